@@ -1,1 +1,8 @@
+//! Switchproof. Imports point one way: portal, api, gateway, cli → app, runner → store, provider → domain.
 
+pub mod app;
+pub mod cli;
+pub mod provider;
+pub mod server;
+pub mod store;
+pub mod system;

@@ -1,1 +1,20 @@
+//! Switchproof's rules, as plain functions and types. Nothing here does I/O, reads a clock or knows SQL.
 
+#[macro_use]
+mod macros;
+
+pub mod access;
+pub mod audit;
+pub mod call;
+pub mod case;
+pub mod chat;
+pub mod configuration;
+pub mod connection;
+pub mod digest;
+pub mod id;
+pub mod limits;
+pub mod money;
+pub mod pricing;
+pub mod refusal;
+pub mod text;
+pub mod timestamp;

@@ -1,0 +1,133 @@
+//! Who may do what, in one environment.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    digest::Digest,
+    id::UserId,
+    refusal::{Code, Refusal},
+};
+
+macro_rules! permissions {
+    ($($name:ident $spelling:literal $meaning:literal,)*) => {
+        words! {
+            pub enum Permission { $(#[serde(rename = $spelling)] #[strum(serialize = $spelling)] $name,)* }
+        }
+
+        impl Permission {
+            /// Completes "may …".
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$name => $meaning,)* }
+            }
+        }
+    };
+}
+
+permissions! {
+    ComparisonsRun "comparisons.run" "read comparisons and their results",
+    MetadataRead "metadata.read" "see cases, connections, releases and traffic",
+    CostRead "cost.read" "see prices and spend",
+    ComparisonsReview "comparisons.review" "record verdicts and decisions",
+    TestsRun "tests.run" "add cases, and create, start and cancel comparisons",
+    ConfigWrite "config.write" "change connections, drafts and budgets",
+    ReleasesDeploy "releases.deploy" "create, deploy and roll back releases",
+    MembersManage "members.manage" "manage people and their grants",
+    ContentRead "content.read" "read prompts, answers, labels and notes",
+}
+
+words! {
+    /// Each role holds everything that the one before it does.
+    pub enum Role { Viewer, Reviewer, Admin, Owner }
+}
+
+words! {
+    /// A management key drives the API; a runtime key only sends live traffic.
+    pub enum KeyKind { Management, Runtime }
+}
+
+/// How a caller proved who they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Credential {
+    Person(UserId),
+    /// The digest of a management key's secret.
+    Key(Digest),
+    /// Whoever runs a command on the data directory itself.
+    Operator,
+}
+
+impl Permission {
+    /// No role includes content: it is always a grant of its own.
+    fn lowest_role(self) -> Option<Role> {
+        match self {
+            Self::ComparisonsRun | Self::MetadataRead | Self::CostRead => Some(Role::Viewer),
+            Self::ComparisonsReview => Some(Role::Reviewer),
+            Self::TestsRun | Self::ConfigWrite | Self::ReleasesDeploy => Some(Role::Admin),
+            Self::MembersManage => Some(Role::Owner),
+            Self::ContentRead => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Permissions(pub BTreeSet<Permission>);
+
+/// Proof that stored content may be read. The store hands out no content without one.
+#[derive(Clone, Copy, Debug)]
+pub struct ContentGrant(());
+
+impl ContentGrant {
+    /// For content that goes to a provider or a rule, and never to the caller.
+    pub const UNSEEN: Self = Self(());
+}
+
+impl Permissions {
+    pub fn of_member(role: Role, content_grant: bool) -> Self {
+        let held = |permission: &Permission| permission.lowest_role().map_or(content_grant, |lowest| role >= lowest);
+        Self(Permission::ALL.iter().copied().filter(held).collect())
+    }
+
+    /// A key never holds more than its maker does now.
+    #[must_use]
+    pub fn within(&self, maker: &Self) -> Self {
+        Self(&self.0 & &maker.0)
+    }
+
+    pub fn has(&self, permission: Permission) -> bool {
+        self.0.contains(&permission)
+    }
+
+    pub fn require(&self, permission: Permission) -> Result<(), Refusal> {
+        match permission {
+            _ if self.has(permission) => Ok(()),
+            Permission::ContentRead => Err(Code::ContentGrantRequired.into()),
+            _ => Err(Refusal::new(
+                Code::PermissionDenied,
+                format!("You need {permission} to {}. Ask an owner for it.", permission.meaning()),
+            )),
+        }
+    }
+
+    pub fn content_grant(&self) -> Option<ContentGrant> {
+        self.has(Permission::ContentRead).then_some(ContentGrant(()))
+    }
+
+    pub fn require_content(&self) -> Result<ContentGrant, Refusal> {
+        self.content_grant().ok_or_else(|| Code::ContentGrantRequired.into())
+    }
+
+    /// Withholds content, or a digest of it, from a reader without the grant.
+    pub fn content<T>(&self, value: T) -> Option<T> {
+        self.has(Permission::ContentRead).then_some(value)
+    }
+
+    /// Withholds an amount from a reader without `cost.read`.
+    pub fn cost<T>(&self, value: T) -> Option<T> {
+        self.has(Permission::CostRead).then_some(value)
+    }
+}
+
+stored_as_json!(Permissions);
+stored_as_json!(Credential);

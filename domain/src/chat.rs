@@ -1,0 +1,177 @@
+//! Chat requests and answers. OpenAI's Chat Completions shape is the form in which both are kept.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use crate::{refusal::Refusal, require, text::to_json};
+
+/// A Chat Completions request body. Members that Switchproof does not know are kept untouched.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "Map<String, Value>")]
+#[schema(value_type = HashMap<String, Value>)]
+pub struct ChatRequest(Map<String, Value>);
+
+const OUTPUT_LIMIT_MEMBERS: [&str; 2] = ["max_completion_tokens", "max_tokens"];
+
+impl TryFrom<Map<String, Value>> for ChatRequest {
+    type Error = Refusal;
+
+    fn try_from(members: Map<String, Value>) -> Result<Self, Refusal> {
+        let request = Self(members);
+        require!(
+            !request.messages().is_empty() && request.messages().iter().all(|message| message["role"].is_string()),
+            Refusal::invalid("A chat request needs `messages`: a list of at least one message, each with a `role`.")
+        );
+        Ok(request)
+    }
+}
+
+impl ChatRequest {
+    pub fn from_prompt(prompt: &str) -> Self {
+        Self(Map::from_iter([("messages".to_owned(), json!([{ "role": "user", "content": prompt }]))]))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Refusal> {
+        serde_json::from_slice(bytes).map_err(|error| Refusal::invalid(format!("This is not a chat request: {error}")))
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        to_json(self).into_bytes()
+    }
+
+    pub fn members(&self) -> &Map<String, Value> {
+        &self.0
+    }
+
+    pub fn into_members(self) -> Map<String, Value> {
+        self.0
+    }
+
+    /// A member's value; `null` counts as unset.
+    pub fn get(&self, member: &str) -> Option<&Value> {
+        self.0.get(member).filter(|value| !value.is_null())
+    }
+
+    pub fn set(&mut self, member: &str, value: impl Into<Value>) {
+        self.0.insert(member.to_owned(), value.into());
+    }
+
+    pub fn remove(&mut self, member: &str) -> Option<Value> {
+        self.0.shift_remove(member)
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        self.get("model")?.as_str()
+    }
+
+    pub fn messages(&self) -> &[Value] {
+        self.get("messages").and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn output_limit(&self) -> Option<i64> {
+        OUTPUT_LIMIT_MEMBERS.iter().find_map(|member| self.get(member)?.as_i64())
+    }
+
+    /// Leaves one spelling of the limit; the wire format picks the one that its provider reads.
+    pub fn set_output_limit(&mut self, tokens: i64) {
+        self.remove(OUTPUT_LIMIT_MEMBERS[1]);
+        self.set(OUTPUT_LIMIT_MEMBERS[0], tokens);
+    }
+
+    pub fn replace_system_prompt(&mut self, prompt: &str) {
+        if let Some(Value::Array(messages)) = self.0.get_mut("messages") {
+            messages.retain(|message| !matches!(message["role"].as_str(), Some("system" | "developer")));
+            messages.insert(0, json!({ "role": "system", "content": prompt }));
+        }
+    }
+
+    /// Whether it holds an image, sound or file, whose tokens its bytes do not bound.
+    pub fn holds_media(&self) -> bool {
+        let mut parts = self.messages().iter().filter_map(|message| message["content"].as_array()).flatten();
+        parts.any(|part| part["type"] != "text") || self.messages().iter().any(|message| message["audio"].is_object())
+    }
+
+    /// The conversation as a person or a judge reads it.
+    pub fn turns(&self) -> Vec<Turn> {
+        self.messages().iter().map(Turn::of).collect()
+    }
+
+    /// What the case asks: its last user turn.
+    pub fn question(&self) -> String {
+        let last_user = self.messages().iter().rfind(|message| message["role"] == "user");
+        last_user.or(self.messages().last()).map(|message| Turn::of(message).text).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Turn {
+    pub role: String,
+    pub text: String,
+}
+
+impl Turn {
+    fn of(message: &Value) -> Self {
+        let role = message["role"].as_str().unwrap_or_default().to_owned();
+        Self { role, text: Answer::of_message(message).to_text() }
+    }
+}
+
+words! {
+    /// Why a model stopped. A cut-off or refused answer is graded as it stands, and marked.
+    pub enum Finish { Complete, CutOff, Refused }
+}
+
+/// What a model said. A tool call is an answer too.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Answer {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ToolCall {
+    pub name: String,
+    /// As the model wrote them, which is not always valid JSON.
+    pub arguments: String,
+}
+
+impl Answer {
+    /// Reads a Chat Completions message. Parts that are not text are named in brackets.
+    pub fn of_message(message: &Value) -> Self {
+        let string = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let part = |part: &Value| match part["text"].as_str() {
+            Some(text) => text.to_owned(),
+            None => format!("[{}]", part["type"].as_str().unwrap_or("attachment")),
+        };
+        let text = match &message["content"] {
+            Value::Array(parts) => parts.iter().map(part).collect::<Vec<_>>().join("\n"),
+            Value::Null => message["refusal"].as_str().unwrap_or_default().to_owned(),
+            content => string(content),
+        };
+        let functions = message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["function"]);
+        let tool_calls = functions
+            .map(|function| ToolCall { name: string(&function["name"]), arguments: string(&function["arguments"]) })
+            .collect();
+        Self { text, tool_calls }
+    }
+
+    /// The answer as a reviewer or a judge reads it.
+    pub fn to_text(&self) -> String {
+        let calls = self.tool_calls.iter().map(|call| format!("{}({})", call.name, call.arguments));
+        let text = Some(self.text.clone()).filter(|text| !text.is_empty());
+        text.into_iter().chain(calls).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The stored bytes: plain text as it is, so that its digest is that text's; JSON when it has tool calls.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        if self.tool_calls.is_empty() { self.text.clone().into_bytes() } else { to_json(self).into_bytes() }
+    }
+
+    /// `has_tool_calls` is stored beside the bytes, so text that looks like a tool call is never taken for one.
+    pub fn from_bytes(bytes: &[u8], has_tool_calls: bool) -> Self {
+        let structured = has_tool_calls.then(|| serde_json::from_slice(bytes).ok()).flatten();
+        structured.unwrap_or_else(|| Self { text: String::from_utf8_lossy(bytes).into_owned(), tool_calls: Vec::new() })
+    }
+}

@@ -1,0 +1,109 @@
+//! Connections to providers, and what is known of the models behind them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    configuration::Configuration,
+    digest::Digest,
+    id::ConnectionId,
+    pricing::Price,
+    refusal::{Code, Refusal},
+    require,
+    timestamp::{Duration, Timestamp},
+};
+
+words! {
+    /// A provider's way of speaking one of the two wire formats.
+    pub enum Dialect {
+        Openai, Anthropic, Gemini, Azure, Openrouter, Deepseek, Groq, Mistral, Ollama, Vllm, Llamacpp, Compatible,
+    }
+}
+
+words! {
+    /// What a connection is granted for in an environment. No grant implies another.
+    pub enum Purpose { Application, Comparison, Judge }
+}
+
+/// Where a connection leads. It is part of the effective digest; the secret is not.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Binding {
+    pub dialect: Dialect,
+    pub base_url: String,
+}
+
+const BOUND_LIFETIME: Duration = Duration::days(90);
+
+/// A model's prices and limits on one connection, as a person confirmed them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+pub struct ModelBound {
+    pub connection_id: ConnectionId,
+    pub model: String,
+    /// The product line, for the rule that a judge never grades its own.
+    pub family: Option<String>,
+    pub price: Price,
+    pub max_output_tokens: i64,
+    /// Bounds the input of a request that holds media.
+    pub context_tokens: Option<i64>,
+    pub confirmed_at: Timestamp,
+}
+
+impl ModelBound {
+    pub fn expires_at(&self) -> Timestamp {
+        self.confirmed_at + BOUND_LIFETIME
+    }
+}
+
+/// A connection as one environment sees it.
+#[derive(Clone, Debug)]
+pub struct Connection {
+    pub id: ConnectionId,
+    pub name: String,
+    pub binding: Binding,
+    pub sealed_secret: Option<Vec<u8>>,
+    pub grants: Vec<Purpose>,
+    pub bounds: BTreeMap<String, ModelBound>,
+}
+
+impl Connection {
+    pub fn require_grant(&self, purpose: Purpose) -> Result<(), Refusal> {
+        let code = if purpose == Purpose::Judge { Code::JudgeConnectionNotGranted } else { Code::ConnectionNotGranted };
+        let detail = || format!("“{}” has no {purpose} grant here. Grant it on the connection's page.", self.name);
+        require!(self.grants.contains(&purpose), Refusal::new(code, detail()));
+        Ok(())
+    }
+
+    pub fn current_bound(&self, model: &str, now: Timestamp) -> Result<&ModelBound, Refusal> {
+        let name = &self.name;
+        let bound = self.bounds.get(model).ok_or_else(|| {
+            Refusal::new(Code::ModelBoundRequired, format!("{model} has no confirmed price. Confirm one on “{name}”."))
+        })?;
+        require!(
+            now < bound.expires_at(),
+            Refusal::new(
+                Code::ModelBoundExpired,
+                format!("The price of {model} is over 90 days old. Confirm it again on “{name}”.")
+            )
+        );
+        Ok(bound)
+    }
+}
+
+/// Every connection of a workspace.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub connections: BTreeMap<ConnectionId, Connection>,
+}
+
+impl Catalog {
+    pub fn get(&self, id: ConnectionId) -> Result<&Connection, Refusal> {
+        self.connections.get(&id).ok_or_else(|| Refusal::not_found("connection").at("connection_id"))
+    }
+
+    pub fn effective_digest(&self, configuration: &Configuration) -> Digest {
+        configuration.effective_digest(|id| self.connections.get(&id).map(|connection| &connection.binding))
+    }
+}

@@ -1,0 +1,76 @@
+//! Identifiers: a prefix that names the kind, then twelve letters and digits.
+
+use std::{fmt, str::FromStr};
+
+use rand::{Rng, RngExt};
+
+use crate::refusal::Refusal;
+
+const LENGTH: usize = 12;
+/// Without the letters that are easy to misread.
+const ALPHABET: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
+
+pub trait Id: Copy {
+    fn generate(rng: &mut impl Rng) -> Self;
+}
+
+fn parse(text: &str, prefix: &str) -> Result<[u8; LENGTH], Refusal> {
+    text.strip_prefix(prefix)
+        .and_then(|body| <[u8; LENGTH]>::try_from(body.as_bytes()).ok())
+        .filter(|body| body.iter().all(u8::is_ascii_alphanumeric))
+        .ok_or_else(|| Refusal::invalid(format!("This id must be {prefix} followed by {LENGTH} letters and digits.")))
+}
+
+macro_rules! ids {
+    ($($name:ident $prefix:literal,)*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name([u8; LENGTH]);
+
+        impl Id for $name {
+            fn generate(rng: &mut impl Rng) -> Self {
+                Self(std::array::from_fn(|_| ALPHABET[rng.random_range(0..ALPHABET.len())]))
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(formatter, "{}{}", $prefix, String::from_utf8_lossy(&self.0))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Refusal;
+
+            fn from_str(text: &str) -> Result<Self, Refusal> {
+                parse(text, $prefix).map(Self)
+            }
+        }
+
+        written_as_string!($name, concat!("^", $prefix, "[0-9A-Za-z]{12}$"));
+        stored_as!($name, String, |id| id.to_string(), |text| Ok(text.parse()?));
+    )*};
+}
+
+ids! {
+    OrgId "org_",
+    WorkspaceId "t_",
+    ApplicationId "app_",
+    GatewayId "gw_",
+    EnvironmentId "env_",
+    UserId "usr_",
+    InvitationId "inv_",
+    KeyId "key_",
+    AuditId "aud_",
+    NodeId "node_",
+    ConnectionId "conn_",
+    ReleaseId "rel_",
+    CaseId "tcase_",
+    ContentId "cobj_",
+    DatasetId "ds_",
+    ScorerId "scr_",
+    ComparisonId "cmp_",
+    DefinitionId "cdef_",
+    RunId "crun_",
+    DecisionId "cdec_",
+    AllocationId "alloc_",
+}

@@ -1,0 +1,41 @@
+//! The sizes past which input is refused.
+
+use crate::refusal::{Code, Refusal};
+
+const KB: usize = 1024;
+const MB: usize = 1024 * KB;
+
+pub const UPLOAD: Limit = Limit { what: "An upload", bytes: 50 * MB };
+pub const CASE: Limit = Limit { what: "A test case", bytes: MB };
+pub const ANSWER: Limit = Limit { what: "An answer", bytes: 4 * MB };
+pub const LABEL: Limit = Limit { what: "A label", bytes: 120 };
+pub const NAME: Limit = Limit { what: "A name", bytes: 200 };
+pub const NOTE: Limit = Limit { what: "A note or rationale", bytes: 16 * KB };
+pub const GATEWAY_REQUEST: Limit = Limit { what: "A gateway request", bytes: 20 * MB };
+pub const REQUEST: Limit = Limit { what: "A request body", bytes: 2 * MB };
+
+pub const UPLOAD_ROWS: usize = 100_000;
+pub const FAILED_SIGN_INS_PER_MINUTE: u32 = 10;
+pub const DEFAULT_SAMPLE_LIMIT: i64 = 50;
+pub const HIGHEST_SAMPLE_LIMIT: i64 = 10_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    what: &'static str,
+    pub bytes: usize,
+}
+
+impl Limit {
+    pub fn check(self, bytes: usize) -> Result<(), Refusal> {
+        if bytes <= self.bytes { Ok(()) } else { Err(self.refusal()) }
+    }
+
+    pub fn refusal(self) -> Refusal {
+        let size = match self.bytes {
+            bytes if bytes >= MB => format!("{} MB", bytes / MB),
+            bytes if bytes >= KB => format!("{} KB", bytes / KB),
+            bytes => format!("{bytes} bytes"),
+        };
+        Refusal::new(Code::LimitExceeded, format!("{} can hold at most {size}.", self.what))
+    }
+}

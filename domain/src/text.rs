@@ -1,0 +1,48 @@
+//! Small rules about text that several things share.
+
+use serde::Serialize;
+
+use crate::{limits, refusal::Refusal};
+
+const PREVIEW_CHARS: usize = 160;
+
+/// A name that a person typed, trimmed.
+pub fn name(field: &str, typed: &str) -> Result<String, Refusal> {
+    let name = typed.trim();
+    if name.is_empty() || name.chars().any(char::is_control) {
+        return Err(Refusal::invalid(format!("Enter a {} on one line.", field.replace('_', " "))).at(field));
+    }
+    limits::NAME.check(name.len()).map_err(|refusal| refusal.at(field))?;
+    Ok(name.to_owned())
+}
+
+/// The start of a text on one line, for lists.
+pub fn preview(text: &str) -> String {
+    let mut chars = text.trim().chars().map(|char| if char.is_control() { ' ' } else { char });
+    let mut preview: String = chars.by_ref().take(PREVIEW_CHARS).collect();
+    preview.extend(chars.next().map(|_| '…'));
+    preview
+}
+
+/// `12345` as `12,345`.
+pub fn grouped(number: impl ToString) -> String {
+    let digits = number.to_string();
+    let mut grouped = String::new();
+    for (index, digit) in digits.char_indices() {
+        if (digits.len() - index).is_multiple_of(3) && grouped.ends_with(|last: char| last.is_ascii_digit()) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+/// `1 case`, `1,200 cases`.
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = grouped(count);
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("our types have string keys and infallible serializers")
+}

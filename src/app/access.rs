@@ -1,0 +1,91 @@
+//! Turns a credential into what its holder may do in one environment.
+
+use std::ops::Deref;
+
+use switchproof_domain::{
+    access::{Credential, KeyKind, Permissions, Role},
+    audit::AuditAction,
+    id::EnvironmentId,
+    refusal::{Code, Refusal},
+};
+
+use super::{App, Result, Scope};
+use crate::{
+    store::{Tx, audit, keys, members, scopes},
+    system::new_id,
+};
+
+/// A verified caller in one environment. Every operation takes one, and only [`enter`] makes one.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub scope: Scope,
+    pub environment: scopes::Environment,
+    pub credential: Credential,
+    /// How records and the audit log name the caller.
+    pub name: String,
+    actor_id: String,
+    permissions: Permissions,
+}
+
+impl Deref for Access {
+    type Target = Permissions;
+
+    fn deref(&self) -> &Permissions {
+        &self.permissions
+    }
+}
+
+/// An environment that the caller has no part in answers like one that does not exist.
+pub async fn enter(app: &App, credential: Credential, environment: EnvironmentId) -> Result<Access> {
+    enter_in(&mut app.db.read().await?, credential, environment).await
+}
+
+pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: EnvironmentId) -> Result<Access> {
+    let unknown = || Refusal::not_found("environment");
+    let (actor_id, name, permissions) = match credential {
+        Credential::Person(user) => {
+            let member = members::find(tx, id, user).await?.ok_or_else(unknown)?;
+            (user.to_string(), member.name.clone(), member.permissions())
+        }
+        Credential::Key(digest) => {
+            let key = keys::find_active(tx, KeyKind::Management, digest).await?.ok_or(Code::Unauthenticated)?;
+            if key.environment_id != id {
+                return Err(unknown().into());
+            }
+            let maker = members::find(tx, id, key.made_by).await?.ok_or(Code::Unauthenticated)?;
+            let name = format!("{} (key “{}”)", maker.name, key.name);
+            (key.id.to_string(), name, key.permissions.within(&maker.permissions()))
+        }
+        Credential::Operator => ("operator".into(), "Command line".into(), Permissions::of_member(Role::Owner, true)),
+    };
+    let environment = scopes::environment(tx, id).await?.ok_or_else(unknown)?;
+    Ok(Access { scope: environment.scope, environment, credential, name, actor_id, permissions })
+}
+
+impl Access {
+    pub fn env(&self) -> EnvironmentId {
+        self.scope.environment
+    }
+
+    /// Records what the caller did, in the transaction that does it.
+    pub(super) async fn audit(
+        &self,
+        app: &App,
+        tx: &mut Tx,
+        action: AuditAction,
+        subject: impl ToString,
+        summary: impl Into<String>,
+    ) -> Result<()> {
+        let event = audit::Event {
+            id: new_id(),
+            environment_id: self.env(),
+            occurred_at: app.now(),
+            actor_id: self.actor_id.clone(),
+            actor_name: self.name.clone(),
+            action,
+            subject: subject.to_string(),
+            summary: summary.into(),
+        };
+        Ok(audit::append(tx, &event).await?)
+    }
+}

@@ -1,0 +1,14 @@
+//! One function per operation: it checks permission, runs one transaction and calls the domain.
+//! Content and cost are withheld here, so no page, export or error can forget to.
+
+pub mod access;
+mod error;
+pub mod keys;
+pub mod setup;
+mod state;
+
+pub use access::Access;
+pub use error::{Error, Result};
+pub use state::{App, Settings};
+
+pub use crate::store::{Page, Paging, scopes::Scope};

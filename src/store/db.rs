@@ -1,0 +1,246 @@
+//! One way to run one SQL string on either database.
+
+use std::{path::Path, str::FromStr, time::Duration};
+
+use itertools::Itertools;
+use sqlx::{
+    Arguments, AssertSqlSafe, Encode, FromRow, PgPool, Postgres, Sqlite, SqlitePool, Transaction, Type,
+    error::BoxDynError,
+    postgres::{PgArguments, PgConnectOptions, PgPoolOptions, PgRow},
+    sqlite::{
+        SqliteArguments, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
+    },
+};
+
+pub type Result<T> = sqlx::Result<T>;
+
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
+/// Enough for every query and each length of a generated list to stay prepared.
+const PREPARED_STATEMENTS: usize = 400;
+const ROWS_PER_STATEMENT: usize = 128;
+
+#[derive(Clone)]
+pub enum Db {
+    /// SQLite takes one writer at a time, so writers queue on a pool of one instead of failing.
+    Sqlite {
+        reader: SqlitePool,
+        writer: SqlitePool,
+    },
+    Postgres(PgPool),
+}
+
+pub enum Tx {
+    Sqlite(Transaction<'static, Sqlite>),
+    Postgres(Transaction<'static, Postgres>),
+}
+
+/// A value that can be bound on both databases.
+pub trait Param: Send + Sync {
+    fn bind_sqlite(&self, arguments: &mut SqliteArguments) -> std::result::Result<(), BoxDynError>;
+    fn bind_postgres(&self, arguments: &mut PgArguments) -> std::result::Result<(), BoxDynError>;
+}
+
+impl<T> Param for T
+where
+    T: for<'q> Encode<'q, Sqlite> + for<'q> Encode<'q, Postgres> + Type<Sqlite> + Type<Postgres> + Send + Sync,
+{
+    fn bind_sqlite(&self, arguments: &mut SqliteArguments) -> std::result::Result<(), BoxDynError> {
+        arguments.add(self)
+    }
+
+    fn bind_postgres(&self, arguments: &mut PgArguments) -> std::result::Result<(), BoxDynError> {
+        arguments.add(self)
+    }
+}
+
+pub type Params<'a> = &'a [&'a dyn Param];
+
+/// A struct or tuple that can be read from both databases.
+pub trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin {}
+
+impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin> Row for T {}
+
+impl Db {
+    pub async fn sqlite(file: &Path) -> Result<Self> {
+        let options = SqliteConnectOptions::new()
+            .filename(file)
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .busy_timeout(ACQUIRE_TIMEOUT)
+            .statement_cache_capacity(PREPARED_STATEMENTS);
+        let pool = |size| {
+            SqlitePoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT).test_before_acquire(false)
+        };
+        let writer = pool(1).connect_with(options.clone().pragma("cache_size", "-16000")).await?;
+        Ok(Self::Sqlite { reader: pool(6).connect_lazy_with(options.read_only(true).row_buffer_size(1024)), writer })
+    }
+
+    pub async fn postgres(url: &str) -> Result<Self> {
+        // A paused node must not keep its row locks, or no other node could take over its runs.
+        let options = PgConnectOptions::from_str(url)?
+            .options([("idle_in_transaction_session_timeout", "10s")])
+            .statement_cache_capacity(PREPARED_STATEMENTS);
+        let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(ACQUIRE_TIMEOUT);
+        Ok(Self::Postgres(pool.connect_with(options).await?))
+    }
+
+    /// Refuses, untouched, a database that a newer binary has migrated.
+    pub async fn migrate(&self) -> std::result::Result<(), sqlx::migrate::MigrateError> {
+        let migrator = sqlx::migrate!();
+        match self {
+            Self::Sqlite { writer, .. } => migrator.run(writer).await,
+            Self::Postgres(pool) => migrator.run(pool).await,
+        }
+    }
+
+    /// A consistent snapshot. Dropping it ends it.
+    pub async fn read(&self) -> Result<Tx> {
+        match self {
+            Self::Sqlite { reader, .. } => reader.begin().await.map(Tx::Sqlite),
+            Self::Postgres(pool) => {
+                pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Tx::Postgres)
+            }
+        }
+    }
+
+    /// Writers run side by side on PostgreSQL, so one that checks and then writes locks a row first.
+    /// Never open a second transaction while holding one: the pools are small.
+    pub async fn write(&self) -> Result<Tx> {
+        match self {
+            Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite),
+            Self::Postgres(pool) => pool.begin().await.map(Tx::Postgres),
+        }
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite { reader, writer } => {
+                reader.close().await;
+                writer.close().await;
+            }
+            Self::Postgres(pool) => pool.close().await,
+        }
+    }
+}
+
+fn bound<A: Default>(
+    params: Params<'_>,
+    bind: impl Fn(&dyn Param, &mut A) -> std::result::Result<(), BoxDynError>,
+) -> Result<A> {
+    let mut arguments = A::default();
+    params.iter().try_for_each(|param| bind(*param, &mut arguments)).map_err(sqlx::Error::Encode)?;
+    Ok(arguments)
+}
+
+enum Rows {
+    Sqlite(Vec<SqliteRow>),
+    Postgres(Vec<PgRow>),
+}
+
+/// Runs `$run` with `$query` prepared for whichever database `$tx` is on.
+macro_rules! on_either {
+    ($tx:expr, $sql:expr, $params:expr, |$query:ident, $connection:ident, $rows:pat_param| $run:expr) => {
+        match $tx {
+            Tx::Sqlite(tx) => {
+                let arguments = bound($params, |param, arguments| param.bind_sqlite(arguments))?;
+                let ($query, $connection) = (sqlx::query_with(AssertSqlSafe($sql), arguments), &mut **tx);
+                let $rows = Rows::Sqlite;
+                $run
+            }
+            Tx::Postgres(tx) => {
+                let arguments = bound($params, |param, arguments| param.bind_postgres(arguments))?;
+                let ($query, $connection) = (sqlx::query_with(AssertSqlSafe($sql), arguments), &mut **tx);
+                let $rows = Rows::Postgres;
+                $run
+            }
+        }
+    };
+}
+
+/// SQL is only ever built from the store's own constants; values always travel as `$N` parameters.
+impl Tx {
+    pub async fn commit(self) -> Result<()> {
+        match self {
+            Self::Sqlite(tx) => tx.commit().await,
+            Self::Postgres(tx) => tx.commit().await,
+        }
+    }
+
+    /// Returns the number of rows changed.
+    pub(super) async fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64> {
+        on_either!(self, sql, params, |query, connection, _| Ok(query.execute(connection).await?.rows_affected()))
+    }
+
+    /// Not generic, so that the drivers' code is compiled once and not for every row type.
+    async fn fetch(&mut self, sql: &str, params: Params<'_>) -> Result<Rows> {
+        on_either!(self, sql, params, |query, connection, rows| query.fetch_all(connection).await.map(rows))
+    }
+
+    pub(super) async fn all<T: Row>(&mut self, sql: &str, params: Params<'_>) -> Result<Vec<T>> {
+        match self.fetch(sql, params).await? {
+            Rows::Sqlite(rows) => rows.iter().map(T::from_row).collect(),
+            Rows::Postgres(rows) => rows.iter().map(T::from_row).collect(),
+        }
+    }
+
+    pub(super) async fn optional<T: Row>(&mut self, sql: &str, params: Params<'_>) -> Result<Option<T>> {
+        Ok(self.all(sql, params).await?.pop())
+    }
+
+    pub(super) async fn one<T: Row>(&mut self, sql: &str, params: Params<'_>) -> Result<T> {
+        self.optional(sql, params).await?.ok_or(sqlx::Error::RowNotFound)
+    }
+
+    /// The single value of a query that always gives one row.
+    pub(super) async fn value<T>(&mut self, sql: &str, params: Params<'_>) -> Result<T>
+    where
+        (T,): Row,
+    {
+        Ok(self.one::<(T,)>(sql, params).await?.0)
+    }
+
+    /// Runs a query that holds `IN ({list})` over any number of values. `params` are `$1` and on, as usual.
+    pub(super) async fn all_in<T: Row, V: Param>(
+        &mut self,
+        sql: &str,
+        params: Params<'_>,
+        values: &[V],
+    ) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        for chunk in values.chunks(ROWS_PER_STATEMENT) {
+            let list = (1..=chunk.len()).map(|index| format!("${}", params.len() + index)).join(",");
+            let mut params = params.to_vec();
+            params.extend(chunk.iter().map(|value| value as &dyn Param));
+            rows.extend(self.all(&sql.replace("{list}", &list), &params).await?);
+        }
+        Ok(rows)
+    }
+
+    /// Runs a statement that holds `VALUES {rows}` over any number of rows, and returns how many it changed.
+    pub(super) async fn execute_rows<'a, T: Sync, const COLUMNS: usize>(
+        &mut self,
+        sql: &str,
+        rows: &'a [T],
+        columns: impl Fn(&'a T) -> [&'a dyn Param; COLUMNS] + Send,
+    ) -> Result<u64> {
+        let mut changed = 0;
+        for chunk in rows.chunks(ROWS_PER_STATEMENT) {
+            let params: Vec<_> = chunk.iter().flat_map(&columns).collect();
+            let sql = sql.replace("{rows}", &self.placeholders(chunk.len(), COLUMNS));
+            changed += self.execute(&sql, &params).await?;
+        }
+        Ok(changed)
+    }
+
+    fn placeholders(&self, rows: usize, columns: usize) -> String {
+        match self {
+            // SQLite looks numbered parameters up one by one, which is quadratic in a long list.
+            Self::Sqlite(_) => vec![format!("({})", vec!["?"; columns].join(",")); rows].join(","),
+            Self::Postgres(_) => {
+                let row = |row| (1..=columns).map(|column| format!("${}", row * columns + column)).join(",");
+                (0..rows).map(|index| format!("({})", row(index))).join(",")
+            }
+        }
+    }
+}

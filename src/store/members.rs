@@ -1,0 +1,52 @@
+//! People, and what they hold in each environment.
+
+use sqlx::FromRow;
+use switchproof_domain::{
+    access::{Permissions, Role},
+    id::{EnvironmentId, OrgId, UserId},
+    timestamp::Timestamp,
+};
+
+use super::{Result, Tx};
+
+#[derive(Clone, Debug, FromRow)]
+pub struct User {
+    pub id: UserId,
+    pub org_id: OrgId,
+    pub email: String,
+    pub name: String,
+    pub password_hash: Option<String>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, FromRow)]
+pub struct Member {
+    pub user_id: UserId,
+    pub name: String,
+    pub role: Role,
+    pub content_grant: bool,
+}
+
+impl Member {
+    pub fn permissions(&self) -> Permissions {
+        Permissions::of_member(self.role, self.content_grant)
+    }
+}
+
+pub async fn insert_user(tx: &mut Tx, user: &User) -> Result<()> {
+    let sql = "INSERT INTO users (id, org_id, email, name, password_hash, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
+    let User { id, org_id, email, name, password_hash, created_at } = user;
+    tx.execute(sql, &[id, org_id, email, name, password_hash, created_at]).await.map(drop)
+}
+
+pub async fn find(tx: &mut Tx, environment: EnvironmentId, user: UserId) -> Result<Option<Member>> {
+    let sql = "SELECT m.user_id, u.name, m.role, m.content_grant FROM memberships m JOIN users u ON u.id = m.user_id
+               WHERE m.user_id = $1 AND m.environment_id = $2";
+    tx.optional(sql, &[&user, &environment]).await
+}
+
+pub async fn set(tx: &mut Tx, environment: EnvironmentId, user: UserId, role: Role, content_grant: bool) -> Result<()> {
+    let sql = "INSERT INTO memberships (environment_id, user_id, role, content_grant) VALUES ($1, $2, $3, $4)
+               ON CONFLICT (user_id, environment_id) DO UPDATE SET role = $3, content_grant = $4";
+    tx.execute(sql, &[&environment, &user, &role, &content_grant]).await.map(drop)
+}

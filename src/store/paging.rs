@@ -1,0 +1,60 @@
+//! How every list is paged.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+const DEFAULT_LIMIT: u32 = 50;
+const HIGHEST_LIMIT: u32 = 200;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<u32>,
+    /// Items a page: 50 unless given, and never more than 200.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Null on the last page.
+    pub next_cursor: Option<u32>,
+}
+
+impl Paging {
+    pub fn first(limit: u32) -> Self {
+        Self { cursor: None, limit: Some(limit) }
+    }
+
+    pub fn size(self) -> u32 {
+        self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, HIGHEST_LIMIT)
+    }
+
+    /// For SQL's `LIMIT`: one row more than a page, which tells whether another follows.
+    pub fn fetch(self) -> i64 {
+        i64::from(self.size()) + 1
+    }
+
+    pub fn offset(self) -> i64 {
+        self.cursor.unwrap_or(0).into()
+    }
+
+    /// The page among rows read with [`Self::fetch`] and [`Self::offset`].
+    pub fn page<T>(self, mut items: Vec<T>) -> Page<T> {
+        let more = items.len() > self.size() as usize;
+        items.truncate(self.size() as usize);
+        Page { items, next_cursor: more.then(|| self.cursor.unwrap_or(0).saturating_add(self.size())) }
+    }
+
+    /// The page of a list that is already in memory.
+    pub fn slice<T>(self, all: impl IntoIterator<Item = T>) -> Page<T> {
+        self.page(all.into_iter().skip(self.offset() as usize).take(self.fetch() as usize).collect())
+    }
+}
+
+impl<T> Page<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+    }
+}

@@ -1,0 +1,94 @@
+//! Organizations, workspaces, applications, gateways and environments.
+
+use serde::Serialize;
+use sqlx::FromRow;
+use switchproof_domain::{
+    id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId},
+    limits::DEFAULT_SAMPLE_LIMIT,
+    money::NanoUsd,
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::{Result, Tx};
+
+/// An environment and everything above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, FromRow, ToSchema)]
+pub struct Scope {
+    pub org: OrgId,
+    pub workspace: WorkspaceId,
+    pub app: ApplicationId,
+    pub gateway: GatewayId,
+    pub environment: EnvironmentId,
+}
+
+#[derive(Clone, Debug, FromRow)]
+pub struct Environment {
+    #[sqlx(flatten)]
+    pub scope: Scope,
+    pub name: String,
+    pub protected: bool,
+    pub capture_days: Option<i64>,
+    pub sample_limit: i64,
+}
+
+const ENVIRONMENTS: &str = "
+    SELECT w.org_id AS org, w.id AS workspace, a.id AS app, g.id AS gateway, e.id AS environment,
+           e.name, e.protected, e.capture_days, w.sample_limit
+    FROM environments e JOIN gateways g ON g.id = e.gateway_id
+    JOIN applications a ON a.id = g.application_id JOIN workspaces w ON w.id = a.workspace_id";
+
+pub async fn environment(tx: &mut Tx, id: EnvironmentId) -> Result<Option<Environment>> {
+    tx.optional(&format!("{ENVIRONMENTS} WHERE e.id = $1"), &[&id]).await
+}
+
+/// Every environment of the installation, oldest first.
+pub async fn environments(tx: &mut Tx) -> Result<Vec<Environment>> {
+    tx.all(&format!("{ENVIRONMENTS} ORDER BY e.created_at, e.id"), &[]).await
+}
+
+pub async fn insert_organization(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()> {
+    tx.execute("INSERT INTO organizations (id, name) VALUES ($1, $2)", &[&scope.org, &name]).await.map(drop)
+}
+
+pub async fn insert_workspace(tx: &mut Tx, scope: &Scope, name: &str, monthly_budget: NanoUsd) -> Result<()> {
+    let sql = "INSERT INTO workspaces (id, org_id, name, authority_epoch, sample_limit, monthly_budget)
+               VALUES ($1, $2, $3, 1, $4, $5)";
+    tx.execute(sql, &[&scope.workspace, &scope.org, &name, &DEFAULT_SAMPLE_LIMIT, &monthly_budget]).await.map(drop)
+}
+
+pub async fn insert_application(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()> {
+    let sql = "INSERT INTO applications (id, workspace_id, name) VALUES ($1, $2, $3)";
+    tx.execute(sql, &[&scope.app, &scope.workspace, &name]).await.map(drop)
+}
+
+pub async fn insert_gateway(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()> {
+    let sql = "INSERT INTO gateways (id, application_id, name) VALUES ($1, $2, $3)";
+    tx.execute(sql, &[&scope.gateway, &scope.app, &name]).await.map(drop)
+}
+
+pub async fn insert_environment(tx: &mut Tx, scope: &Scope, name: &str, now: Timestamp) -> Result<()> {
+    let sql = "INSERT INTO environments (id, gateway_id, name, created_at) VALUES ($1, $2, $3, $4)";
+    tx.execute(sql, &[&scope.environment, &scope.gateway, &name, &now]).await.map(drop)
+}
+
+pub async fn epoch(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
+    tx.value("SELECT authority_epoch FROM workspaces WHERE id = $1", &[&workspace]).await
+}
+
+/// Makes writers that check and then write in this workspace take turns. Returns its authority epoch.
+pub async fn lock(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
+    let sql = "UPDATE workspaces SET authority_epoch = authority_epoch WHERE id = $1 RETURNING authority_epoch";
+    tx.value(sql, &[&workspace]).await
+}
+
+/// For any change to a permission, grant, connection, bound, budget limit or head. Returns the new serving version.
+pub async fn move_epoch(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
+    tx.execute("UPDATE workspaces SET authority_epoch = authority_epoch + 1 WHERE id = $1", &[&workspace]).await?;
+    move_serving_version(tx).await
+}
+
+/// For a change that gateways must pick up but that no plan depends on, such as a runtime key.
+pub async fn move_serving_version(tx: &mut Tx) -> Result<i64> {
+    tx.value("UPDATE installation SET serving_version = serving_version + 1 RETURNING serving_version", &[]).await
+}

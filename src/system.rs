@@ -1,0 +1,35 @@
+//! The clock and randomness: what the domain crate is handed and never reaches for.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicI64, Ordering},
+};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use switchproof_domain::{
+    id::Id,
+    timestamp::{Duration, Timestamp},
+};
+
+/// The system's time, which the demo and tests can shift.
+#[derive(Clone, Debug, Default)]
+pub struct Clock(Arc<AtomicI64>);
+
+impl Clock {
+    pub fn now(&self) -> Timestamp {
+        Timestamp::from(time::OffsetDateTime::now_utc()) + Duration::milliseconds(self.0.load(Ordering::Relaxed))
+    }
+
+    pub fn shift(&self, by: Duration) {
+        self.0.fetch_add(by.whole_milliseconds() as i64, Ordering::Relaxed);
+    }
+}
+
+pub fn new_id<T: Id>() -> T {
+    T::generate(&mut rand::rng())
+}
+
+/// 256 random bits, safe in a URL or a header.
+pub fn new_token() -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
+}
