@@ -1,14 +1,43 @@
 //! One node: its routes, its background work and its shutdown.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Instant};
 
-use axum::{Router, routing::get, serve::ListenerExt};
+use axum::{
+    Router,
+    extract::{MatchedPath, Request},
+    http::HeaderValue,
+    middleware::{self, Next},
+    response::Response,
+    routing::get,
+    serve::ListenerExt,
+};
 use tokio::net::TcpListener;
+use tracing::Instrument;
 
-use crate::app::App;
+use crate::{app::App, system};
 
 pub fn router(app: &App) -> Router {
-    Router::new().route("/healthz", get("ok\n")).with_state(app.clone())
+    let routes = Router::new().route("/healthz", get("ok\n"));
+    routes.layer(middleware::from_fn(identify)).with_state(app.clone())
+}
+
+/// Gives the request its id, and logs it by its route: the path itself can hold a one-time token.
+async fn identify(request: Request, next: Next) -> Response {
+    let (id, started) = (system::request_id(), Instant::now());
+    let header = HeaderValue::from_str(&id).expect("a request id is ASCII");
+    let span = tracing::info_span!("request", id);
+    let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
+    let mut response = system::with_request_id(id, next.run(request)).instrument(span.clone()).await;
+    response.headers_mut().insert("x-request-id", header);
+    let (route, status) = (route.as_ref().map_or("unknown", MatchedPath::as_str), response.status().as_u16());
+    let millis = started.elapsed().as_millis();
+    // Reads are many and change nothing, and live traffic has its records.
+    if status < 400 && (method.is_safe() || route.starts_with("/v1/")) {
+        tracing::debug!(parent: &span, %method, route, status, millis, "answered");
+    } else {
+        tracing::info!(parent: &span, %method, route, status, millis, "answered");
+    }
+    response
 }
 
 /// Serves until `app.stopping` is cancelled, then lets everything in flight finish.

@@ -1,4 +1,4 @@
-//! The clock and randomness: what the domain crate is handed and never reaches for.
+//! The clock, randomness and the request's id: what the domain crate is handed and never reaches for.
 
 use std::sync::{
     Arc,
@@ -32,4 +32,18 @@ pub fn new_id<T: Id>() -> T {
 /// 256 random bits, safe in a URL or a header.
 pub fn new_token() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
+}
+
+tokio::task_local! {
+    static REQUEST_ID: String;
+}
+
+/// The id of the request being answered, which its logs, envelope and error page share. Outside one, a fresh id.
+pub fn request_id() -> String {
+    REQUEST_ID.try_with(String::clone).unwrap_or_else(|_| format!("req_{:016x}", rand::random::<u64>()))
+}
+
+/// Makes `id` the [`request_id`] for as long as `work` runs.
+pub fn with_request_id<F: Future>(id: String, work: F) -> impl Future<Output = F::Output> {
+    REQUEST_ID.scope(id, work)
 }
