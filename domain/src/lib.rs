@@ -16,5 +16,7 @@ pub mod limits;
 pub mod money;
 pub mod pricing;
 pub mod refusal;
+pub mod sampling;
+pub mod spreadsheet;
 pub mod text;
 pub mod timestamp;

@@ -2,6 +2,7 @@
 //! Content and cost are withheld here, so no page, export or error can forget to.
 
 pub mod access;
+pub mod cases;
 mod error;
 pub mod keys;
 pub mod setup;

@@ -1,12 +1,27 @@
 //! Test cases and their versions.
 
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use switchproof_domain::{
+    case::{CheckedCase, Listing, fold_for_search},
     digest::Digest,
     id::{CaseId, GatewayId},
+    timestamp::Timestamp,
+};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    Paging, Result, Tx,
+    contents::{self, Content},
+    db::Param,
 };
 
-use super::{Result, Tx};
+/// Bounds the memory that one import's rows take on their way in.
+const CASES_PER_BATCH: usize = 4096;
+const MOST_FACETS: i64 = 200;
 
 #[derive(Clone, Debug, FromRow)]
 pub struct CaseVersion {
@@ -19,10 +34,266 @@ pub struct CaseVersion {
     pub notes_digest: Option<Digest>,
 }
 
+/// A version with what its case adds to it.
+#[derive(Clone, Debug, FromRow)]
+pub struct Case {
+    #[sqlx(flatten)]
+    pub content: CaseVersion,
+    pub preview: String,
+    pub fingerprint: Digest,
+    pub saved_at: Timestamp,
+    pub current_version: i64,
+    pub critical: bool,
+}
+
+/// Which cases to list, draw from or export. A blank field asks for nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct CaseFilter {
+    /// Text in the label or in the question's first 1,000 characters, in any letter case. Needs `content.read`.
+    pub search: Option<String>,
+    pub tag: Option<String>,
+    pub route: Option<String>,
+    pub has_label: Option<bool>,
+    pub has_notes: Option<bool>,
+    pub critical: Option<bool>,
+}
+
+/// A tag or route, and how many cases have it.
+#[derive(Clone, Debug, FromRow)]
+pub struct Facet {
+    pub name: String,
+    pub cases: i64,
+}
+
+/// What a draw or a bulk change needs of a case.
+#[derive(Clone, Debug, FromRow)]
+pub struct Match {
+    pub case_id: CaseId,
+    pub version: i64,
+    pub critical: bool,
+    pub label: Option<String>,
+}
+
+const CASE_COLUMNS: &str = "v.case_id, v.version, v.route, v.source_digest, v.expected_label, v.notes_digest,
+                            v.preview, v.fingerprint, v.saved_at, c.current_version, c.critical";
+
+fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// A `WHERE` clause over `test_cases`, with its values.
+struct Conditions {
+    sql: String,
+    values: Vec<Box<dyn Param>>,
+}
+
+impl CaseFilter {
+    pub fn searches(&self) -> bool {
+        given(&self.search).is_some()
+    }
+
+    /// Holds only the conditions asked for, so that the databases can pick the right index.
+    fn conditions(&self, gateway: GatewayId) -> Conditions {
+        let like =
+            |search| format!("%{}%", fold_for_search(search).replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+        let tagged = "id IN (SELECT case_id FROM test_case_tags WHERE gateway_id = $1 AND tag = ?)";
+        Conditions { sql: "gateway_id = $1".to_owned(), values: vec![Box::new(gateway)] }
+            .and("search_text LIKE ? ESCAPE '!'", given(&self.search).map(like))
+            .and(tagged, given(&self.tag).map(str::to_owned))
+            .and("current_route = ?", given(&self.route).map(str::to_owned))
+            .and("(current_label IS NOT NULL) = ?", self.has_label)
+            .and("has_notes = ?", self.has_notes)
+            .and("critical = ?", self.critical)
+    }
+}
+
+impl Conditions {
+    fn and(mut self, condition: &str, value: Option<impl Param + 'static>) -> Self {
+        if let Some(value) = value {
+            self.values.push(Box::new(value));
+            self.sql = format!("{} AND {}", self.sql, condition.replace('?', &format!("${}", self.values.len())));
+        }
+        self
+    }
+
+    fn params(&self) -> Vec<&dyn Param> {
+        self.values.iter().map(AsRef::as_ref).collect()
+    }
+}
+
 /// Every version of those cases that belong to the gateway.
 pub async fn versions(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> Result<Vec<CaseVersion>> {
     let sql = "SELECT v.case_id, v.version, v.route, v.source_digest, v.expected_label, v.notes_digest
                FROM test_case_versions v CROSS JOIN test_cases c
                WHERE c.id = v.case_id AND c.gateway_id = $1 AND v.case_id IN ({list})";
     tx.all_in(sql, &[&gateway], cases).await
+}
+
+/// As [`versions`], with what lists show.
+pub async fn histories(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> Result<Vec<Case>> {
+    let sql = format!(
+        "SELECT {CASE_COLUMNS} FROM test_case_versions v CROSS JOIN test_cases c
+         WHERE c.id = v.case_id AND c.gateway_id = $1 AND v.case_id IN ({{list}}) ORDER BY v.version DESC"
+    );
+    tx.all_in(&sql, &[&gateway], cases).await
+}
+
+/// A page of current versions.
+pub async fn list(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter, paging: Paging) -> Result<Vec<Case>> {
+    let (conditions, fetch, offset) = (filter.conditions(gateway), paging.fetch(), paging.offset());
+    let params = [conditions.params(), vec![&fetch, &offset]].concat();
+    let sql = format!(
+        "SELECT {CASE_COLUMNS}
+         FROM (SELECT id FROM test_cases WHERE {} ORDER BY position DESC LIMIT ${} OFFSET ${}) page
+         JOIN test_cases c ON c.id = page.id
+         JOIN test_case_versions v ON v.case_id = c.id AND v.version = c.current_version ORDER BY c.position DESC",
+        conditions.sql,
+        params.len() - 1,
+        params.len(),
+    );
+    tx.all(&sql, &params).await
+}
+
+pub async fn count(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter) -> Result<i64> {
+    let conditions = filter.conditions(gateway);
+    tx.value(&format!("SELECT COUNT(*) FROM test_cases WHERE {}", conditions.sql), &conditions.params()).await
+}
+
+/// Every match, in the order of the list.
+pub async fn matches(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter) -> Result<Vec<Match>> {
+    let conditions = filter.conditions(gateway);
+    let sql = format!(
+        "SELECT id AS case_id, current_version AS version, critical, current_label AS label
+         FROM test_cases WHERE {} ORDER BY position DESC",
+        conditions.sql
+    );
+    tx.all(&sql, &conditions.params()).await
+}
+
+pub async fn tags(tx: &mut Tx, cases: &[CaseId]) -> Result<HashMap<CaseId, Vec<String>>> {
+    let sql = "SELECT case_id, tag FROM test_case_tags WHERE case_id IN ({list})";
+    Ok(tx.all_in::<(CaseId, String), _>(sql, &[], cases).await?.into_iter().sorted().into_group_map())
+}
+
+/// The most used tags.
+pub async fn tag_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>> {
+    let sql = "SELECT tag AS name, COUNT(*) AS cases FROM test_case_tags WHERE gateway_id = $1
+               GROUP BY tag ORDER BY cases DESC, name LIMIT $2";
+    tx.all(sql, &[&gateway, &MOST_FACETS]).await
+}
+
+/// The most used routes.
+pub async fn route_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>> {
+    let sql = "SELECT current_route AS name, COUNT(*) AS cases FROM test_cases WHERE gateway_id = $1
+               GROUP BY current_route ORDER BY cases DESC, name LIMIT $2";
+    tx.all(sql, &[&gateway, &MOST_FACETS]).await
+}
+
+/// Makes those who change a gateway's cases take turns.
+pub async fn lock(tx: &mut Tx, gateway: GatewayId) -> Result<()> {
+    tx.execute("UPDATE gateways SET name = name WHERE id = $1", &[&gateway]).await.map(drop)
+}
+
+/// The version that holds each fingerprint: the newest, where several do.
+pub async fn holding(tx: &mut Tx, fingerprints: &[Digest]) -> Result<HashMap<Digest, (CaseId, i64)>> {
+    let sql = "SELECT fingerprint, case_id, version FROM test_case_versions WHERE fingerprint IN ({list})
+               ORDER BY saved_at, version";
+    let rows = tx.all_in::<(Digest, CaseId, i64), _>(sql, &[], fingerprints).await?;
+    Ok(rows.into_iter().map(|(fingerprint, case, version)| (fingerprint, (case, version))).collect())
+}
+
+/// A version on its way in.
+struct Prepared<'a> {
+    id: CaseId,
+    version: i64,
+    case: &'a CheckedCase,
+    fingerprint: Digest,
+    listing: Listing,
+    source: Content,
+    notes: Option<Content>,
+    notes_digest: Option<Digest>,
+    has_notes: bool,
+}
+
+impl<'a> Prepared<'a> {
+    fn new(gateway: GatewayId, id: CaseId, version: i64, case: &'a CheckedCase) -> Self {
+        let notes = case.reference_notes.as_deref().map(Content::new);
+        Self {
+            id,
+            version,
+            case,
+            fingerprint: case.fingerprint(gateway),
+            listing: case.listing(),
+            source: Content::new(case.source.as_slice()),
+            notes_digest: notes.as_ref().map(|notes| notes.digest),
+            has_notes: notes.is_some(),
+            notes,
+        }
+    }
+}
+
+async fn insert_versions(tx: &mut Tx, versions: &[Prepared<'_>], now: Timestamp) -> Result<()> {
+    let texts = versions.iter().flat_map(|row| [Some(&row.source), row.notes.as_ref()]).flatten().collect_vec();
+    contents::put(tx, &texts).await?;
+    let sql = "INSERT INTO test_case_versions
+               (case_id, version, route, source_digest, preview, expected_label, notes_digest, fingerprint, saved_at)
+               VALUES {rows}";
+    let inserted = tx.execute_rows(sql, versions, |row| {
+        let Prepared { id, version, case, fingerprint, listing, source, notes_digest, .. } = row;
+        let CheckedCase { route, expected_label, .. } = case;
+        [id, version, route, &source.digest, &listing.preview, expected_label, notes_digest, fingerprint, &now]
+    });
+    inserted.await.map(drop)
+}
+
+/// Puts new cases at the top of the list, in this order. Their tags are not saved here.
+pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[(CaseId, &CheckedCase)], now: Timestamp) -> Result<()> {
+    let top = "SELECT COALESCE(MAX(position), 0) FROM test_cases WHERE gateway_id = $1";
+    let top: i64 = tx.value(top, &[&gateway]).await?;
+    let mut positions = (top + 1..=top + cases.len() as i64).rev();
+    let sql = "INSERT INTO test_cases (id, gateway_id, position, current_version, critical, created_at,
+                                       current_route, current_label, has_notes, search_text) VALUES {rows}";
+    for batch in cases.chunks(CASES_PER_BATCH) {
+        let versions = batch.iter().map(|(id, case)| Prepared::new(gateway, *id, 1, case)).collect_vec();
+        let rows = versions.iter().zip(&mut positions).collect_vec();
+        tx.execute_rows(sql, &rows, |(Prepared { id, version, case, has_notes, listing, .. }, position)| {
+            let CheckedCase { critical, route, expected_label, .. } = case;
+            [id, &gateway, position, version, critical, &now, route, expected_label, has_notes, &listing.search_text]
+        })
+        .await?;
+        insert_versions(tx, &versions, now).await?;
+    }
+    Ok(())
+}
+
+/// Adds a version and makes it the current one.
+pub async fn revise(
+    tx: &mut Tx,
+    gateway: GatewayId,
+    (id, version): (CaseId, i64),
+    case: &CheckedCase,
+    now: Timestamp,
+) -> Result<()> {
+    let row = Prepared::new(gateway, id, version, case);
+    let sql = "UPDATE test_cases SET current_version = $2, current_route = $3, current_label = $4, has_notes = $5,
+               search_text = $6 WHERE id = $1";
+    let search_text = &row.listing.search_text;
+    tx.execute(sql, &[&id, &version, &case.route, &case.expected_label, &row.has_notes, search_text]).await?;
+    insert_versions(tx, &[row], now).await
+}
+
+pub async fn set_critical(tx: &mut Tx, cases: &[CaseId], critical: bool) -> Result<()> {
+    let sql = "UPDATE test_cases SET critical = $1 WHERE id IN ({list})";
+    tx.all_in::<(), _>(sql, &[&critical], cases).await.map(drop)
+}
+
+pub async fn add_tags(tx: &mut Tx, gateway: GatewayId, tags: &[(CaseId, &str)]) -> Result<()> {
+    let sql = "INSERT INTO test_case_tags (case_id, tag, gateway_id) VALUES {rows} ON CONFLICT DO NOTHING";
+    tx.execute_rows(sql, tags, |(case, tag)| [case, tag, &gateway]).await.map(drop)
+}
+
+pub async fn remove_tag(tx: &mut Tx, cases: &[CaseId], tag: &str) -> Result<()> {
+    let sql = "DELETE FROM test_case_tags WHERE tag = $1 AND case_id IN ({list})";
+    tx.all_in::<(), _>(sql, &[&tag], cases).await.map(drop)
 }

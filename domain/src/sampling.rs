@@ -1,0 +1,88 @@
+//! Drawing a sample from many cases. Real files come sorted, so their first rows are no sample.
+
+use std::collections::BTreeMap;
+
+use rand::{RngExt, SeedableRng, seq::SliceRandom};
+use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+words! {
+    #[derive(Default)]
+    pub enum Spread {
+        /// Each label gets its share of the sample, to within one case.
+        #[default]
+        ByLabel,
+        Random,
+    }
+}
+
+/// The same draw from the same cases gives the same sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Draw {
+    pub size: u32,
+    #[serde(default)]
+    pub seed: u32,
+    #[serde(default)]
+    pub spread: Spread,
+}
+
+impl Draw {
+    /// The drawn items in their own order, or all of them when there are no more than asked for.
+    ///
+    /// The items are lined up label by label and taken at even steps from a random start. So every item has the same
+    /// chance, and a pass rate over the sample estimates the rate over them all.
+    pub fn take<T>(self, items: Vec<T>, label: impl Fn(&T) -> Option<&str>) -> Vec<T> {
+        let (size, total) = (u64::from(self.size), items.len() as u64);
+        if size >= total {
+            return items;
+        }
+        let mut strata = BTreeMap::<_, Vec<usize>>::new();
+        for (index, item) in items.iter().enumerate() {
+            strata.entry(label(item).filter(|_| self.spread == Spread::ByLabel)).or_default().push(index);
+        }
+        let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
+        let mut strata: Vec<_> = strata.into_values().collect();
+        strata.shuffle(&mut rng);
+        strata.iter_mut().for_each(|stratum| stratum.shuffle(&mut rng));
+        let (line, start) = (strata.concat(), rng.random_range(0..total));
+        let mut drawn = vec![false; items.len()];
+        for step in 0..size {
+            drawn[line[((start + step * total) / size) as usize]] = true;
+        }
+        items.into_iter().zip(drawn).filter_map(|(item, drawn)| drawn.then_some(item)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn drawn(labels: &[String], size: u32, seed: u32) -> Vec<(usize, String)> {
+        let items = labels.iter().cloned().enumerate().collect();
+        Draw { size, seed, spread: Spread::ByLabel }.take(items, |item| Some(&item.1))
+    }
+
+    #[test]
+    fn the_seed_decides_the_sample() {
+        let labels: Vec<_> = (0..200).map(|index| (index / 50).to_string()).collect();
+        assert_eq!(drawn(&labels, 20, 1), drawn(&labels, 20, 1));
+        assert_ne!(drawn(&labels, 20, 1), drawn(&labels, 20, 2));
+    }
+
+    proptest! {
+        #[test]
+        fn each_label_gets_its_share(labels in prop::collection::vec("[a-e]", 1..120), size in 0..140u32, seed: u32) {
+            let sample = drawn(&labels, size, seed);
+            prop_assert_eq!(sample.len(), labels.len().min(size as usize));
+            for label in &labels {
+                let share = labels.iter().filter(|other| *other == label).count() * sample.len();
+                let got = sample.iter().filter(|item| item.1 == *label).count();
+                prop_assert!((share / labels.len()..=share.div_ceil(labels.len())).contains(&got));
+            }
+        }
+    }
+}
