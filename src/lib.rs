@@ -1,8 +1,10 @@
 //! Switchproof. Imports point one way: portal, api, gateway, cli → app, runner → store, provider → domain.
 
+pub mod api;
 pub mod app;
 pub mod cli;
 pub mod provider;
 pub mod server;
 pub mod store;
+pub mod strict_json;
 pub mod system;

@@ -14,10 +14,10 @@ use axum::{
 use tokio::net::TcpListener;
 use tracing::Instrument;
 
-use crate::{app::App, system};
+use crate::{api, app::App, system};
 
 pub fn router(app: &App) -> Router {
-    let routes = Router::new().route("/healthz", get("ok\n"));
+    let routes = Router::new().route("/healthz", get("ok\n")).merge(api::router(app));
     routes.layer(middleware::from_fn(identify)).with_state(app.clone())
 }
 

@@ -4,6 +4,7 @@
 pub mod access;
 pub mod cases;
 mod error;
+pub mod identity;
 pub mod keys;
 pub mod setup;
 mod state;

@@ -1,0 +1,145 @@
+//! What a handler can take from a request. Each input also describes itself in the OpenAPI document.
+
+use std::{error::Error as _, str::FromStr};
+
+use axum::{
+    RequestPartsExt,
+    body::{Body, to_bytes},
+    extract::{RawPathParams, Request},
+    http::request::Parts,
+};
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use switchproof_domain::{
+    limits::{self, Limit},
+    refusal::{Code, Refusal},
+};
+use utoipa::{IntoParams, ToSchema, openapi::path::ParameterIn};
+
+use super::document::{self, Entry};
+use crate::strict_json;
+
+type Result<T> = std::result::Result<T, Refusal>;
+
+pub struct Incoming {
+    pub(super) parts: Parts,
+    body: Body,
+    /// The values of the path's parameters in order, the scope's first.
+    segments: Vec<String>,
+    pub(super) not_found: Code,
+}
+
+impl Incoming {
+    pub(super) async fn new(request: Request, not_found: Code) -> Self {
+        let (mut parts, body) = request.into_parts();
+        // A path that is not UTF-8 has no parameters, and so names nothing.
+        let params = parts.extract::<RawPathParams>().await.ok();
+        let segments = params.iter().flatten().map(|(_, value)| value.to_owned()).collect();
+        Self { parts, body, segments, not_found }
+    }
+
+    /// A malformed id answers like one that nobody created.
+    pub(super) fn segment<T: FromStr>(&self, index: usize) -> Result<T> {
+        self.segments.get(index).and_then(|text| text.parse().ok()).ok_or_else(|| self.not_found.into())
+    }
+
+    pub(super) fn query(&self) -> &str {
+        self.parts.uri.query().unwrap_or_default()
+    }
+
+    async fn body(&mut self, limit: Limit) -> Result<Bytes> {
+        to_bytes(std::mem::take(&mut self.body), limit.bytes).await.map_err(|error| match error.source() {
+            Some(cause) if cause.is::<http_body_util::LengthLimitError>() => limit.refusal(),
+            _ => Code::MalformedRequest.into(),
+        })
+    }
+}
+
+pub trait Input: Sized + Send {
+    fn describe(entry: &mut Entry);
+    fn read(from: &mut Incoming) -> impl Future<Output = Result<Self>> + Send;
+}
+
+/// The path's parameters after the environment, as a tuple: `Path<(ComparisonId,)>`.
+pub struct Path<T>(pub T);
+
+const SCOPE_SEGMENTS: usize = 5;
+
+macro_rules! path {
+    ($($segment:ident $index:literal),*) => {
+        impl<$($segment: FromStr + ToSchema + Send),*> Input for Path<($($segment,)*)> {
+            fn describe(entry: &mut Entry) {
+                $(entry.path_parameter::<$segment>();)*
+            }
+
+            async fn read(from: &mut Incoming) -> Result<Self> {
+                Ok(Self(($(from.segment::<$segment>(SCOPE_SEGMENTS + $index)?,)*)))
+            }
+        }
+    };
+}
+
+path!(A 0);
+path!(A 0, B 1);
+path!(A 0, B 1, C 2);
+path!(A 0, B 1, C 2, D 3);
+
+/// Query parameters. A handler may take several, such as its filters and `Query<Paging>`.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned + IntoParams + Send> Input for Query<T> {
+    fn describe(entry: &mut Entry) {
+        entry.parameters.extend(T::into_params(|| Some(ParameterIn::Query)));
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        let pairs = serde_html_form::Deserializer::from_bytes(from.query().as_bytes());
+        serde_path_to_error::deserialize(pairs)
+            .map(Self)
+            .map_err(|error| Refusal::invalid(format!("The query is not valid: {error}")).at(&error.path().to_string()))
+    }
+}
+
+/// A JSON object.
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned + ToSchema + Send> Input for Json<T> {
+    fn describe(entry: &mut Entry) {
+        let schema = entry.schema::<T>();
+        entry.body("application/json", schema);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        strict_json::parse(&from.body(limits::REQUEST).await?).map(Self)
+    }
+}
+
+/// A file sent as the whole body.
+pub struct Upload(pub Bytes);
+
+impl Input for Upload {
+    fn describe(entry: &mut Entry) {
+        entry.body("application/octet-stream", document::binary());
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        from.body(limits::UPLOAD).await.map(Self)
+    }
+}
+
+/// The `Idempotency-Key` header, which the operation then requires.
+pub struct IdempotencyKey(pub String);
+
+impl Input for IdempotencyKey {
+    fn describe(entry: &mut Entry) {
+        let about = "Yours to choose. Sending the same key and request again gives the first answer back.";
+        entry.header("Idempotency-Key", about);
+        entry.refusals.push(Code::IdempotencyKeyRequired);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        let key = from.parts.headers.get("idempotency-key").and_then(|key| key.to_str().ok());
+        let key = key.filter(|key| !key.is_empty()).ok_or(Code::IdempotencyKeyRequired)?;
+        Ok(Self(key.to_owned()))
+    }
+}

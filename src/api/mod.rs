@@ -1,0 +1,98 @@
+//! The JSON API. One list of operations yields both the routes and `/openapi.json`.
+//!
+//! # Adding an operation
+//!
+//! A handler is a plain function that returns what `app` returned. Its signature is its documentation: the path
+//! parameters, query, body and answer in the OpenAPI document are read from its types.
+//!
+//! ```ignore
+//! pub fn operations() -> Vec<Operation> {
+//!     vec![
+//!         // Method and path under the environment, operation id after `customer.`, the envelope's `kind`.
+//!         post("/widgets/{widget}/parts", "widgets.parts.create", "widget-part")
+//!             .created()
+//!             .about("Add a part. Sentences after the first become the description.")
+//!             .refuses(&[Code::AlreadyExists])
+//!             .to(add_part),
+//!     ]
+//! }
+//!
+//! async fn add_part(app: App, access: Access, Path((id,)): Path<(WidgetId,)>, Json(new): Json<NewPart>) -> Result<Part> {
+//!     widgets::add_part(&app, &access, id, new).await
+//! }
+//! ```
+//!
+//! Then name the module in [`operations`]. After `App` and `Access`, a handler takes up to four of the inputs in
+//! [`input`]. It returns any `Serialize + ToSchema` type, which goes into the envelope, or a [`reply::Download`].
+//!
+//! The caller, the five scope ids, unknown query parameters, size limits and duplicate JSON members are checked
+//! before a handler runs. Give each request type `#[serde(deny_unknown_fields)]`, and each type a schema name of
+//! its own (`#[schema(as = …)]`): the contract tests fail otherwise.
+
+mod caller;
+mod document;
+mod identity;
+pub mod input;
+pub mod operation;
+pub mod reply;
+
+use axum::{
+    Router,
+    http::header::CONTENT_TYPE,
+    response::Response,
+    routing::{any, get},
+};
+use bytes::Bytes;
+use switchproof_domain::{
+    refusal::{Code, Refusal},
+    text::to_json,
+};
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+use self::operation::Operation;
+use crate::app::{App, Scope};
+
+pub const ROOT: &str = "/portal/api/v1/customer/v1";
+/// What follows [`ROOT`] in the path of every operation but `identity.get`.
+pub const SCOPE: &str = "/organizations/{org}/workspaces/{ws}/applications/{app}/gateways/{gw}/environments/{env}";
+const ANY_PATH: &str = "/portal/api/{*rest}";
+
+pub fn operations() -> Vec<Operation> {
+    let mut all = Vec::new();
+    all.extend(identity::operations());
+    all
+}
+
+fn registry() -> OpenApiRouter<App> {
+    operations().into_iter().fold(OpenApiRouter::with_openapi(document::frame()), OpenApiRouter::routes)
+}
+
+pub fn openapi() -> OpenApi {
+    registry().into_openapi()
+}
+
+pub fn router(app: &App) -> Router<App> {
+    if app.settings.gateway_only {
+        return Router::new().route(ANY_PATH, any(async || reply::problem(Code::ComparisonsNotEnabled.into())));
+    }
+    let (routes, document) = registry().split_for_parts();
+    let document = ([(CONTENT_TYPE, "application/json")], Bytes::from(to_json(&document)));
+    routes
+        .route("/openapi.json", get(document))
+        .method_not_allowed_fallback(async || reply::problem(Code::MethodNotAllowed.into()))
+        .route(ANY_PATH, any(unknown_path))
+}
+
+async fn unknown_path() -> Response {
+    reply::problem(Refusal::new(Code::NotFound, "No operation has this path. /openapi.json lists them all."))
+}
+
+/// Puts a scope's ids into a path that holds [`SCOPE`] or a part of it.
+pub fn fill_scope(path: &str, scope: &Scope) -> String {
+    path.replace("{org}", &scope.org.to_string())
+        .replace("{ws}", &scope.workspace.to_string())
+        .replace("{app}", &scope.app.to_string())
+        .replace("{gw}", &scope.gateway.to_string())
+        .replace("{env}", &scope.environment.to_string())
+}

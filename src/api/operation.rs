@@ -1,0 +1,154 @@
+//! Declares an operation once, as both a route and an entry of the OpenAPI document.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    http::StatusCode,
+    response::Response,
+    routing::on,
+};
+use futures_util::future::BoxFuture;
+use switchproof_domain::refusal::{Code, Refusal};
+use utoipa::openapi::HttpMethod;
+use utoipa_axum::{PathItemExt, router::UtoipaMethodRouter};
+
+use super::{
+    ROOT, SCOPE, caller,
+    document::Entry,
+    input::{Incoming, Input},
+    reply::{self, Envelope, Output},
+};
+use crate::app::{Access, App, Result};
+
+pub type Operation = UtoipaMethodRouter<App>;
+
+#[must_use]
+pub struct Declaration {
+    pub(super) method: HttpMethod,
+    /// Relative to the environment.
+    pub(super) path: &'static str,
+    pub(super) id: &'static str,
+    pub(super) kind: &'static str,
+    pub(super) status: StatusCode,
+    pub(super) about: &'static str,
+    pub(super) refusals: &'static [Code],
+    pub(super) scoped: bool,
+}
+
+macro_rules! methods {
+    ($($function:ident $method:ident),*) => {$(
+        pub fn $function(path: &'static str, id: &'static str, kind: &'static str) -> Declaration {
+            let (method, status) = (HttpMethod::$method, StatusCode::OK);
+            Declaration { method, path, id, kind, status, about: "", refusals: &[], scoped: true }
+        }
+    )*};
+}
+
+methods!(get Get, post Post, put Put, patch Patch, delete Delete);
+
+impl Declaration {
+    /// Answers 201 instead of 200.
+    pub fn created(self) -> Self {
+        Self { status: StatusCode::CREATED, ..self }
+    }
+
+    /// The first sentence is the summary; the rest is the description.
+    pub fn about(self, about: &'static str) -> Self {
+        Self { about, ..self }
+    }
+
+    /// The refusals particular to this operation, for the reference.
+    pub fn refuses(self, refusals: &'static [Code]) -> Self {
+        Self { refusals, ..self }
+    }
+
+    /// The path names no environment, so the caller's key does.
+    pub(super) fn unscoped(self) -> Self {
+        Self { scoped: false, ..self }
+    }
+
+    pub fn to<Inputs, H: Handler<Inputs>>(self, handler: H) -> Operation {
+        let mut entry = Entry::new(&self);
+        H::describe(&mut entry);
+        let run = Box::new(move |app, access, incoming, envelope| handler.run(app, access, incoming, envelope));
+        self.register(entry, run)
+    }
+
+    /// Not generic, so that axum's routing is compiled once and not for every handler.
+    fn register(self, entry: Entry, run: Run) -> Operation {
+        let filter = self.method.to_method_filter();
+        let query_names = entry.query_names();
+        let (schemas, paths) = entry.finish(&self);
+        let route = Arc::new(Route { declaration: self, query_names, run });
+        let handler = move |State(app), request| async move {
+            route.answer(app, request).await.unwrap_or_else(|error| reply::problem(error.into_refusal()))
+        };
+        (schemas, paths, on(filter, handler))
+    }
+
+    pub(super) fn full_path(&self) -> String {
+        format!("{ROOT}{}{}", if self.scoped { SCOPE } else { "" }, self.path)
+    }
+
+    /// One answer for everything unknown under a comparison, so that none confirms what another organization has.
+    pub(super) fn not_found(&self) -> Code {
+        if self.path.starts_with("/comparisons") { Code::ComparisonNotFound } else { Code::NotFound }
+    }
+}
+
+type Run = Box<dyn Fn(App, Access, Incoming, Envelope) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
+
+struct Route {
+    declaration: Declaration,
+    query_names: Vec<String>,
+    run: Run,
+}
+
+impl Route {
+    async fn answer(&self, app: App, request: Request) -> Result<Response> {
+        let mut incoming = Incoming::new(request, self.declaration.not_found()).await;
+        let access = caller::verify(&app, &mut incoming, self.declaration.scoped).await?;
+        let query = url::form_urlencoded::parse(incoming.query().as_bytes());
+        if let Some(name) = query.map(|(name, _)| name.into_owned()).find(|name| !self.query_names.contains(name)) {
+            let known = if self.query_names.is_empty() { "none".into() } else { self.query_names.join(", ") };
+            let detail = format!("Unknown query parameter `{name}`. This operation takes: {known}.");
+            return Err(Refusal::invalid(detail).at(&name).into());
+        }
+        let Declaration { kind, status, .. } = self.declaration;
+        (self.run)(app, access, incoming, Envelope { kind, status }).await
+    }
+}
+
+/// An `async fn(App, Access, inputs…) -> app::Result<impl Output>`.
+pub trait Handler<Inputs>: Copy + Send + Sync + 'static {
+    fn describe(entry: &mut Entry);
+    fn run(self, app: App, access: Access, from: Incoming, to: Envelope) -> BoxFuture<'static, Result<Response>>;
+}
+
+macro_rules! handler {
+    ($($input:ident)*) => {
+        impl<F, Answer, Data, $($input: Input),*> Handler<($($input,)*)> for F
+        where
+            F: Fn(App, Access, $($input),*) -> Answer + Copy + Send + Sync + 'static,
+            Answer: Future<Output = Result<Data>> + Send,
+            Data: Output,
+        {
+            fn describe(entry: &mut Entry) {
+                $($input::describe(entry);)*
+                Data::describe(entry);
+            }
+
+            #[allow(unused_mut, unused_variables, reason = "a handler may take no input")]
+            fn run(self, app: App, access: Access, mut from: Incoming, to: Envelope) -> BoxFuture<'static, Result<Response>> {
+                Box::pin(async move { Ok(self(app, access, $($input::read(&mut from).await?),*).await?.reply(to)) })
+            }
+        }
+    };
+}
+
+handler!();
+handler!(A);
+handler!(A B);
+handler!(A B C);
+handler!(A B C D);

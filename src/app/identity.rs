@@ -1,0 +1,39 @@
+//! Tells the holder of a key where it belongs and what it may do.
+
+use serde::Serialize;
+use switchproof_domain::{
+    access::{Credential, KeyKind, Permission},
+    refusal::{Code, Refusal},
+};
+use utoipa::ToSchema;
+
+use super::{Access, App, Result, Scope, access};
+use crate::store::keys;
+
+#[derive(Serialize, ToSchema)]
+pub struct Identity {
+    /// How records and the audit log name this caller.
+    pub name: String,
+    pub scope: Scope,
+    pub environment_name: String,
+    pub permissions: Vec<Permission>,
+}
+
+/// Enters the one environment that a management key belongs to.
+pub async fn enter_with_key(app: &App, credential: Credential) -> Result<Access> {
+    let Credential::Key(digest) = credential else {
+        return Err(Refusal::new(Code::Unauthenticated, "This describes a management key, so send one.").into());
+    };
+    let mut tx = app.db.read().await?;
+    let key = keys::find_active(&mut tx, KeyKind::Management, digest).await?.ok_or(Code::Unauthenticated)?;
+    access::enter_in(&mut tx, credential, key.environment_id).await
+}
+
+pub fn describe(access: &Access) -> Identity {
+    Identity {
+        name: access.name.clone(),
+        scope: access.scope,
+        environment_name: access.environment.name.clone(),
+        permissions: access.0.iter().copied().collect(),
+    }
+}

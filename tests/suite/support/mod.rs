@@ -1,0 +1,23 @@
+//! What the tests share: a running node, callers of every kind, a mock provider and fixtures.
+//!
+//! ```ignore
+//! let t = TestApp::start().await;                  // `t.app`, `t.url`, `t.scope`, and `t.owner` for `app` functions
+//! let key = t.key(&[Permission::ComparisonsRun]).await;
+//! key.get("/comparisons").await.data();            // an API path under the environment; asserts success
+//! key.post("/comparisons", json!({})).await.refused(Code::PermissionDenied);
+//! let viewer = t.person(Role::Viewer, false).await;
+//! viewer.page("/e/{env}/comparisons").await.ok().select("h1");
+//! let provider = MockProvider::start(|sent| Answer::text(sent.prompt()).usage(100, 5)).await;
+//! ```
+
+#![allow(dead_code, unused_imports)]
+
+mod caller;
+mod provider;
+mod reply;
+mod test_app;
+
+pub use caller::Caller;
+pub use provider::{Answer, Gate, MockProvider, Sent};
+pub use reply::Reply;
+pub use test_app::{PASSWORD, TestApp, eventually};
