@@ -4,6 +4,7 @@
 mod macros;
 
 pub mod access;
+pub mod address;
 pub mod audit;
 pub mod call;
 pub mod case;
@@ -20,3 +21,4 @@ pub mod sampling;
 pub mod spreadsheet;
 pub mod text;
 pub mod timestamp;
+pub mod wire;

@@ -1,16 +1,93 @@
 //! The one path by which any model call leaves.
 
+mod clients;
+mod endpoint;
 mod vault;
 
+use std::{sync::Arc, time::Duration};
+
+pub use endpoint::{Endpoint, Reply};
+use reqwest::Response;
+use serde_json::Value;
+use switchproof_domain::{
+    address,
+    call::{CallError, Completion, Effect, Reason},
+    connection::{Binding, Connection},
+    refusal::Refusal,
+    wire::WireRequest,
+};
 pub use vault::Vault;
+
+use self::clients::Clients;
 
 #[derive(Clone)]
 pub struct Providers {
-    pub vault: Vault,
+    vault: Vault,
+    private_hosts: Arc<[String]>,
+    clients: Arc<Clients>,
 }
 
 impl Providers {
-    pub fn new(vault: Vault, _private_hosts: &[String]) -> anyhow::Result<Self> {
-        Ok(Self { vault })
+    pub fn new(vault: Vault, private_hosts: &[String]) -> anyhow::Result<Self> {
+        Ok(Self { vault, private_hosts: private_hosts.into(), clients: Arc::default() })
     }
+
+    /// Refuses an address that no call could be sent to, without sending anything.
+    pub fn check_address(&self, binding: &Binding) -> Result<(), Refusal> {
+        address::permitted_reach(&binding.chat_url()?, &self.private_hosts).map(drop)
+    }
+
+    /// Does once what every call on this connection needs: checks its address and unseals its secret.
+    pub fn endpoint(&self, connection: &Connection) -> Result<Endpoint, CallError> {
+        let url = connection.binding.chat_url().map_err(not_allowed)?;
+        let reach = address::permitted_reach(&url, &self.private_hosts).map_err(not_allowed)?;
+        let client = self.clients.get(reach, url.scheme() == "https");
+        let client = client.map_err(|message| stops_all(Reason::ProviderUnreachable, message))?;
+        let secret = connection.sealed_secret.as_deref().map(|sealed| self.vault.unseal(sealed)).transpose();
+        let endpoint = secret.and_then(|secret| Endpoint::new(client, connection.binding.clone(), url, secret));
+        endpoint.map_err(|error| stops_all(Reason::SecretUnreadable, error.to_string()))
+    }
+
+    /// Sends once, and returns as soon as the headers are in, whatever the status. `timeout` covers the body too.
+    pub async fn send(
+        &self,
+        endpoint: &Endpoint,
+        request: WireRequest,
+        timeout: Duration,
+    ) -> Result<Response, CallError> {
+        endpoint.post(request.body).timeout(timeout).send().await.map_err(|error| endpoint.failure(error))
+    }
+
+    pub async fn complete(
+        &self,
+        endpoint: &Endpoint,
+        request: WireRequest,
+        timeout: Duration,
+    ) -> Result<Completion, CallError> {
+        let response = self.send(endpoint, request, timeout).await?;
+        endpoint.completion(&endpoint.read(response).await?)
+    }
+
+    /// The names of the models that the provider offers. Asking is free.
+    pub async fn models(&self, endpoint: &Endpoint, timeout: Duration) -> Result<Vec<String>, CallError> {
+        let request = endpoint.get_models().map_err(not_allowed)?.timeout(timeout);
+        let reply = endpoint.read(request.send().await.map_err(|error| endpoint.failure(error))?).await?;
+        let list: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        match list["data"].as_array() {
+            // Gemini lists `models/NAME`, and takes the name alone.
+            Some(models) => Ok(models
+                .iter()
+                .filter_map(|model| Some(model["id"].as_str()?.trim_start_matches("models/").to_owned()))
+                .collect()),
+            None => endpoint.completion(&reply).map(|_| Vec::new()),
+        }
+    }
+}
+
+fn stops_all(reason: Reason, message: String) -> CallError {
+    CallError { reason, effect: Effect::StopsAll, message }
+}
+
+fn not_allowed(refusal: Refusal) -> CallError {
+    stops_all(Reason::AddressNotAllowed, refusal.detail)
 }

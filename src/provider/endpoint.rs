@@ -1,0 +1,130 @@
+//! A connection made ready to call, and the reading of what it sends back.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use bytes::{Bytes, BytesMut};
+use reqwest::{
+    Client, RequestBuilder, Response, StatusCode,
+    header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER},
+};
+use secrecy::{ExposeSecret, SecretString};
+use switchproof_domain::{
+    call::{CallError, Completion, Effect, Reason},
+    connection::{Binding, Dialect},
+    limits,
+    refusal::Refusal,
+    wire,
+};
+use url::Url;
+
+const LONGEST_MESSAGE_BYTES: usize = 2000;
+
+/// Holds a secret in the clear, so it has no `Debug`.
+#[derive(Clone)]
+pub struct Endpoint(Arc<Parts>);
+
+struct Parts {
+    client: Client,
+    binding: Binding,
+    chat_url: Url,
+    headers: HeaderMap,
+    secret: Option<SecretString>,
+}
+
+/// A whole reply of any status.
+pub struct Reply {
+    pub status: StatusCode,
+    pub retry_after: Option<Duration>,
+    pub body: Bytes,
+}
+
+impl Endpoint {
+    pub(super) fn new(client: Client, binding: Binding, chat_url: Url, secret: Option<String>) -> anyhow::Result<Self> {
+        let preset = binding.dialect.preset();
+        let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        for (name, value) in preset.format.headers() {
+            headers.insert(*name, HeaderValue::from_static(value));
+        }
+        if let Some(secret) = &secret {
+            let (name, scheme) = preset.auth;
+            let mut value = HeaderValue::try_from(format!("{scheme}{secret}"))?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        Ok(Self(Arc::new(Parts { client, binding, chat_url, headers, secret: secret.map(SecretString::from) })))
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.0.binding.dialect
+    }
+
+    pub(super) fn post(&self, body: Vec<u8>) -> RequestBuilder {
+        self.0.client.post(self.0.chat_url.clone()).headers(self.0.headers.clone()).body(body)
+    }
+
+    pub(super) fn get_models(&self) -> Result<RequestBuilder, Refusal> {
+        Ok(self.0.client.get(self.0.binding.models_url()?).headers(self.0.headers.clone()))
+    }
+
+    /// Reads a body to its end, or to the answer limit.
+    pub async fn read(&self, mut response: Response) -> Result<Reply, CallError> {
+        let mut body = BytesMut::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(error))? {
+            if let Err(refusal) = limits::ANSWER.check(body.len() + chunk.len()) {
+                return Err(CallError {
+                    reason: Reason::AnswerTooLarge,
+                    effect: Effect::Uncertain,
+                    message: refusal.detail,
+                });
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(Reply { status: response.status(), retry_after: retry_after(response.headers()), body: body.freeze() })
+    }
+
+    pub fn completion(&self, reply: &Reply) -> Result<Completion, CallError> {
+        wire::read_reply(self.dialect(), reply.status.as_u16(), reply.retry_after, &reply.body)
+            .map_err(|error| CallError { message: self.scrub(&error.message), ..error })
+    }
+
+    /// What a network error means for the bill: only a failed connect proves that nothing was sent.
+    pub fn failure(&self, error: reqwest::Error) -> CallError {
+        let (unsent, timed_out) = (error.is_connect(), error.is_timeout());
+        let error = anyhow::Error::from(error.without_url());
+        if let Some(refusal) = error.chain().find_map(|cause| cause.downcast_ref::<Refusal>()) {
+            return super::not_allowed(refusal.clone());
+        }
+        let message = match timed_out {
+            true => "The provider did not answer in time.".to_owned(),
+            false => self.scrub(&error.root_cause().to_string()),
+        };
+        match unsent {
+            true => CallError { reason: Reason::ProviderUnreachable, effect: Effect::Retry { after: None }, message },
+            false => CallError { reason: Reason::PaidEffectUnknown, effect: Effect::Uncertain, message },
+        }
+    }
+
+    /// Makes a provider's error text fit to keep and show: some of them quote the key back.
+    pub fn scrub(&self, text: &str) -> String {
+        let mut text = match &self.0.secret {
+            Some(secret) => text.replace(secret.expose_secret(), "[secret]"),
+            None => text.to_owned(),
+        };
+        text.truncate(text.floor_char_boundary(LONGEST_MESSAGE_BYTES));
+        text
+    }
+}
+
+/// Milliseconds, seconds with or without a fraction, or a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let seconds =
+        |name, per_second: f64| Duration::try_from_secs_f64(text(name)?.parse::<f64>().ok()? / per_second).ok();
+    seconds("retry-after-ms", 1000.0).or_else(|| seconds(RETRY_AFTER.as_str(), 1.0)).or_else(|| {
+        let date = httpdate::parse_http_date(text(RETRY_AFTER.as_str())?).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}
