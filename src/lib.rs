@@ -2,7 +2,9 @@
 
 pub mod api;
 pub mod app;
+pub mod bearer;
 pub mod cli;
+pub mod metrics;
 pub mod provider;
 pub mod server;
 pub mod store;

@@ -1,7 +1,11 @@
 //! One node: its routes, its background work and its shutdown.
 
-use std::{net::SocketAddr, time::Instant};
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
+use anyhow::Context;
 use axum::{
     Router,
     extract::{MatchedPath, Request},
@@ -11,13 +15,21 @@ use axum::{
     routing::get,
     serve::ListenerExt,
 };
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, time::timeout};
 use tracing::Instrument;
 
-use crate::{api, app::App, system};
+use crate::{
+    api,
+    app::{App, captures, metering, serving},
+    system,
+};
+
+/// How long a stopping node waits for a database that is away.
+const LAST_FLUSH: Duration = Duration::from_secs(30);
 
 pub fn router(app: &App) -> Router {
-    let routes = Router::new().route("/healthz", get("ok\n")).merge(api::router(app));
+    let routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(api::metrics::scrape));
+    let routes = routes.merge(api::router(app));
     routes.layer(middleware::from_fn(identify)).with_state(app.clone())
 }
 
@@ -25,7 +37,7 @@ pub fn router(app: &App) -> Router {
 async fn identify(request: Request, next: Next) -> Response {
     let (id, started) = (system::request_id(), Instant::now());
     let header = HeaderValue::from_str(&id).expect("a request id is ASCII");
-    let span = tracing::info_span!("request", id);
+    let span = tracing::error_span!("request", id);
     let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
     let mut response = system::with_request_id(id, next.run(request)).instrument(span.clone()).await;
     response.headers_mut().insert("x-request-id", header);
@@ -42,9 +54,24 @@ async fn identify(request: Request, next: Next) -> Response {
 
 /// Serves until `app.stopping` is cancelled, then lets everything in flight finish.
 pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
+    serving::refresh(&app).await?;
+    let upkeep = tokio::spawn(keep_up(app.clone()));
     let service = router(&app).into_make_service_with_connect_info::<SocketAddr>();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     axum::serve(listener, service).with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await?;
+
+    upkeep.abort();
+    let flushed = timeout(LAST_FLUSH, metering::flush_patiently(&app)).await;
+    if flushed.is_ok()
+        && let Err(error) = serving::leave(&app).await
+    {
+        tracing::warn!(%error, "cannot sign this node off");
+    }
     app.close().await;
-    Ok(())
+    flushed.context("the database stayed away, so this node's last traffic records are lost")
+}
+
+/// Outlasts `app.stopping`, since requests that are still finishing leave records too.
+async fn keep_up(app: App) {
+    tokio::join!(serving::follow(&app), metering::keep_flushing(&app), captures::keep_sweeping(&app));
 }

@@ -21,4 +21,5 @@ pub mod sampling;
 pub mod spreadsheet;
 pub mod text;
 pub mod timestamp;
+pub mod traffic;
 pub mod wire;

@@ -1,13 +1,16 @@
 //! Establishes who is calling, and that the path's scope is theirs.
 
-use axum::http::{header::AUTHORIZATION, request::Parts};
+use axum::http::request::Parts;
 use switchproof_domain::{access::Credential, digest::Digest, refusal::Code, require};
 
 use super::input::Incoming;
-use crate::app::{Access, App, Error, Result, Scope, access, identity};
+use crate::{
+    app::{Access, App, Error, Result, Scope, access, identity},
+    bearer,
+};
 
 pub(super) async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> Result<Access> {
-    let credential = credential(&incoming.parts)?;
+    let credential = key(&incoming.parts)?;
     if !scoped {
         return identity::enter_with_key(app, credential).await;
     }
@@ -26,12 +29,6 @@ pub(super) async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> 
     Ok(access)
 }
 
-fn credential(request: &Parts) -> Result<Credential> {
-    let header = request.headers.get(AUTHORIZATION).ok_or(Code::Unauthenticated)?;
-    match header.to_str().ok().and_then(|header| header.split_once(' ')) {
-        Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
-            Ok(Credential::Key(Digest::of(secret.trim())))
-        }
-        _ => Err(Code::Unauthenticated.into()),
-    }
+pub(super) fn key(request: &Parts) -> Result<Credential> {
+    Ok(Credential::Key(Digest::of(bearer::secret(&request.headers).ok_or(Code::Unauthenticated)?)))
 }

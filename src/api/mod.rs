@@ -33,6 +33,7 @@ mod caller;
 mod document;
 mod identity;
 pub mod input;
+pub mod metrics;
 pub mod operation;
 pub mod reply;
 

@@ -2,10 +2,14 @@
 //! Content and cost are withheld here, so no page, export or error can forget to.
 
 pub mod access;
+pub mod captures;
 pub mod cases;
 mod error;
 pub mod identity;
+pub mod installation;
 pub mod keys;
+pub mod metering;
+pub mod serving;
 pub mod setup;
 mod state;
 

@@ -2,11 +2,11 @@
 
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
-use anyhow::Context;
 use switchproof_domain::{id::NodeId, timestamp::Timestamp};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use super::{installation::Location, metering::Meter, serving::Serving};
 use crate::{
     provider::{Providers, Vault},
     store::Db,
@@ -38,6 +38,8 @@ pub struct Shared {
     pub vault: Vault,
     pub providers: Providers,
     pub node: NodeId,
+    pub serving: Serving,
+    pub meter: Meter,
     /// Tells this node's runner that there is work. Other nodes find it by polling.
     pub run_queued: Notify,
     /// Asks background work to wind down.
@@ -48,18 +50,8 @@ pub struct Shared {
 
 impl App {
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
-        let dir = &settings.data_dir;
-        let mut private_dir = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut private_dir, 0o700);
-        private_dir.recursive(true).create(dir).with_context(|| format!("cannot create {}", dir.display()))?;
-        let db = match &settings.database_url {
-            Some(url) => Db::postgres(url).await,
-            None => Db::sqlite(&dir.join("switchproof.db")).await,
-        };
-        let db = db.context("cannot open the database")?;
-        db.migrate().await.context("cannot bring the database up to date")?;
-        let vault = Vault::open(dir)?;
+        let location = Location { data_dir: &settings.data_dir, database_url: settings.database_url.as_deref() };
+        let (db, vault) = location.open().await?;
         Ok(Self(Arc::new(Shared {
             providers: Providers::new(vault.clone(), &settings.private_hosts)?,
             settings,
@@ -67,6 +59,8 @@ impl App {
             clock: Clock::default(),
             vault,
             node: new_id(),
+            serving: Serving::default(),
+            meter: Meter::default(),
             run_queued: Notify::new(),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),

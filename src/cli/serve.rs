@@ -1,27 +1,38 @@
 //! `switchproof serve`.
 
-use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
+use std::{io::IsTerminal, net::SocketAddr, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
-use clap::Args;
-use tokio::net::TcpListener;
+use clap::{Args, ValueEnum};
+use tokio::net::{TcpListener, TcpSocket};
+use tracing_subscriber::EnvFilter;
 
 use crate::{
-    app::{App, Settings},
+    app::{App, Settings, installation::Location},
     server,
 };
+
+/// Room for thousands of clients that connect at once; the system may allow less.
+const LISTEN_BACKLOG: u32 = 4096;
+const INTERRUPTED: i32 = 130;
+
+#[derive(Args)]
+pub struct DataFlags {
+    /// Where the encryption key and the SQLite database live
+    #[arg(long, env = "SWITCHPROOF_DATA_DIR", value_name = "DIR", default_value = "switchproof-data")]
+    pub data_dir: PathBuf,
+    /// Keep the data in PostgreSQL instead
+    #[arg(long, env = "SWITCHPROOF_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    pub database_url: Option<String>,
+}
 
 #[derive(Args)]
 pub struct ServerFlags {
     /// The address to listen on
     #[arg(long, env = "SWITCHPROOF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
-    /// Where the encryption key and the SQLite database live
-    #[arg(long, env = "SWITCHPROOF_DATA_DIR", value_name = "DIR", default_value = "switchproof-data")]
-    data_dir: PathBuf,
-    /// Keep the data in PostgreSQL instead
-    #[arg(long, env = "SWITCHPROOF_DATABASE_URL", value_name = "URL", hide_env_values = true)]
-    database_url: Option<String>,
+    #[command(flatten)]
+    data: DataFlags,
     /// Where people reach this installation, if not at the listening address
     #[arg(long, env = "SWITCHPROOF_PUBLIC_URL", value_name = "URL")]
     public_url: Option<url::Url>,
@@ -31,26 +42,96 @@ pub struct ServerFlags {
     /// Serve live traffic only: no portal, API or runner
     #[arg(long, env = "SWITCHPROOF_GATEWAY_ONLY")]
     gateway_only: bool,
+    /// How to write the log on standard error
+    #[arg(long, env = "SWITCHPROOF_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    /// How much to log; debug adds every read and live request
+    #[arg(long, env = "SWITCHPROOF_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+impl DataFlags {
+    pub fn location(&self) -> Location<'_> {
+        Location { data_dir: &self.data_dir, database_url: self.database_url.as_deref() }
+    }
+}
+
+impl ServerFlags {
+    /// Starts the log, takes the port, and gives the settings to open the [`App`] with.
+    pub fn prepare(self) -> anyhow::Result<(TcpListener, Settings)> {
+        self.start_log();
+        // Each open stream holds two files, and the usual soft limit is 1,024.
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            tracing::warn!(%error, "cannot raise the limit on open files");
+        }
+        let listener = listen(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
+        let public_url = match self.public_url {
+            Some(url) => url.origin().ascii_serialization(),
+            None => format!("http://{}", listener.local_addr()?),
+        };
+        let settings = Settings {
+            data_dir: self.data.data_dir,
+            database_url: self.data.database_url,
+            public_url,
+            private_hosts: self.allow_private_host,
+            gateway_only: self.gateway_only,
+            demo: false,
+        };
+        Ok((listener, settings))
+    }
+
+    fn start_log(&self) {
+        // Libraries stay at errors: below that they may quote what they carry.
+        let filter = EnvFilter::new(format!("error,switchproof={}", self.log_level));
+        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+        match self.log_format {
+            LogFormat::Text => log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
+            LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+        }
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(LISTEN_BACKLOG)
 }
 
 pub async fn run(flags: ServerFlags) -> anyhow::Result<ExitCode> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
-    let listener =
-        TcpListener::bind(flags.listen).await.with_context(|| format!("cannot listen on {}", flags.listen))?;
-    let public_url = match flags.public_url {
-        Some(url) => url.origin().ascii_serialization(),
-        None => format!("http://{}", listener.local_addr()?),
-    };
-    let app = App::open(Settings {
-        data_dir: flags.data_dir,
-        database_url: flags.database_url,
-        public_url,
-        private_hosts: flags.allow_private_host,
-        gateway_only: flags.gateway_only,
-        demo: false,
-    })
-    .await?;
+    let (listener, settings) = flags.prepare()?;
+    let app = App::open(settings).await?;
+    stop_on_signal(&app)?;
     eprintln!("Switchproof is at {}", app.settings.public_url);
     server::run(app, listener).await?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The first SIGTERM or Ctrl-C lets what is in flight finish; a second one does not wait.
+pub fn stop_on_signal(app: &App) -> std::io::Result<()> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_shutdown()?;
+    let stopping = app.stopping.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                Ok(()) = tokio::signal::ctrl_c() => {}
+            }
+            if stopping.is_cancelled() {
+                std::process::exit(INTERRUPTED);
+            }
+            tracing::info!("stopping once the calls in flight finish; signal again to stop at once");
+            stopping.cancel();
+        }
+    });
+    Ok(())
 }

@@ -16,7 +16,7 @@ use switchproof_domain::{
     refusal::Refusal,
     wire::WireRequest,
 };
-pub use vault::Vault;
+pub use vault::{KEY_FILE, Vault};
 
 use self::clients::Clients;
 

@@ -233,7 +233,7 @@ impl Tx {
         Ok(changed)
     }
 
-    fn placeholders(&self, rows: usize, columns: usize) -> String {
+    pub(super) fn placeholders(&self, rows: usize, columns: usize) -> String {
         match self {
             // SQLite looks numbered parameters up one by one, which is quadratic in a long list.
             Self::Sqlite(_) => vec![format!("({})", vec!["?"; columns].join(",")); rows].join(","),

@@ -1,0 +1,309 @@
+//! Live traffic: what one request leaves behind, and how records add up over time.
+
+use std::collections::BTreeMap;
+
+use derive_more::{AddAssign, Sum};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    call::Effect,
+    connection::ModelBound,
+    digest::Digest,
+    id::{EnvironmentId, ReleaseId},
+    money::NanoUsd,
+    pricing::Usage,
+    refusal::Refusal,
+    require,
+    text::to_json,
+    timestamp::Timestamp,
+};
+
+pub const SECOND: i64 = 1000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+/// The periods, in milliseconds, over which sums are kept. Each divides the next.
+pub const SPANS: [i64; 5] = [SECOND, MINUTE, HOUR, 6 * HOUR, DAY];
+
+/// The band of a request that was not served whole with its usage. No projection covers it.
+pub const NO_BAND: i64 = -1;
+/// Usage that would cost more is a provider's mistake, and enough of it would overflow the sums.
+const DEAREST_CALL: NanoUsd = NanoUsd(10_000 * 1_000_000_000);
+
+/// What a group of requests has in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+pub struct Lane {
+    pub environment_id: EnvironmentId,
+    pub release_id: Option<ReleaseId>,
+    /// As served, which differs from the release's own once a connection is pointed elsewhere.
+    pub effective_digest: Option<Digest>,
+    /// The `model` that the application sent.
+    pub requested: Option<String>,
+    pub route: Option<String>,
+    pub model: Option<String>,
+}
+
+impl Lane {
+    /// The same on every node, with no round trip to agree on it.
+    pub fn id(&self) -> i64 {
+        Digest::of(to_json(self)).as_bytes()[..8].iter().fold(0, |id, byte| id << 8 | i64::from(*byte))
+    }
+}
+
+words! {
+    #[schema(as = RequestEnding)]
+    pub enum Ending { Served, Refused, ProviderFailed, StreamCut, ClientHungUp }
+}
+
+impl Ending {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Served => "Served",
+            Self::Refused => "Refused by the gateway",
+            Self::ProviderFailed => "Provider failed",
+            Self::StreamCut => "Stream cut by the provider",
+            Self::ClientHungUp => "Client hung up",
+        }
+    }
+}
+
+words! {
+    /// Why a request has no price. Only `not_charged` means that it cost nothing.
+    pub enum NoPrice { NotCharged, ModelNotPriced, PriceExpired, OtherServiceTier, UsageNotReported, ChargeUnknown }
+}
+
+impl NoPrice {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::NotCharged => "Not charged",
+            Self::ModelNotPriced => "The model has no confirmed price",
+            Self::PriceExpired => "The model's price is over 90 days old",
+            Self::OtherServiceTier => "Billed at another service tier",
+            Self::UsageNotReported => "No usage was reported",
+            Self::ChargeUnknown => "Ended early; may have been charged",
+        }
+    }
+
+    /// What a failed call used, or why that is not known.
+    pub fn usage_after(effect: Effect) -> Result<Usage, Self> {
+        match effect {
+            Effect::Charged(usage) => Ok(usage),
+            Effect::Uncertain => Err(Self::ChargeUnknown),
+            Effect::Retry { .. } | Effect::Free | Effect::StopsAll => Err(Self::NotCharged),
+        }
+    }
+}
+
+/// Live traffic is never held up for want of a price; it is marked as unpriced.
+pub fn price(
+    usage: &Usage,
+    bound: Option<&ModelBound>,
+    tier: Option<&str>,
+    now: Timestamp,
+) -> Result<NanoUsd, NoPrice> {
+    let bound = bound.ok_or(NoPrice::ModelNotPriced)?;
+    match bound.price.charge(usage) {
+        _ if now >= bound.expires_at() => Err(NoPrice::PriceExpired),
+        _ if !matches!(tier, None | Some("default" | "standard" | "auto" | "on_demand")) => {
+            Err(NoPrice::OtherServiceTier)
+        }
+        charge if charge > DEAREST_CALL => Err(NoPrice::UsageNotReported),
+        charge => Ok(charge),
+    }
+}
+
+/// What one request leaves behind. It holds no content.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub request_id: String,
+    pub lane: Lane,
+    pub ended_at: Timestamp,
+    pub latency_ms: i64,
+    pub ending: Ending,
+    pub status: u16,
+    /// The refusal's code or the failed call's reason.
+    pub code: Option<&'static str>,
+    pub usage: Option<Usage>,
+    pub cost: Result<NanoUsd, NoPrice>,
+}
+
+impl Record {
+    pub fn input_band(&self) -> i64 {
+        self.usage.filter(|_| self.ending == Ending::Served).map_or(NO_BAND, |usage| input_band(&usage))
+    }
+
+    pub fn totals(&self) -> Totals {
+        let usage = self.usage.unwrap_or_default();
+        Totals {
+            requests: 1,
+            errors: (self.ending != Ending::Served).into(),
+            priced: self.cost.is_ok().into(),
+            unpriced: self.cost.is_err_and(|reason| reason != NoPrice::NotCharged).into(),
+            cost: self.cost.unwrap_or_default().0,
+            input_tokens: usage.prompt_tokens(),
+            output_tokens: usage.output.into(),
+        }
+    }
+}
+
+/// Band `n` holds prompts of 2ⁿ⁻¹ up to 2ⁿ − 1 tokens.
+pub fn input_band(usage: &Usage) -> i64 {
+    (i64::BITS - usage.prompt_tokens().leading_zeros()).into()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, AddAssign, derive_more::Add, Sum)]
+#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+pub struct Totals {
+    pub requests: i64,
+    /// Requests that were not served whole, whoever cut them.
+    pub errors: i64,
+    pub priced: i64,
+    /// Requests that may have cost something, of an unknown amount.
+    pub unpriced: i64,
+    /// In nano-USD, over the priced requests.
+    pub cost: i64,
+    pub input_tokens: i64,
+    pub output_tokens: i64,
+}
+
+impl Totals {
+    /// Absent when nothing was priced and something may have been charged.
+    pub fn spend(&self) -> Option<NanoUsd> {
+        (self.priced > 0 || self.unpriced == 0).then_some(NanoUsd(self.cost))
+    }
+
+    pub fn cost_per_request(&self) -> Option<NanoUsd> {
+        (self.cost + self.priced / 2).checked_div(self.priced).map(NanoUsd)
+    }
+}
+
+/// Served requests, counted by the round number of milliseconds that each stayed within.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Latencies(pub BTreeMap<i64, i64>);
+
+impl Latencies {
+    /// At most a third above the latency itself.
+    pub fn step(latency_ms: i64) -> i64 {
+        const STEPS: [i64; 11] = [10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100];
+        let Some(digits) = latency_ms.checked_ilog10().filter(|digits| *digits > 0) else { return latency_ms.max(1) };
+        let mut steps = STEPS.iter().map(|step| step * 10_i64.pow(digits - 1));
+        steps.find(|step| *step >= latency_ms).unwrap_or(latency_ms)
+    }
+
+    pub fn add(&mut self, step: i64, requests: i64) {
+        *self.0.entry(step).or_default() += requests;
+    }
+
+    /// The step within which that share of requests were served.
+    pub fn percentile(&self, percent: i64) -> Option<i64> {
+        let (total, mut seen) = (self.0.values().sum::<i64>(), 0);
+        self.0.iter().find_map(|(step, requests)| {
+            seen += requests;
+            (seen * 100 >= total * percent).then_some(*step)
+        })
+    }
+}
+
+/// From `from` up to, and not including, `to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Window {
+    pub from: Timestamp,
+    pub to: Timestamp,
+}
+
+impl Window {
+    pub fn new(from: Timestamp, to: Timestamp) -> Result<Self, Refusal> {
+        require!(from < to, Refusal::invalid("A window must end after it begins."));
+        Ok(Self { from, to })
+    }
+
+    /// The `periods` whole periods of `step` milliseconds that end with the one that holds `now`.
+    pub fn latest(periods: i64, step: i64, now: Timestamp) -> Self {
+        let to = period_start(now, step).0 + step;
+        Self { from: Timestamp(to - periods * step), to: Timestamp(to) }
+    }
+
+    pub fn millis(&self) -> i64 {
+        self.to.0 - self.from.0
+    }
+
+    #[must_use]
+    pub fn widened_to(self, span: i64) -> Self {
+        Self { from: period_start(self.from, span), to: period_start(Timestamp(self.to.0 + span - 1), span) }
+    }
+
+    /// The shortest period that draws the window in about a hundred points or fewer.
+    pub fn step(&self) -> i64 {
+        let fitting = SPANS[1..].iter().copied().find(|span| self.millis() <= 100 * span);
+        fitting.unwrap_or((self.millis() / (100 * DAY) + 1) * DAY)
+    }
+
+    /// Splits the window exactly into runs of whole periods, none longer than `longest`.
+    /// What is left at each end has no span, and is read from the records themselves.
+    pub fn slices(self, longest: i64) -> Vec<(Option<i64>, Self)> {
+        let (mut slices, mut rest, mut finer) = (Vec::new(), self, None);
+        for span in SPANS.into_iter().take_while(|span| *span <= longest) {
+            let (from, to) = (period_start(Timestamp(rest.from.0 + span - 1), span), period_start(rest.to, span));
+            if from >= to {
+                break;
+            }
+            slices.extend([(finer, Self { to: from, ..rest }), (finer, Self { from: to, ..rest })]);
+            (rest, finer) = (Self { from, to }, Some(span));
+        }
+        slices.push((finer, rest));
+        slices.retain(|(_, slice)| slice.from < slice.to);
+        slices
+    }
+}
+
+pub fn period_start(time: Timestamp, span: i64) -> Timestamp {
+    Timestamp(time.0 - time.0.rem_euclid(span))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), ..ProptestConfig::default() })]
+
+        #[test]
+        fn slices_tile_the_window_with_whole_periods(from in -DAY..9 * DAY, scale in 0..32, length in 1..1000_i64) {
+            let window = Window { from: Timestamp(from), to: Timestamp(from + (length << scale)) };
+            let mut slices = window.slices(DAY);
+            slices.sort_by_key(|(_, slice)| slice.from);
+            let mut reached = window.from;
+            for (span, slice) in slices {
+                prop_assert_eq!(slice.from, reached);
+                match span {
+                    Some(span) => prop_assert_eq!(slice.widened_to(span), slice),
+                    None => prop_assert!(slice.millis() < 2 * SECOND),
+                }
+                reached = slice.to;
+            }
+            prop_assert_eq!(reached, window.to);
+        }
+
+        #[test]
+        fn a_latency_step_is_close_above(latency in 1..10_000_000_i64) {
+            prop_assert!((latency..=latency * 4 / 3).contains(&Latencies::step(latency)));
+        }
+    }
+
+    #[test]
+    fn percentiles_are_by_nearest_rank() {
+        let latencies = Latencies([(100, 10), (250, 9), (4000, 1)].into());
+        assert_eq!([50, 95, 96].map(|percent| latencies.percentile(percent)), [Some(100), Some(250), Some(4000)]);
+        assert_eq!(Latencies::default().percentile(50), None);
+    }
+
+    #[test]
+    fn unknown_spend_is_not_zero() {
+        assert_eq!(Totals { requests: 3, unpriced: 3, ..Totals::default() }.spend(), None);
+        assert_eq!(Totals { requests: 3, errors: 3, ..Totals::default() }.spend(), Some(NanoUsd::ZERO));
+    }
+}

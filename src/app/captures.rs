@@ -1,0 +1,40 @@
+//! Captured live requests: the opt-in, their retention, and making test cases of them.
+
+use std::time::Duration as Pause;
+
+use switchproof_domain::timestamp::{Duration, Timestamp};
+
+use super::{App, Result};
+use crate::store::{captures, scopes};
+
+const SWEEP_EVERY: Pause = Pause::from_secs(60);
+
+/// Anything older is deleted, and is not shown while it waits to be.
+fn kept_since(app: &App, environment: &scopes::Environment) -> Timestamp {
+    environment.capture_days.map_or(Timestamp(i64::MAX), |days| app.now() - Duration::days(days))
+}
+
+/// Deletes what is past its environment's retention.
+pub async fn sweep(app: &App) -> Result<()> {
+    let environments = scopes::environments(&mut app.db.read().await?).await?;
+    for environment in environments {
+        let mut more = true;
+        while more {
+            let mut tx = app.db.write().await?;
+            more =
+                captures::delete_before(&mut tx, environment.scope.environment, kept_since(app, &environment)).await?;
+            tx.commit().await?;
+        }
+    }
+    Ok(())
+}
+
+/// Never returns.
+pub async fn keep_sweeping(app: &App) {
+    loop {
+        if let Err(error) = sweep(app).await {
+            tracing::warn!(%error, "cannot delete expired captures");
+        }
+        tokio::time::sleep(SWEEP_EVERY).await;
+    }
+}

@@ -1,0 +1,168 @@
+//! What the operator does to a whole installation: open it safely, back it up, restore it and move it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+use hmac::Mac;
+use sqlx::migrate::MigrateError;
+use switchproof_domain::{digest::Digest, timestamp::Duration};
+use tempfile::NamedTempFile;
+
+use crate::{
+    provider::{KEY_FILE, Vault},
+    store::{Db, heads, transfer},
+    system::Clock,
+};
+
+/// Where an installation's data is.
+pub struct Location<'a> {
+    pub data_dir: &'a Path,
+    pub database_url: Option<&'a str>,
+}
+
+impl Location<'_> {
+    fn sqlite_file(&self) -> PathBuf {
+        self.data_dir.join("switchproof.db")
+    }
+
+    fn existing_sqlite_file(&self) -> anyhow::Result<PathBuf> {
+        let file = self.sqlite_file();
+        ensure!(file.exists(), "there is no installation in {}; name it with --data-dir", self.data_dir.display());
+        Ok(file)
+    }
+
+    fn create_data_dir(&self) -> anyhow::Result<()> {
+        let mut private_dir = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut private_dir, 0o700);
+        let created = private_dir.recursive(true).create(self.data_dir);
+        created.with_context(|| format!("cannot create {}", self.data_dir.display()))
+    }
+
+    async fn connect(&self) -> anyhow::Result<Db> {
+        let db = match self.database_url {
+            Some(url) => Db::postgres(url).await,
+            None => Db::sqlite(&self.sqlite_file()).await,
+        };
+        db.context("cannot open the database")
+    }
+
+    /// Makes the installation on the first start, and brings its database up to date on later ones.
+    pub async fn open(&self) -> anyhow::Result<(Db, Vault)> {
+        self.create_data_dir()?;
+        let db = self.connect().await?;
+        migrate(&db).await?;
+        let vault = self.open_vault(&db).await?;
+        Ok((db, vault))
+    }
+
+    async fn open_vault(&self, db: &Db) -> anyhow::Result<Vault> {
+        let file = self.data_dir.join(KEY_FILE);
+        let refusal = |fault: &str| {
+            format!(
+                "{} {fault} the key that this database's provider secrets are encrypted with. Copy {KEY_FILE} from \
+                 the node that made the database. If it is lost, run `switchproof replace-key`.",
+                file.display()
+            )
+        };
+        let mut tx = db.write().await?;
+        ensure!(file.exists() || transfer::key_fingerprint(&mut tx).await?.is_none(), refusal("is missing: it holds"));
+        let vault = Vault::open(self.data_dir)?;
+        let fingerprint = Digest::of(vault.mac("key check").finalize().into_bytes());
+        transfer::record_key_fingerprint(&mut tx, fingerprint).await?;
+        ensure!(transfer::key_fingerprint(&mut tx).await? == Some(fingerprint), refusal("is not"));
+        tx.commit().await?;
+        Ok(vault)
+    }
+
+    /// Makes this data directory's key, or a new one, the database's. Secrets sealed before cannot be read.
+    pub async fn replace_key(&self) -> anyhow::Result<()> {
+        if self.database_url.is_none() {
+            self.existing_sqlite_file()?;
+        }
+        let db = self.connect().await?;
+        migrate(&db).await?;
+        let mut tx = db.write().await?;
+        transfer::forget_key_fingerprint(&mut tx).await?;
+        tx.commit().await?;
+        db.close().await;
+        self.open().await?.0.close().await;
+        Ok(())
+    }
+
+    /// Writes one SQLite file, whichever database holds the data, while nodes go on running.
+    pub async fn back_up(&self, file: &Path) -> anyhow::Result<()> {
+        let partial = partial_file(file)?;
+        if self.database_url.is_some() {
+            let (source, target) = (self.connect().await?, Db::sqlite(partial.path()).await?);
+            migrate(&target).await?;
+            let copied = transfer::copy(&source, &target).await;
+            target.close().await;
+            copied?;
+        } else {
+            transfer::snapshot(&self.existing_sqlite_file()?, partial.path()).await?;
+        }
+        finish_file(partial, file)
+    }
+
+    /// Never overwrites: the data directory or PostgreSQL database must hold no installation.
+    pub async fn restore(&self, backup: &Path) -> anyhow::Result<()> {
+        self.create_data_dir()?;
+        let unreadable = || format!("cannot read {}", backup.display());
+        if self.database_url.is_none() {
+            let (file, log) = (self.sqlite_file(), self.data_dir.join("switchproof.db-wal"));
+            ensure!(!log.exists(), "{} holds an installation; restore into a new directory", self.data_dir.display());
+            let partial = partial_file(&file)?;
+            transfer::snapshot(backup, partial.path()).await.with_context(unreadable)?;
+            return finish_file(partial, &file);
+        }
+        // An older backup is brought up to date on a copy, so that it stays as it is.
+        let scratch = tempfile::tempdir_in(self.data_dir)?;
+        let copy = scratch.path().join("copy.db");
+        transfer::snapshot(backup, &copy).await.with_context(unreadable)?;
+        let (source, target) = (Db::sqlite(&copy).await?, self.connect().await?);
+        migrate(&source).await?;
+        migrate(&target).await?;
+        transfer::copy(&source, &target).await?;
+        source.close().await;
+        Ok(())
+    }
+
+    /// Copies the data directory's SQLite database into PostgreSQL, and leaves the file as it is.
+    pub async fn move_to_postgres(&self) -> anyhow::Result<()> {
+        let file = self.existing_sqlite_file()?;
+        let source = Db::sqlite(&file).await?;
+        let since = Clock::default().now() - Duration::seconds(10);
+        let running = heads::oldest_served(&mut source.read().await?, since).await?.is_some();
+        source.close().await;
+        ensure!(
+            !running,
+            "Switchproof is running on this data directory; stop it first, or its next writes would be left behind"
+        );
+        self.restore(&file).await
+    }
+}
+
+async fn migrate(db: &Db) -> anyhow::Result<()> {
+    db.migrate().await.map_err(|error| match error {
+        MigrateError::VersionMissing(_) => anyhow!(
+            "A newer version of Switchproof has used this database, so this one ({}) left it untouched. \
+             Upgrade, or restore a backup from before.",
+            env!("CARGO_PKG_VERSION")
+        ),
+        error => anyhow!(error).context("cannot bring the database up to date"),
+    })
+}
+
+/// Readable by its owner alone, and given its name only once it is whole.
+fn partial_file(file: &Path) -> anyhow::Result<NamedTempFile> {
+    ensure!(!file.exists(), "{} already exists, and is never overwritten; choose a new place", file.display());
+    let file = std::path::absolute(file)?;
+    NamedTempFile::new_in(file.parent().unwrap_or(&file)).with_context(|| format!("cannot write {}", file.display()))
+}
+
+fn finish_file(partial: NamedTempFile, file: &Path) -> anyhow::Result<()> {
+    partial.as_file().sync_all()?;
+    partial.persist_noclobber(file)?;
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! This node's counters, in Prometheus's text format.
+
+use dashmap::DashMap;
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::ConstGauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+use switchproof_domain::{
+    id::EnvironmentId,
+    traffic::{Ending, Lane, Record, Totals},
+};
+
+type Labels = [(&'static str, String); 3];
+
+/// Kept by environment, because a key may only see its own.
+#[derive(Default)]
+pub struct Metrics(DashMap<EnvironmentId, Families>);
+
+#[derive(Clone)]
+struct Families {
+    requests: Family<(Labels, [(&'static str, &'static str); 1]), Counter>,
+    unpriced: Family<Labels, Counter>,
+    input_tokens: Family<Labels, Counter>,
+    output_tokens: Family<Labels, Counter>,
+    cost: Family<Labels, Counter>,
+    latency: Family<Labels, Histogram>,
+}
+
+impl Default for Families {
+    fn default() -> Self {
+        Self {
+            requests: Family::default(),
+            unpriced: Family::default(),
+            input_tokens: Family::default(),
+            output_tokens: Family::default(),
+            cost: Family::default(),
+            latency: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 14))),
+        }
+    }
+}
+
+fn labels(lane: &Lane) -> Labels {
+    // The encoder writes label values as they are.
+    let escaped = |name: &Option<String>| name.as_deref().unwrap_or("").replace('\\', r"\\").replace('"', "\\\"");
+    let release = lane.release_id.map(|id| id.to_string()).unwrap_or_default();
+    [("release", release), ("route", escaped(&lane.route)), ("model", escaped(&lane.model))]
+}
+
+impl Metrics {
+    pub fn observe(&self, records: &[Record]) {
+        for alike in records.chunk_by(|one, next| one.lane == next.lane && one.ending == next.ending) {
+            let Record { lane, ending, .. } = &alike[0];
+            let (families, labels) = (self.0.entry(lane.environment_id).or_default(), labels(lane));
+            let totals: Totals = alike.iter().map(Record::totals).sum();
+            let ending_label = [("ending", ending.as_str())];
+            families.requests.get_or_create(&(labels.clone(), ending_label)).inc_by(totals.requests as u64);
+            for (family, amount) in [
+                (&families.unpriced, totals.unpriced),
+                (&families.input_tokens, totals.input_tokens),
+                (&families.output_tokens, totals.output_tokens),
+                (&families.cost, totals.cost),
+            ] {
+                family.get_or_create(&labels).inc_by(amount as u64);
+            }
+            if *ending == Ending::Served {
+                let latency = families.latency.get_or_create(&labels);
+                alike.iter().for_each(|record| latency.observe(record.latency_ms as f64 / 1000.0));
+            }
+        }
+    }
+
+    pub fn render(&self, environment: EnvironmentId, with_cost: bool, backlog_bytes: usize) -> anyhow::Result<String> {
+        let families = self.0.entry(environment).or_default().clone();
+        let label = ("environment".into(), environment.to_string().into());
+        let mut registry = Registry::with_prefix_and_labels("switchproof_gateway", [label].into_iter());
+        registry.register("requests", "Live requests, by how they ended", families.requests);
+        registry.register("unpriced_requests", "Requests whose charge is not known", families.unpriced);
+        registry.register("input_tokens", "Prompt tokens that providers reported", families.input_tokens);
+        registry.register("output_tokens", "Output tokens that providers reported", families.output_tokens);
+        registry.register("latency_seconds", "How long served requests took, to their last byte", families.latency);
+        if with_cost {
+            registry.register("cost_nano_usd", "What the priced requests cost", families.cost);
+        }
+        let backlog = ConstGauge::new(backlog_bytes as i64);
+        registry.register("backlog_bytes", "Memory held by this node's records that are not yet committed", backlog);
+        let mut text = String::new();
+        encode(&mut text, &registry)?;
+        Ok(text)
+    }
+}
