@@ -2,8 +2,9 @@
 
 pub mod api;
 pub mod app;
-pub mod bearer;
 pub mod cli;
+pub mod gateway;
+pub mod inbound;
 pub mod metrics;
 pub mod provider;
 pub mod server;

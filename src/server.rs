@@ -21,7 +21,7 @@ use tracing::Instrument;
 use crate::{
     api,
     app::{App, captures, metering, serving},
-    system,
+    gateway, system,
 };
 
 /// How long a stopping node waits for a database that is away.
@@ -29,7 +29,7 @@ const LAST_FLUSH: Duration = Duration::from_secs(30);
 
 pub fn router(app: &App) -> Router {
     let routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(api::metrics::scrape));
-    let routes = routes.merge(api::router(app));
+    let routes = routes.merge(gateway::router()).merge(api::router(app));
     routes.layer(middleware::from_fn(identify)).with_state(app.clone())
 }
 
@@ -60,6 +60,8 @@ pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     axum::serve(listener, service).with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await?;
 
+    app.tasks.close();
+    app.tasks.wait().await;
     upkeep.abort();
     let flushed = timeout(LAST_FLUSH, metering::flush_patiently(&app)).await;
     if flushed.is_ok()

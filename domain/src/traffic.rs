@@ -100,15 +100,13 @@ impl NoPrice {
 pub fn price(
     usage: &Usage,
     bound: Option<&ModelBound>,
-    tier: Option<&str>,
+    at_list_prices: bool,
     now: Timestamp,
 ) -> Result<NanoUsd, NoPrice> {
     let bound = bound.ok_or(NoPrice::ModelNotPriced)?;
     match bound.price.charge(usage) {
         _ if now >= bound.expires_at() => Err(NoPrice::PriceExpired),
-        _ if !matches!(tier, None | Some("default" | "standard" | "auto" | "on_demand")) => {
-            Err(NoPrice::OtherServiceTier)
-        }
+        _ if !at_list_prices => Err(NoPrice::OtherServiceTier),
         charge if charge > DEAREST_CALL => Err(NoPrice::UsageNotReported),
         charge => Ok(charge),
     }

@@ -6,7 +6,7 @@ use switchproof_domain::{access::Credential, digest::Digest, refusal::Code, requ
 use super::input::Incoming;
 use crate::{
     app::{Access, App, Error, Result, Scope, access, identity},
-    bearer,
+    inbound,
 };
 
 pub(super) async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> Result<Access> {
@@ -30,5 +30,5 @@ pub(super) async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> 
 }
 
 pub(super) fn key(request: &Parts) -> Result<Credential> {
-    Ok(Credential::Key(Digest::of(bearer::secret(&request.headers).ok_or(Code::Unauthenticated)?)))
+    Ok(Credential::Key(Digest::of(inbound::bearer(&request.headers).ok_or(Code::Unauthenticated)?)))
 }

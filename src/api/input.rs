@@ -1,10 +1,10 @@
 //! What a handler can take from a request. Each input also describes itself in the OpenAPI document.
 
-use std::{error::Error as _, str::FromStr};
+use std::str::FromStr;
 
 use axum::{
     RequestPartsExt,
-    body::{Body, to_bytes},
+    body::Body,
     extract::{RawPathParams, Request},
     http::request::Parts,
 };
@@ -17,7 +17,7 @@ use switchproof_domain::{
 use utoipa::{IntoParams, ToSchema, openapi::path::ParameterIn};
 
 use super::document::{self, Entry};
-use crate::strict_json;
+use crate::{inbound, strict_json};
 
 type Result<T> = std::result::Result<T, Refusal>;
 
@@ -48,10 +48,7 @@ impl Incoming {
     }
 
     async fn body(&mut self, limit: Limit) -> Result<Bytes> {
-        to_bytes(std::mem::take(&mut self.body), limit.bytes).await.map_err(|error| match error.source() {
-            Some(cause) if cause.is::<http_body_util::LengthLimitError>() => limit.refusal(),
-            _ => Code::MalformedRequest.into(),
-        })
+        inbound::body(std::mem::take(&mut self.body), limit).await
     }
 }
 

@@ -2,12 +2,36 @@
 
 use std::time::Duration as Pause;
 
-use switchproof_domain::timestamp::{Duration, Timestamp};
+use switchproof_domain::{
+    chat::{Answer, ChatRequest},
+    text,
+    timestamp::{Duration, Timestamp},
+    traffic::Record,
+};
 
 use super::{App, Result};
-use crate::store::{captures, scopes};
+use crate::store::{
+    captures::{self, Capture, Preview},
+    scopes,
+};
 
 const SWEEP_EVERY: Pause = Pause::from_secs(60);
+
+/// The route, and not the case, says which model answers and whether it streams.
+pub fn of_exchange(record: &Record, mut request: ChatRequest, answer: &Answer) -> Capture {
+    for member in ["model", "stream", "stream_options"] {
+        request.remove(member);
+    }
+    let preview = Preview {
+        request_id: record.request_id.clone(),
+        ended_at: record.ended_at,
+        requested: record.lane.requested.clone().unwrap_or_default(),
+        question_preview: text::preview(&request.question()),
+        answer_preview: text::preview(&answer.to_text()),
+    };
+    let (environment_id, has_tool_calls) = (record.lane.environment_id, !answer.tool_calls.is_empty());
+    Capture { environment_id, preview, has_tool_calls, answer: answer.to_bytes(), request: request.to_bytes() }
+}
 
 /// Anything older is deleted, and is not shown while it waits to be.
 fn kept_since(app: &App, environment: &scopes::Environment) -> Timestamp {

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     call::CallError,
     configuration::Configuration,
-    connection::{Catalog, Connection},
+    connection::{Catalog, Connection, ModelBound},
     digest::Digest,
     id::{ConnectionId, EnvironmentId, ReleaseId},
     refusal::{Code, Refusal},
@@ -62,6 +62,11 @@ impl Served {
         self.endpoints[&connection.id].get_or_init(|| app.providers.endpoint(connection)).clone()
     }
 
+    pub fn bound(&self, route: &str) -> Option<&ModelBound> {
+        let route = self.release.as_ref()?.configuration.routes.get(route)?;
+        self.catalog.connections.get(&route.connection_id)?.bounds.get(&route.model)
+    }
+
     pub fn release(&self) -> Result<&LiveRelease, Refusal> {
         let detail = "This environment has no release yet. Deploy one in the portal.";
         self.release.as_ref().ok_or_else(|| Refusal::new(Code::RouteNotFound, detail))
@@ -69,18 +74,19 @@ impl Served {
 }
 
 /// The environment that a runtime key belongs to.
-pub async fn authenticate(app: &App, secret: &str) -> Result<Arc<Served>, Refusal> {
-    let digest = Digest::of(secret);
+pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<Served>, Refusal> {
+    let refusal = || {
+        let detail = "Send a runtime key that has not been revoked, as `Authorization: Bearer KEY`.";
+        Refusal::new(Code::Unauthenticated, detail)
+    };
+    let digest = Digest::of(secret.ok_or_else(refusal)?);
     let find = || app.serving.0.load().by_key.get(&digest).cloned();
     if let Some(served) = find() {
         return Ok(served);
     }
     // A key made a moment ago arrives with the next poll.
     sleep(2 * POLL).await;
-    find().ok_or_else(|| {
-        let detail = "Send a runtime key that has not been revoked, as `Authorization: Bearer KEY`.";
-        Refusal::new(Code::Unauthenticated, detail)
-    })
+    find().ok_or_else(refusal)
 }
 
 /// Catches up with the database. True if anything had changed.

@@ -5,13 +5,16 @@ mod anthropic_request;
 mod failure;
 pub mod openai;
 mod preset;
+pub mod stream;
 #[cfg(test)]
 mod tests;
+mod tier;
 
 use std::{borrow::Cow, time::Duration};
 
 pub use preset::{Format, Preset};
 use serde_json::{Map, Value};
+pub use tier::at_list_prices;
 
 use crate::{
     call::{CallError, Completion},

@@ -1,0 +1,95 @@
+//! `POST /v1/chat/completions`: one request in, at most one call out.
+
+use std::{borrow::Cow, time::Duration};
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::{HeaderValue, header::CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use switchproof_domain::{
+    chat::ChatRequest,
+    configuration::ANY_ROUTE,
+    connection::Purpose,
+    limits,
+    traffic::NoPrice,
+    wire::{
+        self, Use,
+        stream::{StreamReader, Wishes},
+    },
+};
+
+use super::{
+    Runtime,
+    failure::Failure,
+    stream::{self, Upstream},
+    ticket::Ticket,
+};
+use crate::{
+    app::{App, serving::Served},
+    inbound,
+};
+
+/// What OpenAI's own clients wait.
+const WHOLE_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+
+enum Answered {
+    Whole(Bytes),
+    Streaming(Box<Upstream>),
+}
+
+pub async fn complete(State(app): State<App>, Runtime(served): Runtime, body: Body) -> Response {
+    if let Err(refusal) = app.meter.wait_for_room().await {
+        return Failure::from(refusal).into_response();
+    }
+    let mut ticket = Ticket::open(app.clone(), served.clone());
+    let mut response = match relay(&app, &served, &mut ticket, body).await {
+        Ok(Answered::Whole(body)) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
+        Ok(Answered::Streaming(upstream)) => stream::respond(*upstream, ticket),
+        Err(failure) => {
+            ticket.fail(&failure);
+            failure.into_response()
+        }
+    };
+    if let Some(release) = &served.release {
+        let id = HeaderValue::try_from(release.id.to_string()).expect("an id is ASCII");
+        response.headers_mut().insert("x-switchproof-release", id);
+    }
+    response
+}
+
+async fn relay(app: &App, served: &Served, ticket: &mut Ticket, body: Body) -> Result<Answered, Failure> {
+    let body = inbound::body(body, limits::GATEWAY_REQUEST).await?;
+    let (request, size) = (ChatRequest::from_bytes(&body)?, body.len());
+    drop(body);
+    let wishes = Wishes::of(&request, ticket.capture(&request, size));
+    let requested = request.model().unwrap_or(ANY_ROUTE).to_owned();
+    let resolved = served.release()?.configuration.resolve(&requested, request)?;
+    ticket.routed(&requested, &resolved);
+    let connection = served.catalog.get(resolved.route.connection_id)?;
+    connection.require_grant(Purpose::Application)?;
+    let (endpoint, dialect) = (served.endpoint(app, connection)?, connection.binding.dialect);
+    let call = wire::prepare(dialect, resolved.request, Use::Live)?;
+
+    ticket.usage = Err(NoPrice::ChargeUnknown);
+    let (streams, timeout) = (call.streams, if call.streams { stream::TIMEOUT } else { WHOLE_TIMEOUT });
+    let response = app.providers.send(&endpoint, call, timeout).await?;
+    // Some providers answer a streaming request with an error in one piece, even under a 200.
+    let is_json =
+        response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+    if streams && response.status().is_success() && !is_json {
+        let reader = StreamReader::new(dialect, wishes, app.now());
+        return Ok(Answered::Streaming(Box::new(Upstream { endpoint, response, reader })));
+    }
+
+    let reply = endpoint.read(response).await?;
+    let completion = endpoint.completion(&reply).map_err(|error| Failure::of_reply(error, &reply))?;
+    ticket.at_list_prices = wire::at_list_prices(&reply.body);
+    ticket.serve(completion.usage, Some(completion.answer));
+    Ok(Answered::Whole(match wire::in_openai_shape(dialect, &reply.body, app.now()) {
+        Cow::Borrowed(_) => reply.body.clone(),
+        Cow::Owned(translated) => translated.into(),
+    }))
+}

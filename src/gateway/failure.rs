@@ -1,0 +1,93 @@
+//! Errors in OpenAI's shape. Each says whether sending the request again is safe.
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header::RETRY_AFTER},
+    response::{IntoResponse, Response},
+};
+use serde_json::{Value, json};
+use switchproof_domain::{
+    call::{CallError, Effect, Reason},
+    refusal::{Code, Refusal},
+    traffic::Ending,
+};
+
+use crate::provider::Reply;
+
+pub struct Failure {
+    pub status: StatusCode,
+    pub ending: Ending,
+    pub code: &'static str,
+    pub effect: Effect,
+    error: Box<Value>,
+}
+
+impl From<Refusal> for Failure {
+    fn from(Refusal { code, detail, field }: Refusal) -> Self {
+        // OpenAI's clients expect these two for an unknown model and a bad request.
+        let status = match code.status() {
+            _ if code == Code::RouteNotFound => StatusCode::NOT_FOUND,
+            422 => StatusCode::BAD_REQUEST,
+            status => StatusCode::from_u16(status).expect("every refusal code has a valid status"),
+        };
+        let effect = if code == Code::StorageUnavailable { Effect::Retry { after: None } } else { Effect::Free };
+        let (code, kind) = (code.as_str(), kind(status));
+        let error = Box::new(json!({ "message": detail, "type": kind, "param": field, "code": code }));
+        Self { status, ending: Ending::Refused, code, effect, error }
+    }
+}
+
+impl From<CallError> for Failure {
+    fn from(error: CallError) -> Self {
+        Self::of_call(error, StatusCode::BAD_GATEWAY)
+    }
+}
+
+impl Failure {
+    fn of_call(CallError { reason, effect, message }: CallError, status: StatusCode) -> Self {
+        let (code, message) = (reason.as_str(), format!("The call failed: {}. {message}", reason.sentence()));
+        let error = Box::new(json!({ "message": message, "type": kind(status), "param": null, "code": code }));
+        Self { status, ending: Ending::ProviderFailed, code, effect, error }
+    }
+
+    /// Keeps the provider's status and codes, which applications branch on. A rejected key is the exception:
+    /// passed on, it would blame the application's own.
+    pub fn of_reply(error: CallError, reply: &Reply) -> Self {
+        if error.reason == Reason::KeyRejected || reply.status.as_u16() < 400 {
+            return error.into();
+        }
+        let mut failure = Self::of_call(error, reply.status);
+        let said: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        for member in ["type", "param", "code"] {
+            if let Some(word) = said["error"][member].as_str() {
+                failure.error[member] = word.into();
+            }
+        }
+        failure
+    }
+
+    pub fn body(&self) -> Value {
+        json!({ "error": self.error })
+    }
+}
+
+fn kind(status: StatusCode) -> &'static str {
+    match status.as_u16() {
+        401 => "authentication_error",
+        403 => "permission_error",
+        429 => "rate_limit_error",
+        500.. => "server_error",
+        _ => "invalid_request_error",
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let retry = if let Effect::Retry { .. } = self.effect { "true" } else { "false" };
+        let mut response = (self.status, [("x-should-retry", retry)], Json(self.body())).into_response();
+        if let Effect::Retry { after: Some(delay) } = self.effect {
+            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(delay.as_secs_f64().ceil() as u64));
+        }
+        response
+    }
+}

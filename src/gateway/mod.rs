@@ -1,0 +1,70 @@
+//! Live traffic, in OpenAI's API. Nothing on this path touches the database.
+
+mod chat;
+mod failure;
+mod stream;
+mod ticket;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use axum::{
+    Json, Router,
+    extract::{FromRequestParts, Path},
+    http::request::Parts,
+    routing::{any, get, post},
+};
+use serde_json::{Value, json};
+use switchproof_domain::{
+    configuration::{ANY_ROUTE, Route},
+    refusal::{Code, Refusal},
+};
+
+use self::failure::Failure;
+use crate::{
+    app::{
+        App,
+        serving::{self, Served},
+    },
+    inbound,
+};
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/v1/chat/completions", post(chat::complete))
+        .route("/v1/models", get(models))
+        .route("/v1/models/{*name}", get(model))
+        .method_not_allowed_fallback(async || Failure::from(Refusal::from(Code::MethodNotAllowed)))
+        .route("/v1/{*rest}", any(unknown_path))
+}
+
+/// The environment of the request's runtime key.
+struct Runtime(Arc<Served>);
+
+impl FromRequestParts<App> for Runtime {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Failure> {
+        Ok(Self(serving::authenticate(app, inbound::bearer(&request.headers)).await?))
+    }
+}
+
+/// The names that an application can send as `model`. The `*` route goes by its model's.
+async fn models(Runtime(served): Runtime) -> Json<Value> {
+    let routes = served.release.iter().flat_map(|release| &release.configuration.routes);
+    let name = |(name, route): (&String, &Route)| if name == ANY_ROUTE { route.model.clone() } else { name.clone() };
+    let names: BTreeSet<_> = routes.map(name).collect();
+    Json(json!({ "object": "list", "data": names.iter().map(|name| describe(name)).collect::<Value>() }))
+}
+
+async fn model(Runtime(served): Runtime, Path(name): Path<String>) -> Result<Json<Value>, Failure> {
+    served.release()?.configuration.route(&name).ok_or(Refusal::from(Code::RouteNotFound))?;
+    Ok(Json(describe(&name)))
+}
+
+fn describe(name: &str) -> Value {
+    json!({ "id": name, "object": "model", "created": 0, "owned_by": "switchproof" })
+}
+
+async fn unknown_path() -> Failure {
+    Refusal::new(Code::NotFound, "The gateway serves /v1/chat/completions and /v1/models.").into()
+}

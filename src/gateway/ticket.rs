@@ -1,0 +1,116 @@
+//! A request's record in the making. It is submitted when dropped, so there is exactly one however the request ends.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::http::StatusCode;
+use switchproof_domain::{
+    chat::{Answer, ChatRequest},
+    configuration::Resolved,
+    limits,
+    pricing::Usage,
+    text,
+    traffic::{self, Ending, Lane, NoPrice, Record},
+};
+
+use super::failure::Failure;
+use crate::{
+    app::{App, captures, serving::Served},
+    system::request_id,
+};
+
+/// What nginx logs for a client that left before its answer began.
+const CLIENT_CLOSED: u16 = 499;
+
+pub struct Ticket {
+    pub app: App,
+    served: Arc<Served>,
+    request_id: String,
+    started: Instant,
+    lane: Lane,
+    pub status: u16,
+    ending: Ending,
+    code: Option<&'static str>,
+    pub usage: Result<Usage, NoPrice>,
+    pub at_list_prices: bool,
+    /// Both are held only where the environment captures.
+    request: Option<ChatRequest>,
+    answer: Option<Answer>,
+}
+
+impl Ticket {
+    pub fn open(app: App, served: Arc<Served>) -> Self {
+        let release = served.release.as_ref();
+        let lane = Lane {
+            environment_id: served.environment,
+            release_id: release.map(|release| release.id),
+            effective_digest: release.map(|release| release.effective_digest),
+            requested: None,
+            route: None,
+            model: None,
+        };
+        Self {
+            app,
+            served,
+            request_id: request_id(),
+            started: Instant::now(),
+            lane,
+            status: CLIENT_CLOSED,
+            ending: Ending::ClientHungUp,
+            code: None,
+            usage: Err(NoPrice::NotCharged),
+            at_list_prices: true,
+            request: None,
+            answer: None,
+        }
+    }
+
+    /// Only a request that could become a test case is worth keeping. True if this one is.
+    pub fn capture(&mut self, request: &ChatRequest, bytes: usize) -> bool {
+        self.request = (self.served.captures && bytes <= limits::CASE.bytes).then(|| request.clone());
+        self.request.is_some()
+    }
+
+    pub fn routed(&mut self, requested: &str, resolved: &Resolved<'_>) {
+        let named = requested == resolved.route_name;
+        self.lane.requested = Some(if named { requested.to_owned() } else { text::preview(requested) });
+        self.lane.route = Some(resolved.route_name.to_owned());
+        self.lane.model = Some(resolved.route.model.clone());
+    }
+
+    pub fn serve(&mut self, usage: Option<Usage>, answer: Option<Answer>) {
+        (self.status, self.ending) = (StatusCode::OK.as_u16(), Ending::Served);
+        (self.usage, self.answer) = (usage.ok_or(NoPrice::UsageNotReported), answer);
+    }
+
+    pub fn fail(&mut self, failure: &Failure) {
+        (self.status, self.ending, self.code) = (failure.status.as_u16(), failure.ending, Some(failure.code));
+        self.usage = NoPrice::usage_after(failure.effect);
+    }
+
+    /// The client already has its 200.
+    pub fn cut(&mut self, failure: &Failure) {
+        self.fail(failure);
+        (self.status, self.ending) = (StatusCode::OK.as_u16(), Ending::StreamCut);
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let ended_at = self.app.now();
+        let bound = self.lane.route.as_deref().and_then(|route| self.served.bound(route));
+        let record = Record {
+            request_id: std::mem::take(&mut self.request_id),
+            cost: self.usage.and_then(|usage| traffic::price(&usage, bound, self.at_list_prices, ended_at)),
+            lane: self.lane.clone(),
+            ended_at,
+            latency_ms: self.started.elapsed().as_millis() as i64,
+            ending: self.ending,
+            status: self.status,
+            code: self.code,
+            usage: self.usage.ok(),
+        };
+        let exchange = self.request.take().zip(self.answer.take());
+        let capture = exchange.map(|(request, answer)| captures::of_exchange(&record, request, &answer));
+        self.app.meter.submit(record, capture);
+    }
+}
