@@ -49,6 +49,9 @@ CREATE TABLE users (
     email TEXT NOT NULL UNIQUE,
     name TEXT NOT NULL,
     password_hash TEXT,
+    -- Who this is at the single sign-on provider, from their first sign-in there.
+    oidc_issuer TEXT,
+    oidc_subject TEXT,
     created_at BIGINT NOT NULL
 );
 
@@ -58,6 +61,43 @@ CREATE TABLE memberships (
     role TEXT NOT NULL,
     content_grant BOOLEAN NOT NULL,
     PRIMARY KEY (user_id, environment_id)
+);
+CREATE INDEX memberships_by_environment ON memberships (environment_id);
+
+CREATE TABLE sessions (
+    id_digest BYTEA PRIMARY KEY,
+    user_id TEXT REFERENCES users,
+    data TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX sessions_by_user ON sessions (user_id);
+CREATE INDEX sessions_by_expiry ON sessions (expires_at);
+
+CREATE TABLE one_time_links (
+    token_digest BYTEA PRIMARY KEY,
+    purpose TEXT NOT NULL,
+    -- NULL on a set-up link.
+    user_id TEXT REFERENCES users,
+    expires_at BIGINT NOT NULL
+);
+
+-- Failed sign-ins within a minute of the first, for an account or an address.
+CREATE TABLE sign_in_attempts (
+    source BYTEA PRIMARY KEY,
+    first_at BIGINT NOT NULL,
+    attempts BIGINT NOT NULL
+);
+
+CREATE TABLE invitations (
+    id TEXT PRIMARY KEY,
+    environment_id TEXT NOT NULL REFERENCES environments,
+    email TEXT NOT NULL,
+    role TEXT NOT NULL,
+    content_grant BOOLEAN NOT NULL,
+    token_digest BYTEA NOT NULL UNIQUE,
+    invited_by TEXT NOT NULL REFERENCES users,
+    expires_at BIGINT NOT NULL,
+    UNIQUE (environment_id, email)
 );
 
 CREATE TABLE api_keys (
@@ -83,3 +123,4 @@ CREATE TABLE audit_events (
     summary TEXT NOT NULL
 );
 CREATE INDEX audit_events_by_time ON audit_events (environment_id, occurred_at, id);
+CREATE INDEX audit_events_by_action ON audit_events (environment_id, action, occurred_at, id);

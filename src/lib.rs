@@ -6,6 +6,7 @@ pub mod cli;
 pub mod gateway;
 pub mod inbound;
 pub mod metrics;
+pub mod portal;
 pub mod provider;
 pub mod server;
 pub mod store;

@@ -21,7 +21,7 @@ use tracing::Instrument;
 use crate::{
     api,
     app::{App, captures, metering, serving},
-    gateway, system,
+    gateway, portal, system,
 };
 
 /// How long a stopping node waits for a database that is away.
@@ -30,6 +30,7 @@ const LAST_FLUSH: Duration = Duration::from_secs(30);
 pub fn router(app: &App) -> Router {
     let routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(api::metrics::scrape));
     let routes = routes.merge(gateway::router()).merge(api::router(app));
+    let routes = if app.settings.gateway_only { routes } else { routes.merge(portal::router(app)) };
     routes.layer(middleware::from_fn(identify)).with_state(app.clone())
 }
 

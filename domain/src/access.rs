@@ -58,6 +58,13 @@ pub enum Credential {
     Operator,
 }
 
+impl Role {
+    /// `admin with the content grant`, for sentences.
+    pub fn with_grant(self, content_grant: bool) -> String {
+        format!("{self} {} the content grant", if content_grant { "with" } else { "without" })
+    }
+}
+
 impl Permission {
     /// No role includes content: it is always a grant of its own.
     fn lowest_role(self) -> Option<Role> {

@@ -3,11 +3,15 @@
 words! {
     pub enum AuditAction {
         MemberInvited,
+        InvitationRevoked,
+        MemberJoined,
         MemberChanged,
         MemberRemoved,
         ContentGrantChanged,
         KeyCreated,
         KeyRevoked,
+        PasswordChanged,
+        EnvironmentCreated,
         SettingsChanged,
         ConnectionChanged,
         ConnectionGrantChanged,

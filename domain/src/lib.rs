@@ -4,6 +4,7 @@
 mod macros;
 
 pub mod access;
+pub mod account;
 pub mod address;
 pub mod audit;
 pub mod call;

@@ -84,6 +84,8 @@ codes! {
     PermissionDenied 403 "You lack a permission that this needs. Ask an owner for it.",
     ContentGrantRequired 403 "This needs the content grant, which no role includes. Ask an owner for it.",
     CrossOriginRequest 403 "This request came from another site, so it was not carried out.",
+    SignInFailed 401 "That email and password do not match an account.",
+    LinkExpired 410 "This link has been used or has expired. Ask for a new one.",
     TooManyAttempts 429 "Too many failed sign-ins. Wait a minute, then try again.",
     LastOwner 409 "An environment keeps at least one owner. Make someone else an owner first.",
     AppKeyCannotSelectSubject 403 "A management key cannot select a saved draft. Sign in, or compare a release made from it.",

@@ -2,6 +2,7 @@
 //! Content and cost are withheld here, so no page, export or error can forget to.
 
 pub mod access;
+pub mod accounts;
 pub mod captures;
 pub mod cases;
 mod error;
@@ -9,7 +10,10 @@ pub mod identity;
 pub mod installation;
 pub mod keys;
 pub mod metering;
+pub mod passwords;
+pub mod scopes;
 pub mod serving;
+pub mod sessions;
 pub mod setup;
 mod state;
 

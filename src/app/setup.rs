@@ -1,17 +1,88 @@
-//! Brings an organization into being.
+//! Brings an organization and its first owner into being.
 
-use switchproof_domain::{access::Role, id::UserId, money::NanoUsd};
+use serde::Deserialize;
+use switchproof_domain::{
+    access::{Credential, Role},
+    account::{self, LinkPurpose},
+    audit::AuditAction,
+    digest::Digest,
+    id::{EnvironmentId, OrgId, UserId},
+    money::NanoUsd,
+    refusal::Code,
+    require, text,
+};
 
-use super::{App, Result, Scope};
+use super::{App, Result, Scope, access, passwords};
 use crate::{
-    store::{Tx, members, scopes},
+    store::{Tx, accounts, members, scopes},
     system::new_id,
 };
 
+/// Whether the installation still has nobody in it.
+pub async fn is_pending(app: &App) -> Result<bool> {
+    Ok(!accounts::any(&mut app.db.read().await?).await?)
+}
+
+/// A one-time link to the set-up page, for as long as nobody has set up.
+pub async fn link(app: &App) -> Result<Option<String>> {
+    if !is_pending(app).await? {
+        return Ok(None);
+    }
+    let mut tx = app.db.write().await?;
+    let link = super::accounts::issue_link(app, &mut tx, LinkPurpose::Setup, None).await?;
+    tx.commit().await?;
+    Ok(Some(link))
+}
+
+#[derive(Deserialize)]
+pub struct FirstOwner {
+    pub token: String,
+    pub name: String,
+    pub email: String,
+    pub password: String,
+    #[serde(default)]
+    pub content_grant: bool,
+}
+
+/// Returns the owner and their first environment. Where `compare` has already made an organization, they own its
+/// environments too, and get a workspace beside them: `compare` replaces its own release and budget on every run.
+pub async fn complete(app: &App, owner: FirstOwner, monthly_budget: NanoUsd) -> Result<(UserId, EnvironmentId)> {
+    let FirstOwner { token, name, email, password, content_grant } = owner;
+    super::accounts::check_link(app, &token, LinkPurpose::Setup).await?;
+    let (name, email) = (text::name("name", &name)?, account::email(&email)?);
+    let password_hash = Some(passwords::hash(&password).await?);
+
+    let mut tx = app.db.write().await?;
+    let ours = accounts::take_setup_links(&mut tx).await?.contains(&Digest::of(&token));
+    require!(ours && !accounts::any(&mut tx).await?, Code::LinkExpired);
+    let mut owned: Vec<_> = scopes::environments(&mut tx).await?.into_iter().map(|found| found.scope).collect();
+    let scope = match owned.first() {
+        Some(earlier) => create_workspace(app, &mut tx, earlier.org, monthly_budget).await?,
+        None => create_organization(app, &mut tx, "Organization", monthly_budget).await?,
+    };
+    owned.push(scope);
+    let person = NewPerson { name, email, password_hash, role: Role::Owner, content_grant };
+    let user = add_person(app, &mut tx, &scope, person).await?;
+    for scope in &owned {
+        members::set(&mut tx, scope.environment, user, Role::Owner, content_grant).await?;
+        scopes::move_epoch(&mut tx, scope.workspace).await?;
+        let access = access::enter_in(&mut tx, Credential::Person(user), scope.environment).await?;
+        let summary = format!("Set up the installation as {}", Role::Owner.with_grant(content_grant));
+        access.audit(app, &mut tx, AuditAction::MemberJoined, user, summary).await?;
+    }
+    tx.commit().await?;
+    Ok((user, owned[0].environment))
+}
+
 /// An organization with one workspace, application, gateway and environment, and nobody in it yet.
 pub async fn create_organization(app: &App, tx: &mut Tx, name: &str, monthly_budget: NanoUsd) -> Result<Scope> {
-    let scope = Scope { org: new_id(), workspace: new_id(), app: new_id(), gateway: new_id(), environment: new_id() };
-    scopes::insert_organization(tx, &scope, name).await?;
+    let org = new_id();
+    scopes::insert_organization(tx, org, name).await?;
+    create_workspace(app, tx, org, monthly_budget).await
+}
+
+async fn create_workspace(app: &App, tx: &mut Tx, org: OrgId, monthly_budget: NanoUsd) -> Result<Scope> {
+    let scope = Scope { org, workspace: new_id(), app: new_id(), gateway: new_id(), environment: new_id() };
     scopes::insert_workspace(tx, &scope, "Main workspace", monthly_budget).await?;
     scopes::insert_application(tx, &scope, "Main application").await?;
     scopes::insert_gateway(tx, &scope, "Main gateway").await?;

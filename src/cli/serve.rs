@@ -8,7 +8,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tracing_subscriber::EnvFilter;
 
 use crate::{
-    app::{App, Settings, installation::Location},
+    app::{App, Settings, installation::Location, setup},
     server,
 };
 
@@ -109,6 +109,11 @@ pub async fn run(flags: ServerFlags) -> anyhow::Result<ExitCode> {
     let app = App::open(settings).await?;
     stop_on_signal(&app)?;
     eprintln!("Switchproof is at {}", app.settings.public_url);
+    if !app.settings.gateway_only
+        && let Some(link) = setup::link(&app).await?
+    {
+        eprintln!("Set it up with this one-time link: {link}");
+    }
     server::run(app, listener).await?;
     Ok(ExitCode::SUCCESS)
 }

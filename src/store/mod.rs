@@ -1,5 +1,6 @@
 //! All SQL, each query written once for SQLite and PostgreSQL.
 
+pub mod accounts;
 pub mod audit;
 pub mod captures;
 pub mod cases;
@@ -13,6 +14,7 @@ pub mod members;
 mod paging;
 pub mod scopes;
 pub mod serving;
+pub mod sessions;
 pub mod traffic;
 pub mod transfer;
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use sqlx::FromRow;
 use switchproof_domain::{
-    id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId},
+    id::{ApplicationId, EnvironmentId, GatewayId, OrgId, UserId, WorkspaceId},
     limits::DEFAULT_SAMPLE_LIMIT,
     money::NanoUsd,
     timestamp::Timestamp,
@@ -32,6 +32,22 @@ pub struct Environment {
     pub sample_limit: i64,
 }
 
+/// An environment by name, with the names above it.
+#[derive(Clone, Debug, FromRow)]
+pub struct Place {
+    pub id: EnvironmentId,
+    pub name: String,
+    pub workspace: String,
+    pub application: String,
+    pub gateway: String,
+}
+
+impl Place {
+    pub fn within(&self) -> String {
+        format!("{} › {} › {}", self.workspace, self.application, self.gateway)
+    }
+}
+
 const ENVIRONMENTS: &str = "
     SELECT w.org_id AS org, w.id AS workspace, a.id AS app, g.id AS gateway, e.id AS environment,
            e.name, e.protected, e.capture_days, w.sample_limit
@@ -47,8 +63,16 @@ pub async fn environments(tx: &mut Tx) -> Result<Vec<Environment>> {
     tx.all(&format!("{ENVIRONMENTS} ORDER BY e.created_at, e.id"), &[]).await
 }
 
-pub async fn insert_organization(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()> {
-    tx.execute("INSERT INTO organizations (id, name) VALUES ($1, $2)", &[&scope.org, &name]).await.map(drop)
+pub async fn places(tx: &mut Tx, user: UserId) -> Result<Vec<Place>> {
+    let sql = "SELECT e.id, e.name, w.name AS workspace, a.name AS application, g.name AS gateway
+               FROM memberships m JOIN environments e ON e.id = m.environment_id JOIN gateways g ON g.id = e.gateway_id
+               JOIN applications a ON a.id = g.application_id JOIN workspaces w ON w.id = a.workspace_id
+               WHERE m.user_id = $1 ORDER BY e.created_at, e.id";
+    tx.all(sql, &[&user]).await
+}
+
+pub async fn insert_organization(tx: &mut Tx, org: OrgId, name: &str) -> Result<()> {
+    tx.execute("INSERT INTO organizations (id, name) VALUES ($1, $2)", &[&org, &name]).await.map(drop)
 }
 
 pub async fn insert_workspace(tx: &mut Tx, scope: &Scope, name: &str, monthly_budget: NanoUsd) -> Result<()> {

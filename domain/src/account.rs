@@ -1,0 +1,79 @@
+//! Rules about people's accounts: addresses, passwords, links and failed sign-ins.
+
+use std::net::{IpAddr, Ipv6Addr};
+
+use crate::{digest::Digest, refusal::Refusal, require, timestamp::Duration};
+
+pub const SHORTEST_PASSWORD: usize = 12;
+const LONGEST_PASSWORD: usize = 256;
+const LONGEST_EMAIL: usize = 254;
+
+pub const SESSION_LIFETIME: Duration = Duration::days(14);
+pub const INVITATION_LIFETIME: Duration = Duration::days(7);
+pub const LINK_LIFETIME: Duration = Duration::days(1);
+
+words! {
+    /// What a one-time link lets its holder do.
+    pub enum LinkPurpose { Setup, SignIn, ResetPassword }
+}
+
+/// An address as it is stored and compared. Only ASCII is folded: Unicode's folding would merge distinct addresses.
+pub fn email(typed: &str) -> Result<String, Refusal> {
+    let email = typed.trim().to_ascii_lowercase();
+    let shaped =
+        email.split_once('@').is_some_and(|(name, host)| !name.is_empty() && !host.is_empty() && !host.contains('@'));
+    let plain = !email.chars().any(|char| char.is_whitespace() || char.is_control());
+    require!(
+        shaped && plain && email.len() <= LONGEST_EMAIL,
+        Refusal::invalid("Enter one email address, like name@example.com.").at("email")
+    );
+    Ok(email)
+}
+
+/// Length is all that is asked of a new password.
+pub fn check_password(password: &str) -> Result<(), Refusal> {
+    let sentence = format!("Choose a password of {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters.");
+    require!(
+        (SHORTEST_PASSWORD..=LONGEST_PASSWORD).contains(&password.chars().count()),
+        Refusal::invalid(sentence).at("password")
+    );
+    Ok(())
+}
+
+/// What failed sign-ins count against: the account, and the address. One IPv6 subscriber holds a whole /64.
+pub fn attempt_sources(email: &str, address: IpAddr) -> [Digest; 2] {
+    let network = match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    };
+    [Digest::of(format!("account {email}")), Digest::of(format!("address {network}"))]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_one_address_in_lower_case() {
+        assert_eq!(email(" Ada@Example.com\n").as_deref(), Ok("ada@example.com"));
+        for typed in ["", "ada", "@example.com", "ada@", "a@b.com, c@d.com", "a\0@b.com"] {
+            assert!(email(typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_password_is_measured_in_characters() {
+        assert!(check_password(&"é".repeat(11)).is_err());
+        assert!(check_password(&"é".repeat(12)).is_ok());
+        assert!(check_password(&"e".repeat(257)).is_err());
+    }
+
+    #[test]
+    fn attempts_count_against_a_whole_ipv6_network() {
+        let source = |address: &str| attempt_sources("", address.parse().unwrap())[1];
+        assert_eq!(source("2001:db8::1"), source("2001:db8::2"));
+        assert_ne!(source("2001:db8::1"), source("2001:db8:0:1::1"));
+        assert_eq!(source("::ffff:192.0.2.1"), source("192.0.2.1"));
+        assert_ne!(source("::ffff:192.0.2.1"), source("::ffff:192.0.2.2"));
+    }
+}

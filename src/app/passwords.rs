@@ -1,0 +1,46 @@
+//! Argon2, kept off the async threads.
+
+use argon2::{
+    Argon2,
+    password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
+};
+use switchproof_domain::account::check_password;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::Result;
+
+/// Each hash takes 19 MiB and a core, so a flood of sign-ins queues here instead of starving everything else.
+static TURNS: Semaphore = Semaphore::const_new(2);
+
+/// Checks a new password and gives what is stored for it.
+pub async fn hash(password: &str) -> Result<String> {
+    check_password(password)?;
+    let password = password.to_owned();
+    Turn::wait().await?.run(move || Ok(Argon2::default().hash_password(password.as_bytes())?.to_string())).await
+}
+
+/// The right to compute one hash.
+pub(super) struct Turn(SemaphorePermit<'static>);
+
+impl Turn {
+    pub async fn wait() -> Result<Self> {
+        Ok(Self(TURNS.acquire().await.map_err(anyhow::Error::from)?))
+    }
+
+    /// Does the same work without a stored hash, so that timing does not tell which accounts exist.
+    pub async fn verify(self, password: &str, stored: Option<String>) -> Result<bool> {
+        let password = password.as_bytes().to_vec();
+        self.run(move || match stored {
+            Some(stored) => Ok(Argon2::default().verify_password(&password, &PasswordHash::new(&stored)?).is_ok()),
+            None => Ok(Argon2::default().hash_password(&password).map(|_| false)?),
+        })
+        .await
+    }
+
+    async fn run<T: Send + 'static>(self, work: impl FnOnce() -> anyhow::Result<T> + Send + 'static) -> Result<T> {
+        // The permit goes with the work, which outlives a request that hangs up.
+        let Self(permit) = self;
+        let outcome = tokio::task::spawn_blocking(move || (work(), drop(permit)).0).await;
+        Ok(outcome.map_err(anyhow::Error::from)??)
+    }
+}

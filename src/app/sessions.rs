@@ -1,0 +1,101 @@
+//! Sessions, kept in our own database so that any node knows them and all of one person's can be ended.
+
+use std::fmt;
+
+use async_trait::async_trait;
+use switchproof_domain::{digest::Digest, id::UserId, refusal::Code, text::to_json};
+use tower_sessions::{
+    SessionStore,
+    session::{self, Id, Record},
+    session_store,
+};
+
+use super::{App, Error, Result};
+use crate::{
+    store::{Db, sessions},
+    system::Clock,
+};
+
+/// The key under which a session holds its person.
+pub const USER: &str = "user";
+
+#[derive(Clone)]
+pub struct Sessions(Db);
+
+impl Sessions {
+    pub fn new(app: &App) -> Self {
+        Self(app.db.clone())
+    }
+}
+
+impl fmt::Debug for Sessions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Sessions")
+    }
+}
+
+/// Expiry follows the system's clock, as the cookie's does, and not the one that the demo shifts.
+#[async_trait]
+impl SessionStore for Sessions {
+    async fn create(&self, record: &mut Record) -> session_store::Result<()> {
+        let mut tx = self.0.write().await.map_err(backend)?;
+        sessions::delete_expired(&mut tx, Clock::default().now()).await.map_err(backend)?;
+        sessions::insert(&mut tx, &row(record)).await.map_err(backend)?;
+        tx.commit().await.map_err(backend)
+    }
+
+    /// Never inserts, so a request in flight cannot bring an ended session back.
+    async fn save(&self, record: &Record) -> session_store::Result<()> {
+        let mut tx = self.0.write().await.map_err(backend)?;
+        sessions::update(&mut tx, &row(record)).await.map_err(backend)?;
+        tx.commit().await.map_err(backend)
+    }
+
+    async fn load(&self, id: &Id) -> session_store::Result<Option<Record>> {
+        let mut tx = self.0.read().await.map_err(backend)?;
+        let Some(row) = sessions::find(&mut tx, digest(id), Clock::default().now()).await.map_err(backend)? else {
+            return Ok(None);
+        };
+        let data = serde_json::from_str(&row.data).map_err(|error| session_store::Error::Decode(error.to_string()))?;
+        Ok(Some(Record { id: *id, data, expiry_date: row.expires_at.datetime() }))
+    }
+
+    async fn delete(&self, id: &Id) -> session_store::Result<()> {
+        let mut tx = self.0.write().await.map_err(backend)?;
+        sessions::delete(&mut tx, digest(id)).await.map_err(backend)?;
+        tx.commit().await.map_err(backend)
+    }
+}
+
+/// Signs a person out on every device.
+pub async fn end_all(app: &App, user: UserId) -> Result<()> {
+    let mut tx = app.db.write().await?;
+    sessions::delete_of(&mut tx, user).await?;
+    Ok(tx.commit().await?)
+}
+
+/// What a failed read or write of a session means to its caller.
+pub fn fault(error: session::Error) -> Error {
+    match error {
+        session::Error::Store(session_store::Error::Backend(_)) => Code::StorageUnavailable.into(),
+        error => Error::Internal(error.into()),
+    }
+}
+
+fn backend(error: sqlx::Error) -> session_store::Error {
+    tracing::error!(%error, "the session store failed");
+    session_store::Error::Backend(error.to_string())
+}
+
+fn digest(id: &Id) -> Digest {
+    Digest::of(id.0.to_le_bytes())
+}
+
+fn row(record: &Record) -> sessions::Session {
+    sessions::Session {
+        id_digest: digest(&record.id),
+        user_id: record.data.get(USER).and_then(|user| user.as_str()?.parse().ok()),
+        data: to_json(&record.data),
+        expires_at: record.expiry_date.into(),
+    }
+}

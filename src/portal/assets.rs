@@ -1,0 +1,41 @@
+//! The embedded styles, scripts and icon, each at an address that changes with its content.
+
+use std::sync::LazyLock;
+
+use axum::{Router, http::header, routing::get};
+use itertools::Itertools;
+use rust_embed::Embed;
+use switchproof_domain::digest::Digest;
+
+use crate::app::App;
+
+#[derive(Embed)]
+#[folder = "static"]
+struct Files;
+
+pub static STYLES: LazyLock<Bundle> = LazyLock::new(|| Bundle::of(".css", "text/css; charset=utf-8"));
+pub static SCRIPTS: LazyLock<Bundle> = LazyLock::new(|| Bundle::of(".js", "text/javascript; charset=utf-8"));
+pub static ICON: LazyLock<Bundle> = LazyLock::new(|| Bundle::of(".svg", "image/svg+xml"));
+
+/// Every file of one kind, in the order of their paths.
+pub struct Bundle {
+    pub url: String,
+    content_type: &'static str,
+    bytes: Vec<u8>,
+}
+
+impl Bundle {
+    fn of(extension: &str, content_type: &'static str) -> Self {
+        let paths = Files::iter().filter(|path| path.ends_with(extension)).sorted();
+        let bytes = paths.filter_map(|path| Files::get(&path)).map(|file| file.data).collect_vec().join(&b'\n');
+        Self { url: format!("/static/{}{extension}", Digest::of(&bytes).short()), content_type, bytes }
+    }
+}
+
+pub fn routes() -> Router<App> {
+    [&*STYLES, &*SCRIPTS, &*ICON].into_iter().fold(Router::new(), |router, bundle| {
+        let headers =
+            [(header::CONTENT_TYPE, bundle.content_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")];
+        router.route(&bundle.url, get((headers, bundle.bytes.as_slice())))
+    })
+}

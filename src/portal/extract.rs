@@ -1,0 +1,48 @@
+//! Parts of a request, read so that a mistake in them becomes an error page.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use axum::{
+    extract::{ConnectInfo, FromRequestParts},
+    http::request::Parts,
+};
+use serde::de::DeserializeOwned;
+use switchproof_domain::refusal::Refusal;
+
+use super::{Failure, Form};
+use crate::app::App;
+
+/// All of a path's parameters, `{env}` included. A malformed id answers like an unknown one.
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let path = axum::extract::Path::from_request_parts(parts, app).await;
+        Ok(Self(path.map_err(|_| Refusal::not_found("page"))?.0))
+    }
+}
+
+/// A query string. A blank parameter counts as absent, since that is how a filter form sends "any".
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Failure> {
+        Ok(Self(Form::of_query(&parts.uri).parse()?))
+    }
+}
+
+/// Where the request came from.
+pub struct ClientAddress(pub IpAddr);
+
+impl FromRequestParts<App> for ClientAddress {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Failure> {
+        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
+        Ok(Self(peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip())))
+    }
+}

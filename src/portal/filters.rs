@@ -1,0 +1,85 @@
+//! How templates show amounts, times, counts and vocabulary.
+
+use std::fmt::Display;
+
+use askama::{Result, Values, filter_fn};
+use switchproof_domain::{money::NanoUsd, text, timestamp::Timestamp};
+use time::macros::format_description;
+
+use crate::system::Clock;
+
+/// An amount at a glance: cents from a dollar up, four significant digits below. Without it, every digit shows.
+#[filter_fn]
+pub fn money(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
+    let digits = amount.0.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
+    let unit = 10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(4) });
+    Ok(NanoUsd(amount.0.saturating_add(amount.0.signum() * unit / 2) / unit * unit))
+}
+
+/// `31 Jan 2027`.
+#[filter_fn]
+pub fn date(at: &Timestamp, _: &dyn Values) -> Result<String> {
+    day(*at)
+}
+
+/// `31 Jan 2027, 12:00 UTC`.
+#[filter_fn]
+pub fn datetime(at: &Timestamp, _: &dyn Values) -> Result<String> {
+    Ok(format!("{}, {:02}:{:02} UTC", day(*at)?, at.datetime().hour(), at.datetime().minute()))
+}
+
+/// `3 hours ago` within the last week, and the date otherwise.
+#[filter_fn]
+pub fn ago(at: &Timestamp, _: &dyn Values) -> Result<String> {
+    let age = Clock::default().now() - *at;
+    let (count, unit) = match (age.whole_days(), age.whole_hours(), age.whole_minutes()) {
+        (_, _, 0) => return Ok("just now".into()),
+        (_, 0, minutes @ 1..) => (minutes, "minute"),
+        (0, hours @ 1.., _) => (hours, "hour"),
+        (days @ 1..7, _, _) => (days, "day"),
+        _ => return day(*at),
+    };
+    Ok(format!("{} ago", text::counted(count, unit)))
+}
+
+/// `840 ms`, `2.4 s`.
+#[filter_fn]
+pub fn millis(millis: &i64, _: &dyn Values) -> Result<String> {
+    Ok(if *millis < 1000 { format!("{millis} ms") } else { format!("{:.1} s", *millis as f64 / 1000.0) })
+}
+
+/// `12,345`.
+#[filter_fn]
+pub fn grouped<T: Display>(number: T, _: &dyn Values) -> Result<String> {
+    Ok(text::grouped(number))
+}
+
+/// `1 case`, `1,200 cases`.
+#[filter_fn]
+pub fn counted<T: Display>(count: T, _: &dyn Values, noun: &str) -> Result<String> {
+    Ok(text::counted(count, noun))
+}
+
+/// `key_created` as `Key created`.
+#[filter_fn]
+pub fn words<T: Display>(word: T, _: &dyn Values) -> Result<String> {
+    let words = word.to_string().replace('_', " ");
+    let mut chars = words.chars();
+    Ok(chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect())
+}
+
+/// What a screen reader says for a checklist's icon.
+pub fn tone_in_words(tone: impl AsRef<str>) -> &'static str {
+    match tone.as_ref() {
+        "good" => "Yes",
+        "bad" => "No",
+        "warn" => "Warning",
+        "info" => "Note",
+        _ => "Not yet",
+    }
+}
+
+fn day(at: Timestamp) -> Result<String> {
+    let format = format_description!("[day padding:none] [month repr:short] [year]");
+    at.datetime().format(format).map_err(askama::Error::custom)
+}

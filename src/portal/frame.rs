@@ -1,0 +1,165 @@
+//! Who is looking at an environment's page, and what the layout shows around it.
+
+use std::{
+    fmt::Display,
+    sync::{Arc, OnceLock},
+};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{Uri, request::Parts},
+};
+use serde::Deserialize;
+use switchproof_domain::{
+    access::{Permission, Permissions},
+    id::EnvironmentId,
+};
+use url::form_urlencoded;
+
+use super::{
+    Failure, Form, Path, Urls,
+    session::{self, Flash, SignedIn},
+};
+use crate::app::{Access, App, scopes, scopes::Place};
+
+/// A signed-in member of the path's environment. Anyone else is sent to sign in, and comes back afterwards.
+pub struct Visit {
+    pub app: App,
+    pub access: Access,
+    pub frame: Frame,
+}
+
+/// What `layout.html` needs.
+#[derive(Clone)]
+pub struct Frame {
+    pub urls: Urls,
+    pub person: String,
+    pub environment: String,
+    /// Every environment that the person belongs to.
+    pub places: Vec<Place>,
+    pub flash: Option<Flash>,
+    pub demo: bool,
+    /// Whether htmx asked, and so the shell is left out.
+    pub partial: bool,
+    permissions: Permissions,
+    uri: Uri,
+}
+
+/// Leaves the frame where an error page can find it.
+#[derive(Clone, Default)]
+pub(super) struct FrameSlot(pub Arc<OnceLock<Frame>>);
+
+#[derive(Deserialize)]
+struct InEnvironment {
+    env: EnvironmentId,
+}
+
+impl FromRequestParts<App> for Visit {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let SignedIn(user) = SignedIn::from_request_parts(parts, app).await?;
+        let Path(InEnvironment { env }) = Path::from_request_parts(parts, app).await?;
+        let (access, places) = scopes::visit(app, user, env).await?;
+        let frame = Frame {
+            urls: Urls(env),
+            person: access.name.clone(),
+            environment: access.environment.name.clone(),
+            places,
+            flash: session::flash(parts).await?,
+            demo: app.settings.demo,
+            partial: session::is_htmx(&parts.headers),
+            permissions: Permissions::clone(&access),
+            uri: parts.uri.clone(),
+        };
+        if let Some(FrameSlot(slot)) = parts.extensions.get() {
+            slot.get_or_init(|| frame.clone());
+        }
+        Ok(Self { app: app.clone(), access, frame })
+    }
+}
+
+pub struct NavItem {
+    /// Starts a group.
+    pub heading: Option<&'static str>,
+    pub label: &'static str,
+    pub icon: &'static str,
+    pub href: String,
+    pub current: bool,
+}
+
+/// For showing only the actions that a person can take. `app` is what enforces them.
+macro_rules! abilities {
+    ($($name:ident $permission:ident,)*) => {
+        impl Frame {$(
+            pub fn $name(&self) -> bool {
+                self.permissions.has(Permission::$permission)
+            }
+        )*}
+    };
+}
+
+abilities! {
+    can_review ComparisonsReview,
+    can_test TestsRun,
+    can_configure ConfigWrite,
+    can_deploy ReleasesDeploy,
+    can_manage MembersManage,
+    can_read_content ContentRead,
+}
+
+impl Frame {
+    pub fn nav(&self) -> impl Iterator<Item = NavItem> {
+        let urls = self.urls;
+        let items = [
+            (None, "Home", "home", urls.home()),
+            (Some("Evaluate"), "Comparisons", "compare", urls.comparisons()),
+            (None, "Test cases", "cases", urls.cases()),
+            (None, "Datasets", "dataset", urls.datasets()),
+            (Some("Ship"), "Configuration", "sliders", urls.configuration()),
+            (None, "Releases", "release", urls.releases()),
+            (None, "Traffic", "traffic", urls.traffic()),
+            (Some("Manage"), "Connections", "plug", urls.connections()),
+            (None, "Scorers", "target", urls.scorers()),
+            (None, "Budget", "wallet", urls.budget()),
+            (None, "Settings", "settings", urls.settings()),
+            (None, "API reference", "code", urls.api_reference()),
+        ];
+        items.into_iter().map(move |(heading, label, icon, href)| {
+            let current = if href == urls.home() { self.path() == href } else { self.is_under(&href) };
+            NavItem { heading, label, icon, href, current }
+        })
+    }
+
+    pub fn initial(&self) -> String {
+        self.person.chars().take(1).collect()
+    }
+
+    pub fn path(&self) -> &str {
+        self.uri.path()
+    }
+
+    pub fn is_under(&self, url: impl AsRef<str>) -> bool {
+        self.path().starts_with(url.as_ref())
+    }
+
+    /// The query string, for a filter form to show.
+    pub fn query(&self) -> Form {
+        Form::of_query(&self.uri)
+    }
+
+    pub fn has_param(&self, name: &str) -> bool {
+        !self.query().get(name).is_empty()
+    }
+
+    /// This page's address, less one query parameter.
+    pub fn without_param(&self, name: &str) -> String {
+        format!("{}?{}", self.path(), self.query().encoded_without(name))
+    }
+
+    /// This page's address, with one query parameter set.
+    pub fn with_param(&self, name: &str, value: impl Display) -> String {
+        let mut query = form_urlencoded::Serializer::new(self.query().encoded_without(name));
+        format!("{}?{}", self.path(), query.append_pair(name, &value.to_string()).finish())
+    }
+}

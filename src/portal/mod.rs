@@ -1,0 +1,97 @@
+//! The pages: rendered on the server, and whole without JavaScript.
+//!
+//! # Adding a page
+//!
+//! Write a module with `pub fn routes() -> Router<App>` (full paths, such as `/e/{env}/things/{thing}`), and merge it
+//! in `pages`. A handler extracts, calls `app` and renders; `?` turns any refusal or fault into an error page.
+//!
+//! ```text
+//! #[derive(Template)]
+//! #[template(path = "things/edit.html")]  // extends "layout.html", fills `title` and `content`, imports "ui.html"
+//! struct EditPage { frame: Frame, form: Form }
+//!
+//! async fn edit(visit: Visit) -> Reply {
+//!     edit_page(visit, Form::default().with("name", "A suggestion")).await
+//! }
+//!
+//! async fn edit_page(Visit { frame, .. }: Visit, form: Form) -> Reply {
+//!     render(EditPage { frame, form })
+//! }
+//!
+//! async fn save(visit: Visit, Path((_, id)): Path<(EnvironmentId, ThingId)>, form: Form) -> Reply {
+//!     match async { things::rename(&visit.app, &visit.access, id, form.parse()?).await }.await {
+//!         Ok(()) => done(visit.frame.urls.home(), "Saved."),
+//!         Err(error) => form.refused(error, |form| edit_page(visit, form)).await,
+//!     }
+//! }
+//! ```
+//!
+//! - Components are the macros in `templates/ui.html`. Every file in `static/css` and `static/js` is served, bundled.
+//!   Inline styles, inline scripts and htmx's `hx-on` and `js:` are blocked by the content security policy.
+//! - Links come from `frame.urls`; a module adds its own in an `impl Urls` block.
+//! - `use super::filters;` brings in the display filters.
+//! - A request from htmx gets the same page without the shell, and `ui::swap("id")` picks one element out of it.
+//!   A handler reads `frame.partial` only to skip work.
+
+mod account;
+pub mod assets;
+mod extract;
+pub mod filters;
+mod form;
+mod frame;
+mod home;
+mod reply;
+pub mod session;
+mod setup;
+mod urls;
+
+use axum::{
+    Router,
+    http::{HeaderName, HeaderValue, header},
+    middleware::from_fn_with_state,
+};
+pub use extract::{Path, Query};
+pub use form::Form;
+pub use frame::{Frame, Visit};
+pub use reply::{Failure, Reply, done, download, redirect, render, warned};
+use switchproof_domain::refusal::{Code, Refusal};
+use tower_http::{
+    CompressionLevel, compression::CompressionLayer, csrf::CsrfLayer, set_header::SetResponseHeaderLayer,
+};
+pub use urls::Urls;
+
+use crate::app::App;
+
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+fn pages() -> Router<App> {
+    let mut pages = Router::new();
+    for routes in [
+        // One line for each module.
+        account::routes(),
+        home::routes(),
+        setup::routes(),
+    ] {
+        pages = pages.merge(routes);
+    }
+    pages
+}
+
+pub fn router(app: &App) -> Router<App> {
+    let default_header =
+        |name: HeaderName, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
+    pages()
+        .fallback(async || Failure::from(Refusal::not_found("page")))
+        .method_not_allowed_fallback(async || Failure::from(Code::MethodNotAllowed))
+        .layer((session::layer(app), from_fn_with_state(app.clone(), reply::finish), CsrfLayer::new()))
+        .merge(assets::routes())
+        .layer((
+            CompressionLayer::new().quality(CompressionLevel::Precise(3)),
+            default_header(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+            default_header(header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            default_header(header::CACHE_CONTROL, "no-store"),
+            // With `no-referrer`, a browser would send `Origin: null`, which the cross-origin check refuses.
+            default_header(header::REFERRER_POLICY, "same-origin"),
+        ))
+}

@@ -1,0 +1,39 @@
+//! First-run set-up, reached by the one-time link that `serve` prints.
+
+use askama::Template;
+use axum::{Router, extract::State, routing::get};
+use switchproof_domain::account::LinkPurpose;
+use tower_sessions::Session;
+
+use super::{Form, Reply, Urls, redirect, render, session};
+use crate::app::{App, accounts, setup};
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/setup", get(show).post(complete))
+}
+
+#[derive(Template)]
+#[template(path = "account/setup.html")]
+struct SetupPage {
+    demo: bool,
+    form: Form,
+}
+
+async fn show(State(app): State<App>, form: Form) -> Reply {
+    page(app, Form::default().with("token", form.get("token")).with("monthly_budget", "50")).await
+}
+
+async fn page(app: App, form: Form) -> Reply {
+    accounts::check_link(&app, form.get("token"), LinkPurpose::Setup).await?;
+    render(SetupPage { demo: app.settings.demo, form })
+}
+
+async fn complete(State(app): State<App>, session: Session, form: Form) -> Reply {
+    match async { setup::complete(&app, form.parse()?, form.value("monthly_budget")?).await }.await {
+        Ok((user, environment)) => {
+            session::begin(&session, user).await?;
+            redirect(Urls(environment).home())
+        }
+        Err(error) => form.refused(error, |form| page(app, form)).await,
+    }
+}
