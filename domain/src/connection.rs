@@ -11,7 +11,7 @@ use crate::{
     id::ConnectionId,
     pricing::Price,
     refusal::{Code, Refusal},
-    require,
+    require, text,
     timestamp::{Duration, Timestamp},
 };
 
@@ -27,6 +27,40 @@ words! {
     pub enum Purpose { Application, Comparison, Judge }
 }
 
+impl Purpose {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Application => "Live traffic",
+            Self::Comparison => "Comparisons",
+            Self::Judge => "Judging",
+        }
+    }
+
+    /// Completes "It may …".
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Application => "serve your application's requests through the gateway",
+            Self::Comparison => "be sent your saved cases, as baseline or candidate",
+            Self::Judge => "be sent cases, answers and reference notes, to grade them",
+        }
+    }
+}
+
+/// A provider's key as it was pasted. Nothing at all is no key, which a local server may not need.
+pub fn secret<'a>(binding: &Binding, pasted: &'a str) -> Result<Option<&'a str>, Refusal> {
+    const LONGEST: usize = 8000;
+    let (secret, preset) = (pasted.trim(), binding.dialect.preset());
+    require!(
+        secret.len() <= LONGEST && secret.bytes().all(|byte| byte.is_ascii_graphic()),
+        Refusal::invalid("Paste the key alone: it has no spaces, line breaks or accents.").at("secret")
+    );
+    require!(
+        !(secret.is_empty() && preset.needs_secret && binding.base_url == preset.base_url),
+        Refusal::invalid(format!("{} takes no call without an API key. Paste yours.", preset.label)).at("secret")
+    );
+    Ok(Some(secret).filter(|secret| !secret.is_empty()))
+}
+
 /// Where a connection leads. It is part of the effective digest; the secret is not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Binding {
@@ -35,6 +69,46 @@ pub struct Binding {
 }
 
 const BOUND_LIFETIME: Duration = Duration::days(90);
+
+/// Room for a reasoning model to think before a short answer, and within what every current model allows.
+pub const DEFAULT_OUTPUT_LIMIT: i64 = 4096;
+
+/// Each product line, and the words that its models' names start with.
+const FAMILIES: [(&str, &[&str]); 15] = [
+    ("gpt", &["gpt", "chatgpt", "codex", "o1", "o3", "o4"]),
+    ("claude", &["claude"]),
+    ("gemini", &["gemini"]),
+    ("gemma", &["gemma"]),
+    ("llama", &["llama", "codellama"]),
+    ("mistral", &["mistral", "mixtral", "ministral", "magistral", "codestral", "devstral", "pixtral"]),
+    ("deepseek", &["deepseek"]),
+    ("qwen", &["qwen", "qwq"]),
+    ("grok", &["grok"]),
+    ("phi", &["phi"]),
+    ("kimi", &["kimi"]),
+    ("glm", &["glm"]),
+    ("command", &["command"]),
+    ("nova", &["nova"]),
+    ("smollm", &["smollm"]),
+];
+
+/// The family of a well-known model, whoever hosts it.
+pub fn known_family(model: &str) -> Option<&'static str> {
+    let name = model.rsplit('/').next()?.to_lowercase();
+    name.split(|char: char| !char.is_ascii_alphanumeric()).find_map(|word| {
+        let is_word =
+            |start: &&str| word.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+        FAMILIES.iter().find(|(_, starts)| starts.iter().any(is_word)).map(|(family, _)| *family)
+    })
+}
+
+/// A declared family, in the one spelling that the judge rule compares. Left empty, it is the model's known one.
+pub fn family(model: &str, declared: Option<&str>) -> Result<Option<String>, Refusal> {
+    match declared.filter(|declared| !declared.trim().is_empty()) {
+        Some(declared) => Ok(Some(text::name("family", declared)?.to_lowercase())),
+        None => Ok(known_family(model).map(str::to_owned)),
+    }
+}
 
 /// A model's prices and limits on one connection, as a person confirmed them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -54,6 +128,17 @@ pub struct ModelBound {
 impl ModelBound {
     pub fn expires_at(&self) -> Timestamp {
         self.confirmed_at + BOUND_LIFETIME
+    }
+
+    pub fn validate(&self) -> Result<(), Refusal> {
+        let limits = [("max_output_tokens", Some(self.max_output_tokens)), ("context_tokens", self.context_tokens)];
+        for (field, tokens) in limits {
+            require!(
+                tokens.is_none_or(|tokens| (1..=i32::MAX.into()).contains(&tokens)),
+                Refusal::invalid("A limit is a positive number of tokens.").at(field)
+            );
+        }
+        self.price.validate()
     }
 }
 
@@ -105,5 +190,41 @@ impl Catalog {
 
     pub fn effective_digest(&self, configuration: &Configuration) -> Digest {
         configuration.effective_digest(|id| self.connections.get(&id).map(|connection| &connection.binding))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn families_are_known_whoever_hosts_the_model() {
+        let known = [
+            ("gpt-4o-mini", "gpt"),
+            ("o3-mini", "gpt"),
+            ("ft:gpt-4o:acme::x1", "gpt"),
+            ("anthropic/claude-haiku-4.5", "claude"),
+            ("us.anthropic.claude-opus-5", "claude"),
+            ("llama3.2:3b", "llama"),
+            ("meta-llama/Meta-Llama-3.1-8B", "llama"),
+            ("Qwen/Qwen3-32B", "qwen"),
+            ("deepseek-r1-distill-llama-70b", "deepseek"),
+        ];
+        for (model, family) in known {
+            assert_eq!(known_family(model), Some(family), "{model}");
+        }
+        for model in ["big-1", "philosopher-7b", "gpt/our-own", ""] {
+            assert_eq!(known_family(model), None, "{model}");
+        }
+        assert_eq!(family("gpt-4o", Some(" GPT ")), family("gpt-4o", None));
+    }
+
+    #[test]
+    fn only_a_hosted_provider_insists_on_a_key() {
+        let binding = |url| Binding::new(Dialect::Openai, url).unwrap();
+        assert!(secret(&binding(""), " ").is_err());
+        assert_eq!(secret(&binding("https://proxy.example/v1"), ""), Ok(None));
+        assert_eq!(secret(&binding(""), " sk-1\n"), Ok(Some("sk-1")));
+        assert!(secret(&binding(""), "Bearer sk-1").is_err());
     }
 }

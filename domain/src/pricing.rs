@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::money::{NanoUsd, Rate};
+use crate::{
+    money::{NanoUsd, Rate},
+    refusal::Refusal,
+    require,
+};
 
 /// The tokens that a provider reported, in classes that do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -71,6 +75,19 @@ impl Price {
         NanoUsd::saturating((pico + 999) / 1000)
     }
 
+    pub fn validate(&self) -> Result<(), Refusal> {
+        let thresholds = self.long_context_tiers().map(|tier| tier.above_tokens);
+        require!(
+            std::iter::once(0).chain(thresholds).is_sorted_by(|lower, higher| lower < higher),
+            Refusal::invalid("Each long-context threshold is above zero and above the one before it.").at("price")
+        );
+        Ok(())
+    }
+
+    pub fn long_context_tiers(&self) -> impl Iterator<Item = &LongContext> {
+        std::iter::successors(self.long_context.as_deref(), |tier| tier.price.long_context.as_deref())
+    }
+
     fn tiers_up_to(&self, prompt_tokens: i64) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), move |tier| {
             let long = tier.long_context.as_ref()?;
@@ -86,3 +103,69 @@ impl Price {
 
 stored_as_json!(Usage);
 stored_as_json!(Price);
+
+#[cfg(test)]
+mod tests {
+    use proptest::{option, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn flat(input: i64, output: i64) -> Price {
+        Price { input: Rate(input), output: Rate(output), ..Price::default() }
+    }
+
+    fn above(above_tokens: u32, price: Price) -> Option<Box<LongContext>> {
+        Some(Box::new(LongContext { above_tokens, price }))
+    }
+
+    #[test]
+    fn a_call_is_rounded_once() {
+        let usage = Usage { input: 3, output: 1, ..Usage::default() };
+        assert_eq!(flat(37_500, 37_500).charge(&usage), NanoUsd(150));
+    }
+
+    #[test]
+    fn one_token_over_the_threshold_reprices_every_token() {
+        let price = Price { long_context: above(1000, flat(5000, 50_000)), ..flat(1000, 10_000) };
+        let usage = Usage { input: 400, cache_read: 600, output: 10, ..Usage::default() };
+        assert_eq!(price.charge(&usage), NanoUsd(1100));
+        assert_eq!(price.charge(&Usage { input: 401, ..usage }), NanoUsd(5505));
+    }
+
+    #[test]
+    fn thresholds_must_rise() {
+        let inner = Price { long_context: above(1000, flat(3, 3)), ..flat(2, 2) };
+        assert!(inner.validate().is_ok());
+        assert!(Price { long_context: above(1000, inner), ..flat(1, 1) }.validate().is_err());
+    }
+
+    fn rates() -> impl Strategy<Value = Price> {
+        let rate = || (0..10_000_000_000_i64).prop_map(Rate);
+        (rate(), rate(), [option::of(rate()), option::of(rate()), option::of(rate())]).prop_map(
+            |(input, output, [cached_input, cache_write, cache_write_long])| Price {
+                input,
+                cached_input,
+                cache_write,
+                cache_write_long,
+                output,
+                long_context: None,
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_usage_within_the_bounds_costs_more_than_the_maximum(
+            (base, long, threshold) in (rates(), rates(), 1..400_000_u32),
+            [input, cache_read, cache_write, cache_write_long, output] in [0..100_000_u32, 0..100_000, 0..100_000, 0..100_000, 0..100_000],
+            (spare_input, spare_output) in prop_oneof![Just((0, 0)), (0..200_000_i64, 0..1000_i64)],
+        ) {
+            let price = Price { long_context: above(threshold, long), ..base };
+            let usage = Usage { input, cache_read, cache_write, cache_write_long, output, reasoning: 0 };
+            let maximum = price.maximum(usage.prompt_tokens() + spare_input, i64::from(output) + spare_output);
+            prop_assert!(price.charge(&usage) <= maximum);
+        }
+    }
+}

@@ -30,6 +30,7 @@
 //! its own (`#[schema(as = …)]`): the contract tests fail otherwise.
 
 mod caller;
+mod connections;
 mod document;
 mod identity;
 pub mod input;
@@ -62,6 +63,7 @@ const ANY_PATH: &str = "/portal/api/{*rest}";
 pub fn operations() -> Vec<Operation> {
     let mut all = Vec::new();
     all.extend(identity::operations());
+    all.extend(connections::operations());
     all
 }
 

@@ -3,8 +3,10 @@
 
 pub mod access;
 pub mod accounts;
+pub mod bounds;
 pub mod captures;
 pub mod cases;
+pub mod connections;
 mod error;
 pub mod identity;
 pub mod installation;

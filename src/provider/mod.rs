@@ -2,6 +2,7 @@
 
 mod clients;
 mod endpoint;
+pub mod price_list;
 mod vault;
 
 use std::{sync::Arc, time::Duration};
