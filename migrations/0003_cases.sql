@@ -19,6 +19,7 @@ CREATE TABLE test_cases (
     position BIGINT NOT NULL,
     current_version BIGINT NOT NULL,
     critical BOOLEAN NOT NULL,
+    archived BOOLEAN NOT NULL DEFAULT FALSE,
     created_at BIGINT NOT NULL,
     -- The rest repeats the current version, so that a filter reads this table alone.
     current_route TEXT NOT NULL,
@@ -26,8 +27,8 @@ CREATE TABLE test_cases (
     has_notes BOOLEAN NOT NULL,
     search_text TEXT NOT NULL
 );
-CREATE INDEX test_cases_in_order ON test_cases (gateway_id, position);
-CREATE INDEX test_cases_by_route ON test_cases (gateway_id, current_route, position);
+CREATE INDEX test_cases_in_order ON test_cases (gateway_id, archived, position);
+CREATE INDEX test_cases_by_route ON test_cases (gateway_id, archived, current_route, position);
 
 CREATE TABLE test_case_versions (
     case_id TEXT NOT NULL REFERENCES test_cases,
@@ -55,10 +56,10 @@ CREATE INDEX test_case_tags_by_tag ON test_case_tags (gateway_id, tag, case_id);
 -- A file between its upload and the moment its columns are confirmed. One a person, and short-lived.
 CREATE TABLE pending_uploads (
     environment_id TEXT NOT NULL REFERENCES environments,
-    user_id TEXT NOT NULL,
+    holder TEXT NOT NULL,
     file_name TEXT NOT NULL,
     digest BYTEA NOT NULL,
     expires_at BIGINT NOT NULL,
     bytes BYTEA NOT NULL,
-    PRIMARY KEY (environment_id, user_id)
+    PRIMARY KEY (environment_id, holder)
 );

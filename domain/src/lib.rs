@@ -14,6 +14,7 @@ pub mod configuration;
 pub mod connection;
 pub mod digest;
 pub mod id;
+pub mod import;
 pub mod limits;
 pub mod money;
 pub mod pricing;

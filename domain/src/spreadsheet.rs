@@ -8,15 +8,26 @@ pub const CONTENT_TYPE: &str = "text/csv; charset=utf-8";
 
 pub struct Sheet(csv::Writer<Vec<u8>>);
 
+/// Rows with no header: a later part of a file that is sent in parts.
+impl Default for Sheet {
+    fn default() -> Self {
+        Self::after(&[])
+    }
+}
+
 impl Sheet {
     /// Starts with a byte-order mark, without which Excel does not read UTF-8.
     pub fn new(header: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let mut sheet = Self::after(BYTE_ORDER_MARK);
+        sheet.row(header);
+        sheet
+    }
+
+    fn after(start: &[u8]) -> Self {
         // Quoting all text keeps a cell whole where the locale's separator is a semicolon.
         let mut builder = csv::WriterBuilder::new();
         builder.flexible(true).terminator(csv::Terminator::CRLF).quote_style(csv::QuoteStyle::NonNumeric);
-        let mut sheet = Self(builder.from_writer(BYTE_ORDER_MARK.to_vec()));
-        sheet.row(header);
-        sheet
+        Self(builder.from_writer(start.to_vec()))
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item: AsRef<str>>) {

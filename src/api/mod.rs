@@ -30,7 +30,9 @@
 //! its own (`#[schema(as = …)]`): the contract tests fail otherwise.
 
 mod caller;
+mod cases;
 mod connections;
+mod content_objects;
 mod document;
 mod identity;
 pub mod input;
@@ -63,6 +65,8 @@ const ANY_PATH: &str = "/portal/api/{*rest}";
 pub fn operations() -> Vec<Operation> {
     let mut all = Vec::new();
     all.extend(identity::operations());
+    all.extend(cases::operations());
+    all.extend(content_objects::operations());
     all.extend(connections::operations());
     all
 }

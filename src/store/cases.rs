@@ -43,6 +43,7 @@ pub struct Case {
     pub fingerprint: Digest,
     pub saved_at: Timestamp,
     pub current_version: i64,
+    pub archived: bool,
     pub critical: bool,
 }
 
@@ -57,6 +58,8 @@ pub struct CaseFilter {
     pub has_label: Option<bool>,
     pub has_notes: Option<bool>,
     pub critical: Option<bool>,
+    /// True for the archived cases instead of the others.
+    pub archived: Option<bool>,
 }
 
 /// A tag or route, and how many cases have it.
@@ -76,7 +79,7 @@ pub struct Match {
 }
 
 const CASE_COLUMNS: &str = "v.case_id, v.version, v.route, v.source_digest, v.expected_label, v.notes_digest,
-                            v.preview, v.fingerprint, v.saved_at, c.current_version, c.critical";
+                            v.preview, v.fingerprint, v.saved_at, c.current_version, c.critical, c.archived";
 
 fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
@@ -99,6 +102,7 @@ impl CaseFilter {
             |search| format!("%{}%", fold_for_search(search).replace('!', "!!").replace('%', "!%").replace('_', "!_"));
         let tagged = "id IN (SELECT case_id FROM test_case_tags WHERE gateway_id = $1 AND tag = ?)";
         Conditions { sql: "gateway_id = $1".to_owned(), values: vec![Box::new(gateway)] }
+            .and("archived = ?", Some(self.archived.unwrap_or(false)))
             .and("search_text LIKE ? ESCAPE '!'", given(&self.search).map(like))
             .and(tagged, given(&self.tag).map(str::to_owned))
             .and("current_route = ?", given(&self.route).map(str::to_owned))
@@ -179,14 +183,15 @@ pub async fn tags(tx: &mut Tx, cases: &[CaseId]) -> Result<HashMap<CaseId, Vec<S
 /// The most used tags.
 pub async fn tag_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>> {
     let sql = "SELECT tag AS name, COUNT(*) AS cases FROM test_case_tags WHERE gateway_id = $1
+               AND case_id NOT IN (SELECT id FROM test_cases WHERE gateway_id = $1 AND archived = TRUE)
                GROUP BY tag ORDER BY cases DESC, name LIMIT $2";
     tx.all(sql, &[&gateway, &MOST_FACETS]).await
 }
 
 /// The most used routes.
 pub async fn route_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>> {
-    let sql = "SELECT current_route AS name, COUNT(*) AS cases FROM test_cases WHERE gateway_id = $1
-               GROUP BY current_route ORDER BY cases DESC, name LIMIT $2";
+    let sql = "SELECT current_route AS name, COUNT(*) AS cases FROM test_cases
+               WHERE gateway_id = $1 AND archived = FALSE GROUP BY current_route ORDER BY cases DESC, name LIMIT $2";
     tx.all(sql, &[&gateway, &MOST_FACETS]).await
 }
 
@@ -249,7 +254,7 @@ async fn insert_versions(tx: &mut Tx, versions: &[Prepared<'_>], now: Timestamp)
 
 /// Puts new cases at the top of the list, in this order. Their tags are not saved here.
 pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[(CaseId, &CheckedCase)], now: Timestamp) -> Result<()> {
-    let top = "SELECT COALESCE(MAX(position), 0) FROM test_cases WHERE gateway_id = $1";
+    let top = "SELECT COALESCE(MAX(position), 0) FROM test_cases WHERE gateway_id = $1 AND archived IN (FALSE, TRUE)";
     let top: i64 = tx.value(top, &[&gateway]).await?;
     let mut positions = (top + 1..=top + cases.len() as i64).rev();
     let sql = "INSERT INTO test_cases (id, gateway_id, position, current_version, critical, created_at,
@@ -286,6 +291,11 @@ pub async fn revise(
 pub async fn set_critical(tx: &mut Tx, cases: &[CaseId], critical: bool) -> Result<()> {
     let sql = "UPDATE test_cases SET critical = $1 WHERE id IN ({list})";
     tx.all_in::<(), _>(sql, &[&critical], cases).await.map(drop)
+}
+
+pub async fn set_archived(tx: &mut Tx, cases: &[CaseId], archived: bool) -> Result<()> {
+    let sql = "UPDATE test_cases SET archived = $1 WHERE archived <> $1 AND id IN ({list})";
+    tx.all_in::<(), _>(sql, &[&archived], cases).await.map(drop)
 }
 
 pub async fn add_tags(tx: &mut Tx, gateway: GatewayId, tags: &[(CaseId, &str)]) -> Result<()> {

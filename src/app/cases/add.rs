@@ -67,7 +67,7 @@ impl Added {
     }
 }
 
-/// A case that the gateway already holds is returned as it is, and gains the draft's tags and critical mark.
+/// A case that the gateway already holds is returned, out of the archive and with the draft's tags and mark added.
 pub async fn add(app: &App, access: &Access, drafts: Vec<CaseDraft>) -> Result<Added> {
     access.require(Permission::TestsRun)?;
     let several = drafts.len() > 1;
@@ -114,6 +114,7 @@ pub(in crate::app) async fn add_in(
         added.push(AddedCase { case_id, version, critical: case.critical, repeat_of });
     }
     cases::insert(tx, gateway, &new, now).await?;
+    cases::set_archived(tx, &held.values().map(|(id, _)| *id).collect_vec(), false).await?;
     cases::set_critical(tx, &to_mark, true).await?;
     let mut tags = Vec::new();
     for (saved, case) in added.iter().zip(checked) {

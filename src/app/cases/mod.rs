@@ -1,9 +1,13 @@
 //! Test cases. They belong to the gateway, so all its environments share them.
 
 mod add;
+mod edit;
+mod export;
 mod find;
 
 pub use add::{Added, AddedCase, add, add_checked};
+pub use edit::{CaseChange, CaseDetail, CaseRevision, CasesChanged, change, get, revise};
+pub use export::export;
 pub use find::{CaseSummary, Drawn, Facets, PickedCase, count, draw, facets, list};
 
 pub use crate::store::cases::{CaseFilter, Facet};

@@ -1,0 +1,150 @@
+//! Which column is what: as a person says, or as the columns' names suggest.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Table, promptfoo, quoted_list, refused, template};
+use crate::{limits, refusal::Refusal, require};
+
+/// Says that the file has no column for something, whatever its names suggest.
+pub const NO_COLUMN: &str = "-";
+
+const INPUTS: &[&str] =
+    &["input", "messages", "prompt", "question", "text", "query", "message", "user", "utterance", "sentence"];
+const SYSTEMS: &[&str] = &["system", "system_prompt"];
+const LABELS: &[&str] = &["label", "expected_label", "category", "class", "intent"];
+/// These hold labels when every cell is short enough for one, and otherwise notes.
+const ANSWERS: &[&str] = &[
+    "ideal",
+    "expected",
+    "expected_output",
+    "expected_answer",
+    "answer",
+    "target",
+    "completion",
+    "output",
+    "response",
+];
+const NOTES: &[&str] = &["notes", "reference_notes", "reference", "rubric"];
+const TAGS: &[&str] = &["tags", "tag", "__metadata:tags[]", "__metadata:tags"];
+
+/// A column that is not named is guessed from the header; `-` means that there is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct Mapping {
+    /// The column with the user's message, or with a whole conversation as JSON.
+    pub input: Option<String>,
+    /// Builds the message from several columns instead: `Translate to {{language}}: {{body}}`.
+    pub template: Option<String>,
+    /// The column with a system prompt.
+    pub system: Option<String>,
+    /// The column with the expected label.
+    pub label: Option<String>,
+    /// The column with reference notes for a judge.
+    pub notes: Option<String>,
+    /// The column that marks critical cases, with `yes` or `no`.
+    pub critical: Option<String>,
+    /// The column with comma-separated tags.
+    pub tags: Option<String>,
+    /// The route of every case. Without it, the file's `route` column decides, or else `*`.
+    pub route: Option<String>,
+    /// A tag to give every case.
+    pub tag: Option<String>,
+}
+
+/// Letter case, and a space or hyphen for an underscore, make no difference to a column's name.
+pub(super) fn same_name(left: &str, right: &str) -> bool {
+    let plain = |char| if matches!(char, ' ' | '-') { '_' } else { char };
+    let [left, right] = [left, right].map(|name| name.trim().chars().flat_map(char::to_lowercase).map(plain));
+    left.eq(right)
+}
+
+pub(super) fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.trim().is_empty())
+}
+
+impl Mapping {
+    /// Whether these would do as a header.
+    pub(super) fn finds_input<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> bool {
+        let mut wanted: Vec<_> = given(&self.template).into_iter().flat_map(template::columns).collect();
+        wanted.extend(given(&self.input).iter().chain(INPUTS));
+        names.any(|name| wanted.iter().any(|wanted| same_name(name, wanted)))
+    }
+
+    fn column_choices(&self) -> [&Option<String>; 6] {
+        [&self.input, &self.system, &self.label, &self.notes, &self.critical, &self.tags]
+    }
+
+    /// Every column that it names, in a field or in its template.
+    pub(super) fn named_columns(&self) -> impl Iterator<Item = &str> {
+        let chosen = self.column_choices().into_iter().filter_map(given).filter(|name| *name != NO_COLUMN);
+        chosen.chain(given(&self.template).into_iter().flat_map(template::columns))
+    }
+}
+
+impl Table {
+    /// An exact spelling wins over a loose one.
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
+        let exact = self.columns.iter().position(|column| column == name);
+        exact.or_else(|| self.columns.iter().position(|column| same_name(column, name)))
+    }
+
+    /// The mapping with a guess, or [`NO_COLUMN`], for every column that it leaves open.
+    pub fn complete(&self, mapping: &Mapping) -> Mapping {
+        let taken: Vec<_> = mapping.named_columns().filter_map(|name| self.position(name)).collect();
+        let guess = |names: &[&str]| names.iter().filter_map(|name| self.position(name)).find(|at| !taken.contains(at));
+        let fits_labels = |at: &usize| self.rows.iter().all(|row| row.cell(*at).len() <= limits::LABEL.bytes);
+        let answers = guess(ANSWERS);
+        let mut variables = (0..self.columns.len()).filter(|at| !promptfoo::is_reserved(&self.columns[*at]));
+        // One variable of several is not the prompt, so promptfoo's tests need a template then.
+        let input =
+            if self.holds_variables { variables.next().filter(|_| variables.next().is_none()) } else { guess(INPUTS) };
+        let choose = |chosen: &Option<String>, guessed: Option<usize>| {
+            let name = |at: usize| self.columns[at].as_str();
+            let chosen = chosen.as_deref().map(|chosen| if chosen.is_empty() { NO_COLUMN } else { chosen });
+            let chosen = chosen.map(|chosen| self.position(chosen).map_or(chosen, name));
+            Some(chosen.or(guessed.map(name)).unwrap_or(NO_COLUMN).to_owned())
+        };
+        let answer_key = |guessed: Option<usize>| guessed.filter(|_| !self.holds_variables);
+        Mapping {
+            input: if given(&mapping.template).is_some() { choose(&None, None) } else { choose(&mapping.input, input) },
+            system: choose(&mapping.system, guess(SYSTEMS)),
+            label: choose(
+                &mapping.label,
+                answer_key(guess(&LABELS[..2]).or(answers.filter(fits_labels)).or(guess(LABELS))),
+            ),
+            notes: choose(&mapping.notes, answer_key(guess(NOTES).or(answers.filter(|at| !fits_labels(at))))),
+            critical: choose(&mapping.critical, guess(&["critical"])),
+            tags: choose(&mapping.tags, guess(TAGS)),
+            ..mapping.clone()
+        }
+    }
+
+    /// Refuses a completed mapping that names a column which is missing or ambiguous, or that gives no input.
+    pub(super) fn check(&self, mapping: &Mapping) -> Result<(), Refusal> {
+        let columns = || quoted_list(self.columns.iter().map(String::as_str));
+        for name in mapping.named_columns() {
+            let shown = quoted_list([name]);
+            let missing = || refused(format!("The file has no column {shown}. Choose among {}.", columns()));
+            let found = &self.columns[self.position(name).ok_or_else(missing)?];
+            require!(
+                self.columns.iter().filter(|column| *column == found).count() == 1,
+                refused(format!("Two columns are named {shown}. Rename one."))
+            );
+        }
+        if let Some(template) = given(&mapping.template) {
+            let unused = format!("The template uses no column. Put one of {} in double braces.", columns());
+            require!(template::columns(template).next().is_some(), refused(unused).at("template"));
+        } else if mapping.input.as_deref() == Some(NO_COLUMN) {
+            let names = self.columns.iter().filter(|name| !promptfoo::is_reserved(name)).take(2);
+            let example = names.map(|name| format!("{{{{{}}}}}", crate::text::preview(name))).collect::<Vec<_>>();
+            let detail = format!(
+                "Say which column holds the input: the header has {}. Or write a template, such as “{}”.",
+                columns(),
+                example.join(": ")
+            );
+            return Err(refused(detail).at("input"));
+        }
+        Ok(())
+    }
+}

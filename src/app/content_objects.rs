@@ -1,0 +1,43 @@
+//! Content objects: exact bytes that a request can then name, such as a sample's reference notes.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{access::Permission, digest::Digest, id::ContentId, limits, refusal::Refusal};
+use utoipa::ToSchema;
+
+use super::{Access, App, Result};
+use crate::{
+    store::{
+        content_objects,
+        contents::{self, Content},
+    },
+    system::new_id,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ContentObject {
+    pub content_id: ContentId,
+    pub size_bytes: usize,
+    /// Absent without `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
+}
+
+/// The same bytes get the same id in one environment.
+pub async fn create(app: &App, access: &Access, bytes: &[u8]) -> Result<ContentObject> {
+    access.require(Permission::TestsRun)?;
+    limits::REQUEST.check(bytes.len())?;
+    let content = Content::new(bytes);
+    let mut tx = app.db.write().await?;
+    contents::put(&mut tx, &[&content]).await?;
+    let content_id = content_objects::name(&mut tx, access.env(), content.digest, new_id()).await?;
+    tx.commit().await?;
+    Ok(ContentObject { content_id, size_bytes: bytes.len(), digest: access.content(content.digest) })
+}
+
+pub async fn read(app: &App, access: &Access, id: ContentId) -> Result<Vec<u8>> {
+    let grant = access.require_content()?;
+    let mut tx = app.db.read().await?;
+    let digest = contents::objects(&mut tx, access.env(), &[id]).await?.remove(&id);
+    let digest = digest.ok_or_else(|| Refusal::not_found("content object"))?;
+    Ok(contents::read(&mut tx, grant, &[digest]).await?.bytes(digest)?.to_vec())
+}

@@ -1,0 +1,165 @@
+//! Test cases and imports through the API.
+
+use itertools::Itertools;
+use reqwest::Method;
+use serde_json::{Value, json};
+use switchproof_domain::{access::Permission, refusal::Code};
+
+use crate::support::{Caller, Reply, TestApp};
+
+const TICKETS: &str = "input,label,critical,tags\n\
+                       Where is my card?,00420,yes,cards\n\
+                       =1+1 100% wrong,1.10,no,\n\
+                       Überweisung fehlt,TRUE,no,\"cards, late\"\n";
+
+async fn import(caller: &Caller, file: &str) -> Reply {
+    caller.api(Method::POST, "/test-cases/import").body(file.to_owned()).await
+}
+
+async fn listed(caller: &Caller, query: &str, field: &str) -> Value {
+    let page = caller.get(&format!("/test-cases?{query}")).await.data();
+    page["items"].as_array().unwrap().iter().map(|case| case[field].clone()).collect()
+}
+
+fn asking(prompt: &str) -> Value {
+    json!({ "messages": [{ "role": "user", "content": prompt }] })
+}
+
+#[tokio::test]
+async fn the_same_file_twice_makes_no_duplicates_and_repeats_are_named() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let file = format!("{TICKETS}Where is my card?,00420,no,\n");
+    let (first, second) = tokio::join!(import(&key, &file), import(&key, &file));
+    let (first, second) = (first.data(), second.data());
+    assert_eq!(first["cases"], second["cases"]);
+    assert_eq!([&first, &second].map(|each| each["created"].as_i64().unwrap()).iter().sum::<i64>(), 3);
+    assert_eq!((&first["repeated"], &first["cases"][3]["repeat_of"]), (&json!(1), &json!(0)));
+    assert_eq!(first["notices"], json!(["Identical rows count as one case: line 5 repeats line 2."]));
+    assert_eq!(listed(&key, "", "expected_label").await, json!(["00420", "1.10", "TRUE"]));
+}
+
+#[tokio::test]
+async fn one_bad_row_saves_nothing() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let detail = import(&key, &format!("{TICKETS},orphan,no,\n")).await.refused(Code::ImportRefused);
+    assert!(detail.starts_with("Line 5: “input” is empty"), "{detail}");
+    let cases =
+        json!([{ "request": asking("fine") }, { "request": asking("long"), "expected_label": "x".repeat(121) }]);
+    assert!(
+        key.post("/test-cases", json!({ "cases": cases })).await.refused(Code::LimitExceeded).starts_with("Case 2")
+    );
+    assert_eq!(listed(&key, "", "case_id").await, json!([]));
+}
+
+#[tokio::test]
+async fn filters_and_search_find_the_right_cases() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    import(&key, TICKETS).await.ok();
+    for (query, labels) in [
+        ("search=überWEISUNG", json!(["TRUE"])),
+        ("search=%25", json!(["1.10"])),
+        ("search=0042", json!(["00420"])),
+        ("tag=cards&critical=false", json!(["TRUE"])),
+        ("route=*&has_label=true&limit=1&cursor=1", json!(["1.10"])),
+        ("has_notes=true", json!([])),
+    ] {
+        assert_eq!(listed(&key, query, "expected_label").await, labels, "{query}");
+    }
+}
+
+#[tokio::test]
+async fn content_needs_the_grant_even_to_be_searched() {
+    let t = TestApp::start().await;
+    let key = t.key_without(&[Permission::ContentRead]).await;
+    let id = import(&key, TICKETS).await.data()["cases"][0]["case_id"].as_str().unwrap().to_owned();
+    for path in ["/test-cases", &format!("/test-cases/{id}")] {
+        let text = key.get(path).await.ok().text;
+        assert!(text.contains(&id) && !["Where", "\"00420", "sha256"].iter().any(|part| text.contains(part)), "{text}");
+    }
+    let filter = json!({ "search": "card" });
+    for refused in [
+        key.get("/test-cases?search=card").await,
+        key.get("/test-cases/export").await,
+        key.post("/test-cases/draw", json!({ "filter": filter, "draw": { "size": 2 } })).await,
+        key.post("/test-cases/change", json!({ "filter": filter, "critical": true })).await,
+    ] {
+        refused.refused(Code::ContentGrantRequired);
+    }
+    let stranger = t.other_organization().await.full_key().await;
+    stranger.get(&format!("/test-cases/{id}")).await.refused(Code::NotFound);
+    stranger.post("/test-cases/change", json!({ "case_ids": [id], "archived": true })).await.refused(Code::NotFound);
+}
+
+#[tokio::test]
+async fn an_edit_makes_a_new_version_and_keeps_the_old() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let id = import(&key, TICKETS).await.data()["cases"][0]["case_id"].as_str().unwrap().to_owned();
+    let versions = format!("/test-cases/{id}/versions");
+    let edit = |seen| json!({ "expected_version": seen, "case": { "request": asking("Nul\0here"), "tags": ["new"] } });
+    let edited = key.post(&versions, edit(1)).await.data();
+    assert_eq!(
+        [&edited["version"], &edited["request"], &edited["tags"]],
+        [&json!(2), &asking("Nul\0here"), &json!(["new"])]
+    );
+    key.post(&versions, edit(1)).await.refused(Code::VersionConflict);
+    assert_eq!(key.post(&versions, edit(2)).await.data()["version"], 2);
+    assert_eq!(key.get(&format!("{versions}/1")).await.data()["expected_label"], "00420");
+    assert_eq!(listed(&key, "search=here", "version").await, json!([2]));
+}
+
+#[tokio::test]
+async fn a_bulk_change_reaches_only_the_matching_cases() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    import(&key, TICKETS).await.ok();
+    let change =
+        json!({ "filter": { "tag": "cards" }, "critical": true, "add_tags": ["vip"], "remove_tags": ["cards"] });
+    assert_eq!(key.post("/test-cases/change", change).await.data()["cases"], 2);
+    assert_eq!(listed(&key, "", "critical").await, json!([true, false, true]));
+    assert_eq!(listed(&key, "", "tags").await, json!([["vip"], [], ["late", "vip"]]));
+    key.post("/test-cases/change", json!({ "filter": { "tag": "vip" }, "archived": true })).await.ok();
+    assert_eq!(listed(&key, "", "expected_label").await, json!(["1.10"]));
+    assert_eq!(import(&key, TICKETS).await.data()["created"], 0);
+    assert_eq!(listed(&key, "archived=true", "case_id").await, json!([]));
+}
+
+#[tokio::test]
+async fn an_export_is_safe_in_a_spreadsheet_and_imports_to_the_same_cases() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    import(&key, &format!("{TICKETS}{}", (0..300).map(|row| format!("question {row},a,no,")).join("\n"))).await.ok();
+    let exported = key.get("/test-cases/export").await.ok().text;
+    assert!(exported.contains("\"'=1+1 100% wrong\",1.10,"), "{exported}");
+    let stranger = t.other_organization().await.full_key().await;
+    assert_eq!(import(&stranger, &exported).await.data()["created"], 303);
+    assert_eq!(stranger.get("/test-cases/export").await.text, exported);
+}
+
+#[tokio::test]
+async fn a_draw_from_a_sorted_file_covers_every_label() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let rows = (0..100).map(|row| format!("question {row},class {}", row / 20)).join("\n");
+    let all = import(&key, &format!("input,label\n{rows}")).await.data()["cases"].take();
+    let drawn = key.post("/test-cases/draw", json!({ "draw": { "size": 10, "seed": 7 } })).await.data();
+    let class =
+        |case: &Value| all.as_array().unwrap().iter().position(|row| row["case_id"] == case["case_id"]).unwrap() / 20;
+    assert_eq!(drawn["cases"].as_array().unwrap().iter().map(class).collect_vec(), [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]);
+}
+
+#[tokio::test]
+async fn a_content_object_keeps_its_exact_bytes() {
+    let t = TestApp::start().await;
+    let (key, bytes) = (t.full_key().await, &b"a\0b\r\n\xff"[..]);
+    let store = async || key.api(Method::POST, "/content-objects").body(bytes).await.data()["content_id"].take();
+    let id = store().await;
+    assert_eq!(store().await, id);
+    let path = format!("/content-objects/{}", id.as_str().unwrap());
+    assert_eq!(key.get(&path).await.ok().bytes, bytes);
+    t.key_without(&[Permission::ContentRead]).await.get(&path).await.refused(Code::ContentGrantRequired);
+    t.other_organization().await.full_key().await.get(&path).await.refused(Code::NotFound);
+}
