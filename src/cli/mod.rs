@@ -1,11 +1,12 @@
 //! The commands. Results go to standard output; logs and progress to standard error.
 
 mod backup;
+pub mod cloud;
 mod serve;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Can we switch to this cheaper LLM configuration?
 #[derive(Parser)]
@@ -21,6 +22,10 @@ enum Command {
     Serve(serve::ServerFlags),
     #[command(flatten)]
     Data(backup::Command),
+    /// Work with a running server through its API
+    Cloud(Box<cloud::Cloud>),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// The exit status of a command that was refused or misused.
@@ -30,9 +35,17 @@ pub async fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags).await,
         Command::Data(command) => backup::run(command).await,
+        Command::Cloud(cloud) => cloud::run(*cloud).await,
+        Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
         eprintln!("Error: {error:#}");
         ExitCode::from(REFUSED)
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "switchproof", &mut script);
+    cloud::output::print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
 }

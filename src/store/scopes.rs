@@ -1,6 +1,6 @@
 //! Organizations, workspaces, applications, gateways and environments.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use switchproof_domain::{
     id::{ApplicationId, EnvironmentId, GatewayId, OrgId, UserId, WorkspaceId},
@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::{Result, Tx};
 
 /// An environment and everything above it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, FromRow, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromRow, ToSchema)]
 pub struct Scope {
     pub org: OrgId,
     pub workspace: WorkspaceId,

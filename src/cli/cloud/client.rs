@@ -1,0 +1,178 @@
+//! Calls a server's API with a management key.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::Args;
+use reqwest::{Method, RequestBuilder, redirect};
+use serde::Serialize;
+use serde_json::Value;
+use switchproof_domain::id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId};
+use url::Url;
+
+use super::output::{self, inert};
+use crate::{api, app::Scope};
+
+/// Only ever read from the environment: a flag would show it to everyone who lists processes.
+const KEY_VARIABLE: &str = "SWITCHPROOF_API_KEY";
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Args)]
+#[command(next_help_heading = "Server and scope (the scope defaults to the key's own)")]
+pub struct Target {
+    /// Where the server is
+    #[arg(
+        long,
+        global = true,
+        env = "SWITCHPROOF_BASE_URL",
+        value_name = "URL",
+        default_value = "http://127.0.0.1:8080"
+    )]
+    base_url: Url,
+    /// The organization
+    #[arg(long, global = true, env = "SWITCHPROOF_ORG", value_name = "ID")]
+    org: Option<OrgId>,
+    /// The workspace
+    #[arg(long, global = true, env = "SWITCHPROOF_WORKSPACE", value_name = "ID")]
+    workspace: Option<WorkspaceId>,
+    /// The application
+    #[arg(long, global = true, env = "SWITCHPROOF_APP", value_name = "ID")]
+    app: Option<ApplicationId>,
+    /// The gateway
+    #[arg(long, global = true, env = "SWITCHPROOF_GATEWAY", value_name = "ID")]
+    gateway: Option<GatewayId>,
+    /// The environment
+    #[arg(long, global = true, visible_alias = "env", env = "SWITCHPROOF_ENVIRONMENT", value_name = "ID")]
+    environment: Option<EnvironmentId>,
+    /// Print the API's answer as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Target {
+    fn scope(&self, of_key: Option<Scope>) -> Option<Scope> {
+        Some(Scope {
+            org: self.org.or(of_key.map(|scope| scope.org))?,
+            workspace: self.workspace.or(of_key.map(|scope| scope.workspace))?,
+            app: self.app.or(of_key.map(|scope| scope.app))?,
+            gateway: self.gateway.or(of_key.map(|scope| scope.gateway))?,
+            environment: self.environment.or(of_key.map(|scope| scope.environment))?,
+        })
+    }
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    key: String,
+    root: String,
+    /// The path of the environment, under the root.
+    scope: String,
+    json: bool,
+}
+
+impl Client {
+    pub async fn connect(target: Target) -> Result<Self> {
+        let key = std::env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty());
+        let key =
+            key.with_context(|| format!("set {KEY_VARIABLE} to a management key; the portal makes them under Keys"))?;
+        let mut http = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
+        match target.base_url.scheme() {
+            // Loading the system's root certificates would take longer than the call.
+            "http" => http = http.tls_certs_only([]),
+            "https" => {}
+            _ => bail!("--base-url must start with http:// or https://"),
+        }
+        let root = format!("{}{}", target.base_url.as_str().trim_end_matches('/'), api::ROOT);
+        let mut client = Self { http: http.build()?, key, root, scope: String::new(), json: target.json };
+        let of_key = match target.scope(None) {
+            Some(_) => None,
+            None => Some(serde_json::from_value(client.identity().send().await?.data()["scope"].clone())?),
+        };
+        client.scope = api::fill_scope(api::SCOPE, &target.scope(of_key).context("the key has no scope")?);
+        Ok(client)
+    }
+
+    pub fn identity(&self) -> Call {
+        self.call("identity.get", Method::GET, "/identity")
+    }
+
+    /// `operation` is the id after `customer.`, and `path` is under the environment.
+    pub fn get(&self, operation: &'static str, path: &str) -> Call {
+        self.call(operation, Method::GET, &format!("{}{path}", self.scope))
+    }
+
+    pub fn post(&self, operation: &'static str, path: &str) -> Call {
+        self.call(operation, Method::POST, &format!("{}{path}", self.scope))
+    }
+
+    fn call(&self, operation: &'static str, method: Method, path: &str) -> Call {
+        let request = self.http.request(method, format!("{}{path}", self.root)).bearer_auth(self.key.trim());
+        Call { operation, request, json: self.json }
+    }
+}
+
+#[must_use]
+pub struct Call {
+    operation: &'static str,
+    request: RequestBuilder,
+    json: bool,
+}
+
+impl Call {
+    pub fn query(self, query: &impl Serialize) -> Self {
+        Self { request: self.request.query(query), ..self }
+    }
+
+    pub fn body(self, body: &impl Serialize) -> Self {
+        Self { request: self.request.json(body), ..self }
+    }
+
+    pub fn idempotency_key(self, key: &str) -> Self {
+        Self { request: self.request.header("idempotency-key", key), ..self }
+    }
+
+    /// Sends once. Nothing is retried, since some calls spend money.
+    pub async fn send(self) -> Result<Answer> {
+        let operation = format!("customer.{}", self.operation);
+        let response = self.request.send().await.map_err(|error| {
+            let origin = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+            anyhow!(error.without_url()).context(format!("{operation} got no answer from {origin} (see --base-url)"))
+        })?;
+        let status = response.status();
+        let body: Value = response.json().await.unwrap_or_default();
+        if status.is_success() && body.get("data").is_some() {
+            return Ok(Answer { envelope: body, json: self.json });
+        }
+        let status = status.as_u16();
+        let [Some(detail), Some(code), Some(request_id)] =
+            ["detail", "type", "request_id"].map(|name| body[name].as_str().map(inert))
+        else {
+            bail!("{operation} got HTTP {status} and no Switchproof answer; check --base-url");
+        };
+        if self.json {
+            output::print_json(&body)?;
+        }
+        bail!("{operation} was refused (HTTP {status}); detail: {detail}; type={code}; request_id={request_id}")
+    }
+
+    /// Sends, and prints the answer.
+    pub async fn show(self, readable: impl FnOnce(&Value) -> String) -> Result<()> {
+        self.send().await?.show(readable)
+    }
+}
+
+pub struct Answer {
+    envelope: Value,
+    json: bool,
+}
+
+impl Answer {
+    pub fn data(&self) -> &Value {
+        &self.envelope["data"]
+    }
+
+    /// Prints the envelope under `--json`, and otherwise what `readable` makes of its data.
+    pub fn show(&self, readable: impl FnOnce(&Value) -> String) -> Result<()> {
+        if self.json { output::print_json(&self.envelope) } else { output::print(&readable(self.data())) }
+    }
+}

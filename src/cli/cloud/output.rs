@@ -1,0 +1,106 @@
+//! Answers as text for a terminal. Whatever people or models wrote is made inert on the way.
+
+use std::io::{ErrorKind, Write};
+
+use anyhow::Result;
+use comfy_table::{Table, presets};
+use itertools::Itertools;
+use serde_json::Value;
+use switchproof_domain::money::NanoUsd;
+
+/// A heading, and the JSON pointer of what stands under or beside it.
+pub type Column = (&'static str, &'static str);
+
+/// Characters that move the cursor, start an escape sequence or reorder what follows.
+fn steers_a_terminal(char: char) -> bool {
+    char.is_control() || matches!(char, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line that a terminal shows and does not obey.
+pub fn inert(text: &str) -> String {
+    text.chars()
+        .map(|char| if steers_a_terminal(char) { char.escape_default().to_string() } else { char.into() })
+        .collect()
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(value: &Value) -> Result<()> {
+    let escape = |char| match char {
+        char if char != '\n' && steers_a_terminal(char) => format!("\\u{:04x}", u32::from(char)),
+        char => char.into(),
+    };
+    print(&format!("{value:#}").chars().map(escape).collect::<String>())
+}
+
+/// What stands at a JSON pointer, with amounts in dollars. None when it is absent or withheld.
+pub fn text_at(data: &Value, pointer: &str) -> Option<String> {
+    let value = data.pointer(pointer).filter(|value| !value.is_null())?;
+    Some(match value.as_i64() {
+        Some(nano) if pointer.contains("nano_usd") => NanoUsd(nano).to_string(),
+        _ => text(value),
+    })
+}
+
+/// Like [`text_at`], with a dash for what is absent.
+pub fn cell(data: &Value, pointer: &str) -> String {
+    text_at(data, pointer).filter(|text| !text.is_empty()).unwrap_or_else(|| "-".into())
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => inert(text),
+        Value::Array(items) => items.iter().map(text).join(", "),
+        other => inert(&other.to_string()),
+    }
+}
+
+/// The items of an array, or none.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// One name and value a line, leaving out what is absent.
+pub fn fields(data: &Value, fields: &[Column]) -> String {
+    let present = |(name, pointer): &Column| {
+        Some(vec![name.to_string(), text_at(data, pointer).filter(|text| !text.is_empty())?])
+    };
+    aligned(fields.iter().filter_map(present))
+}
+
+/// Empty when there are no rows.
+pub fn table(rows: &Value, columns: &[Column]) -> String {
+    let headings = (!items(rows).is_empty()).then(|| columns.iter().map(|(heading, _)| heading.to_string()).collect());
+    let cells = items(rows).iter().map(|row| columns.iter().map(|(_, pointer)| cell(row, pointer)).collect());
+    aligned(headings.into_iter().chain(cells))
+}
+
+/// One page of a list, and how to get the next.
+pub fn page(page: &Value, columns: &[Column]) -> String {
+    match text_at(page, "/next_cursor") {
+        _ if items(&page["items"]).is_empty() => "Nothing to list.".into(),
+        Some(cursor) => sections([table(&page["items"], columns), format!("There are more: add --cursor {cursor}")]),
+        None => table(&page["items"], columns),
+    }
+}
+
+/// Blocks of text with a blank line between them.
+pub fn sections(blocks: impl IntoIterator<Item = String>) -> String {
+    blocks.into_iter().filter(|block| !block.is_empty()).join("\n\n")
+}
+
+/// Rows of inert text, in columns.
+pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
