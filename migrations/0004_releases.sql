@@ -24,7 +24,7 @@ CREATE TABLE releases (
     UNIQUE (environment_id, number),
     FOREIGN KEY (environment_id, draft_revision) REFERENCES drafts
 );
-CREATE INDEX releases_by_run ON releases (run_id);
+CREATE INDEX releases_by_decision ON releases (decision_id);
 
 -- Every deploy and rollback. An environment's highest revision is its head.
 CREATE TABLE deployments (
@@ -33,10 +33,12 @@ CREATE TABLE deployments (
     release_id TEXT NOT NULL REFERENCES releases,
     kind TEXT NOT NULL,
     serving_version BIGINT NOT NULL,
+    reason_digest BYTEA,
     deployed_by TEXT NOT NULL,
     deployed_at BIGINT NOT NULL,
     PRIMARY KEY (environment_id, revision)
 );
+CREATE INDEX deployments_by_release ON deployments (release_id);
 
 -- What each running gateway serves, so that the head can say when a deploy has reached them all.
 CREATE TABLE nodes (

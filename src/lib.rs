@@ -8,6 +8,7 @@ pub mod inbound;
 pub mod metrics;
 pub mod portal;
 pub mod provider;
+pub mod runner;
 pub mod server;
 pub mod store;
 pub mod strict_json;

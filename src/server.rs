@@ -21,7 +21,7 @@ use tracing::Instrument;
 use crate::{
     api,
     app::{App, captures, metering, serving},
-    gateway, portal, system,
+    gateway, portal, runner, system,
 };
 
 /// How long a stopping node waits for a database that is away.
@@ -56,6 +56,9 @@ async fn identify(request: Request, next: Next) -> Response {
 /// Serves until `app.stopping` is cancelled, then lets everything in flight finish.
 pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
     serving::refresh(&app).await?;
+    if !app.settings.gateway_only {
+        runner::spawn(&app);
+    }
     let upkeep = tokio::spawn(keep_up(app.clone()));
     let service = router(&app).into_make_service_with_connect_info::<SocketAddr>();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));

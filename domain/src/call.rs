@@ -68,7 +68,6 @@ reasons! {
     SecretUnreadable "the connection's secret cannot be decrypted with this installation's key",
     GrantRevoked "a grant that the run needs was revoked",
     ConnectionChanged "the connection was pointed elsewhere during the run",
-    Canceled "the run was cancelled",
     SpendCeilingExceeded "the run reached its spend ceiling",
     JudgeCeilingReached "the judge's half of the ceiling ran out",
     JudgeNoVerdict "the judge gave no verdict",
@@ -78,4 +77,19 @@ reasons! {
     AnswerTooLongToJudge "the answer is longer than the judge's pinned limit",
     UsageNotReported "the provider reported no usage",
     PricePending "the call's charge is not known yet",
+}
+
+impl Reason {
+    /// The verdict's reason when this is why the judge was never asked.
+    #[must_use]
+    pub fn for_judge(self) -> Self {
+        match self {
+            Self::SpendCeilingExceeded => Self::JudgeCeilingReached,
+            Self::GrantRevoked | Self::ConnectionChanged | Self::JudgeConnectionNotPinned => {
+                Self::JudgeConnectionNotPinned
+            }
+            Self::AnswerTooLongToJudge => self,
+            _ => Self::JudgeUnavailable,
+        }
+    }
 }

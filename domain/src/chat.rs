@@ -104,7 +104,7 @@ impl ChatRequest {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Turn {
     pub role: String,
     pub text: String,

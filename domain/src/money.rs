@@ -33,6 +33,13 @@ impl NanoUsd {
         decimal(self.0, 9)
     }
 
+    /// For an amount that arrived as a number, and so was not parsed.
+    pub fn require_in_range(self, field: &str) -> Result<(), Refusal> {
+        let detail = || format!("This amount is from $0 to ${}.", grouped(MOST_DOLLARS));
+        crate::require!((0..=MOST_DOLLARS * 1_000_000_000).contains(&self.0), Refusal::invalid(detail()).at(field));
+        Ok(())
+    }
+
     pub fn round_up_to_micro(self) -> MicroUsd {
         MicroUsd(self.0.saturating_add(999) / 1000)
     }

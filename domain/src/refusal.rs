@@ -8,11 +8,19 @@ pub struct Refusal {
     pub detail: String,
     /// The input at fault, when there is one.
     pub field: Option<String>,
+    /// What else stands in the way, so that all of it can be fixed at once.
+    pub others: Vec<Refusal>,
 }
 
 impl Refusal {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), field: None }
+        Self { code, detail: detail.into(), field: None, others: Vec::new() }
+    }
+
+    /// Refuses with the first of these, carrying the rest, unless there are none.
+    pub fn all(refusals: Vec<Self>) -> Result<(), Self> {
+        let mut refusals = refusals.into_iter();
+        refusals.next().map_or(Ok(()), |first| Err(Self { others: refusals.collect(), ..first }))
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {

@@ -1,5 +1,6 @@
 //! Small rules about text that several things share.
 
+use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
 use crate::{limits, refusal::Refusal};
@@ -16,6 +17,29 @@ pub fn name(field: &str, typed: &str) -> Result<String, Refusal> {
     Ok(name.to_owned())
 }
 
+pub fn idempotency_key(key: &str) -> Result<(), Refusal> {
+    crate::require!(!key.is_empty(), crate::refusal::Code::IdempotencyKeyRequired);
+    name("idempotency_key", key).map(drop)
+}
+
+/// Text to find, in any letter case.
+pub struct Search(Regex);
+
+impl Search {
+    /// `None` when nothing was typed.
+    pub fn new(typed: Option<&str>) -> Result<Option<Self>, Refusal> {
+        let Some(typed) = typed.filter(|typed| !typed.trim().is_empty()) else { return Ok(None) };
+        let pattern = RegexBuilder::new(&regex::escape(&name("search", typed)?)).case_insensitive(true).build();
+        pattern
+            .map(|pattern| Some(Self(pattern)))
+            .map_err(|_| Refusal::invalid("Search for something shorter.").at("search"))
+    }
+
+    pub fn finds(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+}
+
 /// The start of a text on one line, for lists.
 pub fn preview(text: &str) -> String {
     let mut chars = text.trim().chars().map(|char| if char.is_control() { ' ' } else { char });
@@ -26,7 +50,8 @@ pub fn preview(text: &str) -> String {
 
 /// `12345` as `12,345`.
 pub fn grouped(number: impl ToString) -> String {
-    let digits = number.to_string();
+    let number = number.to_string();
+    let (digits, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
     let mut grouped = String::new();
     for (index, digit) in digits.char_indices() {
         if (digits.len() - index).is_multiple_of(3) && grouped.ends_with(|last: char| last.is_ascii_digit()) {
@@ -34,7 +59,7 @@ pub fn grouped(number: impl ToString) -> String {
         }
         grouped.push(digit);
     }
-    grouped
+    grouped + fraction
 }
 
 /// `1 case`, `1,200 cases`.

@@ -89,11 +89,16 @@ pub struct Problem {
     /// The input at fault, when there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// What else blocks a plan, so that all of it can be fixed at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(no_recursion)]
+    pub others: Vec<Problem>,
 }
 
 impl Problem {
-    pub fn new(Refusal { code, detail, field }: Refusal) -> Self {
-        Self { code, status: code.status(), detail, request_id: request_id(), field }
+    pub fn new(Refusal { code, detail, field, others }: Refusal) -> Self {
+        let others = others.into_iter().map(Self::new).collect();
+        Self { code, status: code.status(), detail, request_id: request_id(), field, others }
     }
 }
 

@@ -6,7 +6,7 @@ use switchproof_domain::{id::NodeId, timestamp::Timestamp};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{installation::Location, metering::Meter, serving::Serving};
+use super::{evidence::EndedRuns, installation::Location, metering::Meter, serving::Serving};
 use crate::{
     provider::{Providers, Vault},
     store::Db,
@@ -40,6 +40,7 @@ pub struct Shared {
     pub node: NodeId,
     pub serving: Serving,
     pub meter: Meter,
+    pub(crate) ended_runs: EndedRuns,
     /// Tells this node's runner that there is work. Other nodes find it by polling.
     pub run_queued: Notify,
     /// Asks background work to wind down.
@@ -61,6 +62,7 @@ impl App {
             node: new_id(),
             serving: Serving::default(),
             meter: Meter::default(),
+            ended_runs: EndedRuns::default(),
             run_queued: Notify::new(),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),

@@ -23,7 +23,7 @@ pub struct Failure {
 }
 
 impl From<Refusal> for Failure {
-    fn from(Refusal { code, detail, field }: Refusal) -> Self {
+    fn from(Refusal { code, detail, field, .. }: Refusal) -> Self {
         // OpenAI's clients expect these two for an unknown model and a bad request.
         let status = match code.status() {
             _ if code == Code::RouteNotFound => StatusCode::NOT_FOUND,

@@ -7,6 +7,7 @@ use switchproof_domain::{
     access::ContentGrant,
     digest::Digest,
     id::{ContentId, EnvironmentId},
+    text,
 };
 
 use super::{Result, Tx};
@@ -66,6 +67,14 @@ pub async fn read(tx: &mut Tx, grant: impl Into<Option<ContentGrant>>, digests: 
     let digests = digests.iter().copied().unique().collect_vec();
     let sql = "SELECT digest, bytes FROM contents WHERE digest IN ({list})";
     Ok(Contents(tx.all_in::<(Digest, Vec<u8>), _>(sql, &[], &digests).await?.into_iter().collect()))
+}
+
+/// The start of each content, without reading the rest. Reads nothing without a grant.
+pub async fn previews(tx: &mut Tx, grant: Option<ContentGrant>, digests: &[Digest]) -> Result<HashMap<Digest, String>> {
+    let sql = "SELECT digest, substr(bytes, 1, 1024) FROM contents WHERE digest IN ({list})";
+    let rows: Vec<(Digest, Option<Vec<u8>>)> = tx.all_in(sql, &[], grant.map_or(&[][..], |_| digests)).await?;
+    let preview = |start: Option<Vec<u8>>| text::preview(&String::from_utf8_lossy(&start.unwrap_or_default()));
+    Ok(rows.into_iter().map(|(digest, start)| (digest, preview(start))).collect())
 }
 
 pub async fn objects(tx: &mut Tx, environment: EnvironmentId, ids: &[ContentId]) -> Result<HashMap<ContentId, Digest>> {

@@ -1,0 +1,134 @@
+//! Draft revisions of the configuration.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    access::Permission,
+    audit::AuditAction,
+    configuration::Configuration,
+    connection::Catalog,
+    digest::Digest,
+    id::EnvironmentId,
+    plan::Plan,
+    refusal::Refusal,
+    route_diff::{self, FieldChange},
+    text,
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::{Access, App, Page, Paging, Result};
+use crate::store::{self, Tx, drafts::DraftRow};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDraft {
+    /// Left out, the draft is named after its models.
+    pub name: Option<String>,
+    pub configuration: Configuration,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Draft {
+    pub revision: i64,
+    pub name: String,
+    pub configuration: Configuration,
+    /// System prompts are left out for a reader with neither `config.write` nor `content.read`.
+    pub prompts_withheld: bool,
+    /// As its connections stand now.
+    pub effective_digest: Digest,
+    /// From the live release to this draft.
+    pub changes: Vec<FieldChange>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+/// Saving the newest draft again, as a double click does, answers with it.
+pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
+    access.require(Permission::ConfigWrite)?;
+    let NewDraft { name, configuration } = new;
+    configuration.validate()?;
+    let name = match name.filter(|name| !name.trim().is_empty()) {
+        Some(name) => text::name("name", &name)?,
+        None => text::preview(&configuration.routes.values().map(|route| &route.model).unique().join(", ")),
+    };
+    let mut tx = app.db.write().await?;
+    store::scopes::lock(&mut tx, access.scope.workspace).await?;
+    let surroundings = Surroundings::read(&mut tx, access).await?;
+    configuration.routes.values().try_for_each(|route| surroundings.catalog.get(route.connection_id).map(drop))?;
+    let newest = store::drafts::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop();
+    let revision = newest.as_ref().map_or(1, |newest| newest.revision + 1);
+    if let Some(same) = newest.filter(|newest| newest.name == name && newest.configuration == configuration) {
+        return Ok(surroundings.describe(access, same));
+    }
+    let row = DraftRow { revision, name, configuration, created_by: access.name.clone(), created_at: app.now() };
+    store::drafts::insert(&mut tx, access.env(), &row).await?;
+    access
+        .audit(app, &mut tx, AuditAction::DraftSaved, revision, format!("Saved draft {revision}, “{}”", row.name))
+        .await?;
+    tx.commit().await?;
+    Ok(surroundings.describe(access, row))
+}
+
+pub async fn get(app: &App, access: &Access, revision: i64) -> Result<Draft> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let row = find(&mut tx, access.env(), revision).await?;
+    Ok(Surroundings::read(&mut tx, access).await?.describe(access, row))
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Draft>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let surroundings = Surroundings::read(&mut tx, access).await?;
+    Ok(store::drafts::list(&mut tx, access.env(), paging).await?.map(|row| surroundings.describe(access, row)))
+}
+
+/// From one draft revision to another, such as a run's baseline to its candidate.
+pub async fn changes(app: &App, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let (from, to) = (find(&mut tx, access.env(), from).await?, find(&mut tx, access.env(), to).await?);
+    let catalog = store::connections::catalog(&mut tx, &access.scope).await?;
+    Ok(route_diff::changes(&from.configuration, &to.configuration, &catalog, sees_prompts(access)))
+}
+
+pub(super) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Result<DraftRow> {
+    Ok(store::drafts::find(tx, environment, revision).await?.ok_or_else(|| Refusal::not_found("draft revision"))?)
+}
+
+/// The baseline's configuration, then the candidate's.
+pub(crate) async fn of_plan(tx: &mut Tx, environment: EnvironmentId, plan: &Plan) -> Result<[Configuration; 2]> {
+    let baseline = find(tx, environment, plan.arms[0].draft_revision).await?;
+    Ok([baseline.configuration, find(tx, environment, plan.arms[1].draft_revision).await?.configuration])
+}
+
+/// Whoever may rewrite a system prompt must be able to read it.
+fn sees_prompts(access: &Access) -> bool {
+    access.has(Permission::ConfigWrite) || access.has(Permission::ContentRead)
+}
+
+/// What a draft is described against.
+struct Surroundings {
+    live: Configuration,
+    catalog: Catalog,
+}
+
+impl Surroundings {
+    async fn read(tx: &mut Tx, access: &Access) -> Result<Self> {
+        let live = store::heads::find(tx, access.env()).await?.map(|head| head.configuration).unwrap_or_default();
+        Ok(Self { live, catalog: store::connections::catalog(tx, &access.scope).await? })
+    }
+
+    fn describe(&self, access: &Access, row: DraftRow) -> Draft {
+        let DraftRow { revision, name, mut configuration, created_by, created_at } = row;
+        let changes = route_diff::changes(&self.live, &configuration, &self.catalog, sees_prompts(access));
+        let effective_digest = self.catalog.effective_digest(&configuration);
+        let mut prompts_withheld = false;
+        for route in configuration.routes.values_mut().filter(|_| !sees_prompts(access)) {
+            prompts_withheld |= route.system.take().is_some();
+        }
+        Draft { revision, name, configuration, prompts_withheld, effective_digest, changes, created_by, created_at }
+    }
+}

@@ -1,0 +1,175 @@
+//! Releases: a draft frozen for deployment, with the decision or reason behind it. Creating one changes no traffic.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    access::Permission,
+    audit::AuditAction,
+    decision::Present,
+    digest::Digest,
+    id::{ComparisonId, DecisionId, ReleaseId, RunId},
+    refusal::{Code, Refusal},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::{
+    Access, App, Page, Paging, Result, drafts,
+    reviews::store_note,
+    runs::{self, RunRef},
+};
+use crate::{
+    store::{self, Tx, releases::ReleaseRow},
+    system::new_id,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRelease {
+    pub draft_revision: i64,
+    /// The decision that supports it. Creation checks that the draft is still what was tested.
+    pub comparison: Option<Citation>,
+    /// Why it ships, for changes that no decision covers.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Citation {
+    pub comparison_id: ComparisonId,
+    pub run_id: RunId,
+    pub decision_id: DecisionId,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Release {
+    pub release_id: ReleaseId,
+    /// Counts from 1 within the environment.
+    pub number: i64,
+    pub name: String,
+    pub draft_revision: i64,
+    /// As it stood at creation.
+    pub effective_digest: Digest,
+    pub comparison: Option<Citation>,
+    /// Content: absent without `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub reason_withheld: bool,
+    /// It is the head's release.
+    pub live: bool,
+    pub last_deployed_at: Option<Timestamp>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+impl Citation {
+    pub fn run(&self) -> RunRef {
+        RunRef { comparison: self.comparison_id, run: self.run_id }
+    }
+
+    pub(super) fn of(row: &ReleaseRow) -> Option<Self> {
+        Some(Self { comparison_id: row.comparison_id?, run_id: row.run_id?, decision_id: row.decision_id? })
+    }
+}
+
+pub async fn create(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
+    access.require(Permission::ReleasesDeploy)?;
+    let mut tx = app.db.write().await?;
+    store::scopes::lock(&mut tx, access.scope.workspace).await?;
+    let draft = drafts::find(&mut tx, access.env(), new.draft_revision).await?;
+    let effective_digest =
+        store::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&draft.configuration);
+    if let Some(citation) = new.comparison {
+        require_citable(app, &mut tx, access, citation, effective_digest).await?;
+    }
+    let newest = store::releases::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop();
+    let row = ReleaseRow {
+        id: new_id(),
+        number: newest.map_or(1, |newest| newest.number + 1),
+        draft_revision: draft.revision,
+        name: draft.name,
+        effective_digest,
+        comparison_id: new.comparison.map(|citation| citation.comparison_id),
+        run_id: new.comparison.map(|citation| citation.run_id),
+        decision_id: new.comparison.map(|citation| citation.decision_id),
+        reason_digest: store_note(&mut tx, "reason", new.reason.as_deref()).await?,
+        created_by: access.name.clone(),
+        created_at: app.now(),
+        last_deployed_at: None,
+    };
+    store::releases::insert(&mut tx, access.env(), &row).await?;
+    access.audit(app, &mut tx, AuditAction::ReleaseCreated, row.id, format!("Created {}", label(&row))).await?;
+    let release = describe(&mut tx, access, vec![row]).await?.remove(0);
+    tx.commit().await?;
+    Ok(release)
+}
+
+async fn require_citable(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    citation: Citation,
+    effective_digest: Digest,
+) -> Result<()> {
+    let (run, evidence) = runs::lock_ended(app, tx, access, citation.run()).await?;
+    let decision = store::reviews::decision(tx, run.id, citation.decision_id).await?.ok_or(Code::ComparisonNotFound)?;
+    let present = Present {
+        live_release: store::heads::find(tx, access.env()).await?.map(|head| head.release_id),
+        newest_revision: store::reviews::newest_decision_revision(tx, run.id).await?,
+        evidence_digest: evidence.digest(),
+        effective_digest,
+    };
+    Ok(decision.require_citable(&run.plan, &present)?)
+}
+
+pub async fn get(app: &App, access: &Access, id: ReleaseId) -> Result<Release> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let row = find(&mut tx, access, id).await?;
+    Ok(describe(&mut tx, access, vec![row]).await?.remove(0))
+}
+
+/// The newest release that adopted a decision.
+pub async fn citing(app: &App, access: &Access, decision: DecisionId) -> Result<Option<Release>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let row = store::releases::citing(&mut tx, access.env(), decision).await?;
+    Ok(describe(&mut tx, access, row.into_iter().collect()).await?.pop())
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Release>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let Page { items, next_cursor } = store::releases::list(&mut tx, access.env(), paging).await?;
+    Ok(Page { items: describe(&mut tx, access, items).await?, next_cursor })
+}
+
+pub(super) async fn find(tx: &mut Tx, access: &Access, id: ReleaseId) -> Result<ReleaseRow> {
+    Ok(store::releases::find(tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("release"))?)
+}
+
+pub(super) fn label(row: &ReleaseRow) -> String {
+    format!("release {}, “{}”", row.number, row.name)
+}
+
+async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result<Vec<Release>> {
+    let live = store::heads::find(tx, access.env()).await?.map(|head| head.release_id);
+    let reasons = rows.iter().filter_map(|row| row.reason_digest).collect_vec();
+    let reasons = store::contents::read(tx, access.content_grant(), &reasons).await?;
+    let described = |row: ReleaseRow| Release {
+        release_id: row.id,
+        number: row.number,
+        draft_revision: row.draft_revision,
+        effective_digest: row.effective_digest,
+        comparison: Citation::of(&row),
+        reason: reasons.shown(row.reason_digest),
+        reason_withheld: row.reason_digest.is_some() && access.content_grant().is_none(),
+        live: live == Some(row.id),
+        last_deployed_at: row.last_deployed_at,
+        name: row.name,
+        created_by: row.created_by,
+        created_at: row.created_at,
+    };
+    Ok(rows.into_iter().map(described).collect())
+}

@@ -1,0 +1,235 @@
+//! Following, listing, cancelling and ending runs.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    access::Permission,
+    audit::AuditAction,
+    cost::{FigureReason, FigureState},
+    evidence::Evidence,
+    id::{AllocationId, ComparisonId, DefinitionId, RunId},
+    money::NanoUsd,
+    refusal::Code,
+    require,
+    run::{RunState, Summary, cheapest_meeting_its_bar},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::{Access, App, Page, Paging, Result, comparisons, drafts, evidence, plans::PinnedPlan};
+pub use crate::store::runs::Selection;
+use crate::store::{self, Tx, runs::RunRow};
+
+/// A run, named the way that paths name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct RunRef {
+    pub comparison: ComparisonId,
+    pub run: RunId,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Run {
+    pub run_id: RunId,
+    pub comparison_id: ComparisonId,
+    pub comparison_name: String,
+    /// Counts from 1 within the comparison.
+    pub number: i64,
+    pub state: RunState,
+    /// Null until the run ends.
+    pub terminal_state: Option<RunState>,
+    pub plan: PinnedPlan,
+    /// Only while the run is going.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    /// Only once it has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Summary>,
+    /// Absent until a call has a charge, and without `cost.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_spend: Option<ObservedSpend>,
+    pub cost_state: FigureState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_reason: Option<FigureReason>,
+    /// Its entry in the budget's ledger.
+    pub allocation_id: AllocationId,
+    pub definition_id: Option<DefinitionId>,
+    pub definition_version: Option<i64>,
+    pub idempotency_key: String,
+    pub started_by: String,
+    pub started_at: Timestamp,
+    pub canceled_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct Progress {
+    pub cells_total: i64,
+    pub cells_ended: i64,
+    pub cells_failed: i64,
+    pub cells_graded: i64,
+    /// Arm and judge calls together, for a progress bar.
+    pub steps_done: i64,
+    pub steps_total: i64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct ObservedSpend {
+    pub priced_nano_usd: NanoUsd,
+    /// The most that calls with no known charge can have cost.
+    pub uncertain_nano_usd: NanoUsd,
+}
+
+/// The runs that share one sample version and scorer, newest first.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Candidates {
+    pub runs: Vec<Run>,
+    /// Null when none meets its bar, and without `cost.read`.
+    pub cheapest_meeting_its_bar: Option<RunId>,
+}
+
+impl Run {
+    pub fn reference(&self) -> RunRef {
+        RunRef { comparison: self.comparison_id, run: self.run_id }
+    }
+}
+
+pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Run> {
+    let mut tx = app.db.read().await?;
+    let row = find(&mut tx, access, run).await?;
+    view(&mut tx, access, row).await
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, selection: Selection, paging: Paging) -> Result<Page<Run>> {
+    access.require(Permission::ComparisonsRun)?;
+    let mut tx = app.db.read().await?;
+    if let Selection::Comparison(id) = selection {
+        comparisons::find(&mut tx, access, id).await?;
+    }
+    let Page { items, next_cursor } = store::runs::list(&mut tx, access.env(), selection, paging).await?;
+    Ok(Page { items: views(&mut tx, access, items).await?, next_cursor })
+}
+
+/// Every ended run that can be set beside this one.
+pub async fn candidates(app: &App, access: &Access, run: RunRef) -> Result<Candidates> {
+    let plan = get(app, access, run).await?.plan;
+    let alike = Selection::Alike(run.comparison, plan.sample_set_version, plan.scorer.rubric_digest);
+    let mut runs = list(app, access, alike, Paging::first(u32::MAX)).await?.items;
+    runs.retain(|run| run.summary.is_some());
+    let summaries = runs.iter().filter_map(|run| Some((run.run_id, run.state, run.summary.as_ref()?)));
+    Ok(Candidates { cheapest_meeting_its_bar: cheapest_meeting_its_bar(summaries), runs })
+}
+
+/// Nothing is sent after this returns, except what was already marked. Cancelling an ended run changes nothing.
+pub async fn cancel(app: &App, access: &Access, run: RunRef) -> Result<Run> {
+    access.require(Permission::TestsRun)?;
+    let mut tx = app.db.write().await?;
+    let row = lock(&mut tx, access, run).await?;
+    if !row.state.is_terminal() && row.canceled_at.is_none() {
+        store::runs::cancel(&mut tx, row.id, app.now()).await?;
+        access.audit(app, &mut tx, AuditAction::RunCanceled, row.id, format!("Cancelled {}", label(&row))).await?;
+        if row.state == RunState::Queued {
+            let evidence = evidence::load(app, &mut tx, &row).await?;
+            finish(app, &mut tx, &row, &evidence, true).await?;
+        }
+    }
+    tx.commit().await?;
+    get(app, access, run).await
+}
+
+/// Ends a run and returns what it did not spend.
+pub(crate) async fn finish(app: &App, tx: &mut Tx, row: &RunRow, evidence: &Evidence, canceled: bool) -> Result<()> {
+    store::runs::finish(tx, row.id, RunState::at_end(evidence, canceled), app.now()).await?;
+    store::runs::set_summary(tx, row.id, &Summary::of(evidence)).await?;
+    store::allocations::close(tx, row.allocation_id, app.now()).await?;
+
+    let configurations = drafts::of_plan(tx, row.environment_id, &row.plan).await?;
+    let mut last_answers = BTreeMap::new();
+    for (slot, case) in evidence.slots() {
+        if let Some(cell) = evidence.cell(slot).filter(|cell| cell.output().is_some())
+            && let Some((_, route)) = configurations[slot.arm.index()].route(&case.route)
+        {
+            let last = last_answers.entry((route.connection_id, &route.model)).or_insert(cell.ended_at);
+            *last = cell.ended_at.max(*last);
+        }
+    }
+    for ((connection, model), answered_at) in last_answers {
+        store::connections::note_answer(tx, connection, model, answered_at).await?;
+    }
+    Ok(())
+}
+
+pub(super) fn label(row: &RunRow) -> String {
+    format!("{}, run {}", row.comparison_name, row.number)
+}
+
+pub(super) async fn find(tx: &mut Tx, access: &Access, run: RunRef) -> Result<RunRow> {
+    access.require(Permission::ComparisonsRun)?;
+    let row = store::runs::find(tx, access.env(), run.run).await?;
+    Ok(row.filter(|row| row.comparison_id == run.comparison).ok_or(Code::ComparisonNotFound)?)
+}
+
+async fn lock(tx: &mut Tx, access: &Access, run: RunRef) -> Result<RunRow> {
+    store::runs::lock(tx, access.env(), run.run).await?;
+    find(tx, access, run).await
+}
+
+/// An ended run and its evidence, which nobody else can change until this transaction ends.
+pub(super) async fn lock_ended(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<(RunRow, Evidence)> {
+    let row = lock(tx, access, run).await?;
+    require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
+    let evidence = evidence::load(app, tx, &row).await?;
+    Ok((row, evidence))
+}
+
+pub(super) async fn views(tx: &mut Tx, access: &Access, rows: Vec<RunRow>) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    for row in rows {
+        runs.push(view(tx, access, row).await?);
+    }
+    Ok(runs)
+}
+
+/// Only a run that is still going needs more than its row.
+pub(super) async fn view(tx: &mut Tx, access: &Access, row: RunRow) -> Result<Run> {
+    let (mut totals, mut progress) = (row.totals, None);
+    if !row.state.is_terminal() {
+        totals = store::calls::totals(tx, row.allocation_id).await?;
+        let counts = store::cells::counts(tx, row.allocation_id).await?;
+        let (cells_total, cells_failed) = (row.plan.case_count * 2, counts.ended - counts.answered);
+        let judged = i64::from(row.plan.scorer.judge.is_some());
+        progress = Some(Progress {
+            cells_total,
+            cells_ended: counts.ended,
+            cells_failed,
+            cells_graded: counts.graded,
+            steps_done: counts.ended + judged * (counts.graded + cells_failed),
+            steps_total: cells_total + judged * cells_total,
+        });
+    }
+    let spend = ObservedSpend { priced_nano_usd: totals.spent, uncertain_nano_usd: totals.uncertain };
+    let spend = access.cost(spend);
+    Ok(Run {
+        run_id: row.id,
+        comparison_id: row.comparison_id,
+        comparison_name: row.comparison_name,
+        number: row.number,
+        state: row.state,
+        terminal_state: row.state.is_terminal().then_some(row.state),
+        plan: PinnedPlan::of(&row.plan, access),
+        progress,
+        summary: row.summary.map(|summary| if spend.is_some() { summary } else { summary.without_cost() }),
+        observed_spend: spend.filter(|_| totals.charged_calls > 0 || totals.uncertain > NanoUsd::ZERO),
+        cost_state: FigureState::of(spend.as_ref()),
+        cost_reason: spend.is_none().then_some(FigureReason::ScopeNotAuthorized),
+        allocation_id: row.allocation_id,
+        definition_id: row.definition_id,
+        definition_version: row.definition_version,
+        idempotency_key: row.idempotency_key,
+        started_by: row.started_by,
+        started_at: row.created_at,
+        canceled_at: row.canceled_at,
+        finished_at: row.finished_at,
+    })
+}

@@ -1,0 +1,51 @@
+//! What a run may still send, and to whom. It is read again whenever the authority epoch moves.
+
+use std::collections::HashMap;
+
+use switchproof_domain::{
+    access::Permission,
+    call::{CallError, Reason},
+    cell::Arm,
+    connection::Catalog,
+    id::ConnectionId,
+};
+
+use super::job::Job;
+use crate::{
+    app::{App, Error, Result, access},
+    provider::Endpoint,
+    store::{self, Tx},
+};
+
+pub struct Authority {
+    pub epoch: i64,
+    pub catalog: Catalog,
+    pub endpoints: HashMap<ConnectionId, Result<Endpoint, CallError>>,
+    starter_is_granted: bool,
+}
+
+impl Authority {
+    pub async fn read(app: &App, tx: &mut Tx, job: &Job) -> Result<Self> {
+        // The epoch first: a change that lands in between then shows as one more move.
+        let epoch = store::scopes::epoch(tx, job.scope.workspace).await?;
+        let catalog = store::connections::catalog(tx, &job.scope).await?;
+        let starter_is_granted = match access::enter_in(tx, job.run.credential, job.scope.environment).await {
+            Ok(starter) => starter.has(Permission::TestsRun) && starter.has(Permission::ContentRead),
+            Err(Error::Refused(_)) => false,
+            Err(error) => return Err(error),
+        };
+        let used = job.run.plan.workloads().into_iter().flat_map(|workload| &workload.0);
+        let used = used.filter_map(|load| catalog.get(load.bound.connection_id).ok());
+        let endpoints = used.map(|connection| (connection.id, app.providers.endpoint(connection))).collect();
+        Ok(Self { epoch, catalog, endpoints, starter_is_granted })
+    }
+
+    /// Why an arm, or with `None` the judge, must stop.
+    pub fn interruption(&self, job: &Job, arm: Option<Arm>) -> Option<Reason> {
+        match arm {
+            _ if !self.starter_is_granted => Some(Reason::GrantRevoked),
+            Some(arm) => job.run.plan.arm_interruption(arm, &job.configurations[arm.index()], &self.catalog),
+            None => job.run.plan.judge_interruption(&self.catalog),
+        }
+    }
+}
