@@ -1,16 +1,20 @@
 //! Establishes who is calling, and that the path's scope is theirs.
 
-use axum::http::request::Parts;
+use axum::{extract::Request, http::request::Parts};
 use switchproof_domain::{access::Credential, digest::Digest, refusal::Code, require};
 
 use super::input::Incoming;
 use crate::{
     app::{Access, App, Error, Result, Scope, access, identity},
     inbound,
+    portal::session,
 };
 
 pub(super) async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> Result<Access> {
-    let credential = key(&incoming.parts)?;
+    let credential = match key(&incoming.parts) {
+        Ok(key) => key,
+        Err(no_key) => session::credential(&incoming.parts).await?.ok_or(no_key)?,
+    };
     if !scoped {
         return identity::enter_with_key(app, credential).await;
     }
@@ -31,4 +35,13 @@ pub(super) async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> 
 
 pub(super) fn key(request: &Parts) -> Result<Credential> {
     Ok(Credential::Key(Digest::of(inbound::bearer(&request.headers).ok_or(Code::Unauthenticated)?)))
+}
+
+/// A browser sends a cookie unasked and a key never, so only a session is held to the cross-origin check.
+pub(super) async fn exempt_keys_from_origin_check(mut request: Request) -> Request {
+    if inbound::bearer(request.headers()).is_some() {
+        request.headers_mut().remove("origin");
+        request.headers_mut().remove("sec-fetch-site");
+    }
+    request
 }

@@ -87,6 +87,20 @@ impl Entry {
         Ref::from_schema_name(T::name()).into()
     }
 
+    /// A reference to an object's schema with one more required member, under a prefixed name.
+    pub(super) fn schema_with<T: ToSchema>(
+        &mut self,
+        prefix: &str,
+        member: &str,
+        schema: RefOr<Schema>,
+    ) -> RefOr<Schema> {
+        T::schemas(&mut self.schemas);
+        let RefOr::T(Schema::Object(object)) = T::schema() else { panic!("only an object takes another member") };
+        let name = format!("{prefix}{}", T::name());
+        self.schemas.push((name.clone(), ObjectBuilder::from(object).property(member, schema).required(member).into()));
+        Ref::from_schema_name(name).into()
+    }
+
     /// Describes the next parameter of the path.
     pub(super) fn path_parameter<T: ToSchema>(&mut self) {
         let name = self.path_names.next().expect("a handler takes no more path parameters than its path has");

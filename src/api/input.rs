@@ -10,14 +10,23 @@ use axum::{
 };
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use switchproof_domain::{
+    id::{ComparisonId, RunId},
     limits::{self, Limit},
     refusal::{Code, Refusal},
+    text::to_json,
 };
-use utoipa::{IntoParams, ToSchema, openapi::path::ParameterIn};
+use utoipa::{
+    IntoParams, ToSchema,
+    openapi::{ObjectBuilder, Type, path::ParameterIn},
+};
 
 use super::document::{self, Entry};
-use crate::{inbound, strict_json};
+use crate::{
+    app::{runs::RunRef, trials::Approval},
+    inbound, strict_json,
+};
 
 type Result<T> = std::result::Result<T, Refusal>;
 
@@ -138,5 +147,41 @@ impl Input for IdempotencyKey {
         let key = from.parts.headers.get("idempotency-key").and_then(|key| key.to_str().ok());
         let key = key.filter(|key| !key.is_empty()).ok_or(Code::IdempotencyKeyRequired)?;
         Ok(Self(key.to_owned()))
+    }
+}
+
+/// The run that the path names, when it names nothing further.
+impl Input for RunRef {
+    fn describe(entry: &mut Entry) {
+        Path::<(ComparisonId, RunId)>::describe(entry);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        Path::<(ComparisonId, RunId)>::read(from).await.map(|Path((comparison, run))| Self { comparison, run })
+    }
+}
+
+/// A request to spend: what was priced with `approved_epoch` added to it, under an `Idempotency-Key`.
+pub struct Approved<T>(pub T, pub Approval);
+
+const EPOCH: &str = "approved_epoch";
+
+impl<T: DeserializeOwned + ToSchema + Send> Input for Approved<T> {
+    fn describe(entry: &mut Entry) {
+        IdempotencyKey::describe(entry);
+        let epoch =
+            ObjectBuilder::new().schema_type(Type::Integer).description(Some("The preflight's `authority_epoch`."));
+        let schema = entry.schema_with::<T>("Approved", EPOCH, epoch.into());
+        entry.body("application/json", schema);
+        entry.refusals.push(Code::AuthorityEpochChanged);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        let mut members: Map<String, Value> = strict_json::parse(&from.body(limits::REQUEST).await?)?;
+        let epoch = members.shift_remove(EPOCH).and_then(|epoch| epoch.as_i64());
+        let request = strict_json::parse(to_json(&members).as_bytes())?;
+        let IdempotencyKey(idempotency_key) = IdempotencyKey::read(from).await?;
+        let no_epoch = || Refusal::invalid(format!("Send the preflight's authority_epoch as {EPOCH}.")).at(EPOCH);
+        Ok(Self(request, Approval { approved_epoch: epoch.ok_or_else(no_epoch)?, idempotency_key }))
     }
 }

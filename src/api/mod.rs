@@ -29,20 +29,28 @@
 //! before a handler runs. Give each request type `#[serde(deny_unknown_fields)]`, and each type a schema name of
 //! its own (`#[schema(as = …)]`): the contract tests fail otherwise.
 
+mod budget;
 mod caller;
 mod cases;
+mod comparisons;
 mod connections;
 mod content_objects;
 mod document;
+mod drafts;
+mod evidence;
 mod identity;
 pub mod input;
 pub mod metrics;
 pub mod operation;
+mod releases;
 pub mod reply;
+mod runs;
+mod scorers;
 
 use axum::{
     Router,
     http::header::CONTENT_TYPE,
+    middleware::map_request,
     response::Response,
     routing::{any, get},
 };
@@ -51,11 +59,15 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     text::to_json,
 };
+use tower_http::csrf::CsrfLayer;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::operation::Operation;
-use crate::app::{App, Scope};
+use crate::{
+    app::{App, Scope},
+    portal::session,
+};
 
 pub const ROOT: &str = "/portal/api/v1/customer/v1";
 /// What follows [`ROOT`] in the path of every operation but `identity.get`.
@@ -65,6 +77,13 @@ const ANY_PATH: &str = "/portal/api/{*rest}";
 pub fn operations() -> Vec<Operation> {
     let mut all = Vec::new();
     all.extend(identity::operations());
+    all.extend(comparisons::operations());
+    all.extend(runs::operations());
+    all.extend(evidence::operations());
+    all.extend(scorers::operations());
+    all.extend(drafts::operations());
+    all.extend(releases::operations());
+    all.extend(budget::operations());
     all.extend(cases::operations());
     all.extend(content_objects::operations());
     all.extend(connections::operations());
@@ -85,7 +104,9 @@ pub fn router(app: &App) -> Router<App> {
     }
     let (routes, document) = registry().split_for_parts();
     let document = ([(CONTENT_TYPE, "application/json")], Bytes::from(to_json(&document)));
+    let same_origin = CsrfLayer::new().with_rejection_response(|_| reply::problem(Code::CrossOriginRequest.into()));
     routes
+        .layer((map_request(caller::exempt_keys_from_origin_check), same_origin, session::layer(app)))
         .route("/openapi.json", get(document))
         .method_not_allowed_fallback(async || reply::problem(Code::MethodNotAllowed.into()))
         .route(ANY_PATH, any(unknown_path))

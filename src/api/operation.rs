@@ -32,7 +32,7 @@ pub struct Declaration {
     pub(super) kind: &'static str,
     pub(super) status: StatusCode,
     pub(super) about: &'static str,
-    pub(super) refusals: &'static [Code],
+    pub(super) refusals: Vec<Code>,
     pub(super) scoped: bool,
 }
 
@@ -40,7 +40,7 @@ macro_rules! methods {
     ($($function:ident $method:ident),*) => {$(
         pub fn $function(path: &'static str, id: &'static str, kind: &'static str) -> Declaration {
             let (method, status) = (HttpMethod::$method, StatusCode::OK);
-            Declaration { method, path, id, kind, status, about: "", refusals: &[], scoped: true }
+            Declaration { method, path, id, kind, status, about: "", refusals: Vec::new(), scoped: true }
         }
     )*};
 }
@@ -59,8 +59,9 @@ impl Declaration {
     }
 
     /// The refusals particular to this operation, for the reference.
-    pub fn refuses(self, refusals: &'static [Code]) -> Self {
-        Self { refusals, ..self }
+    pub fn refuses(mut self, refusals: &[Code]) -> Self {
+        self.refusals.extend(refusals);
+        self
     }
 
     /// The path names no environment, so the caller's key does.

@@ -13,11 +13,13 @@
 #![allow(dead_code, unused_imports)]
 
 mod caller;
+mod fixtures;
 mod provider;
 mod reply;
 mod test_app;
 
 pub use caller::Caller;
+pub use fixtures::{BIG, JUDGE, Rig, SMALL, path_of, right_answer, ruling, typed};
 pub use provider::{Answer, Gate, MockProvider, Sent};
 pub use reply::Reply;
 pub use test_app::{PASSWORD, TestApp, eventually};

@@ -1,0 +1,216 @@
+//! Set-up that tests share, from single things to a whole comparison that is ready to run.
+//!
+//! ```ignore
+//! let rig = Rig::labeled(4, |sent| if sent.is(SMALL, 2) { Answer::text("wrong") } else { right_answer(sent) }).await;
+//! let run = rig.run().await;                       // started and ended; `rig.start()` does not wait
+//! rig.t.full_key().await.get(&path_of(run, "/results")).await.data();
+//! ```
+
+use serde_json::{Value, json};
+use switchproof::app::{
+    bounds, cases, comparisons, connections,
+    decisions::{self, NewDecision},
+    deployments, drafts, plans,
+    releases::{self, Citation},
+    results,
+    runs::{self, Run, RunRef},
+    samples::{self, ChosenCase},
+    scorers,
+    starts::{self, Start},
+};
+use switchproof_domain::{
+    case::CaseDraft,
+    id::{ComparisonId, ConnectionId, ReleaseId},
+    plan::PlanRequest,
+    sample::Kind,
+    scorer::Scorer,
+};
+
+use super::{Answer, MockProvider, Sent, TestApp, eventually};
+
+/// The live model, at $2 and $8 a million tokens. With the mock's usual usage a call costs 280,000 nano-USD.
+pub const BIG: &str = "big-1";
+/// The candidate, at $0.50 and $2: 70,000 nano-USD a call.
+pub const SMALL: &str = "small-1";
+/// A model of another family, at $1 and $4: 140,000 nano-USD a call.
+pub const JUDGE: &str = "judge-1";
+
+/// A request type, from the JSON that the API would take.
+#[track_caller]
+pub fn typed<T: serde::de::DeserializeOwned>(json: Value) -> T {
+    serde_json::from_value(json).unwrap()
+}
+
+/// The path of a run under its environment, then `rest`. The API and the portal agree on it.
+pub fn path_of(run: RunRef, rest: &str) -> String {
+    format!("/comparisons/{}/runs/{}{rest}", run.comparison, run.run)
+}
+
+/// Answers each of [`TestApp::cases`] with its label, and as the judge passes everything.
+pub fn right_answer(sent: &Sent) -> Answer {
+    if sent.model() == JUDGE { ruling("pass") } else { Answer::text(sent.prompt().replace("question", "answer")) }
+}
+
+/// A judge's reply.
+pub fn ruling(verdict: &str) -> Answer {
+    Answer::text(json!({"reason": "As the notes say.", "verdict": verdict}).to_string())
+}
+
+impl Sent {
+    /// Whether this asks that model about that one of [`TestApp::cases`]. It holds for a judge too.
+    pub fn is(&self, model: &str, case: usize) -> bool {
+        self.model() == model && self.prompt().contains(&format!("question {case}."))
+    }
+}
+
+impl TestApp {
+    /// An OpenAI-style connection with every grant, and bounds for [`BIG`], [`SMALL`] and [`JUDGE`].
+    pub async fn connection(&self, provider: &MockProvider) -> ConnectionId {
+        let new = json!({
+            "name": format!("Mock {:x}", rand::random::<u16>()), "dialect": "compatible", "base_url": provider.url,
+            "secret": "mock-provider-secret", "grants": ["application", "comparison", "judge"],
+        });
+        let id = connections::create(&self.app, &self.owner, typed(new)).await.unwrap().connection_id;
+        for (model, input, output) in [(BIG, "2", "8"), (SMALL, "0.5", "2"), (JUDGE, "1", "4")] {
+            self.bound(id, model, input, output).await;
+        }
+        id
+    }
+
+    /// Prices a model in USD a million tokens. Its family is its name up to the dash.
+    pub async fn bound(&self, connection: ConnectionId, model: &str, input: &str, output: &str) {
+        let (family, price) = (model.split('-').next(), json!({"input": input, "output": output}));
+        let new = json!({"model": model, "family": family, "price": price, "max_output_tokens": 256});
+        bounds::confirm(&self.app, &self.owner, connection, typed(new)).await.unwrap();
+    }
+
+    /// Saves a draft whose `*` route goes to the model, and returns its revision.
+    pub async fn draft(&self, connection: ConnectionId, model: &str) -> i64 {
+        self.draft_of(json!({"*": {"connection_id": connection, "model": model}})).await
+    }
+
+    pub async fn draft_of(&self, routes: Value) -> i64 {
+        drafts::save(&self.app, &self.owner, typed(json!({"configuration": {"routes": routes}})))
+            .await
+            .unwrap()
+            .revision
+    }
+
+    pub async fn release(&self, draft_revision: i64) -> ReleaseId {
+        let new = typed(json!({"draft_revision": draft_revision}));
+        releases::create(&self.app, &self.owner, new).await.unwrap().release_id
+    }
+
+    /// Releases and deploys a draft, and waits until the gateway serves it.
+    pub async fn go_live(&self, draft_revision: i64) -> ReleaseId {
+        let release = self.release(draft_revision).await;
+        let head = async || deployments::head(&self.app, &self.owner).await.unwrap();
+        let deploy = json!({"release_id": release, "expected_revision": head().await.revision});
+        deployments::deploy(&self.app, &self.owner, typed(deploy)).await.unwrap();
+        switchproof::app::serving::refresh(&self.app).await.unwrap();
+        release
+    }
+
+    /// Case N, from 1, asks `question N.` and has the label `answer N.` and the notes `notes N.`
+    pub async fn cases(&self, count: usize) -> Vec<ChosenCase> {
+        let draft = |n| CaseDraft {
+            expected_label: Some(format!("answer {n}.")),
+            reference_notes: Some(format!("notes {n}.")),
+            ..CaseDraft::from_prompt(&format!("question {n}."))
+        };
+        let added = cases::add(&self.app, &self.owner, (1..=count).map(draft).collect()).await.unwrap();
+        added.cases.iter().map(|case| ChosenCase::new(case.case_id, case.version, false)).collect()
+    }
+
+    /// A comparison with these cases published as its sample version 1.
+    pub async fn comparison(&self, kind: Kind, cases: &[ChosenCase]) -> ComparisonId {
+        let new = typed(json!({"name": "Cheaper model", "kind": kind}));
+        let id = comparisons::create(&self.app, &self.owner, new).await.unwrap().comparison_id;
+        samples::publish(&self.app, &self.owner, id, cases).await.unwrap();
+        id
+    }
+
+    pub async fn judge(&self, connection: ConnectionId, model: &str) -> Scorer {
+        let new = json!({"name": "The judge", "judge": {"connection_id": connection, "model": model}});
+        scorers::prepare(&self.app, &self.owner, typed(new)).await.unwrap().scorer
+    }
+
+    /// Approves a plan and starts it under a new idempotency key.
+    pub async fn start_run(&self, comparison: ComparisonId, plan: &PlanRequest) -> RunRef {
+        let approved_epoch = plans::preflight(&self.app, &self.owner, comparison, plan).await.unwrap().authority_epoch;
+        let idempotency_key = format!("attempt-{:x}", rand::random::<u64>());
+        let start = Start { plan: plan.clone(), approved_epoch, idempotency_key, definition: None };
+        starts::start(&self.app, &self.owner, comparison, start).await.unwrap().reference()
+    }
+
+    /// Waits for a run to end.
+    pub async fn ended(&self, run: RunRef) -> Run {
+        let read = async || runs::get(&self.app, &self.owner, run).await.unwrap();
+        eventually(async || Some(read().await).filter(|run| run.state.is_terminal())).await
+    }
+
+    /// Decides `keep_route` or `change_route` on whatever the outcome is.
+    pub async fn decide(&self, run: RunRef, action: &str) -> Citation {
+        let outcome = results::get(&self.app, &self.owner, run).await.unwrap().assessment.outcome;
+        let new: NewDecision = typed(json!({"claimed_outcome": outcome, "action": action}));
+        let decision_id = decisions::record(&self.app, &self.owner, run, new).await.unwrap().decision_id;
+        Citation { comparison_id: run.comparison, run_id: run.run, decision_id }
+    }
+}
+
+/// [`BIG`] is live, [`SMALL`] is drafted and released, and a sample is published.
+pub struct Rig {
+    pub t: TestApp,
+    pub provider: MockProvider,
+    pub connection: ConnectionId,
+    pub live: ReleaseId,
+    /// The candidate's draft revision, and the release made from it.
+    pub draft: i64,
+    pub candidate: ReleaseId,
+    pub cases: Vec<ChosenCase>,
+    pub comparison: ComparisonId,
+    /// Selects the candidate's release, so that a key can send it too. The bar is to match the baseline.
+    pub plan: PlanRequest,
+}
+
+impl Rig {
+    pub async fn labeled(cases: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Self {
+        Self::on(TestApp::start().await, Kind::Labeled, cases, MockProvider::start(script).await).await
+    }
+
+    pub async fn judged(cases: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Self {
+        Self::on(TestApp::start().await, Kind::Judged, cases, MockProvider::start(script).await).await
+    }
+
+    pub async fn on(t: TestApp, kind: Kind, cases: usize, provider: MockProvider) -> Self {
+        let connection = t.connection(&provider).await;
+        let live = t.go_live(t.draft(connection, BIG).await).await;
+        let draft = t.draft(connection, SMALL).await;
+        let (candidate, cases) = (t.release(draft).await, t.cases(cases).await);
+        let comparison = t.comparison(kind, &cases).await;
+        let scorer = if kind == Kind::Judged { t.judge(connection, JUDGE).await } else { Scorer::label_exact() };
+        let plan = typed(json!({
+            "sample_set_version": 1,
+            "baseline": {"kind": "applied_release", "release_id": live},
+            "candidate": {"kind": "release", "release_id": candidate},
+            "scorer": scorer,
+            "rule": {"kind": kind, "at_least_baseline_pass_count": true},
+            "ceiling_micro_usd": 5_000_000,
+        }));
+        Self { t, provider, connection, live, draft, candidate, cases, comparison, plan }
+    }
+
+    pub async fn start(&self) -> RunRef {
+        self.t.start_run(self.comparison, &self.plan).await
+    }
+
+    /// Starts the plan, and waits for the run to end.
+    pub async fn run(&self) -> RunRef {
+        self.t.ended(self.start().await).await.reference()
+    }
+
+    /// The comparison's path under its environment, then `rest`.
+    pub fn path(&self, rest: &str) -> String {
+        format!("/comparisons/{}{rest}", self.comparison)
+    }
+}
