@@ -47,3 +47,4 @@ pub mod text;
 pub mod timestamp;
 pub mod traffic;
 pub mod wire;
+pub mod word_diff;

@@ -8,10 +8,12 @@ use utoipa::ToSchema;
 use crate::{
     configuration::{Configuration, Route},
     connection::Catalog,
+    word_diff::WordDiff,
 };
 
 pub const SYSTEM_PROMPT: &str = "System prompt";
-const FIELDS: [&str; 4] = ["Connection", "Model", "Output limit", SYSTEM_PROMPT];
+const MODEL: &str = "Model";
+const FIELDS: [&str; 4] = ["Connection", MODEL, "Output limit", SYSTEM_PROMPT];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FieldChange {
@@ -23,6 +25,34 @@ pub struct FieldChange {
     pub after: Option<String>,
     /// The field changed, and the reader may not see how.
     pub withheld: bool,
+}
+
+impl FieldChange {
+    /// For a prompt, which is too long to compare by eye.
+    pub fn words(&self) -> Option<WordDiff<'_>> {
+        let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
+        (self.field == SYSTEM_PROMPT).then(|| WordDiff::of(before, after))
+    }
+}
+
+pub struct RouteChanges<'a> {
+    pub name: &'a str,
+    pub added: bool,
+    pub removed: bool,
+    pub changes: &'a [FieldChange],
+}
+
+/// Every route has a model, so one that gains or loses it was added or removed.
+pub fn by_route(changes: &[FieldChange]) -> impl Iterator<Item = RouteChanges<'_>> {
+    changes.chunk_by(|one, next| one.route == next.route).map(|changes| {
+        let model = changes.iter().find(|change| change.field == MODEL);
+        RouteChanges {
+            name: &changes[0].route,
+            added: model.is_some_and(|model| model.before.is_none()),
+            removed: model.is_some_and(|model| model.after.is_none()),
+            changes,
+        }
+    })
 }
 
 pub fn changes(
