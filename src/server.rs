@@ -55,7 +55,7 @@ async fn identify(request: Request, next: Next) -> Response {
 
 /// Serves until `app.stopping` is cancelled, then lets everything in flight finish.
 pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
-    serving::refresh(&app).await?;
+    serving::join(&app).await?;
     if !app.settings.gateway_only {
         runner::spawn(&app);
     }

@@ -33,6 +33,7 @@ pub mod paired;
 pub mod plan;
 pub mod preflight;
 pub mod pricing;
+pub mod projection;
 pub mod refusal;
 pub mod reuse;
 pub mod review;

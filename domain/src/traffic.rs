@@ -8,9 +8,12 @@ use utoipa::ToSchema;
 
 use crate::{
     call::Effect,
+    case::CaseDraft,
+    chat::{Answer, ChatRequest},
     connection::ModelBound,
     digest::Digest,
     id::{EnvironmentId, ReleaseId},
+    limits::{LABEL, Limit, NOTE},
     money::NanoUsd,
     pricing::Usage,
     refusal::Refusal,
@@ -143,6 +146,26 @@ impl Record {
             input_tokens: usage.prompt_tokens(),
             output_tokens: usage.output.into(),
         }
+    }
+}
+
+/// Marks a case whose answer key is only what the live model said.
+pub const UNREVIEWED_TAG: &str = "unreviewed";
+
+/// The served answer starts off as the reference notes, and as the label where it is short enough to be one.
+pub fn case_from(route: String, request: ChatRequest, served: &Answer) -> CaseDraft {
+    let said = served.to_text();
+    let label = served.tool_calls.first().map_or(said.trim(), |call| call.name.as_str());
+    let fits = |text: &&str, limit: Limit| !text.is_empty() && text.len() <= limit.bytes;
+    CaseDraft {
+        route,
+        request,
+        expected_label: Some(label)
+            .filter(|label| fits(label, LABEL) && !label.contains(char::is_control))
+            .map(str::to_owned),
+        reference_notes: Some(said.trim()).filter(|notes| fits(notes, NOTE)).map(str::to_owned),
+        critical: false,
+        tags: vec!["from-traffic".to_owned(), UNREVIEWED_TAG.to_owned()],
     }
 }
 

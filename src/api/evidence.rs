@@ -14,7 +14,8 @@ use super::{
 use crate::app::{
     Access, App, Page, Paging, Result,
     decisions::{self, NewDecision, RecordedDecision},
-    results::{self, Results},
+    projection::{self, CohortQuery},
+    results::Results,
     reviews::{self, NewReview},
     runs::RunRef,
     verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery, Verdicts},
@@ -27,6 +28,7 @@ pub fn operations() -> Vec<Operation> {
                 "Read a run's results. They give the outcome with its counts, what is missing, and the cost. \
                  A run that is still going answers with what it has so far.",
             )
+            .refuses(&[Code::ComparisonRunNotTerminal])
             .to(read_results),
         get("/comparisons/{cmp}/runs/{crun}/verdicts", "comparisons.verdicts.list", "comparison-verdict-list")
             .about("List a run's cells. Each has the verdict that counts and every one before it.")
@@ -76,8 +78,8 @@ struct DecisionAnswer {
     decision: RecordedDecision,
 }
 
-async fn read_results(app: App, access: Access, run: RunRef) -> Result<Results> {
-    results::get(&app, &access, run).await
+async fn read_results(app: App, access: Access, run: RunRef, Query(cohort): Query<CohortQuery>) -> Result<Results> {
+    projection::results(&app, &access, run, cohort).await
 }
 
 async fn list_verdicts(

@@ -31,6 +31,7 @@
 
 mod budget;
 mod caller;
+mod captures;
 mod cases;
 mod comparisons;
 mod connections;
@@ -40,6 +41,7 @@ mod drafts;
 mod evidence;
 mod identity;
 pub mod input;
+mod insights;
 pub mod metrics;
 pub mod operation;
 mod releases;
@@ -87,6 +89,8 @@ pub fn operations() -> Vec<Operation> {
     all.extend(cases::operations());
     all.extend(content_objects::operations());
     all.extend(connections::operations());
+    all.extend(insights::operations());
+    all.extend(captures::operations());
     all
 }
 

@@ -2,19 +2,31 @@
 
 use std::time::Duration as Pause;
 
+use itertools::Itertools;
+use serde::Deserialize;
 use switchproof_domain::{
+    access::Permission,
+    audit::AuditAction,
     chat::{Answer, ChatRequest},
-    text,
+    refusal::Refusal,
+    require, text,
     timestamp::{Duration, Timestamp},
-    traffic::Record,
+    traffic::{self, Record},
 };
+use utoipa::ToSchema;
 
-use super::{App, Result};
+use super::{
+    Access, App, Page, Paging, Result,
+    cases::{self, Added},
+};
+pub use crate::store::captures::Preview;
 use crate::store::{
-    captures::{self, Capture, Preview},
+    captures::{self, Capture},
     scopes,
 };
 
+pub const LONGEST_RETENTION_DAYS: i64 = 365;
+pub const MOST_CASES_AT_ONCE: usize = 500;
 const SWEEP_EVERY: Pause = Pause::from_secs(60);
 
 /// The route, and not the case, says which model answers and whether it streams.
@@ -36,6 +48,63 @@ pub fn of_exchange(record: &Record, mut request: ChatRequest, answer: &Answer) -
 /// Anything older is deleted, and is not shown while it waits to be.
 fn kept_since(app: &App, environment: &scopes::Environment) -> Timestamp {
     environment.capture_days.map_or(Timestamp(i64::MAX), |days| app.now() - Duration::days(days))
+}
+
+/// `None` stops capturing, and what was captured is deleted.
+pub async fn set_retention(app: &App, access: &Access, days: Option<i64>) -> Result<()> {
+    access.require(Permission::ConfigWrite)?;
+    let detail = format!("Keep captured requests for 1 to {LONGEST_RETENTION_DAYS} days.");
+    require!(days.is_none_or(|days| (1..=LONGEST_RETENTION_DAYS).contains(&days)), Refusal::invalid(detail).at("days"));
+    let summary = match days {
+        Some(days) => format!("Set live requests to be captured and kept for {}", text::counted(days, "day")),
+        None => "Stopped capturing live requests".to_owned(),
+    };
+    let mut tx = app.db.write().await?;
+    captures::set_retention(&mut tx, access.env(), days).await?;
+    scopes::move_serving_version(&mut tx).await?;
+    access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
+    tx.commit().await?;
+    sweep(app).await
+}
+
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Preview>> {
+    let (grant, since) = (access.require_content()?, kept_since(app, &access.environment));
+    Ok(paging.page(captures::list(&mut app.db.read().await?, grant, access.env(), since, paging).await?))
+}
+
+/// Which captured requests to make test cases of.
+#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = CapturePick)]
+pub enum Pick {
+    RequestIds(Vec<String>),
+    /// This many, at random.
+    Draw(u32),
+}
+
+pub async fn make_cases(app: &App, access: &Access, pick: Pick) -> Result<Added> {
+    access.require(Permission::TestsRun)?;
+    let (grant, since) = (access.require_content()?, kept_since(app, &access.environment));
+    let count = match &pick {
+        Pick::RequestIds(ids) => ids.len(),
+        Pick::Draw(count) => *count as usize,
+    };
+    let detail = format!("Take 1 to {MOST_CASES_AT_ONCE} captured requests at a time.");
+    require!((1..=MOST_CASES_AT_ONCE).contains(&count), Refusal::invalid(detail).at("draw"));
+    let mut tx = app.db.read().await?;
+    let ids = match pick {
+        Pick::RequestIds(ids) => ids.into_iter().unique().collect(),
+        Pick::Draw(count) => captures::draw(&mut tx, access.env(), since, count.into()).await?,
+    };
+    let found = captures::read(&mut tx, grant, access.env(), since, &ids).await?;
+    drop(tx);
+    require!(!found.is_empty() && found.len() == ids.len(), Refusal::not_found("captured request"));
+    let drafts = found.into_iter().map(|capture| {
+        let answer = Answer::from_bytes(&capture.answer, capture.has_tool_calls);
+        Ok(traffic::case_from(capture.preview.requested, ChatRequest::from_bytes(&capture.request)?, &answer))
+    });
+    let drafts = drafts.collect::<Result<_>>()?;
+    cases::add(app, access, drafts).await
 }
 
 /// Deletes what is past its environment's retention.

@@ -9,6 +9,7 @@ use switchproof_domain::{
     findings::{self, Agreement, ArmAnswers, Group, MappedCase, OpenQuestion, Overrides},
     judge::ControlsState,
     outcome::{Assessment, Outcome},
+    projection::Projection,
 };
 use utoipa::ToSchema;
 
@@ -54,6 +55,9 @@ pub struct Results {
     pub judge_controls: Option<ControlsState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_agreement: Option<Agreement>,
+    /// Present when the read names a cohort.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cohort_projection: Option<Projection>,
     pub evidence_digest: Digest,
     pub content_withheld: bool,
 }
@@ -90,6 +94,7 @@ pub(super) async fn of(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evi
         by_tag: findings::by_tag(evidence),
         judge_controls: controls::state(tx, access, &row.plan.scorer).await?,
         judge_agreement: Agreement::of(evidence),
+        cohort_projection: None,
         evidence_digest: evidence.digest(),
         content_withheld: access.content_grant().is_none(),
         run: runs::view(tx, access, row).await?,

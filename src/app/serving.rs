@@ -154,6 +154,12 @@ pub async fn follow(app: &App) {
     tokio::join!(poll, heartbeat);
 }
 
+/// Comes before the first request, so that no deploy counts as applied while this node serves an older one.
+pub async fn join(app: &App) -> Result<()> {
+    report(app).await?;
+    refresh(app).await.map(drop)
+}
+
 async fn report(app: &App) -> Result<()> {
     let mut tx = app.db.write().await?;
     let version = app.serving.0.load().version;

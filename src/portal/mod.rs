@@ -43,6 +43,7 @@ mod home;
 mod reply;
 pub mod session;
 mod setup;
+pub mod traffic;
 mod urls;
 
 use axum::{
@@ -72,6 +73,7 @@ fn pages() -> Router<App> {
         account::routes(),
         home::routes(),
         setup::routes(),
+        traffic::routes(),
     ] {
         pages = pages.merge(routes);
     }

@@ -1,13 +1,16 @@
 //! Live requests and their answers, kept only where an environment opts in.
 
+use serde::Serialize;
 use sqlx::FromRow;
 use switchproof_domain::{access::ContentGrant, id::EnvironmentId, timestamp::Timestamp};
+use utoipa::ToSchema;
 
 use super::{Paging, Result, Tx};
 
 const DELETED_AT_ONCE: i64 = 1000;
 
-#[derive(Clone, FromRow)]
+#[derive(Clone, FromRow, Serialize, ToSchema)]
+#[schema(as = CapturedRequest)]
 pub struct Preview {
     pub request_id: String,
     pub ended_at: Timestamp,

@@ -1,36 +1,21 @@
 //! Reads traffic over any window: whole periods from the sums, and the odd ends from the records.
 
 use itertools::Itertools;
+use serde::Serialize;
 use sqlx::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
     money::NanoUsd,
+    projection::{Cohort, LaneTotals},
     timestamp::Timestamp,
-    traffic::{DAY, Ending, Lane, MINUTE, NoPrice, Totals, Window},
+    traffic::{DAY, Ending, MINUTE, NoPrice, Totals, Window},
 };
+use utoipa::ToSchema;
 
 use super::{
     Paging, Result, Tx,
     db::{Param, Row},
 };
-
-/// Which requests to read.
-#[derive(Clone, Debug)]
-pub struct Selection {
-    pub environment: EnvironmentId,
-    pub window: Window,
-    pub release: Option<ReleaseId>,
-    pub route: Option<String>,
-}
-
-#[derive(Clone, Debug, FromRow)]
-pub struct LaneTotals {
-    #[sqlx(flatten)]
-    pub lane: Lane,
-    pub input_band: i64,
-    #[sqlx(flatten)]
-    pub totals: Totals,
-}
 
 #[derive(Clone, Debug, FromRow)]
 pub struct PeriodTotals {
@@ -42,7 +27,8 @@ pub struct PeriodTotals {
 /// A release, a route, a latency step and how many requests took it.
 pub type LaneLatency = (Option<ReleaseId>, Option<String>, i64, i64);
 
-#[derive(Clone, Debug, FromRow)]
+#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
+#[schema(as = TrafficRequest)]
 pub struct Request {
     pub request_id: String,
     pub ended_at: Timestamp,
@@ -56,7 +42,10 @@ pub struct Request {
     pub input_tokens: Option<i64>,
     pub cached_tokens: Option<i64>,
     pub output_tokens: Option<i64>,
-    pub cost: Option<NanoUsd>,
+    /// Absent without `cost.read`, or for the reason in `no_price`.
+    #[sqlx(rename = "cost")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_nano_usd: Option<NanoUsd>,
     pub no_price: Option<NoPrice>,
 }
 
@@ -72,25 +61,35 @@ const SUMS: &str = "CAST(SUM(requests) AS BIGINT) AS requests, CAST(SUM(errors) 
     CAST(SUM(input_tokens) AS BIGINT) AS input_tokens, CAST(SUM(output_tokens) AS BIGINT) AS output_tokens";
 const SELECTED_LANE: &str = "l.id = t.lane_id AND ($2 IS NULL OR l.release_id = $2) AND ($3 IS NULL OR l.route = $3)";
 
-pub async fn by_lane(tx: &mut Tx, selection: &Selection) -> Result<Vec<LaneTotals>> {
+pub async fn by_lane(tx: &mut Tx, environment: EnvironmentId, cohort: &Cohort) -> Result<Vec<LaneTotals>> {
     let sql = format!("SELECT l.*, input_band, {SUMS} {{rows}} GROUP BY l.id, input_band");
-    over(tx, &sql, TOTALS, selection, selection.window, DAY).await
+    over(tx, &sql, TOTALS, environment, cohort, cohort.window, DAY).await
 }
 
-pub async fn by_period(tx: &mut Tx, selection: &Selection, step: i64) -> Result<Vec<PeriodTotals>> {
+pub async fn by_period(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    cohort: &Cohort,
+    step: i64,
+) -> Result<Vec<PeriodTotals>> {
     let sql = format!("SELECT start - start % $4 AS period, {SUMS} {{rows}} GROUP BY 1");
-    over(tx, &sql, TOTALS, selection, selection.window, step).await
+    over(tx, &sql, TOTALS, environment, cohort, cohort.window, step).await
 }
 
 /// Latencies are kept by the minute, so both readings take in every minute that the window touches.
-pub async fn latency_by_lane(tx: &mut Tx, selection: &Selection) -> Result<Vec<LaneLatency>> {
+pub async fn latency_by_lane(tx: &mut Tx, environment: EnvironmentId, cohort: &Cohort) -> Result<Vec<LaneLatency>> {
     let sql = "SELECT l.release_id, l.route, up_to_ms, CAST(SUM(requests) AS BIGINT) {rows} GROUP BY 1, 2, 3";
-    over(tx, sql, LATENCIES, selection, selection.window.widened_to(MINUTE), DAY).await
+    over(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), DAY).await
 }
 
-pub async fn latency_by_period(tx: &mut Tx, selection: &Selection, step: i64) -> Result<Vec<(Timestamp, i64, i64)>> {
+pub async fn latency_by_period(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    cohort: &Cohort,
+    step: i64,
+) -> Result<Vec<(Timestamp, i64, i64)>> {
     let sql = "SELECT start - start % $4, up_to_ms, CAST(SUM(requests) AS BIGINT) {rows} GROUP BY 1, 2";
-    over(tx, sql, LATENCIES, selection, selection.window.widened_to(MINUTE), step).await
+    over(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), step).await
 }
 
 /// Runs `sql` with `{rows}` standing for the window's rows of `sums` (`t`) and their lanes (`l`). `$4` is `step`.
@@ -98,7 +97,8 @@ async fn over<T: Row>(
     tx: &mut Tx,
     sql: &str,
     sums: &str,
-    selection: &Selection,
+    environment: EnvironmentId,
+    cohort: &Cohort,
     window: Window,
     step: i64,
 ) -> Result<Vec<T>> {
@@ -106,7 +106,7 @@ async fn over<T: Row>(
     if slices.is_empty() {
         return Ok(Vec::new());
     }
-    let mut params: Vec<&dyn Param> = vec![&selection.environment, &selection.release, &selection.route, &step];
+    let mut params: Vec<&dyn Param> = vec![&environment, &cohort.release_id, &cohort.route, &step];
     let mut selects = Vec::new();
     for (span, slice) in &slices {
         params.extend([&slice.from as &dyn Param, &slice.to]);
@@ -125,6 +125,11 @@ async fn over<T: Row>(
     tx.all(&sql.replace("{rows}", &rows), &params).await
 }
 
+pub async fn any(tx: &mut Tx, environment: EnvironmentId) -> Result<bool> {
+    let sql = "SELECT MAX(ended_at) FROM traffic_records WHERE environment_id = $1";
+    Ok(tx.value::<Option<Timestamp>>(sql, &[&environment]).await?.is_some())
+}
+
 /// The newest first.
 pub async fn requests(
     tx: &mut Tx,
@@ -139,7 +144,8 @@ pub async fn requests(
     tx.all(sql, &[&environment, &before, &paging.fetch(), &paging.offset()]).await
 }
 
-#[derive(Clone, Debug, FromRow)]
+#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
+#[schema(as = TrafficDeploy)]
 pub struct Deploy {
     pub release_id: ReleaseId,
     pub number: i64,

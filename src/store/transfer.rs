@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use itertools::Itertools;
-use sqlx::{AssertSqlSafe, ColumnIndex, ConnectOptions, Decode, Row, Type, sqlite::SqliteConnectOptions};
+use sqlx::{AssertSqlSafe, ColumnIndex, ConnectOptions, Connection, Decode, Row, Type, sqlite::SqliteConnectOptions};
 use switchproof_domain::digest::Digest;
 
 use super::{Db, Result, Tx, db::Param};
@@ -40,7 +40,10 @@ pub async fn snapshot(source: &Path, target: &Path) -> anyhow::Result<()> {
         .bind(target.to_str().context("the path is not UTF-8")?)
         .execute(&mut connection)
         .await?;
-    Ok(())
+    // The nodes that were running on the original are not running on the copy.
+    let mut copy = SqliteConnectOptions::new().filename(&target).connect().await?;
+    sqlx::query("DELETE FROM nodes").execute(&mut copy).await?;
+    Ok(copy.close().await?)
 }
 
 /// Copies every row between SQLite and PostgreSQL, all or nothing. Returns how many.

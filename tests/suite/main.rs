@@ -5,3 +5,5 @@ mod support;
 mod api;
 mod cases;
 mod contract;
+mod gateway;
+mod operations;

@@ -22,4 +22,4 @@ pub use caller::Caller;
 pub use fixtures::{BIG, JUDGE, Rig, SMALL, path_of, right_answer, ruling, typed};
 pub use provider::{Answer, Gate, MockProvider, Sent};
 pub use reply::Reply;
-pub use test_app::{PASSWORD, TestApp, eventually};
+pub use test_app::{PASSWORD, TestApp, ThrowawayDatabase, eventually};

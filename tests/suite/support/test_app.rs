@@ -176,27 +176,24 @@ struct Storage {
 
 impl Storage {
     async fn create() -> Arc<Self> {
-        let postgres = match std::env::var("SWITCHPROOF_TEST_POSTGRES") {
-            Ok(server) if !server.is_empty() => Some(ThrowawayDatabase::create(server).await),
-            _ => None,
-        };
-        Arc::new(Self { dir: TempDir::new().unwrap(), postgres })
+        Arc::new(Self { dir: TempDir::new().unwrap(), postgres: ThrowawayDatabase::if_configured().await })
     }
 }
 
-struct ThrowawayDatabase {
+pub struct ThrowawayDatabase {
     server: String,
     name: String,
 }
 
 impl ThrowawayDatabase {
-    async fn create(server: String) -> Self {
+    pub async fn if_configured() -> Option<Self> {
+        let server = std::env::var("SWITCHPROOF_TEST_POSTGRES").ok().filter(|server| !server.is_empty())?;
         let database = Self { server, name: format!("switchproof_test_{:x}", rand::random::<u64>()) };
         database.administer(format!("CREATE DATABASE {}", database.name)).await;
-        database
+        Some(database)
     }
 
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         let mut url = url::Url::parse(&self.server).unwrap();
         url.set_path(&self.name);
         url.into()

@@ -1,0 +1,44 @@
+//! What the gateway served and spent.
+
+use serde::Deserialize;
+use switchproof_domain::timestamp::Timestamp;
+use utoipa::IntoParams;
+
+use super::{
+    input::Query,
+    operation::{Operation, get},
+};
+use crate::app::{
+    Access, App, Page, Paging, Result,
+    insights::{self, Filter, Insights, Request},
+};
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        get("/insights", "insights.get", "insights")
+            .about("Read live traffic over a window. Gives spend, requests, errors and latency by period, route and release.")
+            .to(read),
+        get("/insights/requests", "insights.requests.list", "traffic-requests")
+            .about("List the records of live requests, newest first. They hold no content.")
+            .to(requests),
+    ]
+}
+
+async fn read(app: App, access: Access, Query(filter): Query<Filter>) -> Result<Insights> {
+    insights::read(&app, &access, filter).await
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Until {
+    /// Only requests that ended before this. It keeps pages steady while traffic arrives.
+    before: Option<Timestamp>,
+}
+
+async fn requests(
+    app: App,
+    access: Access,
+    Query(until): Query<Until>,
+    Query(paging): Query<Paging>,
+) -> Result<Page<Request>> {
+    insights::requests(&app, &access, until.before, paging).await
+}

@@ -1,0 +1,81 @@
+//! Captured requests: the opt-in, and making test cases of them.
+
+use askama::Template;
+use serde::Deserialize;
+use switchproof_domain::{text::counted, traffic::UNREVIEWED_TAG};
+
+use crate::{
+    app::{
+        Page, Paging,
+        captures::{self, Pick, Preview},
+    },
+    portal::{Form, Frame, Query, Reply, Visit, done, filters, render},
+};
+
+const SUGGESTED_DAYS: i64 = 7;
+const SUGGESTED_DRAW: u32 = 50;
+
+#[derive(Template)]
+#[template(path = "traffic/captures.html")]
+struct Captures {
+    frame: Frame,
+    form: Form,
+    days: Option<i64>,
+    /// Absent without the content grant.
+    page: Option<Page<Preview>>,
+}
+
+pub async fn list(visit: Visit, Query(paging): Query<Paging>) -> Reply {
+    page(visit, paging, Form::default()).await
+}
+
+async fn page(Visit { app, access, frame }: Visit, paging: Paging, form: Form) -> Reply {
+    let days = access.environment.capture_days;
+    let page = if frame.can_read_content() { Some(captures::list(&app, &access, paging).await?) } else { None };
+    let form = form.or("days", days.unwrap_or(SUGGESTED_DAYS)).or("draw", SUGGESTED_DRAW);
+    render(Captures { frame, form, days, page })
+}
+
+#[derive(Deserialize)]
+struct Retention {
+    days: Option<i64>,
+}
+
+pub async fn set_retention(visit: Visit, form: Form) -> Reply {
+    let saved = async {
+        // Only the stop button's form has no such field, so a blank one never deletes anything.
+        let days = form.all("days").next().map(|_| form.parse::<Retention>()).transpose()?;
+        let days = days.map(|typed| typed.days.unwrap_or(0));
+        captures::set_retention(&visit.app, &visit.access, days).await.map(|()| days)
+    };
+    let back = visit.frame.urls.to("/traffic/captures");
+    match saved.await {
+        Ok(Some(days)) => done(back, format!("Requests are captured, and kept for {}.", counted(days, "day"))),
+        Ok(None) => done(back, "Capture is off, and what was captured is deleted."),
+        Err(error) => form.refused(error, |form| page(visit, Paging::default(), form)).await,
+    }
+}
+
+#[derive(Deserialize)]
+struct Chosen {
+    #[serde(default)]
+    request: Vec<String>,
+    draw: Option<u32>,
+}
+
+pub async fn make_cases(visit: Visit, form: Form) -> Reply {
+    let added = async {
+        let Chosen { request, draw } = form.parse()?;
+        captures::make_cases(&visit.app, &visit.access, draw.map_or(Pick::RequestIds(request), Pick::Draw)).await
+    };
+    match added.await {
+        Ok(added) => done(
+            format!("{}?tag={UNREVIEWED_TAG}", visit.frame.urls.cases()),
+            format!(
+                "{} Their answer keys are what the live model said: check them before you rely on them.",
+                added.sentence()
+            ),
+        ),
+        Err(error) => form.refused(error, |form| page(visit, Paging::default(), form)).await,
+    }
+}

@@ -1,0 +1,121 @@
+use serde_json::{Value, json};
+use switchproof::app::{metering, projection, runs::RunRef};
+use switchproof_domain::{
+    access::Permission, money::NanoUsd, refusal::Code, sample::Kind, scorer::Scorer, timestamp::Duration,
+};
+
+use super::{BIG, Live, SMALL, ask, deploy};
+use crate::support::{Answer, Caller, path_of, right_answer, typed};
+
+/// Three requests like the tested cases, one far longer, and one that failed.
+async fn with_traffic() -> Live {
+    let live = Live::start("openai", |sent| match sent.prompt() {
+        "long" => Answer::text("yes").usage(5000, 10),
+        "broken" => Answer::error(429),
+        _ => right_answer(sent),
+    })
+    .await;
+    for prompt in ["a", "b", "c", "long", "broken"] {
+        live.client.chat(ask(prompt)).await;
+    }
+    metering::flush(&live.t.app).await.unwrap();
+    live
+}
+
+/// A finished run of the live release against a draft on this model, and that draft's revision.
+async fn compare(live: &Live, baseline: Value, model: &str) -> (RunRef, i64) {
+    let comparison = live.t.comparison(Kind::Labeled, &live.t.cases(2).await).await;
+    let revision = live.t.draft(live.connection, model).await;
+    let plan = typed(json!({
+        "sample_set_version": 1, "scorer": Scorer::label_exact(), "ceiling_micro_usd": 1_000_000,
+        "baseline": {"kind": "applied_release", "release_id": baseline},
+        "candidate": {"kind": "saved_draft_revision", "revision": revision},
+        "rule": {"kind": "labeled", "min_pass_count": 2},
+    }));
+    (live.t.ended(live.t.start_run(comparison, &plan).await).await.reference(), revision)
+}
+
+async fn project(reader: &Caller, run: RunRef, window: &Value, more: &[(&str, String)]) -> Value {
+    let ends = [("cohort_from", &window["from"]), ("cohort_to", &window["to"])].map(|(name, end)| (name, end.as_str()));
+    let mut call = reader.get(&path_of(run, "/results"));
+    call.0 = call.0.query(&ends).query(more);
+    call.await.data()["cohort_projection"].take()
+}
+
+fn figures(projection: &Value) -> Value {
+    json!(["projected_reduction_nano_usd", "covered_requests", "uncovered_requests"].map(|field| &projection[field]))
+}
+
+#[tokio::test]
+async fn only_traffic_like_the_tested_cases_saves() {
+    let live = with_traffic().await;
+    let ((run, _), read) = (compare(&live, json!(live.release), "small").await, live.insights("").await);
+    let projection = project(&live.key, run, &read, &[]).await;
+    assert_eq!(figures(&projection), json!([3 * (BIG - SMALL), 3, 2]));
+    assert_eq!(json!([projection["state"], projection["tested_pairs"]]), json!(["available", 2]));
+
+    let blind = live.t.key_without(&[Permission::CostRead]).await;
+    let withheld = project(&blind, run, &read, &[]).await;
+    assert_eq!(json!([withheld["reason"], withheld["price_basis"]]), json!(["scope_not_authorized", []]));
+    assert_eq!(withheld.get("projected_reduction_nano_usd"), None);
+    live.key
+        .get(&path_of(run, &format!("/results?cohort_release_id={}", live.release)))
+        .await
+        .refused(Code::InvalidRequest);
+}
+
+#[tokio::test]
+async fn a_dearer_candidate_stays_negative_and_other_releases_are_not_covered() {
+    let live = with_traffic().await;
+    let cheap = live.ship(&[("*", "small")]).await;
+    live.client.chat(ask("a")).await.ok();
+    let ((run, _), read) = (compare(&live, json!(cheap), "big").await, live.insights("").await);
+    assert_eq!(figures(&project(&live.key, run, &read, &[]).await), json!([SMALL - BIG, 1, 5]));
+    let earlier = project(&live.key, run, &read, &[("cohort_release_id", live.release.to_string())]).await;
+    assert_eq!((figures(&earlier), &earlier["reason"]), (json!([null, 0, 5]), &json!("no_covered_traffic")));
+}
+
+#[tokio::test]
+async fn a_read_context_pins_its_population_until_it_expires() {
+    let live = with_traffic().await;
+    let ((run, _), read) = (compare(&live, json!(live.release), "small").await, live.insights("").await);
+    live.client.chat(ask("later")).await.ok();
+    metering::flush(&live.t.app).await.unwrap();
+    let with = async |window: &Value, context: &Value| {
+        project(&live.key, run, window, &[("cohort_read_context", context.to_string())]).await
+    };
+    let context = &read["read_context"];
+    assert_eq!(with(&read, context).await["covered_requests"], 3);
+
+    let wider = json!({"from": "2020-01-01T00:00:00Z", "to": read["to"]});
+    let mut altered = context.clone();
+    altered["from"] = wider["from"].clone();
+    let foreign =
+        live.t.other_organization().await.full_key().await.get("/insights").await.data()["read_context"].take();
+    assert_eq!(with(&wider, context).await["reason"], "read_context_mismatch");
+    for unsigned in [altered, foreign, json!("nonsense")] {
+        assert_eq!(with(&read, &unsigned).await["reason"], "read_context_invalid");
+    }
+    live.t.app.clock.shift(Duration::minutes(16));
+    let expired = with(&read, context).await;
+    assert_eq!((figures(&expired), &expired["reason"]), (json!([null, null, null]), &json!("read_context_expired")));
+}
+
+#[tokio::test]
+async fn an_adopted_release_sets_the_projection_beside_what_traffic_then_cost() {
+    let live = with_traffic().await;
+    let (app, owner) = (&live.t.app, &live.t.owner);
+    let (run, revision) = compare(&live, json!(live.release), "small").await;
+    let release = deploy(&live.t, revision, json!(live.t.decide(run, "change_route").await)).await;
+    live.client.chat(ask("a")).await.ok();
+    metering::flush(app).await.unwrap();
+
+    let adoption = projection::after_adoption(app, owner, release).await.unwrap().unwrap();
+    let long = 5000 * 2000 + 10 * 8000;
+    assert_eq!(
+        [adoption.before.nano_usd_per_request, adoption.projected_per_request, adoption.after.nano_usd_per_request],
+        [(3 * BIG + long) / 4, (3 * SMALL + long) / 4, SMALL].map(|nano| Some(NanoUsd(nano)))
+    );
+    assert_eq!((adoption.before.errors, adoption.after.errors), (1, 0));
+    assert!(projection::after_adoption(app, owner, live.release).await.unwrap().is_none());
+}
