@@ -74,6 +74,12 @@ pub struct ConnectionView {
     pub bounds: Vec<BoundView>,
 }
 
+impl ConnectionView {
+    pub fn expired_bounds(&self) -> usize {
+        self.bounds.iter().filter(|bound| bound.expired).count()
+    }
+}
+
 /// How a test call went. A provider's refusal is a result, not an error.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct ConnectionTest {

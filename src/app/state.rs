@@ -54,7 +54,7 @@ impl App {
         let location = Location { data_dir: &settings.data_dir, database_url: settings.database_url.as_deref() };
         let (db, vault) = location.open().await?;
         Ok(Self(Arc::new(Shared {
-            providers: Providers::new(vault.clone(), &settings.private_hosts)?,
+            providers: Providers::new(vault.clone(), &settings.private_hosts),
             settings,
             db,
             clock: Clock::default(),

@@ -35,6 +35,8 @@
 
 mod account;
 pub mod assets;
+mod bounds;
+mod connections;
 mod extract;
 pub mod filters;
 mod form;
@@ -71,6 +73,8 @@ fn pages() -> Router<App> {
     for routes in [
         // One line for each module.
         account::routes(),
+        bounds::routes(),
+        connections::routes(),
         home::routes(),
         setup::routes(),
         traffic::routes(),

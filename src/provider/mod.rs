@@ -29,8 +29,8 @@ pub struct Providers {
 }
 
 impl Providers {
-    pub fn new(vault: Vault, private_hosts: &[String]) -> anyhow::Result<Self> {
-        Ok(Self { vault, private_hosts: private_hosts.into(), clients: Arc::default() })
+    pub fn new(vault: Vault, private_hosts: &[String]) -> Self {
+        Self { vault, private_hosts: private_hosts.into(), clients: Arc::default() }
     }
 
     /// Refuses an address that no call could be sent to, without sending anything.

@@ -4,6 +4,8 @@ mod support;
 
 mod api;
 mod cases;
+mod connections;
 mod contract;
 mod gateway;
 mod operations;
+mod provider_calls;

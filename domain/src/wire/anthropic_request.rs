@@ -33,7 +33,7 @@ pub(super) fn translate(request: ChatRequest) -> Result<Map<String, Value>, Refu
             | "speed" | "inference_geo" => body.insert(member, value),
             "stop" => body.insert("stop_sequences".into(), if value.is_array() { value } else { json!([value]) }),
             "user" | "safety_identifier" => body.insert("metadata".into(), json!({ "user_id": value })),
-            "tools" => body.insert(member, items(&value).map(tool).collect::<Result<_, _>>()?),
+            "tools" if value.is_array() => body.insert(member, items(&value).map(tool).collect::<Result<_, _>>()?),
             "reasoning_effort" if value != "none" && value != "minimal" => output_config.insert("effort".into(), value),
             "response_format" => match value["type"].as_str() {
                 Some("text") => None,
