@@ -4,6 +4,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId},
     refusal::Code,
+    review::ReviewFilter,
 };
 use utoipa::{
     PartialSchema, ToSchema,
@@ -29,8 +30,12 @@ pub(super) fn frame() -> OpenApi {
         .version(env!("CARGO_PKG_VERSION"))
         .description(Some(env!("CARGO_PKG_DESCRIPTION")));
     let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    let components =
-        ComponentsBuilder::new().schema_from::<Problem>().schema_from::<Code>().security_scheme("management_key", key);
+    // A query's types are not gathered as a body's are, so a word that only a query uses is named here.
+    let components = ComponentsBuilder::new()
+        .schema_from::<Problem>()
+        .schema_from::<Code>()
+        .schema_from::<ReviewFilter>()
+        .security_scheme("management_key", key);
     OpenApiBuilder::new()
         .info(info)
         .components(Some(components.build()))

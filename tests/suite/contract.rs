@@ -17,11 +17,12 @@ fn no_two_types_share_a_schema_name() {
 #[test]
 fn every_reference_resolves() {
     let document = json!(api::openapi());
+    let mut dangling = Vec::new();
     visit(&document, &mut |object| {
-        if let Some(reference) = object["$ref"].as_str() {
-            assert!(document.pointer(&reference[1..]).is_some(), "{reference} is not in the document");
-        }
+        let reference = object["$ref"].as_str().filter(|reference| document.pointer(&reference[1..]).is_none());
+        dangling.extend(reference.map(str::to_owned));
     });
+    assert!(dangling.is_empty(), "{dangling:?}; a query parameter's type needs #[param(inline)]");
 }
 
 fn visit(value: &Value, each_object: &mut impl FnMut(&Value)) {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use switchproof_domain::id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId};
 use url::Url;
 
-use super::output::{self, inert};
+use super::output::{self, Column, inert};
 use crate::{api, app::Scope};
 
 /// Only ever read from the environment: a flag would show it to everyone who lists processes.
@@ -105,6 +105,10 @@ impl Client {
         self.call(operation, Method::POST, &format!("{}{path}", self.scope))
     }
 
+    pub fn delete(&self, operation: &'static str, path: &str) -> Call {
+        self.call(operation, Method::DELETE, &format!("{}{path}", self.scope))
+    }
+
     fn call(&self, operation: &'static str, method: Method, path: &str) -> Call {
         let request = self.http.request(method, format!("{}{path}", self.root)).bearer_auth(self.key.trim());
         Call { operation, request, json: self.json }
@@ -150,14 +154,20 @@ impl Call {
             bail!("{operation} got HTTP {status} and no Switchproof answer; check --base-url");
         };
         if self.json {
-            output::print_json(&body)?;
+            output::print(&output::json(&body))?;
         }
-        bail!("{operation} was refused (HTTP {status}); detail: {detail}; type={code}; request_id={request_id}")
+        let also = |other| format!("\nAlso: {}; type={}", output::cell(other, "/detail"), output::cell(other, "/type"));
+        let others: String = output::items(&body["others"]).iter().map(also).collect();
+        bail!("{operation} was refused (HTTP {status}); detail: {detail}; type={code}; request_id={request_id}{others}")
     }
 
     /// Sends, and prints the answer.
     pub async fn show(self, readable: impl FnOnce(&Value) -> String) -> Result<()> {
         self.send().await?.show(readable)
+    }
+
+    pub async fn show_page(self, columns: &[Column]) -> Result<()> {
+        self.show(|page| output::page(page, columns)).await
     }
 }
 
@@ -173,6 +183,6 @@ impl Answer {
 
     /// Prints the envelope under `--json`, and otherwise what `readable` makes of its data.
     pub fn show(&self, readable: impl FnOnce(&Value) -> String) -> Result<()> {
-        if self.json { output::print_json(&self.envelope) } else { output::print(&readable(self.data())) }
+        output::print(&if self.json { output::json(&self.envelope) } else { readable(self.data()) })
     }
 }

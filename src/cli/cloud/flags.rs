@@ -1,11 +1,16 @@
 //! Flags and files that several commands share.
 
-use std::path::Path;
+use std::{error::Error, path::Path, str::FromStr};
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{
+    Args,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
+use super::client::Call;
 use crate::strict_json;
 
 #[derive(Args, Serialize)]
@@ -16,6 +21,32 @@ pub struct PageFlags {
     /// Go on from where the page before ended
     #[arg(long)]
     cursor: Option<u32>,
+}
+
+/// Consent to spend what a preflight priced.
+#[derive(Args)]
+pub struct ApprovalFlags {
+    /// The preflight's authority_epoch
+    #[arg(long, value_name = "N")]
+    approved_epoch: i64,
+    /// Names this attempt: the same key never pays twice, and another key buys another attempt
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: String,
+}
+
+impl ApprovalFlags {
+    pub fn approve(&self, call: Call, mut request: Value) -> Call {
+        request["approved_epoch"] = self.approved_epoch.into();
+        call.idempotency_key(&self.idempotency_key).body(&request)
+    }
+}
+
+/// Parses a word of a closed vocabulary, which help and completions then list.
+pub fn one_of<T>(words: &[T]) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Into<&'static str> + FromStr<Err: Error + Send + Sync> + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words.iter().map(|word| (*word).into())).try_map(|word| word.parse::<T>())
 }
 
 /// A text file, unchanged.

@@ -1,8 +1,16 @@
 //! `switchproof cloud …`: the API from a terminal. A command builds one call and says how its answer reads.
 
 pub mod client;
+mod comparison;
+mod draft;
+mod evidence;
 pub mod flags;
 pub mod output;
+mod plan;
+mod release;
+mod results;
+mod runs;
+mod scorer;
 
 use std::process::ExitCode;
 
@@ -21,6 +29,20 @@ pub struct Cloud {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Create, run, review and decide on comparisons
+    #[command(subcommand)]
+    Comparison(Box<comparison::Command>),
+    /// Create, deploy and roll back releases
+    #[command(subcommand)]
+    Release(release::Command),
+    /// Save and read drafts of the configuration
+    #[command(subcommand)]
+    Draft(draft::Command),
+    /// Prepare label matchers and judges
+    #[command(subcommand)]
+    Scorer(scorer::Command),
+    /// Show what the workspace's budget has left
+    Budget,
     /// Show the key's scope and permissions
     Whoami,
 }
@@ -28,9 +50,28 @@ enum Command {
 pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
     let client = Client::connect(target).await?;
     match command {
+        Command::Comparison(command) => comparison::run(&client, *command).await?,
+        Command::Release(command) => release::run(&client, command).await?,
+        Command::Draft(command) => draft::run(&client, command).await?,
+        Command::Scorer(command) => scorer::run(&client, command).await?,
+        Command::Budget => budget(&client).await?,
         Command::Whoami => whoami(&client).await?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn budget(client: &Client) -> anyhow::Result<()> {
+    let columns = [
+        ("WINDOW", "/period"),
+        ("LIMIT", "/limit_nano_usd"),
+        ("SPENT", "/spent_nano_usd"),
+        ("UNCERTAIN", "/uncertain_nano_usd"),
+        ("RESERVED", "/reserved_nano_usd"),
+    ];
+    let left = [("left", "/remaining_nano_usd")];
+    let call = client.get("budget.get", "/budget");
+    call.show(|budget| output::sections([output::table(&budget["windows"], &columns), output::fields(budget, &left)]))
+        .await
 }
 
 async fn whoami(client: &Client) -> anyhow::Result<()> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use comfy_table::{Table, presets};
 use itertools::Itertools;
 use serde_json::Value;
-use switchproof_domain::money::NanoUsd;
+use switchproof_domain::money::{MicroUsd, NanoUsd};
 
 /// A heading, and the JSON pointer of what stands under or beside it.
 pub type Column = (&'static str, &'static str);
@@ -31,12 +31,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-pub fn print_json(value: &Value) -> Result<()> {
+/// Indented JSON that means the same, with whatever would steer a terminal escaped.
+pub fn json(value: &Value) -> String {
     let escape = |char| match char {
         char if char != '\n' && steers_a_terminal(char) => format!("\\u{:04x}", u32::from(char)),
         char => char.into(),
     };
-    print(&format!("{value:#}").chars().map(escape).collect::<String>())
+    format!("{value:#}").chars().map(escape).collect()
 }
 
 /// What stands at a JSON pointer, with amounts in dollars. None when it is absent or withheld.
@@ -44,6 +45,7 @@ pub fn text_at(data: &Value, pointer: &str) -> Option<String> {
     let value = data.pointer(pointer).filter(|value| !value.is_null())?;
     Some(match value.as_i64() {
         Some(nano) if pointer.contains("nano_usd") => NanoUsd(nano).to_string(),
+        Some(micro) if pointer.contains("micro_usd") => MicroUsd(micro).nano().to_string(),
         _ => text(value),
     })
 }
@@ -83,11 +85,27 @@ pub fn table(rows: &Value, columns: &[Column]) -> String {
 
 /// One page of a list, and how to get the next.
 pub fn page(page: &Value, columns: &[Column]) -> String {
-    match text_at(page, "/next_cursor") {
-        _ if items(&page["items"]).is_empty() => "Nothing to list.".into(),
-        Some(cursor) => sections([table(&page["items"], columns), format!("There are more: add --cursor {cursor}")]),
-        None => table(&page["items"], columns),
+    if items(&page["items"]).is_empty() {
+        return "Nothing to list.".into();
     }
+    sections([table(&page["items"], columns), more(page), withheld(page)])
+}
+
+/// Empty on the last page.
+pub fn more(page: &Value) -> String {
+    text_at(page, "/next_cursor").map(|cursor| format!("There are more: add --cursor {cursor}")).unwrap_or_default()
+}
+
+/// Empty when nothing was withheld.
+pub fn withheld(data: &Value) -> String {
+    let sentence = "Prompts, answers and notes are withheld because you do not hold content.read.";
+    if data["content_withheld"] == true { sentence.into() } else { String::new() }
+}
+
+/// A text of several lines, each marked so that none can pass for our own output. Empty when it is absent.
+pub fn quoted(title: &str, text: &Value) -> String {
+    let lines = |text: &str| text.split('\n').map(|line| format!("\n  | {}", inert(line))).join("");
+    text.as_str().map(|text| format!("{title}:{}", lines(text))).unwrap_or_default()
 }
 
 /// Blocks of text with a blank line between them.

@@ -1,0 +1,173 @@
+//! `cloud comparison …`: comparisons and their samples.
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+use switchproof_domain::{id::ComparisonId, sample::Kind};
+
+use super::{
+    client::Client,
+    evidence,
+    flags::{PageFlags, one_of},
+    output::{self, Column},
+    runs,
+};
+use crate::app::{comparisons::NewComparison, samples::ChosenCase};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a comparison; this costs nothing
+    Create {
+        /// What the team will call it
+        #[arg(long)]
+        name: String,
+        /// Whether answers are checked against labels, or graded by a judge
+        #[arg(long, value_parser = one_of(Kind::ALL))]
+        kind: Kind,
+    },
+    /// List comparisons, newest first
+    List(PageFlags),
+    /// Show a comparison
+    Get(ComparisonFlag),
+    /// Publish and read the cases that a comparison runs on
+    #[command(subcommand)]
+    Samples(Samples),
+    /// Plan, start, follow and cancel runs
+    #[command(subcommand)]
+    Run(runs::Command),
+    #[command(flatten)]
+    Evidence(evidence::Command),
+}
+
+#[derive(Subcommand)]
+pub enum Samples {
+    /// Publish a sample; the same selection again answers with the same version
+    Publish {
+        #[command(flatten)]
+        comparison: ComparisonFlag,
+        /// ID:VERSION[:critical][:label=TEXT][:notes=CONTENT_ID], once for each case; the label or notes default to the case's own
+        #[arg(long = "case", value_name = "CASE", required = true, value_parser = chosen_case)]
+        cases: Vec<ChosenCase>,
+    },
+    /// List sample versions, newest first
+    List {
+        #[command(flatten)]
+        comparison: ComparisonFlag,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// Show a sample version with its cases
+    Get {
+        #[command(flatten)]
+        comparison: ComparisonFlag,
+        /// The sample's version
+        #[arg(long, visible_alias = "sample-version", value_name = "N")]
+        version: i64,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct ComparisonFlag {
+    /// The comparison
+    #[arg(long, value_name = "ID")]
+    pub comparison: ComparisonId,
+}
+
+impl ComparisonFlag {
+    pub fn path(self, rest: &str) -> String {
+        format!("/comparisons/{}{rest}", self.comparison)
+    }
+}
+
+const COMPARISON: &[Column] = &[
+    ("comparison", "/comparison_id"),
+    ("name", "/name"),
+    ("kind", "/kind"),
+    ("sample_version", "/current_sample_version"),
+    ("created_by", "/created_by"),
+    ("created_at", "/created_at"),
+];
+const COMPARISONS: &[Column] = &[
+    ("COMPARISON", "/comparison_id"),
+    ("NAME", "/name"),
+    ("KIND", "/kind"),
+    ("NEWEST_RUN", "/newest_run/run_id"),
+    ("STATE", "/newest_run/state"),
+    ("OUTCOME", "/newest_run/summary/outcome"),
+];
+const SAMPLE: &[Column] =
+    &[("version", "/version"), ("digest", "/digest"), ("cases", "/case_count"), ("critical", "/critical_count")];
+const SAMPLES: &[Column] = &[
+    ("VERSION", "/version"),
+    ("CASES", "/case_count"),
+    ("CRITICAL", "/critical_count"),
+    ("PUBLISHED_BY", "/created_by"),
+    ("PUBLISHED_AT", "/created_at"),
+];
+const SAMPLED_CASES: &[Column] = &[
+    ("ORDINAL", "/ordinal"),
+    ("CASE", "/case_id"),
+    ("CASE_VERSION", "/case_version"),
+    ("CRITICAL", "/critical"),
+    ("LABEL", "/expected_label"),
+    ("SOURCE", "/preview"),
+];
+
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    let comparison = |data: &Value| output::fields(data, COMPARISON);
+    match command {
+        Command::Create { name, kind } => {
+            client.post("comparisons.create", "/comparisons").body(&NewComparison { name, kind }).show(comparison).await
+        }
+        Command::List(page) => client.get("comparisons.list", "/comparisons").query(&page).show_page(COMPARISONS).await,
+        Command::Get(flag) => client.get("comparisons.get", &flag.path("")).show(comparison).await,
+        Command::Samples(command) => samples(client, command).await,
+        Command::Run(command) => runs::run(client, command).await,
+        Command::Evidence(command) => evidence::run(client, command).await,
+    }
+}
+
+async fn samples(client: &Client, command: Samples) -> Result<()> {
+    match command {
+        Samples::Publish { comparison, cases } => {
+            let call = client.post("comparisons.samples.publish", &comparison.path("/samples"));
+            call.body(&json!({"cases": cases})).show(|sample| output::fields(sample, SAMPLE)).await
+        }
+        Samples::List { comparison, page } => {
+            client.get("comparisons.samples.list", &comparison.path("/samples")).query(&page).show_page(SAMPLES).await
+        }
+        Samples::Get { comparison, version, page } => {
+            let call = client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{version}")));
+            let readable = |sample: &Value| {
+                let cases = output::table(&sample["cases"], SAMPLED_CASES);
+                output::sections([
+                    output::fields(sample, SAMPLE),
+                    cases,
+                    output::more(sample),
+                    output::withheld(sample),
+                ])
+            };
+            call.query(&page).show(readable).await
+        }
+    }
+}
+
+fn chosen_case(text: &str) -> Result<ChosenCase> {
+    let mut parts = text.split(':');
+    let id = parts.next().unwrap_or_default().parse()?;
+    let version = parts.next().and_then(|version| version.parse().ok());
+    let mut case = ChosenCase::new(id, version.context("follow the id with its version, like tcase_…:1")?, false);
+    for part in parts {
+        match (part.split_once('='), &mut case.expected_label) {
+            (None, _) if part == "critical" => case.critical = true,
+            (Some(("notes", id)), _) => case.reference_notes_id = Some(id.parse()?),
+            (Some(("label", text)), label @ None) => *label = Some(text.to_owned()),
+            // A label may hold colons of its own.
+            (_, Some(label)) => label.extend([":", part]),
+            (_, None) => bail!("`{part}` is not one of critical, label=TEXT and notes=CONTENT_ID"),
+        }
+    }
+    Ok(case)
+}

@@ -1,0 +1,134 @@
+//! A run's plan, from one file or from flags.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use switchproof_domain::{
+    id::{ReleaseId, RunId},
+    money::MicroUsd,
+    plan::{PlanRequest, Subject},
+    rule::Rule,
+    sample::Kind,
+    scorer::Scorer,
+};
+
+use super::{client::Client, flags::read_json, release};
+
+#[derive(Args)]
+#[command(next_help_heading = "Plan (one file, or flags)")]
+pub struct PlanFlags {
+    /// The complete plan, as the API takes it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["PlanParts", "RuleFlags"])]
+    plan_file: Option<PathBuf>,
+    #[command(flatten)]
+    parts: PlanParts,
+    #[command(flatten)]
+    rule: RuleFlags,
+}
+
+#[derive(Args)]
+struct PlanParts {
+    /// The published sample to run on
+    #[arg(long, visible_alias = "sample-set-version", value_name = "N", required_unless_present = "plan_file")]
+    sample_version: Option<i64>,
+    /// The release that is live [default: the head's]
+    #[arg(long, value_name = "ID")]
+    baseline_release: Option<ReleaseId>,
+    /// The release to try
+    #[arg(long, value_name = "ID", required_unless_present_any = ["plan_file", "candidate_draft_revision"])]
+    candidate_release: Option<ReleaseId>,
+    /// The saved draft to try; the server refuses this to a management key
+    #[arg(long, value_name = "N", conflicts_with = "candidate_release")]
+    candidate_draft_revision: Option<i64>,
+    /// A complete scorer, as `cloud scorer get` prints it [default: label_exact_v1]
+    #[arg(long, value_name = "FILE")]
+    scorer_file: Option<PathBuf>,
+    /// The complete rule, in place of the rule flags
+    #[arg(long, value_name = "FILE", conflicts_with = "RuleFlags")]
+    rule_file: Option<PathBuf>,
+    /// The most that the run may spend, in millionths of a dollar
+    #[arg(long, value_name = "N", required_unless_present_any = ["plan_file", "ceiling_usd"])]
+    ceiling_micro_usd: Option<i64>,
+    /// The same in dollars, like 2.50
+    #[arg(long, value_name = "USD", conflicts_with = "ceiling_micro_usd")]
+    ceiling_usd: Option<MicroUsd>,
+    /// Calls in flight at once [default: 8]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<u32>,
+    /// How long one call may take [default: 120]
+    #[arg(long, value_name = "N")]
+    timeout_seconds: Option<u32>,
+    /// Carry over this earlier run's answers where they still apply
+    #[arg(long, value_name = "ID")]
+    reuse_run: Option<RunId>,
+}
+
+#[derive(Args)]
+struct RuleFlags {
+    /// The candidate must pass this many cases
+    #[arg(long, value_name = "N")]
+    min_pass_count: Option<u32>,
+    /// The candidate must pass as many cases as the baseline
+    #[arg(long, visible_alias = "at-least-baseline")]
+    at_least_baseline_pass_count: bool,
+    /// The cases must rule out a drop of this many percentage points
+    #[arg(long, value_name = "POINTS", value_parser = finite)]
+    max_drop_points: Option<f64>,
+    /// Tolerate this many ungraded cases [default: 0]
+    #[arg(long, value_name = "N")]
+    max_unknown_cases: Option<u32>,
+    /// Let the candidate fail a critical case
+    #[arg(long)]
+    allow_critical_failures: bool,
+}
+
+/// JSON would send `inf` or `NaN` as null, which drops the margin from the bar without a word.
+fn finite(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|points: &f64| points.is_finite()).context("give a number of points, like 5")
+}
+
+impl PlanFlags {
+    pub async fn read(self, client: &Client) -> Result<PlanRequest> {
+        let Self { plan_file, parts, rule } = self;
+        if let Some(file) = plan_file {
+            return read_json(&file);
+        }
+        let scorer = parts.scorer_file.as_deref().map_or_else(|| Ok(Scorer::label_exact()), read_json)?;
+        let rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule.of_kind(scorer.kind())), read_json)?;
+        let release_id = match parts.baseline_release {
+            Some(release) => release,
+            None => release::live(client).await?,
+        };
+        let draft = parts.candidate_draft_revision.map(|revision| Subject::SavedDraftRevision { revision });
+        let candidate = parts.candidate_release.map(|release_id| Subject::Release { release_id }).or(draft);
+        Ok(PlanRequest {
+            sample_set_version: parts.sample_version.context("give --sample-version")?,
+            baseline: Subject::AppliedRelease { release_id },
+            candidate: candidate.context("give --candidate-release")?,
+            scorer,
+            rule: Some(rule),
+            ceiling_micro_usd: parts
+                .ceiling_micro_usd
+                .map(MicroUsd)
+                .or(parts.ceiling_usd)
+                .context("give --ceiling-usd")?,
+            concurrency: parts.concurrency,
+            timeout_seconds: parts.timeout_seconds,
+            reuse_run_id: parts.reuse_run,
+        })
+    }
+}
+
+impl RuleFlags {
+    fn of_kind(&self, kind: Kind) -> Rule {
+        Rule {
+            kind,
+            min_pass_count: self.min_pass_count,
+            at_least_baseline_pass_count: self.at_least_baseline_pass_count,
+            no_failure_on_critical_cases: !self.allow_critical_failures,
+            max_unknown_cases: self.max_unknown_cases.unwrap_or(0),
+            max_drop_points: self.max_drop_points,
+        }
+    }
+}
