@@ -45,7 +45,6 @@ pub struct Price {
     pub cache_write_long: Option<Rate>,
     pub output: Rate,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(no_recursion)]
     pub long_context: Option<Box<LongContext>>,
 }
 
@@ -54,6 +53,7 @@ pub struct Price {
 #[serde(deny_unknown_fields)]
 pub struct LongContext {
     pub above_tokens: u32,
+    #[schema(no_recursion)]
     pub price: Price,
 }
 
