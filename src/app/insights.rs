@@ -41,7 +41,7 @@ pub struct Insights {
     #[serde(flatten)]
     pub cohort: Cohort,
     pub total: Figures,
-    /// How long each of `periods` is.
+    /// How long each of `periods` is. The window may cut the first and the last short.
     pub period_ms: i64,
     pub periods: Vec<PeriodTraffic>,
     /// The busiest first, as in `by_release`.
@@ -193,7 +193,7 @@ pub async fn read(app: &App, access: &Access, filter: Filter) -> Result<Insights
         period_ms: step,
         periods: periods
             .into_iter()
-            .map(|(start, sums)| PeriodTraffic { start, figures: sums.figures(access) })
+            .map(|(start, sums)| PeriodTraffic { start: start.max(window.from), figures: sums.figures(access) })
             .collect(),
         by_route: busiest_first(by_route, access).map(|(route, figures)| RouteTraffic { route, figures }).collect(),
         by_release: busiest_first(by_release, access)

@@ -117,7 +117,7 @@ async fn captured_requests_become_unreviewed_cases() {
     admin.submit(cases, &[("request", streamed.header("x-request-id"))]).await.redirect();
     let added = live.key.post("/captures/cases", json!({"draw": 50})).await.data();
     assert_eq!(json!([added["created"], added["already_saved"]]), json!([1, 1]));
-    let listed = live.key.get("/cases").await.data()["items"].take();
+    let listed = live.key.get("/test-cases").await.data()["items"].take();
     let case = listed.as_array().unwrap().iter().find(|case| case["expected_label"] == "said second").unwrap();
     assert_eq!(json!([case["route"], case["tags"]]), json!(["chat", ["from-traffic", "unreviewed"]]));
 }

@@ -1,5 +1,6 @@
 //! Live traffic: serving it, metering it, and what is made of the records.
 
+mod clients;
 mod insights;
 mod projection;
 mod serving;
