@@ -85,9 +85,7 @@ impl Reason {
     pub fn for_judge(self) -> Self {
         match self {
             Self::SpendCeilingExceeded => Self::JudgeCeilingReached,
-            Self::GrantRevoked | Self::ConnectionChanged | Self::JudgeConnectionNotPinned => {
-                Self::JudgeConnectionNotPinned
-            }
+            Self::GrantRevoked | Self::ConnectionChanged => Self::JudgeConnectionNotPinned,
             Self::AnswerTooLongToJudge => self,
             _ => Self::JudgeUnavailable,
         }

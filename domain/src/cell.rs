@@ -76,6 +76,12 @@ pub struct Slot {
     pub arm: Arm,
 }
 
+impl std::fmt::Display for Slot {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "case {}, {}", self.ordinal, self.arm.name())
+    }
+}
+
 impl Slot {
     #[must_use]
     pub fn other_arm(self) -> Self {
@@ -89,6 +95,13 @@ words! {
 
 words! {
     pub enum VerdictSource { LabelCheck, Judge, Human }
+}
+
+/// `None` is ungraded.
+impl From<Option<bool>> for VerdictOutcome {
+    fn from(passed: Option<bool>) -> Self {
+        passed.map_or(Self::Unknown, Self::of)
+    }
 }
 
 impl VerdictOutcome {
@@ -229,6 +242,10 @@ impl Cell {
             Ending::Answered(output) => Some(output.digest),
             Ending::Failed { message, .. } => message,
         }
+    }
+
+    pub fn judge_note(&self) -> Option<Digest> {
+        self.verdict.as_ref()?.note
     }
 
     /// The machine's pass or fail.

@@ -104,7 +104,8 @@ impl ChatRequest {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema, derive_more::Display)]
+#[display("{role}: {text}")]
 pub struct Turn {
     pub role: String,
     pub text: String,

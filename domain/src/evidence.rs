@@ -137,6 +137,11 @@ impl Evidence {
         self.reviews.values().filter_map(|history| history.last())
     }
 
+    /// The current reviews that differ from the machine's verdict.
+    pub fn overrides(&self) -> impl Iterator<Item = &Review> {
+        self.current_reviews().filter(|review| review.outcome.passed() != self.machine_passed(review.slot))
+    }
+
     /// 0 for a cell with no verdict at all.
     pub fn revision(&self, slot: Slot) -> i64 {
         let machine = self.cell(slot).and_then(|cell| cell.verdict.as_ref()).map(|_| MACHINE_REVISION);
@@ -153,7 +158,7 @@ impl Evidence {
     }
 
     pub fn outcome(&self, slot: Slot) -> VerdictOutcome {
-        self.passed(slot).map_or(VerdictOutcome::Unknown, VerdictOutcome::of)
+        self.passed(slot).into()
     }
 
     pub fn graded(&self) -> Vec<Graded> {

@@ -35,11 +35,9 @@ pub struct Overrides(pub Vec<Override>);
 impl Overrides {
     pub fn of(evidence: &Evidence) -> Self {
         let mut counts = BTreeMap::new();
-        for review in evidence.current_reviews() {
-            let from = evidence.machine_passed(review.slot).map_or(VerdictOutcome::Unknown, VerdictOutcome::of);
-            if from != review.outcome {
-                *counts.entry((review.slot.arm, from, review.outcome, review.attested)).or_default() += 1;
-            }
+        for review in evidence.overrides() {
+            let from = evidence.machine_passed(review.slot).into();
+            *counts.entry((review.slot.arm, from, review.outcome, review.attested)).or_default() += 1;
         }
         let group = |((arm_ordinal, from, to, attested), count)| Override { arm_ordinal, from, to, attested, count };
         Self(counts.into_iter().map(group).collect())

@@ -74,7 +74,7 @@ impl Judge {
 
     /// Says nothing of the arm or its model. The mark is a digest of the data, so the data cannot contain it.
     pub fn request(&self, source: &ChatRequest, notes: &str, answer: &str) -> ChatRequest {
-        let turns: Vec<_> = source.turns().iter().map(|turn| format!("{}: {}", turn.role, turn.text)).collect();
+        let turns: Vec<_> = source.turns().iter().map(ToString::to_string).collect();
         let data = [&turns.join("\n\n"), notes, answer];
         let mark = &hex::encode(Digest::of(data.concat()).as_bytes())[..24];
         let fenced =

@@ -24,7 +24,7 @@ impl Outcome {
 }
 
 /// Whether each arm passed one case; `None` is ungraded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Graded {
     pub critical: bool,
     pub baseline: Option<bool>,

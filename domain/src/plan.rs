@@ -1,5 +1,7 @@
 //! Plans: what a caller asks to run, and what the server pins before it spends.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -7,7 +9,6 @@ use crate::{
     access::Credential,
     call::Reason,
     cell::Arm,
-    configuration::Configuration,
     connection::{Binding, Catalog, ModelBound, Purpose},
     digest::Digest,
     id::{ConnectionId, ReleaseId, RunId},
@@ -97,8 +98,8 @@ pub struct Plan {
     pub arms: [ArmPlan; 2],
     /// Empty in a labeled plan.
     pub judging: Workload,
-    /// Where the judge's connection led. The arms' are in their effective digests.
-    pub judge_binding: Option<Binding>,
+    /// Where every connection of either configuration, and the judge's, led.
+    pub bindings: BTreeMap<ConnectionId, Binding>,
     pub scorer: Scorer,
     pub rule: Rule,
     pub ceiling_micro_usd: MicroUsd,
@@ -136,11 +137,6 @@ pub struct ModelLoad {
 }
 
 impl Workload {
-    fn is_granted(&self, catalog: &Catalog, purpose: Purpose) -> bool {
-        let granted = |id| catalog.get(id).is_ok_and(|connection| connection.grants.contains(&purpose));
-        self.0.iter().all(|load| granted(load.bound.connection_id))
-    }
-
     pub fn calls(&self) -> i64 {
         self.0.iter().map(|load| load.calls).sum()
     }
@@ -178,19 +174,15 @@ impl Plan {
         pinned.cloned().ok_or_else(|| Code::ModelBoundRequired.into())
     }
 
-    /// Why an arm may send no more, if a grant or a connection has changed since this was pinned.
-    pub fn arm_interruption(&self, arm: Arm, configuration: &Configuration, catalog: &Catalog) -> Option<Reason> {
-        let arm = self.arm(arm);
-        if !arm.workload.is_granted(catalog, Purpose::Comparison) {
-            return Some(Reason::GrantRevoked);
-        }
-        (catalog.effective_digest(configuration) != arm.effective_digest).then_some(Reason::ConnectionChanged)
-    }
-
-    pub fn judge_interruption(&self, catalog: &Catalog) -> Option<Reason> {
-        let pinned = self.judging.is_granted(catalog, Purpose::Judge)
-            && self.scorer.judge_binding(catalog) == self.judge_binding;
-        (!pinned).then_some(Reason::JudgeConnectionNotPinned)
+    /// Why an arm, or with `None` the judge, may send no more: a grant or a connection changed since this was pinned.
+    pub fn interruption(&self, arm: Option<Arm>, catalog: &Catalog) -> Option<Reason> {
+        let (workload, purpose) =
+            arm.map_or((&self.judging, Purpose::Judge), |arm| (&self.arm(arm).workload, Purpose::Comparison));
+        workload.0.iter().find_map(|load| match catalog.get(load.bound.connection_id) {
+            Ok(connection) if !connection.grants.contains(&purpose) => Some(Reason::GrantRevoked),
+            Ok(connection) if self.bindings.get(&connection.id) == Some(&connection.binding) => None,
+            _ => Some(Reason::ConnectionChanged),
+        })
     }
 
     /// The arms' or the judge's half of an amount. The halves are in proportion to what each may need.

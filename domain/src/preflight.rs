@@ -70,13 +70,16 @@ impl<'a> Planner<'a> {
             workload: Workload::default(),
             carried: 0,
         };
+        let routes = contenders.iter().flat_map(|contender| contender.configuration.routes.values());
+        let judge = request.scorer.judge.as_ref().map(|judge| judge.connection_id);
+        let connections = routes.map(|route| route.connection_id).chain(judge);
         let plan = Plan {
             sample_set_version: request.sample_set_version,
             sample_digest: sample.digest(),
             case_count: sample.case_count(),
             arms: [arm(request.baseline, &contenders[0]), arm(request.candidate, &contenders[1])],
             judging: Workload::default(),
-            judge_binding: request.scorer.judge_binding(catalog),
+            bindings: connections.filter_map(|id| Some((id, catalog.get(id).ok()?.binding.clone()))).collect(),
             scorer: request.scorer.clone(),
             rule: request.rule.clone().unwrap_or_else(|| Rule::proposed(kind, sample.case_count())),
             ceiling_micro_usd: request.ceiling_micro_usd,

@@ -5,7 +5,6 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::{
-    connection::{Binding, Catalog},
     digest::Digest,
     judge::Judge,
     label::{LabelCheck, MatchSettings},
@@ -60,10 +59,6 @@ impl Scorer {
 
     pub fn kind(&self) -> Kind {
         if self.scorer_id == ScorerName::JudgeV1 { Kind::Judged } else { Kind::Labeled }
-    }
-
-    pub fn judge_binding(&self, catalog: &Catalog) -> Option<Binding> {
-        Some(catalog.get(self.judge.as_ref()?.connection_id).ok()?.binding.clone())
     }
 
     /// The check that grades a labeled run. A judged one has none.

@@ -63,15 +63,15 @@ pub async fn report(app: &App, access: &Access, id: ScorerId) -> Result<Controls
     let (allocation, cells) = newest_run(&mut tx, access, &row.scorer).await?.unzip();
     let state = state_of(cells.as_deref());
     let cells = cells.unwrap_or_default();
-    let digests = cells.iter().flat_map(|cell| [cell.said(), cell.verdict.as_ref().and_then(|verdict| verdict.note)]);
+    let digests = cells.iter().flat_map(|cell| [cell.said(), cell.judge_note()]);
     let contents = store::contents::read(&mut tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
     let result = |(control, cell): (&Control, &Cell)| ControlResult {
         control: *control,
         expected: VerdictOutcome::of(control.should_pass()),
-        outcome: cell.passed().map_or(VerdictOutcome::Unknown, VerdictOutcome::of),
+        outcome: cell.passed().into(),
         reason_code: cell.verdict.as_ref().and_then(|verdict| verdict.reason),
         answer: output_text(Some(cell), &contents),
-        judge_reason: contents.shown(cell.verdict.as_ref().and_then(|verdict| verdict.note)),
+        judge_reason: contents.shown(cell.judge_note()),
     };
     let priced = allocation.as_ref().filter(|allocation| allocation.totals.charged_calls > 0);
     Ok(ControlsReport {

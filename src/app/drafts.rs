@@ -88,9 +88,12 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Dra
 /// From one draft revision to another, such as a run's baseline to its candidate.
 pub async fn changes(app: &App, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
     access.require(Permission::MetadataRead)?;
-    let mut tx = app.db.read().await?;
-    let (from, to) = (find(&mut tx, access.env(), from).await?, find(&mut tx, access.env(), to).await?);
-    let catalog = store::connections::catalog(&mut tx, &access.scope).await?;
+    changes_in(&mut app.db.read().await?, access, from, to).await
+}
+
+pub(super) async fn changes_in(tx: &mut Tx, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
+    let (from, to) = (find(tx, access.env(), from).await?, find(tx, access.env(), to).await?);
+    let catalog = store::connections::catalog(tx, &access.scope).await?;
     Ok(route_diff::changes(&from.configuration, &to.configuration, &catalog, sees_prompts(access)))
 }
 

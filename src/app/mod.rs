@@ -16,6 +16,7 @@ pub mod deployments;
 pub mod drafts;
 mod error;
 pub(crate) mod evidence;
+pub mod exports;
 pub mod identity;
 pub mod imports;
 pub mod insights;

@@ -173,24 +173,38 @@ pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Resu
     let mut tx = app.db.read().await?;
     let row = runs::find(&mut tx, access, run).await?;
     let evidence = evidence::load(app, &mut tx, &row).await?;
-    let case = case_at(&evidence, ordinal)?;
-    let slots = Arm::BOTH.map(|arm| Slot { ordinal, arm });
+    Ok(cases(&mut tx, access, &evidence, &[ordinal]).await?.remove(0))
+}
+
+pub(super) async fn cases(
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    ordinals: &[i64],
+) -> Result<Vec<CaseEvidence>> {
+    let cases: Vec<_> =
+        ordinals.iter().map(|&ordinal| case_at(evidence, ordinal).map(|case| (ordinal, case))).try_collect()?;
+    let slots = ordinals.iter().flat_map(|&ordinal| Arm::BOTH.map(|arm| Slot { ordinal, arm })).collect_vec();
     let said = slots.iter().filter_map(|slot| evidence.cell(*slot)).map(Cell::said);
-    let digests = said.chain([Some(case.source_digest), case.key.notes()]).flatten().collect_vec();
-    let contents = store::contents::read(&mut tx, access.content_grant(), &digests).await?;
-    let with_content = |verdict: CellVerdict| {
+    let digests = said.chain(cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]));
+    let contents = store::contents::read(tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
+    let described = samples::describe(tx, access, &cases).await?;
+    let mut cells = describe(tx, access, evidence, &slots).await?.into_iter().map(|verdict| {
         let cell = evidence.cell(verdict.slot);
         let provider_message = contents.shown(cell.and_then(Cell::failure).and_then(|failure| failure.1));
         CellEvidence { output: output_text(cell, &contents), provider_message, verdict }
+    });
+    let in_full = |case: SampledCase| {
+        let source = case.source_sha256.map(|digest| contents.bytes(digest)).transpose()?;
+        Ok(CaseEvidence {
+            source: source.map(ChatRequest::from_bytes).transpose()?.map(|source| source.turns()),
+            reference_notes: contents.shown(case.reference_notes_sha256),
+            cells: cells.by_ref().take(Arm::BOTH.len()).collect(),
+            content_withheld: access.content_grant().is_none(),
+            case,
+        })
     };
-    let source = contents.bytes(case.source_digest).ok().map(ChatRequest::from_bytes).transpose()?;
-    Ok(CaseEvidence {
-        cells: describe(&mut tx, access, &evidence, &slots).await?.into_iter().map(with_content).collect(),
-        case: samples::describe(&mut tx, access, &[(ordinal, case)]).await?.remove(0),
-        source: source.map(|source| source.turns()),
-        reference_notes: contents.shown(case.key.notes()),
-        content_withheld: access.content_grant().is_none(),
-    })
+    described.into_iter().map(in_full).collect()
 }
 
 fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
@@ -241,7 +255,7 @@ pub(super) async fn describe(
         slots.iter().map(|slot| case_at(evidence, slot.ordinal).map(|case| (slot.ordinal, case))).try_collect()?;
     let cells = slots.iter().filter_map(|slot| evidence.cell(*slot)).collect_vec();
     let reviews = slots.iter().flat_map(|slot| evidence.reviews(*slot)).filter_map(|review| review.note_digest);
-    let notes = reviews.chain(cells.iter().filter_map(|cell| cell.verdict.as_ref()?.note)).collect_vec();
+    let notes = reviews.chain(cells.iter().filter_map(|cell| cell.judge_note())).collect_vec();
     let notes = store::contents::read(tx, access.content_grant(), &notes).await?;
     let outputs = cells.iter().filter_map(|cell| Some(cell.output()?.digest)).collect_vec();
     let previews = store::contents::previews(tx, access.content_grant(), &outputs).await?;

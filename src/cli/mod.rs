@@ -3,6 +3,7 @@
 mod backup;
 pub mod cloud;
 mod serve;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -22,6 +23,8 @@ enum Command {
     Serve(serve::ServerFlags),
     #[command(flatten)]
     Data(backup::Command),
+    /// Work an exported run's digests, outcome and cost out again, offline
+    Verify(verify::Verify),
     /// Work with a running server through its API
     Cloud(Box<cloud::Cloud>),
     /// Print the completion script for a shell
@@ -35,6 +38,7 @@ pub async fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags).await,
         Command::Data(command) => backup::run(command).await,
+        Command::Verify(flags) => verify::run(flags),
         Command::Cloud(cloud) => cloud::run(*cloud).await,
         Command::Completions { shell } => completions(shell),
     };

@@ -42,10 +42,6 @@ impl Authority {
 
     /// Why an arm, or with `None` the judge, must stop.
     pub fn interruption(&self, job: &Job, arm: Option<Arm>) -> Option<Reason> {
-        match arm {
-            _ if !self.starter_is_granted => Some(Reason::GrantRevoked),
-            Some(arm) => job.run.plan.arm_interruption(arm, &job.configurations[arm.index()], &self.catalog),
-            None => job.run.plan.judge_interruption(&self.catalog),
-        }
+        if self.starter_is_granted { job.run.plan.interruption(arm, &self.catalog) } else { Some(Reason::GrantRevoked) }
     }
 }

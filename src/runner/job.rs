@@ -28,7 +28,7 @@ use crate::{
 pub struct Job {
     pub run: RunRow,
     pub scope: Scope,
-    pub configurations: [Configuration; 2],
+    configurations: [Configuration; 2],
     pub journal: Journal,
     /// What the budget has set aside.
     pub reserved: NanoUsd,

@@ -30,6 +30,10 @@ impl Content {
 pub struct Contents(HashMap<Digest, Vec<u8>>);
 
 impl Contents {
+    pub fn into_inner(self) -> HashMap<Digest, Vec<u8>> {
+        self.0
+    }
+
     /// A digest that a row names always has its bytes; one without them is damage, not an empty text.
     pub fn bytes(&self, digest: Digest) -> Result<&[u8]> {
         self.0.get(&digest).map(Vec::as_slice).ok_or(sqlx::Error::RowNotFound)

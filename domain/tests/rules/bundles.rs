@@ -1,0 +1,81 @@
+use proptest::prelude::*;
+use serde_json::json;
+use switchproof_domain::{
+    bundle::{Bundle, BundledContent, BundledEvidence},
+    cell::{Arm, MachineVerdict},
+    cost::{Cost, Unpriced},
+    digest::Digest,
+    ledger::Charge,
+    money::NanoUsd,
+    sample::AnswerKey,
+    verify::verify,
+};
+
+use crate::support::{LABEL, answered, configurations, evidence, priced, rule, sample, seeded, source};
+
+fn bundle() -> Bundle {
+    let cell = |ordinal, arm, text| answered(ordinal, arm, text, priced(700));
+    let cells = vec![
+        cell(1, Arm::Baseline, LABEL),
+        cell(1, Arm::Candidate, LABEL),
+        cell(2, Arm::Baseline, LABEL),
+        cell(2, Arm::Candidate, "other"),
+    ];
+    let evidence = evidence(sample(2), rule(json!({"min_pass_count": 2})), cells.clone());
+    let contents = [source(1).to_bytes(), source(2).to_bytes(), LABEL.into(), "other".into()];
+    Bundle {
+        run_id: "crun_000000000001".parse().unwrap(),
+        title: "Cheaper triage, run 1".into(),
+        rule: evidence.plan().rule.clone(),
+        verdicts: evidence.graded(),
+        assessment: evidence.assessment(),
+        machine_outcome: evidence.machine_assessment().outcome,
+        cost: Some(Cost::of(&evidence, Unpriced::default())),
+        evidence_digest: evidence.digest(),
+        decisions: Vec::new(),
+        evidence: Some(BundledEvidence {
+            plan: evidence.plan().clone(),
+            configurations: configurations(),
+            sample: evidence.sample().clone(),
+            cells,
+            reviews: Vec::new(),
+            unpriced: Unpriced::default(),
+            contents: contents.map(|bytes| (Digest::of(&bytes), BundledContent::new(bytes))).into(),
+        }),
+    }
+}
+
+/// What `verify` names after a forger has changed the evidence and written a fresh checksum.
+fn altered(forge: impl FnOnce(&mut BundledEvidence)) -> Vec<String> {
+    let mut bundle = bundle();
+    forge(bundle.evidence.as_mut().unwrap());
+    verify(&bundle.to_file()).unwrap().checks.into_iter().flat_map(|check| check.altered).collect()
+}
+
+#[test]
+fn each_forgery_is_named() {
+    assert_eq!(altered(|_| ()), [""; 0]);
+    let rewritten =
+        altered(|evidence| drop(evidence.contents.insert(Digest::of("other"), BundledContent::Text(LABEL.into()))));
+    assert_eq!(rewritten, ["the output of case 2, candidate", "the label verdict of case 2, candidate"]);
+    let flipped = altered(|evidence| evidence.cells[3].verdict = Some(MachineVerdict::checked(true)));
+    assert_eq!(flipped[0], "the label verdict of case 2, candidate");
+    let repriced = altered(|evidence| {
+        evidence.cells[1].charge = Charge::Priced { usage: priced(700).usage().unwrap(), amount: NanoUsd(1) };
+    });
+    assert_eq!(repriced, ["a charge of case 1, candidate", "the cost's totals", "a pin, a cell or a review"]);
+    let relabelled = altered(|evidence| evidence.sample.0[1].key = AnswerKey::Label("other".into()));
+    assert!(relabelled[0].starts_with("the sample"));
+    assert_eq!(altered(|evidence| evidence.configurations.swap(0, 1))[0], "the baseline's configuration");
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn any_changed_byte_fails(at: prop::sample::Index, byte in prop_oneof![b'0'..=b'9', b'a'..=b'z', b'!'..=b'/', 0x80..=0xff_u8]) {
+        let mut file = bundle().to_file();
+        let changed = std::mem::replace(at.get_mut(&mut file), byte) != byte;
+        prop_assert_eq!(verify(&file).is_ok_and(|verification| verification.holds()), !changed);
+    }
+}

@@ -1,0 +1,9 @@
+//! The rules that decide a comparison, tested through the crate's public face.
+
+mod bundles;
+mod grading;
+mod outcome;
+mod results;
+mod spending;
+mod statistics;
+mod support;

@@ -1,0 +1,131 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::json;
+use switchproof_domain::{
+    cell::{Arm, Cell, Ending, MachineVerdict, Output, Slot},
+    chat::{ChatRequest, Finish},
+    configuration::Configuration,
+    connection::{Binding, Catalog, Connection, Dialect, ModelBound, Purpose},
+    digest::Digest,
+    evidence::{Evidence, Record},
+    ledger::Charge,
+    money::{MicroUsd, NanoUsd, Rate},
+    plan::{Plan, PlanRequest, Subject},
+    preflight::{Contender, Inputs, Planner},
+    pricing::{Price, Usage},
+    rule::Rule,
+    sample::{AnswerKey, Kind, Sample, SampleCase},
+    scorer::Scorer,
+    timestamp::Timestamp,
+};
+
+const CONNECTION: &str = "conn_000000000001";
+pub const LABEL: &str = "refund";
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..Config::default() }
+}
+
+pub fn rule(fields: serde_json::Value) -> Rule {
+    let mut rule = json!({"kind": "labeled"});
+    rule.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    serde_json::from_value(rule).unwrap()
+}
+
+pub fn source(ordinal: i64) -> ChatRequest {
+    ChatRequest::from_prompt(&format!("Ticket {ordinal}"))
+}
+
+pub fn sample(cases: i64) -> Sample {
+    let case = |ordinal: i64| SampleCase {
+        case_id: format!("tcase_{ordinal:012}").parse().unwrap(),
+        case_version: 1,
+        route: "*".into(),
+        source_digest: Digest::of(source(ordinal).to_bytes()),
+        key: AnswerKey::Label(LABEL.into()),
+        critical: false,
+        tags: Vec::new(),
+    };
+    Sample((1..=cases).map(case).collect())
+}
+
+pub fn configurations() -> [Configuration; 2] {
+    let of = |model| json!({"routes": {"*": {"connection_id": CONNECTION, "model": model}}});
+    ["big", "small"].map(|model| serde_json::from_value(of(model)).unwrap())
+}
+
+/// Both models cost one nano-dollar an input token, so a test states a cell's price as its tokens.
+pub fn plan(sample: &Sample, rule: Rule) -> Plan {
+    let (id, now) = (CONNECTION.parse().unwrap(), Timestamp(0));
+    let bound = |model: &str| ModelBound {
+        connection_id: id,
+        model: model.into(),
+        family: None,
+        price: Price { input: Rate(1000), ..Price::default() },
+        max_output_tokens: 16,
+        context_tokens: None,
+        confirmed_at: now,
+    };
+    let connection = Connection {
+        id,
+        name: "Provider".into(),
+        binding: Binding { dialect: Dialect::Compatible, base_url: "https://provider.example/v1".into() },
+        sealed_secret: None,
+        grants: vec![Purpose::Comparison],
+        bounds: ["big", "small"].map(|model| (model.to_owned(), bound(model))).into(),
+    };
+    let request = PlanRequest {
+        sample_set_version: 1,
+        baseline: Subject::AppliedRelease { release_id: "rel_000000000001".parse().unwrap() },
+        candidate: Subject::SavedDraftRevision { revision: 2 },
+        scorer: Scorer::label_exact(),
+        rule: Some(rule),
+        ceiling_micro_usd: MicroUsd(1_000_000),
+        concurrency: None,
+        timeout_seconds: None,
+        reuse_run_id: None,
+    };
+    let contenders =
+        configurations().map(|configuration| Contender { name: "Draft".into(), draft_revision: 1, configuration });
+    let catalog = Catalog { connections: BTreeMap::from([(id, connection)]) };
+    let inputs = Inputs {
+        request: &request,
+        kind: Kind::Labeled,
+        sample,
+        contenders: &contenders,
+        catalog: &catalog,
+        reuse: None,
+        now,
+    };
+    let mut planner = Planner::new(inputs);
+    sample.numbered().for_each(|(ordinal, case)| planner.add_case(ordinal, case, &source(ordinal), None));
+    let planned = planner.finish(NanoUsd(i64::MAX), true);
+    assert_eq!(planned.blockers, []);
+    planned.plan
+}
+
+pub fn priced(nano: u32) -> Charge {
+    Charge::Priced { usage: Usage { input: nano, ..Usage::default() }, amount: NanoUsd(nano.into()) }
+}
+
+/// A cell that answered `text`, graded against [`LABEL`].
+pub fn answered(ordinal: i64, arm: Arm, text: &str, charge: Charge) -> Cell {
+    let output =
+        Output { digest: Digest::of(text), has_tool_calls: false, finish: Finish::Complete, latency_ms: ordinal };
+    Cell {
+        slot: Slot { ordinal, arm },
+        ending: Ending::Answered(output),
+        ended_at: Timestamp(0),
+        charge,
+        verdict: Some(MachineVerdict::checked(text == LABEL)),
+        carried_from: None,
+    }
+}
+
+pub fn evidence(sample: Sample, rule: Rule, cells: Vec<Cell>) -> Evidence {
+    Evidence::new(Arc::new(Record::new(plan(&sample, rule), sample, cells, BTreeSet::new())), Vec::new())
+}
