@@ -111,6 +111,7 @@ CREATE TABLE api_keys (
     created_at BIGINT NOT NULL,
     revoked_at BIGINT
 );
+CREATE INDEX api_keys_by_environment ON api_keys (environment_id);
 
 CREATE TABLE audit_events (
     id TEXT PRIMARY KEY,

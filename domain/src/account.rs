@@ -10,6 +10,7 @@ const LONGEST_EMAIL: usize = 254;
 
 pub const SESSION_LIFETIME: Duration = Duration::days(14);
 pub const INVITATION_LIFETIME: Duration = Duration::days(7);
+pub const SIGN_ON_LIFETIME: Duration = Duration::minutes(15);
 pub const LINK_LIFETIME: Duration = Duration::days(1);
 
 words! {
@@ -49,6 +50,19 @@ pub fn attempt_sources(email: &str, address: IpAddr) -> [Digest; 2] {
     [Digest::of(format!("account {email}")), Digest::of(format!("address {network}"))]
 }
 
+/// Walks `X-Forwarded-For` back from the peer for as long as each hop is a trusted proxy. What lies further left is
+/// the client's own claim.
+pub fn client_address(peer: IpAddr, forwarded_for: &str, trusted: impl Fn(&IpAddr) -> bool) -> IpAddr {
+    let mut client = peer.to_canonical();
+    for hop in forwarded_for.rsplit(',').map_while(|hop| hop.trim().parse::<IpAddr>().ok()) {
+        if !trusted(&client) {
+            break;
+        }
+        client = hop.to_canonical();
+    }
+    client
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,6 +80,17 @@ mod tests {
         assert!(check_password(&"é".repeat(11)).is_err());
         assert!(check_password(&"é".repeat(12)).is_ok());
         assert!(check_password(&"e".repeat(257)).is_err());
+    }
+
+    #[test]
+    fn only_trusted_proxies_name_the_client() {
+        let client =
+            |peer: &str, header| client_address(peer.parse().unwrap(), header, IpAddr::is_loopback).to_string();
+        assert_eq!(client("192.0.2.1", "192.0.2.9"), "192.0.2.1");
+        assert_eq!(client("127.0.0.1", "192.0.2.9, 192.0.2.1, 127.0.0.2"), "192.0.2.1");
+        assert_eq!(client("::ffff:127.0.0.1", "192.0.2.1"), "192.0.2.1");
+        assert_eq!(client("127.0.0.1", "192.0.2.9, unknown"), "127.0.0.1");
+        assert_eq!(client("127.0.0.1", ""), "127.0.0.1");
     }
 
     #[test]

@@ -29,5 +29,6 @@ words! {
         ChangedEvidenceAccepted,
         ReleaseRolledBack,
         ContentExported,
+        AuditExported,
     }
 }

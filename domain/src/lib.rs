@@ -45,6 +45,7 @@ pub mod sample;
 pub mod sampling;
 pub mod scorer;
 pub mod spreadsheet;
+pub mod team;
 pub mod text;
 pub mod timestamp;
 pub mod traffic;

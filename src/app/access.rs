@@ -5,7 +5,7 @@ use std::ops::Deref;
 use switchproof_domain::{
     access::{Credential, KeyKind, Permissions, Role},
     audit::AuditAction,
-    id::EnvironmentId,
+    id::{EnvironmentId, UserId},
     refusal::{Code, Refusal},
 };
 
@@ -65,6 +65,14 @@ pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: Environmen
 impl Access {
     pub fn env(&self) -> EnvironmentId {
         self.scope.environment
+    }
+
+    /// The person behind an operation that a key may not carry out.
+    pub fn person(&self) -> Result<UserId, Refusal> {
+        match self.credential {
+            Credential::Person(user) => Ok(user),
+            _ => Err(Refusal::new(Code::PermissionDenied, "Only a signed-in person can do this.")),
+        }
     }
 
     /// Records what the caller did, in the transaction that does it.

@@ -1,20 +1,25 @@
-//! Signing in, by password or by a one-time link.
+//! A person's own account: signing in, one-time links and passwords.
 
 use std::net::IpAddr;
 
 use switchproof_domain::{
+    access::Credential,
     account::{self, LINK_LIFETIME, LinkPurpose},
+    audit::AuditAction,
     digest::Digest,
     id::UserId,
     limits::FAILED_SIGN_INS_PER_MINUTE,
-    refusal::Code,
-    require,
+    refusal::{Code, Refusal},
+    require, text,
     timestamp::Duration,
 };
 
-use super::{App, Result, passwords::Turn};
+use super::{
+    App, Error, Result, access,
+    passwords::{self, Turn},
+};
 use crate::{
-    store::{Tx, accounts},
+    store::{Tx, accounts, scopes, sessions},
     system::new_token,
 };
 
@@ -56,6 +61,90 @@ pub async fn sign_in_by_link(app: &App, token: &str) -> Result<UserId> {
     let user = accounts::take_link(&mut tx, Digest::of(token), LinkPurpose::SignIn, app.now()).await?;
     tx.commit().await?;
     Ok(user.ok_or(Code::LinkExpired)?)
+}
+
+pub struct Profile {
+    pub name: String,
+    pub email: String,
+    /// False for someone who only uses single sign-on.
+    pub has_password: bool,
+}
+
+pub async fn profile(app: &App, user: UserId) -> Result<Profile> {
+    let user = accounts::get(&mut app.db.read().await?, user).await?;
+    Ok(Profile { name: user.name, email: user.email, has_password: user.password_hash.is_some() })
+}
+
+pub async fn rename(app: &App, user: UserId, name: &str) -> Result<()> {
+    let name = text::name("name", name)?;
+    let mut tx = app.db.write().await?;
+    if accounts::set_name(&mut tx, user, &name).await? {
+        // The log names actors as they were called at the time, so it must show who took which name.
+        let summary = format!("{} took the name “{name}”", accounts::get(&mut tx, user).await?.email);
+        audit_everywhere(app, &mut tx, Credential::Person(user), user, AuditAction::MemberChanged, &summary).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+/// Ends all of the person's sessions. A wrong current password counts as a failed sign-in.
+pub async fn change_password(app: &App, user: UserId, current: &str, new: &str, address: IpAddr) -> Result<()> {
+    sign_in(app, &profile(app, user).await?.email, current, address).await.map_err(|error| match error {
+        Error::Refused(refusal) if refusal.code == Code::SignInFailed => {
+            Refusal::invalid("That is not your current password.").at("current_password").into()
+        }
+        other => other,
+    })?;
+    let hash = passwords::hash(new).await?;
+    let mut tx = app.db.write().await?;
+    replace_password(app, &mut tx, Credential::Person(user), user, Some(hash)).await?;
+    Ok(tx.commit().await?)
+}
+
+/// For the operator: locks the account at once, and returns a link with which its holder chooses a new password.
+pub async fn reset_password(app: &App, email: &str) -> Result<String> {
+    let email = account::email(email)?;
+    let mut tx = app.db.write().await?;
+    let user = accounts::by_email(&mut tx, &email).await?.ok_or_else(|| Refusal::not_found("account"))?.id;
+    replace_password(app, &mut tx, Credential::Operator, user, None).await?;
+    accounts::unbind_identity(&mut tx, user).await?;
+    let link = issue_link(app, &mut tx, LinkPurpose::ResetPassword, Some(user)).await?;
+    tx.commit().await?;
+    Ok(link)
+}
+
+pub async fn choose_password(app: &App, token: &str, password: &str) -> Result<UserId> {
+    check_link(app, token, LinkPurpose::ResetPassword).await?;
+    let hash = passwords::hash(password).await?;
+    let mut tx = app.db.write().await?;
+    let user = accounts::take_link(&mut tx, Digest::of(token), LinkPurpose::ResetPassword, app.now()).await?;
+    let user = user.ok_or(Code::LinkExpired)?;
+    replace_password(app, &mut tx, Credential::Person(user), user, Some(hash)).await?;
+    tx.commit().await?;
+    Ok(user)
+}
+
+async fn replace_password(app: &App, tx: &mut Tx, by: Credential, user: UserId, hash: Option<String>) -> Result<()> {
+    let verb = if hash.is_some() { "Changed" } else { "Reset" };
+    let summary = format!("{verb} the password of {}", accounts::get(tx, user).await?.email);
+    accounts::set_password(tx, user, hash).await?;
+    accounts::delete_links_of(tx, user).await?;
+    sessions::delete_of(tx, user).await?;
+    audit_everywhere(app, tx, by, user, AuditAction::PasswordChanged, &summary).await
+}
+
+/// An account is not in any one environment, so its changes go to the log of each that it belongs to.
+async fn audit_everywhere(
+    app: &App,
+    tx: &mut Tx,
+    by: Credential,
+    user: UserId,
+    action: AuditAction,
+    summary: &str,
+) -> Result<()> {
+    for place in scopes::places(tx, user).await? {
+        access::enter_in(tx, by, place.id).await?.audit(app, tx, action, user, summary).await?;
+    }
+    Ok(())
 }
 
 pub async fn check_link(app: &App, token: &str, purpose: LinkPurpose) -> Result<()> {

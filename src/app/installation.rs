@@ -25,7 +25,7 @@ impl Location<'_> {
         self.data_dir.join("switchproof.db")
     }
 
-    fn existing_sqlite_file(&self) -> anyhow::Result<PathBuf> {
+    pub fn existing_sqlite_file(&self) -> anyhow::Result<PathBuf> {
         let file = self.sqlite_file();
         ensure!(file.exists(), "there is no installation in {}; name it with --data-dir", self.data_dir.display());
         Ok(file)

@@ -1,17 +1,20 @@
 //! Management and runtime keys.
 
+use itertools::Itertools;
 use switchproof_domain::{
     access::{Credential, KeyKind, Permission, Permissions},
     audit::AuditAction,
     digest::Digest,
     id::KeyId,
-    refusal::{Code, Refusal},
+    refusal::Refusal,
+    team::may_revoke,
     text,
 };
 
-use super::{Access, App, Result};
+use super::{Access, App, Page, Paging, Result};
+pub use crate::store::keys::{Key, Listed};
 use crate::{
-    store::{keys, scopes},
+    store::{Tx, keys, scopes},
     system::{new_id, new_token},
 };
 
@@ -22,16 +25,14 @@ pub struct CreatedKey {
 }
 
 pub async fn create(app: &App, access: &Access, kind: KeyKind, name: &str, asked: Permissions) -> Result<CreatedKey> {
-    let Credential::Person(made_by) = access.credential else {
-        return Err(Refusal::new(Code::PermissionDenied, "Only a signed-in person can make a key.").into());
-    };
+    let made_by = access.person()?;
     let (prefix, permissions) = match kind {
         KeyKind::Management => ("spm", asked),
         KeyKind::Runtime => access.require(Permission::ConfigWrite).map(|()| ("spr", Permissions::default()))?,
     };
     permissions.0.iter().try_for_each(|permission| access.require(*permission))?;
     let secret = format!("{prefix}_{}", new_token());
-    let key = keys::Key {
+    let key = Key {
         id: new_id(),
         environment_id: access.env(),
         kind,
@@ -45,7 +46,37 @@ pub async fn create(app: &App, access: &Access, kind: KeyKind, name: &str, asked
     let mut tx = app.db.write().await?;
     keys::insert(&mut tx, &key).await?;
     scopes::move_serving_version(&mut tx).await?;
-    access.audit(app, &mut tx, AuditAction::KeyCreated, key.id, format!("Made the {kind} key “{}”", key.name)).await?;
+    let held = if key.permissions.0.is_empty() {
+        String::new()
+    } else {
+        format!(" with {}", key.permissions.0.iter().join(", "))
+    };
+    let summary = format!("Made the {kind} key “{}”{held}", key.name);
+    access.audit(app, &mut tx, AuditAction::KeyCreated, key.id, summary).await?;
     tx.commit().await?;
     Ok(CreatedKey { id: key.id, secret })
+}
+
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Listed>> {
+    access.require(Permission::MetadataRead)?;
+    Ok(keys::list(&mut app.db.read().await?, access.env(), paging).await?)
+}
+
+pub async fn revoke(app: &App, access: &Access, id: KeyId) -> Result<Key> {
+    let mut tx = app.db.write().await?;
+    scopes::move_epoch(&mut tx, access.scope.workspace).await?;
+    let key =
+        keys::revoke(&mut tx, access.env(), id, app.now()).await?.ok_or_else(|| Refusal::not_found("working key"))?;
+    check_revocable(access, &key)?;
+    audit_revoked(app, access, &mut tx, &key).await?;
+    tx.commit().await?;
+    Ok(key)
+}
+
+pub fn check_revocable(access: &Access, key: &Key) -> Result<(), Refusal> {
+    may_revoke(access, key.kind, access.credential == Credential::Person(key.made_by))
+}
+
+pub(super) async fn audit_revoked(app: &App, access: &Access, tx: &mut Tx, key: &Key) -> Result<()> {
+    access.audit(app, tx, AuditAction::KeyRevoked, key.id, format!("Revoked the {} key “{}”", key.kind, key.name)).await
 }

@@ -3,6 +3,7 @@
 
 pub mod access;
 pub mod accounts;
+pub mod audit;
 pub mod bounds;
 pub mod budget;
 pub mod captures;
@@ -21,8 +22,11 @@ pub mod identity;
 pub mod imports;
 pub mod insights;
 pub mod installation;
+pub mod invitations;
 pub mod keys;
+pub mod members;
 pub mod metering;
+pub mod oidc;
 pub mod passwords;
 pub mod plans;
 pub mod projection;

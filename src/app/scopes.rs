@@ -1,13 +1,20 @@
 //! Workspaces, applications, gateways and environments, and their settings.
 
 use switchproof_domain::{
-    access::Credential,
-    id::{EnvironmentId, UserId},
+    access::{Credential, Permission, Role},
+    audit::AuditAction,
+    id::{EnvironmentId, OrgId, UserId},
+    money::NanoUsd,
+    team::{Level, check_sample_limit},
+    text,
 };
 
-use super::{Access, App, Result, access};
-use crate::store::scopes;
+use super::{Access, App, Result, Scope, access, members::as_owner};
 pub use crate::store::scopes::Place;
+use crate::{
+    store::{Tx, members, scopes},
+    system::new_id,
+};
 
 /// The environments that a person belongs to, oldest first.
 pub async fn places(app: &App, user: UserId) -> Result<Vec<Place>> {
@@ -19,4 +26,93 @@ pub async fn visit(app: &App, user: UserId, environment: EnvironmentId) -> Resul
     let mut tx = app.db.read().await?;
     let access = access::enter_in(&mut tx, Credential::Person(user), environment).await?;
     Ok((access, scopes::places(&mut tx, user).await?))
+}
+
+pub struct NewScope {
+    pub level: Level,
+    pub name: String,
+    /// Read only for a workspace.
+    pub monthly_budget: NanoUsd,
+    pub content_grant: bool,
+}
+
+/// Adds a sibling of one of the caller's scopes, with one of each scope below it. The caller is its only member.
+pub async fn create(app: &App, access: &Access, new: NewScope) -> Result<EnvironmentId> {
+    let mut tx = as_owner(app, access).await?;
+    let (user, name, here) = (access.person()?, text::name("name", &new.name)?, access.scope);
+    let fresh = fresh_scope(here.org);
+    let scope = match new.level {
+        Level::Workspace => fresh,
+        Level::Application => Scope { workspace: here.workspace, ..fresh },
+        Level::Gateway => Scope { workspace: here.workspace, app: here.app, ..fresh },
+        Level::Environment => Scope { environment: fresh.environment, ..here },
+    };
+    insert_from(app, &mut tx, &scope, new.level, &name, new.monthly_budget).await?;
+    members::set(&mut tx, scope.environment, user, Role::Owner, new.content_grant).await?;
+    scopes::move_epoch(&mut tx, scope.workspace).await?;
+    let summary = format!("Made the {} “{name}”, as its {}", new.level, Role::Owner.with_grant(new.content_grant));
+    let there = access::enter_in(&mut tx, access.credential, scope.environment).await?;
+    for log in [access, &there] {
+        log.audit(app, &mut tx, AuditAction::EnvironmentCreated, scope.environment, &summary).await?;
+    }
+    tx.commit().await?;
+    Ok(scope.environment)
+}
+
+pub(super) fn fresh_scope(org: OrgId) -> Scope {
+    Scope { org, workspace: new_id(), app: new_id(), gateway: new_id(), environment: new_id() }
+}
+
+/// Stores the scope's `top` level under `name`, and each level below it under its default name.
+pub(super) async fn insert_from(
+    app: &App,
+    tx: &mut Tx,
+    scope: &Scope,
+    top: Level,
+    name: &str,
+    monthly_budget: NanoUsd,
+) -> Result<()> {
+    for &level in Level::ALL.iter().filter(|level| **level >= top) {
+        let name = if level == top { name } else { level.default_name() };
+        match level {
+            Level::Workspace => scopes::insert_workspace(tx, scope, name, monthly_budget).await?,
+            Level::Application => scopes::insert_application(tx, scope, name).await?,
+            Level::Gateway => scopes::insert_gateway(tx, scope, name).await?,
+            Level::Environment => scopes::insert_environment(tx, scope, name, app.now()).await?,
+        }
+    }
+    Ok(())
+}
+
+pub async fn rename(app: &App, access: &Access, names: &[(Level, &str)]) -> Result<()> {
+    access.require(Permission::ConfigWrite)?;
+    let mut tx = app.db.write().await?;
+    for &(level, typed) in names {
+        let name = text::name(level.as_str(), typed)?;
+        if scopes::rename(&mut tx, &access.scope, level, &name).await? {
+            let summary = format!("Renamed the {level} to “{name}”");
+            access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
+        }
+    }
+    Ok(tx.commit().await?)
+}
+
+/// Protection binds those who deploy, so it is an owner's to lift.
+pub async fn set_protected(app: &App, access: &Access, protected: bool) -> Result<()> {
+    let mut tx = as_owner(app, access).await?;
+    scopes::set_protected(&mut tx, access.env(), protected).await?;
+    scopes::move_epoch(&mut tx, access.scope.workspace).await?;
+    let summary = if protected { "Protected the environment" } else { "Lifted the environment's protection" };
+    access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn set_sample_limit(app: &App, access: &Access, limit: i64) -> Result<()> {
+    access.require(Permission::ConfigWrite)?;
+    check_sample_limit(limit)?;
+    let mut tx = app.db.write().await?;
+    scopes::set_sample_limit(&mut tx, access.scope.workspace, limit).await?;
+    let summary = format!("Set the sample limit to {}", text::counted(limit, "case"));
+    access.audit(app, &mut tx, AuditAction::SettingsChanged, access.scope.workspace, summary).await?;
+    Ok(tx.commit().await?)
 }

@@ -9,10 +9,15 @@ use switchproof_domain::{
     id::{EnvironmentId, OrgId, UserId},
     money::NanoUsd,
     refusal::Code,
-    require, text,
+    require,
+    team::Level,
+    text,
 };
 
-use super::{App, Result, Scope, access, passwords};
+use super::{
+    App, Result, Scope, access, passwords,
+    scopes::{fresh_scope, insert_from},
+};
 use crate::{
     store::{Tx, accounts, members, scopes},
     system::new_id,
@@ -82,11 +87,8 @@ pub async fn create_organization(app: &App, tx: &mut Tx, name: &str, monthly_bud
 }
 
 async fn create_workspace(app: &App, tx: &mut Tx, org: OrgId, monthly_budget: NanoUsd) -> Result<Scope> {
-    let scope = Scope { org, workspace: new_id(), app: new_id(), gateway: new_id(), environment: new_id() };
-    scopes::insert_workspace(tx, &scope, "Main workspace", monthly_budget).await?;
-    scopes::insert_application(tx, &scope, "Main application").await?;
-    scopes::insert_gateway(tx, &scope, "Main gateway").await?;
-    scopes::insert_environment(tx, &scope, "Production", app.now()).await?;
+    let scope = fresh_scope(org);
+    insert_from(app, tx, &scope, Level::Workspace, Level::Workspace.default_name(), monthly_budget).await?;
     Ok(scope)
 }
 

@@ -2,13 +2,14 @@
 
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
+use ipnet::IpNet;
 use switchproof_domain::{id::NodeId, timestamp::Timestamp};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{evidence::EndedRuns, installation::Location, metering::Meter, serving::Serving};
 use crate::{
-    provider::{Providers, Vault},
+    provider::{Providers, Vault, identity::IdentityProvider},
     store::Db,
     system::{Clock, new_id},
 };
@@ -22,6 +23,9 @@ pub struct Settings {
     pub public_url: String,
     /// The loopback and private hosts that the operator lets connections point at.
     pub private_hosts: Vec<String>,
+    /// The proxies whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<IpNet>,
+    pub identity_provider: Option<IdentityProvider>,
     /// Serves live traffic and nothing else.
     pub gateway_only: bool,
     /// Every page says that the provider is simulated.

@@ -1,5 +1,6 @@
 //! The commands. Results go to standard output; logs and progress to standard error.
 
+mod accounts;
 mod backup;
 pub mod cloud;
 mod serve;
@@ -25,6 +26,8 @@ enum Command {
     Data(backup::Command),
     /// Work an exported run's digests, outcome and cost out again, offline
     Verify(verify::Verify),
+    /// Lock an account, and print a one-time link with which its holder chooses a new password
+    ResetPassword(accounts::ResetPassword),
     /// Work with a running server through its API
     Cloud(Box<cloud::Cloud>),
     /// Print the completion script for a shell
@@ -39,6 +42,7 @@ pub async fn run() -> ExitCode {
         Command::Serve(flags) => serve::run(flags).await,
         Command::Data(command) => backup::run(command).await,
         Command::Verify(flags) => verify::run(flags),
+        Command::ResetPassword(flags) => accounts::reset_password(flags).await,
         Command::Cloud(cloud) => cloud::run(*cloud).await,
         Command::Completions { shell } => completions(shell),
     };

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use tokio::net::{TcpListener, TcpSocket};
 use tracing_subscriber::EnvFilter;
 
+use super::accounts::SignInFlags;
 use crate::{
     app::{App, Settings, installation::Location, setup},
     server,
@@ -39,6 +40,8 @@ pub struct ServerFlags {
     /// Let connections point at this loopback or private host, such as localhost:11434 (repeatable)
     #[arg(long, env = "SWITCHPROOF_ALLOW_PRIVATE_HOST", value_name = "HOST[:PORT]", value_delimiter = ',')]
     allow_private_host: Vec<String>,
+    #[command(flatten)]
+    sign_in: SignInFlags,
     /// Serve live traffic only: no portal, API or runner
     #[arg(long, env = "SWITCHPROOF_GATEWAY_ONLY")]
     gateway_only: bool,
@@ -80,6 +83,8 @@ impl ServerFlags {
             database_url: self.data.database_url,
             public_url,
             private_hosts: self.allow_private_host,
+            identity_provider: self.sign_in.identity_provider(),
+            trusted_proxies: self.sign_in.trusted_proxy,
             gateway_only: self.gateway_only,
             demo: false,
         };

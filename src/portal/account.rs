@@ -1,58 +1,60 @@
-//! Signing in and out.
+//! A person's own account page.
 
 use askama::Template;
 use axum::{
     Router,
-    extract::State,
-    http::uri::PathAndQuery,
     routing::{get, post},
 };
 use tower_sessions::Session;
 
-use super::{Form, Reply, extract::ClientAddress, redirect, render, session};
-use crate::app::{App, accounts, sessions, setup};
+use super::{Form, Frame, Reply, Visit, done, extract::ClientAddress, redirect, render, session};
+use crate::app::{
+    App,
+    accounts::{self, Profile},
+    sessions,
+};
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route("/sign-in", get(sign_in_page).post(sign_in))
-        .route("/sign-in/link", get(sign_in_by_link))
-        .route("/sign-out", post(sign_out))
+        .route("/e/{env}/account", get(page).post(rename))
+        .route("/e/{env}/account/password", post(change_password))
+        .route("/e/{env}/account/sign-out-everywhere", post(sign_out_everywhere))
 }
 
 #[derive(Template)]
-#[template(path = "account/sign_in.html")]
-struct SignInPage {
-    demo: bool,
-    awaits_setup: bool,
+#[template(path = "account/show.html")]
+struct AccountPage {
+    frame: Frame,
+    profile: Profile,
     form: Form,
 }
 
-async fn sign_in_page(State(app): State<App>, form: Form) -> Reply {
-    render(SignInPage { demo: app.settings.demo, awaits_setup: setup::is_pending(&app).await?, form })
+async fn page(Visit { app, access, frame }: Visit, form: Form) -> Reply {
+    let profile = accounts::profile(&app, access.person()?).await?;
+    render(AccountPage { frame, form: form.or("name", &profile.name), profile })
 }
 
-async fn sign_in(State(app): State<App>, ClientAddress(address): ClientAddress, session: Session, form: Form) -> Reply {
-    match accounts::sign_in(&app, form.get("email"), form.get("password"), address).await {
-        Ok(user) => {
-            session::begin(&session, user).await?;
-            redirect(local(form.get("next")))
-        }
-        Err(error) => form.refused(error, |form| sign_in_page(State(app), form)).await,
+async fn rename(visit: Visit, form: Form) -> Reply {
+    match accounts::rename(&visit.app, visit.access.person()?, form.get("name")).await {
+        Ok(()) => done(visit.frame.urls.account(), "Your name is saved."),
+        Err(error) => form.refused(error, |form| page(visit, form)).await,
     }
 }
 
-async fn sign_in_by_link(State(app): State<App>, session: Session, form: Form) -> Reply {
-    session::begin(&session, accounts::sign_in_by_link(&app, form.get("token")).await?).await?;
-    redirect("/")
+async fn change_password(visit: Visit, ClientAddress(address): ClientAddress, session: Session, form: Form) -> Reply {
+    let user = visit.access.person()?;
+    match accounts::change_password(&visit.app, user, form.get("current_password"), form.get("password"), address).await
+    {
+        Ok(()) => {
+            session::begin(&session, user).await?;
+            done(visit.frame.urls.account(), "Your password is changed, and your other devices are signed out.")
+        }
+        Err(error) => form.refused(error, |form| page(visit, form)).await,
+    }
 }
 
-async fn sign_out(session: Session) -> Reply {
+async fn sign_out_everywhere(Visit { app, access, .. }: Visit, session: Session) -> Reply {
+    sessions::end_all(&app, access.person()?).await?;
     session.flush().await.map_err(sessions::fault)?;
     redirect("/sign-in")
-}
-
-/// Where to go after sign-in: only ever a path here. A browser reads `//host` and `/\host` as another site.
-fn local(next: &str) -> &str {
-    let ours = next.strip_prefix('/').is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_alphabetic()));
-    if ours && next.is_ascii() && next.parse::<PathAndQuery>().is_ok() { next } else { "/" }
 }

@@ -6,8 +6,9 @@ use axum::{
     extract::{ConnectInfo, FromRequestParts},
     http::request::Parts,
 };
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
-use switchproof_domain::refusal::Refusal;
+use switchproof_domain::{account::client_address, refusal::Refusal};
 
 use super::{Failure, Form};
 use crate::app::App;
@@ -35,14 +36,18 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     }
 }
 
-/// Where the request came from.
+/// Where the request came from, looking past trusted proxies.
 pub struct ClientAddress(pub IpAddr);
 
 impl FromRequestParts<App> for ClientAddress {
     type Rejection = Failure;
 
-    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Failure> {
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
         let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
-        Ok(Self(peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip())))
+        let peer = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
+        let headers = parts.headers.get_all("x-forwarded-for");
+        let forwarded_for = headers.iter().map(|hops| String::from_utf8_lossy(hops.as_bytes())).join(",");
+        let trusted = |hop: &IpAddr| app.settings.trusted_proxies.iter().any(|network| network.contains(hop));
+        Ok(Self(client_address(peer, &forwarded_for, trusted)))
     }
 }

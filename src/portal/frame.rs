@@ -131,6 +131,11 @@ impl Frame {
         })
     }
 
+    /// This environment, with the names above it.
+    pub fn place(&self) -> Option<&Place> {
+        self.places.iter().find(|place| place.id == self.urls.0)
+    }
+
     pub fn initial(&self) -> String {
         self.person.chars().take(1).collect()
     }

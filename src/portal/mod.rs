@@ -35,6 +35,7 @@
 
 mod account;
 pub mod assets;
+mod audit;
 mod bounds;
 mod connections;
 mod extract;
@@ -42,9 +43,14 @@ pub mod filters;
 mod form;
 mod frame;
 mod home;
+mod join;
+mod keys;
 mod reply;
 pub mod session;
+mod settings;
 mod setup;
+mod sign_in;
+mod team;
 pub mod traffic;
 mod urls;
 
@@ -73,10 +79,16 @@ fn pages() -> Router<App> {
     for routes in [
         // One line for each module.
         account::routes(),
+        audit::routes(),
         bounds::routes(),
         connections::routes(),
         home::routes(),
+        join::routes(),
+        keys::routes(),
+        settings::routes(),
         setup::routes(),
+        sign_in::routes(),
+        team::routes(),
         traffic::routes(),
     ] {
         pages = pages.merge(routes);

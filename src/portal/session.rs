@@ -33,6 +33,7 @@ pub async fn credential(parts: &Parts) -> app::Result<Option<Credential>> {
     Ok(read(parts, USER).await?.map(Credential::Person))
 }
 
+/// Whoever is signed in. As `Result<SignedIn, Failure>`, it lets anonymous visitors through.
 pub struct SignedIn(pub UserId);
 
 impl FromRequestParts<App> for SignedIn {

@@ -8,6 +8,8 @@ use tower_sessions::Session;
 use super::{Form, Reply, Urls, redirect, render, session};
 use crate::app::{App, accounts, setup};
 
+pub(super) const SUGGESTED_MONTHLY_BUDGET: &str = "50";
+
 pub fn routes() -> Router<App> {
     Router::new().route("/setup", get(show).post(complete))
 }
@@ -20,7 +22,7 @@ struct SetupPage {
 }
 
 async fn show(State(app): State<App>, form: Form) -> Reply {
-    page(app, Form::default().with("token", form.get("token")).with("monthly_budget", "50")).await
+    page(app, Form::default().with("token", form.get("token")).with("monthly_budget", SUGGESTED_MONTHLY_BUDGET)).await
 }
 
 async fn page(app: App, form: Form) -> Reply {

@@ -2,6 +2,7 @@
 
 mod clients;
 mod endpoint;
+pub mod identity;
 pub mod price_list;
 mod vault;
 

@@ -16,8 +16,9 @@ pub async fn by_email(tx: &mut Tx, email: &str) -> Result<Option<User>> {
     tx.optional("SELECT * FROM users WHERE email = $1", &[&email]).await
 }
 
-pub async fn set_name(tx: &mut Tx, user: UserId, name: &str) -> Result<()> {
-    tx.execute("UPDATE users SET name = $2 WHERE id = $1", &[&user, &name]).await.map(drop)
+/// Whether the name was another before.
+pub async fn set_name(tx: &mut Tx, user: UserId, name: &str) -> Result<bool> {
+    Ok(tx.execute("UPDATE users SET name = $2 WHERE id = $1 AND name <> $2", &[&user, &name]).await? == 1)
 }
 
 pub async fn set_password(tx: &mut Tx, user: UserId, hash: Option<String>) -> Result<()> {

@@ -7,7 +7,7 @@ use switchproof_domain::{
     timestamp::Timestamp,
 };
 
-use super::{Result, Tx};
+use super::{Page, Paging, Result, Tx};
 
 #[derive(Clone, Debug, FromRow)]
 pub struct User {
@@ -23,6 +23,7 @@ pub struct User {
 pub struct Member {
     pub user_id: UserId,
     pub name: String,
+    pub email: String,
     pub role: Role,
     pub content_grant: bool,
 }
@@ -33,6 +34,10 @@ impl Member {
     }
 }
 
+const MEMBERS: &str = "
+    SELECT m.user_id, u.name, u.email, m.role, m.content_grant FROM memberships m JOIN users u ON u.id = m.user_id
+    WHERE m.environment_id = $1";
+
 pub async fn insert_user(tx: &mut Tx, user: &User) -> Result<()> {
     let sql = "INSERT INTO users (id, org_id, email, name, password_hash, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
     let User { id, org_id, email, name, password_hash, created_at } = user;
@@ -40,9 +45,23 @@ pub async fn insert_user(tx: &mut Tx, user: &User) -> Result<()> {
 }
 
 pub async fn find(tx: &mut Tx, environment: EnvironmentId, user: UserId) -> Result<Option<Member>> {
-    let sql = "SELECT m.user_id, u.name, m.role, m.content_grant FROM memberships m JOIN users u ON u.id = m.user_id
-               WHERE m.user_id = $1 AND m.environment_id = $2";
-    tx.optional(sql, &[&user, &environment]).await
+    tx.optional(&format!("{MEMBERS} AND m.user_id = $2"), &[&environment, &user]).await
+}
+
+pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<Member>> {
+    let sql = format!("{MEMBERS} ORDER BY lower(u.name), u.id LIMIT $2 OFFSET $3");
+    Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
+}
+
+pub async fn count_owners(tx: &mut Tx, environment: EnvironmentId) -> Result<i64> {
+    tx.value("SELECT COUNT(*) FROM memberships WHERE environment_id = $1 AND role = $2", &[&environment, &Role::Owner])
+        .await
+}
+
+pub async fn delete(tx: &mut Tx, environment: EnvironmentId, user: UserId) -> Result<()> {
+    tx.execute("DELETE FROM memberships WHERE environment_id = $1 AND user_id = $2", &[&environment, &user])
+        .await
+        .map(drop)
 }
 
 pub async fn set(tx: &mut Tx, environment: EnvironmentId, user: UserId, role: Role, content_grant: bool) -> Result<()> {

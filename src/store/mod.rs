@@ -16,6 +16,7 @@ pub mod drafts;
 pub mod heads;
 pub mod imports;
 pub mod insights;
+pub mod invitations;
 pub mod keys;
 pub mod leases;
 pub mod members;

@@ -6,11 +6,12 @@ use switchproof_domain::{
     id::{ApplicationId, EnvironmentId, GatewayId, OrgId, UserId, WorkspaceId},
     limits::DEFAULT_SAMPLE_LIMIT,
     money::NanoUsd,
+    team::Level,
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::{Result, Tx};
+use super::{Result, Tx, db::Param};
 
 /// An environment and everything above it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromRow, ToSchema)]
@@ -43,6 +44,15 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn name_of(&self, level: Level) -> &str {
+        match level {
+            Level::Workspace => &self.workspace,
+            Level::Application => &self.application,
+            Level::Gateway => &self.gateway,
+            Level::Environment => &self.name,
+        }
+    }
+
     pub fn within(&self) -> String {
         format!("{} › {} › {}", self.workspace, self.application, self.gateway)
     }
@@ -94,6 +104,25 @@ pub async fn insert_gateway(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()
 pub async fn insert_environment(tx: &mut Tx, scope: &Scope, name: &str, now: Timestamp) -> Result<()> {
     let sql = "INSERT INTO environments (id, gateway_id, name, created_at) VALUES ($1, $2, $3, $4)";
     tx.execute(sql, &[&scope.environment, &scope.gateway, &name, &now]).await.map(drop)
+}
+
+/// Whether the name was another before.
+pub async fn rename(tx: &mut Tx, scope: &Scope, level: Level, name: &str) -> Result<bool> {
+    let (table, id): (_, &dyn Param) = match level {
+        Level::Workspace => ("workspaces", &scope.workspace),
+        Level::Application => ("applications", &scope.app),
+        Level::Gateway => ("gateways", &scope.gateway),
+        Level::Environment => ("environments", &scope.environment),
+    };
+    Ok(tx.execute(&format!("UPDATE {table} SET name = $2 WHERE id = $1 AND name <> $2"), &[id, &name]).await? == 1)
+}
+
+pub async fn set_protected(tx: &mut Tx, environment: EnvironmentId, protected: bool) -> Result<()> {
+    tx.execute("UPDATE environments SET protected = $2 WHERE id = $1", &[&environment, &protected]).await.map(drop)
+}
+
+pub async fn set_sample_limit(tx: &mut Tx, workspace: WorkspaceId, limit: i64) -> Result<()> {
+    tx.execute("UPDATE workspaces SET sample_limit = $2 WHERE id = $1", &[&workspace, &limit]).await.map(drop)
 }
 
 pub async fn epoch(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {

@@ -1,0 +1,71 @@
+//! `switchproof reset-password`, and the server's flags about signing in.
+
+use std::{net::IpAddr, process::ExitCode};
+
+use clap::Args;
+use ipnet::IpNet;
+use openidconnect::{ClientId, ClientSecret, IssuerUrl};
+use url::Url;
+
+use super::serve::DataFlags;
+use crate::app::{App, Settings, accounts, oidc::IdentityProvider};
+
+#[derive(Args)]
+pub struct SignInFlags {
+    /// Believe X-Forwarded-For from this proxy, an address or a network such as 10.0.0.0/8 (repeatable)
+    #[arg(long, env = "SWITCHPROOF_TRUSTED_PROXY", value_name = "ADDR", value_delimiter = ',', value_parser = network)]
+    pub trusted_proxy: Vec<IpNet>,
+    /// Offer single sign-on through this OpenID Connect provider
+    #[arg(long, env = "SWITCHPROOF_OIDC_ISSUER", value_name = "URL", requires = "oidc_client_id", value_parser = issuer)]
+    oidc_issuer: Option<IssuerUrl>,
+    /// This installation's client id at that provider
+    #[arg(long, env = "SWITCHPROOF_OIDC_CLIENT_ID", value_name = "ID", requires = "oidc_issuer")]
+    oidc_client_id: Option<String>,
+    /// Its client secret; prefer the environment variable, which other users cannot list
+    #[arg(long, env = "SWITCHPROOF_OIDC_CLIENT_SECRET", value_name = "SECRET", hide_env_values = true)]
+    oidc_client_secret: Option<String>,
+}
+
+impl SignInFlags {
+    pub fn identity_provider(&self) -> Option<IdentityProvider> {
+        Some(IdentityProvider {
+            issuer: self.oidc_issuer.clone()?,
+            client_id: ClientId::new(self.oidc_client_id.clone()?),
+            client_secret: self.oidc_client_secret.clone().map(ClientSecret::new),
+        })
+    }
+}
+
+fn network(text: &str) -> Result<IpNet, ipnet::AddrParseError> {
+    text.parse::<IpAddr>().map(IpNet::from).or_else(|_| text.parse())
+}
+
+fn issuer(text: &str) -> Result<IssuerUrl, url::ParseError> {
+    IssuerUrl::new(text.into())
+}
+
+#[derive(Args)]
+pub struct ResetPassword {
+    email: String,
+    #[command(flatten)]
+    data: DataFlags,
+    /// Where people reach this installation, for the link
+    #[arg(long, env = "SWITCHPROOF_PUBLIC_URL", value_name = "URL", default_value = "http://127.0.0.1:8080")]
+    public_url: Url,
+}
+
+pub async fn reset_password(ResetPassword { email, data, public_url }: ResetPassword) -> anyhow::Result<ExitCode> {
+    if data.database_url.is_none() {
+        data.location().existing_sqlite_file()?;
+    }
+    let DataFlags { data_dir, database_url } = data;
+    let public_url = public_url.origin().ascii_serialization();
+    let app = App::open(Settings { data_dir, database_url, public_url, ..Settings::default() }).await?;
+    let link = accounts::reset_password(&app, &email).await;
+    app.close().await;
+    println!("{}", link?);
+    eprintln!(
+        "Their password no longer works and they are signed out. The link lets them choose a new one, for a day."
+    );
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,114 @@
+//! Members and invitations.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use serde::Deserialize;
+use switchproof_domain::{
+    access::{Permission, Role},
+    account::INVITATION_LIFETIME,
+    id::{EnvironmentId, InvitationId, UserId},
+};
+
+use super::{Form, Frame, Path, Query, Reply, Visit, done, filters, render};
+use crate::app::{
+    App, Page, Paging,
+    invitations::{self, Invitation},
+    members::{self, Member},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/settings/members", get(list))
+        .route("/e/{env}/settings/members/invite", get(invite_page).post(invite))
+        .route("/e/{env}/settings/members/invitations/{invitation}/revoke", post(revoke))
+        .route("/e/{env}/settings/members/{user}", get(show).post(change))
+        .route("/e/{env}/settings/members/{user}/remove", post(remove))
+}
+
+#[derive(Template)]
+#[template(path = "settings/members.html")]
+struct MembersPage {
+    frame: Frame,
+    me: UserId,
+    members: Page<Member>,
+    invitations: Option<Page<Invitation>>,
+}
+
+#[derive(Deserialize)]
+struct Cursors {
+    cursor: Option<u32>,
+    invited: Option<u32>,
+}
+
+async fn list(Visit { app, access, frame }: Visit, Query(Cursors { cursor, invited }): Query<Cursors>) -> Reply {
+    let members = members::list(&app, &access, Paging { cursor, limit: None }).await?;
+    let invitations = match frame.can_manage() {
+        true => Some(invitations::list(&app, &access, Paging { cursor: invited, limit: None }).await?),
+        false => None,
+    };
+    render(MembersPage { frame, me: access.person()?, members, invitations })
+}
+
+#[derive(Template)]
+#[template(path = "settings/invite.html")]
+struct InvitePage {
+    frame: Frame,
+    form: Form,
+    link: Option<String>,
+}
+
+async fn invite_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
+    access.require(Permission::MembersManage)?;
+    render(InvitePage { frame, form: form.or("role", Role::Reviewer), link: None })
+}
+
+/// Answers with the link rather than redirecting, so that the link is stored nowhere.
+async fn invite(visit: Visit, form: Form) -> Reply {
+    match async { invitations::invite(&visit.app, &visit.access, form.get("email"), form.parse()?).await }.await {
+        Ok(link) => render(InvitePage { frame: visit.frame, form, link: Some(link) }),
+        Err(error) => form.refused(error, |form| invite_page(visit, form)).await,
+    }
+}
+
+async fn revoke(Visit { app, access, frame }: Visit, Path((_, id)): Path<(EnvironmentId, InvitationId)>) -> Reply {
+    invitations::revoke(&app, &access, id).await?;
+    done(frame.urls.members(), "The invitation's link no longer works.")
+}
+
+#[derive(Template)]
+#[template(path = "settings/member.html")]
+struct MemberPage {
+    frame: Frame,
+    member: Member,
+    form: Form,
+}
+
+async fn show(visit: Visit, Path((_, user)): Path<(EnvironmentId, UserId)>) -> Reply {
+    member_page(visit, user, Form::default()).await
+}
+
+async fn member_page(Visit { app, access, frame }: Visit, user: UserId, mut form: Form) -> Reply {
+    let member = members::get(&app, &access, user).await?;
+    if form.get("role").is_empty() {
+        form = form.with("role", member.role).with("content_grant", member.content_grant);
+    }
+    render(MemberPage { frame, member, form })
+}
+
+async fn change(visit: Visit, Path((_, user)): Path<(EnvironmentId, UserId)>, form: Form) -> Reply {
+    match async { members::change(&visit.app, &visit.access, user, form.parse()?).await }.await {
+        Ok(()) => done(visit.frame.urls.members(), "Saved. It applies from their next request."),
+        Err(error) => form.refused(error, |form| member_page(visit, user, form)).await,
+    }
+}
+
+async fn remove(visit: Visit, Path((_, user)): Path<(EnvironmentId, UserId)>) -> Reply {
+    match members::remove(&visit.app, &visit.access, user).await {
+        Ok(_) if visit.access.person()? == user => done("/", format!("You have left {}.", visit.frame.environment)),
+        Ok(member) => done(visit.frame.urls.members(), format!("{} is no longer a member.", member.name)),
+        Err(error) => Form::default().refused(error, |form| member_page(visit, user, form)).await,
+    }
+}

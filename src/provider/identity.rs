@@ -1,0 +1,112 @@
+//! The single sign-on provider: OpenID Connect's authorization code flow, with PKCE, a nonce and a state.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use futures_util::future::BoxFuture;
+use openidconnect::{
+    AsyncHttpClient, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
+    EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier,
+    RedirectUrl, Scope, TokenResponse,
+    core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata, CoreUserInfoClaims},
+};
+use serde::{Deserialize, Serialize};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Named by the operator, and so free to be at a private address.
+#[derive(Clone, Debug)]
+pub struct IdentityProvider {
+    pub issuer: IssuerUrl,
+    pub client_id: ClientId,
+    pub client_secret: Option<ClientSecret>,
+}
+
+/// What the browser's session holds while the person is away at the provider.
+#[derive(Serialize, Deserialize)]
+pub struct Challenge {
+    state: CsrfToken,
+    nonce: Nonce,
+    verifier: PkceCodeVerifier,
+}
+
+pub struct Identity {
+    pub subject: String,
+    /// Absent unless the provider says that it is verified.
+    pub verified_email: Option<String>,
+    pub name: Option<String>,
+}
+
+type Client =
+    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
+
+impl IdentityProvider {
+    /// Where to send the browser.
+    pub async fn challenge(&self, return_url: String) -> anyhow::Result<(String, Challenge)> {
+        let client = self.discover(&Http::new()?, return_url).await?;
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let (url, state, nonce) = client
+            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
+            .add_scopes(["email", "profile"].map(|scope| Scope::new(scope.into())))
+            .set_pkce_challenge(challenge)
+            .url();
+        Ok((url.into(), Challenge { state, nonce, verifier }))
+    }
+
+    pub async fn identify(
+        &self,
+        return_url: String,
+        sent: Challenge,
+        state: &str,
+        code: &str,
+    ) -> anyhow::Result<Identity> {
+        ensure!(sent.state.secret() == state, "the state is not the one that this browser was given");
+        let http = Http::new()?;
+        let client = self.discover(&http, return_url).await?;
+        let exchange = client.exchange_code(AuthorizationCode::new(code.into()))?.set_pkce_verifier(sent.verifier);
+        let tokens = exchange.request_async(&http).await?;
+        let id_token = tokens.id_token().context("the provider sent no ID token")?;
+        let subject = id_token.claims(&client.id_token_verifier(), &sent.nonce)?.subject().clone();
+        // In this flow the standard puts the email at the user info endpoint; the ID token need not hold it.
+        let user_info = client.user_info(tokens.access_token().clone(), Some(subject.clone()))?;
+        let claims: CoreUserInfoClaims = user_info.request_async(&http).await?;
+        Ok(Identity {
+            subject: subject.into(),
+            verified_email: claims
+                .email()
+                .filter(|_| claims.email_verified() == Some(true))
+                .map(|email| email.to_string()),
+            name: claims.name().and_then(|name| name.get(None)).map(|name| name.to_string()),
+        })
+    }
+
+    /// Asked anew for each sign-in, so that rotated keys just work and the server starts while the provider is down.
+    async fn discover(&self, http: &Http, return_url: String) -> anyhow::Result<Client> {
+        let metadata = CoreProviderMetadata::discover_async(self.issuer.clone(), http).await?;
+        let client = CoreClient::from_provider_metadata(metadata, self.client_id.clone(), self.client_secret.clone());
+        Ok(client.set_redirect_uri(RedirectUrl::new(return_url)?))
+    }
+}
+
+struct Http(reqwest::Client);
+
+impl Http {
+    fn new() -> reqwest::Result<Self> {
+        reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT).build().map(Self)
+    }
+}
+
+impl<'c> AsyncHttpClient<'c> for Http {
+    type Error = reqwest::Error;
+    type Future = BoxFuture<'c, reqwest::Result<HttpResponse>>;
+
+    fn call(&'c self, request: HttpRequest) -> Self::Future {
+        Box::pin(async move {
+            let response = self.0.execute(request.try_into()?).await?;
+            let mut whole = HttpResponse::default();
+            (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
+            *whole.body_mut() = response.bytes().await?.into();
+            Ok(whole)
+        })
+    }
+}
