@@ -5,6 +5,7 @@ mod edit;
 mod export;
 mod find;
 
+pub(super) use add::add_in;
 pub use add::{Added, AddedCase, add, add_checked};
 pub use edit::{CaseChange, CaseDetail, CaseRevision, CasesChanged, change, get, revise};
 pub use export::export;

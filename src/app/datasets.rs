@@ -1,0 +1,271 @@
+//! Datasets. Every change publishes the next version, and earlier ones stay as they are.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    access::{ContentGrant, Permission},
+    case::CaseDraft,
+    chat::ChatRequest,
+    configuration::ANY_ROUTE,
+    dataset::{Example, Examples, NewExample, Origin},
+    id::{CaseId, DatasetId},
+    refusal::{Code, Refusal},
+    require, text,
+};
+use utoipa::ToSchema;
+
+use super::{Access, App, Page, Paging, Result, cases};
+pub use crate::store::datasets::DatasetVersion;
+use crate::{
+    store::{self, Tx, contents::Content},
+    system::new_id,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDataset {
+    pub name: String,
+    pub examples: Vec<NewExample>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DatasetChange {
+    /// The current version, as the caller saw it.
+    pub expected_version: i64,
+    /// Replaces all the examples.
+    pub examples: Option<Vec<NewExample>>,
+    /// Each replaces any example with its `item_id` or its test case.
+    #[serde(default)]
+    pub add: Vec<NewExample>,
+    /// By `item_id`.
+    #[serde(default)]
+    pub remove: Vec<String>,
+}
+
+/// A version with one page of its examples.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Dataset {
+    #[serde(flatten)]
+    pub version: DatasetVersion,
+    pub examples: Vec<ShownExample>,
+    pub next_cursor: Option<u32>,
+    pub content_withheld: bool,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = DatasetExample)]
+pub struct ShownExample {
+    pub item_id: String,
+    pub origin: Origin,
+    pub case_id: Option<CaseId>,
+    pub case_version: Option<i64>,
+    pub route: String,
+    pub has_label: bool,
+    pub has_notes: bool,
+    /// The start of the question. Absent without `content.read`, like the label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_label: Option<String>,
+}
+
+pub async fn create(app: &App, access: &Access, new: NewDataset) -> Result<DatasetVersion> {
+    access.require(Permission::TestsRun)?;
+    let mut tx = app.db.write().await?;
+    let created = create_in(app, &mut tx, access, new).await?;
+    tx.commit().await?;
+    Ok(created)
+}
+
+pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewDataset) -> Result<DatasetVersion> {
+    let name = text::name("name", &new.name)?;
+    let examples = Examples::new(resolve(tx, access, new.examples).await?)?;
+    insert(app, tx, access, (new_id(), name, 1), &examples).await
+}
+
+/// A change that leaves the examples as they are answers with the current version.
+pub async fn publish(app: &App, access: &Access, id: DatasetId, change: DatasetChange) -> Result<DatasetVersion> {
+    let mut tx = app.db.write().await?;
+    let (current, held) = lock_current(&mut tx, access, id, change.expected_version).await?;
+    let mut examples = match change.examples {
+        Some(examples) => resolve(&mut tx, access, examples).await?,
+        None => held.into_all(),
+    };
+    let added = resolve(&mut tx, access, change.add).await?;
+    let items: HashSet<_> = added.iter().map(|example| &example.item_id).chain(&change.remove).collect();
+    let cases: HashSet<_> = added.iter().filter_map(|example| example.case).map(|(case, _)| case).collect();
+    examples.retain(|old| !items.contains(&old.item_id) && !old.case.is_some_and(|(case, _)| cases.contains(&case)));
+    examples.extend(added);
+    let published = insert_next(app, &mut tx, access, current, examples).await?;
+    tx.commit().await?;
+    Ok(published)
+}
+
+/// Saves an authored example as a test case, and publishes the version in which it refers to that case.
+pub async fn save_as_case(
+    app: &App,
+    access: &Access,
+    id: DatasetId,
+    expected_version: i64,
+    item_id: &str,
+) -> Result<DatasetVersion> {
+    let mut tx = app.db.write().await?;
+    let (current, held) = lock_current(&mut tx, access, id, expected_version).await?;
+    let mut examples = held.into_all();
+    let example = examples.iter_mut().find(|example| example.item_id == item_id && example.case.is_none());
+    let example = example.ok_or_else(|| Refusal::not_found("authored example"))?;
+    let digests = [example.source_digest].into_iter().chain(example.notes_digest).collect_vec();
+    let texts = store::contents::read(&mut tx, ContentGrant::UNSEEN, &digests).await?;
+    let draft = CaseDraft {
+        route: example.route.clone(),
+        expected_label: example.expected_label.clone(),
+        reference_notes: texts.shown(example.notes_digest),
+        ..CaseDraft::from_request(ChatRequest::from_bytes(texts.bytes(example.source_digest)?)?)
+    };
+    let saved = cases::add_in(&mut tx, access.scope.gateway, &[draft.check()?], app.now()).await?.cases[0];
+    example.case = Some((saved.case_id, saved.version));
+    let published = insert_next(app, &mut tx, access, current, examples).await?;
+    tx.commit().await?;
+    Ok(published)
+}
+
+/// The current version, unless another is named.
+pub async fn get(app: &App, access: &Access, id: DatasetId, version: Option<i64>, paging: Paging) -> Result<Dataset> {
+    let (version, examples) = load(&mut app.db.read().await?, access, id, version).await?;
+    let Page { items, next_cursor } = paging.slice(examples.into_all()).map(|example| ShownExample {
+        origin: example.origin(),
+        item_id: example.item_id,
+        case_id: example.case.unzip().0,
+        case_version: example.case.unzip().1,
+        route: example.route,
+        has_label: example.expected_label.is_some(),
+        has_notes: example.notes_digest.is_some(),
+        preview: access.content(example.preview),
+        expected_label: access.content(example.expected_label).flatten(),
+    });
+    Ok(Dataset { version, examples: items, next_cursor, content_withheld: !access.has(Permission::ContentRead) })
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<DatasetVersion>> {
+    access.require(Permission::MetadataRead)?;
+    Ok(store::datasets::list(&mut app.db.read().await?, access.env(), paging).await?)
+}
+
+/// The examples whose test cases are marked critical now: what a new definition starts from.
+pub async fn critical_items(app: &App, access: &Access, of: &DatasetVersion) -> Result<Vec<String>> {
+    let mut tx = app.db.read().await?;
+    let (_, examples) = load(&mut tx, access, of.dataset_id, Some(of.version)).await?;
+    let ids = examples.all().iter().filter_map(|example| example.case.unzip().0).collect_vec();
+    let cases = store::cases::histories(&mut tx, access.scope.gateway, &ids).await?;
+    let critical: HashSet<_> = cases.iter().filter(|case| case.critical).map(|case| case.content.case_id).collect();
+    let is_critical = |example: &Example| example.case.is_some_and(|(case, _)| critical.contains(&case));
+    Ok(examples.into_all().into_iter().filter(is_critical).map(|example| example.item_id).collect())
+}
+
+pub(super) async fn load(
+    tx: &mut Tx,
+    access: &Access,
+    id: DatasetId,
+    version: Option<i64>,
+) -> Result<(DatasetVersion, Examples)> {
+    access.require(Permission::MetadataRead)?;
+    let found = store::datasets::find(tx, access.env(), id, version).await?;
+    let found = found.ok_or_else(|| Refusal::not_found("dataset or version"))?;
+    let examples = store::datasets::examples(tx, id, found.version).await?;
+    Ok((found, examples))
+}
+
+async fn lock_current(tx: &mut Tx, access: &Access, id: DatasetId, seen: i64) -> Result<(DatasetVersion, Examples)> {
+    access.require(Permission::TestsRun)?;
+    store::datasets::lock(tx, access.env(), id).await?;
+    let (current, examples) = load(tx, access, id, None).await?;
+    require!(current.version == seen, Code::VersionConflict);
+    Ok((current, examples))
+}
+
+async fn insert_next(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    current: DatasetVersion,
+    examples: Vec<Example>,
+) -> Result<DatasetVersion> {
+    let examples = Examples::new(examples)?;
+    if examples.digest() == current.digest {
+        return Ok(current);
+    }
+    insert(app, tx, access, (current.dataset_id, current.name, current.version + 1), &examples).await
+}
+
+async fn insert(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    (dataset_id, name, version): (DatasetId, String, i64),
+    examples: &Examples,
+) -> Result<DatasetVersion> {
+    let published = DatasetVersion {
+        dataset_id,
+        name,
+        version,
+        current_version: version,
+        digest: examples.digest(),
+        example_count: examples.all().len() as i64,
+        authored_count: examples.all().iter().filter(|example| example.origin() == Origin::Authored).count() as i64,
+        created_by: access.name.clone(),
+        created_at: app.now(),
+    };
+    store::datasets::insert(tx, access.env(), &published, examples).await?;
+    Ok(published)
+}
+
+/// Looks up what saved examples refer to, and stores what authored ones hold.
+async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>) -> Result<Vec<Example>> {
+    Examples::check_count(given.len())?;
+    let (case_ids, notes_ids): (Vec<_>, Vec<_>) = (given.iter())
+        .filter_map(|example| match example {
+            NewExample::SavedCase { case_id, reference_notes_id, .. } => Some((*case_id, *reference_notes_id)),
+            NewExample::Authored { .. } => None,
+        })
+        .unzip();
+    let cases = store::cases::histories(tx, access.scope.gateway, &case_ids).await?;
+    let cases: HashMap<_, _> = cases.iter().map(|case| ((case.content.case_id, case.content.version), case)).collect();
+    let notes = store::contents::objects(tx, access.env(), &notes_ids.into_iter().flatten().collect_vec()).await?;
+
+    let (mut examples, mut contents) = (Vec::new(), Vec::new());
+    for example in given {
+        examples.push(match example {
+            NewExample::SavedCase { item_id, case_id, case_version, expected_label, reference_notes_id: notes_id } => {
+                let unknown = || Refusal::not_found(&format!("test case as {case_id} version {case_version}"));
+                let case = cases.get(&(case_id, case_version)).ok_or_else(unknown)?;
+                let given_notes = notes_id.map(|id| notes.get(&id).ok_or_else(|| Refusal::not_found("content object")));
+                Example {
+                    item_id,
+                    case: Some((case_id, case_version)),
+                    route: case.content.route.clone(),
+                    source_digest: case.content.source_digest,
+                    preview: case.preview.clone(),
+                    expected_label: expected_label.or_else(|| case.content.expected_label.clone()),
+                    notes_digest: given_notes.transpose()?.copied().or(case.content.notes_digest),
+                    notes_id,
+                }
+            }
+            NewExample::Authored { item_id, route, request, expected_label, reference_notes } => {
+                let route = route.unwrap_or_else(|| ANY_ROUTE.to_owned());
+                let case = CaseDraft { route, reference_notes, ..CaseDraft::from_request(request) }.check()?;
+                let preview = case.listing().preview;
+                let (source, notes) = (Content::new(case.source), case.reference_notes.map(Content::new));
+                let (source_digest, notes_digest) = (source.digest, notes.as_ref().map(|notes| notes.digest));
+                contents.extend([source].into_iter().chain(notes));
+                let route = case.route;
+                Example { item_id, case: None, route, source_digest, preview, expected_label, notes_digest, notes_id: None }
+            }
+        });
+    }
+    store::contents::put(tx, &contents.iter().collect_vec()).await?;
+    Ok(examples)
+}

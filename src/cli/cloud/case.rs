@@ -1,0 +1,124 @@
+//! `cloud case …`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+use serde::Serialize;
+use serde_json::{Value, json};
+use switchproof_domain::limits;
+
+use super::{
+    client::Client,
+    flags::PageFlags,
+    output::{self, Column},
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Import a CSV, TSV, xlsx, JSON, JSON Lines or YAML file: all of it, or nothing
+    Import {
+        file: PathBuf,
+        #[command(flatten)]
+        mapping: MappingFlags,
+    },
+    /// List test cases
+    List {
+        #[command(flatten)]
+        filter: FilterFlags,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// Draw a sample in which each label has its share
+    Draw {
+        #[arg(long, value_name = "N")]
+        size: u32,
+        /// The same seed draws the same cases
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u32,
+        #[command(flatten)]
+        filter: FilterFlags,
+    },
+}
+
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "Columns (guessed from the header unless given; - means none)")]
+pub struct MappingFlags {
+    /// The user's message, or a conversation as JSON
+    #[arg(long, value_name = "COLUMN")]
+    input: Option<String>,
+    /// Build the message from several columns: "Translate to {{language}}: {{body}}"
+    #[arg(long, conflicts_with = "input")]
+    template: Option<String>,
+    /// A system prompt
+    #[arg(long, value_name = "COLUMN")]
+    system: Option<String>,
+    /// The expected label
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// Reference notes for a judge
+    #[arg(long, value_name = "COLUMN")]
+    notes: Option<String>,
+    /// yes or no
+    #[arg(long, value_name = "COLUMN")]
+    critical: Option<String>,
+    /// Comma-separated tags
+    #[arg(long, value_name = "COLUMN")]
+    tags: Option<String>,
+    /// The route of every case
+    #[arg(long, help_heading = "Options")]
+    route: Option<String>,
+    /// A tag to give every case
+    #[arg(long, help_heading = "Options")]
+    tag: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct FilterFlags {
+    /// Text in the question or the label; needs content.read
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+    #[arg(long)]
+    tag: Option<String>,
+    #[arg(long)]
+    route: Option<String>,
+}
+
+const CASES: &[Column] = &[
+    ("CASE", "/case_id"),
+    ("VERSION", "/version"),
+    ("ROUTE", "/route"),
+    ("CRITICAL", "/critical"),
+    ("TAGS", "/tags"),
+    ("LABEL", "/expected_label"),
+    ("QUESTION", "/preview"),
+];
+const DRAWN: &[Column] = &[("CASE", "/case_id"), ("VERSION", "/version"), ("CRITICAL", "/critical")];
+
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    match command {
+        Command::Import { file, mapping } => {
+            let unreadable = || format!("cannot read {}", file.display());
+            limits::UPLOAD.check(std::fs::metadata(&file).with_context(unreadable)?.len() as usize)?;
+            let bytes = std::fs::read(&file).with_context(unreadable)?;
+            let name = [("file_name", file.file_name().unwrap_or_default().to_string_lossy())];
+            let call = client.post("test_cases.import", "/test-cases/import");
+            call.query(&name).query(&mapping).upload(bytes).show(imported).await
+        }
+        Command::List { filter, page } => {
+            let call = client.get("test_cases.list", "/test-cases");
+            call.query(&filter).query(&page).show(|page| output::page(page, CASES)).await
+        }
+        Command::Draw { size, seed, filter } => {
+            let asked = json!({ "filter": filter, "draw": { "size": size, "seed": seed } });
+            let call = client.post("test_cases.draw", "/test-cases/draw");
+            call.body(&asked).show(|drawn| output::table(&drawn["cases"], DRAWN)).await
+        }
+    }
+}
+
+fn imported(data: &Value) -> String {
+    let counts = [("created", "/created"), ("already_saved", "/already_saved"), ("repeated", "/repeated")];
+    let notices = output::items(&data["notices"]).iter().map(|notice| output::cell(notice, ""));
+    output::sections([output::fields(data, &counts), notices.collect::<Vec<_>>().join("\n")])
+}

@@ -1,0 +1,110 @@
+//! `cloud dataset …`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Value, json};
+use switchproof_domain::id::DatasetId;
+
+use super::{
+    client::Client,
+    flags::{PageFlags, read_json},
+    output::{self, Column},
+};
+use crate::app::datasets::{DatasetChange, NewDataset};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a dataset; its examples become version 1
+    Create {
+        #[arg(long)]
+        name: String,
+        /// A JSON list of examples
+        #[arg(long, value_name = "FILE")]
+        examples_file: PathBuf,
+    },
+    /// Publish the next version, with these examples in place of the current ones
+    Publish {
+        #[arg(long, value_name = "ID")]
+        dataset: DatasetId,
+        /// The current version, as you read it
+        #[arg(long, value_name = "N")]
+        expected_version: i64,
+        /// A JSON list of examples
+        #[arg(long, value_name = "FILE")]
+        examples_file: PathBuf,
+    },
+    /// Save an authored example as a test case, and publish the version that refers to it
+    SaveAsCase {
+        #[arg(long, value_name = "ID")]
+        dataset: DatasetId,
+        /// The current version, as you read it
+        #[arg(long, value_name = "N")]
+        expected_version: i64,
+        #[arg(long, value_name = "ITEM_ID")]
+        item: String,
+    },
+    /// Show a version and its examples
+    Get {
+        #[arg(long, value_name = "ID")]
+        dataset: DatasetId,
+        /// The current version, unless given
+        #[arg(long, value_name = "N")]
+        dataset_version: Option<i64>,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// List datasets
+    List(PageFlags),
+}
+
+const VERSION: &[Column] = &[
+    ("dataset", "/dataset_id"),
+    ("name", "/name"),
+    ("version", "/version"),
+    ("digest", "/digest"),
+    ("examples", "/example_count"),
+    ("authored", "/authored_count"),
+];
+const DATASETS: &[Column] =
+    &[("DATASET", "/dataset_id"), ("NAME", "/name"), ("VERSION", "/version"), ("EXAMPLES", "/example_count")];
+const EXAMPLES: &[Column] = &[
+    ("ITEM_ID", "/item_id"),
+    ("ORIGIN", "/origin"),
+    ("CASE", "/case_id"),
+    ("CASE_VERSION", "/case_version"),
+    ("LABEL", "/expected_label"),
+];
+
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    let call = match command {
+        Command::Create { name, examples_file } => {
+            client.post("datasets.create", "/datasets").body(&NewDataset { name, examples: read_json(&examples_file)? })
+        }
+        Command::Publish { dataset, expected_version, examples_file } => {
+            let examples = Some(read_json(&examples_file)?);
+            let call = client.post("datasets.versions.create", &format!("/datasets/{dataset}/versions"));
+            call.body(&DatasetChange { expected_version, examples, ..DatasetChange::default() })
+        }
+        Command::SaveAsCase { dataset, expected_version, item } => {
+            let call = client.post("datasets.save_as_case", &format!("/datasets/{dataset}/save-as-case"));
+            call.body(&json!({ "expected_version": expected_version, "item_id": item }))
+        }
+        Command::Get { dataset, dataset_version: None, page } => {
+            client.get("datasets.get", &format!("/datasets/{dataset}")).query(&page)
+        }
+        Command::Get { dataset, dataset_version: Some(version), page } => {
+            client.get("datasets.versions.get", &format!("/datasets/{dataset}/versions/{version}")).query(&page)
+        }
+        Command::List(page) => {
+            return client.get("datasets.list", "/datasets").query(&page).show(|page| output::page(page, DATASETS)).await;
+        }
+    };
+    call.show(version).await
+}
+
+fn version(data: &Value) -> String {
+    let page = |items| output::page(&json!({ "items": items, "next_cursor": data["next_cursor"] }), EXAMPLES);
+    output::sections([output::fields(data, VERSION)].into_iter().chain(data.get("examples").map(page)))
+}
