@@ -117,7 +117,9 @@ fn fault(kind: Kind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<&'
         return Some("origin: authored_example; save it as a test case and add it as saved_case");
     };
     match (kind, &example.expected_label, example.notes_digest) {
-        _ if !seen.insert(case) => Some("case_id: duplicate_case; another example is the same test case, so remove one"),
+        _ if !seen.insert(case) => {
+            Some("case_id: duplicate_case; another example is the same test case, so remove one")
+        }
         (Kind::Labeled, None, _) => Some("expected_label: missing_expected_label; give it a label"),
         (Kind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => {
             Some("expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge")

@@ -45,7 +45,12 @@ async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<
     datasets::list(&app, &access, paging).await
 }
 
-async fn read(app: App, access: Access, Path((id,)): Path<(DatasetId,)>, Query(paging): Query<Paging>) -> Result<Dataset> {
+async fn read(
+    app: App,
+    access: Access,
+    Path((id,)): Path<(DatasetId,)>,
+    Query(paging): Query<Paging>,
+) -> Result<Dataset> {
     datasets::get(&app, &access, id, None, paging).await
 }
 

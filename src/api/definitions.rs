@@ -38,7 +38,10 @@ const PLANNING: &[Code] = &[
     Code::SpendCeilingTooLow,
 ];
 
-const STARTING: &[Code] = &[Code::AppKeyCannotSelectSubject, Code::ContentGrantRequired, Code::SpendCeilingAboveRemaining,
+const STARTING: &[Code] = &[
+    Code::AppKeyCannotSelectSubject,
+    Code::ContentGrantRequired,
+    Code::SpendCeilingAboveRemaining,
     Code::ComparisonDefinitionPlanStale,
     Code::IdempotencyKeyRequired,
     Code::IdempotencyPayloadMismatch,
@@ -66,10 +69,14 @@ pub fn operations() -> Vec<Operation> {
         get("/comparison-definitions/{cdef}/versions/{ver}", "comparison_definitions.versions.get", KIND)
             .about("Read one version of a definition.")
             .to(read_version),
-        post("/comparison-definitions/{cdef}/runs/preflight", "comparison_definitions.runs.preflight", "comparison-definition-plan")
-            .about("Plan a definition's run. It writes nothing and calls nobody, and needs a signed-in session.")
-            .refuses(PLANNING)
-            .to(preflight),
+        post(
+            "/comparison-definitions/{cdef}/runs/preflight",
+            "comparison_definitions.runs.preflight",
+            "comparison-definition-plan",
+        )
+        .about("Plan a definition's run. It writes nothing and calls nobody, and needs a signed-in session.")
+        .refuses(PLANNING)
+        .to(preflight),
         post("/comparison-definitions/{cdef}/runs", "comparison_definitions.runs.start", "comparison-run")
             .created()
             .about("Start the plan that was approved. It spends money, and needs a signed-in session.")

@@ -36,6 +36,8 @@ mod cases;
 mod comparisons;
 mod connections;
 mod content_objects;
+mod datasets;
+mod definitions;
 mod document;
 mod drafts;
 mod evidence;
@@ -88,6 +90,8 @@ pub fn operations() -> Vec<Operation> {
     all.extend(budget::operations());
     all.extend(cases::operations());
     all.extend(content_objects::operations());
+    all.extend(datasets::operations());
+    all.extend(definitions::operations());
     all.extend(connections::operations());
     all.extend(insights::operations());
     all.extend(captures::operations());

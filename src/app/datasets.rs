@@ -262,7 +262,16 @@ async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>) -> Result
                 let (source_digest, notes_digest) = (source.digest, notes.as_ref().map(|notes| notes.digest));
                 contents.extend([source].into_iter().chain(notes));
                 let route = case.route;
-                Example { item_id, case: None, route, source_digest, preview, expected_label, notes_digest, notes_id: None }
+                Example {
+                    item_id,
+                    case: None,
+                    route,
+                    source_digest,
+                    preview,
+                    expected_label,
+                    notes_digest,
+                    notes_id: None,
+                }
             }
         });
     }

@@ -37,7 +37,9 @@ mod account;
 pub mod assets;
 mod audit;
 mod bounds;
+mod cases;
 mod connections;
+mod datasets;
 mod extract;
 pub mod filters;
 mod form;
@@ -79,6 +81,8 @@ fn pages() -> Router<App> {
     for routes in [
         // One line for each module.
         account::routes(),
+        cases::routes(),
+        datasets::routes(),
         audit::routes(),
         bounds::routes(),
         connections::routes(),

@@ -41,9 +41,12 @@ pub async fn insert(tx: &mut Tx, environment: EnvironmentId, new: &DatasetVersio
     let sql = "INSERT INTO dataset_versions
                (dataset_id, version, digest, example_count, authored_count, created_by, created_at, examples)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-    tx.execute(sql, &[dataset_id, version, digest, example_count, authored_count, created_by, &new.created_at, examples])
-        .await
-        .map(drop)
+    tx.execute(
+        sql,
+        &[dataset_id, version, digest, example_count, authored_count, created_by, &new.created_at, examples],
+    )
+    .await
+    .map(drop)
 }
 
 /// The current version, unless another is named.
@@ -64,7 +67,9 @@ pub async fn examples(tx: &mut Tx, id: DatasetId, version: i64) -> Result<Exampl
 
 /// Each dataset's current version.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DatasetVersion>> {
-    let sql = format!("{VERSIONS} AND v.version = d.current_version ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3");
+    let sql = format!(
+        "{VERSIONS} AND v.version = d.current_version ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3"
+    );
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
 

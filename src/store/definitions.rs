@@ -48,7 +48,8 @@ pub async fn insert(tx: &mut Tx, environment: EnvironmentId, row: &DefinitionRow
     let sql = "INSERT INTO definitions (id, environment_id, comparison_id, current_version, created_at)
                VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET current_version = $4";
     tx.execute(sql, &[id, &environment, comparison_id, version, created_at]).await?;
-    let sql = "INSERT INTO definition_versions (definition_id, version, sample_version, created_by, created_at, selection)
+    let sql =
+        "INSERT INTO definition_versions (definition_id, version, sample_version, created_by, created_at, selection)
                VALUES ($1, $2, $3, $4, $5, $6)";
     tx.execute(sql, &[id, version, sample_version, created_by, created_at, selection]).await.map(drop)
 }
@@ -66,7 +67,9 @@ pub async fn find(
 
 /// Each definition's current version.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DefinitionRow>> {
-    let sql = format!("{VERSIONS} AND v.version = d.current_version ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3");
+    let sql = format!(
+        "{VERSIONS} AND v.version = d.current_version ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3"
+    );
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
 

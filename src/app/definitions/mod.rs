@@ -169,7 +169,8 @@ async fn live_release(tx: &mut Tx, access: &Access) -> Result<Option<ReleaseId>>
 }
 
 async fn detail(tx: &mut Tx, access: &Access, row: DefinitionRow, paging: Paging) -> Result<DefinitionDetail> {
-    let examples = store::datasets::examples(tx, row.selection.dataset.dataset_id, row.selection.dataset.version).await?;
+    let examples =
+        store::datasets::examples(tx, row.selection.dataset.dataset_id, row.selection.dataset.version).await?;
     let mut items: HashMap<_, _> =
         examples.into_all().into_iter().filter_map(|example| Some((example.case?.0, example.item_id))).collect();
     let sample = samples::load(tx, row.comparison_id, row.sample_version).await?;

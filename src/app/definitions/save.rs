@@ -146,7 +146,8 @@ pub(super) async fn insert(
     (id, version): (DefinitionId, i64),
     selection: Selection,
 ) -> Result<DefinitionRow> {
-    let (_, examples) = datasets::load(tx, access, selection.dataset.dataset_id, Some(selection.dataset.version)).await?;
+    let (_, examples) =
+        datasets::load(tx, access, selection.dataset.dataset_id, Some(selection.dataset.version)).await?;
     selection.check(comparison.kind, &examples)?;
     require!(selection.state(live_release(tx, access).await?) == State::Active, Code::BaselineReleaseChanged);
     drafts::find(tx, access.env(), selection.candidate_draft_revision).await?;

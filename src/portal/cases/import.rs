@@ -1,0 +1,122 @@
+//! Importing a file: upload it, confirm its columns, save it.
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, Multipart, multipart::MultipartRejection},
+    http::StatusCode,
+    routing::get,
+};
+use switchproof_domain::{
+    access::Permission,
+    digest::Digest,
+    id::EnvironmentId,
+    import::Mapping,
+    limits,
+    refusal::{Code, Refusal},
+};
+
+use super::route_names;
+use crate::{
+    app::{
+        App,
+        imports::{self, Imported, Preview},
+    },
+    portal::{Form, Frame, Path, Reply, Visit, done, filters, redirect, render},
+};
+
+/// Room for a form's boundaries and headers around the file.
+const FRAMING_BYTES: usize = 16 * 1024;
+
+pub fn routes() -> Router<App> {
+    let upload_limit = DefaultBodyLimit::max(limits::UPLOAD.bytes + FRAMING_BYTES);
+    Router::new()
+        .route("/e/{env}/cases/import", get(choose).post(upload).layer(upload_limit))
+        .route("/e/{env}/cases/import/{upload}", get(preview).post(import))
+}
+
+#[derive(Template)]
+#[template(path = "cases/upload.html")]
+struct UploadPage {
+    frame: Frame,
+    form: Form,
+}
+
+async fn choose(visit: Visit) -> Reply {
+    upload_page(visit, Form::default()).await
+}
+
+async fn upload_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
+    access.require(Permission::TestsRun)?;
+    render(UploadPage { frame, form })
+}
+
+async fn upload(visit: Visit, multipart: Result<Multipart, MultipartRejection>) -> Reply {
+    visit.access.require(Permission::TestsRun)?;
+    let holding = async {
+        let (name, bytes) = file_in(multipart.map_err(|_| Code::MalformedRequest)?).await?;
+        imports::hold(&visit.app, &visit.access, &name, bytes).await
+    };
+    match holding.await {
+        Ok(upload) => redirect(visit.frame.urls.to(format_args!("/cases/import/{upload}"))),
+        Err(error) => Form::default().refused(error, |form| upload_page(visit, form)).await,
+    }
+}
+
+async fn file_in(mut multipart: Multipart) -> Result<(String, Vec<u8>), Refusal> {
+    let refusal = |error: axum::extract::multipart::MultipartError| match error.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => limits::UPLOAD.refusal(),
+        _ => Code::MalformedRequest.into(),
+    };
+    let field = multipart.next_field().await.map_err(refusal)?;
+    let field = field.ok_or_else(|| Refusal::invalid("Choose a file first."))?;
+    Ok((field.file_name().unwrap_or_default().to_owned(), field.bytes().await.map_err(refusal)?.into()))
+}
+
+#[derive(Template)]
+#[template(path = "cases/preview.html")]
+struct PreviewPage {
+    frame: Frame,
+    form: Form,
+    preview: Preview,
+    routes: Vec<String>,
+}
+
+type UploadPath = Path<(EnvironmentId, Digest)>;
+
+async fn preview(visit: Visit, Path((_, upload)): UploadPath, form: Form) -> Reply {
+    preview_page(visit, upload, form).await
+}
+
+async fn preview_page(visit: Visit, upload: Digest, typed: Form) -> Reply {
+    let preview = imports::preview(&visit.app, &visit.access, upload, typed.parse()?).await?;
+    let Mapping { input, system, label, notes, critical, tags, .. } = &preview.mapping;
+    let guesses = [
+        ("input", input),
+        ("system", system),
+        ("label", label),
+        ("notes", notes),
+        ("critical", critical),
+        ("tags", tags),
+    ];
+    let form =
+        guesses.into_iter().fold(typed, |form, (field, guess)| form.or(field, guess.as_deref().unwrap_or_default()));
+    let routes = route_names(&visit).await?;
+    render(PreviewPage { frame: visit.frame, form, preview, routes })
+}
+
+#[derive(Template)]
+#[template(path = "cases/imported.html")]
+struct ImportedPage {
+    frame: Frame,
+    imported: Imported,
+}
+
+/// Notices can quote the file, so they get a page of their own and are never stored as a message.
+async fn import(visit: Visit, Path((_, upload)): UploadPath, form: Form) -> Reply {
+    match async { imports::import_held(&visit.app, &visit.access, upload, &form.parse()?).await }.await {
+        Ok(imported) if imported.notices.is_empty() => done(visit.frame.urls.cases(), imported.added.sentence()),
+        Ok(imported) => render(ImportedPage { frame: visit.frame, imported }),
+        Err(error) => form.refused(error, |form| preview_page(visit, upload, form)).await,
+    }
+}

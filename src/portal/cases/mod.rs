@@ -1,0 +1,146 @@
+//! Test cases: the list with its bulk changes, and one case's page.
+
+mod edit;
+mod import;
+mod trial;
+
+use askama::Template;
+use axum::{Router, body::Body, routing::get};
+use serde::Deserialize;
+use switchproof_domain::{
+    case::split_tags,
+    case_outline::Outline,
+    id::{CaseId, EnvironmentId},
+    refusal::Refusal,
+    spreadsheet,
+    text::counted,
+};
+
+use super::{Form, Frame, Path, Query, Reply, Visit, done, download, filters, render};
+use crate::app::{
+    self, App, Page, Paging,
+    cases::{self, CaseChange, CaseDetail, CaseFilter, CaseSummary, Facets},
+    drafts,
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/cases", get(list).post(change))
+        .route("/e/{env}/cases/export", get(export))
+        .route("/e/{env}/cases/{case}", get(show))
+        .merge(edit::routes())
+        .merge(import::routes())
+        .merge(trial::routes())
+}
+
+#[derive(Template)]
+#[template(path = "cases/list.html")]
+struct ListPage {
+    frame: Frame,
+    /// The bulk change.
+    form: Form,
+    query: Form,
+    page: Page<CaseSummary>,
+    count: i64,
+    facets: Facets,
+    is_filtered: bool,
+}
+
+async fn list(visit: Visit, Query(filter): Query<CaseFilter>) -> Reply {
+    list_page(visit, filter, Form::default()).await
+}
+
+async fn list_page(Visit { app, access, frame }: Visit, filter: CaseFilter, form: Form) -> Reply {
+    let query = frame.query();
+    let (page, count, facets) = tokio::try_join!(
+        cases::list(&app, &access, &filter, query.parse()?),
+        cases::count(&app, &access, &filter),
+        cases::facets(&app, &access),
+    )?;
+    render(ListPage { frame, form, query, page, count, facets, is_filtered: filter != CaseFilter::default() })
+}
+
+#[derive(Deserialize)]
+struct BulkForm {
+    action: BulkAction,
+    #[serde(default)]
+    case: Vec<CaseId>,
+    #[serde(default)]
+    all_matching: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum BulkAction {
+    MarkCritical,
+    UnmarkCritical,
+    AddTags,
+    RemoveTags,
+    Archive,
+    Restore,
+}
+
+/// The form posts to the list's own address, so the filter is the one that was on screen.
+async fn change(visit: Visit, Query(filter): Query<CaseFilter>, form: Form) -> Reply {
+    match async { cases::change(&visit.app, &visit.access, bulk_change(&form, &filter)?).await }.await {
+        Ok(changed) => done(visit.frame.without_param(""), format!("Changed {}.", counted(changed.cases, "case"))),
+        Err(error) => form.refused(error, |form| list_page(visit, filter, form)).await,
+    }
+}
+
+fn bulk_change(form: &Form, filter: &CaseFilter) -> Result<CaseChange, Refusal> {
+    let (BulkForm { action, case, all_matching }, tags) = (form.parse()?, split_tags(form.get("tags")));
+    let chosen = match all_matching {
+        true => CaseChange { filter: Some(filter.clone()), ..CaseChange::default() },
+        false if case.is_empty() => return Err(Refusal::invalid("Tick the cases to change first.")),
+        false => CaseChange { case_ids: case, ..CaseChange::default() },
+    };
+    Ok(match action {
+        BulkAction::MarkCritical => CaseChange { critical: Some(true), ..chosen },
+        BulkAction::UnmarkCritical => CaseChange { critical: Some(false), ..chosen },
+        BulkAction::AddTags => CaseChange { add_tags: tags, ..chosen },
+        BulkAction::RemoveTags => CaseChange { remove_tags: tags, ..chosen },
+        BulkAction::Archive => CaseChange { archived: Some(true), ..chosen },
+        BulkAction::Restore => CaseChange { archived: Some(false), ..chosen },
+    })
+}
+
+async fn export(Visit { app, access, .. }: Visit, Query(filter): Query<CaseFilter>) -> Reply {
+    let parts = cases::export(&app, &access, &filter).await?;
+    download("test-cases.csv", spreadsheet::CONTENT_TYPE, Body::from_stream(parts))
+}
+
+#[derive(Template)]
+#[template(path = "cases/show.html")]
+struct CasePage {
+    frame: Frame,
+    case: CaseDetail,
+    /// The request's members beyond its turns, as JSON.
+    rest: String,
+}
+
+/// A page's `?version=`. Without it, the current one is shown.
+#[derive(Deserialize)]
+pub(super) struct Version {
+    pub version: Option<i64>,
+}
+
+type CasePath = Path<(EnvironmentId, CaseId)>;
+
+async fn show(Visit { app, access, frame }: Visit, Path((_, id)): CasePath, Query(asked): Query<Version>) -> Reply {
+    let case = cases::get(&app, &access, id, asked.version).await?;
+    let rest = case.request.as_ref().map(|request| Outline::of(request).rest).unwrap_or_default();
+    render(CasePage { frame, case, rest })
+}
+
+/// The routes of the newest draft, to offer where a route is typed.
+async fn route_names(Visit { app, access, .. }: &Visit) -> app::Result<Vec<String>> {
+    let newest = drafts::list(app, access, Paging::first(1)).await?.items;
+    Ok(newest.into_iter().flat_map(|draft| draft.configuration.routes.into_keys()).collect())
+}
+
+/// The version that a form showed, so that nobody overwrites one that they have not seen.
+#[derive(Deserialize)]
+pub(super) struct Seen {
+    pub expected_version: i64,
+}

@@ -1,0 +1,91 @@
+//! Trying one case: the most that it can cost comes first, then the one paid call.
+
+use askama::Template;
+use axum::{Router, routing::get};
+use serde::Deserialize;
+use switchproof_domain::{id::CaseId, plan::Subject, refusal::Refusal};
+
+use super::CasePath;
+use crate::{
+    app::{
+        self, App, Paging,
+        cases::{self, CaseDetail},
+        deployments,
+        drafts::{self, Draft},
+        trials::{self, Approval, Quote, Trial, TrialResult},
+    },
+    portal::{Form, Frame, Path, Reply, Visit, filters, render},
+    system::new_token,
+};
+
+const DRAFTS_OFFERED: u32 = 20;
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/e/{env}/cases/{case}/try", get(quote).post(run))
+}
+
+#[derive(Template)]
+#[template(path = "cases/trial.html")]
+struct TrialPage {
+    frame: Frame,
+    form: Form,
+    case: CaseDetail,
+    drafts: Vec<Draft>,
+    quote: Result<Quote, Refusal>,
+    idempotency_key: String,
+    result: Option<TrialResult>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    version: Option<i64>,
+    /// None for the live release.
+    draft: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct Consent {
+    approved_epoch: i64,
+    idempotency_key: String,
+}
+
+async fn chosen(Visit { app, access, .. }: &Visit, case: &CaseDetail, form: &Form) -> app::Result<Trial> {
+    let subject = match (form.parse::<Choice>()?.draft, deployments::head(app, access).await?.release_id) {
+        (Some(revision), _) => Subject::SavedDraftRevision { revision },
+        (None, Some(release_id)) => Subject::AppliedRelease { release_id },
+        (None, None) => {
+            return Err(Refusal::invalid("No release is live yet. Choose a draft, or apply one first.").into());
+        }
+    };
+    Ok(Trial { case_id: case.summary.case_id, case_version: case.summary.version, subject })
+}
+
+async fn case_in(visit: &Visit, id: CaseId, form: &Form) -> app::Result<CaseDetail> {
+    cases::get(&visit.app, &visit.access, id, form.parse::<Choice>()?.version).await
+}
+
+async fn quote(visit: Visit, Path((_, id)): CasePath, form: Form) -> Reply {
+    let case = case_in(&visit, id, &form).await?;
+    trial_page(visit, case, form, None).await
+}
+
+async fn trial_page(visit: Visit, case: CaseDetail, form: Form, result: Option<TrialResult>) -> Reply {
+    let quote = async { trials::quote(&visit.app, &visit.access, chosen(&visit, &case, &form).await?).await }.await;
+    let drafts = drafts::list(&visit.app, &visit.access, Paging::first(DRAFTS_OFFERED)).await?.items;
+    let quote = quote.map_err(app::Error::into_refusal);
+    render(TrialPage { frame: visit.frame, form, case, drafts, quote, idempotency_key: new_token(), result })
+}
+
+/// The form's key makes a double click or a reload show the first answer instead of buying another.
+async fn run(visit: Visit, Path((_, id)): CasePath, form: Form) -> Reply {
+    let case = case_in(&visit, id, &form).await?;
+    let running = async {
+        let Consent { approved_epoch, idempotency_key } = form.parse()?;
+        let trial = chosen(&visit, &case, &form).await?;
+        trials::run(&visit.app, &visit.access, trial, Approval { approved_epoch, idempotency_key }).await
+    };
+    match running.await {
+        Ok(result) => trial_page(visit, case, form, Some(result)).await,
+        Err(error) => form.refused(error, |form| trial_page(visit, case, form, None)).await,
+    }
+}
