@@ -6,6 +6,9 @@ mod api;
 mod cases;
 mod connections;
 mod contract;
+#[cfg(target_os = "linux")]
+mod faults;
 mod gateway;
 mod operations;
 mod provider_calls;
+mod running;

@@ -113,12 +113,16 @@ impl TestApp {
 
     /// Case N, from 1, asks `question N.` and has the label `answer N.` and the notes `notes N.`
     pub async fn cases(&self, count: usize) -> Vec<ChosenCase> {
+        self.cases_from(1, count).await
+    }
+
+    pub async fn cases_from(&self, first: usize, count: usize) -> Vec<ChosenCase> {
         let draft = |n| CaseDraft {
             expected_label: Some(format!("answer {n}.")),
             reference_notes: Some(format!("notes {n}.")),
             ..CaseDraft::from_prompt(&format!("question {n}."))
         };
-        let added = cases::add(&self.app, &self.owner, (1..=count).map(draft).collect()).await.unwrap();
+        let added = cases::add(&self.app, &self.owner, (first..first + count).map(draft).collect()).await.unwrap();
         added.cases.iter().map(|case| ChosenCase::new(case.case_id, case.version, false)).collect()
     }
 

@@ -1,0 +1,161 @@
+use futures_util::future::join_all;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::json;
+use switchproof::app::{
+    Error, Paging,
+    budget::{self, BudgetLimits},
+    plans, runs,
+    starts::{self, Start},
+};
+use switchproof_domain::{
+    digest::Digest,
+    ledger::CallState,
+    money::{MicroUsd, NanoUsd},
+    plan::Subject,
+    refusal::Code,
+    sample::Kind,
+};
+
+use super::{gaps, results_of};
+use crate::support::{Answer, Gate, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, right_answer, typed};
+
+async fn allocation(rig: &Rig) -> NanoUsd {
+    let preflight = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap();
+    preflight.plan.amounts.unwrap().total_allocation_nano_usd
+}
+
+async fn set_budget(rig: &Rig, monthly_nano_usd: NanoUsd) {
+    budget::set_limits(&rig.t.app, &rig.t.owner, BudgetLimits { monthly_nano_usd, daily_nano_usd: None })
+        .await
+        .unwrap();
+}
+
+#[tokio::test]
+async fn eight_runs_at_once_cannot_overshoot_the_budget() {
+    let never = Gate::default();
+    let mut rig = Rig::labeled(2, move |sent| right_answer(sent).behind(&never)).await;
+    let each = allocation(&rig).await;
+    rig.plan.ceiling_micro_usd = each.round_up_to_micro();
+    set_budget(&rig, NanoUsd(each.0 * 5 / 2)).await;
+    let approved_epoch =
+        plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap().authority_epoch;
+    let starts = (0..8).map(|attempt| {
+        let start =
+            Start { plan: rig.plan.clone(), approved_epoch, idempotency_key: format!("{attempt}"), definition: None };
+        starts::start(&rig.t.app, &rig.t.owner, rig.comparison, start)
+    });
+    let answers = join_all(starts).await;
+    let over_budget = |answer: &&Result<_, _>| matches!(answer, Err(Error::Refused(refusal)) if refusal.code == Code::SpendCeilingAboveRemaining);
+    assert_eq!((answers.iter().flatten().count(), answers.iter().filter(over_budget).count()), (2, 6));
+}
+
+#[tokio::test]
+async fn a_model_with_no_price_is_refused_and_a_free_one_is_not() {
+    let mut rig = Rig::labeled(2, right_answer).await;
+    rig.plan.candidate = Subject::SavedDraftRevision { revision: rig.t.draft(rig.connection, "local-1").await };
+    let preflight = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap();
+    assert_eq!(preflight.blockers[0].code, Code::ModelBoundRequired);
+    rig.t.bound(rig.connection, "local-1", "0", "0").await;
+    assert_eq!(results_of(&rig, rig.run().await).await["cost"]["per_arm"][1]["priced_nano_usd"], 0);
+}
+
+#[tokio::test]
+async fn billing_above_the_maximum_is_recorded_and_stops_at_the_ceiling() {
+    // The candidate bills a cent a call, far above its maximum; the baseline bills nothing.
+    let mut rig =
+        Rig::labeled(10, |sent| right_answer(sent).usage(if sent.model() == SMALL { 20_000 } else { 0 }, 0)).await;
+    (rig.plan.ceiling_micro_usd, rig.plan.concurrency) = (MicroUsd(60_000), Some(1));
+    assert!(allocation(&rig).await < NanoUsd(40_000_000));
+    let results = results_of(&rig, rig.run().await).await;
+    assert_eq!((&results["cost"]["total_run_spend_nano_usd"], rig.provider.count()), (&json!(60_000_000), 12));
+    assert_eq!((&results["run"]["state"], gaps(&results, "spend_ceiling_exceeded")), (&json!("partial"), 16));
+}
+
+#[tokio::test]
+async fn a_judge_that_bills_too_much_stops_at_its_own_half() {
+    let mut rig =
+        Rig::judged(4, |sent| right_answer(sent).usage(if sent.model() == JUDGE { 60_000 } else { 100 }, 0)).await;
+    (rig.plan.ceiling_micro_usd, rig.plan.concurrency) = (allocation(&rig).await.round_up_to_micro(), Some(1));
+    let results = results_of(&rig, rig.run().await).await;
+    assert_eq!(
+        (gaps(&results, "judge_ceiling_reached"), &results["cost"]["judge_spend_nano_usd"]),
+        (5, &json!(180_000_000))
+    );
+}
+
+#[tokio::test]
+async fn an_uncertain_charge_stays_held_until_it_is_settled() {
+    let rig =
+        Rig::labeled(2, |sent| if sent.is(SMALL, 1) { right_answer(sent).without_usage() } else { right_answer(sent) })
+            .await;
+    let (app, owner, run) = (&rig.t.app, &rig.t.owner, rig.run().await);
+    let id = rig.t.ended(run).await.allocation_id;
+    let held = budget::entry(app, owner, id, Paging::default()).await.unwrap().calls[0].call.maximum_nano_usd;
+    assert_eq!(budget::get(app, owner).await.unwrap().windows[1].balance.uncertain_nano_usd, held);
+
+    let settle = json!({"ordinal": 1, "arm_ordinal": 2, "role": "arm", "charged_nano_usd": 69_000, "note": "Line 4 of the invoice"});
+    budget::settle(app, owner, id, typed(settle.clone())).await.unwrap();
+    assert!(budget::settle(app, owner, id, typed(settle)).await.is_err());
+    let balance = budget::get(app, owner).await.unwrap().windows[1].balance;
+    assert_eq!((balance.spent_nano_usd.0, balance.uncertain_nano_usd.0), (699_000, 0));
+    let cost = &results_of(&rig, run).await["cost"];
+    assert_eq!(
+        (&cost["total_run_spend_nano_usd"], &cost["comparable_population"]["count"]),
+        (&json!(699_000), &json!(1))
+    );
+}
+
+/// A reply drawn from the seed and the request's place, and the tokens that it reports.
+fn chaos(seed: u64, sent: &Sent) -> (Answer, Option<u64>) {
+    let mut rng = StdRng::from_seed(*Digest::of(format!("{seed} {}", sent.index)).as_bytes());
+    let (tokens, answer) = (rng.random_range(0..200), right_answer(sent).delay(rng.random_range(0..4)));
+    match rng.random_range(0..16) {
+        0 => (Answer::error(429).header("retry-after-ms", "1"), None),
+        1 => (Answer::error(500), None),
+        2 => (Answer::error(400), None),
+        3 => (Answer::hang_up(), None),
+        4 => (answer.without_usage(), None),
+        5 if sent.index > 20 => (Answer::error(401), None),
+        _ => (answer.usage(tokens, 0), Some(tokens)),
+    }
+}
+
+#[tokio::test]
+async fn whatever_fails_and_whenever_it_is_cancelled_the_ledger_adds_up() {
+    let t = TestApp::start().await;
+    for seed in 0..12_u64 {
+        let kind = if seed % 2 == 0 { Kind::Labeled } else { Kind::Judged };
+        let provider = MockProvider::start(move |sent| chaos(seed, sent).0).await;
+        let rig = Rig::on(t.other_organization().await, kind, 12, provider).await;
+        let (app, owner, allocated, run) = (&rig.t.app, &rig.t.owner, allocation(&rig).await, rig.start().await);
+        let assert_adds_up = async || {
+            let balance = budget::get(app, owner).await.unwrap().windows[1].balance;
+            assert_eq!(balance.committed() + balance.returned_nano_usd, allocated, "seed {seed}");
+            balance
+        };
+        rig.provider.received(seed as usize).await;
+        assert_adds_up().await;
+        if seed % 3 == 0 {
+            runs::cancel(app, owner, run).await.unwrap();
+        }
+        let id = rig.t.ended(run).await.allocation_id;
+
+        let balance = assert_adds_up().await;
+        let rate = |sent: &Sent| {
+            [(SMALL, 500), (JUDGE, 1000)].iter().find(|rate| rate.0 == sent.model()).map_or(2000, |rate| rate.1)
+        };
+        let billed: u64 = rig.provider.sent().iter().filter_map(|sent| Some(chaos(seed, sent).1? * rate(sent))).sum();
+        let calls = budget::entry(app, owner, id, Paging::first(200)).await.unwrap().calls;
+        let held = calls
+            .iter()
+            .filter(|row| row.call.state == CallState::Uncertain)
+            .map(|row| row.call.maximum_nano_usd)
+            .sum();
+        assert_eq!(
+            (balance.spent_nano_usd.0 as u64, balance.uncertain_nano_usd, balance.reserved_nano_usd.0),
+            (billed, held, 0),
+            "seed {seed}"
+        );
+        assert_eq!(results_of(&rig, run).await["cost"]["total_run_spend_nano_usd"], billed, "seed {seed}");
+    }
+}
