@@ -61,13 +61,13 @@ async fn a_model_with_no_price_is_refused_and_a_free_one_is_not() {
 
 #[tokio::test]
 async fn billing_above_the_maximum_is_recorded_and_stops_at_the_ceiling() {
-    // The candidate bills a cent a call, far above its maximum; the baseline bills nothing.
+    // The candidate bills a cent a call, far above its maximum; the baseline bills one token.
     let mut rig =
-        Rig::labeled(10, |sent| right_answer(sent).usage(if sent.model() == SMALL { 20_000 } else { 0 }, 0)).await;
+        Rig::labeled(10, |sent| right_answer(sent).usage(if sent.model() == SMALL { 20_000 } else { 1 }, 0)).await;
     (rig.plan.ceiling_micro_usd, rig.plan.concurrency) = (MicroUsd(60_000), Some(1));
     assert!(allocation(&rig).await < NanoUsd(40_000_000));
     let results = results_of(&rig, rig.run().await).await;
-    assert_eq!((&results["cost"]["total_run_spend_nano_usd"], rig.provider.count()), (&json!(60_000_000), 12));
+    assert_eq!((&results["cost"]["total_run_spend_nano_usd"], rig.provider.count()), (&json!(60_012_000), 12));
     assert_eq!((&results["run"]["state"], gaps(&results, "spend_ceiling_exceeded")), (&json!("partial"), 16));
 }
 
