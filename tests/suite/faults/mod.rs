@@ -87,13 +87,7 @@ async fn audit(rig: &Rig, runs: &[RunRef]) -> Tally {
         assert_eq!(balance.committed() + balance.returned_nano_usd, entry.entry.allocated_nano_usd);
         let results = json!(results::get(app, owner, *run).await.unwrap());
         assert_eq!(results["cost"]["total_run_spend_nano_usd"], balance.spent_nano_usd.0);
-        let lost = |gap: &serde_json::Value| {
-            gap["detail"].as_str().is_some_and(|detail| detail.ends_with("paid_effect_unknown"))
-        };
-        assert_eq!(
-            results["gaps"].as_array().unwrap().iter().filter(|gap| lost(gap)).count(),
-            count(CallState::Uncertain)
-        );
+        assert_eq!(results["cost"]["uncertain_calls"], count(CallState::Uncertain));
         spent += balance.spent_nano_usd;
     }
     assert_eq!(budget::get(app, owner).await.unwrap().windows[1].balance.spent_nano_usd, spent);
