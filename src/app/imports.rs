@@ -42,7 +42,11 @@ pub async fn import(app: &App, access: &Access, file_name: &str, bytes: Bytes, m
     access.require(Permission::TestsRun)?;
     let (file_name, mapping) = (file_name.to_owned(), mapping.clone());
     let reading = tokio::task::spawn_blocking(move || import::read(&bytes, &file_name, &mapping));
-    let Import { cases, lines, mut notices } = reading.await.context("reading an import")??;
+    save(app, access, reading.await.context("reading an import")??).await
+}
+
+/// As [`import`], for a file that has been read.
+pub async fn save(app: &App, access: &Access, Import { cases, lines, mut notices }: Import) -> Result<Imported> {
     let added = cases::add_checked(app, access, &cases).await?;
     notices.extend(repeats_notice(&added, &lines));
     Ok(Imported { added, notices })

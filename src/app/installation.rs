@@ -31,7 +31,7 @@ impl Location<'_> {
         Ok(file)
     }
 
-    fn create_data_dir(&self) -> anyhow::Result<()> {
+    pub fn create_data_dir(&self) -> anyhow::Result<()> {
         let mut private_dir = std::fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut private_dir, 0o700);

@@ -8,6 +8,7 @@ pub mod bounds;
 pub mod budget;
 pub mod captures;
 pub mod cases;
+pub mod command_line;
 pub mod comparisons;
 pub mod connections;
 pub mod content_objects;

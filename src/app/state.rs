@@ -55,8 +55,18 @@ pub struct Shared {
 
 impl App {
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
+        Self::open_with(settings, None).await
+    }
+
+    /// For a command whose keys come from its caller each time: a cached or uploaded data directory gives none away.
+    pub async fn open_forgetting_secrets(settings: Settings) -> anyhow::Result<Self> {
+        Self::open_with(settings, Some(Vault::ephemeral())).await
+    }
+
+    async fn open_with(settings: Settings, vault: Option<Vault>) -> anyhow::Result<Self> {
         let location = Location { data_dir: &settings.data_dir, database_url: settings.database_url.as_deref() };
-        let (db, vault) = location.open().await?;
+        let (db, stored_vault) = location.open().await?;
+        let vault = vault.unwrap_or(stored_vault);
         Ok(Self(Arc::new(Shared {
             providers: Providers::new(vault.clone(), &settings.private_hosts),
             settings,

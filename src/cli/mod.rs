@@ -3,6 +3,7 @@
 mod accounts;
 mod backup;
 pub mod cloud;
+mod compare;
 mod serve;
 mod verify;
 
@@ -22,6 +23,8 @@ struct Cli {
 enum Command {
     /// Run the portal, API, gateway and runner
     Serve(serve::ServerFlags),
+    /// Run one comparison from a file, with no server
+    Compare(compare::Compare),
     #[command(flatten)]
     Data(backup::Command),
     /// Work an exported run's digests, outcome and cost out again, offline
@@ -40,6 +43,7 @@ const REFUSED: u8 = 2;
 pub async fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags).await,
+        Command::Compare(compare) => compare.run().await,
         Command::Data(command) => backup::run(command).await,
         Command::Verify(flags) => verify::run(flags),
         Command::ResetPassword(flags) => accounts::reset_password(flags).await,

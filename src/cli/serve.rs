@@ -15,7 +15,7 @@ use crate::{
 
 /// Room for thousands of clients that connect at once; the system may allow less.
 const LISTEN_BACKLOG: u32 = 4096;
-const INTERRUPTED: i32 = 130;
+pub const INTERRUPTED: i32 = 130;
 
 #[derive(Args)]
 pub struct DataFlags {

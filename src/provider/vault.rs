@@ -28,6 +28,11 @@ impl Vault {
         key.map(Self).with_context(|| format!("{} must hold 64 hex digits", path.display()))
     }
 
+    /// A key that is written nowhere, so what it seals is unreadable once the process ends.
+    pub fn ephemeral() -> Self {
+        Self(rand::random())
+    }
+
     pub fn seal(&self, secret: &str) -> Vec<u8> {
         let nonce = rand::random::<[u8; NONCE_BYTES]>();
         let sealed = self.cipher().encrypt(&nonce.into(), secret.as_bytes()).expect("a secret fits in memory");

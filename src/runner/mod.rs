@@ -16,7 +16,7 @@ use switchproof_domain::{id::RunId, timestamp};
 use tokio::task::{self, JoinSet};
 
 use crate::{
-    app::{App, Result, purchases},
+    app::{App, Result, command_line, purchases},
     store::leases::{self, Lease},
 };
 
@@ -29,6 +29,18 @@ const MOST_ACTIVE_RUNS: usize = 32;
 /// Starts this node's runner. It winds down when the app is stopping, and the app's shutdown waits for it.
 pub fn spawn(app: &App) {
     app.tasks.spawn(supervise(app.clone()));
+}
+
+/// Carries out one run and no other, until it ends or the app is stopping. It waits out a dead holder's lease.
+pub async fn see_through(app: App, run: RunId) -> Result<()> {
+    while !app.stopping.is_cancelled() {
+        let Some(latest) = leases::of_run(&mut app.db.read().await?, run).await? else { break };
+        match take_over(&app, latest).await? {
+            Some(lease) => dispatch::carry_out(&app, lease).await?,
+            None => tokio::time::sleep(POLL).await,
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -56,20 +68,24 @@ async fn supervise(app: App) {
 }
 
 async fn take_on_work(app: &App, active: &mut Active) -> Result<()> {
-    let lapsed = leases::lapsed(&mut app.db.read().await?, app.now()).await?;
+    let lapsed = leases::lapsed(&mut app.db.read().await?, app.now(), command_line::environment()).await?;
     for lapsed in lapsed {
         // A run of ours whose lease lapsed in an outage still holds its results, and renews when it can.
         if active.runs.len() >= MOST_ACTIVE_RUNS || active.runs.values().any(|run| *run == lapsed.run) {
             continue;
         }
-        let mut tx = app.db.write().await?;
-        let taken = leases::take_over(&mut tx, lapsed, app.now(), app.now() + LEASE).await?;
-        tx.commit().await?;
-        if let Some(lease) = taken {
+        if let Some(lease) = take_over(app, lapsed).await? {
             active.runs.insert(active.tasks.spawn(carry_out(app.clone(), lease)).id(), lease.run);
         }
     }
     purchases::close_expired(app).await
+}
+
+async fn take_over(app: &App, lapsed: Lease) -> Result<Option<Lease>> {
+    let mut tx = app.db.write().await?;
+    let taken = leases::take_over(&mut tx, lapsed, app.now(), app.now() + LEASE).await?;
+    tx.commit().await?;
+    Ok(taken)
 }
 
 async fn carry_out(app: App, lease: Lease) {

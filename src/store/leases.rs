@@ -2,6 +2,7 @@
 
 use sqlx::FromRow;
 use switchproof_domain::{
+    access::Credential,
     id::{EnvironmentId, RunId},
     run::RunState,
     timestamp::Timestamp,
@@ -23,11 +24,21 @@ pub struct Renewal {
     pub authority_epoch: i64,
 }
 
-/// Unfinished runs that no live node holds, oldest first.
-pub async fn lapsed(tx: &mut Tx, now: Timestamp) -> Result<Vec<Lease>> {
+/// Unfinished runs that no live node holds, oldest first. What the operator started in `compare`'s environment is left
+/// to that command, which alone has its keys, unless it is cancelled and so only needs ending.
+pub async fn lapsed(tx: &mut Tx, now: Timestamp, command_line: EnvironmentId) -> Result<Vec<Lease>> {
     let sql = "SELECT id AS run, environment_id AS environment, lease_token AS token FROM runs
-               WHERE finished_at IS NULL AND lease_expires_at <= $1 ORDER BY created_at LIMIT 200";
-    tx.all(sql, &[&now]).await
+               WHERE finished_at IS NULL AND lease_expires_at <= $1
+                 AND (environment_id <> $2 OR credential <> $3 OR canceled_at IS NOT NULL)
+               ORDER BY created_at LIMIT 200";
+    tx.all(sql, &[&now, &command_line, &Credential::Operator]).await
+}
+
+/// A run's latest lease, held or lapsed. `None` once the run has ended.
+pub async fn of_run(tx: &mut Tx, run: RunId) -> Result<Option<Lease>> {
+    let sql = "SELECT id AS run, environment_id AS environment, lease_token AS token FROM runs
+               WHERE id = $1 AND finished_at IS NULL";
+    tx.optional(sql, &[&run]).await
 }
 
 /// `None` if another node got there first, or the holder came back.

@@ -7,6 +7,7 @@ pub mod calls;
 pub mod captures;
 pub mod cases;
 pub mod cells;
+pub mod command_line;
 pub mod comparisons;
 pub mod connections;
 pub mod content_objects;

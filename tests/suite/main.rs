@@ -4,6 +4,7 @@ mod support;
 
 mod api;
 mod cases;
+mod compare;
 mod connections;
 mod contract;
 #[cfg(target_os = "linux")]

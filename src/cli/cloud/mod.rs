@@ -8,7 +8,7 @@ pub mod flags;
 pub mod output;
 mod plan;
 mod release;
-mod results;
+pub mod results;
 mod runs;
 mod scorer;
 

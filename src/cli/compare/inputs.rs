@@ -1,0 +1,117 @@
+//! What the file points at: its cases, providers and keys. All of it is checked before the data directory is touched.
+
+use std::io::Read;
+
+use switchproof_domain::{
+    case::CheckedCase,
+    connection::{self, Binding},
+    import::{self, Import, Mapping, NO_COLUMN},
+    limits,
+    refusal::{Code, Refusal},
+    require,
+    sample::Kind,
+};
+
+use super::file::{File, ModelTable};
+
+/// The baseline, the candidate or the judge.
+pub struct Model<'a> {
+    /// The name of its table.
+    pub role: &'static str,
+    pub table: &'a ModelTable,
+    pub binding: Binding,
+    /// Empty when it needs no key.
+    pub secret: String,
+}
+
+impl Model<'_> {
+    /// `host:port`, as the list of private hosts has it.
+    pub fn host(&self) -> Result<String, Refusal> {
+        let url = self.binding.chat_url()?;
+        Ok(format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default()))
+    }
+}
+
+/// The baseline, the candidate, and then the judge if there is one.
+pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
+    let tables = &file.tables;
+    let both = Refusal::invalid("A [judge] grades in place of a [scorer]. Remove one of the two.");
+    require!(tables.judge.is_none() || tables.scorer.is_none(), file.blame("scorer", both));
+    let roles = [("baseline", &tables.baseline), ("candidate", &tables.candidate)].into_iter();
+    let roles = roles.chain(tables.judge.as_ref().map(|judge| ("judge", judge)));
+    roles.map(|(role, table)| model(role, table, file.kind()).map_err(|refusal| file.blame(role, refusal))).collect()
+}
+
+fn model<'a>(role: &'static str, table: &'a ModelTable, kind: Kind) -> Result<Model<'a>, Refusal> {
+    let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
+    require!(role != "judge" || table.parameters.is_empty(), misplaced("parameters"));
+    require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
+    let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
+    require!(
+        kind == Kind::Labeled || connection::family(&table.model, table.family.as_deref())?.is_some(),
+        Refusal::new(Code::ModelFamilyUnknown, unknown).at("model")
+    );
+    let binding = Binding::new(table.dialect, &table.base_url)?;
+    let secret = secret(table.api_key_env.as_deref(), &binding).map_err(|refusal| refusal.at("api_key_env"))?;
+    Ok(Model { role, table, binding, secret })
+}
+
+fn secret(variable: Option<&str>, binding: &Binding) -> Result<String, Refusal> {
+    let Some(variable) = variable else {
+        let detail = "This provider needs a key. Name the variable that holds it: api_key_env = \"…\".";
+        return connection::secret(binding, "").map(|_| String::new()).map_err(|_| Refusal::invalid(detail));
+    };
+    let Some(secret) = std::env::var(variable).ok().filter(|secret| !secret.trim().is_empty()) else {
+        // What does not look like a variable's name may be the key itself.
+        let is_name = variable.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+        let named = if is_name { variable } else { "that api_key_env names" };
+        return Err(Refusal::invalid(format!("The environment variable {named} is not set. Set it to the key.")));
+    };
+    let unusable = || Refusal::invalid(format!("Set {variable} to the key alone, with no spaces or line breaks."));
+    connection::secret(binding, &secret).map_err(|_| unusable())?;
+    Ok(secret)
+}
+
+pub fn cases(file: &File) -> Result<Import, Refusal> {
+    let name = file.tables.cases.file.display();
+    let in_cases_file = |refusal: Refusal| {
+        let field = refusal.field.clone().or(Some("file".to_owned()));
+        file.blame("cases", Refusal { detail: format!("{name}: {refusal}"), field, ..refusal })
+    };
+    read_cases(file).map_err(in_cases_file)
+}
+
+fn read_cases(file: &File) -> Result<Import, Refusal> {
+    let (table, kind) = (&file.tables.cases, file.kind());
+    let mut bytes = Vec::new();
+    std::fs::File::open(file.path.with_file_name("").join(&table.file))
+        .and_then(|opened| opened.take(limits::UPLOAD.bytes as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| Refusal::invalid(format!("{error}. Give its path relative to the comparison file.")))?;
+    let mapping = Mapping {
+        input: table.input.clone(),
+        template: table.template.clone(),
+        system: table.system.clone(),
+        label: if kind == Kind::Judged { Some(NO_COLUMN.to_owned()) } else { table.label.clone() },
+        notes: table.notes.clone().filter(|_| kind == Kind::Judged),
+        // Under its usual name the column is found unasked, and may be absent.
+        critical: table.critical.clone().filter(|column| column != "critical"),
+        tags: table.tags.clone(),
+        ..Mapping::default()
+    };
+    let import = import::read(&bytes, &table.file.to_string_lossy(), &mapping)?;
+    require_answer_keys(&import, kind)?;
+    Ok(import)
+}
+
+/// Publishing would refuse the same case, but by its id and not by its line.
+fn require_answer_keys(import: &Import, kind: Kind) -> Result<(), Refusal> {
+    let (code, key, answer_key): (_, _, fn(&CheckedCase) -> &Option<String>) = match kind {
+        Kind::Labeled => (Code::ExpectedLabelRequired, "label", |case| &case.expected_label),
+        Kind::Judged => (Code::ReferenceNotesRequired, "notes", |case| &case.reference_notes),
+    };
+    let Some((_, line)) = import.cases.iter().zip(&import.lines).find(|(case, _)| answer_key(case).is_none()) else {
+        return Ok(());
+    };
+    let detail = format!("Line {line} has no {key}. Fill it in, or name the right column: {key} = \"…\".");
+    Err(Refusal::new(code, detail).at(key))
+}

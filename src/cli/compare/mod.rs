@@ -1,0 +1,147 @@
+//! `switchproof compare`: one comparison from a file, with no server.
+
+mod file;
+mod findings;
+mod inputs;
+mod junit;
+mod purchase;
+mod staging;
+
+use std::{
+    fs::{self, TryLockError},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use clap::Args;
+use itertools::Itertools;
+use quick_junit::Report;
+use switchproof_domain::{
+    import::Import,
+    outcome::Outcome,
+    refusal::{Code, Refusal},
+    timestamp::Timestamp,
+};
+
+use self::{file::File, inputs::Model};
+use super::{
+    REFUSED,
+    cloud::{self, output},
+    serve::{DataFlags, INTERRUPTED},
+};
+use crate::{
+    api::reply::{Enveloped, Problem},
+    app::{App, Error, Result, Settings, results},
+    system::Clock,
+};
+
+#[derive(Args)]
+#[command(after_help = "Exit status: 0 meets the bar, 1 does not, 2 refused or misused, 3 not enough evidence.")]
+pub struct Compare {
+    /// The comparison file, in TOML
+    file: PathBuf,
+    #[command(flatten)]
+    data: DataFlags,
+    /// Spend without asking first
+    #[arg(long, short)]
+    yes: bool,
+    /// Print the results, or the refusal, as the API gives them
+    #[arg(long)]
+    json: bool,
+    /// Write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+/// Tells the person what is going on, on standard error.
+fn note(sentence: &str) {
+    eprintln!("{}", output::inert(sentence));
+}
+
+impl Compare {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        tracing_subscriber::fmt().with_env_filter("error,switchproof=warn").with_writer(std::io::stderr).init();
+        let refusal = match self.compare().await {
+            Ok(Outcome::MeetsBar) => return Ok(ExitCode::SUCCESS),
+            Ok(Outcome::DoesNotMeetBar) => return Ok(ExitCode::from(1)),
+            Ok(Outcome::NotEnoughEvidence) => return Ok(ExitCode::from(3)),
+            Err(Error::Refused(refusal)) => refusal,
+            Err(fault) => Refusal::new(Code::InternalError, format!("{fault:#}")),
+        };
+        for refusal in [&refusal].into_iter().chain(&refusal.others) {
+            note(&format!("Error: {refusal} ({})", refusal.code));
+        }
+        if self.json {
+            output::print(&output::json(&serde_json::to_value(Problem::new(refusal.clone()))?))?;
+        }
+        self.write_junit(&junit::of_refusal(&refusal))?;
+        let interrupted = refusal.code == Code::ComparisonRunNotTerminal;
+        Ok(ExitCode::from(if interrupted { INTERRUPTED as u8 } else { REFUSED }))
+    }
+
+    async fn compare(&self) -> Result<Outcome> {
+        let asked_at = Clock::default().now();
+        // A report that cannot be written is better found out before the money is spent.
+        self.write_junit(&junit::of_refusal(&Code::ComparisonRunNotTerminal.into()))?;
+        let file = File::read(&self.file)?;
+        let (models, cases) = (inputs::models(&file)?, inputs::cases(&file)?);
+        let settings = Settings {
+            data_dir: self.data.data_dir.clone(),
+            database_url: self.data.database_url.clone(),
+            // Whoever runs the command is the operator, and chose these hosts.
+            private_hosts: models.iter().map(Model::host).try_collect()?,
+            ..Settings::default()
+        };
+        let _turn = self.take_turn().context("cannot lock the data directory")?;
+        let app = App::open_forgetting_secrets(settings).await?;
+        let outcome = self.compare_on(&app, &file, &models, cases, asked_at).await;
+        app.close().await;
+        outcome
+    }
+
+    /// Commands on one data directory share its environment, so they run one after another.
+    fn take_turn(&self) -> anyhow::Result<fs::File> {
+        self.data.location().create_data_dir()?;
+        let lock = fs::File::create(self.data.data_dir.join("compare.lock"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                note("Another compare is using this data directory. Waiting for it.");
+                lock.lock()?;
+            }
+            locked => locked?,
+        }
+        Ok(lock)
+    }
+
+    async fn compare_on(
+        &self,
+        app: &App,
+        file: &File,
+        models: &[Model<'_>],
+        cases: Import,
+        asked_at: Timestamp,
+    ) -> Result<Outcome> {
+        let staged = staging::stage(app, file, models, cases).await?;
+        let run = purchase::start_or_continue(app, file, &staged, asked_at, self.yes).await?;
+        purchase::see_through(app, &staged.access, run).await?;
+        let results = results::get(app, &staged.access, run).await?;
+        let envelope = serde_json::to_value(Enveloped::new("comparison-results", &results)).context("results")?;
+        if self.json {
+            output::print(&output::json(&envelope))?;
+        } else {
+            let worst = findings::worst(app, &staged, &results).await?;
+            output::print(&output::sections([cloud::results::readable(&envelope["data"]), worst]))?;
+            note(&format!("To review every answer: switchproof serve --data-dir {}", self.data.data_dir.display()));
+        }
+        if self.junit.is_some() {
+            self.write_junit(&junit::of_results(&results, &findings::all(app, &staged, run).await?))?;
+        }
+        Ok(results.assessment.outcome)
+    }
+
+    fn write_junit(&self, report: &Report) -> anyhow::Result<()> {
+        let Some(path) = &self.junit else { return Ok(()) };
+        fs::write(path, report.to_string()?).with_context(|| format!("cannot write {}", path.display()))
+    }
+}

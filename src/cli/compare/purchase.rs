@@ -1,0 +1,150 @@
+//! From a plan to an ended run, spending only with consent and never twice.
+
+use std::{io::IsTerminal, time::Duration};
+
+use anyhow::Context;
+use indicatif::ProgressBar;
+use itertools::Itertools;
+use switchproof_domain::{
+    money::NanoUsd,
+    refusal::{Code, Refusal},
+    require,
+    text::grouped,
+    timestamp::Timestamp,
+};
+
+use super::{file::File, note, staging::Staged};
+use crate::{
+    app::{
+        Access, App, Paging, Result,
+        plans::{self, PinnedModel, PinnedPlan, PlanAmounts, Preflight},
+        runs::{self, Run, RunRef, Selection},
+        starts::{self, Start},
+    },
+    cli::{cloud::output, serve::stop_on_signal},
+    runner,
+    system::new_token,
+};
+
+const REDRAW: Duration = Duration::from_millis(200);
+
+/// A run of the same plan that had not ended when the command was given stands in for a new one.
+pub async fn start_or_continue(
+    app: &App,
+    file: &File,
+    staged: &Staged,
+    asked_at: Timestamp,
+    yes: bool,
+) -> Result<RunRef> {
+    let Staged { access, comparison, plan, .. } = staged;
+    let preflight = plans::preflight(app, access, *comparison, plan).await?;
+    Refusal::all(preflight.blockers.iter().map(|blocker| file.blame_for_plan(blocker.clone())).collect())?;
+    let amounts = preflight.plan.amounts.context("the operator reads costs")?;
+    let most = amounts.total_allocation_nano_usd;
+    eprintln!("{}\n", readable(&preflight, amounts));
+
+    let alike = Selection::Candidate(preflight.plan.arms[1].effective_digest);
+    let mut earlier = runs::list(app, access, alike, Paging::first(u32::MAX)).await?.items.into_iter();
+    let stands_in = |run: &Run| {
+        run.finished_at.is_none_or(|finished_at| finished_at > asked_at)
+            && run.canceled_at.is_none()
+            && same_question(&run.plan, &preflight.plan)
+    };
+    if let Some(run) = earlier.find(stands_in) {
+        match run.progress {
+            Some(progress) => {
+                let (done, total) = (progress.steps_done, progress.steps_total);
+                note(&format!("Continuing run {} of this plan: {done} of {total} calls are done.", run.number));
+                confirm(yes, most)?;
+            }
+            None => note(&format!("Run {} of this plan ended meanwhile, so nothing is bought again.", run.number)),
+        }
+        return Ok(run.reference());
+    }
+    confirm(yes, most)?;
+    let approved_epoch = preflight.authority_epoch;
+    let start = Start { plan: plan.clone(), approved_epoch, idempotency_key: new_token(), definition: None };
+    Ok(starts::start(app, access, *comparison, start).await?.reference())
+}
+
+/// Shows every price, since the file may have left some to the catalog.
+fn readable(Preflight { plan, cautions, .. }: &Preflight, amounts: PlanAmounts) -> String {
+    let arms = plan.arms.iter().map(|arm| (arm.arm_ordinal.name(), &arm.models));
+    let models = arms.chain([("Judge", &plan.judge_models)]);
+    let row = |role: &str, model: &PinnedModel| {
+        let price = model.price.iter().map(|price| format!("${} in, ${} out", price.input, price.output)).join("");
+        let most = model.allocation_nano_usd.iter().join("");
+        vec![role.to_owned(), output::inert(&model.model), price, grouped(model.calls), most]
+    };
+    let rows = models.flat_map(|(role, models)| models.iter().map(move |model| row(role, model)));
+    let headings = ["", "MODEL", "PER MILLION TOKENS", "CALLS", "AT MOST"].map(str::to_owned).to_vec();
+    let (likely, most) = (amounts.estimated_cost_nano_usd, amounts.total_allocation_nano_usd);
+    let sentences = [
+        format!("Scorer: {}.", plan.scorer.description()),
+        plan.rule.sentence(plan.case_count),
+        format!(
+            "It can cost up to {most}, under a ceiling of {}. An estimate is {likely}.",
+            amounts.ceiling_micro_usd.nano()
+        ),
+    ];
+    let sentences = sentences.iter().chain(cautions).map(|sentence| output::inert(sentence)).join("\n");
+    output::sections([output::aligned([headings].into_iter().chain(rows)), sentences])
+}
+
+/// Whether two plans give the same results. Their pace and ceiling, and when their prices were confirmed, play no part.
+fn same_question(one: &PinnedPlan, other: &PinnedPlan) -> bool {
+    let [one, other] = [one, other].map(|plan| {
+        let models = plan.arms.iter().flat_map(|arm| &arm.models).chain(&plan.judge_models);
+        let arms = plan.arms.iter().map(|arm| arm.effective_digest).collect_vec();
+        (plan.sample_set_digest, arms, &plan.scorer, &plan.rule, models.map(|model| &model.price).collect_vec())
+    });
+    one == other
+}
+
+fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    let unasked = format!("Nothing was sent: there is no terminal to ask at. Add --yes to spend up to {most}.");
+    require!(std::io::stdin().is_terminal(), Refusal::invalid(unasked));
+    eprint!("Spend up to {most}? [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    require!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), Refusal::invalid("Nothing was sent."));
+    Ok(())
+}
+
+pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> {
+    stop_on_signal(app).context("cannot listen for Ctrl-C")?;
+    let bar = ProgressBar::no_length();
+    let announce_stop = async {
+        app.stopping.cancelled().await;
+        bar.suspend(|| note("Stopping once the calls in flight finish. Press Ctrl-C again to lose them instead."));
+    };
+    let watchers = async { tokio::join!(announce_stop, draw(app, access, run, &bar)).1 };
+    let mut carried_out = tokio::spawn(runner::see_through(app.clone(), run.run));
+    let ended = tokio::select! {
+        biased;
+        _ = watchers => (&mut carried_out).await,
+        ended = &mut carried_out => ended,
+    };
+    bar.finish_and_clear();
+    ended.context("the run's task failed")??;
+    let detail = "Stopped, and every answer so far is kept. Run the same command again to continue.";
+    require!(
+        runs::get(app, access, run).await?.state.is_terminal(),
+        Refusal::new(Code::ComparisonRunNotTerminal, detail)
+    );
+    Ok(())
+}
+
+async fn draw(app: &App, access: &Access, run: RunRef, bar: &ProgressBar) -> Result<()> {
+    while !bar.is_hidden() {
+        if let Some(progress) = runs::get(app, access, run).await?.progress {
+            bar.set_length(progress.steps_total as u64);
+            bar.set_position(progress.steps_done as u64);
+        }
+        tokio::time::sleep(REDRAW).await;
+    }
+    Ok(())
+}

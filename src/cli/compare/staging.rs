@@ -1,0 +1,205 @@
+//! Takes the file through the steps that a person takes in the portal, up to a plan.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use switchproof_domain::{
+    configuration::{ANY_ROUTE, Configuration, Route},
+    connection::Purpose,
+    id::{CaseId, ComparisonId, ConnectionId, ReleaseId},
+    import::Import,
+    judge::JudgeChoice,
+    plan::{PlanRequest, Subject},
+    scorer::Scorer,
+};
+
+use super::{file::File, inputs::Model, note};
+use crate::app::{
+    Access, App, Error, Page, Paging, Result,
+    bounds::{self, NewBound},
+    command_line,
+    comparisons::{self, NewComparison},
+    connections::{self, ConnectionChange, NewConnection},
+    deployments::{self, Deploy},
+    drafts::{self, NewDraft},
+    imports,
+    releases::{self, NewRelease},
+    samples::{self, ChosenCase},
+    scorers::{self, NewScorer},
+};
+
+pub struct Staged {
+    pub access: Access,
+    pub comparison: ComparisonId,
+    pub plan: PlanRequest,
+    /// Where each case starts in the cases file.
+    pub lines: HashMap<CaseId, usize>,
+}
+
+pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) -> Result<Staged> {
+    let tables = &file.tables;
+    let access = command_line::enter(app, cases.cases.len(), tables.ceiling_usd.nano()).await?;
+    let stage = Stage { app, access: &access, file };
+    let blame = |table| {
+        move |error| match error {
+            Error::Refused(refusal) => file.blame(table, refusal).into(),
+            fault => fault,
+        }
+    };
+
+    let mut connections = Vec::new();
+    for (index, model) in models.iter().enumerate() {
+        connections.push(stage.connect(model, &models[..index]).await.map_err(blame(model.role))?);
+    }
+    let baseline = stage.draft(&models[0], connections[0]).await.map_err(blame("baseline"))?;
+    let baseline = Subject::AppliedRelease { release_id: stage.apply(baseline).await? };
+    let revision = stage.draft(&models[1], connections[1]).await.map_err(blame("candidate"))?;
+    let judge = models.get(2).zip(connections.get(2).copied());
+    let scorer = stage.scorer(judge).await.map_err(blame(if judge.is_some() { "judge" } else { "scorer" }))?;
+    let comparison = stage.comparison().await.map_err(blame(""))?;
+    let (sample_set_version, lines) = stage.sample(comparison, cases).await.map_err(blame("cases"))?;
+    let plan = PlanRequest {
+        sample_set_version,
+        baseline,
+        candidate: Subject::SavedDraftRevision { revision },
+        scorer,
+        rule: Some(file.rule()),
+        ceiling_micro_usd: tables.ceiling_usd,
+        concurrency: tables.concurrency,
+        timeout_seconds: tables.timeout_seconds,
+        reuse_run_id: None,
+    };
+    Ok(Staged { access, comparison, plan, lines })
+}
+
+/// Each step takes up what an earlier command left, so that the same file gives the same plan.
+struct Stage<'a> {
+    app: &'a App,
+    access: &'a Access,
+    file: &'a File,
+}
+
+impl Stage<'_> {
+    async fn connect(&self, model: &Model<'_>, earlier: &[Model<'_>]) -> Result<ConnectionId> {
+        let Self { app, access, .. } = *self;
+        let mut name = format!("{} at {}", model.binding.dialect.preset().label, model.host()?);
+        if earlier.iter().any(|other| other.host() == model.host() && !can_share_a_connection(model, other)) {
+            name += &format!(", for the {}", model.role);
+        }
+        let (dialect, base_url) = (model.binding.dialect, model.binding.base_url.clone());
+        let secret = Some(model.secret.clone());
+        let list = async |paging| connections::list(app, access, paging).await;
+        let connection = match find(list, |connection| connection.name == name).await? {
+            Some(known) => {
+                let change = ConnectionChange { name: None, dialect: Some(dialect), base_url: Some(base_url), secret };
+                connections::update(app, access, known.connection_id, change).await?
+            }
+            None => {
+                let grants = vec![Purpose::Comparison, Purpose::Judge];
+                connections::create(app, access, NewConnection { name, dialect, base_url, secret, grants }).await?
+            }
+        };
+        let bound = NewBound {
+            model: model.table.model.clone(),
+            family: model.table.family.clone(),
+            price: model.table.price.clone(),
+            max_output_tokens: model.table.max_output_tokens.map(i64::from),
+            context_tokens: model.table.context_tokens.map(i64::from),
+        };
+        Ok(bounds::confirm(app, access, connection.connection_id, bound).await?.connection_id)
+    }
+
+    /// Returns its revision.
+    async fn draft(&self, model: &Model<'_>, connection_id: ConnectionId) -> Result<i64> {
+        let route = Route {
+            connection_id,
+            model: model.table.model.clone(),
+            system: model.table.system.clone(),
+            parameters: model.table.parameters.clone(),
+            max_output_tokens: model.table.max_output_tokens.map(i64::from),
+        };
+        let configuration = Configuration { routes: [(ANY_ROUTE.to_owned(), route)].into() };
+        let recent = drafts::list(self.app, self.access, Paging::default()).await?.items;
+        Ok(match recent.iter().find(|draft| draft.configuration == configuration) {
+            Some(same) => same.revision,
+            None => drafts::save(self.app, self.access, NewDraft { name: None, configuration }).await?.revision,
+        })
+    }
+
+    async fn apply(&self, draft_revision: i64) -> Result<ReleaseId> {
+        let Self { app, access, .. } = *self;
+        let head = deployments::head(app, access).await?;
+        if let Some(live) = head.release_id
+            && releases::get(app, access, live).await?.draft_revision == draft_revision
+        {
+            return Ok(live);
+        }
+        let release = NewRelease { draft_revision, comparison: None, reason: None };
+        let release_id = releases::create(app, access, release).await?.release_id;
+        let deploy =
+            Deploy { release_id, expected_revision: head.revision, accept_changed_evidence: false, reason: None };
+        deployments::deploy(app, access, deploy).await?;
+        Ok(release_id)
+    }
+
+    async fn scorer(&self, judge: Option<(&Model<'_>, ConnectionId)>) -> Result<Scorer> {
+        let judge = judge.map(|(model, connection_id)| JudgeChoice {
+            connection_id,
+            model: model.table.model.clone(),
+            rubric: model.table.system.clone(),
+            max_output_tokens: model.table.max_output_tokens,
+            max_answer_bytes: model.table.max_answer_bytes,
+        });
+        let settings = self.file.tables.scorer.clone();
+        if judge.is_none() && settings.is_none() {
+            return Ok(Scorer::label_exact());
+        }
+        let new = NewScorer { name: self.file.name(), settings, judge, controls: None };
+        Ok(scorers::prepare(self.app, self.access, new).await?.scorer)
+    }
+
+    async fn comparison(&self) -> Result<ComparisonId> {
+        let Self { app, access, file } = *self;
+        let (name, kind) = (file.name(), file.kind());
+        let list = async |paging| Ok(comparisons::list(app, access, paging).await?.map(|listed| listed.comparison));
+        let comparison = match find(list, |known| known.name == name.trim() && known.kind == kind).await? {
+            Some(known) => known,
+            None => comparisons::create(app, access, NewComparison { name, kind }).await?,
+        };
+        Ok(comparison.comparison_id)
+    }
+
+    /// Returns its version, and each case's line.
+    async fn sample(&self, comparison: ComparisonId, cases: Import) -> Result<(i64, HashMap<CaseId, usize>)> {
+        let lines = cases.lines.clone();
+        let imported = imports::save(self.app, self.access, cases).await?;
+        for notice in &imported.notices {
+            note(&format!("{}: {notice}", self.file.tables.cases.file.display()));
+        }
+        let picked = imported.added.distinct().into_iter();
+        let chosen = picked.map(|case| ChosenCase::new(case.case_id, case.version, case.critical)).collect_vec();
+        let published = samples::publish(self.app, self.access, comparison, &chosen).await?;
+        let firsts = imported.added.cases.iter().zip(lines).filter(|(case, _)| case.repeat_of.is_none());
+        Ok((published.version, firsts.map(|(case, line)| (case.case_id, line)).collect()))
+    }
+}
+
+/// A connection holds one key, and one bound for each model.
+fn can_share_a_connection(one: &Model<'_>, other: &Model<'_>) -> bool {
+    let [bound, other_bound] = [one.table, other.table]
+        .map(|table| (&table.price, &table.family, table.max_output_tokens, table.context_tokens));
+    (&one.binding, &one.secret) == (&other.binding, &other.secret)
+        && (one.table.model != other.table.model || bound == other_bound)
+}
+
+async fn find<T>(list: impl AsyncFn(Paging) -> Result<Page<T>>, wanted: impl Fn(&T) -> bool) -> Result<Option<T>> {
+    let mut paging = Paging::default();
+    loop {
+        let Page { items, next_cursor } = list(paging).await?;
+        let found = items.into_iter().find(&wanted);
+        if found.is_some() || next_cursor.is_none() {
+            return Ok(found);
+        }
+        paging.cursor = next_cursor;
+    }
+}

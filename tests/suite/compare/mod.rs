@@ -1,0 +1,224 @@
+//! `switchproof compare`, as the built binary.
+
+mod project;
+
+use serde_json::json;
+use switchproof::app::{
+    Paging, access, budget, command_line, connections, deployments,
+    runs::{self, Selection},
+};
+use switchproof_domain::{call::Reason, refusal::Code};
+
+use self::project::{KEY, Project, obey};
+use crate::support::{Answer, Gate, Sent, TestApp};
+
+fn candidate_misses_b(sent: &Sent) -> Answer {
+    if (sent.model(), sent.prompt()) == ("small-1", "say b") { Answer::text("<no>\u{1b}[2J") } else { obey(sent) }
+}
+
+#[tokio::test]
+async fn a_candidate_that_meets_the_bar_exits_0_with_the_apis_envelope() {
+    let project = Project::new(obey).await;
+    let envelope = project.compare(&["--yes", "--json"]).await.status(0).json();
+    assert_eq!((&envelope["schema"], &envelope["kind"]), (&json!("customer/v1"), &json!("comparison-results")));
+    let results = &envelope["data"];
+    assert_eq!((&results["outcome"], &results["pass_count"]), (&json!("meets_bar"), &json!(4)));
+    let reduction = json!({"numerator_nano_usd": 840_000, "denominator_nano_usd": 1_120_000});
+    assert_eq!(results["cost"]["sample_serving_cost_reduction"], reduction);
+    let sent = project.provider.sent();
+    assert_eq!(sent.len(), 8);
+    assert!(sent.iter().all(|sent| sent.header("authorization").ends_with(KEY) == (sent.model() == "big-1")));
+}
+
+#[tokio::test]
+async fn a_regression_exits_1_and_is_named_by_its_line() {
+    let project = Project::new(candidate_misses_b).await;
+    let ended = project.compare(&["--yes", "--junit", "report.xml"]).await.status(1);
+    assert!(
+        ended.stdout.contains("Does not meet your bar") && ended.stdout.contains("Line 3: say b"),
+        "{}",
+        ended.stdout
+    );
+    let report = project.read("report.xml");
+    assert!(report.contains(r#"name="Line 3: say b""#) && report.contains("&lt;no&gt;"), "{report}");
+    assert_eq!(report.matches("<failure").count(), 2, "the clause and the case: {report}");
+    assert!(!(report + &ended.stdout).contains('\u{1b}'));
+}
+
+#[tokio::test]
+async fn a_failure_that_the_bar_tolerates_leaves_the_report_green() {
+    let project = Project::new(candidate_misses_b).await;
+    project.edit("at_least_baseline_pass_count = true", "min_pass_count = 3");
+    project.compare(&["--yes", "--junit", "report.xml"]).await.status(0);
+    let report = project.read("report.xml");
+    assert_eq!(["<failure", "<error", "<skipped"].map(|tag| report.matches(tag).count()), [0, 0, 1], "{report}");
+}
+
+#[tokio::test]
+async fn an_outage_or_an_open_margin_exits_3() {
+    let project = Project::new(|sent| if sent.model() == "small-1" { Answer::error(401) } else { obey(sent) }).await;
+    let ended = project.compare(&["--yes"]).await.status(3);
+    assert!(ended.stdout.contains("The mock was told to fail."), "{}", ended.stdout);
+
+    let project = Project::new(obey).await;
+    project.edit("at_least_baseline_pass_count = true", "max_drop_points = 5");
+    assert!(project.compare(&["--yes"]).await.status(3).stderr.contains("73 cases"));
+}
+
+#[tokio::test]
+async fn a_scorer_table_takes_part_of_the_answer() {
+    let project = Project::new(|sent| Answer::text(sent.prompt().replace("say", "The answer is"))).await;
+    project.edit("[rule]", "[scorer]\npattern = 'answer is (\\w+)'\n[rule]");
+    assert_eq!(project.results(0).await["run"]["plan"]["scorer"]["scorer_id"], "label_match_v1");
+}
+
+#[tokio::test]
+async fn a_judge_table_makes_the_run_judged() {
+    let ruling = || Answer::text(r#"{"reason":"It does.","verdict":"pass"}"#);
+    let project =
+        Project::new(move |sent| if sent.model() == "claude-haiku-4-5" { ruling() } else { obey(sent) }).await;
+    let url = &project.provider.url;
+    let judge = format!("dialect = 'compatible'\nbase_url = '{url}'\nmodel = 'claude-haiku-4-5'");
+    project.edit("[rule]", &format!("[judge]\n{judge}\nprice = {{ input = '1', output = '1' }}\n[rule]"));
+    assert_eq!(project.results(0).await["cost"]["judge_spend_nano_usd"], 8 * 110_000);
+
+    project.edit("family = \"small\"", "family = \"claude\"");
+    let refusal = project.compare(&["--yes", "--json"]).await.status(2).json();
+    assert_eq!(refusal["type"], "judge_same_family_refused");
+    assert_eq!(project.provider.count(), 16);
+}
+
+#[tokio::test]
+async fn one_model_on_both_arms_keeps_each_arms_price() {
+    let project = Project::new(obey).await;
+    project.edit("dialect = \"anthropic\"", "dialect = \"openai\"\napi_key_env = \"PROVIDER_KEY\"");
+    project.edit("small-1", "big-1");
+    let arms = project.results(0).await["cost"]["per_arm"].take();
+    assert_eq!((&arms[0]["priced_nano_usd"], &arms[1]["priced_nano_usd"]), (&json!(1_120_000), &json!(280_000)));
+}
+
+#[tokio::test]
+async fn nothing_is_sent_without_a_terminal_or_yes() {
+    let project = Project::new(obey).await;
+    let ended = project.compare(&["--junit", "report.xml"]).await.status(2);
+    assert!(ended.stderr.contains("Add --yes to spend up to $"), "{}", ended.stderr);
+    assert!(project.read("report.xml").contains("Add --yes"));
+    project.compare(&["--yes", "--junit", "no/such/folder.xml"]).await.status(2);
+    assert_eq!(project.provider.count(), 0);
+}
+
+#[tokio::test]
+async fn a_mistake_is_reported_with_its_line_and_its_fix() {
+    let mistakes = [
+        ("\"1.00\"", "1.00", 1, "Put it in quotes"),
+        ("\"1.00\"", "\"0.000001\"", 1, "Raise the ceiling"),
+        ("concurrency = 2", "concurrency = 0", 2, "between 1 and 256"),
+        ("cases.csv", "missing.csv", 5, "relative to the comparison file"),
+        ("critical = \"critical\"", "label = \"-\"", 6, "Line 2 has no label"),
+        ("\"openai\"", "\"openia\"", 9, "openai"),
+        ("PROVIDER_KEY", "UNSET_KEY", 11, "UNSET_KEY is not set"),
+        ("PROVIDER_KEY", KEY, 11, "is not set"),
+        ("model = \"big-1\"", "modle = \"big-1\"", 12, "`model`"),
+        ("price = { input = \"0.50\", output = \"2.00\" }", "", 17, "no price for small-1"),
+        ("at_least_baseline_pass_count = true", "min_pass_count = 5", 26, "has 4 cases"),
+        ("[rule]", "[scorer]\npattern = '('\n[rule]", 26, "pattern"),
+    ];
+    for (old, new, line, fix) in mistakes {
+        let project = Project::new(obey).await;
+        project.edit(old, new);
+        let ended = project.compare(&["--yes", "--json"]).await.status(2);
+        let detail = ended.json()["detail"].to_string();
+        assert!(detail.contains(&format!("plan.toml, line {line}: ")) && detail.contains(fix), "{new}: {detail}");
+        assert!(!ended.stderr.contains(KEY));
+        assert_eq!(project.provider.count(), 0);
+    }
+}
+
+#[tokio::test]
+async fn the_file_sets_its_own_sample_limit_and_budget_each_time() {
+    let project = Project::new(obey).await;
+    let rows: String = (0..60).map(|number| format!("say {number},{number}\n")).collect();
+    project.write("cases.csv", &format!("input,label\n{rows}"));
+    for number in [1, 2] {
+        let results = project.results(0).await;
+        assert_eq!((&results["case_count"], &results["run"]["number"]), (&json!(60), &json!(number)));
+    }
+    assert_eq!(project.provider.count(), 240);
+}
+
+#[tokio::test]
+async fn the_example_is_priced_from_the_catalog() {
+    let data = tempfile::tempdir().unwrap();
+    let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_switchproof"));
+    command.args(["compare", "examples/compare.toml", "--data-dir"]).arg(data.path());
+    let unasked = command.env_clear().env("OPENAI_API_KEY", KEY).stdin(std::process::Stdio::null());
+    let stderr = String::from_utf8(unasked.output().await.unwrap().stderr).unwrap();
+    assert!(stderr.contains("Add --yes to spend up to $0.0"), "{stderr}");
+}
+
+async fn gated() -> (Project, Gate) {
+    let gate = Gate::default();
+    let held = gate.clone();
+    (Project::new(move |sent| obey(sent).behind(&held)).await, gate)
+}
+
+#[tokio::test]
+async fn two_at_once_pay_once() {
+    let (project, gate) = gated().await;
+    let first = project.spawn(&["--yes", "--json"]);
+    project.provider.received(2).await;
+    let mut second = project.spawn(&["--yes", "--json"]);
+    second.says("Waiting for it").await;
+    gate.open();
+    let [first, second] = [first.end().await, second.end().await].map(|ended| ended.status(0).json());
+    assert_eq!(first["data"]["evidence_digest"], second["data"]["evidence_digest"]);
+    assert_eq!(project.provider.count(), 8);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_interrupted_run_waits_for_its_own_command_and_is_then_continued() {
+    let t = TestApp::start().await;
+    let (mut project, gate) = gated().await;
+    (project.data_dir, project.database_url) = (t.app.settings.data_dir.clone(), t.app.settings.database_url.clone());
+    let mut first = project.spawn(&["--yes"]);
+    project.provider.received(2).await;
+    first.interrupt().await;
+    gate.open();
+    assert!(first.end().await.status(130).stderr.contains("again to continue"));
+
+    t.app.run_queued.notify_one();
+    project.edit("small-1", "small-2");
+    project.results(0).await;
+    assert_eq!(project.provider.count(), 2 + 8, "neither the server nor another plan takes it up");
+
+    project.edit("small-2", "small-1");
+    let run = project.results(0).await["run"].take();
+    assert_eq!((&run["number"], &run["state"]), (&json!(1), &json!("complete")));
+    assert_eq!(project.provider.count(), 8 + 8);
+}
+
+#[tokio::test]
+async fn an_installations_owners_see_the_run_and_keep_their_own_environment() {
+    let t = TestApp::start().await;
+    let (admin, _) = t.member(switchproof_domain::access::Role::Admin, true).await;
+    let mut project = Project::new(obey).await;
+    (project.data_dir, project.database_url) = (t.app.settings.data_dir.clone(), t.app.settings.database_url.clone());
+    let budget_before = budget::get(&t.app, &t.owner).await.unwrap().remaining_nano_usd;
+    let results = project.results(0).await;
+
+    assert_eq!(budget::get(&t.app, &t.owner).await.unwrap().remaining_nano_usd, budget_before);
+    assert_eq!(deployments::head(&t.app, &t.owner).await.unwrap().revision, 0);
+    assert!(connections::list(&t.app, &t.owner, Paging::default()).await.unwrap().items.is_empty());
+
+    let refused = access::enter(&t.app, admin.credential, command_line::environment()).await.unwrap_err();
+    assert_eq!(refused.into_refusal().code, Code::NotFound);
+    let there = access::enter(&t.app, t.owner.credential, command_line::environment()).await.unwrap();
+    assert!(there.content_grant().is_none());
+    let listed = runs::list(&t.app, &there, Selection::All, Paging::default()).await.unwrap().items;
+    assert_eq!(json!(listed[0].run_id), results["run"]["run_id"]);
+
+    let baseline = &listed[0].plan.arms[0].models[0];
+    let test = connections::test(&t.app, &there, baseline.connection_id, &baseline.model).await.unwrap();
+    assert_eq!(test.reason, Some(Reason::SecretUnreadable), "the key stays with whoever ran the command");
+}
