@@ -1,0 +1,823 @@
+# Written by sdk/generate. Do not edit.
+
+from collections.abc import Iterator
+from typing import Unpack
+
+from ..transport import ComparisonScope, Envelope, Transport, paginate, scoped
+from . import types
+
+
+class IdentityApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(self, /) -> Envelope[types.Identity]:
+        """Describe the calling key. Gives the scope that it belongs to and the permissions that it holds now."""
+        return self._transport.json("GET", "/portal/api/v1/customer/v1/identity")
+
+
+class BudgetApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(self, scope: ComparisonScope, /) -> Envelope[types.Budget]:
+        """Read what the budget has left today and this month."""
+        return self._transport.json("GET", scoped(scope, "/budget"))
+
+    def set(self, scope: ComparisonScope, /, **body: Unpack[types.BudgetLimits]) -> Envelope[types.Budget]:
+        """Set the budget's limits. They bound comparisons, trials and judge controls, and never live traffic."""
+        return self._transport.json("PUT", scoped(scope, "/budget"), body=body)
+
+
+class CapturesCasesApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def create(self, scope: ComparisonScope, body: types.CapturePick, /) -> Envelope[types.Added]:
+        """Make test cases of captured requests. The served answer is their starting key, tagged as unreviewed."""
+        return self._transport.json("POST", scoped(scope, "/captures/cases"), body=body)
+
+
+class CapturesRetentionApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def set(
+        self, scope: ComparisonScope, /, **body: Unpack[types.CaptureRetention]
+    ) -> Envelope[types.CaptureRetention]:
+        """Turn capture on or off. Turning it off deletes what was captured."""
+        return self._transport.json("PUT", scoped(scope, "/captures/retention"), body=body)
+
+
+class CapturesApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.cases = CapturesCasesApi(transport)
+        self.retention = CapturesRetentionApi(transport)
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.CapturesListQuery]
+    ) -> Envelope[types.CapturesListData]:
+        """List captured live requests, newest first. Needs content.read."""
+        return self._transport.json("GET", scoped(scope, "/captures"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.CapturesListQuery]
+    ) -> Iterator[types.CapturedRequest]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/captures"), query)
+
+
+class ComparisonDefinitionsRunsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self, scope: ComparisonScope, definition_id: str, /, **query: Unpack[types.ComparisonDefinitionsRunsListQuery]
+    ) -> Envelope[types.ComparisonDefinitionsRunsListData]:
+        """List the runs that a definition started, newest first."""
+        return self._transport.json("GET", scoped(scope, "/comparison-definitions/{}/runs", definition_id), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, definition_id: str, /, **query: Unpack[types.ComparisonDefinitionsRunsListQuery]
+    ) -> Iterator[types.Run]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/comparison-definitions/{}/runs", definition_id), query)
+
+    def start(
+        self, scope: ComparisonScope, definition_id: str, /, **body: Unpack[types.DefinitionStart]
+    ) -> Envelope[types.Run]:
+        """Start the plan that was approved. It spends money, and needs a signed-in session."""
+        return self._transport.json("POST", scoped(scope, "/comparison-definitions/{}/runs", definition_id), body=body)
+
+    def preflight(
+        self, scope: ComparisonScope, definition_id: str, /, **body: Unpack[types.DefinitionPlanRequest]
+    ) -> Envelope[types.DefinitionPreflight]:
+        """Plan a definition's run. It writes nothing and calls nobody, and needs a signed-in session."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparison-definitions/{}/runs/preflight", definition_id), body=body
+        )
+
+
+class ComparisonDefinitionsVersionsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def create(
+        self, scope: ComparisonScope, definition_id: str, /, **body: Unpack[types.NewDefinitionVersion]
+    ) -> Envelope[types.DefinitionDetail]:
+        """Publish a definition's next version."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparison-definitions/{}/versions", definition_id), body=body
+        )
+
+    def get(
+        self,
+        scope: ComparisonScope,
+        definition_id: str,
+        ver: int,
+        /,
+        **query: Unpack[types.ComparisonDefinitionsVersionsGetQuery],
+    ) -> Envelope[types.DefinitionDetail]:
+        """Read one version of a definition."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparison-definitions/{}/versions/{}", definition_id, ver), query=query
+        )
+
+
+class ComparisonDefinitionsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.runs = ComparisonDefinitionsRunsApi(transport)
+        self.versions = ComparisonDefinitionsVersionsApi(transport)
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ComparisonDefinitionsListQuery]
+    ) -> Envelope[types.ComparisonDefinitionsListData]:
+        """List definitions, each at its current version."""
+        return self._transport.json("GET", scoped(scope, "/comparison-definitions"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ComparisonDefinitionsListQuery]
+    ) -> Iterator[types.Definition]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/comparison-definitions"), query)
+
+    def create(
+        self, scope: ComparisonScope, /, **body: Unpack[types.NewDefinition]
+    ) -> Envelope[types.DefinitionDetail]:
+        """Save a definition. It publishes a dataset version as the sample of a new comparison, and is free."""
+        return self._transport.json("POST", scoped(scope, "/comparison-definitions"), body=body)
+
+    def get(
+        self, scope: ComparisonScope, definition_id: str, /, **query: Unpack[types.ComparisonDefinitionsGetQuery]
+    ) -> Envelope[types.DefinitionDetail]:
+        """Read a definition's current version."""
+        return self._transport.json("GET", scoped(scope, "/comparison-definitions/{}", definition_id), query=query)
+
+
+class ComparisonsRunsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self, scope: ComparisonScope, comparison_id: str, /, **query: Unpack[types.ComparisonsRunsListQuery]
+    ) -> Envelope[types.ComparisonsRunsListData]:
+        """List a comparison's runs. The newest comes first."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs", comparison_id), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, comparison_id: str, /, **query: Unpack[types.ComparisonsRunsListQuery]
+    ) -> Iterator[types.Run]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/comparisons/{}/runs", comparison_id), query)
+
+    def start(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        /,
+        *,
+        idempotency_key: str,
+        **body: Unpack[types.ApprovedPlanRequest],
+    ) -> Envelope[types.Run]:
+        """Start a run. This spends money. The same key with the same plan answers with the same run, and another key buys another run."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparisons/{}/runs", comparison_id), idempotency_key=idempotency_key, body=body
+        )
+
+    def preflight(
+        self, scope: ComparisonScope, comparison_id: str, /, **body: Unpack[types.PlanRequest]
+    ) -> Envelope[types.Preflight]:
+        """Check a plan. It counts the calls and the most that they can cost, writes nothing and calls nobody. A blocked plan is refused with its first blocker, and the rest are in the problem's `others`."""
+        return self._transport.json("POST", scoped(scope, "/comparisons/{}/runs/preflight", comparison_id), body=body)
+
+    def get(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.Run]:
+        """Read a run. It gives the pinned plan, the progress and the spend so far."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}", comparison_id, run_id))
+
+    def cancel(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.Run]:
+        """Cancel a run. Calls in flight finish and are kept with their cost. An ended run stays as it is."""
+        return self._transport.json("POST", scoped(scope, "/comparisons/{}/runs/{}/cancel", comparison_id, run_id))
+
+    def candidates(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.Candidates]:
+        """Set candidates side by side. These are the ended runs with this run's sample version and scorer."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/candidates", comparison_id, run_id))
+
+    def next_plan(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.PlanRequest]:
+        """Get a plan that reuses this run's answers. Start it to fill gaps, or give it another candidate."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/next-plan", comparison_id, run_id))
+
+
+class ComparisonsCasesApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, ordinal: int, /
+    ) -> Envelope[types.CaseEvidence]:
+        """Read one case of a run in full. It holds the source, the answer key and both arms' outputs."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/cases/{}", comparison_id, run_id, ordinal)
+        )
+
+
+class ComparisonsDecisionsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        /,
+        **query: Unpack[types.ComparisonsDecisionsListQuery],
+    ) -> Envelope[types.ComparisonsDecisionsListData]:
+        """List a run's decisions. The newest comes first."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/decisions", comparison_id, run_id), query=query
+        )
+
+    def list_all(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        /,
+        **query: Unpack[types.ComparisonsDecisionsListQuery],
+    ) -> Iterator[types.Decision]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(
+            self._transport, scoped(scope, "/comparisons/{}/runs/{}/decisions", comparison_id, run_id), query
+        )
+
+    def create(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, /, **body: Unpack[types.NewDecision]
+    ) -> Envelope[types.DecisionAnswer]:
+        """Record a decision. It deploys nothing: a release cites it."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparisons/{}/runs/{}/decisions", comparison_id, run_id), body=body
+        )
+
+    def get(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, decision_id: str, /
+    ) -> Envelope[types.DecisionAnswer]:
+        """Read a decision."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/decisions/{}", comparison_id, run_id, decision_id)
+        )
+
+
+class ComparisonsVerdictsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        /,
+        **query: Unpack[types.ComparisonsVerdictsListQuery],
+    ) -> Envelope[types.Verdicts]:
+        """List a run's cells. Each has the verdict that counts and every one before it."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/verdicts", comparison_id, run_id), query=query
+        )
+
+    def list_all(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        /,
+        **query: Unpack[types.ComparisonsVerdictsListQuery],
+    ) -> Iterator[types.CellVerdict]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(
+            self._transport, scoped(scope, "/comparisons/{}/runs/{}/verdicts", comparison_id, run_id), query
+        )
+
+    def review(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, /, **body: Unpack[types.NewReview]
+    ) -> Envelope[types.CellVerdict]:
+        """Record a person's verdict on one cell. It is added after the earlier ones, which stay readable."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparisons/{}/runs/{}/verdicts", comparison_id, run_id), body=body
+        )
+
+
+class ComparisonsSamplesApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self, scope: ComparisonScope, comparison_id: str, /, **query: Unpack[types.ComparisonsSamplesListQuery]
+    ) -> Envelope[types.ComparisonsSamplesListData]:
+        """List a comparison's sample versions. The newest comes first."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/samples", comparison_id), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, comparison_id: str, /, **query: Unpack[types.ComparisonsSamplesListQuery]
+    ) -> Iterator[types.SampleVersion]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/comparisons/{}/samples", comparison_id), query)
+
+    def publish(
+        self, scope: ComparisonScope, comparison_id: str, /, **body: Unpack[types.NewSample]
+    ) -> Envelope[types.SampleVersion]:
+        """Publish a sample. The same selection, in any order, answers with the version that holds it."""
+        return self._transport.json("POST", scoped(scope, "/comparisons/{}/samples", comparison_id), body=body)
+
+    def get(
+        self, scope: ComparisonScope, comparison_id: str, ver: int, /, **query: Unpack[types.ComparisonsSamplesGetQuery]
+    ) -> Envelope[types.SampleSet]:
+        """Read a sample version. Its cases come a page at a time."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/samples/{}", comparison_id, ver), query=query)
+
+
+class ComparisonsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.runs = ComparisonsRunsApi(transport)
+        self.cases = ComparisonsCasesApi(transport)
+        self.decisions = ComparisonsDecisionsApi(transport)
+        self.verdicts = ComparisonsVerdictsApi(transport)
+        self.samples = ComparisonsSamplesApi(transport)
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ComparisonsListQuery]
+    ) -> Envelope[types.ComparisonsListData]:
+        """List comparisons. The newest comes first, each with its newest run."""
+        return self._transport.json("GET", scoped(scope, "/comparisons"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ComparisonsListQuery]
+    ) -> Iterator[types.ListedComparison]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/comparisons"), query)
+
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewComparison]) -> Envelope[types.Comparison]:
+        """Create a comparison. Its kind is fixed from here on. This calls no provider."""
+        return self._transport.json("POST", scoped(scope, "/comparisons"), body=body)
+
+    def get(self, scope: ComparisonScope, comparison_id: str, /) -> Envelope[types.Comparison]:
+        """Read a comparison."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}", comparison_id))
+
+
+class ConnectionsBoundsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def confirm(
+        self, scope: ComparisonScope, connection_id: str, /, **body: Unpack[types.NewBound]
+    ) -> Envelope[types.Connection]:
+        """Confirm a model's prices and limits for 90 days. Rates are USD per million tokens."""
+        return self._transport.json("POST", scoped(scope, "/connections/{}/bounds", connection_id), body=body)
+
+    def remove(
+        self, scope: ComparisonScope, connection_id: str, /, **query: Unpack[types.ConnectionsBoundsRemoveQuery]
+    ) -> Envelope[types.Connection]:
+        """Remove a model's prices. It can then not be compared, and its live traffic reads as unpriced."""
+        return self._transport.json("DELETE", scoped(scope, "/connections/{}/bounds", connection_id), query=query)
+
+    def suggest(
+        self, scope: ComparisonScope, connection_id: str, /, **query: Unpack[types.ConnectionsBoundsSuggestQuery]
+    ) -> Envelope[types.BoundSuggestion]:
+        """Look a model up in the built-in price catalog."""
+        return self._transport.json(
+            "GET", scoped(scope, "/connections/{}/bounds/suggestion", connection_id), query=query
+        )
+
+
+class ConnectionsGrantsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def set(
+        self, scope: ComparisonScope, connection_id: str, /, **body: Unpack[types.ConnectionGrants]
+    ) -> Envelope[types.Connection]:
+        """Replace what this environment may use a connection for."""
+        return self._transport.json("PUT", scoped(scope, "/connections/{}/grants", connection_id), body=body)
+
+
+class ConnectionsModelsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self, scope: ComparisonScope, connection_id: str, /, **query: Unpack[types.ConnectionsModelsListQuery]
+    ) -> Envelope[types.ConnectionsModelsListData]:
+        """List the models that the provider offers. Asking is free."""
+        return self._transport.json("GET", scoped(scope, "/connections/{}/models", connection_id), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, connection_id: str, /, **query: Unpack[types.ConnectionsModelsListQuery]
+    ) -> Iterator[types.OfferedModel]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/connections/{}/models", connection_id), query)
+
+
+class ConnectionsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.bounds = ConnectionsBoundsApi(transport)
+        self.grants = ConnectionsGrantsApi(transport)
+        self.models = ConnectionsModelsApi(transport)
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ConnectionsListQuery]
+    ) -> Envelope[types.ConnectionsListData]:
+        """List the workspace's connections. Grants are this environment's, and prices need `cost.read`."""
+        return self._transport.json("GET", scoped(scope, "/connections"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ConnectionsListQuery]
+    ) -> Iterator[types.Connection]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/connections"), query)
+
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewConnection]) -> Envelope[types.Connection]:
+        """Add a connection to a provider. Nothing is sent to it yet."""
+        return self._transport.json("POST", scoped(scope, "/connections"), body=body)
+
+    def get(self, scope: ComparisonScope, connection_id: str, /) -> Envelope[types.Connection]:
+        """Read a connection."""
+        return self._transport.json("GET", scoped(scope, "/connections/{}", connection_id))
+
+    def update(
+        self, scope: ComparisonScope, connection_id: str, /, **body: Unpack[types.ConnectionChange]
+    ) -> Envelope[types.Connection]:
+        """Change a connection. It needs `config.write` in every environment that holds a grant on it."""
+        return self._transport.json("PATCH", scoped(scope, "/connections/{}", connection_id), body=body)
+
+    def test(
+        self, scope: ComparisonScope, connection_id: str, /, **body: Unpack[types.ModelName]
+    ) -> Envelope[types.ConnectionTest]:
+        """Test a model. It makes one paid call of at most 16 output tokens."""
+        return self._transport.json("POST", scoped(scope, "/connections/{}/test", connection_id), body=body)
+
+
+class ContentObjectsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def create(self, scope: ComparisonScope, file: bytes, /) -> Envelope[types.ContentObject]:
+        """Store exact bytes, up to 2 MB. A sample can then name them as a case's reference notes."""
+        return self._transport.json("POST", scoped(scope, "/content-objects"), file=file)
+
+    def get(self, scope: ComparisonScope, content_id: str, /) -> bytes:
+        """Read a content object's bytes."""
+        return self._transport.download("GET", scoped(scope, "/content-objects/{}", content_id))
+
+
+class DatasetsVersionsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def create(
+        self, scope: ComparisonScope, dataset_id: str, /, **body: Unpack[types.DatasetChange]
+    ) -> Envelope[types.DatasetVersion]:
+        """Publish a dataset's next version. A change that changes nothing answers with the current one."""
+        return self._transport.json("POST", scoped(scope, "/datasets/{}/versions", dataset_id), body=body)
+
+    def get(
+        self, scope: ComparisonScope, dataset_id: str, ver: int, /, **query: Unpack[types.DatasetsVersionsGetQuery]
+    ) -> Envelope[types.Dataset]:
+        """Read one version of a dataset."""
+        return self._transport.json("GET", scoped(scope, "/datasets/{}/versions/{}", dataset_id, ver), query=query)
+
+
+class DatasetsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.versions = DatasetsVersionsApi(transport)
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.DatasetsListQuery]
+    ) -> Envelope[types.DatasetsListData]:
+        """List datasets, each at its current version."""
+        return self._transport.json("GET", scoped(scope, "/datasets"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.DatasetsListQuery]
+    ) -> Iterator[types.DatasetVersion]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/datasets"), query)
+
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewDataset]) -> Envelope[types.DatasetVersion]:
+        """Create a dataset. Its examples become version 1."""
+        return self._transport.json("POST", scoped(scope, "/datasets"), body=body)
+
+    def get(
+        self, scope: ComparisonScope, dataset_id: str, /, **query: Unpack[types.DatasetsGetQuery]
+    ) -> Envelope[types.Dataset]:
+        """Read a dataset's current version."""
+        return self._transport.json("GET", scoped(scope, "/datasets/{}", dataset_id), query=query)
+
+    def save_as_case(
+        self, scope: ComparisonScope, dataset_id: str, /, **body: Unpack[types.ExampleToSave]
+    ) -> Envelope[types.DatasetVersion]:
+        """Save an authored example as a test case. In the next version it is a saved_case example."""
+        return self._transport.json("POST", scoped(scope, "/datasets/{}/save-as-case", dataset_id), body=body)
+
+
+class DraftsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(self, scope: ComparisonScope, /, **query: Unpack[types.DraftsListQuery]) -> Envelope[types.DraftsListData]:
+        """List draft revisions. The newest comes first."""
+        return self._transport.json("GET", scoped(scope, "/drafts"), query=query)
+
+    def list_all(self, scope: ComparisonScope, /, **query: Unpack[types.DraftsListQuery]) -> Iterator[types.Draft]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/drafts"), query)
+
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewDraft]) -> Envelope[types.Draft]:
+        """Save a draft revision. It changes no traffic. Saving the newest draft again answers with it."""
+        return self._transport.json("POST", scoped(scope, "/drafts"), body=body)
+
+    def get(self, scope: ComparisonScope, revision: int, /) -> Envelope[types.Draft]:
+        """Read a draft revision. Its `changes` lead from the live release to it."""
+        return self._transport.json("GET", scoped(scope, "/drafts/{}", revision))
+
+    def changes(
+        self, scope: ComparisonScope, revision: int, to: int, /, **query: Unpack[types.DraftsChangesQuery]
+    ) -> Envelope[types.DraftsChangesData]:
+        """List what changes from one draft revision to another."""
+        return self._transport.json("GET", scoped(scope, "/drafts/{}/changes/{}", revision, to), query=query)
+
+    def changes_all(
+        self, scope: ComparisonScope, revision: int, to: int, /, **query: Unpack[types.DraftsChangesQuery]
+    ) -> Iterator[types.FieldChange]:
+        """Every item that `changes` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/drafts/{}/changes/{}", revision, to), query)
+
+
+class InsightsRequestsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.InsightsRequestsListQuery]
+    ) -> Envelope[types.InsightsRequestsListData]:
+        """List the records of live requests, newest first. They hold no content."""
+        return self._transport.json("GET", scoped(scope, "/insights/requests"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.InsightsRequestsListQuery]
+    ) -> Iterator[types.TrafficRequest]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/insights/requests"), query)
+
+
+class InsightsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.requests = InsightsRequestsApi(transport)
+
+    def get(self, scope: ComparisonScope, /, **query: Unpack[types.InsightsGetQuery]) -> Envelope[types.Insights]:
+        """Read live traffic over a window. Gives spend, requests, errors and latency by period, route and release."""
+        return self._transport.json("GET", scoped(scope, "/insights"), query=query)
+
+
+class LedgerApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(self, scope: ComparisonScope, /, **query: Unpack[types.LedgerListQuery]) -> Envelope[types.LedgerListData]:
+        """List what money was set aside for. Entries with a charge to settle come first, then the newest."""
+        return self._transport.json("GET", scoped(scope, "/ledger"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.LedgerListQuery]
+    ) -> Iterator[types.LedgerEntry]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/ledger"), query)
+
+    def get(
+        self, scope: ComparisonScope, allocation_id: str, /, **query: Unpack[types.LedgerGetQuery]
+    ) -> Envelope[types.LedgerDetail]:
+        """Read a ledger entry. Its calls come a page at a time."""
+        return self._transport.json("GET", scoped(scope, "/ledger/{}", allocation_id), query=query)
+
+    def settle(
+        self, scope: ComparisonScope, allocation_id: str, /, **body: Unpack[types.Settle]
+    ) -> Envelope[types.LedgerEntry]:
+        """Settle an uncertain charge against the provider's invoice. The cell itself stays unpriced."""
+        return self._transport.json("POST", scoped(scope, "/ledger/{}/settlements", allocation_id), body=body)
+
+
+class ReleasesApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ReleasesListQuery]
+    ) -> Envelope[types.ReleasesListData]:
+        """List releases. The newest comes first."""
+        return self._transport.json("GET", scoped(scope, "/releases"), query=query)
+
+    def list_all(self, scope: ComparisonScope, /, **query: Unpack[types.ReleasesListQuery]) -> Iterator[types.Release]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/releases"), query)
+
+    def deploy(self, scope: ComparisonScope, /, **body: Unpack[types.Deploy]) -> Envelope[types.Head]:
+        """Deploy a release. Traffic has moved once the head's state is `applied`."""
+        return self._transport.json("POST", scoped(scope, "/releases/deploy"), body=body)
+
+    def head(self, scope: ComparisonScope, /) -> Envelope[types.Head]:
+        """Read the head. It names the live release, and the revision that a deploy or rollback must expect."""
+        return self._transport.json("GET", scoped(scope, "/releases/head"))
+
+    def history(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ReleasesHistoryQuery]
+    ) -> Envelope[types.ReleasesHistoryData]:
+        """List deploys and rollbacks. The newest comes first."""
+        return self._transport.json("GET", scoped(scope, "/releases/history"), query=query)
+
+    def history_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ReleasesHistoryQuery]
+    ) -> Iterator[types.Deployment]:
+        """Every item that `history` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/releases/history"), query)
+
+    def rollback(self, scope: ComparisonScope, /, **body: Unpack[types.Rollback]) -> Envelope[types.Head]:
+        """Roll back to a release that has been live before. No evidence check holds it up."""
+        return self._transport.json("POST", scoped(scope, "/releases/rollback"), body=body)
+
+    def get(self, scope: ComparisonScope, release_id: str, /) -> Envelope[types.Release]:
+        """Read a release."""
+        return self._transport.json("GET", scoped(scope, "/releases/{}", release_id))
+
+
+class RunsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(self, scope: ComparisonScope, /, **query: Unpack[types.RunsListQuery]) -> Envelope[types.RunsListData]:
+        """List the runs of every comparison. The newest comes first."""
+        return self._transport.json("GET", scoped(scope, "/runs"), query=query)
+
+    def list_all(self, scope: ComparisonScope, /, **query: Unpack[types.RunsListQuery]) -> Iterator[types.Run]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/runs"), query)
+
+
+class ScorersControlsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.ControlsReport]:
+        """Read a judge's controls. They come with the verdicts of their newest run."""
+        return self._transport.json("GET", scoped(scope, "/scorers/{}/controls", scorer_id))
+
+    def run(
+        self,
+        scope: ComparisonScope,
+        scorer_id: str,
+        /,
+        *,
+        idempotency_key: str,
+        **body: Unpack[types.ApprovedControlsRun],
+    ) -> Envelope[types.ControlsReport]:
+        """Run a judge's controls. This makes four paid calls, and answers when they end."""
+        return self._transport.json(
+            "POST", scoped(scope, "/scorers/{}/controls", scorer_id), idempotency_key=idempotency_key, body=body
+        )
+
+    def preflight(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.Quote]:
+        """Price a judge's controls. This calls nobody."""
+        return self._transport.json("POST", scoped(scope, "/scorers/{}/controls/preflight", scorer_id))
+
+
+class ScorersApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.controls = ScorersControlsApi(transport)
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ScorersListQuery]
+    ) -> Envelope[types.ScorersListData]:
+        """List the scorers on offer. Each one's `scorer` goes into a plan as it is."""
+        return self._transport.json("GET", scoped(scope, "/scorers"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ScorersListQuery]
+    ) -> Iterator[types.OfferedScorer]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/scorers"), query)
+
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewScorer]) -> Envelope[types.OfferedScorer]:
+        """Prepare a label matcher or a judge. This pins it for plans, and calls nobody."""
+        return self._transport.json("POST", scoped(scope, "/scorers"), body=body)
+
+    def try_match(self, scope: ComparisonScope, /, **body: Unpack[types.MatchAttempt]) -> Envelope[types.MatchResult]:
+        """Try a label matcher's settings on an answer that you type."""
+        return self._transport.json("POST", scoped(scope, "/scorers/try"), body=body)
+
+    def get(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.OfferedScorer]:
+        """Read a scorer."""
+        return self._transport.json("GET", scoped(scope, "/scorers/{}", scorer_id))
+
+    def retire(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.RetiredScorer]:
+        """Take a scorer off offer. Runs that used it keep their own copy."""
+        return self._transport.json("DELETE", scoped(scope, "/scorers/{}", scorer_id))
+
+
+class TestCasesVersionsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def create(
+        self, scope: ComparisonScope, case_id: str, /, **body: Unpack[types.CaseRevision]
+    ) -> Envelope[types.CaseDetail]:
+        """Edit a test case. Changed content makes a new version; earlier ones stay as they are."""
+        return self._transport.json("POST", scoped(scope, "/test-cases/{}/versions", case_id), body=body)
+
+    def get(self, scope: ComparisonScope, case_id: str, version: int, /) -> Envelope[types.CaseDetail]:
+        """Read one version of a test case."""
+        return self._transport.json("GET", scoped(scope, "/test-cases/{}/versions/{}", case_id, version))
+
+
+class TestCasesApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.versions = TestCasesVersionsApi(transport)
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.TestCasesListQuery]
+    ) -> Envelope[types.TestCasesListData]:
+        """List test cases. The newest file or case comes first."""
+        return self._transport.json("GET", scoped(scope, "/test-cases"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.TestCasesListQuery]
+    ) -> Iterator[types.CaseSummary]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/test-cases"), query)
+
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewCases]) -> Envelope[types.Added]:
+        """Add test cases. All are saved or none, and one that the gateway already holds is returned as it is."""
+        return self._transport.json("POST", scoped(scope, "/test-cases"), body=body)
+
+    def change(self, scope: ComparisonScope, /, **body: Unpack[types.CaseChange]) -> Envelope[types.CasesChanged]:
+        """Mark, tag or archive many test cases at once."""
+        return self._transport.json("POST", scoped(scope, "/test-cases/change"), body=body)
+
+    def draw(self, scope: ComparisonScope, /, **body: Unpack[types.CaseDraw]) -> Envelope[types.Drawn]:
+        """Draw a sample of test cases. It saves nothing, and the same seed gives the same cases."""
+        return self._transport.json("POST", scoped(scope, "/test-cases/draw"), body=body)
+
+    def export(self, scope: ComparisonScope, /, **query: Unpack[types.TestCasesExportQuery]) -> bytes:
+        """Export test cases as CSV. The file imports back to the same cases, and the export is audited."""
+        return self._transport.download("GET", scoped(scope, "/test-cases/export"), query=query)
+
+    def import_(
+        self, scope: ComparisonScope, file: bytes, /, **query: Unpack[types.TestCasesImportQuery]
+    ) -> Envelope[types.Imported]:
+        """Import a file of test cases. The body is a CSV, TSV, xlsx, JSON, JSON Lines or YAML file."""
+        return self._transport.json("POST", scoped(scope, "/test-cases/import"), file=file, query=query)
+
+    def get(self, scope: ComparisonScope, case_id: str, /) -> Envelope[types.CaseDetail]:
+        """Read a test case's current version."""
+        return self._transport.json("GET", scoped(scope, "/test-cases/{}", case_id))
+
+
+class TrialsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def run(
+        self, scope: ComparisonScope, /, *, idempotency_key: str, **body: Unpack[types.ApprovedTrial]
+    ) -> Envelope[types.TrialResult]:
+        """Try one case on one configuration. This makes one paid call, and answers when it ends."""
+        return self._transport.json("POST", scoped(scope, "/trials"), idempotency_key=idempotency_key, body=body)
+
+    def preflight(self, scope: ComparisonScope, /, **body: Unpack[types.Trial]) -> Envelope[types.Quote]:
+        """Price a trial. This calls nobody."""
+        return self._transport.json("POST", scoped(scope, "/trials/preflight"), body=body)
+
+
+class Api:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.identity = IdentityApi(transport)
+        self.budget = BudgetApi(transport)
+        self.captures = CapturesApi(transport)
+        self.comparison_definitions = ComparisonDefinitionsApi(transport)
+        self.comparisons = ComparisonsApi(transport)
+        self.connections = ConnectionsApi(transport)
+        self.content_objects = ContentObjectsApi(transport)
+        self.datasets = DatasetsApi(transport)
+        self.drafts = DraftsApi(transport)
+        self.insights = InsightsApi(transport)
+        self.ledger = LedgerApi(transport)
+        self.releases = ReleasesApi(transport)
+        self.runs = RunsApi(transport)
+        self.scorers = ScorersApi(transport)
+        self.test_cases = TestCasesApi(transport)
+        self.trials = TrialsApi(transport)

@@ -1,0 +1,739 @@
+// Written by sdk/generate. Do not edit.
+
+import { type ComparisonScope, type Envelope, type Transport, paginate, scoped } from "../transport.js";
+import type * as types from "./types.js";
+
+export class IdentityApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Describe the calling key. Gives the scope that it belongs to and the permissions that it holds now. */
+  get(): Promise<Envelope<types.Identity>> {
+    return this.transport.json({ method: "GET", path: "/portal/api/v1/customer/v1/identity" });
+  }
+}
+
+export class BudgetApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Read what the budget has left today and this month. */
+  get(scope: ComparisonScope): Promise<Envelope<types.Budget>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/budget` });
+  }
+
+  /** Set the budget's limits. They bound comparisons, trials and judge controls, and never live traffic. */
+  set(scope: ComparisonScope, body: types.BudgetLimits): Promise<Envelope<types.Budget>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/budget`, body });
+  }
+}
+
+export class CapturesCasesApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Make test cases of captured requests. The served answer is their starting key, tagged as unreviewed. */
+  create(scope: ComparisonScope, body: types.CapturePick): Promise<Envelope<types.Added>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/captures/cases`, body });
+  }
+}
+
+export class CapturesRetentionApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Turn capture on or off. Turning it off deletes what was captured. */
+  set(scope: ComparisonScope, body: types.CaptureRetention): Promise<Envelope<types.CaptureRetention>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/captures/retention`, body });
+  }
+}
+
+export class CapturesApi {
+  readonly cases: CapturesCasesApi;
+  readonly retention: CapturesRetentionApi;
+  constructor(protected readonly transport: Transport) {
+    this.cases = new CapturesCasesApi(transport);
+    this.retention = new CapturesRetentionApi(transport);
+  }
+
+  /** List captured live requests, newest first. Needs content.read. */
+  list(scope: ComparisonScope, query: types.CapturesListQuery = {}): Promise<Envelope<types.CapturesListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/captures`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.CapturesListQuery = {}): AsyncGenerator<types.CapturedRequest> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class ComparisonDefinitionsRunsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the runs that a definition started, newest first. */
+  list(scope: ComparisonScope, definitionId: string, query: types.ComparisonDefinitionsRunsListQuery = {}): Promise<Envelope<types.ComparisonDefinitionsRunsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparison-definitions/${definitionId}/runs`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, definitionId: string, query: types.ComparisonDefinitionsRunsListQuery = {}): AsyncGenerator<types.Run> {
+    return paginate((cursor) => this.list(scope, definitionId, { ...query, cursor }), query.cursor);
+  }
+
+  /** Start the plan that was approved. It spends money, and needs a signed-in session. */
+  start(scope: ComparisonScope, definitionId: string, body: types.DefinitionStart): Promise<Envelope<types.Run>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparison-definitions/${definitionId}/runs`, body });
+  }
+
+  /** Plan a definition's run. It writes nothing and calls nobody, and needs a signed-in session. */
+  preflight(scope: ComparisonScope, definitionId: string, body: types.DefinitionPlanRequest): Promise<Envelope<types.DefinitionPreflight>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparison-definitions/${definitionId}/runs/preflight`, body });
+  }
+}
+
+export class ComparisonDefinitionsVersionsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Publish a definition's next version. */
+  create(scope: ComparisonScope, definitionId: string, body: types.NewDefinitionVersion): Promise<Envelope<types.DefinitionDetail>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparison-definitions/${definitionId}/versions`, body });
+  }
+
+  /** Read one version of a definition. */
+  get(scope: ComparisonScope, definitionId: string, ver: number, query: types.ComparisonDefinitionsVersionsGetQuery = {}): Promise<Envelope<types.DefinitionDetail>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparison-definitions/${definitionId}/versions/${ver}`, query });
+  }
+}
+
+export class ComparisonDefinitionsApi {
+  readonly runs: ComparisonDefinitionsRunsApi;
+  readonly versions: ComparisonDefinitionsVersionsApi;
+  constructor(protected readonly transport: Transport) {
+    this.runs = new ComparisonDefinitionsRunsApi(transport);
+    this.versions = new ComparisonDefinitionsVersionsApi(transport);
+  }
+
+  /** List definitions, each at its current version. */
+  list(scope: ComparisonScope, query: types.ComparisonDefinitionsListQuery = {}): Promise<Envelope<types.ComparisonDefinitionsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparison-definitions`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.ComparisonDefinitionsListQuery = {}): AsyncGenerator<types.Definition> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Save a definition. It publishes a dataset version as the sample of a new comparison, and is free. */
+  create(scope: ComparisonScope, body: types.NewDefinition): Promise<Envelope<types.DefinitionDetail>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparison-definitions`, body });
+  }
+
+  /** Read a definition's current version. */
+  get(scope: ComparisonScope, definitionId: string, query: types.ComparisonDefinitionsGetQuery = {}): Promise<Envelope<types.DefinitionDetail>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparison-definitions/${definitionId}`, query });
+  }
+}
+
+export class ComparisonsRunsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List a comparison's runs. The newest comes first. */
+  list(scope: ComparisonScope, comparisonId: string, query: types.ComparisonsRunsListQuery = {}): Promise<Envelope<types.ComparisonsRunsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, comparisonId: string, query: types.ComparisonsRunsListQuery = {}): AsyncGenerator<types.Run> {
+    return paginate((cursor) => this.list(scope, comparisonId, { ...query, cursor }), query.cursor);
+  }
+
+  /** Start a run. This spends money. The same key with the same plan answers with the same run, and another key buys another run. */
+  start(scope: ComparisonScope, comparisonId: string, body: types.ApprovedPlanRequest, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.Run>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs`, body, idempotencyKey });
+  }
+
+  /** Check a plan. It counts the calls and the most that they can cost, writes nothing and calls nobody. A blocked plan is refused with its first blocker, and the rest are in the problem's `others`. */
+  preflight(scope: ComparisonScope, comparisonId: string, body: types.PlanRequest): Promise<Envelope<types.Preflight>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/preflight`, body });
+  }
+
+  /** Read a run. It gives the pinned plan, the progress and the spend so far. */
+  get(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.Run>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}` });
+  }
+
+  /** Cancel a run. Calls in flight finish and are kept with their cost. An ended run stays as it is. */
+  cancel(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.Run>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cancel` });
+  }
+
+  /** Set candidates side by side. These are the ended runs with this run's sample version and scorer. */
+  candidates(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.Candidates>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/candidates` });
+  }
+
+  /** Get a plan that reuses this run's answers. Start it to fill gaps, or give it another candidate. */
+  nextPlan(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.PlanRequest>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/next-plan` });
+  }
+}
+
+export class ComparisonsCasesApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Read one case of a run in full. It holds the source, the answer key and both arms' outputs. */
+  get(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number): Promise<Envelope<types.CaseEvidence>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}` });
+  }
+}
+
+export class ComparisonsDecisionsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List a run's decisions. The newest comes first. */
+  list(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsDecisionsListQuery = {}): Promise<Envelope<types.ComparisonsDecisionsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/decisions`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsDecisionsListQuery = {}): AsyncGenerator<types.Decision> {
+    return paginate((cursor) => this.list(scope, comparisonId, runId, { ...query, cursor }), query.cursor);
+  }
+
+  /** Record a decision. It deploys nothing: a release cites it. */
+  create(scope: ComparisonScope, comparisonId: string, runId: string, body: types.NewDecision): Promise<Envelope<types.DecisionAnswer>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/decisions`, body });
+  }
+
+  /** Read a decision. */
+  get(scope: ComparisonScope, comparisonId: string, runId: string, decisionId: string): Promise<Envelope<types.DecisionAnswer>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/decisions/${decisionId}` });
+  }
+}
+
+export class ComparisonsVerdictsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List a run's cells. Each has the verdict that counts and every one before it. */
+  list(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsVerdictsListQuery = {}): Promise<Envelope<types.Verdicts>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/verdicts`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsVerdictsListQuery = {}): AsyncGenerator<types.CellVerdict> {
+    return paginate((cursor) => this.list(scope, comparisonId, runId, { ...query, cursor }), query.cursor);
+  }
+
+  /** Record a person's verdict on one cell. It is added after the earlier ones, which stay readable. */
+  review(scope: ComparisonScope, comparisonId: string, runId: string, body: types.NewReview): Promise<Envelope<types.CellVerdict>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/verdicts`, body });
+  }
+}
+
+export class ComparisonsSamplesApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List a comparison's sample versions. The newest comes first. */
+  list(scope: ComparisonScope, comparisonId: string, query: types.ComparisonsSamplesListQuery = {}): Promise<Envelope<types.ComparisonsSamplesListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/samples`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, comparisonId: string, query: types.ComparisonsSamplesListQuery = {}): AsyncGenerator<types.SampleVersion> {
+    return paginate((cursor) => this.list(scope, comparisonId, { ...query, cursor }), query.cursor);
+  }
+
+  /** Publish a sample. The same selection, in any order, answers with the version that holds it. */
+  publish(scope: ComparisonScope, comparisonId: string, body: types.NewSample): Promise<Envelope<types.SampleVersion>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/samples`, body });
+  }
+
+  /** Read a sample version. Its cases come a page at a time. */
+  get(scope: ComparisonScope, comparisonId: string, ver: number, query: types.ComparisonsSamplesGetQuery = {}): Promise<Envelope<types.SampleSet>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/samples/${ver}`, query });
+  }
+}
+
+export class ComparisonsApi {
+  readonly runs: ComparisonsRunsApi;
+  readonly cases: ComparisonsCasesApi;
+  readonly decisions: ComparisonsDecisionsApi;
+  readonly verdicts: ComparisonsVerdictsApi;
+  readonly samples: ComparisonsSamplesApi;
+  constructor(protected readonly transport: Transport) {
+    this.runs = new ComparisonsRunsApi(transport);
+    this.cases = new ComparisonsCasesApi(transport);
+    this.decisions = new ComparisonsDecisionsApi(transport);
+    this.verdicts = new ComparisonsVerdictsApi(transport);
+    this.samples = new ComparisonsSamplesApi(transport);
+  }
+
+  /** List comparisons. The newest comes first, each with its newest run. */
+  list(scope: ComparisonScope, query: types.ComparisonsListQuery = {}): Promise<Envelope<types.ComparisonsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.ComparisonsListQuery = {}): AsyncGenerator<types.ListedComparison> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Create a comparison. Its kind is fixed from here on. This calls no provider. */
+  create(scope: ComparisonScope, body: types.NewComparison): Promise<Envelope<types.Comparison>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons`, body });
+  }
+
+  /** Read a comparison. */
+  get(scope: ComparisonScope, comparisonId: string): Promise<Envelope<types.Comparison>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}` });
+  }
+}
+
+export class ConnectionsBoundsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Confirm a model's prices and limits for 90 days. Rates are USD per million tokens. */
+  confirm(scope: ComparisonScope, connectionId: string, body: types.NewBound): Promise<Envelope<types.Connection>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/connections/${connectionId}/bounds`, body });
+  }
+
+  /** Remove a model's prices. It can then not be compared, and its live traffic reads as unpriced. */
+  remove(scope: ComparisonScope, connectionId: string, query: types.ConnectionsBoundsRemoveQuery): Promise<Envelope<types.Connection>> {
+    return this.transport.json({ method: "DELETE", path: scoped(scope)`/connections/${connectionId}/bounds`, query });
+  }
+
+  /** Look a model up in the built-in price catalog. */
+  suggest(scope: ComparisonScope, connectionId: string, query: types.ConnectionsBoundsSuggestQuery): Promise<Envelope<types.BoundSuggestion>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/connections/${connectionId}/bounds/suggestion`, query });
+  }
+}
+
+export class ConnectionsGrantsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Replace what this environment may use a connection for. */
+  set(scope: ComparisonScope, connectionId: string, body: types.ConnectionGrants): Promise<Envelope<types.Connection>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/connections/${connectionId}/grants`, body });
+  }
+}
+
+export class ConnectionsModelsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the models that the provider offers. Asking is free. */
+  list(scope: ComparisonScope, connectionId: string, query: types.ConnectionsModelsListQuery = {}): Promise<Envelope<types.ConnectionsModelsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/connections/${connectionId}/models`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, connectionId: string, query: types.ConnectionsModelsListQuery = {}): AsyncGenerator<types.OfferedModel> {
+    return paginate((cursor) => this.list(scope, connectionId, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class ConnectionsApi {
+  readonly bounds: ConnectionsBoundsApi;
+  readonly grants: ConnectionsGrantsApi;
+  readonly models: ConnectionsModelsApi;
+  constructor(protected readonly transport: Transport) {
+    this.bounds = new ConnectionsBoundsApi(transport);
+    this.grants = new ConnectionsGrantsApi(transport);
+    this.models = new ConnectionsModelsApi(transport);
+  }
+
+  /** List the workspace's connections. Grants are this environment's, and prices need `cost.read`. */
+  list(scope: ComparisonScope, query: types.ConnectionsListQuery = {}): Promise<Envelope<types.ConnectionsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/connections`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.ConnectionsListQuery = {}): AsyncGenerator<types.Connection> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Add a connection to a provider. Nothing is sent to it yet. */
+  create(scope: ComparisonScope, body: types.NewConnection): Promise<Envelope<types.Connection>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/connections`, body });
+  }
+
+  /** Read a connection. */
+  get(scope: ComparisonScope, connectionId: string): Promise<Envelope<types.Connection>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/connections/${connectionId}` });
+  }
+
+  /** Change a connection. It needs `config.write` in every environment that holds a grant on it. */
+  update(scope: ComparisonScope, connectionId: string, body: types.ConnectionChange): Promise<Envelope<types.Connection>> {
+    return this.transport.json({ method: "PATCH", path: scoped(scope)`/connections/${connectionId}`, body });
+  }
+
+  /** Test a model. It makes one paid call of at most 16 output tokens. */
+  test(scope: ComparisonScope, connectionId: string, body: types.ModelName): Promise<Envelope<types.ConnectionTest>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/connections/${connectionId}/test`, body });
+  }
+}
+
+export class ContentObjectsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Store exact bytes, up to 2 MB. A sample can then name them as a case's reference notes. */
+  create(scope: ComparisonScope, file: Blob): Promise<Envelope<types.ContentObject>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/content-objects`, file });
+  }
+
+  /** Read a content object's bytes. */
+  get(scope: ComparisonScope, contentId: string): Promise<Blob> {
+    return this.transport.download({ method: "GET", path: scoped(scope)`/content-objects/${contentId}` });
+  }
+}
+
+export class DatasetsVersionsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Publish a dataset's next version. A change that changes nothing answers with the current one. */
+  create(scope: ComparisonScope, datasetId: string, body: types.DatasetChange): Promise<Envelope<types.DatasetVersion>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/datasets/${datasetId}/versions`, body });
+  }
+
+  /** Read one version of a dataset. */
+  get(scope: ComparisonScope, datasetId: string, ver: number, query: types.DatasetsVersionsGetQuery = {}): Promise<Envelope<types.Dataset>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/datasets/${datasetId}/versions/${ver}`, query });
+  }
+}
+
+export class DatasetsApi {
+  readonly versions: DatasetsVersionsApi;
+  constructor(protected readonly transport: Transport) {
+    this.versions = new DatasetsVersionsApi(transport);
+  }
+
+  /** List datasets, each at its current version. */
+  list(scope: ComparisonScope, query: types.DatasetsListQuery = {}): Promise<Envelope<types.DatasetsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/datasets`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.DatasetsListQuery = {}): AsyncGenerator<types.DatasetVersion> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Create a dataset. Its examples become version 1. */
+  create(scope: ComparisonScope, body: types.NewDataset): Promise<Envelope<types.DatasetVersion>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/datasets`, body });
+  }
+
+  /** Read a dataset's current version. */
+  get(scope: ComparisonScope, datasetId: string, query: types.DatasetsGetQuery = {}): Promise<Envelope<types.Dataset>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/datasets/${datasetId}`, query });
+  }
+
+  /** Save an authored example as a test case. In the next version it is a saved_case example. */
+  saveAsCase(scope: ComparisonScope, datasetId: string, body: types.ExampleToSave): Promise<Envelope<types.DatasetVersion>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/datasets/${datasetId}/save-as-case`, body });
+  }
+}
+
+export class DraftsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List draft revisions. The newest comes first. */
+  list(scope: ComparisonScope, query: types.DraftsListQuery = {}): Promise<Envelope<types.DraftsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/drafts`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.DraftsListQuery = {}): AsyncGenerator<types.Draft> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Save a draft revision. It changes no traffic. Saving the newest draft again answers with it. */
+  create(scope: ComparisonScope, body: types.NewDraft): Promise<Envelope<types.Draft>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/drafts`, body });
+  }
+
+  /** Read a draft revision. Its `changes` lead from the live release to it. */
+  get(scope: ComparisonScope, revision: number): Promise<Envelope<types.Draft>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/drafts/${revision}` });
+  }
+
+  /** List what changes from one draft revision to another. */
+  changes(scope: ComparisonScope, revision: number, to: number, query: types.DraftsChangesQuery = {}): Promise<Envelope<types.DraftsChangesData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/drafts/${revision}/changes/${to}`, query });
+  }
+
+  /** Every item that `changes` gives, fetched a page at a time. */
+  changesAll(scope: ComparisonScope, revision: number, to: number, query: types.DraftsChangesQuery = {}): AsyncGenerator<types.FieldChange> {
+    return paginate((cursor) => this.changes(scope, revision, to, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class InsightsRequestsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the records of live requests, newest first. They hold no content. */
+  list(scope: ComparisonScope, query: types.InsightsRequestsListQuery = {}): Promise<Envelope<types.InsightsRequestsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/insights/requests`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.InsightsRequestsListQuery = {}): AsyncGenerator<types.TrafficRequest> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class InsightsApi {
+  readonly requests: InsightsRequestsApi;
+  constructor(protected readonly transport: Transport) {
+    this.requests = new InsightsRequestsApi(transport);
+  }
+
+  /** Read live traffic over a window. Gives spend, requests, errors and latency by period, route and release. */
+  get(scope: ComparisonScope, query: types.InsightsGetQuery = {}): Promise<Envelope<types.Insights>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/insights`, query });
+  }
+}
+
+export class LedgerApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List what money was set aside for. Entries with a charge to settle come first, then the newest. */
+  list(scope: ComparisonScope, query: types.LedgerListQuery = {}): Promise<Envelope<types.LedgerListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/ledger`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.LedgerListQuery = {}): AsyncGenerator<types.LedgerEntry> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Read a ledger entry. Its calls come a page at a time. */
+  get(scope: ComparisonScope, allocationId: string, query: types.LedgerGetQuery = {}): Promise<Envelope<types.LedgerDetail>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/ledger/${allocationId}`, query });
+  }
+
+  /** Settle an uncertain charge against the provider's invoice. The cell itself stays unpriced. */
+  settle(scope: ComparisonScope, allocationId: string, body: types.Settle): Promise<Envelope<types.LedgerEntry>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/ledger/${allocationId}/settlements`, body });
+  }
+}
+
+export class ReleasesApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List releases. The newest comes first. */
+  list(scope: ComparisonScope, query: types.ReleasesListQuery = {}): Promise<Envelope<types.ReleasesListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/releases`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.ReleasesListQuery = {}): AsyncGenerator<types.Release> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Deploy a release. Traffic has moved once the head's state is `applied`. */
+  deploy(scope: ComparisonScope, body: types.Deploy): Promise<Envelope<types.Head>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/releases/deploy`, body });
+  }
+
+  /** Read the head. It names the live release, and the revision that a deploy or rollback must expect. */
+  head(scope: ComparisonScope): Promise<Envelope<types.Head>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/releases/head` });
+  }
+
+  /** List deploys and rollbacks. The newest comes first. */
+  history(scope: ComparisonScope, query: types.ReleasesHistoryQuery = {}): Promise<Envelope<types.ReleasesHistoryData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/releases/history`, query });
+  }
+
+  /** Every item that `history` gives, fetched a page at a time. */
+  historyAll(scope: ComparisonScope, query: types.ReleasesHistoryQuery = {}): AsyncGenerator<types.Deployment> {
+    return paginate((cursor) => this.history(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Roll back to a release that has been live before. No evidence check holds it up. */
+  rollback(scope: ComparisonScope, body: types.Rollback): Promise<Envelope<types.Head>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/releases/rollback`, body });
+  }
+
+  /** Read a release. */
+  get(scope: ComparisonScope, releaseId: string): Promise<Envelope<types.Release>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/releases/${releaseId}` });
+  }
+}
+
+export class RunsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the runs of every comparison. The newest comes first. */
+  list(scope: ComparisonScope, query: types.RunsListQuery = {}): Promise<Envelope<types.RunsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/runs`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.RunsListQuery = {}): AsyncGenerator<types.Run> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class ScorersControlsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Read a judge's controls. They come with the verdicts of their newest run. */
+  get(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.ControlsReport>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers/${scorerId}/controls` });
+  }
+
+  /** Run a judge's controls. This makes four paid calls, and answers when they end. */
+  run(scope: ComparisonScope, scorerId: string, body: types.ApprovedControlsRun, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.ControlsReport>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/controls`, body, idempotencyKey });
+  }
+
+  /** Price a judge's controls. This calls nobody. */
+  preflight(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.Quote>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/controls/preflight` });
+  }
+}
+
+export class ScorersApi {
+  readonly controls: ScorersControlsApi;
+  constructor(protected readonly transport: Transport) {
+    this.controls = new ScorersControlsApi(transport);
+  }
+
+  /** List the scorers on offer. Each one's `scorer` goes into a plan as it is. */
+  list(scope: ComparisonScope, query: types.ScorersListQuery = {}): Promise<Envelope<types.ScorersListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.ScorersListQuery = {}): AsyncGenerator<types.OfferedScorer> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Prepare a label matcher or a judge. This pins it for plans, and calls nobody. */
+  create(scope: ComparisonScope, body: types.NewScorer): Promise<Envelope<types.OfferedScorer>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers`, body });
+  }
+
+  /** Try a label matcher's settings on an answer that you type. */
+  tryMatch(scope: ComparisonScope, body: types.MatchAttempt): Promise<Envelope<types.MatchResult>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/try`, body });
+  }
+
+  /** Read a scorer. */
+  get(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.OfferedScorer>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers/${scorerId}` });
+  }
+
+  /** Take a scorer off offer. Runs that used it keep their own copy. */
+  retire(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.RetiredScorer>> {
+    return this.transport.json({ method: "DELETE", path: scoped(scope)`/scorers/${scorerId}` });
+  }
+}
+
+export class TestCasesVersionsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Edit a test case. Changed content makes a new version; earlier ones stay as they are. */
+  create(scope: ComparisonScope, caseId: string, body: types.CaseRevision): Promise<Envelope<types.CaseDetail>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/test-cases/${caseId}/versions`, body });
+  }
+
+  /** Read one version of a test case. */
+  get(scope: ComparisonScope, caseId: string, version: number): Promise<Envelope<types.CaseDetail>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/test-cases/${caseId}/versions/${version}` });
+  }
+}
+
+export class TestCasesApi {
+  readonly versions: TestCasesVersionsApi;
+  constructor(protected readonly transport: Transport) {
+    this.versions = new TestCasesVersionsApi(transport);
+  }
+
+  /** List test cases. The newest file or case comes first. */
+  list(scope: ComparisonScope, query: types.TestCasesListQuery = {}): Promise<Envelope<types.TestCasesListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/test-cases`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.TestCasesListQuery = {}): AsyncGenerator<types.CaseSummary> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Add test cases. All are saved or none, and one that the gateway already holds is returned as it is. */
+  create(scope: ComparisonScope, body: types.NewCases): Promise<Envelope<types.Added>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/test-cases`, body });
+  }
+
+  /** Mark, tag or archive many test cases at once. */
+  change(scope: ComparisonScope, body: types.CaseChange): Promise<Envelope<types.CasesChanged>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/test-cases/change`, body });
+  }
+
+  /** Draw a sample of test cases. It saves nothing, and the same seed gives the same cases. */
+  draw(scope: ComparisonScope, body: types.CaseDraw): Promise<Envelope<types.Drawn>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/test-cases/draw`, body });
+  }
+
+  /** Export test cases as CSV. The file imports back to the same cases, and the export is audited. */
+  export(scope: ComparisonScope, query: types.TestCasesExportQuery = {}): Promise<Blob> {
+    return this.transport.download({ method: "GET", path: scoped(scope)`/test-cases/export`, query });
+  }
+
+  /** Import a file of test cases. The body is a CSV, TSV, xlsx, JSON, JSON Lines or YAML file. */
+  import(scope: ComparisonScope, file: Blob, query: types.TestCasesImportQuery = {}): Promise<Envelope<types.Imported>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/test-cases/import`, file, query });
+  }
+
+  /** Read a test case's current version. */
+  get(scope: ComparisonScope, caseId: string): Promise<Envelope<types.CaseDetail>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/test-cases/${caseId}` });
+  }
+}
+
+export class TrialsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Try one case on one configuration. This makes one paid call, and answers when it ends. */
+  run(scope: ComparisonScope, body: types.ApprovedTrial, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.TrialResult>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/trials`, body, idempotencyKey });
+  }
+
+  /** Price a trial. This calls nobody. */
+  preflight(scope: ComparisonScope, body: types.Trial): Promise<Envelope<types.Quote>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/trials/preflight`, body });
+  }
+}
+
+export class Api {
+  readonly identity: IdentityApi;
+  readonly budget: BudgetApi;
+  readonly captures: CapturesApi;
+  readonly comparisonDefinitions: ComparisonDefinitionsApi;
+  readonly comparisons: ComparisonsApi;
+  readonly connections: ConnectionsApi;
+  readonly contentObjects: ContentObjectsApi;
+  readonly datasets: DatasetsApi;
+  readonly drafts: DraftsApi;
+  readonly insights: InsightsApi;
+  readonly ledger: LedgerApi;
+  readonly releases: ReleasesApi;
+  readonly runs: RunsApi;
+  readonly scorers: ScorersApi;
+  readonly testCases: TestCasesApi;
+  readonly trials: TrialsApi;
+  constructor(protected readonly transport: Transport) {
+    this.identity = new IdentityApi(transport);
+    this.budget = new BudgetApi(transport);
+    this.captures = new CapturesApi(transport);
+    this.comparisonDefinitions = new ComparisonDefinitionsApi(transport);
+    this.comparisons = new ComparisonsApi(transport);
+    this.connections = new ConnectionsApi(transport);
+    this.contentObjects = new ContentObjectsApi(transport);
+    this.datasets = new DatasetsApi(transport);
+    this.drafts = new DraftsApi(transport);
+    this.insights = new InsightsApi(transport);
+    this.ledger = new LedgerApi(transport);
+    this.releases = new ReleasesApi(transport);
+    this.runs = new RunsApi(transport);
+    this.scorers = new ScorersApi(transport);
+    this.testCases = new TestCasesApi(transport);
+    this.trials = new TrialsApi(transport);
+  }
+}

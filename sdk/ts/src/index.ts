@@ -1,0 +1,4 @@
+export { Client, type ClientOptions, type Cohort } from "./client.js";
+export { Refusal, SwitchproofError, Unanswered } from "./errors.js";
+export type * as types from "./generated/types.js";
+export type { ComparisonScope, Envelope } from "./transport.js";
