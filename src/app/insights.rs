@@ -26,7 +26,7 @@ use crate::store::{Tx, insights};
 
 const CONTEXT_LIFETIME: Duration = Duration::minutes(15);
 
-#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 pub struct Filter {
     /// Give both ends or neither; without them, the last 24 hours.
     pub from: Option<Timestamp>,

@@ -21,8 +21,9 @@ use super::{
     output::{self, Column, cell},
     results,
     runs::{RunFlags, follow},
+    traffic::CohortFlags,
 };
-use crate::app::{decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery};
+use crate::app::{decisions::NewDecision, projection::CohortQuery, reviews::NewReview, verdicts::VerdictQuery};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -33,6 +34,8 @@ pub enum Command {
         /// Follow the run until it ends first
         #[arg(long)]
         wait: bool,
+        #[command(flatten)]
+        cohort: CohortFlags,
     },
     /// List a run's cells with their verdicts
     Verdicts {
@@ -186,11 +189,12 @@ const DECISIONS: &[Column] = &[
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
-        Command::Results { run, wait } => {
+        Command::Results { run, wait, cohort } => {
             if wait {
                 follow(client, run).await?;
             }
-            client.get("comparisons.results.get", &run.path("/results")).show(results::readable).await
+            let call = client.get("comparisons.results.get", &run.path("/results"));
+            call.query(&CohortQuery::from(cohort)).show(results::readable).await
         }
         Command::Verdicts { run, filter, search, page } => {
             let call = client.get("comparisons.verdicts.list", &run.path("/verdicts"));

@@ -11,6 +11,7 @@ mod release;
 pub mod results;
 mod runs;
 mod scorer;
+mod traffic;
 
 use std::process::ExitCode;
 
@@ -41,6 +42,8 @@ enum Command {
     /// Prepare label matchers and judges
     #[command(subcommand)]
     Scorer(scorer::Command),
+    /// Show what the gateway served and spent
+    Insights(traffic::InsightsFlags),
     /// Show what the workspace's budget has left
     Budget,
     /// Show the key's scope and permissions
@@ -54,6 +57,7 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
         Command::Release(command) => release::run(&client, command).await?,
         Command::Draft(command) => draft::run(&client, command).await?,
         Command::Scorer(command) => scorer::run(&client, command).await?,
+        Command::Insights(flags) => traffic::insights(&client, flags).await?,
         Command::Budget => budget(&client).await?,
         Command::Whoami => whoami(&client).await?,
     }

@@ -8,7 +8,10 @@ use switchproof_domain::{
     text::counted,
 };
 
-use super::output::{self, Column, cell};
+use super::{
+    output::{self, Column, cell},
+    traffic,
+};
 
 const MOST_GAPS: usize = 20;
 
@@ -32,6 +35,7 @@ pub fn readable(results: &Value) -> String {
         outcome(results),
         gaps(results),
         cost(results),
+        traffic::projection(&results["cohort_projection"]),
         output::withheld(results),
         output::fields(results, &[("evidence_digest", "/evidence_digest")]),
     ])

@@ -119,3 +119,29 @@ async fn an_adopted_release_sets_the_projection_beside_what_traffic_then_cost() 
     assert_eq!((adoption.before.errors, adoption.after.errors), (1, 0));
     assert!(projection::after_adoption(app, owner, live.release).await.unwrap().is_none());
 }
+
+#[tokio::test]
+async fn the_command_line_carries_a_read_context_from_one_read_to_the_next() {
+    let live = with_traffic().await;
+    let (run, _) = compare(&live, json!(live.release), "small").await;
+    let cloud = async |arguments: &[&str]| {
+        let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_switchproof"));
+        command.arg("cloud").args(arguments).args(["--base-url", &live.t.url]);
+        let output = command.env("SWITCHPROOF_API_KEY", live.key.secret()).output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert!(cloud(&["insights"]).await.contains("$0.01092"));
+    let read = serde_json::from_str::<Value>(&cloud(&["insights", "--json"]).await).unwrap()["data"].take();
+    let flags = [
+        format!("--comparison={}", run.comparison),
+        format!("--run={}", run.run),
+        format!("--cohort-from={}", read["from"].as_str().unwrap()),
+        format!("--cohort-to={}", read["to"].as_str().unwrap()),
+        format!("--cohort-release={}", live.release),
+        format!("--cohort-read-context={}", read["read_context"]),
+    ];
+    let arguments: Vec<_> = ["comparison", "results"].into_iter().chain(flags.iter().map(String::as_str)).collect();
+    let shown = cloud(&arguments).await;
+    assert!(shown.lines().any(|line| line.starts_with("reduction") && line.ends_with("$0.000756")), "{shown}");
+}
