@@ -13,3 +13,4 @@ mod gateway;
 mod operations;
 mod provider_calls;
 mod running;
+mod teams;

@@ -1,0 +1,70 @@
+use switchproof::app::{
+    Paging, access, keys,
+    members::{self, Standing},
+};
+use switchproof_domain::{
+    access::{Credential, Permission, Role},
+    digest::Digest,
+    refusal::Code,
+};
+
+use super::{epoch, logged, user_of};
+use crate::support::{Caller, TestApp};
+
+const KEYS: &str = "/e/{env}/settings/keys";
+
+async fn make(maker: &Caller, kind: &str, permission: &str) -> String {
+    let page = maker.submit(KEYS, &[("name", "CI"), ("kind", kind), ("permissions", permission)]).await.ok();
+    page.select(".copy code").remove(0)
+}
+
+#[tokio::test]
+async fn a_key_is_shown_once_and_works_until_it_is_revoked() {
+    let t = TestApp::start().await;
+    let (maker, colleague) = (t.person(Role::Viewer, false).await, t.person(Role::Admin, false).await);
+    let key = t.anonymous().with_secret(make(&maker, "management", "metadata.read").await);
+    key.get("/connections").await.ok();
+    let list = maker.page(KEYS).await;
+    assert!(!list.shows("metadata.read").text.contains(key.secret()));
+
+    let (revoke, before) = (list.attributes("td form", "action").remove(0), epoch(&t).await);
+    assert_eq!(colleague.submit(&revoke, &[]).await.status, 403);
+    key.get("/connections").await.ok();
+    maker.submit(&revoke, &[]).await.redirect();
+    key.get("/connections").await.refused(Code::Unauthenticated);
+    assert!(epoch(&t).await > before);
+    assert_eq!(logged(&t, "key_created").await, ["Made the management key “CI” with metadata.read"]);
+    assert_eq!(logged(&t, "key_revoked").await, ["Revoked the management key “CI”"]);
+}
+
+#[tokio::test]
+async fn a_key_cannot_be_made_with_more_than_its_maker_holds() {
+    let t = TestApp::start().await;
+    let viewer = t.person(Role::Viewer, false).await;
+    assert_eq!(viewer.page(&format!("{KEYS}/new")).await.select("[name=permissions]").len(), 3);
+    for (kind, permission) in [("management", "content.read"), ("management", "tests.run"), ("runtime", "cost.read")] {
+        let reply = viewer.submit(KEYS, &[("name", "CI"), ("kind", kind), ("permissions", permission)]).await;
+        assert_eq!((reply.status, reply.attributes("[name=name]", "value")), (403, vec!["CI".to_owned()]));
+    }
+    assert_eq!(viewer.submit(KEYS, &[("name", "CI"), ("kind", "management")]).await.status, 422);
+}
+
+#[tokio::test]
+async fn management_keys_shrink_and_end_with_their_maker_and_runtime_keys_stay() {
+    let t = TestApp::start().await;
+    let admin = t.person(Role::Admin, true).await;
+    let key = Credential::Key(Digest::of(make(&admin, "management", "content.read").await));
+    make(&admin, "runtime", "content.read").await;
+    let reads_content = async || access::enter(&t.app, key, t.owner.env()).await.unwrap().has(Permission::ContentRead);
+    assert!(reads_content().await);
+    members::change(&t.app, &t.owner, user_of(&admin), Standing { role: Role::Admin, content_grant: false })
+        .await
+        .unwrap();
+    assert!(!reads_content().await);
+
+    members::remove(&t.app, &t.owner, user_of(&admin)).await.unwrap();
+    let listed = keys::list(&t.app, &t.owner, Paging::default()).await.unwrap().items;
+    let states = listed.iter().map(|listed| (listed.key.kind.as_str(), listed.key.revoked_at.is_some()));
+    assert_eq!(states.collect::<Vec<_>>(), [("runtime", false), ("management", true)]);
+    assert!(listed[0].key.permissions.0.is_empty());
+}
