@@ -98,6 +98,11 @@ pub struct Reduction {
 }
 
 impl Reduction {
+    /// The candidate's cost over the same cases.
+    pub fn candidate_nano_usd(&self) -> NanoUsd {
+        self.denominator_nano_usd - self.numerator_nano_usd
+    }
+
     /// `69.4% less`. It never rounds to "100% less" or "the same" unless that is exactly so.
     pub fn phrase(&self) -> String {
         let (saved, whole) = (i128::from(self.numerator_nano_usd.0), i128::from(self.denominator_nano_usd.0));

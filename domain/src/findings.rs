@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     cell::{Arm, Slot, VerdictOutcome},
     chat::Finish,
-    evidence::Evidence,
+    evidence::{Evidence, Gap, GapReason},
     outcome::{Assessment, Graded},
     paired::PairCounts,
     sample::{Kind, SampleCase},
@@ -16,6 +16,7 @@ use crate::{
 
 const CASE_MAP_SIZE: usize = 200;
 const MOST_GROUPS: usize = 100;
+const ORDINALS_PER_GAP_GROUP: usize = 12;
 /// The drop that results speak of when the rule names none.
 const USUAL_MARGIN_POINTS: f64 = 5.0;
 
@@ -149,6 +150,31 @@ pub fn case_map(evidence: &Evidence) -> Vec<MappedCase> {
     });
     cases.truncate(CASE_MAP_SIZE);
     cases
+}
+
+/// The cells of one arm that lack the same thing for the same reason.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GapGroup {
+    pub first: Gap,
+    pub count: usize,
+    /// Of the first few cases.
+    pub ordinals: Vec<i64>,
+}
+
+/// What is missing, in the order of the gaps. A failed answer is a verdict, so it is not missing.
+pub fn missing(gaps: &[Gap]) -> Vec<GapGroup> {
+    let cause = |gap: &Gap| (gap.slot.arm, gap.critical, gap.reason, gap.detail);
+    let mut groups: Vec<GapGroup> = Vec::new();
+    for gap in gaps.iter().filter(|gap| gap.reason != GapReason::VerdictFailed) {
+        match groups.iter_mut().find(|group| cause(&group.first) == cause(gap)) {
+            Some(group) => {
+                group.count += 1;
+                group.ordinals.extend((group.count <= ORDINALS_PER_GAP_GROUP).then_some(gap.slot.ordinal));
+            }
+            None => groups.push(GapGroup { first: *gap, count: 1, ordinals: vec![gap.slot.ordinal] }),
+        }
+    }
+    groups
 }
 
 /// The cases that share a label or a tag.

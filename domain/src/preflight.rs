@@ -7,7 +7,7 @@ use crate::{
     connection::{Catalog, ModelBound, Purpose},
     id::ConnectionId,
     ledger::Charge,
-    money::NanoUsd,
+    money::{MicroUsd, NanoUsd},
     order::{Order, current_bounds},
     paired::cases_needed_for_margin,
     plan::{
@@ -239,6 +239,14 @@ pub fn require_within_budget(ceiling: NanoUsd, remaining: NanoUsd, shows_amounts
     let detail =
         format!("The ceiling is {ceiling}, and the budget has {remaining} left. Lower one or raise the other.");
     Err(refusal_about_money(Code::SpendCeilingAboveRemaining, shows_amounts, detail))
+}
+
+/// A round ceiling, in whole cents, that covers an allocation; a tighter one if the budget has no room for that.
+pub fn proposed_ceiling(allocation: NanoUsd, remaining: NanoUsd) -> Option<MicroUsd> {
+    const CENT: i64 = 10_000;
+    let needed = allocation.round_up_to_micro().0.max(1);
+    let unit = 10_i64.pow(needed.ilog10()).max(CENT);
+    [(needed + unit - 1) / unit * unit, needed].map(MicroUsd).into_iter().find(|ceiling| ceiling.nano() <= remaining)
 }
 
 fn refusal_about_money(code: Code, shows_amounts: bool, detail: String) -> Refusal {

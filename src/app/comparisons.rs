@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use super::{
     Access, App, Page, Paging, Result,
     runs::{self, Run},
+    samples::{self, ChosenCase},
 };
 pub use crate::store::comparisons::Comparison;
 use crate::{
@@ -33,6 +34,20 @@ pub async fn create(app: &App, access: &Access, new: NewComparison) -> Result<Co
     let comparison = create_in(app, &mut tx, access, new).await?;
     tx.commit().await?;
     Ok(comparison)
+}
+
+/// With its first sample version: both are saved, or neither.
+pub async fn create_with_sample(
+    app: &App,
+    access: &Access,
+    new: NewComparison,
+    chosen: &[ChosenCase],
+) -> Result<Comparison> {
+    let mut tx = app.db.write().await?;
+    let comparison = create_in(app, &mut tx, access, new).await?;
+    let sample = samples::publish_in(app, &mut tx, access, &comparison, chosen).await?;
+    tx.commit().await?;
+    Ok(Comparison { current_sample_version: sample.version, ..comparison })
 }
 
 pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewComparison) -> Result<Comparison> {

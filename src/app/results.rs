@@ -6,7 +6,7 @@ use switchproof_domain::{
     cost::{Cost, FigureReason, FigureState},
     digest::Digest,
     evidence::{Evidence, Gap},
-    findings::{self, Agreement, ArmAnswers, Group, MappedCase, OpenQuestion, Overrides},
+    findings::{self, Agreement, ArmAnswers, GapGroup, Group, MappedCase, OpenQuestion, Overrides},
     judge::ControlsState,
     outcome::{Assessment, Outcome},
     projection::Projection,
@@ -39,6 +39,9 @@ pub struct Results {
     /// The first 500: failures on critical cases, then what is missing, then other failures.
     pub gaps: Vec<Gap>,
     pub gap_count: i64,
+    /// Every gap but the failed answers, by cause.
+    #[serde(skip)]
+    pub missing: Vec<GapGroup>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
     pub cost_state: FigureState,
@@ -74,7 +77,7 @@ pub(super) async fn of(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evi
     let assessment = evidence.assessment();
     let cost = access.cost(Cost::of(evidence, store::calls::unpriced(tx, row.allocation_id).await?));
     let mut gaps = evidence.gaps();
-    let gap_count = gaps.len() as i64;
+    let (gap_count, missing) = (gaps.len() as i64, findings::missing(&gaps));
     gaps.truncate(MOST_GAPS);
     Ok(Results {
         machine_outcome: evidence.machine_assessment().outcome,
@@ -85,6 +88,7 @@ pub(super) async fn of(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evi
         assessment,
         gaps,
         gap_count,
+        missing,
         cost_state: FigureState::of(cost.as_ref()),
         cost_reason: cost.is_none().then_some(FigureReason::ScopeNotAuthorized),
         cost,

@@ -45,7 +45,7 @@ pub struct Quote {
 }
 
 /// Consent to a quote.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Approval {
     pub approved_epoch: i64,
     pub idempotency_key: String,

@@ -37,7 +37,9 @@ mod account;
 pub mod assets;
 mod audit;
 mod bounds;
+mod builder;
 mod cases;
+mod comparisons;
 mod connections;
 mod datasets;
 mod extract;
@@ -47,7 +49,12 @@ mod frame;
 mod home;
 mod join;
 mod keys;
+mod preflight;
 mod reply;
+pub mod results;
+mod runs;
+mod samples;
+mod scorers;
 pub mod session;
 mod settings;
 mod setup;
@@ -81,14 +88,20 @@ fn pages() -> Router<App> {
     for routes in [
         // One line for each module.
         account::routes(),
-        cases::routes(),
-        datasets::routes(),
         audit::routes(),
         bounds::routes(),
+        builder::routes(),
+        cases::routes(),
+        comparisons::routes(),
         connections::routes(),
+        datasets::routes(),
         home::routes(),
         join::routes(),
         keys::routes(),
+        preflight::routes(),
+        runs::routes(),
+        samples::routes(),
+        scorers::routes(),
         settings::routes(),
         setup::routes(),
         sign_in::routes(),

@@ -1,0 +1,162 @@
+//! A plan as form fields. They travel in the address, so a preflight can be reloaded, shared and changed.
+
+use serde::Deserialize;
+use switchproof_domain::{
+    id::RunId,
+    money::MicroUsd,
+    plan::{PlanRequest, Subject},
+    refusal::{Code, Refusal},
+    rule::Rule,
+    sample::Kind,
+};
+
+use crate::{
+    app::{
+        Paging, Result,
+        comparisons::Comparison,
+        runs::{self, Run, RunRef},
+        scorers::{self, OfferedScorer},
+    },
+    portal::{Form, Visit},
+};
+
+const FIELDS: [&str; 13] = [
+    "baseline",
+    "candidate",
+    "sample",
+    "scorer",
+    "min_pass_count",
+    "match_baseline",
+    "guard_critical",
+    "max_unknown_cases",
+    "max_drop_points",
+    "ceiling",
+    "concurrency",
+    "timeout_seconds",
+    "reuse",
+];
+
+/// The plan's fields, without whatever else the form holds.
+pub fn fields(form: &Form) -> impl Iterator<Item = (&'static str, &str)> {
+    FIELDS.into_iter().map(|name| (name, form.get(name))).filter(|(_, value)| !value.is_empty())
+}
+
+/// The plan as a query string, less the fields named.
+pub fn query(form: &Form, without: &[&str]) -> String {
+    fields(form).filter(|(name, _)| !without.contains(name)).collect::<Form>().encoded_without("")
+}
+
+pub fn of_request(plan: &PlanRequest) -> Form {
+    let candidate = match plan.candidate {
+        Subject::SavedDraftRevision { revision } => revision.to_string(),
+        Subject::AppliedRelease { release_id } | Subject::Release { release_id } => release_id.to_string(),
+    };
+    let form: Form = given([
+        ("baseline", plan.baseline.release().map(|release| release.to_string())),
+        ("candidate", Some(candidate)),
+        ("sample", Some(plan.sample_set_version.to_string())),
+        ("scorer", Some(plan.scorer.rubric_digest.to_string())),
+        ("ceiling", Some(plan.ceiling_micro_usd.nano().plain())),
+        ("concurrency", plan.concurrency.map(|calls| calls.to_string())),
+        ("timeout_seconds", plan.timeout_seconds.map(|seconds| seconds.to_string())),
+        ("reuse", plan.reuse_run_id.map(|run| run.to_string())),
+    ])
+    .collect();
+    plan.rule.iter().fold(form, with_rule)
+}
+
+pub fn with_rule(form: Form, rule: &Rule) -> Form {
+    let ticked = |on: bool| on.then(|| on.to_string());
+    given([
+        ("min_pass_count", rule.min_pass_count.map(|count| count.to_string())),
+        ("match_baseline", ticked(rule.at_least_baseline_pass_count)),
+        ("guard_critical", ticked(rule.no_failure_on_critical_cases)),
+        ("max_unknown_cases", Some(rule.max_unknown_cases.to_string())),
+        ("max_drop_points", rule.max_drop_points.map(|points| points.to_string())),
+    ])
+    .fold(form, |form, (name, value)| form.or(name, value))
+}
+
+fn given<const N: usize>(fields: [(&str, Option<String>); N]) -> impl Iterator<Item = (&str, String)> {
+    fields.into_iter().filter_map(|(name, value)| Some((name, value?)))
+}
+
+pub fn rule(form: &Form, kind: Kind) -> Result<Rule, Refusal> {
+    #[derive(Deserialize)]
+    struct Bar {
+        min_pass_count: Option<u32>,
+        #[serde(default)]
+        match_baseline: bool,
+        #[serde(default)]
+        guard_critical: bool,
+        max_unknown_cases: Option<u32>,
+        max_drop_points: Option<f64>,
+    }
+
+    let bar: Bar = form.parse()?;
+    Ok(Rule {
+        kind,
+        min_pass_count: bar.min_pass_count,
+        at_least_baseline_pass_count: bar.match_baseline,
+        no_failure_on_critical_cases: bar.guard_critical,
+        max_unknown_cases: bar.max_unknown_cases.unwrap_or(0),
+        max_drop_points: bar.max_drop_points,
+    })
+}
+
+/// A draft is named by its revision, and a release by its id.
+pub fn candidate(form: &Form) -> Result<Subject, Refusal> {
+    match form.get("candidate").parse() {
+        Ok(revision) => Ok(Subject::SavedDraftRevision { revision }),
+        Err(_) => Ok(Subject::Release { release_id: form.value("candidate")? }),
+    }
+}
+
+pub async fn reused(visit: &Visit, comparison: &Comparison, form: &Form) -> Result<Option<Run>> {
+    if form.get("reuse").is_empty() {
+        return Ok(None);
+    }
+    let run = RunRef { comparison: comparison.comparison_id, run: form.value("reuse")? };
+    runs::get(&visit.app, &visit.access, run).await.map(Some)
+}
+
+/// The scorers of this kind, and the reused run's own, which need not be a saved one.
+pub async fn scorers(visit: &Visit, kind: Kind, reused: Option<&Run>) -> Result<Vec<OfferedScorer>> {
+    let mut offered = scorers::list(&visit.app, &visit.access, Paging::first(u32::MAX)).await?.items;
+    offered.retain(|scorer| scorer.kind == kind);
+    if let Some(run) = reused.filter(|run| offered.iter().all(|offer| offer.scorer != run.plan.scorer)) {
+        let (name, scorer) = (format!("As in run {}", run.number), run.plan.scorer.clone());
+        let description = scorer.description();
+        offered.push(OfferedScorer { id: None, name, kind, description, scorer, judge_controls: None });
+    }
+    Ok(offered)
+}
+
+pub fn scorer<'a>(form: &Form, offered: &'a [OfferedScorer]) -> Option<&'a OfferedScorer> {
+    offered.iter().find(|offer| form.has("scorer", offer.scorer.rubric_digest))
+}
+
+pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Result<PlanRequest> {
+    #[derive(Deserialize)]
+    struct Settings {
+        sample: i64,
+        concurrency: Option<u32>,
+        timeout_seconds: Option<u32>,
+        reuse: Option<RunId>,
+    }
+
+    let Settings { sample, concurrency, timeout_seconds, reuse } = fields(form).collect::<Form>().parse()?;
+    let offered = scorers(visit, comparison.kind, reused(visit, comparison, form).await?.as_ref()).await?;
+    let scorer = scorer(form, &offered).ok_or_else(|| Refusal::from(Code::ScorerNotCurrent).at("scorer"))?;
+    Ok(PlanRequest {
+        sample_set_version: sample,
+        baseline: Subject::AppliedRelease { release_id: form.value("baseline")? },
+        candidate: candidate(form)?,
+        scorer: scorer.scorer.clone(),
+        rule: Some(rule(form, comparison.kind)?),
+        ceiling_micro_usd: form.value::<MicroUsd>("ceiling")?,
+        concurrency,
+        timeout_seconds,
+        reuse_run_id: reuse,
+    })
+}

@@ -1,0 +1,99 @@
+//! The list of comparisons, a new one, and one comparison's runs and samples.
+
+mod plot;
+
+use askama::Template;
+use axum::{Router, routing::get};
+use switchproof_domain::{
+    id::{ComparisonId, EnvironmentId},
+    sample::Kind,
+};
+
+use self::plot::Plot;
+use super::{Form, Frame, Path, Query, Reply, Visit, done, filters, render, samples::Picker};
+use crate::app::{
+    App, Page, Paging,
+    comparisons::{self, Comparison, ListedComparison, NewComparison},
+    runs::{self, Run, Selection},
+    samples::{self, SampleVersion},
+};
+
+const SAMPLES_SHOWN: u32 = 10;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/comparisons", get(list))
+        .route("/e/{env}/comparisons/new", get(new_page).post(create))
+        .route("/e/{env}/comparisons/{comparison}", get(show))
+}
+
+#[derive(Template)]
+#[template(path = "comparisons/list.html")]
+struct ListPage {
+    frame: Frame,
+    page: Page<ListedComparison>,
+}
+
+async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>) -> Reply {
+    render(ListPage { frame, page: comparisons::list(&app, &access, paging).await? })
+}
+
+#[derive(Template)]
+#[template(path = "comparisons/new.html")]
+struct NewPage {
+    frame: Frame,
+    form: Form,
+    picker: Picker,
+}
+
+fn kind_of(form: &Form) -> Kind {
+    form.get("kind").parse().unwrap_or(Kind::Labeled)
+}
+
+async fn new_page(visit: Visit, form: Form) -> Reply {
+    let kind = kind_of(&form);
+    let (picker, form) = Picker::open(&visit, kind, form.or("kind", kind)).await?;
+    render(NewPage { frame: visit.frame, form, picker })
+}
+
+async fn create(visit: Visit, form: Form) -> Reply {
+    if !Picker::is_finished(&form) {
+        return new_page(visit, form).await;
+    }
+    let new = NewComparison { name: form.get("name").to_owned(), kind: kind_of(&form) };
+    let created = async {
+        let chosen = Picker::chosen(&visit, new.kind, &form).await?;
+        comparisons::create_with_sample(&visit.app, &visit.access, new, &chosen).await
+    };
+    match created.await {
+        Ok(comparison) => done(visit.frame.urls.builder(&comparison.comparison_id), "Created. Now plan its first run."),
+        Err(error) => form.refused(error, |form| new_page(visit, form)).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "comparisons/show.html")]
+struct ComparisonPage {
+    frame: Frame,
+    url: String,
+    comparison: Comparison,
+    runs: Page<Run>,
+    samples: Page<SampleVersion>,
+    plot: Option<Plot>,
+}
+
+async fn show(
+    Visit { app, access, frame }: Visit,
+    Path((_, id)): Path<(EnvironmentId, ComparisonId)>,
+    Query(paging): Query<Paging>,
+) -> Reply {
+    let comparison = comparisons::get(&app, &access, id).await?;
+    let runs = runs::list(&app, &access, Selection::Comparison(id), paging).await?;
+    let cursor = frame.query().get("samples").parse().ok();
+    let samples = samples::list(&app, &access, id, Paging { cursor, limit: Some(SAMPLES_SHOWN) }).await?;
+    let plot = match runs.items.iter().find(|run| Plot::takes(run)) {
+        Some(newest) => Plot::of(runs::candidates(&app, &access, newest.reference()).await?),
+        None => None,
+    };
+    render(ComparisonPage { url: frame.urls.comparison(&id), frame, comparison, runs, samples, plot })
+}

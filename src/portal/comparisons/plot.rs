@@ -1,0 +1,138 @@
+//! The candidates side by side: what each costs against how often it passes.
+
+use itertools::Itertools;
+use switchproof_domain::{
+    id::RunId,
+    money::NanoUsd,
+    run::{RunState, Standing},
+};
+
+use crate::{
+    app::runs::{Candidates, Run},
+    portal::results::figures::{position, status},
+};
+
+/// Each axis has at most this many steps.
+const STEPS: i64 = 5;
+
+pub struct Plot {
+    /// The baseline, then the candidates from the cheapest up.
+    pub points: Vec<Point>,
+    pub cost_ticks: Vec<Tick>,
+    pub rate_ticks: Vec<Tick>,
+    pub sample_version: i64,
+}
+
+pub struct Point {
+    /// `None` for the baseline.
+    pub run: Option<(RunId, i64)>,
+    pub name: String,
+    pub status: (&'static str, &'static str),
+    pub cheapest: bool,
+    pub cost: Option<NanoUsd>,
+    pub rate: String,
+    pub interval: String,
+    /// Absent when it has no price.
+    pub place: Option<Place>,
+}
+
+pub struct Place {
+    pub x: String,
+    pub y: String,
+    pub top: String,
+    pub bottom: String,
+    /// Past the middle, so that its label goes on its left.
+    pub on_the_right: bool,
+}
+
+pub struct Tick {
+    pub at: String,
+    pub label: String,
+}
+
+struct Axes {
+    cost_step: i64,
+    highest_cost: i64,
+    /// In percent, like the lowest rate.
+    rate_step: i64,
+    lowest_rate: i64,
+}
+
+impl Plot {
+    /// A run that was cancelled, or got no answer, says nothing of its candidate.
+    pub fn takes(run: &Run) -> bool {
+        run.summary.is_some() && run.state != RunState::Abandoned
+    }
+
+    pub fn of(Candidates { runs, cheapest_meeting_its_bar }: Candidates) -> Option<Self> {
+        let runs = runs.iter().filter(|run| Self::takes(run));
+        let runs = runs.filter_map(|run| Some((run, run.summary.as_ref()?))).collect_vec();
+        let &(newest, summary) = runs.first()?;
+        let axes = Axes::around(runs.iter().map(|run| run.1.candidate).chain([summary.baseline]));
+        let point = |name: &str, standing: Standing| {
+            let [low, high] = standing.pass_rate_interval_95;
+            let (rate, cost) =
+                (standing.pass_count as f64 / newest.plan.case_count as f64, standing.nano_usd_per_thousand_cases);
+            Point {
+                run: None,
+                name: name.to_owned(),
+                status: ("neutral", "Baseline"),
+                cheapest: false,
+                cost,
+                rate: format!("{:.1}%", rate * 100.0),
+                interval: format!("{}–{}%", (low * 100.0).floor(), (high * 100.0).ceil()),
+                place: cost.map(|cost| Place {
+                    x: axes.x(cost.0),
+                    y: axes.y(rate),
+                    top: axes.y(high),
+                    bottom: axes.y(low),
+                    on_the_right: cost.0 > axes.highest_cost / 2,
+                }),
+            }
+        };
+        let candidates = runs.iter().map(|(run, summary)| Point {
+            run: Some((run.run_id, run.number)),
+            status: status(run),
+            cheapest: cheapest_meeting_its_bar == Some(run.run_id),
+            ..point(&run.plan.arms[1].name, summary.candidate)
+        });
+        let candidates = candidates.sorted_by_key(|point| (point.cost.is_none(), point.cost));
+        let cost_tick = |cost| Tick { at: axes.x(cost), label: NanoUsd(cost).to_string() };
+        let rate_tick = |rate| Tick { at: axes.y(rate as f64 / 100.0), label: format!("{rate}%") };
+        Some(Self {
+            points: [point(&newest.plan.arms[0].name, summary.baseline)].into_iter().chain(candidates).collect(),
+            cost_ticks: (0..=axes.highest_cost).step_by(axes.cost_step as usize).map(cost_tick).collect(),
+            rate_ticks: (axes.lowest_rate..=100).step_by(axes.rate_step as usize).map(rate_tick).collect(),
+            sample_version: newest.plan.sample_set_version,
+        })
+    }
+
+    pub fn cheapest(&self) -> Option<&Point> {
+        self.points.iter().find(|point| point.cheapest)
+    }
+}
+
+impl Axes {
+    fn around(standings: impl Iterator<Item = Standing> + Clone) -> Self {
+        let cost = standings.clone().filter_map(|arm| arm.nano_usd_per_thousand_cases).max().map_or(0, |cost| cost.0);
+        let lowest = standings.map(|arm| (arm.pass_rate_interval_95[0] * 100.0) as i64).min().unwrap_or(0);
+        let ((cost_step, highest_cost), (rate_step, rates)) = (steps(cost), steps(100 - lowest));
+        Self { cost_step, highest_cost, rate_step, lowest_rate: 100 - rates }
+    }
+
+    fn x(&self, cost: i64) -> String {
+        position(cost as f64 / self.highest_cost as f64)
+    }
+
+    fn y(&self, rate: f64) -> String {
+        position((1.0 - rate) * 100.0 / (100 - self.lowest_rate) as f64)
+    }
+}
+
+/// The smallest round step that covers a span, and the span rounded up to whole steps.
+fn steps(span: i64) -> (i64, i64) {
+    let span = span.max(1);
+    let mut round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
+    let step = round.find(|step| (span - 1) / step < STEPS).unwrap_or(span);
+    (step, ((span - 1) / step + 1).saturating_mul(step))
+}

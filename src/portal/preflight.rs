@@ -1,0 +1,118 @@
+//! The preflight page, and the one button that starts a run.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    id::{ComparisonId, EnvironmentId},
+    money::NanoUsd,
+    preflight::proposed_ceiling,
+    refusal::{Code, Refusal},
+};
+
+use super::{
+    Form, Frame, Path, Reply, Urls, Visit,
+    builder::{self, plan_form},
+    filters, redirect, render, warned,
+};
+use crate::{
+    app::{
+        App, Error,
+        comparisons::{self, Comparison},
+        plans::{self, Preflight},
+        runs::RunRef,
+        starts::{self, Start},
+        trials::Approval,
+    },
+    system::new_token,
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/comparisons/{comparison}/preflight", get(show))
+        .route("/e/{env}/comparisons/{comparison}/runs", post(start))
+        .route("/e/{env}/comparisons/{comparison}/runs/{run}/gaps", get(fill_gaps))
+}
+
+impl Urls {
+    pub(super) fn preflight(&self, comparison: &ComparisonId, plan: &str) -> String {
+        self.to(format_args!("/comparisons/{comparison}/preflight?{plan}"))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "builder/preflight.html")]
+struct PreflightPage {
+    frame: Frame,
+    form: Form,
+    comparison: Comparison,
+    preflight: Preflight,
+    /// Made with the page, so that sending its form twice starts one run.
+    idempotency_key: String,
+}
+
+impl PreflightPage {
+    fn builder(&self) -> String {
+        format!("{}?{}", self.frame.urls.builder(&self.comparison.comparison_id), plan_form::query(&self.form, &[]))
+    }
+
+    /// The words and address of the link that puts a blocker right.
+    fn fix(&self, blocker: &Refusal) -> (String, String) {
+        let about_ceiling = matches!(blocker.code, Code::SpendCeilingTooLow | Code::SpendCeilingAboveRemaining);
+        if let Some(ceiling) = fitting_ceiling(&self.preflight).filter(|_| about_ceiling) {
+            return (format!("Set the ceiling to {ceiling}"), self.frame.with_param("ceiling", ceiling.plain()));
+        }
+        let elsewhere = match blocker.code {
+            _ if about_ceiling => Some(("Open the budget", self.frame.urls.budget())),
+            Code::BaselineReleaseChanged => None,
+            _ => self.frame.urls.fix(blocker),
+        };
+        let (words, href) = elsewhere.unwrap_or_else(|| ("Change the plan", self.builder()));
+        (words.to_owned(), href)
+    }
+}
+
+/// A ceiling that covers the plan and that the budget has room for.
+pub(super) fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
+    let allocation = preflight.plan.amounts?.total_allocation_nano_usd;
+    Some(proposed_ceiling(allocation, preflight.budget_remaining_nano_usd?)?.nano())
+}
+
+async fn show(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+    let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
+    let planned = async {
+        let request = plan_form::request(&visit, &comparison, &form).await?;
+        plans::preflight(&visit.app, &visit.access, id, &request).await
+    };
+    match planned.await {
+        Ok(preflight) => {
+            render(PreflightPage { frame: visit.frame, form, comparison, preflight, idempotency_key: new_token() })
+        }
+        Err(error) => form.refused(error, |form| builder::page(visit, comparison, form)).await,
+    }
+}
+
+async fn start(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+    let (comparison, urls) = (comparisons::get(&visit.app, &visit.access, id).await?, visit.frame.urls);
+    let Approval { approved_epoch, idempotency_key } = form.parse()?;
+    let started = async {
+        let plan = plan_form::request(&visit, &comparison, &form).await?;
+        starts::start(&visit.app, &visit.access, id, Start { plan, approved_epoch, idempotency_key, definition: None })
+            .await
+    };
+    match started.await {
+        Ok(run) => redirect(urls.run(&id, &run.run_id)),
+        Err(Error::Refused(refusal)) => {
+            warned(urls.preflight(&id, &plan_form::query(&form, &[])), format!("Nothing was started. {refusal}"))
+        }
+        // After a fault the run may exist, so no fresh key is offered: a reload sends the same one.
+        Err(fault) => Err(fault.into()),
+    }
+}
+
+async fn fill_gaps(Visit { app, access, frame }: Visit, Path(run): Path<RunRef>) -> Reply {
+    let form = plan_form::of_request(&starts::plan_after(&app, &access, run).await?);
+    redirect(frame.urls.preflight(&run.comparison, &plan_form::query(&form, &[])))
+}

@@ -1,0 +1,57 @@
+//! An ended run's results, in reading order: the outcome, what is missing, the money, and what is withheld.
+//!
+//! Any page with a `results: Results` field can include `results/banner.html`. Its root is `#verdict`.
+
+mod case_map;
+pub mod figures;
+mod next_step;
+
+use askama::Template;
+use switchproof_domain::route_diff::FieldChange;
+
+use self::next_step::NextStep;
+use super::{Frame, Reply, Visit, filters, render, traffic::ProjectionPanel};
+use crate::app::{
+    Paging,
+    decisions::{self, RecordedDecision},
+    deployments, drafts, releases,
+    results::{self, Results},
+    runs::RunRef,
+};
+
+#[derive(Template)]
+#[template(path = "results/page.html")]
+struct ResultsPage {
+    frame: Frame,
+    /// The run's address, under which its review, decision and exports hang.
+    url: String,
+    results: Results,
+    changes: Vec<FieldChange>,
+    decision: Option<RecordedDecision>,
+    next: NextStep,
+    projection: Option<ProjectionPanel>,
+}
+
+pub(super) async fn page(visit: Visit, run: RunRef) -> Reply {
+    let projection = ProjectionPanel::load(&visit, run).await?;
+    let Visit { app, access, frame } = visit;
+    let results = results::get(&app, &access, run).await?;
+    let arms = &results.run.plan.arms;
+    let changes = drafts::changes(&app, &access, arms[0].draft_revision, arms[1].draft_revision).await?;
+    let decision = decisions::list(&app, &access, run, Paging::first(1)).await?.items.pop();
+    let release = match &decision {
+        Some(decision) => releases::citing(&app, &access, decision.decision_id).await?,
+        None => None,
+    };
+    let live = deployments::head(&app, &access).await?.release_id;
+    let next = NextStep::of(&results, decision.as_ref(), release, live);
+    render(ResultsPage {
+        url: frame.urls.run(&run.comparison, &run.run),
+        frame,
+        results,
+        changes,
+        decision,
+        next,
+        projection,
+    })
+}

@@ -1,0 +1,44 @@
+//! The one thing to do next about a run.
+
+use switchproof_domain::{decision::Action, id::ReleaseId, outcome::Outcome};
+
+use crate::app::{decisions::RecordedDecision, releases::Release, results::Results};
+
+pub enum NextStep {
+    FillGaps,
+    /// This many answers need attention.
+    Review(i64),
+    Decide,
+    DecideAgain,
+    Adopt,
+    Adopted(Box<Release>),
+    CompareWithLive,
+    TryAnother,
+}
+
+impl NextStep {
+    pub fn of(
+        results: &Results,
+        decision: Option<&RecordedDecision>,
+        release: Option<Release>,
+        live: Option<ReleaseId>,
+    ) -> Self {
+        let Results { run, assessment, .. } = results;
+        let needs_attention = run.summary.as_ref().map_or(0, |summary| summary.needs_attention);
+        let gaps_decide = assessment.outcome == Outcome::NotEnoughEvidence && assessment.unknown_count > 0;
+        match (decision, release) {
+            (_, Some(release)) => Self::Adopted(Box::new(release)),
+            (Some(decision), _) if decision.evidence_changed => Self::DecideAgain,
+            (Some(decision), _) if decision.action == Action::KeepRoute => Self::TryAnother,
+            _ if run.plan.arms[0].subject.release() != live => Self::CompareWithLive,
+            (Some(_), _) => Self::Adopt,
+            _ if gaps_decide || run.canceled_at.is_some() => Self::FillGaps,
+            _ if needs_attention > 0 => Self::Review(needs_attention),
+            _ => Self::Decide,
+        }
+    }
+
+    pub fn is_deciding(&self) -> bool {
+        matches!(self, Self::Decide)
+    }
+}

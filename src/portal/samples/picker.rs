@@ -1,0 +1,159 @@
+//! Choosing a sample's cases: all that match a filter, a seeded draw, or by ticking.
+//!
+//! Filtering and paging post the same form, which carries the ticks of the cases that are off the page.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use serde::Deserialize;
+use switchproof_domain::{
+    access::Permission,
+    id::CaseId,
+    sample::Kind,
+    sampling::{Draw, Spread},
+};
+
+use crate::{
+    app::{
+        Page, Paging, Result,
+        cases::{self, CaseFilter, CaseSummary, Facets, PickedCase},
+        samples::ChosenCase,
+    },
+    portal::{Form, Visit},
+};
+
+const CASES_PER_PAGE: u32 = 50;
+
+pub struct Picker {
+    pub kind: Kind,
+    pub facets: Facets,
+    /// Cases that match the filter and have this kind's answer key.
+    pub usable: i64,
+    /// Cases that match the filter and lack it.
+    pub keyless: i64,
+    pub limit: i64,
+    pub rows: Page<Row>,
+    pub previous_cursor: Option<u32>,
+    /// The fields of cases that were shown earlier.
+    pub carried: Vec<(&'static str, CaseId)>,
+}
+
+pub struct Row {
+    pub case: CaseSummary,
+    pub ticked: bool,
+    pub critical: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Way {
+    All,
+    Draw,
+    Ticked,
+}
+
+#[derive(Deserialize)]
+struct Marks {
+    #[serde(default)]
+    case: HashSet<CaseId>,
+    /// A box that is not ticked is not sent, so only for these does its absence unmark a case.
+    #[serde(default)]
+    shown: HashSet<CaseId>,
+    #[serde(default)]
+    marked: HashSet<CaseId>,
+}
+
+impl Marks {
+    fn critical(&self, case: CaseId, its_own: bool) -> bool {
+        if self.shown.contains(&case) { self.marked.contains(&case) } else { its_own }
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&'static str, CaseId)> {
+        let sets = [("case", &self.case), ("shown", &self.shown), ("marked", &self.marked)];
+        sets.into_iter().flat_map(|(name, cases)| cases.iter().map(move |case| (name, *case)))
+    }
+}
+
+fn filter_of(form: &Form) -> CaseFilter {
+    let field = |name| Some(form.get(name).to_owned());
+    CaseFilter { search: field("search"), tag: field("tag"), route: field("route"), ..CaseFilter::default() }
+}
+
+fn with_key(filter: CaseFilter, kind: Kind, present: bool) -> CaseFilter {
+    match kind {
+        Kind::Labeled => CaseFilter { has_label: Some(present), ..filter },
+        Kind::Judged => CaseFilter { has_notes: Some(present), ..filter },
+    }
+}
+
+impl Picker {
+    /// The picker as the form leaves it, and the form with its defaults.
+    pub async fn open(Visit { app, access, .. }: &Visit, kind: Kind, form: Form) -> Result<(Self, Form)> {
+        access.require(Permission::TestsRun)?;
+        let (filter, marks) = (with_key(filter_of(&form), kind, true), form.parse::<Marks>()?);
+        let (usable, limit) = (cases::count(app, access, &filter).await?, access.environment.sample_limit);
+        let paging = Paging { cursor: form.get("cursor").parse().ok(), limit: Some(CASES_PER_PAGE) };
+        let rows = cases::list(app, access, &filter, paging).await?.map(|case| Row {
+            ticked: marks.case.contains(&case.case_id),
+            critical: marks.critical(case.case_id, case.critical),
+            case,
+        });
+        let on_page: HashSet<_> = rows.items.iter().map(|row| row.case.case_id).collect();
+        let picker = Self {
+            kind,
+            facets: cases::facets(app, access).await?,
+            usable,
+            keyless: cases::count(app, access, &with_key(filter_of(&form), kind, false)).await?,
+            limit,
+            rows,
+            previous_cursor: paging.cursor.and_then(|cursor| cursor.checked_sub(CASES_PER_PAGE)),
+            carried: marks.fields().filter(|(_, case)| !on_page.contains(case)).collect(),
+        };
+        let form = form.or("way", if usable > limit { "draw" } else { "all" });
+        Ok((picker, form.or("size", usable.clamp(2, limit.max(2))).or("seed", 1)))
+    }
+
+    /// Whether the form was sent to be saved, rather than to filter or turn a page.
+    pub fn is_finished(form: &Form) -> bool {
+        form.has("action", "save")
+    }
+
+    pub async fn chosen(Visit { app, access, .. }: &Visit, kind: Kind, form: &Form) -> Result<Vec<ChosenCase>> {
+        #[derive(Deserialize)]
+        struct Chosen {
+            way: Way,
+        }
+        #[derive(Deserialize)]
+        struct Drawing {
+            size: u32,
+            seed: u32,
+        }
+
+        let (Chosen { way }, marks) = (form.parse()?, form.parse::<Marks>()?);
+        let every = Drawing { size: u32::MAX, seed: 0 };
+        let (filter, Drawing { size, seed }) = match way {
+            Way::All => (with_key(filter_of(form), kind, true), every),
+            Way::Draw => (with_key(filter_of(form), kind, true), form.parse()?),
+            Way::Ticked => (CaseFilter::default(), every),
+        };
+        let drawn = cases::draw(app, access, &filter, Draw { size, seed, spread: Spread::ByLabel }).await?.cases;
+        let kept = drawn.into_iter().filter(|case| !matches!(way, Way::Ticked) || marks.case.contains(&case.case_id));
+        let chosen = |PickedCase { case_id, version, critical }| {
+            ChosenCase::new(case_id, version, marks.critical(case_id, critical))
+        };
+        Ok(kept.map(chosen).collect_vec())
+    }
+
+    pub fn key_name(&self) -> &'static str {
+        if self.kind == Kind::Labeled { "an expected label" } else { "reference notes" }
+    }
+
+    /// The filter by which the list of cases shows those that lack it.
+    pub fn keyless_query(&self) -> &'static str {
+        if self.kind == Kind::Labeled { "has_label=false" } else { "has_notes=false" }
+    }
+
+    pub fn ticked_elsewhere(&self) -> usize {
+        self.carried.iter().filter(|(name, _)| *name == "case").count()
+    }
+}

@@ -1,0 +1,96 @@
+//! Scorers: the list, each one's page, and a judge's controls.
+
+mod forms;
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    id::{EnvironmentId, ScorerId},
+    judge::Control,
+    refusal::Refusal,
+};
+
+pub use self::forms::Tried;
+use super::{Form, Frame, Path, Query, Reply, Urls, Visit, done, filters, redirect, render};
+use crate::{
+    app::{
+        self, App, Page, Paging,
+        controls::{self, ControlsReport},
+        scorers::{self, OfferedScorer},
+        trials::{Approval, Quote},
+    },
+    system::new_token,
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/scorers", get(list))
+        .route("/e/{env}/scorers/new/match", get(forms::match_page).post(forms::save_match))
+        .route("/e/{env}/scorers/new/judge", get(forms::judge_page).post(forms::save_judge))
+        .route("/e/{env}/scorers/{scorer}", get(show).post(show))
+        .route("/e/{env}/scorers/{scorer}/controls", post(run_controls))
+        .route("/e/{env}/scorers/{scorer}/retire", post(retire))
+}
+
+impl Urls {
+    pub fn scorer(&self, scorer: &ScorerId) -> String {
+        self.to(format_args!("/scorers/{scorer}"))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "scorers/list.html")]
+struct ListPage {
+    frame: Frame,
+    page: Page<OfferedScorer>,
+}
+
+async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>) -> Reply {
+    render(ListPage { frame, page: scorers::list(&app, &access, paging).await? })
+}
+
+#[derive(Template)]
+#[template(path = "scorers/show.html")]
+struct ScorerPage {
+    frame: Frame,
+    url: String,
+    form: Form,
+    offer: OfferedScorer,
+    tried: Tried,
+    controls: Option<ControlsReport>,
+    /// For those who may run the controls: what that could cost, or what stops it.
+    quote: Option<Result<Quote, Refusal>>,
+    idempotency_key: String,
+}
+
+async fn show(visit: Visit, Path((_, id)): Path<(EnvironmentId, ScorerId)>, form: Form) -> Reply {
+    page(visit, id, form).await
+}
+
+async fn page(Visit { app, access, frame }: Visit, id: ScorerId, form: Form) -> Reply {
+    let offer = scorers::get(&app, &access, id).await?;
+    let (mut controls, mut quote) = (None, None);
+    if offer.scorer.judge.is_some() {
+        controls = Some(controls::report(&app, &access, id).await?);
+        if frame.can_test() {
+            quote = Some(controls::quote(&app, &access, id).await.map_err(app::Error::into_refusal));
+        }
+    }
+    let (url, tried) = (frame.urls.scorer(&id), Tried::of(&access, &form, offer.scorer.settings.clone()));
+    render(ScorerPage { frame, url, form, offer, tried, controls, quote, idempotency_key: new_token() })
+}
+
+async fn run_controls(visit: Visit, Path((_, id)): Path<(EnvironmentId, ScorerId)>, form: Form) -> Reply {
+    match async { controls::run(&visit.app, &visit.access, id, form.parse::<Approval>()?).await }.await {
+        Ok(_) => redirect(visit.frame.urls.scorer(&id)),
+        Err(error) => form.refused(error, |form| page(visit, id, form)).await,
+    }
+}
+
+async fn retire(Visit { app, access, frame }: Visit, Path((_, id)): Path<(EnvironmentId, ScorerId)>) -> Reply {
+    scorers::retire(&app, &access, id).await?;
+    done(frame.urls.scorers(), "Retired. Runs that used it keep their own copy.")
+}
