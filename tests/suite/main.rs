@@ -11,6 +11,7 @@ mod contract;
 mod faults;
 mod gateway;
 mod operations;
+mod portal_comparisons;
 mod provider_calls;
 mod running;
 mod teams;

@@ -1,0 +1,39 @@
+use switchproof::app::cases;
+use switchproof_domain::{access::Role, case::CaseDraft};
+
+use super::{admin, follow, link, open, press};
+use crate::support::{Rig, TestApp, right_answer};
+
+#[tokio::test]
+async fn a_new_comparison_says_what_it_leaves_out_and_saves_nothing_past_the_limit() {
+    let t = TestApp::start().await;
+    t.cases(60).await;
+    cases::add(&t.app, &t.owner, vec![CaseDraft::from_prompt("no label")]).await.unwrap();
+    let admin = t.person(Role::Admin, true).await;
+    let page = open(&admin, "/comparisons/new").await;
+    page.shows("Left out: 1 case without an expected label").shows("60 cases, past the limit of 50");
+
+    let refused = press(&admin, &page, "Create", &[("name", "<b>Triage</b>"), ("way", "all")]).await;
+    refused.shows("60 cases are more than this workspace's limit of 50");
+    open(&admin, "/comparisons").await.shows("No comparisons yet");
+
+    follow(&admin, press(&admin, &refused, "Create", &[("way", "draw"), ("size", "12")]).await).await;
+    let comparison = admin.page(&link(&open(&admin, "/comparisons").await, "<b>Triage</b>")).await.ok();
+    admin.page(&link(&comparison, "Version 1")).await.shows("12 cases, 0 critical");
+}
+
+#[tokio::test]
+async fn ticks_and_marks_outlive_a_filter_and_the_same_selection_is_one_version() {
+    let rig = Rig::labeled(4, right_answer).await;
+    let admin = admin(&rig).await;
+    let [first, third] = [0, 2].map(|index| rig.cases[index].case_id.to_string());
+    let page = open(&admin, &rig.path("/samples/new")).await;
+    let ticked = [("way", "ticked"), ("case", &first), ("marked", &first), ("search", "question 3")];
+    let filtered = press(&admin, &page, "Update the list", &ticked).await.ok();
+    filtered.shows("1 case ticked outside this list");
+    assert_eq!(filtered.attributes("#matches input[type=hidden][name=case]", "value"), [first.as_str()]);
+
+    let publish = async || press(&admin, &filtered, "Publish", &[("case", &first), ("case", &third)]).await;
+    follow(&admin, publish().await).await.shows("Published sample version 2.").shows("2 cases, 1 critical");
+    follow(&admin, publish().await).await.shows("Version 2 already holds exactly this selection.");
+}

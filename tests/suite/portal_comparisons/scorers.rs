@@ -1,0 +1,53 @@
+use switchproof_domain::access::Role;
+
+use super::{admin, follow, link, open, press};
+use crate::support::{JUDGE, Rig, TestApp, right_answer};
+
+#[tokio::test]
+async fn a_label_match_is_tried_saved_offered_in_the_builder_and_retired() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let admin = admin(&rig).await;
+    let form = open(&admin, "/scorers/new/match").await;
+    let typed = [("pattern", r"is (\w+)"), ("try_answer", "It is <i>not</i>, so it is Blue"), ("try_label", "blue")];
+    let tried = press(&admin, &form, "Try it", &typed).await.ok();
+    assert_eq!(tried.select("#tried"), ["Pass It takes Blue"]);
+    let list = follow(&admin, press(&admin, &tried, "Save", &[("name", "Last word")]).await).await;
+
+    let builder = open(&admin, &rig.path("/builder")).await;
+    let digest = &builder.attributes("#f-scorer option", "value")[1];
+    let builder = open(&admin, &rig.path(&format!("/builder?scorer={digest}"))).await;
+    let tried = press(&admin, &builder, "Try it", &[("try_answer", "Blue"), ("try_label", "blue")]).await.ok();
+    assert_eq!(tried.select("#tried"), ["Fail There is nothing to take from this answer."]);
+
+    let page = admin.page(&link(&list, "Last word")).await.ok();
+    assert_eq!(follow(&admin, press(&admin, &page, "Retire", &[]).await).await.select("tbody tr").len(), 1);
+}
+
+#[tokio::test]
+async fn a_broken_pattern_is_refused_and_kept() {
+    let t = TestApp::start().await;
+    let admin = t.person(Role::Admin, false).await;
+    let form = open(&admin, "/scorers/new/match").await;
+    let page = press(&admin, &form, "Save", &[("name", "Broken"), ("pattern", "(unclosed")]).await;
+    assert_eq!(page.status, 422);
+    assert_eq!(page.attributes("[aria-invalid]", "value"), ["(unclosed"]);
+}
+
+#[tokio::test]
+async fn a_judges_controls_are_quoted_free_bought_once_and_catch_one_that_passes_everything() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let admin = admin(&rig).await;
+    let (form, model) = (open(&admin, "/scorers/new/judge").await, format!("{} {JUDGE}", rig.connection));
+    let page = follow(&admin, press(&admin, &form, "Save", &[("name", "Lenient"), ("model", &model)]).await).await;
+    page.shows("Controls not run").shows("Run the controls, spending at most $").shows("4 paid calls to judge-1");
+    assert_eq!(rig.provider.count(), 0);
+
+    press(&admin, &page, "Run the controls", &[]).await.redirect();
+    let page = follow(&admin, press(&admin, &page, "Run the controls", &[]).await).await;
+    page.shows("Controls failed").shows("for $0.00056");
+    assert_eq!(
+        page.select("#controls td .badge"),
+        ["Pass, rightly", "Pass, rightly", "Pass, wrongly", "Pass, wrongly"]
+    );
+    assert_eq!(rig.provider.count(), 4);
+}
