@@ -3,6 +3,7 @@
 pub mod api;
 pub mod app;
 pub mod cli;
+pub mod demo;
 pub mod gateway;
 pub mod inbound;
 pub mod metrics;

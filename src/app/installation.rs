@@ -1,6 +1,9 @@
 //! What the operator does to a whole installation: open it safely, back it up, restore it and move it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, anyhow, ensure};
 use hmac::Mac;
@@ -10,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     provider::{KEY_FILE, Vault},
-    store::{Db, heads, transfer},
+    store::{Db, demo, heads, transfer},
     system::Clock,
 };
 
@@ -73,6 +76,31 @@ impl Location<'_> {
         ensure!(transfer::key_fingerprint(&mut tx).await? == Some(fingerprint), refusal("is not"));
         tx.commit().await?;
         Ok(vault)
+    }
+
+    pub fn demo_manifest(&self) -> PathBuf {
+        self.data_dir.join("demo.json")
+    }
+
+    /// Empties an earlier demo, and refuses anything else. The returned lock keeps a second demo out.
+    pub async fn clear_for_demo(&self) -> anyhow::Result<File> {
+        let real = "holds data that is not a demo's, and the demo never touches that";
+        let (dir, lock_file) = (self.data_dir.display(), self.data_dir.join("demo.lock"));
+        let used = self.data_dir.join(KEY_FILE).exists() || self.sqlite_file().exists();
+        ensure!(!used || lock_file.exists(), "{dir} {real}; name an empty directory with --data-dir");
+        self.create_data_dir()?;
+        let lock = File::create(lock_file)?;
+        lock.try_lock().with_context(|| format!("a demo is running in {dir}; stop it, or name another --data-dir"))?;
+        let db = self.connect().await?;
+        let mut tx = db.write().await?;
+        let cleared = demo::reset(&mut tx).await?;
+        tx.commit().await?;
+        db.close().await;
+        ensure!(cleared, "the database {real}; name an empty one with --data-dir or --database-url");
+        if self.demo_manifest().exists() {
+            fs::remove_file(self.demo_manifest())?;
+        }
+        Ok(lock)
     }
 
     /// Makes this data directory's key, or a new one, the database's. Secrets sealed before cannot be read.
@@ -141,6 +169,13 @@ impl Location<'_> {
         );
         self.restore(&file).await
     }
+}
+
+/// Whatever `serve` or `compare` has opened may hold real work from then on, so the demo no longer empties it.
+pub(super) async fn keep_from_demo(db: &Db) -> anyhow::Result<()> {
+    let mut tx = db.write().await?;
+    demo::unmark(&mut tx).await?;
+    Ok(tx.commit().await?)
 }
 
 async fn migrate(db: &Db) -> anyhow::Result<()> {

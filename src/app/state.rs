@@ -7,7 +7,12 @@ use switchproof_domain::{id::NodeId, timestamp::Timestamp};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{evidence::EndedRuns, installation::Location, metering::Meter, serving::Serving};
+use super::{
+    evidence::EndedRuns,
+    installation::{Location, keep_from_demo},
+    metering::Meter,
+    serving::Serving,
+};
 use crate::{
     provider::{Providers, Vault, identity::IdentityProvider},
     store::Db,
@@ -67,6 +72,9 @@ impl App {
         let location = Location { data_dir: &settings.data_dir, database_url: settings.database_url.as_deref() };
         let (db, stored_vault) = location.open().await?;
         let vault = vault.unwrap_or(stored_vault);
+        if !settings.demo {
+            keep_from_demo(&db).await?;
+        }
         Ok(Self(Arc::new(Shared {
             providers: Providers::new(vault.clone(), &settings.private_hosts),
             settings,

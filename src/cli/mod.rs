@@ -4,6 +4,7 @@ mod accounts;
 mod backup;
 pub mod cloud;
 mod compare;
+mod demo;
 mod serve;
 mod verify;
 
@@ -23,6 +24,8 @@ struct Cli {
 enum Command {
     /// Run the portal, API, gateway and runner
     Serve(serve::ServerFlags),
+    /// Run the same, filled with an example on a simulated provider
+    Demo(demo::DemoFlags),
     /// Run one comparison from a file, with no server
     Compare(compare::Compare),
     #[command(flatten)]
@@ -43,6 +46,7 @@ const REFUSED: u8 = 2;
 pub async fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags).await,
+        Command::Demo(flags) => demo::run(flags).await,
         Command::Compare(compare) => compare.run().await,
         Command::Data(command) => backup::run(command).await,
         Command::Verify(flags) => verify::run(flags),

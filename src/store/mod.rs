@@ -15,6 +15,7 @@ pub mod contents;
 pub mod datasets;
 mod db;
 pub mod definitions;
+pub mod demo;
 pub mod drafts;
 pub mod heads;
 pub mod imports;

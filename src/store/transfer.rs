@@ -75,7 +75,7 @@ pub async fn copy(source: &Db, target: &Db) -> anyhow::Result<u64> {
 /// In the order of their creation, which puts each after those that it refers to.
 async fn tables(sqlite: &mut Tx) -> anyhow::Result<Vec<Table>> {
     let sql = "SELECT t.name, c.name, upper(c.type) FROM sqlite_schema t, pragma_table_info(t.name) c
-               WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name <> '_sqlx_migrations'
+               WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB '_*'
                ORDER BY t.rowid, c.cid";
     let columns: Vec<(String, String, String)> = sqlite.all(sql, &[]).await?;
     let table = |columns: &[(String, String, String)]| {

@@ -1,0 +1,85 @@
+//! The demo's finished comparisons. They are really run, so their results are whatever the simulated models earn.
+
+use std::time::Duration;
+
+use anyhow::ensure;
+use switchproof_domain::{
+    id::ConnectionId,
+    judge::JudgeChoice,
+    money::MicroUsd,
+    plan::{PlanRequest, Subject},
+    rule::Rule,
+    scorer::Scorer,
+};
+
+use super::models::JUDGE;
+use crate::app::{
+    Access, App, comparisons,
+    comparisons::NewComparison,
+    controls, plans,
+    runs::{self, RunRef},
+    samples::{self, ChosenCase},
+    scorers::{self, NewScorer},
+    starts::{self, Start},
+    trials::Approval,
+};
+
+const CEILING: MicroUsd = MicroUsd(5_000_000);
+const CONCURRENCY: u32 = 48;
+
+/// A judge whose four controls have been run.
+pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> anyhow::Result<Scorer> {
+    let model = JUDGE.name.into();
+    let judge = JudgeChoice { connection_id, model, rubric: None, max_output_tokens: None, max_answer_bytes: None };
+    let new = NewScorer { name: "Policy judge".into(), settings: None, judge: Some(judge), controls: None };
+    let offered = scorers::prepare(app, owner, new).await?;
+    if let Some(id) = offered.id {
+        let approved_epoch = controls::quote(app, owner, id).await?.authority_epoch;
+        controls::run(app, owner, id, Approval { approved_epoch, idempotency_key: "demo-controls".into() }).await?;
+    }
+    Ok(offered.scorer)
+}
+
+pub struct Example {
+    pub name: &'static str,
+    pub cases: Vec<ChosenCase>,
+    pub scorer: Scorer,
+    /// Whether the bar asks the candidate to match the baseline, besides passing four cases in five.
+    pub matches_baseline: bool,
+}
+
+pub async fn start(app: &App, owner: &Access, arms: [Subject; 2], example: Example) -> anyhow::Result<RunRef> {
+    let Example { name, cases, scorer, matches_baseline } = example;
+    let kind = scorer.kind();
+    let comparison = comparisons::create(app, owner, NewComparison { name: name.into(), kind }).await?.comparison_id;
+    let [baseline, candidate] = arms;
+    let plan = PlanRequest {
+        sample_set_version: samples::publish(app, owner, comparison, &cases).await?.version,
+        baseline,
+        candidate,
+        scorer,
+        rule: Some(Rule {
+            kind,
+            min_pass_count: Some((cases.len() as u32 * 4).div_ceil(5)),
+            at_least_baseline_pass_count: matches_baseline,
+            no_failure_on_critical_cases: true,
+            max_unknown_cases: 0,
+            max_drop_points: None,
+        }),
+        ceiling_micro_usd: CEILING,
+        concurrency: Some(CONCURRENCY),
+        timeout_seconds: None,
+        reuse_run_id: None,
+    };
+    let approved_epoch = plans::preflight(app, owner, comparison, &plan).await?.authority_epoch;
+    let start = Start { plan, approved_epoch, idempotency_key: format!("demo-{kind}"), definition: None };
+    Ok(RunRef { comparison, run: starts::start(app, owner, comparison, start).await?.run_id })
+}
+
+pub async fn wait_for(app: &App, owner: &Access, run: RunRef) -> anyhow::Result<()> {
+    while !runs::get(app, owner, run).await?.state.is_terminal() {
+        ensure!(!app.stopping.is_cancelled(), "stopped before the demo was ready");
+        tokio::time::sleep(Duration::from_millis(15)).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! Fills an installation with an example, through the same operations as the portal.
+//!
+//! The tickets, their labels and their reference notes were written for this demo by a model: they are
+//! model-labelled, and about an imaginary shop.
+
+mod comparisons;
+mod models;
+pub mod provider;
+mod team;
+mod traffic;
+
+use std::net::SocketAddr;
+
+use serde::Serialize;
+use switchproof_domain::{
+    access::{KeyKind, Permissions, Role},
+    case::CheckedCase,
+    chat::ChatRequest,
+    configuration::{Configuration, Route},
+    connection::{Dialect, Purpose},
+    id::{ComparisonId, ConnectionId, ReleaseId, RunId},
+    import::{self, Mapping},
+    plan::Subject,
+    scorer::Scorer,
+};
+
+use self::{comparisons::Example, models::Model};
+use crate::{
+    app::{
+        Access, App, Result, Scope,
+        bounds::{self, NewBound},
+        cases,
+        connections::{self, NewConnection},
+        deployments::{self, Deploy},
+        drafts::{self, NewDraft},
+        keys,
+        releases::{self, NewRelease},
+        samples::ChosenCase,
+    },
+    runner,
+};
+
+const ROUTE: &str = "support";
+const OUTPUT_LIMIT: i64 = 256;
+const SYSTEM_PROMPT: &str = include_str!("prompt.txt");
+const TICKETS: &[u8] = include_bytes!("tickets.csv");
+
+/// What `demo.json` holds.
+#[derive(Serialize)]
+pub struct Demo {
+    base_url: String,
+    #[serde(flatten)]
+    scope: Scope,
+    comparison: ComparisonId,
+    run: RunId,
+    route: &'static str,
+    runtime_key: String,
+    management_key: String,
+    pub users: Vec<team::Account>,
+}
+
+/// `app` is a node of its own, which serves nobody: its clock is moved about.
+pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
+    app.clock.shift(-traffic::SPAN);
+    let (owner, users) = team::create(app).await?;
+    let connection = connect(app, &owner, provider).await?;
+    let release_id = go_live(app, &owner, draft(app, &owner, "Large model", connection, models::LARGE).await?).await?;
+    let runtime_key = keys::create(app, &owner, KeyKind::Runtime, "Support desk", Permissions::default()).await?.secret;
+    let all_but_content = Permissions::of_member(Role::Owner, false);
+    let management_key = keys::create(app, &owner, KeyKind::Management, "Scripts", all_but_content).await?.secret;
+    app.clock.shift(traffic::SPAN);
+
+    let mapping = Mapping { route: Some(ROUTE.into()), ..Mapping::default() };
+    let tickets = import::read(TICKETS, "tickets.csv", &mapping)?.cases;
+    let question = |ticket: &CheckedCase| ChatRequest::from_bytes(&ticket.source).map(|request| request.question());
+    let questions: Vec<_> = tickets.iter().map(question).collect::<Result<_, _>>()?;
+    traffic::send(app, &runtime_key, &questions).await?;
+
+    let (mut labeled, mut judged) = (Vec::new(), Vec::new());
+    for (case, ticket) in cases::add_checked(app, &owner, &tickets).await?.cases.into_iter().zip(&tickets) {
+        let sample = if ticket.expected_label.is_some() { &mut labeled } else { &mut judged };
+        sample.push(ChosenCase {
+            case_id: case.case_id,
+            case_version: case.version,
+            critical: case.critical,
+            expected_label: None,
+            reference_notes_id: None,
+        });
+    }
+    let revision = draft(app, &owner, "Small model", connection, models::SMALL).await?;
+    let arms = [Subject::AppliedRelease { release_id }, Subject::SavedDraftRevision { revision }];
+    let (judge, exact) = (comparisons::judge(app, &owner, connection).await?, Scorer::label_exact());
+    let replies = Example { name: "Replies on the small model", cases: judged, scorer: judge, matches_baseline: false };
+    let triage = Example { name: "Triage on the small model", cases: labeled, scorer: exact, matches_baseline: true };
+    runner::spawn(app);
+    let replies = comparisons::start(app, &owner, arms, replies).await?;
+    let triage = comparisons::start(app, &owner, arms, triage).await?;
+    for run in [replies, triage] {
+        comparisons::wait_for(app, &owner, run).await?;
+    }
+    Ok(Demo {
+        base_url: app.settings.public_url.clone(),
+        scope: owner.scope,
+        comparison: triage.comparison,
+        run: triage.run,
+        route: ROUTE,
+        runtime_key,
+        management_key,
+        users,
+    })
+}
+
+async fn connect(app: &App, owner: &Access, provider: SocketAddr) -> Result<ConnectionId> {
+    let new = NewConnection {
+        name: "Simulated provider".into(),
+        dialect: Dialect::Compatible,
+        base_url: format!("http://{provider}/v1"),
+        secret: None,
+        grants: Purpose::ALL.into(),
+    };
+    let id = connections::create(app, owner, new).await?.connection_id;
+    for model in models::ALL {
+        let bound = NewBound {
+            model: model.name.into(),
+            family: Some(model.family.into()),
+            price: Some(model.price()),
+            max_output_tokens: Some(OUTPUT_LIMIT),
+            context_tokens: None,
+        };
+        bounds::confirm(app, owner, id, bound).await?;
+    }
+    Ok(id)
+}
+
+/// Returns the revision.
+async fn draft(app: &App, owner: &Access, name: &str, connection_id: ConnectionId, model: Model) -> Result<i64> {
+    let route = Route {
+        connection_id,
+        model: model.name.into(),
+        system: Some(SYSTEM_PROMPT.trim_end().into()),
+        parameters: Default::default(),
+        max_output_tokens: Some(OUTPUT_LIMIT),
+    };
+    let configuration = Configuration { routes: [(ROUTE.into(), route)].into() };
+    Ok(drafts::save(app, owner, NewDraft { name: Some(name.into()), configuration }).await?.revision)
+}
+
+async fn go_live(app: &App, owner: &Access, draft_revision: i64) -> Result<ReleaseId> {
+    let release = releases::create(app, owner, NewRelease { draft_revision, comparison: None, reason: None }).await?;
+    let release_id = release.release_id;
+    let deploy = Deploy { release_id, expected_revision: 0, accept_changed_evidence: false, reason: None };
+    deployments::deploy(app, owner, deploy).await?;
+    Ok(release_id)
+}

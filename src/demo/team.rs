@@ -1,0 +1,48 @@
+//! The demo's team: one account for each role.
+
+use futures_util::future::try_join_all;
+use serde::Serialize;
+use switchproof_domain::{
+    access::{Credential, Role},
+    id::UserId,
+    money::NanoUsd,
+};
+
+use crate::{
+    app::{Access, App, Result, access, passwords, setup},
+    system::new_token,
+};
+
+const MONTHLY_BUDGET: NanoUsd = NanoUsd(100_000_000_000);
+const ROLES: [Role; 4] = [Role::Owner, Role::Admin, Role::Reviewer, Role::Viewer];
+
+#[derive(Serialize)]
+pub struct Account {
+    #[serde(skip)]
+    pub id: UserId,
+    pub email: String,
+    pub password: String,
+    pub role: Role,
+}
+
+/// Returns the owner's access and every account. Only the viewer lacks the content grant, to show what is withheld.
+pub async fn create(app: &App) -> Result<(Access, Vec<Account>)> {
+    let passwords = ROLES.map(|_| new_token());
+    let hashes = try_join_all(passwords.iter().map(|password| passwords::hash(password))).await?;
+    let mut tx = app.db.write().await?;
+    let scope = setup::create_organization(app, &mut tx, "Example bicycle shop", MONTHLY_BUDGET).await?;
+    let mut accounts = Vec::new();
+    for (role, password, hash) in itertools::izip!(ROLES, passwords, hashes) {
+        let email = format!("{role}@example.com");
+        let person = setup::NewPerson {
+            name: format!("Demo {role}"),
+            email: email.clone(),
+            password_hash: Some(hash),
+            role,
+            content_grant: role != Role::Viewer,
+        };
+        accounts.push(Account { id: setup::add_person(app, &mut tx, &scope, person).await?, email, password, role });
+    }
+    tx.commit().await?;
+    Ok((access::enter(app, Credential::Person(accounts[0].id), scope.environment).await?, accounts))
+}
