@@ -87,7 +87,7 @@ pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<Stri
         let messages = [baseline.provider_message, candidate.provider_message].into_iter().flatten().dedup();
         let messages = messages.map(|message| format!("The provider said: {}", text::preview(&message)));
         let finding = Finding::new(staged, baseline.verdict, candidate.verdict);
-        lines.push(inert(&finding.title()));
+        lines.push(format!("{} (ordinal {})", inert(&finding.title()), mapped.ordinal));
         let details = expected.into_iter().chain(finding.details()).chain(messages);
         lines.extend(details.map(|detail| format!("  {}", inert(&detail))));
     }

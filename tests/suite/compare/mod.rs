@@ -6,11 +6,18 @@ use serde_json::json;
 use switchproof::app::{
     Paging, access, budget, command_line, connections, deployments,
     runs::{self, Selection},
+    setup::{self, FirstOwner},
 };
-use switchproof_domain::{call::Reason, refusal::Code};
+use switchproof_domain::{
+    access::{Credential, Role},
+    call::Reason,
+    money::NanoUsd,
+    refusal::Code,
+    run::RunState,
+};
 
 use self::project::{KEY, Project, obey};
-use crate::support::{Answer, Gate, Sent, TestApp};
+use crate::support::{Answer, Gate, PASSWORD, Sent, TestApp, eventually};
 
 fn candidate_misses_b(sent: &Sent) -> Answer {
     if (sent.model(), sent.prompt()) == ("small-1", "say b") { Answer::text("<no>\u{1b}[2J") } else { obey(sent) }
@@ -180,7 +187,7 @@ async fn two_at_once_pay_once() {
 async fn an_interrupted_run_waits_for_its_own_command_and_is_then_continued() {
     let t = TestApp::start().await;
     let (mut project, gate) = gated().await;
-    (project.data_dir, project.database_url) = (t.app.settings.data_dir.clone(), t.app.settings.database_url.clone());
+    project.share_data_with(&t.app);
     let mut first = project.spawn(&["--yes"]);
     project.provider.received(2).await;
     first.interrupt().await;
@@ -201,9 +208,9 @@ async fn an_interrupted_run_waits_for_its_own_command_and_is_then_continued() {
 #[tokio::test]
 async fn an_installations_owners_see_the_run_and_keep_their_own_environment() {
     let t = TestApp::start().await;
-    let (admin, _) = t.member(switchproof_domain::access::Role::Admin, true).await;
+    let (admin, _) = t.member(Role::Admin, true).await;
     let mut project = Project::new(obey).await;
-    (project.data_dir, project.database_url) = (t.app.settings.data_dir.clone(), t.app.settings.database_url.clone());
+    project.share_data_with(&t.app);
     let budget_before = budget::get(&t.app, &t.owner).await.unwrap().remaining_nano_usd;
     let results = project.results(0).await;
 
@@ -221,4 +228,28 @@ async fn an_installations_owners_see_the_run_and_keep_their_own_environment() {
     let baseline = &listed[0].plan.arms[0].models[0];
     let test = connections::test(&t.app, &there, baseline.connection_id, &baseline.model).await.unwrap();
     assert_eq!(test.reason, Some(Reason::SecretUnreadable), "the key stays with whoever ran the command");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn whoever_sets_up_afterwards_sees_an_interrupted_run_and_can_cancel_it() {
+    let node = TestApp::empty().await;
+    let (mut project, gate) = gated().await;
+    project.share_data_with(&node.app);
+    let mut running = project.spawn(&["--yes"]);
+    project.provider.received(2).await;
+    running.interrupt().await;
+    gate.open();
+    running.end().await.status(130);
+
+    let link = setup::link(&node.app).await.unwrap().unwrap();
+    let token = link.rsplit(['/', '=']).next().unwrap().to_owned();
+    let (name, email) = ("Owner".to_owned(), "owner@example.com".to_owned());
+    let owner = FirstOwner { token, name, email, password: PASSWORD.to_owned(), content_grant: true };
+    let (user, environment) = setup::complete(&node.app, owner, NanoUsd::ZERO).await.unwrap();
+    let there = access::enter(&node.app, Credential::Person(user), environment).await.unwrap();
+    let run = runs::list(&node.app, &there, Selection::All, Paging::default()).await.unwrap().items[0].reference();
+    runs::cancel(&node.app, &there, run).await.unwrap();
+    let ended = eventually(async || runs::get(&node.app, &there, run).await.unwrap().terminal_state).await;
+    assert_eq!((ended, project.provider.count()), (RunState::Abandoned, 2));
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde_json::Value;
+use switchproof::app::App;
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -51,8 +52,8 @@ pub fn obey(sent: &Sent) -> Answer {
 pub struct Project {
     dir: TempDir,
     pub provider: MockProvider,
-    pub data_dir: PathBuf,
-    pub database_url: Option<String>,
+    data_dir: PathBuf,
+    database_url: Option<String>,
 }
 
 impl Project {
@@ -62,6 +63,10 @@ impl Project {
         project.write("cases.csv", CASES);
         project.write("plan.toml", &FILE.replace("URL", &project.provider.url));
         project
+    }
+
+    pub fn share_data_with(&mut self, app: &App) {
+        (self.data_dir, self.database_url) = (app.settings.data_dir.clone(), app.settings.database_url.clone());
     }
 
     pub fn write(&self, name: &str, text: &str) {
