@@ -41,6 +41,7 @@ mod definitions;
 mod document;
 mod drafts;
 mod evidence;
+mod exports;
 mod identity;
 pub mod input;
 mod insights;
@@ -84,6 +85,7 @@ pub fn operations() -> Vec<Operation> {
     all.extend(comparisons::operations());
     all.extend(runs::operations());
     all.extend(evidence::operations());
+    all.extend(exports::operations());
     all.extend(scorers::operations());
     all.extend(drafts::operations());
     all.extend(releases::operations());

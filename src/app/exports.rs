@@ -36,6 +36,7 @@ pub struct Report {
     pub regressions: Vec<CaseEvidence>,
     /// Cases in which a person changed the machine's verdict.
     pub overridden: Vec<CaseEvidence>,
+    pub overridden_count: i64,
     pub decisions: Vec<RecordedDecision>,
     /// Every other run of the same candidate, so that a lucky one cannot stand alone.
     pub other_attempts: Vec<Run>,
@@ -122,9 +123,8 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
     let graded = (1..).zip(evidence.graded());
     let regressed = graded.filter(|(_, case)| (case.baseline, case.candidate) == (Some(true), Some(false)));
     let regressed = regressed.sorted_by_key(|(_, case)| !case.critical).map(|(ordinal, _)| ordinal);
-    let overridden = evidence.overrides().map(|review| review.slot.ordinal).dedup();
+    let overridden = evidence.overrides().map(|review| review.slot.ordinal).dedup().collect_vec();
     let regressed = regressed.take(MOST_REPORTED_CASES).collect_vec();
-    let overridden = overridden.take(MOST_REPORTED_CASES).collect_vec();
 
     let [baseline, candidate] = &row.plan.arms;
     let same_candidate = Selection::Candidate(candidate.effective_digest);
@@ -134,7 +134,14 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
     Ok(Report {
         changes: drafts::changes_in(&mut tx, access, baseline.draft_revision, candidate.draft_revision).await?,
         regressions: verdicts::cases(&mut tx, access, &evidence, &regressed).await?,
-        overridden: verdicts::cases(&mut tx, access, &evidence, &overridden).await?,
+        overridden: verdicts::cases(
+            &mut tx,
+            access,
+            &evidence,
+            &overridden[..overridden.len().min(MOST_REPORTED_CASES)],
+        )
+        .await?,
+        overridden_count: overridden.len() as i64,
         decisions: decisions::describe(&mut tx, access, row.id, &evidence, decided).await?,
         other_attempts: runs::views(&mut tx, access, attempts).await?,
         results: results::of(&mut tx, access, row, &evidence).await?,

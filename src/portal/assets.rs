@@ -21,7 +21,7 @@ pub static ICON: LazyLock<Bundle> = LazyLock::new(|| Bundle::of(".svg", "image/s
 pub struct Bundle {
     pub url: String,
     content_type: &'static str,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
 }
 
 impl Bundle {

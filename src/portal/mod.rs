@@ -42,6 +42,7 @@ mod cases;
 mod comparisons;
 mod connections;
 mod datasets;
+mod exports;
 mod extract;
 pub mod filters;
 mod form;
@@ -68,6 +69,7 @@ use axum::{
     http::{HeaderName, HeaderValue, header},
     middleware::from_fn_with_state,
 };
+pub use exports::ExportFile;
 pub use extract::{Path, Query};
 pub use form::Form;
 pub use frame::{Frame, Visit};
@@ -95,6 +97,7 @@ fn pages() -> Router<App> {
         comparisons::routes(),
         connections::routes(),
         datasets::routes(),
+        exports::routes(),
         home::routes(),
         join::routes(),
         keys::routes(),

@@ -7,6 +7,7 @@ mod cases;
 mod compare;
 mod connections;
 mod contract;
+mod exports;
 #[cfg(target_os = "linux")]
 mod faults;
 mod gateway;

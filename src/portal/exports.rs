@@ -1,0 +1,88 @@
+//! A run's exports as files. The API serves the same ones.
+
+use askama::Template;
+use axum::{Router, routing::get};
+use serde::Deserialize;
+use switchproof_domain::{
+    id::{ComparisonId, EnvironmentId, RunId},
+    spreadsheet,
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::{Path, Reply, Visit, assets, download, filters, results::figures};
+use crate::app::{
+    Access, App, Result,
+    exports::{self, Report},
+    runs::RunRef,
+};
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/e/{env}/comparisons/{comparison}/runs/{run}/export/{file}", get(export))
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, ToSchema, strum::Display, strum::EnumString, clap::ValueEnum)]
+pub enum ExportFile {
+    /// A row per cell
+    #[serde(rename = "cells.csv")]
+    #[strum(serialize = "cells.csv")]
+    Cells,
+    /// One printable page
+    #[serde(rename = "report.html")]
+    #[strum(serialize = "report.html")]
+    Report,
+    /// Everything that `switchproof verify` needs
+    #[serde(rename = "bundle.json")]
+    #[strum(serialize = "bundle.json")]
+    Bundle,
+}
+
+#[derive(Template)]
+#[template(path = "report/page.html")]
+struct ReportPage<'a> {
+    report: &'a Report,
+    /// Inlined, so that the file stands alone.
+    styles: &'a str,
+    simulated: bool,
+    exported_by: &'a str,
+    exported_at: Timestamp,
+}
+
+impl ExportFile {
+    pub fn name(self, run: RunRef) -> String {
+        format!("{}-{self}", run.run)
+    }
+
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Cells => spreadsheet::CONTENT_TYPE,
+            Self::Report => "text/html; charset=utf-8",
+            Self::Bundle => "application/json",
+        }
+    }
+
+    pub async fn bytes(self, app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> {
+        match self {
+            Self::Cells => exports::cells_csv(app, access, run).await,
+            Self::Bundle => exports::bundle(app, access, run).await,
+            Self::Report => {
+                let page = ReportPage {
+                    report: &exports::report(app, access, run).await?,
+                    styles: &String::from_utf8_lossy(&assets::STYLES.bytes),
+                    simulated: app.settings.demo,
+                    exported_by: &access.name,
+                    exported_at: app.now(),
+                };
+                Ok(page.render().map_err(anyhow::Error::from)?.into_bytes())
+            }
+        }
+    }
+}
+
+async fn export(
+    Visit { app, access, .. }: Visit,
+    Path((_, comparison, run, file)): Path<(EnvironmentId, ComparisonId, RunId, ExportFile)>,
+) -> Reply {
+    let run = RunRef { comparison, run };
+    download(&file.name(run), file.content_type(), file.bytes(&app, &access, run).await?)
+}
