@@ -117,6 +117,9 @@ impl<'a> RowReader<'a> {
             self.take_answer(row, &mut draft, answer);
         }
         self.take_assertions(row, &mut draft);
+        if draft.expected_label.is_none() && draft.reference_notes.is_none() {
+            self.remark(row, "no label and no notes, and a comparison needs one or the other");
+        }
         Ok(draft)
     }
 

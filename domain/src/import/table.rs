@@ -31,6 +31,15 @@ impl Row {
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).unwrap_or_default()
     }
+
+    /// For a file that is typed `like, this`, as its header shows.
+    fn drop_spaces_after_separators(&mut self) -> Result<(), Refusal> {
+        let unread_quote = || on_line(self.line, refused("remove the space in front of the quoted cell."));
+        require!(!self.cells.iter().skip(1).any(|cell| cell.starts_with(" \"")), unread_quote());
+        let later = self.cells.iter().skip(1).map(|cell| cell.strip_prefix(' ').unwrap_or(cell));
+        self.cells = self.cells.iter().take(1).chain(later).collect();
+        Ok(())
+    }
 }
 
 fn filled(cells: &StringRecord) -> usize {
@@ -100,6 +109,9 @@ impl Table {
         if let Some(repeat) = self.rows.iter().find(|row| row.cells == header.cells) {
             self.notices.push(format!("Rows that repeat the header were left out, from line {} on.", repeat.line));
             self.rows.retain(|row| row.cells != header.cells);
+        }
+        if header.cells.len() > 1 && header.cells.iter().skip(1).all(|name| name.starts_with(' ')) {
+            self.rows.iter_mut().try_for_each(Row::drop_spaces_after_separators)?;
         }
         let name = |(index, name): (usize, &str)| match name.trim() {
             "" => format!("column {}", index + 1),

@@ -60,6 +60,7 @@ fn one_table_reads_the_same_however_it_was_saved() {
         encoding_rs::WINDOWS_1252.encode(plain).0.into_owned(),
         separated(";").into_bytes(),
         separated("\t").into_bytes(),
+        separated("; ").into_bytes(),
         format!("sep=;\n{}", separated(";")).into_bytes(),
         plain.replace("input,label", " Input ,LABEL").into_bytes(),
         plain.replace('\n', "\n\n,\n").into_bytes(),

@@ -18,6 +18,7 @@ use super::{
 pub enum Command {
     /// Import a CSV, TSV, xlsx, JSON, JSON Lines or YAML file: all of it, or nothing
     Import {
+        /// Up to 50 MB and 100,000 rows
         file: PathBuf,
         #[command(flatten)]
         mapping: MappingFlags,
@@ -31,6 +32,7 @@ pub enum Command {
     },
     /// Draw a sample in which each label has its share
     Draw {
+        /// How many cases
         #[arg(long, value_name = "N")]
         size: u32,
         /// The same seed draws the same cases
@@ -78,8 +80,10 @@ pub struct FilterFlags {
     /// Text in the question or the label; needs content.read
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
+    /// Only cases with this tag
     #[arg(long)]
     tag: Option<String>,
+    /// Only cases on this route
     #[arg(long)]
     route: Option<String>,
 }
@@ -107,7 +111,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::List { filter, page } => {
             let call = client.get("test_cases.list", "/test-cases");
-            call.query(&filter).query(&page).show(|page| output::page(page, CASES)).await
+            call.query(&filter).query(&page).show_page(CASES).await
         }
         Command::Draw { size, seed, filter } => {
             let asked = json!({ "filter": filter, "draw": { "size": size, "seed": seed } });

@@ -1,15 +1,15 @@
 //! `cloud dataset …`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::{Value, json};
-use switchproof_domain::id::DatasetId;
+use switchproof_domain::{dataset::NewExample, id::DatasetId};
 
 use super::{
     client::Client,
-    flags::{PageFlags, read_json},
+    flags::{PageFlags, read_text},
     output::{self, Column},
 };
 use crate::app::datasets::{DatasetChange, NewDataset};
@@ -18,6 +18,7 @@ use crate::app::datasets::{DatasetChange, NewDataset};
 pub enum Command {
     /// Create a dataset; its examples become version 1
     Create {
+        /// What the team will call it
         #[arg(long)]
         name: String,
         /// A JSON list of examples
@@ -26,6 +27,7 @@ pub enum Command {
     },
     /// Publish the next version, with these examples in place of the current ones
     Publish {
+        /// The dataset
         #[arg(long, value_name = "ID")]
         dataset: DatasetId,
         /// The current version, as you read it
@@ -37,16 +39,19 @@ pub enum Command {
     },
     /// Save an authored example as a test case, and publish the version that refers to it
     SaveAsCase {
+        /// The dataset
         #[arg(long, value_name = "ID")]
         dataset: DatasetId,
         /// The current version, as you read it
         #[arg(long, value_name = "N")]
         expected_version: i64,
+        /// The authored example
         #[arg(long, value_name = "ITEM_ID")]
         item: String,
     },
     /// Show a version and its examples
     Get {
+        /// The dataset
         #[arg(long, value_name = "ID")]
         dataset: DatasetId,
         /// The current version, unless given
@@ -79,11 +84,11 @@ const EXAMPLES: &[Column] = &[
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let call = match command {
-        Command::Create { name, examples_file } => {
-            client.post("datasets.create", "/datasets").body(&NewDataset { name, examples: read_json(&examples_file)? })
-        }
+        Command::Create { name, examples_file } => client
+            .post("datasets.create", "/datasets")
+            .body(&NewDataset { name, examples: read_examples(&examples_file)? }),
         Command::Publish { dataset, expected_version, examples_file } => {
-            let examples = Some(read_json(&examples_file)?);
+            let examples = Some(read_examples(&examples_file)?);
             let call = client.post("datasets.versions.create", &format!("/datasets/{dataset}/versions"));
             call.body(&DatasetChange { expected_version, examples, ..DatasetChange::default() })
         }
@@ -98,13 +103,16 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             client.get("datasets.versions.get", &format!("/datasets/{dataset}/versions/{version}")).query(&page)
         }
         Command::List(page) => {
-            return client.get("datasets.list", "/datasets").query(&page).show(|page| output::page(page, DATASETS)).await;
+            return client.get("datasets.list", "/datasets").query(&page).show_page(DATASETS).await;
         }
     };
     call.show(version).await
 }
 
+fn read_examples(file: &Path) -> Result<Vec<NewExample>> {
+    serde_json::from_str(&read_text(file)?).with_context(|| format!("cannot use {}", file.display()))
+}
+
 fn version(data: &Value) -> String {
-    let page = |items| output::page(&json!({ "items": items, "next_cursor": data["next_cursor"] }), EXAMPLES);
-    output::sections([output::fields(data, VERSION)].into_iter().chain(data.get("examples").map(page)))
+    output::sections([output::fields(data, VERSION), output::table(&data["examples"], EXAMPLES), output::more(data)])
 }

@@ -15,7 +15,7 @@ use switchproof_domain::{
 
 use super::{
     client::{Call, Client},
-    flags::{PageFlags, read_json},
+    flags::{PageFlags, one_of, read_json},
     output::{self, Column, cell, text_at},
 };
 use crate::app::definitions::{NewDefinition, NewDefinitionVersion};
@@ -24,10 +24,11 @@ use crate::app::definitions::{NewDefinition, NewDefinitionVersion};
 pub enum Command {
     /// Save a dataset version, a baseline, a draft, a scorer, a rule and a ceiling
     Create {
+        /// What the team will call it
         #[arg(long)]
         name: String,
-        /// labeled or judged
-        #[arg(long)]
+        /// Whether answers are checked against labels, or graded by a judge
+        #[arg(long, value_parser = one_of(Kind::ALL))]
         kind: Kind,
         #[command(flatten)]
         selection: SelectionFlags,
@@ -53,6 +54,7 @@ pub enum Command {
 pub enum VersionCommand {
     /// Publish the next version, when the candidate or the dataset has moved on
     Create {
+        /// The definition
         #[arg(long, value_name = "ID")]
         definition: DefinitionId,
         /// The current version, as you read it
@@ -83,6 +85,7 @@ pub enum RunCommand {
     },
     /// List the runs that a definition started, newest first
     List {
+        /// The definition
         #[arg(long, value_name = "ID")]
         definition: DefinitionId,
         #[command(flatten)]
@@ -92,6 +95,7 @@ pub enum RunCommand {
 
 #[derive(Args)]
 pub struct Which {
+    /// The definition
     #[arg(long, value_name = "ID")]
     definition: DefinitionId,
     /// The current version, unless given
@@ -101,15 +105,19 @@ pub struct Which {
 
 #[derive(Args)]
 pub struct SelectionFlags {
+    /// The dataset
     #[arg(long, value_name = "ID")]
     dataset: DatasetId,
+    /// Its version, whose examples must all be saved test cases
     #[arg(long, value_name = "N")]
     dataset_version: i64,
+    /// That version's digest
     #[arg(long, value_name = "DIGEST")]
     dataset_digest: Digest,
     /// The release that is live now
     #[arg(long, value_name = "ID")]
     baseline_release: ReleaseId,
+    /// The saved draft to try
     #[arg(long, value_name = "N")]
     candidate_draft_revision: i64,
     /// The whole scorer, as JSON
@@ -132,7 +140,11 @@ pub struct SelectionFlags {
 impl SelectionFlags {
     fn read(self) -> Result<(Selection, String)> {
         let selection = Selection {
-            dataset: DatasetPin { dataset_id: self.dataset, version: self.dataset_version, digest: self.dataset_digest },
+            dataset: DatasetPin {
+                dataset_id: self.dataset,
+                version: self.dataset_version,
+                digest: self.dataset_digest,
+            },
             baseline_release_id: self.baseline_release,
             candidate_draft_revision: self.candidate_draft_revision,
             scorer: read_json(&self.scorer_file)?,
@@ -188,14 +200,16 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Get { which: Which { definition: id, definition_version }, page } => {
             let call = match definition_version {
-                Some(version) => client.get("comparison_definitions.versions.get", &format!("{PATH}/{id}/versions/{version}")),
+                Some(version) => {
+                    client.get("comparison_definitions.versions.get", &format!("{PATH}/{id}/versions/{version}"))
+                }
                 None => client.get("comparison_definitions.get", &format!("{PATH}/{id}")),
             };
             call.query(&page).show(definition).await
         }
         Command::List(page) => {
             let call = client.get("comparison_definitions.list", PATH);
-            call.query(&page).show(|page| output::page(page, DEFINITIONS)).await
+            call.query(&page).show_page(DEFINITIONS).await
         }
         Command::Version(VersionCommand::Create { definition: id, expected_version, selection }) => {
             let (selection, idempotency_key) = selection.read()?;
@@ -225,19 +239,21 @@ async fn run_command(client: &Client, command: RunCommand) -> Result<()> {
         }
         RunCommand::List { definition, page } => {
             let call = client.get("comparison_definitions.runs.list", &format!("{PATH}/{definition}/runs"));
-            call.query(&page).show(|page| output::page(page, RUNS)).await
+            call.query(&page).show_page(RUNS).await
         }
     }
 }
 
 fn preflight(client: &Client, which: &Which) -> Call {
-    let call = client.post("comparison_definitions.runs.preflight", &format!("{PATH}/{}/runs/preflight", which.definition));
+    let call =
+        client.post("comparison_definitions.runs.preflight", &format!("{PATH}/{}/runs/preflight", which.definition));
     call.body(&json!({ "definition_version": which.definition_version }))
 }
 
 fn definition(data: &Value) -> String {
     let at = |pointer| cell(data, pointer);
-    let sample = format!("v{} {} ({} cases)", at("/sample_set/version"), at("/sample_set/digest"), at("/sample_set/case_count"));
+    let sample =
+        format!("v{} {} ({} cases)", at("/sample_set/version"), at("/sample_set/digest"), at("/sample_set/case_count"));
     let ceiling = text_at(data, "/ceiling_micro_usd").map(|micro| format!("{micro} micro-USD"));
     let lines = [
         ("definition", at("/definition_id")),
@@ -255,6 +271,10 @@ fn definition(data: &Value) -> String {
         ("rule", at("/rule/kind")),
         ("ceiling", ceiling.unwrap_or_else(|| "withheld without cost.read".to_owned())),
     ];
-    let cases = json!({ "items": data["cases"], "next_cursor": data["next_cursor"] });
-    output::sections([output::aligned(lines.map(|(name, value)| vec![name.to_owned(), value])), output::page(&cases, CASES)])
+
+    output::sections([
+        output::aligned(lines.map(|(name, value)| vec![name.to_owned(), value])),
+        output::table(&data["cases"], CASES),
+        output::more(data),
+    ])
 }
