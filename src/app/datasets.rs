@@ -155,10 +155,18 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Dat
     Ok(store::datasets::list(&mut app.db.read().await?, access.env(), paging).await?)
 }
 
-/// The examples whose test cases are marked critical now: what a new definition starts from.
-pub async fn critical_items(app: &App, access: &Access, of: &DatasetVersion) -> Result<Vec<String>> {
+/// The critical examples to propose for a definition: those of `earlier` that remain, or else those whose cases are.
+pub async fn critical_items(
+    app: &App,
+    access: &Access,
+    of: &DatasetVersion,
+    earlier: Option<&[String]>,
+) -> Result<Vec<String>> {
     let mut tx = app.db.read().await?;
     let (_, examples) = load(&mut tx, access, of.dataset_id, Some(of.version)).await?;
+    if let Some(earlier) = earlier {
+        return Ok(earlier.iter().filter(|item| examples.find(item).is_some()).cloned().collect());
+    }
     let ids = examples.all().iter().filter_map(|example| example.case.unzip().0).collect_vec();
     let cases = store::cases::histories(&mut tx, access.scope.gateway, &ids).await?;
     let critical: HashSet<_> = cases.iter().filter(|case| case.critical).map(|case| case.content.case_id).collect();

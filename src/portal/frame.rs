@@ -116,6 +116,7 @@ impl Frame {
             (Some("Evaluate"), "Comparisons", "compare", urls.comparisons()),
             (None, "Test cases", "cases", urls.cases()),
             (None, "Datasets", "dataset", urls.datasets()),
+            (None, "Definitions", "undo", urls.definitions()),
             (Some("Ship"), "Configuration", "sliders", urls.configuration()),
             (None, "Releases", "release", urls.releases()),
             (None, "Traffic", "traffic", urls.traffic()),

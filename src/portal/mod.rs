@@ -42,6 +42,7 @@ mod cases;
 mod comparisons;
 mod connections;
 mod datasets;
+mod definitions;
 mod exports;
 mod extract;
 pub mod filters;
@@ -97,6 +98,7 @@ fn pages() -> Router<App> {
         comparisons::routes(),
         connections::routes(),
         datasets::routes(),
+        definitions::routes(),
         exports::routes(),
         home::routes(),
         join::routes(),

@@ -42,11 +42,21 @@ impl Urls {
     }
 }
 
+/// Where a plan comes from, which decides how it is changed and started.
+pub(super) struct Origin {
+    /// The address that starts it, and what that takes beside the approval.
+    pub start: String,
+    pub fields: Vec<(&'static str, String)>,
+    pub change: String,
+    /// An address with a query, to which another ceiling can be added.
+    pub without_ceiling: String,
+}
+
 #[derive(Template)]
 #[template(path = "builder/preflight.html")]
 struct PreflightPage {
     frame: Frame,
-    form: Form,
+    origin: Origin,
     comparison: Comparison,
     preflight: Preflight,
     /// Made with the page, so that sending its form twice starts one run.
@@ -54,22 +64,21 @@ struct PreflightPage {
 }
 
 impl PreflightPage {
-    fn builder(&self) -> String {
-        format!("{}?{}", self.frame.urls.builder(&self.comparison.comparison_id), plan_form::query(&self.form, &[]))
-    }
-
     /// The words and address of the link that puts a blocker right.
     fn fix(&self, blocker: &Refusal) -> (String, String) {
         let about_ceiling = matches!(blocker.code, Code::SpendCeilingTooLow | Code::SpendCeilingAboveRemaining);
         if let Some(ceiling) = fitting_ceiling(&self.preflight).filter(|_| about_ceiling) {
-            return (format!("Set the ceiling to {ceiling}"), self.frame.with_param("ceiling", ceiling.plain()));
+            return (
+                format!("Set the ceiling to {ceiling}"),
+                format!("{}&ceiling={}", self.origin.without_ceiling, ceiling.plain()),
+            );
         }
         let elsewhere = match blocker.code {
             _ if about_ceiling => Some(("Open the budget", self.frame.urls.budget())),
             Code::BaselineReleaseChanged => None,
             _ => self.frame.urls.fix(blocker),
         };
-        let (words, href) = elsewhere.unwrap_or_else(|| ("Change the plan", self.builder()));
+        let (words, href) = elsewhere.unwrap_or_else(|| ("Change the plan", self.origin.change.clone()));
         (words.to_owned(), href)
     }
 }
@@ -80,6 +89,10 @@ pub(super) fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
     Some(proposed_ceiling(allocation, preflight.budget_remaining_nano_usd?)?.nano())
 }
 
+pub(super) fn page(frame: Frame, comparison: Comparison, preflight: Preflight, origin: Origin) -> Reply {
+    render(PreflightPage { frame, origin, comparison, preflight, idempotency_key: new_token() })
+}
+
 async fn show(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
     let planned = async {
@@ -88,7 +101,14 @@ async fn show(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, 
     };
     match planned.await {
         Ok(preflight) => {
-            render(PreflightPage { frame: visit.frame, form, comparison, preflight, idempotency_key: new_token() })
+            let urls = visit.frame.urls;
+            let origin = Origin {
+                start: format!("{}/runs", urls.comparison(&id)),
+                fields: plan_form::fields(&form).map(|(name, value)| (name, value.to_owned())).collect(),
+                change: format!("{}?{}", urls.builder(&id), plan_form::query(&form, &[])),
+                without_ceiling: visit.frame.without_param("ceiling"),
+            };
+            page(visit.frame, comparison, preflight, origin)
         }
         Err(error) => form.refused(error, |form| builder::page(visit, comparison, form)).await,
     }

@@ -3,10 +3,12 @@
 mod support;
 
 mod api;
+mod case_pages;
 mod cases;
 mod compare;
 mod connections;
 mod contract;
+mod definitions;
 mod exports;
 #[cfg(target_os = "linux")]
 mod faults;

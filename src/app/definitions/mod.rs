@@ -14,7 +14,6 @@ use switchproof_domain::{
     digest::Digest,
     id::{CaseId, ComparisonId, DefinitionId, ReleaseId},
     money::MicroUsd,
-    plan::Subject,
     refusal::Refusal,
     rule::Rule,
     sample::Kind,
@@ -46,8 +45,8 @@ pub struct Definition {
     pub definition_digest: Digest,
     pub dataset: DatasetPin,
     pub sample_set: SamplePin,
-    pub baseline: Subject,
-    pub candidate: Subject,
+    pub baseline_release_id: ReleaseId,
+    pub candidate_draft_revision: i64,
     pub scorer: Scorer,
     pub rule: Rule,
     /// The `item_id` of each critical example.
@@ -88,6 +87,7 @@ pub struct DefinitionCase {
 pub struct DefinitionPreflight {
     pub definition_id: DefinitionId,
     pub definition_version: i64,
+    pub comparison_id: ComparisonId,
     #[serde(flatten)]
     pub preflight: Preflight,
 }
@@ -135,7 +135,12 @@ pub async fn preflight(
 ) -> Result<DefinitionPreflight> {
     let row = find(&mut app.db.read().await?, access, id, version).await?;
     let preflight = plans::preflight(app, access, row.comparison_id, &row.selection.plan(row.sample_version)).await?;
-    Ok(DefinitionPreflight { definition_id: id, definition_version: row.version, preflight })
+    Ok(DefinitionPreflight {
+        definition_id: id,
+        definition_version: row.version,
+        comparison_id: row.comparison_id,
+        preflight,
+    })
 }
 
 pub async fn start(app: &App, access: &Access, id: DefinitionId, approval: DefinitionStart) -> Result<Run> {
@@ -185,7 +190,7 @@ async fn detail(tx: &mut Tx, access: &Access, row: DefinitionRow, paging: Paging
 }
 
 fn describe(access: &Access, row: DefinitionRow, live: Option<ReleaseId>) -> Definition {
-    let (plan, selection) = (row.selection.plan(row.sample_version), row.selection);
+    let selection = row.selection;
     Definition {
         definition_id: row.id,
         name: row.name,
@@ -197,8 +202,8 @@ fn describe(access: &Access, row: DefinitionRow, live: Option<ReleaseId>) -> Def
         definition_digest: selection.digest(),
         dataset: selection.dataset,
         sample_set: SamplePin { version: row.sample_version, digest: row.sample_digest, case_count: row.case_count },
-        baseline: plan.baseline,
-        candidate: plan.candidate,
+        baseline_release_id: selection.baseline_release_id,
+        candidate_draft_revision: selection.candidate_draft_revision,
         scorer: selection.scorer,
         rule: selection.rule,
         critical: selection.critical.into_iter().collect(),

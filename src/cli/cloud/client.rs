@@ -131,6 +131,11 @@ impl Call {
         Self { request: self.request.json(body), ..self }
     }
 
+    /// A file, as the whole body.
+    pub fn upload(self, bytes: Vec<u8>) -> Self {
+        Self { request: self.request.header("content-type", "application/octet-stream").body(bytes), ..self }
+    }
+
     pub fn idempotency_key(self, key: &str) -> Self {
         Self { request: self.request.header("idempotency-key", key), ..self }
     }

@@ -7,7 +7,7 @@ use switchproof_domain::{id::ComparisonId, sample::Kind};
 
 use super::{
     client::Client,
-    evidence,
+    definition, evidence,
     flags::{PageFlags, one_of},
     output::{self, Column},
     runs,
@@ -35,6 +35,9 @@ pub enum Command {
     /// Plan, start, follow and cancel runs
     #[command(subcommand)]
     Run(runs::Command),
+    /// Save a comparison's set-up, to run it again
+    #[command(subcommand)]
+    Definition(Box<definition::Command>),
     #[command(flatten)]
     Evidence(evidence::Command),
 }
@@ -121,6 +124,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Create { name, kind } => {
             client.post("comparisons.create", "/comparisons").body(&NewComparison { name, kind }).show(comparison).await
         }
+        Command::Definition(command) => definition::run(client, *command).await,
         Command::List(page) => client.get("comparisons.list", "/comparisons").query(&page).show_page(COMPARISONS).await,
         Command::Get(flag) => client.get("comparisons.get", &flag.path("")).show(comparison).await,
         Command::Samples(command) => samples(client, command).await,

@@ -1,7 +1,10 @@
 //! `switchproof cloud …`: the API from a terminal. A command builds one call and says how its answer reads.
 
+mod case;
 pub mod client;
 mod comparison;
+mod dataset;
+mod definition;
 mod draft;
 mod evidence;
 pub mod flags;
@@ -33,6 +36,12 @@ enum Command {
     /// Create, run, review and decide on comparisons
     #[command(subcommand)]
     Comparison(Box<comparison::Command>),
+    /// Import, list and draw test cases
+    #[command(subcommand)]
+    Case(Box<case::Command>),
+    /// Create datasets and publish their versions
+    #[command(subcommand)]
+    Dataset(dataset::Command),
     /// Create, deploy and roll back releases
     #[command(subcommand)]
     Release(release::Command),
@@ -54,6 +63,8 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
     let client = Client::connect(target).await?;
     match command {
         Command::Comparison(command) => comparison::run(&client, *command).await?,
+        Command::Case(command) => case::run(&client, *command).await?,
+        Command::Dataset(command) => dataset::run(&client, command).await?,
         Command::Release(command) => release::run(&client, command).await?,
         Command::Draft(command) => draft::run(&client, command).await?,
         Command::Scorer(command) => scorer::run(&client, command).await?,
