@@ -64,6 +64,13 @@ struct PreflightPage {
 }
 
 impl PreflightPage {
+    /// Whether every call has a maximum. A sum over only some of them would understate the cost.
+    fn is_priced(&self) -> bool {
+        let plan = &self.preflight.plan;
+        plan.arms.iter().all(|arm| arm.dispatches + arm.carried_cells == plan.case_count)
+            && plan.scorer.judge.is_none() == plan.judge_models.is_empty()
+    }
+
     /// The words and address of the link that puts a blocker right.
     fn fix(&self, blocker: &Refusal) -> (String, String) {
         let about_ceiling = matches!(blocker.code, Code::SpendCeilingTooLow | Code::SpendCeilingAboveRemaining);

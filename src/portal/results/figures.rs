@@ -2,8 +2,10 @@
 
 use std::borrow::Borrow;
 
+use itertools::Itertools;
 use switchproof_domain::{
-    cell::VerdictOutcome,
+    cell::{Arm, VerdictOutcome},
+    evidence::{Gap, GapReason},
     findings::Group,
     outcome::{ClauseState, Outcome},
     run::RunState,
@@ -14,6 +16,7 @@ use crate::app::{results::Results, runs::Run};
 /// Leaves room for the figures at the interval's ends.
 const INTERVAL_PADDING: f64 = 1.4;
 const GROUPS_SHOWN: usize = 6;
+const CRITICAL_FAILURES_NAMED: usize = 8;
 
 /// The difference in pass rate on an axis with zero in the middle.
 pub struct Interval {
@@ -76,6 +79,14 @@ pub fn clause_tone(state: &ClauseState) -> &'static str {
         ClauseState::Missed => "bad",
         ClauseState::Open => "warn",
     }
+}
+
+/// `case 3, case 7`, or nothing when the candidate fails no critical case.
+pub fn critical_failures(results: &Results) -> String {
+    let failed = |gap: &&Gap| gap.critical && gap.reason == GapReason::VerdictFailed && gap.slot.arm == Arm::Candidate;
+    let mut cases = results.gaps.iter().filter(failed).map(|gap| format!("case {}", gap.slot.ordinal));
+    let named = cases.by_ref().take(CRITICAL_FAILURES_NAMED).join(", ");
+    if cases.next().is_some() { named + " and more" } else { named }
 }
 
 /// The groups that a breakdown opens with, and the rest.

@@ -56,6 +56,15 @@ async fn every_blocker_is_listed_with_its_fix() {
 }
 
 #[tokio::test]
+async fn a_candidate_with_no_price_leaves_the_plan_without_a_total() {
+    let rig = Rig::labeled(3, right_answer).await;
+    rig.t.draft(rig.connection, "unpriced-1").await;
+    let page = preflight(&rig, &admin(&rig).await, &[]).await;
+    assert_eq!(page.select("#checks .bad a"), ["Open connections"]);
+    assert!(page.select("tfoot").is_empty() && !page.select("#start")[0].contains('$'));
+}
+
+#[tokio::test]
 async fn a_refused_plan_keeps_what_was_typed() {
     let rig = Rig::labeled(3, right_answer).await;
     let admin = admin(&rig).await;

@@ -1,5 +1,5 @@
 use serde_json::json;
-use switchproof::app::{reviews, runs::RunRef};
+use switchproof::app::{reviews, runs::RunRef, samples};
 use switchproof_domain::{access::Role, plan::Subject};
 
 use super::{admin, follow, link, open, open_run, press};
@@ -17,13 +17,21 @@ async fn overrule(rig: &Rig, run: RunRef, case: usize, outcome: &str) {
 
 #[tokio::test]
 async fn a_regression_leads_the_map_and_the_cost_stands_apart() {
-    let rig = Rig::labeled(4, slips_on_case_two).await;
+    let mut rig = Rig::labeled(4, slips_on_case_two).await;
+    rig.cases[1].critical = true;
+    let sample = samples::publish(&rig.t.app, &rig.t.owner, rig.comparison, &rig.cases).await.unwrap();
+    rig.plan.sample_set_version = sample.version;
     let page = open_run(&admin(&rig).await, rig.run().await).await;
     assert_eq!(page.select("#verdict h2"), ["Does not meet your bar on these examples"]);
-    assert_eq!(page.select(".outcome-counts"), ["Candidate 3 of 4 · Baseline 4 of 4"]);
-    assert_eq!(page.select(".clauses .bad"), ["Passes as many as the baseline Missed"]);
+    assert_eq!(page.select(".outcome-counts"), ["Cases passed: Candidate 3 of 4 · Baseline 4 of 4"]);
+    assert_eq!(
+        page.select(".clauses .bad"),
+        ["Passes as many as the baseline Missed", "Fails no critical case Missed"]
+    );
+    page.shows("fails on what you marked critical: case 2.");
     assert_eq!(page.select(".outcome-pairs dd"), ["3", "1", "0", "0"]);
-    assert_eq!(page.attributes(".case-map a", "title")[..2], ["Case 2, baseline: pass", "Case 2, candidate: fail"]);
+    let squares = page.attributes(".case-map a", "title");
+    assert_eq!(squares[..2], ["Case 2 (critical), baseline: pass", "Case 2 (critical), candidate: fail"]);
     assert!(page.attributes(".case-map a.fail", "href")[0].ends_with("/review?case=2&arm=2"));
     assert_eq!(page.select("#cost .headline"), ["75.0% less"]);
     assert_eq!(page.select("#cost .amounts dd"), ["$0.00112", "$0.00028", "$0.0014"]);
@@ -36,7 +44,7 @@ async fn the_margin_is_drawn_left_of_zero_and_inside_an_open_interval() {
     let mut rig = Rig::labeled(20, right_answer).await;
     rig.plan.rule = Some(typed(json!({"kind": "labeled", "max_drop_points": 5.0})));
     let page = open_run(&admin(&rig).await, rig.run().await).await;
-    page.shows("Not enough evidence to say").shows("a drop of up to 16.2 points").shows("about 53 more");
+    page.shows("Not enough evidence to say").shows("a drop of up to 16.2 points").shows("About 53 more cases");
     let x = |css| page.attributes(css, "x1")[0].trim_end_matches('%').parse::<f64>().unwrap();
     assert!(x(".interval-range") < x(".interval-margin") && x(".interval-margin") < x(".interval-zero"));
     assert_eq!(page.select(".interval-end"), ["−16.2", "+16.2"]);
