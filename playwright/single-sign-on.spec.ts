@@ -77,7 +77,7 @@ test("an invited person joins with the invitation's role and no password", async
   await expect(page).toHaveURL(/\/e\/env_\w+$/);
   const home = page.url();
   await page.goto(`${home}/settings/members`);
-  await expect(page.getByRole("row", { name: /Grace Reviewer You.*Reviewer Withheld/ })).toBeVisible();
+  await expect(page.getByRole("row", { name: /Grace Reviewer You.*Reviewer$/ })).toBeVisible();
 
   await page.context().clearCookies();
   await page.goto(`${home}/account`);

@@ -54,7 +54,7 @@ test.describe("without JavaScript", () => {
     await page.getByRole("button", { name: "Create my account" }).click();
     await page.getByText("Menu").click();
     await openSettings(page, "Members");
-    await expect(page.getByRole("row", { name: /Grace Reviewer You.*Reviewer Withheld/ })).toBeVisible();
+    await expect(page.getByRole("row", { name: /Grace Reviewer You.*Reviewer$/ })).toBeVisible();
     await expect(page.getByRole("link", { name: "Invite someone" })).toHaveCount(0);
   });
 });

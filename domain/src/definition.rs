@@ -90,7 +90,7 @@ impl Selection {
             let detail = format!("“{}” is marked critical, but no example has that name.", text::preview(unknown));
             return Err(Refusal::invalid(detail).at("critical"));
         }
-        require!(examples.all().len() >= 2, Code::SampleSetEmpty);
+        require!(examples.all().len() >= limits::SMALLEST_SAMPLE, Code::SampleSetEmpty);
         self.scorer.validate(kind)?;
         self.rule.validate(kind, examples.all().len() as i64)?;
         let no_ceiling = || Refusal::invalid("Set a spend ceiling above zero.").at("ceiling_micro_usd");

@@ -17,6 +17,7 @@ pub const REQUEST: Limit = Limit { what: "A request body", bytes: 2 * MB };
 pub const UPLOAD_ROWS: usize = 100_000;
 pub const AUDIT_EXPORT_ROWS: usize = 100_000;
 pub const FAILED_SIGN_INS_PER_MINUTE: u32 = 10;
+pub const SMALLEST_SAMPLE: usize = 2;
 pub const DEFAULT_SAMPLE_LIMIT: i64 = 50;
 pub const HIGHEST_SAMPLE_LIMIT: i64 = 10_000;
 

@@ -70,7 +70,7 @@ pub struct Sample(pub Vec<SampleCase>);
 
 impl Sample {
     pub fn check_selection(cases: &[CaseId], limit: i64) -> Result<(), Refusal> {
-        require!(cases.len() >= 2, Code::SampleSetEmpty);
+        require!(cases.len() >= limits::SMALLEST_SAMPLE, Code::SampleSetEmpty);
         let detail = format!(
             "{} cases are more than this workspace's limit of {}. An admin can raise it, up to {}, in Settings.",
             grouped(cases.len()),

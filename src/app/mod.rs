@@ -21,6 +21,7 @@ pub mod drafts;
 mod error;
 pub(crate) mod evidence;
 pub mod exports;
+pub mod home;
 pub mod identity;
 pub mod imports;
 pub mod insights;

@@ -9,10 +9,12 @@ use axum::{
     extract::FromRequestParts,
     http::{Uri, request::Parts},
 };
+use itertools::Itertools;
 use serde::Deserialize;
 use switchproof_domain::{
     access::{Permission, Permissions},
     id::EnvironmentId,
+    team::Level,
 };
 use url::form_urlencoded;
 
@@ -135,6 +137,13 @@ impl Frame {
     /// This environment, with the names above it.
     pub fn place(&self) -> Option<&Place> {
         self.places.iter().find(|place| place.id == self.urls.0)
+    }
+
+    /// The names above an environment, less those that all of the person's environments share.
+    pub fn setting_of(&self, place: &Place) -> String {
+        let varies = |level: &Level| !self.places.iter().map(|other| other.name_of(*level)).all_equal();
+        let above = [Level::Workspace, Level::Application, Level::Gateway];
+        above.into_iter().filter(varies).map(|level| place.name_of(level)).join(" › ")
     }
 
     pub fn initial(&self) -> String {

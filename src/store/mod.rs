@@ -18,6 +18,7 @@ pub mod definitions;
 pub mod demo;
 pub mod drafts;
 pub mod heads;
+pub mod home;
 pub mod imports;
 pub mod insights;
 pub mod invitations;

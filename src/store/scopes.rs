@@ -52,10 +52,6 @@ impl Place {
             Level::Environment => &self.name,
         }
     }
-
-    pub fn within(&self) -> String {
-        format!("{} › {} › {}", self.workspace, self.application, self.gateway)
-    }
 }
 
 const ENVIRONMENTS: &str = "

@@ -12,6 +12,14 @@
     }
   };
 
+  // Single-key shortcuts get in the way of speech input, so the account menu can turn them off.
+  const shortcuts = document.querySelector("[data-shortcuts]");
+  const shortcutsOn = () => localStorage.getItem("shortcuts") !== "false";
+  if (shortcuts instanceof HTMLInputElement) {
+    shortcuts.checked = shortcutsOn();
+    shortcuts.addEventListener("change", () => localStorage.setItem("shortcuts", String(shortcuts.checked)));
+  }
+
   // <button data-copy> copies the <code> beside it. Plain HTTP has no clipboard, so the text is selected either way.
   document.addEventListener("click", async (event) => {
     closeMenus(within(event, "details.menu"));
@@ -53,9 +61,11 @@
       closeMenus(null);
       field?.blur();
     }
-    const target = field ? null : document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+    const target = field || !shortcutsOn() ? null : document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
     if (!(target instanceof HTMLElement)) return;
     event.preventDefault();
+    // A key held down must not pass one cell after another.
+    if (event.repeat && target.matches("button")) return;
     if (target.matches("a, button, summary")) target.click();
     else target.focus();
   });

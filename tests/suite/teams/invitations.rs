@@ -31,7 +31,7 @@ async fn a_link_makes_one_member_with_its_role_and_grant() {
     statuses.sort_unstable();
     assert_eq!(statuses, [303, 410, 410]);
     let grace = signed_in(&t, "grace@example.com").await;
-    assert!(grace.page(MEMBERS).await.select("tbody tr").contains(&"Grace Yougrace@example.com Admin Granted".into()));
+    assert!(grace.page(MEMBERS).await.select("tbody tr").contains(&"Grace Yougrace@example.com Admin Content".into()));
     assert!(epoch(&t).await > before);
     assert_eq!(logged(&t, "member_joined").await, ["grace@example.com joined as admin with the content grant"]);
 

@@ -1,0 +1,101 @@
+//! What an environment's home page shows: how far it is from a first result, and how things stand.
+
+use switchproof_domain::{
+    access::Permission,
+    connection::Purpose,
+    id::{ComparisonId, ConnectionId, ReleaseId},
+    ledger::{Period, Window},
+    limits::SMALLEST_SAMPLE,
+    timestamp::Timestamp,
+};
+
+use super::{
+    Access, App, Paging, Result,
+    cases::CaseFilter,
+    runs::{self, Run, Selection},
+};
+use crate::store::{self, Tx};
+
+const RECENT_RUNS: u32 = 8;
+const SHOWN_ROUTES: usize = 6;
+
+pub struct Overview {
+    pub readiness: Readiness,
+    /// Newest first.
+    pub runs: Vec<Run>,
+    /// Those of them that have ended, and that nobody has decided on.
+    pub undecided: Vec<Run>,
+    pub live: Option<Live>,
+    /// Absent without `cost.read`.
+    pub month: Option<Window>,
+}
+
+/// What a first comparison needs.
+pub struct Readiness {
+    /// A connection that comparisons may use here.
+    pub connection: Option<ConnectionId>,
+    pub has_prices: bool,
+    pub has_cases: bool,
+    /// Whether the newest draft differs from what is live.
+    pub has_candidate: bool,
+    pub comparison: Option<ComparisonId>,
+}
+
+pub struct Live {
+    pub release_id: ReleaseId,
+    pub number: i64,
+    pub name: String,
+    pub since: Option<Timestamp>,
+    /// The first few routes, each with its model.
+    pub routes: Vec<(String, String)>,
+    pub more_routes: usize,
+}
+
+pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
+    access.require(Permission::MetadataRead)?;
+    access.require(Permission::ComparisonsRun)?;
+    let mut tx = app.db.read().await?;
+    let rows = store::runs::list(&mut tx, access.env(), Selection::All, Paging::first(RECENT_RUNS)).await?.items;
+    let runs = runs::views(&mut tx, access, rows).await?;
+    let decided = store::home::decided(&mut tx, &runs.iter().map(|run| run.run_id).collect::<Vec<_>>()).await?;
+    let awaits_decision =
+        |run: &&Run| run.summary.is_some() && run.canceled_at.is_none() && !decided.contains(&run.run_id);
+    let head = store::heads::find(&mut tx, access.env()).await?;
+    let windows = store::allocations::windows(&mut tx, access.scope.workspace, app.now()).await?;
+    Ok(Overview {
+        readiness: readiness(app, &mut tx, access, head.as_ref()).await?,
+        undecided: runs.iter().filter(awaits_decision).cloned().collect(),
+        runs,
+        live: live(&mut tx, access, head).await?,
+        month: access.cost(windows).into_iter().flatten().find(|window| window.period == Period::Month),
+    })
+}
+
+async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&store::heads::Head>) -> Result<Readiness> {
+    let catalog = store::connections::catalog(tx, &access.scope).await?;
+    let granted = || catalog.connections.values().filter(|connection| connection.grants.contains(&Purpose::Comparison));
+    let draft = store::drafts::list(tx, access.env(), Paging::first(1)).await?.items.pop();
+    Ok(Readiness {
+        connection: granted().next().map(|connection| connection.id),
+        has_prices: granted()
+            .flat_map(|connection| connection.bounds.values())
+            .any(|bound| bound.expires_at() > app.now()),
+        has_cases: store::cases::count(tx, access.scope.gateway, &CaseFilter::default()).await?
+            >= SMALLEST_SAMPLE as i64,
+        has_candidate: head.zip(draft).is_some_and(|(head, draft)| head.configuration != draft.configuration),
+        comparison: store::home::newest_comparison(tx, access.env()).await?,
+    })
+}
+
+async fn live(tx: &mut Tx, access: &Access, head: Option<store::heads::Head>) -> Result<Option<Live>> {
+    let Some(head) = head else { return Ok(None) };
+    let routes = head.configuration.routes;
+    Ok(store::releases::find(tx, access.env(), head.release_id).await?.map(|release| Live {
+        release_id: release.id,
+        number: release.number,
+        name: release.name,
+        since: release.last_deployed_at,
+        more_routes: routes.len().saturating_sub(SHOWN_ROUTES),
+        routes: routes.into_iter().take(SHOWN_ROUTES).map(|(name, route)| (name, route.model)).collect(),
+    }))
+}
