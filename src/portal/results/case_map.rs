@@ -7,25 +7,43 @@ use switchproof_domain::{
 
 use crate::app::results::Results;
 
+/// Of a run too large to draw whole, so that a few hundred shared failures do not read as the whole story.
+const DRAWN_BESIDE_REGRESSIONS: usize = 12;
+
 pub struct Band<'a> {
     pub title: &'static str,
     /// Over the whole run, which may be more than the map holds.
     pub count: i64,
-    pub cases: &'a [MappedCase],
+    pub cases: Vec<&'a MappedCase>,
 }
 
-pub fn bands(results: &Results) -> Vec<Band<'_>> {
+impl Band<'_> {
+    pub fn undrawn(&self) -> i64 {
+        self.count - self.cases.len() as i64
+    }
+}
+
+pub fn is_whole(results: &Results) -> bool {
+    results.case_map.len() as i64 == results.assessment.case_count
+}
+
+pub fn bands(results: &Results) -> impl Iterator<Item = Band<'_>> {
     let counts = results.assessment.paired.counts;
-    let heading = |case: &MappedCase| match (case.baseline, case.candidate) {
-        (Pass, Fail) => ("Regressed", counts.baseline_only),
-        (Unknown, _) | (_, Unknown) => ("Ungraded", results.assessment.unknown_count),
-        (Fail, Fail) => ("Both fail", counts.both_fail),
-        (Fail, Pass) => ("Improved", counts.candidate_only),
-        (Pass, Pass) => ("Both pass", counts.both_pass),
+    let most = if is_whole(results) { usize::MAX } else { DRAWN_BESIDE_REGRESSIONS };
+    let verdicts = |case: &MappedCase| match (case.baseline, case.candidate) {
+        (Unknown, _) | (_, Unknown) => (Unknown, Unknown),
+        graded => graded,
     };
-    let band = |cases| {
-        let (title, count) = heading(<[_]>::first(cases)?);
-        Some(Band { title, count, cases })
+    let bands = [
+        ("Regressed", (Pass, Fail), counts.baseline_only, usize::MAX),
+        ("Ungraded", (Unknown, Unknown), results.assessment.unknown_count, most),
+        ("Both fail", (Fail, Fail), counts.both_fail, most),
+        ("Improved", (Fail, Pass), counts.candidate_only, most),
+        ("Both pass", (Pass, Pass), counts.both_pass, most),
+    ];
+    let band = move |(title, alike, count, most)| {
+        let cases = results.case_map.iter().filter(|case| verdicts(case) == alike).take(most).collect();
+        Band { title, count, cases }
     };
-    results.case_map.chunk_by(|one, next| heading(one) == heading(next)).filter_map(band).collect()
+    bands.into_iter().map(band).filter(|band| band.count > 0)
 }

@@ -81,12 +81,17 @@ pub fn clause_tone(state: &ClauseState) -> &'static str {
     }
 }
 
-/// `case 3, case 7`, or nothing when the candidate fails no critical case.
+/// `cases 3, 7`, or nothing when the candidate fails no critical case.
 pub fn critical_failures(results: &Results) -> String {
     let failed = |gap: &&Gap| gap.critical && gap.reason == GapReason::VerdictFailed && gap.slot.arm == Arm::Candidate;
-    let mut cases = results.gaps.iter().filter(failed).map(|gap| format!("case {}", gap.slot.ordinal));
-    let named = cases.by_ref().take(CRITICAL_FAILURES_NAMED).join(", ");
-    if cases.next().is_some() { named + " and more" } else { named }
+    let cases = results.gaps.iter().filter(failed).map(|gap| gap.slot.ordinal).collect_vec();
+    let named = cases.iter().take(CRITICAL_FAILURES_NAMED).join(", ");
+    match cases.len() {
+        0 => named,
+        1 => format!("case {named}"),
+        2..=CRITICAL_FAILURES_NAMED => format!("cases {named}"),
+        _ => format!("cases {named} and more"),
+    }
 }
 
 /// The groups that a breakdown opens with, and the rest.

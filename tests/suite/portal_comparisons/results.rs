@@ -1,5 +1,5 @@
 use serde_json::json;
-use switchproof::app::{reviews, runs::RunRef, samples};
+use switchproof::app::{reviews, runs::RunRef, samples, scopes};
 use switchproof_domain::{access::Role, plan::Subject};
 
 use super::{admin, follow, link, open, open_run, press};
@@ -59,6 +59,20 @@ async fn many_gaps_read_as_one_line_and_leave_no_saving() {
     page.shows("15 cases, candidate: the provider rejected the request.").shows("and 3 more");
     page.shows("No case was answered and priced on both arms.").shows("nothing is known of the difference");
     assert_eq!(page.select("#decision .primary"), ["Fill the gaps"]);
+}
+
+#[tokio::test]
+async fn a_run_too_large_to_draw_shows_every_regression_and_counts_the_rest() {
+    let mut rig = Rig::labeled(2, slips_on_case_two).await;
+    scopes::set_sample_limit(&rig.t.app, &rig.t.owner, 300).await.unwrap();
+    let (owner, _) = rig.t.member(Role::Owner, true).await;
+    rig.cases.extend(rig.t.cases_from(3, 208).await);
+    rig.plan.sample_set_version =
+        samples::publish(&rig.t.app, &owner, rig.comparison, &rig.cases).await.unwrap().version;
+    let page = open_run(&admin(&rig).await, rig.run().await).await;
+    assert_eq!(page.select(".case-map .count"), ["1", "209"]);
+    assert_eq!(page.select(".case-map li").len(), 13);
+    page.shows("197 more in the review panel");
 }
 
 #[tokio::test]
