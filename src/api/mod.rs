@@ -47,6 +47,7 @@ pub mod input;
 mod insights;
 pub mod metrics;
 pub mod operation;
+pub mod reference;
 mod releases;
 pub mod reply;
 mod runs;

@@ -34,6 +34,7 @@
 //!   A handler reads `frame.partial` only to skip work.
 
 mod account;
+mod api_reference;
 pub mod assets;
 mod audit;
 mod bounds;
@@ -91,6 +92,7 @@ fn pages() -> Router<App> {
     for routes in [
         // One line for each module.
         account::routes(),
+        api_reference::routes(),
         audit::routes(),
         bounds::routes(),
         builder::routes(),

@@ -41,6 +41,12 @@ pub fn typed<T: serde::de::DeserializeOwned>(json: Value) -> T {
     serde_json::from_value(json).unwrap()
 }
 
+/// An object with these members added or replaced.
+pub fn with(mut object: Value, members: Value) -> Value {
+    object.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
+    object
+}
+
 /// The path of a run under its environment, then `rest`. The API and the portal agree on it.
 pub fn path_of(run: RunRef, rest: &str) -> String {
     format!("/comparisons/{}/runs/{}{rest}", run.comparison, run.run)
@@ -202,6 +208,36 @@ impl Rig {
             "ceiling_micro_usd": 5_000_000,
         }));
         Self { t, provider, connection, live, draft, candidate, cases, comparison, plan }
+    }
+
+    /// The plan with the current epoch, as a start takes it.
+    pub async fn approved(&self) -> Value {
+        let preflight = plans::preflight(&self.t.app, &self.t.owner, self.comparison, &self.plan).await.unwrap();
+        with(json!(self.plan), json!({"approved_epoch": preflight.authority_epoch}))
+    }
+
+    /// A verdict on the candidate's answer to a case, as the API takes it.
+    pub fn review(&self, case: usize, outcome: &str) -> Value {
+        json!({"case_id": self.cases[case - 1].case_id, "case_version": 1, "arm_ordinal": 2, "outcome": outcome})
+    }
+
+    /// Saves a dataset of the cases and any further example, and gives a definition over it as the API takes one.
+    pub async fn definition(&self, further: Option<Value>) -> Value {
+        let saved = |(index, case): (usize, &ChosenCase)| json!({"origin": "saved_case", "item_id": format!("item-{index}"), "case_id": case.case_id, "case_version": 1});
+        let examples: Vec<_> = self.cases.iter().enumerate().map(saved).chain(further).collect();
+        let dataset =
+            self.t.full_key().await.post("/datasets", json!({"name": "Support", "examples": examples})).await.data();
+        let selection = json!({
+            "dataset": {"dataset_id": dataset["dataset_id"], "version": 1, "digest": dataset["digest"]},
+            "baseline_release_id": self.live, "candidate_draft_revision": self.draft,
+            "scorer": self.plan.scorer, "rule": self.plan.rule, "ceiling_micro_usd": self.plan.ceiling_micro_usd,
+        });
+        json!({"name": "Weekly check", "kind": self.plan.scorer.kind(), "selection": selection, "idempotency_key": "saved"})
+    }
+
+    /// Leaves the connection with only these grants.
+    pub async fn grant(&self, purposes: &[&str]) {
+        connections::set_grants(&self.t.app, &self.t.owner, self.connection, typed(json!(purposes))).await.unwrap();
     }
 
     pub async fn start(&self) -> RunRef {

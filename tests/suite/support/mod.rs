@@ -18,8 +18,8 @@ mod provider;
 mod reply;
 mod test_app;
 
-pub use caller::Caller;
-pub use fixtures::{BIG, JUDGE, Rig, SMALL, path_of, right_answer, ruling, typed};
+pub use caller::{Call, Caller};
+pub use fixtures::{BIG, JUDGE, Rig, SMALL, path_of, right_answer, ruling, typed, with};
 pub use provider::{Answer, Gate, MockProvider, Sent};
 pub use reply::Reply;
 pub use test_app::{PASSWORD, TestApp, ThrowawayDatabase, eventually};

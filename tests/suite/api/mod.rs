@@ -1,5 +1,9 @@
 //! What holds for every operation: the envelope, problems, keys and scopes.
 
+mod concurrency;
+mod input;
+mod reference;
+
 use reqwest::Method;
 use serde_json::json;
 use switchproof::{api::ROOT, app::runs::RunRef};

@@ -1,0 +1,125 @@
+//! Bad input is refused by name, and nothing confirms what another organization has.
+
+use reqwest::Method;
+use serde_json::json;
+use switchproof::{app::Scope, system::new_id};
+use switchproof_domain::{access::Permission, id::RunId, refusal::Code};
+
+use crate::support::{Rig, TestApp, path_of, right_answer, with};
+
+#[tokio::test]
+async fn unknown_and_repeated_members_are_refused_with_their_path() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let key = rig.t.full_key().await;
+    let start = rig.approved().await.to_string();
+    let draft = json!({"configuration": {"routes": {"*": {
+        "connection_id": rig.connection, "model": "m", "parameters": {"stop": [{"deep": 1}]},
+    }}}});
+    for (path, body, from, to, expected) in [
+        (rig.path("/runs"), &start, r#""rule":{"#, r#""rule":{"min_passes":2,"#, "rule.min_passes: unknown field"),
+        (rig.path("/runs"), &start, r#""rule":{"#, r#""rule":{"kind":"judged","#, "rule: duplicate member `kind`"),
+        (
+            rig.path("/runs"),
+            &start,
+            r#""baseline":{"#,
+            r#""baseline":{"revision":1,"#,
+            "baseline: unknown field `revision`",
+        ),
+        (rig.path("/runs"), &start, r#""rule":"#, r#""approved_epoch":1,"rule":"#, "duplicate member `approved_epoch`"),
+        (rig.path("/runs"), &start, "approved_epoch", "epoch", "unknown field `epoch`"),
+        (rig.path("/runs"), &start, "5000000", "5.5", "ceiling_micro_usd: invalid type"),
+        (
+            "/drafts".into(),
+            &draft.to_string(),
+            r#""deep":1"#,
+            r#""deep":1,"d\u0065ep":2"#,
+            "parameters.stop[0]: duplicate member `deep`",
+        ),
+    ] {
+        let reply = key.api(Method::POST, &path).idempotency_key("a").body(body.replacen(from, to, 1)).await;
+        let detail = reply.refused(Code::InvalidRequest);
+        assert!(detail.contains(expected), "{detail}");
+    }
+    assert_eq!(key.get(&rig.path("/runs")).await.data()["items"], json!([]));
+}
+
+#[tokio::test]
+async fn a_body_is_one_json_object() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let create = |body: String| key.api(Method::POST, "/comparisons").body(body);
+    create(r#"["Positional", "labeled"]"#.into()).await.refused(Code::InvalidRequest);
+    for malformed in [String::new(), r#"{"name":"a","kind":"labeled"} {}"#.into(), "[".repeat(100_000)] {
+        create(malformed).await.refused(Code::MalformedRequest);
+    }
+}
+
+#[tokio::test]
+async fn lists_are_paged() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    for name in ["a", "b", "c"] {
+        key.post("/comparisons", json!({"name": name, "kind": "labeled"})).await.ok();
+    }
+    let first = key.get("/comparisons?limit=2").await.data();
+    let last = key.get(&format!("/comparisons?limit=2&cursor={}", first["next_cursor"])).await.data();
+    let mut names: Vec<_> = [&first, &last]
+        .iter()
+        .flat_map(|page| page["items"].as_array().unwrap())
+        .map(|item| item["name"].to_string())
+        .collect();
+    names.sort();
+    assert_eq!((names.concat().as_str(), &last["next_cursor"]), (r#""a""b""c""#, &json!(null)));
+    assert!(key.get("/comparisons?limit=many").await.refused(Code::InvalidRequest).contains("limit"));
+}
+
+#[tokio::test]
+async fn foreign_ids_answer_exactly_like_ones_that_nobody_created() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (run, own) = (rig.run().await, rig.t.full_key().await);
+    let other = rig.t.other_organization().await;
+    let (stranger, ours, theirs) = (other.full_key().await, rig.t.scope, other.scope);
+    let nobodys =
+        own.get(&rig.path(&format!("/runs/{}/results", new_id::<RunId>()))).await.refused(Code::ComparisonNotFound);
+
+    let results = path_of(run, "/results");
+    let mut calls =
+        vec![stranger.get(&results), stranger.in_scope(ours).get(&results), own.get("/comparisons/nonsense")];
+    for scope in [
+        Scope { org: theirs.org, ..ours },
+        Scope { workspace: theirs.workspace, ..ours },
+        Scope { app: theirs.app, ..ours },
+        Scope { gateway: theirs.gateway, ..ours },
+        Scope { environment: theirs.environment, ..ours },
+        Scope { environment: new_id(), ..ours },
+    ] {
+        calls.push(own.in_scope(scope).get(&results));
+    }
+    for call in calls {
+        assert_eq!(call.await.refused(Code::ComparisonNotFound), nobodys);
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_selects_a_draft_is_refused_before_anything_else_is_checked() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let key = rig.t.key(&[Permission::ComparisonsRun]).await;
+    let hopeless =
+        json!({"candidate": {"kind": "saved_draft_revision", "revision": 99}, "rule": null, "sample_set_version": 99});
+    key.post(&rig.path("/runs/preflight"), with(json!(rig.plan), hopeless.clone()))
+        .await
+        .refused(Code::AppKeyCannotSelectSubject);
+    let start = key.post(&rig.path("/runs"), with(rig.approved().await, hopeless));
+    start.idempotency_key("a").await.refused(Code::AppKeyCannotSelectSubject);
+}
+
+#[tokio::test]
+async fn a_blocked_plan_lists_all_that_blocks_it() {
+    let rig = Rig::labeled(2, right_answer).await;
+    rig.grant(&["application"]).await;
+    let plan = with(json!(rig.plan), json!({"rule": {"kind": "labeled"}, "ceiling_micro_usd": 1}));
+    let reply = rig.t.full_key().await.post(&rig.path("/runs/preflight"), plan).await;
+    reply.refused(Code::AcceptanceRuleRequired);
+    let others: Vec<_> = reply.json()["others"].as_array().unwrap().iter().map(|other| other["type"].clone()).collect();
+    assert_eq!(others, ["connection_not_granted", "spend_ceiling_too_low"]);
+}

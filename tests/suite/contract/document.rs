@@ -1,0 +1,102 @@
+//! The OpenAPI document is whole and consistent.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use switchproof::api::{self, reference::OPERATIONS};
+
+#[test]
+fn no_two_types_share_a_schema_name() {
+    let mut seen = HashMap::new();
+    for (name, schema) in api::operations().into_iter().flat_map(|(schemas, ..)| schemas) {
+        let schema = json!(schema);
+        assert_eq!(*seen.entry(name.clone()).or_insert(schema.clone()), schema, "two types are called {name}");
+    }
+}
+
+#[test]
+fn every_reference_resolves() {
+    let document = json!(api::openapi());
+    let mut dangling = Vec::new();
+    visit(&document, &mut |object| {
+        let reference = object["$ref"].as_str().filter(|reference| document.pointer(&reference[1..]).is_none());
+        dangling.extend(reference.map(str::to_owned));
+    });
+    assert!(dangling.is_empty(), "{dangling:?}; a query parameter's type needs #[param(inline)]");
+}
+
+fn visit<'a>(value: &'a Value, each_object: &mut dyn FnMut(&'a Value)) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| visit(item, each_object)),
+        Value::Object(members) => {
+            each_object(value);
+            members.values().for_each(|member| visit(member, each_object));
+        }
+        _ => {}
+    }
+}
+
+/// Every object that a request body can hold, by the name of the schema that it is in.
+fn request_objects<'a>(
+    document: &'a Value,
+    name: &'a str,
+    schema: &'a Value,
+    found: &mut HashMap<&'a str, Vec<&'a Value>>,
+) {
+    visit(schema, &mut |object| {
+        if let Some(reference) = object["$ref"].as_str().filter(|reference| !found.contains_key(reference)) {
+            found.insert(reference, Vec::new());
+            request_objects(document, reference, document.pointer(&reference[1..]).unwrap(), found);
+        } else if object["properties"].is_object() {
+            found.entry(name).or_default().push(object);
+        }
+    });
+}
+
+#[test]
+fn every_request_object_refuses_unknown_fields() {
+    let (document, mut found) = (json!(api::openapi()), HashMap::new());
+    visit(&document["paths"], &mut |object| request_objects(&document, "inline", &object["requestBody"], &mut found));
+    assert!(found.contains_key("#/components/schemas/Rule"));
+    found.retain(|_, objects| objects.iter().any(|object| object.get("additionalProperties").is_none()));
+    assert!(found.is_empty(), "{:?} need #[serde(deny_unknown_fields)]", found.keys());
+}
+
+#[test]
+fn every_operation_has_an_id_of_its_own_a_summary_and_all_its_path_parameters() {
+    assert!(OPERATIONS.iter().map(|operation| &operation.id).all_unique());
+    for operation in OPERATIONS.iter() {
+        assert!(!operation.summary.is_empty(), "{}", operation.id);
+        for name in operation.path().split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
+            assert!(operation.parameters.iter().any(|parameter| parameter.name == name), "{}: {name}", operation.id);
+        }
+    }
+}
+
+#[test]
+fn the_sixteen_comparison_operations_stay_where_they_are() {
+    let run = "/comparisons/{cmp}/runs/{crun}";
+    for (id, method, path) in [
+        ("create", "POST", "/comparisons".to_owned()),
+        ("list", "GET", "/comparisons".into()),
+        ("get", "GET", "/comparisons/{cmp}".into()),
+        ("samples.publish", "POST", "/comparisons/{cmp}/samples".into()),
+        ("samples.get", "GET", "/comparisons/{cmp}/samples/{ver}".into()),
+        ("runs.preflight", "POST", "/comparisons/{cmp}/runs/preflight".into()),
+        ("runs.start", "POST", "/comparisons/{cmp}/runs".into()),
+        ("runs.list", "GET", "/comparisons/{cmp}/runs".into()),
+        ("runs.get", "GET", run.into()),
+        ("runs.cancel", "POST", format!("{run}/cancel")),
+        ("results.get", "GET", format!("{run}/results")),
+        ("verdicts.list", "GET", format!("{run}/verdicts")),
+        ("verdicts.review", "POST", format!("{run}/verdicts")),
+        ("decisions.create", "POST", format!("{run}/decisions")),
+        ("decisions.list", "GET", format!("{run}/decisions")),
+        ("decisions.get", "GET", format!("{run}/decisions/{{cdec}}")),
+    ] {
+        let operation =
+            OPERATIONS.iter().find(|operation| operation.id == format!("customer.comparisons.{id}")).expect(id);
+        assert_eq!((operation.method.as_str(), operation.path()), (method, path.as_str()));
+    }
+}
