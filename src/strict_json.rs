@@ -1,4 +1,4 @@
-//! Reads JSON that someone wrote by hand, where a repeated member is a mistake and not an override.
+//! Reads JSON that someone wrote by hand, where an unknown or repeated member is a mistake.
 
 use std::{collections::HashSet, fmt};
 
@@ -17,7 +17,12 @@ pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
 fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
     let malformed = |error| Refusal::new(Code::MalformedRequest, format!("This is not valid JSON: {error}."));
     let mut deserializer = serde_json::Deserializer::from_slice(json);
-    let value = serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
+    // Catches what a type lets pass, such as a filter that query strings share with other parameters.
+    let mut unknown = None;
+    let mut note_unknown =
+        |path: serde_ignored::Path<'_>| _ = unknown.get_or_insert_with(|| path.to_string().replace("?.", ""));
+    let watched = serde_ignored::Deserializer::new(&mut deserializer, &mut note_unknown);
+    let value = serde_path_to_error::deserialize(watched).map_err(|error| {
         let (path, error) = (error.path().to_string(), error.into_inner());
         let position = format!(" at line {} column {}", error.line(), error.column());
         let cause = error.to_string().replace(&position, "");
@@ -28,7 +33,7 @@ fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
         }
     })?;
     deserializer.end().map_err(malformed)?;
-    Ok(value)
+    unknown.map_or(Ok(value), |path| Err(Refusal::invalid(format!("{path}: unknown field")).at(&path)))
 }
 
 /// Any JSON value in which no object repeats a member.

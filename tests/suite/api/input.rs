@@ -12,6 +12,7 @@ async fn unknown_and_repeated_members_are_refused_with_their_path() {
     let rig = Rig::labeled(2, right_answer).await;
     let key = rig.t.full_key().await;
     let start = rig.approved().await.to_string();
+    let change = json!({"filter": {"tag": "old"}, "critical": true}).to_string();
     let draft = json!({"configuration": {"routes": {"*": {
         "connection_id": rig.connection, "model": "m", "parameters": {"stop": [{"deep": 1}]},
     }}}});
@@ -26,6 +27,7 @@ async fn unknown_and_repeated_members_are_refused_with_their_path() {
             "baseline: unknown field `revision`",
         ),
         (rig.path("/runs"), &start, r#""rule":"#, r#""approved_epoch":1,"rule":"#, "duplicate member `approved_epoch`"),
+        ("/test-cases/change".into(), &change, "tag", "tga", "filter.tga: unknown field"),
         (rig.path("/runs"), &start, "approved_epoch", "epoch", "unknown field `epoch`"),
         (rig.path("/runs"), &start, "5000000", "5.5", "ceiling_micro_usd: invalid type"),
         (

@@ -26,7 +26,7 @@ fn every_reference_resolves() {
     assert!(dangling.is_empty(), "{dangling:?}; a query parameter's type needs #[param(inline)]");
 }
 
-fn visit<'a>(value: &'a Value, each_object: &mut dyn FnMut(&'a Value)) {
+fn visit(value: &Value, each_object: &mut impl FnMut(&Value)) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| visit(item, each_object)),
         Value::Object(members) => {
@@ -35,32 +35,6 @@ fn visit<'a>(value: &'a Value, each_object: &mut dyn FnMut(&'a Value)) {
         }
         _ => {}
     }
-}
-
-/// Every object that a request body can hold, by the name of the schema that it is in.
-fn request_objects<'a>(
-    document: &'a Value,
-    name: &'a str,
-    schema: &'a Value,
-    found: &mut HashMap<&'a str, Vec<&'a Value>>,
-) {
-    visit(schema, &mut |object| {
-        if let Some(reference) = object["$ref"].as_str().filter(|reference| !found.contains_key(reference)) {
-            found.insert(reference, Vec::new());
-            request_objects(document, reference, document.pointer(&reference[1..]).unwrap(), found);
-        } else if object["properties"].is_object() {
-            found.entry(name).or_default().push(object);
-        }
-    });
-}
-
-#[test]
-fn every_request_object_refuses_unknown_fields() {
-    let (document, mut found) = (json!(api::openapi()), HashMap::new());
-    visit(&document["paths"], &mut |object| request_objects(&document, "inline", &object["requestBody"], &mut found));
-    assert!(found.contains_key("#/components/schemas/Rule"));
-    found.retain(|_, objects| objects.iter().any(|object| object.get("additionalProperties").is_none()));
-    assert!(found.is_empty(), "{:?} need #[serde(deny_unknown_fields)]", found.keys());
 }
 
 #[test]
