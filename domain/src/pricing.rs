@@ -9,6 +9,9 @@ use crate::{
     require,
 };
 
+/// Providers have one or two.
+pub const MOST_LONG_CONTEXT_TIERS: usize = 4;
+
 /// The tokens that a provider reported, in classes that do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -76,6 +79,10 @@ impl Price {
     }
 
     pub fn validate(&self) -> Result<(), Refusal> {
+        require!(
+            self.long_context_tiers().count() <= MOST_LONG_CONTEXT_TIERS,
+            Refusal::invalid(format!("A price has at most {MOST_LONG_CONTEXT_TIERS} long-context tiers.")).at("price")
+        );
         let thresholds = self.long_context_tiers().map(|tier| tier.above_tokens);
         require!(
             std::iter::once(0).chain(thresholds).is_sorted_by(|lower, higher| lower < higher),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     id::ConnectionId,
     money::Rate,
-    pricing::{LongContext, Price},
+    pricing::{LongContext, MOST_LONG_CONTEXT_TIERS, Price},
     refusal::{Code, Refusal},
     text,
 };
@@ -28,9 +28,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/connections/{conn}/bound/remove", post(remove))
         .route("/e/{env}/connections/{conn}/test", post(test))
 }
-
-/// As many as the form offers. The catalog has no model with more than two.
-const MOST_TIERS: usize = 8;
 
 impl Urls {
     pub fn models(&self, connection: &ConnectionId) -> String {
@@ -72,10 +69,10 @@ struct BoundPage {
 }
 
 impl BoundPage {
-    /// The field prefix of each long-context tier that is filled in, and of one more.
-    fn tiers(&self) -> Vec<String> {
-        let last_used = (1..MOST_TIERS).rfind(|tier| tier_is_used(&self.form, *tier)).unwrap_or(0);
-        (1..=last_used + 1).map(prefix).collect()
+    /// The long-context tiers so far and one more: each one's field prefix, and whether it is filled in.
+    fn tiers(&self) -> Vec<(String, bool)> {
+        let last_used = (1..MOST_LONG_CONTEXT_TIERS).rfind(|tier| tier_is_used(&self.form, *tier)).unwrap_or(0);
+        (1..=last_used + 1).map(|tier| (prefix(tier), tier_is_used(&self.form, tier))).collect()
     }
 
     fn shows_more(&self) -> bool {
@@ -186,7 +183,7 @@ fn price_fields(price: &Price) -> Vec<(String, String)> {
 
 fn read_price(form: &Form) -> Result<Price, Refusal> {
     let mut long_context = None;
-    for tier in (1..=MOST_TIERS).rev().filter(|tier| tier_is_used(form, *tier)) {
+    for tier in (1..=MOST_LONG_CONTEXT_TIERS).rev().filter(|tier| tier_is_used(form, *tier)) {
         let field = format!("{}above_tokens", prefix(tier));
         let unreadable = |_| Refusal::invalid("Enter the prompt size above which these rates apply.").at(&field);
         let above_tokens = form.get(&field).trim().parse().map_err(unreadable)?;

@@ -9,6 +9,7 @@ mod compare;
 mod connections;
 mod contract;
 mod definitions;
+mod demo;
 mod exports;
 #[cfg(target_os = "linux")]
 mod faults;

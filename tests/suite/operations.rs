@@ -17,7 +17,7 @@ use crate::{
     support::{Answer, Caller, Gate, ThrowawayDatabase, eventually},
 };
 
-fn switchproof(arguments: &[&str], data_dir: &Path, database_url: Option<&str>) -> Command {
+pub fn switchproof(arguments: &[&str], data_dir: &Path, database_url: Option<&str>) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_switchproof"));
     command.args(arguments).arg("--data-dir").arg(data_dir).kill_on_drop(true);
     command.args(database_url.map(|url| format!("--database-url={url}")));
@@ -29,7 +29,7 @@ async fn succeeds(mut command: Command) {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
-async fn is_refused(mut command: Command, saying: &str) {
+pub async fn is_refused(mut command: Command, saying: &str) {
     let output = command.output().await.unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(2) && said.contains(saying), "{}: {said}", output.status);
