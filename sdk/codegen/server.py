@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-BINARY = os.environ.get("SWITCHPROOF_BIN") or Path(__file__).parents[2] / "target/debug/switchproof"
+BINARY = os.environ.get("SWITCHPROOF_BINARY") or Path(__file__).parents[2] / "target/debug/switchproof"
 
 
 @contextmanager
