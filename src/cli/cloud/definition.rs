@@ -16,7 +16,7 @@ use switchproof_domain::{
 use super::{
     client::{Call, Client},
     flags::{PageFlags, one_of, read_json},
-    output::{self, Column, cell, text_at},
+    output::{self, Column, cell},
 };
 use crate::app::definitions::{NewDefinition, NewDefinitionVersion};
 
@@ -254,7 +254,7 @@ fn definition(data: &Value) -> String {
     let at = |pointer| cell(data, pointer);
     let sample =
         format!("v{} {} ({} cases)", at("/sample_set/version"), at("/sample_set/digest"), at("/sample_set/case_count"));
-    let ceiling = text_at(data, "/ceiling_micro_usd").map(|micro| format!("{micro} micro-USD"));
+    let ceiling = data["ceiling_micro_usd"].as_i64().map(|micro| format!("{micro} micro-USD"));
     let lines = [
         ("definition", at("/definition_id")),
         ("name", at("/name")),

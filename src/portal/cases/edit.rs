@@ -7,12 +7,11 @@ use switchproof_domain::{
     case::{CaseDraft, join_tags, split_tags},
     case_outline::Outline,
     chat::Turn,
-    configuration::ANY_ROUTE,
     id::CaseId,
     refusal::{Code, Refusal},
 };
 
-use super::{CasePath, Seen, route_names};
+use super::{CasePath, Seen, likely_route, route_names};
 use crate::{
     app::{
         App,
@@ -41,6 +40,7 @@ struct EditPage {
 async fn edit_page(visit: Visit, case: Option<CaseId>, form: Form) -> Reply {
     visit.access.require(Permission::TestsRun)?;
     let routes = route_names(&visit).await?;
+    let form = form.or("route", likely_route(&routes));
     render(EditPage { frame: visit.frame, case, turns: turns(&form), form, routes })
 }
 
@@ -66,7 +66,7 @@ fn draft(form: &Form) -> Result<CaseDraft, Refusal> {
 }
 
 async fn new(visit: Visit) -> Reply {
-    edit_page(visit, None, with_another_turn(Form::default().with("route", ANY_ROUTE))).await
+    edit_page(visit, None, with_another_turn(Form::default())).await
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {

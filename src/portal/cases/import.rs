@@ -16,7 +16,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
 };
 
-use super::route_names;
+use super::{likely_route, route_names};
 use crate::{
     app::{
         App,
@@ -102,6 +102,8 @@ async fn preview_page(visit: Visit, upload: Digest, typed: Form) -> Reply {
     let form =
         guesses.into_iter().fold(typed, |form, (field, guess)| form.or(field, guess.as_deref().unwrap_or_default()));
     let routes = route_names(&visit).await?;
+    let names_routes = preview.columns.iter().any(|column| column.eq_ignore_ascii_case("route"));
+    let form = if names_routes { form } else { form.or("route", likely_route(&routes)) };
     render(PreviewPage { frame: visit.frame, form, preview, routes })
 }
 

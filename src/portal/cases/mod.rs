@@ -10,6 +10,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     case::split_tags,
     case_outline::Outline,
+    configuration::ANY_ROUTE,
     id::{CaseId, EnvironmentId},
     refusal::Refusal,
     spreadsheet,
@@ -137,6 +138,11 @@ async fn show(Visit { app, access, frame }: Visit, Path((_, id)): CasePath, Quer
 async fn route_names(Visit { app, access, .. }: &Visit) -> app::Result<Vec<String>> {
     let newest = drafts::list(app, access, Paging::first(1)).await?.items;
     Ok(newest.into_iter().flat_map(|draft| draft.configuration.routes.into_keys()).collect())
+}
+
+/// A case for `*` would reach no model where there is no such route, so a form proposes a named one then.
+fn likely_route(routes: &[String]) -> &str {
+    routes.first().filter(|_| !routes.iter().any(|route| route == ANY_ROUTE)).map_or(ANY_ROUTE, String::as_str)
 }
 
 /// The version that a form showed, so that nobody overwrites one that they have not seen.
