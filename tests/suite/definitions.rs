@@ -232,6 +232,13 @@ async fn the_portal_takes_a_dataset_to_a_definition() {
     fields.extend([("draft", &*draft), ("scorer", &*scorer), ("critical", "faq-3")]);
     let saved = person.submit(&new, &fields).await.redirect();
     person.page(&saved).await.ok().shows("Support").shows("3 cases, 1 critical");
+
+    let edit = person.page(&format!("{saved}/edit")).await.ok();
+    assert_eq!(edit.attributes("[name=critical][checked]", "value"), ["faq-3"]);
+    fields.retain(|(name, _)| !["critical", "expected_version", "idempotency_key"].contains(name));
+    fields.extend([("expected_version", "1"), ("idempotency_key", "second")]);
+    person.submit(&format!("{saved}/edit"), &fields).await.redirect();
+    person.page(&saved).await.shows("Saved, at version 2.").shows("3 cases, 0 critical");
 }
 
 #[tokio::test]
