@@ -2,6 +2,7 @@
 
 use std::{path::Path, str::FromStr, time::Duration};
 
+use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use sqlx::{
     Arguments, AssertSqlSafe, Encode, FromRow, PgPool, Postgres, Sqlite, SqlitePool, Transaction, Type,
@@ -13,6 +14,8 @@ use sqlx::{
 };
 
 pub type Result<T> = sqlx::Result<T>;
+/// Boxed, so that the drivers' large futures are not built into, and type-checked with, every caller's.
+type Pending<'a, T> = BoxFuture<'a, Result<T>>;
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
 /// Enough for every query and each length of a generated list to stay prepared.
@@ -95,22 +98,26 @@ impl Db {
     }
 
     /// A consistent snapshot. Dropping it ends it.
-    pub async fn read(&self) -> Result<Tx> {
-        match self {
-            Self::Sqlite { reader, .. } => reader.begin().await.map(Tx::Sqlite),
-            Self::Postgres(pool) => {
-                pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Tx::Postgres)
+    pub fn read(&self) -> Pending<'_, Tx> {
+        Box::pin(async move {
+            match self {
+                Self::Sqlite { reader, .. } => reader.begin().await.map(Tx::Sqlite),
+                Self::Postgres(pool) => {
+                    pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Tx::Postgres)
+                }
             }
-        }
+        })
     }
 
     /// Writers run side by side on PostgreSQL, so one that checks and then writes locks a row first.
     /// Never open a second transaction while holding one: the pools are small.
-    pub async fn write(&self) -> Result<Tx> {
-        match self {
-            Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite),
-            Self::Postgres(pool) => pool.begin().await.map(Tx::Postgres),
-        }
+    pub fn write(&self) -> Pending<'_, Tx> {
+        Box::pin(async move {
+            match self {
+                Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite),
+                Self::Postgres(pool) => pool.begin().await.map(Tx::Postgres),
+            }
+        })
     }
 
     pub async fn close(&self) {
@@ -160,21 +167,27 @@ macro_rules! on_either {
 
 /// SQL is only ever built from the store's own constants; values always travel as `$N` parameters.
 impl Tx {
-    pub async fn commit(self) -> Result<()> {
-        match self {
-            Self::Sqlite(tx) => tx.commit().await,
-            Self::Postgres(tx) => tx.commit().await,
-        }
+    pub fn commit(self) -> Pending<'static, ()> {
+        Box::pin(async move {
+            match self {
+                Self::Sqlite(tx) => tx.commit().await,
+                Self::Postgres(tx) => tx.commit().await,
+            }
+        })
     }
 
     /// Returns the number of rows changed.
-    pub(super) async fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64> {
-        on_either!(self, sql, params, |query, connection, _| Ok(query.execute(connection).await?.rows_affected()))
+    pub(super) fn execute<'a>(&'a mut self, sql: &'a str, params: Params<'a>) -> Pending<'a, u64> {
+        Box::pin(async move {
+            on_either!(self, sql, params, |query, connection, _| Ok(query.execute(connection).await?.rows_affected()))
+        })
     }
 
     /// Not generic, so that the drivers' code is compiled once and not for every row type.
-    async fn fetch(&mut self, sql: &str, params: Params<'_>) -> Result<Rows> {
-        on_either!(self, sql, params, |query, connection, rows| query.fetch_all(connection).await.map(rows))
+    fn fetch<'a>(&'a mut self, sql: &'a str, params: Params<'a>) -> Pending<'a, Rows> {
+        Box::pin(async move {
+            on_either!(self, sql, params, |query, connection, rows| query.fetch_all(connection).await.map(rows))
+        })
     }
 
     pub(super) async fn all<T: Row>(&mut self, sql: &str, params: Params<'_>) -> Result<Vec<T>> {
