@@ -29,6 +29,8 @@ CREATE TABLE traffic_records (
     no_price TEXT
 );
 CREATE INDEX traffic_records_by_time ON traffic_records (environment_id, ended_at);
+CREATE INDEX traffic_problems_by_time ON traffic_records (environment_id, ended_at)
+    WHERE ending <> 'served' OR cost IS NULL;
 
 -- Sums over the period of `span` milliseconds from `start`, kept in the records' own transaction.
 CREATE TABLE traffic_totals (

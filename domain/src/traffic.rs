@@ -200,19 +200,19 @@ impl Totals {
     }
 }
 
+/// Up to a round number, by a third at most.
+pub fn round_up(value: i64) -> i64 {
+    const STEPS: [i64; 11] = [10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100];
+    let Some(digits) = value.checked_ilog10().filter(|digits| *digits > 0) else { return value.max(1) };
+    let mut steps = STEPS.iter().map(|step| step.saturating_mul(10_i64.pow(digits - 1)));
+    steps.find(|step| *step >= value).unwrap_or(value)
+}
+
 /// Served requests, counted by the round number of milliseconds that each stayed within.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Latencies(pub BTreeMap<i64, i64>);
 
 impl Latencies {
-    /// At most a third above the latency itself.
-    pub fn step(latency_ms: i64) -> i64 {
-        const STEPS: [i64; 11] = [10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100];
-        let Some(digits) = latency_ms.checked_ilog10().filter(|digits| *digits > 0) else { return latency_ms.max(1) };
-        let mut steps = STEPS.iter().map(|step| step * 10_i64.pow(digits - 1));
-        steps.find(|step| *step >= latency_ms).unwrap_or(latency_ms)
-    }
-
     pub fn add(&mut self, step: i64, requests: i64) {
         *self.0.entry(step).or_default() += requests;
     }
@@ -310,8 +310,8 @@ mod tests {
         }
 
         #[test]
-        fn a_latency_step_is_close_above(latency in 1..10_000_000_i64) {
-            prop_assert!((latency..=latency * 4 / 3).contains(&Latencies::step(latency)));
+        fn rounding_up_adds_a_third_at_most(latency in 1..10_000_000_i64) {
+            prop_assert!((latency..=latency * 4 / 3).contains(&round_up(latency)));
         }
     }
 

@@ -1,16 +1,12 @@
 //! What the gateway served and spent.
 
-use serde::Deserialize;
-use switchproof_domain::timestamp::Timestamp;
-use utoipa::IntoParams;
-
 use super::{
     input::Query,
     operation::{Operation, get},
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    insights::{self, Filter, Insights, Request},
+    insights::{self, Filter, Insights, Request, RequestFilter},
 };
 
 pub fn operations() -> Vec<Operation> {
@@ -28,17 +24,11 @@ async fn read(app: App, access: Access, Query(filter): Query<Filter>) -> Result<
     insights::read(&app, &access, filter).await
 }
 
-#[derive(Deserialize, IntoParams)]
-struct Until {
-    /// Only requests that ended before this. It keeps pages steady while traffic arrives.
-    before: Option<Timestamp>,
-}
-
 async fn requests(
     app: App,
     access: Access,
-    Query(until): Query<Until>,
+    Query(filter): Query<RequestFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Page<Request>> {
-    insights::requests(&app, &access, until.before, paging).await
+    insights::requests(&app, &access, filter, paging).await
 }

@@ -21,7 +21,7 @@ use switchproof_domain::{
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Access, App, Page, Paging, Result};
-pub use crate::store::insights::{Deploy, Request};
+pub use crate::store::insights::{Deploy, Request, RequestFilter};
 use crate::store::{Tx, insights};
 
 const CONTEXT_LIFETIME: Duration = Duration::minutes(15);
@@ -230,11 +230,10 @@ pub(super) fn verified(app: &App, access: &Access, json: &str) -> Result<ReadCon
     serde_json::from_str(json).ok().filter(signed).ok_or(ProjectionReason::ReadContextInvalid)
 }
 
-/// The records of requests that ended before that time, newest first.
-pub async fn requests(app: &App, access: &Access, before: Option<Timestamp>, paging: Paging) -> Result<Page<Request>> {
+/// The records of single requests, newest first.
+pub async fn requests(app: &App, access: &Access, filter: RequestFilter, paging: Paging) -> Result<Page<Request>> {
     access.require(Permission::MetadataRead)?;
-    let before = before.unwrap_or(Timestamp(i64::MAX));
-    let rows = insights::requests(&mut app.db.read().await?, access.env(), before, paging).await?;
+    let rows = insights::requests(&mut app.db.read().await?, access.env(), filter, paging).await?;
     Ok(paging.page(rows).map(|row| Request { cost_nano_usd: access.cost(row.cost_nano_usd).flatten(), ..row }))
 }
 

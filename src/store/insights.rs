@@ -1,7 +1,7 @@
 //! Reads traffic over any window: whole periods from the sums, and the odd ends from the records.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
@@ -10,7 +10,7 @@ use switchproof_domain::{
     timestamp::Timestamp,
     traffic::{DAY, Ending, MINUTE, NoPrice, Totals, Window},
 };
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::{
     Paging, Result, Tx,
@@ -130,18 +130,31 @@ pub async fn any(tx: &mut Tx, environment: EnvironmentId) -> Result<bool> {
     Ok(tx.value::<Option<Timestamp>>(sql, &[&environment]).await?.is_some())
 }
 
+#[derive(Clone, Copy, Debug, Deserialize, IntoParams)]
+pub struct RequestFilter {
+    /// Only requests that ended before this. It keeps pages steady while traffic arrives.
+    pub before: Option<Timestamp>,
+    /// Only requests that were not served whole, or have no price.
+    #[serde(default)]
+    pub problems: bool,
+}
+
 /// The newest first.
 pub async fn requests(
     tx: &mut Tx,
     environment: EnvironmentId,
-    before: Timestamp,
+    filter: RequestFilter,
     paging: Paging,
 ) -> Result<Vec<Request>> {
-    let sql = "SELECT t.*, l.release_id, l.route, l.model
-               FROM (SELECT * FROM traffic_records WHERE environment_id = $1 AND ended_at < $2
-                     ORDER BY ended_at DESC, request_id LIMIT $3 OFFSET $4) t
-               JOIN traffic_lanes l ON l.id = t.lane_id ORDER BY t.ended_at DESC, t.request_id";
-    tx.all(sql, &[&environment, &before, &paging.fetch(), &paging.offset()]).await
+    let only = if filter.problems { "AND (ending <> 'served' OR cost IS NULL)" } else { "" };
+    let sql = format!(
+        "SELECT t.*, l.release_id, l.route, l.model
+         FROM (SELECT * FROM traffic_records WHERE environment_id = $1 AND ended_at < $2 {only}
+               ORDER BY ended_at DESC, request_id LIMIT $3 OFFSET $4) t
+         JOIN traffic_lanes l ON l.id = t.lane_id ORDER BY t.ended_at DESC, t.request_id"
+    );
+    let before = filter.before.unwrap_or(Timestamp(i64::MAX));
+    tx.all(&sql, &[&environment, &before, &paging.fetch(), &paging.offset()]).await
 }
 
 #[derive(Clone, Debug, FromRow, Serialize, ToSchema)]

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     id::{EnvironmentId, NodeId},
     timestamp::Timestamp,
-    traffic::{Ending, Lane, Latencies, MINUTE, Record, SPANS, Totals, period_start},
+    traffic::{Ending, Lane, MINUTE, Record, SPANS, Totals, period_start, round_up},
 };
 
 use super::{Result, Tx};
@@ -62,7 +62,7 @@ async fn insert_records(tx: &mut Tx, records: &[(i64, &Record)]) -> Result<()> {
 async fn add_sums(tx: &mut Tx, records: &[(i64, &Record)]) -> Result<()> {
     let (mut totals, mut latencies) = (BTreeMap::<SumKey, Totals>::new(), BTreeMap::<SumKey, i64>::new());
     for (lane, record) in records {
-        let (sums, band, step) = (record.totals(), record.input_band(), Latencies::step(record.latency_ms));
+        let (sums, band, step) = (record.totals(), record.input_band(), round_up(record.latency_ms));
         for span in SPANS {
             let key = |last| (record.lane.environment_id, span, period_start(record.ended_at, span), *lane, last);
             *totals.entry(key(band)).or_default() += sums;

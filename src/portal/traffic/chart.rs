@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use switchproof_domain::{
     timestamp::Timestamp,
-    traffic::{DAY, HOUR},
+    traffic::{DAY, HOUR, round_up},
 };
 use time::macros::format_description;
 
@@ -69,7 +69,10 @@ impl Chart {
             }
             Period { x: tenths(x(period.start) + slot * 0.12), width: tenths(slot * 0.76), description, bars }
         });
-        let ticks = periods.iter().step_by(periods.len().div_ceil(4).max(1));
+        // About four ticks, each at a round time; a tick that shows only a date falls on a midnight.
+        let unit = if *period_ms > HOUR { DAY } else { *period_ms };
+        let apart = (periods.len() as i64 * period_ms / 4 + unit - 1) / unit * unit;
+        let ticks = periods.iter().filter(|period| period.start.0 % apart == 0 && x(period.start) < 88.0);
         let marks = insights.deploys.iter().map(|deploy| (x(deploy.deployed_at), deploy));
         let marks: Vec<_> = marks.filter(|(x, _)| (0.0..=100.0).contains(x)).collect();
         let deploys = marks.iter().enumerate().map(|(index, (x, deploy))| {
@@ -89,12 +92,6 @@ impl Chart {
 
 fn tenths(value: f64) -> f64 {
     (value * 10.0).round() / 10.0
-}
-
-/// Up to the next number with one significant digit.
-fn round_up(value: i64) -> i64 {
-    let unit = 10_i64.pow(value.checked_ilog10().unwrap_or(0));
-    (value.max(1) + unit - 1) / unit * unit
 }
 
 fn label(time: Timestamp, period_ms: i64, in_full: bool) -> String {

@@ -24,7 +24,7 @@ pub use self::panels::{AdoptionPanel, ProjectionPanel};
 use super::{Frame, Query, Reply, Visit, filters, render};
 use crate::app::{
     App, Page, Paging,
-    insights::{self, Deploy, Filter, Insights, Request},
+    insights::{self, Deploy, Filter, Insights, Request, RequestFilter},
 };
 
 pub fn routes() -> Router<App> {
@@ -125,9 +125,15 @@ fn charts(insights: &Insights) -> Vec<Chart> {
 #[template(path = "traffic/requests.html")]
 struct Requests {
     frame: Frame,
-    page: Page<Request>,
+    problems: bool,
+    requests: Vec<Request>,
+    /// Pages go by time, since an offset would slip while traffic arrives.
+    next: Option<Timestamp>,
 }
 
-async fn requests(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>) -> Reply {
-    render(Requests { frame, page: insights::requests(&app, &access, None, paging).await? })
+async fn requests(Visit { app, access, frame }: Visit, Query(filter): Query<RequestFilter>) -> Reply {
+    let Page { items, next_cursor } = insights::requests(&app, &access, filter, Paging::default()).await?;
+    // The last millisecond shown may hold more requests, so the next page starts with it.
+    let next = next_cursor.and(items.last()).map(|last| Timestamp(last.ended_at.0 + 1));
+    render(Requests { frame, problems: filter.problems, requests: items, next })
 }

@@ -46,6 +46,8 @@ async fn any_window_adds_up_to_exactly_its_records() {
             assert_eq!(json!(fields.map(total)), expected, "records {first} to {last}");
         }
     }
+    let problems = live.key.get("/insights/requests?problems=true").await.data();
+    assert_eq!(problems["items"].as_array().unwrap().len(), 10);
     live.key.get("/insights?from=2027-01-01T00:00:00Z").await.refused(Code::InvalidRequest);
     live.key.get("/insights?from=0000-01-01T00:00:00Z&to=9999-12-31T23:59:59Z").await.ok();
 }

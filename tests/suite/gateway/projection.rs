@@ -1,7 +1,12 @@
 use serde_json::{Value, json};
 use switchproof::app::{metering, projection, runs::RunRef};
 use switchproof_domain::{
-    access::Permission, money::NanoUsd, refusal::Code, sample::Kind, scorer::Scorer, timestamp::Duration,
+    access::{Permission, Role},
+    money::NanoUsd,
+    refusal::Code,
+    sample::Kind,
+    scorer::Scorer,
+    timestamp::Duration,
 };
 
 use super::{BIG, Live, SMALL, ask, deploy};
@@ -116,6 +121,9 @@ async fn an_adopted_release_sets_the_projection_beside_what_traffic_then_cost() 
         [adoption.before.nano_usd_per_request, adoption.projected_per_request, adoption.after.nano_usd_per_request],
         [(3 * BIG + long) / 4, (3 * SMALL + long) / 4, SMALL].map(|nano| Some(NanoUsd(nano)))
     );
+    let viewer = live.t.person(Role::Viewer, false).await;
+    let page = viewer.page(&format!("/e/{{env}}{}", path_of(run, ""))).await.ok();
+    assert_eq!(page.select("#projection .stat-value"), ["$0.000756", "3", "3"]);
     assert_eq!((adoption.before.errors, adoption.after.errors), (1, 0));
     assert!(projection::after_adoption(app, owner, live.release).await.unwrap().is_none());
 }

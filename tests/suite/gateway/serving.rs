@@ -4,8 +4,12 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::{connections, metering, serving};
-use switchproof_domain::{limits, timestamp::Duration};
+use switchproof::app::{connections, keys, metering, serving};
+use switchproof_domain::{
+    access::{KeyKind, Permissions},
+    limits,
+    timestamp::Duration,
+};
 
 use super::{BIG, Live, SMALL, ask, ask_with};
 use crate::support::{Answer, Gate, Reply, eventually};
@@ -93,6 +97,24 @@ async fn only_a_runtime_key_is_served() {
     live.t.runtime_key().await.chat(ask("A key works as soon as it is made")).await.ok();
     let stranger = live.t.other_organization().await.runtime_key().await;
     assert_eq!(error(&stranger.chat(ask("Hi")).await).1, "route_not_found");
+}
+
+#[tokio::test]
+async fn a_rollback_and_a_revoked_key_reach_another_node() {
+    let live = Live::echoing().await;
+    let (app, owner, edge) = (&live.t.app, &live.t.owner, live.t.other_node(|node| node.gateway_only = true).await);
+    let key = keys::create(app, owner, KeyKind::Runtime, "Edge", Permissions::default()).await.unwrap();
+    let client = edge.anonymous().with_secret(key.secret);
+    let served_by = async || client.chat(ask("Hi")).await.header("x-switchproof-release").to_owned();
+    assert_eq!(served_by().await, live.release.to_string());
+    let next = live.ship(&[("*", "small")]).await;
+    assert_eq!(served_by().await, next.to_string());
+
+    live.key.post("/releases/rollback", json!({"release_id": live.release, "expected_revision": 2})).await.ok();
+    eventually(async || (live.key.get("/releases/head").await.data()["state"] == "applied").then_some(())).await;
+    assert_eq!(served_by().await, live.release.to_string());
+    keys::revoke(app, owner, key.id).await.unwrap();
+    eventually(async || (client.chat(ask("Hi")).await.status == 401).then_some(())).await;
 }
 
 #[tokio::test]
