@@ -97,6 +97,13 @@ impl ChatRequest {
         self.messages().iter().map(Turn::of).collect()
     }
 
+    /// What its turns do not show, such as its tools or an image, as JSON to read.
+    pub fn details(&self) -> Option<String> {
+        let unshown = self.0.iter().filter(|(name, _)| *name != "messages" || self.holds_media());
+        let unshown: Map<_, _> = unshown.map(|(name, value)| (name.clone(), value.clone())).collect();
+        (!unshown.is_empty()).then(|| format!("{:#}", Value::Object(unshown)))
+    }
+
     /// What the case asks: its last user turn.
     pub fn question(&self) -> String {
         let last_user = self.messages().iter().rfind(|message| message["role"] == "user");

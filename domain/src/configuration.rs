@@ -53,6 +53,26 @@ pub struct Resolved<'a> {
     pub request: ChatRequest,
 }
 
+impl Route {
+    pub fn validate(&self, name: &str) -> Result<(), Refusal> {
+        for (field, value) in [("route", name), ("model", &self.model)] {
+            require!(
+                text::name(field, value)? == *value,
+                Refusal::invalid(format!("Remove the spaces around the {field} “{value}”.")).at(field)
+            );
+        }
+        require!(
+            self.max_output_tokens.is_none_or(|tokens| (1..=i32::MAX.into()).contains(&tokens)),
+            Refusal::invalid("An output limit is a positive number of tokens.").at("max_output_tokens")
+        );
+        if let Some(member) = RESERVED_PARAMETERS.iter().find(|member| self.parameters.contains_key(**member)) {
+            let detail = format!("`{member}` cannot be a parameter: the route's other fields or the caller set it.");
+            return Err(Refusal::invalid(detail).at("parameters"));
+        }
+        Ok(())
+    }
+}
+
 impl Configuration {
     pub fn route(&self, name: &str) -> Option<(&str, &Route)> {
         let found = self.routes.get_key_value(name).or_else(|| self.routes.get_key_value(ANY_ROUTE));
@@ -83,24 +103,7 @@ impl Configuration {
 
     pub fn validate(&self) -> Result<(), Refusal> {
         require!(!self.routes.is_empty(), Refusal::invalid("A configuration needs at least one route.").at("routes"));
-        for (name, route) in &self.routes {
-            for (field, value) in [("route", name), ("model", &route.model)] {
-                require!(
-                    text::name(field, value)? == *value,
-                    Refusal::invalid(format!("Remove the spaces around the {field} “{value}”.")).at(field)
-                );
-            }
-            require!(
-                route.max_output_tokens.is_none_or(|tokens| (1..=i32::MAX.into()).contains(&tokens)),
-                Refusal::invalid("An output limit is a positive number of tokens.").at("max_output_tokens")
-            );
-            if let Some(member) = RESERVED_PARAMETERS.iter().find(|member| route.parameters.contains_key(**member)) {
-                let detail =
-                    format!("`{member}` cannot be a parameter: the route's other fields or the caller set it.");
-                return Err(Refusal::invalid(detail).at("parameters"));
-            }
-        }
-        Ok(())
+        self.routes.iter().try_for_each(|(name, route)| route.validate(name))
     }
 
     /// Covers the document and where its connections lead, so a new secret or price leaves it alone.

@@ -234,6 +234,16 @@ impl Evidence {
         }
     }
 
+    /// Orders cases as queues do.
+    pub fn rank(&self, ordinal: i64) -> impl Ord + use<> {
+        (!self.sample().case(ordinal).is_some_and(|case| case.critical), ordinal)
+    }
+
+    /// Where a cell stands in a queue, or would stand.
+    pub fn place_in(&self, queue: &[Slot], slot: Slot) -> usize {
+        queue.partition_point(|other| (self.rank(other.ordinal), other.arm) < (self.rank(slot.ordinal), slot.arm))
+    }
+
     /// The cells that a filter keeps, critical first.
     pub fn queue(&self, filter: ReviewFilter) -> Vec<Slot> {
         let kept = self.slots().filter(|(slot, _)| self.matches(*slot, filter));

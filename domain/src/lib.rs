@@ -7,6 +7,7 @@ pub mod access;
 pub mod account;
 pub mod address;
 pub mod audit;
+pub mod blind;
 pub mod bundle;
 pub mod call;
 pub mod case;

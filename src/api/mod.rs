@@ -29,6 +29,7 @@
 //! before a handler runs. Give each request type `#[serde(deny_unknown_fields)]`, and each type a schema name of
 //! its own (`#[schema(as = …)]`). Add the operation's row to `tests/suite/permissions/routes.rs`.
 
+mod blind;
 mod budget;
 mod caller;
 mod captures;
@@ -86,6 +87,7 @@ pub fn operations() -> Vec<Operation> {
     all.extend(comparisons::operations());
     all.extend(runs::operations());
     all.extend(evidence::operations());
+    all.extend(blind::operations());
     all.extend(exports::operations());
     all.extend(scorers::operations());
     all.extend(drafts::operations());

@@ -4,6 +4,7 @@
 pub mod access;
 pub mod accounts;
 pub mod audit;
+pub mod blind;
 pub mod bounds;
 pub mod budget;
 pub mod captures;
@@ -37,6 +38,7 @@ pub mod projection;
 pub(crate) mod purchases;
 pub mod releases;
 pub mod results;
+pub mod review_queue;
 pub mod reviews;
 pub mod runs;
 pub mod samples;

@@ -7,6 +7,7 @@ use switchproof_domain::{
     audit::AuditAction,
     decision::Present,
     digest::Digest,
+    evidence::Evidence,
     id::{ComparisonId, DecisionId, ReleaseId, RunId},
     refusal::{Code, Refusal},
     timestamp::Timestamp,
@@ -14,7 +15,7 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use super::{
-    Access, App, Page, Paging, Result, drafts,
+    Access, App, Error, Page, Paging, Result, drafts, evidence,
     reviews::store_note,
     runs::{self, RunRef},
 };
@@ -72,15 +73,45 @@ impl Citation {
     }
 }
 
+/// Whether a release can be made from a decision.
+pub enum Adoption {
+    Ready,
+    Adopted(Release),
+    Refused(Refusal),
+}
+
 pub async fn create(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
+    create_in(app, begin(app, access).await?, access, new).await
+}
+
+/// For a button, which may be pressed twice: it answers with the release that already cites the decision, or that was
+/// last made from the same draft.
+pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
+    let mut tx = begin(app, access).await?;
+    let earlier = match new.comparison {
+        Some(citation) => store::releases::citing(&mut tx, access.env(), citation.decision_id).await?,
+        None => store::releases::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop(),
+    };
+    match earlier.filter(|row| row.draft_revision == new.draft_revision && Citation::of(row) == new.comparison) {
+        Some(row) => Ok(describe(&mut tx, access, vec![row]).await?.remove(0)),
+        None => create_in(app, tx, access, new).await,
+    }
+}
+
+async fn begin(app: &App, access: &Access) -> Result<Tx> {
     access.require(Permission::ReleasesDeploy)?;
     let mut tx = app.db.write().await?;
     store::scopes::lock(&mut tx, access.scope.workspace).await?;
+    Ok(tx)
+}
+
+async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> Result<Release> {
     let draft = drafts::find(&mut tx, access.env(), new.draft_revision).await?;
     let effective_digest =
         store::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&draft.configuration);
     if let Some(citation) = new.comparison {
-        require_citable(app, &mut tx, access, citation, effective_digest).await?;
+        let (_, evidence) = runs::lock_ended(app, &mut tx, access, citation.run()).await?;
+        require_citable(&mut tx, access, citation, &evidence, effective_digest).await?;
     }
     let newest = store::releases::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop();
     let row = ReleaseRow {
@@ -104,22 +135,38 @@ pub async fn create(app: &App, access: &Access, new: NewRelease) -> Result<Relea
     Ok(release)
 }
 
+/// Makes the checks that creating a release from the decision's candidate would, and writes nothing.
+pub async fn adoption(app: &App, access: &Access, citation: Citation) -> Result<Adoption> {
+    if let Some(release) = citing(app, access, citation.decision_id).await? {
+        return Ok(Adoption::Adopted(release));
+    }
+    let mut tx = app.db.read().await?;
+    let run = runs::find(&mut tx, access, citation.run()).await?;
+    let evidence = evidence::load(app, &mut tx, &run).await?;
+    let [_, candidate] = drafts::of_plan(&mut tx, access.env(), &run.plan).await?;
+    let effective_digest = store::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&candidate);
+    match require_citable(&mut tx, access, citation, &evidence, effective_digest).await {
+        Err(Error::Refused(refusal)) => Ok(Adoption::Refused(refusal)),
+        checked => checked.map(|()| Adoption::Ready),
+    }
+}
+
 async fn require_citable(
-    app: &App,
     tx: &mut Tx,
     access: &Access,
     citation: Citation,
+    evidence: &Evidence,
     effective_digest: Digest,
 ) -> Result<()> {
-    let (run, evidence) = runs::lock_ended(app, tx, access, citation.run()).await?;
-    let decision = store::reviews::decision(tx, run.id, citation.decision_id).await?.ok_or(Code::ComparisonNotFound)?;
+    let decision =
+        store::reviews::decision(tx, citation.run_id, citation.decision_id).await?.ok_or(Code::ComparisonNotFound)?;
     let present = Present {
         live_release: store::heads::find(tx, access.env()).await?.map(|head| head.release_id),
-        newest_revision: store::reviews::newest_decision_revision(tx, run.id).await?,
+        newest_revision: store::reviews::newest_decision_revision(tx, citation.run_id).await?,
         evidence_digest: evidence.digest(),
         effective_digest,
     };
-    Ok(decision.require_citable(&run.plan, &present)?)
+    Ok(decision.require_citable(evidence.plan(), &present)?)
 }
 
 pub async fn get(app: &App, access: &Access, id: ReleaseId) -> Result<Release> {

@@ -115,6 +115,9 @@ pub struct CaseEvidence {
     /// Absent without `content.read`, as are the notes and the cells' outputs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Vec<Turn>>,
+    /// What the request holds beyond the text of its turns, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_details: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_notes: Option<String>,
     /// The baseline's, then the candidate's.
@@ -135,7 +138,7 @@ pub struct CellEvidence {
 }
 
 impl FilterCounts {
-    fn of(evidence: &Evidence) -> Self {
+    pub(super) fn of(evidence: &Evidence) -> Self {
         let count = |filter| evidence.slots().filter(|(slot, _)| evidence.matches(*slot, filter)).count() as i64;
         let (all, reviewed) = (evidence.sample().case_count() * 2, evidence.current_reviews().count() as i64);
         Self { needs_attention: count(ReviewFilter::NeedsAttention), not_reviewed: all - reviewed, reviewed, all }
@@ -173,7 +176,11 @@ pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Resu
     let mut tx = app.db.read().await?;
     let row = runs::find(&mut tx, access, run).await?;
     let evidence = evidence::load(app, &mut tx, &row).await?;
-    Ok(cases(&mut tx, access, &evidence, &[ordinal]).await?.remove(0))
+    case_in(&mut tx, access, &evidence, ordinal).await
+}
+
+pub(super) async fn case_in(tx: &mut Tx, access: &Access, evidence: &Evidence, ordinal: i64) -> Result<CaseEvidence> {
+    Ok(cases(tx, access, evidence, &[ordinal]).await?.remove(0))
 }
 
 pub(super) async fn cases(
@@ -196,8 +203,10 @@ pub(super) async fn cases(
     });
     let in_full = |case: SampledCase| {
         let source = case.source_sha256.map(|digest| contents.bytes(digest)).transpose()?;
+        let source = source.map(ChatRequest::from_bytes).transpose()?;
         Ok(CaseEvidence {
-            source: source.map(ChatRequest::from_bytes).transpose()?.map(|source| source.turns()),
+            source_details: source.as_ref().and_then(ChatRequest::details),
+            source: source.map(|source| source.turns()),
             reference_notes: contents.shown(case.reference_notes_sha256),
             cells: cells.by_ref().take(Arm::BOTH.len()).collect(),
             content_withheld: access.content_grant().is_none(),
@@ -207,7 +216,7 @@ pub(super) async fn cases(
     described.into_iter().map(in_full).collect()
 }
 
-fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
+pub(super) fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
     evidence.sample().case(ordinal).ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "This run has no such case."))
 }
 
@@ -217,7 +226,7 @@ pub(super) fn output_text(cell: Option<&Cell>, contents: &Contents) -> Option<St
 }
 
 /// Reads content a little at a time, and stops once it has found `enough`.
-async fn matching(
+pub(super) async fn matching(
     tx: &mut Tx,
     grant: ContentGrant,
     evidence: &Evidence,

@@ -38,11 +38,14 @@ mod api_reference;
 pub mod assets;
 mod audit;
 mod bounds;
+mod budget;
 mod builder;
 mod cases;
 mod comparisons;
+mod configuration;
 mod connections;
 mod datasets;
+mod decisions;
 mod definitions;
 mod exports;
 mod extract;
@@ -53,8 +56,10 @@ mod home;
 mod join;
 mod keys;
 mod preflight;
+mod releases;
 mod reply;
 pub mod results;
+mod review;
 mod runs;
 mod samples;
 mod scorers;
@@ -96,7 +101,12 @@ fn pages() -> Router<App> {
         audit::routes(),
         bounds::routes(),
         builder::routes(),
+        budget::routes(),
         cases::routes(),
+        configuration::routes(),
+        decisions::routes(),
+        releases::routes(),
+        review::routes(),
         comparisons::routes(),
         connections::routes(),
         datasets::routes(),

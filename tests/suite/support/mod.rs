@@ -14,12 +14,14 @@
 
 mod caller;
 mod fixtures;
+mod forms;
 mod provider;
 mod reply;
 mod test_app;
 
 pub use caller::{Call, Caller};
 pub use fixtures::{BIG, JUDGE, Rig, SMALL, path_of, right_answer, ruling, typed, with};
+pub use forms::page_of;
 pub use provider::{Answer, Gate, MockProvider, Sent};
 pub use reply::Reply;
 pub use test_app::{PASSWORD, TestApp, ThrowawayDatabase, eventually};

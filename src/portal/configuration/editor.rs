@@ -1,0 +1,94 @@
+//! The editor of routes. Saving makes a new draft revision; the first one also goes live.
+
+use askama::Template;
+use serde::Deserialize;
+use switchproof_domain::access::Permission;
+
+use super::{
+    Connections, live_release,
+    route_form::{self, RouteKey},
+};
+use crate::{
+    app::{
+        self,
+        deployments::{self, Deploy},
+        drafts::{self, Draft, NewDraft},
+        releases::{self, NewRelease},
+    },
+    portal::{Form, Frame, Query, Reply, Visit, done, render, warned},
+};
+
+#[derive(Template)]
+#[template(path = "configuration/editor.html")]
+struct EditorPage {
+    frame: Frame,
+    form: Form,
+    keys: Vec<RouteKey>,
+    connections: Connections,
+}
+
+impl EditorPage {
+    fn is_first(&self) -> bool {
+        self.form.has("first", true)
+    }
+
+    /// The chosen model, if no connection has prices for it any more. It stays on offer, so that saving keeps it.
+    fn unlisted_model(&self, key: &RouteKey) -> Option<&str> {
+        let chosen = self.form.get(key.field("model"));
+        let (connection, model) = chosen.split_once(' ')?;
+        let bounds = self.connections.find(connection.parse().ok()?).map_or(&[][..], |found| &found.bounds);
+        bounds.iter().all(|bound| bound.model != model).then_some(model)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Start {
+    /// A draft revision.
+    from: Option<i64>,
+}
+
+pub async fn open(visit: Visit, Query(start): Query<Start>) -> Reply {
+    let live = live_release(&visit).await?;
+    let form = match start.from.or(live.as_ref().map(|live| live.draft_revision)) {
+        Some(revision) => route_form::write(&drafts::get(&visit.app, &visit.access, revision).await?.configuration),
+        None => route_form::blank(),
+    };
+    editor_page(visit, form.with("first", live.is_none())).await
+}
+
+async fn editor_page(visit: Visit, form: Form) -> Reply {
+    visit.access.require(Permission::ConfigWrite)?;
+    let (keys, connections) = (RouteKey::all(&form)?, Connections::load(&visit).await?);
+    render(EditorPage { frame: visit.frame, form, keys, connections })
+}
+
+pub async fn submit(visit: Visit, form: Form) -> Reply {
+    if form.has("add", true) || !form.get("remove").is_empty() {
+        return editor_page(visit, form).await;
+    }
+    match save(&visit, &form).await {
+        Ok(draft) if form.has("first", true) => apply_first(visit, draft).await,
+        Ok(draft) => done(visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed."),
+        Err(error) => form.refused(error, |form| editor_page(visit, form)).await,
+    }
+}
+
+async fn save(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Draft> {
+    let new = NewDraft { name: Some(form.get("name").to_owned()), configuration: route_form::read(form)? };
+    drafts::save(app, access, new).await
+}
+
+/// The deploy expects an empty head, so it never replaces a release that a colleague applied meanwhile.
+async fn apply_first(Visit { app, access, frame }: Visit, draft: Draft) -> Reply {
+    let new = NewRelease { draft_revision: draft.revision, comparison: None, reason: None };
+    let release_id = releases::create_once(&app, &access, new).await?.release_id;
+    let reason = Some("The first configuration.".to_owned());
+    let deploy = Deploy { release_id, expected_revision: 0, accept_changed_evidence: false, reason };
+    let deployed = deployments::deploy(&app, &access, deploy).await;
+    match crate::portal::releases::unless_repeated(&app, &access, release_id, deployed).await {
+        Ok(()) => done(frame.urls.configuration(), "Saved and applied. Comparisons now have a baseline."),
+        Err(error) => {
+            warned(frame.urls.release(&release_id), format!("Saved, but not applied. {}", error.into_refusal()))
+        }
+    }
+}

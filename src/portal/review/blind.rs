@@ -1,0 +1,113 @@
+//! The review panel's blind mode. It has no banner, filter or search: each would say something of the verdicts.
+
+use askama::Template;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{blind::Side, refusal::Refusal};
+
+use super::{
+    address,
+    screen::{Attestation, Screen, Texts},
+};
+use crate::{
+    app::{
+        blind::{self, BlindAnswer, BlindCase, BlindPanel},
+        runs::{self, RunRef},
+    },
+    portal::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render},
+};
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct View {
+    case: Option<i64>,
+    side: Option<Side>,
+    /// Long texts are shown whole.
+    full: Option<bool>,
+    /// The case that has just been finished, and so revealed.
+    left_case: Option<i64>,
+}
+
+#[derive(Template)]
+#[template(path = "review/blind.html")]
+struct BlindPage<'a> {
+    frame: Frame,
+    form: Form,
+    view: View,
+    run: RunRef,
+    comparison_name: String,
+    run_number: i64,
+    case_count: usize,
+    panel: &'a BlindPanel,
+    open: Option<Open<'a>>,
+    left: Option<BlindCase>,
+}
+
+struct Open<'a> {
+    case: &'a BlindCase,
+    answer: &'a BlindAnswer,
+    screen: Screen<'a>,
+    attestation: Option<Attestation>,
+}
+
+impl<'a> Open<'a> {
+    fn of(case: &'a BlindCase, view: View) -> Self {
+        let texts = Texts {
+            turns: &case.source,
+            details: case.source_details.as_deref(),
+            notes: case.reference_notes.as_deref(),
+            answers: Side::BOTH.map(|side| case.answers[side as usize].output.as_deref()),
+        };
+        let column = view.side.or(case.unanswered()).unwrap_or_default() as usize;
+        let (screen, answer) = (Screen::of(&texts, view.full == Some(true)), &case.answers[column]);
+        let attestation = screen.attestation(column, case.case.source_sha256, answer.output_sha256);
+        Self { case, answer, screen, attestation }
+    }
+}
+
+impl BlindPage<'_> {
+    fn case_link(&self, ordinal: &i64) -> String {
+        address(&self.frame, &View { case: Some(*ordinal), ..View::default() })
+    }
+
+    fn step_link(&self, ordinal: &Option<i64>) -> Option<String> {
+        ordinal.as_ref().map(|ordinal| self.case_link(ordinal))
+    }
+
+    /// Within the open case.
+    fn side_link(&self, side: &Side, in_full: bool) -> String {
+        let (case, full) = (self.open_ordinal(), in_full.then_some(true).or(self.view.full));
+        address(&self.frame, &View { case, side: Some(*side), full, left_case: None })
+    }
+
+    fn open_ordinal(&self) -> Option<i64> {
+        self.open.as_ref().map(|open| open.case.case.ordinal)
+    }
+}
+
+pub async fn show(visit: Visit, Path(run): Path<RunRef>, Query(view): Query<View>) -> Reply {
+    blind_page(visit, run, view, Form::default()).await
+}
+
+async fn blind_page(Visit { app, access, frame }: Visit, run: RunRef, view: View, form: Form) -> Reply {
+    let panel = blind::open(&app, &access, run, view.case).await?;
+    let left = match view.left_case {
+        Some(ordinal) => Some(blind::case(&app, &access, run, ordinal).await?).filter(BlindCase::is_revealed),
+        None => None,
+    };
+    let runs::Run { comparison_name, number: run_number, plan, .. } = runs::get(&app, &access, run).await?;
+    let (open, case_count) = (panel.open.as_ref().map(|case| Open::of(case, view)), plan.case_count as usize);
+    render(BlindPage { frame, form, view, run, comparison_name, run_number, case_count, panel: &panel, open, left })
+}
+
+/// Goes on to the case's other answer, and after that to the next case.
+pub async fn record(visit: Visit, Path(run): Path<RunRef>, Query(view): Query<View>, form: Form) -> Reply {
+    let Visit { app, access, frame } = &visit;
+    let ordinal = view.case.ok_or_else(|| Refusal::not_found("case"))?;
+    match async { blind::record(app, access, run, ordinal, form.parse()?).await }.await {
+        Ok(case) if case.is_revealed() => {
+            let case = blind::open(app, access, run, Some(ordinal)).await?.page.next;
+            redirect(address(frame, &View { case, left_case: Some(ordinal), ..View::default() }))
+        }
+        Ok(case) => redirect(address(frame, &View { side: case.unanswered(), ..view })),
+        Err(error) => form.refused(error, |form| blind_page(visit, run, view, form)).await,
+    }
+}

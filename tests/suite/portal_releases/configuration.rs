@@ -1,0 +1,63 @@
+use serde_json::json;
+use switchproof::app::{Paging, drafts, releases};
+use switchproof_domain::access::Role;
+
+use crate::support::{BIG, MockProvider, SMALL, TestApp, right_answer};
+
+const EDITOR: &str = "form.editor";
+const NEW: &str = "/e/{env}/configuration/new";
+
+#[tokio::test]
+async fn the_first_configuration_goes_live_once_and_the_next_is_a_draft_to_compare() {
+    let (t, provider) = (TestApp::start().await, MockProvider::start(right_answer).await);
+    let admin = t.person(Role::Admin, false).await;
+    admin.page(NEW).await.ok().shows("First, connect a model");
+    let connection = t.connection(&provider).await;
+    let [big, small] = [BIG, SMALL].map(|model| format!("{connection} {model}"));
+
+    let editor = admin.page(NEW).await.ok();
+    let first = [("model-0", big.as_str()), ("system-0", "Answer in one polite sentence.")];
+    for _ in 0..2 {
+        admin.follow_form(&editor, EDITOR, &first).await.shows("Saved and applied").shows("big-1 Live");
+    }
+    assert_eq!(releases::list(&t.app, &t.owner, Paging::default()).await.unwrap().items.len(), 1);
+
+    let next = [("model-0", small.as_str()), ("system-0", "Answer in one <b> sentence.")];
+    let draft = admin.follow_form(&admin.page(NEW).await, EDITOR, &next).await;
+    assert_eq!(draft.select(".changes del"), [BIG, "polite"]);
+    assert_eq!(draft.select(".changes ins"), [SMALL, "<b>"]);
+    assert_eq!(draft.select(".button.primary"), ["Compare with live"]);
+
+    let viewer = t.person(Role::Viewer, false).await;
+    let overview = viewer.page("/e/{env}/configuration").await.ok();
+    assert!(!overview.shows("System prompts: withheld").text.contains("Answer in one"));
+    assert_eq!(viewer.page(NEW).await.status, 403);
+}
+
+#[tokio::test]
+async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
+    let (t, provider) = (TestApp::start().await, MockProvider::start(right_answer).await);
+    let (admin, connection) = (t.person(Role::Admin, false).await, t.connection(&provider).await);
+    t.go_live(t.draft(connection, BIG).await).await;
+    let unpriced =
+        json!({"connection_id": connection, "model": "retired 1", "system": "\nBe brief. ", "parameters": {"seed": 7}});
+    let start = t.draft_of(json!({"a": {"connection_id": connection, "model": BIG}, "b": unpriced})).await;
+
+    let page = admin.page(&format!("{NEW}?from={start}")).await.ok();
+    let page = admin.send_form(&page, EDITOR, &[("add", "true")]).await.ok();
+    let model = format!("{connection} {SMALL}");
+    let page = admin.send_form(&page, EDITOR, &[("route-2", "c"), ("model-2", &model), ("remove", "0")]).await.ok();
+    assert_eq!(page.attributes("[name^=route-]", "value"), ["b", "c"]);
+
+    for (field, typed) in
+        [("route-2", "b"), ("parameters-2", "{seed"), ("parameters-1", r#"{"model": 1}"#), ("max_output_tokens-2", "0")]
+    {
+        let refused = admin.send_form(&page, EDITOR, &[(field, typed), ("system-2", "Kept.")]).await;
+        assert_eq!(refused.attributes("[aria-invalid]", "name"), [field]);
+        assert_eq!(refused.select("#f-system-2"), ["Kept."]);
+    }
+    admin.follow_form(&page, EDITOR, &[("max_output_tokens-2", "64")]).await;
+    let saved = drafts::get(&t.app, &t.owner, start + 1).await.unwrap().configuration;
+    let added = json!({"connection_id": connection, "model": SMALL, "max_output_tokens": 64});
+    assert_eq!(json!(saved.routes), json!({"b": unpriced, "c": added}));
+}

@@ -1,0 +1,64 @@
+use serde_json::json;
+use switchproof_domain::access::Role;
+
+use super::overrule;
+use crate::support::{BIG, Rig, SMALL, page_of, right_answer, typed};
+
+const DECIDE: &str = "#decide";
+const ADOPT: &str = "form[action$=adopt]";
+const CHANGE: (&str, &str) = ("action", "change_route");
+
+#[tokio::test]
+async fn adoption_names_untested_routes_and_a_double_click_adopts_once() {
+    let mut rig = Rig::labeled(2, right_answer).await;
+    let to = |model| json!({"connection_id": rig.connection, "model": model});
+    let revision = rig.t.draft_of(json!({"*": to(SMALL), "summaries": to("judge-1")})).await;
+    rig.plan.candidate = typed(json!({"kind": "saved_draft_revision", "revision": revision}));
+    let (_, run, admin) = (rig.run().await, rig.run().await, rig.t.person(Role::Admin, true).await);
+
+    let page = admin.page(&page_of(run, "/decision")).await.ok();
+    assert_eq!(page.select("#attempts a"), ["Cheaper model, run 1"]);
+    let page = admin.follow_form(&page, DECIDE, &[CHANGE, ("rationale", "A quarter of the price.")]).await;
+    assert_eq!(page.select(&format!("{ADOPT} code")), ["summaries"]);
+
+    let (first, second) = tokio::join!(admin.send_form(&page, ADOPT, &[]), admin.send_form(&page, ADOPT, &[]));
+    assert_eq!(first.redirect(), second.redirect());
+    admin.page(&first.redirect()).await.shows("A quarter of the price.").shows("No case exercised summaries");
+    admin.page(&page_of(run, "/decision")).await.shows("Adopted as release 3, which has not been deployed yet");
+}
+
+#[tokio::test]
+async fn changed_evidence_replaces_the_adoption_button_until_someone_decides_again() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (run, admin) = (rig.run().await, rig.t.person(Role::Admin, true).await);
+    let stale = admin.follow_form(&admin.page(&page_of(run, "/decision")).await, DECIDE, &[CHANGE]).await;
+    overrule(&rig, run, "pass").await;
+
+    assert_eq!(admin.send_form(&stale, ADOPT, &[]).await.status, 409);
+    let page = admin.send_form(&stale, DECIDE, &[CHANGE, ("rationale", "Still good.")]).await;
+    page.shows("A verdict changed while you were deciding").shows("Evidence changed since this decision");
+    assert!(page.select(ADOPT).is_empty());
+
+    let page = admin.follow_form(&page, DECIDE, &[]).await;
+    assert_eq!((page.select(ADOPT).len(), page.select("#revisions li").len()), (1, 2));
+    assert_eq!(page.select("#decision blockquote"), ["Still good."]);
+
+    rig.t.go_live(rig.t.draft(rig.connection, BIG).await).await;
+    let page = admin.page(&page_of(run, "/decision")).await;
+    assert!(page.shows("The baseline is no longer the live release").select(ADOPT).is_empty());
+}
+
+#[tokio::test]
+async fn the_page_says_why_change_is_not_available() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (run, reviewer) = (rig.run().await, rig.t.person(Role::Reviewer, false).await);
+    let path = page_of(run, "/decision");
+    let page = reviewer.page(&path).await.ok();
+    assert_eq!(page.shows("needs permission to deploy").attributes("[disabled]", "value"), [CHANGE.1]);
+    assert_eq!(reviewer.send_form(&page, DECIDE, &[CHANGE]).await.status, 403);
+
+    overrule(&rig, run, "fail").await;
+    let page = reviewer.page(&path).await.ok();
+    page.shows("Only evidence that meets the bar supports a change");
+    reviewer.follow_form(&page, DECIDE, &[("action", "keep_route")]).await.shows("Decided: keep big-1");
+}
