@@ -16,6 +16,8 @@ mod faults;
 mod gateway;
 mod operations;
 mod portal_comparisons;
+mod portal_releases;
+mod portal_review;
 mod provider_calls;
 mod running;
 mod teams;
