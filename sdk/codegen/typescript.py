@@ -28,7 +28,8 @@ def methods(operation: Operation) -> str:
         arguments["body"] = f"types.{operation.body}"
     if operation.query:
         arguments["query"] = f"types.{operation.query}" + ("" if operation.query_required else " = {}")
-    members += [name for name in ("file", "body", "query") if name in arguments]
+    inputs = {"file": operation.upload, "body": operation.body, "query": operation.query}
+    members += [name for name, taken in inputs.items() if taken]
     if operation.keyed:
         arguments["{ idempotencyKey }"] = "{ idempotencyKey: string }"
         members.append("idempotencyKey")

@@ -207,6 +207,15 @@ export class ComparisonsDecisionsApi {
   }
 }
 
+export class ComparisonsExportsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Export an ended run. The file is cells.csv, report.html or bundle.json. It leaves out what the caller may not see, and is audited if it holds content. */
+  get(scope: ComparisonScope, comparisonId: string, runId: string, file: string): Promise<Blob> {
+    return this.transport.download({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/export/${file}` });
+  }
+}
+
 export class ComparisonsVerdictsApi {
   constructor(protected readonly transport: Transport) {}
 
@@ -254,12 +263,14 @@ export class ComparisonsApi {
   readonly runs: ComparisonsRunsApi;
   readonly cases: ComparisonsCasesApi;
   readonly decisions: ComparisonsDecisionsApi;
+  readonly exports: ComparisonsExportsApi;
   readonly verdicts: ComparisonsVerdictsApi;
   readonly samples: ComparisonsSamplesApi;
   constructor(protected readonly transport: Transport) {
     this.runs = new ComparisonsRunsApi(transport);
     this.cases = new ComparisonsCasesApi(transport);
     this.decisions = new ComparisonsDecisionsApi(transport);
+    this.exports = new ComparisonsExportsApi(transport);
     this.verdicts = new ComparisonsVerdictsApi(transport);
     this.samples = new ComparisonsSamplesApi(transport);
   }

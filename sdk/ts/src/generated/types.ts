@@ -964,8 +964,9 @@ export interface components {
         DecisionId: string;
         /** @description One version of a definition. */
         Definition: {
-            baseline: components["schemas"]["Subject"];
-            candidate: components["schemas"]["Subject"];
+            baseline_release_id: components["schemas"]["ReleaseId"];
+            /** Format: int64 */
+            candidate_draft_revision: number;
             ceiling_micro_usd?: components["schemas"]["MicroUsd"] | null;
             comparison_id: components["schemas"]["ComparisonId"];
             created_at: components["schemas"]["Timestamp"];
@@ -1000,8 +1001,9 @@ export interface components {
         };
         /** @description A version with one page of its cases. */
         DefinitionDetail: {
-            baseline: components["schemas"]["Subject"];
-            candidate: components["schemas"]["Subject"];
+            baseline_release_id: components["schemas"]["ReleaseId"];
+            /** Format: int64 */
+            candidate_draft_revision: number;
             ceiling_micro_usd?: components["schemas"]["MicroUsd"] | null;
             comparison_id: components["schemas"]["ComparisonId"];
             created_at: components["schemas"]["Timestamp"];
@@ -1084,6 +1086,7 @@ export interface components {
             changes: components["schemas"]["FieldChange"][];
             judge_controls?: components["schemas"]["ControlsState"] | null;
             state: components["schemas"]["RunState"];
+            comparison_id: components["schemas"]["ComparisonId"];
             definition_id: components["schemas"]["DefinitionId"];
             /** Format: int64 */
             definition_version: number;
@@ -1220,6 +1223,8 @@ export interface components {
             expected_version: number;
             item_id: string;
         };
+        /** @enum {string} */
+        ExportFile: "cells.csv" | "report.html" | "bundle.json";
         FieldChange: {
             after?: string | null;
             /** @description Null where the field, or the whole route, is not set. */
@@ -2755,6 +2760,7 @@ export type Drawn = components['schemas']['Drawn'];
 export type EnvironmentId = components['schemas']['EnvironmentId'];
 export type ExampleOrigin = components['schemas']['ExampleOrigin'];
 export type ExampleToSave = components['schemas']['ExampleToSave'];
+export type ExportFile = components['schemas']['ExportFile'];
 export type FieldChange = components['schemas']['FieldChange'];
 export type FigureReason = components['schemas']['FigureReason'];
 export type FigureState = components['schemas']['FigureState'];

@@ -269,6 +269,17 @@ class ComparisonsDecisionsApi:
         )
 
 
+class ComparisonsExportsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(self, scope: ComparisonScope, comparison_id: str, run_id: str, file: str, /) -> bytes:
+        """Export an ended run. The file is cells.csv, report.html or bundle.json. It leaves out what the caller may not see, and is audited if it holds content."""
+        return self._transport.download(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/export/{}", comparison_id, run_id, file)
+        )
+
+
 class ComparisonsVerdictsApi:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -343,6 +354,7 @@ class ComparisonsApi:
         self.runs = ComparisonsRunsApi(transport)
         self.cases = ComparisonsCasesApi(transport)
         self.decisions = ComparisonsDecisionsApi(transport)
+        self.exports = ComparisonsExportsApi(transport)
         self.verdicts = ComparisonsVerdictsApi(transport)
         self.samples = ComparisonsSamplesApi(transport)
 

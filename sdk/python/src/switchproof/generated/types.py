@@ -450,6 +450,9 @@ class ExampleToSave(TypedDict):
     item_id: str
 
 
+ExportFile: TypeAlias = Literal["cells.csv", "report.html", "bundle.json"]
+
+
 class FieldChange(TypedDict):
     after: NotRequired[str | None]
     before: NotRequired[str | None]
@@ -2622,8 +2625,8 @@ class Definition(TypedDict):
     One version of a definition.
     """
 
-    baseline: Subject
-    candidate: Subject
+    baseline_release_id: ReleaseId
+    candidate_draft_revision: int
     ceiling_micro_usd: NotRequired[MicroUsd | None]
     comparison_id: ComparisonId
     created_at: Timestamp
@@ -2653,8 +2656,8 @@ class DefinitionDetail(TypedDict):
     A version with one page of its cases.
     """
 
-    baseline: Subject
-    candidate: Subject
+    baseline_release_id: ReleaseId
+    candidate_draft_revision: int
     ceiling_micro_usd: NotRequired[MicroUsd | None]
     comparison_id: ComparisonId
     created_at: Timestamp
@@ -2990,6 +2993,7 @@ class DefinitionPreflight(TypedDict):
     """
     judge_controls: NotRequired[ControlsState | None]
     state: RunState
+    comparison_id: ComparisonId
     definition_id: DefinitionId
     definition_version: int
 
