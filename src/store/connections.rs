@@ -10,10 +10,12 @@ use switchproof_domain::{
 
 use super::{Result, Tx, scopes::Scope};
 
+type ConnectionRow = (ConnectionId, String, Dialect, String, Option<Vec<u8>>);
+
 /// The workspace's connections, with the grants that they hold in this environment.
 pub async fn catalog(tx: &mut Tx, scope: &Scope) -> Result<Catalog> {
     let sql = "SELECT id, name, dialect, base_url, sealed_secret FROM connections WHERE workspace_id = $1";
-    let rows: Vec<(ConnectionId, String, Dialect, String, Option<Vec<u8>>)> = tx.all(sql, &[&scope.workspace]).await?;
+    let rows: Vec<ConnectionRow> = tx.all(sql, &[&scope.workspace]).await?;
     let mut connections = BTreeMap::new();
     for (id, name, dialect, base_url, sealed_secret) in rows {
         let (binding, grants, bounds) = (Binding { dialect, base_url }, Vec::new(), BTreeMap::new());
