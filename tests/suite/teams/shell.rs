@@ -22,6 +22,17 @@ async fn pages_are_strict_and_uncached_and_assets_are_small_and_immutable() {
 }
 
 #[tokio::test]
+async fn every_section_of_the_navigation_opens_and_marks_itself() {
+    let t = TestApp::with(|settings| settings.demo = true).await;
+    let viewer = t.person(Role::Viewer, false).await;
+    for section in viewer.page(HOME).await.attributes(".side-inner > nav a", "href") {
+        let page = viewer.page(&section).await.ok();
+        assert_eq!(page.shows("simulated provider").attributes(".side-inner > nav [aria-current]", "href"), [section]);
+    }
+    t.anonymous().page("/sign-in").await.shows("simulated provider");
+}
+
+#[tokio::test]
 async fn a_form_from_another_site_is_not_carried_out() {
     let t = TestApp::start().await;
     let viewer = t.person(Role::Viewer, false).await;
