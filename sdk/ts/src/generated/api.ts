@@ -174,6 +174,30 @@ export class ComparisonsRunsApi {
   }
 }
 
+export class ComparisonsBlindApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the cases that await a blind verdict. Critical ones come first. */
+  list(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsBlindListQuery = {}): Promise<Envelope<types.ComparisonsBlindListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsBlindListQuery = {}): AsyncGenerator<types.SampledCase> {
+    return paginate((cursor) => this.list(scope, comparisonId, runId, { ...query, cursor }), query.cursor);
+  }
+
+  /** Read a case blind. Its answers stand on shuffled sides, and their arms and the machine's verdicts are withheld until a person has graded both. */
+  get(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number): Promise<Envelope<types.BlindCase>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases/${ordinal}` });
+  }
+
+  /** Record a blind verdict on one side of a case. The second side's verdict reveals the case. */
+  review(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number, body: types.NewBlindReview): Promise<Envelope<types.BlindCase>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases/${ordinal}`, body });
+  }
+}
+
 export class ComparisonsCasesApi {
   constructor(protected readonly transport: Transport) {}
 
@@ -261,6 +285,7 @@ export class ComparisonsSamplesApi {
 
 export class ComparisonsApi {
   readonly runs: ComparisonsRunsApi;
+  readonly blind: ComparisonsBlindApi;
   readonly cases: ComparisonsCasesApi;
   readonly decisions: ComparisonsDecisionsApi;
   readonly exports: ComparisonsExportsApi;
@@ -268,6 +293,7 @@ export class ComparisonsApi {
   readonly samples: ComparisonsSamplesApi;
   constructor(protected readonly transport: Transport) {
     this.runs = new ComparisonsRunsApi(transport);
+    this.blind = new ComparisonsBlindApi(transport);
     this.cases = new ComparisonsCasesApi(transport);
     this.decisions = new ComparisonsDecisionsApi(transport);
     this.exports = new ComparisonsExportsApi(transport);

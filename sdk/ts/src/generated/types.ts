@@ -131,6 +131,35 @@ export interface components {
             /** @description Held for calls whose charge is not known. */
             uncertain_nano_usd: components["schemas"]["NanoUsd"];
         };
+        BlindAnswer: {
+            finish?: components["schemas"]["Finish"] | null;
+            outcome?: components["schemas"]["VerdictOutcome"] | null;
+            /** @description Null when this side has no answer, as are the two fields after it. */
+            output?: string | null;
+            output_sha256?: components["schemas"]["Digest"] | null;
+            revealed?: components["schemas"]["BlindReveal"] | null;
+            /** @description How many verdicts people gave it. Send it back as `expected_review_count`. */
+            review_count: number;
+            side: components["schemas"]["BlindSide"];
+        };
+        BlindCase: {
+            /** @description Side `a`, then side `b`. */
+            answers: components["schemas"]["BlindAnswer"][];
+            case: components["schemas"]["SampledCase"];
+            reference_notes?: string | null;
+            source: components["schemas"]["Turn"][];
+            /** @description What the request holds beyond the text of its turns, as JSON. */
+            source_details?: string | null;
+        };
+        BlindReveal: {
+            arm_ordinal: components["schemas"]["Arm"];
+            machine_outcome: components["schemas"]["VerdictOutcome"];
+        };
+        /**
+         * @description Where an answer stands in a blind review. Which arm is on which side differs from case to case.
+         * @enum {string}
+         */
+        BlindSide: "a" | "b";
         Bound: {
             answered_at?: components["schemas"]["Timestamp"] | null;
             confirmed_at: components["schemas"]["Timestamp"];
@@ -305,6 +334,8 @@ export interface components {
             reference_notes?: string | null;
             /** @description Absent without `content.read`, as are the notes and the cells' outputs. */
             source?: components["schemas"]["Turn"][] | null;
+            /** @description What the request holds beyond the text of its turns, as JSON. */
+            source_details?: string | null;
         };
         /** @description Which cases to list, draw from or export. A blank field asks for nothing. */
         CaseFilter: {
@@ -571,6 +602,23 @@ export interface components {
          * @enum {string}
          */
         ComparisonKind: "labeled" | "judged";
+        ComparisonsBlindListData: {
+            items: components["schemas"]["SampledCase"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        ComparisonsBlindListQuery: {
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description Items a page: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
         ComparisonsDecisionsListData: {
             items: components["schemas"]["Decision"][];
             /** @description Null on the last page. */
@@ -1337,6 +1385,8 @@ export interface components {
         InsightsRequestsListQuery: {
             /** @description Only requests that ended before this. It keeps pages steady while traffic arrives. */
             before?: components["schemas"]["Timestamp"] | null;
+            /** @description Only requests that were not served whole, or have no price. */
+            problems?: boolean;
             /**
              * Format: int32
              * @description The `next_cursor` of the page before.
@@ -1534,6 +1584,16 @@ export interface components {
          * @description An amount in billionths of a US dollar. Sums saturate, so an absurd charge can never wrap into a small one.
          */
         NanoUsd: number;
+        NewBlindReview: {
+            /** @description If the side has had another verdict since, this one is refused. */
+            expected_review_count?: number;
+            note?: string | null;
+            /** @description `pass` or `fail`. */
+            outcome: components["schemas"]["VerdictOutcome"];
+            read_output_sha256?: components["schemas"]["Digest"] | null;
+            read_source_sha256?: components["schemas"]["Digest"] | null;
+            side: components["schemas"]["BlindSide"];
+        };
         NewBound: {
             /**
              * Format: int64
@@ -2646,6 +2706,10 @@ export type ArmAnswers = components['schemas']['ArmAnswers'];
 export type ArmCost = components['schemas']['ArmCost'];
 export type Assessment = components['schemas']['Assessment'];
 export type Balance = components['schemas']['Balance'];
+export type BlindAnswer = components['schemas']['BlindAnswer'];
+export type BlindCase = components['schemas']['BlindCase'];
+export type BlindReveal = components['schemas']['BlindReveal'];
+export type BlindSide = components['schemas']['BlindSide'];
 export type Bound = components['schemas']['Bound'];
 export type BoundSuggestion = components['schemas']['BoundSuggestion'];
 export type Budget = components['schemas']['Budget'];
@@ -2690,6 +2754,8 @@ export type ComparisonDefinitionsRunsListQuery = components['schemas']['Comparis
 export type ComparisonDefinitionsVersionsGetQuery = components['schemas']['ComparisonDefinitionsVersionsGetQuery'];
 export type ComparisonId = components['schemas']['ComparisonId'];
 export type ComparisonKind = components['schemas']['ComparisonKind'];
+export type ComparisonsBlindListData = components['schemas']['ComparisonsBlindListData'];
+export type ComparisonsBlindListQuery = components['schemas']['ComparisonsBlindListQuery'];
 export type ComparisonsDecisionsListData = components['schemas']['ComparisonsDecisionsListData'];
 export type ComparisonsDecisionsListQuery = components['schemas']['ComparisonsDecisionsListQuery'];
 export type ComparisonsListData = components['schemas']['ComparisonsListData'];
@@ -2795,6 +2861,7 @@ export type MicroUsd = components['schemas']['MicroUsd'];
 export type ModelBound = components['schemas']['ModelBound'];
 export type ModelName = components['schemas']['ModelName'];
 export type NanoUsd = components['schemas']['NanoUsd'];
+export type NewBlindReview = components['schemas']['NewBlindReview'];
 export type NewBound = components['schemas']['NewBound'];
 export type NewCases = components['schemas']['NewCases'];
 export type NewComparison = components['schemas']['NewComparison'];

@@ -209,6 +209,59 @@ class ComparisonsRunsApi:
         return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/next-plan", comparison_id, run_id))
 
 
+class ComparisonsBlindApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def list(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        /,
+        **query: Unpack[types.ComparisonsBlindListQuery],
+    ) -> Envelope[types.ComparisonsBlindListData]:
+        """List the cases that await a blind verdict. Critical ones come first."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/blind-cases", comparison_id, run_id), query=query
+        )
+
+    def list_all(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        /,
+        **query: Unpack[types.ComparisonsBlindListQuery],
+    ) -> Iterator[types.SampledCase]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(
+            self._transport, scoped(scope, "/comparisons/{}/runs/{}/blind-cases", comparison_id, run_id), query
+        )
+
+    def get(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, ordinal: int, /
+    ) -> Envelope[types.BlindCase]:
+        """Read a case blind. Its answers stand on shuffled sides, and their arms and the machine's verdicts are withheld until a person has graded both."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/blind-cases/{}", comparison_id, run_id, ordinal)
+        )
+
+    def review(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        ordinal: int,
+        /,
+        **body: Unpack[types.NewBlindReview],
+    ) -> Envelope[types.BlindCase]:
+        """Record a blind verdict on one side of a case. The second side's verdict reveals the case."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparisons/{}/runs/{}/blind-cases/{}", comparison_id, run_id, ordinal), body=body
+        )
+
+
 class ComparisonsCasesApi:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -352,6 +405,7 @@ class ComparisonsApi:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self.runs = ComparisonsRunsApi(transport)
+        self.blind = ComparisonsBlindApi(transport)
         self.cases = ComparisonsCasesApi(transport)
         self.decisions = ComparisonsDecisionsApi(transport)
         self.exports = ComparisonsExportsApi(transport)

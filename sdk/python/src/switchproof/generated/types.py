@@ -51,6 +51,12 @@ class ArmAnswers(TypedDict):
     refused: int
 
 
+BlindSide: TypeAlias = Literal["a", "b"]
+"""
+Where an answer stands in a blind review. Which arm is on which side differs from case to case.
+"""
+
+
 CallRole: TypeAlias = Literal["arm", "judge"]
 """
 Whether a call asked for an answer or for a verdict on one.
@@ -212,6 +218,17 @@ ComparisonKind: TypeAlias = Literal["labeled", "judged"]
 """
 How a comparison is graded. It is fixed at creation.
 """
+
+
+class ComparisonsBlindListQuery(TypedDict):
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    Items a page: 50 unless given, and never more than 200.
+    """
 
 
 class ComparisonsDecisionsListQuery(TypedDict):
@@ -1451,6 +1468,11 @@ class Balance(TypedDict):
     """
 
 
+class BlindReveal(TypedDict):
+    arm_ordinal: Arm
+    machine_outcome: VerdictOutcome
+
+
 class BudgetLimits(TypedDict):
     daily_nano_usd: NotRequired[NanoUsd | None]
     monthly_nano_usd: NanoUsd
@@ -1637,6 +1659,14 @@ class Comparison(TypedDict):
     kind: ComparisonKind
     name: str
     revision: int
+
+
+class ComparisonsBlindListData(TypedDict):
+    items: list[SampledCase]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
 
 
 class ComparisonsResultsGetQuery(TypedDict):
@@ -2014,6 +2044,10 @@ class InsightsRequestsListQuery(TypedDict):
     """
     Only requests that ended before this. It keeps pages steady while traffic arrives.
     """
+    problems: NotRequired[bool]
+    """
+    Only requests that were not served whole, or have no price.
+    """
     cursor: NotRequired[int]
     """
     The `next_cursor` of the page before.
@@ -2113,6 +2147,21 @@ class MatchAttempt(TypedDict):
     """
     label: str
     settings: MatchSettings
+
+
+class NewBlindReview(TypedDict):
+    expected_review_count: NotRequired[int]
+    """
+    If the side has had another verdict since, this one is refused.
+    """
+    note: NotRequired[str | None]
+    outcome: VerdictOutcome
+    """
+    `pass` or `fail`.
+    """
+    read_output_sha256: NotRequired[Digest | None]
+    read_source_sha256: NotRequired[Digest | None]
+    side: BlindSide
 
 
 class NewCases(TypedDict):
@@ -2462,6 +2511,36 @@ class Assessment(TypedDict):
     unknown_count: int
     """
     Cases in which either arm is ungraded.
+    """
+
+
+class BlindAnswer(TypedDict):
+    finish: NotRequired[Finish | None]
+    outcome: NotRequired[VerdictOutcome | None]
+    output: NotRequired[str | None]
+    """
+    Null when this side has no answer, as are the two fields after it.
+    """
+    output_sha256: NotRequired[Digest | None]
+    revealed: NotRequired[BlindReveal | None]
+    review_count: int
+    """
+    How many verdicts people gave it. Send it back as `expected_review_count`.
+    """
+    side: BlindSide
+
+
+class BlindCase(TypedDict):
+    answers: list[BlindAnswer]
+    """
+    Side `a`, then side `b`.
+    """
+    case: SampledCase
+    reference_notes: NotRequired[str | None]
+    source: list[Turn]
+    source_details: NotRequired[str | None]
+    """
+    What the request holds beyond the text of its turns, as JSON.
     """
 
 
@@ -2819,6 +2898,10 @@ class CaseEvidence(TypedDict):
     source: NotRequired[list[Turn] | None]
     """
     Absent without `content.read`, as are the notes and the cells' outputs.
+    """
+    source_details: NotRequired[str | None]
+    """
+    What the request holds beyond the text of its turns, as JSON.
     """
 
 
