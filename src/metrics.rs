@@ -17,6 +17,7 @@ use switchproof_domain::{
 };
 
 type Labels = [(&'static str, String); 3];
+type EndingLabel = [(&'static str, &'static str); 1];
 
 /// Kept by environment, because a key may only see its own.
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub struct Metrics(DashMap<EnvironmentId, Families>);
 
 #[derive(Clone)]
 struct Families {
-    requests: Family<(Labels, [(&'static str, &'static str); 1]), Counter>,
+    requests: Family<(Labels, EndingLabel), Counter>,
     unpriced: Family<Labels, Counter>,
     input_tokens: Family<Labels, Counter>,
     output_tokens: Family<Labels, Counter>,
