@@ -27,7 +27,7 @@
 //!
 //! The caller, the five scope ids, unknown query parameters, size limits and duplicate JSON members are checked
 //! before a handler runs. Give each request type `#[serde(deny_unknown_fields)]`, and each type a schema name of
-//! its own (`#[schema(as = …)]`). Add the operation's row to `tests/suite/permissions/routes.rs`.
+//! its own (`#[schema(as = …)]`). Add the operation's row to `tests/suite/permissions/routes.txt`.
 
 mod blind;
 mod budget;
