@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{Router, routing::get};
+use itertools::Itertools;
 use switchproof_domain::{
     id::EnvironmentId,
     refusal::{Code, Refusal},
@@ -44,16 +45,14 @@ fn address(visit: &Visit, path: &str) -> String {
 struct OverviewPage {
     frame: Frame,
     base: String,
-    groups: Vec<(&'static str, &'static [Operation])>,
+    groups: Vec<(&'static str, Vec<&'static Operation>)>,
     codes: &'static [Code],
 }
 
 async fn overview(visit: Visit) -> Reply {
     let base = address(&visit, &format!("{}{}", api::ROOT, api::SCOPE));
-    let groups = OPERATIONS
-        .chunk_by(|one, next| one.group == next.group)
-        .map(|group| (group[0].group.as_str(), group))
-        .collect();
+    let members = |name| (name, OPERATIONS.iter().filter(|operation| operation.group == name).collect());
+    let groups = OPERATIONS.iter().map(|operation| operation.group.as_str()).unique().map(members).collect();
     render(OverviewPage { frame: visit.frame, base, groups, codes: Code::ALL })
 }
 

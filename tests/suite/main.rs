@@ -5,6 +5,8 @@ mod support;
 mod api;
 mod case_pages;
 mod cases;
+#[cfg(unix)]
+mod cloud_cli;
 mod compare;
 mod connections;
 mod contract;
@@ -15,6 +17,7 @@ mod exports;
 mod faults;
 mod gateway;
 mod operations;
+mod permissions;
 mod portal_comparisons;
 mod portal_releases;
 mod portal_review;

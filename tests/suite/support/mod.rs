@@ -10,8 +10,6 @@
 //! let provider = MockProvider::start(|sent| Answer::text(sent.prompt()).usage(100, 5)).await;
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod caller;
 mod fixtures;
 mod forms;
