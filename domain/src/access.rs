@@ -10,8 +10,9 @@ use crate::{
     refusal::{Code, Refusal},
 };
 
+/// A spelling is a `tt`, since the schema's derive does not see a rename that arrives as a `literal`.
 macro_rules! permissions {
-    ($($name:ident $spelling:literal $meaning:literal,)*) => {
+    ($($name:ident $spelling:tt $meaning:literal,)*) => {
         words! {
             pub enum Permission { $(#[serde(rename = $spelling)] #[strum(serialize = $spelling)] $name,)* }
         }

@@ -133,7 +133,8 @@ impl Entry {
         let (summary, description) = about.split_once(". ").unzip();
         let answer = match self.data {
             Some(data) => ResponseBuilder::new().content("application/json", Content::new(Some(envelope(kind, data)))),
-            None => ResponseBuilder::new().content("*/*", Content::new(Some(binary()))),
+            // With no schema, since a file may itself be JSON.
+            None => ResponseBuilder::new().content("*/*", Content::default()),
         };
         let mut operation = OperationBuilder::new()
             .operation_id(Some(format!("customer.{id}")))

@@ -72,18 +72,26 @@ pub struct PinnedPlan {
     /// Routes that the candidate changes and no case exercises.
     pub untested_routes: Vec<String>,
     #[serde(flatten)]
+    #[schema(value_type = PlanAmounts)]
     pub amounts: Option<PlanAmounts>,
 }
 
+/// All are absent without `cost.read`.
 #[derive(Clone, Copy, Debug, Serialize, ToSchema)]
 pub struct PlanAmounts {
+    #[schema(required = false)]
     pub ceiling_micro_usd: MicroUsd,
+    #[schema(required = false)]
     pub arm_ceiling_nano_usd: NanoUsd,
+    #[schema(required = false)]
     pub judge_ceiling_nano_usd: NanoUsd,
     /// The sum of every call's maximum.
+    #[schema(required = false)]
     pub total_allocation_nano_usd: NanoUsd,
+    #[schema(required = false)]
     pub judge_allocation_nano_usd: NanoUsd,
     /// A likely cost. It is an estimate and bounds nothing.
+    #[schema(required = false)]
     pub estimated_cost_nano_usd: NanoUsd,
 }
 

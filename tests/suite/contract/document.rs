@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use switchproof::api::{self, reference::OPERATIONS};
+use switchproof_domain::access::Permission;
 
 #[test]
 fn no_two_types_share_a_schema_name() {
@@ -73,4 +74,19 @@ fn the_sixteen_comparison_operations_stay_where_they_are() {
             OPERATIONS.iter().find(|operation| operation.id == format!("customer.comparisons.{id}")).expect(id);
         assert_eq!((operation.method.as_str(), operation.path()), (method, path.as_str()));
     }
+}
+
+#[test]
+fn the_document_spells_permissions_as_answers_do() {
+    assert_eq!(json!(api::openapi())["components"]["schemas"]["Permission"]["enum"], json!(Permission::ALL));
+}
+
+/// A flattened `Option` is described as "null or …", which no object that lacks those fields satisfies.
+#[test]
+fn no_object_is_partly_null() {
+    visit(&json!(api::openapi()), &mut |object| {
+        for part in object["allOf"].as_array().into_iter().flatten() {
+            assert!(!part["oneOf"].to_string().contains(r#"{"type":"null"}"#), "{part}");
+        }
+    });
 }
