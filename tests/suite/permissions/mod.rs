@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use reqwest::Method;
 use serde_json::Value;
-use switchproof::server;
+use switchproof::{app::imports, server};
 use switchproof_domain::access::{Permission, Role};
 
 use self::{
@@ -79,6 +79,10 @@ async fn everyone(t: &TestApp) -> Vec<Someone> {
     let granted = [(Role::Viewer, true), (Role::Owner, true)];
     for (role, grant) in Role::ALL.iter().map(|role| (*role, false)).chain(granted) {
         add(format!("{role} (content grant: {grant})"), Kind::Person, t.person(role, grant).await);
+    }
+    for someone in all.iter().filter(|someone| someone.kind == Kind::Person && someone.holds(Permission::TestsRun)) {
+        let access = someone.caller.access.as_ref().unwrap();
+        imports::hold(&t.app, access, "cases.csv", world::UPLOAD.into()).await.unwrap();
     }
     all
 }

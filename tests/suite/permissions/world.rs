@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::{imports, invitations, metering, runs::RunRef, serving};
+use switchproof::app::{invitations, metering, runs::RunRef, serving};
 use switchproof_domain::{
     access::{Credential, Role},
     digest::Digest,
@@ -20,7 +20,10 @@ pub const PROVIDER_SECRET: &str = "mock-provider-secret";
 /// What one call to the live model costs here, in nano-USD and in dollars.
 pub const CALL_COSTS: [&str; 2] = ["7004000", "0.007004"];
 
-const TEXTS: [&str; 14] = [
+/// Each person who may import has this waiting. It is their own file, so it needs no grant to see.
+pub const UPLOAD: &str = "input,label\nHello,greeting\n";
+
+const TEXTS: [&str; 13] = [
     "question 1.",
     "answer 1.",
     "notes 1.",
@@ -33,7 +36,6 @@ const TEXTS: [&str; 14] = [
     "planted-control",
     "planted-example",
     "planted-object",
-    "planted-upload",
     "planted-traffic",
 ];
 
@@ -114,6 +116,8 @@ impl World {
             ("scorer", text(&judge["id"])),
             ("release", text(&release["release_id"])),
             ("entry", entry),
+            ("label_rubric", rig.plan.scorer.rubric_digest.to_string()),
+            ("judge_rubric", text(&judge["scorer"]["rubric_digest"])),
             ("evidence", text(&results["evidence_digest"])),
             ("plan", json!(rig.plan).to_string()),
             ("approved", rig.approved().await.to_string()),
@@ -132,8 +136,6 @@ impl World {
         let example = json!({"origin": "authored", "item_id": "typed", "request": asking("planted-example")});
         let dataset = owner.post("/datasets", json!({"name": "Typed", "examples": [example]})).await.data();
         let object = owner.api(Method::POST, "/content-objects").body("planted-object").await.data();
-        let upload =
-            imports::hold(&t.app, &t.owner, "cases.csv", b"input,label\nplanted-upload,x\n".into()).await.unwrap();
 
         owner.put("/captures/retention", json!({"days": 7})).await.ok();
         let client = t.runtime_key().await;
@@ -152,7 +154,7 @@ impl World {
             ("saved_dataset", text(&saved["dataset"]["dataset_id"])),
             ("dataset", text(&dataset["dataset_id"])),
             ("content", text(&object["content_id"])),
-            ("upload", upload.to_string()),
+            ("upload", Digest::of(UPLOAD).to_string()),
             ("from", (t.app.now() - Duration::hours(2)).to_string()),
             ("until", (t.app.now() + Duration::hours(2)).to_string()),
         ]);
@@ -201,6 +203,10 @@ impl World {
 
     fn call(&self, row: &Row, caller: &Caller, (run, decision): &(RunRef, String)) -> Call {
         let mut values = self.values.clone();
+        values.insert(
+            "rubric",
+            self.values[if *run == self.runs[0].0 { "label_rubric" } else { "judge_rubric" }].clone(),
+        );
         values.extend([
             ("comparison", run.comparison.to_string()),
             ("run", run.run.to_string()),
@@ -214,13 +220,13 @@ impl World {
             None => fill(segment),
         };
         let (path, input) = (row.full_path().split('/').map(segment).join("/"), fill(&row.input));
-        match input.chars().next() {
-            None | Some('?') => caller.request(row.method.clone(), &format!("{path}{input}")),
-            Some(_) if row.is_page() => caller
-                .request(row.method.clone(), &path)
-                .header("content-type", "application/x-www-form-urlencoded")
-                .body(input),
-            Some(_) => caller.request(row.method.clone(), &path).idempotency_key("crossed").body(input),
+        let (query, body) =
+            if input.starts_with('?') { input.split_once(' ').unwrap_or((&input, "")) } else { ("", &*input) };
+        let call = caller.request(row.method.clone(), &format!("{path}{query}")).body(body.to_owned());
+        if row.is_page() {
+            call.header("content-type", "application/x-www-form-urlencoded")
+        } else {
+            call.idempotency_key("crossed")
         }
     }
 }
