@@ -1833,7 +1833,7 @@ export interface components {
             start: components["schemas"]["Timestamp"];
         };
         /** @enum {string} */
-        Permission: "comparisons_run" | "metadata_read" | "cost_read" | "comparisons_review" | "tests_run" | "config_write" | "releases_deploy" | "members_manage" | "content_read";
+        Permission: "comparisons.run" | "metadata.read" | "cost.read" | "comparisons.review" | "tests.run" | "config.write" | "releases.deploy" | "members.manage" | "content.read";
         /** @description A case as a sample takes it. */
         PickedCase: {
             case_id: components["schemas"]["CaseId"];
@@ -1902,15 +1902,16 @@ export interface components {
             /** @description Routes that the candidate changes and no case exercises. */
             untested_routes: string[];
         };
+        /** @description All are absent without `cost.read`. */
         PlanAmounts: {
-            arm_ceiling_nano_usd: components["schemas"]["NanoUsd"];
-            ceiling_micro_usd: components["schemas"]["MicroUsd"];
+            arm_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
+            ceiling_micro_usd?: components["schemas"]["MicroUsd"];
             /** @description A likely cost. It is an estimate and bounds nothing. */
-            estimated_cost_nano_usd: components["schemas"]["NanoUsd"];
-            judge_allocation_nano_usd: components["schemas"]["NanoUsd"];
-            judge_ceiling_nano_usd: components["schemas"]["NanoUsd"];
+            estimated_cost_nano_usd?: components["schemas"]["NanoUsd"];
+            judge_allocation_nano_usd?: components["schemas"]["NanoUsd"];
+            judge_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
             /** @description The sum of every call's maximum. */
-            total_allocation_nano_usd: components["schemas"]["NanoUsd"];
+            total_allocation_nano_usd?: components["schemas"]["NanoUsd"];
         };
         PlanRequest: {
             baseline: components["schemas"]["Subject"];

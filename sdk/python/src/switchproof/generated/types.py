@@ -760,15 +760,15 @@ Windows are UTC days and months. An allocation belongs to those in which it was 
 
 
 Permission: TypeAlias = Literal[
-    "comparisons_run",
-    "metadata_read",
-    "cost_read",
-    "comparisons_review",
-    "tests_run",
-    "config_write",
-    "releases_deploy",
-    "members_manage",
-    "content_read",
+    "comparisons.run",
+    "metadata.read",
+    "cost.read",
+    "comparisons.review",
+    "tests.run",
+    "config.write",
+    "releases.deploy",
+    "members.manage",
+    "content.read",
 ]
 
 
@@ -783,15 +783,19 @@ class PickedCase(TypedDict):
 
 
 class PlanAmounts(TypedDict):
-    arm_ceiling_nano_usd: NanoUsd
-    ceiling_micro_usd: MicroUsd
-    estimated_cost_nano_usd: NanoUsd
+    """
+    All are absent without `cost.read`.
+    """
+
+    arm_ceiling_nano_usd: NotRequired[NanoUsd]
+    ceiling_micro_usd: NotRequired[MicroUsd]
+    estimated_cost_nano_usd: NotRequired[NanoUsd]
     """
     A likely cost. It is an estimate and bounds nothing.
     """
-    judge_allocation_nano_usd: NanoUsd
-    judge_ceiling_nano_usd: NanoUsd
-    total_allocation_nano_usd: NanoUsd
+    judge_allocation_nano_usd: NotRequired[NanoUsd]
+    judge_ceiling_nano_usd: NotRequired[NanoUsd]
+    total_allocation_nano_usd: NotRequired[NanoUsd]
     """
     The sum of every call's maximum.
     """
