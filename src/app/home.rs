@@ -34,7 +34,7 @@ pub struct Overview {
 pub struct Readiness {
     /// A connection that comparisons may use here.
     pub connection: Option<ConnectionId>,
-    pub has_prices: bool,
+    pub priced_models: usize,
     pub has_cases: bool,
     /// Whether the newest draft differs from what is live.
     pub has_candidate: bool,
@@ -77,9 +77,10 @@ async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&store:
     let draft = store::drafts::list(tx, access.env(), Paging::first(1)).await?.items.pop();
     Ok(Readiness {
         connection: granted().next().map(|connection| connection.id),
-        has_prices: granted()
+        priced_models: granted()
             .flat_map(|connection| connection.bounds.values())
-            .any(|bound| bound.expires_at() > app.now()),
+            .filter(|bound| bound.expires_at() > app.now())
+            .count(),
         has_cases: store::cases::count(tx, access.scope.gateway, &CaseFilter::default()).await?
             >= SMALLEST_SAMPLE as i64,
         has_candidate: head.zip(draft).is_some_and(|(head, draft)| head.configuration != draft.configuration),

@@ -14,7 +14,7 @@ use switchproof_domain::{
     text,
 };
 
-use super::{Form, Frame, Path, Query, Reply, Urls, Visit, connections::Ids, done, render, warned};
+use super::{Form, Frame, Path, Query, Reply, Urls, Visit, connections::Ids, done, first_steps::Due, render, warned};
 use crate::app::{
     App, Error, Page, Paging,
     bounds::{self, BoundSuggestion, BoundView, NewBound},
@@ -117,6 +117,7 @@ struct Limits {
 }
 
 async fn confirm(visit: Visit, Path((_, id)): Ids, form: Form) -> Reply {
+    let due = Due::read(&visit).await?;
     let confirmed = async {
         let Limits { max_output_tokens, context_tokens } = form.parse()?;
         let (model, family) = (form.get("model").into(), Some(form.get("family").into()));
@@ -124,8 +125,10 @@ async fn confirm(visit: Visit, Path((_, id)): Ids, form: Form) -> Reply {
         bounds::confirm(&visit.app, &visit.access, id, new).await
     };
     match confirmed.await {
-        Ok(_) if form.has("test", true) => test_and_report(visit, id, form.get("model"), "Prices confirmed. ").await,
-        Ok(_) => done(visit.frame.urls.connection(&id), "Prices confirmed for 90 days."),
+        Ok(_) if form.has("test", true) => {
+            test_and_report(&visit, due, id, form.get("model"), "Prices confirmed. ").await
+        }
+        Ok(_) => due.done(&visit, visit.frame.urls.connection(&id), "Prices confirmed for 90 days.").await,
         Err(error) => form.refused(error, async |form| render(bound_page(visit, id, form).await?)).await,
     }
 }
@@ -136,12 +139,12 @@ async fn remove(Visit { app, access, frame }: Visit, Path((_, id)): Ids, form: F
 }
 
 async fn test(visit: Visit, Path((_, id)): Ids, form: Form) -> Reply {
-    test_and_report(visit, id, form.get("model"), "").await
+    test_and_report(&visit, Due::read(&visit).await?, id, form.get("model"), "").await
 }
 
-async fn test_and_report(Visit { app, access, frame }: Visit, id: ConnectionId, model: &str, before: &str) -> Reply {
-    let test = connections::test(&app, &access, id, model).await?;
-    let (to, model) = (frame.urls.connection(&id), &test.model);
+async fn test_and_report(visit: &Visit, due: Due, id: ConnectionId, model: &str, before: &str) -> Reply {
+    let test = connections::test(&visit.app, &visit.access, id, model).await?;
+    let (to, model) = (visit.frame.urls.connection(&id), &test.model);
     let answered = format!("{before}{model} answered in {} ms", text::grouped(test.latency_ms));
     match (test.reason, test.usage, test.charge_nano_usd) {
         (Some(reason), ..) => {
@@ -149,8 +152,8 @@ async fn test_and_report(Visit { app, access, frame }: Visit, id: ConnectionId, 
             warned(to, format!("{before}{model} did not answer: {}. {said}", reason.sentence()))
         }
         (None, None, _) => warned(to, format!("{answered}, but reported no usage, so its calls cannot be priced.")),
-        (None, _, Some(charge)) => done(to, format!("{answered}, for {charge}.")),
-        (None, _, None) => done(to, format!("{answered}.")),
+        (None, _, Some(charge)) => due.done(visit, to, format!("{answered}, for {charge}.")).await,
+        (None, _, None) => due.done(visit, to, format!("{answered}.")).await,
     }
 }
 

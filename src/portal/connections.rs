@@ -12,7 +12,7 @@ use switchproof_domain::{
     wire::Preset,
 };
 
-use super::{Form, Frame, Path, Query, Reply, Urls, Visit, done, filters, render};
+use super::{Form, Frame, Path, Query, Reply, Urls, Visit, done, filters, first_steps::Due, render};
 use crate::app::{
     App, Page, Paging,
     connections::{self, ConnectionChange, ConnectionView},
@@ -21,7 +21,7 @@ use crate::app::{
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/connections", get(list))
-        .route("/e/{env}/connections/new", get(new_page).post(create))
+        .route("/e/{env}/connections/new", get(new).post(create))
         .route("/e/{env}/connections/{conn}", get(show))
         .route("/e/{env}/connections/{conn}/edit", get(edit).post(update))
         .route("/e/{env}/connections/{conn}/grants", post(set_grants))
@@ -55,6 +55,14 @@ struct NewPage {
     preset: Preset,
 }
 
+/// The first connection is offered with the two grants that a first release and comparison need.
+async fn new(visit: Visit, mut form: Form) -> Reply {
+    if Due::read(&visit).await?.is_first() {
+        form = form.with("grants", Purpose::Application).with("grants", Purpose::Comparison);
+    }
+    new_page(visit, form).await
+}
+
 async fn new_page(Visit { frame, .. }: Visit, form: Form) -> Reply {
     let dialect = form.get("dialect").parse().unwrap_or(Dialect::Openai);
     let preset = dialect.preset();
@@ -68,10 +76,9 @@ struct Grants {
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {
+    let due = Due::read(&visit).await?;
     match async { connections::create(&visit.app, &visit.access, form.parse()?).await }.await {
-        Ok(added) => {
-            done(visit.frame.urls.models(&added.connection_id), "Connection added. Now choose its first model.")
-        }
+        Ok(added) => due.done(&visit, visit.frame.urls.models(&added.connection_id), "Connection added.").await,
         Err(error) => form.refused(error, |form| new_page(visit, form)).await,
     }
 }

@@ -65,6 +65,13 @@ impl Form {
         if self.all(name).next().is_some() { self } else { self.with(name, value) }
     }
 
+    /// Shows this value in place of whatever the field held.
+    #[must_use]
+    pub fn replaced(mut self, name: &str, value: impl Display) -> Self {
+        self.fields.retain(|field| field.0 != name);
+        self.with(name, value)
+    }
+
     /// A field's text, which is empty if it was not sent.
     pub fn get(&self, name: impl AsRef<str>) -> &str {
         self.all(name).next().unwrap_or_default()

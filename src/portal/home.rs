@@ -4,7 +4,12 @@ use askama::Template;
 use axum::{Router, extract::State, routing::get};
 use switchproof_domain::id::UserId;
 
-use super::{Frame, Reply, Urls, Visit, filters, redirect, render, session::SignedIn};
+use super::{
+    Frame, Reply, Urls, Visit, filters,
+    first_steps::{Step, steps},
+    redirect, render,
+    session::SignedIn,
+};
 use crate::app::{
     App,
     home::{self, Overview},
@@ -32,7 +37,7 @@ async fn start(State(app): State<App>, SignedIn(user): SignedIn) -> Reply {
 #[template(path = "home/checklist.html")]
 struct ChecklistPage {
     frame: Frame,
-    steps: [Step; 6],
+    steps: Vec<Step>,
     me: UserId,
 }
 
@@ -52,14 +57,6 @@ async fn show(Visit { app, access, frame }: Visit) -> Reply {
     }
 }
 
-struct Step {
-    title: &'static str,
-    detail: &'static str,
-    action: &'static str,
-    href: String,
-    done: bool,
-}
-
 impl ChecklistPage {
     fn done(&self) -> usize {
         self.steps.iter().filter(|step| step.done).count()
@@ -68,51 +65,4 @@ impl ChecklistPage {
     fn is_next(&self, step: &Step) -> bool {
         self.steps.iter().find(|step| !step.done).is_some_and(|next| next.title == step.title)
     }
-}
-
-fn steps(urls: Urls, Overview { readiness: ready, live, .. }: &Overview) -> [Step; 6] {
-    [
-        Step {
-            title: "Connect a provider",
-            detail: "An API key for OpenAI, Anthropic, Gemini or another provider, or the address of a local model.",
-            action: "Connect",
-            href: urls.to("/connections/new"),
-            done: ready.connection.is_some(),
-        },
-        Step {
-            title: "Confirm prices",
-            detail: "For the model that you use today and the cheaper one. Well-known prices are filled in for you.",
-            action: "Confirm prices",
-            href: ready.connection.map_or(urls.connections(), |id| format!("{}/models", urls.connection(&id))),
-            done: ready.has_prices,
-        },
-        Step {
-            title: "Apply a first release",
-            detail: "The model and prompt that you use today. Every comparison takes what is live as its baseline.",
-            action: "Configure",
-            href: urls.configuration(),
-            done: live.is_some(),
-        },
-        Step {
-            title: "Add test cases",
-            detail: "Inputs with their expected answers, from a spreadsheet or typed in. Twenty make a good start.",
-            action: "Import a file",
-            href: urls.to("/cases/import"),
-            done: ready.has_cases,
-        },
-        Step {
-            title: "Save a draft",
-            detail: "The cheaper configuration that you are considering. Saving it changes nothing live.",
-            action: "Write the draft",
-            href: urls.to("/configuration/new"),
-            done: ready.has_candidate,
-        },
-        Step {
-            title: "Run a comparison",
-            detail: "Set your bar. You see the most that it can cost before anything is sent.",
-            action: "Compare",
-            href: ready.comparison.map_or(urls.to("/comparisons/new"), |id| urls.comparison(&id)),
-            done: false,
-        },
-    ]
 }

@@ -50,6 +50,7 @@ mod definitions;
 mod exports;
 mod extract;
 pub mod filters;
+mod first_steps;
 mod form;
 mod frame;
 mod home;

@@ -2,12 +2,7 @@
 (() => {
   "use strict";
 
-  const KEYS_OFF = "switchproof.review-keys-off";
-  const keysSwitch = document.getElementById("review-keys");
-  if (!(keysSwitch instanceof HTMLInputElement)) return;
-
-  keysSwitch.checked = !localStorage.getItem(KEYS_OFF);
-  keysSwitch.addEventListener("change", () => localStorage.setItem(KEYS_OFF, keysSwitch.checked ? "" : "true"));
+  if (!document.getElementById("review")) return;
 
   const focusCase = () => document.getElementById("case-title")?.focus({ preventScroll: true });
 
@@ -19,7 +14,7 @@
       return;
     }
     const loading = document.querySelector("#review .htmx-request");
-    if (!keysSwitch.checked || loading || (event.repeat && "pf".includes(event.key))) event.stopPropagation();
+    if (loading || (event.repeat && "pf".includes(event.key))) event.stopPropagation();
   };
   window.addEventListener("keydown", guardKeys, { capture: true });
 

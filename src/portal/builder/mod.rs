@@ -135,18 +135,20 @@ pub(super) async fn page(visit: Visit, comparison: Comparison, form: Form) -> Re
     };
 
     let sample = choices.samples.iter().find(|sample| form.has("sample", sample.version)).unwrap_or(newest);
+    let proposed = Rule::proposed(comparison.kind, sample.case_count);
     // A form that names its baseline is a whole plan, in which a box left out is a box not ticked.
     let form = match form.get("baseline") {
-        "" => plan_form::with_rule(form, &Rule::proposed(comparison.kind, sample.case_count)),
+        "" => plan_form::with_rule(form, &proposed),
         _ => form,
     };
     let mut form = (form.or("baseline", live.release_id).or("candidate", candidate).or("sample", sample.version))
         .or("scorer", scorer.scorer.rubric_digest)
         .or("concurrency", DEFAULT_CONCURRENCY)
         .or("timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
-    if form.all("ceiling").next().is_none() {
-        let ceiling = proposed_ceiling(&visit, &comparison, &form).await;
-        form = form.with("ceiling", ceiling.map(NanoUsd::plain).unwrap_or_default());
+    if form.has("action", "propose") || form.all("proposed_ceiling").next().is_none() {
+        form = propose(form, "min_pass_count", proposed.passes_needed().to_string());
+        let ceiling = proposed_ceiling(&visit, &comparison, &form).await.map(NanoUsd::plain).unwrap_or_default();
+        form = propose(form.or("ceiling", &ceiling), "ceiling", ceiling);
     }
 
     let changes = match plan_form::candidate(&form).ok().and_then(|subject| choices.revision_of(subject)) {
@@ -160,6 +162,13 @@ pub(super) async fn page(visit: Visit, comparison: Comparison, form: Form) -> Re
     let remaining = budget::get(app, access).await?.remaining_nano_usd;
     let frame = visit.frame;
     render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, tried, remaining })
+}
+
+/// A field that still holds the last proposal follows the new one. What a person typed stays.
+fn propose(form: Form, field: &str, value: String) -> Form {
+    let last = format!("proposed_{field}");
+    let form = if form.has(&last, form.get(field)) { form.replaced(field, &value) } else { form };
+    form.replaced(&last, value)
 }
 
 /// What the plan as it stands could need. A plan that cannot be priced gets no proposal, and says why when it is sent.

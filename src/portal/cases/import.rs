@@ -22,7 +22,7 @@ use crate::{
         App,
         imports::{self, Imported, Preview},
     },
-    portal::{Form, Frame, Path, Reply, Visit, done, filters, redirect, render},
+    portal::{Form, Frame, Path, Reply, Visit, filters, first_steps::Due, redirect, render},
 };
 
 /// Room for a form's boundaries and headers around the file.
@@ -116,8 +116,11 @@ struct ImportedPage {
 
 /// Notices can quote the file, so they get a page of their own and are never stored as a message.
 async fn import(visit: Visit, Path((_, upload)): UploadPath, form: Form) -> Reply {
+    let due = Due::read(&visit).await?;
     match async { imports::import_held(&visit.app, &visit.access, upload, &form.parse()?).await }.await {
-        Ok(imported) if imported.notices.is_empty() => done(visit.frame.urls.cases(), imported.added.sentence()),
+        Ok(imported) if imported.notices.is_empty() => {
+            due.done(&visit, visit.frame.urls.cases(), imported.added.sentence()).await
+        }
         Ok(imported) => render(ImportedPage { frame: visit.frame, imported }),
         Err(error) => form.refused(error, |form| preview_page(visit, upload, form)).await,
     }

@@ -15,7 +15,7 @@ use crate::{
         drafts::{self, Draft, NewDraft},
         releases::{self, NewRelease},
     },
-    portal::{Form, Frame, Query, Reply, Visit, done, render, warned},
+    portal::{Form, Frame, Query, Reply, Visit, first_steps::Due, render, warned},
 };
 
 #[derive(Template)]
@@ -66,9 +66,13 @@ pub async fn submit(visit: Visit, form: Form) -> Reply {
     if form.has("add", true) || !form.get("remove").is_empty() {
         return editor_page(visit, form).await;
     }
+    let due = Due::read(&visit).await?;
     match save(&visit, &form).await {
-        Ok(draft) if form.has("first", true) => apply_first(visit, draft).await,
-        Ok(draft) => done(visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed."),
+        Ok(draft) if form.has("first", true) => apply_first(&visit, due, draft).await,
+        Ok(draft) => {
+            due.done(&visit, visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed.")
+                .await
+        }
         Err(error) => form.refused(error, |form| editor_page(visit, form)).await,
     }
 }
@@ -79,14 +83,17 @@ async fn save(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Dra
 }
 
 /// The deploy expects an empty head, so it never replaces a release that a colleague applied meanwhile.
-async fn apply_first(Visit { app, access, frame }: Visit, draft: Draft) -> Reply {
+async fn apply_first(visit: &Visit, due: Due, draft: Draft) -> Reply {
+    let Visit { app, access, frame } = visit;
     let new = NewRelease { draft_revision: draft.revision, comparison: None, reason: None };
-    let release_id = releases::create_once(&app, &access, new).await?.release_id;
+    let release_id = releases::create_once(app, access, new).await?.release_id;
     let reason = Some("The first configuration.".to_owned());
     let deploy = Deploy { release_id, expected_revision: 0, accept_changed_evidence: false, reason };
-    let deployed = deployments::deploy(&app, &access, deploy).await;
-    match crate::portal::releases::unless_repeated(&app, &access, release_id, deployed).await {
-        Ok(()) => done(frame.urls.configuration(), "Saved and applied. Comparisons now have a baseline."),
+    let deployed = deployments::deploy(app, access, deploy).await;
+    match crate::portal::releases::unless_repeated(app, access, release_id, deployed).await {
+        Ok(()) => {
+            due.done(visit, frame.urls.configuration(), "Saved and applied. Comparisons now have a baseline.").await
+        }
         Err(error) => {
             warned(frame.urls.release(&release_id), format!("Saved, but not applied. {}", error.into_refusal()))
         }

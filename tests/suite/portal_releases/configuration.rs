@@ -17,9 +17,8 @@ async fn the_first_configuration_goes_live_once_and_the_next_is_a_draft_to_compa
 
     let editor = admin.page(NEW).await.ok();
     let first = [("model-0", big.as_str()), ("system-0", "Answer in one polite sentence.")];
-    for _ in 0..2 {
-        admin.follow_form(&editor, EDITOR, &first).await.shows("Saved and applied").shows("big-1 Live");
-    }
+    admin.follow_form(&editor, EDITOR, &first).await.shows("Next, add test cases.").shows("Import test cases");
+    admin.follow_form(&editor, EDITOR, &first).await.shows("Saved and applied").shows("big-1 Live");
     assert_eq!(releases::list(&t.app, &t.owner, Paging::default()).await.unwrap().items.len(), 1);
 
     let next = [("model-0", small.as_str()), ("system-0", "Answer in one <b> sentence.")];

@@ -19,11 +19,11 @@ async fn the_checklist_leads_to_the_next_step_that_is_missing() {
     t.cases(1).await;
     assert_eq!(next().await, "Add test cases");
     t.cases_from(2, 1).await;
-    assert_eq!(next().await, "Save a draft");
+    assert_eq!(next().await, "Save a cheaper draft");
     t.draft(connection, SMALL).await;
     assert_eq!(next().await, "Run a comparison");
     t.app.clock.shift(switchproof_domain::timestamp::Duration::days(91));
-    assert_eq!(next().await, "Confirm prices");
+    assert_eq!(next().await, "Price the model that you use today");
 
     t.person(Role::Owner, false).await.page(HOME).await.shows("Give it to yourself");
     assert!(t.person(Role::Viewer, false).await.page(HOME).await.select(".steps a").is_empty());
