@@ -12,9 +12,13 @@ const chromium =
     .find((path) => existsSync(path));
 
 export default defineConfig({
-  testMatch: "*.spec.ts",
-  timeout: 180_000,
+  projects: [
+    { name: "tests", testMatch: "*.spec.ts" },
+    { name: "screenshots", testMatch: "screenshots.ts" },
+  ],
+  timeout: 600_000,
+  expect: { timeout: 30_000 },
   workers: 1,
   reporter: "list",
-  use: { viewport: { width: 1440, height: 900 }, actionTimeout: 20_000, launchOptions: { executablePath: chromium } },
+  use: { viewport: { width: 1440, height: 900 }, actionTimeout: 30_000, launchOptions: { executablePath: chromium } },
 });

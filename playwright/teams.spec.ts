@@ -1,6 +1,6 @@
 import { expect, test } from "@playwright/test";
 
-import { expectAccessible, invite, openSettings, PASSWORD, setUp } from "./portal";
+import { expectAccessible, invite, openSettings, PASSWORD, setUp, watchForErrors } from "./portal";
 import { start, type Server } from "./server";
 
 let server: Server;
@@ -8,9 +8,7 @@ test.beforeEach(async () => (server = await start("serve")));
 test.afterEach(() => server.stop());
 
 test("the account and settings pages are accessible, and break no security policy", async ({ page }) => {
-  const errors: string[] = [];
-  page.on("pageerror", (error) => errors.push(error.message));
-  page.on("console", (message) => message.text().includes("Content Security Policy") && errors.push(message.text()));
+  const errors = watchForErrors(page.context());
   await page.goto(server.link);
   await expectAccessible(page);
   await setUp(page, server.link);
