@@ -41,6 +41,8 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     let matches = turn.verify(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
     let user = user.filter(|_| matches).ok_or(Code::SignInFailed)?;
     let mut tx = app.db.write().await?;
+    // Checking takes a while, and the password may have been changed or reset meanwhile.
+    require!(accounts::get(&mut tx, user.id).await?.password_hash == user.password_hash, Code::SignInFailed);
     for source in sources {
         accounts::discount_attempt(&mut tx, source).await?;
     }

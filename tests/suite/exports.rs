@@ -34,7 +34,12 @@ fn verify(bundle: &str) -> (Option<i32>, String) {
 async fn a_bundle_verifies_until_a_byte_changes() {
     let (rig, run) = decided().await;
     let key = rig.t.full_key().await;
-    let bundle = key.get(&path_of(run, "/export/bundle.json")).await.ok().text;
+    let saved = tempfile::NamedTempFile::new().unwrap();
+    let mut export = tokio::process::Command::new(env!("CARGO_BIN_EXE_switchproof"));
+    export.args(["cloud", "comparison", "export", "--format", "bundle", "--base-url", &rig.t.url]);
+    export.args(["--comparison", &run.comparison.to_string(), "--run", &run.run.to_string(), "--output"]);
+    assert!(export.arg(saved.path()).env("SWITCHPROOF_API_KEY", key.secret()).status().await.unwrap().success());
+    let bundle = std::fs::read_to_string(&saved).unwrap();
     let decided_on = key.get(&path_of(run, "/decisions")).await.data()["items"][0]["evidence_digest"].take();
     let (status, printed) = verify(&bundle);
     assert!(status == Some(0) && printed.contains(decided_on.as_str().unwrap()), "{printed}");

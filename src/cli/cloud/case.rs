@@ -30,6 +30,14 @@ pub enum Command {
         #[command(flatten)]
         page: PageFlags,
     },
+    /// Save test cases as a CSV file that imports back to the same cases
+    Export {
+        #[command(flatten)]
+        filter: FilterFlags,
+        /// Where to save it
+        #[arg(long, value_name = "FILE")]
+        output: PathBuf,
+    },
     /// Draw a sample in which each label has its share
     Draw {
         /// How many cases
@@ -112,6 +120,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::List { filter, page } => {
             let call = client.get("test_cases.list", "/test-cases");
             call.query(&filter).query(&page).show_page(CASES).await
+        }
+        Command::Export { filter, output } => {
+            client.get("test_cases.export", "/test-cases/export").query(&filter).save(&output).await
         }
         Command::Draw { size, seed, filter } => {
             let asked = json!({ "filter": filter, "draw": { "size": size, "seed": seed } });

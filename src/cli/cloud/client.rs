@@ -1,8 +1,8 @@
 //! Calls a server's API with a management key.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use reqwest::{Method, RequestBuilder, redirect};
 use serde::Serialize;
@@ -140,18 +140,31 @@ impl Call {
         Self { request: self.request.header("idempotency-key", key), ..self }
     }
 
-    /// Sends once. Nothing is retried, since some calls spend money.
     pub async fn send(self) -> Result<Answer> {
+        let (operation, json) = (self.operation, self.json);
+        let envelope: Value = self.accepted().await?.json().await.unwrap_or_default();
+        ensure!(envelope.get("data").is_some(), "customer.{operation} got no Switchproof answer; check --base-url");
+        Ok(Answer { envelope, json })
+    }
+
+    /// Saves the file that an operation answers with. A download that breaks off leaves nothing behind.
+    pub async fn save(self, path: &Path) -> Result<()> {
+        let bytes = self.accepted().await?.bytes().await.context("the download broke off")?;
+        std::fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Sends once. Nothing is retried, since some calls spend money.
+    async fn accepted(self) -> Result<reqwest::Response> {
         let operation = format!("customer.{}", self.operation);
         let response = self.request.send().await.map_err(|error| {
             let origin = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
             anyhow!(error.without_url()).context(format!("{operation} got no answer from {origin} (see --base-url)"))
         })?;
         let status = response.status();
-        let body: Value = response.json().await.unwrap_or_default();
-        if status.is_success() && body.get("data").is_some() {
-            return Ok(Answer { envelope: body, json: self.json });
+        if status.is_success() {
+            return Ok(response);
         }
+        let body: Value = response.json().await.unwrap_or_default();
         let status = status.as_u16();
         let [Some(detail), Some(code), Some(request_id)] =
             ["detail", "type", "request_id"].map(|name| body[name].as_str().map(inert))

@@ -23,7 +23,10 @@ use super::{
     runs::{RunFlags, follow},
     traffic::CohortFlags,
 };
-use crate::app::{decisions::NewDecision, projection::CohortQuery, reviews::NewReview, verdicts::VerdictQuery};
+use crate::{
+    app::{decisions::NewDecision, projection::CohortQuery, reviews::NewReview, verdicts::VerdictQuery},
+    portal::ExportFile,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -57,6 +60,17 @@ pub enum Command {
         /// The case's place in the sample, from 1
         #[arg(long, value_name = "N")]
         ordinal: i64,
+    },
+    /// Save an ended run as CSV, a report, or a bundle for `switchproof verify`
+    Export {
+        #[command(flatten)]
+        run: RunFlags,
+        /// What to export
+        #[arg(long)]
+        format: ExportFile,
+        /// Where to save it
+        #[arg(long, value_name = "FILE")]
+        output: PathBuf,
     },
     /// Record your verdict on one cell
     Review(Review),
@@ -195,6 +209,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             }
             let call = client.get("comparisons.results.get", &run.path("/results"));
             call.query(&CohortQuery::from(cohort)).show(results::readable).await
+        }
+        Command::Export { run, format, output } => {
+            client.get("comparisons.exports.get", &run.path(&format!("/export/{format}"))).save(&output).await
         }
         Command::Verdicts { run, filter, search, page } => {
             let call = client.get("comparisons.verdicts.list", &run.path("/verdicts"));
