@@ -1,0 +1,72 @@
+//! Feeds libFuzzer's input to the parser that `SWITCHPROOF_FUZZ` names. Any input may be refused; none may panic.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use switchproof_domain::{
+    chat::{Answer, ChatRequest},
+    connection::Dialect,
+    import::{self, Mapping},
+    judge::Ruling,
+    label::{Compare, LabelCheck, MatchSettings},
+    timestamp::Timestamp,
+    verify::verify,
+    wire::{
+        self, Use,
+        stream::{StreamReader, Wishes},
+    },
+};
+
+const FORMATS: [Dialect; 2] = [Dialect::Compatible, Dialect::Anthropic];
+
+static PARSER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("SWITCHPROOF_FUZZ").as_deref() {
+    Ok("grading") => grading,
+    Ok("providers") => providers,
+    Ok("import") => files,
+    Ok("bundles") => bundles,
+    _ => panic!("set SWITCHPROOF_FUZZ to grading, providers, import or bundles"),
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| PARSER(bytes));
+
+fn grading(bytes: &[u8]) {
+    let answer = Answer::from_bytes(bytes, true);
+    if let Some(ruling) = Ruling::read(&answer.text) {
+        assert!(answer.text.contains(if ruling.passed { "pass" } else { "fail" }) || answer.text.contains("\\u"));
+    }
+    for compare in Compare::ALL.iter().copied() {
+        for pointer in [None, Some("/verdict/0".to_owned())] {
+            let check = LabelCheck::new(Some(&MatchSettings { pointer, compare, ..MatchSettings::default() })).unwrap();
+            check.passes(&answer, "1");
+        }
+    }
+}
+
+/// The input as a request to translate, as a whole reply, and as a stream with an event on each line.
+fn providers(bytes: &[u8]) {
+    for dialect in FORMATS {
+        if let Ok(request) = ChatRequest::from_bytes(bytes) {
+            wire::prepare(dialect, request, Use::Live).ok();
+        }
+        wire::read_reply(dialect, 429, None, bytes).unwrap_err();
+        if wire::read_reply(dialect, 200, None, bytes).is_ok() {
+            wire::in_openai_shape(dialect, bytes, Timestamp(0));
+        }
+        let mut reader = StreamReader::new(dialect, Wishes::of(&ChatRequest::from_prompt("Hi"), true), Timestamp(0));
+        for event in String::from_utf8_lossy(bytes).lines() {
+            reader.read(event.to_owned());
+        }
+        reader.into_answer();
+    }
+}
+
+fn files(bytes: &[u8]) {
+    for name in ["cases", "cases.yaml"] {
+        import::read(bytes, name, &Mapping::default()).ok();
+    }
+}
+
+fn bundles(bytes: &[u8]) {
+    verify(bytes).ok();
+}
