@@ -103,7 +103,7 @@ def start(bench: Bench) -> None:
     progress("Starts, and reads from the command line")
     rows = []
     for kind, our_folders, their_folders in [
-        ("First start", *([bench.new_folder() for _ in range(STARTS)] for _ in range(2))),
+        ("First start", [bench.new_folder() for _ in range(STARTS)], [bench.new_folder() for _ in range(STARTS)]),
         (f"Start with {START_CASES:,} cases stored", [our_folder] * STARTS, [their_folder] * STARTS),
     ]:
         ours = medians([start_and_idle(switchproof_serve(bench.binary, own, free_port())) for own in our_folders])

@@ -7,6 +7,7 @@ import re
 import socket
 import threading
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -14,7 +15,7 @@ LABELS = ["billing", "shipping", "account", "security"]
 # Each model's share of right answers.
 ARMS = {"big": 0.9, "small": 0.85}
 # The same judge, in the form of reply that each tool asks for.
-JUDGES = {
+JUDGES: dict[str, Callable[[bool], object]] = {
     "judge-switchproof": lambda right: {"reason": "It was checked.", "verdict": "pass" if right else "fail"},
     "judge-promptfoo": lambda right: {"reason": "It was checked.", "pass": right, "score": int(right)},
 }
