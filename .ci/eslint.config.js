@@ -6,7 +6,7 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import globals from "globals";
 
 export default defineConfig(
-  globalIgnores(["target", "static/vendor", "sdk", "playwright", "**/.venv"]),
+  globalIgnores(["target", "static/vendor", "sdk", "playwright", "**/.venv", "bench/.peers"]),
   { files: ["**/*.{js,mjs}"], extends: [js.configs.recommended] },
   { files: ["**/*.{js,mjs}"], ignores: ["static/**"], languageOptions: { globals: globals.node } },
   { files: ["static/**/*.js"], languageOptions: { globals: { ...globals.browser, htmx: "readonly" } } },
