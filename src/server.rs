@@ -21,7 +21,7 @@ use tracing::Instrument;
 use crate::{
     api,
     app::{App, captures, metering, serving},
-    gateway, portal, runner, system,
+    gateway, inbound, portal, runner, system,
 };
 
 /// How long a stopping node waits for a database that is away.
@@ -40,7 +40,8 @@ async fn identify(request: Request, next: Next) -> Response {
     let header = HeaderValue::from_str(&id).expect("a request id is ASCII");
     let span = tracing::error_span!("request", id);
     let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
-    let mut response = system::with_request_id(id, next.run(request)).instrument(span.clone()).await;
+    let mut response =
+        system::with_request_id(id, next.run(inbound::lingering(request))).instrument(span.clone()).await;
     response.headers_mut().insert("x-request-id", header);
     let (route, status) = (route.as_ref().map_or("unknown", MatchedPath::as_str), response.status().as_u16());
     let millis = started.elapsed().as_millis();

@@ -3,6 +3,7 @@
 //! `SWITCHPROOF_FAULT_KILLS` and `SWITCHPROOF_FAULT_SEED` set the length and the seed of the kill test.
 
 mod kills;
+mod limits;
 mod outages;
 
 use std::{
