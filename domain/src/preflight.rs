@@ -241,6 +241,14 @@ pub fn require_within_budget(ceiling: NanoUsd, remaining: NanoUsd, shows_amounts
     Err(refusal_about_money(Code::SpendCeilingAboveRemaining, shows_amounts, detail))
 }
 
+/// What `all` cases may need, from the allocation of at most `priced` of them. A guess gets a quarter to spare.
+pub fn scaled_allocation(allocation: NanoUsd, priced: i64, all: i64) -> NanoUsd {
+    if all <= priced {
+        return allocation;
+    }
+    NanoUsd::saturating(i128::from(allocation.0) * i128::from(all) * 5 / i128::from(priced * 4))
+}
+
 /// A round ceiling, in whole cents, that covers an allocation; a tighter one if the budget has no room for that.
 pub fn proposed_ceiling(allocation: NanoUsd, remaining: NanoUsd) -> Option<MicroUsd> {
     const CENT: i64 = 10_000;

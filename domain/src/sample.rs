@@ -10,7 +10,7 @@ use crate::{
     limits::{self, HIGHEST_SAMPLE_LIMIT},
     refusal::{Code, Refusal},
     require,
-    text::grouped,
+    text::{grouped, to_json},
 };
 
 words! {
@@ -93,7 +93,7 @@ impl Sample {
             .map(|case| (case.case_id, case.case_version, &case.route, case.source_digest, &case.key, case.critical))
             .collect();
         cases.sort_unstable_by_key(|case| case.0);
-        Digest::of_json(&cases)
+        Digest::of(to_json(&cases))
     }
 
     pub fn case_count(&self) -> i64 {

@@ -20,6 +20,7 @@ use switchproof_domain::{
     route_diff::{self, FieldChange},
     rule::Rule,
     run::RunState,
+    sampling::{Draw, Spread},
     scorer::Scorer,
 };
 use utoipa::ToSchema;
@@ -29,6 +30,8 @@ use crate::store::{self, Tx};
 
 /// Cases whose content is in memory at once.
 pub(crate) const CASES_PER_READ: usize = 128;
+/// How many cases of a larger sample a proposed ceiling is worked out from.
+const CASES_PER_PROPOSAL: u32 = 256;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Preflight {
@@ -188,7 +191,7 @@ pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &P
     let grant = require_planner(access, request)?;
     let mut tx = app.db.read().await?;
     let Planning { planned: Planned { plan, blockers, .. }, epoch, remaining, changes } =
-        plan_in(app, &mut tx, access, grant, id, request).await?;
+        plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
     Ok(Preflight {
         state: RunState::Preflight,
         authority_epoch: epoch,
@@ -199,6 +202,20 @@ pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &P
         budget_remaining_nano_usd: access.cost(remaining),
         blockers,
     })
+}
+
+/// A ceiling to start from, which the budget has room for. Only a preflight prices every case of a large sample.
+pub async fn proposed_ceiling(
+    app: &App,
+    access: &Access,
+    id: ComparisonId,
+    request: &PlanRequest,
+) -> Result<Option<MicroUsd>> {
+    let grant = require_planner(access, request)?;
+    let Planning { planned: Planned { plan, .. }, remaining, .. } =
+        plan_in(app, &mut app.db.read().await?, access, grant, id, request, CASES_PER_PROPOSAL).await?;
+    let allocation = preflight::scaled_allocation(plan.allocation(), CASES_PER_PROPOSAL.into(), plan.case_count);
+    Ok(access.cost(preflight::proposed_ceiling(allocation, remaining)).flatten())
 }
 
 /// A key that selects a draft is refused before its grants are looked at.
@@ -217,6 +234,7 @@ pub(super) struct Planning {
     changes: Vec<FieldChange>,
 }
 
+/// Prices at most `most_cases`, drawn at random. A plan that leaves any out must never be shown or started.
 pub(super) async fn plan_in(
     app: &App,
     tx: &mut Tx,
@@ -224,6 +242,7 @@ pub(super) async fn plan_in(
     grant: ContentGrant,
     id: ComparisonId,
     request: &PlanRequest,
+    most_cases: u32,
 ) -> Result<Planning> {
     let (now, workspace) = (app.now(), access.scope.workspace);
     let kind = comparisons::find(tx, access, id).await?.kind;
@@ -250,7 +269,8 @@ pub(super) async fn plan_in(
     for subject in [request.baseline, request.candidate] {
         planner.check(subject.require_live_if_applied(live));
     }
-    for cases in sample.numbered().collect_vec().chunks(CASES_PER_READ) {
+    let priced = Draw { size: most_cases, seed: 0, spread: Spread::Random }.take(sample.numbered().collect(), |_| None);
+    for cases in priced.chunks(CASES_PER_READ) {
         let digests = cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]).flatten();
         let contents = store::contents::read(tx, grant, &digests.collect_vec()).await?;
         for (ordinal, case) in cases {

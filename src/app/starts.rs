@@ -53,7 +53,8 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
     if let Some(run) = replay(&mut tx, access, id, &start).await? {
         return Ok(run);
     }
-    let Planning { planned, epoch, .. } = plans::plan_in(app, &mut tx, access, grant, id, &start.plan).await?;
+    let Planning { planned, epoch, .. } =
+        plans::plan_in(app, &mut tx, access, grant, id, &start.plan, u32::MAX).await?;
     drop(tx);
     let Planned { plan, blockers, carried_cells, carried_reviews } = planned;
     let moved =

@@ -91,7 +91,7 @@ impl PreflightPage {
 }
 
 /// A ceiling that covers the plan and that the budget has room for.
-pub(super) fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
+fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
     let allocation = preflight.plan.amounts?.total_allocation_nano_usd;
     Some(proposed_ceiling(allocation, preflight.budget_remaining_nano_usd?)?.nano())
 }

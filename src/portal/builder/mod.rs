@@ -174,8 +174,8 @@ fn propose(form: Form, field: &str, value: String) -> Form {
 /// What the plan as it stands could need. A plan that cannot be priced gets no proposal, and says why when it is sent.
 async fn proposed_ceiling(visit: &Visit, comparison: &Comparison, form: &Form) -> Option<NanoUsd> {
     let request = plan_form::request(visit, comparison, &form.clone().with("ceiling", 1)).await.ok()?;
-    let preflight = plans::preflight(&visit.app, &visit.access, comparison.comparison_id, &request).await.ok()?;
-    super::preflight::fitting_ceiling(&preflight)
+    let ceiling = plans::proposed_ceiling(&visit.app, &visit.access, comparison.comparison_id, &request).await;
+    Some(ceiling.ok()??.nano())
 }
 
 async fn submit(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {

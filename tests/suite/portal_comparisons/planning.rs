@@ -1,10 +1,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use switchproof::app::{connections, runs};
+use switchproof::app::{connections, runs, scopes};
 use switchproof_domain::{access::Role, sample::Kind};
 
 use super::{admin, ended, follow, link, open, open_run, press};
-use crate::support::{Answer, Caller, JUDGE, Reply, Rig, SMALL, TestApp, right_answer};
+use crate::support::{Answer, Caller, JUDGE, MockProvider, Reply, Rig, SMALL, TestApp, right_answer};
 
 async fn preflight(rig: &Rig, admin: &Caller, typed: &[(&str, &str)]) -> Reply {
     let builder = open(admin, &rig.path("/builder")).await;
@@ -25,6 +25,16 @@ async fn the_proposed_plan_starts_as_it_stands_and_a_double_click_buys_it_once()
     assert_eq!(first.redirect(), second.redirect());
     open_run(&admin, ended(&rig, &first).await).await.shows("Meets your bar on these examples");
     assert_eq!(rig.provider.count(), 10);
+}
+
+#[tokio::test]
+async fn the_ceiling_proposed_from_part_of_a_large_sample_covers_all_of_it() {
+    let mut t = TestApp::start().await;
+    scopes::set_sample_limit(&t.app, &t.owner, 1000).await.unwrap();
+    t.owner.environment.sample_limit = 1000;
+    let rig = Rig::on(t, Kind::Labeled, 1000, MockProvider::start(right_answer).await).await;
+    let page = preflight(&rig, &admin(&rig).await, &[]).await;
+    assert_eq!((page.select("tfoot td")[0].as_str(), page.select("#checks .bad").len()), ("2,000", 0));
 }
 
 #[tokio::test]
