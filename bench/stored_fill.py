@@ -176,7 +176,8 @@ class Filled:
         new = {"name": dataset["name"], "kind": "labeled", "selection": selection, "idempotency_key": dataset["name"]}
         ids = {"cmp": run["comparison_id"], "crun": run["run_id"], "alloc": run["allocation_id"]}
         ids |= {"cdec": decision["decision"]["decision_id"], "ds": dataset["dataset_id"]}
-        return Size(cases, ids | {"cdef": api("/comparison-definitions", new)["definition_id"]})
+        definition = api("/comparison-definitions", new)
+        return Size(cases, ids | {"cdef": definition["definition_id"], "its_comparison": definition["comparison_id"]})
 
     def add_traffic(self) -> None:
         """The gateway stamps a request with the present, so 30 days of records and their sums are written as SQL."""

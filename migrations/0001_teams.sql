@@ -30,7 +30,9 @@ CREATE TABLE applications (
 CREATE TABLE gateways (
     id TEXT PRIMARY KEY,
     application_id TEXT NOT NULL REFERENCES applications,
-    name TEXT NOT NULL
+    name TEXT NOT NULL,
+    -- Moves with every change to its test cases.
+    cases_revision BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE environments (

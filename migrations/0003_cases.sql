@@ -27,8 +27,10 @@ CREATE TABLE test_cases (
     has_notes BOOLEAN NOT NULL,
     search_text TEXT NOT NULL
 );
-CREATE INDEX test_cases_in_order ON test_cases (gateway_id, archived, position);
-CREATE INDEX test_cases_by_route ON test_cases (gateway_id, archived, current_route, position);
+-- The columns after `position` let counts and draws read this index and not the rows, which are wide.
+CREATE INDEX test_cases_in_order
+    ON test_cases (gateway_id, archived, position, id, current_version, critical, has_notes, current_label);
+CREATE INDEX test_cases_by_route ON test_cases (gateway_id, current_route, archived, position);
 
 CREATE TABLE test_case_versions (
     case_id TEXT NOT NULL REFERENCES test_cases,

@@ -58,6 +58,7 @@ CREATE TABLE allocations (
 );
 CREATE INDEX allocations_by_window ON allocations (workspace_id, created_at);
 CREATE INDEX allocations_by_subject ON allocations (environment_id, subject, created_at);
+CREATE INDEX allocations_as_listed ON allocations (environment_id, (uncertain > 0) DESC, created_at DESC, id);
 CREATE INDEX allocations_open ON allocations (expires_at) WHERE closed_at IS NULL;
 
 -- A row is committed before its call is sent. That mark is why no call is paid twice.

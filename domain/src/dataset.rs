@@ -104,10 +104,6 @@ impl Examples {
         &self.0
     }
 
-    pub fn into_all(self) -> Vec<Example> {
-        self.0
-    }
-
     pub fn find(&self, item_id: &str) -> Option<&Example> {
         self.0.binary_search_by(|example| example.item_id.as_str().cmp(item_id)).ok().map(|index| &self.0[index])
     }

@@ -1,6 +1,9 @@
 //! Datasets. Every change publishes the next version, and earlier ones stay as they are.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -10,6 +13,7 @@ use switchproof_domain::{
     chat::ChatRequest,
     configuration::ANY_ROUTE,
     dataset::{Example, Examples, NewExample, Origin},
+    digest::Digest,
     id::{CaseId, DatasetId},
     refusal::{Code, Refusal},
     require, text,
@@ -89,10 +93,10 @@ pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewD
 /// A change that leaves the examples as they are answers with the current version.
 pub async fn publish(app: &App, access: &Access, id: DatasetId, change: DatasetChange) -> Result<DatasetVersion> {
     let mut tx = app.db.write().await?;
-    let (current, held) = lock_current(&mut tx, access, id, change.expected_version).await?;
+    let (current, held) = lock_current(app, &mut tx, access, id, change.expected_version).await?;
     let mut examples = match change.examples {
         Some(examples) => resolve(&mut tx, access, examples).await?,
-        None => held.into_all(),
+        None => held.all().to_vec(),
     };
     let added = resolve(&mut tx, access, change.add).await?;
     let items: HashSet<_> = added.iter().map(|example| &example.item_id).chain(&change.remove).collect();
@@ -113,8 +117,8 @@ pub async fn save_as_case(
     item_id: &str,
 ) -> Result<DatasetVersion> {
     let mut tx = app.db.write().await?;
-    let (current, held) = lock_current(&mut tx, access, id, expected_version).await?;
-    let mut examples = held.into_all();
+    let (current, held) = lock_current(app, &mut tx, access, id, expected_version).await?;
+    let mut examples = held.all().to_vec();
     let example = examples.iter_mut().find(|example| example.item_id == item_id && example.case.is_none());
     let example = example.ok_or_else(|| Refusal::not_found("authored example"))?;
     let digests = [example.source_digest].into_iter().chain(example.notes_digest).collect_vec();
@@ -134,8 +138,8 @@ pub async fn save_as_case(
 
 /// The current version, unless another is named.
 pub async fn get(app: &App, access: &Access, id: DatasetId, version: Option<i64>, paging: Paging) -> Result<Dataset> {
-    let (version, examples) = load(&mut app.db.read().await?, access, id, version).await?;
-    let Page { items, next_cursor } = paging.slice(examples.into_all()).map(|example| ShownExample {
+    let (version, examples) = load(app, &mut app.db.read().await?, access, id, version).await?;
+    let Page { items, next_cursor } = paging.slice(examples.all()).map(Example::clone).map(|example| ShownExample {
         origin: example.origin(),
         item_id: example.item_id,
         case_id: example.case.unzip().0,
@@ -163,34 +167,45 @@ pub async fn critical_items(
     earlier: Option<&[String]>,
 ) -> Result<Vec<String>> {
     let mut tx = app.db.read().await?;
-    let (_, examples) = load(&mut tx, access, of.dataset_id, Some(of.version)).await?;
+    let (_, examples) = load(app, &mut tx, access, of.dataset_id, Some(of.version)).await?;
     if let Some(earlier) = earlier {
         return Ok(earlier.iter().filter(|item| examples.find(item).is_some()).cloned().collect());
     }
-    let ids = examples.all().iter().filter_map(|example| example.case.unzip().0).collect_vec();
-    let cases = store::cases::histories(&mut tx, access.scope.gateway, &ids).await?;
-    let critical: HashSet<_> = cases.iter().filter(|case| case.critical).map(|case| case.content.case_id).collect();
-    let is_critical = |example: &Example| example.case.is_some_and(|(case, _)| critical.contains(&case));
-    Ok(examples.into_all().into_iter().filter(is_critical).map(|example| example.item_id).collect())
+    let critical = store::cases::critical(&mut tx, access.scope.gateway).await?;
+    let is_critical = |example: &&Example| example.case.is_some_and(|(case, _)| critical.contains(&case));
+    Ok(examples.all().iter().filter(is_critical).map(|example| example.item_id.clone()).collect())
 }
 
 pub(super) async fn load(
+    app: &App,
     tx: &mut Tx,
     access: &Access,
     id: DatasetId,
     version: Option<i64>,
-) -> Result<(DatasetVersion, Examples)> {
+) -> Result<(DatasetVersion, Arc<Examples>)> {
     access.require(Permission::MetadataRead)?;
     let found = store::datasets::find(tx, access.env(), id, version).await?;
     let found = found.ok_or_else(|| Refusal::not_found("dataset or version"))?;
-    let examples = store::datasets::examples(tx, id, found.version).await?;
+    let examples = examples_of(app, tx, (id, found.version, found.digest)).await?;
     Ok((found, examples))
 }
 
-async fn lock_current(tx: &mut Tx, access: &Access, id: DatasetId, seen: i64) -> Result<(DatasetVersion, Examples)> {
+/// Kept under its digest too, since a transaction that is rolled back frees its version's number.
+pub(super) async fn examples_of(app: &App, tx: &mut Tx, pin: (DatasetId, i64, Digest)) -> Result<Arc<Examples>> {
+    let reading = async { Ok(Arc::new(store::datasets::examples(tx, pin.0, pin.1).await?)) };
+    app.examples.get_or_insert_async(&pin, reading).await
+}
+
+async fn lock_current(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    id: DatasetId,
+    seen: i64,
+) -> Result<(DatasetVersion, Arc<Examples>)> {
     access.require(Permission::TestsRun)?;
     store::datasets::lock(tx, access.env(), id).await?;
-    let (current, examples) = load(tx, access, id, None).await?;
+    let (current, examples) = load(app, tx, access, id, None).await?;
     require!(current.version == seen, Code::VersionConflict);
     Ok((current, examples))
 }

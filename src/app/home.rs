@@ -81,8 +81,15 @@ async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&store:
             .flat_map(|connection| connection.bounds.values())
             .filter(|bound| bound.expires_at() > app.now())
             .count(),
-        has_cases: store::cases::count(tx, access.scope.gateway, &CaseFilter::default()).await?
-            >= SMALLEST_SAMPLE as i64,
+        has_cases: store::cases::list(
+            tx,
+            access.scope.gateway,
+            &CaseFilter::default(),
+            Paging::first(SMALLEST_SAMPLE as u32),
+        )
+        .await?
+        .len()
+            >= SMALLEST_SAMPLE,
         has_candidate: head.zip(draft).is_some_and(|(head, draft)| head.configuration != draft.configuration),
         comparison: store::home::newest_comparison(tx, access.env()).await?,
     })

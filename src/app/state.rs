@@ -3,11 +3,18 @@
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
 use ipnet::IpNet;
-use switchproof_domain::{id::NodeId, timestamp::Timestamp};
+use quick_cache::sync::Cache;
+use switchproof_domain::{
+    dataset::Examples,
+    digest::Digest,
+    id::{DatasetId, GatewayId, NodeId},
+    timestamp::Timestamp,
+};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
+    cases::Facets,
     evidence::EndedRuns,
     installation::{Location, keep_from_demo},
     metering::Meter,
@@ -18,6 +25,10 @@ use crate::{
     store::Db,
     system::{Clock, new_id},
 };
+
+const CACHED_FACETS: usize = 32;
+/// The largest takes about 5 MB.
+const CACHED_DATASETS: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -50,6 +61,10 @@ pub struct Shared {
     pub serving: Serving,
     pub meter: Meter,
     pub(crate) ended_runs: EndedRuns,
+    /// By the revision of a gateway's cases, since counting reads every one of them.
+    pub(super) facets: Cache<(GatewayId, i64), Facets>,
+    /// The dataset versions in use, which never change.
+    pub(super) examples: Cache<(DatasetId, i64, Digest), Arc<Examples>>,
     /// Tells this node's runner that there is work. Other nodes find it by polling.
     pub run_queued: Notify,
     /// Asks background work to wind down.
@@ -85,6 +100,8 @@ impl App {
             serving: Serving::default(),
             meter: Meter::default(),
             ended_runs: EndedRuns::default(),
+            facets: Cache::new(CACHED_FACETS),
+            examples: Cache::new(CACHED_DATASETS),
             run_queued: Notify::new(),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),

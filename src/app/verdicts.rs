@@ -240,12 +240,12 @@ pub(super) async fn matching(
         let outputs = slots.iter().filter_map(|slot| Some(evidence.cell(*slot)?.output()?.digest));
         let digests = outputs.chain(cases.iter().map(|case| case.source_digest)).collect_vec();
         let contents = store::contents::read(tx, grant, &digests).await?;
-        for (slot, case) in slots.iter().zip(cases) {
+        for cells in slots.chunk_by(|one, other| one.ordinal == other.ordinal) {
+            let case = case_at(evidence, cells[0].ordinal)?;
             let turns = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?.turns();
-            let output = output_text(evidence.cell(*slot), &contents);
-            let mut texts =
-                turns.iter().map(|turn| turn.text.as_str()).chain(case.key.label()).chain(output.as_deref());
-            found.extend(texts.any(|text| search.finds(text)).then_some(*slot));
+            let in_case = turns.iter().map(|turn| &*turn.text).chain(case.key.label()).any(|text| search.finds(text));
+            let in_output = |slot| output_text(evidence.cell(slot), &contents).is_some_and(|text| search.finds(&text));
+            found.extend(cells.iter().copied().filter(|slot| in_case || in_output(*slot)));
         }
         if found.len() >= enough {
             break;

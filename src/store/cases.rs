@@ -1,6 +1,6 @@
 //! Test cases and their versions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -182,9 +182,13 @@ pub async fn tags(tx: &mut Tx, cases: &[CaseId]) -> Result<HashMap<CaseId, Vec<S
 
 /// The most used tags.
 pub async fn tag_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>> {
-    let sql = "SELECT tag AS name, COUNT(*) AS cases FROM test_case_tags WHERE gateway_id = $1
-               AND case_id NOT IN (SELECT id FROM test_cases WHERE gateway_id = $1 AND archived = TRUE)
-               GROUP BY tag ORDER BY cases DESC, name LIMIT $2";
+    // All, less the archived: on PostgreSQL a `NOT IN` turns quadratic once its list outgrows working memory.
+    let sql = "SELECT tag AS name, CAST(SUM(uses) AS BIGINT) AS cases
+               FROM (SELECT tag, COUNT(*) AS uses FROM test_case_tags WHERE gateway_id = $1 GROUP BY tag
+                     UNION ALL
+                     SELECT tag, -COUNT(*) FROM test_cases c CROSS JOIN test_case_tags t
+                     WHERE c.gateway_id = $1 AND archived = TRUE AND case_id = id GROUP BY tag) counted
+               GROUP BY tag HAVING SUM(uses) > 0 ORDER BY cases DESC, name LIMIT $2";
     tx.all(sql, &[&gateway, &MOST_FACETS]).await
 }
 
@@ -195,9 +199,19 @@ pub async fn route_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>>
     tx.all(sql, &[&gateway, &MOST_FACETS]).await
 }
 
-/// Makes those who change a gateway's cases take turns.
+/// Makes those who change a gateway's cases take turns, and moves their [`revision`].
 pub async fn lock(tx: &mut Tx, gateway: GatewayId) -> Result<()> {
-    tx.execute("UPDATE gateways SET name = name WHERE id = $1", &[&gateway]).await.map(drop)
+    tx.execute("UPDATE gateways SET cases_revision = cases_revision + 1 WHERE id = $1", &[&gateway]).await.map(drop)
+}
+
+pub async fn revision(tx: &mut Tx, gateway: GatewayId) -> Result<i64> {
+    tx.value("SELECT cases_revision FROM gateways WHERE id = $1", &[&gateway]).await
+}
+
+/// Archived ones too.
+pub async fn critical(tx: &mut Tx, gateway: GatewayId) -> Result<HashSet<CaseId>> {
+    let sql = "SELECT id FROM test_cases WHERE gateway_id = $1 AND archived IN (FALSE, TRUE) AND critical";
+    Ok(tx.all::<(CaseId,)>(sql, &[&gateway]).await?.into_iter().map(|row| row.0).collect())
 }
 
 /// The version that holds each fingerprint: the newest, where several do.
@@ -254,7 +268,9 @@ async fn insert_versions(tx: &mut Tx, versions: &[Prepared<'_>], now: Timestamp)
 
 /// Puts new cases at the top of the list, in this order. Their tags are not saved here.
 pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[(CaseId, &CheckedCase)], now: Timestamp) -> Result<()> {
-    let top = "SELECT COALESCE(MAX(position), 0) FROM test_cases WHERE gateway_id = $1 AND archived IN (FALSE, TRUE)";
+    let top = "SELECT COALESCE(MAX(top), 0)
+               FROM (SELECT MAX(position) AS top FROM test_cases WHERE gateway_id = $1 AND archived = FALSE
+                     UNION ALL SELECT MAX(position) FROM test_cases WHERE gateway_id = $1 AND archived = TRUE) tops";
     let top: i64 = tx.value(top, &[&gateway]).await?;
     let mut positions = (top + 1..=top + cases.len() as i64).rev();
     let sql = "INSERT INTO test_cases (id, gateway_id, position, current_version, critical, created_at,

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
+use switchproof::app::cases;
 use switchproof_domain::{access::Permission, refusal::Code};
 
-use crate::support::{Caller, Reply, TestApp};
+use crate::support::{Caller, Reply, TestApp, with};
 
 const TICKETS: &str = "input,label,critical,tags\n\
                        Where is my card?,00420,yes,cards\n\
@@ -162,4 +163,19 @@ async fn a_content_object_keeps_its_exact_bytes() {
     assert_eq!(key.get(&path).await.ok().bytes, bytes);
     t.key_without(&[Permission::ContentRead]).await.get(&path).await.refused(Code::ContentGrantRequired);
     t.other_organization().await.full_key().await.get(&path).await.refused(Code::NotFound);
+}
+
+#[tokio::test]
+async fn tag_counts_leave_out_archived_cases() {
+    let t = TestApp::start().await;
+    let (key, saved) = (t.full_key().await, t.cases(3).await);
+    for (changed, change) in
+        [(&saved[..], json!({"add_tags": ["all"]})), (&saved[..1], json!({"add_tags": ["first"], "archived": true}))]
+    {
+        let ids: Vec<_> = changed.iter().map(|case| case.case_id).collect();
+        key.post("/test-cases/change", with(change, json!({"case_ids": ids}))).await.ok();
+        assert!(!cases::facets(&t.app, &t.owner).await.unwrap().tags.is_empty());
+    }
+    let tags = cases::facets(&t.app, &t.owner).await.unwrap().tags;
+    assert_eq!(tags.iter().map(|tag| (tag.name.as_str(), tag.cases)).collect::<Vec<_>>(), [("all", 2)]);
 }

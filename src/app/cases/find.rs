@@ -97,10 +97,12 @@ pub async fn count(app: &App, access: &Access, filter: &CaseFilter) -> Result<i6
 pub async fn facets(app: &App, access: &Access) -> Result<Facets> {
     access.require(Permission::MetadataRead)?;
     let (mut tx, gateway) = (app.db.read().await?, access.scope.gateway);
-    Ok(Facets {
-        tags: cases::tag_facets(&mut tx, gateway).await?,
-        routes: cases::route_facets(&mut tx, gateway).await?,
-    })
+    let revision = cases::revision(&mut tx, gateway).await?;
+    let counting = async {
+        let tags = cases::tag_facets(&mut tx, gateway).await?;
+        Ok(Facets { tags, routes: cases::route_facets(&mut tx, gateway).await? })
+    };
+    app.facets.get_or_insert_async(&(gateway, revision), counting).await
 }
 
 /// Draws among the current versions of the cases that match. It saves nothing.

@@ -115,7 +115,7 @@ pub async fn get(
 ) -> Result<DefinitionDetail> {
     let mut tx = app.db.read().await?;
     let row = find(&mut tx, access, id, version).await?;
-    detail(&mut tx, access, row, paging).await
+    detail(app, &mut tx, access, row, paging).await
 }
 
 /// Newest first.
@@ -173,15 +173,21 @@ async fn live_release(tx: &mut Tx, access: &Access) -> Result<Option<ReleaseId>>
     Ok(store::heads::find(tx, access.env()).await?.map(|head| head.release_id))
 }
 
-async fn detail(tx: &mut Tx, access: &Access, row: DefinitionRow, paging: Paging) -> Result<DefinitionDetail> {
-    let examples =
-        store::datasets::examples(tx, row.selection.dataset.dataset_id, row.selection.dataset.version).await?;
-    let mut items: HashMap<_, _> =
-        examples.into_all().into_iter().filter_map(|example| Some((example.case?.0, example.item_id))).collect();
+async fn detail(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    row: DefinitionRow,
+    paging: Paging,
+) -> Result<DefinitionDetail> {
+    let pin = &row.selection.dataset;
+    let examples = super::datasets::examples_of(app, tx, (pin.dataset_id, pin.version, pin.digest)).await?;
+    let items: HashMap<_, _> =
+        examples.all().iter().filter_map(|example| Some((example.case?.0, example.item_id.as_str()))).collect();
     let sample = samples::load(tx, row.comparison_id, row.sample_version).await?;
     let Page { items: cases, next_cursor } = paging.slice(sample.numbered()).map(|(ordinal, case)| DefinitionCase {
         ordinal,
-        item_id: items.remove(&case.case_id).unwrap_or_default(),
+        item_id: items.get(&case.case_id).copied().unwrap_or_default().to_owned(),
         case_id: case.case_id,
         case_version: case.case_version,
         critical: case.critical,

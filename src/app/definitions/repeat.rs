@@ -28,7 +28,7 @@ use crate::{
 pub async fn save_run(app: &App, access: &Access, run: RunRef) -> Result<DefinitionDetail> {
     let mut tx = begin(app, access).await?;
     let row = of_run(app, &mut tx, access, run).await?;
-    finish(tx, access, row).await
+    finish(app, tx, access, row).await
 }
 
 /// The run's definition, at a version that sets the newest draft against what is live now.
@@ -36,14 +36,14 @@ pub async fn run_again(app: &App, access: &Access, run: RunRef) -> Result<Defini
     let mut tx = begin(app, access).await?;
     let row = of_run(app, &mut tx, access, run).await?;
     let row = with_newest_draft(app, &mut tx, access, row).await?;
-    finish(tx, access, row).await
+    finish(app, tx, access, row).await
 }
 
 pub async fn use_newest_draft(app: &App, access: &Access, id: DefinitionId) -> Result<DefinitionDetail> {
     let mut tx = begin(app, access).await?;
     let row = find(&mut tx, access, id, None).await?;
     let row = with_newest_draft(app, &mut tx, access, row).await?;
-    finish(tx, access, row).await
+    finish(app, tx, access, row).await
 }
 
 async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionRow> {

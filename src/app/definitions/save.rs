@@ -62,7 +62,7 @@ pub async fn create(app: &App, access: &Access, new: NewDefinition) -> Result<De
             attempt.record(&mut tx, access, row).await?
         }
     };
-    finish(tx, access, row).await
+    finish(app, tx, access, row).await
 }
 
 pub async fn create_version(
@@ -83,7 +83,7 @@ pub async fn create_version(
             attempt.record(&mut tx, access, row).await?
         }
     };
-    finish(tx, access, row).await
+    finish(app, tx, access, row).await
 }
 
 /// Those who save definitions take turns, so that a key or a version number is used once.
@@ -96,8 +96,8 @@ pub(super) async fn begin(app: &App, access: &Access) -> Result<Tx> {
     Ok(tx)
 }
 
-pub(super) async fn finish(mut tx: Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionDetail> {
-    let saved = detail(&mut tx, access, row, Paging::default()).await?;
+pub(super) async fn finish(app: &App, mut tx: Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionDetail> {
+    let saved = detail(app, &mut tx, access, row, Paging::default()).await?;
     tx.commit().await?;
     Ok(saved)
 }
@@ -147,7 +147,7 @@ pub(super) async fn insert(
     selection: Selection,
 ) -> Result<DefinitionRow> {
     let (_, examples) =
-        datasets::load(tx, access, selection.dataset.dataset_id, Some(selection.dataset.version)).await?;
+        datasets::load(app, tx, access, selection.dataset.dataset_id, Some(selection.dataset.version)).await?;
     selection.check(comparison.kind, &examples)?;
     require!(selection.state(live_release(tx, access).await?) == State::Active, Code::BaselineReleaseChanged);
     drafts::find(tx, access.env(), selection.candidate_draft_revision).await?;
