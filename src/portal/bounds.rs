@@ -76,7 +76,10 @@ impl BoundPage {
     }
 
     fn shows_more(&self) -> bool {
-        tier_is_used(&self.form, 1) || self.form.refusal().is_some()
+        let in_view = ["input", "output", "cached_input", "max_output_tokens", "family"];
+        let fault_is_hidden =
+            self.form.refusal().is_some() && in_view.iter().all(|field| self.form.error(field).is_none());
+        tier_is_used(&self.form, 1) || fault_is_hidden
     }
 
     /// The catalog's price, where the form shows another.

@@ -11,9 +11,20 @@ use crate::system::Clock;
 /// An amount at a glance: cents from a dollar up, four significant digits below. Without it, every digit shows.
 #[filter_fn]
 pub fn money(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
-    let digits = amount.0.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
-    let unit = 10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(4) });
+    let unit = last_shown_digit(*amount);
     Ok(NanoUsd(amount.0.saturating_add(amount.0.signum() * unit / 2) / unit * unit))
+}
+
+/// A maximum at a glance: like [`money`], but rounded up, so that it still holds.
+#[filter_fn]
+pub fn at_most(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
+    let unit = last_shown_digit(*amount);
+    Ok(NanoUsd(amount.0.saturating_add(unit - 1) / unit * unit))
+}
+
+fn last_shown_digit(amount: NanoUsd) -> i64 {
+    let digits = amount.0.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
+    10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(4) })
 }
 
 /// `31 Jan 2027`.

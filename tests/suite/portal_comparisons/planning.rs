@@ -19,7 +19,9 @@ async fn the_proposed_plan_starts_as_it_stands_and_a_double_click_buys_it_once()
     let page = preflight(&rig, &admin, &[]).await;
     let totals = page.select("tfoot td");
     assert_eq!((totals[0].as_str(), rig.provider.count()), ("10", 0));
-    assert_eq!(page.select("#start button"), [format!("Start, spending at most {}", totals[2])]);
+    let dollars = |text: &str| text.rsplit('$').next().unwrap().parse::<f64>().unwrap();
+    let (promised, exact) = (dollars(&page.select("#start button")[0]), dollars(&totals[2]));
+    assert!((exact..exact * 1.001).contains(&promised), "{promised} for {exact}");
 
     let (first, second) = tokio::join!(press(&admin, &page, "Start", &[]), press(&admin, &page, "Start", &[]));
     assert_eq!(first.redirect(), second.redirect());

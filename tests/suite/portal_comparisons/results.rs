@@ -83,7 +83,7 @@ async fn the_next_action_follows_review_decision_and_changed_evidence() {
     assert_eq!(next().await, "Review them");
     overrule(&rig, run, 2, "pass").await;
     let page = open_run(&admin, run).await;
-    page.shows("Reviews changed the outcome.").shows("1 on the candidate from fail to pass (not attested).");
+    page.shows("Reviews changed the outcome.").shows("1 verdict on the candidate from fail to pass (not attested).");
     assert_eq!(next().await, "Record a decision");
     rig.t.decide(run, "change_route").await;
     assert_eq!(next().await, "Adopt the candidate");
