@@ -1,9 +1,10 @@
 import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 import { expect, test, type Page } from "@playwright/test";
 
-import { button, expectAccessible, expectText, expectTitle, link, openDemo, openSection, watchForErrors } from "./portal";
+import { button, expectAccessible, expectText, expectTitle, followLinks, link, openDemo, openSection, watchForErrors } from "./portal";
 import { start, type Server } from "./server";
 
 let server: Server;
@@ -104,14 +105,20 @@ test("one page of every kind that a link leads to opens, and is accessible", asy
   await button(page, "Save as definition").click();
   await expect(page).toHaveURL(/definitions/);
 
-  const kindOf = (url: string): string => new URL(url).pathname.replace(/\/([a-z]+_[a-z0-9]{10,}|\d+)\b/g, "/*").replace(/(\/api\/\w+\/).+/, "$1*");
-  const pages = new Map([[kindOf(home), home]]);
-  for (const [kind, url] of pages) {
-    expect((await page.goto(url))?.status(), url).toBe(200);
-    await test.step(kind, () => expectAccessible(page));
-    for (const href of await page.locator("a[href]").evaluateAll((links: HTMLAnchorElement[]) => links.map(({ href }) => href))) {
-      if (href.startsWith(home) && !href.includes("/export") && !pages.has(kindOf(href))) pages.set(kindOf(href), href);
-    }
-  }
-  expect(pages.size).toBeGreaterThan(50);
+  await page.goto(home);
+  expect(await followLinks(page, expectAccessible)).toBeGreaterThan(50);
 });
+
+for (const role of ["viewer", "reviewer"]) {
+  test(`no link leads a ${role} to a refusal`, async ({ page }) => {
+    const { users } = JSON.parse(await readFile(join(server.dataDir, "demo.json"), "utf8")) as { users: Record<string, string>[] };
+    const { email, password } = users.filter((user) => user.role === role)[0];
+    await page.context().clearCookies();
+    await page.goto(server.url);
+    await page.getByLabel("Email").fill(email);
+    await page.getByLabel("Password", { exact: true }).fill(password);
+    await button(page, "Sign in").click();
+    await expectTitle(page, "Production");
+    expect(await followLinks(page)).toBeGreaterThan(25);
+  });
+}

@@ -27,6 +27,23 @@ export async function expectAccessible(page: Page): Promise<void> {
   }
 }
 
+/** Opens and checks one page of every kind that links lead to from the open home page. Returns how many there were. */
+export async function followLinks(page: Page, check?: (page: Page) => Promise<void>): Promise<number> {
+  const kindOf = (url: string): string =>
+    new URL(url).pathname.replace(/\/([a-z]+_[a-z0-9]{10,}|\d+)\b/g, "/*").replace(/(\/api\/\w+\/).+/, "$1*");
+  const home = page.url();
+  const found = new Map([[kindOf(home), { url: home, from: home }]]);
+  for (const { url, from } of found.values()) {
+    expect.soft((await page.goto(url))?.status(), `${url}, from ${from}`).toBe(200);
+    await check?.(page);
+    for (const href of await page.locator("a[href]").evaluateAll((links: HTMLAnchorElement[]) => links.map(({ href }) => href))) {
+      const isPage = href.startsWith(home) && !href.includes("/export");
+      if (isPage && !found.has(kindOf(href))) found.set(kindOf(href), { url: href, from: url });
+    }
+  }
+  return found.size;
+}
+
 /** Fills with every script error and every breach of the content security policy. */
 export function watchForErrors(context: BrowserContext, errors: string[] = []): string[] {
   context.on("weberror", (error) => errors.push(error.error().message));

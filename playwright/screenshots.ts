@@ -7,7 +7,7 @@ import { button, expectTitle, link, openDemo, openSection } from "./portal";
 import { start } from "./server";
 
 async function save(page: Page, name: string, height: number): Promise<void> {
-  await page.setViewportSize({ width: 1360, height });
+  await page.setViewportSize({ width: 1440, height });
   await page.mouse.move(0, 0);
   await page.screenshot({ path: join(import.meta.dirname, `../docs/images/${name}.png`), animations: "disabled" });
 }
@@ -18,7 +18,7 @@ test("the manual's images", async ({ page }) => {
     await openDemo(page, server.link);
     await link(page, "Triage on the small model, run 1").click();
     await expectTitle(page, "Run 1");
-    await save(page, "results", 980);
+    await save(page, "results", 1015);
 
     await link(page, "Review them").click();
     await expectTitle(page, "Review");

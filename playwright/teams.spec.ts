@@ -1,13 +1,13 @@
 import { expect, test } from "@playwright/test";
 
-import { expectAccessible, invite, openSettings, PASSWORD, setUp, watchForErrors } from "./portal";
+import { expectAccessible, followLinks, invite, openSettings, PASSWORD, setUp, watchForErrors } from "./portal";
 import { start, type Server } from "./server";
 
 let server: Server;
 test.beforeEach(async () => (server = await start("serve")));
 test.afterEach(() => server.stop());
 
-test("the account and settings pages are accessible, and break no security policy", async ({ page }) => {
+test("the pages of an empty installation are accessible, and break no security policy", async ({ page }) => {
   const errors = watchForErrors(page.context());
   await page.goto(server.link);
   await expectAccessible(page);
@@ -26,8 +26,9 @@ test("the account and settings pages are accessible, and break no security polic
   await page.getByRole("button", { name: "Copy" }).click();
   await expect(page.getByRole("button", { name: "Copied" })).toBeVisible();
 
-  const settings = ["", "/members", "/keys", "/environments", "/audit"].map((tab) => `${home}/settings${tab}`);
-  for (const url of [home, ...settings, `${home}/account`, link, `${server.url}/sign-in`, `${server.url}/nowhere`]) {
+  await page.goto(home);
+  expect(await followLinks(page, expectAccessible)).toBeGreaterThan(25);
+  for (const url of [link, `${server.url}/sign-in`, `${server.url}/nowhere`]) {
     await page.goto(url);
     await expectAccessible(page);
   }

@@ -49,6 +49,7 @@ export class Walk {
     await expect(owner.getByLabel("Name")).toHaveValue("OpenAI-compatible");
     await owner.getByLabel("API key").fill(API_KEY);
     await this.mistype(owner, owner.getByLabel("Base URL"), `ftp://${host}/v1`, "Add connection", /https/, `http://${host}/v1`);
+    await expectText(owner, "a key is never sent back to the page");
     await owner.getByLabel("API key").fill(API_KEY);
     await button(owner, "Add connection").click();
 
