@@ -65,7 +65,8 @@ def name_of(filled: Filled, method: str, path: str) -> str:
         path.replace(filled.site.root, "API ").replace(API, "API ").removeprefix(filled.site.home)
     )
     shape = re.sub(r"\b[a-z]+_\w{12}\b|(?<=/)\d+\b|(?<=/api/types/).*|(?<=/api/operations/).*", "…", url.path) or "/"
-    query = urllib.parse.parse_qsl(url.query)
+    # An export of cases takes seconds, so one is timed and not one for each filter.
+    query = [] if shape.endswith("/export") else urllib.parse.parse_qsl(url.query)
     named = [f"{name}={value}" if name in ("search", "filter", "range") else name for name, value in query]
     asked = "&".join(named if len(named) < 4 else ["…"])
     return f"`{method} {shape}{'?' * bool(asked)}{asked}`{large}"
@@ -76,7 +77,7 @@ def pages(filled: Filled) -> Iterator[Request]:
     site, seen = filled.site, set()
     plan = {"baseline": filled.releases["big"], "candidate": filled.drafts["small"], "sample": 1, "ceiling": 500}
     form = urllib.parse.urlencode(plan | {"scorer": filled.scorer["rubric_digest"], "min_pass_count": 1})
-    starts = ["", f"/releases/{filled.adopted}", *(f"/cases?{query}" for query in CASE_FILTERS)]
+    starts = ["", "/cases/export", f"/releases/{filled.adopted}", *(f"/cases?{query}" for query in CASE_FILTERS)]
     for size in (filled.usual, filled.large):
         starts += [size.run, f"{size.comparison}/preflight?{form}", f"{size.run}/review?filter=all&search=nowhere"]
     waiting = [site.home + path for path in starts]
