@@ -4,7 +4,10 @@ use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::app::cases;
-use switchproof_domain::{access::Permission, refusal::Code};
+use switchproof_domain::{
+    access::{Permission, Role},
+    refusal::Code,
+};
 
 use crate::support::{Caller, Reply, TestApp, with};
 
@@ -38,6 +41,19 @@ async fn the_same_file_twice_makes_no_duplicates_and_repeats_are_named() {
     assert_eq!((&first["repeated"], &first["cases"][3]["repeat_of"]), (&json!(1), &json!(0)));
     assert_eq!(first["notices"], json!(["Identical rows count as one case: line 5 repeats line 2."]));
     assert_eq!(listed(&key, "", "expected_label").await, json!(["00420", "1.10", "TRUE"]));
+}
+
+#[tokio::test]
+async fn labels_that_look_like_values_reach_the_page_and_the_export_as_typed() {
+    let t = TestApp::start().await;
+    let admin = t.person(Role::Admin, true).await;
+    import(&admin, TICKETS).await.ok();
+    let (page, exported) =
+        (admin.page("/e/{env}/cases").await.ok().text, admin.get("/test-cases/export").await.ok().text);
+    for label in ["00420", "1.10", "TRUE"] {
+        assert!(page.contains(&format!(">{label}<")), "{label} in {page}");
+        assert!(exported.replace('"', "").contains(&format!(",{label},")), "{label} in {exported}");
+    }
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use switchproof_domain::{digest::Digest, refusal::Code};
 
 use crate::support::{BIG, Call, Gate, Reply, Rig, path_of, right_answer, typed, with};
 
-const RACERS: usize = 8;
+const RACERS: usize = 64;
 
 async fn race(call: impl Fn(usize) -> Call) -> Vec<Reply> {
     join_all((0..RACERS).map(|racer| call(racer).into_future())).await
@@ -90,14 +90,13 @@ async fn reviews_take_turns_and_a_wrong_reading_is_never_recorded() {
     };
     let recorded = winners(race(reading).await, Code::ReviewReadingMismatch);
     assert!(recorded.iter().all(|verdict| verdict["attested"] == true));
-    assert_eq!(
-        recorded.iter().map(|verdict| verdict["revision"].as_i64().unwrap()).sorted().collect_vec(),
-        [2, 3, 4, 5]
-    );
+    let newest = 1 + RACERS as i64 / 2;
+    let revisions = recorded.iter().map(|verdict| verdict["revision"].as_i64().unwrap()).sorted();
+    itertools::assert_equal(revisions, 2..=newest);
 
-    let replies = race(|_| review(json!({"expected_revision": 5}))).await;
+    let replies = race(|_| review(json!({"expected_revision": newest}))).await;
     assert_eq!(winners(replies, Code::VerdictRevisionChanged).len(), 1);
-    assert_eq!(cell().await["history"].as_array().unwrap().len(), 6);
+    assert_eq!(cell().await["history"].as_array().unwrap().len() as i64, newest + 1);
 }
 
 #[tokio::test]
