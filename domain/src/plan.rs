@@ -9,7 +9,7 @@ use crate::{
     access::Credential,
     call::Reason,
     cell::Arm,
-    connection::{Binding, Catalog, ModelBound, Purpose},
+    connection::{Binding, Catalog, Connection, ModelBound, Purpose},
     digest::Digest,
     id::{ConnectionId, ReleaseId, RunId},
     ledger::CallRole,
@@ -174,13 +174,18 @@ impl Plan {
         pinned.cloned().ok_or_else(|| Code::ModelBoundRequired.into())
     }
 
+    /// Whether a connection still leads where it did when this was pinned.
+    pub fn is_bound_like(&self, connection: &Connection) -> bool {
+        self.bindings.get(&connection.id) == Some(&connection.binding)
+    }
+
     /// Why an arm, or with `None` the judge, may send no more: a grant or a connection changed since this was pinned.
     pub fn interruption(&self, arm: Option<Arm>, catalog: &Catalog) -> Option<Reason> {
         let (workload, purpose) =
             arm.map_or((&self.judging, Purpose::Judge), |arm| (&self.arm(arm).workload, Purpose::Comparison));
         workload.0.iter().find_map(|load| match catalog.get(load.bound.connection_id) {
             Ok(connection) if !connection.grants.contains(&purpose) => Some(Reason::GrantRevoked),
-            Ok(connection) if self.bindings.get(&connection.id) == Some(&connection.binding) => None,
+            Ok(connection) if self.is_bound_like(connection) => None,
             _ => Some(Reason::ConnectionChanged),
         })
     }

@@ -143,7 +143,13 @@ pub(crate) async fn finish(app: &App, tx: &mut Tx, row: &RunRow, evidence: &Evid
     store::runs::finish(tx, row.id, RunState::at_end(evidence, canceled), app.now()).await?;
     store::runs::set_summary(tx, row.id, &Summary::of(evidence)).await?;
     store::allocations::close(tx, row.allocation_id, app.now()).await?;
+    note_answers(tx, row, evidence).await
+}
 
+/// Records which models answered, except on a connection that has since been pointed elsewhere.
+async fn note_answers(tx: &mut Tx, row: &RunRow, evidence: &Evidence) -> Result<()> {
+    let environment = store::scopes::environment(tx, row.environment_id).await?.ok_or(Code::NotFound)?;
+    let catalog = store::connections::catalog(tx, &environment.scope).await?;
     let configurations = drafts::of_plan(tx, row.environment_id, &row.plan).await?;
     let mut last_answers = BTreeMap::new();
     for (slot, case) in evidence.slots() {
@@ -155,7 +161,9 @@ pub(crate) async fn finish(app: &App, tx: &mut Tx, row: &RunRow, evidence: &Evid
         }
     }
     for ((connection, model), answered_at) in last_answers {
-        store::connections::note_answer(tx, connection, model, answered_at).await?;
+        if catalog.get(connection).is_ok_and(|current| row.plan.is_bound_like(current)) {
+            store::connections::note_answer(tx, connection, model, answered_at).await?;
+        }
     }
     Ok(())
 }

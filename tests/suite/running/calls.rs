@@ -3,7 +3,7 @@ use switchproof::app::{connections, runs, verdicts};
 use switchproof_domain::{connection::Purpose, plan::Subject, timestamp::Duration};
 
 use super::{gaps, results_of};
-use crate::support::{Answer, BIG, Gate, Rig, SMALL, Sent, right_answer};
+use crate::support::{Answer, BIG, Gate, Rig, SMALL, Sent, right_answer, typed};
 
 #[tokio::test]
 async fn a_rate_limit_is_waited_for_and_charged_once() {
@@ -123,6 +123,22 @@ async fn a_grant_revoked_mid_run_stops_sends() {
     gate.open();
     rig.t.ended(run).await;
     assert_eq!((rig.provider.count(), gaps(&results_of(&rig, run).await, "grant_revoked")), (2, 18));
+}
+
+#[tokio::test]
+async fn answers_from_a_connections_old_address_do_not_vouch_for_its_new_one() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let rig = Rig::labeled(2, move |sent| right_answer(sent).behind(&held)).await;
+    let run = rig.start().await;
+    rig.provider.received(4).await;
+    let moved = json!({"base_url": format!("{}/elsewhere", rig.provider.url), "secret": "another-secret"});
+    connections::update(&rig.t.app, &rig.t.owner, rig.connection, typed(moved)).await.unwrap();
+    gate.open();
+    rig.t.ended(run).await;
+    assert_eq!(results_of(&rig, run).await["pass_count"], 2);
+    let bounds = connections::get(&rig.t.app, &rig.t.owner, rig.connection).await.unwrap().bounds;
+    assert_eq!(bounds.iter().map(|bound| bound.answered_at).collect::<Vec<_>>(), [None; 3]);
 }
 
 #[tokio::test]
