@@ -1,6 +1,6 @@
 //! What the evidence says beyond the outcome: overrides, latency, agreement, and where the candidate slips.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,6 +9,7 @@ use crate::{
     cell::{Arm, Slot, VerdictOutcome},
     chat::Finish,
     evidence::{Evidence, Gap, GapReason},
+    label::folded,
     outcome::{Assessment, Graded},
     paired::PairCounts,
     sample::{Kind, SampleCase},
@@ -187,8 +188,13 @@ pub struct Group {
     pub counts: PairCounts,
 }
 
+/// Spellings that are graded as one label are one group, under the first of them.
 pub fn by_label(evidence: &Evidence) -> Vec<Group> {
-    grouped(evidence, |case| case.key.label().into_iter())
+    let (mut first_spellings, mut names) = (HashMap::new(), HashMap::new());
+    for label in evidence.sample().0.iter().filter_map(|case| case.key.label()) {
+        names.entry(label).or_insert_with(|| *first_spellings.entry(folded(label)).or_insert(label.trim()));
+    }
+    grouped(evidence, |case| case.key.label().map(|label| names[label]).into_iter())
 }
 
 pub fn by_tag(evidence: &Evidence) -> Vec<Group> {

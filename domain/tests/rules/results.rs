@@ -10,6 +10,7 @@ use switchproof_domain::{
     outcome::Outcome,
     review::{Review, ReviewFilter},
     run::RunState,
+    sample::AnswerKey,
     timestamp::Timestamp,
 };
 
@@ -132,4 +133,15 @@ fn a_reduction_is_never_rounded_into_a_stronger_claim() {
         |saved| Reduction { numerator_nano_usd: NanoUsd(saved), denominator_nano_usd: NanoUsd(1_000_000) }.phrase();
     let phrases = [1_000_000, 999_999, 1, 0, -2_500_000].map(phrase);
     assert_eq!(phrases, ["100.0% less", "over 99.9% less", "under 0.1% less", "the same", "250.0% more"]);
+}
+
+#[test]
+fn spellings_of_one_label_are_one_group() {
+    let mut sample = sample(4);
+    for (case, label) in sample.0.iter_mut().zip([" Café ", "CAFÉ", "cafe\u{301}", "cafe"]) {
+        case.key = AnswerKey::Label(label.into());
+    }
+    let groups = findings::by_label(&evidence(sample, rule(json!({"min_pass_count": 1})), Vec::new()));
+    let sizes: Vec<_> = groups.iter().map(|group| (group.name.as_str(), group.case_count)).collect();
+    assert_eq!(sizes, [("Café", 3), ("cafe", 1)]);
 }
