@@ -10,6 +10,7 @@ use crate::{
     limits::{self, HIGHEST_SAMPLE_LIMIT},
     refusal::{Code, Refusal},
     require,
+    sample::Guesser,
     text::{self, grouped},
 };
 
@@ -61,6 +62,8 @@ pub struct Example {
     pub source_digest: Digest,
     pub preview: String,
     pub expected_label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guesser: Option<Guesser>,
     pub notes_digest: Option<Digest>,
     /// Names the notes, when they are not the case's own.
     pub notes_id: Option<ContentId>,
@@ -111,8 +114,8 @@ impl Examples {
     /// Covers each example's name, origin, request and answer key.
     pub fn digest(&self) -> Digest {
         let covered = self.0.iter().map(|example| {
-            let Example { item_id, case, route, source_digest, expected_label, notes_digest, .. } = example;
-            (item_id, case, route, source_digest, expected_label, notes_digest)
+            let Example { item_id, case, route, source_digest, expected_label, guesser, notes_digest, .. } = example;
+            (item_id, case, route, source_digest, expected_label, guesser, notes_digest)
         });
         Digest::of_json(&covered.collect::<Vec<_>>())
     }

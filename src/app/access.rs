@@ -7,6 +7,7 @@ use switchproof_domain::{
     audit::AuditAction,
     id::{EnvironmentId, UserId},
     refusal::{Code, Refusal},
+    sample::Guesser,
 };
 
 use super::{App, Result, Scope};
@@ -73,6 +74,11 @@ impl Access {
             Credential::Person(user) => Ok(user),
             _ => Err(Refusal::new(Code::PermissionDenied, "Only a signed-in person can do this.")),
         }
+    }
+
+    /// The mark for a label that came in this caller's request.
+    pub(super) fn guesser(&self, label: Option<&String>) -> Option<Guesser> {
+        (label.is_some() && self.content_grant().is_none()).then(|| Guesser(self.actor_id.clone()))
     }
 
     /// Records what the caller did, in the transaction that does it.

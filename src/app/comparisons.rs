@@ -45,7 +45,7 @@ pub async fn create_with_sample(
 ) -> Result<Comparison> {
     let mut tx = app.db.write().await?;
     let comparison = create_in(app, &mut tx, access, new).await?;
-    let sample = samples::publish_in(app, &mut tx, access, &comparison, chosen).await?;
+    let sample = samples::publish_in(app, &mut tx, access, &comparison, &samples::given_by(access, chosen)).await?;
     tx.commit().await?;
     Ok(Comparison { current_sample_version: sample.version, ..comparison })
 }

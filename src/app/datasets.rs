@@ -79,15 +79,20 @@ pub struct ShownExample {
 pub async fn create(app: &App, access: &Access, new: NewDataset) -> Result<DatasetVersion> {
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.write().await?;
-    let created = create_in(app, &mut tx, access, new).await?;
+    let examples = resolve(&mut tx, access, new.examples).await?;
+    let created = create_in(app, &mut tx, access, &new.name, examples).await?;
     tx.commit().await?;
     Ok(created)
 }
 
-pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewDataset) -> Result<DatasetVersion> {
-    let name = text::name("name", &new.name)?;
-    let examples = Examples::new(resolve(tx, access, new.examples).await?)?;
-    insert(app, tx, access, (new_id(), name, 1), &examples).await
+pub(super) async fn create_in(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    name: &str,
+    examples: Vec<Example>,
+) -> Result<DatasetVersion> {
+    insert(app, tx, access, (new_id(), text::name("name", name)?, 1), &Examples::new(examples)?).await
 }
 
 /// A change that leaves the examples as they are answers with the current version.
@@ -247,7 +252,7 @@ async fn insert(
 }
 
 /// Looks up what saved examples refer to, and stores what authored ones hold.
-async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>) -> Result<Vec<Example>> {
+pub(super) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>) -> Result<Vec<Example>> {
     Examples::check_count(given.len())?;
     let (case_ids, notes_ids): (Vec<_>, Vec<_>) = (given.iter())
         .filter_map(|example| match example {
@@ -272,6 +277,7 @@ async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>) -> Result
                     route: case.content.route.clone(),
                     source_digest: case.content.source_digest,
                     preview: case.preview.clone(),
+                    guesser: access.guesser(expected_label.as_ref()),
                     expected_label: expected_label.or_else(|| case.content.expected_label.clone()),
                     notes_digest: given_notes.transpose()?.copied().or(case.content.notes_digest),
                     notes_id,
@@ -291,6 +297,7 @@ async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>) -> Result
                     route,
                     source_digest,
                     preview,
+                    guesser: access.guesser(expected_label.as_ref()),
                     expected_label,
                     notes_digest,
                     notes_id: None,

@@ -10,7 +10,7 @@ use switchproof_domain::{
     id::{CaseId, ComparisonId, ContentId},
     refusal::{Code, Refusal},
     require,
-    sample::{AnswerKey, Kind, Sample, SampleCase},
+    sample::{AnswerKey, Guesser, Kind, Sample, SampleCase},
 };
 use utoipa::ToSchema;
 
@@ -76,9 +76,14 @@ pub struct SampledCase {
 pub async fn publish(app: &App, access: &Access, id: ComparisonId, chosen: &[ChosenCase]) -> Result<SampleVersion> {
     let mut tx = app.db.write().await?;
     let comparison = comparisons::find(&mut tx, access, id).await?;
-    let published = publish_in(app, &mut tx, access, &comparison, chosen).await?;
+    let published = publish_in(app, &mut tx, access, &comparison, &given_by(access, chosen)).await?;
     tx.commit().await?;
     Ok(published)
+}
+
+/// Cases as they came in this caller's request.
+pub(super) fn given_by(access: &Access, chosen: &[ChosenCase]) -> Vec<(ChosenCase, Option<Guesser>)> {
+    chosen.iter().map(|case| (case.clone(), access.guesser(case.expected_label.as_ref()))).collect()
 }
 
 pub(super) async fn publish_in(
@@ -86,7 +91,7 @@ pub(super) async fn publish_in(
     tx: &mut Tx,
     access: &Access,
     comparison: &Comparison,
-    chosen: &[ChosenCase],
+    chosen: &[(ChosenCase, Option<Guesser>)],
 ) -> Result<SampleVersion> {
     access.require(Permission::TestsRun)?;
     let sample = assemble(tx, access, comparison.kind, chosen).await?;
@@ -108,16 +113,21 @@ pub(super) async fn publish_in(
     Ok(published)
 }
 
-async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[ChosenCase]) -> Result<Sample> {
-    let ids = chosen.iter().map(|case| case.case_id).collect_vec();
+async fn assemble(
+    tx: &mut Tx,
+    access: &Access,
+    kind: Kind,
+    chosen: &[(ChosenCase, Option<Guesser>)],
+) -> Result<Sample> {
+    let ids = chosen.iter().map(|(case, _)| case.case_id).collect_vec();
     Sample::check_selection(&ids, access.environment.sample_limit)?;
     let versions = store::cases::versions(tx, access.scope.gateway, &ids).await?;
     let versions = versions.into_iter().into_group_map_by(|version| version.case_id);
     let mut tags = store::sampled_cases::tags(tx, &ids).await?;
-    let notes = chosen.iter().filter_map(|case| case.reference_notes_id).collect_vec();
+    let notes = chosen.iter().filter_map(|(case, _)| case.reference_notes_id).collect_vec();
     let notes = store::contents::objects(tx, access.env(), &notes).await?;
 
-    let sampled = |chosen: &ChosenCase| -> Result<SampleCase> {
+    let sampled = |(chosen, guesser): &(ChosenCase, Option<Guesser>)| -> Result<SampleCase> {
         let ChosenCase { case_id, case_version, critical, .. } = *chosen;
         let refuse = |code, problem: &str| Refusal::new(code, format!("Case {case_id} {problem}."));
         let known =
@@ -142,6 +152,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[ChosenCase
             route: version.route.clone(),
             source_digest: version.source_digest,
             key: AnswerKey::of(kind, case_id, label, given_notes.transpose()?.or(version.notes_digest))?,
+            guesser: guesser.clone(),
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),
         })

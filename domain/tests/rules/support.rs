@@ -47,6 +47,7 @@ pub fn sample(cases: i64) -> Sample {
         route: "*".into(),
         source_digest: Digest::of(source(ordinal).to_bytes()),
         key: AnswerKey::Label(LABEL.into()),
+        guesser: None,
         critical: false,
         tags: Vec::new(),
     };

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use switchproof_domain::{
-    dataset::NewExample,
+    dataset::{Example, NewExample},
     definition::{DatasetPin, Selection},
     digest::Digest,
     id::DefinitionId,
@@ -15,8 +15,7 @@ use super::{
 };
 use crate::{
     app::{
-        Access, App, Paging, Result, comparisons,
-        datasets::{self, NewDataset},
+        Access, App, Paging, Result, comparisons, datasets,
         runs::{self, RunRef},
         samples,
     },
@@ -69,7 +68,7 @@ async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<
         return Ok(saved);
     }
     let (examples, critical) = examples_of(tx, access, &run).await?;
-    let dataset = datasets::create_in(app, tx, access, NewDataset { name: run.comparison_name, examples }).await?;
+    let dataset = datasets::create_in(app, tx, access, &run.comparison_name, examples).await?;
     let selection = Selection {
         dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
         baseline_release_id: live_release(tx, access).await?.ok_or(Code::BaselineReleaseChanged)?,
@@ -85,7 +84,7 @@ async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<
 }
 
 /// The run's cases with the answer keys that it used, and the names of the critical ones.
-async fn examples_of(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<NewExample>, Vec<String>)> {
+async fn examples_of(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<Example>, Vec<String>)> {
     let sample = samples::load(tx, run.comparison_id, run.plan.sample_set_version).await?;
     let notes = sample.0.iter().filter_map(|case| case.key.notes()).collect_vec();
     let notes_ids = store::content_objects::ids_of(tx, access.env(), &notes).await?;
@@ -99,6 +98,11 @@ async fn examples_of(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<
         expected_label: case.key.label().map(str::to_owned),
         reference_notes_id: case.key.notes().and_then(|digest| notes_ids.get(&digest).copied()),
     });
+    let mut examples = datasets::resolve(tx, access, examples.collect()).await?;
+    // These labels come from the sample, not from the caller.
+    for (example, case) in examples.iter_mut().zip(&sample.0) {
+        example.guesser.clone_from(&case.guesser);
+    }
     let critical = sample.numbered().filter(|(_, case)| case.critical).map(|(ordinal, _)| item_id(ordinal));
-    Ok((examples.collect(), critical.collect()))
+    Ok((examples, critical.collect()))
 }

@@ -1,6 +1,7 @@
 //! What holds for every operation: the envelope, problems, keys and scopes.
 
 mod concurrency;
+mod guessing;
 mod input;
 mod reference;
 

@@ -1,0 +1,58 @@
+//! A caller without the content grant cannot find a label by sending guesses and watching the digests.
+
+use serde_json::{Value, json};
+use switchproof::app::definitions;
+use switchproof_domain::access::{Permission, Role};
+
+use crate::support::{Caller, Rig, right_answer, with};
+
+const TRUE_LABEL: &str = "answer 1.";
+
+/// The rig's cases, with this label given for the first.
+fn cases(rig: &Rig, label: Option<&str>) -> [Value; 2] {
+    let case = |index: usize| json!({"case_id": rig.cases[index].case_id, "case_version": 1});
+    [with(case(0), json!({"expected_label": label})), case(1)]
+}
+
+async fn sample_digest(rig: &Rig, caller: &Caller, label: Option<&str>) -> Value {
+    caller.post(&rig.path("/samples"), json!({"cases": cases(rig, label)})).await.data()["digest"].take()
+}
+
+/// The digests of a new dataset, and of the sample that a definition makes of it.
+async fn dataset_digests(rig: &Rig, caller: &Caller, label: Option<&str>) -> [Value; 2] {
+    let example = |(case, item): (Value, &str)| with(case, json!({"origin": "saved_case", "item_id": item}));
+    let examples: Vec<_> = cases(rig, label).into_iter().zip(["a", "b"]).map(example).collect();
+    let mut dataset = caller.post("/datasets", json!({"name": "Guess", "examples": examples})).await.data();
+    let mut definition = with(rig.definition(None).await, json!({"idempotency_key": dataset["dataset_id"]}));
+    definition["selection"]["dataset"] =
+        json!({"dataset_id": dataset["dataset_id"], "version": 1, "digest": dataset["digest"]});
+    let mut defined = caller.post("/comparison-definitions", definition).await.data();
+    [dataset["digest"].take(), defined["sample_set"]["digest"].take()]
+}
+
+#[tokio::test]
+async fn a_right_guess_matches_only_the_same_callers_earlier_one() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let stranger = async || rig.t.key_without(&[Permission::ContentRead]).await;
+    let (guesser, reader) = (stranger().await, rig.t.full_key().await);
+    let hidden = sample_digest(&rig, &guesser, None).await;
+    let guessed = sample_digest(&rig, &guesser, Some(TRUE_LABEL)).await;
+    assert_ne!(guessed, hidden);
+    assert_ne!(guessed, sample_digest(&rig, &stranger().await, Some(TRUE_LABEL)).await);
+    assert_eq!(guessed, sample_digest(&rig, &guesser, Some(TRUE_LABEL)).await);
+    assert_eq!(hidden, sample_digest(&rig, &reader, Some(TRUE_LABEL)).await);
+
+    let [hidden_dataset, its_sample] = dataset_digests(&rig, &guesser, None).await;
+    assert_eq!(its_sample, hidden);
+    let [guessed_dataset, its_sample] = dataset_digests(&rig, &guesser, Some(TRUE_LABEL)).await;
+    assert_ne!(guessed_dataset, hidden_dataset);
+    assert_eq!(its_sample, guessed);
+}
+
+#[tokio::test]
+async fn saving_a_run_does_not_make_its_labels_the_savers_own() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (run, (admin, _)) = (rig.run().await, rig.t.member(Role::Admin, false).await);
+    let saved = definitions::save_run(&rig.t.app, &admin, run).await.unwrap().definition;
+    assert_eq!(saved.sample_set.version, 1);
+}
