@@ -17,6 +17,7 @@ mod exports;
 mod faults;
 mod gateway;
 mod operations;
+mod permissions;
 mod portal_comparisons;
 mod portal_releases;
 mod portal_review;
