@@ -22,7 +22,7 @@ use super::{
     reply::{PROBLEM_JSON, Problem, SCHEMA},
 };
 
-type Schemas = Vec<(String, RefOr<Schema>)>;
+pub type Schemas = Vec<(String, RefOr<Schema>)>;
 
 pub(super) fn frame() -> OpenApi {
     let info = InfoBuilder::new()

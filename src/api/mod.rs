@@ -54,6 +54,8 @@ pub mod reply;
 mod runs;
 mod scorers;
 
+use std::sync::LazyLock;
+
 use axum::{
     Router,
     http::header::CONTENT_TYPE,
@@ -61,14 +63,12 @@ use axum::{
     response::Response,
     routing::{any, get},
 };
-use bytes::Bytes;
 use switchproof_domain::{
     refusal::{Code, Refusal},
     text::to_json,
 };
 use tower_http::csrf::CsrfLayer;
 use utoipa::openapi::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
 
 use self::operation::Operation;
 use crate::{
@@ -80,6 +80,8 @@ pub const ROOT: &str = "/portal/api/v1/customer/v1";
 /// What follows [`ROOT`] in the path of every operation but `identity.get`.
 pub const SCOPE: &str = "/organizations/{org}/workspaces/{ws}/applications/{app}/gateways/{gw}/environments/{env}";
 const ANY_PATH: &str = "/portal/api/{*rest}";
+
+static DOCUMENT: LazyLock<String> = LazyLock::new(|| to_json(&openapi()));
 
 pub fn operations() -> Vec<Operation> {
     let mut all = Vec::new();
@@ -103,24 +105,24 @@ pub fn operations() -> Vec<Operation> {
     all
 }
 
-fn registry() -> OpenApiRouter<App> {
-    operations().into_iter().fold(OpenApiRouter::with_openapi(document::frame()), OpenApiRouter::routes)
-}
-
 pub fn openapi() -> OpenApi {
-    registry().into_openapi()
+    let mut document = document::frame();
+    for (schemas, paths) in operations().iter().map(Operation::document) {
+        document.paths.merge(paths);
+        document.components.get_or_insert_default().schemas.extend(schemas);
+    }
+    document
 }
 
 pub fn router(app: &App) -> Router<App> {
     if app.settings.gateway_only {
         return Router::new().route(ANY_PATH, any(async || reply::problem(Code::ComparisonsNotEnabled.into())));
     }
-    let (routes, document) = registry().split_for_parts();
-    let document = ([(CONTENT_TYPE, "application/json")], Bytes::from(to_json(&document)));
+    let routes = operations().into_iter().fold(Router::new(), |routes, operation| operation.add_to(routes));
     let same_origin = CsrfLayer::new().with_rejection_response(|_| reply::problem(Code::CrossOriginRequest.into()));
     routes
         .layer((map_request(caller::exempt_keys_from_origin_check), same_origin, session::layer(app)))
-        .route("/openapi.json", get(document))
+        .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], DOCUMENT.as_str())))
         .method_not_allowed_fallback(async || reply::problem(Code::MethodNotAllowed.into()))
         .route(ANY_PATH, any(unknown_path))
 }

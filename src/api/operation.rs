@@ -1,8 +1,9 @@
 //! Declares an operation once, as both a route and an entry of the OpenAPI document.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::{
+    Router,
     extract::{Request, State},
     http::StatusCode,
     response::Response,
@@ -10,18 +11,16 @@ use axum::{
 };
 use futures_util::future::BoxFuture;
 use switchproof_domain::refusal::{Code, Refusal};
-use utoipa::openapi::HttpMethod;
-use utoipa_axum::{PathItemExt, router::UtoipaMethodRouter};
+use utoipa::openapi::{HttpMethod, Paths};
+use utoipa_axum::PathItemExt;
 
 use super::{
     ROOT, SCOPE, caller,
-    document::Entry,
+    document::{Entry, Schemas},
     input::{Incoming, Input},
     reply::{self, Envelope, Output},
 };
 use crate::app::{Access, App, Result};
-
-pub type Operation = UtoipaMethodRouter<App>;
 
 #[must_use]
 pub struct Declaration {
@@ -70,22 +69,8 @@ impl Declaration {
     }
 
     pub fn to<Inputs, H: Handler<Inputs>>(self, handler: H) -> Operation {
-        let mut entry = Entry::new(&self);
-        H::describe(&mut entry);
         let run = Box::new(move |app, access, incoming, envelope| handler.run(app, access, incoming, envelope));
-        self.register(entry, run)
-    }
-
-    /// Not generic, so that axum's routing is compiled once and not for every handler.
-    fn register(self, entry: Entry, run: Run) -> Operation {
-        let filter = self.method.to_method_filter();
-        let query_names = entry.query_names();
-        let (schemas, paths) = entry.finish(&self);
-        let route = Arc::new(Route { declaration: self, query_names, run });
-        let handler = move |State(app), request| async move {
-            route.answer(app, request).await.unwrap_or_else(|error| reply::problem(error.into_refusal()))
-        };
-        (schemas, paths, on(filter, handler))
+        Operation { declaration: self, describe: H::describe, query_names: OnceLock::new(), run }
     }
 
     pub(super) fn full_path(&self) -> String {
@@ -100,19 +85,43 @@ impl Declaration {
 
 type Run = Box<dyn Fn(App, Access, Incoming, Envelope) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
 
-struct Route {
+/// It is described only when asked: building every schema would take most of a start's time and memory.
+pub struct Operation {
     declaration: Declaration,
-    query_names: Vec<String>,
+    describe: fn(&mut Entry),
+    query_names: OnceLock<Vec<String>>,
     run: Run,
 }
 
-impl Route {
+impl Operation {
+    fn entry(&self) -> Entry {
+        let mut entry = Entry::new(&self.declaration);
+        (self.describe)(&mut entry);
+        entry
+    }
+
+    /// Its part of the OpenAPI document.
+    pub fn document(&self) -> (Schemas, Paths) {
+        self.entry().finish(&self.declaration)
+    }
+
+    /// Not generic, so that axum's routing is compiled once and not for every handler.
+    pub(super) fn add_to(self, router: Router<App>) -> Router<App> {
+        let (path, filter) = (self.declaration.full_path(), self.declaration.method.to_method_filter());
+        let operation = Arc::new(self);
+        let handler = move |State(app), request| async move {
+            operation.answer(app, request).await.unwrap_or_else(|error| reply::problem(error.into_refusal()))
+        };
+        router.route(&path, on(filter, handler))
+    }
+
     async fn answer(&self, app: App, request: Request) -> Result<Response> {
         let mut incoming = Incoming::new(request, self.declaration.not_found()).await;
         let access = caller::verify(&app, &mut incoming, self.declaration.scoped).await?;
         let query = url::form_urlencoded::parse(incoming.query().as_bytes());
-        if let Some(name) = query.map(|(name, _)| name.into_owned()).find(|name| !self.query_names.contains(name)) {
-            let known = if self.query_names.is_empty() { "none".into() } else { self.query_names.join(", ") };
+        let names = || self.query_names.get_or_init(|| self.entry().query_names());
+        if let Some(name) = query.map(|(name, _)| name.into_owned()).find(|name| !names().contains(name)) {
+            let known = if names().is_empty() { "none".into() } else { names().join(", ") };
             let detail = format!("Unknown query parameter `{name}`. This operation takes: {known}.");
             return Err(Refusal::invalid(detail).at(&name).into());
         }

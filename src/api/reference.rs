@@ -12,7 +12,7 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| json!(super::openapi()));
 
 /// In the order in which they were declared.
 pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
-    let declared = super::operations().into_iter().map(|(_, paths, _)| json!(paths)).collect_vec();
+    let declared = super::operations().iter().map(|operation| json!(operation.document().1)).collect_vec();
     let entries = declared.iter().flat_map(members);
     entries.flat_map(|(path, item)| members(item).map(|(method, entry)| Operation::read(method, path, entry))).collect()
 });

@@ -10,7 +10,7 @@ use switchproof_domain::access::Permission;
 #[test]
 fn no_two_types_share_a_schema_name() {
     let mut seen = HashMap::new();
-    for (name, schema) in api::operations().into_iter().flat_map(|(schemas, ..)| schemas) {
+    for (name, schema) in api::operations().iter().flat_map(|operation| operation.document().0) {
         let schema = json!(schema);
         assert_eq!(*seen.entry(name.clone()).or_insert(schema.clone()), schema, "two types are called {name}");
     }
