@@ -21,6 +21,8 @@ use crate::{
 
 /// The longest between two steps, each of which renews the lease and looks for a cancel.
 const HEARTBEAT: Duration = Duration::from_millis(500);
+/// How long a landed call waits for the others in flight. A commit takes about as long, and they would wait for that.
+const GATHER: Duration = Duration::from_millis(2);
 /// Steps that may fail in a row before a node that is shutting down stops waiting for its database.
 const FAILURES_AT_SHUTDOWN: u32 = 10;
 
@@ -233,9 +235,10 @@ impl Dispatcher<'_> {
             Some(landing) = self.flights.join_next() => Some(landing),
             () = tokio::time::sleep_until(wake) => None,
         };
+        let gathered = Instant::now() + GATHER;
         while let Some(landing) = landed {
             self.land(landing.context("a call's task failed")?);
-            landed = self.flights.try_join_next();
+            landed = tokio::time::timeout_at(gathered, self.flights.join_next()).await.unwrap_or(None);
         }
         Ok(())
     }
