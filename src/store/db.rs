@@ -75,7 +75,9 @@ impl Db {
         let pool = |size| {
             SqlitePoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT).test_before_acquire(false)
         };
-        let writer = pool(1).connect_with(options.clone().pragma("cache_size", "-16000")).await?;
+        // An insert of many rows keeps an undo log, which would otherwise spill into a temporary file.
+        let writing = options.clone().pragma("cache_size", "-8000").pragma("temp_store", "MEMORY");
+        let writer = pool(1).connect_with(writing).await?;
         Ok(Self::Sqlite { reader: pool(6).connect_lazy_with(options.read_only(true).row_buffer_size(1024)), writer })
     }
 
