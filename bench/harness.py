@@ -53,8 +53,8 @@ def wait_until_it_answers(port: int, path: str) -> None:
     sys.exit(f"Nothing answered {path} on port {port}.")
 
 
-def resident_mib(pid: int) -> float:
-    return int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+def resident_mib(pid: int, field: str = "VmRSS") -> float:
+    return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def medians(runs: Sequence[Figures]) -> Figures:

@@ -89,7 +89,7 @@ def start_and_idle(server: contextlib.AbstractContextManager[int]) -> Figures:
     with server as pid:
         start = (time.perf_counter() - started) * 1000
         time.sleep(IDLE_SECONDS)
-        return {"start": start, "idle": resident_mib(pid)}
+        return {"start": start, "idle": resident_mib(pid), "anonymous": resident_mib(pid, "RssAnon")}
 
 
 def at_most(measure: str, ours: float, theirs: float, unit: str, most: float) -> Row:
@@ -111,6 +111,7 @@ def start(bench: Bench) -> None:
         rows += [
             at_most(f"{kind}: answers after", ours["start"], theirs["start"], "ms", 100),
             at_most(f"{kind}: idle memory", ours["idle"], theirs["idle"], "MiB", 30),
+            times_less(f"{kind}: the same, less mapped files", ours["anonymous"], theirs["anonymous"], "MiB"),
         ]
 
     def read(command: list[str], folder: Path, environment: dict[str, str]) -> float:
