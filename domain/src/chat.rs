@@ -4,7 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use crate::{refusal::Refusal, require, text::to_json};
+use crate::{
+    limits::CHAT_REQUEST_VALUES,
+    refusal::{Code, Refusal},
+    require,
+    text::to_json,
+};
 
 /// A Chat Completions request body. Members that Switchproof does not know are kept untouched.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -33,6 +38,12 @@ impl ChatRequest {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Refusal> {
+        // Each value follows one of these marks. Counting those inside text too only errs past any model's context.
+        let values = || bytes.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+        require!(
+            bytes.len() <= CHAT_REQUEST_VALUES || values() <= CHAT_REQUEST_VALUES,
+            Refusal::new(Code::LimitExceeded, "A chat request can hold at most a million commas and opening brackets.")
+        );
         serde_json::from_slice(bytes).map_err(|error| Refusal::invalid(format!("This is not a chat request: {error}")))
     }
 
@@ -181,5 +192,18 @@ impl Answer {
     pub fn from_bytes(bytes: &[u8], has_tool_calls: bool) -> Self {
         let structured = has_tool_calls.then(|| serde_json::from_slice(bytes).ok()).flatten();
         structured.unwrap_or_else(|| Self { text: String::from_utf8_lossy(bytes).into_owned(), tool_calls: Vec::new() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_of_countless_tiny_values_is_refused_before_it_is_parsed() {
+        let request = |values| format!(r#"{{"messages":[{{"role":"user"}}],"x":[{}0]}}"#, "0,".repeat(values));
+        assert!(ChatRequest::from_bytes(request(CHAT_REQUEST_VALUES - 5).as_bytes()).is_ok());
+        let refusal = ChatRequest::from_bytes(request(CHAT_REQUEST_VALUES).as_bytes()).unwrap_err();
+        assert_eq!(refusal.code, Code::LimitExceeded);
     }
 }

@@ -14,6 +14,8 @@ pub const NOTE: Limit = Limit { what: "A note or rationale", bytes: 16 * KB };
 pub const GATEWAY_REQUEST: Limit = Limit { what: "A gateway request", bytes: 20 * MB };
 pub const REQUEST: Limit = Limit { what: "A request body", bytes: 2 * MB };
 
+/// A parsed JSON value takes about 100 bytes, however few it was written in.
+pub const CHAT_REQUEST_VALUES: usize = 1_000_000;
 pub const UPLOAD_ROWS: usize = 100_000;
 pub const AUDIT_EXPORT_ROWS: usize = 100_000;
 pub const FAILED_SIGN_INS_PER_MINUTE: u32 = 10;
