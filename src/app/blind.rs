@@ -5,6 +5,7 @@ use hmac::Mac;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
+    access::Permission,
     blind::{self, Side},
     cell::{Arm, Slot, VerdictOutcome},
     chat::{Finish, Turn},
@@ -124,6 +125,7 @@ pub async fn open(app: &App, access: &Access, run: RunRef, asked: Option<i64>) -
 
 /// Answers with the case, which the second side's verdict reveals.
 pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: NewBlindReview) -> Result<BlindCase> {
+    access.require(Permission::ComparisonsReview)?;
     let (_, evidence) = begin(app, access, run).await?;
     let sampled = verdicts::case_at(&evidence, ordinal)?;
     let slot = Slot { ordinal, arm: new.side.arm(is_swapped(app, run.run, ordinal)) };

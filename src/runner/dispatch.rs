@@ -23,6 +23,8 @@ use crate::{
 const HEARTBEAT: Duration = Duration::from_millis(500);
 /// How long a landed call waits for the others in flight. A commit takes about as long, and they would wait for that.
 const GATHER: Duration = Duration::from_millis(2);
+/// With slower calls, commits are too few to be worth sharing.
+const QUICK_CALL: Duration = Duration::from_millis(20);
 /// Steps that may fail in a row before a node that is shutting down stops waiting for its database.
 const FAILURES_AT_SHUTDOWN: u32 = 10;
 
@@ -235,10 +237,15 @@ impl Dispatcher<'_> {
             Some(landing) = self.flights.join_next() => Some(landing),
             () = tokio::time::sleep_until(wake) => None,
         };
+        let is_quick = matches!(&landed, Some(Ok(landing)) if landing.latency < QUICK_CALL);
         let gathered = Instant::now() + GATHER;
         while let Some(landing) = landed {
             self.land(landing.context("a call's task failed")?);
-            landed = tokio::time::timeout_at(gathered, self.flights.join_next()).await.unwrap_or(None);
+            landed = if is_quick {
+                tokio::time::timeout_at(gathered, self.flights.join_next()).await.unwrap_or(None)
+            } else {
+                self.flights.try_join_next()
+            };
         }
         Ok(())
     }
