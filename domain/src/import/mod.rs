@@ -16,6 +16,8 @@ mod tests;
 mod workbook;
 mod yaml;
 
+use std::borrow::Cow;
+
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 pub use export::Export;
 pub use mapping::{Mapping, NO_COLUMN};
@@ -23,6 +25,7 @@ pub use table::Table;
 
 use crate::{
     case::CheckedCase,
+    label::unfenced,
     limits,
     refusal::{Code, Refusal},
     require,
@@ -64,6 +67,7 @@ pub fn table(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<Table, 
     detector.feed(bytes, true);
     let (text, encoding, damaged) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
     require!(!damaged, refused("This file is not readable as text. Save it as CSV UTF-8, xlsx or JSON."));
+    let text = without_fence(&text);
     let extension = file_name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     let mut table = match extension.as_deref() {
         Some("csv" | "tsv") => delimited::read(&text, mapping),
@@ -76,6 +80,16 @@ pub fn table(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<Table, 
         table.notices.push(format!("Read as {}. If letters look wrong, save the file as UTF-8.", encoding.name()));
     }
     Ok(table)
+}
+
+/// A file that was copied from a chat may be wrapped in a code fence. Its lines keep their numbers.
+fn without_fence(text: &str) -> Cow<'_, str> {
+    let inside = unfenced(text);
+    if inside.len() == text.trim().len() {
+        return Cow::Borrowed(text);
+    }
+    let line = Lines::of(text).at(inside.as_ptr().addr() - text.as_ptr().addr());
+    Cow::Owned("\n".repeat(line - 1) + inside)
 }
 
 fn refused(detail: impl Into<String>) -> Refusal {

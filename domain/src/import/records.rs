@@ -20,7 +20,8 @@ pub(super) fn read_json(text: &str, mapping: &Mapping) -> Result<Table, Refusal>
     let mut records: Vec<&RawValue> = values.collect::<Result<_, _>>().map_err(|error| {
         let cause = error.to_string();
         let cause = cause.split(" at line ").next().unwrap_or_default();
-        let cause = format!("this is not valid JSON ({cause}, at column {}). Correct it there.", error.column());
+        let fix = "Correct it there: JSON allows no comment, and no comma before a closing bracket.";
+        let cause = format!("this is not valid JSON ({cause}, at column {}). {fix}", error.column());
         on_line(error.line(), refused(cause))
     })?;
     let mut table = Table::default();

@@ -32,6 +32,17 @@ impl Row {
         self.cells.get(column).unwrap_or_default()
     }
 
+    /// Markdown's own lines would otherwise become cases.
+    fn require_no_markdown(&self) -> Result<(), Refusal> {
+        let cells = || self.cells.iter().map(str::trim).filter(|cell| !cell.is_empty());
+        let fence = "this closes a code fence. Remove it, and whatever stands outside the fence.";
+        require!(!cells().eq(["```"]), on_line(self.line, refused(fence)));
+        let is_rule = |cell: &str| cell.contains("--") && cell.trim_matches(':').bytes().all(|byte| byte == b'-');
+        let rule = "this is the rule of a Markdown table. Paste the table into a spreadsheet, and save it as CSV.";
+        require!(self.cells.len() < 2 || !cells().all(is_rule), on_line(self.line, refused(rule)));
+        Ok(())
+    }
+
     /// For a file that is typed `like, this`, as its header shows.
     fn drop_spaces_after_separators(&mut self) -> Result<(), Refusal> {
         let unread_quote = || on_line(self.line, refused("remove the space in front of the quoted cell."));
@@ -106,6 +117,7 @@ impl Table {
             );
             return Err(on_line(row.line, refused(cause)));
         }
+        self.rows.iter().try_for_each(Row::require_no_markdown)?;
         if let Some(repeat) = self.rows.iter().find(|row| row.cells == header.cells) {
             self.notices.push(format!("Rows that repeat the header were left out, from line {} on.", repeat.line));
             self.rows.retain(|row| row.cells != header.cells);

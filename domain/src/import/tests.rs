@@ -64,6 +64,7 @@ fn one_table_reads_the_same_however_it_was_saved() {
         format!("sep=;\n{}", separated(";")).into_bytes(),
         plain.replace("input,label", " Input ,LABEL").into_bytes(),
         plain.replace('\n', "\n\n,\n").into_bytes(),
+        format!("```csv\r\n{plain}```\r\n").into_bytes(),
         format!("Tickets of March,\n\n{plain}").into_bytes(),
     ];
     for variant in variants {
@@ -99,6 +100,15 @@ fn a_big_cell_with_line_breaks_is_one_case() {
 }
 
 #[test]
+fn only_a_fence_around_the_whole_file_is_dropped() {
+    for (name, file) in [("a.txt", "```json\n[{\"input\": \"a\"}]\n```"), ("a.yaml", "```yaml\n- input: a\n```\n")] {
+        assert_eq!(pairs(&imported(name, file)), ["a → "]);
+    }
+    let code = "```sql\nSELECT 1\n```";
+    assert_eq!(pairs(&imported("a.csv", format!("input\n\"{code}\""))), [format!("{code} → ")]);
+}
+
+#[test]
 fn a_lone_column_keeps_its_commas() {
     assert_eq!(pairs(&imported("cases.csv", "input\nhello, you\nwell, then\n")), ["hello, you → ", "well, then → "]);
 }
@@ -112,6 +122,10 @@ fn a_refusal_names_the_line_and_the_cause() {
         ("a.csv", "input,critical\nok,maybe\n", "Line 2: “maybe” does not say"),
         ("a.csv", "input,label,label\nok,a,b\n", "Two columns are named “label”"),
         ("a.csv", "language,body\nFrench,Hello\n", "Say which column holds the input"),
+        ("a.csv", "\n```csv\ninput,label\n,a\n```", "Line 4: “input” is empty"),
+        ("a.csv", "Here:\n```csv\ninput,label\nok,a\nso,b\n```\nEnjoy!", "Line 6: this closes a code fence"),
+        ("a.csv", "| input | label |\n|---|:--|\n| ok | a |\n", "Line 2: this is the rule of a Markdown table"),
+        ("a.json", "```json\n[{\"input\":\"a\"},]\n```", "Line 2: this is not valid JSON"),
         ("a.csv", "input,label\n", "The file holds no cases"),
         ("a.jsonl", "{\"input\":\"a\"}\n{\"input\":}\n", "Line 2: this is not valid JSON"),
         ("a.jsonl", "{\"input\":\"a\"}\n{\"input\":\"b\",\"input\":\"c\"}\n", "Line 2: “input” appears twice"),
