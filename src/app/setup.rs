@@ -79,6 +79,23 @@ pub async fn complete(app: &App, owner: FirstOwner, monthly_budget: NanoUsd) -> 
     Ok((user, owned[0].environment))
 }
 
+/// An organization with these people in it, for an installation that no person sets up, such as the demo.
+pub async fn create_team(
+    app: &App,
+    name: &str,
+    monthly_budget: NanoUsd,
+    people: Vec<NewPerson>,
+) -> Result<(Scope, Vec<UserId>)> {
+    let mut tx = app.db.write().await?;
+    let scope = create_organization(app, &mut tx, name, monthly_budget).await?;
+    let mut users = Vec::new();
+    for person in people {
+        users.push(add_person(app, &mut tx, &scope, person).await?);
+    }
+    tx.commit().await?;
+    Ok((scope, users))
+}
+
 /// An organization with one workspace, application, gateway and environment, and nobody in it yet.
 pub async fn create_organization(app: &App, tx: &mut Tx, name: &str, monthly_budget: NanoUsd) -> Result<Scope> {
     let org = new_id();

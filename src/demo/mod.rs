@@ -79,13 +79,7 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     let (mut labeled, mut judged) = (Vec::new(), Vec::new());
     for (case, ticket) in cases::add_checked(app, &owner, &tickets).await?.cases.into_iter().zip(&tickets) {
         let sample = if ticket.expected_label.is_some() { &mut labeled } else { &mut judged };
-        sample.push(ChosenCase {
-            case_id: case.case_id,
-            case_version: case.version,
-            critical: case.critical,
-            expected_label: None,
-            reference_notes_id: None,
-        });
+        sample.push(ChosenCase::new(case.case_id, case.version, case.critical));
     }
     let revision = draft(app, &owner, "Small model", connection, models::SMALL).await?;
     let arms = [Subject::AppliedRelease { release_id }, Subject::SavedDraftRevision { revision }];

@@ -29,20 +29,17 @@ pub struct Account {
 pub async fn create(app: &App) -> Result<(Access, Vec<Account>)> {
     let passwords = ROLES.map(|_| new_token());
     let hashes = try_join_all(passwords.iter().map(|password| passwords::hash(password))).await?;
-    let mut tx = app.db.write().await?;
-    let scope = setup::create_organization(app, &mut tx, "Example bicycle shop", MONTHLY_BUDGET).await?;
-    let mut accounts = Vec::new();
-    for (role, password, hash) in itertools::izip!(ROLES, passwords, hashes) {
-        let email = format!("{role}@example.com");
-        let person = setup::NewPerson {
-            name: format!("Demo {role}"),
-            email: email.clone(),
-            password_hash: Some(hash),
-            role,
-            content_grant: role != Role::Viewer,
-        };
-        accounts.push(Account { id: setup::add_person(app, &mut tx, &scope, person).await?, email, password, role });
-    }
-    tx.commit().await?;
+    let email = |role| format!("{role}@example.com");
+    let person = |(role, hash)| setup::NewPerson {
+        name: format!("Demo {role}"),
+        email: email(role),
+        password_hash: Some(hash),
+        role,
+        content_grant: role != Role::Viewer,
+    };
+    let people = ROLES.into_iter().zip(hashes).map(person).collect();
+    let (scope, ids) = setup::create_team(app, "Example bicycle shop", MONTHLY_BUDGET, people).await?;
+    let account = |(id, role, password)| Account { id, email: email(role), password, role };
+    let accounts: Vec<_> = itertools::izip!(ids, ROLES, passwords).map(account).collect();
     Ok((access::enter(app, Credential::Person(accounts[0].id), scope.environment).await?, accounts))
 }
