@@ -26,7 +26,8 @@ test.describe.configure({ mode: "serial" });
 test.beforeAll(async ({ browser }) => {
   await once(listener.listen(0, "127.0.0.1"), "listening");
   const issuer = `http://127.0.0.1:${(listener.address() as AddressInfo).port}`;
-  server = await start("serve", ["--oidc-issuer", issuer, "--oidc-client-id", "portal", "--oidc-client-secret", "secret"]);
+  process.env.SWITCHPROOF_OIDC_CLIENT_SECRET = "secret";
+  server = await start("serve", ["--oidc-issuer", issuer, "--oidc-client-id", "portal"]);
   const provider = new Provider(issuer, {
     clients: [{ client_id: "portal", client_secret: "secret", redirect_uris: [`${server.url}/sign-in/sso/return`] }],
     claims: { email: ["email", "email_verified"], profile: ["name"] },

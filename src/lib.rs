@@ -1,5 +1,8 @@
 //! Switchproof. Imports point one way: portal, api, gateway, cli → app, runner → store, provider → domain.
 
+// These macros panic once a pipe has closed. `cli::terminal` does not.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod api;
 pub mod app;
 pub mod cli;

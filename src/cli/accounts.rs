@@ -7,8 +7,11 @@ use ipnet::IpNet;
 use openidconnect::{ClientId, ClientSecret, IssuerUrl};
 use url::Url;
 
-use super::serve::DataFlags;
+use super::{data::DataFlags, terminal};
 use crate::app::{App, Settings, accounts, oidc::IdentityProvider};
+
+/// Never a flag, which everyone who lists processes could read.
+const CLIENT_SECRET_VARIABLE: &str = "SWITCHPROOF_OIDC_CLIENT_SECRET";
 
 #[derive(Args)]
 pub struct SignInFlags {
@@ -18,12 +21,9 @@ pub struct SignInFlags {
     /// Offer single sign-on through this OpenID Connect provider
     #[arg(long, env = "SWITCHPROOF_OIDC_ISSUER", value_name = "URL", requires = "oidc_client_id", value_parser = issuer)]
     oidc_issuer: Option<IssuerUrl>,
-    /// This installation's client id at that provider
+    /// This installation's client id at that provider; its secret is read from SWITCHPROOF_OIDC_CLIENT_SECRET
     #[arg(long, env = "SWITCHPROOF_OIDC_CLIENT_ID", value_name = "ID", requires = "oidc_issuer")]
     oidc_client_id: Option<String>,
-    /// Its client secret; prefer the environment variable, which other users cannot list
-    #[arg(long, env = "SWITCHPROOF_OIDC_CLIENT_SECRET", value_name = "SECRET", hide_env_values = true)]
-    oidc_client_secret: Option<String>,
 }
 
 impl SignInFlags {
@@ -31,7 +31,7 @@ impl SignInFlags {
         Some(IdentityProvider {
             issuer: self.oidc_issuer.clone()?,
             client_id: ClientId::new(self.oidc_client_id.clone()?),
-            client_secret: self.oidc_client_secret.clone().map(ClientSecret::new),
+            client_secret: std::env::var(CLIENT_SECRET_VARIABLE).ok().map(ClientSecret::new),
         })
     }
 }
@@ -46,6 +46,7 @@ fn issuer(text: &str) -> Result<IssuerUrl, url::ParseError> {
 
 #[derive(Args)]
 pub struct ResetPassword {
+    /// The account's address
     email: String,
     #[command(flatten)]
     data: DataFlags,
@@ -63,9 +64,9 @@ pub async fn reset_password(ResetPassword { email, data, public_url }: ResetPass
     let app = App::open(Settings { data_dir, database_url, public_url, ..Settings::default() }).await?;
     let link = accounts::reset_password(&app, &email).await;
     app.close().await;
-    println!("{}", link?);
-    eprintln!(
-        "Their password no longer works and they are signed out. The link lets them choose a new one, for a day."
+    terminal::print(&link?)?;
+    terminal::note(
+        "Their password no longer works and they are signed out. The link lets them choose a new one, for a day.",
     );
     Ok(ExitCode::SUCCESS)
 }

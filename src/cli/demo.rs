@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Args;
 use tempfile::NamedTempFile;
 
-use super::serve::{ServerFlags, stop_on_signal};
+use super::{serve::ServerFlags, signals::stop_on_signal, terminal::note};
 use crate::{
     app::{App, accounts, installation::Location},
     demo, server,
@@ -36,12 +36,12 @@ pub async fn run(flags: DemoFlags) -> anyhow::Result<ExitCode> {
 
     let app = App::open(settings).await?;
     stop_on_signal(&app)?;
-    eprintln!("The Switchproof demo is at {}, on a simulated provider.", app.settings.public_url);
-    eprintln!("Sign in with a one-time link:");
+    note(format!("The Switchproof demo is at {}, on a simulated provider.", app.settings.public_url));
+    note("Sign in with a one-time link:");
     for user in &demo.users {
-        eprintln!("  {:<9} {}", user.role, accounts::sign_in_link(&app, user.id).await?);
+        note(format!("  {:<9} {}", user.role, accounts::sign_in_link(&app, user.id).await?));
     }
-    eprintln!("Passwords and keys are in {}. The next start replaces everything here.", manifest.display());
+    note(format!("Passwords and keys are in {}. The next start replaces everything here.", manifest.display()));
     // Readable by its owner alone, and given its name only once it is whole.
     let mut file = NamedTempFile::new_in(&app.settings.data_dir)?;
     writeln!(file, "{}", serde_json::to_string_pretty(&demo)?)?;

@@ -1,11 +1,13 @@
 //! The commands. Results go to standard output; logs and progress to standard error.
 
 mod accounts;
-mod backup;
-pub mod cloud;
+mod cloud;
 mod compare;
+mod data;
 mod demo;
 mod serve;
+mod signals;
+mod terminal;
 mod verify;
 
 use std::process::ExitCode;
@@ -24,18 +26,18 @@ struct Cli {
 enum Command {
     /// Run the portal, API, gateway and runner
     Serve(serve::ServerFlags),
-    /// Run the same, filled with an example on a simulated provider
+    /// Run a portal filled with an example, on a simulated provider
     Demo(demo::DemoFlags),
     /// Run one comparison from a file, with no server
     Compare(compare::Compare),
-    #[command(flatten)]
-    Data(backup::Command),
     /// Work an exported run's digests, outcome and cost out again, offline
     Verify(verify::Verify),
-    /// Lock an account, and print a one-time link with which its holder chooses a new password
-    ResetPassword(accounts::ResetPassword),
     /// Work with a running server through its API
     Cloud(Box<cloud::Cloud>),
+    #[command(flatten)]
+    Data(data::Command),
+    /// Lock an account, and print a one-time link with which its holder chooses a new password
+    ResetPassword(accounts::ResetPassword),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -48,14 +50,14 @@ pub async fn run() -> ExitCode {
         Command::Serve(flags) => serve::run(flags).await,
         Command::Demo(flags) => demo::run(flags).await,
         Command::Compare(compare) => compare.run().await,
-        Command::Data(command) => backup::run(command).await,
+        Command::Data(command) => data::run(command).await,
         Command::Verify(flags) => verify::run(flags),
         Command::ResetPassword(flags) => accounts::reset_password(flags).await,
         Command::Cloud(cloud) => cloud::run(*cloud).await,
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
-        eprintln!("Error: {error:#}");
+        terminal::note(format!("Error: {error:#}"));
         ExitCode::from(REFUSED)
     })
 }
@@ -63,5 +65,5 @@ pub async fn run() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "switchproof", &mut script);
-    cloud::output::print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+    terminal::print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
 }

@@ -1,31 +1,24 @@
 //! `switchproof serve`.
 
-use std::{io::IsTerminal, net::SocketAddr, path::PathBuf, process::ExitCode};
+use std::{net::SocketAddr, process::ExitCode};
 
 use anyhow::Context;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use tokio::net::{TcpListener, TcpSocket};
-use tracing_subscriber::EnvFilter;
 
-use super::accounts::SignInFlags;
+use super::{
+    accounts::SignInFlags,
+    data::DataFlags,
+    signals::stop_on_signal,
+    terminal::{self, LogFormat, note},
+};
 use crate::{
-    app::{App, Settings, installation::Location, setup},
+    app::{App, Settings, setup},
     server,
 };
 
 /// Room for thousands of clients that connect at once; the system may allow less.
 const LISTEN_BACKLOG: u32 = 4096;
-pub const INTERRUPTED: i32 = 130;
-
-#[derive(Args)]
-pub struct DataFlags {
-    /// Where the encryption key and the SQLite database live
-    #[arg(long, env = "SWITCHPROOF_DATA_DIR", value_name = "DIR", default_value = "switchproof-data")]
-    pub data_dir: PathBuf,
-    /// Keep the data in PostgreSQL instead
-    #[arg(long, env = "SWITCHPROOF_DATABASE_URL", value_name = "URL", hide_env_values = true)]
-    pub database_url: Option<String>,
-}
 
 #[derive(Args)]
 pub struct ServerFlags {
@@ -53,27 +46,16 @@ pub struct ServerFlags {
     log_level: tracing::Level,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
-
-impl DataFlags {
-    pub fn location(&self) -> Location<'_> {
-        Location { data_dir: &self.data_dir, database_url: self.database_url.as_deref() }
-    }
-}
-
 impl ServerFlags {
     /// Starts the log, takes the port, and gives the settings to open the [`App`] with.
     pub fn prepare(self) -> anyhow::Result<(TcpListener, Settings)> {
-        self.start_log();
+        terminal::start_log(self.log_format, self.log_level);
         // Each open stream holds two files, and the usual soft limit is 1,024.
         if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
             tracing::warn!(%error, "cannot raise the limit on open files");
         }
-        let listener = listen(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
+        let listener = listen(self.listen)
+            .with_context(|| format!("cannot listen on {} (choose another with --listen)", self.listen))?;
         let public_url = match self.public_url {
             Some(url) => url.origin().ascii_serialization(),
             None => format!("http://{}", listener.local_addr()?),
@@ -90,16 +72,6 @@ impl ServerFlags {
         };
         Ok((listener, settings))
     }
-
-    fn start_log(&self) {
-        // Libraries stay at errors: below that they may quote what they carry.
-        let filter = EnvFilter::new(format!("error,switchproof={}", self.log_level));
-        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-        match self.log_format {
-            LogFormat::Text => log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
-            LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
-        }
-    }
 }
 
 fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
@@ -113,35 +85,12 @@ pub async fn run(flags: ServerFlags) -> anyhow::Result<ExitCode> {
     let (listener, settings) = flags.prepare()?;
     let app = App::open(settings).await?;
     stop_on_signal(&app)?;
-    eprintln!("Switchproof is at {}", app.settings.public_url);
+    note(format!("Switchproof is at {}", app.settings.public_url));
     if !app.settings.gateway_only
         && let Some(link) = setup::link(&app).await?
     {
-        eprintln!("Set it up with this one-time link: {link}");
+        note(format!("Set it up with this one-time link: {link}"));
     }
     server::run(app, listener).await?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The first SIGTERM or Ctrl-C lets what is in flight finish; a second one does not wait.
-pub fn stop_on_signal(app: &App) -> std::io::Result<()> {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = tokio::signal::windows::ctrl_shutdown()?;
-    let stopping = app.stopping.clone();
-    tokio::spawn(async move {
-        loop {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                Ok(()) = tokio::signal::ctrl_c() => {}
-            }
-            if stopping.is_cancelled() {
-                std::process::exit(INTERRUPTED);
-            }
-            tracing::info!("stopping once the calls in flight finish; signal again to stop at once");
-            stopping.cancel();
-        }
-    });
-    Ok(())
 }

@@ -9,7 +9,7 @@ use switchproof_domain::{
     verify::{Verification, verify},
 };
 
-use super::cloud::output;
+use super::terminal;
 
 /// One fault in an answer key can touch every cell; the first few say where to look.
 const MOST_NAMED: usize = 20;
@@ -24,7 +24,7 @@ pub struct Verify {
 pub fn run(Verify { bundle }: Verify) -> anyhow::Result<ExitCode> {
     let file = std::fs::read(&bundle).with_context(|| format!("cannot read {}", bundle.display()))?;
     let verification = verify(&file)?;
-    output::print(&describe(&verification)?)?;
+    terminal::print(&describe(&verification)?)?;
     Ok(if verification.holds() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

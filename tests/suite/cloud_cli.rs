@@ -164,8 +164,12 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
     let start = format!("cloud comparison run start {plan} --approved-epoch $EPOCH --idempotency-key a");
     sh.set("RUN", sh.json(&start, "comparison-run").await["run_id"].take());
 
-    let results =
-        ["Meets your bar", "Candidate 3 of 4, baseline 4 of 4", "2 2 false verdict_failed", "75.0% less, over 4 of 4"];
+    let results = [
+        "Meets your bar",
+        "Candidate 3 of 4, baseline 4 of 4",
+        "candidate the answer failed 2 ",
+        "75.0% less, over 4 of 4",
+    ];
     sh.shows(&format!("cloud comparison results {RUN} --wait"), &results).await;
     for (arguments, phrase) in [
         ("whoami".to_owned(), "comparisons.run, metadata.read"),
@@ -179,6 +183,8 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
         (format!("comparison run candidates {RUN}"), "meets_bar 3 4 $0.07"),
         (format!("comparison verdicts {RUN} --filter needs_attention"), "fail label_check - wrong"),
         (format!("comparison case {RUN} --ordinal 2"), "user: | question 2."),
+        ("connections".into(), "conn_"),
+        ("comparison samples publish --comparison $CMP --draw 3 --seed 1".into(), "cases 3"),
         ("draft list".into(), "2 small-1"),
         ("draft get --revision 2".into(), "* Model big-1 small-1"),
         ("scorer list".into(), "Exact label labeled"),
@@ -271,6 +277,7 @@ async fn mistakes_are_refused_with_their_cause() {
     sh.fails("cloud comparison samples publish --comparison $CMP --case tcase_000000000000:1:crit", "`crit`").await;
     sh.fails("cloud release create --draft-revision 2 --comparison $CMP", "--decision").await;
     sh.fails(&format!("cloud whoami --base-url {}", rig.provider.url), "no Switchproof answer").await;
+    sh.fails("cloud whoami --base-url localhost:8080", "starts with http://").await;
     sh.set("SWITCHPROOF_API_KEY", json!(""));
     sh.fails("cloud whoami", "set SWITCHPROOF_API_KEY").await;
 }

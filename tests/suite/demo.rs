@@ -1,6 +1,6 @@
 //! `switchproof demo`, as a process.
 
-use std::{path::Path, process::Stdio};
+use std::path::Path;
 
 use serde_json::{Value, json};
 use switchproof::app::Scope;
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use crate::{
-    operations::{is_refused, switchproof},
+    operations::{closed_pipe, is_refused, switchproof},
     support::{Caller, TestApp, ThrowawayDatabase, eventually},
 };
 
@@ -32,7 +32,8 @@ struct Demo {
 impl Demo {
     async fn start(dir: &Path, database_url: Option<&str>) -> Self {
         let earlier = read_manifest(dir);
-        let mut process = command(dir, database_url).stderr(Stdio::null()).spawn().unwrap();
+        // Nobody reads its links or its log, and it must serve all the same.
+        let mut process = command(dir, database_url).stderr(closed_pipe()).spawn().unwrap();
         let ready = async || {
             assert_eq!(process.try_wait().unwrap(), None, "the demo ended");
             read_manifest(dir).filter(|manifest| Some(manifest) != earlier.as_ref())

@@ -24,6 +24,11 @@ pub fn switchproof(arguments: &[&str], data_dir: &Path, database_url: Option<&st
     command
 }
 
+/// As `head` leaves it once it has seen enough.
+pub fn closed_pipe() -> Stdio {
+    std::io::pipe().unwrap().1.into()
+}
+
 async fn succeeds(mut command: Command) {
     let output = command.output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -173,4 +178,15 @@ async fn a_gateway_only_node_serves_traffic_and_nothing_else() {
     at(&edge.url, &live.key).get("/comparisons").await.refused(Code::ComparisonsNotEnabled);
     at(&edge.url, &live.key).request(Method::GET, "/metrics").await.ok();
     assert_eq!(edge.anonymous().page("/sign-in").await.status, 404);
+}
+
+#[tokio::test]
+async fn closed_pipes_change_no_exit_status() {
+    let dir = TempDir::new().unwrap();
+    drop(serve(dir.path(), None).await);
+    let file = dir.path().join("backup.db").display().to_string();
+    for status in [0, 2] {
+        let mut back_up = switchproof(&["backup", &file], dir.path(), None);
+        assert_eq!(back_up.stdout(closed_pipe()).stderr(closed_pipe()).status().await.unwrap().code(), Some(status));
+    }
 }

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 use switchproof_domain::limits;
 
 use super::{
-    client::Client,
+    client::{Call, Client},
     flags::PageFlags,
     output::{self, Column},
 };
+use crate::cli::terminal;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -125,15 +127,18 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             client.get("test_cases.export", "/test-cases/export").query(&filter).save(&output).await
         }
         Command::Draw { size, seed, filter } => {
-            let asked = json!({ "filter": filter, "draw": { "size": size, "seed": seed } });
-            let call = client.post("test_cases.draw", "/test-cases/draw");
-            call.body(&asked).show(|drawn| output::table(&drawn["cases"], DRAWN)).await
+            draw(client, size, seed, &filter).show(|drawn| output::table(&drawn["cases"], DRAWN)).await
         }
     }
 }
 
+pub fn draw(client: &Client, size: u32, seed: u32, filter: &FilterFlags) -> Call {
+    let asked = json!({ "filter": filter, "draw": { "size": size, "seed": seed } });
+    client.post("test_cases.draw", "/test-cases/draw").body(&asked)
+}
+
 fn imported(data: &Value) -> String {
     let counts = [("created", "/created"), ("already_saved", "/already_saved"), ("repeated", "/repeated")];
-    let notices = output::items(&data["notices"]).iter().map(|notice| output::cell(notice, ""));
-    output::sections([output::fields(data, &counts), notices.collect::<Vec<_>>().join("\n")])
+    let notices = output::items(&data["notices"]).iter().map(|notice| output::cell(notice, "")).join("\n");
+    terminal::sections([output::fields(data, &counts), notices])
 }

@@ -10,8 +10,12 @@ use serde_json::Value;
 use switchproof_domain::id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId};
 use url::Url;
 
-use super::output::{self, Column, inert};
-use crate::{api, app::Scope};
+use super::output::{self, Column};
+use crate::{
+    api,
+    app::Scope,
+    cli::terminal::{self, inert},
+};
 
 /// Only ever read from the environment: a flag would show it to everyone who lists processes.
 const KEY_VARIABLE: &str = "SWITCHPROOF_API_KEY";
@@ -26,7 +30,8 @@ pub struct Target {
         global = true,
         env = "SWITCHPROOF_BASE_URL",
         value_name = "URL",
-        default_value = "http://127.0.0.1:8080"
+        default_value = "http://127.0.0.1:8080",
+        value_parser = web_address
     )]
     base_url: Url,
     /// The organization
@@ -47,6 +52,11 @@ pub struct Target {
     /// Print the API's answer as JSON
     #[arg(long, global = true)]
     json: bool,
+}
+
+fn web_address(text: &str) -> Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.context("give an address that starts with http:// or https://")
 }
 
 impl Target {
@@ -72,15 +82,12 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(target: Target) -> Result<Self> {
-        let key = std::env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty());
-        let key =
-            key.with_context(|| format!("set {KEY_VARIABLE} to a management key; the portal makes them under Keys"))?;
+        let key = std::env::var(KEY_VARIABLE).unwrap_or_default().trim().to_owned();
+        ensure!(!key.is_empty(), "set {KEY_VARIABLE} to a management key; the portal makes them under Settings › Keys");
         let mut http = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
-        match target.base_url.scheme() {
+        if target.base_url.scheme() == "http" {
             // Loading the system's root certificates would take longer than the call.
-            "http" => http = http.tls_certs_only([]),
-            "https" => {}
-            _ => bail!("--base-url must start with http:// or https://"),
+            http = http.tls_certs_only([]);
         }
         let root = format!("{}{}", target.base_url.as_str().trim_end_matches('/'), api::ROOT);
         let mut client = Self { http: http.build()?, key, root, scope: String::new(), json: target.json };
@@ -110,7 +117,7 @@ impl Client {
     }
 
     fn call(&self, operation: &'static str, method: Method, path: &str) -> Call {
-        let request = self.http.request(method, format!("{}{path}", self.root)).bearer_auth(self.key.trim());
+        let request = self.http.request(method, format!("{}{path}", self.root)).bearer_auth(&self.key);
         Call { operation, request, json: self.json }
     }
 }
@@ -143,7 +150,10 @@ impl Call {
     pub async fn send(self) -> Result<Answer> {
         let (operation, json) = (self.operation, self.json);
         let envelope: Value = self.accepted().await?.json().await.unwrap_or_default();
-        ensure!(envelope.get("data").is_some(), "customer.{operation} got no Switchproof answer; check --base-url");
+        ensure!(
+            envelope["schema"] == "customer/v1",
+            "customer.{operation} got no Switchproof answer; check --base-url"
+        );
         Ok(Answer { envelope, json })
     }
 
@@ -172,7 +182,7 @@ impl Call {
             bail!("{operation} got HTTP {status} and no Switchproof answer; check --base-url");
         };
         if self.json {
-            output::print(&output::json(&body))?;
+            terminal::print(&terminal::json(&body))?;
         }
         let also = |other| format!("\nAlso: {}; type={}", output::cell(other, "/detail"), output::cell(other, "/type"));
         let others: String = output::items(&body["others"]).iter().map(also).collect();
@@ -201,6 +211,6 @@ impl Answer {
 
     /// Prints the envelope under `--json`, and otherwise what `readable` makes of its data.
     pub fn show(&self, readable: impl FnOnce(&Value) -> String) -> Result<()> {
-        output::print(&if self.json { output::json(&self.envelope) } else { readable(self.data()) })
+        terminal::print(&if self.json { terminal::json(&self.envelope) } else { readable(self.data()) })
     }
 }

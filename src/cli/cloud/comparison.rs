@@ -2,17 +2,22 @@
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use switchproof_domain::{id::ComparisonId, sample::Kind};
 
 use super::{
+    case::{self, FilterFlags},
     client::Client,
     definition, evidence,
     flags::{PageFlags, one_of},
     output::{self, Column},
     runs,
 };
-use crate::app::{comparisons::NewComparison, samples::ChosenCase};
+use crate::{
+    app::{cases::Drawn, comparisons::NewComparison, samples::ChosenCase},
+    cli::terminal,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -49,8 +54,17 @@ pub enum Samples {
         #[command(flatten)]
         comparison: ComparisonFlag,
         /// ID:VERSION[:critical][:label=TEXT][:notes=CONTENT_ID], once for each case; the label or notes default to the case's own
-        #[arg(long = "case", value_name = "CASE", required = true, value_parser = chosen_case)]
+        #[arg(long = "case", value_name = "CASE", value_parser = chosen_case)]
+        #[arg(required_unless_present = "draw", conflicts_with_all = ["draw", "seed", "FilterFlags"])]
         cases: Vec<ChosenCase>,
+        /// Draw this many cases instead, as `cloud case draw` does; they keep their critical marks
+        #[arg(long, value_name = "N")]
+        draw: Option<u32>,
+        /// The same seed draws the same cases
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u32,
+        #[command(flatten)]
+        filter: FilterFlags,
     },
     /// List sample versions, newest first
     List {
@@ -135,7 +149,11 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 
 async fn samples(client: &Client, command: Samples) -> Result<()> {
     match command {
-        Samples::Publish { comparison, cases } => {
+        Samples::Publish { comparison, mut cases, draw, seed, filter } => {
+            if let Some(size) = draw {
+                let drawn = Drawn::deserialize(case::draw(client, size, seed, &filter).send().await?.data())?.cases;
+                cases.extend(drawn.iter().map(|case| ChosenCase::new(case.case_id, case.version, case.critical)));
+            }
             let call = client.post("comparisons.samples.publish", &comparison.path("/samples"));
             call.body(&json!({"cases": cases})).show(|sample| output::fields(sample, SAMPLE)).await
         }
@@ -146,7 +164,7 @@ async fn samples(client: &Client, command: Samples) -> Result<()> {
             let call = client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{version}")));
             let readable = |sample: &Value| {
                 let cases = output::table(&sample["cases"], SAMPLED_CASES);
-                output::sections([
+                terminal::sections([
                     output::fields(sample, SAMPLE),
                     cases,
                     output::more(sample),

@@ -12,7 +12,10 @@ use super::{
     flags::{PageFlags, read_text},
     output::{self, Column},
 };
-use crate::app::datasets::{DatasetChange, NewDataset};
+use crate::{
+    app::datasets::{DatasetChange, NewDataset},
+    cli::terminal,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -114,5 +117,5 @@ fn read_examples(file: &Path) -> Result<Vec<NewExample>> {
 }
 
 fn version(data: &Value) -> String {
-    output::sections([output::fields(data, VERSION), output::table(&data["examples"], EXAMPLES), output::more(data)])
+    terminal::sections([output::fields(data, VERSION), output::table(&data["examples"], EXAMPLES), output::more(data)])
 }

@@ -18,7 +18,10 @@ use super::{
     flags::{PageFlags, one_of, read_json},
     output::{self, Column, cell},
 };
-use crate::app::definitions::{NewDefinition, NewDefinitionVersion};
+use crate::{
+    app::definitions::{NewDefinition, NewDefinitionVersion},
+    cli::terminal,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -272,8 +275,8 @@ fn definition(data: &Value) -> String {
         ("ceiling", ceiling.unwrap_or_else(|| "withheld without cost.read".to_owned())),
     ];
 
-    output::sections([
-        output::aligned(lines.map(|(name, value)| vec![name.to_owned(), value])),
+    terminal::sections([
+        terminal::aligned(lines.map(|(name, value)| vec![name.to_owned(), value])),
         output::table(&data["cases"], CASES),
         output::more(data),
     ])

@@ -12,7 +12,7 @@ use super::{
     output::{self, Column},
     runs::CHANGES,
 };
-use crate::app::drafts::NewDraft;
+use crate::{app::drafts::NewDraft, cli::terminal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -47,7 +47,7 @@ const DRAFTS: &[Column] =
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let readable =
-        |draft: &Value| output::sections([output::fields(draft, DRAFT), output::table(&draft["changes"], CHANGES)]);
+        |draft: &Value| terminal::sections([output::fields(draft, DRAFT), output::table(&draft["changes"], CHANGES)]);
     match command {
         Command::Create { configuration_file, name } => {
             let new = NewDraft { name, configuration: read_json(&configuration_file)? };

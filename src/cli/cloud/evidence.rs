@@ -25,6 +25,7 @@ use super::{
 };
 use crate::{
     app::{decisions::NewDecision, projection::CohortQuery, reviews::NewReview, verdicts::VerdictQuery},
+    cli::terminal,
     portal::ExportFile,
 };
 
@@ -208,7 +209,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 follow(client, run).await?;
             }
             let call = client.get("comparisons.results.get", &run.path("/results"));
-            call.query(&CohortQuery::from(cohort)).show(results::readable).await
+            call.query(&CohortQuery::from(cohort)).show(|read| results::readable(read, results::gaps(read))).await
         }
         Command::Export { run, format, output } => {
             client.get("comparisons.exports.get", &run.path(&format!("/export/{format}"))).save(&output).await
@@ -261,7 +262,7 @@ async fn decide(client: &Client, flags: Decide) -> Result<()> {
 
 fn decision(data: &Value) -> String {
     let decision = &data["decision"];
-    output::sections([output::fields(decision, DECISION), output::quoted("rationale", &decision["rationale"])])
+    terminal::sections([output::fields(decision, DECISION), output::quoted("rationale", &decision["rationale"])])
 }
 
 fn whole_case(case: &Value) -> String {
@@ -275,5 +276,5 @@ fn whole_case(case: &Value) -> String {
         blocks.push(parts.iter().filter(|part| !part.is_empty()).join("\n"));
     }
     blocks.push(output::withheld(case));
-    output::sections(blocks)
+    terminal::sections(blocks)
 }

@@ -1,14 +1,14 @@
 //! `switchproof cloud …`: the API from a terminal. A command builds one call and says how its answer reads.
 
 mod case;
-pub mod client;
+mod client;
 mod comparison;
 mod dataset;
 mod definition;
 mod draft;
 mod evidence;
-pub mod flags;
-pub mod output;
+mod flags;
+mod output;
 mod plan;
 mod release;
 pub mod results;
@@ -20,7 +20,11 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 
-use self::client::{Client, Target};
+use self::{
+    client::{Client, Target},
+    flags::PageFlags,
+};
+use crate::cli::terminal;
 
 #[derive(Args)]
 #[command(after_help = "The management key is read from SWITCHPROOF_API_KEY.")]
@@ -53,6 +57,8 @@ enum Command {
     Scorer(scorer::Command),
     /// Show what the gateway served and spent
     Insights(traffic::InsightsFlags),
+    /// List the providers' connections, whose ids a draft or a judge names
+    Connections(PageFlags),
     /// Show what the workspace's budget has left
     Budget,
     /// Show the key's scope and permissions
@@ -69,10 +75,22 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
         Command::Draft(command) => draft::run(&client, command).await?,
         Command::Scorer(command) => scorer::run(&client, command).await?,
         Command::Insights(flags) => traffic::insights(&client, flags).await?,
+        Command::Connections(page) => connections(&client, page).await?,
         Command::Budget => budget(&client).await?,
         Command::Whoami => whoami(&client).await?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn connections(client: &Client, page: PageFlags) -> anyhow::Result<()> {
+    let columns = [
+        ("CONNECTION", "/connection_id"),
+        ("NAME", "/name"),
+        ("DIALECT", "/dialect"),
+        ("BASE_URL", "/base_url"),
+        ("GRANTS", "/grants"),
+    ];
+    client.get("connections.list", "/connections").query(&page).show_page(&columns).await
 }
 
 async fn budget(client: &Client) -> anyhow::Result<()> {
@@ -85,7 +103,7 @@ async fn budget(client: &Client) -> anyhow::Result<()> {
     ];
     let left = [("left", "/remaining_nano_usd")];
     let call = client.get("budget.get", "/budget");
-    call.show(|budget| output::sections([output::table(&budget["windows"], &columns), output::fields(budget, &left)]))
+    call.show(|budget| terminal::sections([output::table(&budget["windows"], &columns), output::fields(budget, &left)]))
         .await
 }
 

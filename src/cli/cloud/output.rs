@@ -1,44 +1,13 @@
-//! Answers as text for a terminal. Whatever people or models wrote is made inert on the way.
+//! The API's answers as tables and fields.
 
-use std::io::{ErrorKind, Write};
-
-use anyhow::Result;
-use comfy_table::{Table, presets};
 use itertools::Itertools;
 use serde_json::Value;
 use switchproof_domain::money::{MicroUsd, NanoUsd};
 
+use crate::cli::terminal::{aligned, inert, sections};
+
 /// A heading, and the JSON pointer of what stands under or beside it.
 pub type Column = (&'static str, &'static str);
-
-/// Characters that move the cursor, start an escape sequence or reorder what follows.
-fn steers_a_terminal(char: char) -> bool {
-    char.is_control() || matches!(char, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// One line that a terminal shows and does not obey.
-pub fn inert(text: &str) -> String {
-    text.chars()
-        .map(|char| if steers_a_terminal(char) { char.escape_default().to_string() } else { char.into() })
-        .collect()
-}
-
-/// A reader that has seen enough, such as `head`, is no error.
-pub fn print(text: &str) -> Result<()> {
-    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-/// Indented JSON that means the same, with whatever would steer a terminal escaped.
-pub fn json(value: &Value) -> String {
-    let escape = |char| match char {
-        char if char != '\n' && steers_a_terminal(char) => format!("\\u{:04x}", u32::from(char)),
-        char => char.into(),
-    };
-    format!("{value:#}").chars().map(escape).collect()
-}
 
 /// What stands at a JSON pointer, with amounts in dollars. None when it is absent or withheld.
 pub fn text_at(data: &Value, pointer: &str) -> Option<String> {
@@ -106,19 +75,4 @@ pub fn withheld(data: &Value) -> String {
 pub fn quoted(title: &str, text: &Value) -> String {
     let lines = |text: &str| text.split('\n').map(|line| format!("\n  | {}", inert(line))).join("");
     text.as_str().map(|text| format!("{title}:{}", lines(text))).unwrap_or_default()
-}
-
-/// Blocks of text with a blank line between them.
-pub fn sections(blocks: impl IntoIterator<Item = String>) -> String {
-    blocks.into_iter().filter(|block| !block.is_empty()).join("\n\n")
-}
-
-/// Rows of inert text, in columns.
-pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_rows(rows);
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    table.trim_fmt()
 }

@@ -12,9 +12,12 @@ use super::{
     flags::{PageFlags, read_text},
     output::{self, Column, cell},
 };
-use crate::app::{
-    deployments::{Deploy, Rollback},
-    releases::{Citation, NewRelease},
+use crate::{
+    app::{
+        deployments::{Deploy, Rollback},
+        releases::{Citation, NewRelease},
+    },
+    cli::terminal,
 };
 
 #[derive(Subcommand)]
@@ -112,7 +115,7 @@ const HISTORY: &[Column] = &[
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let readable =
-        |data: &Value| output::sections([output::fields(data, RELEASE), output::quoted("reason", &data["reason"])]);
+        |data: &Value| terminal::sections([output::fields(data, RELEASE), output::quoted("reason", &data["reason"])]);
     match command {
         Command::Create { draft_revision, comparison, run, decision, reason_file } => {
             let cited = || Some(Citation { comparison_id: comparison?, run_id: run?, decision_id: decision? });

@@ -4,36 +4,26 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use switchproof_domain::{
-    cost::{FigureReason, Reduction},
-    text::counted,
+    cost::{Cost, FigureReason},
+    evidence::{Gap, GapReason},
+    findings::ArmAnswers,
+    judge::ControlsState,
+    text::{counted, grouped},
 };
 
 use super::{
-    output::{self, Column, cell},
+    output::{self, cell},
     traffic,
 };
+use crate::cli::terminal;
 
-const MOST_GAPS: usize = 20;
+const ORDINALS_PER_ROW: usize = 12;
 
-const GAPS: &[Column] = &[
-    ("ORDINAL", "/ordinal"),
-    ("ARM", "/arm_ordinal"),
-    ("CRITICAL", "/critical"),
-    ("GAP", "/reason"),
-    ("DETAIL", "/detail"),
-];
-const ARM_COSTS: &[Column] = &[
-    ("ARM", "/arm_ordinal"),
-    ("SPENT", "/priced_nano_usd"),
-    ("PRICED", "/priced_cases"),
-    ("UNPRICED", "/pending_cases"),
-    ("REUSED", "/carried_cases"),
-];
-
-pub fn readable(results: &Value) -> String {
-    output::sections([
+/// `cases` says what went wrong in which case. Each command names cases in the way that its user can look them up.
+pub fn readable(results: &Value, cases: String) -> String {
+    terminal::sections([
         outcome(results),
-        gaps(results),
+        cases,
         cost(results),
         traffic::projection(&results["cohort_projection"]),
         output::withheld(results),
@@ -62,38 +52,78 @@ fn outcome(results: &Value) -> String {
     }
     let untested = |route| format!("The candidate changes the route “{}”, and no case exercised it.", cell(route, ""));
     lines.extend(output::items(&results["run"]["plan"]["untested_routes"]).iter().map(untested));
-    lines.extend(output::text_at(results, "/judge_controls").map(|state| format!("The judge's controls: {state}.")));
+    for arm in answers(results).iter().filter(|arm| arm.cut_off > 0) {
+        let (name, cut_off) = (arm.arm_ordinal.name(), counted(arm.cut_off, "answer"));
+        lines.push(format!("The {name}'s output limit cut {cut_off} short."));
+    }
+    lines.extend(typed(&results["judge_controls"]).map(controls).map(str::to_owned));
     lines.join("\n")
 }
 
-fn gaps(results: &Value) -> String {
-    let shown = output::items(&results["gaps"]).iter().take(MOST_GAPS).cloned().collect();
-    let table = output::table(&shown, GAPS);
-    match results["gap_count"].as_u64().unwrap_or(0).saturating_sub(MOST_GAPS as u64) {
-        0 => table,
-        more => format!("{table}\n…and {more} more: see `cloud comparison verdicts`."),
+fn controls(state: ControlsState) -> &'static str {
+    match state {
+        ControlsState::Passed => "The judge passed its controls.",
+        ControlsState::Failed => "The judge failed its controls, so check its verdicts before you rely on them.",
+        ControlsState::NotRun => "The judge's controls have not been run.",
+    }
+}
+
+/// The cases that failed or went ungraded, by their ordinals, with a row for each cause.
+pub fn gaps(results: &Value) -> String {
+    let gaps: Vec<Gap> = typed(&results["gaps"]).unwrap_or_default();
+    let cause = |gap: &&Gap| (gap.slot.arm, gap.critical, gap.sentence());
+    // The cost section counts what is unpriced.
+    let of_quality = gaps.iter().filter(|gap| gap.reason != GapReason::CellUnpriced);
+    let row = |first: &Gap| {
+        let mut ordinals = of_quality.clone().filter(|gap| cause(gap) == cause(&first)).map(|gap| gap.slot.ordinal);
+        let named = ordinals.by_ref().take(ORDINALS_PER_ROW).join(", ");
+        let more = if ordinals.next().is_some() { ", …" } else { "" };
+        let critical = if first.critical { " (critical)" } else { "" };
+        vec![first.slot.arm.name().to_owned(), first.sentence().to_owned(), format!("{named}{more}{critical}")]
+    };
+    let headings = of_quality.clone().next().map(|_| ["ARM", "WHAT HAPPENED", "CASES"].map(str::to_owned).to_vec());
+    let table = terminal::aligned(headings.into_iter().chain(of_quality.clone().unique_by(cause).map(row)));
+    if results["gap_count"] == gaps.len() {
+        table
+    } else {
+        table + "\nThere are more: see `cloud comparison verdicts`."
     }
 }
 
 fn cost(results: &Value) -> String {
-    let cost = &results["cost"];
-    if let Some(reason) = typed::<FigureReason>(&results["cost_reason"]) {
-        return reason.sentence().to_owned();
+    let Some(cost) = typed::<Cost>(&results["cost"]) else {
+        return typed(&results["cost_reason"]).map_or("", FigureReason::sentence).to_owned();
+    };
+    let headings = ["", "SPENT", "PRICED", "UNPRICED", "REUSED", "P50_MS", "P95_MS"];
+    let mut rows = vec![headings.map(str::to_owned).to_vec()];
+    for (arm, answers) in cost.per_arm.iter().zip(answers(results)) {
+        let spent = arm.priced_nano_usd.map_or("-".to_owned(), |spent| spent.to_string());
+        let counts = [arm.priced_cases, arm.pending_cases, arm.carried_cases].map(grouped);
+        let latencies = [answers.latency_p50_ms, answers.latency_p95_ms].map(|ms| ms.map_or("-".to_owned(), grouped));
+        rows.push([arm.arm_ordinal.name().to_owned(), spent].into_iter().chain(counts).chain(latencies).collect());
     }
-    let totals = [("judge", "/judge_spend_nano_usd"), ("total", "/total_run_spend_nano_usd")];
-    let mut lines = vec![output::table(&cost["per_arm"], ARM_COSTS), output::fields(cost, &totals)];
-    if let Some(calls) = cost["uncertain_calls"].as_i64().filter(|calls| *calls > 0) {
-        let (calls, most) = (counted(calls, "call"), cell(cost, "/uncertain_nano_usd"));
+    if results["run"]["plan"]["rule"]["kind"] == "judged" {
+        rows.push(vec!["judge".to_owned(), cost.judge_spend_nano_usd.to_string()]);
+    }
+    rows.push(vec!["total".to_owned(), cost.total_run_spend_nano_usd.to_string()]);
+    let mut lines = vec![terminal::aligned(rows)];
+    if cost.unpriced.uncertain_calls > 0 {
+        let (calls, most) = (counted(cost.unpriced.uncertain_calls, "call"), cost.unpriced.uncertain_nano_usd);
         lines.push(format!("Not in the total: {calls} with no known charge, at most {most}."));
     }
-    let population = ["count", "total_cases"].iter().map(|name| &cost["comparable_population"][name]).join(" of ");
-    lines.extend(match typed::<Reduction>(&cost["sample_serving_cost_reduction"]) {
+    let [compared, cases] = [cost.comparable_population.count, cost.comparable_population.total_cases].map(grouped);
+    lines.extend(match cost.sample_serving_cost_reduction {
         Some(reduction) => {
-            Some(format!("The candidate costs {}, over {} cases.", reduction.phrase(), output::inert(&population)))
+            Some(format!("The candidate costs {}, over {compared} of {cases} cases.", reduction.phrase()))
         }
-        None => typed::<FigureReason>(&cost["reduction_reason"]).map(|reason| reason.sentence().to_owned()),
+        None => cost.reduction_reason.map(|reason| reason.sentence().to_owned()),
     });
     lines.join("\n")
+}
+
+/// The baseline's, then the candidate's.
+fn answers(results: &Value) -> Vec<ArmAnswers> {
+    typed(&results["answers"]).unwrap_or_default()
 }
 
 fn typed<T: DeserializeOwned>(value: &Value) -> Option<T> {

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 use switchproof_domain::id::RunId;
 
@@ -15,6 +14,7 @@ use super::{
     output::{self, Column, cell},
     plan::PlanFlags,
 };
+use crate::cli::terminal;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -147,7 +147,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 return started.show(run_fields);
             }
             let run = cell(started.data(), "/run_id").parse()?;
-            eprintln!("Following {run}. It carries on if you stop this command.");
+            terminal::note(format!("Following {run}. It carries on if you stop this command."));
             follow(client, RunFlags { comparison, run }).await?.show(run_fields)
         }
         Command::Get { run, wait: true } => follow(client, run).await?.show(run_fields),
@@ -162,12 +162,12 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Candidates(run) => {
             let readable = |data: &Value| {
                 let cheapest = output::fields(data, &[("cheapest_meeting_its_bar", "/cheapest_meeting_its_bar")]);
-                output::sections([output::table(&data["runs"], CANDIDATES), cheapest])
+                terminal::sections([output::table(&data["runs"], CANDIDATES), cheapest])
             };
             client.get("comparisons.runs.candidates", &run.path("/candidates")).show(readable).await
         }
         Command::NextPlan(run) => {
-            client.get("comparisons.runs.next_plan", &run.path("/next-plan")).show(output::json).await
+            client.get("comparisons.runs.next_plan", &run.path("/next-plan")).show(terminal::json).await
         }
     }
 }
@@ -178,7 +178,7 @@ fn preflight(plan: &Value) -> String {
     let cautions = output::items(&plan["cautions"]).iter().map(|caution| format!("Caution: {}", cell(caution, "")));
     let next =
         format!("To start it, give `run start` this plan and --approved-epoch {}.", cell(plan, "/authority_epoch"));
-    output::sections(tables.into_iter().chain(cautions).chain([next]))
+    terminal::sections(tables.into_iter().chain(cautions).chain([next]))
 }
 
 async fn read(client: &Client, run: RunFlags) -> Result<Answer> {
@@ -187,8 +187,7 @@ async fn read(client: &Client, run: RunFlags) -> Result<Answer> {
 
 /// Reads a run until it has ended, with a progress bar where standard error is a terminal.
 pub async fn follow(client: &Client, run: RunFlags) -> Result<Answer> {
-    let style = ProgressStyle::with_template("{msg:13} {wide_bar} {pos}/{len} calls, {elapsed}")?;
-    let bar = ProgressBar::no_length().with_style(style);
+    let bar = terminal::progress_bar();
     let mut pause = Duration::from_millis(50);
     loop {
         let answer = read(client, run).await?;
@@ -198,7 +197,6 @@ pub async fn follow(client: &Client, run: RunFlags) -> Result<Answer> {
         let steps = |name| answer.data()["progress"][name].as_u64().unwrap_or(0);
         bar.set_length(steps("steps_total"));
         bar.set_position(steps("steps_done"));
-        bar.set_message(cell(answer.data(), "/state"));
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(Duration::from_millis(500));
     }

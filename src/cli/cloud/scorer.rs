@@ -12,7 +12,7 @@ use super::{
     flags::{ApprovalFlags, PageFlags, read_json},
     output::{self, Column, cell},
 };
-use crate::app::scorers::NewScorer;
+use crate::{app::scorers::NewScorer, cli::terminal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -81,7 +81,7 @@ const CONTROLS: &[Column] =
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let report =
-        |data: &Value| output::sections([output::fields(data, REPORT), output::table(&data["results"], CONTROLS)]);
+        |data: &Value| terminal::sections([output::fields(data, REPORT), output::table(&data["results"], CONTROLS)]);
     match command {
         Command::List(page) => client.get("scorers.list", "/scorers").query(&page).show_page(SCORERS).await,
         Command::Create { file } => {
@@ -89,7 +89,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             client.post("scorers.create", "/scorers").body(&new).show(|scorer| output::fields(scorer, SCORER)).await
         }
         Command::Get(scorer) => {
-            client.get("scorers.get", &scorer.path("")).show(|data| output::json(&data["scorer"])).await
+            client.get("scorers.get", &scorer.path("")).show(|data| terminal::json(&data["scorer"])).await
         }
         Command::Retire(scorer) => {
             client

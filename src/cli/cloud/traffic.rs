@@ -10,7 +10,10 @@ use super::{
     client::Client,
     output::{self, Column, cell},
 };
-use crate::app::{insights::Filter, projection::CohortQuery};
+use crate::{
+    app::{insights::Filter, projection::CohortQuery},
+    cli::terminal,
+};
 
 #[derive(Args)]
 pub struct InsightsFlags {
@@ -43,7 +46,7 @@ pub async fn insights(client: &Client, InsightsFlags { from, to, release, route 
     let call = client.get("insights.get", "/insights").query(&Filter { from, to, release_id: release, route });
     let answer = call.send().await?;
     let read = answer.data();
-    let text = output::sections([
+    let text = terminal::sections([
         format!("Requests from {} to {}: {}", cell(read, "/from"), cell(read, "/to"), cell(read, "/total/requests")),
         table(&read["by_release"], ("RELEASE", "/release_id")),
         table(&read["by_route"], ("ROUTE", "/route")),

@@ -2,13 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use switchproof_domain::{
-    connection::Dialect, label::MatchSettings, money::MicroUsd, pricing::Price, refusal::Refusal, rule::Rule,
-    sample::Kind,
+    connection::Dialect, import::Mapping, label::MatchSettings, money::MicroUsd, pricing::Price, refusal::Refusal,
+    rule::Rule, sample::Kind,
 };
-use toml::de::DeTable;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,20 +28,17 @@ pub struct Tables {
     pub candidate: ModelTable,
     pub judge: Option<ModelTable>,
     pub scorer: Option<MatchSettings>,
-    rule: RuleTable,
+    pub rule: Rule,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct CasesTable {
     pub file: PathBuf,
-    pub input: Option<String>,
-    pub template: Option<String>,
-    pub system: Option<String>,
-    pub label: Option<String>,
-    pub notes: Option<String>,
-    pub critical: Option<String>,
-    pub tags: Option<String>,
+    #[serde(flatten)]
+    pub mapping: Mapping,
+    /// Kept to be refused by its line, which serde loses in a flattened table.
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -59,18 +60,6 @@ pub struct ModelTable {
     pub max_answer_bytes: Option<u32>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RuleTable {
-    min_pass_count: Option<u32>,
-    #[serde(default)]
-    at_least_baseline_pass_count: bool,
-    no_failure_on_critical_cases: Option<bool>,
-    #[serde(default)]
-    max_unknown_cases: u32,
-    max_drop_points: Option<f64>,
-}
-
 fn dollars<'de, D: Deserializer<'de>>(amount: D) -> Result<MicroUsd, D::Error> {
     String::deserialize(amount)?.parse().map_err(de::Error::custom)
 }
@@ -85,37 +74,32 @@ impl File {
     pub fn read(path: &Path) -> Result<Self, Refusal> {
         let text = std::fs::read_to_string(path)
             .map_err(|error| Refusal::invalid(format!("Cannot read {}: {error}.", path.display())))?;
-        let tables = toml::from_str(&text).map_err(|error| {
+        let tables = parse(&text).map_err(|error| {
             let fix = match error.message() {
                 message if message.ends_with("expected a string") => " Put it in quotes.",
+                "missing field `rule`" => " Declare the bar in a [rule] table, such as `min_pass_count = 40`.",
                 message if message.starts_with("missing field") => " Add it.",
                 _ => "",
             };
             let offset = error.span().map_or(0, |span| span.start);
             on_line(path, &text, offset, Refusal::invalid(format!("{}.{fix}", error.message())))
         })?;
-        Ok(Self { tables, path: path.to_owned(), text })
+        let file = Self { tables, path: path.to_owned(), text };
+        if let Some(key) = file.tables.cases.unknown.keys().next() {
+            let keys = json!(Mapping::default()).as_object().into_iter().flat_map(Map::keys).join("`, `");
+            let detail = format!("unknown field `{key}`, expected one of `file`, `{keys}`.");
+            return Err(file.blame("cases", Refusal::invalid(detail).at(key)));
+        }
+        Ok(file)
     }
 
     pub fn kind(&self) -> Kind {
-        if self.tables.judge.is_some() { Kind::Judged } else { Kind::Labeled }
+        self.tables.rule.kind
     }
 
     pub fn name(&self) -> String {
         let stem = || self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         self.tables.name.clone().unwrap_or_else(stem)
-    }
-
-    pub fn rule(&self) -> Rule {
-        let table = &self.tables.rule;
-        Rule {
-            kind: self.kind(),
-            min_pass_count: table.min_pass_count,
-            at_least_baseline_pass_count: table.at_least_baseline_pass_count,
-            no_failure_on_critical_cases: table.no_failure_on_critical_cases.unwrap_or(true),
-            max_unknown_cases: table.max_unknown_cases,
-            max_drop_points: table.max_drop_points,
-        }
     }
 
     /// Names the line of the refusal's field in `table`, or else of the table itself. The top level's name is empty.
@@ -143,6 +127,39 @@ impl File {
             None => root.get(key)?,
         };
         Some(found.span().start)
+    }
+}
+
+/// Reads the file into the API's own types, which want a rule to name its kind and an amount to be a string.
+fn parse(text: &str) -> Result<Tables, toml::de::Error> {
+    let mut root = DeTable::parse(text)?;
+    let kind = if root.get_ref().contains_key("judge") { Kind::Judged } else { Kind::Labeled };
+    if let Some(rule) = root.get_mut().get_mut("rule") {
+        let span = rule.span();
+        if let DeValue::Table(rule) = rule.get_mut() {
+            let kind = Spanned::new(span.clone(), DeValue::String(kind.as_str().into()));
+            rule.insert(Spanned::new(span, "kind".into()), kind);
+        }
+    }
+    quote_amounts(root.get_mut(), false);
+    Tables::deserialize(toml::de::Deserializer::from(root))
+}
+
+/// Takes an amount that is written as a number digit for digit, so that it never passes through a float.
+fn quote_amounts(table: &mut DeTable<'_>, in_price: bool) {
+    for (key, value) in table.iter_mut() {
+        let key: &str = key.get_ref();
+        let is_amount = key == "ceiling_usd" || (in_price && key != "above_tokens");
+        let digits = match value.get_mut() {
+            DeValue::Integer(number) if is_amount => number.to_string(),
+            DeValue::Float(number) if is_amount => number.to_string(),
+            DeValue::Table(inner) if key != "parameters" => {
+                quote_amounts(inner, in_price || key == "price");
+                continue;
+            }
+            _ => continue,
+        };
+        *value.get_mut() = DeValue::String(digits.into());
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use switchproof_domain::{cell::VerdictOutcome, text};
+use switchproof_domain::{cell::VerdictOutcome, evidence::GapReason, findings::GapGroup, text};
 
 use super::staging::Staged;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         runs::RunRef,
         verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery},
     },
-    cli::cloud::output::inert,
+    cli::terminal::inert,
 };
 
 const SHOWN_IN_A_TERMINAL: usize = 5;
@@ -26,7 +26,7 @@ pub struct Finding {
 
 impl Finding {
     fn new(staged: &Staged, baseline: CellVerdict, candidate: CellVerdict) -> Self {
-        Self { line: staged.lines.get(&candidate.case_id).copied().unwrap_or_default(), baseline, candidate }
+        Self { line: staged.line(candidate.case_id), baseline, candidate }
     }
 
     pub fn title(&self) -> String {
@@ -45,7 +45,7 @@ impl Finding {
             let reason = cell.reason_code.or(cell.failure).map(|reason| reason.sentence().to_owned());
             let note = cell.history.last().and_then(|verdict| verdict.note.as_deref()).map(text::preview);
             let said = [answer, reason, note].into_iter().flatten().join("; ");
-            format!("The {} {}: {said}", cell.slot.arm.name().to_lowercase(), verdict(cell))
+            format!("The {} {}: {said}", cell.slot.arm.name(), verdict(cell))
         })
     }
 }
@@ -73,23 +73,37 @@ pub async fn all(app: &App, staged: &Staged, run: RunRef) -> Result<Vec<Finding>
     }
 }
 
-/// The cases to look at first, as text: regressions, then what is ungraded, then shared failures.
+/// What to look at first, as text: why answers went ungraded, then the candidate's failures, regressions first.
 pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<String> {
-    let wanted = results.case_map.iter();
-    let wanted =
-        wanted.filter(|case| case.candidate != VerdictOutcome::Pass || case.baseline == VerdictOutcome::Unknown);
-    let mut lines = Vec::new();
-    for mapped in wanted.take(SHOWN_IN_A_TERMINAL) {
-        let CaseEvidence { case, cells, .. } =
-            verdicts::case(app, &staged.access, results.run.reference(), mapped.ordinal).await?;
+    let read = async |ordinal| verdicts::case(app, &staged.access, results.run.reference(), ordinal).await;
+    let mut blocks = Vec::new();
+
+    let cause = |group: &&GapGroup| (group.first.slot.arm, group.first.sentence());
+    let ungraded = results.missing.iter().filter(|group| group.first.reason != GapReason::CellUnpriced).collect_vec();
+    for &group in ungraded.iter().unique_by(|group| cause(group)) {
+        let (arm, why) = cause(&group);
+        let count: usize = ungraded.iter().filter(|other| cause(other) == (arm, why)).map(|other| other.count).sum();
+        let CaseEvidence { case, cells, .. } = read(group.first.slot.ordinal).await?;
+        let said = cells.get(arm.index()).and_then(|cell| cell.provider_message.as_deref());
+        let (cases, line) = (text::counted(count, "case"), staged.line(case.case_id));
+        let title = format!("The {} is ungraded on {cases}, such as line {line}: {why}.", arm.name());
+        blocks.push(block(&title, said.map(|said| format!("The provider said: {}", text::preview(said)))));
+    }
+
+    let failed = results.case_map.iter().filter(|case| case.candidate == VerdictOutcome::Fail);
+    for mapped in failed.clone().take(SHOWN_IN_A_TERMINAL) {
+        let CaseEvidence { case, cells, .. } = read(mapped.ordinal).await?;
         let Some((baseline, candidate)) = cells.into_iter().collect_tuple() else { continue };
         let expected = case.expected_label.map(|label| format!("Expected “{label}”"));
-        let messages = [baseline.provider_message, candidate.provider_message].into_iter().flatten().dedup();
-        let messages = messages.map(|message| format!("The provider said: {}", text::preview(&message)));
         let finding = Finding::new(staged, baseline.verdict, candidate.verdict);
-        lines.push(format!("{} (ordinal {})", inert(&finding.title()), mapped.ordinal));
-        let details = expected.into_iter().chain(finding.details()).chain(messages);
-        lines.extend(details.map(|detail| format!("  {}", inert(&detail))));
+        blocks.push(block(&finding.title(), expected.into_iter().chain(finding.details())));
     }
-    Ok(lines.join("\n"))
+    if failed.count() > SHOWN_IN_A_TERMINAL {
+        blocks.push("The candidate failed more cases: --export and --junit list them all.".to_owned());
+    }
+    Ok(blocks.join("\n"))
+}
+
+fn block(title: &str, details: impl IntoIterator<Item = String>) -> String {
+    [inert(title)].into_iter().chain(details.into_iter().map(|detail| inert(&detail))).join("\n  ")
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use switchproof_domain::{
     case::CheckedCase,
     connection::{self, Binding},
-    import::{self, Import, Mapping, NO_COLUMN},
+    import::{self, Import, NO_COLUMN},
     limits,
     refusal::{Code, Refusal},
     require,
@@ -13,6 +13,7 @@ use switchproof_domain::{
 };
 
 use super::file::{File, ModelTable};
+use crate::cli::terminal::{inert, note};
 
 /// The baseline, the candidate or the judge.
 pub struct Model<'a> {
@@ -81,24 +82,28 @@ pub fn cases(file: &File) -> Result<Import, Refusal> {
     read_cases(file).map_err(in_cases_file)
 }
 
+pub fn tell(file: &File, notices: &[String]) {
+    for notice in notices {
+        note(inert(&format!("{}: {notice}", file.tables.cases.file.display())));
+    }
+}
+
 fn read_cases(file: &File) -> Result<Import, Refusal> {
     let (table, kind) = (&file.tables.cases, file.kind());
     let mut bytes = Vec::new();
     std::fs::File::open(file.path.with_file_name("").join(&table.file))
         .and_then(|opened| opened.take(limits::UPLOAD.bytes as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| Refusal::invalid(format!("{error}. Give its path relative to the comparison file.")))?;
-    let mapping = Mapping {
-        input: table.input.clone(),
-        template: table.template.clone(),
-        system: table.system.clone(),
-        label: if kind == Kind::Judged { Some(NO_COLUMN.to_owned()) } else { table.label.clone() },
-        notes: table.notes.clone().filter(|_| kind == Kind::Judged),
-        // Under its usual name the column is found unasked, and may be absent.
-        critical: table.critical.clone().filter(|column| column != "critical"),
-        tags: table.tags.clone(),
-        ..Mapping::default()
-    };
-    let import = import::read(&bytes, &table.file.to_string_lossy(), &mapping)?;
+    let mut mapping = table.mapping.clone();
+    match kind {
+        Kind::Labeled => mapping.notes = None,
+        Kind::Judged => mapping.label = Some(NO_COLUMN.to_owned()),
+    }
+    // Under its usual name the column is found unasked, and may be absent.
+    mapping.critical.take_if(|column| column == "critical");
+    let mut import = import::read(&bytes, &table.file.to_string_lossy(), &mapping)?;
+    // Told first, since a column or an assertion that was left out is often why an answer key is missing.
+    tell(file, &std::mem::take(&mut import.notices));
     require_answer_keys(&import, kind)?;
     Ok(import)
 }

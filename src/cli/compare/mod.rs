@@ -14,7 +14,7 @@ use std::{
 };
 
 use anyhow::Context;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use quick_junit::Report;
 use switchproof_domain::{
@@ -26,13 +26,15 @@ use switchproof_domain::{
 
 use self::{file::File, inputs::Model};
 use super::{
-    REFUSED,
-    cloud::{self, output},
-    serve::{DataFlags, INTERRUPTED},
+    REFUSED, cloud,
+    data::DataFlags,
+    signals::INTERRUPTED,
+    terminal::{self, LogFormat, inert, note},
 };
 use crate::{
     api::reply::{Enveloped, Problem},
-    app::{App, Error, Result, Settings, results},
+    app::{Access, App, Error, Result, Settings, results, runs::RunRef},
+    portal::ExportFile,
     system::Clock,
 };
 
@@ -46,22 +48,23 @@ pub struct Compare {
     /// Spend without asking first
     #[arg(long, short)]
     yes: bool,
+    /// Carry over the last run's answers where they still apply, and buy only the rest
+    #[arg(long)]
+    reuse: bool,
     /// Print the results, or the refusal, as the API gives them
     #[arg(long)]
     json: bool,
     /// Write a JUnit report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-}
-
-/// Tells the person what is going on, on standard error.
-fn note(sentence: &str) {
-    eprintln!("{}", output::inert(sentence));
+    /// Save report.html, cells.csv and bundle.json in this directory
+    #[arg(long, value_name = "DIR")]
+    export: Option<PathBuf>,
 }
 
 impl Compare {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        tracing_subscriber::fmt().with_env_filter("error,switchproof=warn").with_writer(std::io::stderr).init();
+        terminal::start_log(LogFormat::Text, tracing::Level::WARN);
         let refusal = match self.compare().await {
             Ok(Outcome::MeetsBar) => return Ok(ExitCode::SUCCESS),
             Ok(Outcome::DoesNotMeetBar) => return Ok(ExitCode::from(1)),
@@ -70,20 +73,25 @@ impl Compare {
             Err(fault) => Refusal::new(Code::InternalError, format!("{fault:#}")),
         };
         for refusal in [&refusal].into_iter().chain(&refusal.others) {
-            note(&format!("Error: {refusal} ({})", refusal.code));
+            let code =
+                if refusal.code == Code::InvalidRequest { String::new() } else { format!(" ({})", refusal.code) };
+            note(inert(&format!("Error: {refusal}{code}")));
         }
         if self.json {
-            output::print(&output::json(&serde_json::to_value(Problem::new(refusal.clone()))?))?;
+            terminal::print(&terminal::json(&serde_json::to_value(Problem::new(refusal.clone()))?))?;
         }
         self.write_junit(&junit::of_refusal(&refusal))?;
         let interrupted = refusal.code == Code::ComparisonRunNotTerminal;
-        Ok(ExitCode::from(if interrupted { INTERRUPTED as u8 } else { REFUSED }))
+        Ok(ExitCode::from(if interrupted { INTERRUPTED } else { REFUSED }))
     }
 
     async fn compare(&self) -> Result<Outcome> {
         let asked_at = Clock::default().now();
         // A report that cannot be written is better found out before the money is spent.
         self.write_junit(&junit::of_refusal(&Code::ComparisonRunNotTerminal.into()))?;
+        if let Some(dir) = &self.export {
+            fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+        }
         let file = File::read(&self.file)?;
         let (models, cases) = (inputs::models(&file)?, inputs::cases(&file)?);
         let settings = Settings {
@@ -122,22 +130,39 @@ impl Compare {
         cases: Import,
         asked_at: Timestamp,
     ) -> Result<Outcome> {
-        let staged = staging::stage(app, file, models, cases).await?;
+        let mut staged = staging::stage(app, file, models, cases).await?;
+        if self.reuse {
+            staged.plan.reuse_run_id = purchase::last_answered(app, &staged).await?;
+        }
         let run = purchase::start_or_continue(app, file, &staged, asked_at, self.yes).await?;
         purchase::see_through(app, &staged.access, run).await?;
         let results = results::get(app, &staged.access, run).await?;
         let envelope = serde_json::to_value(Enveloped::new("comparison-results", &results)).context("results")?;
         if self.json {
-            output::print(&output::json(&envelope))?;
+            terminal::print(&terminal::json(&envelope))?;
         } else {
             let worst = findings::worst(app, &staged, &results).await?;
-            output::print(&output::sections([cloud::results::readable(&envelope["data"]), worst]))?;
-            note(&format!("To review every answer: switchproof serve --data-dir {}", self.data.data_dir.display()));
+            terminal::print(&cloud::results::readable(&envelope["data"], worst))?;
+            let database = if self.data.database_url.is_some() { " --database-url …" } else { "" };
+            note(format!(
+                "\nTo review every answer: switchproof serve --data-dir {}{database}",
+                self.data.data_dir.display()
+            ));
         }
         if self.junit.is_some() {
             self.write_junit(&junit::of_results(&results, &findings::all(app, &staged, run).await?))?;
         }
+        self.write_exports(app, &staged.access, run).await?;
         Ok(results.assessment.outcome)
+    }
+
+    async fn write_exports(&self, app: &App, access: &Access, run: RunRef) -> Result<()> {
+        let Some(dir) = &self.export else { return Ok(()) };
+        for export in ExportFile::value_variants() {
+            let (path, bytes) = (dir.join(export.to_string()), export.bytes(app, access, run).await?);
+            fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(())
     }
 
     fn write_junit(&self, report: &Report) -> anyhow::Result<()> {

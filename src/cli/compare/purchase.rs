@@ -6,22 +6,27 @@ use anyhow::Context;
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use switchproof_domain::{
+    id::RunId,
     money::NanoUsd,
     refusal::{Code, Refusal},
     require,
-    text::grouped,
+    run::RunState,
+    text::{counted, grouped},
     timestamp::Timestamp,
 };
 
-use super::{file::File, note, staging::Staged};
+use super::{file::File, staging::Staged};
 use crate::{
     app::{
         Access, App, Paging, Result,
-        plans::{self, PinnedModel, PinnedPlan, PlanAmounts, Preflight},
+        plans::{self, PinnedModel, PinnedPlan, PlanAmounts},
         runs::{self, Run, RunRef, Selection},
         starts::{self, Start},
     },
-    cli::{cloud::output, serve::stop_on_signal},
+    cli::{
+        signals::stop_on_signal,
+        terminal::{self, note},
+    },
     runner,
     system::new_token,
 };
@@ -39,10 +44,6 @@ pub async fn start_or_continue(
     let Staged { access, comparison, plan, .. } = staged;
     let preflight = plans::preflight(app, access, *comparison, plan).await?;
     Refusal::all(preflight.blockers.iter().map(|blocker| file.blame_for_plan(blocker.clone())).collect())?;
-    let amounts = preflight.plan.amounts.context("the operator reads costs")?;
-    let most = amounts.total_allocation_nano_usd;
-    eprintln!("{}\n", readable(&preflight, amounts));
-
     let alike = Selection::Candidate(preflight.plan.arms[1].effective_digest);
     let mut earlier = runs::list(app, access, alike, Paging::first(u32::MAX)).await?.items.into_iter();
     let stands_in = |run: &Run| {
@@ -50,14 +51,20 @@ pub async fn start_or_continue(
             && run.canceled_at.is_none()
             && same_question(&run.plan, &preflight.plan)
     };
-    if let Some(run) = earlier.find(stands_in) {
+    let earlier = earlier.find(stands_in);
+    let pinned = earlier.as_ref().map_or(&preflight.plan, |run| &run.plan);
+    let amounts = pinned.amounts.context("the operator reads costs")?;
+    let most = amounts.total_allocation_nano_usd;
+    note(format!("{}\n", readable(pinned, amounts, &preflight.cautions)));
+
+    if let Some(run) = earlier {
         match run.progress {
             Some(progress) => {
                 let (done, total) = (progress.steps_done, progress.steps_total);
-                note(&format!("Continuing run {} of this plan: {done} of {total} calls are done.", run.number));
+                note(format!("Continuing run {} of this plan: {done} of {total} calls are done.", run.number));
                 confirm(yes, most)?;
             }
-            None => note(&format!("Run {} of this plan ended meanwhile, so nothing is bought again.", run.number)),
+            None => note(format!("Run {} of this plan ended meanwhile, so nothing is bought again.", run.number)),
         }
         return Ok(run.reference());
     }
@@ -67,14 +74,20 @@ pub async fn start_or_continue(
     Ok(starts::start(app, access, *comparison, start).await?.reference())
 }
 
+/// The comparison's newest run that ended with answers.
+pub async fn last_answered(app: &App, Staged { access, comparison, .. }: &Staged) -> Result<Option<RunId>> {
+    let runs = runs::list(app, access, Selection::Comparison(*comparison), Paging::default()).await?.items;
+    Ok(runs.iter().find(|run| matches!(run.state, RunState::Complete | RunState::Partial)).map(|run| run.run_id))
+}
+
 /// Shows every price, since the file may have left some to the catalog.
-fn readable(Preflight { plan, cautions, .. }: &Preflight, amounts: PlanAmounts) -> String {
+fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> String {
     let arms = plan.arms.iter().map(|arm| (arm.arm_ordinal.name(), &arm.models));
-    let models = arms.chain([("Judge", &plan.judge_models)]);
+    let models = arms.chain([("judge", &plan.judge_models)]);
     let row = |role: &str, model: &PinnedModel| {
         let price = model.price.iter().map(|price| format!("${} in, ${} out", price.input, price.output)).join("");
         let most = model.allocation_nano_usd.iter().join("");
-        vec![role.to_owned(), output::inert(&model.model), price, grouped(model.calls), most]
+        vec![role.to_owned(), terminal::inert(&model.model), price, grouped(model.calls), most]
     };
     let rows = models.flat_map(|(role, models)| models.iter().map(move |model| row(role, model)));
     let headings = ["", "MODEL", "PER MILLION TOKENS", "CALLS", "AT MOST"].map(str::to_owned).to_vec();
@@ -83,22 +96,30 @@ fn readable(Preflight { plan, cautions, .. }: &Preflight, amounts: PlanAmounts) 
         format!("Scorer: {}.", plan.scorer.description()),
         plan.rule.sentence(plan.case_count),
         format!(
-            "It can cost up to {most}, under a ceiling of {}. An estimate is {likely}.",
+            "It will likely cost about {likely}, and {most} at most, under a ceiling of {}.",
             amounts.ceiling_micro_usd.nano()
         ),
     ];
-    let sentences = sentences.iter().chain(cautions).map(|sentence| output::inert(sentence)).join("\n");
-    output::sections([output::aligned([headings].into_iter().chain(rows)), sentences])
+    let carried =
+        plan.arms.iter().filter(|arm| arm.carried_cells > 0).map(|arm| {
+            format!("The {} reuses {}.", arm.arm_ordinal.name(), counted(arm.carried_cells, "earlier answer"))
+        });
+    let sentences = sentences.into_iter().chain(carried).chain(cautions.iter().cloned());
+    let sentences = sentences.map(|sentence| terminal::inert(&sentence)).join("\n");
+    terminal::sections([terminal::aligned([headings].into_iter().chain(rows)), sentences])
 }
 
 /// Whether two plans give the same results. Their pace and ceiling, and when their prices were confirmed, play no part.
 fn same_question(one: &PinnedPlan, other: &PinnedPlan) -> bool {
-    let [one, other] = [one, other].map(|plan| {
-        let models = plan.arms.iter().flat_map(|arm| &arm.models).chain(&plan.judge_models);
+    let [(question, prices), (other_question, other_prices)] = [one, other].map(|plan| {
         let arms = plan.arms.iter().map(|arm| arm.effective_digest).collect_vec();
-        (plan.sample_set_digest, arms, &plan.scorer, &plan.rule, models.map(|model| &model.price).collect_vec())
+        let roles = plan.arms.iter().map(|arm| &arm.models).chain([&plan.judge_models]);
+        let prices = roles.map(|models| models.first().map(|model| &model.price)).collect_vec();
+        ((plan.sample_set_digest, arms, &plan.scorer, &plan.rule), prices)
     });
-    one == other
+    // An arm whose answers are all carried over makes no call, so its plan lists no model.
+    let agree = |(price, other): (Option<_>, Option<_>)| price.is_none() || other.is_none() || price == other;
+    question == other_question && prices.into_iter().zip(other_prices).all(agree)
 }
 
 fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
@@ -107,16 +128,14 @@ fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
     }
     let unasked = format!("Nothing was sent: there is no terminal to ask at. Add --yes to spend up to {most}.");
     require!(std::io::stdin().is_terminal(), Refusal::invalid(unasked));
-    eprint!("Spend up to {most}? [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    require!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), Refusal::invalid("Nothing was sent."));
+    let agreed = terminal::agrees(&format!("Spend up to {most}?")).context("cannot ask before spending")?;
+    require!(agreed, Refusal::invalid("Nothing was sent."));
     Ok(())
 }
 
 pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> {
     stop_on_signal(app).context("cannot listen for Ctrl-C")?;
-    let bar = ProgressBar::no_length();
+    let bar = terminal::progress_bar();
     let announce_stop = async {
         app.stopping.cancelled().await;
         bar.suspend(|| note("Stopping once the calls in flight finish. Press Ctrl-C again to lose them instead."));

@@ -13,7 +13,10 @@ use switchproof_domain::{
     scorer::Scorer,
 };
 
-use super::{file::File, inputs::Model, note};
+use super::{
+    file::File,
+    inputs::{self, Model},
+};
 use crate::app::{
     Access, App, Error, Page, Paging, Result,
     bounds::{self, NewBound},
@@ -32,8 +35,14 @@ pub struct Staged {
     pub access: Access,
     pub comparison: ComparisonId,
     pub plan: PlanRequest,
-    /// Where each case starts in the cases file.
-    pub lines: HashMap<CaseId, usize>,
+    lines: HashMap<CaseId, usize>,
+}
+
+impl Staged {
+    /// Where a case starts in the cases file.
+    pub fn line(&self, case: CaseId) -> usize {
+        self.lines.get(&case).copied().unwrap_or_default()
+    }
 }
 
 pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) -> Result<Staged> {
@@ -63,7 +72,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
         baseline,
         candidate: Subject::SavedDraftRevision { revision },
         scorer,
-        rule: Some(file.rule()),
+        rule: Some(tables.rule.clone()),
         ceiling_micro_usd: tables.ceiling_usd,
         concurrency: tables.concurrency,
         timeout_seconds: tables.timeout_seconds,
@@ -173,9 +182,7 @@ impl Stage<'_> {
     async fn sample(&self, comparison: ComparisonId, cases: Import) -> Result<(i64, HashMap<CaseId, usize>)> {
         let lines = cases.lines.clone();
         let imported = imports::save(self.app, self.access, cases).await?;
-        for notice in &imported.notices {
-            note(&format!("{}: {notice}", self.file.tables.cases.file.display()));
-        }
+        inputs::tell(self.file, &imported.notices);
         let picked = imported.added.distinct().into_iter();
         let chosen = picked.map(|case| ChosenCase::new(case.case_id, case.version, case.critical)).collect_vec();
         let published = samples::publish(self.app, self.access, comparison, &chosen).await?;

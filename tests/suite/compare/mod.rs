@@ -17,7 +17,10 @@ use switchproof_domain::{
 };
 
 use self::project::{KEY, Project, obey};
-use crate::support::{Answer, Gate, PASSWORD, Sent, TestApp, eventually};
+use crate::{
+    operations::{closed_pipe, is_refused, switchproof},
+    support::{Answer, Gate, PASSWORD, Sent, TestApp, eventually},
+};
 
 fn candidate_misses_b(sent: &Sent) -> Answer {
     if (sent.model(), sent.prompt()) == ("small-1", "say b") { Answer::text("<no>\u{1b}[2J") } else { obey(sent) }
@@ -65,7 +68,8 @@ async fn a_failure_that_the_bar_tolerates_leaves_the_report_green() {
 async fn an_outage_or_an_open_margin_exits_3() {
     let project = Project::new(|sent| if sent.model() == "small-1" { Answer::error(401) } else { obey(sent) }).await;
     let ended = project.compare(&["--yes"]).await.status(3);
-    assert!(ended.stdout.contains("The mock was told to fail."), "{}", ended.stdout);
+    assert!(ended.stdout.contains("The candidate is ungraded on 4 cases, such as line 2: "), "{}", ended.stdout);
+    assert_eq!(ended.stdout.matches("The mock was told to fail.").count(), 1, "{}", ended.stdout);
 
     let project = Project::new(obey).await;
     project.edit("at_least_baseline_pass_count = true", "max_drop_points = 5");
@@ -105,6 +109,55 @@ async fn one_model_on_both_arms_keeps_each_arms_price() {
 }
 
 #[tokio::test]
+async fn amounts_may_be_numbers() {
+    let project = Project::new(obey).await;
+    project.edit("\"1.00\"", "1");
+    project.edit("input = \"0.50\", output = \"2.00\"", "input = 0.100001, output = 2");
+    let plan = project.results(0).await["run"]["plan"].take();
+    assert_eq!(plan["ceiling_micro_usd"], 1_000_000);
+    assert_eq!(plan["arms"][1]["models"][0]["price"], json!({"input": "0.100001", "output": "2.00"}));
+}
+
+#[tokio::test]
+async fn a_missing_label_comes_with_the_columns_that_were_left_out() {
+    let project = Project::new(obey).await;
+    project.write("cases.csv", "input,queue\nsay a,a\nsay b,b\n");
+    assert!(project.compare(&["--yes"]).await.status(2).stderr.contains("Columns left out: “queue”"));
+}
+
+#[tokio::test]
+async fn reuse_buys_only_what_changed() {
+    let project = Project::new(obey).await;
+    project.compare(&["--yes", "--reuse"]).await.status(0);
+    project.edit("small-1", "small-2");
+    let ended = project.compare(&["--yes", "--reuse"]).await.status(0);
+    assert!(ended.stderr.contains("The baseline reuses 4 earlier answers."), "{}", ended.stderr);
+    assert!(ended.stdout.contains("75.0% less, over 4 of 4"), "{}", ended.stdout);
+    project.compare(&["--yes", "--reuse"]).await.status(0);
+    assert_eq!(project.provider.count(), 8 + 4);
+}
+
+#[tokio::test]
+async fn an_export_needs_no_server_and_verifies() {
+    let project = Project::new(candidate_misses_b).await;
+    project.compare(&["--yes", "--export", "cases.csv/evidence"]).await.status(2);
+    assert_eq!(project.provider.count(), 0);
+    project.compare(&["--yes", "--export", "evidence"]).await.status(1);
+    assert!(project.read("evidence/report.html").contains("Does not meet your bar"));
+    assert_eq!(project.read("evidence/cells.csv").lines().count(), 1 + 8);
+    let bundle = project.read("evidence/bundle.json");
+    let verification = switchproof_domain::verify::verify(bundle.as_bytes()).unwrap();
+    assert!(verification.holds() && verification.bundle.evidence.is_some());
+}
+
+#[tokio::test]
+async fn a_reader_that_has_gone_changes_neither_the_run_nor_its_status() {
+    let project = Project::new(candidate_misses_b).await;
+    let status = project.command(&["--yes"]).stdout(closed_pipe()).stderr(closed_pipe()).status().await.unwrap();
+    assert_eq!((status.code(), project.provider.count()), (Some(1), 8));
+}
+
+#[tokio::test]
 async fn nothing_is_sent_without_a_terminal_or_yes() {
     let project = Project::new(obey).await;
     let ended = project.compare(&["--junit", "report.xml"]).await.status(2);
@@ -117,7 +170,10 @@ async fn nothing_is_sent_without_a_terminal_or_yes() {
 #[tokio::test]
 async fn a_mistake_is_reported_with_its_line_and_its_fix() {
     let mistakes = [
-        ("\"1.00\"", "1.00", 1, "Put it in quotes"),
+        ("\"1.00\"", "1e3", 1, "like 2.50"),
+        ("\"big-1\"", "1", 12, "Put it in quotes"),
+        ("critical = \"critical\"", "lable = \"a\"", 6, "`label`"),
+        ("[rule]\nat_least_baseline_pass_count = true", "", 1, "Declare the bar"),
         ("\"1.00\"", "\"0.000001\"", 1, "Raise the ceiling"),
         ("concurrency = 2", "concurrency = 0", 2, "between 1 and 256"),
         ("cases.csv", "missing.csv", 5, "relative to the comparison file"),
@@ -154,13 +210,14 @@ async fn the_file_sets_its_own_sample_limit_and_budget_each_time() {
 }
 
 #[tokio::test]
-async fn the_example_is_priced_from_the_catalog() {
-    let data = tempfile::tempdir().unwrap();
-    let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_switchproof"));
-    command.args(["compare", "examples/compare.toml", "--data-dir"]).arg(data.path());
-    let unasked = command.env_clear().env("OPENAI_API_KEY", KEY).stdin(std::process::Stdio::null());
-    let stderr = String::from_utf8(unasked.output().await.unwrap().stderr).unwrap();
-    assert!(stderr.contains("Add --yes to spend up to $0.0"), "{stderr}");
+async fn the_examples_are_priced_from_the_catalog_within_their_ceilings() {
+    for example in ["examples/compare.toml", "examples/judged.toml"] {
+        let data = tempfile::tempdir().unwrap();
+        let mut command = switchproof(&["compare", example], data.path(), None);
+        command.stdin(std::process::Stdio::null());
+        command.env_clear().envs([("OPENAI_API_KEY", KEY), ("ANTHROPIC_API_KEY", KEY)]);
+        is_refused(command, "Add --yes to spend up to $0.").await;
+    }
 }
 
 async fn gated() -> (Project, Gate) {
@@ -200,7 +257,7 @@ async fn an_interrupted_run_waits_for_its_own_command_and_is_then_continued() {
     assert_eq!(project.provider.count(), 2 + 8, "neither the server nor another plan takes it up");
 
     project.edit("small-2", "small-1");
-    let run = project.results(0).await["run"].take();
+    let run = project.compare(&["--yes", "--json", "--reuse"]).await.status(0).json()["data"]["run"].take();
     assert_eq!((&run["number"], &run["state"]), (&json!(1), &json!("complete")));
     assert_eq!(project.provider.count(), 8 + 8);
 }

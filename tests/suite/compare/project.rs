@@ -84,13 +84,17 @@ impl Project {
         self.write("plan.toml", &text.replacen(old, new, 1));
     }
 
-    pub fn spawn(&self, flags: &[&str]) -> Running {
+    pub fn command(&self, flags: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_switchproof"));
         command.args(["compare", "plan.toml", "--data-dir"]).arg(&self.data_dir).args(flags);
         command.current_dir(self.dir.path()).env_clear().env("PROVIDER_KEY", KEY);
         command.envs(self.database_url.iter().map(|url| ("SWITCHPROOF_DATABASE_URL", url)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        Running(command.spawn().unwrap())
+        command
+    }
+
+    pub fn spawn(&self, flags: &[&str]) -> Running {
+        Running(self.command(flags).spawn().unwrap())
     }
 
     pub async fn compare(&self, flags: &[&str]) -> Ended {

@@ -1,0 +1,94 @@
+//! All that the commands write. A reader that has gone away stops no command, and whatever people or models wrote is
+//! made inert on the way.
+
+use std::{
+    fmt::Display,
+    io::{ErrorKind, IsTerminal, Write},
+};
+
+use comfy_table::{Table, presets};
+use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
+use serde_json::Value;
+use tracing::Level;
+use tracing_subscriber::EnvFilter;
+
+/// Writes a result to standard output. A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line to standard error. If that fails, there is nowhere left to say so.
+pub fn note(text: impl Display) {
+    _ = writeln!(std::io::stderr(), "{text}");
+}
+
+/// Anything but a yes is a no.
+pub fn agrees(question: &str) -> std::io::Result<bool> {
+    write!(std::io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Counts a run's calls, where standard error is a terminal.
+pub fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} calls, {elapsed}").expect("a valid template");
+    ProgressBar::no_length().with_style(style)
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn start_log(format: LogFormat, level: Level) {
+    // Libraries stay at errors: below that they may quote what they carry.
+    let filter = EnvFilter::new(format!("error,switchproof={level}"));
+    // A failed write would be reported on standard error too, which panics the request or run that logged.
+    let log = tracing_subscriber::fmt().log_internal_errors(false).with_env_filter(filter).with_writer(std::io::stderr);
+    match format {
+        LogFormat::Text => log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
+}
+
+/// Characters that move the cursor, start an escape sequence or reorder what follows.
+fn steers_a_terminal(char: char) -> bool {
+    char.is_control() || matches!(char, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line that a terminal shows and does not obey.
+pub fn inert(text: &str) -> String {
+    text.chars()
+        .map(|char| if steers_a_terminal(char) { char.escape_default().to_string() } else { char.into() })
+        .collect()
+}
+
+/// Indented JSON that means the same, with whatever would steer a terminal escaped.
+pub fn json(value: &Value) -> String {
+    let escape = |char| match char {
+        char if char != '\n' && steers_a_terminal(char) => format!("\\u{:04x}", u32::from(char)),
+        char => char.into(),
+    };
+    format!("{value:#}").chars().map(escape).collect()
+}
+
+/// Blocks of text with a blank line between them.
+pub fn sections(blocks: impl IntoIterator<Item = String>) -> String {
+    blocks.into_iter().filter(|block| !block.is_empty()).join("\n\n")
+}
+
+/// Rows of inert text, in columns.
+pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
