@@ -1,12 +1,15 @@
 """Runs the built binary on a spare loopback port."""
 
+import json
 import os
 import re
 import subprocess
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 BINARY = os.environ.get("SWITCHPROOF_BINARY") or Path(__file__).parents[2] / "target/debug/switchproof"
 
@@ -29,3 +32,14 @@ def running(command: str, data_dir: Path, *flags: str) -> Iterator[str]:
         finally:
             server.terminate()
             server.wait()
+
+
+@contextmanager
+def running_demo(data_dir: Path, *flags: str) -> Iterator[dict[str, Any]]:
+    """Gives what the demo's manifest holds, once it has written it."""
+    manifest, deadline = data_dir / "demo.json", time.monotonic() + 120
+    with running("demo", data_dir, *flags):
+        while not manifest.exists():
+            assert time.monotonic() < deadline, "the demo never became ready"
+            time.sleep(0.05)
+        yield json.loads(manifest.read_text())

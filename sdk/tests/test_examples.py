@@ -5,14 +5,13 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
 import pytest
-from codegen.server import running
+from codegen.server import running_demo
 from switchproof import Client, Refusal
 from switchproof.transport import scoped
 
@@ -26,13 +25,8 @@ RUNS_THAT_FILL_A_NODE = 32
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    file = tmp_path_factory.mktemp("demo") / "data" / "demo.json"
-    with running("demo", file.parent, "--allow-private-host", "127.0.0.1"):
-        deadline = time.monotonic() + 120
-        while not file.exists():
-            assert time.monotonic() < deadline, "the demo never became ready"
-            time.sleep(0.05)
-        yield json.loads(file.read_text())
+    with running_demo(tmp_path_factory.mktemp("demo") / "data", "--allow-private-host", "127.0.0.1") as demo:
+        yield demo
 
 
 @pytest.fixture(scope="module")

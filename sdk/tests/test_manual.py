@@ -1,0 +1,79 @@
+"""Runs the manual's commands and code as written, each page against a demo of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from codegen.server import BINARY, running_demo
+from switchproof import Client
+
+ROOT = Path(__file__).parents[2]
+# Each page with what its last lines print when all went well. `curl` exits with 0 on a refusal too.
+PAGES = {
+    "api": '"sentence": "',
+    "cases": "CRITICAL",
+    "cli": "previous_release",
+    "decisions": "The bundle is consistent",
+    "definitions": "Nothing to list",
+    "gateway": '"content":"billing"',
+    "traffic": "covered_requests",
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.M | re.S)
+
+
+def key_with_content(demo):
+    with Client(demo["base_url"], demo["management_key"]) as client:
+        permissions = [*client.identity.get()["data"]["permissions"], "content.read"]
+    owner = next(user for user in demo["users"] if user["role"] == "owner")
+    with httpx.Client(base_url=demo["base_url"]) as web:
+        web.post("/sign-in", data={"email": owner["email"], "password": owner["password"]})
+        form = {"kind": "management", "name": "Manual", "permissions": permissions}
+        return re.search(r"spm_[\w-]{40,}", web.post(f"/e/{demo['environment']}/settings/keys", data=form).text)[0]
+
+
+@pytest.fixture
+def demo(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    with running_demo(tmp_path / "switchproof-demo") as demo:
+        yield demo
+
+
+def run(command, folder, **variables):
+    path = f"{Path(BINARY).resolve().parent}:{os.environ['PATH']}"
+    done = subprocess.run(command, cwd=folder, env={"PATH": path, **variables}, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_pages_commands_run_in_order(page, demo, tmp_path):
+    script = [blocks("demo", "sh")[-1], f"SWITCHPROOF_API_KEY={key_with_content(demo)}", *blocks(page, "sh")]
+    assert PAGES[page] in run(["bash", "-euo", "pipefail", "-c", "\n".join(script)], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("language", "program", "declare"),
+    [("python", [sys.executable, "-c"], ""), ("ts", ["node", "--input-type=module", "-e"], "const ")],
+)
+def test_the_sdk_samples_read_a_run(language, program, declare, demo):
+    ids = "".join(f'{declare}{name} = "{demo[name]}"\n' for name in ("comparison", "run"))
+    settings = {"SWITCHPROOF_BASE_URL": demo["base_url"], "SWITCHPROOF_API_KEY": demo["management_key"]}
+    printed = run([*program, ids + blocks("sdks", language)[0]], ROOT / "sdk/.packages/node", **settings)
+    assert "Meets your bar" in printed
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name} links to {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], anchor
