@@ -1,4 +1,4 @@
-//! Switchproof. Imports point one way: portal, api, gateway, cli → app, runner → store, provider → domain.
+//! Switchproof. Imports point one way: portal, api, gateway, cli → view → app, runner → store, provider → domain.
 
 // These macros panic once a pipe has closed. `cli::terminal` does not.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
@@ -6,6 +6,7 @@
 pub mod api;
 pub mod app;
 pub mod cli;
+pub mod cookie;
 pub mod demo;
 pub mod gateway;
 pub mod inbound;
@@ -17,3 +18,4 @@ pub mod server;
 pub mod store;
 pub mod strict_json;
 pub mod system;
+pub mod view;

@@ -6,14 +6,13 @@ use switchproof_domain::{access::Credential, digest::Digest, refusal::Code, requ
 use super::input::Incoming;
 use crate::{
     app::{Access, App, Error, Result, Scope, access, identity},
-    inbound,
-    portal::session,
+    cookie, inbound,
 };
 
 pub(super) async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> Result<Access> {
     let credential = match key(&incoming.parts) {
         Ok(key) => key,
-        Err(no_key) => session::credential(&incoming.parts).await?.ok_or(no_key)?,
+        Err(no_key) => cookie::credential(&incoming.parts).await?.ok_or(no_key)?,
     };
     if !scoped {
         return identity::enter_with_key(app, credential).await;

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     app::{Access, App, Result, runs::RunRef},
-    portal::ExportFile,
+    view::exports::ExportFile,
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -73,7 +73,7 @@ use utoipa::openapi::OpenApi;
 use self::operation::Operation;
 use crate::{
     app::{App, Scope},
-    portal::session,
+    cookie,
 };
 
 pub const ROOT: &str = "/portal/api/v1/customer/v1";
@@ -121,7 +121,7 @@ pub fn router(app: &App) -> Router<App> {
     let routes = operations().into_iter().fold(Router::new(), |routes, operation| operation.add_to(routes));
     let same_origin = CsrfLayer::new().with_rejection_response(|_| reply::problem(Code::CrossOriginRequest.into()));
     routes
-        .layer((map_request(caller::exempt_keys_from_origin_check), same_origin, session::layer(app)))
+        .layer((map_request(caller::exempt_keys_from_origin_check), same_origin, cookie::layer(app)))
         .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], DOCUMENT.as_str())))
         .method_not_allowed_fallback(async || reply::problem(Code::MethodNotAllowed.into()))
         .route(ANY_PATH, any(unknown_path))

@@ -35,7 +35,6 @@
 
 mod account;
 mod api_reference;
-pub mod assets;
 mod audit;
 mod bounds;
 mod budget;
@@ -47,9 +46,8 @@ mod connections;
 mod datasets;
 mod decisions;
 mod definitions;
-mod exports;
+mod downloads;
 mod extract;
-pub mod filters;
 mod first_steps;
 mod form;
 mod frame;
@@ -64,7 +62,7 @@ mod review;
 mod runs;
 mod samples;
 mod scorers;
-pub mod session;
+mod session;
 mod settings;
 mod setup;
 mod sign_in;
@@ -77,7 +75,6 @@ use axum::{
     http::{HeaderName, HeaderValue, header},
     middleware::from_fn_with_state,
 };
-pub use exports::ExportFile;
 pub use extract::{Path, Query};
 pub use form::Form;
 pub use frame::{Frame, Visit};
@@ -88,7 +85,11 @@ use tower_http::{
 };
 pub use urls::Urls;
 
-use crate::app::App;
+use crate::{
+    app::App,
+    cookie,
+    view::{assets, filters},
+};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -112,7 +113,7 @@ fn pages() -> Router<App> {
         connections::routes(),
         datasets::routes(),
         definitions::routes(),
-        exports::routes(),
+        downloads::routes(),
         home::routes(),
         join::routes(),
         keys::routes(),
@@ -137,7 +138,7 @@ pub fn router(app: &App) -> Router<App> {
     pages()
         .fallback(async || Failure::from(Refusal::not_found("page")))
         .method_not_allowed_fallback(async || Failure::from(Code::MethodNotAllowed))
-        .layer((session::layer(app), from_fn_with_state(app.clone(), reply::finish), CsrfLayer::new()))
+        .layer((cookie::layer(app), from_fn_with_state(app.clone(), reply::finish), CsrfLayer::new()))
         .merge(assets::routes())
         .layer((
             CompressionLayer::new().quality(CompressionLevel::Precise(3)),

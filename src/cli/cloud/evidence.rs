@@ -26,7 +26,7 @@ use super::{
 use crate::{
     app::{decisions::NewDecision, projection::CohortQuery, reviews::NewReview, verdicts::VerdictQuery},
     cli::terminal,
-    portal::ExportFile,
+    view::exports::ExportFile,
 };
 
 #[derive(Subcommand)]

@@ -34,8 +34,8 @@ use super::{
 use crate::{
     api::reply::{Enveloped, Problem},
     app::{Access, App, Error, Result, Settings, results, runs::RunRef},
-    portal::ExportFile,
     system::Clock,
+    view::exports::ExportFile,
 };
 
 #[derive(Args)]

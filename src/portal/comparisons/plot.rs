@@ -9,7 +9,7 @@ use switchproof_domain::{
 
 use crate::{
     app::runs::{Candidates, Run},
-    portal::results::figures::{position, status},
+    view::figures::{position, status},
 };
 
 /// Each axis has at most this many steps.

@@ -3,7 +3,6 @@
 //! Any page with a `results: Results` field can include `results/banner.html`. Its root is `#verdict`.
 
 mod case_map;
-pub mod figures;
 mod next_step;
 
 use askama::Template;
@@ -11,12 +10,15 @@ use switchproof_domain::route_diff::FieldChange;
 
 use self::next_step::NextStep;
 use super::{Frame, Reply, Visit, filters, render, traffic::ProjectionPanel};
-use crate::app::{
-    Paging,
-    decisions::{self, RecordedDecision},
-    deployments, drafts, releases,
-    results::{self, Results},
-    runs::RunRef,
+use crate::{
+    app::{
+        Paging,
+        decisions::{self, RecordedDecision},
+        deployments, drafts, releases,
+        results::{self, Results},
+        runs::RunRef,
+    },
+    view::figures,
 };
 
 #[derive(Template)]

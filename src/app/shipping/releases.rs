@@ -14,12 +14,12 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{
-    Access, App, Error, Page, Paging, Result, drafts, evidence,
-    reviews::store_note,
-    runs::{self, RunRef},
-};
 use crate::{
+    app::{
+        Access, App, Error, Page, Paging, Result, drafts, evidence,
+        reviews::store_note,
+        runs::{self, RunRef},
+    },
     store::{self, Tx, releases::ReleaseRow},
     system::new_id,
 };
@@ -192,7 +192,7 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Rel
     Ok(Page { items: describe(&mut tx, access, items).await?, next_cursor })
 }
 
-pub(super) async fn find(tx: &mut Tx, access: &Access, id: ReleaseId) -> Result<ReleaseRow> {
+pub(in crate::app) async fn find(tx: &mut Tx, access: &Access, id: ReleaseId) -> Result<ReleaseRow> {
     Ok(store::releases::find(tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("release"))?)
 }
 

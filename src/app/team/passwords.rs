@@ -7,7 +7,7 @@ use argon2::{
 use switchproof_domain::account::check_password;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::Result;
+use crate::app::Result;
 
 /// Each hash takes 19 MiB and a core, so a flood of sign-ins queues here instead of starving everything else.
 static TURNS: Semaphore = Semaphore::const_new(2);

@@ -17,12 +17,14 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{
-    Access, App, Result, plans,
-    purchases::{self, Delivery, Purchase},
-    verdicts::output_text,
+use crate::{
+    app::{
+        Access, App, Result, plans,
+        purchases::{self, Delivery, Purchase},
+        verdicts::output_text,
+    },
+    store::{self, contents::Content},
 };
-use crate::store::{self, contents::Content};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

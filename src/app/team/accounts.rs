@@ -14,11 +14,11 @@ use switchproof_domain::{
     timestamp::Duration,
 };
 
-use super::{
-    App, Error, Result, access,
-    passwords::{self, Turn},
-};
 use crate::{
+    app::{
+        App, Error, Result, access,
+        passwords::{self, Turn},
+    },
     store::{Tx, accounts, scopes, sessions},
     system::new_token,
 };

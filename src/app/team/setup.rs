@@ -14,11 +14,11 @@ use switchproof_domain::{
     text,
 };
 
-use super::{
-    App, Result, Scope, access, passwords,
-    scopes::{fresh_scope, insert_from},
-};
 use crate::{
+    app::{
+        App, Result, Scope, access, passwords,
+        scopes::{fresh_scope, insert_from},
+    },
     store::{Tx, accounts, members, scopes},
     system::new_id,
 };

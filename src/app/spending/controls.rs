@@ -20,14 +20,16 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{
-    Access, App, Result,
-    purchases::{self, Delivery, Purchase},
-    scorers,
-    trials::{Approval, Quote},
-    verdicts::output_text,
+use crate::{
+    app::{
+        Access, App, Result,
+        purchases::{self, Delivery, Purchase},
+        scorers,
+        trials::{Approval, Quote},
+        verdicts::output_text,
+    },
+    store::{self, Tx, allocations::Allocation, contents::Content, scorers::ScorerRow},
 };
-use crate::store::{self, Tx, allocations::Allocation, contents::Content, scorers::ScorerRow};
 
 /// The newest run of a judge's controls.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -120,7 +122,7 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
 }
 
 /// `None` for a scorer that is not a judge.
-pub(super) async fn state(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<ControlsState>> {
+pub(in crate::app) async fn state(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<ControlsState>> {
     if scorer.judge.is_none() {
         return Ok(None);
     }

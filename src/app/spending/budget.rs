@@ -16,8 +16,8 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{Access, App, Page, Paging, Result, reviews::store_note};
 use crate::{
+    app::{Access, App, Page, Paging, Result, reviews::store_note},
     store::{
         self, Tx,
         allocations::Allocation,
@@ -175,7 +175,7 @@ fn entry_of(allocation: Allocation) -> LedgerEntry {
     }
 }
 
-pub(super) struct Reservation {
+pub(in crate::app) struct Reservation {
     pub spending: Spending,
     pub subject: String,
     pub label: String,
@@ -187,7 +187,12 @@ pub(super) struct Reservation {
 }
 
 /// The caller holds the workspace's lock, so two reservations cannot both count on the same money.
-pub(super) async fn reserve(app: &App, tx: &mut Tx, access: &Access, reservation: Reservation) -> Result<AllocationId> {
+pub(in crate::app) async fn reserve(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    reservation: Reservation,
+) -> Result<AllocationId> {
     let Reservation { spending, subject, label, idempotency_key, amount, ceiling, expires_at } = reservation;
     let (workspace_id, now) = (access.scope.workspace, app.now());
     let remaining = ledger::remaining(&store::allocations::windows(tx, workspace_id, now).await?);

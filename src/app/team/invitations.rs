@@ -10,14 +10,14 @@ use switchproof_domain::{
     require, text,
 };
 
-use super::{
-    Access, App, Page, Paging, Result, Scope, access,
-    members::{Standing, as_owner},
-    passwords,
-    setup::{NewPerson, add_person},
-};
 pub use crate::store::invitations::Invitation;
 use crate::{
+    app::{
+        Access, App, Page, Paging, Result, Scope, access,
+        members::{Standing, as_owner},
+        passwords,
+        setup::{NewPerson, add_person},
+    },
     store::{Tx, accounts, invitations, members, scopes},
     system::{new_id, new_token},
 };

@@ -9,9 +9,9 @@ use switchproof_domain::{
     text,
 };
 
-use super::{Access, App, Result, Scope, access, members::as_owner};
 pub use crate::store::scopes::Place;
 use crate::{
+    app::{Access, App, Result, Scope, access, members::as_owner},
     store::{Tx, members, scopes},
     system::new_id,
 };

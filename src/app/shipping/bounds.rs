@@ -13,11 +13,11 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{
-    Access, App, Result,
-    connections::{ConnectionView, finish, lock, require_authority},
-};
 use crate::{
+    app::{
+        Access, App, Result,
+        connections::{ConnectionView, finish, lock, require_authority},
+    },
     provider::price_list::{self, Listing},
     store::connections,
 };

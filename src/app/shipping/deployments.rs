@@ -14,15 +14,17 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{
-    Access, App, Page, Paging, Result, drafts,
-    releases::{self, Citation},
-    reviews::store_note,
-    runs,
-};
-use crate::store::{
-    self, Tx,
-    releases::{DeploymentRow, ReleaseRow},
+use crate::{
+    app::{
+        Access, App, Page, Paging, Result, drafts,
+        releases::{self, Citation},
+        reviews::store_note,
+        runs,
+    },
+    store::{
+        self, Tx,
+        releases::{DeploymentRow, ReleaseRow},
+    },
 };
 
 /// A gateway that has not reported for this long is taken to be gone.

@@ -7,8 +7,10 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{Access, App, Result, Scope, access};
-use crate::store::keys;
+use crate::{
+    app::{Access, App, Result, Scope, access},
+    store::keys,
+};
 
 #[derive(Serialize, ToSchema)]
 pub struct Identity {

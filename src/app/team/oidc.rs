@@ -7,9 +7,11 @@ use switchproof_domain::{
     require, text,
 };
 
-use super::{App, Error, Result, invitations::admit_new};
 pub use crate::provider::identity::{Challenge, IdentityProvider};
-use crate::store::{accounts, invitations};
+use crate::{
+    app::{App, Error, Result, invitations::admit_new},
+    store::{accounts, invitations},
+};
 
 /// Where to send the browser, and what to keep until it returns.
 pub async fn begin(app: &App) -> Result<(String, Challenge)> {

@@ -10,9 +10,11 @@ use switchproof_domain::{
     text::counted,
 };
 
-use super::{Access, App, Page, Paging, Result};
-use crate::store::audit;
 pub use crate::store::audit::{Event, Filter};
+use crate::{
+    app::{Access, App, Page, Paging, Result},
+    store::audit,
+};
 
 pub async fn list(app: &App, access: &Access, filter: &Filter, paging: Paging) -> Result<Page<Event>> {
     access.require(Permission::MembersManage)?;

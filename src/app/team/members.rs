@@ -9,9 +9,11 @@ use switchproof_domain::{
     team::keep_an_owner,
 };
 
-use super::{Access, App, Page, Paging, Result, access};
 pub use crate::store::members::Member;
-use crate::store::{Tx, invitations, keys, members, scopes};
+use crate::{
+    app::{Access, App, Page, Paging, Result, access},
+    store::{Tx, invitations, keys, members, scopes},
+};
 
 /// What a member holds.
 #[derive(Clone, Copy, Deserialize)]

@@ -19,11 +19,13 @@ use switchproof_domain::{
     timestamp::{self, Timestamp},
 };
 
-use super::{
-    Access, App, Result,
-    budget::{self, Reservation},
+use crate::{
+    app::{
+        Access, App, Result,
+        budget::{self, Reservation},
+    },
+    store::{self, contents::Content},
 };
-use crate::store::{self, contents::Content};
 
 const TIMEOUT: Duration = Duration::from_secs(DEFAULT_TIMEOUT_SECONDS as u64);
 /// Past this, the node that made the calls is taken to have died.

@@ -17,8 +17,10 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{Access, App, Page, Paging, Result};
-use crate::store::{self, Tx, drafts::DraftRow};
+use crate::{
+    app::{Access, App, Page, Paging, Result},
+    store::{self, Tx, drafts::DraftRow},
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -91,13 +93,13 @@ pub async fn changes(app: &App, access: &Access, from: i64, to: i64) -> Result<V
     changes_in(&mut app.db.read().await?, access, from, to).await
 }
 
-pub(super) async fn changes_in(tx: &mut Tx, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
+pub(in crate::app) async fn changes_in(tx: &mut Tx, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
     let (from, to) = (find(tx, access.env(), from).await?, find(tx, access.env(), to).await?);
     let catalog = store::connections::catalog(tx, &access.scope).await?;
     Ok(route_diff::changes(&from.configuration, &to.configuration, &catalog, sees_prompts(access)))
 }
 
-pub(super) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Result<DraftRow> {
+pub(in crate::app) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Result<DraftRow> {
     Ok(store::drafts::find(tx, environment, revision).await?.ok_or_else(|| Refusal::not_found("draft revision"))?)
 }
 

@@ -1,25 +1,16 @@
-//! A run's exports as files. The API serves the same ones.
+//! A run's exports as files.
 
 use askama::Template;
-use axum::{Router, routing::get};
 use serde::Deserialize;
-use switchproof_domain::{
-    id::{ComparisonId, EnvironmentId, RunId},
-    spreadsheet,
-    timestamp::Timestamp,
-};
+use switchproof_domain::{spreadsheet, timestamp::Timestamp};
 use utoipa::ToSchema;
 
-use super::{Path, Reply, Visit, assets, download, filters, results::figures};
+use super::{assets, figures, filters};
 use crate::app::{
     Access, App, Result,
     exports::{self, Report},
     runs::RunRef,
 };
-
-pub fn routes() -> Router<App> {
-    Router::new().route("/e/{env}/comparisons/{comparison}/runs/{run}/export/{file}", get(export))
-}
 
 #[derive(Clone, Copy, Debug, Deserialize, ToSchema, strum::Display, strum::EnumString, clap::ValueEnum)]
 pub enum ExportFile {
@@ -77,12 +68,4 @@ impl ExportFile {
             }
         }
     }
-}
-
-async fn export(
-    Visit { app, access, .. }: Visit,
-    Path((_, comparison, run, file)): Path<(EnvironmentId, ComparisonId, RunId, ExportFile)>,
-) -> Reply {
-    let run = RunRef { comparison, run };
-    download(&file.name(run), file.content_type(), file.bytes(&app, &access, run).await?)
 }

@@ -10,8 +10,8 @@ use tower_sessions::{
     session_store,
 };
 
-use super::{App, Error, Result};
 use crate::{
+    app::{App, Error, Result},
     store::{Db, sessions},
     system::Clock,
 };

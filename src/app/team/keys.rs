@@ -11,9 +11,9 @@ use switchproof_domain::{
     text,
 };
 
-use super::{Access, App, Page, Paging, Result};
 pub use crate::store::keys::{Key, Listed};
 use crate::{
+    app::{Access, App, Page, Paging, Result},
     store::{Tx, keys, scopes},
     system::{new_id, new_token},
 };

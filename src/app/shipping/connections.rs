@@ -23,8 +23,8 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{Access, App, Error, Page, Paging, Result, access::enter_in, bounds::BoundView};
 use crate::{
+    app::{Access, App, Error, Page, Paging, Result, access::enter_in, bounds::BoundView},
     store::{Tx, connections, scopes},
     system::new_id,
 };
