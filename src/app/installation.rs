@@ -44,7 +44,11 @@ impl Location<'_> {
 
     async fn connect(&self) -> anyhow::Result<Db> {
         let db = match self.database_url {
-            Some(url) => Db::postgres(url).await,
+            Some(url) => {
+                // The URL is not quoted: it may hold a password.
+                ensure!(url.starts_with("postgres"), "--database-url takes postgres://…; for SQLite, leave it out");
+                Db::postgres(url).await
+            }
             None => Db::sqlite(&self.sqlite_file()).await,
         };
         db.context("cannot open the database")

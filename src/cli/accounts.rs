@@ -5,9 +5,8 @@ use std::{net::IpAddr, process::ExitCode};
 use clap::Args;
 use ipnet::IpNet;
 use openidconnect::{ClientId, ClientSecret, IssuerUrl};
-use url::Url;
 
-use super::{data::DataFlags, terminal};
+use super::{addresses, data::DataFlags, terminal};
 use crate::app::{App, Settings, accounts, oidc::IdentityProvider};
 
 /// Never a flag, which everyone who lists processes could read.
@@ -52,7 +51,8 @@ pub struct ResetPassword {
     data: DataFlags,
     /// Where people reach this installation, for the link
     #[arg(long, env = "SWITCHPROOF_PUBLIC_URL", value_name = "URL", default_value = "http://127.0.0.1:8080")]
-    public_url: Url,
+    #[arg(value_parser = addresses::origin)]
+    public_url: String,
 }
 
 pub async fn reset_password(ResetPassword { email, data, public_url }: ResetPassword) -> anyhow::Result<ExitCode> {
@@ -60,7 +60,6 @@ pub async fn reset_password(ResetPassword { email, data, public_url }: ResetPass
         data.location().existing_sqlite_file()?;
     }
     let DataFlags { data_dir, database_url } = data;
-    let public_url = public_url.origin().ascii_serialization();
     let app = App::open(Settings { data_dir, database_url, public_url, ..Settings::default() }).await?;
     let link = accounts::reset_password(&app, &email).await;
     app.close().await;

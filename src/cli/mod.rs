@@ -1,6 +1,7 @@
 //! The commands. Results go to standard output; logs and progress to standard error.
 
 mod accounts;
+mod addresses;
 mod cloud;
 mod compare;
 mod data;
@@ -13,6 +14,7 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use itertools::Itertools;
 
 /// Can we switch to this cheaper LLM configuration?
 #[derive(Parser)]
@@ -57,9 +59,14 @@ pub async fn run() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
-        terminal::note(format!("Error: {error:#}"));
+        terminal::note(format!("Error: {}", causes(&error)));
         ExitCode::from(REFUSED)
     })
+}
+
+/// Some libraries end an error's message with its cause's, which is then not said again.
+fn causes(error: &anyhow::Error) -> String {
+    error.chain().map(ToString::to_string).dedup_by(|said, cause| said.ends_with(cause.as_str())).join(": ")
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

@@ -8,6 +8,7 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use super::{
     accounts::SignInFlags,
+    addresses,
     data::DataFlags,
     signals::stop_on_signal,
     terminal::{self, LogFormat, note},
@@ -24,14 +25,16 @@ const LISTEN_BACKLOG: u32 = 4096;
 pub struct ServerFlags {
     /// The address to listen on
     #[arg(long, env = "SWITCHPROOF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    #[arg(value_parser = addresses::listening)]
     listen: SocketAddr,
     #[command(flatten)]
     data: DataFlags,
     /// Where people reach this installation, if not at the listening address
-    #[arg(long, env = "SWITCHPROOF_PUBLIC_URL", value_name = "URL")]
-    public_url: Option<url::Url>,
+    #[arg(long, env = "SWITCHPROOF_PUBLIC_URL", value_name = "URL", value_parser = addresses::origin)]
+    public_url: Option<String>,
     /// Let connections point at this loopback or private host, such as localhost:11434 (repeatable)
     #[arg(long, env = "SWITCHPROOF_ALLOW_PRIVATE_HOST", value_name = "HOST[:PORT]", value_delimiter = ',')]
+    #[arg(value_parser = addresses::host)]
     allow_private_host: Vec<String>,
     #[command(flatten)]
     sign_in: SignInFlags,
@@ -57,7 +60,7 @@ impl ServerFlags {
         let listener = listen(self.listen)
             .with_context(|| format!("cannot listen on {} (choose another with --listen)", self.listen))?;
         let public_url = match self.public_url {
-            Some(url) => url.origin().ascii_serialization(),
+            Some(origin) => origin,
             None => format!("http://{}", listener.local_addr()?),
         };
         let settings = Settings {

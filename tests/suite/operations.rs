@@ -190,3 +190,24 @@ async fn closed_pipes_change_no_exit_status() {
         assert_eq!(back_up.stdout(closed_pipe()).stderr(closed_pipe()).status().await.unwrap().code(), Some(status));
     }
 }
+
+#[tokio::test]
+async fn an_address_that_could_never_work_is_refused() {
+    let dir = TempDir::new().unwrap();
+    for (flag, fix) in [
+        ("--public-url=localhost:8080", "starts with http://"),
+        ("--public-url=https://example.com/switchproof", "under a path"),
+        ("--allow-private-host=http://localhost:11434/v1", "only the host"),
+        ("--database-url=sqlite:data.db", "leave it out"),
+    ] {
+        is_refused(switchproof(&["serve", "--listen=127.0.0.1:0", flag], dir.path(), None), fix).await;
+    }
+    is_refused(switchproof(&["serve", "--listen=8080"], dir.path(), None), "such as 127.0.0.1:8080").await;
+}
+
+#[tokio::test]
+async fn a_cause_is_said_once() {
+    let dir = TempDir::new().unwrap();
+    let output = switchproof(&["restore", "Cargo.toml"], dir.path(), None).output().await.unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr).matches("file is not a database").count(), 1, "{output:?}");
+}

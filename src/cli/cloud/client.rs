@@ -14,7 +14,10 @@ use super::output::{self, Column};
 use crate::{
     api,
     app::Scope,
-    cli::terminal::{self, inert},
+    cli::{
+        addresses,
+        terminal::{self, inert},
+    },
 };
 
 /// Only ever read from the environment: a flag would show it to everyone who lists processes.
@@ -31,7 +34,7 @@ pub struct Target {
         env = "SWITCHPROOF_BASE_URL",
         value_name = "URL",
         default_value = "http://127.0.0.1:8080",
-        value_parser = web_address
+        value_parser = addresses::web
     )]
     base_url: Url,
     /// The organization
@@ -52,11 +55,6 @@ pub struct Target {
     /// Print the API's answer as JSON
     #[arg(long, global = true)]
     json: bool,
-}
-
-fn web_address(text: &str) -> Result<Url> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.context("give an address that starts with http:// or https://")
 }
 
 impl Target {

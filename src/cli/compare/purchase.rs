@@ -111,15 +111,12 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
 
 /// Whether two plans give the same results. Their pace and ceiling, and when their prices were confirmed, play no part.
 fn same_question(one: &PinnedPlan, other: &PinnedPlan) -> bool {
-    let [(question, prices), (other_question, other_prices)] = [one, other].map(|plan| {
+    let [one, other] = [one, other].map(|plan| {
+        let models = plan.arms.iter().flat_map(|arm| &arm.models).chain(&plan.judge_models);
         let arms = plan.arms.iter().map(|arm| arm.effective_digest).collect_vec();
-        let roles = plan.arms.iter().map(|arm| &arm.models).chain([&plan.judge_models]);
-        let prices = roles.map(|models| models.first().map(|model| &model.price)).collect_vec();
-        ((plan.sample_set_digest, arms, &plan.scorer, &plan.rule), prices)
+        (plan.sample_set_digest, arms, &plan.scorer, &plan.rule, models.map(|model| &model.price).collect_vec())
     });
-    // An arm whose answers are all carried over makes no call, so its plan lists no model.
-    let agree = |(price, other): (Option<_>, Option<_>)| price.is_none() || other.is_none() || price == other;
-    question == other_question && prices.into_iter().zip(other_prices).all(agree)
+    one == other
 }
 
 fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
