@@ -117,7 +117,7 @@ class Filled:
             self.drafts[model] = api("/drafts", self.configurations[model])["revision"]
             self.releases[model] = api("/releases", {"draft_revision": self.drafts[model]})["release_id"]
         api("/releases/deploy", self.head_change(self.releases["big"]))
-        self.scorer = api("/scorers")["items"][0]["scorer"]
+        self.scorer = api("/scorers")["items"][0]
         controls = dict.fromkeys(["question", "reference_notes", "right", "paraphrase"], "Yes") | {"wrong": "No"}
         api(f"/connections/{connection}/bounds", bound | {"model": "judge", "family": "judge"})
         judge = api("/scorers", {"name": "Judge", "judge": route | {"model": "judge"}, "controls": controls})

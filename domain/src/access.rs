@@ -8,6 +8,7 @@ use crate::{
     digest::Digest,
     id::UserId,
     refusal::{Code, Refusal},
+    require,
 };
 
 /// A spelling is a `tt`, since the schema's derive does not see a rename that arrives as a `literal`.
@@ -57,6 +58,14 @@ pub enum Credential {
     Key(Digest),
     /// Whoever runs a command on the data directory itself.
     Operator,
+}
+
+impl Credential {
+    /// Only a person, signed in or at the command line, may run a saved draft.
+    pub fn require_draft_selector(self) -> Result<(), Refusal> {
+        require!(!matches!(self, Self::Key(_)), Code::AppKeyCannotSelectSubject);
+        Ok(())
+    }
 }
 
 impl Role {

@@ -69,7 +69,7 @@ reasons! {
     GrantRevoked "a grant that the run needs was revoked",
     ConnectionChanged "the connection was pointed elsewhere during the run",
     SpendCeilingExceeded "the run reached its spend ceiling",
-    JudgeCeilingReached "the judge's half of the ceiling ran out",
+    JudgeCeilingReached "the judge's share of the ceiling ran out",
     JudgeNoVerdict "the judge gave no verdict",
     JudgeUnavailable "the judge could not be reached",
     JudgePaidEffectUnknown "the judge was asked but no answer was recorded, so it may have been charged",

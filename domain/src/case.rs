@@ -179,6 +179,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn tags_survive_a_line(typed in prop::collection::vec(r"[ab,\\][ab,\\ ]{0,5}", 0..5)) {
             let tags = check_tags(&typed).unwrap();

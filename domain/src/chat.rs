@@ -166,13 +166,23 @@ impl Answer {
         };
         let text = match &message["content"] {
             Value::Array(parts) => parts.iter().map(part).collect::<Vec<_>>().join("\n"),
-            Value::Null => message["refusal"].as_str().unwrap_or_default().to_owned(),
+            content if content.is_null() || content == "" => message["refusal"].as_str().unwrap_or_default().to_owned(),
             content => string(content),
         };
-        let functions = message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["function"]);
-        let tool_calls = functions
-            .map(|function| ToolCall { name: string(&function["name"]), arguments: string(&function["arguments"]) })
-            .collect();
+        let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| match call.get("custom") {
+            Some(custom) if custom.is_object() => (custom, "input"),
+            _ => (&call["function"], "arguments"),
+        });
+        // A request that lists `functions` is answered in the older member.
+        let older = Some(&message["function_call"]).filter(|call| call.is_object()).map(|call| (call, "arguments"));
+        let read = |(call, arguments): (&Value, &str)| ToolCall {
+            name: string(&call["name"]),
+            arguments: string(&call[arguments]),
+        };
+        let mut tool_calls: Vec<_> = calls.map(read).collect();
+        if tool_calls.is_empty() {
+            tool_calls.extend(older.map(read));
+        }
         Self { text, tool_calls }
     }
 
@@ -205,5 +215,19 @@ mod tests {
         assert!(ChatRequest::from_bytes(request(CHAT_REQUEST_VALUES - 5).as_bytes()).is_ok());
         let refusal = ChatRequest::from_bytes(request(CHAT_REQUEST_VALUES).as_bytes()).unwrap_err();
         assert_eq!(refusal.code, Code::LimitExceeded);
+    }
+
+    #[test]
+    fn every_spelling_of_a_call_or_a_refusal_is_an_answer() {
+        let function = json!({"name": "refund", "arguments": "150"});
+        for (message, text) in [
+            (json!({"tool_calls": [{"type": "function", "function": function}]}), "refund(150)"),
+            (json!({"tool_calls": [{"type": "custom", "custom": {"name": "refund", "input": "150"}}]}), "refund(150)"),
+            (json!({"function_call": function}), "refund(150)"),
+            (json!({"function_call": function, "tool_calls": [{"function": function}]}), "refund(150)"),
+            (json!({"content": "", "refusal": "No."}), "No."),
+        ] {
+            assert_eq!(Answer::of_message(&message).to_text(), text, "{message}");
+        }
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     connection::Binding,
     digest::Digest,
     id::ConnectionId,
+    limits,
     refusal::{Code, Refusal},
     require, text,
 };
@@ -37,12 +38,23 @@ pub struct Route {
     pub model: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
+    /// Stands in for `system` when that is withheld. Saving it without a `system` keeps the prompt, unseen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system_from: Option<PromptSource>,
     /// Chat Completions members such as `temperature`. A `null` removes the request's own.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schema(value_type = HashMap<String, Value>)]
     pub parameters: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_output_tokens: Option<i64>,
+}
+
+/// The saved route that holds a system prompt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PromptSource {
+    pub draft_revision: i64,
+    pub route: String,
 }
 
 /// A request as it will be sent, with the route that shaped it.
@@ -61,10 +73,7 @@ impl Route {
                 Refusal::invalid(format!("Remove the spaces around the {field} “{value}”.")).at(field)
             );
         }
-        require!(
-            self.max_output_tokens.is_none_or(|tokens| (1..=i32::MAX.into()).contains(&tokens)),
-            Refusal::invalid("An output limit is a positive number of tokens.").at("max_output_tokens")
-        );
+        limits::check_tokens("max_output_tokens", self.max_output_tokens)?;
         if let Some(member) = RESERVED_PARAMETERS.iter().find(|member| self.parameters.contains_key(**member)) {
             let detail = format!("`{member}` cannot be a parameter: the route's other fields or the caller set it.");
             return Err(Refusal::invalid(detail).at("parameters"));
@@ -106,6 +115,29 @@ impl Configuration {
         self.routes.iter().try_for_each(|(name, route)| route.validate(name))
     }
 
+    /// Puts each system prompt's source in its place, and says whether there was any.
+    pub fn withhold_prompts(&mut self, draft_revision: i64) -> bool {
+        for (name, route) in &mut self.routes {
+            route.system_from = route.system.take().map(|_| PromptSource { draft_revision, route: name.clone() });
+        }
+        self.prompt_sources().next().is_some()
+    }
+
+    pub fn prompt_sources(&self) -> impl Iterator<Item = &PromptSource> {
+        self.routes.values().filter_map(|route| route.system_from.as_ref())
+    }
+
+    /// Undoes [`Self::withhold_prompts`], given the drafts that the sources name. A prompt that is given wins.
+    pub fn restore_prompts(&mut self, drafts: &BTreeMap<i64, Self>) -> Result<(), Refusal> {
+        for route in self.routes.values_mut() {
+            if let (Some(source), None) = (route.system_from.take(), &route.system) {
+                let saved = drafts.get(&source.draft_revision).and_then(|draft| draft.routes.get(&source.route));
+                route.system = saved.ok_or_else(|| Refusal::not_found("saved route").at("system_from"))?.system.clone();
+            }
+        }
+        Ok(())
+    }
+
     /// Covers the document and where its connections lead, so a new secret or price leaves it alone.
     pub fn effective_digest<'a>(&self, binding: impl Fn(ConnectionId) -> Option<&'a Binding>) -> Digest {
         let connections = self.routes.values().map(|route| route.connection_id);
@@ -120,10 +152,14 @@ impl Configuration {
         names.into_iter().filter(changed).cloned().collect()
     }
 
+    /// The route that a name belongs to in a comparison: its own if either side has one, and otherwise `*`.
+    pub fn shared_route<'a>(&self, next: &Self, name: &'a str) -> &'a str {
+        if self.routes.contains_key(name) || next.routes.contains_key(name) { name } else { ANY_ROUTE }
+    }
+
     /// The changed routes that none of these cases' routes reaches.
     pub fn untested_routes<'a>(&self, next: &Self, case_routes: impl Iterator<Item = &'a str>) -> Vec<String> {
-        let named = |name: &str| self.routes.contains_key(name) || next.routes.contains_key(name);
-        let tested: BTreeSet<_> = case_routes.map(|name| if named(name) { name } else { ANY_ROUTE }).collect();
+        let tested: BTreeSet<_> = case_routes.map(|name| self.shared_route(next, name)).collect();
         self.changed_routes(next).into_iter().filter(|name| !tested.contains(name.as_str())).collect()
     }
 }

@@ -9,15 +9,17 @@ use crate::{
     configuration::Configuration,
     digest::Digest,
     id::ConnectionId,
+    limits,
     pricing::Price,
     refusal::{Code, Refusal},
-    require, text,
+    require,
     timestamp::{Duration, Timestamp},
 };
 
 words! {
     /// A provider's way of speaking one of the two wire formats.
     pub enum Dialect {
+        // A new provider is a word here and its row in `wire/preset.rs`.
         Openai, Anthropic, Gemini, Azure, Openrouter, Deepseek, Groq, Mistral, Ollama, Vllm, Llamacpp, Compatible,
     }
 }
@@ -73,43 +75,6 @@ const BOUND_LIFETIME: Duration = Duration::days(90);
 /// Room for a reasoning model to think before a short answer, and within what every current model allows.
 pub const DEFAULT_OUTPUT_LIMIT: i64 = 4096;
 
-/// Each product line, and the words that its models' names start with.
-const FAMILIES: [(&str, &[&str]); 15] = [
-    ("gpt", &["gpt", "chatgpt", "codex", "o1", "o3", "o4"]),
-    ("claude", &["claude"]),
-    ("gemini", &["gemini"]),
-    ("gemma", &["gemma"]),
-    ("llama", &["llama", "codellama"]),
-    ("mistral", &["mistral", "mixtral", "ministral", "magistral", "codestral", "devstral", "pixtral"]),
-    ("deepseek", &["deepseek"]),
-    ("qwen", &["qwen", "qwq"]),
-    ("grok", &["grok"]),
-    ("phi", &["phi"]),
-    ("kimi", &["kimi"]),
-    ("glm", &["glm"]),
-    ("command", &["command"]),
-    ("nova", &["nova"]),
-    ("smollm", &["smollm"]),
-];
-
-/// The family of a well-known model, whoever hosts it.
-pub fn known_family(model: &str) -> Option<&'static str> {
-    let name = model.rsplit('/').next()?.to_lowercase();
-    name.split(|char: char| !char.is_ascii_alphanumeric()).find_map(|word| {
-        let is_word =
-            |start: &&str| word.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
-        FAMILIES.iter().find(|(_, starts)| starts.iter().any(is_word)).map(|(family, _)| *family)
-    })
-}
-
-/// A declared family, in the one spelling that the judge rule compares. Left empty, it is the model's known one.
-pub fn family(model: &str, declared: Option<&str>) -> Result<Option<String>, Refusal> {
-    match declared.filter(|declared| !declared.trim().is_empty()) {
-        Some(declared) => Ok(Some(text::name("family", declared)?.to_lowercase())),
-        None => Ok(known_family(model).map(str::to_owned)),
-    }
-}
-
 /// A model's prices and limits on one connection, as a person confirmed them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
@@ -131,13 +96,8 @@ impl ModelBound {
     }
 
     pub fn validate(&self) -> Result<(), Refusal> {
-        let limits = [("max_output_tokens", Some(self.max_output_tokens)), ("context_tokens", self.context_tokens)];
-        for (field, tokens) in limits {
-            require!(
-                tokens.is_none_or(|tokens| (1..=i32::MAX.into()).contains(&tokens)),
-                Refusal::invalid("A limit is a positive number of tokens.").at(field)
-            );
-        }
+        limits::check_tokens("max_output_tokens", Some(self.max_output_tokens))?;
+        limits::check_tokens("context_tokens", self.context_tokens)?;
         self.price.validate()
     }
 }
@@ -196,28 +156,6 @@ impl Catalog {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn families_are_known_whoever_hosts_the_model() {
-        let known = [
-            ("gpt-4o-mini", "gpt"),
-            ("o3-mini", "gpt"),
-            ("ft:gpt-4o:acme::x1", "gpt"),
-            ("anthropic/claude-haiku-4.5", "claude"),
-            ("us.anthropic.claude-opus-5", "claude"),
-            ("llama3.2:3b", "llama"),
-            ("meta-llama/Meta-Llama-3.1-8B", "llama"),
-            ("Qwen/Qwen3-32B", "qwen"),
-            ("deepseek-r1-distill-llama-70b", "deepseek"),
-        ];
-        for (model, family) in known {
-            assert_eq!(known_family(model), Some(family), "{model}");
-        }
-        for model in ["big-1", "philosopher-7b", "gpt/our-own", ""] {
-            assert_eq!(known_family(model), None, "{model}");
-        }
-        assert_eq!(family("gpt-4o", Some(" GPT ")), family("gpt-4o", None));
-    }
 
     #[test]
     fn only_a_hosted_provider_insists_on_a_key() {

@@ -9,6 +9,7 @@ use crate::{
     call::Reason,
     cell::{Arm, Cell, Slot},
     evidence::Evidence,
+    ledger::Charge,
     money::NanoUsd,
 };
 
@@ -45,9 +46,16 @@ impl FigureReason {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Cost {
     pub per_arm: Vec<ArmCost>,
-    pub judge_spend_nano_usd: NanoUsd,
-    /// Both arms, the judge and whatever was settled against an invoice. Uncertain charges are not in it.
-    pub total_run_spend_nano_usd: NanoUsd,
+    /// Absent when none of the judge's calls has a known charge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_spend_nano_usd: Option<NanoUsd>,
+    /// Both arms, the judge and whatever was settled against an invoice. Uncertain charges are not in it, and
+    /// it is absent when there are no others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_run_spend_nano_usd: Option<NanoUsd>,
+    /// Why either of those two is absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spend_reason: Option<FigureReason>,
     #[serde(flatten)]
     pub unpriced: Unpriced,
     /// Cases that both arms answered at a known price.
@@ -75,7 +83,8 @@ pub struct Unpriced {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ArmCost {
     pub arm_ordinal: Arm,
-    /// What this run paid. Null when it bought no priced cell.
+    /// What this run paid. Absent when no cell has a price, and zero when all were carried over.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub priced_nano_usd: Option<NanoUsd>,
     pub priced_cases: i64,
     pub pending_cases: i64,
@@ -132,8 +141,12 @@ pub fn comparable(evidence: &Evidence) -> impl Iterator<Item = (i64, [NanoUsd; 2
 impl Cost {
     pub fn of(evidence: &Evidence, unpriced: Unpriced) -> Self {
         let per_arm = Arm::BOTH.map(|arm| ArmCost::of(evidence, arm)).to_vec();
-        let judge_spend_nano_usd = evidence.cells().filter_map(|cell| cell.verdict.as_ref()?.charge.amount()).sum();
         let arm_spend: NanoUsd = per_arm.iter().filter_map(|arm| arm.priced_nano_usd).sum();
+        let mut judge_charges = evidence.cells().filter_map(|cell| Some(cell.verdict.as_ref()?.charge));
+        let judge_spend: NanoUsd = judge_charges.clone().filter_map(Charge::amount).sum();
+        let judge = judge_spend.unless_all_unknown(judge_charges.any(|charge| charge.unknown_reason().is_some()));
+        let total =
+            (arm_spend + judge_spend + unpriced.settled_nano_usd).unless_all_unknown(unpriced.uncertain_calls > 0);
 
         let (count, baseline, candidate) = comparable(evidence)
             .fold((0, NanoUsd::ZERO, NanoUsd::ZERO), |sums, (_, pair)| {
@@ -147,8 +160,9 @@ impl Cost {
         let total_cases = evidence.sample().case_count();
         Self {
             per_arm,
-            judge_spend_nano_usd,
-            total_run_spend_nano_usd: arm_spend + judge_spend_nano_usd + unpriced.settled_nano_usd,
+            judge_spend_nano_usd: judge,
+            total_run_spend_nano_usd: total,
+            spend_reason: judge.and(total).is_none().then_some(FigureReason::UnpricedPopulation),
             unpriced,
             comparable_population: Population { count, total_cases },
             sample_serving_cost_reduction: reduction.ok(),
@@ -166,13 +180,15 @@ impl ArmCost {
         let bought = cells.clone().filter(|cell| cell.carried_from.is_none());
         let prices = bought.clone().filter_map(|cell| cell.charge.amount());
         let pending = bought.filter_map(|cell| cell.charge.unknown_reason());
+        let carried_cases = cells.filter(|cell| cell.carried_from.is_some()).count() as i64;
+        let all_carried = carried_cases == evidence.sample().case_count();
         Self {
             arm_ordinal: arm,
             priced_cases: prices.clone().count() as i64,
-            priced_nano_usd: prices.reduce(|sum, price| sum + price),
+            priced_nano_usd: prices.reduce(|sum, price| sum + price).or(all_carried.then_some(NanoUsd::ZERO)),
             pending_cases: pending.clone().count() as i64,
             unpriced_reasons: pending.collect::<BTreeSet<_>>().into_iter().collect(),
-            carried_cases: cells.filter(|cell| cell.carried_from.is_some()).count() as i64,
+            carried_cases,
         }
     }
 }

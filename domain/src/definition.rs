@@ -93,8 +93,7 @@ impl Selection {
         require!(examples.all().len() >= limits::SMALLEST_SAMPLE, Code::SampleSetEmpty);
         self.scorer.validate(kind)?;
         self.rule.validate(kind, examples.all().len() as i64)?;
-        let no_ceiling = || Refusal::invalid("Set a spend ceiling above zero.").at("ceiling_micro_usd");
-        require!(self.ceiling_micro_usd.0 > 0, no_ceiling());
+        self.ceiling_micro_usd.require_as_ceiling()?;
         self.ceiling_micro_usd.nano().require_in_range("ceiling_micro_usd")
     }
 }

@@ -124,7 +124,7 @@ impl Evidence {
         self.record.cells.iter().flatten().flatten()
     }
 
-    pub fn is_in_flight(&self, slot: Slot) -> bool {
+    fn is_in_flight(&self, slot: Slot) -> bool {
         self.record.in_flight.contains(&slot)
     }
 

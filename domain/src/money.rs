@@ -6,7 +6,7 @@ use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{refusal::Refusal, text::grouped};
+use crate::{refusal::Refusal, require, text::grouped};
 
 /// An amount in billionths of a US dollar. Sums saturate, so an absurd charge can never wrap into a small one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
@@ -36,8 +36,13 @@ impl NanoUsd {
     /// For an amount that arrived as a number, and so was not parsed.
     pub fn require_in_range(self, field: &str) -> Result<(), Refusal> {
         let detail = || format!("This amount is from $0 to ${}.", grouped(MOST_DOLLARS));
-        crate::require!((0..=MOST_DOLLARS * 1_000_000_000).contains(&self.0), Refusal::invalid(detail()).at(field));
+        require!((0..=MOST_DOLLARS * 1_000_000_000).contains(&self.0), Refusal::invalid(detail()).at(field));
         Ok(())
+    }
+
+    /// A sum of known charges as a figure. A zero is none while some charge is unknown: it would read as "free".
+    pub fn unless_all_unknown(self, some_unknown: bool) -> Option<Self> {
+        (self != Self::ZERO || !some_unknown).then_some(self)
     }
 
     pub fn round_up_to_micro(self) -> MicroUsd {
@@ -48,6 +53,11 @@ impl NanoUsd {
 impl MicroUsd {
     pub fn nano(self) -> NanoUsd {
         NanoUsd(self.0.saturating_mul(1000))
+    }
+
+    pub fn require_as_ceiling(self) -> Result<(), Refusal> {
+        require!(self.0 > 0, Refusal::invalid("Set a spend ceiling above zero.").at("ceiling_micro_usd"));
+        Ok(())
     }
 }
 
@@ -138,7 +148,7 @@ fn decimal(scaled: i64, places: u32) -> String {
     format!("{}{}.{:0<2}", if scaled < 0 { "-" } else { "" }, size / unit, fraction.trim_end_matches('0'))
 }
 
-written_as_string!(Rate, r"^\d{1,4}(\.\d{1,6})?$");
+written_as_string!(Rate, r"^\d{1,5}(\.\d{1,6})?$");
 stored_as!(NanoUsd, i64, |amount| amount.0, |nano| Ok(NanoUsd(nano)));
 
 #[cfg(test)]

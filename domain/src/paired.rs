@@ -84,9 +84,9 @@ impl PairCounts {
     }
 }
 
-/// The fewest cases on which a candidate that always agrees with the baseline meets a margin.
-pub fn cases_needed_for_margin(points: f64) -> Option<i64> {
-    PairCounts { both_pass: 1, ..PairCounts::default() }.cases_to_settle(points)
+/// The fewest cases on which a candidate that always agrees with the baseline meets a margin. Past a million, it says a million.
+pub fn cases_needed_for_margin(points: f64) -> i64 {
+    PairCounts { both_pass: 1, ..PairCounts::default() }.cases_to_settle(points).unwrap_or(MOST_CASES_WORTH_SUGGESTING)
 }
 
 /// Tango (1998), Statistics in Medicine 17:891: the lowest difference that the score test does not reject.

@@ -51,11 +51,7 @@ impl Subject {
     }
 
     pub fn require_selectable_by(self, credential: Credential) -> Result<(), Refusal> {
-        require!(
-            self.release().is_some() || !matches!(credential, Credential::Key(_)),
-            Code::AppKeyCannotSelectSubject
-        );
-        Ok(())
+        if self.release().is_some() { Ok(()) } else { credential.require_draft_selector() }
     }
 }
 

@@ -5,6 +5,7 @@ use crate::{
     chat::ChatRequest,
     configuration::Configuration,
     connection::{Catalog, ModelBound, Purpose},
+    family,
     id::ConnectionId,
     ledger::Charge,
     money::{MicroUsd, NanoUsd},
@@ -24,7 +25,8 @@ use crate::{
     timestamp::Timestamp,
 };
 
-const MOST_BLOCKERS: usize = 25;
+/// Counted by code, so that thousands of cases with one kind of fault never hide a fault of another kind.
+const MOST_BLOCKERS_ALIKE: usize = 25;
 const TYPICAL_LABEL_TOKENS: i64 = 8;
 const TYPICAL_ANSWER_TOKENS: i64 = 200;
 const TYPICAL_RULING_TOKENS: i64 = 60;
@@ -98,8 +100,13 @@ impl<'a> Planner<'a> {
     /// Notes a failed check as a blocker, once.
     pub fn check<T>(&mut self, result: Result<T, Refusal>) -> Option<T> {
         let blockers = &mut self.planned.blockers;
-        let room = blockers.len() < MOST_BLOCKERS;
-        result.map_err(|refusal| blockers.extend((room && !blockers.contains(&refusal)).then_some(refusal))).ok()
+        let note = |refusal: Refusal| {
+            let alike = blockers.iter().filter(|blocker| blocker.code == refusal.code).count();
+            if alike < MOST_BLOCKERS_ALIKE && !blockers.contains(&refusal) {
+                blockers.push(refusal);
+            }
+        };
+        result.map_err(note).ok()
     }
 
     fn block_unless(&mut self, holds: bool, refusal: impl FnOnce() -> Refusal) {
@@ -111,9 +118,7 @@ impl<'a> Planner<'a> {
         let rule = request.rule.as_ref().ok_or_else(|| Refusal::from(Code::AcceptanceRuleRequired).at("rule"));
         self.check(rule.and_then(|rule| rule.validate(kind, sample.case_count())));
         self.check(request.scorer.validate(kind));
-        self.block_unless(request.ceiling_micro_usd.0 > 0, || {
-            Refusal::invalid("Set a spend ceiling above zero.").at("ceiling_micro_usd")
-        });
+        self.check(request.ceiling_micro_usd.require_as_ceiling());
         for (field, value, highest) in [
             ("concurrency", request.concurrency, HIGHEST_CONCURRENCY),
             ("timeout_seconds", request.timeout_seconds, HIGHEST_TIMEOUT_SECONDS),
@@ -184,7 +189,7 @@ impl<'a> Planner<'a> {
         let plan = self.planned.plan.clone();
         if let Some(judge) = plan.judging.0.first() {
             for load in plan.arms.iter().flat_map(|arm| &arm.workload.0) {
-                self.check(require_other_family(&judge.bound, &load.bound));
+                self.check(family::require_different(&judge.bound, &load.bound));
             }
         }
         let (ceiling, allocation) = (plan.ceiling_micro_usd.nano(), plan.allocation());
@@ -213,23 +218,6 @@ fn add(workload: &mut Workload, order: &Order, estimate: Option<NanoUsd>) {
         load.allocation += order.maximum;
         load.estimate += estimate;
     }
-}
-
-fn require_other_family(judge: &ModelBound, arm: &ModelBound) -> Result<(), Refusal> {
-    let family = |bound: &ModelBound| {
-        let detail =
-            || format!("Declare the family of {} on its connection, so that no judge grades its own.", bound.model);
-        bound
-            .family
-            .as_deref()
-            .map(crate::label::folded)
-            .ok_or_else(|| Refusal::new(Code::ModelFamilyUnknown, detail()))
-    };
-    if family(judge)? == family(arm)? || judge.model == arm.model {
-        let detail = format!("{} and {} are of one family. Choose a judge from another.", judge.model, arm.model);
-        return Err(Refusal::new(Code::JudgeSameFamilyRefused, detail).at("scorer"));
-    }
-    Ok(())
 }
 
 pub fn require_within_budget(ceiling: NanoUsd, remaining: NanoUsd, shows_amounts: bool) -> Result<(), Refusal> {
@@ -265,7 +253,8 @@ fn refusal_about_money(code: Code, shows_amounts: bool, detail: String) -> Refus
 pub fn cautions(plan: &Plan) -> Vec<String> {
     let mut cautions = Vec::new();
     if let Some(points) = plan.rule.max_drop_points
-        && let Some(needed) = cases_needed_for_margin(points).filter(|needed| *needed > plan.case_count)
+        && let needed = cases_needed_for_margin(points)
+        && needed > plan.case_count
     {
         cautions.push(format!(
             "Even perfect agreement on {} cannot rule out a drop of {}. That takes at least {}.",

@@ -113,7 +113,7 @@ stored_as_json!(Price);
 
 #[cfg(test)]
 mod tests {
-    use proptest::{option, prelude::*, test_runner::RngSeed};
+    use proptest::{option, prelude::*};
 
     use super::*;
 
@@ -161,7 +161,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_usage_within_the_bounds_costs_more_than_the_maximum(

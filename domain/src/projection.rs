@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 
 use crate::{
     cell::{Arm, Slot},
-    configuration::{ANY_ROUTE, Configuration},
+    configuration::Configuration,
     connection::ModelBound,
-    cost::{FigureState, comparable},
+    cost::{FigureReason, FigureState, comparable},
     digest::Digest,
     evidence::Evidence,
     id::ReleaseId,
@@ -36,11 +36,11 @@ words! {
 impl ProjectionReason {
     pub fn sentence(self) -> &'static str {
         match self {
-            Self::ScopeNotAuthorized => "A projection needs cost.read and metadata.read.",
+            Self::ScopeNotAuthorized => "A projection needs cost.read.",
             Self::ReadContextInvalid => "The read context is not one that this environment gave out.",
             Self::ReadContextExpired => "The read context has expired. Read the traffic again for a new one.",
             Self::ReadContextMismatch => "The window or release lies outside the read context.",
-            Self::NoComparableCases => "No case was answered and priced on both arms.",
+            Self::NoComparableCases => FigureReason::NoComparableCases.sentence(),
             Self::NoTraffic => "The gateway served no traffic in this window.",
             Self::NoCoveredTraffic => {
                 "No request in this window was served by the baseline on a route and at an input size that was tested."
@@ -157,6 +157,7 @@ impl Projection {
         let amount = reason.is_none().then_some(saved);
         let mut price_basis: Vec<_> =
             plan.arms.iter().flat_map(|arm| &arm.workload.0).map(|load| load.bound.clone()).collect();
+        price_basis.sort_by(|one, other| (&one.model, one.connection_id).cmp(&(&other.model, other.connection_id)));
         price_basis.dedup();
         Self {
             state: FigureState::of(amount.as_ref()),
@@ -185,7 +186,7 @@ fn project<'a>(
     traffic: &'a [LaneTotals],
 ) -> (i64, NanoUsd) {
     // A name that either arm routes is a group of its own: a candidate that splits `*` saves only on the part it takes.
-    let group = |name: &'a str| if arms.iter().any(|arm| arm.routes.contains_key(name)) { name } else { ANY_ROUTE };
+    let group = |name: &'a str| arms[0].shared_route(&arms[1], name);
     let mut groups: HashMap<(&str, i64), Group> = HashMap::new();
     for (route, band, difference) in pairs {
         let group = groups.entry((group(route), band)).or_default();

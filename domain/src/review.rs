@@ -52,9 +52,12 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Without the content grant nothing is compared, since a refusal would confirm or deny a guess at the content.
+    /// Without the content grant any digest is refused, right or wrong: the answer must not confirm a guess.
     pub fn attests(self, stored: Self, holds_content_grant: bool) -> Result<bool, Refusal> {
         if !holds_content_grant {
+            let detail =
+                "Without the content grant no digest counts as read. Leave them out: the verdict is then not attested.";
+            require!(self.source.or(self.output).is_none(), Refusal::new(Code::ReviewReadingMismatch, detail));
             return Ok(false);
         }
         for (read, stored) in [(self.source, stored.source), (self.output, stored.output)] {

@@ -85,6 +85,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn each_label_gets_its_share(labels in prop::collection::vec("[a-e]", 1..120), size in 0..140u32, seed: u32) {
             let sample = drawn(&labels, size, seed);

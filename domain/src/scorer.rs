@@ -1,4 +1,7 @@
 //! Scorers: how answers are graded, pinned by the digest of everything that affects a verdict.
+//!
+//! A new way to take or compare part of an answer is a setting in [`crate::label`], and needs nothing here. A new kind
+//! of scorer is a [`ScorerName`] with its settings in [`Scorer`], which `pinned` must put into the rubric digest.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -6,7 +9,8 @@ use utoipa::ToSchema;
 
 use crate::{
     digest::Digest,
-    judge::Judge,
+    id::ScorerId,
+    judge::{ControlsState, Judge},
     label::{LabelCheck, MatchSettings},
     refusal::{Code, Refusal},
     require,
@@ -20,7 +24,7 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "Listed")]
 pub struct Scorer {
     pub scorer_id: ScorerName,
     pub scorer_version: i64,
@@ -31,6 +35,29 @@ pub struct Scorer {
     /// For `judge_v1`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge: Option<Judge>,
+}
+
+/// A scorer as the list of scorers gives it, so that an item of that list goes into a plan as it is.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "what the list says about a scorer is no part of a plan")]
+struct Listed {
+    scorer_id: ScorerName,
+    scorer_version: i64,
+    rubric_digest: Digest,
+    settings: Option<MatchSettings>,
+    judge: Option<Judge>,
+    id: Option<ScorerId>,
+    name: Option<String>,
+    kind: Option<Kind>,
+    description: Option<String>,
+    judge_controls: Option<ControlsState>,
+}
+
+impl From<Listed> for Scorer {
+    fn from(Listed { scorer_id, scorer_version, rubric_digest, settings, judge, .. }: Listed) -> Self {
+        Self { scorer_id, scorer_version, rubric_digest, settings, judge }
+    }
 }
 
 impl Scorer {

@@ -71,6 +71,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn guarding_can_be_undone(cell in "['=+@ \t\n\",a1.-]{0,6}") {
             let cells = written(&["first", &cell]);

@@ -87,7 +87,7 @@ fn spans(text: &str, changes: Vec<Range<usize>>) -> Vec<Span<'_>> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -121,7 +121,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_text_is_lost_and_only_different_texts_are_marked(before in "[abé雨 .\n]{0,24}", after in "[abé雨 .\n]{0,24}") {

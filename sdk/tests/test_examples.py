@@ -85,7 +85,7 @@ def plan_on(provider, client, scope):
         "sample_set_version": client.comparisons.samples.publish(scope, comparison, cases=chosen)["data"]["version"],
         "baseline": {"kind": "applied_release", "release_id": release},
         "candidate": {"kind": "saved_draft_revision", "revision": draft["revision"]},
-        "scorer": next(client.scorers.list_all(scope))["scorer"],
+        "scorer": next(client.scorers.list_all(scope)),
         "rule": {"kind": "labeled", "min_pass_count": 1},
         "ceiling_micro_usd": 1000,
     }

@@ -5,7 +5,7 @@ use switchproof_domain::{id::DefinitionId, refusal::Code};
 use utoipa::ToSchema;
 
 use super::{
-    input::{Json, Path, Query},
+    input::{Json, Path, Query, SignedIn},
     operation::{Operation, get, post},
 };
 use crate::app::{
@@ -30,7 +30,6 @@ const SAVING: &[Code] = &[
 ];
 
 const PLANNING: &[Code] = &[
-    Code::AppKeyCannotSelectSubject,
     Code::ContentGrantRequired,
     Code::ConnectionNotGranted,
     Code::BaselineReleaseChanged,
@@ -39,7 +38,6 @@ const PLANNING: &[Code] = &[
 ];
 
 const STARTING: &[Code] = &[
-    Code::AppKeyCannotSelectSubject,
     Code::ContentGrantRequired,
     Code::SpendCeilingAboveRemaining,
     Code::ComparisonDefinitionPlanStale,
@@ -131,13 +129,20 @@ async fn preflight(
     app: App,
     access: Access,
     Path((id,)): Id,
+    _: SignedIn,
     Json(asked): Json<DefinitionPlanRequest>,
 ) -> Result<DefinitionPreflight> {
     let planned = definitions::preflight(&app, &access, id, asked.definition_version).await?;
     Ok(DefinitionPreflight { preflight: planned.preflight.ready()?, ..planned })
 }
 
-async fn start(app: App, access: Access, Path((id,)): Id, Json(approval): Json<DefinitionStart>) -> Result<Run> {
+async fn start(
+    app: App,
+    access: Access,
+    Path((id,)): Id,
+    _: SignedIn,
+    Json(approval): Json<DefinitionStart>,
+) -> Result<Run> {
     definitions::start(&app, &access, id, approval).await
 }
 

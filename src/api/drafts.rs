@@ -1,25 +1,15 @@
-//! Draft revisions of the configuration, and trying one case on one.
+//! Draft revisions of the configuration.
 
-use switchproof_domain::{refusal::Code, route_diff::FieldChange};
+use switchproof_domain::route_diff::FieldChange;
 
 use super::{
-    input::{Approved, Json, Path, Query},
+    input::{Json, Path, Query},
     operation::{Operation, get, post},
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
     drafts::{self, Draft, NewDraft},
-    trials::{self, Quote, Trial, TrialResult},
 };
-
-const TRIAL_REFUSALS: &[Code] = &[
-    Code::AppKeyCannotSelectSubject,
-    Code::ContentGrantRequired,
-    Code::RouteNotFound,
-    Code::ConnectionNotGranted,
-    Code::ModelBoundRequired,
-    Code::ModelBoundExpired,
-];
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -34,15 +24,6 @@ pub fn operations() -> Vec<Operation> {
         get("/drafts/{revision}/changes/{to}", "drafts.changes", "draft-change-list")
             .about("List what changes from one draft revision to another.")
             .to(changes),
-        post("/trials/preflight", "trials.preflight", "quote")
-            .about("Price a trial. This calls nobody.")
-            .refuses(TRIAL_REFUSALS)
-            .to(quote),
-        post("/trials", "trials.run", "trial")
-            .about("Try one case on one configuration. This makes one paid call, and answers when it ends.")
-            .refuses(TRIAL_REFUSALS)
-            .refuses(&[Code::SpendCeilingAboveRemaining, Code::IdempotencyPayloadMismatch])
-            .to(run_trial),
     ]
 }
 
@@ -65,12 +46,4 @@ async fn changes(
     Query(paging): Query<Paging>,
 ) -> Result<Page<FieldChange>> {
     Ok(paging.slice(drafts::changes(&app, &access, from, to).await?))
-}
-
-async fn quote(app: App, access: Access, Json(trial): Json<Trial>) -> Result<Quote> {
-    trials::quote(&app, &access, trial).await
-}
-
-async fn run_trial(app: App, access: Access, Approved(trial, approval): Approved<Trial>) -> Result<TrialResult> {
-    trials::run(&app, &access, trial, approval).await
 }

@@ -9,11 +9,12 @@ use axum::{
     http::request::Parts,
 };
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use switchproof_domain::{
     id::{ComparisonId, RunId},
     limits::{self, Limit},
+    plan::Subject,
     refusal::{Code, Refusal},
     text::to_json,
 };
@@ -22,7 +23,10 @@ use utoipa::{
     openapi::{ObjectBuilder, Type, path::ParameterIn},
 };
 
-use super::document::{self, Entry};
+use super::{
+    caller,
+    document::{self, Entry},
+};
 use crate::{
     app::{runs::RunRef, trials::Approval},
     inbound, strict_json,
@@ -88,7 +92,6 @@ macro_rules! path {
 path!(A 0);
 path!(A 0, B 1);
 path!(A 0, B 1, C 2);
-path!(A 0, B 1, C 2, D 3);
 
 /// Query parameters. A handler may take several, such as its filters and `Query<Paging>`.
 pub struct Query<T>(pub T);
@@ -134,7 +137,7 @@ impl Input for Upload {
 }
 
 /// The `Idempotency-Key` header, which the operation then requires.
-pub struct IdempotencyKey(pub String);
+struct IdempotencyKey(String);
 
 impl Input for IdempotencyKey {
     fn describe(entry: &mut Entry) {
@@ -158,6 +161,45 @@ impl Input for RunRef {
 
     async fn read(from: &mut Incoming) -> Result<Self> {
         Path::<(ComparisonId, RunId)>::read(from).await.map(|Path((comparison, run))| Self { comparison, run })
+    }
+}
+
+/// A body that holds a plan. A key that selects a draft is told so first, since no other fix would help it.
+pub struct Selecting<T>(pub T);
+
+impl<T: Input> Input for Selecting<T> {
+    fn describe(entry: &mut Entry) {
+        T::describe(entry);
+        entry.refusals.push(Code::AppKeyCannotSelectSubject);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        #[derive(Default, Deserialize)]
+        struct Selectors {
+            baseline: Option<Subject>,
+            candidate: Option<Subject>,
+        }
+
+        if let Ok(key) = caller::key(&from.parts) {
+            let body = from.body(limits::REQUEST).await?;
+            let Selectors { baseline, candidate } = serde_json::from_slice(&body).unwrap_or_default();
+            baseline.into_iter().chain(candidate).try_for_each(|subject| subject.require_selectable_by(key))?;
+            from.body = body.into();
+        }
+        T::read(from).await.map(Self)
+    }
+}
+
+/// Goes before the body of an operation that always runs a draft, for the same reason.
+pub struct SignedIn;
+
+impl Input for SignedIn {
+    fn describe(entry: &mut Entry) {
+        entry.refusals.push(Code::AppKeyCannotSelectSubject);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        caller::key(&from.parts).map_or(Ok(()), |key| key.require_draft_selector()).map(|()| Self)
     }
 }
 

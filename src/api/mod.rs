@@ -22,7 +22,7 @@
 //! }
 //! ```
 //!
-//! Then name the module in [`operations`]. After `App` and `Access`, a handler takes up to four of the inputs in
+//! Then name the module in [`operations`]. After `App` and `Access`, a handler takes up to three of the inputs in
 //! [`input`]. It returns any `Serialize + ToSchema` type, which goes into the envelope, or a [`reply::Download`].
 //!
 //! The caller, the five scope ids, unknown query parameters, size limits and duplicate JSON members are checked
@@ -53,6 +53,7 @@ mod releases;
 pub mod reply;
 mod runs;
 mod scorers;
+mod trials;
 
 use std::sync::LazyLock;
 
@@ -84,25 +85,27 @@ const ANY_PATH: &str = "/portal/api/{*rest}";
 static DOCUMENT: LazyLock<String> = LazyLock::new(|| to_json(&openapi()));
 
 pub fn operations() -> Vec<Operation> {
-    let mut all = Vec::new();
-    all.extend(identity::operations());
-    all.extend(comparisons::operations());
-    all.extend(runs::operations());
-    all.extend(evidence::operations());
-    all.extend(blind::operations());
-    all.extend(exports::operations());
-    all.extend(scorers::operations());
-    all.extend(drafts::operations());
-    all.extend(releases::operations());
-    all.extend(budget::operations());
-    all.extend(cases::operations());
-    all.extend(content_objects::operations());
-    all.extend(datasets::operations());
-    all.extend(definitions::operations());
-    all.extend(connections::operations());
-    all.extend(insights::operations());
-    all.extend(captures::operations());
-    all
+    let groups = [
+        identity::operations,
+        comparisons::operations,
+        runs::operations,
+        evidence::operations,
+        blind::operations,
+        exports::operations,
+        scorers::operations,
+        drafts::operations,
+        trials::operations,
+        releases::operations,
+        budget::operations,
+        cases::operations,
+        content_objects::operations,
+        datasets::operations,
+        definitions::operations,
+        connections::operations,
+        insights::operations,
+        captures::operations,
+    ];
+    groups.into_iter().flat_map(|group| group()).collect()
 }
 
 pub fn openapi() -> OpenApi {

@@ -161,4 +161,3 @@ handler!();
 handler!(A);
 handler!(A B);
 handler!(A B C);
-handler!(A B C D);

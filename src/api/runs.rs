@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::{
     comparisons::InComparison,
-    input::{Approved, Json, Path, Query},
+    input::{Approved, Json, Path, Query, Selecting},
     operation::{Operation, get, post},
 };
 use crate::app::{
@@ -17,7 +17,6 @@ use crate::app::{
 };
 
 const PLAN_REFUSALS: &[Code] = &[
-    Code::AppKeyCannotSelectSubject,
     Code::ContentGrantRequired,
     Code::NotFound,
     Code::BaselineReleaseChanged,
@@ -87,7 +86,7 @@ async fn preflight(
     app: App,
     access: Access,
     Path((id,)): InComparison,
-    Json(plan): Json<PlanRequest>,
+    Selecting(Json(plan)): Selecting<Json<PlanRequest>>,
 ) -> Result<Preflight> {
     plans::preflight(&app, &access, id, &plan).await?.ready()
 }
@@ -96,7 +95,7 @@ async fn start(
     app: App,
     access: Access,
     Path((id,)): InComparison,
-    Approved(plan, approval): Approved<PlanRequest>,
+    Selecting(Approved(plan, approval)): Selecting<Approved<PlanRequest>>,
 ) -> Result<Run> {
     let (approved_epoch, idempotency_key) = (approval.approved_epoch, approval.idempotency_key);
     starts::start(&app, &access, id, Start { plan, approved_epoch, idempotency_key, definition: None }).await

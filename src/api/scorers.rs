@@ -21,7 +21,7 @@ const CONTROLS_REFUSALS: &[Code] =
 pub fn operations() -> Vec<Operation> {
     vec![
         get("/scorers", "scorers.list", "scorer-list")
-            .about("List the scorers on offer. Each one's `scorer` goes into a plan as it is.")
+            .about("List the scorers on offer. Each one goes into a plan as it is.")
             .to(list),
         post("/scorers", "scorers.create", "scorer")
             .created()

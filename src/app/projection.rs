@@ -80,7 +80,7 @@ async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef, cohort: Co
 }
 
 async fn project(tx: &mut Tx, access: &Access, evidence: &Evidence, cohort: Cohort) -> Result<Projection> {
-    if !access.has(Permission::CostRead) || !access.has(Permission::MetadataRead) {
+    if !access.has(Permission::CostRead) {
         return Ok(Projection::unavailable(evidence, cohort, ProjectionReason::ScopeNotAuthorized));
     }
     let arms = drafts::of_plan(tx, access.env(), evidence.plan()).await?;

@@ -75,7 +75,9 @@ pub struct Progress {
 
 #[derive(Clone, Copy, Debug, Serialize, ToSchema)]
 pub struct ObservedSpend {
-    pub priced_nano_usd: NanoUsd,
+    /// Absent while every charge is uncertain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priced_nano_usd: Option<NanoUsd>,
     /// The most that calls with no known charge can have cost.
     pub uncertain_nano_usd: NanoUsd,
 }
@@ -216,7 +218,8 @@ pub(super) async fn view(tx: &mut Tx, access: &Access, row: RunRow) -> Result<Ru
             steps_total: cells_total + judged * cells_total,
         });
     }
-    let spend = ObservedSpend { priced_nano_usd: totals.spent, uncertain_nano_usd: totals.uncertain };
+    let priced_nano_usd = totals.spent.unless_all_unknown(totals.uncertain > NanoUsd::ZERO);
+    let spend = ObservedSpend { priced_nano_usd, uncertain_nano_usd: totals.uncertain };
     let spend = access.cost(spend);
     Ok(Run {
         run_id: row.id,

@@ -31,6 +31,7 @@ pub struct NewScorer {
     pub controls: Option<Controls>,
 }
 
+/// Goes into a plan as it is.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct OfferedScorer {
     /// Null for the built-in `label_exact_v1`.
@@ -38,7 +39,7 @@ pub struct OfferedScorer {
     pub name: String,
     pub kind: Kind,
     pub description: String,
-    /// Goes into a plan as it is.
+    #[serde(flatten)]
     pub scorer: Scorer,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_controls: Option<ControlsState>,

@@ -132,6 +132,7 @@ async fn draft(app: &App, owner: &Access, name: &str, connection_id: ConnectionI
         connection_id,
         model: model.name.into(),
         system: Some(SYSTEM_PROMPT.trim_end().into()),
+        system_from: None,
         parameters: Default::default(),
         max_output_tokens: Some(OUTPUT_LIMIT),
     };

@@ -148,7 +148,9 @@ async fn only_a_signed_in_person_starts_the_approved_plan_and_only_once() {
     assert_eq!([&plan["arm_dispatches"], &plan["judge_calls"]], [4, 4]);
     let approved = approval(&person, &path, "start-1").await;
     key.post(&preflight, json!({})).await.refused(Code::AppKeyCannotSelectSubject);
-    key.post(&runs, approved.clone()).await.refused(Code::AppKeyCannotSelectSubject);
+    for start in [approved.clone(), json!({})] {
+        key.post(&runs, start).await.refused(Code::AppKeyCannotSelectSubject);
+    }
     assert_eq!(rig.provider.count(), 0);
 
     let started = person.post(&runs, approved.clone()).await.data();

@@ -119,7 +119,7 @@ fn a_failed_call_is_not_cheap() {
     let cost = Cost::of(&evidence, Unpriced::default());
     assert_eq!(
         (cost.reduction_reason, cost.total_run_spend_nano_usd),
-        (Some(FigureReason::NoComparableCases), NanoUsd(1001))
+        (Some(FigureReason::NoComparableCases), Some(NanoUsd(1001)))
     );
     assert_eq!(
         evidence.gaps().iter().map(|gap| gap.reason).collect::<Vec<_>>(),

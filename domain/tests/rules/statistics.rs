@@ -53,7 +53,7 @@ fn sentences_never_claim_more_than_the_interval() {
 
 #[test]
 fn settling_takes_more_cases_the_closer_the_truth_is_to_the_margin() {
-    assert_eq!(cases_needed_for_margin(5.0), Some(73));
+    assert_eq!([5.0, 0.0001].map(cases_needed_for_margin), [73, 1_000_000]);
     let needed = |counts| table(counts).cases_to_settle(5.0);
     assert!(needed([90, 5, 5, 0]) < needed([90, 7, 3, 0]));
     assert_eq!(needed([95, 5, 0, 0]), None);

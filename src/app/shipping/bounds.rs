@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     access::Permission,
     audit::AuditAction,
-    connection::{self, DEFAULT_OUTPUT_LIMIT, ModelBound},
+    connection::{DEFAULT_OUTPUT_LIMIT, ModelBound},
+    family,
     id::ConnectionId,
     pricing::Price,
     refusal::{Code, Refusal},
@@ -87,7 +88,7 @@ pub async fn suggest(app: &App, access: &Access, id: ConnectionId, model: &str) 
     let model = text::name("model", model)?;
     let listing = listing(app, access, id, &model).await?;
     Ok(BoundSuggestion {
-        family: connection::family(&model, None)?,
+        family: family::of(&model, None)?,
         model,
         varies_by_hour: listing.as_ref().is_some_and(|listing| listing.varies_by_hour),
         max_output_tokens: DEFAULT_OUTPUT_LIMIT,
@@ -111,7 +112,7 @@ pub async fn confirm(app: &App, access: &Access, id: ConnectionId, new: NewBound
     };
     let bound = ModelBound {
         connection_id: id,
-        family: connection::family(&model, new.family.as_deref())?,
+        family: family::of(&model, new.family.as_deref())?,
         model,
         price,
         max_output_tokens: new.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_LIMIT),

@@ -1,5 +1,7 @@
 //! Draft revisions of the configuration.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
@@ -35,7 +37,7 @@ pub struct Draft {
     pub revision: i64,
     pub name: String,
     pub configuration: Configuration,
-    /// System prompts are left out for a reader with neither `config.write` nor `content.read`.
+    /// System prompts are content: without `content.read`, each route has `system_from` in their place.
     pub prompts_withheld: bool,
     /// As its connections stand now.
     pub effective_digest: Digest,
@@ -48,7 +50,7 @@ pub struct Draft {
 /// Saving the newest draft again, as a double click does, answers with it.
 pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
     access.require(Permission::ConfigWrite)?;
-    let NewDraft { name, configuration } = new;
+    let NewDraft { name, mut configuration } = new;
     configuration.validate()?;
     let name = match name.filter(|name| !name.trim().is_empty()) {
         Some(name) => text::name("name", &name)?,
@@ -58,6 +60,11 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
     store::scopes::lock(&mut tx, access.scope.workspace).await?;
     let surroundings = Surroundings::read(&mut tx, access).await?;
     configuration.routes.values().try_for_each(|route| surroundings.catalog.get(route.connection_id).map(drop))?;
+    let mut sources = BTreeMap::new();
+    for revision in configuration.prompt_sources().map(|source| source.draft_revision).unique().collect_vec() {
+        sources.insert(revision, find(&mut tx, access.env(), revision).await?.configuration);
+    }
+    configuration.restore_prompts(&sources)?;
     let newest = store::drafts::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop();
     let revision = newest.as_ref().map_or(1, |newest| newest.revision + 1);
     if let Some(same) = newest.filter(|newest| newest.name == name && newest.configuration == configuration) {
@@ -96,7 +103,7 @@ pub async fn changes(app: &App, access: &Access, from: i64, to: i64) -> Result<V
 pub(in crate::app) async fn changes_in(tx: &mut Tx, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
     let (from, to) = (find(tx, access.env(), from).await?, find(tx, access.env(), to).await?);
     let catalog = store::connections::catalog(tx, &access.scope).await?;
-    Ok(route_diff::changes(&from.configuration, &to.configuration, &catalog, sees_prompts(access)))
+    Ok(route_diff::changes(&from.configuration, &to.configuration, &catalog, access.has(Permission::ContentRead)))
 }
 
 pub(in crate::app) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Result<DraftRow> {
@@ -107,11 +114,6 @@ pub(in crate::app) async fn find(tx: &mut Tx, environment: EnvironmentId, revisi
 pub(crate) async fn of_plan(tx: &mut Tx, environment: EnvironmentId, plan: &Plan) -> Result<[Configuration; 2]> {
     let baseline = find(tx, environment, plan.arms[0].draft_revision).await?;
     Ok([baseline.configuration, find(tx, environment, plan.arms[1].draft_revision).await?.configuration])
-}
-
-/// Whoever may rewrite a system prompt must be able to read it.
-fn sees_prompts(access: &Access) -> bool {
-    access.has(Permission::ConfigWrite) || access.has(Permission::ContentRead)
 }
 
 /// What a draft is described against.
@@ -128,12 +130,10 @@ impl Surroundings {
 
     fn describe(&self, access: &Access, row: DraftRow) -> Draft {
         let DraftRow { revision, name, mut configuration, created_by, created_at } = row;
-        let changes = route_diff::changes(&self.live, &configuration, &self.catalog, sees_prompts(access));
+        let sees_prompts = access.has(Permission::ContentRead);
+        let changes = route_diff::changes(&self.live, &configuration, &self.catalog, sees_prompts);
         let effective_digest = self.catalog.effective_digest(&configuration);
-        let mut prompts_withheld = false;
-        for route in configuration.routes.values_mut().filter(|_| !sees_prompts(access)) {
-            prompts_withheld |= route.system.take().is_some();
-        }
+        let prompts_withheld = !sees_prompts && configuration.withhold_prompts(revision);
         Draft { revision, name, configuration, prompts_withheld, effective_digest, changes, created_by, created_at }
     }
 }

@@ -52,6 +52,9 @@ pub struct Release {
     /// As it stood at creation.
     pub effective_digest: Digest,
     pub comparison: Option<Citation>,
+    /// In the answer to its creation: the routes that it changes and no case of the cited run exercised.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untested_routes: Vec<String>,
     /// Content: absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -109,9 +112,11 @@ async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> R
     let draft = drafts::find(&mut tx, access.env(), new.draft_revision).await?;
     let effective_digest =
         store::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&draft.configuration);
+    let mut untested_routes = Vec::new();
     if let Some(citation) = new.comparison {
         let (_, evidence) = runs::lock_ended(app, &mut tx, access, citation.run()).await?;
         require_citable(&mut tx, access, citation, &evidence, effective_digest).await?;
+        untested_routes.clone_from(&evidence.plan().untested_routes);
     }
     let newest = store::releases::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop();
     let row = ReleaseRow {
@@ -132,7 +137,7 @@ async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> R
     access.audit(app, &mut tx, AuditAction::ReleaseCreated, row.id, format!("Created {}", label(&row))).await?;
     let release = describe(&mut tx, access, vec![row]).await?.remove(0);
     tx.commit().await?;
-    Ok(release)
+    Ok(Release { untested_routes, ..release })
 }
 
 /// Makes the checks that creating a release from the decision's candidate would, and writes nothing.
@@ -210,6 +215,7 @@ async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result
         draft_revision: row.draft_revision,
         effective_digest: row.effective_digest,
         comparison: Citation::of(&row),
+        untested_routes: Vec::new(),
         reason: reasons.shown(row.reason_digest),
         reason_withheld: row.reason_digest.is_some() && access.content_grant().is_none(),
         live: live == Some(row.id),

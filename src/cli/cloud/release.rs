@@ -86,6 +86,7 @@ const RELEASE: &[Column] = &[
     ("draft_revision", "/draft_revision"),
     ("effective_digest", "/effective_digest"),
     ("decision", "/comparison/decision_id"),
+    ("untested_routes", "/untested_routes"),
     ("live", "/live"),
     ("created_by", "/created_by"),
     ("created_at", "/created_at"),

@@ -6,8 +6,9 @@ use serde_json::Value;
 use switchproof_domain::{
     cost::{Cost, FigureReason},
     evidence::{Gap, GapReason},
-    findings::ArmAnswers,
+    findings::{Agreement, ArmAnswers, OpenQuestion},
     judge::ControlsState,
+    money::NanoUsd,
     text::{counted, grouped},
 };
 
@@ -18,12 +19,15 @@ use super::{
 use crate::cli::terminal;
 
 const ORDINALS_PER_ROW: usize = 12;
+const MOST_SLIPS: usize = 5;
 
 /// `cases` says what went wrong in which case. Each command names cases in the way that its user can look them up.
 pub fn readable(results: &Value, cases: String) -> String {
     terminal::sections([
         outcome(results),
         cases,
+        slips(&results["by_label"], "LABEL"),
+        slips(&results["by_tag"], "TAG"),
         cost(results),
         traffic::projection(&results["cohort_projection"]),
         output::withheld(results),
@@ -44,6 +48,10 @@ fn outcome(results: &Value) -> String {
     let clause = |clause| format!("  {:7} {}", cell(clause, "/state"), cell(clause, "/sentence"));
     lines.extend(output::items(&results["clauses"]).iter().map(clause));
     lines.push(at("/paired_sentence"));
+    if let Some(OpenQuestion { drop_points, more_cases: Some(cases) }) = typed(&results["open_question"]) {
+        let (cases, points) = (counted(cases, "more case"), counted(drop_points, "point"));
+        lines.push(format!("About {cases} like these would settle whether the drop is under {points}."));
+    }
     if results["machine_outcome"] != results["outcome"] {
         lines.push(format!("Reviews changed the outcome: without them it is {}.", at("/machine_outcome")));
     }
@@ -57,6 +65,9 @@ fn outcome(results: &Value) -> String {
         lines.push(format!("The {name}'s output limit cut {cut_off} short."));
     }
     lines.extend(typed(&results["judge_controls"]).map(controls).map(str::to_owned));
+    if let Some(Agreement { agreed, compared: compared @ 1.. }) = typed(&results["judge_agreement"]) {
+        lines.push(format!("The judge agreed with people on {agreed} of {}.", counted(compared, "reviewed cell")));
+    }
     lines.join("\n")
 }
 
@@ -90,6 +101,15 @@ pub fn gaps(results: &Value) -> String {
     }
 }
 
+/// The groups in which the candidate loses more cases than it gains. The worst come first.
+fn slips(groups: &Value, heading: &'static str) -> String {
+    let loses = |group: &&Value| group["baseline_only"].as_i64() > group["candidate_only"].as_i64();
+    let shown = output::items(groups).iter().filter(loses).take(MOST_SLIPS).cloned().collect();
+    let columns =
+        [(heading, "/name"), ("CASES", "/case_count"), ("LOST", "/baseline_only"), ("GAINED", "/candidate_only")];
+    output::table(&shown, &columns)
+}
+
 fn cost(results: &Value) -> String {
     let Some(cost) = typed::<Cost>(&results["cost"]) else {
         return typed(&results["cost_reason"]).map_or("", FigureReason::sentence).to_owned();
@@ -102,10 +122,11 @@ fn cost(results: &Value) -> String {
         let latencies = [answers.latency_p50_ms, answers.latency_p95_ms].map(|ms| ms.map_or("-".to_owned(), grouped));
         rows.push([arm.arm_ordinal.name().to_owned(), spent].into_iter().chain(counts).chain(latencies).collect());
     }
+    let spend = |spend: Option<NanoUsd>| spend.map_or("unknown".to_owned(), |spend| spend.to_string());
     if results["run"]["plan"]["rule"]["kind"] == "judged" {
-        rows.push(vec!["judge".to_owned(), cost.judge_spend_nano_usd.to_string()]);
+        rows.push(vec!["judge".to_owned(), spend(cost.judge_spend_nano_usd)]);
     }
-    rows.push(vec!["total".to_owned(), cost.total_run_spend_nano_usd.to_string()]);
+    rows.push(vec!["total".to_owned(), spend(cost.total_run_spend_nano_usd)]);
     let mut lines = vec![terminal::aligned(rows)];
     if cost.unpriced.uncertain_calls > 0 {
         let (calls, most) = (counted(cost.unpriced.uncertain_calls, "call"), cost.unpriced.uncertain_nano_usd);

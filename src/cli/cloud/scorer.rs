@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use switchproof_domain::id::ScorerId;
@@ -26,6 +26,17 @@ pub enum Command {
     },
     /// Print a scorer as --scorer-file takes it
     Get(ScorerFlag),
+    /// Try a label matcher on an answer that you type
+    Try {
+        #[command(flatten)]
+        scorer: ScorerFlag,
+        /// The answer, or the called tool's name if that is what the scorer takes
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        answer: String,
+        /// The expected label
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        label: String,
+    },
     /// Take a scorer off offer
     Retire(ScorerFlag),
     /// Check a judge against four answers whose verdicts are known
@@ -88,8 +99,13 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let new: NewScorer = read_json(&file)?;
             client.post("scorers.create", "/scorers").body(&new).show(|scorer| output::fields(scorer, SCORER)).await
         }
-        Command::Get(scorer) => {
-            client.get("scorers.get", &scorer.path("")).show(|data| terminal::json(&data["scorer"])).await
+        Command::Get(scorer) => client.get("scorers.get", &scorer.path("")).show(terminal::json).await,
+        Command::Try { scorer, answer, label } => {
+            let saved = client.get("scorers.get", &scorer.path("")).send().await?;
+            let settings = saved.data().get("settings").context("only a label matcher can be tried")?;
+            let attempt = json!({"settings": settings, "answer": answer, "label": label});
+            let call = client.post("scorers.try_match", "/scorers/try").body(&attempt);
+            call.show(|result| output::fields(result, &[("taken", "/taken"), ("passed", "/passed")])).await
         }
         Command::Retire(scorer) => {
             client

@@ -6,8 +6,14 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 use switchproof_domain::{
-    connection::Dialect, import::Mapping, label::MatchSettings, money::MicroUsd, pricing::Price, refusal::Refusal,
-    rule::Rule, sample::Kind,
+    connection::Dialect,
+    import::Mapping,
+    label::MatchSettings,
+    money::MicroUsd,
+    pricing::Price,
+    refusal::{Code, Refusal},
+    rule::Rule,
+    sample::Kind,
 };
 use toml::{
     Spanned,
@@ -75,14 +81,16 @@ impl File {
         let text = std::fs::read_to_string(path)
             .map_err(|error| Refusal::invalid(format!("Cannot read {}: {error}.", path.display())))?;
         let tables = parse(&text).map_err(|error| {
-            let fix = match error.message() {
-                message if message.ends_with("expected a string") => " Put it in quotes.",
-                "missing field `rule`" => " Declare the bar in a [rule] table, such as `min_pass_count = 40`.",
-                message if message.starts_with("missing field") => " Add it.",
-                _ => "",
+            let (code, fix) = match error.message() {
+                message if message.ends_with("expected a string") => (Code::InvalidRequest, " Put it in quotes."),
+                "missing field `rule`" => {
+                    (Code::AcceptanceRuleRequired, " Declare the bar in a [rule] table, such as `min_pass_count = 40`.")
+                }
+                message if message.starts_with("missing field") => (Code::InvalidRequest, " Add it."),
+                _ => (Code::InvalidRequest, ""),
             };
             let offset = error.span().map_or(0, |span| span.start);
-            on_line(path, &text, offset, Refusal::invalid(format!("{}.{fix}", error.message())))
+            on_line(path, &text, offset, Refusal::new(code, format!("{}.{fix}", error.message())))
         })?;
         let file = Self { tables, path: path.to_owned(), text };
         if let Some(key) = file.tables.cases.unknown.keys().next() {

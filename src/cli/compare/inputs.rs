@@ -5,6 +5,7 @@ use std::io::Read;
 use switchproof_domain::{
     case::CheckedCase,
     connection::{self, Binding},
+    family,
     import::{self, Import, NO_COLUMN},
     limits,
     refusal::{Code, Refusal},
@@ -49,7 +50,7 @@ fn model<'a>(role: &'static str, table: &'a ModelTable, kind: Kind) -> Result<Mo
     require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
     let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
     require!(
-        kind == Kind::Labeled || connection::family(&table.model, table.family.as_deref())?.is_some(),
+        kind == Kind::Labeled || family::of(&table.model, table.family.as_deref())?.is_some(),
         Refusal::new(Code::ModelFamilyUnknown, unknown).at("model")
     );
     let binding = Binding::new(table.dialect, &table.base_url)?;

@@ -9,6 +9,7 @@ use switchproof_domain::{
     id::ConnectionId,
     refusal::Refusal,
     require,
+    text::to_json,
 };
 
 use crate::{portal::Form, strict_json};
@@ -49,10 +50,12 @@ impl RouteKey {
         let (connection, model) = choice.ok_or_else(|| Refusal::invalid("Choose a model.").at("model"))?;
         let limit = typed("max_output_tokens").map(|tokens| tokens.trim().parse()).transpose();
         let parameters = typed("parameters").map_or(Ok(Map::new()), |json| strict_json::parse(json.as_bytes()));
+        let withheld = typed("system_from").filter(|_| !form.has(&self.field("remove_system"), true));
         let route = Route {
             connection_id: connection.parse()?,
             model: model.to_owned(),
             system: typed("system").map(str::to_owned),
+            system_from: withheld.map(|json| strict_json::parse(json.as_bytes())).transpose()?,
             parameters: parameters.map_err(|refusal| refusal.at("parameters"))?,
             max_output_tokens: limit
                 .map_err(|_| Refusal::invalid("Write the output limit in digits, like 512.").at("max_output_tokens"))?,
@@ -80,6 +83,7 @@ pub fn write(configuration: &Configuration) -> Form {
             (key.field("route"), name.clone()),
             (key.field("model"), choice(&route.connection_id, &route.model)),
             (key.field("system"), route.system.clone().unwrap_or_default()),
+            (key.field("system_from"), route.system_from.as_ref().map(to_json).unwrap_or_default()),
             (key.field("max_output_tokens"), route.max_output_tokens.iter().join("")),
             (key.field("parameters"), parameters.unwrap_or_default()),
         ]

@@ -2,9 +2,13 @@
 
 use serde_json::{Value, json};
 use switchproof::app::definitions;
-use switchproof_domain::access::{Permission, Role};
+use switchproof_domain::{
+    access::{Permission, Role},
+    digest::Digest,
+    refusal::Code,
+};
 
-use crate::support::{Caller, Rig, right_answer, with};
+use crate::support::{Caller, Rig, path_of, right_answer, with};
 
 const TRUE_LABEL: &str = "answer 1.";
 
@@ -55,4 +59,16 @@ async fn saving_a_run_does_not_make_its_labels_the_savers_own() {
     let (run, (admin, _)) = (rig.run().await, rig.t.member(Role::Admin, false).await);
     let saved = definitions::save_run(&rig.t.app, &admin, run).await.unwrap().definition;
     assert_eq!(saved.sample_set.version, 1);
+}
+
+#[tokio::test]
+async fn a_review_is_refused_alike_for_a_right_and_a_wrong_digest() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (verdicts, key) = (path_of(rig.run().await, "/verdicts"), rig.t.key_without(&[Permission::ContentRead]).await);
+    let guess = async |answer| {
+        let review = with(rig.review(1, "fail"), json!({"read_output_sha256": Digest::of(answer)}));
+        key.post(&verdicts, review).await.refused(Code::ReviewReadingMismatch)
+    };
+    assert_eq!(guess(TRUE_LABEL).await, guess("another").await);
+    assert_eq!(key.post(&verdicts, rig.review(1, "fail")).await.data()["attested"], false);
 }

@@ -3,9 +3,9 @@
 use reqwest::Method;
 use serde_json::json;
 use switchproof::{app::Scope, system::new_id};
-use switchproof_domain::{access::Permission, id::RunId, refusal::Code};
+use switchproof_domain::{access::Permission, chat::ChatRequest, id::RunId, plan::Subject, refusal::Code};
 
-use crate::support::{Rig, TestApp, path_of, right_answer, with};
+use crate::support::{Rig, SMALL, TestApp, path_of, right_answer, with};
 
 #[tokio::test]
 async fn unknown_and_repeated_members_are_refused_with_their_path() {
@@ -113,6 +113,50 @@ async fn a_key_that_selects_a_draft_is_refused_before_anything_else_is_checked()
         .refused(Code::AppKeyCannotSelectSubject);
     let start = key.post(&rig.path("/runs"), with(rig.approved().await, hopeless));
     start.idempotency_key("a").await.refused(Code::AppKeyCannotSelectSubject);
+    for path in ["/runs/preflight", "/runs"] {
+        let unreadable = json!({"candidate": {"kind": "saved_draft_revision", "revision": 2}, "scorer": {}});
+        key.post(&rig.path(path), unreadable).await.refused(Code::AppKeyCannotSelectSubject);
+    }
+}
+
+#[tokio::test]
+async fn a_listed_scorer_goes_into_a_plan_as_it_is() {
+    for rig in [Rig::labeled(2, right_answer).await, Rig::judged(2, right_answer).await] {
+        let (key, pinned) = (rig.t.full_key().await, json!(rig.plan.scorer));
+        let scorers = key.get("/scorers").await.data();
+        let listed = scorers["items"].as_array().unwrap().last().unwrap();
+        let preflight =
+            |scorer| key.post(&rig.path("/runs/preflight"), with(json!(rig.plan), json!({"scorer": scorer})));
+        assert_eq!(preflight(listed.clone()).await.data()["scorer"], pinned);
+        preflight(with(listed.clone(), json!({"rubric": "Be kind."}))).await.refused(Code::InvalidRequest);
+    }
+}
+
+#[tokio::test]
+async fn many_blockers_of_one_kind_hide_none_of_another() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let key = rig.t.full_key().await;
+    let case = |n| json!({"route": format!("r{n}"), "request": ChatRequest::from_prompt("Hi"), "expected_label": "a"});
+    let added = key.post("/test-cases", json!({"cases": (0..30).map(case).collect::<Vec<_>>()})).await.data();
+    let chosen =
+        added["cases"].as_array().unwrap().iter().map(|case| json!({"case_id": case["case_id"], "case_version": 1}));
+    key.post(&rig.path("/samples"), json!({"cases": chosen.collect::<Vec<_>>()})).await.ok();
+    let narrow = rig.t.draft_of(json!({"other": {"connection_id": rig.connection, "model": SMALL}})).await;
+    let candidate = json!({"kind": "release", "release_id": rig.t.release(narrow).await});
+    let plan = with(json!(rig.plan), json!({"sample_set_version": 2, "candidate": candidate, "ceiling_micro_usd": 1}));
+    let problem = key.post(&rig.path("/runs/preflight"), plan).await.json();
+    assert_eq!(problem["type"], "route_not_found");
+    assert_eq!(problem["others"].as_array().unwrap().last().unwrap()["type"], "spend_ceiling_too_low");
+}
+
+#[tokio::test]
+async fn adopting_names_the_changed_routes_that_no_case_exercised() {
+    let mut rig = Rig::labeled(2, right_answer).await;
+    let route = json!({"connection_id": rig.connection, "model": SMALL});
+    let draft = rig.t.draft_of(json!({"*": route, "search": route})).await;
+    rig.plan.candidate = Subject::SavedDraftRevision { revision: draft };
+    let new = json!({"draft_revision": draft, "comparison": rig.t.decide(rig.run().await, "change_route").await});
+    assert_eq!(rig.t.full_key().await.post("/releases", new).await.data()["untested_routes"], json!(["search"]));
 }
 
 #[tokio::test]

@@ -59,6 +59,9 @@ async fn only_traffic_like_the_tested_cases_saves() {
     assert_eq!(figures(&projection), json!([3 * (BIG - SMALL), 3, 2]));
     assert_eq!(json!([projection["state"], projection["tested_pairs"]]), json!(["available", 2]));
 
+    let narrow = live.t.key(&[Permission::ComparisonsRun, Permission::CostRead]).await;
+    assert_eq!(figures(&project(&narrow, run, &read, &[]).await), figures(&projection));
+
     let blind = live.t.key_without(&[Permission::CostRead]).await;
     let withheld = project(&blind, run, &read, &[]).await;
     assert_eq!(json!([withheld["reason"], withheld["price_basis"]]), json!(["scope_not_authorized", []]));

@@ -84,7 +84,7 @@ impl World {
         owner.post(&format!("/scorers/{}/controls", text(&judge["id"])), approval).idempotency_key("first").await.ok();
 
         let rule = with(json!(rig.plan.rule), json!({"kind": "judged"}));
-        let judged_plan = typed(with(json!(rig.plan), json!({"scorer": judge["scorer"], "rule": rule})));
+        let judged_plan = typed(with(json!(rig.plan), json!({"scorer": judge, "rule": rule})));
         let judged = rig.t.start_run(rig.t.comparison(Kind::Judged, &rig.cases).await, &judged_plan).await;
         for run in [rig.run().await, rig.t.ended(judged).await.reference()] {
             owner
@@ -117,7 +117,7 @@ impl World {
             ("release", text(&release["release_id"])),
             ("entry", entry),
             ("label_rubric", rig.plan.scorer.rubric_digest.to_string()),
-            ("judge_rubric", text(&judge["scorer"]["rubric_digest"])),
+            ("judge_rubric", text(&judge["rubric_digest"])),
             ("evidence", text(&results["evidence_digest"])),
             ("plan", json!(rig.plan).to_string()),
             ("approved", rig.approved().await.to_string()),

@@ -10,7 +10,7 @@ const NEW: &str = "/e/{env}/configuration/new";
 #[tokio::test]
 async fn the_first_configuration_goes_live_once_and_the_next_is_a_draft_to_compare() {
     let (t, provider) = (TestApp::start().await, MockProvider::start(right_answer).await);
-    let admin = t.person(Role::Admin, false).await;
+    let admin = t.person(Role::Admin, true).await;
     admin.page(NEW).await.ok().shows("First, connect a model");
     let connection = t.connection(&provider).await;
     let [big, small] = [BIG, SMALL].map(|model| format!("{connection} {model}"));
@@ -59,4 +59,32 @@ async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
     let saved = drafts::get(&t.app, &t.owner, start + 1).await.unwrap().configuration;
     let added = json!({"connection_id": connection, "model": SMALL, "max_output_tokens": 64});
     assert_eq!(json!(saved.routes), json!({"b": unpriced, "c": added}));
+}
+
+#[tokio::test]
+async fn without_the_content_grant_a_system_prompt_is_kept_replaced_or_removed_unseen() {
+    const PROMPT: &str = "Our secret sauce.";
+    let (t, provider) = (TestApp::start().await, MockProvider::start(right_answer).await);
+    let (admin, connection) = (t.person(Role::Admin, false).await, t.connection(&provider).await);
+    let live = t.draft_of(json!({"a": {"connection_id": connection, "model": BIG, "system": PROMPT}})).await;
+    t.go_live(live).await;
+    let newest = async || {
+        let draft = drafts::list(&t.app, &t.owner, Paging::first(1)).await.unwrap().items.remove(0);
+        draft.configuration.routes.into_values().next().unwrap().system
+    };
+
+    let editor = admin.page(NEW).await.ok();
+    for (edit, saved) in
+        [(("route-0", "b"), Some(PROMPT)), (("system-0", "New."), Some("New.")), (("remove_system-0", "true"), None)]
+    {
+        let draft = admin.follow_form(&editor, EDITOR, &[edit]).await;
+        assert!(!editor.text.contains(PROMPT) && !draft.text.contains(PROMPT));
+        assert_eq!(newest().await.as_deref(), saved);
+    }
+
+    let mut read = admin.get(&format!("/drafts/{live}")).await.data();
+    read["configuration"]["routes"]["a"]["model"] = json!(SMALL);
+    let saved = admin.post("/drafts", json!({"configuration": read["configuration"]})).await.data();
+    assert!(saved["prompts_withheld"] == true && !json!([read, saved]).to_string().contains(PROMPT));
+    assert_eq!(newest().await.as_deref(), Some(PROMPT));
 }

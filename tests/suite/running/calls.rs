@@ -107,7 +107,7 @@ async fn cancelling_keeps_what_was_in_flight_with_its_cost() {
     runs::cancel(&rig.t.app, &rig.t.owner, run).await.unwrap();
     gate.open();
     let ended = rig.t.ended(run).await;
-    assert_eq!((rig.provider.count(), ended.observed_spend.unwrap().priced_nano_usd.0), (2, 350_000));
+    assert_eq!((rig.provider.count(), ended.observed_spend.unwrap().priced_nano_usd.unwrap().0), (2, 350_000));
     assert_eq!(results_of(&rig, run).await["pass_count"], 1);
 }
 

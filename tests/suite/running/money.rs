@@ -105,6 +105,22 @@ async fn an_uncertain_charge_stays_held_until_it_is_settled() {
     );
 }
 
+#[tokio::test]
+async fn a_spend_that_is_wholly_unknown_is_absent_and_never_zero() {
+    let rig = Rig::judged(2, |sent| right_answer(sent).without_usage()).await;
+    let results = results_of(&rig, rig.run().await).await;
+    let (cost, observed) = (&results["cost"], &results["run"]["observed_spend"]);
+    assert_eq!((&cost["spend_reason"], &cost["uncertain_calls"]), (&json!("unpriced_population"), &json!(8)));
+    for (holder, figure) in [
+        (cost, "total_run_spend_nano_usd"),
+        (cost, "judge_spend_nano_usd"),
+        (&cost["per_arm"][0], "priced_nano_usd"),
+        (observed, "priced_nano_usd"),
+    ] {
+        assert!(holder.is_object() && holder.get(figure).is_none(), "{figure} in {holder}");
+    }
+}
+
 /// A reply drawn from the seed and the request's place, and the tokens that it reports.
 fn chaos(seed: u64, sent: &Sent) -> (Answer, Option<u64>) {
     let mut rng = StdRng::from_seed(*Digest::of(format!("{seed} {}", sent.index)).as_bytes());

@@ -632,7 +632,7 @@ export class ScorersApi {
     this.controls = new ScorersControlsApi(transport);
   }
 
-  /** List the scorers on offer. Each one's `scorer` goes into a plan as it is. */
+  /** List the scorers on offer. Each one goes into a plan as it is. */
   list(scope: ComparisonScope, query: types.ScorersListQuery = {}): Promise<Envelope<types.ScorersListData>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/scorers`, query });
   }

@@ -850,13 +850,13 @@ export interface components {
             comparable_population: components["schemas"]["Population"];
             coverage: components["schemas"]["Coverage"];
             coverage_reason?: components["schemas"]["FigureReason"] | null;
-            judge_spend_nano_usd: components["schemas"]["NanoUsd"];
+            judge_spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
             per_arm: components["schemas"]["ArmCost"][];
             reduction_reason?: components["schemas"]["FigureReason"] | null;
             reduction_state: components["schemas"]["FigureState"];
             sample_serving_cost_reduction?: components["schemas"]["Reduction"] | null;
-            /** @description Both arms, the judge and whatever was settled against an invoice. Uncertain charges are not in it. */
-            total_run_spend_nano_usd: components["schemas"]["NanoUsd"];
+            spend_reason?: components["schemas"]["FigureReason"] | null;
+            total_run_spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
         };
         /** @enum {string} */
         Coverage: "complete" | "partial";
@@ -1211,7 +1211,7 @@ export interface components {
             /** @description As its connections stand now. */
             effective_digest: components["schemas"]["Digest"];
             name: string;
-            /** @description System prompts are left out for a reader with neither `config.write` nor `content.read`. */
+            /** @description System prompts are content: without `content.read`, each route has `system_from` in their place. */
             prompts_withheld: boolean;
             /** Format: int64 */
             revision: number;
@@ -1728,7 +1728,7 @@ export interface components {
          */
         NoPrice: "not_charged" | "model_not_priced" | "price_expired" | "other_service_tier" | "usage_not_reported" | "charge_unknown";
         ObservedSpend: {
-            priced_nano_usd: components["schemas"]["NanoUsd"];
+            priced_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /** @description The most that calls with no known charge can have cost. */
             uncertain_nano_usd: components["schemas"]["NanoUsd"];
         };
@@ -1737,14 +1737,19 @@ export interface components {
             /** @description It has a bound on this connection. */
             priced: boolean;
         };
+        /** @description Goes into a plan as it is. */
         OfferedScorer: {
+            judge?: components["schemas"]["Judge"] | null;
+            rubric_digest: components["schemas"]["Digest"];
+            scorer_id: components["schemas"]["ScorerName"];
+            /** Format: int64 */
+            scorer_version: number;
+            settings?: components["schemas"]["MatchSettings"] | null;
             description: string;
             id?: components["schemas"]["ScorerId"] | null;
             judge_controls?: components["schemas"]["ControlsState"] | null;
             kind: components["schemas"]["ComparisonKind"];
             name: string;
-            /** @description Goes into a plan as it is. */
-            scorer: components["schemas"]["Scorer"];
         };
         /** @description A drop that the cases neither show nor rule out. */
         OpenQuestion: {
@@ -2030,6 +2035,12 @@ export interface components {
         };
         /** @enum {string} */
         ProjectionReason: "scope_not_authorized" | "read_context_invalid" | "read_context_expired" | "read_context_mismatch" | "no_comparable_cases" | "no_traffic" | "no_covered_traffic";
+        /** @description The saved route that holds a system prompt. */
+        PromptSource: {
+            /** Format: int64 */
+            draft_revision: number;
+            route: string;
+        };
         /**
          * @description What a connection is granted for in an environment. No grant implies another.
          * @enum {string}
@@ -2095,6 +2106,8 @@ export interface components {
             reason?: string | null;
             reason_withheld: boolean;
             release_id: components["schemas"]["ReleaseId"];
+            /** @description In the answer to its creation: the routes that it changes and no case of the cited run exercised. */
+            untested_routes?: string[];
         };
         ReleaseId: string;
         ReleaseTraffic: {
@@ -2233,6 +2246,7 @@ export interface components {
                 [key: string]: unknown;
             };
             system?: string | null;
+            system_from?: components["schemas"]["PromptSource"] | null;
         };
         RouteTraffic: {
             /**
@@ -2903,6 +2917,7 @@ export type Price = components['schemas']['Price'];
 export type Problem = components['schemas']['Problem'];
 export type Progress = components['schemas']['Progress'];
 export type ProjectionReason = components['schemas']['ProjectionReason'];
+export type PromptSource = components['schemas']['PromptSource'];
 export type Purpose = components['schemas']['Purpose'];
 export type Quote = components['schemas']['Quote'];
 export type Rate = components['schemas']['Rate'];

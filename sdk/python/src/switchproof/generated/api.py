@@ -768,7 +768,7 @@ class ScorersApi:
     def list(
         self, scope: ComparisonScope, /, **query: Unpack[types.ScorersListQuery]
     ) -> Envelope[types.ScorersListData]:
-        """List the scorers on offer. Each one's `scorer` goes into a plan as it is."""
+        """List the scorers on offer. Each one goes into a plan as it is."""
         return self._transport.json("GET", scoped(scope, "/scorers"), query=query)
 
     def list_all(

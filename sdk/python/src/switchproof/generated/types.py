@@ -695,7 +695,7 @@ Why a request has no price. Only `not_charged` means that it cost nothing.
 
 
 class ObservedSpend(TypedDict):
-    priced_nano_usd: NanoUsd
+    priced_nano_usd: NotRequired[NanoUsd | None]
     uncertain_nano_usd: NanoUsd
     """
     The most that calls with no known charge can have cost.
@@ -827,6 +827,15 @@ ProjectionReason: TypeAlias = Literal[
     "no_traffic",
     "no_covered_traffic",
 ]
+
+
+class PromptSource(TypedDict):
+    """
+    The saved route that holds a system prompt.
+    """
+
+    draft_revision: int
+    route: str
 
 
 Purpose: TypeAlias = Literal["application", "comparison", "judge"]
@@ -1041,6 +1050,7 @@ class Route(TypedDict):
     Chat Completions members such as `temperature`. A `null` removes the request's own.
     """
     system: NotRequired[str | None]
+    system_from: NotRequired[PromptSource | None]
 
 
 class RouteTraffic(TypedDict):
@@ -1804,15 +1814,13 @@ class Cost(TypedDict):
     """
     coverage: Coverage
     coverage_reason: NotRequired[FigureReason | None]
-    judge_spend_nano_usd: NanoUsd
+    judge_spend_nano_usd: NotRequired[NanoUsd | None]
     per_arm: list[ArmCost]
     reduction_reason: NotRequired[FigureReason | None]
     reduction_state: FigureState
     sample_serving_cost_reduction: NotRequired[Reduction | None]
-    total_run_spend_nano_usd: NanoUsd
-    """
-    Both arms, the judge and whatever was settled against an invoice. Uncertain charges are not in it.
-    """
+    spend_reason: NotRequired[FigureReason | None]
+    total_run_spend_nano_usd: NotRequired[NanoUsd | None]
 
 
 class DatasetChange(TypedDict):
@@ -1944,7 +1952,7 @@ class Draft(TypedDict):
     name: str
     prompts_withheld: bool
     """
-    System prompts are left out for a reader with neither `config.write` nor `content.read`.
+    System prompts are content: without `content.read`, each route has `system_from` in their place.
     """
     revision: int
 
@@ -2251,6 +2259,23 @@ class NewSample(TypedDict):
     cases: list[ChosenCase]
 
 
+class OfferedScorer(TypedDict):
+    """
+    Goes into a plan as it is.
+    """
+
+    judge: NotRequired[Judge | None]
+    rubric_digest: Digest
+    scorer_id: ScorerName
+    scorer_version: int
+    settings: NotRequired[MatchSettings | None]
+    description: str
+    id: NotRequired[ScorerId | None]
+    judge_controls: NotRequired[ControlsState | None]
+    kind: ComparisonKind
+    name: str
+
+
 Override = TypedDict(
     "Override",
     {
@@ -2352,6 +2377,10 @@ class Release(TypedDict):
     """
     reason_withheld: bool
     release_id: ReleaseId
+    untested_routes: NotRequired[list[str]]
+    """
+    In the answer to its creation: the routes that it changes and no case of the cited run exercised.
+    """
 
 
 class ReleasesHistoryData(TypedDict):
@@ -2428,6 +2457,14 @@ class Scorer(TypedDict):
     scorer_id: ScorerName
     scorer_version: int
     settings: NotRequired[MatchSettings | None]
+
+
+class ScorersListData(TypedDict):
+    items: list[OfferedScorer]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
 
 
 class TestCasesListData(TypedDict):
@@ -2836,18 +2873,6 @@ class NewDefinitionVersion(TypedDict):
     selection: DefinitionSelection
 
 
-class OfferedScorer(TypedDict):
-    description: str
-    id: NotRequired[ScorerId | None]
-    judge_controls: NotRequired[ControlsState | None]
-    kind: ComparisonKind
-    name: str
-    scorer: Scorer
-    """
-    Goes into a plan as it is.
-    """
-
-
 class PlanRequest(TypedDict):
     baseline: Subject
     candidate: Subject
@@ -2863,14 +2888,6 @@ class PlanRequest(TypedDict):
     timeout_seconds: NotRequired[int | None]
     """
     How long one call may take: 120 unless given.
-    """
-
-
-class ScorersListData(TypedDict):
-    items: list[OfferedScorer]
-    next_cursor: int | None
-    """
-    Null on the last page.
     """
 
 
