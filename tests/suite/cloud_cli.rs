@@ -220,7 +220,7 @@ async fn drafts_and_judges_are_made_from_files() {
 
     sh.write("judge.json", json!({"name": "Strict", "judge": {"connection_id": rig.connection, "model": JUDGE}}));
     sh.set("SCORER", sh.json("cloud scorer create --file judge.json", "scorer").await["id"].take());
-    sh.shows("cloud scorer get --scorer $SCORER", &[r#"{ "scorer_id": "judge_v1""#]).await;
+    sh.shows("cloud scorer get --scorer $SCORER", &[r#""scorer_id": "judge_v1""#]).await;
     sh.set(
         "EPOCH",
         sh.json("cloud scorer controls preflight --scorer $SCORER", "quote").await["authority_epoch"].take(),
@@ -230,6 +230,28 @@ async fn drafts_and_judges_are_made_from_files() {
     sh.shows("cloud scorer controls get --scorer $SCORER", &["state failed", "spent $0.00056", "wrong fail pass"])
         .await;
     sh.shows("cloud scorer retire --scorer $SCORER", &["Retired scr_"]).await;
+}
+
+#[tokio::test]
+async fn a_slip_is_found_reviewed_blind_and_a_matcher_tried() {
+    let rig =
+        Rig::labeled(2, |sent| if sent.is(SMALL, 2) { Answer::text("It is 2.") } else { right_answer(sent) }).await;
+    let mut sh = Shell::on(&rig).await;
+    sh.set("RUN", json!(rig.run().await.run));
+    let findings = ["LABEL CASES LOST GAINED answer 2. 1 1 0", "more cases like these would settle"];
+    sh.shows(&format!("cloud comparison results {RUN}"), &findings).await;
+
+    let hidden = sh.text(&format!("cloud comparison blind get {RUN} --ordinal 2")).await;
+    assert!(hidden.contains("| It is 2.") && !hidden.contains("machine_outcome"), "{hidden}");
+    let review = format!("cloud comparison blind review {RUN} --ordinal 2 --outcome pass --side");
+    assert!(!sh.text(&format!("{review} a")).await.contains("machine_outcome"));
+    sh.shows(&format!("{review} b"), &["arm 2 machine_outcome fail"]).await;
+    let waiting = sh.json(&format!("cloud comparison blind list {RUN}"), "comparison-blind-case-list").await;
+    assert_eq!(waiting["items"].as_array().unwrap().len(), 1);
+
+    sh.write("last.json", json!({"name": "Last number", "settings": {"pattern": r"(\d+)", "compare": "number"}}));
+    sh.set("SCORER", sh.json("cloud scorer create --file last.json", "scorer").await["id"].take());
+    sh.shows("cloud scorer try --scorer $SCORER --answer 'Not 1 but 2.' --label 2.0", &["taken 2 passed true"]).await;
 }
 
 #[tokio::test]

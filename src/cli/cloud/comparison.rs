@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use switchproof_domain::{id::ComparisonId, sample::Kind};
 
 use super::{
+    blind,
     case::{self, FilterFlags},
     client::Client,
     definition, evidence,
@@ -43,6 +44,9 @@ pub enum Command {
     /// Save a comparison's set-up, to run it again
     #[command(subcommand)]
     Definition(Box<definition::Command>),
+    /// Grade answers without knowing their arm or the machine's verdict
+    #[command(subcommand)]
+    Blind(blind::Command),
     #[command(flatten)]
     Evidence(evidence::Command),
 }
@@ -143,6 +147,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Get(flag) => client.get("comparisons.get", &flag.path("")).show(comparison).await,
         Command::Samples(command) => samples(client, command).await,
         Command::Run(command) => runs::run(client, command).await,
+        Command::Blind(command) => blind::run(client, command).await,
         Command::Evidence(command) => evidence::run(client, command).await,
     }
 }

@@ -1,0 +1,115 @@
+//! `cloud comparison blind …`: grading a case's two answers before learning which arm gave which.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use serde_json::Value;
+use switchproof_domain::{blind::Side, cell::VerdictOutcome, digest::Digest};
+
+use super::{
+    client::Client,
+    flags::{PageFlags, one_of, read_text},
+    output::{self, Column, cell},
+    runs::RunFlags,
+};
+use crate::{app::blind::NewBlindReview, cli::terminal};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the cases that await a blind verdict, critical first
+    List {
+        #[command(flatten)]
+        run: RunFlags,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// Show a case with its answers on shuffled sides
+    Get(CaseFlags),
+    /// Record your verdict on one side; the second side's verdict reveals the case
+    Review {
+        #[command(flatten)]
+        case: CaseFlags,
+        /// The answer that you grade
+        #[arg(long, value_parser = one_of(Side::ALL))]
+        side: Side,
+        /// Your verdict
+        #[arg(long, value_parser = one_of(&[VerdictOutcome::Pass, VerdictOutcome::Fail]))]
+        outcome: VerdictOutcome,
+        /// A note, stored unchanged
+        #[arg(long, value_name = "FILE")]
+        note_file: Option<PathBuf>,
+        /// The digest of the source that you read
+        #[arg(long, value_name = "DIGEST")]
+        read_source_sha256: Option<Digest>,
+        /// The digest of the output that you read, if the side has one
+        #[arg(long, value_name = "DIGEST")]
+        read_output_sha256: Option<Digest>,
+        /// How many verdicts the side had when you read it
+        #[arg(long, value_name = "N", default_value_t)]
+        expected_review_count: usize,
+    },
+}
+
+#[derive(Args)]
+pub struct CaseFlags {
+    #[command(flatten)]
+    run: RunFlags,
+    /// The case's place in the sample, from 1
+    #[arg(long, value_name = "N")]
+    ordinal: i64,
+}
+
+impl CaseFlags {
+    fn path(&self) -> String {
+        self.run.path(&format!("/blind-cases/{}", self.ordinal))
+    }
+}
+
+const WAITING: &[Column] = &[("ORDINAL", "/ordinal"), ("CRITICAL", "/critical"), ("SOURCE", "/preview")];
+const CASE: &[Column] = &[
+    ("ordinal", "/case/ordinal"),
+    ("expected_label", "/case/expected_label"),
+    ("source_sha256", "/case/source_sha256"),
+];
+const ANSWER: &[Column] = &[
+    ("side", "/side"),
+    ("outcome", "/outcome"),
+    ("review_count", "/review_count"),
+    ("arm", "/revealed/arm_ordinal"),
+    ("machine_outcome", "/revealed/machine_outcome"),
+    ("output_sha256", "/output_sha256"),
+];
+
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    match command {
+        Command::List { run, page } => {
+            client.get("comparisons.blind.list", &run.path("/blind-cases")).query(&page).show_page(WAITING).await
+        }
+        Command::Get(case) => client.get("comparisons.blind.get", &case.path()).show(readable).await,
+        Command::Review {
+            case,
+            side,
+            outcome,
+            note_file,
+            read_source_sha256,
+            read_output_sha256,
+            expected_review_count,
+        } => {
+            let note = note_file.as_deref().map(read_text).transpose()?;
+            let new =
+                NewBlindReview { side, outcome, note, read_source_sha256, read_output_sha256, expected_review_count };
+            client.post("comparisons.blind.review", &case.path()).body(&new).show(readable).await
+        }
+    }
+}
+
+fn readable(case: &Value) -> String {
+    let turns = output::items(&case["source"]).iter().map(|turn| output::quoted(&cell(turn, "/role"), &turn["text"]));
+    let answer =
+        |answer: &Value| [output::fields(answer, ANSWER), output::quoted("output", &answer["output"])].join("\n");
+    let mut blocks = vec![output::fields(case, CASE)];
+    blocks.extend(turns.chain([output::quoted("reference notes", &case["reference_notes"])]));
+    blocks.extend(output::items(&case["answers"]).iter().map(answer));
+    terminal::sections(blocks)
+}
