@@ -1,4 +1,4 @@
-"""What stored.py talks to: a Switchproof process, its database, and a simulated provider. All on loopback."""
+"""What the benchmark talks to: a Switchproof process, its database, and a simulated provider. All on loopback."""
 
 import asyncio
 import contextlib
@@ -23,15 +23,21 @@ SLOW_MODEL_SECONDS = 0.1
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """Repeats the label that a question holds in brackets, and rambles on about one question in eleven."""
+    """Repeats the label that a question holds in brackets, and rambles on about one question in eleven.
+
+    The model `slow` takes its time, and `broken` hangs up, which leaves an uncertain charge.
+    """
     with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError), contextlib.closing(writer):
         while head := await reader.readuntil(b"\r\n\r\n"):
             reply: dict[str, Any] = {"data": [{"id": "big"}]}
             if length := re.search(rb"(?i)content-length: ([1-9]\d*)", head):
                 request = json.loads(await reader.readexactly(int(length[1])))
                 question, model = request["messages"][-1]["content"], request["model"]
+                if model == "broken":
+                    return
                 rambles = (len(question) + len(model)) % 11 == 0
-                text = f"{model} überlegt: {question[:200]} " * 20 if rambles else re.findall(r"\[(.*?)]", question)[0]
+                label = question.partition("[")[2].partition("]")[0]
+                text = f"{model} überlegt: {question[:200]} " * 20 if rambles else label
                 usage = {"prompt_tokens": len(question) // 4 + 8, "completion_tokens": min(len(text) // 4 + 1, 64)}
                 choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
                 reply = {"model": model, "choices": [choice], "usage": usage}
@@ -96,7 +102,8 @@ class Site:
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen([self.binary, "serve", *flags], stderr=log)
         until(lambda: self.logged(r"http://127\.0\.0\.1:(\d+)\D"), seconds=30)
-        self.connection = http.client.HTTPConnection("127.0.0.1", int(self.logged(r"http://127\.0\.0\.1:(\d+)")[0]))
+        address = self.logged(r"http://(127\.0\.0\.1:\d+)")[0]
+        self.url, self.connection = f"http://{address}", http.client.HTTPConnection(address)
 
     def stop(self) -> None:
         self.connection.close()
@@ -123,10 +130,11 @@ class Site:
         return str(re.findall(r"sp[mr]_[\w-]{43}", page.decode())[0])
 
     def send(
-        self, method: str, path: str, body: bytes | None = None, **headers: str
+        self, method: str, path: str, body: bytes | None = None, signed_in: bool = False, **headers: str
     ) -> tuple[http.client.HTTPResponse, bytes]:
         """Anything but a success or a redirect is an error, so a quick refusal is never timed as a quick answer."""
-        credential = {"authorization": f"Bearer {self.key}"} if path.startswith(API) else {"cookie": self.cookie}
+        with_key = path.startswith(API) and not signed_in
+        credential = {"authorization": f"Bearer {self.key}"} if with_key else {"cookie": self.cookie}
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         self.connection.request(method, path, body, {"content-type": "application/json", **credential, **named})
         response = self.connection.getresponse()
@@ -140,10 +148,11 @@ class Site:
         body = urllib.parse.urlencode(form, doseq=True).encode()
         return self.send("POST", path, body, content_type="application/x-www-form-urlencoded")[1]
 
-    def api(self, path: str, body: Any = None, method: str = "POST") -> Any:
+    def api(self, path: str, body: Any = None, method: str = "POST", signed_in: bool = False) -> Any:
         """A GET, without a body."""
         method, content = ("GET", None) if body is None else (method, json.dumps(body).encode())
-        return json.loads(self.send(method, self.root + path, content, idempotency_key=secrets.token_hex(8))[1])["data"]
+        answer = self.send(method, self.root + path, content, signed_in, idempotency_key=secrets.token_hex(8))[1]
+        return json.loads(answer)["data"]
 
     def execute(self, script: str) -> None:
         """Runs SQL on the stopped installation. PostgreSQL is then tidied, as autovacuum would within minutes."""

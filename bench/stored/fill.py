@@ -8,9 +8,11 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from stored_site import Site, until
+from installation import Site, until
 
-CASES, LARGE_SAMPLE, USUAL_SAMPLE, RUNS, RECORDS = 100_000, 10_000, 50, 1000, 1_000_000
+CASES, RUNS, RECORDS = 100_000, 1000, 1_000_000
+# The usual sample, ten times that, and the most that an admin can allow.
+SAMPLES = [50, 500, 10_000]
 DAY_MS = 86_400_000
 SPANS_MS = [1000, 60_000, DAY_MS // 24, DAY_MS // 4, DAY_MS]
 ROUTES = [f"route-{number}" for number in range(12)]
@@ -53,6 +55,8 @@ class Size:
 
     cases: list[dict[str, Any]]
     ids: dict[str, str]
+    examples: list[dict[str, Any]]
+    selection: dict[str, Any]
 
     @property
     def comparison(self) -> str:
@@ -63,11 +67,11 @@ class Size:
         return f"{self.comparison}/runs/{self.ids['crun']}"
 
 
-def case_file() -> bytes:
+def case_file(numbers: range) -> bytes:
     chance, file = random.Random(1), io.StringIO()
     rows = csv.writer(file)
     rows.writerow(["input", "label", "route", "tags", "critical"])
-    for number in range(CASES):
+    for number in numbers:
         label, words = chance.choice(LABELS), chance.choices(WORDS, k=600 if number % 100 == 0 else 15)
         tags = f"tag-{chance.randrange(30)}" + (", escalated" if number % 4 == 0 else "")
         rows.writerow(
@@ -79,10 +83,10 @@ def case_file() -> bytes:
 class Filled:
     def __init__(self, site: Site, provider: str) -> None:
         self.site = site
-        site.submit(f"{site.home}/settings/sample-limit", {"sample_limit": LARGE_SAMPLE})
+        site.submit(f"{site.home}/settings/sample-limit", {"sample_limit": SAMPLES[-1]})
         self.configure(provider)
 
-        file, started = case_file(), time.perf_counter()
+        file, started = case_file(range(CASES)), time.perf_counter()
         imported = site.send(
             "POST", f"{site.root}/test-cases/import?file_name=cases.csv", file, content_type="text/csv"
         )
@@ -90,26 +94,23 @@ class Filled:
         chosen = json.loads(imported[1])["data"]["cases"]
         cases = [{"case_id": case["case_id"], "case_version": 1, "critical": case["critical"]} for case in chosen]
 
-        for first in range(0, RUNS - 2, 5):
+        small_runs = RUNS - len(SAMPLES)
+        for first in range(0, small_runs, 5):
             comparison = self.comparison(cases[first : first + 10])
-            runs = [self.start(comparison, "small") for _ in range(min(5, RUNS - 2 - first))]
+            runs = [self.start(comparison, "small") for _ in range(min(5, small_runs - first))]
             self.wait_for(runs[-1])
-        self.usual, self.large = self.size(cases[-USUAL_SAMPLE:]), self.size(cases[:: CASES // LARGE_SAMPLE])
-        cited = {"comparison_id": "cmp", "run_id": "crun", "decision_id": "cdec"}
-        citation = {name: self.large.ids[short] for name, short in cited.items()}
-        adopted = site.api("/releases", {"draft_revision": self.drafts["small"], "comparison": citation})
-        self.adopted = adopted["release_id"]
+        self.cases, self.sizes = cases, [self.size(cases[:: CASES // count]) for count in SAMPLES]
         self.add_traffic()
-        site.api("/releases/deploy", self.head_change(self.adopted))
+        site.api("/releases/deploy", self.head_change(self.sizes[-1].ids["rel"]))
         self.roll_back()
-        self.ids |= {"rel": self.adopted, "case": cases[0]["case_id"]}
+        self.ids |= {"case": cases[0]["case_id"]}
 
     def configure(self, provider: str) -> None:
         api, grants = self.site.api, ["application", "comparison", "judge"]
         new = {"name": "Simulated", "dialect": "compatible", "base_url": provider, "secret": "none", "grants": grants}
         connection = api("/connections", new)["connection_id"]
         self.drafts, self.releases, self.configurations = {}, {}, {}
-        for model, rate in [("big", "2"), ("slow", "1"), ("small", "0.5")]:
+        for model, rate in [("big", "2"), ("slow", "1"), ("broken", "1"), ("small", "0.5")]:
             bound = {"model": model, "price": {"input": rate, "output": rate}, "max_output_tokens": 64}
             api(f"/connections/{connection}/bounds", bound)
             route = {"connection_id": connection, "model": model}
@@ -120,7 +121,8 @@ class Filled:
         self.scorer = api("/scorers")["items"][0]
         controls = dict.fromkeys(["question", "reference_notes", "right", "paraphrase"], "Yes") | {"wrong": "No"}
         api(f"/connections/{connection}/bounds", bound | {"model": "judge", "family": "judge"})
-        judge = api("/scorers", {"name": "Judge", "judge": route | {"model": "judge"}, "controls": controls})
+        self.new_judge = {"name": "Judge", "judge": route | {"model": "judge"}, "controls": controls}
+        self.new_connection, judge = new, api("/scorers", self.new_judge)
         content = self.site.send("POST", f"{self.site.root}/content-objects", b"A note", content_type="text/plain")[1]
         self.ids = {"conn": connection, "scr": judge["id"], "content": json.loads(content)["data"]["content_id"]}
 
@@ -156,8 +158,12 @@ class Filled:
     def wait_for(self, run: str) -> None:
         until(lambda: self.site.api(run)["terminal_state"])
 
+    def cancel(self, run: str) -> None:
+        self.site.api(f"{run}/cancel", {})
+        self.wait_for(run)
+
     def size(self, cases: list[dict[str, Any]]) -> Size:
-        """A comparison of these cases with a run, reviews and a decision, and a dataset and a definition of them."""
+        """A comparison of these cases with a run, reviews, a decision and a release, and a dataset and a definition."""
         api, path = self.site.api, self.start(self.comparison(cases), "small")
         self.wait_for(path)
         for case in cases[::25]:
@@ -176,8 +182,11 @@ class Filled:
         new = {"name": dataset["name"], "kind": "labeled", "selection": selection, "idempotency_key": dataset["name"]}
         ids = {"cmp": run["comparison_id"], "crun": run["run_id"], "alloc": run["allocation_id"]}
         ids |= {"cdec": decision["decision"]["decision_id"], "ds": dataset["dataset_id"]}
+        cited = {"comparison_id": ids["cmp"], "run_id": ids["crun"], "decision_id": ids["cdec"]}
+        release = api("/releases", {"draft_revision": self.drafts["small"], "comparison": cited})
         definition = api("/comparison-definitions", new)
-        return Size(cases, ids | {"cdef": definition["definition_id"], "its_comparison": definition["comparison_id"]})
+        ids |= {"rel": release["release_id"], "cdef": definition["definition_id"]}
+        return Size(cases, ids | {"its_comparison": definition["comparison_id"]}, saved, selection)
 
     def add_traffic(self) -> None:
         """The gateway stamps a request with the present, so 30 days of records and their sums are written as SQL."""

@@ -1,0 +1,163 @@
+"""Times every page, API operation, command and SDK call on an installation that holds a great deal.
+
+    python3 bench/stored target/release/switchproof [--database-url postgres://postgres@127.0.0.1/postgres]
+
+With a URL it needs psql, works in a database of its own on that server, and times only pages and the API.
+"""
+
+import argparse
+import contextlib
+import functools
+import math
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import clients
+import commands
+import pages
+from calls import SIGNED_IN_ONLY, Exercise, exercises
+from fill import CASES, RECORDS, RUNS, SAMPLES, Filled
+from installation import Site, provider, throwaway_database
+
+TARGET_MS = 50
+# Each is repeated until it has had its seconds, set-up included, within these counts.
+SECONDS_EACH, FEWEST, MOST = 0.1, 3, 100
+IDLE, GOING = "idle", "while a run is going"
+
+
+@dataclass
+class Timing:
+    interface: str
+    name: str
+    sample: int | None
+    once: Callable[[], float]
+    millis: dict[str, list[float]] = field(default_factory=dict)
+
+    def percentile(self, percent: int) -> float:
+        """The worse of idle and during a run."""
+        return max(sorted(times)[math.ceil(len(times) * percent / 100) - 1] for times in self.millis.values())
+
+
+def measure(timings: list[Timing], phase: str, most: int = MOST) -> None:
+    """In rounds, so that a busy moment on the machine does not fall on one of them alone."""
+    spent = [0.0] * len(timings)
+    for round_ in range(most):
+        for index, timing in enumerate(timings):
+            if spent[index] < SECONDS_EACH * (10 if round_ < FEWEST else 1):
+                started = time.perf_counter()
+                timing.millis.setdefault(phase, []).append(timing.once())
+                spent[index] += time.perf_counter() - started
+
+
+def page(filled: Filled, path: str, note: str = "") -> Timing:
+    name, sample = pages.shape(filled, path)
+    return Timing("Page", f"`{name}`{note}", sample, lambda: clients.millis(lambda: filled.site.send("GET", path)))
+
+
+def call(interface: str, client: clients.Client, exercise: Exercise) -> Timing:
+    def once() -> float:
+        made = exercise.next_call()
+        taken = client(exercise.operation, made)
+        if made.tidy:
+            made.tidy()
+        return taken
+
+    return Timing(interface, f"`{exercise.operation.id} {exercise.detail}`".replace(" `", "`"), exercise.sample, once)
+
+
+def served(filled: Filled, exercised: list[Exercise]) -> list[Timing]:
+    site = filled.site
+    site.stop()
+    site.start()
+    cold = [page(filled, site.home + size.run, ", first after a restart") for size in filled.sizes]
+    measure(cold, IDLE, most=1)
+    timings = [page(filled, path) for path in pages.crawl(filled)]
+    timings += [call("API", clients.http(site), exercise) for exercise in exercised]
+    measure(timings, IDLE)
+
+    going = filled.start(filled.comparison(filled.sizes[-1].cases), "slow")
+    followed = page(filled, site.home + going, ", of the run that is going")
+    followed.sample = SAMPLES[-1]
+    measure([*timings, followed], GOING)
+    if site.api(going)["terminal_state"]:
+        sys.exit("The run ended before the timing did.")
+    filled.cancel(going)
+    return [*cold, *timings, followed]
+
+
+def programs(stack: contextlib.ExitStack, site: Site, exercised: list[Exercise]) -> Iterator[Timing]:
+    with_key = [each for each in exercised if each.operation.id not in SIGNED_IN_ONLY and each.sample != SAMPLES[-1]]
+    for name, driver in clients.SDK_DRIVERS.items():
+        client = clients.sdk(stack, site, driver)
+        yield from (call(name, client, exercise) for exercise in with_key)
+    client = commands.command_line(site)
+    yield from (call("CLI", client, exercise) for exercise in with_key if exercise.operation.id in commands.COMMANDS)
+
+
+def verifications(filled: Filled) -> Iterator[Timing]:
+    for size in filled.sizes:
+        bundle = filled.site.folder / f"bundle-{len(size.cases)}.json"
+        bundle.write_bytes(filled.site.send("GET", f"{filled.site.root}{size.run}/export/bundle.json")[1])
+        verify = functools.partial(commands.run_binary, filled.site, "verify", str(bundle))
+        yield Timing("CLI", "`verify`", len(size.cases), verify)
+
+
+def print_slowest(timings: list[Timing], rows: int) -> None:
+    print("| Through | What | Cases | p50, ms | p99, ms |\n|---|---|--:|--:|--:|")
+    for timing in sorted(timings, key=lambda timing: -timing.percentile(99))[:rows]:
+        cells = [timing.interface, timing.name, f"{timing.sample:,}" if timing.sample else ""]
+        print(f"| {' | '.join(cells)} | {timing.percentile(50):,.1f} | {timing.percentile(99):,.1f} |")
+    print()
+
+
+def tally(timings: list[Timing]) -> str:
+    quick = sum(timing.percentile(99) < TARGET_MS for timing in timings)
+    median = sorted(timing.percentile(50) for timing in timings)[len(timings) // 2]
+    return f"{quick} of {len(timings)} stay under {TARGET_MS} ms at p99, and the median one takes {median:.1f} ms"
+
+
+def report(filled: Filled, by_server: list[Timing], by_programs: list[Timing], rows: int) -> None:
+    print(
+        f"Stored: {RUNS:,} runs, {CASES:,} cases (imported in {filled.import_seconds:.1f} s) and {RECORDS:,} traffic "
+        f"records. Each figure is the worse of {IDLE} and {GOING}.\n"
+    )
+    usual = [timing for timing in by_server if timing.sample != SAMPLES[-1]]
+    print(f"Pages and API calls, with samples of {SAMPLES[0]} and {SAMPLES[1]}: {tally(usual)}.\n")
+    print_slowest(usual, rows)
+    largest = [timing for timing in by_server if timing.sample == SAMPLES[-1]]
+    print(f"With the largest sample that an admin can allow: {tally(largest)}.\n")
+    print_slowest(largest, rows)
+    for interface in dict.fromkeys(timing.interface for timing in by_programs):
+        print(f"- {interface}, idle: {tally([timing for timing in by_programs if timing.interface == interface])}.")
+    if by_programs:
+        print()
+        print_slowest(by_programs, rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("binary")
+    parser.add_argument("--database-url", help="a PostgreSQL server on which it may create a database")
+    parser.add_argument("--rows", type=int, default=30, help="how many of the slowest to list in each table (30)")
+    arguments = parser.parse_args()
+    with contextlib.ExitStack() as stack:
+        provider_url = stack.enter_context(provider())
+        database = arguments.database_url and stack.enter_context(throwaway_database(arguments.database_url))
+        site = Site(arguments.binary, Path(stack.enter_context(tempfile.TemporaryDirectory())), database)
+        site.start()
+        stack.callback(site.stop)
+        site.set_up()
+        filled = Filled(site, provider_url)
+        exercised = list(exercises(filled))
+        by_server = served(filled, exercised)
+        by_programs = [] if database else [*programs(stack, site, exercised), *verifications(filled)]
+        measure(by_programs, IDLE)
+        report(filled, by_server, by_programs, arguments.rows)
+
+
+if __name__ == "__main__":
+    main()
