@@ -3,10 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::is_default;
-use crate::{chat::ChatRequest, connection::Dialect, refusal::Refusal, require};
-
-/// Messages requires a limit, which a live request need not set. Every current model allows this one.
-const FALLBACK_OUTPUT_LIMIT: i64 = 4096;
+use crate::{
+    chat::ChatRequest,
+    connection::{DEFAULT_OUTPUT_LIMIT, Dialect},
+    refusal::Refusal,
+    require,
+};
 
 fn cannot_carry(what: &str) -> Refusal {
     super::cannot_carry(Dialect::Anthropic, what)
@@ -14,7 +16,8 @@ fn cannot_carry(what: &str) -> Refusal {
 
 pub(super) fn translate(request: ChatRequest) -> Result<Map<String, Value>, Refusal> {
     let mut body = Map::new();
-    body.insert("max_tokens".into(), request.output_limit().unwrap_or(FALLBACK_OUTPUT_LIMIT).into());
+    // Messages requires a limit, which a live request need not set.
+    body.insert("max_tokens".into(), request.output_limit().unwrap_or(DEFAULT_OUTPUT_LIMIT).into());
     let (system, messages) = conversation(request.messages())?;
     body.extend((!system.is_empty()).then(|| ("system".into(), system.into())));
     body.insert("messages".into(), messages.into());

@@ -39,8 +39,7 @@ pub(super) fn request(dialect: Dialect, request: ChatRequest, streams: bool) -> 
     } else if streams && let Value::Object(options) = members.entry("stream_options").or_insert(json!({})) {
         options.insert("include_usage".into(), true.into());
     }
-    // Left to itself, OpenRouter drops any parameter that the upstream it picks lacks.
-    if dialect == Dialect::Openrouter
+    if preset.drops_parameters
         && let Value::Object(routing) = members.entry("provider").or_insert(json!({}))
     {
         routing.entry("require_parameters").or_insert(true.into());

@@ -37,6 +37,8 @@ pub struct Preset {
     pub(super) renames: &'static [(&'static str, &'static str)],
     /// Members that it rejects or ignores.
     pub(super) lacks: &'static [&'static str],
+    /// Unless told otherwise, it drops any parameter that the upstream it picks lacks.
+    pub(super) drops_parameters: bool,
     /// Its 403 is about one prompt (moderation), not about the key.
     pub(super) forbids_single_requests: bool,
     /// Error codes of a 400 that it bills.
@@ -56,6 +58,7 @@ const SELF_HOSTED: Preset = Preset {
     knows_developer_role: false,
     renames: &[],
     lacks: &[],
+    drops_parameters: false,
     forbids_single_requests: false,
     billed_rejections: &[],
 };
@@ -95,6 +98,7 @@ impl Dialect {
                 output_limit_member: NEWER_LIMIT,
                 asks_stream_usage: false,
                 knows_developer_role: true,
+                drops_parameters: true,
                 forbids_single_requests: true,
                 ..hosted("OpenRouter", "openrouter", "https://openrouter.ai/api/v1")
             },

@@ -226,11 +226,15 @@ impl GrowingAnswer {
         };
         append(&mut self.text, &delta["content"]);
         append(&mut self.text, &delta["refusal"]);
-        for fragment in delta["tool_calls"].as_array().into_iter().flatten() {
-            let call = self.tool_calls.entry(fragment["index"].as_u64().unwrap_or(0));
-            let call = call.or_insert(ToolCall { name: String::new(), arguments: String::new() });
-            append(&mut call.name, &fragment["function"]["name"]);
-            append(&mut call.arguments, &fragment["function"]["arguments"]);
+        let calls = delta["tool_calls"].as_array().into_iter().flatten();
+        let calls = calls.flat_map(|call| [(&call["index"], &call["function"]), (&call["index"], &call["custom"])]);
+        for (index, fragment) in calls.chain([(&Value::Null, &delta["function_call"])]) {
+            if fragment.is_object() {
+                let call = self.tool_calls.entry(index.as_u64().unwrap_or(0));
+                let call = call.or_insert(ToolCall { name: String::new(), arguments: String::new() });
+                append(&mut call.name, &fragment["name"]);
+                append(&mut call.arguments, fragment.get("input").unwrap_or(&fragment["arguments"]));
+            }
         }
         (self.bytes <= limits::ANSWER.bytes).then_some(self)
     }
@@ -277,6 +281,22 @@ mod tests {
         for reader in [ours, clients] {
             assert_eq!(reader.usage(), Some(Usage { input: 200, cache_read: 800, output: 100, ..Usage::default() }));
             assert_eq!(reader.into_answer().unwrap().to_text(), "Looking.\nfind({\"q\":1})\nnow({})");
+        }
+    }
+
+    #[test]
+    fn each_spelling_of_a_streamed_call_is_kept() {
+        let spellings: [fn(&str, &str) -> Value; 3] = [
+            |name, text| json!({"tool_calls": [{"index": 0, "function": {"name": name, "arguments": text}}]}),
+            |name, text| json!({"tool_calls": [{"index": 0, "custom": {"name": name, "input": text}}]}),
+            |name, text| json!({"function_call": {"name": name, "arguments": text}}),
+        ];
+        for delta in spellings {
+            let mut reader = reader(Dialect::Openai, false);
+            for delta in [delta("find", "Par"), delta("", "is")] {
+                reader.read(json!({"choices": [{"index": 0, "delta": delta}]}).to_string());
+            }
+            assert_eq!(reader.into_answer().unwrap().to_text(), "find(Paris)");
         }
     }
 
