@@ -1,6 +1,6 @@
 //! Drawing a sample from many cases. Real files come sorted, so their first rows are no sample.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
@@ -38,13 +38,13 @@ impl Draw {
         if size >= total {
             return items;
         }
-        let mut strata = BTreeMap::<_, Vec<usize>>::new();
+        let mut strata = HashMap::<_, Vec<usize>>::new();
         for (index, item) in items.iter().enumerate() {
             strata.entry(label(item).filter(|_| self.spread == Spread::ByLabel)).or_default().push(index);
         }
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         let mut strata: Vec<_> = strata.into_values().collect();
-        // Left in the labels' order, draws under many seeds would tell a caller without the content grant which is which.
+        // In the labels' order, draws under many seeds would tell a caller without the content grant which is which.
         strata.sort_unstable_by_key(|stratum| stratum[0]);
         strata.shuffle(&mut rng);
         strata.iter_mut().for_each(|stratum| stratum.shuffle(&mut rng));

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use switchproof_domain::{
+    access::ContentGrant,
     case::{CheckedCase, Listing, fold_for_search},
     digest::Digest,
     id::{CaseId, GatewayId},
@@ -16,7 +17,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     Paging, Result, Tx,
     contents::{self, Content},
-    db::Param,
+    db::{Param, gathered},
 };
 
 /// Bounds the memory that one import's rows take on their way in.
@@ -69,15 +70,39 @@ pub struct Facet {
     pub cases: i64,
 }
 
-/// What a draw or a bulk change needs of a case.
-#[derive(Clone, Debug, FromRow)]
+/// A case that a filter matched, by its place in the gateway's list.
 pub struct Match {
-    pub case_id: CaseId,
-    pub version: i64,
-    pub critical: bool,
+    pub position: i64,
     pub label: Option<String>,
 }
 
+/// A case as a sample takes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromRow, ToSchema)]
+pub struct PickedCase {
+    pub case_id: CaseId,
+    pub version: i64,
+    pub critical: bool,
+}
+
+/// All of a case's current version.
+#[derive(FromRow)]
+pub struct WholeCase {
+    pub route: String,
+    pub source: Vec<u8>,
+    pub expected_label: Option<String>,
+    pub notes: Option<Vec<u8>>,
+    pub critical: bool,
+    tags: String,
+}
+
+impl WholeCase {
+    pub fn tags(&self) -> Result<Vec<String>> {
+        Ok(gathered(&self.tags)?.into_iter().sorted().collect())
+    }
+}
+
+/// Names both values of `archived`, so that the index on `position` serves.
+const AT_POSITIONS: &str = "c.gateway_id = $1 AND c.archived IN (FALSE, TRUE) AND c.position IN ({list})";
 const CASE_COLUMNS: &str = "v.case_id, v.version, v.route, v.source_digest, v.expected_label, v.notes_digest,
                             v.preview, v.fingerprint, v.saved_at, c.current_version, c.critical, c.archived";
 
@@ -159,20 +184,45 @@ pub async fn list(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter, paging: 
     tx.all(&sql, &params).await
 }
 
-pub async fn count(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter) -> Result<i64> {
-    let conditions = filter.conditions(gateway);
+/// The matches that the list holds after a case, or all of them.
+pub async fn count(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter, after: Option<CaseId>) -> Result<i64> {
+    let conditions = filter.conditions(gateway).and("position < (SELECT position FROM test_cases WHERE id = ?)", after);
     tx.value(&format!("SELECT COUNT(*) FROM test_cases WHERE {}", conditions.sql), &conditions.params()).await
 }
 
 /// Every match, in the order of the list.
 pub async fn matches(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter) -> Result<Vec<Match>> {
-    let conditions = filter.conditions(gateway);
+    let (conditions, positions, labels) =
+        (filter.conditions(gateway), tx.gather("position"), tx.gather("current_label"));
+    let sql = format!("SELECT {positions}, {labels} FROM test_cases WHERE {}", conditions.sql);
+    let (positions, labels): (String, String) = tx.one(&sql, &conditions.params()).await?;
+    let matches = gathered(&positions)?.into_iter().zip(gathered(&labels)?);
+    Ok(matches.map(|(position, label)| Match { position, label }).sorted_by_key(|found| -found.position).collect())
+}
+
+fn positions(matches: &[Match]) -> Vec<i64> {
+    matches.iter().map(|found| found.position).collect()
+}
+
+pub async fn picked(tx: &mut Tx, gateway: GatewayId, matches: &[Match]) -> Result<Vec<PickedCase>> {
     let sql = format!(
-        "SELECT id AS case_id, current_version AS version, critical, current_label AS label
-         FROM test_cases WHERE {} ORDER BY position DESC",
-        conditions.sql
+        "SELECT id AS case_id, current_version AS version, critical FROM test_cases c
+         WHERE {AT_POSITIONS} ORDER BY position DESC"
     );
-    tx.all(&sql, &conditions.params()).await
+    tx.all_in(&sql, &[&gateway], &positions(matches)).await
+}
+
+pub async fn whole(tx: &mut Tx, _: ContentGrant, gateway: GatewayId, matches: &[Match]) -> Result<Vec<WholeCase>> {
+    let sql = format!(
+        "SELECT v.route, v.expected_label, c.critical,
+                (SELECT bytes FROM contents WHERE digest = v.source_digest) AS source,
+                (SELECT bytes FROM contents WHERE digest = v.notes_digest) AS notes,
+                (SELECT {} FROM test_case_tags WHERE case_id = c.id) AS tags
+         FROM test_cases c CROSS JOIN test_case_versions v
+         WHERE v.case_id = c.id AND v.version = c.current_version AND {AT_POSITIONS} ORDER BY c.position DESC",
+        tx.gather("tag")
+    );
+    tx.all_in(&sql, &[&gateway], &positions(matches)).await
 }
 
 pub async fn tags(tx: &mut Tx, cases: &[CaseId]) -> Result<HashMap<CaseId, Vec<String>>> {

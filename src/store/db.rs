@@ -4,6 +4,7 @@ use std::{path::Path, str::FromStr, time::Duration};
 
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
+use serde::de::DeserializeOwned;
 use sqlx::{
     Arguments, AssertSqlSafe, Encode, FromRow, PgPool, Postgres, Sqlite, SqlitePool, Transaction, Type,
     error::BoxDynError,
@@ -142,6 +143,10 @@ fn bound<A: Default>(
     Ok(arguments)
 }
 
+pub(super) fn gathered<T: DeserializeOwned>(column: &str) -> Result<Vec<T>> {
+    serde_json::from_str(column).map_err(|error| sqlx::Error::Decode(error.into()))
+}
+
 enum Rows {
     Sqlite(Vec<SqliteRow>),
     Postgres(Vec<PgRow>),
@@ -246,6 +251,14 @@ impl Tx {
             changed += self.execute(&sql, &params).await?;
         }
         Ok(changed)
+    }
+
+    /// SQL that gathers a column into one value, which [`gathered`] reads: many small rows cost far more to fetch.
+    pub(super) fn gather(&self, column: &str) -> String {
+        match self {
+            Self::Sqlite(_) => format!("json_group_array({column})"),
+            Self::Postgres(_) => format!("CAST(COALESCE(json_agg({column}), '[]') AS TEXT)"),
+        }
     }
 
     pub(super) fn placeholders(&self, rows: usize, columns: usize) -> String {

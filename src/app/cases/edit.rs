@@ -149,7 +149,8 @@ async fn chosen(tx: &mut Tx, access: &Access, change: &CaseChange) -> Result<Vec
     match &change.filter {
         Some(filter) if named.is_empty() => {
             may_filter(access, filter)?;
-            Ok(cases::matches(tx, gateway, filter).await?.iter().map(|case| case.case_id).collect())
+            let matches = cases::matches(tx, gateway, filter).await?;
+            Ok(cases::picked(tx, gateway, &matches).await?.iter().map(|case| case.case_id).collect())
         }
         None if !named.is_empty() => {
             let found = cases::versions(tx, gateway, &named).await?.iter().unique_by(|case| case.case_id).count();

@@ -1,9 +1,7 @@
 //! Exporting cases as a CSV file that imports back to the same cases.
 
-use std::collections::HashMap;
-
+use anyhow::Context;
 use futures_util::{Stream, StreamExt, stream};
-use itertools::Itertools;
 use switchproof_domain::{
     access::ContentGrant, audit::AuditAction, case::CaseDraft, chat::ChatRequest, id::GatewayId, import::Export,
     text::counted,
@@ -12,11 +10,13 @@ use switchproof_domain::{
 use super::{CaseFilter, find::may_filter};
 use crate::{
     app::{Access, App, Result},
-    store::{cases, contents},
+    store::cases,
 };
 
 /// An export is sent in parts of this many cases, so its size does not decide the server's memory.
 const CASES_PER_PART: usize = 128;
+/// The database reads the next parts while one is written.
+const PARTS_AT_ONCE: usize = 3;
 
 pub async fn export(
     app: &App,
@@ -31,30 +31,27 @@ pub async fn export(
     access.audit(app, &mut tx, AuditAction::ContentExported, gateway, summary).await?;
     tx.commit().await?;
     let app = app.clone();
-    let parts =
-        stream::iter(matches).chunks(CASES_PER_PART).then(move |matches| part(app.clone(), grant, gateway, matches));
+    let parts = stream::iter(matches).chunks(CASES_PER_PART);
+    let parts = parts.map(move |matches| part(app.clone(), grant, gateway, matches)).buffered(PARTS_AT_ONCE);
     Ok(stream::iter([Ok(Export::header())]).chain(parts))
 }
 
+/// On a task of its own, so that a download which stalls holds no transaction open.
 async fn part(app: App, grant: ContentGrant, gateway: GatewayId, matches: Vec<cases::Match>) -> Result<Vec<u8>> {
-    let mut tx = app.db.read().await?;
-    let ids = matches.iter().map(|case| case.case_id).collect_vec();
-    let versions = cases::versions(&mut tx, gateway, &ids).await?;
-    let versions: HashMap<_, _> = versions.iter().map(|case| ((case.case_id, case.version), case)).collect();
-    let saved = matches.iter().map(|case| versions[&(case.case_id, case.version)]).collect_vec();
-    let digests = saved.iter().flat_map(|case| [Some(case.source_digest), case.notes_digest]).flatten().collect_vec();
-    let texts = contents::read(&mut tx, grant, &digests).await?;
-    let mut tags = cases::tags(&mut tx, &ids).await?;
-    let mut export = Export::default();
-    for (matched, case) in matches.iter().zip(saved) {
-        export.add(&CaseDraft {
-            route: case.route.clone(),
-            request: ChatRequest::from_bytes(texts.bytes(case.source_digest)?)?,
-            expected_label: case.expected_label.clone(),
-            reference_notes: texts.shown(case.notes_digest),
-            critical: matched.critical,
-            tags: tags.remove(&case.case_id).unwrap_or_default(),
-        });
-    }
-    Ok(export.into_bytes())
+    let writing = tokio::spawn(async move {
+        let (cases, mut export) =
+            (cases::whole(&mut app.db.read().await?, grant, gateway, &matches).await?, Export::default());
+        for case in cases {
+            export.add(&CaseDraft {
+                tags: case.tags()?,
+                route: case.route,
+                request: ChatRequest::from_bytes(&case.source)?,
+                expected_label: case.expected_label,
+                reference_notes: case.notes.map(|notes| String::from_utf8_lossy(&notes).into_owned()),
+                critical: case.critical,
+            });
+        }
+        Ok(export.into_bytes())
+    });
+    writing.await.context("an export's task failed")?
 }

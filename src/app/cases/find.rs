@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{access::Permission, id::CaseId, sampling::Draw, timestamp::Timestamp};
 use utoipa::ToSchema;
 
-use super::{CaseFilter, Facet};
+use super::{CaseFilter, Facet, PickedCase};
 use crate::{
     app::{Access, App, Page, Paging, Result},
     store::cases,
@@ -46,14 +46,6 @@ impl CaseSummary {
     }
 }
 
-/// A case as a sample takes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct PickedCase {
-    pub case_id: CaseId,
-    pub version: i64,
-    pub critical: bool,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Drawn {
     pub cases: Vec<PickedCase>,
@@ -89,9 +81,25 @@ pub async fn list(app: &App, access: &Access, filter: &CaseFilter, paging: Pagin
     }))
 }
 
+/// A page, and how many cases match in all. A search reads each case once for the two.
+pub async fn list_and_count(
+    app: &App,
+    access: &Access,
+    filter: &CaseFilter,
+    paging: Paging,
+) -> Result<(Page<CaseSummary>, i64)> {
+    let page = list(app, access, filter, paging).await?;
+    let last = page.items.last().map(|case| case.case_id);
+    let so_far = last.map_or(0, |_| paging.offset() + page.items.len() as i64);
+    if page.next_cursor.is_none() && so_far >= paging.offset() {
+        return Ok((page, so_far));
+    }
+    Ok((page, so_far + cases::count(&mut app.db.read().await?, access.scope.gateway, filter, last).await?))
+}
+
 pub async fn count(app: &App, access: &Access, filter: &CaseFilter) -> Result<i64> {
     may_filter(access, filter)?;
-    Ok(cases::count(&mut app.db.read().await?, access.scope.gateway, filter).await?)
+    Ok(cases::count(&mut app.db.read().await?, access.scope.gateway, filter, None).await?)
 }
 
 pub async fn facets(app: &App, access: &Access) -> Result<Facets> {
@@ -108,8 +116,8 @@ pub async fn facets(app: &App, access: &Access) -> Result<Facets> {
 /// Draws among the current versions of the cases that match. It saves nothing.
 pub async fn draw(app: &App, access: &Access, filter: &CaseFilter, draw: Draw) -> Result<Drawn> {
     may_filter(access, filter)?;
-    let matches = cases::matches(&mut app.db.read().await?, access.scope.gateway, filter).await?;
-    let population = matches.len();
-    let pick = |cases::Match { case_id, version, critical, .. }| PickedCase { case_id, version, critical };
-    Ok(Drawn { cases: draw.take(matches, |case| case.label.as_deref()).into_iter().map(pick).collect(), population })
+    let (mut tx, gateway) = (app.db.read().await?, access.scope.gateway);
+    let matches = cases::matches(&mut tx, gateway, filter).await?;
+    let (population, drawn) = (matches.len(), draw.take(matches, |case| case.label.as_deref()));
+    Ok(Drawn { cases: cases::picked(&mut tx, gateway, &drawn).await?, population })
 }

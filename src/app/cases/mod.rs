@@ -9,6 +9,6 @@ pub(super) use add::add_in;
 pub use add::{Added, AddedCase, add, add_checked};
 pub use edit::{CaseChange, CaseDetail, CaseRevision, CasesChanged, change, get, revise};
 pub use export::export;
-pub use find::{CaseSummary, Drawn, Facets, PickedCase, count, draw, facets, list};
+pub use find::{CaseSummary, Drawn, Facets, count, draw, facets, list, list_and_count};
 
-pub use crate::store::cases::{CaseFilter, Facet};
+pub use crate::store::cases::{CaseFilter, Facet, PickedCase};

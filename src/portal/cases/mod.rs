@@ -53,11 +53,8 @@ async fn list(visit: Visit, Query(filter): Query<CaseFilter>) -> Reply {
 
 async fn list_page(Visit { app, access, frame }: Visit, filter: CaseFilter, form: Form) -> Reply {
     let query = frame.query();
-    let (page, count, facets) = tokio::try_join!(
-        cases::list(&app, &access, &filter, query.parse()?),
-        cases::count(&app, &access, &filter),
-        cases::facets(&app, &access),
-    )?;
+    let listing = cases::list_and_count(&app, &access, &filter, query.parse()?);
+    let ((page, count), facets) = tokio::try_join!(listing, cases::facets(&app, &access))?;
     render(ListPage { frame, form, query, page, count, facets, is_filtered: filter != CaseFilter::default() })
 }
 

@@ -91,9 +91,10 @@ impl Picker {
     pub async fn open(Visit { app, access, .. }: &Visit, kind: Kind, form: Form) -> Result<(Self, Form)> {
         access.require(Permission::TestsRun)?;
         let (filter, marks) = (with_key(filter_of(&form), kind, true), form.parse::<Marks>()?);
-        let (usable, limit) = (cases::count(app, access, &filter).await?, access.environment.sample_limit);
+        let limit = access.environment.sample_limit;
         let paging = Paging { cursor: form.get("cursor").parse().ok(), limit: Some(CASES_PER_PAGE) };
-        let rows = cases::list(app, access, &filter, paging).await?.map(|case| Row {
+        let (rows, usable) = cases::list_and_count(app, access, &filter, paging).await?;
+        let rows = rows.map(|case| Row {
             ticked: marks.case.contains(&case.case_id),
             critical: marks.critical(case.case_id, case.critical),
             case,
