@@ -45,7 +45,7 @@ pub struct Served {
     pub environment: EnvironmentId,
     pub captures: bool,
     pub catalog: Catalog,
-    /// Made on first use, since the first one to need TLS has to load its roots.
+    /// Made on first use.
     endpoints: HashMap<ConnectionId, OnceLock<Result<Endpoint, CallError>>>,
     pub release: Option<LiveRelease>,
 }

@@ -29,7 +29,7 @@ const QUOTED_THREAD: &str = "> Thank you for writing in. One of us will look at 
 
 pub async fn send(app: &App, runtime_key: &str, questions: &[String]) -> anyhow::Result<()> {
     serving::refresh(app).await?;
-    let gateway = gateway::router().with_state(app.clone());
+    let gateway = gateway::router(app);
     let requests = stream::iter(arrivals(app.now(), questions));
     let sent = requests.map(|(age, request)| backdated(&app.clock, age, post(gateway.clone(), runtime_key, request)));
     sent.buffer_unordered(IN_FLIGHT).try_collect::<()>().await?;

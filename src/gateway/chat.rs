@@ -1,10 +1,9 @@
 //! `POST /v1/chat/completions`: one request in, at most one call out.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use axum::{
     body::Body,
-    extract::State,
     http::{HeaderValue, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
@@ -22,7 +21,6 @@ use switchproof_domain::{
 };
 
 use super::{
-    Runtime,
     failure::Failure,
     stream::{self, Upstream},
     ticket::Ticket,
@@ -30,6 +28,7 @@ use super::{
 use crate::{
     app::{App, serving::Served},
     inbound,
+    provider::Providers,
 };
 
 /// What OpenAI's own clients wait.
@@ -40,12 +39,12 @@ enum Answered {
     Streaming(Box<Upstream>),
 }
 
-pub async fn complete(State(app): State<App>, Runtime(served): Runtime, body: Body) -> Response {
+pub async fn complete(app: App, providers: Providers, served: Arc<Served>, body: Body) -> Response {
     if let Err(refusal) = app.meter.wait_for_room().await {
         return Failure::from(refusal).into_response();
     }
     let mut ticket = Ticket::open(app.clone(), served.clone());
-    let mut response = match relay(&app, &served, &mut ticket, body).await {
+    let mut response = match relay(&app, &providers, &served, &mut ticket, body).await {
         Ok(Answered::Whole(body)) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
         Ok(Answered::Streaming(upstream)) => stream::respond(*upstream, ticket),
         Err(failure) => {
@@ -60,7 +59,13 @@ pub async fn complete(State(app): State<App>, Runtime(served): Runtime, body: Bo
     response
 }
 
-async fn relay(app: &App, served: &Served, ticket: &mut Ticket, body: Body) -> Result<Answered, Failure> {
+async fn relay(
+    app: &App,
+    providers: &Providers,
+    served: &Served,
+    ticket: &mut Ticket,
+    body: Body,
+) -> Result<Answered, Failure> {
     let body = inbound::body(body, limits::GATEWAY_REQUEST).await?;
     let (request, size) = (ChatRequest::from_bytes(&body)?, body.len());
     drop(body);
@@ -75,7 +80,7 @@ async fn relay(app: &App, served: &Served, ticket: &mut Ticket, body: Body) -> R
 
     ticket.usage = Err(NoPrice::ChargeUnknown);
     let (streams, timeout) = (call.streams, if call.streams { stream::TIMEOUT } else { WHOLE_TIMEOUT });
-    let response = app.providers.send(&endpoint, call, timeout).await?;
+    let response = providers.send(&endpoint, call, timeout).await?;
     // Some providers answer a streaming request with an error in one piece, even under a 200.
     let is_json =
         response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));

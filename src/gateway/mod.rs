@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::{FromRequestParts, Path},
+    extract::{FromRequestParts, Path, State},
     http::request::Parts,
     routing::{any, get, post},
 };
@@ -28,13 +28,17 @@ use crate::{
     inbound,
 };
 
-pub fn router() -> Router<App> {
+/// Each has its own connections to providers, so that a router that stays on one thread wakes no other.
+pub fn router(app: &App) -> Router {
+    let providers = app.providers.with_own_connections();
+    let complete = move |State(app), Runtime(served), body| chat::complete(app, providers, served, body);
     Router::new()
-        .route("/v1/chat/completions", post(chat::complete))
+        .route("/v1/chat/completions", post(complete))
         .route("/v1/models", get(models))
         .route("/v1/models/{*name}", get(model))
         .method_not_allowed_fallback(async || Failure::from(Refusal::from(Code::MethodNotAllowed)))
         .route("/v1/{*rest}", any(unknown_path))
+        .with_state(app.clone())
 }
 
 /// The environment of the request's runtime key.

@@ -16,9 +16,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Clients([[OnceLock<Result<Client, String>>; 2]; 2]);
 
 impl Clients {
-    pub fn get(&self, reach: Reach, tls: bool) -> Result<Client, String> {
+    pub fn get(&self, reach: Reach, tls: bool) -> &Result<Client, String> {
         let slot = &self.0[usize::from(reach == Reach::Private)][usize::from(tls)];
-        slot.get_or_init(|| build(reach, tls).map_err(|error| format!("{:#}", anyhow::Error::from(error)))).clone()
+        slot.get_or_init(|| build(reach, tls).map_err(|error| format!("{:#}", anyhow::Error::from(error))))
     }
 }
 

@@ -12,8 +12,9 @@ use reqwest::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use switchproof_domain::{
+    address::Reach,
     call::{CallError, Completion, Effect, Reason},
-    connection::{Binding, Dialect},
+    connection::Binding,
     limits,
     refusal::Refusal,
     wire,
@@ -27,7 +28,7 @@ const LONGEST_MESSAGE_BYTES: usize = 2000;
 pub struct Endpoint(Arc<Parts>);
 
 struct Parts {
-    client: Client,
+    reach: Reach,
     binding: Binding,
     chat_url: Url,
     headers: HeaderMap,
@@ -42,7 +43,7 @@ pub struct Reply {
 }
 
 impl Endpoint {
-    pub(super) fn new(client: Client, binding: Binding, chat_url: Url, secret: Option<String>) -> anyhow::Result<Self> {
+    pub(super) fn new(reach: Reach, binding: Binding, chat_url: Url, secret: Option<String>) -> anyhow::Result<Self> {
         let preset = binding.dialect.preset();
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         for (name, value) in preset.format.headers() {
@@ -54,19 +55,23 @@ impl Endpoint {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self(Arc::new(Parts { client, binding, chat_url, headers, secret: secret.map(SecretString::from) })))
+        Ok(Self(Arc::new(Parts { reach, binding, chat_url, headers, secret: secret.map(SecretString::from) })))
     }
 
-    pub fn dialect(&self) -> Dialect {
-        self.0.binding.dialect
+    pub(super) fn reach(&self) -> Reach {
+        self.0.reach
     }
 
-    pub(super) fn post(&self, body: Vec<u8>) -> RequestBuilder {
-        self.0.client.post(self.0.chat_url.clone()).headers(self.0.headers.clone()).body(body)
+    pub(super) fn needs_tls(&self) -> bool {
+        self.0.chat_url.scheme() == "https"
     }
 
-    pub(super) fn get_models(&self) -> Result<RequestBuilder, Refusal> {
-        Ok(self.0.client.get(self.0.binding.models_url()?).headers(self.0.headers.clone()))
+    pub(super) fn post(&self, client: &Client, body: Vec<u8>) -> RequestBuilder {
+        client.post(self.0.chat_url.clone()).headers(self.0.headers.clone()).body(body)
+    }
+
+    pub(super) fn get_models(&self, client: &Client) -> Result<RequestBuilder, Refusal> {
+        Ok(client.get(self.0.binding.models_url()?).headers(self.0.headers.clone()))
     }
 
     /// Reads a body to its end, or to the answer limit.
@@ -86,7 +91,7 @@ impl Endpoint {
     }
 
     pub fn completion(&self, reply: &Reply) -> Result<Completion, CallError> {
-        wire::read_reply(self.dialect(), reply.status.as_u16(), reply.retry_after, &reply.body)
+        wire::read_reply(self.0.binding.dialect, reply.status.as_u16(), reply.retry_after, &reply.body)
             .map_err(|error| CallError { message: self.scrub(&error.message), ..error })
     }
 

@@ -9,7 +9,7 @@ mod vault;
 use std::{sync::Arc, time::Duration};
 
 pub use endpoint::{Endpoint, Reply};
-use reqwest::Response;
+use reqwest::{Client, Response};
 use serde_json::Value;
 use switchproof_domain::{
     address,
@@ -34,6 +34,10 @@ impl Providers {
         Self { vault, private_hosts: private_hosts.into(), clients: Arc::default() }
     }
 
+    pub fn with_own_connections(&self) -> Self {
+        Self { clients: Arc::default(), ..self.clone() }
+    }
+
     /// Refuses an address that no call could be sent to, without sending anything.
     pub fn check_address(&self, binding: &Binding) -> Result<(), Refusal> {
         address::permitted_reach(&binding.chat_url()?, &self.private_hosts).map(drop)
@@ -43,10 +47,8 @@ impl Providers {
     pub fn endpoint(&self, connection: &Connection) -> Result<Endpoint, CallError> {
         let url = connection.binding.chat_url().map_err(not_allowed)?;
         let reach = address::permitted_reach(&url, &self.private_hosts).map_err(not_allowed)?;
-        let client = self.clients.get(reach, url.scheme() == "https");
-        let client = client.map_err(|message| stops_all(Reason::ProviderUnreachable, message))?;
         let secret = connection.sealed_secret.as_deref().map(|sealed| self.vault.unseal(sealed)).transpose();
-        let endpoint = secret.and_then(|secret| Endpoint::new(client, connection.binding.clone(), url, secret));
+        let endpoint = secret.and_then(|secret| Endpoint::new(reach, connection.binding.clone(), url, secret));
         endpoint.map_err(|error| stops_all(Reason::SecretUnreadable, error.to_string()))
     }
 
@@ -57,7 +59,13 @@ impl Providers {
         request: WireRequest,
         timeout: Duration,
     ) -> Result<Response, CallError> {
-        endpoint.post(request.body).timeout(timeout).send().await.map_err(|error| endpoint.failure(error))
+        let request = endpoint.post(self.client(endpoint)?, request.body).timeout(timeout);
+        request.send().await.map_err(|error| endpoint.failure(error))
+    }
+
+    fn client(&self, endpoint: &Endpoint) -> Result<&Client, CallError> {
+        let client = self.clients.get(endpoint.reach(), endpoint.needs_tls()).as_ref();
+        client.map_err(|message| stops_all(Reason::ProviderUnreachable, message.clone()))
     }
 
     pub async fn complete(
@@ -72,7 +80,7 @@ impl Providers {
 
     /// The names of the models that the provider offers. Asking is free.
     pub async fn models(&self, endpoint: &Endpoint, timeout: Duration) -> Result<Vec<String>, CallError> {
-        let request = endpoint.get_models().map_err(not_allowed)?.timeout(timeout);
+        let request = endpoint.get_models(self.client(endpoint)?).map_err(not_allowed)?.timeout(timeout);
         let reply = endpoint.read(request.send().await.map_err(|error| endpoint.failure(error))?).await?;
         let list: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         match list["data"].as_array() {

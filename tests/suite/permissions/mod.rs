@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use reqwest::Method;
 use serde_json::Value;
-use switchproof::{app::imports, server};
+use switchproof::{app::imports, gateway, server};
 use switchproof_domain::access::{Permission, Role};
 
 use self::{
@@ -91,7 +91,7 @@ async fn everyone(t: &TestApp) -> Vec<Someone> {
 async fn every_route_has_a_row() {
     let t = TestApp::start().await;
     // Axum lists its paths nowhere but in its debug output, and a path's methods only when it refuses another.
-    let described = format!("{:?}", server::router(&t.app));
+    let described = format!("{:?}", [server::router(&t.app), gateway::router(&t.app)]);
     let paths = described.split('"').filter(|part| part.starts_with('/') && !part.starts_with("/static/"));
     let mut served = BTreeSet::new();
     for path in paths.collect::<BTreeSet<_>>() {

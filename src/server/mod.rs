@@ -1,9 +1,8 @@
 //! One node: its routes, its background work and its shutdown.
 
-use std::{
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+mod threads;
+
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use axum::{
@@ -13,11 +12,12 @@ use axum::{
     middleware::{self, Next},
     response::Response,
     routing::get,
-    serve::ListenerExt,
 };
-use tokio::{net::TcpListener, time::timeout};
+use tokio::{net::TcpListener, runtime::Handle, time::timeout};
+use tower::Layer;
 use tracing::Instrument;
 
+use self::threads::Threads;
 use crate::{
     api,
     app::{App, captures, metering, serving},
@@ -27,9 +27,10 @@ use crate::{
 /// How long a stopping node waits for a database that is away.
 const LAST_FLUSH: Duration = Duration::from_secs(30);
 
+/// Everything but the gateway.
 pub fn router(app: &App) -> Router {
     let routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(api::metrics::scrape));
-    let routes = routes.merge(gateway::router()).merge(api::router(app));
+    let routes = routes.merge(api::router(app));
     let routes = if app.settings.gateway_only { routes } else { routes.merge(portal::router(app)) };
     routes.layer(middleware::from_fn(identify)).with_state(app.clone())
 }
@@ -61,9 +62,11 @@ pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
         runner::spawn(&app);
     }
     let upkeep = tokio::spawn(keep_up(app.clone()));
-    let service = router(&app).into_make_service_with_connect_info::<SocketAddr>();
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, service).with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await?;
+    let rest = middleware::from_fn_with_state(Handle::current(), threads::hand_over).layer(router(&app));
+    let whole = || gateway::router(&app).layer(middleware::from_fn(identify)).fallback_service(rest.clone());
+    // Kept to the end, since a stream whose client has left may still be waiting for its usage.
+    let threads = Threads::start()?;
+    threads.serve(listener, whole, &app.stopping).await?;
 
     app.tasks.close();
     app.tasks.wait().await;
