@@ -75,7 +75,9 @@ def operations(filled: Filled) -> Iterator[Operation]:
         path = re.sub(rf".*/{last_of_scope}/{{\w+}}", "", template)
         for method, entry in methods.items():
             keyed = any(parameter["name"] == "Idempotency-Key" for parameter in entry.get("parameters", []))
-            yield Operation(entry["operationId"].removeprefix("customer."), method.upper(), path, path != template, keyed)
+            yield Operation(
+                entry["operationId"].removeprefix("customer."), method.upper(), path, path != template, keyed
+            )
 
 
 def exercises(filled: Filled) -> Iterator[Exercise]:

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 words! {
     #[derive(Default)]
     pub enum Spread {
-        /// Each label gets its share of the sample, to within one case.
+        /// Each label gets its share of the sample, to within one case. It takes `content.read`.
         #[default]
         ByLabel,
         Random,
@@ -44,7 +44,7 @@ impl Draw {
         }
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         let mut strata: Vec<_> = strata.into_values().collect();
-        // In the labels' order, draws under many seeds would tell a caller without the content grant which is which.
+        // A hash map's order differs from one process to the next.
         strata.sort_unstable_by_key(|stratum| stratum[0]);
         strata.shuffle(&mut rng);
         strata.iter_mut().for_each(|stratum| stratum.shuffle(&mut rng));
@@ -73,15 +73,6 @@ mod tests {
         let labels: Vec<_> = (0..200).map(|index| (index / 50).to_string()).collect();
         assert_eq!(drawn(&labels, 20, 1), drawn(&labels, 20, 1));
         assert_ne!(drawn(&labels, 20, 1), drawn(&labels, 20, 2));
-    }
-
-    #[test]
-    fn a_draw_says_nothing_of_how_labels_are_spelled() {
-        let places = |names: [&str; 3], seed| -> Vec<usize> {
-            let labels: Vec<_> = (0..30).map(|index| names[index % 3].to_owned()).collect();
-            drawn(&labels, 4, seed).into_iter().map(|item| item.0).collect()
-        };
-        assert!((0..20).all(|seed| places(["a", "b", "c"], seed) == places(["c", "a", "b"], seed)));
     }
 
     proptest! {

@@ -128,9 +128,9 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
 
     let [baseline, candidate] = &row.plan.arms;
     let same_candidate = Selection::Candidate(candidate.effective_digest);
-    let mut attempts = store::runs::list(&mut tx, access.env(), same_candidate, Paging::first(u32::MAX)).await?.items;
+    let mut attempts = store::runs::list(&mut tx, access.env(), same_candidate, Paging::ALL).await?.items;
     attempts.retain(|attempt| attempt.id != row.id);
-    let decided = store::reviews::decisions(&mut tx, row.id, Paging::first(u32::MAX)).await?.items;
+    let decided = store::reviews::decisions(&mut tx, row.id, Paging::ALL).await?.items;
     Ok(Report {
         changes: drafts::changes_in(&mut tx, access, baseline.draft_revision, candidate.draft_revision).await?,
         regressions: verdicts::cases(&mut tx, access, &evidence, &regressed).await?,
@@ -152,13 +152,21 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
 pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> {
     let (mut tx, row, evidence) = begin(app, access, run, "bundle").await?;
     let unpriced = store::calls::unpriced(&mut tx, row.allocation_id).await?;
+    let decisions = store::reviews::decisions(&mut tx, row.id, Paging::ALL).await?.map(|decision| BundledDecision {
+        revision: decision.revision,
+        action: decision.action,
+        evidence_digest: decision.evidence_digest,
+        decided_by: decision.decided_by,
+        decided_at: decision.decided_at,
+    });
     let mut bundled = None;
     if let Some(grant) = access.content_grant().filter(|_| access.has(Permission::CostRead)) {
         let digests = named_contents(&evidence).map(|(digest, _)| digest).collect_vec();
+        let configurations = drafts::of_plan(&mut tx, access.env(), &row.plan).await?;
         let contents = store::contents::read(&mut tx, grant, &digests).await?;
         bundled = Some(BundledEvidence {
             plan: row.plan.clone(),
-            configurations: drafts::of_plan(&mut tx, access.env(), &row.plan).await?,
+            configurations,
             sample: evidence.sample().clone(),
             cells: evidence.cells().cloned().collect(),
             reviews: evidence.slots().flat_map(|(slot, _)| evidence.reviews(slot)).cloned().collect(),
@@ -170,14 +178,6 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
                 .collect(),
         });
     }
-    let decisions =
-        store::reviews::decisions(&mut tx, row.id, Paging::first(u32::MAX)).await?.map(|decision| BundledDecision {
-            revision: decision.revision,
-            action: decision.action,
-            evidence_digest: decision.evidence_digest,
-            decided_by: decision.decided_by,
-            decided_at: decision.decided_at,
-        });
     let bundle = Bundle {
         run_id: row.id,
         title: runs::label(&row),

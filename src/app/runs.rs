@@ -117,7 +117,7 @@ pub async fn list(app: &App, access: &Access, selection: Selection, paging: Pagi
 pub async fn candidates(app: &App, access: &Access, run: RunRef) -> Result<Candidates> {
     let plan = get(app, access, run).await?.plan;
     let alike = Selection::Alike(run.comparison, plan.sample_set_version, plan.scorer.rubric_digest);
-    let mut runs = list(app, access, alike, Paging::first(u32::MAX)).await?.items;
+    let mut runs = list(app, access, alike, Paging::ALL).await?.items;
     runs.retain(|run| run.summary.is_some());
     let summaries = runs.iter().filter_map(|run| Some((run.run_id, run.state, run.summary.as_ref()?)));
     Ok(Candidates { cheapest_meeting_its_bar: cheapest_meeting_its_bar(summaries), runs })

@@ -196,7 +196,8 @@ pub(super) async fn cases(
     let digests = said.chain(cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]));
     let contents = store::contents::read(tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
     let described = samples::describe(tx, access, &cases).await?;
-    let mut cells = describe(tx, access, evidence, &slots).await?.into_iter().map(|verdict| {
+    let of_slots = described.iter().flat_map(|case| Arm::BOTH.map(|_| case.clone())).collect();
+    let mut cells = describe_in(tx, access, evidence, &slots, of_slots).await?.into_iter().map(|verdict| {
         let cell = evidence.cell(verdict.slot);
         let provider_message = contents.shown(cell.and_then(Cell::failure).and_then(|failure| failure.1));
         CellEvidence { output: output_text(cell, &contents), provider_message, verdict }
@@ -262,11 +263,23 @@ pub(super) async fn describe(
 ) -> Result<Vec<CellVerdict>> {
     let cases: Vec<_> =
         slots.iter().map(|slot| case_at(evidence, slot.ordinal).map(|case| (slot.ordinal, case))).try_collect()?;
+    let cases = samples::describe(tx, access, &cases).await?;
+    describe_in(tx, access, evidence, slots, cases).await
+}
+
+/// `cases` holds each slot's.
+async fn describe_in(
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    slots: &[Slot],
+    cases: Vec<SampledCase>,
+) -> Result<Vec<CellVerdict>> {
     let cells = slots.iter().filter_map(|slot| evidence.cell(*slot)).collect_vec();
     let reviews = slots.iter().flat_map(|slot| evidence.reviews(*slot)).filter_map(|review| review.note_digest);
     let notes = reviews.chain(cells.iter().filter_map(|cell| cell.judge_note())).collect_vec();
     let notes = store::contents::read(tx, access.content_grant(), &notes).await?;
-    let outputs = cells.iter().filter_map(|cell| Some(cell.output()?.digest)).collect_vec();
+    let outputs = cells.iter().filter_map(|cell| Some(cell.output()?.digest)).unique().collect_vec();
     let previews = store::contents::previews(tx, access.content_grant(), &outputs).await?;
 
     let described = |(&slot, case): (&Slot, SampledCase)| {
@@ -297,7 +310,7 @@ pub(super) async fn describe(
             history,
         }
     };
-    Ok(slots.iter().zip(samples::describe(tx, access, &cases).await?).map(described).collect())
+    Ok(slots.iter().zip(cases).map(described).collect())
 }
 
 fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {

@@ -53,7 +53,7 @@ async fn choose(Visit { app, access, frame }: Visit, Path((_, id)): Ids, Query(p
     let connection = connections::get(&app, &access, id).await?;
     let offered = match connections::offered_models(&app, &access, id).await {
         Err(Error::Refused(refusal)) if refusal.code == Code::ProviderUnavailable => Err(refusal.detail),
-        models => Ok(Paging { limit: Some(u32::MAX), ..paging }.slice(models?)),
+        models => Ok(Paging { cursor: paging.cursor, ..Paging::LONGEST_PAGE }.slice(models?)),
     };
     render(ChoosePage { frame, form: Form::default(), connection, offered })
 }

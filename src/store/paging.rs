@@ -1,6 +1,6 @@
 //! How every list is paged.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::{
     IntoParams, PartialSchema, ToSchema,
     openapi::{ArrayBuilder, ObjectBuilder, Ref, RefOr, Schema, Type, schema::SchemaType},
@@ -15,7 +15,12 @@ pub struct Paging {
     /// The `next_cursor` of the page before.
     pub cursor: Option<u32>,
     /// Items a page: 50 unless given, and never more than 200.
+    #[serde(default, deserialize_with = "within_bounds")]
     pub limit: Option<u32>,
+}
+
+fn within_bounds<'de, D: Deserializer<'de>>(asked: D) -> Result<Option<u32>, D::Error> {
+    Ok(Option::<u32>::deserialize(asked)?.map(|limit| limit.clamp(1, HIGHEST_LIMIT)))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,12 +48,16 @@ impl<T: ToSchema> ToSchema for Page<T> {
 }
 
 impl Paging {
-    pub fn first(limit: u32) -> Self {
+    /// For a list that must be whole, or cannot grow long.
+    pub const ALL: Self = Self::first(u32::MAX);
+    pub const LONGEST_PAGE: Self = Self::first(HIGHEST_LIMIT);
+
+    pub const fn first(limit: u32) -> Self {
         Self { cursor: None, limit: Some(limit) }
     }
 
     pub fn size(self) -> u32 {
-        self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, HIGHEST_LIMIT)
+        self.limit.unwrap_or(DEFAULT_LIMIT)
     }
 
     /// For SQL's `LIMIT`: one row more than a page, which tells whether another follows.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::cases;
+use switchproof::app::{Paging, cases};
 use switchproof_domain::{
     access::{Permission, Role},
     refusal::Code,
@@ -166,6 +166,30 @@ async fn a_draw_from_a_sorted_file_covers_every_label() {
     let class =
         |case: &Value| all.as_array().unwrap().iter().position(|row| row["case_id"] == case["case_id"]).unwrap() / 20;
     assert_eq!(drawn["cases"].as_array().unwrap().iter().map(class).collect_vec(), [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]);
+
+    let without_grant = t.key_without(&[Permission::ContentRead]).await;
+    let draw = |spread| without_grant.post("/test-cases/draw", json!({ "draw": { "size": 10, "spread": spread } }));
+    assert_eq!(draw("by_label").await.data(), draw("random").await.data());
+}
+
+#[tokio::test]
+async fn a_list_is_counted_whole_from_any_of_its_pages() {
+    let t = TestApp::start().await;
+    t.cases(7).await;
+    for (cursor, shown) in [(0, 3), (3, 3), (6, 1), (7, 0), (50, 0)] {
+        let paging = Paging { cursor: Some(cursor), limit: Some(3) };
+        let (page, count) = cases::list_and_count(&t.app, &t.owner, &Default::default(), paging).await.unwrap();
+        assert_eq!((page.items.len(), count), (shown, 7));
+    }
+}
+
+#[tokio::test]
+async fn a_caller_gets_200_at_most_and_a_whole_list_is_whole() {
+    let t = TestApp::start().await;
+    t.cases(201).await;
+    let page = t.full_key().await.get("/test-cases?limit=999").await.data();
+    assert_eq!((page["items"].as_array().unwrap().len(), &page["next_cursor"]), (200, &json!(200)));
+    assert_eq!(cases::list(&t.app, &t.owner, &Default::default(), Paging::ALL).await.unwrap().items.len(), 201);
 }
 
 #[tokio::test]

@@ -60,7 +60,7 @@ fn verdict(cell: &CellVerdict) -> &'static str {
 
 /// Every case, in the file's order.
 pub async fn all(app: &App, staged: &Staged, run: RunRef) -> Result<Vec<Finding>> {
-    let (mut cells, mut paging) = (BTreeMap::new(), Paging::first(u32::MAX));
+    let (mut cells, mut paging) = (BTreeMap::new(), Paging::LONGEST_PAGE);
     loop {
         let page = verdicts::list(app, &staged.access, run, &VerdictQuery::default(), paging).await?;
         cells.extend(page.items.into_iter().map(|cell| ((cell.slot.ordinal, cell.slot.arm.index()), cell)));

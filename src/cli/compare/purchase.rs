@@ -45,7 +45,7 @@ pub async fn start_or_continue(
     let preflight = plans::preflight(app, access, *comparison, plan).await?;
     Refusal::all(preflight.blockers.iter().map(|blocker| file.blame_for_plan(blocker.clone())).collect())?;
     let alike = Selection::Candidate(preflight.plan.arms[1].effective_digest);
-    let mut earlier = runs::list(app, access, alike, Paging::first(u32::MAX)).await?.items.into_iter();
+    let mut earlier = runs::list(app, access, alike, Paging::LONGEST_PAGE).await?.items.into_iter();
     let stands_in = |run: &Run| {
         run.finished_at.is_none_or(|finished_at| finished_at > asked_at)
             && run.canceled_at.is_none()

@@ -56,7 +56,7 @@ struct Choices {
 
 impl Choices {
     async fn read(visit: &Visit, comparison: &Comparison, reused: Option<&Run>) -> Result<Self> {
-        let (Visit { app, access, .. }, id, all) = (visit, comparison.comparison_id, Paging::first(u32::MAX));
+        let (Visit { app, access, .. }, id, all) = (visit, comparison.comparison_id, Paging::LONGEST_PAGE);
         let live = match deployments::head(app, access).await?.release_id {
             Some(release) => Some(releases::get(app, access, release).await?),
             None => None,

@@ -122,7 +122,7 @@ pub async fn reused(visit: &Visit, comparison: &Comparison, form: &Form) -> Resu
 
 /// The scorers of this kind, and the reused run's own, which need not be a saved one.
 pub async fn scorers(visit: &Visit, kind: Kind, reused: Option<&Run>) -> Result<Vec<OfferedScorer>> {
-    let mut offered = scorers::list(&visit.app, &visit.access, Paging::first(u32::MAX)).await?.items;
+    let mut offered = scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items;
     offered.retain(|scorer| scorer.kind == kind);
     if let Some(run) = reused.filter(|run| offered.iter().all(|offer| offer.scorer != run.plan.scorer)) {
         let (name, scorer) = (format!("As in run {}", run.number), run.plan.scorer.clone());

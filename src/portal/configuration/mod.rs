@@ -48,7 +48,7 @@ pub(super) struct Connections(Vec<ConnectionView>);
 
 impl Connections {
     pub(super) async fn load(Visit { app, access, .. }: &Visit) -> app::Result<Self> {
-        Ok(Self(connections::list(app, access, Paging::first(u32::MAX)).await?.items))
+        Ok(Self(connections::list(app, access, Paging::ALL).await?.items))
     }
 
     fn find(&self, id: ConnectionId) -> Option<&ConnectionView> {

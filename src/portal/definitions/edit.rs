@@ -63,12 +63,12 @@ struct ChosenDataset {
 
 async fn dataset_in(visit: &Visit, form: &Form) -> Result<Dataset> {
     let ChosenDataset { dataset, dataset_version } = form.parse()?;
-    datasets::get(&visit.app, &visit.access, dataset, Some(dataset_version), Paging::first(u32::MAX)).await
+    datasets::get(&visit.app, &visit.access, dataset, Some(dataset_version), Paging::LONGEST_PAGE).await
 }
 
 /// Every current scorer, or for a saved definition those of its kind and its own.
 async fn offered(visit: &Visit, definition: Option<&Definition>) -> Result<Vec<OfferedScorer>> {
-    let mut offered = scorers::list(&visit.app, &visit.access, Paging::first(u32::MAX)).await?.items;
+    let mut offered = scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items;
     let Some(&Definition { kind, ref scorer, .. }) = definition else { return Ok(offered) };
     offered.retain(|offer| offer.kind == kind);
     if offered.iter().all(|offer| offer.scorer != *scorer) {
@@ -85,7 +85,7 @@ async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> 
         Some(release) => Some(releases::get(app, access, release).await?),
         None => None,
     };
-    let drafts = drafts::list(app, access, Paging::first(u32::MAX)).await?.items;
+    let drafts = drafts::list(app, access, Paging::LONGEST_PAGE).await?.items;
     let (dataset, scorers) = (dataset_in(&visit, &form).await?, offered(&visit, definition.as_ref()).await?);
     let form = form.or("idempotency_key", new_token());
     render(EditPage { frame: visit.frame, form, definition, dataset, live, drafts, scorers })

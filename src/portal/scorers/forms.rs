@@ -72,7 +72,7 @@ struct JudgePage {
 
 pub async fn judge_page(Visit { app, access, frame }: Visit, form: Form) -> Reply {
     access.require(Permission::TestsRun)?;
-    let mut connections = connections::list(&app, &access, Paging::first(u32::MAX)).await?.items;
+    let mut connections = connections::list(&app, &access, Paging::ALL).await?.items;
     connections.retain(|connection| !connection.bounds.is_empty());
     let Controls { question, reference_notes, right, paraphrase, wrong } = Controls::default();
     let form = form.or("rubric", DEFAULT_RUBRIC).or("question", question).or("reference_notes", reference_notes);
