@@ -80,7 +80,12 @@ impl PlanRequest {
     /// A known idempotency key answers with its run only for the plan that started it.
     pub fn require_same_as(&self, first: &Self) -> Result<(), Refusal> {
         require!(self.rule == first.rule, Code::AcceptanceRuleImmutable);
-        require!(self == first, Code::DuplicateComparisonRun);
+        let spelled_out = |request: &Self| Self {
+            concurrency: request.concurrency.or(Some(DEFAULT_CONCURRENCY)),
+            timeout_seconds: request.timeout_seconds.or(Some(DEFAULT_TIMEOUT_SECONDS)),
+            ..request.clone()
+        };
+        require!(spelled_out(self) == spelled_out(first), Code::DuplicateComparisonRun);
         Ok(())
     }
 }

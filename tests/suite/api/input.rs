@@ -120,6 +120,16 @@ async fn a_key_that_selects_a_draft_is_refused_before_anything_else_is_checked()
 }
 
 #[tokio::test]
+async fn a_retry_that_spells_out_the_defaults_is_the_same_plan() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (key, plan) = (rig.t.full_key().await, rig.approved().await);
+    let start = |more| key.post(&rig.path("/runs"), with(plan.clone(), more)).idempotency_key("a");
+    let first = start(json!({})).await.data();
+    assert_eq!(start(json!({"concurrency": 8, "timeout_seconds": 120})).await.data()["run_id"], first["run_id"]);
+    start(json!({"concurrency": 9})).await.refused(Code::DuplicateComparisonRun);
+}
+
+#[tokio::test]
 async fn a_listed_scorer_goes_into_a_plan_as_it_is() {
     for rig in [Rig::labeled(2, right_answer).await, Rig::judged(2, right_answer).await] {
         let (key, pinned) = (rig.t.full_key().await, json!(rig.plan.scorer));
