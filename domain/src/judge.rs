@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    chat::ChatRequest, digest::Digest, id::ConnectionId, label::unfenced, limits, refusal::Refusal, require, text,
+    call::Reason, cell::MachineVerdict, chat::ChatRequest, digest::Digest, id::ConnectionId, label::unfenced, limits,
+    refusal::Refusal, require, text,
 };
 
 const INSTRUCTIONS: &str = "You grade one answer that an assistant gave. You are shown the conversation, reference \
@@ -183,9 +184,15 @@ impl Controls {
         }
     }
 
-    /// `verdicts` are in the order of [`Control::ALL`]. A control left ungraded has not passed.
-    pub fn state(verdicts: &[Option<bool>]) -> ControlsState {
-        let expected: Vec<_> = Control::ALL.iter().map(|control| Some(control.should_pass())).collect();
-        if verdicts == expected { ControlsState::Passed } else { ControlsState::Failed }
+    /// `verdicts` are in the order of [`Control::ALL`]. An outage says nothing of a judge, so it leaves them not run.
+    pub fn state(verdicts: &[&MachineVerdict]) -> ControlsState {
+        let got_wrong = |(control, verdict): (&Control, &&MachineVerdict)| {
+            verdict.outcome.passed() == Some(!control.should_pass()) || verdict.reason == Some(Reason::JudgeNoVerdict)
+        };
+        match verdicts.iter().filter_map(|verdict| verdict.outcome.passed()).count() {
+            _ if Control::ALL.iter().zip(verdicts).any(got_wrong) => ControlsState::Failed,
+            graded if graded == Control::ALL.len() => ControlsState::Passed,
+            _ => ControlsState::NotRun,
+        }
     }
 }

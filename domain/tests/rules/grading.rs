@@ -1,8 +1,10 @@
 use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
+    call::Reason,
+    cell::MachineVerdict,
     chat::{Answer, ChatRequest, ToolCall},
-    judge::{Judge, JudgeChoice, Ruling},
+    judge::{Controls, ControlsState, Judge, JudgeChoice, Ruling},
     label::{LabelCheck, MatchSettings},
     scorer::Scorer,
 };
@@ -96,6 +98,22 @@ fn only_exactly_one_verdict_is_a_verdict() {
         (r#"{"reason":"r","verdict":"maybe"}"#.to_owned(), None),
     ] {
         assert_eq!(Ruling::read(&reply).map(|ruling| ruling.passed), expected, "{reply}");
+    }
+}
+
+#[test]
+fn a_judge_fails_its_controls_by_what_it_says_and_never_by_an_outage() {
+    let (pass, fail) = (&MachineVerdict::checked(true), &MachineVerdict::checked(false));
+    let (outage, babble) =
+        (&MachineVerdict::unknown(Reason::JudgeUnavailable), &MachineVerdict::unknown(Reason::JudgeNoVerdict));
+    for (verdicts, state) in [
+        ([pass, pass, fail, fail], ControlsState::Passed),
+        ([pass, pass, fail, pass], ControlsState::Failed),
+        ([pass, babble, fail, fail], ControlsState::Failed),
+        ([outage, pass, fail, pass], ControlsState::Failed),
+        ([pass, outage, fail, fail], ControlsState::NotRun),
+    ] {
+        assert_eq!(Controls::state(&verdicts), state, "{verdicts:?}");
     }
 }
 

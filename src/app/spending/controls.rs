@@ -131,7 +131,7 @@ pub(in crate::app) async fn state(tx: &mut Tx, access: &Access, scorer: &Scorer)
 }
 
 fn state_of(cells: Option<&[Cell]>) -> ControlsState {
-    cells.map_or(ControlsState::NotRun, |cells| Controls::state(&cells.iter().map(Cell::passed).collect_vec()))
+    Controls::state(&cells.into_iter().flatten().filter_map(|cell| cell.verdict.as_ref()).collect_vec())
 }
 
 async fn newest_run(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<(Allocation, Vec<Cell>)>> {
