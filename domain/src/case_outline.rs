@@ -29,10 +29,9 @@ impl Outline {
 
     /// Blank turns are left out. The others follow any messages that the JSON holds.
     pub fn to_request(&self) -> Result<ChatRequest, Refusal> {
-        let unreadable = |error| Refusal::invalid(format!("This is not a JSON object: {error}.")).at("rest");
         let mut members: Map<String, Value> = match self.rest.trim() {
             "" => Map::new(),
-            rest => serde_json::from_str(rest).map_err(unreadable)?,
+            rest => crate::text::json_object(rest).map_err(|refusal| refusal.at("rest"))?,
         };
         let all = members.entry("messages").or_insert(json!([])).as_array_mut();
         let all = all.ok_or_else(|| Refusal::invalid("`messages` is a list.").at("rest"))?;

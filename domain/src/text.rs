@@ -17,6 +17,18 @@ pub fn name(field: &str, typed: &str) -> Result<String, Refusal> {
     Ok(name.to_owned())
 }
 
+/// Reads a JSON object that a person typed, and says where it goes wrong without the parser's own words.
+pub fn json_object(typed: &str) -> Result<serde_json::Map<String, serde_json::Value>, Refusal> {
+    serde_json::from_str(typed).map_err(|error| {
+        let fault = match error.classify() {
+            serde_json::error::Category::Eof => "This JSON ends before its last quote or bracket is closed".to_owned(),
+            serde_json::error::Category::Data => "This is not a JSON object".to_owned(),
+            _ => format!("This stops being JSON at character {} of line {}", error.column(), error.line()),
+        };
+        Refusal::invalid(format!("{fault}. Write it like {{\"temperature\": 0}}, with names in double quotes."))
+    })
+}
+
 pub fn idempotency_key(key: &str) -> Result<(), Refusal> {
     crate::require!(!key.is_empty(), crate::refusal::Code::IdempotencyKeyRequired);
     name("idempotency_key", key).map(drop)

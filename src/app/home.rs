@@ -23,8 +23,6 @@ pub struct Overview {
     pub readiness: Readiness,
     /// Newest first.
     pub runs: Vec<Run>,
-    /// Those of them that have ended, and that nobody has decided on.
-    pub undecided: Vec<Run>,
     pub live: Option<Live>,
     /// Absent without `cost.read`.
     pub month: Option<Window>,
@@ -57,14 +55,10 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     let mut tx = app.db.read().await?;
     let rows = store::runs::list(&mut tx, access.env(), Selection::All, Paging::first(RECENT_RUNS)).await?.items;
     let runs = runs::views(&mut tx, access, rows).await?;
-    let decided = store::home::decided(&mut tx, &runs.iter().map(|run| run.run_id).collect::<Vec<_>>()).await?;
-    let awaits_decision =
-        |run: &&Run| run.summary.is_some() && run.canceled_at.is_none() && !decided.contains(&run.run_id);
     let head = store::heads::find(&mut tx, access.env()).await?;
     let windows = store::allocations::windows(&mut tx, access.scope.workspace, app.now()).await?;
     Ok(Overview {
         readiness: readiness(app, &mut tx, access, head.as_ref()).await?,
-        undecided: runs.iter().filter(awaits_decision).cloned().collect(),
         runs,
         live: live(&mut tx, access, head).await?,
         month: access.cost(windows).into_iter().flatten().find(|window| window.period == Period::Month),

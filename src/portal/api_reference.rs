@@ -3,12 +3,9 @@
 use askama::Template;
 use axum::{Router, routing::get};
 use itertools::Itertools;
-use switchproof_domain::{
-    id::EnvironmentId,
-    refusal::{Code, Refusal},
-};
+use switchproof_domain::refusal::{Code, Refusal};
 
-use super::{Frame, Path, Reply, Urls, Visit, filters, render};
+use super::{Frame, Id, Reply, Visit, filters, render};
 use crate::{
     api::{
         self,
@@ -23,18 +20,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/api/operations/{operation}", get(operation))
         .route("/e/{env}/api/types/{type}", get(named_type))
 }
-
-impl Urls {
-    fn api_operation(&self, id: &str) -> String {
-        self.to(format_args!("/api/operations/{id}"))
-    }
-
-    fn api_type(&self, name: &str) -> String {
-        self.to(format_args!("/api/types/{name}"))
-    }
-}
-
-type Named = Path<(EnvironmentId, String)>;
 
 fn address(visit: &Visit, path: &str) -> String {
     format!("{}{}", visit.app.settings.public_url, api::fill_scope(path, &visit.access.scope))
@@ -64,7 +49,7 @@ struct OperationPage {
     example: String,
 }
 
-async fn operation(visit: Visit, Path((_, id)): Named) -> Reply {
+async fn operation(visit: Visit, Id(id): Id<String>) -> Reply {
     let operation = OPERATIONS.iter().find(|operation| operation.id == id).ok_or(Refusal::not_found("operation"))?;
     let example = curl(operation, &address(&visit, &operation.full_path));
     render(OperationPage { frame: visit.frame, operation, example })
@@ -96,6 +81,6 @@ struct TypePage {
     named: NamedType,
 }
 
-async fn named_type(Visit { frame, .. }: Visit, Path((_, name)): Named) -> Reply {
+async fn named_type(Visit { frame, .. }: Visit, Id(name): Id<String>) -> Reply {
     render(TypePage { frame, named: NamedType::find(&name).ok_or(Refusal::not_found("type"))? })
 }

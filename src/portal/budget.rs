@@ -5,12 +5,12 @@ use axum::{Router, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
     cell::Arm,
-    id::{AllocationId, EnvironmentId},
+    id::AllocationId,
     ledger::{Balance, Call, CallRole, CallState, Period, Spending},
     money::NanoUsd,
 };
 
-use super::{Form, Frame, Path, Query, Reply, Urls, Visit, done, filters, render};
+use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, render};
 use crate::app::{
     self, App, Page, Paging,
     budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
@@ -23,12 +23,6 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/budget", get(overview).post(set_limits))
         .route("/e/{env}/budget/{entry}", get(entry).post(settle))
-}
-
-impl Urls {
-    pub fn ledger_entry(&self, entry: &AllocationId) -> String {
-        self.to(format_args!("/budget/{entry}"))
-    }
 }
 
 /// One amount of a balance, placed on its bar in percent.
@@ -127,9 +121,7 @@ impl CallName {
     }
 }
 
-type EntryPath = Path<(EnvironmentId, AllocationId)>;
-
-async fn entry(visit: Visit, Path((_, id)): EntryPath, form: Form) -> Reply {
+async fn entry(visit: Visit, Id(id): Id<AllocationId>, form: Form) -> Reply {
     entry_page(visit, id, form).await
 }
 
@@ -138,7 +130,7 @@ async fn entry_page(Visit { app, access, frame }: Visit, id: AllocationId, form:
     render(EntryPage { frame, form, detail })
 }
 
-async fn settle(visit: Visit, Path((_, id)): EntryPath, form: Form) -> Reply {
+async fn settle(visit: Visit, Id(id): Id<AllocationId>, form: Form) -> Reply {
     match record_invoice(&visit, id, &form).await {
         Ok(_) => done(visit.frame.urls.ledger_entry(&id), "Charge settled."),
         Err(error) => form.refused(error, |form| entry_page(visit, id, form)).await,

@@ -7,12 +7,13 @@ use axum::{
 };
 use serde::Deserialize;
 use switchproof_domain::{
+    access::Permission,
     connection::{Dialect, Purpose},
-    id::{ConnectionId, EnvironmentId},
+    id::ConnectionId,
     wire::Preset,
 };
 
-use super::{Form, Frame, Path, Query, Reply, Urls, Visit, done, filters, first_steps::Due, render};
+use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render};
 use crate::app::{
     App, Page, Paging,
     connections::{self, ConnectionChange, ConnectionView},
@@ -25,14 +26,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/connections/{conn}", get(show))
         .route("/e/{env}/connections/{conn}/edit", get(edit).post(update))
         .route("/e/{env}/connections/{conn}/grants", post(set_grants))
-}
-
-pub(super) type Ids = Path<(EnvironmentId, ConnectionId)>;
-
-impl Urls {
-    pub fn new_connection(&self) -> String {
-        self.to("/connections/new")
-    }
 }
 
 #[derive(Template)]
@@ -55,15 +48,16 @@ struct NewPage {
     preset: Preset,
 }
 
-/// The first connection is offered with the two grants that a first release and comparison need.
+/// Until the first run, a connection is offered with the two grants that a release and a comparison need.
 async fn new(visit: Visit, mut form: Form) -> Reply {
-    if Due::read(&visit).await?.is_first() {
+    if Due::read(&visit).await?.step().is_some() {
         form = form.with("grants", Purpose::Application).with("grants", Purpose::Comparison);
     }
     new_page(visit, form).await
 }
 
-async fn new_page(Visit { frame, .. }: Visit, form: Form) -> Reply {
+async fn new_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
+    access.require(Permission::ConfigWrite)?;
     let dialect = form.get("dialect").parse().unwrap_or(Dialect::Openai);
     let preset = dialect.preset();
     render(NewPage { frame, form: form.or("name", preset.label).or("base_url", preset.base_url), dialect, preset })
@@ -78,6 +72,7 @@ struct Grants {
 async fn create(visit: Visit, form: Form) -> Reply {
     let due = Due::read(&visit).await?;
     match async { connections::create(&visit.app, &visit.access, form.parse()?).await }.await {
+        Ok(_) if visit.frame.has_param("for_pair") => done(visit.frame.urls.first_pair(), "Connection added."),
         Ok(added) => due.done(&visit, visit.frame.urls.models(&added.connection_id), "Connection added.").await,
         Err(error) => form.refused(error, |form| new_page(visit, form)).await,
     }
@@ -92,13 +87,13 @@ struct ShowPage {
     connection: ConnectionView,
 }
 
-async fn show(visit: Visit, Path((_, id)): Ids) -> Reply {
+async fn show(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
     let connection = connections::get(&visit.app, &visit.access, id).await?;
     let form = connection.grants.iter().map(|purpose| ("grants", purpose)).collect();
     render(ShowPage { frame: visit.frame, form, connection })
 }
 
-async fn set_grants(Visit { app, access, frame }: Visit, Path((_, id)): Ids, form: Form) -> Reply {
+async fn set_grants(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
     let connection = connections::get(&app, &access, id).await?;
     match async { connections::set_grants(&app, &access, id, form.parse::<Grants>()?.grants).await }.await {
         Ok(_) => done(frame.urls.connection(&id), "Grants saved."),
@@ -114,17 +109,18 @@ struct EditPage {
     connection: ConnectionView,
 }
 
-async fn edit(visit: Visit, Path((_, id)): Ids) -> Reply {
+async fn edit(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
     edit_page(visit, id, Form::default()).await
 }
 
 async fn edit_page(Visit { app, access, frame }: Visit, id: ConnectionId, form: Form) -> Reply {
+    access.require(Permission::ConfigWrite)?;
     let connection = connections::get(&app, &access, id).await?;
     let form = form.or("name", &connection.name).or("dialect", connection.dialect).or("base_url", &connection.base_url);
     render(EditPage { frame, form, connection })
 }
 
-async fn update(visit: Visit, Path((_, id)): Ids, form: Form) -> Reply {
+async fn update(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
     // A blank key field keeps the stored key; only the checkbox removes it.
     let secret = Some(form.get("secret")).filter(|typed| !typed.trim().is_empty() || form.has("remove_secret", true));
     let change = ConnectionChange {

@@ -6,16 +6,12 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
-    access::Permission,
-    chat::ChatRequest,
-    dataset::NewExample,
-    id::{DatasetId, EnvironmentId},
-    limits::DEFAULT_SAMPLE_LIMIT,
+    access::Permission, chat::ChatRequest, dataset::NewExample, id::DatasetId, limits::DEFAULT_SAMPLE_LIMIT,
     sampling::Draw,
 };
 
 use super::{
-    Form, Frame, Path, Query, Reply, Visit,
+    Form, Frame, Id, Query, Reply, Visit,
     cases::{Seen, Version},
     done, filters, render,
 };
@@ -90,9 +86,7 @@ struct DatasetPage {
     facets: Facets,
 }
 
-type DatasetPath = Path<(EnvironmentId, DatasetId)>;
-
-async fn show(visit: Visit, Path((_, id)): DatasetPath) -> Reply {
+async fn show(visit: Visit, Id(id): Id<DatasetId>) -> Reply {
     dataset_page(visit, id, Form::default()).await
 }
 
@@ -102,12 +96,12 @@ async fn dataset_page(Visit { app, access, frame }: Visit, id: DatasetId, form: 
     render(DatasetPage { facets: cases::facets(&app, &access).await?, form: with_draw_defaults(form), dataset, frame })
 }
 
-async fn draw(visit: Visit, Path((_, id)): DatasetPath, form: Form) -> Reply {
+async fn draw(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
     let change = drawn(&visit, &form).await.map(|add| DatasetChange { add, ..DatasetChange::default() });
     publish(visit, id, form, change).await
 }
 
-async fn author(visit: Visit, Path((_, id)): DatasetPath, form: Form) -> Reply {
+async fn author(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
     let example = NewExample::Authored {
         item_id: form.get("name").trim().to_owned(),
         route: None,
@@ -118,7 +112,7 @@ async fn author(visit: Visit, Path((_, id)): DatasetPath, form: Form) -> Reply {
     publish(visit, id, form, Ok(DatasetChange { add: vec![example], ..DatasetChange::default() })).await
 }
 
-async fn remove(visit: Visit, Path((_, id)): DatasetPath, form: Form) -> Reply {
+async fn remove(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
     let change = DatasetChange { remove: vec![form.get("item_id").to_owned()], ..DatasetChange::default() };
     publish(visit, id, form, Ok(change)).await
 }
@@ -137,7 +131,7 @@ async fn publish(visit: Visit, id: DatasetId, form: Form, change: app::Result<Da
     }
 }
 
-async fn save_as_case(visit: Visit, Path((_, id)): DatasetPath, form: Form) -> Reply {
+async fn save_as_case(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
     let Seen { expected_version } = form.parse()?;
     match datasets::save_as_case(&visit.app, &visit.access, id, expected_version, form.get("item_id")).await {
         Ok(published) => {

@@ -7,12 +7,12 @@ use axum::{
 };
 use switchproof_domain::{
     decision::{self, Action},
-    id::{ComparisonId, DecisionId, RunId},
+    id::DecisionId,
     refusal::{Code, Refusal},
     route_diff::FieldChange,
 };
 
-use super::{Form, Frame, Path, Reply, Urls, Visit, done, filters, redirect, render};
+use super::{Form, Frame, Path, Reply, Visit, done, filters, redirect, render};
 use crate::app::{
     self, App, Page, Paging,
     decisions::{self, RecordedDecision},
@@ -28,12 +28,6 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/decision", get(show).post(record))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/decision/adopt", post(adopt))
-}
-
-impl Urls {
-    pub fn decision(&self, comparison: &ComparisonId, run: &RunId) -> String {
-        self.run(comparison, run) + "/decision"
-    }
 }
 
 #[derive(Template)]
@@ -84,12 +78,11 @@ async fn decision_page(Visit { app, access, frame }: Visit, run: RunRef, form: F
         None => None,
     };
     let (baseline, candidate) = (&results.run.plan.arms[0], &results.run.plan.arms[1]);
-    let paging = |cursor: &str| Paging { cursor: frame.query().get(cursor).parse().ok(), limit: Some(ROWS_PER_PAGE) };
     let same_candidate = Selection::Candidate(candidate.effective_digest);
     render(DecisionPage {
         changes: drafts::changes(&app, &access, baseline.draft_revision, candidate.draft_revision).await?,
-        revisions: decisions::list(&app, &access, run, paging("cursor")).await?,
-        attempts: runs::list(&app, &access, same_candidate, paging("attempts")).await?,
+        revisions: decisions::list(&app, &access, run, frame.paging("cursor", ROWS_PER_PAGE)?).await?,
+        attempts: runs::list(&app, &access, same_candidate, frame.paging("attempts", ROWS_PER_PAGE)?).await?,
         frame,
         form,
         results,

@@ -8,7 +8,7 @@ use axum::{
 };
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
-use switchproof_domain::{account::client_address, refusal::Refusal};
+use switchproof_domain::{account::client_address, id::EnvironmentId, refusal::Refusal};
 
 use super::{Failure, Form};
 use crate::app::App;
@@ -22,6 +22,18 @@ impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
         let path = axum::extract::Path::from_request_parts(parts, app).await;
         Ok(Self(path.map_err(|_| Refusal::not_found("page"))?.0))
+    }
+}
+
+/// The one parameter that follows `{env}`.
+pub struct Id<T>(pub T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for Id<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let Path((_, id)) = Path::<(EnvironmentId, T)>::from_request_parts(parts, app).await?;
+        Ok(Self(id))
     }
 }
 

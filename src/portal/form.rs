@@ -11,10 +11,14 @@ use serde::de::DeserializeOwned;
 use switchproof_domain::{
     limits,
     refusal::{Code, Refusal},
+    text,
 };
 use url::form_urlencoded;
 
-use super::{Failure, Reply, reply::status_of};
+use super::{
+    Failure, Reply,
+    reply::{for_people, status_of},
+};
 use crate::app::{self, App};
 
 /// As an extractor, it reads a POST's body or a GET's query. The macros in `ui.html` fill their fields from it.
@@ -67,9 +71,8 @@ impl Form {
 
     /// Shows this value in place of whatever the field held.
     #[must_use]
-    pub fn replaced(mut self, name: &str, value: impl Display) -> Self {
-        self.fields.retain(|field| field.0 != name);
-        self.with(name, value)
+    pub fn replaced(self, name: &str, value: impl Display) -> Self {
+        self.without(|field| field == name).with(name, value)
     }
 
     /// A field's text, which is empty if it was not sent.
@@ -94,23 +97,36 @@ impl Form {
     /// All fields as a struct. A repeated field is a `Vec`, a checkbox is a `#[serde(default)] bool`, and a blank
     /// number is `None`; blank text stays `""`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        let encoded = self.encoded_without("");
+        let encoded = self.encoded();
         serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(encoded.as_bytes())).map_err(
             |error| {
                 let (field, cause) = (error.path().to_string(), error.inner().to_string());
                 match field.as_str() {
-                    "." => Refusal::invalid(format!("The form is incomplete: {cause}.")),
-                    // Our own types answer in whole sentences; the standard library's do not.
-                    _ if cause.ends_with('.') => Refusal::invalid(cause).at(&field),
-                    _ => Refusal::invalid(format!("Check “{}”: {cause}.", field.replace('_', " "))).at(&field),
+                    "." => Refusal::invalid("Part of the form is missing or was sent twice. Reload it and try again."),
+                    _ => Refusal::invalid(explain(self.get(&field), cause)).at(&field),
                 }
             },
         )
     }
 
+    /// The fields whose names start with the prefix, under the rest of their names.
+    #[must_use]
+    pub fn part(&self, prefix: &str) -> Self {
+        self.fields.iter().filter_map(|(name, value)| Some((name.strip_prefix(prefix)?, value))).collect()
+    }
+
+    #[must_use]
+    pub fn without(mut self, is_dropped: impl Fn(&str) -> bool) -> Self {
+        self.fields.retain(|field| !is_dropped(&field.0));
+        self
+    }
+
+    pub(super) fn encoded(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.fields).finish()
+    }
+
     pub(super) fn encoded_without(&self, name: &str) -> String {
-        let fields = self.fields.iter().filter(|field| field.0 != name);
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish()
+        self.clone().without(|field| field == name).encoded()
     }
 
     /// Shows the form's page again under the refusal's status, with what was typed and the field at fault marked.
@@ -119,7 +135,7 @@ impl Form {
         error: impl Into<app::Error>,
         page: impl FnOnce(Self) -> F,
     ) -> Reply {
-        let refusal = error.into().into_refusal();
+        let refusal = for_people(error.into().into_refusal());
         let status = status_of(refusal.code);
         let mut response = page(Self { refusal: Some(refusal), ..self }).await?;
         *response.status_mut() = status;
@@ -134,5 +150,18 @@ impl Form {
     pub fn error(&self, name: impl AsRef<str>) -> Option<&str> {
         let refusal = self.refusal().filter(|refusal| refusal.field.as_deref() == Some(name.as_ref()))?;
         Some(&refusal.detail)
+    }
+}
+
+/// Our own types answer in whole sentences. The parsers of numbers and choices speak to programmers.
+fn explain(typed: &str, cause: String) -> String {
+    let typed = text::preview(typed);
+    match cause {
+        _ if cause.ends_with('.') => cause,
+        _ if typed.is_empty() => "Fill in the marked field.".to_owned(),
+        _ if cause.contains("too large") || cause.contains("too small") => format!("{typed} is out of range."),
+        _ if cause.contains("digit") => format!("“{typed}” is not a whole number from 0 up. Write it like 20."),
+        _ if cause.contains("float") => format!("“{typed}” is not a number. Write it like 2.5."),
+        _ => format!("“{typed}” is not one of the choices here."),
     }
 }

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     access::{Permission, Permissions},
     id::EnvironmentId,
+    refusal::Refusal,
     team::Level,
 };
 use url::form_urlencoded;
@@ -22,7 +23,7 @@ use super::{
     Failure, Form, Path, Urls,
     session::{self, Flash, SignedIn},
 };
-use crate::app::{Access, App, scopes, scopes::Place};
+use crate::app::{Access, App, Paging, scopes, scopes::Place};
 
 /// A signed-in member of the path's environment. Anyone else is sent to sign in, and comes back afterwards.
 pub struct Visit {
@@ -161,6 +162,11 @@ impl Frame {
     /// The query string, for a filter form to show.
     pub fn query(&self) -> Form {
         Form::of_query(&self.uri)
+    }
+
+    /// For a page with several lists, each of which keeps its place in a parameter of its own.
+    pub fn paging(&self, param: &str, rows: u32) -> Result<Paging, Refusal> {
+        Form::default().with("cursor", self.query().get(param)).with("limit", rows).parse()
     }
 
     pub fn has_param(&self, name: &str) -> bool {

@@ -11,10 +11,13 @@ use super::{
     session::SignedIn,
 };
 use crate::app::{
-    App,
+    App, Page,
     home::{self, Overview},
+    runs::{self, Run, Selection},
     scopes,
 };
+
+const WAITING_SHOWN: u32 = 5;
 
 pub fn routes() -> Router<App> {
     Router::new().route("/", get(start)).route("/e/{env}", get(show))
@@ -46,15 +49,17 @@ struct ChecklistPage {
 struct OverviewPage {
     frame: Frame,
     overview: Overview,
+    waiting: Page<Run>,
 }
 
 /// A checklist until the first run, and how things stand after it.
 async fn show(Visit { app, access, frame }: Visit) -> Reply {
     let overview = home::overview(&app, &access).await?;
-    match overview.runs.is_empty() {
-        true => render(ChecklistPage { steps: steps(frame.urls, &overview), me: access.person()?, frame }),
-        false => render(OverviewPage { frame, overview }),
+    if overview.runs.is_empty() {
+        return render(ChecklistPage { steps: steps(frame.urls, &overview).into(), me: access.person()?, frame });
     }
+    let waiting = runs::list(&app, &access, Selection::Undecided, frame.paging("waiting", WAITING_SHOWN)?).await?;
+    render(OverviewPage { frame, overview, waiting })
 }
 
 impl ChecklistPage {

@@ -8,12 +8,12 @@ use axum::{
 use serde::Deserialize;
 use switchproof_domain::{
     access::{KeyKind, Permission, Permissions},
-    id::{EnvironmentId, KeyId},
+    id::KeyId,
     refusal::Refusal,
     require,
 };
 
-use super::{Form, Frame, Path, Query, Reply, Visit, done, filters, render};
+use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, render};
 use crate::app::{
     Access, App, Page, Paging,
     keys::{self, Listed},
@@ -93,7 +93,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
     }
 }
 
-async fn revoke(Visit { app, access, frame }: Visit, Path((_, id)): Path<(EnvironmentId, KeyId)>) -> Reply {
+async fn revoke(Visit { app, access, frame }: Visit, Id(id): Id<KeyId>) -> Reply {
     let key = keys::revoke(&app, &access, id).await?;
     done(frame.urls.keys(), format!("The key “{}” is revoked.", key.name))
 }

@@ -18,7 +18,7 @@
 //!     render(EditPage { frame, form })
 //! }
 //!
-//! async fn save(visit: Visit, Path((_, id)): Path<(EnvironmentId, ThingId)>, form: Form) -> Reply {
+//! async fn save(visit: Visit, Id(id): Id<ThingId>, form: Form) -> Reply {
 //!     match async { things::rename(&visit.app, &visit.access, id, form.parse()?).await }.await {
 //!         Ok(()) => done(visit.frame.urls.home(), "Saved."),
 //!         Err(error) => form.refused(error, |form| edit_page(visit, form)).await,
@@ -28,7 +28,8 @@
 //!
 //! - Components are the macros in `templates/ui.html`. Every file in `static/css` and `static/js` is served, bundled.
 //!   Inline styles, inline scripts and htmx's `hx-on` and `js:` are blocked by the content security policy.
-//! - Links come from `frame.urls`; a module adds its own in an `impl Urls` block.
+//! - Links come from `frame.urls`, whose table is in `urls.rs`.
+//! - A page that is only a form requires what saving it does, so nobody fills one in for nothing.
 //! - `use super::filters;` brings in the display filters.
 //! - A request from htmx gets the same page without the shell, and `ui::swap("id")` picks one element out of it.
 //!   A handler reads `frame.partial` only to skip work.
@@ -55,6 +56,7 @@ mod home;
 mod join;
 mod keys;
 mod preflight;
+mod price_form;
 mod releases;
 mod reply;
 pub mod results;
@@ -75,7 +77,7 @@ use axum::{
     http::{HeaderName, HeaderValue, header},
     middleware::from_fn_with_state,
 };
-pub use extract::{Path, Query};
+pub use extract::{Id, Path, Query};
 pub use form::Form;
 pub use frame::{Frame, Visit};
 pub use reply::{Failure, Reply, done, download, redirect, render, warned};
@@ -102,22 +104,22 @@ fn pages() -> Router<App> {
         api_reference::routes(),
         audit::routes(),
         bounds::routes(),
-        builder::routes(),
         budget::routes(),
+        builder::routes(),
         cases::routes(),
-        configuration::routes(),
-        decisions::routes(),
-        releases::routes(),
-        review::routes(),
         comparisons::routes(),
+        configuration::routes(),
         connections::routes(),
         datasets::routes(),
+        decisions::routes(),
         definitions::routes(),
         downloads::routes(),
         home::routes(),
         join::routes(),
         keys::routes(),
         preflight::routes(),
+        releases::routes(),
+        review::routes(),
         runs::routes(),
         samples::routes(),
         scorers::routes(),

@@ -6,14 +6,14 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
-    id::{ComparisonId, EnvironmentId},
+    id::ComparisonId,
     money::NanoUsd,
     preflight::proposed_ceiling,
     refusal::{Code, Refusal},
 };
 
 use super::{
-    Form, Frame, Path, Reply, Urls, Visit,
+    Form, Frame, Id, Path, Reply, Urls, Visit,
     builder::{self, plan_form},
     filters, redirect, render, warned,
 };
@@ -22,7 +22,7 @@ use crate::{
         App, Error,
         comparisons::{self, Comparison},
         plans::{self, Preflight},
-        runs::RunRef,
+        runs::{Run, RunRef},
         starts::{self, Start},
         trials::Approval,
     },
@@ -34,12 +34,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/comparisons/{comparison}/preflight", get(show))
         .route("/e/{env}/comparisons/{comparison}/runs", post(start))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/gaps", get(fill_gaps))
-}
-
-impl Urls {
-    pub(super) fn preflight(&self, comparison: &ComparisonId, plan: &str) -> String {
-        self.to(format_args!("/comparisons/{comparison}/preflight?{plan}"))
-    }
 }
 
 /// Where a plan comes from, which decides how it is changed and started.
@@ -100,7 +94,7 @@ pub(super) fn page(frame: Frame, comparison: Comparison, preflight: Preflight, o
     render(PreflightPage { frame, origin, comparison, preflight, idempotency_key: new_token() })
 }
 
-async fn show(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+async fn show(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
     let planned = async {
         let request = plan_form::request(&visit, &comparison, &form).await?;
@@ -121,7 +115,7 @@ async fn show(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, 
     }
 }
 
-async fn start(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+async fn start(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let (comparison, urls) = (comparisons::get(&visit.app, &visit.access, id).await?, visit.frame.urls);
     let Approval { approved_epoch, idempotency_key } = form.parse()?;
     let started = async {
@@ -129,11 +123,14 @@ async fn start(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>,
         starts::start(&visit.app, &visit.access, id, Start { plan, approved_epoch, idempotency_key, definition: None })
             .await
     };
-    match started.await {
-        Ok(run) => redirect(urls.run(&id, &run.run_id)),
-        Err(Error::Refused(refusal)) => {
-            warned(urls.preflight(&id, &plan_form::query(&form, &[])), format!("Nothing was started. {refusal}"))
-        }
+    answer_start(urls, started.await, urls.preflight(&id, &plan_form::query(&form, &[])))
+}
+
+/// Goes to the run, or back to its plan with the reason.
+pub(super) fn answer_start(urls: Urls, started: Result<Run, Error>, plan: String) -> Reply {
+    match started {
+        Ok(run) => redirect(urls.run(&run.comparison_id, &run.run_id)),
+        Err(Error::Refused(refusal)) => warned(plan, format!("Nothing was started. {refusal}")),
         // After a fault the run may exist, so no fresh key is offered: a reload sends the same one.
         Err(fault) => Err(fault.into()),
     }

@@ -5,20 +5,13 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use serde::Deserialize;
 use switchproof_domain::{
-    deploy::DeploymentKind,
-    id::{EnvironmentId, ReleaseId},
-    outcome::Outcome,
-    refusal::Code,
-    route_diff::FieldChange,
+    deploy::DeploymentKind, id::ReleaseId, outcome::Outcome, refusal::Code, route_diff::FieldChange,
 };
 
-use super::{
-    Form, Frame, Path, Query, Reply, Visit, configuration::Connections, done, filters, render, traffic::AdoptionPanel,
-};
+use super::{Form, Frame, Id, Reply, Visit, configuration::Connections, done, filters, render, traffic::AdoptionPanel};
 use crate::app::{
-    self, Access, App, Error, Page, Paging,
+    self, Access, App, Error, Page,
     decisions::{self, RecordedDecision},
     deployments::{self, Deployment, Head, HeadState},
     drafts::{self, Draft},
@@ -36,8 +29,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/releases/{release}/deploy", post(deploy))
         .route("/e/{env}/releases/{release}/rollback", post(rollback))
 }
-
-type ReleasePath = Path<(EnvironmentId, ReleaseId)>;
 
 /// The head, with the releases that it names.
 struct Serving {
@@ -74,18 +65,12 @@ struct ListPage {
     history: Page<Deployment>,
 }
 
-#[derive(Deserialize)]
-struct Cursors {
-    cursor: Option<u32>,
-    history: Option<u32>,
-}
-
-async fn list(visit: Visit, Query(cursors): Query<Cursors>) -> Reply {
-    let paging = |cursor| Paging { cursor, limit: Some(ROWS_PER_PAGE) };
+async fn list(visit: Visit) -> Reply {
+    let paging = |param| visit.frame.paging(param, ROWS_PER_PAGE);
     render(ListPage {
         serving: Serving::load(&visit).await?,
-        releases: releases::list(&visit.app, &visit.access, paging(cursors.cursor)).await?,
-        history: deployments::list(&visit.app, &visit.access, paging(cursors.history)).await?,
+        releases: releases::list(&visit.app, &visit.access, paging("cursor")?).await?,
+        history: deployments::list(&visit.app, &visit.access, paging("history")?).await?,
         frame: visit.frame,
     })
 }
@@ -139,7 +124,7 @@ impl ReleasePage {
     }
 }
 
-async fn show(visit: Visit, Path((_, id)): ReleasePath) -> Reply {
+async fn show(visit: Visit, Id(id): Id<ReleaseId>) -> Reply {
     release_page(visit, id, Form::default()).await
 }
 
@@ -172,13 +157,13 @@ async fn release_page(visit: Visit, id: ReleaseId, form: Form) -> Reply {
     })
 }
 
-async fn deploy(visit: Visit, Path((_, id)): ReleasePath, form: Form) -> Reply {
+async fn deploy(visit: Visit, Id(id): Id<ReleaseId>, form: Form) -> Reply {
     let asked = form.clone().with("release_id", id);
     let moved = async { deployments::deploy(&visit.app, &visit.access, asked.parse()?).await }.await;
     answer_move(visit, id, form, moved, "Deployed.").await
 }
 
-async fn rollback(visit: Visit, Path((_, id)): ReleasePath, form: Form) -> Reply {
+async fn rollback(visit: Visit, Id(id): Id<ReleaseId>, form: Form) -> Reply {
     let asked = form.clone().with("release_id", id);
     let moved = async { deployments::rollback(&visit.app, &visit.access, asked.parse()?).await }.await;
     answer_move(visit, id, form, moved, "Rolled back.").await

@@ -9,7 +9,10 @@ use axum::{
     middleware::Next,
     response::{Html, IntoResponse, Redirect, Response},
 };
-use switchproof_domain::refusal::{Code, Refusal};
+use switchproof_domain::{
+    access::{Permission, Permissions, Role},
+    refusal::{Code, Refusal},
+};
 use tower_http::csrf::ProtectionError;
 use tower_sessions::Session;
 
@@ -31,7 +34,7 @@ pub struct Failure(Refusal);
 
 impl<E: Into<app::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self(error.into().into_refusal())
+        Self(for_people(error.into().into_refusal()))
     }
 }
 
@@ -39,6 +42,16 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         (status_of(self.0.code), Extension(self)).into_response()
     }
+}
+
+/// A key is told which permission it lacks. A person holds a role, and is told which would do.
+pub(super) fn for_people(refusal: Refusal) -> Refusal {
+    let is_lacking = |permission: &&Permission| Permissions::default().require(**permission).as_ref() == Err(&refusal);
+    let Some(lacking) = Permission::ALL.iter().find(is_lacking) else { return refusal };
+    let Some(role) = Role::ALL.iter().find(|role| Permissions::of_member(**role, false).has(*lacking)) else {
+        return refusal;
+    };
+    Refusal::new(refusal.code, format!("It takes the {role} role to {}. Ask an owner for it.", lacking.meaning()))
 }
 
 pub(super) fn status_of(code: Code) -> StatusCode {
@@ -94,7 +107,8 @@ pub(super) async fn finish(State(app): State<App>, session: Session, mut request
         return to_sign_in(return_to, htmx);
     }
     let status = status_of(refusal.code);
-    let problem = Problem { title: title(status), refusal, request_id: system::request_id() };
+    let (icon, title) = heading(status);
+    let problem = Problem { icon, title, refusal, request_id: system::request_id() };
     let page = match frame {
         Some(frame) => render(ErrorPage { frame: frame.clone(), problem }),
         None => render(SoloErrorPage { demo: app.settings.demo, problem }),
@@ -107,23 +121,23 @@ pub(super) async fn finish(State(app): State<App>, session: Session, mut request
 fn to_sign_in(return_to: Option<String>, htmx: bool) -> Response {
     match return_to.filter(|path| path != "/") {
         _ if htmx => (StatusCode::UNAUTHORIZED, [("hx-refresh", "true")]).into_response(),
-        Some(path) => {
-            redirect(format!("/sign-in?{}", Form::default().with("next", path).encoded_without(""))).into_response()
-        }
+        Some(path) => redirect(format!("/sign-in?{}", Form::default().with("next", path).encoded())).into_response(),
         None => redirect("/sign-in").into_response(),
     }
 }
 
-fn title(status: StatusCode) -> &'static str {
+fn heading(status: StatusCode) -> (&'static str, &'static str) {
     match status {
-        StatusCode::NOT_FOUND => "Nothing here",
-        StatusCode::FORBIDDEN => "Not allowed",
-        status if status.is_server_error() => "Something went wrong",
-        _ => "That could not be done",
+        StatusCode::NOT_FOUND => ("search", "Nothing here"),
+        StatusCode::FORBIDDEN => ("lock", "Not allowed"),
+        StatusCode::GONE => ("key", "This link no longer works"),
+        status if status.is_server_error() => ("warn", "Something went wrong"),
+        _ => ("warn", "That could not be done"),
     }
 }
 
 struct Problem {
+    icon: &'static str,
     title: &'static str,
     refusal: Refusal,
     request_id: String,

@@ -5,7 +5,7 @@ use axum::{Router, extract::State, routing::get};
 use switchproof_domain::account::LinkPurpose;
 use tower_sessions::Session;
 
-use super::{Form, Reply, Urls, redirect, render, session};
+use super::{Form, Reply, Urls, first_steps, redirect, render, session};
 use crate::app::{App, accounts, setup};
 
 pub(super) const SUGGESTED_MONTHLY_BUDGET: &str = "50";
@@ -34,7 +34,9 @@ async fn complete(State(app): State<App>, session: Session, form: Form) -> Reply
     match async { setup::complete(&app, form.parse()?, form.value("monthly_budget")?).await }.await {
         Ok((user, environment)) => {
             session::begin(&session, user).await?;
-            redirect(Urls(environment).home())
+            // Home says how to get the content grant, without which the last step cannot be taken.
+            let urls = Urls(environment);
+            if form.has("content_grant", true) { first_steps::begin(urls) } else { redirect(urls.home()) }
         }
         Err(error) => form.refused(error, |form| page(app, form)).await,
     }

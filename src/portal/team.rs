@@ -5,19 +5,20 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use serde::Deserialize;
 use switchproof_domain::{
     access::{Permission, Role},
     account::INVITATION_LIFETIME,
-    id::{EnvironmentId, InvitationId, UserId},
+    id::{InvitationId, UserId},
 };
 
-use super::{Form, Frame, Path, Query, Reply, Visit, done, filters, render};
+use super::{Form, Frame, Id, Reply, Visit, done, filters, render};
 use crate::app::{
-    App, Page, Paging,
+    App, Page,
     invitations::{self, Invitation},
     members::{self, Member},
 };
+
+const ROWS_PER_PAGE: u32 = 50;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -37,16 +38,10 @@ struct MembersPage {
     invitations: Option<Page<Invitation>>,
 }
 
-#[derive(Deserialize)]
-struct Cursors {
-    cursor: Option<u32>,
-    invited: Option<u32>,
-}
-
-async fn list(Visit { app, access, frame }: Visit, Query(Cursors { cursor, invited }): Query<Cursors>) -> Reply {
-    let members = members::list(&app, &access, Paging { cursor, limit: None }).await?;
+async fn list(Visit { app, access, frame }: Visit) -> Reply {
+    let members = members::list(&app, &access, frame.paging("cursor", ROWS_PER_PAGE)?).await?;
     let invitations = match frame.can_manage() {
-        true => Some(invitations::list(&app, &access, Paging { cursor: invited, limit: None }).await?),
+        true => Some(invitations::list(&app, &access, frame.paging("invited", ROWS_PER_PAGE)?).await?),
         false => None,
     };
     render(MembersPage { frame, me: access.person()?, members, invitations })
@@ -73,7 +68,7 @@ async fn invite(visit: Visit, form: Form) -> Reply {
     }
 }
 
-async fn revoke(Visit { app, access, frame }: Visit, Path((_, id)): Path<(EnvironmentId, InvitationId)>) -> Reply {
+async fn revoke(Visit { app, access, frame }: Visit, Id(id): Id<InvitationId>) -> Reply {
     invitations::revoke(&app, &access, id).await?;
     done(frame.urls.members(), "The invitation's link no longer works.")
 }
@@ -86,7 +81,7 @@ struct MemberPage {
     form: Form,
 }
 
-async fn show(visit: Visit, Path((_, user)): Path<(EnvironmentId, UserId)>) -> Reply {
+async fn show(visit: Visit, Id(user): Id<UserId>) -> Reply {
     member_page(visit, user, Form::default()).await
 }
 
@@ -98,14 +93,14 @@ async fn member_page(Visit { app, access, frame }: Visit, user: UserId, mut form
     render(MemberPage { frame, member, form })
 }
 
-async fn change(visit: Visit, Path((_, user)): Path<(EnvironmentId, UserId)>, form: Form) -> Reply {
+async fn change(visit: Visit, Id(user): Id<UserId>, form: Form) -> Reply {
     match async { members::change(&visit.app, &visit.access, user, form.parse()?).await }.await {
         Ok(()) => done(visit.frame.urls.members(), "Saved. It applies from their next request."),
         Err(error) => form.refused(error, |form| member_page(visit, user, form)).await,
     }
 }
 
-async fn remove(visit: Visit, Path((_, user)): Path<(EnvironmentId, UserId)>) -> Reply {
+async fn remove(visit: Visit, Id(user): Id<UserId>) -> Reply {
     match members::remove(&visit.app, &visit.access, user).await {
         Ok(_) if visit.access.person()? == user => done("/", format!("You have left {}.", visit.frame.environment)),
         Ok(member) => done(visit.frame.urls.members(), format!("{} is no longer a member.", member.name)),

@@ -3,9 +3,14 @@
 use std::fmt::Display;
 
 use switchproof_domain::{
-    id::{CaseId, ComparisonId, ConnectionId, DatasetId, EnvironmentId, ReleaseId, RunId},
+    id::{
+        AllocationId, CaseId, ComparisonId, ConnectionId, DatasetId, DefinitionId, EnvironmentId, ReleaseId, RunId,
+        ScorerId,
+    },
     refusal::{Code, Refusal},
 };
+
+use super::Form;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Urls(pub EnvironmentId);
@@ -24,20 +29,40 @@ macro_rules! pages {
 pages! {
     home() "",
     comparisons() "/comparisons",
+    new_comparison() "/comparisons/new",
     comparison(comparison: ComparisonId) "/comparisons/{}",
+    builder(comparison: ComparisonId) "/comparisons/{}/builder",
+    preflight(comparison: ComparisonId, plan: str) "/comparisons/{}/preflight?{}",
     run(comparison: ComparisonId, run: RunId) "/comparisons/{}/runs/{}",
+    review(comparison: ComparisonId, run: RunId) "/comparisons/{}/runs/{}/review",
+    decision(comparison: ComparisonId, run: RunId) "/comparisons/{}/runs/{}/decision",
     cases() "/cases",
+    new_case() "/cases/new",
+    import() "/cases/import",
     case(case: CaseId) "/cases/{}",
     datasets() "/datasets",
     dataset(dataset: DatasetId) "/datasets/{}",
+    definitions() "/definitions",
+    definition(definition: DefinitionId) "/definitions/{}",
+    definition_preflight(definition: DefinitionId) "/definitions/{}/preflight",
     configuration() "/configuration",
+    first_pair() "/configuration/first",
+    new_draft() "/configuration/new",
+    draft(revision: i64) "/configuration/drafts/{}",
     releases() "/releases",
     release(release: ReleaseId) "/releases/{}",
     traffic() "/traffic",
+    requests() "/traffic/requests",
+    captures() "/traffic/captures",
     connections() "/connections",
+    new_connection() "/connections/new",
     connection(connection: ConnectionId) "/connections/{}",
+    models(connection: ConnectionId) "/connections/{}/models",
     scorers() "/scorers",
+    new_judge() "/scorers/new/judge",
+    scorer(scorer: ScorerId) "/scorers/{}",
     budget() "/budget",
+    ledger_entry(entry: AllocationId) "/budget/{}",
     settings() "/settings",
     members() "/settings/members",
     keys() "/settings/keys",
@@ -45,12 +70,18 @@ pages! {
     audit() "/settings/audit",
     account() "/account",
     api_reference() "/api",
+    api_operation(operation: str) "/api/operations/{}",
+    api_type(name: str) "/api/types/{}",
 }
 
 impl Urls {
-    /// Any path under the environment, such as `/cases/new`.
+    /// Any path under the environment, such as `/datasets/new`.
     pub fn to(&self, path: impl Display) -> String {
         format!("/e/{}{path}", self.0)
+    }
+
+    pub fn bound(&self, connection: &ConnectionId, model: &str) -> String {
+        format!("{}/bound?{}", self.connection(connection), Form::default().with("model", model).encoded())
     }
 
     /// The words and address of a link to where this refusal is put right.

@@ -43,6 +43,8 @@ pub struct RunRow {
 #[derive(Clone, Copy, Debug)]
 pub enum Selection {
     All,
+    /// Those that a decision is due on: see [`UNDECIDED`].
+    Undecided,
     Comparison(ComparisonId),
     Definition(DefinitionId),
     /// By the candidate's effective digest, across comparisons.
@@ -54,6 +56,13 @@ pub enum Selection {
 const RUNS: &str = "
     SELECT r.*, c.name AS comparison_name, a.spent, a.uncertain, a.charged_calls
     FROM runs r JOIN comparisons c ON c.id = r.comparison_id JOIN allocations a ON a.id = r.allocation_id";
+
+/// Ended and not cancelled. A deploy since then, or a later run of the same candidate, has overtaken it.
+const UNDECIDED: &str = "r.finished_at IS NOT NULL AND r.canceled_at IS NULL
+    AND r.created_at >= (SELECT deployed_at FROM deployments WHERE environment_id = $1 ORDER BY revision DESC LIMIT 1)
+    AND NOT EXISTS (SELECT 1 FROM decisions d WHERE d.run_id = r.id)
+    AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.comparison_id = r.comparison_id AND later.number > r.number
+                    AND later.candidate_digest = r.candidate_digest AND later.canceled_at IS NULL)";
 
 pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
     let sql = "INSERT INTO runs (id, environment_id, comparison_id, number, allocation_id, state, idempotency_key,
@@ -104,6 +113,7 @@ pub async fn list(
 ) -> Result<Page<RunRow>> {
     let (condition, selected): (_, Vec<&dyn Param>) = match &selection {
         Selection::All => ("TRUE", vec![]),
+        Selection::Undecided => (UNDECIDED, vec![]),
         Selection::Comparison(id) => ("r.comparison_id = $4", vec![id]),
         Selection::Definition(id) => ("r.definition_id = $4", vec![id]),
         Selection::Candidate(digest) => ("r.candidate_digest = $4", vec![digest]),

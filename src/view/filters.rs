@@ -22,6 +22,12 @@ pub fn at_most(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
     Ok(NanoUsd(amount.0.saturating_add(unit - 1) / unit * unit))
 }
 
+/// What a thousand would cost, where this many cost the amount.
+#[filter_fn]
+pub fn per_thousand(amount: &NanoUsd, _: &dyn Values, count: i64) -> Result<NanoUsd> {
+    Ok(NanoUsd::saturating(i128::from(amount.0) * 1000 / i128::from(count.max(1))))
+}
+
 fn last_shown_digit(amount: NanoUsd) -> i64 {
     let digits = amount.0.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
     10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(4) })

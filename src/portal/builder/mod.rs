@@ -6,7 +6,7 @@ use askama::Template;
 use axum::{Router, routing::get};
 use switchproof_domain::{
     access::Permission,
-    id::{ComparisonId, EnvironmentId},
+    id::ComparisonId,
     money::NanoUsd,
     plan::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, Subject},
     refusal::Refusal,
@@ -14,11 +14,12 @@ use switchproof_domain::{
     rule::Rule,
 };
 
-use super::{Form, Frame, Path, Reply, Urls, Visit, filters, redirect, render, scorers::Tried};
+use super::{
+    Form, Frame, Id, Path, Reply, Visit, configuration::live_release, filters, redirect, render, scorers::Tried,
+};
 use crate::app::{
     App, Paging, Result, budget,
     comparisons::{self, Comparison},
-    deployments,
     drafts::{self, Draft},
     plans,
     releases::{self, Release},
@@ -36,12 +37,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/another", get(try_another))
 }
 
-impl Urls {
-    pub fn builder(&self, comparison: &ComparisonId) -> String {
-        self.to(format_args!("/comparisons/{comparison}/builder"))
-    }
-}
-
 /// What there is to choose from.
 struct Choices {
     live: Option<Release>,
@@ -57,17 +52,13 @@ struct Choices {
 impl Choices {
     async fn read(visit: &Visit, comparison: &Comparison, reused: Option<&Run>) -> Result<Self> {
         let (Visit { app, access, .. }, id, all) = (visit, comparison.comparison_id, Paging::LONGEST_PAGE);
-        let live = match deployments::head(app, access).await?.release_id {
-            Some(release) => Some(releases::get(app, access, release).await?),
-            None => None,
-        };
         let mut releases = releases::list(app, access, all).await?.items;
         releases.retain(|release| !release.live);
         let mut earlier = runs::list(app, access, Selection::Comparison(id), Paging::first(EARLIER_RUNS)).await?.items;
         earlier.retain(|run| run.state.is_terminal());
         earlier.extend(reused.filter(|reused| earlier.iter().all(|run| run.run_id != reused.run_id)).cloned());
         Ok(Self {
-            live,
+            live: live_release(visit).await?,
             drafts: drafts::list(app, access, all).await?.items,
             releases,
             samples: samples::list(app, access, id, all).await?.items,
@@ -117,11 +108,12 @@ struct BuilderPage {
     remaining: NanoUsd,
 }
 
-async fn open(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+async fn open(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
     page(visit, comparison, form).await
 }
 
+/// With the action `accept`, a plan that can be proposed whole goes straight on to its preflight.
 pub(super) async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let Visit { app, access, frame } = &visit;
     access.require(Permission::TestsRun)?;
@@ -151,6 +143,10 @@ pub(super) async fn page(visit: Visit, comparison: Comparison, form: Form) -> Re
         form = propose(form.or("ceiling", &ceiling), "ceiling", ceiling);
     }
 
+    if form.has("action", "accept") && !form.get("ceiling").is_empty() {
+        return redirect(frame.urls.preflight(&comparison.comparison_id, &plan_form::query(&form, &[])));
+    }
+
     let changes = match plan_form::candidate(&form).ok().and_then(|subject| choices.revision_of(subject)) {
         Some(revision) => drafts::changes(app, access, live.draft_revision, revision).await?,
         None => Vec::new(),
@@ -178,7 +174,7 @@ async fn proposed_ceiling(visit: &Visit, comparison: &Comparison, form: &Form) -
     Some(ceiling.ok()??.nano())
 }
 
-async fn submit(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+async fn submit(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
     if !form.has("action", "plan") {
         return page(visit, comparison, form).await;

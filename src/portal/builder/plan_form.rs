@@ -8,6 +8,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     rule::Rule,
     sample::Kind,
+    scorer::Scorer,
 };
 
 use crate::{
@@ -43,7 +44,7 @@ pub fn fields(form: &Form) -> impl Iterator<Item = (&'static str, &str)> {
 
 /// The plan as a query string, less the fields named.
 pub fn query(form: &Form, without: &[&str]) -> String {
-    fields(form).filter(|(name, _)| !without.contains(name)).collect::<Form>().encoded_without("")
+    fields(form).filter(|(name, _)| !without.contains(name)).collect::<Form>().encoded()
 }
 
 pub fn of_request(plan: &PlanRequest) -> Form {
@@ -120,13 +121,17 @@ pub async fn reused(visit: &Visit, comparison: &Comparison, form: &Form) -> Resu
     runs::get(&visit.app, &visit.access, run).await.map(Some)
 }
 
-/// The scorers of this kind, and the reused run's own, which need not be a saved one.
+/// The scorers of this kind, and the reused run's own.
 pub async fn scorers(visit: &Visit, kind: Kind, reused: Option<&Run>) -> Result<Vec<OfferedScorer>> {
+    scorers_with(visit, kind, reused.map(|run| (format!("As in run {}", run.number), &run.plan.scorer))).await
+}
+
+/// The scorers of this kind, and under the name given a pinned one, which need not be among the saved ones.
+pub async fn scorers_with(visit: &Visit, kind: Kind, pinned: Option<(String, &Scorer)>) -> Result<Vec<OfferedScorer>> {
     let mut offered = scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items;
     offered.retain(|scorer| scorer.kind == kind);
-    if let Some(run) = reused.filter(|run| offered.iter().all(|offer| offer.scorer != run.plan.scorer)) {
-        let (name, scorer) = (format!("As in run {}", run.number), run.plan.scorer.clone());
-        let description = scorer.description();
+    if let Some((name, scorer)) = pinned.filter(|(_, scorer)| offered.iter().all(|offer| offer.scorer != **scorer)) {
+        let (description, scorer) = (scorer.description(), scorer.clone());
         offered.push(OfferedScorer { id: None, name, kind, description, scorer, judge_controls: None });
     }
     Ok(offered)

@@ -11,13 +11,13 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
 };
 
-use super::{CasePath, Seen, likely_route, route_names};
+use super::{Seen, likely_route, route_names};
 use crate::{
     app::{
         App,
         cases::{self, CaseRevision},
     },
-    portal::{Form, Frame, Path, Reply, Visit, done, filters, render},
+    portal::{Form, Frame, Id, Reply, Visit, done, filters, first_steps::Due, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -73,16 +73,16 @@ async fn create(visit: Visit, form: Form) -> Reply {
     if form.has("then", "add_turn") {
         return edit_page(visit, None, with_another_turn(form)).await;
     }
-    let urls = visit.frame.urls;
+    let (urls, due) = (visit.frame.urls, Due::read(&visit).await?);
     match async { cases::add(&visit.app, &visit.access, vec![draft(&form)?]).await }.await {
         Ok(added) if added.created == 0 => done(urls.case(&added.cases[0].case_id), "This case was already saved."),
-        Ok(_) if form.has("then", "another") => done(urls.to("/cases/new"), "Saved. Here is a form for the next one."),
-        Ok(added) => done(urls.case(&added.cases[0].case_id), "Saved the case."),
+        Ok(_) if form.has("then", "another") => done(urls.new_case(), "Saved. Here is a form for the next one."),
+        Ok(added) => due.done(&visit, urls.case(&added.cases[0].case_id), "Saved the case.").await,
         Err(error) => form.refused(error, |form| edit_page(visit, None, form)).await,
     }
 }
 
-async fn edit(visit: Visit, Path((_, id)): CasePath) -> Reply {
+async fn edit(visit: Visit, Id(id): Id<CaseId>) -> Reply {
     let case = cases::get(&visit.app, &visit.access, id, None).await?;
     let Outline { turns, rest } = Outline::of(&case.request.ok_or(Code::ContentGrantRequired)?);
     let form = Form::from_iter(turns.into_iter().flat_map(|turn| [("role", turn.role), ("text", turn.text)]))
@@ -96,7 +96,7 @@ async fn edit(visit: Visit, Path((_, id)): CasePath) -> Reply {
     edit_page(visit, Some(id), form).await
 }
 
-async fn revise(visit: Visit, Path((_, id)): CasePath, form: Form) -> Reply {
+async fn revise(visit: Visit, Id(id): Id<CaseId>, form: Form) -> Reply {
     if form.has("then", "add_turn") {
         return edit_page(visit, Some(id), with_another_turn(form)).await;
     }

@@ -10,8 +10,7 @@ use axum::{
 use switchproof_domain::{
     access::Permission,
     digest::Digest,
-    id::EnvironmentId,
-    import::Mapping,
+    import::{Mapping, NO_COLUMN},
     limits,
     refusal::{Code, Refusal},
 };
@@ -22,7 +21,11 @@ use crate::{
         App,
         imports::{self, Imported, Preview},
     },
-    portal::{Form, Frame, Path, Reply, Visit, filters, first_steps::Due, redirect, render},
+    portal::{
+        Form, Frame, Id, Reply, Visit, filters,
+        first_steps::{Due, Step},
+        redirect, render,
+    },
 };
 
 /// Room for a form's boundaries and headers around the file.
@@ -82,9 +85,17 @@ struct PreviewPage {
     routes: Vec<String>,
 }
 
-type UploadPath = Path<(EnvironmentId, Digest)>;
+impl PreviewPage {
+    /// Whether a field that is usually folded away has an effect, or offers a choice that matters.
+    fn uses_more(&self) -> bool {
+        let is_set = |field: &&str| !["", NO_COLUMN].contains(&self.form.get(field));
+        ["system", "critical", "tags", "tag", "template"].iter().any(is_set)
+            || self.routes.len() > 1
+            || self.preview.outcome.is_err()
+    }
+}
 
-async fn preview(visit: Visit, Path((_, upload)): UploadPath, form: Form) -> Reply {
+async fn preview(visit: Visit, Id(upload): Id<Digest>, form: Form) -> Reply {
     preview_page(visit, upload, form).await
 }
 
@@ -112,16 +123,17 @@ async fn preview_page(visit: Visit, upload: Digest, typed: Form) -> Reply {
 struct ImportedPage {
     frame: Frame,
     imported: Imported,
+    next: Option<Step>,
 }
 
 /// Notices can quote the file, so they get a page of their own and are never stored as a message.
-async fn import(visit: Visit, Path((_, upload)): UploadPath, form: Form) -> Reply {
+async fn import(visit: Visit, Id(upload): Id<Digest>, form: Form) -> Reply {
     let due = Due::read(&visit).await?;
     match async { imports::import_held(&visit.app, &visit.access, upload, &form.parse()?).await }.await {
         Ok(imported) if imported.notices.is_empty() => {
             due.done(&visit, visit.frame.urls.cases(), imported.added.sentence()).await
         }
-        Ok(imported) => render(ImportedPage { frame: visit.frame, imported }),
+        Ok(imported) => render(ImportedPage { next: Due::read(&visit).await?.step(), frame: visit.frame, imported }),
         Err(error) => form.refused(error, |form| preview_page(visit, upload, form)).await,
     }
 }

@@ -8,16 +8,11 @@ use askama::Template;
 use axum::{Router, body::Body, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
-    case::split_tags,
-    case_outline::Outline,
-    configuration::ANY_ROUTE,
-    id::{CaseId, EnvironmentId},
-    refusal::Refusal,
-    spreadsheet,
+    case::split_tags, case_outline::Outline, configuration::ANY_ROUTE, id::CaseId, refusal::Refusal, spreadsheet,
     text::counted,
 };
 
-use super::{Form, Frame, Path, Query, Reply, Visit, done, download, filters, render};
+use super::{Form, Frame, Id, Query, Reply, Visit, done, download, filters, render};
 use crate::app::{
     self, App, Page, Paging,
     cases::{self, CaseChange, CaseDetail, CaseFilter, CaseSummary, Facets},
@@ -123,9 +118,7 @@ pub(super) struct Version {
     pub version: Option<i64>,
 }
 
-type CasePath = Path<(EnvironmentId, CaseId)>;
-
-async fn show(Visit { app, access, frame }: Visit, Path((_, id)): CasePath, Query(asked): Query<Version>) -> Reply {
+async fn show(Visit { app, access, frame }: Visit, Id(id): Id<CaseId>, Query(asked): Query<Version>) -> Reply {
     let case = cases::get(&app, &access, id, asked.version).await?;
     let rest = case.request.as_ref().map(|request| Outline::of(request).rest).unwrap_or_default();
     render(CasePage { frame, case, rest })

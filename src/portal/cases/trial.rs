@@ -3,18 +3,17 @@
 use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
-use switchproof_domain::{id::CaseId, plan::Subject, refusal::Refusal};
+use switchproof_domain::{access::Permission, id::CaseId, plan::Subject, refusal::Refusal};
 
-use super::CasePath;
 use crate::{
     app::{
         self, App, Paging,
         cases::{self, CaseDetail},
         deployments,
         drafts::{self, Draft},
-        trials::{self, Approval, Quote, Trial, TrialResult},
+        trials::{self, Quote, Trial, TrialResult},
     },
-    portal::{Form, Frame, Path, Reply, Visit, filters, render},
+    portal::{Form, Frame, Id, Reply, Visit, filters, render},
     system::new_token,
 };
 
@@ -43,12 +42,6 @@ struct Choice {
     draft: Option<i64>,
 }
 
-#[derive(Deserialize)]
-struct Consent {
-    approved_epoch: i64,
-    idempotency_key: String,
-}
-
 async fn chosen(Visit { app, access, .. }: &Visit, case: &CaseDetail, form: &Form) -> app::Result<Trial> {
     let subject = match (form.parse::<Choice>()?.draft, deployments::head(app, access).await?.release_id) {
         (Some(revision), _) => Subject::SavedDraftRevision { revision },
@@ -61,10 +54,12 @@ async fn chosen(Visit { app, access, .. }: &Visit, case: &CaseDetail, form: &For
 }
 
 async fn case_in(visit: &Visit, id: CaseId, form: &Form) -> app::Result<CaseDetail> {
+    visit.access.require(Permission::TestsRun)?;
+    visit.access.require(Permission::ContentRead)?;
     cases::get(&visit.app, &visit.access, id, form.parse::<Choice>()?.version).await
 }
 
-async fn quote(visit: Visit, Path((_, id)): CasePath, form: Form) -> Reply {
+async fn quote(visit: Visit, Id(id): Id<CaseId>, form: Form) -> Reply {
     let case = case_in(&visit, id, &form).await?;
     trial_page(visit, case, form, None).await
 }
@@ -77,12 +72,11 @@ async fn trial_page(visit: Visit, case: CaseDetail, form: Form, result: Option<T
 }
 
 /// The form's key makes a double click or a reload show the first answer instead of buying another.
-async fn run(visit: Visit, Path((_, id)): CasePath, form: Form) -> Reply {
+async fn run(visit: Visit, Id(id): Id<CaseId>, form: Form) -> Reply {
     let case = case_in(&visit, id, &form).await?;
     let running = async {
-        let Consent { approved_epoch, idempotency_key } = form.parse()?;
         let trial = chosen(&visit, &case, &form).await?;
-        trials::run(&visit.app, &visit.access, trial, Approval { approved_epoch, idempotency_key }).await
+        trials::run(&visit.app, &visit.access, trial, form.parse()?).await
     };
     match running.await {
         Ok(result) => trial_page(visit, case, form, Some(result)).await,

@@ -4,13 +4,10 @@ mod plot;
 
 use askama::Template;
 use axum::{Router, routing::get};
-use switchproof_domain::{
-    id::{ComparisonId, EnvironmentId},
-    sample::Kind,
-};
+use switchproof_domain::{id::ComparisonId, sample::Kind};
 
 use self::plot::Plot;
-use super::{Form, Frame, Path, Query, Reply, Visit, done, filters, render, samples::Picker};
+use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render, samples::Picker};
 use crate::app::{
     App, Page, Paging,
     comparisons::{self, Comparison, ListedComparison, NewComparison},
@@ -51,8 +48,12 @@ fn kind_of(form: &Form) -> Kind {
 }
 
 async fn new_page(visit: Visit, form: Form) -> Reply {
-    let kind = kind_of(&form);
-    let (picker, form) = Picker::open(&visit, kind, form.or("kind", kind)).await?;
+    let (mut picker, mut shown) = Picker::open(&visit, kind_of(&form), form.clone()).await?;
+    // Cases that have no labels can only be judged.
+    if form.get("kind").is_empty() && picker.usable == 0 && picker.keyless > 0 {
+        (picker, shown) = Picker::open(&visit, Kind::Judged, form).await?;
+    }
+    let form = shown.or("kind", picker.kind);
     render(NewPage { frame: visit.frame, form, picker })
 }
 
@@ -66,7 +67,13 @@ async fn create(visit: Visit, form: Form) -> Reply {
         comparisons::create_with_sample(&visit.app, &visit.access, new, &chosen).await
     };
     match created.await {
-        Ok(comparison) => done(visit.frame.urls.builder(&comparison.comparison_id), "Created. Now plan its first run."),
+        Ok(comparison) => {
+            let builder = visit.frame.urls.builder(&comparison.comparison_id);
+            match Due::read(&visit).await?.step() {
+                Some(_) => done(format!("{builder}?action=accept"), "Created the comparison."),
+                None => done(builder, "Created. Now plan its first run."),
+            }
+        }
         Err(error) => form.refused(error, |form| new_page(visit, form)).await,
     }
 }
@@ -82,15 +89,10 @@ struct ComparisonPage {
     plot: Option<Plot>,
 }
 
-async fn show(
-    Visit { app, access, frame }: Visit,
-    Path((_, id)): Path<(EnvironmentId, ComparisonId)>,
-    Query(paging): Query<Paging>,
-) -> Reply {
+async fn show(Visit { app, access, frame }: Visit, Id(id): Id<ComparisonId>, Query(paging): Query<Paging>) -> Reply {
     let comparison = comparisons::get(&app, &access, id).await?;
     let runs = runs::list(&app, &access, Selection::Comparison(id), paging).await?;
-    let cursor = frame.query().get("samples").parse().ok();
-    let samples = samples::list(&app, &access, id, Paging { cursor, limit: Some(SAMPLES_SHOWN) }).await?;
+    let samples = samples::list(&app, &access, id, frame.paging("samples", SAMPLES_SHOWN)?).await?;
     let plot = match runs.items.iter().find(|run| Plot::takes(run)) {
         Some(newest) => Plot::of(runs::candidates(&app, &access, newest.reference()).await?),
         None => None,

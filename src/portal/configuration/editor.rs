@@ -68,7 +68,7 @@ pub async fn submit(visit: Visit, form: Form) -> Reply {
     }
     let due = Due::read(&visit).await?;
     match save(&visit, &form).await {
-        Ok(draft) if form.has("first", true) => apply_first(&visit, due, draft).await,
+        Ok(draft) if form.has("first", true) => apply_first(&visit, due, draft, "Saved and applied.").await,
         Ok(draft) => {
             due.done(&visit, visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed.")
                 .await
@@ -83,7 +83,7 @@ async fn save(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Dra
 }
 
 /// The deploy expects an empty head, so it never replaces a release that a colleague applied meanwhile.
-async fn apply_first(visit: &Visit, due: Due, draft: Draft) -> Reply {
+pub async fn apply_first(visit: &Visit, due: Due, draft: Draft, news: &str) -> Reply {
     let Visit { app, access, frame } = visit;
     let new = NewRelease { draft_revision: draft.revision, comparison: None, reason: None };
     let release_id = releases::create_once(app, access, new).await?.release_id;
@@ -91,9 +91,7 @@ async fn apply_first(visit: &Visit, due: Due, draft: Draft) -> Reply {
     let deploy = Deploy { release_id, expected_revision: 0, accept_changed_evidence: false, reason };
     let deployed = deployments::deploy(app, access, deploy).await;
     match crate::portal::releases::unless_repeated(app, access, release_id, deployed).await {
-        Ok(()) => {
-            due.done(visit, frame.urls.configuration(), "Saved and applied. Comparisons now have a baseline.").await
-        }
+        Ok(()) => due.done(visit, frame.urls.configuration(), format!("{news} Release 1 is your baseline.")).await,
         Err(error) => {
             warned(frame.urls.release(&release_id), format!("Saved, but not applied. {}", error.into_refusal()))
         }

@@ -1,17 +1,14 @@
 //! What is live, the drafts that could replace it, and the editor that makes one.
 
 mod editor;
+mod first_pair;
 mod route_form;
 
 use askama::Template;
 use axum::{Router, routing::get};
-use switchproof_domain::{
-    configuration::Route,
-    connection::Purpose,
-    id::{ConnectionId, EnvironmentId},
-};
+use switchproof_domain::{configuration::Route, connection::Purpose, id::ConnectionId};
 
-use super::{Frame, Path, Query, Reply, Urls, Visit, filters, render};
+use super::{Frame, Id, Query, Reply, Visit, filters, render};
 use crate::app::{
     self, App, Page, Paging,
     bounds::BoundView,
@@ -28,19 +25,9 @@ const COMPARISONS_OFFERED: u32 = 4;
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/configuration", get(overview))
+        .route("/e/{env}/configuration/first", get(first_pair::open).post(first_pair::submit))
         .route("/e/{env}/configuration/new", get(editor::open).post(editor::submit))
         .route("/e/{env}/configuration/drafts/{revision}", get(draft))
-}
-
-impl Urls {
-    pub fn draft(&self, revision: &i64) -> String {
-        self.to(format_args!("/configuration/drafts/{revision}"))
-    }
-
-    /// Starts from what is live.
-    pub fn new_draft(&self) -> String {
-        self.to("/configuration/new")
-    }
 }
 
 /// The connections that routes can name.
@@ -77,7 +64,7 @@ struct Live {
     draft: Draft,
 }
 
-async fn live_release(Visit { app, access, .. }: &Visit) -> app::Result<Option<Release>> {
+pub(super) async fn live_release(Visit { app, access, .. }: &Visit) -> app::Result<Option<Release>> {
     match deployments::head(app, access).await?.release_id {
         Some(id) => releases::get(app, access, id).await.map(Some),
         None => Ok(None),
@@ -115,7 +102,7 @@ struct DraftPage {
     connections: Connections,
 }
 
-async fn draft(visit: Visit, Path((_, revision)): Path<(EnvironmentId, i64)>) -> Reply {
+async fn draft(visit: Visit, Id(revision): Id<i64>) -> Reply {
     render(DraftPage {
         draft: drafts::get(&visit.app, &visit.access, revision).await?,
         live: live_release(&visit).await?,

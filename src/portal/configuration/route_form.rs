@@ -9,7 +9,7 @@ use switchproof_domain::{
     id::ConnectionId,
     refusal::Refusal,
     require,
-    text::to_json,
+    text::{json_object, to_json},
 };
 
 use crate::{portal::Form, strict_json};
@@ -49,7 +49,8 @@ impl RouteKey {
         let choice = typed("model").and_then(|choice| choice.split_once(' '));
         let (connection, model) = choice.ok_or_else(|| Refusal::invalid("Choose a model.").at("model"))?;
         let limit = typed("max_output_tokens").map(|tokens| tokens.trim().parse()).transpose();
-        let parameters = typed("parameters").map_or(Ok(Map::new()), |json| strict_json::parse(json.as_bytes()));
+        let object = |json: &str| json_object(json).and_then(|_| strict_json::parse(json.as_bytes()));
+        let parameters = typed("parameters").map_or(Ok(Map::new()), object);
         let withheld = typed("system_from").filter(|_| !form.has(&self.field("remove_system"), true));
         let route = Route {
             connection_id: connection.parse()?,

@@ -12,18 +12,19 @@ use switchproof_domain::{
     sample::Kind,
 };
 
-use super::DefinitionPath;
 use crate::{
     app::{
         App, Paging, Result,
         datasets::{self, Dataset},
         definitions::{self, Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
-        deployments,
         drafts::{self, Draft},
-        releases::{self, Release},
+        releases::Release,
         scorers::{self, OfferedScorer},
     },
-    portal::{Form, Frame, Path, Reply, Visit, builder::plan_form, cases::Seen, done, filters, render},
+    portal::{
+        Form, Frame, Id, Reply, Visit, builder::plan_form, cases::Seen, configuration::live_release, done, filters,
+        render,
+    },
     system::new_token,
 };
 
@@ -68,23 +69,18 @@ async fn dataset_in(visit: &Visit, form: &Form) -> Result<Dataset> {
 
 /// Every current scorer, or for a saved definition those of its kind and its own.
 async fn offered(visit: &Visit, definition: Option<&Definition>) -> Result<Vec<OfferedScorer>> {
-    let mut offered = scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items;
-    let Some(&Definition { kind, ref scorer, .. }) = definition else { return Ok(offered) };
-    offered.retain(|offer| offer.kind == kind);
-    if offered.iter().all(|offer| offer.scorer != *scorer) {
-        let (name, description) = ("As it is now".to_owned(), scorer.description());
-        offered.push(OfferedScorer { id: None, name, kind, description, scorer: scorer.clone(), judge_controls: None });
+    match definition {
+        Some(saved) => {
+            plan_form::scorers_with(visit, saved.kind, Some(("As it is now".to_owned(), &saved.scorer))).await
+        }
+        None => Ok(scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items),
     }
-    Ok(offered)
 }
 
 async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> Reply {
     let Visit { app, access, .. } = &visit;
     access.require(Permission::TestsRun)?;
-    let live = match deployments::head(app, access).await?.release_id {
-        Some(release) => Some(releases::get(app, access, release).await?),
-        None => None,
-    };
+    let live = live_release(&visit).await?;
     let drafts = drafts::list(app, access, Paging::LONGEST_PAGE).await?.items;
     let (dataset, scorers) = (dataset_in(&visit, &form).await?, offered(&visit, definition.as_ref()).await?);
     let form = form.or("idempotency_key", new_token());
@@ -139,7 +135,7 @@ async fn current(visit: &Visit, id: DefinitionId) -> Result<Definition> {
 }
 
 /// Starts from the current version, moved to its dataset's newest.
-async fn edit(visit: Visit, Path((_, id)): DefinitionPath, asked: Form) -> Reply {
+async fn edit(visit: Visit, Id(id): Id<DefinitionId>, asked: Form) -> Reply {
     let (Visit { app, access, .. }, definition) = (&visit, current(&visit, id).await?);
     let dataset = datasets::get(app, access, definition.dataset.dataset_id, None, Paging::first(1)).await?.version;
     let critical = datasets::critical_items(app, access, &dataset, Some(&definition.critical)).await?;
@@ -153,7 +149,7 @@ async fn edit(visit: Visit, Path((_, id)): DefinitionPath, asked: Form) -> Reply
     edit_page(visit, Some(definition), form).await
 }
 
-async fn revise(visit: Visit, Path((_, id)): DefinitionPath, form: Form) -> Reply {
+async fn revise(visit: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
     let definition = current(&visit, id).await?;
     let revising = async {
         let new = NewDefinitionVersion {

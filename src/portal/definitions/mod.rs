@@ -7,20 +7,17 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use switchproof_domain::{
-    definition::State,
-    id::{DefinitionId, EnvironmentId},
-};
+use switchproof_domain::{definition::State, id::DefinitionId};
 
 use super::{
-    Form, Frame, Path, Query, Reply, Urls, Visit,
+    Form, Frame, Id, Path, Query, Reply, Visit,
     cases::Version,
     done, filters,
     preflight::{self, Origin},
-    redirect, render, warned,
+    redirect, render,
 };
 use crate::app::{
-    App, Error, Page, Paging, comparisons,
+    App, Page, Paging, comparisons,
     datasets::{self, DatasetVersion},
     definitions::{self, Definition, DefinitionPreflight},
     drafts::{self, Draft},
@@ -38,22 +35,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/again", post(run_again))
         .merge(edit::routes())
 }
-
-impl Urls {
-    pub fn definitions(&self) -> String {
-        self.to("/definitions")
-    }
-
-    pub fn definition(&self, id: &DefinitionId) -> String {
-        self.to(format_args!("/definitions/{id}"))
-    }
-
-    fn definition_preflight(&self, id: &DefinitionId) -> String {
-        format!("{}/preflight", self.definition(id))
-    }
-}
-
-type DefinitionPath = Path<(EnvironmentId, DefinitionId)>;
 
 #[derive(Template)]
 #[template(path = "definitions/list.html")]
@@ -81,7 +62,7 @@ struct DefinitionPage {
 
 async fn show(
     Visit { app, access, frame }: Visit,
-    Path((_, id)): DefinitionPath,
+    Id(id): Id<DefinitionId>,
     Query(Version { version }): Query<Version>,
     Query(paging): Query<Paging>,
 ) -> Reply {
@@ -100,7 +81,7 @@ async fn show(
     render(DefinitionPage { frame, definition, dataset: dataset.version, baseline, candidate, is_behind, runs })
 }
 
-async fn plan(Visit { app, access, frame }: Visit, Path((_, id)): DefinitionPath) -> Reply {
+async fn plan(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>) -> Reply {
     let DefinitionPreflight { definition_version, comparison_id, preflight, .. } =
         definitions::preflight(&app, &access, id, None).await?;
     let edit = format!("{}/edit", frame.urls.definition(&id));
@@ -116,18 +97,12 @@ async fn plan(Visit { app, access, frame }: Visit, Path((_, id)): DefinitionPath
     preflight::page(frame, comparisons::get(&app, &access, comparison_id).await?, preflight, origin)
 }
 
-async fn start(Visit { app, access, frame }: Visit, Path((_, id)): DefinitionPath, form: Form) -> Reply {
-    match definitions::start(&app, &access, id, form.parse()?).await {
-        Ok(run) => redirect(frame.urls.run(&run.comparison_id, &run.run_id)),
-        Err(Error::Refused(refusal)) => {
-            warned(frame.urls.definition_preflight(&id), format!("Nothing was started. {refusal}"))
-        }
-        // After a fault the run may exist, so no fresh key is offered: a reload sends the same one.
-        Err(fault) => Err(fault.into()),
-    }
+async fn start(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
+    let started = definitions::start(&app, &access, id, form.parse()?).await;
+    preflight::answer_start(frame.urls, started, frame.urls.definition_preflight(&id))
 }
 
-async fn use_newest_draft(Visit { app, access, frame }: Visit, Path((_, id)): DefinitionPath) -> Reply {
+async fn use_newest_draft(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>) -> Reply {
     definitions::use_newest_draft(&app, &access, id).await?;
     redirect(frame.urls.definition_preflight(&id))
 }

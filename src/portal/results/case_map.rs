@@ -27,6 +27,10 @@ pub fn is_whole(results: &Results) -> bool {
     results.case_map.len() as i64 == results.assessment.case_count
 }
 
+pub fn has_critical(results: &Results) -> bool {
+    results.case_map.iter().any(|case| case.critical)
+}
+
 pub fn bands(results: &Results) -> impl Iterator<Item = Band<'_>> {
     let counts = results.assessment.paired.counts;
     let most = if is_whole(results) { usize::MAX } else { DRAWN_BESIDE_REGRESSIONS };

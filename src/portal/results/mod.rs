@@ -6,7 +6,7 @@ mod case_map;
 mod next_step;
 
 use askama::Template;
-use switchproof_domain::route_diff::FieldChange;
+use switchproof_domain::{decision::Action, route_diff::FieldChange};
 
 use self::next_step::NextStep;
 use super::{Frame, Reply, Visit, filters, render, traffic::ProjectionPanel};
@@ -32,6 +32,20 @@ struct ResultsPage {
     decision: Option<RecordedDecision>,
     next: NextStep,
     projection: Option<ProjectionPanel>,
+}
+
+impl ResultsPage {
+    /// How far the candidate has come, for the title. Empty until someone decides.
+    fn stage(&self) -> String {
+        match (&self.next, &self.decision) {
+            (NextStep::Adopted(release), _) if release.live => format!("Live as release {}", release.number),
+            (NextStep::Adopted(release), _) => format!("Adopted as release {}", release.number),
+            (_, Some(decision)) if decision.evidence_changed => String::new(),
+            (_, Some(decision)) if decision.action == Action::ChangeRoute => "Decided: switch".to_owned(),
+            (_, Some(_)) => "Decided: keep the baseline".to_owned(),
+            (_, None) => String::new(),
+        }
+    }
 }
 
 pub(super) async fn page(visit: Visit, run: RunRef) -> Reply {

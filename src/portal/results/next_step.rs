@@ -38,6 +38,10 @@ impl NextStep {
         }
     }
 
+    pub fn is_live(&self) -> bool {
+        matches!(self, Self::Adopted(release) if release.live)
+    }
+
     pub fn is_deciding(&self) -> bool {
         matches!(self, Self::Decide)
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     app::{
         blind::{self, BlindAnswer, BlindCase, BlindPanel},
-        runs::{self, RunRef},
+        runs::{self, Run, RunRef},
     },
     portal::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render},
 };
@@ -32,10 +32,7 @@ struct BlindPage<'a> {
     frame: Frame,
     form: Form,
     view: View,
-    run: RunRef,
-    comparison_name: String,
-    run_number: i64,
-    case_count: usize,
+    run: Run,
     panel: &'a BlindPanel,
     open: Option<Open<'a>>,
     left: Option<BlindCase>,
@@ -93,9 +90,8 @@ async fn blind_page(Visit { app, access, frame }: Visit, run: RunRef, view: View
         Some(ordinal) => Some(blind::case(&app, &access, run, ordinal).await?).filter(BlindCase::is_revealed),
         None => None,
     };
-    let runs::Run { comparison_name, number: run_number, plan, .. } = runs::get(&app, &access, run).await?;
-    let (open, case_count) = (panel.open.as_ref().map(|case| Open::of(case, view)), plan.case_count as usize);
-    render(BlindPage { frame, form, view, run, comparison_name, run_number, case_count, panel: &panel, open, left })
+    let (run, open) = (runs::get(&app, &access, run).await?, panel.open.as_ref().map(|case| Open::of(case, view)));
+    render(BlindPage { frame, form, view, run, panel: &panel, open, left })
 }
 
 /// Goes on to the case's other answer, and after that to the next case.

@@ -8,12 +8,11 @@ use axum::{Router, routing::get};
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cell::{Arm, Slot, VerdictSource},
-    id::{ComparisonId, RunId},
     review::ReviewFilter,
 };
 
 use self::screen::{Attestation, Screen, Texts};
-use super::{Form, Frame, Path, Query, Reply, Urls, Visit, filters, redirect, render};
+use super::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render};
 use crate::app::{
     App,
     results::Results,
@@ -27,12 +26,6 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/review", get(show).post(record))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/review/blind", get(blind::show).post(blind::record))
-}
-
-impl Urls {
-    pub fn review(&self, comparison: &ComparisonId, run: &RunId) -> String {
-        self.run(comparison, run) + "/review"
-    }
 }
 
 fn address(frame: &Frame, view: &impl Serialize) -> String {

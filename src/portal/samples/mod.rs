@@ -7,7 +7,7 @@ use axum::{Router, routing::get};
 use switchproof_domain::id::{ComparisonId, EnvironmentId};
 
 pub use self::picker::Picker;
-use super::{Form, Frame, Path, Query, Reply, Visit, done, filters, render};
+use super::{Form, Frame, Id, Path, Query, Reply, Visit, done, filters, render};
 use crate::app::{
     App, Paging,
     comparisons::{self, Comparison},
@@ -29,7 +29,7 @@ struct NewPage {
     picker: Picker,
 }
 
-async fn new(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+async fn new(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
     new_page(visit, comparison, form).await
 }
@@ -39,7 +39,7 @@ async fn new_page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     render(NewPage { frame: visit.frame, form, comparison, picker })
 }
 
-async fn publish(visit: Visit, Path((_, id)): Path<(EnvironmentId, ComparisonId)>, form: Form) -> Reply {
+async fn publish(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
     if !Picker::is_finished(&form) {
         return new_page(visit, comparison, form).await;

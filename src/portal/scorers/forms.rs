@@ -4,6 +4,7 @@ use askama::Template;
 use serde::Deserialize;
 use switchproof_domain::{
     access::Permission,
+    connection::Purpose,
     judge::{Controls, DEFAULT_RUBRIC, JudgeChoice},
     label::{Compare, MatchSettings},
     refusal::Refusal,
@@ -13,7 +14,7 @@ use crate::{
     app::{
         Access, Error, Paging,
         connections::{self, ConnectionView},
-        scorers::{self, MatchAttempt, MatchResult, NewScorer},
+        scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
     },
     portal::{Form, Frame, Reply, Visit, done, filters, render},
 };
@@ -70,6 +71,12 @@ struct JudgePage {
     connections: Vec<ConnectionView>,
 }
 
+impl JudgePage {
+    fn lacks_a_grant(&self) -> bool {
+        self.connections.iter().any(|connection| !connection.grants.contains(&Purpose::Judge))
+    }
+}
+
 pub async fn judge_page(Visit { app, access, frame }: Visit, form: Form) -> Reply {
     access.require(Permission::TestsRun)?;
     let mut connections = connections::list(&app, &access, Paging::ALL).await?.items;
@@ -103,8 +110,19 @@ fn new_judge(form: &Form) -> Result<NewScorer, Refusal> {
     Ok(NewScorer { name: text("name"), settings: None, judge: Some(judge), controls: Some(controls) })
 }
 
+async fn prepare_judge(Visit { app, access, .. }: &Visit, form: &Form) -> Result<OfferedScorer, Error> {
+    let offer = scorers::prepare(app, access, new_judge(form)?).await?;
+    if let Some(judge) = offer.scorer.judge.as_ref().filter(|_| form.has("grant", true)) {
+        let grants = connections::get(app, access, judge.connection_id).await?.grants;
+        if !grants.contains(&Purpose::Judge) {
+            connections::set_grants(app, access, judge.connection_id, [grants, vec![Purpose::Judge]].concat()).await?;
+        }
+    }
+    Ok(offer)
+}
+
 pub async fn save_judge(visit: Visit, form: Form) -> Reply {
-    match async { scorers::prepare(&visit.app, &visit.access, new_judge(&form)?).await }.await {
+    match prepare_judge(&visit, &form).await {
         Ok(offer) => {
             let urls = visit.frame.urls;
             done(

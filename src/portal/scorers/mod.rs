@@ -7,17 +7,14 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use switchproof_domain::{
-    id::{EnvironmentId, ScorerId},
-    judge::Control,
-    refusal::Refusal,
-};
+use switchproof_domain::{id::ScorerId, judge::Control, refusal::Refusal};
 
 pub use self::forms::Tried;
-use super::{Form, Frame, Path, Query, Reply, Urls, Visit, done, filters, redirect, render};
+use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, redirect, render};
 use crate::{
     app::{
         self, App, Page, Paging,
+        comparisons::{self, Comparison},
         controls::{self, ControlsReport},
         scorers::{self, OfferedScorer},
         trials::{Approval, Quote},
@@ -33,12 +30,6 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/scorers/{scorer}", get(show).post(show))
         .route("/e/{env}/scorers/{scorer}/controls", post(run_controls))
         .route("/e/{env}/scorers/{scorer}/retire", post(retire))
-}
-
-impl Urls {
-    pub fn scorer(&self, scorer: &ScorerId) -> String {
-        self.to(format_args!("/scorers/{scorer}"))
-    }
 }
 
 #[derive(Template)]
@@ -64,9 +55,11 @@ struct ScorerPage {
     /// For those who may run the controls: what that could cost, or what stops it.
     quote: Option<Result<Quote, Refusal>>,
     idempotency_key: String,
+    /// The newest comparison that it can grade.
+    comparison: Option<Comparison>,
 }
 
-async fn show(visit: Visit, Path((_, id)): Path<(EnvironmentId, ScorerId)>, form: Form) -> Reply {
+async fn show(visit: Visit, Id(id): Id<ScorerId>, form: Form) -> Reply {
     page(visit, id, form).await
 }
 
@@ -80,17 +73,20 @@ async fn page(Visit { app, access, frame }: Visit, id: ScorerId, form: Form) -> 
         }
     }
     let (url, tried) = (frame.urls.scorer(&id), Tried::of(&access, &form, offer.scorer.settings.clone()));
-    render(ScorerPage { frame, url, form, offer, tried, controls, quote, idempotency_key: new_token() })
+    let newest = comparisons::list(&app, &access, Paging::default()).await?.items;
+    let comparison =
+        newest.into_iter().map(|listed| listed.comparison).find(|comparison| comparison.kind == offer.kind);
+    render(ScorerPage { frame, url, form, offer, tried, controls, quote, comparison, idempotency_key: new_token() })
 }
 
-async fn run_controls(visit: Visit, Path((_, id)): Path<(EnvironmentId, ScorerId)>, form: Form) -> Reply {
+async fn run_controls(visit: Visit, Id(id): Id<ScorerId>, form: Form) -> Reply {
     match async { controls::run(&visit.app, &visit.access, id, form.parse::<Approval>()?).await }.await {
         Ok(_) => redirect(visit.frame.urls.scorer(&id)),
         Err(error) => form.refused(error, |form| page(visit, id, form)).await,
     }
 }
 
-async fn retire(Visit { app, access, frame }: Visit, Path((_, id)): Path<(EnvironmentId, ScorerId)>) -> Reply {
+async fn retire(Visit { app, access, frame }: Visit, Id(id): Id<ScorerId>) -> Reply {
     scorers::retire(&app, &access, id).await?;
     done(frame.urls.scorers(), "Retired. Runs that used it keep their own copy.")
 }

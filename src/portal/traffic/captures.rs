@@ -48,7 +48,7 @@ pub async fn set_retention(visit: Visit, form: Form) -> Reply {
         let days = days.map(|typed| typed.days.unwrap_or(0));
         captures::set_retention(&visit.app, &visit.access, days).await.map(|()| days)
     };
-    let back = visit.frame.urls.to("/traffic/captures");
+    let back = visit.frame.urls.captures();
     match saved.await {
         Ok(Some(days)) => done(back, format!("Requests are captured, and kept for {}.", counted(days, "day"))),
         Ok(None) => done(back, "Capture is off, and what was captured is deleted."),

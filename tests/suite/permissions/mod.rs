@@ -186,3 +186,15 @@ fn amount_in(reply: &Reply) -> Option<String> {
     let answer = serde_json::from_str::<Value>(&reply.text).ok().filter(|json| json.get("openapi").is_none());
     dollars.map(|rest| format!("${rest:.8}")).or(cost.map(|cost| cost.to_string())).or(answer.as_ref().and_then(member))
 }
+
+#[test]
+fn a_page_that_is_only_a_form_needs_what_saving_it_does() {
+    let rows = table::rows();
+    let is_a_form = |path: &str| {
+        ["/new", "/edit", "/bound", "/try", "/import", "/invite", "/first"].iter().any(|end| path.ends_with(end))
+    };
+    for saving in rows.iter().filter(|row| row.is_page() && row.method == "POST" && is_a_form(&row.path)) {
+        let page = rows.iter().find(|row| row.method == "GET" && row.route() == saving.route());
+        assert!(page.is_some_and(|page| page.need == saving.need), "{}", saving.path);
+    }
+}

@@ -86,7 +86,7 @@ async fn the_next_action_follows_review_decision_and_changed_evidence() {
     page.shows("Reviews changed the outcome.").shows("1 verdict on the candidate from fail to pass (not attested).");
     assert_eq!(next().await, "Record a decision");
     rig.t.decide(run, "change_route").await;
-    assert_eq!(next().await, "Adopt the candidate");
+    assert_eq!(next().await, "Adopt into a release");
     overrule(&rig, run, 1, "fail").await;
     open_run(&admin, run).await.shows("Evidence changed since this decision");
     assert_eq!(next().await, "Decide again");

@@ -51,3 +51,30 @@ async fn a_judges_controls_are_quoted_free_bought_once_and_catch_one_that_passes
     );
     assert_eq!(rig.provider.count(), 4);
 }
+
+#[tokio::test]
+async fn a_new_judge_gets_its_grant_only_when_asked_and_leads_on_to_a_run() {
+    let rig = Rig::judged(2, right_answer).await;
+    rig.grant(&["application", "comparison"]).await;
+    let admin = admin(&rig).await;
+    let (form, model) = (open(&admin, "/scorers/new/judge").await, format!("{} {JUDGE}", rig.connection));
+    let typed = [("name", "Ungranted"), ("model", &model), ("rubric", "Be strict.")];
+    follow(&admin, press(&admin, &form, "Save", &typed).await).await.shows("has no judge grant");
+
+    let typed = [("name", "Granted"), ("model", &model), ("rubric", "Be fair."), ("grant", "true")];
+    let page = follow(&admin, press(&admin, &form, "Save", &typed).await).await;
+    let builder = admin.page(&link(page.shows("Run the controls"), "Plan a run with it")).await.ok();
+    assert_eq!(builder.select("[name=scorer] [selected]"), ["Granted"]);
+}
+
+#[tokio::test]
+async fn a_mistyped_number_is_explained_in_plain_words() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let admin = admin(&rig).await;
+    let form = open(&admin, "/scorers/new/judge").await;
+    for (typed, advice) in [("many", "“many” is not a whole number"), ("99999999999", "99999999999 is out of range")]
+    {
+        let page = press(&admin, &form, "Save", &[("max_answer_bytes", typed)]).await;
+        assert_eq!(page.shows(advice).attributes("[aria-invalid]", "name"), ["max_answer_bytes"]);
+    }
+}

@@ -17,7 +17,7 @@ async fn limits_are_saved_and_a_bad_amount_keeps_what_was_typed() {
     assert_eq!(refused.attributes("main input", "value"), ["250", "1,50"]);
     let page = admin.follow_form(&refused, LIMITS, &[("day", "1.5")]).await;
     page.shows("left of $250.00").shows("left of $1.50");
-    admin.follow_form(&page, LIMITS, &[("day", "")]).await.shows("no limit of its own");
+    admin.follow_form(&page, LIMITS, &[("day", "")]).await.shows("with no limit");
     assert_eq!(t.person(Role::Viewer, false).await.send_form(&page, LIMITS, &[]).await.status, 403);
 }
 

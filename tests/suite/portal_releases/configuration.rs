@@ -17,12 +17,13 @@ async fn the_first_configuration_goes_live_once_and_the_next_is_a_draft_to_compa
 
     let editor = admin.page(NEW).await.ok();
     let first = [("model-0", big.as_str()), ("system-0", "Answer in one polite sentence.")];
-    admin.follow_form(&editor, EDITOR, &first).await.shows("Next, add test cases.").shows("Import test cases");
+    admin.follow_form(&editor, EDITOR, &first).await.shows("Release 1 is your baseline").shows("New draft");
     admin.follow_form(&editor, EDITOR, &first).await.shows("Saved and applied").shows("big-1 Live");
     assert_eq!(releases::list(&t.app, &t.owner, Paging::default()).await.unwrap().items.len(), 1);
 
     let next = [("model-0", small.as_str()), ("system-0", "Answer in one <b> sentence.")];
-    let draft = admin.follow_form(&admin.page(NEW).await, EDITOR, &next).await;
+    admin.follow_form(&admin.page(NEW).await, EDITOR, &next).await.shows("step 3 of 4: add test cases");
+    let draft = admin.page("/e/{env}/configuration/drafts/2").await.ok();
     assert_eq!(draft.select(".changes del"), [BIG, "polite"]);
     assert_eq!(draft.select(".changes ins"), [SMALL, "<b>"]);
     assert_eq!(draft.select(".button.primary"), ["Compare with live"]);
@@ -30,7 +31,7 @@ async fn the_first_configuration_goes_live_once_and_the_next_is_a_draft_to_compa
     let viewer = t.person(Role::Viewer, false).await;
     let overview = viewer.page("/e/{env}/configuration").await.ok();
     assert!(!overview.shows("System prompts: withheld").text.contains("Answer in one"));
-    assert_eq!(viewer.page(NEW).await.status, 403);
+    assert_eq!(viewer.page(NEW).await.shows("It takes the admin role to").status, 403);
 }
 
 #[tokio::test]
@@ -54,6 +55,15 @@ async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
         let refused = admin.send_form(&page, EDITOR, &[(field, typed), ("system-2", "Kept.")]).await;
         assert_eq!(refused.attributes("[aria-invalid]", "name"), [field]);
         assert_eq!(refused.select("#f-system-2"), ["Kept."]);
+    }
+    for (typed, advice) in
+        [("temperature: 0", "stops being JSON at character 2"), ("{", "ends before"), ("[]", "not a JSON object")]
+    {
+        admin
+            .send_form(&page, EDITOR, &[("parameters-2", typed)])
+            .await
+            .shows(advice)
+            .shows("with names in double quotes");
     }
     admin.follow_form(&page, EDITOR, &[("max_output_tokens-2", "64")]).await;
     let saved = drafts::get(&t.app, &t.owner, start + 1).await.unwrap().configuration;

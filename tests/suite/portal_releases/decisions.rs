@@ -24,7 +24,7 @@ async fn adoption_names_untested_routes_and_a_double_click_adopts_once() {
     let (first, second) = tokio::join!(admin.send_form(&page, ADOPT, &[]), admin.send_form(&page, ADOPT, &[]));
     assert_eq!(first.redirect(), second.redirect());
     admin.page(&first.redirect()).await.shows("A quarter of the price.").shows("No case exercised summaries");
-    admin.page(&page_of(run, "/decision")).await.shows("Adopted as release 3, which has not been deployed yet");
+    admin.page(&page_of(run, "/decision")).await.shows("Adopted as release 3, which is not deployed yet");
 }
 
 #[tokio::test]

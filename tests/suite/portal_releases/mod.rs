@@ -4,6 +4,7 @@ mod budget;
 mod configuration;
 mod decisions;
 mod deploys;
+mod first_pair;
 
 use switchproof::app::{reviews, runs::RunRef};
 

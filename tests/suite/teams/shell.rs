@@ -51,12 +51,12 @@ async fn mistakes_get_a_page_that_says_so() {
         assert_eq!(owner.page(path).await.shows("Nothing here").status, 404);
     }
     assert_eq!(owner.page("/sign-out").await.shows("does not take that method").status, 405);
-    assert_eq!(owner.page(&format!("{MEMBERS}?cursor=x")).await.shows("cursor").status, 422);
+    assert_eq!(owner.page(&format!("{MEMBERS}?cursor=x")).await.shows("“x” is not a whole number").status, 422);
     let long = "x".repeat(2 * 1024 * 1024);
     assert_eq!(owner.submit("/e/{env}/account", &[("name", &long)]).await.shows("at most 2 MB").status, 413);
 
     let refused = t.person(Role::Viewer, false).await.page("/e/{env}/settings/audit").await;
-    refused.shows("members.manage").shows("See who holds what").shows(refused.header("x-request-id"));
+    refused.shows("It takes the owner role").shows("See who holds what").shows(refused.header("x-request-id"));
 }
 
 #[tokio::test]
