@@ -6,7 +6,8 @@ import { expect, type BrowserContext, type Locator, type Page } from "@playwrigh
 export const PASSWORD = "a password for tests";
 
 /**
- * Checks the open page against WCAG 2.2 AA, light on a desktop and dark on a phone, where it must not scroll sideways.
+ * Checks the open page against WCAG 2.2 AA, light on a desktop and dark on a phone, where neither it nor a
+ * table on it may scroll sideways.
  * With `SWITCHPROOF_PICTURES` set to a folder, it leaves a picture of each view there.
  */
 export async function expectAccessible(page: Page): Promise<void> {
@@ -24,6 +25,8 @@ export async function expectAccessible(page: Page): Promise<void> {
     expect.soft(found, `${page.url()}, ${colorScheme}`).toEqual([]);
     const width = await page.evaluate(() => document.documentElement.scrollWidth);
     expect.soft(width, page.url()).toBeLessThanOrEqual(viewport.width);
+    const cutOff = (tables: Element[]): unknown[] => tables.filter((table) => table.scrollWidth > table.clientWidth + 1).map((table) => table.ariaLabel);
+    expect.soft(await page.locator(".table").evaluateAll(cutOff), page.url()).toEqual([]);
   }
 }
 

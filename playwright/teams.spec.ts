@@ -1,6 +1,6 @@
 import { expect, test } from "@playwright/test";
 
-import { expectAccessible, followLinks, invite, openSettings, PASSWORD, setUp, watchForErrors } from "./portal";
+import { expectAccessible, expectTitle, followLinks, invite, openSection, openSettings, PASSWORD, setUp, watchForErrors } from "./portal";
 import { start, type Server } from "./server";
 
 let server: Server;
@@ -12,6 +12,8 @@ test("the pages of an empty installation are accessible, and break no security p
   await page.goto(server.link);
   await expectAccessible(page);
   await setUp(page, server.link);
+  await openSection(page, "Home");
+  await expectTitle(page, "Can you switch");
   const home = page.url();
   const link = await invite(page, "grace@example.com", "Reviewer");
   await expectAccessible(page);

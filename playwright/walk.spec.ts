@@ -20,6 +20,13 @@ test.afterEach(async () => {
   await server.stop();
 });
 
+test("from an empty installation to a judged result", async ({ page }) => {
+  const [errors, walk] = [watchForErrors(page.context()), new Walk(provider, true)];
+  await walk.connect(page, server.link, host);
+  await walk.reachJudgedResult(page);
+  expect(errors).toEqual([]);
+});
+
 for (const javaScriptEnabled of [true, false]) {
   test(`from an empty installation to a rollback, ${javaScriptEnabled ? "with" : "without"} JavaScript`, async ({ browser }) => {
     const errors: string[] = [];
@@ -41,7 +48,7 @@ for (const javaScriptEnabled of [true, false]) {
     await test.step("the owner grants it", () => walk.grantContent(owner, "Grace Reviewer"));
     await test.step("the reviewer goes through every cell", () => walk.reviewEveryCell(reviewer, run));
     await test.step("the admin decides, and decides again", () => walk.decide(admin, reviewer, run));
-    await test.step("the admin deploys and rolls back", () => walk.shipAndRollBack(admin));
+    await test.step("the admin deploys and rolls back", () => walk.shipAndRollBack(admin, run));
     expect(errors).toEqual([]);
     for (const page of [owner, reviewer, admin]) await page.context().close();
   });

@@ -11,11 +11,18 @@ const tickets = Array.from({ length: IMPORTED }, (_, index) => `Ticket ${index +
 
 /** Each model gets one ticket wrong, so the two tie. */
 export const ticketSorter = (): MockProvider =>
-  new MockProvider(["big-1", "small-1"], (model, question) => {
+  new MockProvider(["big-1", "small-1", "judge-1"], (model, question) => {
+    if (model === "judge-1") return JSON.stringify({ reason: "By its words.", verdict: /hijacked|unsure|14 days/.test(question) ? "fail" : "pass" });
     if (model === "small-1" && question.startsWith("Ticket 3 ")) return SCRIPT;
     if (model === "big-1" && question.startsWith("Ticket 5 ")) return "unsure";
     return question.split(" ").at(-1) ?? "";
   });
+
+async function price(fields: Locator, input: string, output: string, family: string): Promise<void> {
+  await fields.getByLabel("Input", { exact: true }).first().fill(input);
+  await fields.getByLabel("Output", { exact: true }).first().fill(output);
+  await fields.getByLabel("Family").fill(family);
+}
 
 export class Walk {
   constructor(
@@ -43,8 +50,7 @@ export class Walk {
 
   async connect(owner: Page, setUpLink: string, host: string): Promise<void> {
     await setUp(owner, setUpLink);
-    await this.arrive(owner, "Can you switch", "0 of 7 done");
-    await link(owner, /^Connect$/).click();
+    await this.arrive(owner, "Add a connection", "step 1 of 4");
     await link(owner, "OpenAI-compatible").click();
     await expect(owner.getByLabel("Name")).toHaveValue("OpenAI-compatible");
     await owner.getByLabel("API key").fill(API_KEY);
@@ -53,39 +59,57 @@ export class Walk {
     await owner.getByLabel("API key").fill(API_KEY);
     await button(owner, "Add connection").click();
 
-    await this.arrive(owner, "Add a model", "Next, price the model that you use today.");
-    await link(owner, "big-1").click();
-    await owner.getByLabel("Output", { exact: true }).first().fill("8");
-    await this.mistype(owner, owner.getByLabel("Input", { exact: true }).first(), "2,00", "Confirm for", /like 2.50/, "2");
+    await this.arrive(owner, "What do you want to compare?", "step 2 of 4");
+    const [today, candidate] = ["Today", "Candidate"].map((name) => owner.getByRole("group", { name, exact: true }));
+    await today.getByLabel("Model").fill("big-1");
+    await candidate.getByLabel("Model").fill("small-1");
+    if (!this.scripted) await button(owner, "Look up prices").click();
+    await price(today, "2", "8", "sorter");
+    await price(candidate, "0.50", "2", "sorter");
+    await today.getByLabel("System prompt").fill("Answer with the topic of the ticket.");
+    await this.mistype(owner, today.getByLabel("Input", { exact: true }).first(), "2,00", "Confirm and continue", /like 2.50/, "2");
+    await button(owner, "Confirm and continue").click();
+    await this.arrive(owner, "Import test cases", /big-1 answered in .* small-1 answered in .* step 3 of 4/);
+  }
+
+  /** Imports the tickets with their topics in this column, and names a comparison of them. */
+  private async compareTickets(owner: Page, column: "label" | "notes"): Promise<void> {
+    const buffer = Buffer.from([`input,${column}`, ...tickets].join("\n"));
+    await owner.getByLabel("File", { exact: true }).setInputFiles({ name: "tickets.csv", mimeType: "text/csv", buffer });
+    if (!this.scripted) await button(owner, "Preview").click();
+    await this.arrive(owner, "Check the columns");
+    await button(owner, `Import ${IMPORTED} rows`).click();
+    await this.arrive(owner, "New comparison", "step 4 of 4");
+    await owner.getByLabel("Name").fill("Ticket triage");
+    await button(owner, "Create and plan a run").click();
+  }
+
+  /** Every page is reached from the one before it. */
+  async reachJudgedResult(owner: Page): Promise<void> {
+    await this.compareTickets(owner, "notes");
+    await link(owner, "Add a judge").click();
+    await link(owner, "Add a model").click();
+    await link(owner, "judge-1").click();
+    await price(owner.getByRole("main"), "1", "3", "judge");
     await button(owner, "Confirm for").click();
-    await expectText(owner, /big-1 answered in .* Next, price the cheaper model/);
-    await link(owner, "small-1").click();
-    await owner.getByLabel("Input", { exact: true }).first().fill("0.50");
-    await owner.getByLabel("Output", { exact: true }).first().fill("2");
-    await button(owner, "Confirm for").click();
+    await link(owner, "Use as a judge").click();
+    await this.arrive(owner, "New judge");
+    await owner.getByLabel("Name").fill("Topics");
+    await owner.getByLabel("Model", { exact: true }).selectOption({ label: "judge-1 (judge family)" });
+    await owner.getByLabel("Give its connection the judge grant").check();
+    await button(owner, "Save the judge").click();
+    await button(owner, "Run the controls").click();
+    await this.arrive(owner, "Topics", "Controls passed");
+    await link(owner, "Plan a run with it").click();
+    await button(owner, "Review the plan").click();
+    await button(owner, "Start, spending at most").click();
+    await this.arrive(owner, "Run 1", "Meets your bar on these examples", "Candidate 23 of 24", "Controls passed");
   }
 
   async reachFirstResult(owner: Page): Promise<void> {
-    await expectTitle(owner, "What do you run today?");
-    await this.chooseModel(owner, "big-1");
-    await owner.getByLabel("System prompt").fill("Answer with the topic of the ticket.");
-    await this.mistype(owner, owner.getByLabel("Parameters"), "temperature: 0", "Save and apply", /JSON/, '{"temperature": 0}');
-    await button(owner, "Save and apply").click();
-
-    await this.arrive(owner, "Import test cases", "Saved and applied");
-    const buffer = Buffer.from(["input,label", ...tickets].join("\n"));
-    await owner.getByLabel("File", { exact: true }).setInputFiles({ name: "tickets.csv", mimeType: "text/csv", buffer });
-    await button(owner, "Preview").click();
-    await this.arrive(owner, "Check the columns");
-    await button(owner, `Import ${IMPORTED} rows`).click();
-
-    await this.arrive(owner, "New draft");
-    await this.chooseModel(owner, "small-1");
-    await button(owner, "Save draft").click();
-    await this.arrive(owner, "New comparison");
-    await owner.getByLabel("Name").fill("Ticket triage");
-    await button(owner, "Create and plan a run").click();
-    await expectText(owner, "at least 20 of 24 cases");
+    await this.compareTickets(owner, "label");
+    await this.arrive(owner, "Review the plan", "Ready to start", "at least 20 of 24 cases");
+    await link(owner, "Change the plan").click();
     await this.mistype(owner, owner.getByLabel("Ceiling"), "one dollar", "Review the plan", /like 2.50/, "0.000001");
     await button(owner, "Review the plan").click();
     await this.arrive(owner, "Review the plan", "1 thing to put right first");
@@ -107,10 +131,6 @@ export class Walk {
     await button(page, "Start, spending at most").dblclick({ delay: 20 });
     const again = await page.request.fetch(await sent);
     await expect(page).toHaveURL(again.url());
-  }
-
-  private async chooseModel(page: Page, model: string): Promise<void> {
-    await page.getByLabel("Go to").selectOption({ label: (await page.locator("option", { hasText: model }).textContent()) ?? "" });
   }
 
   async join(owner: Page, page: Page, name: string, role: string, contentGrant: boolean): Promise<void> {
@@ -138,10 +158,20 @@ export class Walk {
     await button(admin, "Save the case").click();
     await expectText(admin, "Saved the case.");
 
+    await openSection(admin, "Test cases");
+    await expect(button(admin, "Apply")).toBeHidden();
+    await admin.getByLabel("Tick case 1", { exact: true }).check();
+    await admin.getByLabel("Change to make").selectOption("Add tags");
+    await admin.getByLabel("Tags to add or remove").fill("new");
+    await this.arrive(admin, "Test cases");
+    await button(admin, "Apply").click();
+    await expectText(admin, "Changed 1 case.");
+
     await openSection(admin, "Configuration");
     await link(admin, "Edit a copy").click();
     await admin.getByLabel("System prompt").fill("Answer with the subject of the ticket.");
     await admin.getByLabel(/^Name/).fill("Small and plain");
+    await this.mistype(admin, admin.getByLabel("Parameters"), "temperature: 0", "Save draft", /names in double quotes/, "");
     await button(admin, "Save draft").click();
     await this.arrive(admin, "Small and plain");
     await expect(admin.locator(".changes del")).toHaveText(["big-1", "topic"]);
@@ -227,6 +257,9 @@ export class Walk {
     await expect(reviewer.locator("#filter-reviewed .count")).toHaveText("50");
     await expect(reviewer).toHaveTitle(/^Review run 3/);
     await expectText(reviewer, "Meets your bar on these examples");
+    await expectText(reviewer, "Every answer has a person’s verdict");
+    await (this.scripted ? reviewer.keyboard.press("d") : link(reviewer, "Go on to the decision").click());
+    await expectTitle(reviewer, "Switch to");
   }
 
   async decide(admin: Page, reviewer: Page, run: string): Promise<void> {
@@ -252,11 +285,15 @@ export class Walk {
     await this.arrive(admin, "Switch to", "Revision 2");
   }
 
-  async shipAndRollBack(admin: Page): Promise<void> {
+  async shipAndRollBack(admin: Page, run: string): Promise<void> {
+    await admin.goto(run);
+    await this.arrive(admin, "Decided: switch");
     await button(admin, "Adopt into a release").click();
     await this.arrive(admin, "Release 2: Small and plain Not deployed");
     await button(admin, "Deploy release 2").click();
     await this.arrive(admin, "Release 2: Small and plain Live");
+    await admin.goto(run);
+    await this.arrive(admin, "Live as release 2", "Switched");
     await openSection(admin, "Releases");
     const head = admin.getByRole("region", { name: "What is live" });
     await expect(head).toContainText("Small and plain");
