@@ -51,7 +51,7 @@ impl RouteKey {
         let limit = typed("max_output_tokens").map(|tokens| tokens.trim().parse()).transpose();
         let object = |json: &str| json_object(json).and_then(|_| strict_json::parse(json.as_bytes()));
         let parameters = typed("parameters").map_or(Ok(Map::new()), object);
-        let withheld = typed("system_from").filter(|_| !form.has(&self.field("remove_system"), true));
+        let withheld = typed("system_from").filter(|_| !form.has(self.field("remove_system"), true));
         let route = Route {
             connection_id: connection.parse()?,
             model: model.to_owned(),
