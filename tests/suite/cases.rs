@@ -9,7 +9,7 @@ use switchproof_domain::{
     refusal::Code,
 };
 
-use crate::support::{Caller, Reply, TestApp, with};
+use crate::support::{Caller, Reply, TestApp, asking, with};
 
 const TICKETS: &str = "input,label,critical,tags\n\
                        Where is my card?,00420,yes,cards\n\
@@ -23,10 +23,6 @@ async fn import(caller: &Caller, file: &str) -> Reply {
 async fn listed(caller: &Caller, query: &str, field: &str) -> Value {
     let page = caller.get(&format!("/test-cases?{query}")).await.data();
     page["items"].as_array().unwrap().iter().map(|case| case[field].clone()).collect()
-}
-
-fn asking(prompt: &str) -> Value {
-    json!({ "messages": [{ "role": "user", "content": prompt }] })
 }
 
 #[tokio::test]

@@ -29,10 +29,6 @@ fn bound(model: &str) -> Value {
     json!({"model": model, "price": {"input": "2", "output": "8"}})
 }
 
-async fn epoch(t: &TestApp) -> i64 {
-    scopes::epoch(&mut t.app.db.read().await.unwrap(), t.scope.workspace).await.unwrap()
-}
-
 #[tokio::test]
 async fn a_test_is_one_priced_call_in_the_dialects_own_way() {
     let t = TestApp::start().await;
@@ -128,11 +124,11 @@ async fn every_change_moves_the_epoch_and_needs_config_write() {
         (Method::DELETE, "/bounds?model=m", Value::Null),
     ] {
         let send = |caller: &Caller| caller.api(method.clone(), &format!("{connection}{path}")).json(body.clone());
-        let before = epoch(&t).await;
+        let before = t.epoch().await;
         send(&reader).await.refused(Code::PermissionDenied);
         send(&stranger).await.refused(Code::NotFound);
         send(&key).await.ok();
-        assert_eq!(epoch(&t).await, before + 1, "{path}");
+        assert_eq!(t.epoch().await, before + 1, "{path}");
     }
     reader.post(&format!("{connection}/test"), json!({"model": "m"})).await.refused(Code::PermissionDenied);
     assert_eq!(provider.count(), 0);

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use switchproof::app::{definitions, runs::RunRef};
+use switchproof::app::definitions;
 use switchproof_domain::{
     access::{Permission, Role},
     refusal::Code,
 };
 
-use crate::support::{Caller, Rig, SMALL, path_of, right_answer, typed};
+use crate::support::{Caller, Rig, SMALL, path_of, right_answer, run_of};
 
 const PATH: &str = "/comparison-definitions";
 
@@ -52,10 +52,6 @@ async fn defined(rig: &Rig, key: &Caller) -> (String, Value) {
 async fn approval(person: &Caller, path: &str, key: &str) -> Value {
     let plan = person.post(&format!("{path}/runs/preflight"), json!({})).await.data();
     json!({ "approved_plan_digest": plan["plan_digest"], "approved_epoch": plan["authority_epoch"], "idempotency_key": key })
-}
-
-fn run_of(started: &Value) -> RunRef {
-    typed(json!({ "comparison": started["comparison_id"], "run": started["run_id"] }))
 }
 
 #[tokio::test]

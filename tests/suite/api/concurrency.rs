@@ -3,10 +3,9 @@
 use futures_util::future::join_all;
 use itertools::Itertools;
 use serde_json::{Value, json};
-use switchproof::app::runs::RunRef;
 use switchproof_domain::{digest::Digest, refusal::Code};
 
-use crate::support::{BIG, Call, Gate, Reply, Rig, path_of, right_answer, typed, with};
+use crate::support::{BIG, Call, Gate, Reply, Rig, path_of, right_answer, run_of, with};
 
 const RACERS: usize = 64;
 
@@ -20,10 +19,6 @@ fn winners(replies: Vec<Reply>, code: Code) -> Vec<Value> {
     let (won, lost): (Vec<_>, Vec<_>) = replies.into_iter().partition(|reply| reply.status < 300);
     lost.iter().for_each(|reply| drop(reply.refused(code)));
     won.into_iter().map(Reply::data).collect()
-}
-
-fn run_of(started: &Value) -> RunRef {
-    typed(json!({"comparison": started["comparison_id"], "run": started["run_id"]}))
 }
 
 #[tokio::test]

@@ -5,9 +5,8 @@ use std::{
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use sqlx::{Connection, PgConnection, SqliteConnection};
 use switchproof::app::{
-    Paging, Settings, plans,
+    Paging, plans,
     runs::{self, RunRef, Selection},
     samples, verdicts,
 };
@@ -15,7 +14,7 @@ use switchproof_domain::sample::Kind;
 use tokio::time::sleep;
 
 use super::{Process, audit, distinct_answer, rig};
-use crate::support::{Caller, Gate, Rig, path_of, typed};
+use crate::support::{Caller, Gate, Rig, TestApp, path_of, typed};
 
 const CASES_PER_RUN: usize = 12;
 const CONCURRENCY: usize = 4;
@@ -27,14 +26,8 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 /// Stands in for the ten seconds that a lease takes to lapse. It also tears leases from nodes that are alive.
-async fn lapse_leases(settings: &Settings) {
-    let sql = "UPDATE runs SET lease_expires_at = 0 WHERE finished_at IS NULL";
-    if let Some(url) = &settings.database_url {
-        sqlx::query(sql).execute(&mut PgConnection::connect(url).await.unwrap()).await.unwrap();
-    } else {
-        let url = format!("sqlite://{}", settings.data_dir.join("switchproof.db").display());
-        sqlx::query(sql).execute(&mut SqliteConnection::connect(&url).await.unwrap()).await.unwrap();
-    }
+async fn lapse_leases(t: &TestApp) {
+    t.sql("UPDATE runs SET lease_expires_at = 0 WHERE finished_at IS NULL").await.unwrap();
 }
 
 struct Storm<'a> {
@@ -132,11 +125,11 @@ async fn hard_kills_lose_no_write_and_buy_no_call_twice() {
                     sleep(Duration::from_millis(1500)).await;
                     nodes[victim].signal("CONT");
                 };
-                tokio::join!(lapse_leases(settings), resume);
+                tokio::join!(lapse_leases(&rig.t), resume);
                 sleep(Duration::from_millis(rng.random_range(0..250))).await;
             }
             drop(nodes.remove(victim));
-            lapse_leases(settings).await;
+            lapse_leases(&rig.t).await;
             nodes.push(Process::start(settings).await);
             storm.callers.replace(callers(&nodes));
         }

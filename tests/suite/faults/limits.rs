@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::{Process, rig};
-use crate::support::{Answer, Caller, Reply, Sent, TestApp, path_of, with};
+use crate::support::{Answer, Caller, Reply, Sent, TestApp, asking, path_of, with};
 
 const MB: usize = 1024 * 1024;
 /// Held against the process's resident peak. A limit on its address space would count what the allocator only reserves.
@@ -30,10 +30,6 @@ fn padded(start: impl ToString, size: usize) -> Body {
     let (start, spaces) = (Bytes::from(start.to_string()), Bytes::from(vec![b' '; MB]));
     let rest = (start.len()..size).step_by(MB).map(move |sent| spaces.slice(..MB.min(size - sent)));
     Body::wrap_stream(stream::iter([start]).chain(stream::iter(rest)).map(Ok::<_, Infallible>))
-}
-
-fn asking(prompt: &str) -> Value {
-    json!({"messages": [{"role": "user", "content": prompt}]})
 }
 
 /// A prompt that is a number gets an answer of that many bytes, and any other one a byte.

@@ -38,8 +38,7 @@ async fn relay(database_url: &str, down: watch::Receiver<bool>) -> String {
 #[tokio::test]
 async fn while_nothing_can_be_stored_nothing_is_sent_and_afterwards_nothing_is_lost() {
     let gate = Gate::default();
-    let held = gate.clone();
-    let mut rig = rig(Kind::Labeled, 10, move |sent| distinct_answer(sent).behind(&held)).await;
+    let mut rig = rig(Kind::Labeled, 10, gate.holding(distinct_answer)).await;
     rig.plan.concurrency = Some(4);
     let (switch, down) = watch::channel(false);
     let mut settings = Settings::clone(&rig.t.app.settings);

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use switchproof::app::{connections, deployments, metering, releases};
 use switchproof_domain::id::{ConnectionId, ReleaseId};
 
-use crate::support::{Answer, Caller, MockProvider, Sent, TestApp, eventually, typed};
+use crate::support::{Answer, Caller, MockProvider, Sent, TestApp, eventually, typed, with};
 
 /// What the mock's 100 input and 10 output tokens cost on each model.
 const BIG: i64 = 280_000;
@@ -31,9 +31,7 @@ pub fn ask(prompt: &str) -> Value {
 }
 
 fn ask_with(prompt: &str, members: Value) -> Value {
-    let mut request = ask(prompt);
-    request.as_object_mut().unwrap().extend(typed::<serde_json::Map<_, _>>(members));
-    request
+    with(ask(prompt), members)
 }
 
 impl Live {

@@ -220,6 +220,26 @@ async fn requests_are_served_while_the_database_takes_no_writes() {
 }
 
 #[tokio::test]
+async fn once_too_much_waits_to_be_recorded_nothing_more_is_bought_and_no_record_is_lost() {
+    const ANSWER_MIB: usize = 3;
+    let live = Live::start("openai", |_| Answer::text("x".repeat(ANSWER_MIB << 20))).await;
+    live.key.put("/captures/retention", json!({"days": 1})).await.ok();
+    serving::refresh(&live.t.app).await.unwrap();
+    live.t.sql("ALTER TABLE traffic_batches RENAME TO out_of_reach").await.unwrap();
+    let served = 64_usize.div_ceil(ANSWER_MIB);
+    for _ in 0..served {
+        live.client.chat(ask("Hi")).await.ok();
+    }
+    let refused = live.client.chat(ask("Hi")).await;
+    let (status, code, _) = error(&refused);
+    assert_eq!((status, code, live.provider.count()), (503, json!("storage_unavailable"), served));
+
+    live.t.sql("ALTER TABLE out_of_reach RENAME TO traffic_batches").await.unwrap();
+    assert_eq!(live.insights("").await["total"]["requests"], served);
+    live.client.chat(ask("Hi")).await.ok();
+}
+
+#[tokio::test]
 async fn a_batch_that_was_committed_before_is_not_counted_again() {
     let live = Live::echoing().await;
     // As if the commit had gone through and only its acknowledgement was lost.
@@ -236,8 +256,7 @@ async fn a_batch_that_was_committed_before_is_not_counted_again() {
 #[tokio::test]
 async fn shutdown_lets_calls_in_flight_finish_and_keeps_their_records() {
     let gate = Gate::default();
-    let held = gate.clone();
-    let live = Live::start("openai", move |_| Answer::text("one two").behind(&held)).await;
+    let live = Live::start("openai", gate.holding(|_| Answer::text("one two"))).await;
     let calls =
         join_all([false, true].map(|stream| live.client.chat(ask_with("Hi", json!({"stream": stream}))).into_future()));
     let stop = async {

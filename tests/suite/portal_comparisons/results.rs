@@ -1,5 +1,5 @@
 use serde_json::json;
-use switchproof::app::{reviews, runs::RunRef, samples, scopes};
+use switchproof::app::{samples, scopes};
 use switchproof_domain::{access::Role, plan::Subject};
 
 use super::{admin, follow, link, open, open_run, press};
@@ -7,12 +7,6 @@ use crate::support::{Answer, BIG, Gate, JUDGE, Rig, SMALL, Sent, path_of, right_
 
 fn slips_on_case_two(sent: &Sent) -> Answer {
     if sent.is(SMALL, 2) { Answer::text("wrong") } else { right_answer(sent) }
-}
-
-async fn overrule(rig: &Rig, run: RunRef, case: usize, outcome: &str) {
-    let review =
-        json!({"case_id": rig.cases[case - 1].case_id, "case_version": 1, "arm_ordinal": 2, "outcome": outcome});
-    reviews::record(&rig.t.app, &rig.t.owner, run, typed(review)).await.unwrap();
 }
 
 #[tokio::test]
@@ -81,13 +75,13 @@ async fn the_next_action_follows_review_decision_and_changed_evidence() {
     let (admin, run) = (admin(&rig).await, rig.run().await);
     let next = async || open_run(&admin, run).await.select("#decision .primary").concat();
     assert_eq!(next().await, "Review them");
-    overrule(&rig, run, 2, "pass").await;
+    rig.overrule(run, 2, "pass").await;
     let page = open_run(&admin, run).await;
     page.shows("Reviews changed the outcome.").shows("1 verdict on the candidate from fail to pass (not attested).");
     assert_eq!(next().await, "Record a decision");
     rig.t.decide(run, "change_route").await;
     assert_eq!(next().await, "Adopt into a release");
-    overrule(&rig, run, 1, "fail").await;
+    rig.overrule(run, 1, "fail").await;
     open_run(&admin, run).await.shows("Evidence changed since this decision");
     assert_eq!(next().await, "Decide again");
 }
@@ -112,7 +106,7 @@ async fn a_judged_run_shows_the_judge_apart_and_doubts_a_failing_baseline() {
     let harsh = |sent: &Sent| if sent.model() == JUDGE { ruling("fail") } else { right_answer(sent) };
     let rig = Rig::judged(2, harsh).await;
     let (admin, run) = (admin(&rig).await, rig.run().await);
-    overrule(&rig, run, 1, "fail").await;
+    rig.overrule(run, 1, "fail").await;
     let page = open_run(&admin, run).await;
     assert_eq!(page.select("#cost .amounts dd"), ["$0.00056", "$0.00014", "$0.00056", "$0.00126"]);
     page.shows("Controls not run").shows("agreed with it on 1 of 1").shows("The baseline fails most of these cases.");

@@ -1,7 +1,6 @@
 use serde_json::json;
 use switchproof_domain::access::Role;
 
-use super::overrule;
 use crate::support::{BIG, Rig, SMALL, page_of, right_answer, typed};
 
 const DECIDE: &str = "#decide";
@@ -32,7 +31,7 @@ async fn changed_evidence_replaces_the_adoption_button_until_someone_decides_aga
     let rig = Rig::labeled(2, right_answer).await;
     let (run, admin) = (rig.run().await, rig.t.person(Role::Admin, true).await);
     let stale = admin.follow_form(&admin.page(&page_of(run, "/decision")).await, DECIDE, &[CHANGE]).await;
-    overrule(&rig, run, "pass").await;
+    rig.overrule(run, 1, "pass").await;
 
     assert_eq!(admin.send_form(&stale, ADOPT, &[]).await.status, 409);
     let page = admin.send_form(&stale, DECIDE, &[CHANGE, ("rationale", "Still good.")]).await;
@@ -57,7 +56,7 @@ async fn the_page_says_why_change_is_not_available() {
     assert_eq!(page.shows("needs permission to deploy").attributes("[disabled]", "value"), [CHANGE.1]);
     assert_eq!(reviewer.send_form(&page, DECIDE, &[CHANGE]).await.status, 403);
 
-    overrule(&rig, run, "fail").await;
+    rig.overrule(run, 1, "fail").await;
     let page = reviewer.page(&path).await.ok();
     page.shows("Only evidence that meets the bar supports a change");
     reviewer.follow_form(&page, DECIDE, &[("action", "keep_route")]).await.shows("Decided: keep big-1");

@@ -6,7 +6,6 @@ use switchproof::{
 };
 use switchproof_domain::access::Role;
 
-use super::overrule;
 use crate::support::{Rig, eventually, right_answer, typed};
 
 const DEPLOY: &str = "form[action$=deploy]";
@@ -61,7 +60,7 @@ async fn evidence_that_fell_below_its_bar_must_be_accepted() {
     let release = releases::create(&rig.t.app, &rig.t.owner, typed(new)).await.unwrap().release_id;
     let page = admin.page(&format!("{RELEASES}/{release}")).await.ok();
     assert!(page.shows("75.0% less").select("[name=accept_changed_evidence]").is_empty());
-    overrule(&rig, run, "fail").await;
+    rig.overrule(run, 1, "fail").await;
 
     let refused = admin.send_form(&page, DEPLOY, &[]).await;
     assert_eq!((refused.status, refused.select("[name=accept_changed_evidence]").len()), (409, 1));

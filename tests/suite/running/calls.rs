@@ -1,6 +1,6 @@
 use serde_json::json;
 use switchproof::app::{connections, runs, verdicts};
-use switchproof_domain::{connection::Purpose, plan::Subject, timestamp::Duration};
+use switchproof_domain::{plan::Subject, timestamp::Duration};
 
 use super::{gaps, results_of};
 use crate::support::{Answer, BIG, Gate, Rig, SMALL, Sent, right_answer, typed};
@@ -98,12 +98,7 @@ async fn a_provider_that_is_down_ends_the_run() {
 
 #[tokio::test]
 async fn cancelling_keeps_what_was_in_flight_with_its_cost() {
-    let gate = Gate::default();
-    let held = gate.clone();
-    let mut rig = Rig::labeled(10, move |sent| right_answer(sent).behind(&held)).await;
-    rig.plan.concurrency = Some(2);
-    let run = rig.start().await;
-    rig.provider.received(2).await;
+    let (rig, run, gate) = Rig::with_two_calls_in_flight(10).await;
     runs::cancel(&rig.t.app, &rig.t.owner, run).await.unwrap();
     gate.open();
     let ended = rig.t.ended(run).await;
@@ -113,13 +108,8 @@ async fn cancelling_keeps_what_was_in_flight_with_its_cost() {
 
 #[tokio::test]
 async fn a_grant_revoked_mid_run_stops_sends() {
-    let gate = Gate::default();
-    let held = gate.clone();
-    let mut rig = Rig::labeled(10, move |sent| right_answer(sent).behind(&held)).await;
-    rig.plan.concurrency = Some(2);
-    let run = rig.start().await;
-    rig.provider.received(2).await;
-    connections::set_grants(&rig.t.app, &rig.t.owner, rig.connection, vec![Purpose::Application]).await.unwrap();
+    let (rig, run, gate) = Rig::with_two_calls_in_flight(10).await;
+    rig.grant(&["application"]).await;
     gate.open();
     rig.t.ended(run).await;
     assert_eq!((rig.provider.count(), gaps(&results_of(&rig, run).await, "grant_revoked")), (2, 18));
@@ -127,16 +117,12 @@ async fn a_grant_revoked_mid_run_stops_sends() {
 
 #[tokio::test]
 async fn answers_from_a_connections_old_address_do_not_vouch_for_its_new_one() {
-    let gate = Gate::default();
-    let held = gate.clone();
-    let rig = Rig::labeled(2, move |sent| right_answer(sent).behind(&held)).await;
-    let run = rig.start().await;
-    rig.provider.received(4).await;
+    let (rig, run, gate) = Rig::with_two_calls_in_flight(2).await;
     let moved = json!({"base_url": format!("{}/elsewhere", rig.provider.url), "secret": "another-secret"});
     connections::update(&rig.t.app, &rig.t.owner, rig.connection, typed(moved)).await.unwrap();
     gate.open();
     rig.t.ended(run).await;
-    assert_eq!(results_of(&rig, run).await["pass_count"], 2);
+    assert_eq!(results_of(&rig, run).await["pass_count"], 1);
     let bounds = connections::get(&rig.t.app, &rig.t.owner, rig.connection).await.unwrap().bounds;
     assert_eq!(bounds.iter().map(|bound| bound.answered_at).collect::<Vec<_>>(), [None; 3]);
 }
@@ -144,18 +130,17 @@ async fn answers_from_a_connections_old_address_do_not_vouch_for_its_new_one() {
 #[tokio::test]
 async fn a_restart_buys_nothing_again_and_keeps_the_arms_apart() {
     let gate = Gate::default();
-    let held = gate.clone();
-    let mut rig = Rig::labeled(3, move |sent| {
-        let tokens = if sent.body["messages"][0]["role"] == "system" { 50 } else { 100 };
-        right_answer(sent).usage(tokens, 0).behind(&held)
-    })
+    let mut rig = Rig::labeled(
+        3,
+        gate.holding(|sent| {
+            let tokens = if sent.body["messages"][0]["role"] == "system" { 50 } else { 100 };
+            right_answer(sent).usage(tokens, 0)
+        }),
+    )
     .await;
-    rig.t.cases(10).await;
     let same_model = json!({"*": {"connection_id": rig.connection, "model": BIG, "system": "Be brief."}});
     rig.plan.candidate = Subject::SavedDraftRevision { revision: rig.t.draft_of(same_model).await };
-    rig.plan.concurrency = Some(2);
-    let run = rig.start().await;
-    rig.provider.received(2).await;
+    let run = rig.start_two_calls().await;
     rig.t.app.stopping.cancel();
     gate.open();
     rig.t.stop().await;
@@ -179,9 +164,7 @@ async fn a_node_that_lost_its_lease_neither_sends_nor_writes() {
         _ => right_answer(sent),
     })
     .await;
-    rig.plan.concurrency = Some(2);
-    let run = rig.start().await;
-    rig.provider.received(2).await;
+    let run = rig.start_two_calls().await;
     // To a node an hour ahead, the first has been silent past its lease.
     let successor = rig.t.other_node(|_| ()).await;
     successor.app.clock.shift(Duration::hours(1));

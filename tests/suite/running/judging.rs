@@ -1,6 +1,6 @@
 use serde_json::json;
-use switchproof::app::{connections, controls, plans, runs, scorers, trials::Approval, verdicts};
-use switchproof_domain::{connection::Purpose, judge::ControlsState, refusal::Code, run::RunState};
+use switchproof::app::{controls, plans, runs, scorers, trials::Approval, verdicts};
+use switchproof_domain::{judge::ControlsState, refusal::Code, run::RunState};
 
 use super::{gaps, results_of};
 use crate::support::{Answer, BIG, Gate, JUDGE, Rig, SMALL, Sent, right_answer, ruling, typed};
@@ -91,11 +91,10 @@ async fn an_answer_past_the_judges_limit_is_ungraded_and_never_cut() {
 #[tokio::test]
 async fn a_judge_that_loses_its_grant_is_never_asked() {
     let gate = Gate::default();
-    let held = gate.clone();
-    let rig = Rig::judged(2, move |sent| right_answer(sent).behind(&held)).await;
+    let rig = Rig::judged(2, gate.holding(right_answer)).await;
     let run = rig.start().await;
     rig.provider.received(4).await;
-    connections::set_grants(&rig.t.app, &rig.t.owner, rig.connection, vec![Purpose::Comparison]).await.unwrap();
+    rig.grant(&["comparison"]).await;
     gate.open();
     rig.t.ended(run).await;
     assert_eq!((gaps(&results_of(&rig, run).await, "judge_connection_not_pinned"), rig.provider.count()), (4, 4));
@@ -107,7 +106,7 @@ async fn preflight_lists_every_blocker_and_calls_nobody() {
     rig.t.bound(rig.connection, "small-2", "1", "1").await;
     rig.plan.scorer = rig.t.judge(rig.connection, "small-2").await;
     rig.plan.ceiling_micro_usd.0 = 1;
-    connections::set_grants(&rig.t.app, &rig.t.owner, rig.connection, vec![]).await.unwrap();
+    rig.grant(&[]).await;
     let blockers = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap().blockers;
     let expected = [
         Code::JudgeConnectionNotGranted,

@@ -1,12 +1,6 @@
-use futures_util::future::join_all;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
-use switchproof::app::{
-    Error, Paging,
-    budget::{self, BudgetLimits},
-    plans, runs,
-    starts::{self, Start},
-};
+use switchproof::app::{Paging, budget, plans, runs};
 use switchproof_domain::{
     digest::Digest,
     ledger::CallState,
@@ -17,36 +11,11 @@ use switchproof_domain::{
 };
 
 use super::{gaps, results_of};
-use crate::support::{Answer, Gate, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, right_answer, typed};
+use crate::support::{Answer, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, right_answer, typed};
 
 async fn allocation(rig: &Rig) -> NanoUsd {
     let preflight = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap();
     preflight.plan.amounts.unwrap().total_allocation_nano_usd
-}
-
-async fn set_budget(rig: &Rig, monthly_nano_usd: NanoUsd) {
-    budget::set_limits(&rig.t.app, &rig.t.owner, BudgetLimits { monthly_nano_usd, daily_nano_usd: None })
-        .await
-        .unwrap();
-}
-
-#[tokio::test]
-async fn eight_runs_at_once_cannot_overshoot_the_budget() {
-    let never = Gate::default();
-    let mut rig = Rig::labeled(2, move |sent| right_answer(sent).behind(&never)).await;
-    let each = allocation(&rig).await;
-    rig.plan.ceiling_micro_usd = each.round_up_to_micro();
-    set_budget(&rig, NanoUsd(each.0 * 5 / 2)).await;
-    let approved_epoch =
-        plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap().authority_epoch;
-    let starts = (0..8).map(|attempt| {
-        let start =
-            Start { plan: rig.plan.clone(), approved_epoch, idempotency_key: format!("{attempt}"), definition: None };
-        starts::start(&rig.t.app, &rig.t.owner, rig.comparison, start)
-    });
-    let answers = join_all(starts).await;
-    let over_budget = |answer: &&Result<_, _>| matches!(answer, Err(Error::Refused(refusal)) if refusal.code == Code::SpendCeilingAboveRemaining);
-    assert_eq!((answers.iter().flatten().count(), answers.iter().filter(over_budget).count()), (2, 6));
 }
 
 #[tokio::test]

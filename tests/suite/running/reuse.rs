@@ -1,9 +1,9 @@
 use serde_json::json;
-use switchproof::app::{plans, reviews, runs, samples, starts};
+use switchproof::app::{plans, runs, samples, starts};
 use switchproof_domain::{plan::Subject, timestamp::Duration};
 
 use super::results_of;
-use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, right_answer, typed};
+use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, right_answer};
 
 #[tokio::test]
 async fn filling_gaps_buys_only_what_is_missing_and_never_rolls_a_failure_again() {
@@ -14,8 +14,7 @@ async fn filling_gaps_buys_only_what_is_missing_and_never_rolls_a_failure_again(
     })
     .await;
     let first = rig.run().await;
-    let failed = json!({"case_id": rig.cases[2].case_id, "case_version": 1, "arm_ordinal": 2, "outcome": "fail"});
-    reviews::record(&rig.t.app, &rig.t.owner, first, typed(failed)).await.unwrap();
+    rig.overrule(first, 3, "fail").await;
 
     rig.plan = starts::plan_after(&rig.t.app, &rig.t.owner, first).await.unwrap();
     let results = results_of(&rig, rig.run().await).await;

@@ -12,7 +12,7 @@ use switchproof::app::{
     decisions::{self, NewDecision},
     deployments, drafts, plans,
     releases::{self, Citation},
-    results,
+    results, reviews,
     runs::{self, Run, RunRef},
     samples::{self, ChosenCase},
     scorers,
@@ -26,7 +26,7 @@ use switchproof_domain::{
     scorer::Scorer,
 };
 
-use super::{Answer, MockProvider, Sent, TestApp, eventually};
+use super::{Answer, Gate, MockProvider, Sent, TestApp, eventually};
 
 /// The live model, at $2 and $8 a million tokens. With the mock's usual usage a call costs 280,000 nano-USD.
 pub const BIG: &str = "big-1";
@@ -50,6 +50,16 @@ pub fn with(mut object: Value, members: Value) -> Value {
 /// The path of a run under its environment, then `rest`. The API and the portal agree on it.
 pub fn path_of(run: RunRef, rest: &str) -> String {
     format!("/comparisons/{}/runs/{}{rest}", run.comparison, run.run)
+}
+
+/// The run in a start's answer.
+pub fn run_of(started: &Value) -> RunRef {
+    typed(json!({"comparison": started["comparison_id"], "run": started["run_id"]}))
+}
+
+/// A chat request of one user message.
+pub fn asking(prompt: &str) -> Value {
+    json!({"messages": [{"role": "user", "content": prompt}]})
 }
 
 /// Answers each of [`TestApp::cases`] with its label, and as the judge passes everything.
@@ -192,6 +202,22 @@ impl Rig {
         Self::on(TestApp::start().await, Kind::Judged, cases, MockProvider::start(script).await).await
     }
 
+    /// A labeled run that sends two calls at a time, with its first two waiting at the gate.
+    pub async fn with_two_calls_in_flight(cases: usize) -> (Self, RunRef, Gate) {
+        let gate = Gate::default();
+        let mut rig = Self::labeled(cases, gate.holding(right_answer)).await;
+        let run = rig.start_two_calls().await;
+        (rig, run, gate)
+    }
+
+    /// Starts the plan at two calls at a time, and waits for the first two to reach the provider.
+    pub async fn start_two_calls(&mut self) -> RunRef {
+        self.plan.concurrency = Some(2);
+        let run = self.start().await;
+        self.provider.received(2).await;
+        run
+    }
+
     pub async fn on(t: TestApp, kind: Kind, cases: usize, provider: MockProvider) -> Self {
         let connection = t.connection(&provider).await;
         let live = t.go_live(t.draft(connection, BIG).await).await;
@@ -219,6 +245,11 @@ impl Rig {
     /// A verdict on the candidate's answer to a case, as the API takes it.
     pub fn review(&self, case: usize, outcome: &str) -> Value {
         json!({"case_id": self.cases[case - 1].case_id, "case_version": 1, "arm_ordinal": 2, "outcome": outcome})
+    }
+
+    /// Records that verdict as the owner's.
+    pub async fn overrule(&self, run: RunRef, case: usize, outcome: &str) {
+        reviews::record(&self.t.app, &self.t.owner, run, typed(self.review(case, outcome))).await.unwrap();
     }
 
     /// Saves a dataset of the cases and any further example, and gives a definition over it as the API takes one.

@@ -18,7 +18,7 @@ mod reply;
 mod test_app;
 
 pub use caller::{Call, Caller};
-pub use fixtures::{BIG, JUDGE, Rig, SMALL, path_of, right_answer, ruling, typed, with};
+pub use fixtures::{BIG, JUDGE, Rig, SMALL, asking, path_of, right_answer, ruling, run_of, typed, with};
 pub use forms::page_of;
 pub use provider::{Answer, Gate, MockProvider, Sent};
 pub use reply::Reply;

@@ -95,6 +95,12 @@ impl Gate {
     pub fn open(&self) {
         self.0.cancel();
     }
+
+    /// The script, with every answer behind this gate.
+    pub fn holding<Script: Fn(&Sent) -> Answer>(&self, script: Script) -> impl Fn(&Sent) -> Answer + use<Script> {
+        let gate = self.clone();
+        move |sent| script(sent).behind(&gate)
+    }
 }
 
 #[derive(Clone, Default)]

@@ -3,10 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use argon2::{Argon2, Params, PasswordHasher};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use switchproof::{
     app::{Access, App, Scope, Settings, access, keys, setup},
-    server,
+    server, store,
 };
 use switchproof_domain::{
     access::{Credential, KeyKind, Permission, Permissions, Role},
@@ -70,6 +70,23 @@ impl TestApp {
         tx.commit().await.unwrap();
         let (owner, _) = add_person(&app, &scope, Role::Owner, true).await;
         Self { app, url: node.url.clone(), scope, owner, node }
+    }
+
+    /// Runs SQL behind the node's back.
+    pub async fn sql(&self, sql: &'static str) -> sqlx::Result<()> {
+        let Settings { database_url, data_dir, .. } = &self.app.settings;
+        let file = data_dir.join("switchproof.db");
+        match database_url {
+            Some(url) => sqlx::raw_sql(sql).execute(&mut PgConnection::connect(url).await?).await.map(drop),
+            None => {
+                let mut connection = SqliteConnection::connect(file.to_str().unwrap()).await?;
+                sqlx::raw_sql(sql).execute(&mut connection).await.map(drop)
+            }
+        }
+    }
+
+    pub async fn epoch(&self) -> i64 {
+        store::scopes::epoch(&mut self.app.db.read().await.unwrap(), self.scope.workspace).await.unwrap()
     }
 
     /// A new member, for calling `app` functions, and their email address.

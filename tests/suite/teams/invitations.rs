@@ -5,7 +5,7 @@ use switchproof::app::{
 };
 use switchproof_domain::{access::Role, money::NanoUsd, team::Level, timestamp::Duration};
 
-use super::{HOME, MEMBERS, epoch, logged, path, signed_in, token, user_of};
+use super::{HOME, MEMBERS, logged, path, signed_in, token, user_of};
 use crate::support::{Caller, PASSWORD, Reply, TestApp};
 
 const INVITE: &str = "/e/{env}/settings/members/invite";
@@ -23,7 +23,7 @@ async fn join(caller: &Caller, link: &str) -> Reply {
 async fn a_link_makes_one_member_with_its_role_and_grant() {
     let t = TestApp::start().await;
     let owner = t.person(Role::Owner, false).await;
-    let (link, before) = (invite(&owner, "Grace@example.com").await, epoch(&t).await);
+    let (link, before) = (invite(&owner, "Grace@example.com").await, t.epoch().await);
     assert!(!owner.page(MEMBERS).await.shows("grace@example.com").text.contains(token(&link)));
     t.anonymous().page(&path(&link)).await.shows("invited grace@example.com as admin with the content grant");
 
@@ -32,7 +32,7 @@ async fn a_link_makes_one_member_with_its_role_and_grant() {
     assert_eq!(statuses, [303, 410, 410]);
     let grace = signed_in(&t, "grace@example.com").await;
     assert!(grace.page(MEMBERS).await.select("tbody tr").contains(&"Grace Yougrace@example.com Admin Content".into()));
-    assert!(epoch(&t).await > before);
+    assert!(t.epoch().await > before);
     assert_eq!(logged(&t, "member_joined").await, ["grace@example.com joined as admin with the content grant"]);
 
     let again = owner.submit(INVITE, &[("email", "grace@example.com"), ("role", "viewer")]).await;

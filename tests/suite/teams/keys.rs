@@ -8,7 +8,7 @@ use switchproof_domain::{
     refusal::Code,
 };
 
-use super::{epoch, logged, user_of};
+use super::{logged, user_of};
 use crate::support::{Caller, TestApp};
 
 const KEYS: &str = "/e/{env}/settings/keys";
@@ -27,12 +27,12 @@ async fn a_key_is_shown_once_and_works_until_it_is_revoked() {
     let list = maker.page(KEYS).await;
     assert!(!list.shows("metadata.read").text.contains(key.secret()));
 
-    let (revoke, before) = (list.attributes("td form", "action").remove(0), epoch(&t).await);
+    let (revoke, before) = (list.attributes("td form", "action").remove(0), t.epoch().await);
     assert_eq!(colleague.submit(&revoke, &[]).await.status, 403);
     key.get("/connections").await.ok();
     maker.submit(&revoke, &[]).await.redirect();
     key.get("/connections").await.refused(Code::Unauthenticated);
-    assert!(epoch(&t).await > before);
+    assert!(t.epoch().await > before);
     assert_eq!(logged(&t, "key_created").await, ["Made the management key “CI” with metadata.read"]);
     assert_eq!(logged(&t, "key_revoked").await, ["Revoked the management key “CI”"]);
 }

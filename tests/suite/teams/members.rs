@@ -8,20 +8,20 @@ use switchproof_domain::{
     refusal::Code,
 };
 
-use super::{HOME, MEMBERS, epoch, logged, user_of};
+use super::{HOME, MEMBERS, logged, user_of};
 use crate::support::TestApp;
 
 #[tokio::test]
 async fn a_role_and_a_grant_change_at_once_move_the_epoch_and_are_audited() {
     let t = TestApp::start().await;
     let (owner, (member, email)) = (t.person(Role::Owner, false).await, t.member(Role::Viewer, false).await);
-    let (page, before) = (format!("{MEMBERS}/{}", member.person().unwrap()), epoch(&t).await);
+    let (page, before) = (format!("{MEMBERS}/{}", member.person().unwrap()), t.epoch().await);
     assert_eq!(owner.page(&page).await.attributes("[checked]", "value"), ["viewer"]);
 
     owner.submit(&page, &[("role", "viewer")]).await.redirect();
-    assert_eq!(epoch(&t).await, before, "nothing changed");
+    assert_eq!(t.epoch().await, before, "nothing changed");
     owner.submit(&page, &[("role", "admin"), ("content_grant", "true")]).await.redirect();
-    assert!(epoch(&t).await > before);
+    assert!(t.epoch().await > before);
     let now = access::enter(&t.app, member.credential, member.env()).await.unwrap();
     assert!(now.has(Permission::ReleasesDeploy) && now.has(Permission::ContentRead));
     assert_eq!(logged(&t, "member_changed").await, [format!("Changed {email} from viewer to admin")]);

@@ -10,7 +10,6 @@ mod setup;
 mod shell;
 mod sign_in;
 
-use switchproof::store;
 use switchproof_domain::id::UserId;
 
 use crate::support::{Caller, PASSWORD, TestApp};
@@ -39,10 +38,6 @@ async fn signed_in(t: &TestApp, email: &str) -> Caller {
 
 async fn is_signed_in(caller: &Caller) -> bool {
     !caller.page("/").await.header("location").starts_with("/sign-in")
-}
-
-async fn epoch(t: &TestApp) -> i64 {
-    store::scopes::epoch(&mut t.app.db.read().await.unwrap(), t.scope.workspace).await.unwrap()
 }
 
 /// The summaries of the audit log's events of one kind.

@@ -4,7 +4,7 @@ use switchproof_domain::{
     money::NanoUsd,
 };
 
-use super::{HOME, epoch, logged};
+use super::{HOME, logged};
 use crate::support::TestApp;
 
 const SETTINGS: &str = "/e/{env}/settings";
@@ -60,10 +60,10 @@ async fn an_admin_raises_the_sample_limit_up_to_ten_thousand() {
 async fn only_an_owner_sets_or_lifts_protection() {
     let t = TestApp::start().await;
     let (owner, admin) = (t.person(Role::Owner, false).await, t.person(Role::Admin, false).await);
-    let (path, before) = (format!("{SETTINGS}/protection"), epoch(&t).await);
+    let (path, before) = (format!("{SETTINGS}/protection"), t.epoch().await);
     owner.submit(&path, &[("protected", "true")]).await.redirect();
     assert_eq!(admin.submit(&path, &[("protected", "false")]).await.status, 403);
-    assert!(current(&t).await.environment.protected && epoch(&t).await > before);
+    assert!(current(&t).await.environment.protected && t.epoch().await > before);
     assert_eq!(logged(&t, "settings_changed").await, ["Protected the environment"]);
 }
 
