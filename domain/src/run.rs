@@ -10,6 +10,7 @@ use crate::{
     money::NanoUsd,
     outcome::Outcome,
     paired::pass_rate_interval,
+    plan::Plan,
     review::ReviewFilter,
 };
 
@@ -31,6 +32,41 @@ impl RunState {
             Self::Complete
         } else {
             Self::Partial
+        }
+    }
+}
+
+/// How many of a run's cells have come this far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CellCounts {
+    pub ended: i64,
+    pub answered: i64,
+    pub graded: i64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct Progress {
+    pub cells_total: i64,
+    pub cells_ended: i64,
+    pub cells_failed: i64,
+    pub cells_graded: i64,
+    /// Arm and judge calls together, for a progress bar.
+    pub steps_done: i64,
+    pub steps_total: i64,
+}
+
+impl Progress {
+    /// A failed cell never reaches the judge, so its second step counts as done.
+    pub fn of(plan: &Plan, CellCounts { ended, answered, graded }: CellCounts) -> Self {
+        let (cells_total, cells_failed) = (plan.case_count * 2, ended - answered);
+        let judged = i64::from(plan.scorer.judge.is_some());
+        Self {
+            cells_total,
+            cells_ended: ended,
+            cells_failed,
+            cells_graded: graded,
+            steps_done: ended + judged * (graded + cells_failed),
+            steps_total: cells_total + judged * cells_total,
         }
     }
 }

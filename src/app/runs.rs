@@ -12,14 +12,14 @@ use switchproof_domain::{
     money::NanoUsd,
     refusal::Code,
     require,
-    run::{RunState, Summary, cheapest_meeting_its_bar},
+    run::{Progress, RunState, Summary, cheapest_meeting_its_bar},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use super::{Access, App, Page, Paging, Result, comparisons, drafts, evidence, plans::PinnedPlan};
 pub use crate::store::runs::Selection;
-use crate::store::{self, Tx, runs::RunRow};
+use crate::store::{self, Tx, calls::Totals, runs::RunRow};
 
 /// A run, named the way that paths name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -63,17 +63,6 @@ pub struct Run {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, ToSchema)]
-pub struct Progress {
-    pub cells_total: i64,
-    pub cells_ended: i64,
-    pub cells_failed: i64,
-    pub cells_graded: i64,
-    /// Arm and judge calls together, for a progress bar.
-    pub steps_done: i64,
-    pub steps_total: i64,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
 pub struct ObservedSpend {
     /// Absent while every charge is uncertain.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,7 +102,7 @@ pub async fn list(app: &App, access: &Access, selection: Selection, paging: Pagi
     Ok(Page { items: views(&mut tx, access, items).await?, next_cursor })
 }
 
-/// Every ended run that can be set beside this one.
+/// The ended runs that can be set beside this one, among the newest 200.
 pub async fn candidates(app: &App, access: &Access, run: RunRef) -> Result<Candidates> {
     let plan = get(app, access, run).await?.plan;
     let alike = Selection::Alike(run.comparison, plan.sample_set_version, plan.scorer.rubric_digest);
@@ -193,35 +182,27 @@ pub(super) async fn lock_ended(app: &App, tx: &mut Tx, access: &Access, run: Run
     Ok((row, evidence))
 }
 
+/// Only runs that are still going need more than their rows.
 pub(super) async fn views(tx: &mut Tx, access: &Access, rows: Vec<RunRow>) -> Result<Vec<Run>> {
-    let mut runs = Vec::new();
-    for row in rows {
-        runs.push(view(tx, access, row).await?);
-    }
-    Ok(runs)
+    let going: Vec<_> = rows.iter().filter(|row| !row.state.is_terminal()).map(|row| row.allocation_id).collect();
+    let (totals, counts) = (store::calls::totals(tx, &going).await?, store::cells::counts(tx, &going).await?);
+    let described = |row: RunRow| {
+        let counts = counts.get(&row.allocation_id).copied().unwrap_or_default();
+        let progress = (!row.state.is_terminal()).then(|| Progress::of(&row.plan, counts));
+        describe(access, totals.get(&row.allocation_id).copied().unwrap_or(row.totals), progress, row)
+    };
+    Ok(rows.into_iter().map(described).collect())
 }
 
-/// Only a run that is still going needs more than its row.
 pub(super) async fn view(tx: &mut Tx, access: &Access, row: RunRow) -> Result<Run> {
-    let (mut totals, mut progress) = (row.totals, None);
-    if !row.state.is_terminal() {
-        totals = store::calls::totals(tx, row.allocation_id).await?;
-        let counts = store::cells::counts(tx, row.allocation_id).await?;
-        let (cells_total, cells_failed) = (row.plan.case_count * 2, counts.ended - counts.answered);
-        let judged = i64::from(row.plan.scorer.judge.is_some());
-        progress = Some(Progress {
-            cells_total,
-            cells_ended: counts.ended,
-            cells_failed,
-            cells_graded: counts.graded,
-            steps_done: counts.ended + judged * (counts.graded + cells_failed),
-            steps_total: cells_total + judged * cells_total,
-        });
-    }
+    Ok(views(tx, access, vec![row]).await?.remove(0))
+}
+
+fn describe(access: &Access, totals: Totals, progress: Option<Progress>, row: RunRow) -> Run {
     let priced_nano_usd = totals.spent.unless_all_unknown(totals.uncertain > NanoUsd::ZERO);
     let spend = ObservedSpend { priced_nano_usd, uncertain_nano_usd: totals.uncertain };
     let spend = access.cost(spend);
-    Ok(Run {
+    Run {
         run_id: row.id,
         comparison_id: row.comparison_id,
         comparison_name: row.comparison_name,
@@ -242,5 +223,5 @@ pub(super) async fn view(tx: &mut Tx, access: &Access, row: RunRow) -> Result<Ru
         started_at: row.created_at,
         canceled_at: row.canceled_at,
         finished_at: row.finished_at,
-    })
+    }
 }

@@ -6,11 +6,12 @@ use axum::{
     response::IntoResponse,
     routing::{get, post},
 };
+use switchproof_domain::run::Progress;
 
 use super::{Frame, Path, Reply, Visit, filters, redirect, render, results};
 use crate::app::{
     App,
-    runs::{self, Progress, Run, RunRef},
+    runs::{self, Run, RunRef},
 };
 
 pub fn routes() -> Router<App> {

@@ -1,5 +1,6 @@
 //! Budget limits, and the money set aside under them.
 
+use itertools::Itertools;
 use sqlx::FromRow;
 use switchproof_domain::{
     id::{AllocationId, EnvironmentId, WorkspaceId},
@@ -8,7 +9,10 @@ use switchproof_domain::{
     timestamp::Timestamp,
 };
 
-use super::{Page, Paging, Result, Tx, calls, calls::Totals};
+use super::{
+    Page, Paging, Result, Tx, calls,
+    calls::{SPENT, Totals, UNCERTAIN},
+};
 
 #[derive(Clone, Debug, FromRow)]
 pub struct Allocation {
@@ -16,7 +20,7 @@ pub struct Allocation {
     pub workspace_id: WorkspaceId,
     pub environment_id: EnvironmentId,
     pub spending: Spending,
-    /// What it pays for: a run's id, a judge's rubric digest or a case's id.
+    /// What it pays for: a run's id, a judge's rubric digest, or a trial's case and subject as JSON.
     pub subject: String,
     pub label: String,
     pub idempotency_key: Option<String>,
@@ -51,8 +55,10 @@ pub async fn insert(tx: &mut Tx, allocation: &Allocation) -> Result<()> {
 
 /// Open allocations keep no totals, since their calls are still changing; this adds them up.
 async fn totalled(tx: &mut Tx, mut allocations: Vec<Allocation>) -> Result<Vec<Allocation>> {
-    for allocation in allocations.iter_mut().filter(|allocation| allocation.closed_at.is_none()) {
-        allocation.totals = calls::totals(tx, allocation.id).await?;
+    let open = allocations.iter_mut().filter(|allocation| allocation.closed_at.is_none()).collect_vec();
+    let mut totals = calls::totals(tx, &open.iter().map(|allocation| allocation.id).collect_vec()).await?;
+    for allocation in open {
+        allocation.totals = totals.remove(&allocation.id).unwrap_or_default();
     }
     Ok(allocations)
 }
@@ -92,7 +98,7 @@ pub async fn set_amount(tx: &mut Tx, id: AllocationId, amount: NanoUsd) -> Resul
 /// Returns what was not spent to the budget. A call that is still marked as sent stays held.
 pub async fn close(tx: &mut Tx, id: AllocationId, now: Timestamp) -> Result<()> {
     calls::give_up_on_sent(tx, id).await?;
-    let Totals { spent, uncertain, charged_calls } = calls::totals(tx, id).await?;
+    let Totals { spent, uncertain, charged_calls } = calls::totals(tx, &[id]).await?.remove(&id).unwrap_or_default();
     let sql =
         "UPDATE allocations SET closed_at = COALESCE(closed_at, $2), spent = $3, uncertain = $4, charged_calls = $5
                WHERE id = $1";
@@ -108,20 +114,24 @@ pub async fn set_limits(tx: &mut Tx, workspace: WorkspaceId, monthly: NanoUsd, d
 pub async fn windows(tx: &mut Tx, workspace: WorkspaceId, at: Timestamp) -> Result<Vec<Window>> {
     let sql = "SELECT daily_budget, monthly_budget FROM workspaces WHERE id = $1";
     let (daily, monthly): (Option<NanoUsd>, NanoUsd) = tx.one(sql, &[&workspace]).await?;
-    // Open ones are read first: one that closes in between is then counted twice, never missed.
-    let sql = "SELECT * FROM allocations WHERE closed_at IS NULL AND workspace_id = $1";
-    let open = tx.all(sql, &[&workspace]).await?;
-    let open = totalled(tx, open).await?;
-    let mut windows = Vec::new();
-    for (period, limit_nano_usd) in [(Period::Day, daily), (Period::Month, Some(monthly))] {
-        let starts_at = period.start(at);
-        let sql = "SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT), CAST(COALESCE(SUM(spent), 0) AS BIGINT),
-                          CAST(COALESCE(SUM(uncertain), 0) AS BIGINT)
-                   FROM allocations WHERE workspace_id = $1 AND created_at >= $2 AND closed_at IS NOT NULL";
-        let (amount, spent, uncertain) = tx.one(sql, &[&workspace, &starts_at]).await?;
-        let open = open.iter().filter(|allocation| allocation.created_at >= starts_at).map(Allocation::balance);
-        let balance = open.sum::<Balance>() + Balance::of(amount, spent, uncertain, false);
-        windows.push(Window { period, starts_at, limit_nano_usd, balance });
-    }
-    Ok(windows)
+    // One statement, since a writer on PostgreSQL would see an allocation close between two and count it twice.
+    // Overspent ones are summed apart, so that they take nothing from what the others returned.
+    let sql = format!(
+        "SELECT created_at >= $3, FALSE, CAST(SUM(amount) AS BIGINT), CAST(SUM(spent) AS BIGINT),
+                CAST(SUM(uncertain) AS BIGINT)
+         FROM allocations WHERE workspace_id = $1 AND created_at >= $2 AND closed_at IS NOT NULL
+         GROUP BY 1, spent + uncertain > amount
+         UNION ALL
+         SELECT a.created_at >= $3, TRUE, a.amount, {SPENT}, {UNCERTAIN}
+         FROM allocations a LEFT JOIN calls ON allocation_id = a.id
+         WHERE a.workspace_id = $1 AND a.created_at >= $2 AND a.closed_at IS NULL GROUP BY a.id"
+    );
+    let sums: Vec<(bool, bool, NanoUsd, NanoUsd, NanoUsd)> =
+        tx.all(&sql, &[&workspace, &Period::Month.start(at), &Period::Day.start(at)]).await?;
+    let window = |period: Period, limit_nano_usd| {
+        let within = sums.iter().filter(|(today, ..)| *today || period == Period::Month);
+        let balance = within.map(|&(_, open, amount, spent, uncertain)| Balance::of(amount, spent, uncertain, open));
+        Window { period, starts_at: period.start(at), limit_nano_usd, balance: balance.sum() }
+    };
+    Ok(vec![window(Period::Day, daily), window(Period::Month, Some(monthly))])
 }

@@ -1,5 +1,7 @@
 //! Paid calls: the mark before each send, and its charge afterwards.
 
+use std::collections::HashMap;
+
 use sqlx::FromRow;
 use switchproof_domain::{
     cell::Slot,
@@ -11,6 +13,10 @@ use switchproof_domain::{
 };
 
 use super::{Page, Paging, Result, Tx};
+
+pub(super) const SPENT: &str = "CAST(COALESCE(SUM(charged_nano_usd), 0) AS BIGINT)";
+pub(super) const UNCERTAIN: &str =
+    "CAST(COALESCE(SUM(maximum_nano_usd) FILTER (WHERE state = 'uncertain'), 0) AS BIGINT)";
 
 #[derive(Clone, Copy, Debug, Default, FromRow)]
 pub struct Totals {
@@ -73,20 +79,23 @@ pub async fn arms_in_flight(tx: &mut Tx, allocation: AllocationId) -> Result<Vec
     .await
 }
 
-pub async fn totals(tx: &mut Tx, allocation: AllocationId) -> Result<Totals> {
-    let sql = "SELECT CAST(COALESCE(SUM(charged_nano_usd), 0) AS BIGINT) AS spent,
-                      CAST(COALESCE(SUM(maximum_nano_usd) FILTER (WHERE state = 'uncertain'), 0) AS BIGINT) AS uncertain,
-                      COUNT(*) FILTER (WHERE state IN ('priced', 'settled')) AS charged_calls
-               FROM calls WHERE allocation_id = $1";
-    tx.one(sql, &[&allocation]).await
+/// An allocation with no calls is left out.
+pub async fn totals(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, Totals>> {
+    let sql = format!(
+        "SELECT allocation_id, {SPENT}, {UNCERTAIN}, COUNT(*) FILTER (WHERE state IN ('priced', 'settled'))
+         FROM calls WHERE allocation_id IN ({{list}}) GROUP BY allocation_id"
+    );
+    let totals = |(id, spent, uncertain, charged_calls)| (id, Totals { spent, uncertain, charged_calls });
+    Ok(tx.all_in(&sql, &[], allocations).await?.into_iter().map(totals).collect())
 }
 
 pub async fn unpriced(tx: &mut Tx, allocation: AllocationId) -> Result<Unpriced> {
-    let sql = "SELECT COUNT(*) FILTER (WHERE state = 'uncertain') AS uncertain_calls,
-                      CAST(COALESCE(SUM(maximum_nano_usd) FILTER (WHERE state = 'uncertain'), 0) AS BIGINT) AS uncertain_nano_usd,
-                      CAST(COALESCE(SUM(charged_nano_usd), 0) AS BIGINT) AS settled_nano_usd
-               FROM calls WHERE allocation_id = $1 AND state IN ('uncertain', 'settled')";
-    tx.one(sql, &[&allocation]).await
+    let sql = format!(
+        "SELECT COUNT(*) FILTER (WHERE state = 'uncertain') AS uncertain_calls, {UNCERTAIN} AS uncertain_nano_usd,
+                {SPENT} AS settled_nano_usd
+         FROM calls WHERE allocation_id = $1 AND state IN ('uncertain', 'settled')"
+    );
+    tx.one(&sql, &[&allocation]).await
 }
 
 pub(super) async fn give_up_on_sent(tx: &mut Tx, allocation: AllocationId) -> Result<()> {

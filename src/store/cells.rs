@@ -1,16 +1,10 @@
 //! Cells that have ended, kept under the allocation that paid for them.
 
-use sqlx::FromRow;
-use switchproof_domain::{cell::Cell, id::AllocationId};
+use std::collections::HashMap;
+
+use switchproof_domain::{cell::Cell, id::AllocationId, run::CellCounts};
 
 use super::{Result, Tx};
-
-#[derive(Clone, Copy, Debug, Default, FromRow)]
-pub struct Counts {
-    pub ended: i64,
-    pub answered: i64,
-    pub graded: i64,
-}
 
 pub async fn save(tx: &mut Tx, allocation: AllocationId, cells: &[&Cell]) -> Result<()> {
     let sql = "INSERT INTO cells (allocation_id, ordinal, arm, answered, graded, record) VALUES {rows}
@@ -31,8 +25,10 @@ pub async fn all(tx: &mut Tx, allocation: AllocationId) -> Result<Vec<Cell>> {
     Ok(rows.into_iter().map(|row| row.0).collect())
 }
 
-pub async fn counts(tx: &mut Tx, allocation: AllocationId) -> Result<Counts> {
-    let sql = "SELECT COUNT(*) AS ended, COUNT(*) FILTER (WHERE answered) AS answered, COUNT(*) FILTER (WHERE graded) AS graded
-               FROM cells WHERE allocation_id = $1";
-    tx.one(sql, &[&allocation]).await
+/// An allocation with no cells is left out.
+pub async fn counts(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, CellCounts>> {
+    let sql = "SELECT allocation_id, COUNT(*), COUNT(*) FILTER (WHERE answered), COUNT(*) FILTER (WHERE graded)
+               FROM cells WHERE allocation_id IN ({list}) GROUP BY allocation_id";
+    let counts = |(id, ended, answered, graded)| (id, CellCounts { ended, answered, graded });
+    Ok(tx.all_in(sql, &[], allocations).await?.into_iter().map(counts).collect())
 }

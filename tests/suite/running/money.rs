@@ -1,6 +1,10 @@
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
-use switchproof::app::{Paging, budget, plans, runs};
+use sqlx::{Connection, PgConnection};
+use switchproof::{
+    app::{Paging, budget, plans, runs},
+    store::allocations,
+};
 use switchproof_domain::{
     digest::Digest,
     ledger::CallState,
@@ -11,11 +15,41 @@ use switchproof_domain::{
 };
 
 use super::{gaps, results_of};
-use crate::support::{Answer, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, right_answer, typed};
+use crate::support::{Answer, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, eventually, right_answer, typed};
 
 async fn allocation(rig: &Rig) -> NanoUsd {
     let preflight = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap();
     preflight.plan.amounts.unwrap().total_allocation_nano_usd
+}
+
+/// SQLite's writers take turns, so only PostgreSQL can show this.
+#[tokio::test]
+async fn an_allocation_that_closes_while_a_start_reads_the_budget_counts_once() {
+    let without_runner = TestApp::with(|settings| settings.gateway_only = true).await;
+    let Some(url) = without_runner.app.settings.database_url.clone() else { return };
+    let rig = Rig::on(without_runner, Kind::Labeled, 2, MockProvider::start(right_answer).await).await;
+    rig.start().await;
+    let mut closer = PgConnection::connect(&url).await.unwrap();
+    sqlx::raw_sql("BEGIN; LOCK TABLE calls; UPDATE allocations SET closed_at = 1").execute(&mut closer).await.unwrap();
+    let close_once_awaited = async {
+        let waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))";
+        eventually(async || sqlx::query(waiting).fetch_optional(&mut closer).await.unwrap()).await;
+        sqlx::raw_sql("COMMIT").execute(&mut closer).await.unwrap();
+    };
+    let mut starting = rig.t.app.db.write().await.unwrap();
+    let reading = allocations::windows(&mut starting, rig.t.scope.workspace, rig.t.app.now());
+    let balance = tokio::join!(reading, close_once_awaited).0.unwrap()[1].balance;
+    assert_eq!(balance.committed() + balance.returned_nano_usd, allocation(&rig).await);
+}
+
+#[tokio::test]
+async fn a_run_that_overspends_takes_nothing_from_what_another_returned() {
+    let rig = Rig::labeled(2, |sent| right_answer(sent).usage(if sent.index < 4 { 1 } else { 5_000_000 }, 0)).await;
+    let returned = async || budget::get(&rig.t.app, &rig.t.owner).await.unwrap().windows[1].balance.returned_nano_usd;
+    rig.run().await;
+    let before = returned().await;
+    rig.run().await;
+    assert_eq!((returned().await, before > NanoUsd::ZERO), (before, true));
 }
 
 #[tokio::test]
