@@ -40,7 +40,7 @@ CREATE TABLE test_case_versions (
     preview TEXT NOT NULL,
     expected_label TEXT,
     notes_digest BYTEA,
-    -- Equal for equal content in one gateway: how a case that is added twice is recognised.
+    -- Equal for equal content under one salt: how a case that is added twice is recognised.
     fingerprint BYTEA NOT NULL,
     saved_at BIGINT NOT NULL,
     PRIMARY KEY (case_id, version)

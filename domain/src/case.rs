@@ -8,10 +8,11 @@ use crate::{
     chat::ChatRequest,
     configuration::ANY_ROUTE,
     digest::Digest,
-    id::GatewayId,
     limits,
     refusal::{Code, Refusal},
-    require, text,
+    require,
+    salt::Salt,
+    text,
 };
 
 const MOST_TAGS: usize = 20;
@@ -129,9 +130,9 @@ pub struct Listing {
 }
 
 impl CheckedCase {
-    /// Equal when two cases of a gateway ask the same on the same route and expect the same. Marks and tags do not count.
-    pub fn fingerprint(&self, gateway: GatewayId) -> Digest {
-        let content = (gateway, &self.route, Digest::of(&self.source), &self.expected_label, &self.reference_notes);
+    /// Equal under one salt when two cases ask the same on the same route and expect the same. Marks and tags do not count.
+    pub fn fingerprint(&self, salt: Salt) -> Digest {
+        let content = (salt, &self.route, Digest::of(&self.source), &self.expected_label, &self.reference_notes);
         Digest::of(text::to_json(&content))
     }
 

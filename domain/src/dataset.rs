@@ -10,7 +10,7 @@ use crate::{
     limits::{self, HIGHEST_SAMPLE_LIMIT},
     refusal::{Code, Refusal},
     require,
-    sample::Guesser,
+    salt::Salt,
     text::{self, grouped},
 };
 
@@ -62,8 +62,7 @@ pub struct Example {
     pub source_digest: Digest,
     pub preview: String,
     pub expected_label: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub guesser: Option<Guesser>,
+    pub salt: Salt,
     pub notes_digest: Option<Digest>,
     /// Names the notes, when they are not the case's own.
     pub notes_id: Option<ContentId>,
@@ -114,8 +113,8 @@ impl Examples {
     /// Covers each example's name, origin, request and answer key.
     pub fn digest(&self) -> Digest {
         let covered = self.0.iter().map(|example| {
-            let Example { item_id, case, route, source_digest, expected_label, guesser, notes_digest, .. } = example;
-            (item_id, case, route, source_digest, expected_label, guesser, notes_digest)
+            let Example { item_id, case, route, source_digest, expected_label, salt, notes_digest, .. } = example;
+            (item_id, case, route, source_digest, expected_label, salt, notes_digest)
         });
         Digest::of_json(&covered.collect::<Vec<_>>())
     }

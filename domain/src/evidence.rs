@@ -45,7 +45,7 @@ impl Record {
         self.cells.len()
     }
 
-    /// Holds the sources' digests too, so that a reader without the content grant cannot test guesses at short answers.
+    /// Holds the sample's salts too, so that a reader without the content grant cannot test guesses at short answers.
     fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| Digest::of(to_json(&(self.plan.digest(), &self.sample, &self.cells))))
     }

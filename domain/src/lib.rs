@@ -9,6 +9,7 @@ pub mod id;
 pub mod limits;
 pub mod money;
 pub mod refusal;
+pub mod salt;
 pub mod spreadsheet;
 pub mod text;
 pub mod timestamp;

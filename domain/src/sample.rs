@@ -10,6 +10,7 @@ use crate::{
     limits::{self, HIGHEST_SAMPLE_LIMIT},
     refusal::{Code, Refusal},
     require,
+    salt::Salt,
     text::{grouped, to_json},
 };
 
@@ -26,17 +27,11 @@ pub struct SampleCase {
     pub route: String,
     pub source_digest: Digest,
     pub key: AnswerKey,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub guesser: Option<Guesser>,
+    pub salt: Salt,
     pub critical: bool,
     /// As they stood when the sample was published. They group results and are no part of its digest.
     pub tags: Vec<String>,
 }
-
-/// Who gave a label without holding the content grant. Digests cover it, so that such a label matches only one that the
-/// same caller gave: otherwise trying each label in turn, until a known digest came back, would read the hidden one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Guesser(pub String);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -97,8 +92,8 @@ impl Sample {
     /// The same for the same selection in any order.
     pub fn digest(&self) -> Digest {
         let covered = self.0.iter().map(|case| {
-            let SampleCase { case_id, case_version, route, source_digest, key, guesser, critical, tags: _ } = case;
-            (case_id, case_version, route, source_digest, key, guesser, critical)
+            let SampleCase { case_id, case_version, route, source_digest, key, salt, critical, tags: _ } = case;
+            (case_id, case_version, route, source_digest, key, salt, critical)
         });
         let mut cases: Vec<_> = covered.collect();
         cases.sort_unstable_by_key(|case| case.0);

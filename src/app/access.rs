@@ -7,7 +7,7 @@ use switchproof_domain::{
     audit::AuditAction,
     id::{EnvironmentId, UserId},
     refusal::{Code, Refusal},
-    sample::Guesser,
+    salt::Salt,
 };
 
 use super::{App, Result, Scope};
@@ -76,9 +76,10 @@ impl Access {
         }
     }
 
-    /// The mark for a label that came in this caller's request.
-    pub(super) fn guesser(&self, label: Option<&String>) -> Option<Guesser> {
-        (label.is_some() && self.content_grant().is_none()).then(|| Guesser(self.actor_id.clone()))
+    /// The salt for a subject's content, some of which may have come in this caller's request.
+    pub(super) fn salt(&self, subject: impl ToString, given_by_caller: bool) -> Salt {
+        let guesser = (given_by_caller && self.content_grant().is_none()).then_some(self.actor_id.as_str());
+        Salt::new(&self.environment.gateway_secret, &subject.to_string(), guesser)
     }
 
     /// Records what the caller did, in the transaction that does it.

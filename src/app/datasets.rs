@@ -134,7 +134,9 @@ pub async fn save_as_case(
         reference_notes: texts.shown(example.notes_digest),
         ..CaseDraft::from_request(ChatRequest::from_bytes(texts.bytes(example.source_digest)?)?)
     };
-    let saved = cases::add_in(&mut tx, access.scope.gateway, &[draft.check()?], app.now()).await?.cases[0];
+    // Without the grant the example may be a guess, or hidden from a guess of theirs, so it merges with neither.
+    let salt = access.content(cases::salt(access)).unwrap_or(example.salt);
+    let saved = cases::add_in(&mut tx, access.scope.gateway, salt, &[draft.check()?], app.now()).await?.cases[0];
     example.case = Some((saved.case_id, saved.version));
     let published = insert_next(app, &mut tx, access, current, examples).await?;
     tx.commit().await?;
@@ -277,7 +279,7 @@ pub(super) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
                     route: case.content.route.clone(),
                     source_digest: case.content.source_digest,
                     preview: case.preview.clone(),
-                    guesser: access.guesser(expected_label.as_ref()),
+                    salt: access.salt(case_id, expected_label.is_some() || notes_id.is_some()),
                     expected_label: expected_label.or_else(|| case.content.expected_label.clone()),
                     notes_digest: given_notes.transpose()?.copied().or(case.content.notes_digest),
                     notes_id,
@@ -290,14 +292,13 @@ pub(super) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
                 let (source, notes) = (Content::new(case.source), case.reference_notes.map(Content::new));
                 let (source_digest, notes_digest) = (source.digest, notes.as_ref().map(|notes| notes.digest));
                 contents.extend([source].into_iter().chain(notes));
-                let route = case.route;
                 Example {
+                    salt: access.salt(&item_id, true),
                     item_id,
                     case: None,
-                    route,
+                    route: case.route,
                     source_digest,
                     preview,
-                    guesser: access.guesser(expected_label.as_ref()),
                     expected_label,
                     notes_digest,
                     notes_id: None,

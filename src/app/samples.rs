@@ -10,7 +10,8 @@ use switchproof_domain::{
     id::{CaseId, ComparisonId, ContentId},
     refusal::{Code, Refusal},
     require,
-    sample::{AnswerKey, Guesser, Kind, Sample, SampleCase},
+    salt::Salt,
+    sample::{AnswerKey, Kind, Sample, SampleCase},
 };
 use utoipa::ToSchema;
 
@@ -82,8 +83,9 @@ pub async fn publish(app: &App, access: &Access, id: ComparisonId, chosen: &[Cho
 }
 
 /// Cases as they came in this caller's request.
-pub(super) fn given_by(access: &Access, chosen: &[ChosenCase]) -> Vec<(ChosenCase, Option<Guesser>)> {
-    chosen.iter().map(|case| (case.clone(), access.guesser(case.expected_label.as_ref()))).collect()
+pub(super) fn given_by(access: &Access, chosen: &[ChosenCase]) -> Vec<(ChosenCase, Salt)> {
+    let gives_key = |case: &ChosenCase| case.expected_label.is_some() || case.reference_notes_id.is_some();
+    chosen.iter().map(|case| (case.clone(), access.salt(case.case_id, gives_key(case)))).collect()
 }
 
 pub(super) async fn publish_in(
@@ -91,7 +93,7 @@ pub(super) async fn publish_in(
     tx: &mut Tx,
     access: &Access,
     comparison: &Comparison,
-    chosen: &[(ChosenCase, Option<Guesser>)],
+    chosen: &[(ChosenCase, Salt)],
 ) -> Result<SampleVersion> {
     access.require(Permission::TestsRun)?;
     let sample = assemble(tx, access, comparison.kind, chosen).await?;
@@ -113,12 +115,7 @@ pub(super) async fn publish_in(
     Ok(published)
 }
 
-async fn assemble(
-    tx: &mut Tx,
-    access: &Access,
-    kind: Kind,
-    chosen: &[(ChosenCase, Option<Guesser>)],
-) -> Result<Sample> {
+async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[(ChosenCase, Salt)]) -> Result<Sample> {
     let ids = chosen.iter().map(|(case, _)| case.case_id).collect_vec();
     Sample::check_selection(&ids, access.environment.sample_limit)?;
     let versions = store::cases::versions(tx, access.scope.gateway, &ids).await?;
@@ -127,7 +124,7 @@ async fn assemble(
     let notes = chosen.iter().filter_map(|(case, _)| case.reference_notes_id).collect_vec();
     let notes = store::contents::objects(tx, access.env(), &notes).await?;
 
-    let sampled = |(chosen, guesser): &(ChosenCase, Option<Guesser>)| -> Result<SampleCase> {
+    let sampled = |(chosen, salt): &(ChosenCase, Salt)| -> Result<SampleCase> {
         let ChosenCase { case_id, case_version, critical, .. } = *chosen;
         let refuse = |code, problem: &str| Refusal::new(code, format!("Case {case_id} {problem}."));
         let known =
@@ -152,7 +149,7 @@ async fn assemble(
             route: version.route.clone(),
             source_digest: version.source_digest,
             key: AnswerKey::of(kind, case_id, label, given_notes.transpose()?.or(version.notes_digest))?,
-            guesser: guesser.clone(),
+            salt: *salt,
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),
         })

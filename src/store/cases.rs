@@ -35,13 +35,20 @@ pub struct CaseVersion {
     pub notes_digest: Option<Digest>,
 }
 
+impl CaseVersion {
+    pub fn holds(&self, case: &CheckedCase) -> bool {
+        let digests = (Digest::of(&case.source), case.reference_notes.as_ref().map(Digest::of));
+        (&self.route, &self.expected_label) == (&case.route, &case.expected_label)
+            && (self.source_digest, self.notes_digest) == digests
+    }
+}
+
 /// A version with what its case adds to it.
 #[derive(Clone, Debug, FromRow)]
 pub struct Case {
     #[sqlx(flatten)]
     pub content: CaseVersion,
     pub preview: String,
-    pub fingerprint: Digest,
     pub saved_at: Timestamp,
     pub current_version: i64,
     pub archived: bool,
@@ -104,7 +111,7 @@ impl WholeCase {
 /// Names both values of `archived`, so that the index on `position` serves.
 const AT_POSITIONS: &str = "c.gateway_id = $1 AND c.archived IN (FALSE, TRUE) AND c.position IN ({list})";
 const CASE_COLUMNS: &str = "v.case_id, v.version, v.route, v.source_digest, v.expected_label, v.notes_digest,
-                            v.preview, v.fingerprint, v.saved_at, c.current_version, c.critical, c.archived";
+                            v.preview, v.saved_at, c.current_version, c.critical, c.archived";
 
 fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
@@ -286,13 +293,13 @@ struct Prepared<'a> {
 }
 
 impl<'a> Prepared<'a> {
-    fn new(gateway: GatewayId, id: CaseId, version: i64, case: &'a CheckedCase) -> Self {
+    fn new(id: CaseId, version: i64, fingerprint: Digest, case: &'a CheckedCase) -> Self {
         let notes = case.reference_notes.as_deref().map(Content::new);
         Self {
             id,
             version,
             case,
-            fingerprint: case.fingerprint(gateway),
+            fingerprint,
             listing: case.listing(),
             source: Content::new(case.source.as_slice()),
             notes_digest: notes.as_ref().map(|notes| notes.digest),
@@ -316,8 +323,13 @@ async fn insert_versions(tx: &mut Tx, versions: &[Prepared<'_>], now: Timestamp)
     inserted.await.map(drop)
 }
 
-/// Puts new cases at the top of the list, in this order. Their tags are not saved here.
-pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[(CaseId, &CheckedCase)], now: Timestamp) -> Result<()> {
+/// Puts new cases, each with its fingerprint, at the top of the list in this order. Their tags are not saved here.
+pub async fn insert(
+    tx: &mut Tx,
+    gateway: GatewayId,
+    cases: &[(CaseId, Digest, &CheckedCase)],
+    now: Timestamp,
+) -> Result<()> {
     let top = "SELECT COALESCE(MAX(top), 0)
                FROM (SELECT MAX(position) AS top FROM test_cases WHERE gateway_id = $1 AND archived = FALSE
                      UNION ALL SELECT MAX(position) FROM test_cases WHERE gateway_id = $1 AND archived = TRUE) tops";
@@ -326,7 +338,8 @@ pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[(CaseId, &CheckedC
     let sql = "INSERT INTO test_cases (id, gateway_id, position, current_version, critical, created_at,
                                        current_route, current_label, has_notes, search_text) VALUES {rows}";
     for batch in cases.chunks(CASES_PER_BATCH) {
-        let versions = batch.iter().map(|(id, case)| Prepared::new(gateway, *id, 1, case)).collect_vec();
+        let versions =
+            batch.iter().map(|&(id, fingerprint, case)| Prepared::new(id, 1, fingerprint, case)).collect_vec();
         let rows = versions.iter().zip(&mut positions).collect_vec();
         tx.execute_rows(sql, &rows, |(Prepared { id, version, case, has_notes, listing, .. }, position)| {
             let CheckedCase { critical, route, expected_label, .. } = case;
@@ -341,12 +354,12 @@ pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[(CaseId, &CheckedC
 /// Adds a version and makes it the current one.
 pub async fn revise(
     tx: &mut Tx,
-    gateway: GatewayId,
     (id, version): (CaseId, i64),
+    fingerprint: Digest,
     case: &CheckedCase,
     now: Timestamp,
 ) -> Result<()> {
-    let row = Prepared::new(gateway, id, version, case);
+    let row = Prepared::new(id, version, fingerprint, case);
     let sql = "UPDATE test_cases SET current_version = $2, current_route = $3, current_label = $4, has_notes = $5,
                search_text = $6 WHERE id = $1";
     let search_text = &row.listing.search_text;

@@ -12,6 +12,7 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use super::{Result, Tx, db::Param};
+use crate::system::new_token;
 
 /// An environment and everything above it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromRow, ToSchema)]
@@ -31,6 +32,7 @@ pub struct Environment {
     pub protected: bool,
     pub capture_days: Option<i64>,
     pub sample_limit: i64,
+    pub(crate) gateway_secret: String,
 }
 
 /// An environment by name, with the names above it.
@@ -56,7 +58,7 @@ impl Place {
 
 const ENVIRONMENTS: &str = "
     SELECT w.org_id AS org, w.id AS workspace, a.id AS app, g.id AS gateway, e.id AS environment,
-           e.name, e.protected, e.capture_days, w.sample_limit
+           e.name, e.protected, e.capture_days, w.sample_limit, g.secret AS gateway_secret
     FROM environments e JOIN gateways g ON g.id = e.gateway_id
     JOIN applications a ON a.id = g.application_id JOIN workspaces w ON w.id = a.workspace_id";
 
@@ -93,8 +95,8 @@ pub async fn insert_application(tx: &mut Tx, scope: &Scope, name: &str) -> Resul
 }
 
 pub async fn insert_gateway(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()> {
-    let sql = "INSERT INTO gateways (id, application_id, name) VALUES ($1, $2, $3)";
-    tx.execute(sql, &[&scope.gateway, &scope.app, &name]).await.map(drop)
+    let sql = "INSERT INTO gateways (id, application_id, name, secret) VALUES ($1, $2, $3, $4)";
+    tx.execute(sql, &[&scope.gateway, &scope.app, &name, &new_token()]).await.map(drop)
 }
 
 pub async fn insert_environment(tx: &mut Tx, scope: &Scope, name: &str, now: Timestamp) -> Result<()> {

@@ -18,6 +18,7 @@ use switchproof_domain::{
     preflight::{Contender, Inputs, Planner},
     pricing::{Price, Usage},
     rule::Rule,
+    salt::Salt,
     sample::{AnswerKey, Kind, Sample, SampleCase},
     scorer::Scorer,
     timestamp::Timestamp,
@@ -47,7 +48,7 @@ pub fn sample(cases: i64) -> Sample {
         route: "*".into(),
         source_digest: Digest::of(source(ordinal).to_bytes()),
         key: AnswerKey::Label(LABEL.into()),
-        guesser: None,
+        salt: Salt::new("a secret", "a case", None),
         critical: false,
         tags: Vec::new(),
     };

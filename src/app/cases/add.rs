@@ -9,6 +9,7 @@ use switchproof_domain::{
     case::{CaseDraft, CheckedCase},
     id::{CaseId, GatewayId},
     refusal::Refusal,
+    salt::Salt,
     text::counted,
     timestamp::Timestamp,
 };
@@ -68,6 +69,7 @@ impl Added {
 }
 
 /// A case that the gateway already holds is returned, out of the archive and with the draft's tags and mark added.
+/// For a caller without the content grant, that is only a case which they added themselves.
 pub async fn add(app: &App, access: &Access, drafts: Vec<CaseDraft>) -> Result<Added> {
     access.require(Permission::TestsRun)?;
     let several = drafts.len() > 1;
@@ -83,18 +85,24 @@ pub async fn add(app: &App, access: &Access, drafts: Vec<CaseDraft>) -> Result<A
 pub async fn add_checked(app: &App, access: &Access, checked: &[CheckedCase]) -> Result<Added> {
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.write().await?;
-    let added = add_in(&mut tx, access.scope.gateway, checked, app.now()).await?;
+    let added = add_in(&mut tx, access.scope.gateway, salt(access), checked, app.now()).await?;
     tx.commit().await?;
     Ok(added)
+}
+
+/// For the fingerprints of the cases that this caller gives.
+pub(in crate::app) fn salt(access: &Access) -> Salt {
+    access.salt(access.scope.gateway, true)
 }
 
 pub(in crate::app) async fn add_in(
     tx: &mut Tx,
     gateway: GatewayId,
+    salt: Salt,
     checked: &[CheckedCase],
     now: Timestamp,
 ) -> Result<Added> {
-    let fingerprints = checked.iter().map(|case| case.fingerprint(gateway)).collect_vec();
+    let fingerprints = checked.iter().map(|case| case.fingerprint(salt)).collect_vec();
     cases::lock(tx, gateway).await?;
     let held = cases::holding(tx, &fingerprints).await?;
     // Ids in order keep a large insert on neighbouring index pages.
@@ -107,7 +115,7 @@ pub(in crate::app) async fn add_in(
         let known = repeat_of.map(|first| (added[first].case_id, added[first].version));
         let known = known.or_else(|| held.get(fingerprint).copied());
         match known {
-            None => new.push((fresh_id, case)),
+            None => new.push((fresh_id, *fingerprint, case)),
             Some((case_id, _)) => to_mark.extend(case.critical.then_some(case_id)),
         }
         let (case_id, version) = known.unwrap_or((fresh_id, 1));

@@ -13,7 +13,7 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{CaseFilter, CaseSummary, find::may_filter};
+use super::{CaseFilter, CaseSummary, find::may_filter, salt};
 use crate::{
     app::{Access, App, Result},
     store::{Tx, cases, contents},
@@ -104,8 +104,9 @@ pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevisi
     cases::lock(&mut tx, gateway).await?;
     let current = find(&mut tx, access, id, None).await?;
     require!(current.current_version == revision.expected_version, Code::VersionConflict);
-    if current.fingerprint != case.fingerprint(gateway) {
-        cases::revise(&mut tx, gateway, (id, current.current_version + 1), &case, app.now()).await?;
+    if !current.content.holds(&case) {
+        let next = (id, current.current_version + 1);
+        cases::revise(&mut tx, next, case.fingerprint(salt(access)), &case, app.now()).await?;
     }
     cases::set_critical(&mut tx, &[id], case.critical).await?;
     for tag in tags_of(&mut tx, id).await?.iter().filter(|tag| !case.tags.contains(tag)) {

@@ -5,8 +5,8 @@ mod edit;
 mod export;
 mod find;
 
-pub(super) use add::add_in;
 pub use add::{Added, AddedCase, add, add_checked};
+pub(super) use add::{add_in, salt};
 pub use edit::{CaseChange, CaseDetail, CaseRevision, CasesChanged, change, get, revise};
 pub use export::export;
 pub use find::{CaseSummary, Drawn, Facets, count, draw, facets, list, list_and_count};

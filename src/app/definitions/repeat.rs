@@ -99,9 +99,9 @@ async fn examples_of(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<
         reference_notes_id: case.key.notes().and_then(|digest| notes_ids.get(&digest).copied()),
     });
     let mut examples = datasets::resolve(tx, access, examples.collect()).await?;
-    // These labels come from the sample, not from the caller.
+    // These answer keys come from the sample, not from the caller.
     for (example, case) in examples.iter_mut().zip(&sample.0) {
-        example.guesser.clone_from(&case.guesser);
+        example.salt = case.salt;
     }
     let critical = sample.numbered().filter(|(_, case)| case.critical).map(|(ordinal, _)| item_id(ordinal));
     Ok((examples, critical.collect()))

@@ -154,12 +154,11 @@ pub(super) async fn insert(
     let choose = |example: &Example| {
         let (case_id, case_version) = example.case?;
         let chosen = ChosenCase::new(case_id, case_version, selection.critical.contains(&example.item_id));
-        Some(match comparison.kind {
-            Kind::Labeled => {
-                (ChosenCase { expected_label: example.expected_label.clone(), ..chosen }, example.guesser.clone())
-            }
-            Kind::Judged => (ChosenCase { reference_notes_id: example.notes_id, ..chosen }, None),
-        })
+        let chosen = match comparison.kind {
+            Kind::Labeled => ChosenCase { expected_label: example.expected_label.clone(), ..chosen },
+            Kind::Judged => ChosenCase { reference_notes_id: example.notes_id, ..chosen },
+        };
+        Some((chosen, example.salt))
     };
     let chosen = examples.all().iter().filter_map(choose).collect_vec();
     let sample = samples::publish_in(app, tx, access, comparison, &chosen).await?;

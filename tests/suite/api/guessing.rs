@@ -1,5 +1,6 @@
-//! A caller without the content grant cannot find a label by sending guesses and watching the digests.
+//! A caller without the content grant cannot confirm a guess at a prompt, label or notes.
 
+use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::app::definitions;
 use switchproof_domain::{
@@ -8,7 +9,7 @@ use switchproof_domain::{
     refusal::Code,
 };
 
-use crate::support::{Caller, Rig, path_of, right_answer, with};
+use crate::support::{Caller, Rig, TestApp, asking, path_of, right_answer, with};
 
 const TRUE_LABEL: &str = "answer 1.";
 
@@ -71,4 +72,60 @@ async fn a_review_is_refused_alike_for_a_right_and_a_wrong_digest() {
     };
     assert_eq!(guess(TRUE_LABEL).await, guess("another").await);
     assert_eq!(key.post(&verdicts, rig.review(1, "fail")).await.data()["attested"], false);
+}
+
+#[tokio::test]
+async fn a_guessed_case_merges_only_with_the_same_callers_earlier_one() {
+    let t = TestApp::start().await;
+    let (guesser, reader) = (t.key_without(&[Permission::ContentRead]).await, t.full_key().await);
+    let case = json!({"request": asking("Hidden"), "reference_notes": "Hidden too"});
+    let add = async |caller: &Caller| caller.post("/test-cases", json!({"cases": [case]})).await.data();
+    let (hidden, guessed, again) = (add(&reader).await, add(&guesser).await, add(&guesser).await);
+    assert_eq!([&hidden["created"], &guessed["created"], &again["created"]], [1, 1, 0]);
+    assert_eq!(again["cases"], guessed["cases"]);
+
+    let unchanged = json!({"expected_version": 1, "case": case});
+    let versions = format!("/test-cases/{}/versions", guessed["cases"][0]["case_id"].as_str().unwrap());
+    assert_eq!(reader.post(&versions, unchanged).await.data()["version"], 1);
+}
+
+#[tokio::test]
+async fn an_authored_example_matches_no_guess_in_its_dataset_or_as_a_case() {
+    let t = TestApp::start().await;
+    let (guesser, reader) = (t.key_without(&[Permission::ContentRead]).await, t.full_key().await);
+    let example = json!({"origin": "authored", "item_id": "a", "request": asking("Hidden")});
+    let create = async |caller: &Caller| caller.post("/datasets", json!({"name": "A", "examples": [example]})).await;
+    let (hidden, guessed) = (create(&reader).await.data(), create(&guesser).await.data());
+    assert_ne!(hidden["digest"], guessed["digest"]);
+
+    for caller in [&reader, &guesser] {
+        caller.post("/test-cases", json!({"cases": [{"request": asking("Hidden")}]})).await.ok();
+    }
+    for dataset in [hidden, guessed] {
+        let path = format!("/datasets/{}/save-as-case", dataset["dataset_id"].as_str().unwrap());
+        guesser.post(&path, json!({"expected_version": 1, "item_id": "a"})).await.ok();
+    }
+    assert_eq!(guesser.get("/test-cases").await.data()["items"].as_array().unwrap().len(), 4);
+}
+
+#[tokio::test]
+async fn guessed_notes_do_not_lead_back_to_the_sample_that_holds_them() {
+    let rig = Rig::judged(2, right_answer).await;
+    let version_with_true_notes = async |caller: Caller| {
+        let notes = caller.api(Method::POST, "/content-objects").body("notes 1.").await.data()["content_id"].take();
+        let [first, second] = cases(&rig, None);
+        let chosen = json!({"cases": [with(first, json!({"reference_notes_id": notes})), second]});
+        caller.post(&rig.path("/samples"), chosen).await.data()["version"].take()
+    };
+    assert_eq!(version_with_true_notes(rig.t.full_key().await).await, 1);
+    assert_eq!(version_with_true_notes(rig.t.key_without(&[Permission::ContentRead]).await).await, 2);
+}
+
+#[tokio::test]
+async fn a_samples_digest_cannot_be_worked_out_from_its_content_alone() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let reader = rig.t.full_key().await;
+    let published = sample_digest(&rig, &reader, None).await;
+    rig.t.sql("UPDATE gateways SET secret = 'a guess'").await.unwrap();
+    assert_ne!(sample_digest(&rig, &reader, None).await, published);
 }
