@@ -1,4 +1,4 @@
-//! The audit log. Nothing here, or anywhere, updates or deletes an event.
+//! The audit log. The database itself refuses to change or delete an event.
 
 use sqlx::FromRow;
 use switchproof_domain::{

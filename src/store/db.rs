@@ -6,8 +6,9 @@ use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use sqlx::{
-    Arguments, AssertSqlSafe, Encode, FromRow, PgPool, Postgres, Sqlite, SqlitePool, Transaction, Type,
+    Arguments, AssertSqlSafe, Encode, FromRow, PgPool, Postgres, SqlStr, Sqlite, SqlitePool, Transaction, Type,
     error::BoxDynError,
+    migrate::{MigrateError, Migration, Migrator},
     postgres::{PgArguments, PgConnectOptions, PgPoolOptions, PgRow},
     sqlite::{
         SqliteArguments, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
@@ -92,11 +93,10 @@ impl Db {
     }
 
     /// Refuses, untouched, a database that a newer binary has migrated.
-    pub async fn migrate(&self) -> std::result::Result<(), sqlx::migrate::MigrateError> {
-        let migrator = sqlx::migrate!();
+    pub async fn migrate(&self) -> std::result::Result<(), MigrateError> {
         match self {
-            Self::Sqlite { writer, .. } => migrator.run(writer).await,
-            Self::Postgres(pool) => migrator.run(pool).await,
+            Self::Sqlite { writer, .. } => migrator_skipping("on postgres").run(writer).await,
+            Self::Postgres(pool) => migrator_skipping("on sqlite").run(pool).await,
         }
     }
 
@@ -132,6 +132,15 @@ impl Db {
             Self::Postgres(pool) => pool.close().await,
         }
     }
+}
+
+/// A migration named for the other database runs as nothing but is recorded, so that both keep the same history.
+fn migrator_skipping(name_ending: &str) -> Migrator {
+    let runnable = |migration: &Migration| match migration.description.ends_with(name_ending) {
+        true => Migration { sql: SqlStr::from_static(""), ..migration.clone() },
+        false => migration.clone(),
+    };
+    Migrator::with_migrations(sqlx::migrate!().iter().map(runnable).collect())
 }
 
 fn bound<A: Default>(

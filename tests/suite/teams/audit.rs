@@ -42,3 +42,13 @@ async fn an_export_keeps_formulas_as_text_and_is_itself_logged() {
     assert!(file.text.contains(r#","'=1+1","#), "{}", file.text);
     assert_eq!(logged(&t, "audit_exported").await, ["Exported 1 event of the audit log"]);
 }
+
+#[tokio::test]
+async fn the_database_refuses_to_change_or_delete_an_event() {
+    let t = TestApp::start().await;
+    t.runtime_key().await;
+    for sql in ["UPDATE audit_events SET summary = 'Nothing happened'", "DELETE FROM audit_events"] {
+        assert!(t.sql(sql).await.unwrap_err().to_string().contains("append-only"), "{sql}");
+    }
+    assert_eq!(logged(&t, "key_created").await, ["Made the runtime key “Test key”"]);
+}
