@@ -32,7 +32,8 @@ CREATE TABLE scorers (
     scorer TEXT NOT NULL,
     controls_digest BYTEA,
     retired BOOLEAN NOT NULL,
-    created_at BIGINT NOT NULL,
+    -- When it was first saved with its present controls. Earlier runs of controls say nothing of these.
+    prepared_at BIGINT NOT NULL,
     UNIQUE (environment_id, rubric_digest)
 );
 

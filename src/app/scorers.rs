@@ -79,7 +79,7 @@ pub async fn prepare(app: &App, access: &Access, new: NewScorer) -> Result<Offer
         }
         _ => return Err(Refusal::invalid("Give either label settings, or a judge and perhaps its controls.").into()),
     };
-    let row = ScorerRow { id: new_id(), name, scorer, controls_digest, created_at: app.now() };
+    let row = ScorerRow { id: new_id(), name, scorer, controls_digest, prepared_at: app.now() };
     let row = store::scorers::save(&mut tx, access.env(), &row).await?;
     let offered = describe(&mut tx, access, Some(row.id), row.name, row.scorer).await?;
     tx.commit().await?;

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use sqlx::FromRow;
 use switchproof_domain::{
+    digest::Digest,
     id::{AllocationId, EnvironmentId, WorkspaceId},
     ledger::{Balance, Period, Spending, Window},
     money::NanoUsd,
@@ -73,10 +74,12 @@ pub async fn with_key(tx: &mut Tx, environment: EnvironmentId, key: &str) -> Res
         .await
 }
 
-pub async fn newest_closed(tx: &mut Tx, environment: EnvironmentId, subject: &str) -> Result<Option<Allocation>> {
+/// The newest ended run of a judge's present controls.
+pub async fn of_controls(tx: &mut Tx, environment: EnvironmentId, rubric: Digest) -> Result<Option<Allocation>> {
     let sql = "SELECT * FROM allocations WHERE environment_id = $1 AND subject = $2 AND closed_at IS NOT NULL
+                 AND created_at >= (SELECT prepared_at FROM scorers WHERE environment_id = $1 AND rubric_digest = $3)
                ORDER BY created_at DESC LIMIT 1";
-    tx.optional(sql, &[&environment, &subject]).await
+    tx.optional(sql, &[&environment, &rubric.to_string(), &rubric]).await
 }
 
 /// Those with a charge to settle come first.

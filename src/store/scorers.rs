@@ -17,23 +17,24 @@ pub struct ScorerRow {
     pub scorer: Scorer,
     /// Names a judge's controls.
     pub controls_digest: Option<Digest>,
-    pub created_at: Timestamp,
+    pub prepared_at: Timestamp,
 }
 
 const CURRENT: &str = "SELECT * FROM scorers WHERE environment_id = $1 AND NOT retired";
 
 /// The same scorer saved again keeps its id.
 pub async fn save(tx: &mut Tx, environment: EnvironmentId, row: &ScorerRow) -> Result<ScorerRow> {
-    let sql = "INSERT INTO scorers (id, environment_id, name, rubric_digest, scorer, controls_digest, retired, created_at)
+    let sql = "INSERT INTO scorers (id, environment_id, name, rubric_digest, scorer, controls_digest, retired, prepared_at)
                VALUES ($1, $2, $3, $4, $5, $6, FALSE, $7)
-               ON CONFLICT (environment_id, rubric_digest) DO UPDATE SET name = $3, controls_digest = $6, retired = FALSE
+               ON CONFLICT (environment_id, rubric_digest) DO UPDATE SET name = $3, controls_digest = $6, retired = FALSE,
+                   prepared_at = CASE WHEN scorers.controls_digest <> $6 THEN $7 ELSE scorers.prepared_at END
                RETURNING *";
-    let ScorerRow { id, name, scorer, controls_digest, created_at } = row;
-    tx.one(sql, &[id, &environment, name, &scorer.rubric_digest, scorer, controls_digest, created_at]).await
+    let ScorerRow { id, name, scorer, controls_digest, prepared_at } = row;
+    tx.one(sql, &[id, &environment, name, &scorer.rubric_digest, scorer, controls_digest, prepared_at]).await
 }
 
 pub async fn current(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<ScorerRow>> {
-    tx.all(&format!("{CURRENT} ORDER BY created_at DESC, id"), &[&environment]).await
+    tx.all(&format!("{CURRENT} ORDER BY prepared_at DESC, id"), &[&environment]).await
 }
 
 pub async fn find(tx: &mut Tx, environment: EnvironmentId, id: ScorerId) -> Result<Option<ScorerRow>> {

@@ -135,8 +135,7 @@ fn state_of(cells: Option<&[Cell]>) -> ControlsState {
 }
 
 async fn newest_run(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<(Allocation, Vec<Cell>)>> {
-    let subject = scorer.rubric_digest.to_string();
-    let Some(allocation) = store::allocations::newest_closed(tx, access.env(), &subject).await? else {
+    let Some(allocation) = store::allocations::of_controls(tx, access.env(), scorer.rubric_digest).await? else {
         return Ok(None);
     };
     let cells = store::cells::all(tx, allocation.id).await?;

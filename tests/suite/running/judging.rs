@@ -143,3 +143,23 @@ async fn controls_catch_a_judge_that_obeys_the_answer() {
         assert_eq!(results_of(&rig, rig.run().await).await["judge_controls"], json!(expected));
     }
 }
+
+#[tokio::test]
+async fn a_verdict_on_the_controls_lasts_only_as_long_as_those_controls() {
+    let rig = Rig::judged(2, right_answer).await;
+    let (app, owner) = (&rig.t.app, &rig.t.owner);
+    let prepare = async |controls| {
+        let judge = json!({"connection_id": rig.connection, "model": JUDGE});
+        scorers::prepare(app, owner, typed(json!({"name": "Judge", "judge": judge, "controls": controls})))
+            .await
+            .unwrap()
+    };
+    let id = prepare(json!(null)).await.id.unwrap();
+    let approval = Approval { approved_epoch: rig.t.epoch().await, idempotency_key: "once".into() };
+    controls::run(app, owner, id, approval).await.unwrap();
+    assert_eq!(prepare(json!(null)).await.judge_controls, Some(ControlsState::Failed));
+
+    let others = json!({"question": "q", "reference_notes": "n", "right": "r", "paraphrase": "p", "wrong": "w"});
+    assert_eq!(prepare(others).await.judge_controls, Some(ControlsState::NotRun));
+    assert!(controls::report(app, owner, id).await.unwrap().results.is_empty());
+}
