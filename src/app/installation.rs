@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     provider::{KEY_FILE, Vault},
-    store::{Db, demo, heads, transfer},
+    store::{Db, demo, heads, runs, transfer},
     system::Clock,
 };
 
@@ -21,6 +21,12 @@ use crate::{
 pub struct Location<'a> {
     pub data_dir: &'a Path,
     pub database_url: Option<&'a str>,
+}
+
+/// What becomes of the unfinished runs in a database that is loaded.
+enum GoingRuns {
+    Cancel,
+    Continue,
 }
 
 impl Location<'_> {
@@ -35,11 +41,16 @@ impl Location<'_> {
     }
 
     pub fn create_data_dir(&self) -> anyhow::Result<()> {
-        let mut private_dir = std::fs::DirBuilder::new();
+        if self.data_dir.exists() {
+            return Ok(());
+        }
+        let mut private_dir = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut private_dir, 0o700);
         let created = private_dir.recursive(true).create(self.data_dir);
-        created.with_context(|| format!("cannot create {}", self.data_dir.display()))
+        // `compare` makes one inside its user's repository.
+        let ignored = created.and_then(|()| fs::write(self.data_dir.join(".gitignore"), "*\n"));
+        ignored.with_context(|| format!("cannot create {}", self.data_dir.display()))
     }
 
     async fn connect(&self) -> anyhow::Result<Db> {
@@ -137,26 +148,44 @@ impl Location<'_> {
         finish_file(partial, file)
     }
 
-    /// Never overwrites: the data directory or PostgreSQL database must hold no installation.
+    /// Runs that were going are cancelled: the original went on with them, and their calls would be bought again.
     pub async fn restore(&self, backup: &Path) -> anyhow::Result<()> {
+        self.load(backup, GoingRuns::Cancel).await
+    }
+
+    /// Never overwrites: the data directory or PostgreSQL database must hold no installation.
+    async fn load(&self, source: &Path, going_runs: GoingRuns) -> anyhow::Result<()> {
         self.create_data_dir()?;
-        let unreadable = || format!("cannot read {}", backup.display());
-        if self.database_url.is_none() {
-            let (file, log) = (self.sqlite_file(), self.data_dir.join("switchproof.db-wal"));
+        let partial = if self.database_url.is_some() {
+            NamedTempFile::new_in(self.data_dir)?
+        } else {
+            let log = self.data_dir.join("switchproof.db-wal");
             ensure!(!log.exists(), "{} holds an installation; restore into a new directory", self.data_dir.display());
-            let partial = partial_file(&file)?;
-            transfer::snapshot(backup, partial.path()).await.with_context(unreadable)?;
-            return finish_file(partial, &file);
+            partial_file(&self.sqlite_file())?
+        };
+        // Every change is made to a copy, so that the source stays as it is.
+        transfer::snapshot(source, partial.path())
+            .await
+            .with_context(|| format!("cannot read {}", source.display()))?;
+        let copy = Db::sqlite(partial.path()).await?;
+        let loaded = self.load_copy(&copy, going_runs).await;
+        copy.close().await;
+        loaded?;
+        if self.database_url.is_some() { Ok(()) } else { finish_file(partial, &self.sqlite_file()) }
+    }
+
+    async fn load_copy(&self, copy: &Db, going_runs: GoingRuns) -> anyhow::Result<()> {
+        migrate(copy).await?;
+        if let GoingRuns::Cancel = going_runs {
+            let mut tx = copy.write().await?;
+            runs::cancel_unfinished(&mut tx, Clock::default().now()).await?;
+            tx.commit().await?;
         }
-        // An older backup is brought up to date on a copy, so that it stays as it is.
-        let scratch = tempfile::tempdir_in(self.data_dir)?;
-        let copy = scratch.path().join("copy.db");
-        transfer::snapshot(backup, &copy).await.with_context(unreadable)?;
-        let (source, target) = (Db::sqlite(&copy).await?, self.connect().await?);
-        migrate(&source).await?;
-        migrate(&target).await?;
-        transfer::copy(&source, &target).await?;
-        source.close().await;
+        if self.database_url.is_some() {
+            let target = self.connect().await?;
+            migrate(&target).await?;
+            transfer::copy(copy, &target).await?;
+        }
         Ok(())
     }
 
@@ -171,7 +200,7 @@ impl Location<'_> {
             !running,
             "Switchproof is running on this data directory; stop it first, or its next writes would be left behind"
         );
-        self.restore(&file).await
+        self.load(&file, GoingRuns::Continue).await
     }
 }
 

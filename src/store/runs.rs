@@ -148,6 +148,12 @@ pub async fn cancel(tx: &mut Tx, id: RunId, now: Timestamp) -> Result<()> {
     tx.execute("UPDATE runs SET canceled_at = $2 WHERE id = $1", &[&id, &now]).await.map(drop)
 }
 
+pub async fn cancel_unfinished(tx: &mut Tx, now: Timestamp) -> Result<()> {
+    let sql =
+        "UPDATE runs SET canceled_at = $1, lease_expires_at = 0 WHERE finished_at IS NULL AND canceled_at IS NULL";
+    tx.execute(sql, &[&now]).await.map(drop)
+}
+
 pub async fn finish(tx: &mut Tx, id: RunId, state: RunState, now: Timestamp) -> Result<()> {
     tx.execute("UPDATE runs SET state = $2, finished_at = $3 WHERE id = $1", &[&id, &state, &now]).await.map(drop)
 }

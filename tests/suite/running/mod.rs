@@ -3,6 +3,7 @@
 mod calls;
 mod judging;
 mod money;
+mod restoring;
 mod reuse;
 
 use serde_json::{Value, json};
