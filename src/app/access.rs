@@ -3,14 +3,14 @@
 use std::ops::Deref;
 
 use switchproof_domain::{
-    access::{Credential, KeyKind, Permissions, Role},
+    access::{Credential, KeyKind, Permission, Permissions, Role},
     audit::AuditAction,
     id::{EnvironmentId, UserId},
     refusal::{Code, Refusal},
     salt::Salt,
 };
 
-use super::{App, Result, Scope};
+use super::{App, Error, Result, Scope};
 use crate::{
     store::{Tx, audit, keys, members, scopes},
     system::new_id,
@@ -63,6 +63,20 @@ pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: Environmen
     Ok(Access { scope: environment.scope, environment, credential, name, actor_id, permissions })
 }
 
+/// Whether a credential holds all of these now. One that has been revoked, or has no part there, holds nothing.
+pub(crate) async fn holds(
+    tx: &mut Tx,
+    credential: Credential,
+    id: EnvironmentId,
+    needs: &[Permission],
+) -> Result<bool> {
+    match enter_in(tx, credential, id).await {
+        Ok(access) => Ok(needs.iter().all(|permission| access.has(*permission))),
+        Err(Error::Refused(_)) => Ok(false),
+        Err(fault) => Err(fault),
+    }
+}
+
 impl Access {
     pub fn env(&self) -> EnvironmentId {
         self.scope.environment
@@ -74,6 +88,15 @@ impl Access {
             Credential::Person(user) => Ok(user),
             _ => Err(Refusal::new(Code::PermissionDenied, "Only a signed-in person can do this.")),
         }
+    }
+
+    /// A transaction that holds the workspace's other writers off, and in which the caller still has the permission.
+    pub(super) async fn lock_workspace(&self, app: &App, needs: Permission) -> Result<Tx> {
+        self.require(needs)?;
+        let mut tx = app.db.write().await?;
+        scopes::lock(&mut tx, self.scope.workspace).await?;
+        enter_in(&mut tx, self.credential, self.env()).await?.require(needs)?;
+        Ok(tx)
     }
 
     /// The salt for a subject's content, some of which may have come in this caller's request.

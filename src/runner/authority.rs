@@ -12,7 +12,7 @@ use switchproof_domain::{
 
 use super::job::Job;
 use crate::{
-    app::{App, Error, Result, access},
+    app::{App, Result, access},
     provider::Endpoint,
     store::{self, Tx},
 };
@@ -29,11 +29,8 @@ impl Authority {
         // The epoch first: a change that lands in between then shows as one more move.
         let epoch = store::scopes::epoch(tx, job.scope.workspace).await?;
         let catalog = store::connections::catalog(tx, &job.scope).await?;
-        let starter_is_granted = match access::enter_in(tx, job.run.credential, job.scope.environment).await {
-            Ok(starter) => starter.has(Permission::TestsRun) && starter.has(Permission::ContentRead),
-            Err(Error::Refused(_)) => false,
-            Err(error) => return Err(error),
-        };
+        let needs = [Permission::TestsRun, Permission::ContentRead];
+        let starter_is_granted = access::holds(tx, job.run.credential, job.scope.environment, &needs).await?;
         let used = job.run.plan.workloads().into_iter().flat_map(|workload| &workload.0);
         let used = used.filter_map(|load| catalog.get(load.bound.connection_id).ok());
         let endpoints = used.map(|connection| (connection.id, app.providers.endpoint(connection))).collect();

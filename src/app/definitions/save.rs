@@ -88,12 +88,9 @@ pub async fn create_version(
 
 /// Those who save definitions take turns, so that a key or a version number is used once.
 pub(super) async fn begin(app: &App, access: &Access) -> Result<Tx> {
-    for permission in [Permission::ComparisonsRun, Permission::TestsRun, Permission::MetadataRead] {
-        access.require(permission)?;
-    }
-    let mut tx = app.db.write().await?;
-    store::scopes::lock(&mut tx, access.scope.workspace).await?;
-    Ok(tx)
+    access.require(Permission::ComparisonsRun)?;
+    access.require(Permission::MetadataRead)?;
+    access.lock_workspace(app, Permission::TestsRun).await
 }
 
 pub(super) async fn finish(app: &App, mut tx: Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionDetail> {

@@ -24,7 +24,7 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use crate::{
-    app::{Access, App, Error, Page, Paging, Result, access::enter_in, bounds::BoundView},
+    app::{Access, App, Page, Paging, Result, access, bounds::BoundView},
     store::{Tx, connections, scopes},
     system::new_id,
 };
@@ -237,9 +237,7 @@ pub async fn offered_models(app: &App, access: &Access, id: ConnectionId) -> Res
 
 /// Starts a change, with the workspace's other writers held off.
 pub(super) async fn lock(app: &App, access: &Access) -> Result<(Tx, Catalog)> {
-    access.require(Permission::ConfigWrite)?;
-    let mut tx = app.db.write().await?;
-    scopes::lock(&mut tx, access.scope.workspace).await?;
+    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
     let catalog = connections::catalog(&mut tx, &access.scope).await?;
     Ok((tx, catalog))
 }
@@ -263,11 +261,7 @@ pub(super) async fn finish(
 /// A connection belongs to the workspace, so changing it reaches every environment that holds a grant on it.
 pub(super) async fn require_authority(tx: &mut Tx, access: &Access, connection: &Connection) -> Result<()> {
     for holder in connections::holders(tx, connection.id).await?.into_iter().filter(|holder| *holder != access.env()) {
-        let allowed = match enter_in(tx, access.credential, holder).await {
-            Ok(there) => there.has(Permission::ConfigWrite),
-            Err(Error::Refused(_)) => false,
-            Err(fault) => return Err(fault),
-        };
+        let allowed = access::holds(tx, access.credential, holder, &[Permission::ConfigWrite]).await?;
         let name = &connection.name;
         let detail = format!("Another environment uses “{name}”, so this needs someone with config.write there too.");
         require!(allowed, Refusal::new(Code::PermissionDenied, detail));

@@ -150,7 +150,8 @@ pub async fn deploy(app: &App, access: &Access, deploy: Deploy) -> Result<Head> 
         cited = Some(evidence);
     }
     change.require_servable(&catalog)?;
-    if access.environment.protected {
+    // Read again under the lock, since an owner may have set it since this request began.
+    if store::scopes::environment(&mut tx, access.env()).await?.is_some_and(|environment| environment.protected) {
         let has_reason =
             release.reason_digest.is_some() || deploy.reason.as_ref().is_some_and(|text| !text.trim().is_empty());
         change.require_covered(cited.as_ref().map(|evidence| evidence.sample()), has_reason)?;
@@ -176,9 +177,7 @@ struct Move {
 
 /// The compare of the compare-and-swap. The workspace's lock holds it true until the commit.
 async fn begin_move(app: &App, access: &Access, id: ReleaseId, expected_revision: i64) -> Result<(Tx, ReleaseRow)> {
-    access.require(Permission::ReleasesDeploy)?;
-    let mut tx = app.db.write().await?;
-    store::scopes::lock(&mut tx, access.scope.workspace).await?;
+    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
     let release = releases::find(&mut tx, access, id).await?;
     let revision = store::heads::find(&mut tx, access.env()).await?.map_or(0, |head| head.revision);
     require!(revision == expected_revision, Code::HeadRevisionChanged);

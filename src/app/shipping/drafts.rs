@@ -49,15 +49,13 @@ pub struct Draft {
 
 /// Saving the newest draft again, as a double click does, answers with it.
 pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
-    access.require(Permission::ConfigWrite)?;
+    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
     let NewDraft { name, mut configuration } = new;
     configuration.validate()?;
     let name = match name.filter(|name| !name.trim().is_empty()) {
         Some(name) => text::name("name", &name)?,
         None => text::preview(&configuration.routes.values().map(|route| &route.model).unique().join(", ")),
     };
-    let mut tx = app.db.write().await?;
-    store::scopes::lock(&mut tx, access.scope.workspace).await?;
     let surroundings = Surroundings::read(&mut tx, access).await?;
     configuration.routes.values().try_for_each(|route| surroundings.catalog.get(route.connection_id).map(drop))?;
     let mut sources = BTreeMap::new();

@@ -84,13 +84,13 @@ pub enum Adoption {
 }
 
 pub async fn create(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
-    create_in(app, begin(app, access).await?, access, new).await
+    create_in(app, access.lock_workspace(app, Permission::ReleasesDeploy).await?, access, new).await
 }
 
 /// For a button, which may be pressed twice: it answers with the release that already cites the decision, or that was
 /// last made from the same draft.
 pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
-    let mut tx = begin(app, access).await?;
+    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
     let earlier = match new.comparison {
         Some(citation) => store::releases::citing(&mut tx, access.env(), citation.decision_id).await?,
         None => store::releases::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop(),
@@ -99,13 +99,6 @@ pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<
         Some(row) => Ok(describe(&mut tx, access, vec![row]).await?.remove(0)),
         None => create_in(app, tx, access, new).await,
     }
-}
-
-async fn begin(app: &App, access: &Access) -> Result<Tx> {
-    access.require(Permission::ReleasesDeploy)?;
-    let mut tx = app.db.write().await?;
-    store::scopes::lock(&mut tx, access.scope.workspace).await?;
-    Ok(tx)
 }
 
 async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> Result<Release> {

@@ -134,10 +134,8 @@ pub async fn entry(app: &App, access: &Access, id: AllocationId, paging: Paging)
 
 /// Changes the ledger only. The cell stays unpriced, because no usage stands behind the amount.
 pub async fn settle(app: &App, access: &Access, id: AllocationId, settle: Settle) -> Result<LedgerEntry> {
-    access.require(Permission::ConfigWrite)?;
+    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
     settle.charged_nano_usd.require_in_range("charged_nano_usd")?;
-    let mut tx = app.db.write().await?;
-    store::scopes::lock(&mut tx, access.scope.workspace).await?;
     let allocation = find(&mut tx, access, id).await?;
     require!(allocation.closed_at.is_some(), Code::ComparisonRunNotTerminal);
     let note = store_note(&mut tx, "note", Some(&settle.note)).await?;

@@ -14,7 +14,7 @@ pub use crate::store::invitations::Invitation;
 use crate::{
     app::{
         Access, App, Page, Paging, Result, Scope, access,
-        members::{Standing, as_owner},
+        members::Standing,
         passwords,
         setup::{NewPerson, add_person},
     },
@@ -24,7 +24,7 @@ use crate::{
 
 /// Returns the link. This is the only time that it is seen.
 pub async fn invite(app: &App, access: &Access, email: &str, standing: Standing) -> Result<String> {
-    let mut tx = as_owner(app, access).await?;
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let (invited_by, email) = (access.person()?, account::email(email)?);
     if let Some(user) = accounts::by_email(&mut tx, &email).await? {
         let taken = Refusal::new(Code::AlreadyExists, "That person is already a member. Change their role instead.");
@@ -47,7 +47,7 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Inv
 }
 
 pub async fn revoke(app: &App, access: &Access, id: InvitationId) -> Result<()> {
-    let mut tx = as_owner(app, access).await?;
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let invitation =
         invitations::take(&mut tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("invitation"))?;
     let summary = format!("Revoked the invitation of {}", invitation.email);

@@ -11,7 +11,7 @@ use switchproof_domain::{
 
 pub use crate::store::members::Member;
 use crate::{
-    app::{Access, App, Page, Paging, Result, access},
+    app::{Access, App, Page, Paging, Result},
     store::{Tx, invitations, keys, members, scopes},
 };
 
@@ -40,7 +40,7 @@ pub async fn change(
     user: UserId,
     Standing { role, content_grant }: Standing,
 ) -> Result<()> {
-    let mut tx = as_owner(app, access).await?;
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let member = find(&mut tx, access, user).await?;
     if (member.role, member.content_grant) == (role, content_grant) {
         return Ok(());
@@ -64,7 +64,7 @@ pub async fn change(
 
 /// Their management keys end with them. Runtime keys stay, since live traffic depends on those.
 pub async fn remove(app: &App, access: &Access, user: UserId) -> Result<Member> {
-    let mut tx = as_owner(app, access).await?;
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let member = find(&mut tx, access, user).await?;
     step_down(&mut tx, access, &member, None).await?;
     members::delete(&mut tx, access.env(), user).await?;
@@ -75,15 +75,6 @@ pub async fn remove(app: &App, access: &Access, user: UserId) -> Result<Member> 
     access.audit(app, &mut tx, AuditAction::MemberRemoved, user, format!("Removed {}", member.email)).await?;
     tx.commit().await?;
     Ok(member)
-}
-
-/// A transaction in which the caller is still an owner, and stays one: changes to a team take turns.
-pub(super) async fn as_owner(app: &App, access: &Access) -> Result<Tx> {
-    access.require(Permission::MembersManage)?;
-    let mut tx = app.db.write().await?;
-    scopes::lock(&mut tx, access.scope.workspace).await?;
-    access::enter_in(&mut tx, access.credential, access.env()).await?.require(Permission::MembersManage)?;
-    Ok(tx)
 }
 
 async fn find(tx: &mut Tx, access: &Access, user: UserId) -> Result<Member> {

@@ -11,7 +11,7 @@ use switchproof_domain::{
 
 pub use crate::store::scopes::Place;
 use crate::{
-    app::{Access, App, Result, Scope, access, members::as_owner},
+    app::{Access, App, Result, Scope, access},
     store::{Tx, members, scopes},
     system::new_id,
 };
@@ -38,7 +38,7 @@ pub struct NewScope {
 
 /// Adds a sibling of one of the caller's scopes, with one of each scope below it. The caller is its only member.
 pub async fn create(app: &App, access: &Access, new: NewScope) -> Result<EnvironmentId> {
-    let mut tx = as_owner(app, access).await?;
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let (user, name, here) = (access.person()?, text::name("name", &new.name)?, access.scope);
     let fresh = fresh_scope(here.org);
     let scope = match new.level {
@@ -99,7 +99,7 @@ pub async fn rename(app: &App, access: &Access, names: &[(Level, &str)]) -> Resu
 
 /// Protection binds those who deploy, so it is an owner's to lift.
 pub async fn set_protected(app: &App, access: &Access, protected: bool) -> Result<()> {
-    let mut tx = as_owner(app, access).await?;
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     scopes::set_protected(&mut tx, access.env(), protected).await?;
     scopes::move_epoch(&mut tx, access.scope.workspace).await?;
     let summary = if protected { "Protected the environment" } else { "Lifted the environment's protection" };

@@ -1,10 +1,10 @@
 use serde_json::json;
 use switchproof::{
-    app::{releases, scopes, serving},
+    app::{deployments, members, releases, scopes, serving},
     store::heads,
     system::new_id,
 };
-use switchproof_domain::access::Role;
+use switchproof_domain::{access::Role, refusal::Code};
 
 use crate::support::{Rig, eventually, right_answer, typed};
 
@@ -79,4 +79,18 @@ async fn a_protected_environment_asks_for_a_reason_and_a_fresh_answer() {
     refused.shows("small-1 has not answered in the last 24 hours");
     rig.run().await;
     admin.follow_form(&refused, DEPLOY, &[]).await.shows("small-1 Live");
+}
+
+#[tokio::test]
+async fn a_deploy_is_held_to_a_protection_or_a_demotion_that_came_after_it_began() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (app, owner, (admin, _)) = (&rig.t.app, &rig.t.owner, rig.t.member(Role::Admin, false).await);
+    let refusal = async || {
+        let deploy = typed(json!({"release_id": rig.candidate, "expected_revision": 1}));
+        deployments::deploy(app, &admin, deploy).await.unwrap_err().into_refusal().code
+    };
+    scopes::set_protected(app, owner, true).await.unwrap();
+    assert_eq!(refusal().await, Code::ReleaseEvidenceRequired);
+    members::change(app, owner, admin.person().unwrap(), typed(json!({"role": "viewer"}))).await.unwrap();
+    assert_eq!(refusal().await, Code::PermissionDenied);
 }
