@@ -35,3 +35,9 @@ CREATE TABLE model_answers (
     answered_at BIGINT NOT NULL,
     PRIMARY KEY (connection_id, model)
 );
+
+-- Shows that a node's secret.key is the one that this database's secrets were sealed with.
+CREATE TABLE key_check (
+    id BIGINT PRIMARY KEY,
+    fingerprint BYTEA NOT NULL
+);

@@ -78,9 +78,3 @@ CREATE TABLE traffic_captures (
     request BYTEA NOT NULL
 );
 CREATE INDEX traffic_captures_by_time ON traffic_captures (environment_id, ended_at, request_id, requested);
-
--- Shows that a node's secret.key is the one that this database's secrets were sealed with.
-CREATE TABLE key_check (
-    id BIGINT PRIMARY KEY,
-    fingerprint BYTEA NOT NULL
-);

@@ -12,6 +12,8 @@ use crate::{
     timestamp::{Duration, Timestamp},
 };
 
+/// A node that has not reported for this long is taken to be gone.
+pub const NODE_SILENCE: Duration = Duration::seconds(10);
 const FRESH_ANSWER: Duration = Duration::hours(24);
 
 words! {

@@ -14,7 +14,7 @@ use switchproof_domain::{
 
 use super::{Access, App, Result, Scope, access};
 use crate::{
-    store::{Tx, allocations, command_line, members, scopes},
+    store::{Tx, allocations, members, scopes},
     system::new_id,
 };
 
@@ -56,7 +56,7 @@ async fn create(app: &App, tx: &mut Tx) -> Result<Scope> {
     scopes::insert_application(tx, &scope, "Comparison files").await?;
     scopes::insert_gateway(tx, &scope, "No live traffic").await?;
     scopes::insert_environment(tx, &scope, "Command line", app.now()).await?;
-    for owner in command_line::owners(tx, org).await? {
+    for owner in members::owners(tx, org).await? {
         members::set(tx, scope.environment, owner, Role::Owner, false).await?;
     }
     Ok(scope)

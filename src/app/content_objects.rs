@@ -37,7 +37,7 @@ pub async fn create(app: &App, access: &Access, bytes: &[u8]) -> Result<ContentO
 pub async fn read(app: &App, access: &Access, id: ContentId) -> Result<Vec<u8>> {
     let grant = access.require_content()?;
     let mut tx = app.db.read().await?;
-    let digest = contents::objects(&mut tx, access.env(), &[id]).await?.remove(&id);
+    let digest = content_objects::digests_of(&mut tx, access.env(), &[id]).await?.remove(&id);
     let digest = digest.ok_or_else(|| Refusal::not_found("content object"))?;
     Ok(contents::read(&mut tx, grant, &[digest]).await?.bytes(digest)?.to_vec())
 }

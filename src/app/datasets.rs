@@ -264,7 +264,8 @@ pub(super) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
         .unzip();
     let cases = store::cases::histories(tx, access.scope.gateway, &case_ids).await?;
     let cases: HashMap<_, _> = cases.iter().map(|case| ((case.content.case_id, case.content.version), case)).collect();
-    let notes = store::contents::objects(tx, access.env(), &notes_ids.into_iter().flatten().collect_vec()).await?;
+    let notes =
+        store::content_objects::digests_of(tx, access.env(), &notes_ids.into_iter().flatten().collect_vec()).await?;
 
     let (mut examples, mut contents) = (Vec::new(), Vec::new());
     for example in given {

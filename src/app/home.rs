@@ -68,24 +68,19 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
 async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&store::heads::Head>) -> Result<Readiness> {
     let catalog = store::connections::catalog(tx, &access.scope).await?;
     let granted = || catalog.connections.values().filter(|connection| connection.grants.contains(&Purpose::Comparison));
-    let draft = store::drafts::list(tx, access.env(), Paging::first(1)).await?.items.pop();
+    let draft = store::drafts::newest(tx, access.env()).await?;
+    let enough = Paging::first(SMALLEST_SAMPLE as u32);
+    let cases = store::cases::list(tx, access.scope.gateway, &CaseFilter::default(), enough).await?;
+    let newest = store::comparisons::list(tx, access.env(), Paging::first(1)).await?.items.pop();
     Ok(Readiness {
         connection: granted().next().map(|connection| connection.id),
         priced_models: granted()
             .flat_map(|connection| connection.bounds.values())
             .filter(|bound| bound.expires_at() > app.now())
             .count(),
-        has_cases: store::cases::list(
-            tx,
-            access.scope.gateway,
-            &CaseFilter::default(),
-            Paging::first(SMALLEST_SAMPLE as u32),
-        )
-        .await?
-        .len()
-            >= SMALLEST_SAMPLE,
+        has_cases: cases.len() >= SMALLEST_SAMPLE,
         has_candidate: head.zip(draft).is_some_and(|(head, draft)| head.configuration != draft.configuration),
-        comparison: store::home::newest_comparison(tx, access.env()).await?,
+        comparison: newest.map(|comparison| comparison.comparison_id),
     })
 }
 

@@ -8,12 +8,12 @@ use std::{
 use anyhow::{Context, anyhow, ensure};
 use hmac::Mac;
 use sqlx::migrate::MigrateError;
-use switchproof_domain::{digest::Digest, timestamp::Duration};
+use switchproof_domain::digest::Digest;
 use tempfile::NamedTempFile;
 
 use crate::{
     provider::{KEY_FILE, Vault},
-    store::{Db, demo, heads, runs, transfer},
+    store::{Db, demo, key_check, runs, serving, transfer},
     system::Clock,
 };
 
@@ -84,11 +84,11 @@ impl Location<'_> {
             )
         };
         let mut tx = db.write().await?;
-        ensure!(file.exists() || transfer::key_fingerprint(&mut tx).await?.is_none(), refusal("is missing: it holds"));
+        ensure!(file.exists() || key_check::fingerprint(&mut tx).await?.is_none(), refusal("is missing: it holds"));
         let vault = Vault::open(self.data_dir)?;
         let fingerprint = Digest::of(vault.mac("key check").finalize().into_bytes());
-        transfer::record_key_fingerprint(&mut tx, fingerprint).await?;
-        ensure!(transfer::key_fingerprint(&mut tx).await? == Some(fingerprint), refusal("is not"));
+        key_check::record(&mut tx, fingerprint).await?;
+        ensure!(key_check::fingerprint(&mut tx).await? == Some(fingerprint), refusal("is not"));
         tx.commit().await?;
         Ok(vault)
     }
@@ -126,7 +126,7 @@ impl Location<'_> {
         let db = self.connect().await?;
         migrate(&db).await?;
         let mut tx = db.write().await?;
-        transfer::forget_key_fingerprint(&mut tx).await?;
+        key_check::forget(&mut tx).await?;
         tx.commit().await?;
         db.close().await;
         self.open().await?.0.close().await;
@@ -193,8 +193,7 @@ impl Location<'_> {
     pub async fn move_to_postgres(&self) -> anyhow::Result<()> {
         let file = self.existing_sqlite_file()?;
         let source = Db::sqlite(&file).await?;
-        let since = Clock::default().now() - Duration::seconds(10);
-        let running = heads::oldest_served(&mut source.read().await?, since).await?.is_some();
+        let running = serving::oldest_served(&mut source.read().await?, Clock::default().now()).await?.is_some();
         source.close().await;
         ensure!(
             !running,

@@ -251,7 +251,7 @@ pub(super) async fn plan_in(
         matches!(request.baseline, Subject::AppliedRelease { .. }),
         Refusal::invalid("The baseline is always the live release: select it as applied_release.").at("baseline")
     );
-    let live = store::heads::find(tx, access.env()).await?.map(|head| head.release_id);
+    let live = store::heads::live_release(tx, access.env()).await?;
     let contenders = [contender(tx, access, request.baseline).await?, contender(tx, access, request.candidate).await?];
     let catalog = store::connections::catalog(tx, &access.scope).await?;
     let earlier = match request.reuse_run_id {

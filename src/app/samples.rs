@@ -120,9 +120,9 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[(ChosenCas
     Sample::check_selection(&ids, access.environment.sample_limit)?;
     let versions = store::cases::versions(tx, access.scope.gateway, &ids).await?;
     let versions = versions.into_iter().into_group_map_by(|version| version.case_id);
-    let mut tags = store::sampled_cases::tags(tx, &ids).await?;
+    let mut tags = store::cases::tags(tx, &ids).await?;
     let notes = chosen.iter().filter_map(|(case, _)| case.reference_notes_id).collect_vec();
-    let notes = store::contents::objects(tx, access.env(), &notes).await?;
+    let notes = store::content_objects::digests_of(tx, access.env(), &notes).await?;
 
     let sampled = |(chosen, salt): &(ChosenCase, Salt)| -> Result<SampleCase> {
         let ChosenCase { case_id, case_version, critical, .. } = *chosen;
@@ -183,7 +183,7 @@ pub(crate) async fn load(tx: &mut Tx, id: ComparisonId, version: i64) -> Result<
 pub(super) async fn describe(tx: &mut Tx, access: &Access, cases: &[(i64, &SampleCase)]) -> Result<Vec<SampledCase>> {
     let previews = match access.content_grant() {
         Some(grant) => {
-            store::sampled_cases::previews(tx, grant, &cases.iter().map(|case| case.1.case_id).collect_vec()).await?
+            store::cases::previews(tx, grant, &cases.iter().map(|case| case.1.case_id).collect_vec()).await?
         }
         None => HashMap::new(),
     };

@@ -163,7 +163,7 @@ pub async fn join(app: &App) -> Result<()> {
 async fn report(app: &App) -> Result<()> {
     let mut tx = app.db.write().await?;
     let version = app.serving.0.load().version;
-    heads::report_serving(&mut tx, app.node, version, app.now()).await?;
+    serving::report(&mut tx, app.node, version, app.now()).await?;
     Ok(tx.commit().await?)
 }
 

@@ -1,8 +1,30 @@
-//! How people prove who they are: passwords, one-time links, and the count of failed attempts.
+//! People's accounts, and how they prove who they are: passwords, one-time links, and the count of failed attempts.
 
-use switchproof_domain::{account::LinkPurpose, digest::Digest, id::UserId, timestamp::Timestamp};
+use sqlx::FromRow;
+use switchproof_domain::{
+    account::LinkPurpose,
+    digest::Digest,
+    id::{OrgId, UserId},
+    timestamp::Timestamp,
+};
 
-use super::{Result, Tx, members::User};
+use super::{Result, Tx};
+
+#[derive(Clone, Debug, FromRow)]
+pub struct User {
+    pub id: UserId,
+    pub org_id: OrgId,
+    pub email: String,
+    pub name: String,
+    pub password_hash: Option<String>,
+    pub created_at: Timestamp,
+}
+
+pub async fn insert(tx: &mut Tx, user: &User) -> Result<()> {
+    let sql = "INSERT INTO users (id, org_id, email, name, password_hash, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
+    let User { id, org_id, email, name, password_hash, created_at } = user;
+    tx.execute(sql, &[id, org_id, email, name, password_hash, created_at]).await.map(drop)
+}
 
 pub async fn any(tx: &mut Tx) -> Result<bool> {
     tx.value("SELECT EXISTS (SELECT 1 FROM users)", &[]).await

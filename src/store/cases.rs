@@ -386,3 +386,10 @@ pub async fn remove_tag(tx: &mut Tx, cases: &[CaseId], tag: &str) -> Result<()> 
     let sql = "DELETE FROM test_case_tags WHERE tag = $1 AND case_id IN ({list})";
     tx.all_in::<(), _>(sql, &[&tag], cases).await.map(drop)
 }
+
+/// By case and version.
+pub async fn previews(tx: &mut Tx, _: ContentGrant, cases: &[CaseId]) -> Result<HashMap<(CaseId, i64), String>> {
+    let sql = "SELECT case_id, version, preview FROM test_case_versions WHERE case_id IN ({list})";
+    let rows: Vec<(CaseId, i64, String)> = tx.all_in(sql, &[], cases).await?;
+    Ok(rows.into_iter().map(|(case, version, preview)| ((case, version), preview)).collect())
+}

@@ -21,3 +21,12 @@ pub async fn ids_of(tx: &mut Tx, environment: EnvironmentId, digests: &[Digest])
     let sql = "SELECT digest, id FROM content_objects WHERE environment_id = $1 AND digest IN ({list})";
     Ok(tx.all_in::<(Digest, ContentId), _>(sql, &[&environment], digests).await?.into_iter().collect())
 }
+
+pub async fn digests_of(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    ids: &[ContentId],
+) -> Result<HashMap<ContentId, Digest>> {
+    let sql = "SELECT id, digest FROM content_objects WHERE environment_id = $1 AND id IN ({list})";
+    Ok(tx.all_in::<(ContentId, Digest), _>(sql, &[&environment], ids).await?.into_iter().collect())
+}

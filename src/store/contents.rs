@@ -3,12 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use switchproof_domain::{
-    access::ContentGrant,
-    digest::Digest,
-    id::{ContentId, EnvironmentId},
-    text,
-};
+use switchproof_domain::{access::ContentGrant, digest::Digest, text};
 
 use super::{Result, Tx};
 
@@ -79,9 +74,4 @@ pub async fn previews(tx: &mut Tx, grant: Option<ContentGrant>, digests: &[Diges
     let rows: Vec<(Digest, Option<Vec<u8>>)> = tx.all_in(sql, &[], grant.map_or(&[][..], |_| digests)).await?;
     let preview = |start: Option<Vec<u8>>| text::preview(&String::from_utf8_lossy(&start.unwrap_or_default()));
     Ok(rows.into_iter().map(|(digest, start)| (digest, preview(start))).collect())
-}
-
-pub async fn objects(tx: &mut Tx, environment: EnvironmentId, ids: &[ContentId]) -> Result<HashMap<ContentId, Digest>> {
-    let sql = "SELECT id, digest FROM content_objects WHERE environment_id = $1 AND id IN ({list})";
-    Ok(tx.all_in::<(ContentId, Digest), _>(sql, &[&environment], ids).await?.into_iter().collect())
 }

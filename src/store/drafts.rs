@@ -30,3 +30,7 @@ pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Re
     let sql = "SELECT * FROM drafts WHERE environment_id = $1 ORDER BY revision DESC LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
+
+pub async fn newest(tx: &mut Tx, environment: EnvironmentId) -> Result<Option<DraftRow>> {
+    Ok(list(tx, environment, Paging::first(1)).await?.items.pop())
+}

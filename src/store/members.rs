@@ -1,23 +1,12 @@
-//! People, and what they hold in each environment.
+//! What people hold in each environment.
 
 use sqlx::FromRow;
 use switchproof_domain::{
     access::{Permissions, Role},
     id::{EnvironmentId, OrgId, UserId},
-    timestamp::Timestamp,
 };
 
 use super::{Page, Paging, Result, Tx};
-
-#[derive(Clone, Debug, FromRow)]
-pub struct User {
-    pub id: UserId,
-    pub org_id: OrgId,
-    pub email: String,
-    pub name: String,
-    pub password_hash: Option<String>,
-    pub created_at: Timestamp,
-}
 
 #[derive(Clone, Debug, FromRow)]
 pub struct Member {
@@ -37,12 +26,6 @@ impl Member {
 const MEMBERS: &str = "
     SELECT m.user_id, u.name, u.email, m.role, m.content_grant FROM memberships m JOIN users u ON u.id = m.user_id
     WHERE m.environment_id = $1";
-
-pub async fn insert_user(tx: &mut Tx, user: &User) -> Result<()> {
-    let sql = "INSERT INTO users (id, org_id, email, name, password_hash, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
-    let User { id, org_id, email, name, password_hash, created_at } = user;
-    tx.execute(sql, &[id, org_id, email, name, password_hash, created_at]).await.map(drop)
-}
 
 pub async fn find(tx: &mut Tx, environment: EnvironmentId, user: UserId) -> Result<Option<Member>> {
     tx.optional(&format!("{MEMBERS} AND m.user_id = $2"), &[&environment, &user]).await
@@ -68,4 +51,12 @@ pub async fn set(tx: &mut Tx, environment: EnvironmentId, user: UserId, role: Ro
     let sql = "INSERT INTO memberships (environment_id, user_id, role, content_grant) VALUES ($1, $2, $3, $4)
                ON CONFLICT (user_id, environment_id) DO UPDATE SET role = $3, content_grant = $4";
     tx.execute(sql, &[&environment, &user, &role, &content_grant]).await.map(drop)
+}
+
+/// Everyone who owns some environment of the organization.
+pub async fn owners(tx: &mut Tx, org: OrgId) -> Result<Vec<UserId>> {
+    let sql =
+        "SELECT DISTINCT u.id FROM users u JOIN memberships m ON m.user_id = u.id WHERE u.org_id = $1 AND m.role = $2";
+    let rows: Vec<(UserId,)> = tx.all(sql, &[&org, &Role::Owner]).await?;
+    Ok(rows.into_iter().map(|(owner,)| owner).collect())
 }

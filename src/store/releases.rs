@@ -85,6 +85,10 @@ pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Re
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
 
+pub async fn newest(tx: &mut Tx, environment: EnvironmentId) -> Result<Option<ReleaseRow>> {
+    Ok(list(tx, environment, Paging::first(1)).await?.items.pop())
+}
+
 pub async fn insert_deployment(tx: &mut Tx, environment: EnvironmentId, deployment: &DeploymentRow) -> Result<()> {
     let sql = "INSERT INTO deployments (environment_id, revision, release_id, kind, serving_version, reason_digest,
                                         deployed_by, deployed_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";

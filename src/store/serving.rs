@@ -2,8 +2,10 @@
 
 use switchproof_domain::{
     access::KeyKind,
+    deploy::NODE_SILENCE,
     digest::Digest,
     id::{EnvironmentId, NodeId},
+    timestamp::Timestamp,
 };
 
 use super::{Result, Tx};
@@ -20,4 +22,15 @@ pub async fn runtime_keys(tx: &mut Tx) -> Result<Vec<(EnvironmentId, Digest)>> {
 pub async fn remove_node(tx: &mut Tx, node: NodeId) -> Result<()> {
     tx.execute("DELETE FROM nodes WHERE id = $1", &[&node]).await?;
     tx.execute("DELETE FROM traffic_batches WHERE node_id = $1", &[&node]).await.map(drop)
+}
+
+pub async fn report(tx: &mut Tx, node: NodeId, serving_version: i64, now: Timestamp) -> Result<()> {
+    let sql = "INSERT INTO nodes (id, serving_version, seen_at) VALUES ($1, $2, $3)
+               ON CONFLICT (id) DO UPDATE SET serving_version = $2, seen_at = $3";
+    tx.execute(sql, &[&node, &serving_version, &now]).await.map(drop)
+}
+
+/// The oldest serving version among the nodes that are running.
+pub async fn oldest_served(tx: &mut Tx, now: Timestamp) -> Result<Option<i64>> {
+    tx.value("SELECT MIN(serving_version) FROM nodes WHERE seen_at >= $1", &[&(now - NODE_SILENCE)]).await
 }

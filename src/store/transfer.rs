@@ -6,7 +6,6 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use itertools::Itertools;
 use sqlx::{AssertSqlSafe, ColumnIndex, ConnectOptions, Connection, Decode, Row, Type, sqlite::SqliteConnectOptions};
-use switchproof_domain::digest::Digest;
 
 use super::{Db, Result, Tx, db::Param};
 
@@ -18,7 +17,6 @@ enum Kind {
     Text,
     Bytes,
     Boolean,
-    Float,
 }
 
 struct Table {
@@ -84,7 +82,6 @@ async fn tables(sqlite: &mut Tx) -> anyhow::Result<Vec<Table>> {
             "TEXT" => Ok(Kind::Text),
             "BYTEA" => Ok(Kind::Bytes),
             "BOOLEAN" => Ok(Kind::Boolean),
-            "DOUBLE PRECISION" => Ok(Kind::Float),
             other => bail!("{table}.{column} has the type {other}, which cannot be copied"),
         });
         let names = columns.iter().map(|(_, column, _)| format!("\"{column}\"")).join(",");
@@ -112,7 +109,6 @@ fn values<'r, R: Row>(row: &'r R, kinds: &[Kind]) -> Result<Values>
 where
     usize: ColumnIndex<R>,
     i64: Decode<'r, R::Database> + Type<R::Database>,
-    f64: Decode<'r, R::Database> + Type<R::Database>,
     bool: Decode<'r, R::Database> + Type<R::Database>,
     String: Decode<'r, R::Database> + Type<R::Database>,
     Vec<u8>: Decode<'r, R::Database> + Type<R::Database>,
@@ -123,22 +119,7 @@ where
             Kind::Text => Box::new(row.try_get::<Option<String>, _>(index)?),
             Kind::Bytes => Box::new(row.try_get::<Option<Vec<u8>>, _>(index)?),
             Kind::Boolean => Box::new(row.try_get::<Option<bool>, _>(index)?),
-            Kind::Float => Box::new(row.try_get::<Option<f64>, _>(index)?),
         })
     };
     kinds.iter().enumerate().map(value).collect()
-}
-
-/// The fingerprint of the key that sealed this database's secrets. The first node to start records it.
-pub async fn key_fingerprint(tx: &mut Tx) -> Result<Option<Digest>> {
-    tx.value("SELECT (SELECT fingerprint FROM key_check)", &[]).await
-}
-
-pub async fn record_key_fingerprint(tx: &mut Tx, fingerprint: Digest) -> Result<()> {
-    let sql = "INSERT INTO key_check (id, fingerprint) VALUES (1, $1) ON CONFLICT DO NOTHING";
-    tx.execute(sql, &[&fingerprint]).await.map(drop)
-}
-
-pub async fn forget_key_fingerprint(tx: &mut Tx) -> Result<()> {
-    tx.execute("DELETE FROM key_check", &[]).await.map(drop)
 }

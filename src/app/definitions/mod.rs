@@ -122,7 +122,7 @@ pub async fn get(
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Definition>> {
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;
-    let live = live_release(&mut tx, access).await?;
+    let live = store::heads::live_release(&mut tx, access.env()).await?;
     Ok(store::definitions::list(&mut tx, access.env(), paging).await?.map(|row| describe(access, row, live)))
 }
 
@@ -169,10 +169,6 @@ async fn find(tx: &mut Tx, access: &Access, id: DefinitionId, version: Option<i6
     Ok(row.ok_or_else(|| Refusal::not_found("comparison definition or version"))?)
 }
 
-async fn live_release(tx: &mut Tx, access: &Access) -> Result<Option<ReleaseId>> {
-    Ok(store::heads::find(tx, access.env()).await?.map(|head| head.release_id))
-}
-
 async fn detail(
     app: &App,
     tx: &mut Tx,
@@ -192,7 +188,11 @@ async fn detail(
         case_version: case.case_version,
         critical: case.critical,
     });
-    Ok(DefinitionDetail { definition: describe(access, row, live_release(tx, access).await?), cases, next_cursor })
+    Ok(DefinitionDetail {
+        definition: describe(access, row, store::heads::live_release(tx, access.env()).await?),
+        cases,
+        next_cursor,
+    })
 }
 
 fn describe(access: &Access, row: DefinitionRow, live: Option<ReleaseId>) -> Definition {

@@ -10,12 +10,12 @@ use switchproof_domain::{
 };
 
 use super::{
-    DefinitionDetail, find, live_release,
+    DefinitionDetail, find,
     save::{Attempt, begin, finish, insert, insert_next},
 };
 use crate::{
     app::{
-        Access, App, Paging, Result, comparisons, datasets,
+        Access, App, Result, comparisons, datasets,
         runs::{self, RunRef},
         samples,
     },
@@ -46,9 +46,9 @@ pub async fn use_newest_draft(app: &App, access: &Access, id: DefinitionId) -> R
 }
 
 async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionRow> {
-    let newest = store::drafts::list(tx, access.env(), Paging::first(1)).await?.items.pop();
+    let newest = store::drafts::newest(tx, access.env()).await?;
     let selection = Selection {
-        baseline_release_id: live_release(tx, access).await?.ok_or(Code::BaselineReleaseChanged)?,
+        baseline_release_id: store::heads::live_release(tx, access.env()).await?.ok_or(Code::BaselineReleaseChanged)?,
         candidate_draft_revision: newest.map_or(row.selection.candidate_draft_revision, |draft| draft.revision),
         ..row.selection
     };
@@ -71,7 +71,7 @@ async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<
     let dataset = datasets::create_in(app, tx, access, &run.comparison_name, examples).await?;
     let selection = Selection {
         dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
-        baseline_release_id: live_release(tx, access).await?.ok_or(Code::BaselineReleaseChanged)?,
+        baseline_release_id: store::heads::live_release(tx, access.env()).await?.ok_or(Code::BaselineReleaseChanged)?,
         candidate_draft_revision: run.plan.arms[1].draft_revision,
         scorer: run.plan.scorer,
         rule: run.plan.rule,

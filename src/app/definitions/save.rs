@@ -15,7 +15,7 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{DefinitionDetail, detail, find, live_release};
+use super::{DefinitionDetail, detail, find};
 use crate::{
     app::{
         Access, App, Paging, Result,
@@ -146,7 +146,10 @@ pub(super) async fn insert(
     let (_, examples) =
         datasets::load(app, tx, access, selection.dataset.dataset_id, Some(selection.dataset.version)).await?;
     selection.check(comparison.kind, &examples)?;
-    require!(selection.state(live_release(tx, access).await?) == State::Active, Code::BaselineReleaseChanged);
+    require!(
+        selection.state(store::heads::live_release(tx, access.env()).await?) == State::Active,
+        Code::BaselineReleaseChanged
+    );
     drafts::find(tx, access.env(), selection.candidate_draft_revision).await?;
     let choose = |example: &Example| {
         let (case_id, case_version) = example.case?;

@@ -10,7 +10,7 @@ use switchproof_domain::{
     outcome::Outcome,
     refusal::{Code, Refusal},
     require,
-    timestamp::{Duration, Timestamp},
+    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
@@ -26,9 +26,6 @@ use crate::{
         releases::{DeploymentRow, ReleaseRow},
     },
 };
-
-/// A gateway that has not reported for this long is taken to be gone.
-const NODE_SILENCE: Duration = Duration::seconds(10);
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -95,7 +92,7 @@ pub async fn head(app: &App, access: &Access) -> Result<Head> {
 
 async fn head_in(app: &App, tx: &mut Tx, access: &Access) -> Result<Head> {
     let recent = store::releases::deployments(tx, access.env(), Paging::default()).await?.items;
-    let served = store::heads::oldest_served(tx, app.now() - NODE_SILENCE).await?.unwrap_or(i64::MAX);
+    let served = store::serving::oldest_served(tx, app.now()).await?.unwrap_or(i64::MAX);
     let release_id = recent.first().map(|newest| newest.release_id);
     let state = match recent.first() {
         None => HeadState::Empty,
@@ -131,7 +128,7 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Dep
 
 pub async fn deploy(app: &App, access: &Access, deploy: Deploy) -> Result<Head> {
     let (mut tx, release) = begin_move(app, access, deploy.release_id, deploy.expected_revision).await?;
-    let live = store::heads::find(&mut tx, access.env()).await?.map(|head| head.configuration).unwrap_or_default();
+    let live = store::heads::live_configuration(&mut tx, access.env()).await?;
     let next = drafts::find(&mut tx, access.env(), release.draft_revision).await?.configuration;
     let (change, catalog) =
         (Change { live: &live, next: &next }, store::connections::catalog(&mut tx, &access.scope).await?);

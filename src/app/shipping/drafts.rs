@@ -63,7 +63,7 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
         sources.insert(revision, find(&mut tx, access.env(), revision).await?.configuration);
     }
     configuration.restore_prompts(&sources)?;
-    let newest = store::drafts::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop();
+    let newest = store::drafts::newest(&mut tx, access.env()).await?;
     let revision = newest.as_ref().map_or(1, |newest| newest.revision + 1);
     if let Some(same) = newest.filter(|newest| newest.name == name && newest.configuration == configuration) {
         return Ok(surroundings.describe(access, same));
@@ -122,7 +122,7 @@ struct Surroundings {
 
 impl Surroundings {
     async fn read(tx: &mut Tx, access: &Access) -> Result<Self> {
-        let live = store::heads::find(tx, access.env()).await?.map(|head| head.configuration).unwrap_or_default();
+        let live = store::heads::live_configuration(tx, access.env()).await?;
         Ok(Self { live, catalog: store::connections::catalog(tx, &access.scope).await? })
     }
 

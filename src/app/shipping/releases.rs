@@ -93,7 +93,7 @@ pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<
     let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
     let earlier = match new.comparison {
         Some(citation) => store::releases::citing(&mut tx, access.env(), citation.decision_id).await?,
-        None => store::releases::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop(),
+        None => store::releases::newest(&mut tx, access.env()).await?,
     };
     match earlier.filter(|row| row.draft_revision == new.draft_revision && Citation::of(row) == new.comparison) {
         Some(row) => Ok(describe(&mut tx, access, vec![row]).await?.remove(0)),
@@ -111,7 +111,7 @@ async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> R
         require_citable(&mut tx, access, citation, &evidence, effective_digest).await?;
         untested_routes.clone_from(&evidence.plan().untested_routes);
     }
-    let newest = store::releases::list(&mut tx, access.env(), Paging::first(1)).await?.items.pop();
+    let newest = store::releases::newest(&mut tx, access.env()).await?;
     let row = ReleaseRow {
         id: new_id(),
         number: newest.map_or(1, |newest| newest.number + 1),
@@ -159,7 +159,7 @@ async fn require_citable(
     let decision =
         store::reviews::decision(tx, citation.run_id, citation.decision_id).await?.ok_or(Code::ComparisonNotFound)?;
     let present = Present {
-        live_release: store::heads::find(tx, access.env()).await?.map(|head| head.release_id),
+        live_release: store::heads::live_release(tx, access.env()).await?,
         newest_revision: store::reviews::newest_decision_revision(tx, citation.run_id).await?,
         evidence_digest: evidence.digest(),
         effective_digest,
@@ -199,7 +199,7 @@ pub(super) fn label(row: &ReleaseRow) -> String {
 }
 
 async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result<Vec<Release>> {
-    let live = store::heads::find(tx, access.env()).await?.map(|head| head.release_id);
+    let live = store::heads::live_release(tx, access.env()).await?;
     let reasons = rows.iter().filter_map(|row| row.reason_digest).collect_vec();
     let reasons = store::contents::read(tx, access.content_grant(), &reasons).await?;
     let described = |row: ReleaseRow| Release {

@@ -119,8 +119,8 @@ pub struct NewPerson {
 
 pub async fn add_person(app: &App, tx: &mut Tx, scope: &Scope, person: NewPerson) -> Result<UserId> {
     let NewPerson { name, email, password_hash, role, content_grant } = person;
-    let user = members::User { id: new_id(), org_id: scope.org, email, name, password_hash, created_at: app.now() };
-    members::insert_user(tx, &user).await?;
+    let user = accounts::User { id: new_id(), org_id: scope.org, email, name, password_hash, created_at: app.now() };
+    accounts::insert(tx, &user).await?;
     members::set(tx, scope.environment, user.id, role, content_grant).await?;
     Ok(user.id)
 }
