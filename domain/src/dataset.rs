@@ -1,5 +1,7 @@
 //! Datasets: named lists of examples, in versions that never change.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -72,6 +74,15 @@ impl Example {
     pub fn origin(&self) -> Origin {
         if self.case.is_some() { Origin::SavedCase } else { Origin::Authored }
     }
+}
+
+/// Each added example replaces any with its name or its test case.
+pub fn edited(mut examples: Vec<Example>, added: Vec<Example>, removed: &[String]) -> Vec<Example> {
+    let items: HashSet<_> = added.iter().map(|example| &example.item_id).chain(removed).collect();
+    let cases: HashSet<_> = added.iter().filter_map(|example| example.case).map(|(case, _)| case).collect();
+    examples.retain(|old| !items.contains(&old.item_id) && !old.case.is_some_and(|(case, _)| cases.contains(&case)));
+    examples.extend(added);
+    examples
 }
 
 /// A version's examples, in `item_id` order.

@@ -1,10 +1,11 @@
 //! What must hold before a release takes over live traffic.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::{
     configuration::Configuration,
     connection::{Catalog, Purpose},
+    evidence::Evidence,
     id::ConnectionId,
     refusal::{Code, Refusal},
     require,
@@ -68,4 +69,21 @@ impl Change<'_> {
         }
         Ok(())
     }
+}
+
+/// When each connection's model last answered in a run of these two configurations.
+pub fn last_answers<'a>(
+    evidence: &Evidence,
+    configurations: &'a [Configuration; 2],
+) -> BTreeMap<(ConnectionId, &'a str), Timestamp> {
+    let mut last_answers = BTreeMap::new();
+    for (slot, case) in evidence.slots() {
+        if let Some(cell) = evidence.cell(slot).filter(|cell| cell.output().is_some())
+            && let Some((_, route)) = configurations[slot.arm.index()].route(&case.route)
+        {
+            let last = last_answers.entry((route.connection_id, route.model.as_str())).or_insert(cell.ended_at);
+            *last = cell.ended_at.max(*last);
+        }
+    }
+    last_answers
 }

@@ -163,3 +163,8 @@ impl Window {
 pub fn remaining(windows: &[Window]) -> NanoUsd {
     windows.iter().filter_map(Window::remaining).min().unwrap_or_default()
 }
+
+/// An allocation grown as far as its ceiling and what the budget has left allow. It never shrinks.
+pub fn extended(allocated: NanoUsd, balance: Balance, ceiling: NanoUsd, remaining: NanoUsd) -> NanoUsd {
+    (balance.committed() + remaining).min(ceiling).max(allocated)
+}

@@ -25,7 +25,6 @@ use crate::store::{
     scopes,
 };
 
-pub const LONGEST_RETENTION_DAYS: i64 = 365;
 pub const MOST_CASES_AT_ONCE: usize = 500;
 const SWEEP_EVERY: Pause = Pause::from_secs(60);
 
@@ -53,8 +52,7 @@ fn kept_since(app: &App, environment: &scopes::Environment) -> Timestamp {
 /// `None` stops capturing, and what was captured is deleted.
 pub async fn set_retention(app: &App, access: &Access, days: Option<i64>) -> Result<()> {
     access.require(Permission::ConfigWrite)?;
-    let detail = format!("Keep captured requests for 1 to {LONGEST_RETENTION_DAYS} days.");
-    require!(days.is_none_or(|days| (1..=LONGEST_RETENTION_DAYS).contains(&days)), Refusal::invalid(detail).at("days"));
+    days.map_or(Ok(()), traffic::check_retention)?;
     let summary = match days {
         Some(days) => format!("Set live requests to be captured and kept for {}", text::counted(days, "day")),
         None => "Stopped capturing live requests".to_owned(),

@@ -1,4 +1,4 @@
-//! Content objects: exact bytes that a request can then name, such as a sample's reference notes.
+//! Content that a caller gives: exact bytes that a later request can name, and the notes on what they do.
 
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{access::Permission, digest::Digest, id::ContentId, limits, refusal::Refusal};
@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{Access, App, Result};
 use crate::{
     store::{
-        content_objects,
+        Tx, content_objects,
         contents::{self, Content},
     },
     system::new_id,
@@ -40,4 +40,10 @@ pub async fn read(app: &App, access: &Access, id: ContentId) -> Result<Vec<u8>> 
     let digest = content_objects::digests_of(&mut tx, access.env(), &[id]).await?.remove(&id);
     let digest = digest.ok_or_else(|| Refusal::not_found("content object"))?;
     Ok(contents::read(&mut tx, grant, &[digest]).await?.bytes(digest)?.to_vec())
+}
+
+/// Stores a note, rationale or reason exactly as written, unless it is blank.
+pub(super) async fn store_note(tx: &mut Tx, field: &str, note: Option<&str>) -> Result<Option<Digest>> {
+    limits::NOTE.check(note.map_or(0, str::len)).map_err(|refusal| refusal.at(field))?;
+    Ok(contents::put_text(tx, note).await?)
 }

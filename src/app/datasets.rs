@@ -1,9 +1,6 @@
 //! Datasets. Every change publishes the next version, and earlier ones stay as they are.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -12,7 +9,7 @@ use switchproof_domain::{
     case::CaseDraft,
     chat::ChatRequest,
     configuration::ANY_ROUTE,
-    dataset::{Example, Examples, NewExample, Origin},
+    dataset::{self, Example, Examples, NewExample, Origin},
     digest::Digest,
     id::{CaseId, DatasetId},
     refusal::{Code, Refusal},
@@ -99,15 +96,11 @@ pub(super) async fn create_in(
 pub async fn publish(app: &App, access: &Access, id: DatasetId, change: DatasetChange) -> Result<DatasetVersion> {
     let mut tx = app.db.write().await?;
     let (current, held) = lock_current(app, &mut tx, access, id, change.expected_version).await?;
-    let mut examples = match change.examples {
+    let examples = match change.examples {
         Some(examples) => resolve(&mut tx, access, examples).await?,
         None => held.all().to_vec(),
     };
-    let added = resolve(&mut tx, access, change.add).await?;
-    let items: HashSet<_> = added.iter().map(|example| &example.item_id).chain(&change.remove).collect();
-    let cases: HashSet<_> = added.iter().filter_map(|example| example.case).map(|(case, _)| case).collect();
-    examples.retain(|old| !items.contains(&old.item_id) && !old.case.is_some_and(|(case, _)| cases.contains(&case)));
-    examples.extend(added);
+    let examples = dataset::edited(examples, resolve(&mut tx, access, change.add).await?, &change.remove);
     let published = insert_next(app, &mut tx, access, current, examples).await?;
     tx.commit().await?;
     Ok(published)

@@ -19,8 +19,9 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use super::{
-    Access, App, Page, Paging, Result, evidence,
-    reviews::store_note,
+    Access, App, Page, Paging, Result,
+    content_objects::store_note,
+    evidence,
     runs::{self, RunRef},
 };
 use crate::{
@@ -125,10 +126,8 @@ pub async fn list(app: &App, access: &Access, run: RunRef, paging: Paging) -> Re
 }
 
 pub async fn get(app: &App, access: &Access, run: RunRef, id: DecisionId) -> Result<RecordedDecision> {
-    let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
+    let (mut tx, row, evidence) = evidence::read(app, access, run).await?;
     let decision = store::reviews::decision(&mut tx, row.id, id).await?.ok_or(Code::ComparisonNotFound)?;
-    let evidence = evidence::load(app, &mut tx, &row).await?;
     Ok(describe(&mut tx, access, row.id, &evidence, vec![decision]).await?.remove(0))
 }
 

@@ -8,7 +8,11 @@ use switchproof_domain::{
     id::RunId,
 };
 
-use super::{App, Result, samples};
+use super::{
+    Access, App, Result,
+    runs::{self, RunRef},
+    samples,
+};
 use crate::store::{self, Tx, runs::RunRow};
 
 /// A case with its two cells takes about 700 bytes, so this is about 35 MB when full.
@@ -36,6 +40,14 @@ impl EndedRuns {
     pub(crate) fn keep(&self, run: RunId, evidence: &Evidence) {
         self.0.insert(run, evidence.record());
     }
+}
+
+/// A run that the caller may see and its evidence, with the snapshot that they were read in.
+pub(super) async fn read(app: &App, access: &Access, run: RunRef) -> Result<(Tx, RunRow, Evidence)> {
+    let mut tx = app.db.read().await?;
+    let row = runs::find(&mut tx, access, run).await?;
+    let evidence = load(app, &mut tx, &row).await?;
+    Ok((tx, row, evidence))
 }
 
 pub(crate) async fn load(app: &App, tx: &mut Tx, run: &RunRow) -> Result<Evidence> {

@@ -1,7 +1,5 @@
 //! Importing a file of cases. The portal, the API and the command line all come through here.
 
-use std::time::Duration;
-
 use anyhow::Context;
 use bytes::Bytes;
 use itertools::Itertools;
@@ -14,7 +12,7 @@ use switchproof_domain::{
     limits,
     refusal::{Code, Refusal},
     text,
-    timestamp::Timestamp,
+    timestamp::Duration,
 };
 use utoipa::ToSchema;
 
@@ -27,7 +25,7 @@ use crate::store::imports::{self, PendingUpload};
 const REPEATS_NAMED: usize = 5;
 const PREVIEWED_ROWS: usize = 5;
 /// How long an uploaded file waits for its columns to be confirmed.
-const HELD_FOR: Duration = Duration::from_secs(30 * 60);
+const HELD_FOR: Duration = Duration::minutes(30);
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Imported {
@@ -76,7 +74,7 @@ pub struct Preview {
 pub async fn hold(app: &App, access: &Access, file_name: &str, bytes: Vec<u8>) -> Result<Digest> {
     access.require(Permission::TestsRun)?;
     limits::UPLOAD.check(bytes.len())?;
-    let (file_name, expires_at) = (text::preview(file_name), Timestamp(app.now().0 + HELD_FOR.as_millis() as i64));
+    let (file_name, expires_at) = (text::preview(file_name), app.now() + HELD_FOR);
     let reading = tokio::task::spawn_blocking(move || {
         import::table(&bytes, &file_name, &Mapping::default())?;
         Ok::<_, Refusal>(PendingUpload { file_name, digest: Digest::of(&bytes), expires_at, bytes })
@@ -92,7 +90,7 @@ pub async fn hold(app: &App, access: &Access, file_name: &str, bytes: Vec<u8>) -
 
 /// If this fails or the node stops first, the next upload clears up instead.
 async fn delete_once_expired(app: App) -> Result<()> {
-    if app.stopping.run_until_cancelled(tokio::time::sleep(HELD_FOR)).await.is_some() {
+    if app.stopping.run_until_cancelled(tokio::time::sleep(HELD_FOR.unsigned_abs())).await.is_some() {
         let mut tx = app.db.write().await?;
         imports::delete_expired(&mut tx, app.now()).await?;
         tx.commit().await?;

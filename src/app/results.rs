@@ -67,9 +67,7 @@ pub struct Results {
 
 /// A run that is still going answers with what it has so far.
 pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Results> {
-    let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
-    let evidence = evidence::load(app, &mut tx, &row).await?;
+    let (mut tx, row, evidence) = evidence::read(app, access, run).await?;
     of(&mut tx, access, row, &evidence).await
 }
 

@@ -10,7 +10,7 @@ use switchproof_domain::{
 use super::{
     Access, App, Result, evidence,
     results::{self, Results},
-    runs::{self, RunRef},
+    runs::RunRef,
     verdicts::{self, CaseEvidence, CellVerdict, FilterCounts},
 };
 use crate::store::Tx;
@@ -74,9 +74,7 @@ pub async fn open(
     asked: Option<Slot>,
     left: Option<Slot>,
 ) -> Result<Panel> {
-    let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
-    let evidence = evidence::load(app, &mut tx, &row).await?;
+    let (mut tx, row, evidence) = evidence::read(app, access, run).await?;
     let (slots, at) = locate(&mut tx, access, &evidence, queue, asked).await?;
     let slot = asked.or(slots.first().copied());
     let page = QueuePage::around(&slots, at, slot);
@@ -97,9 +95,7 @@ pub async fn open(
 /// Where to go after a verdict: the next cell of the queue as that verdict left it. Past its end, a queue that
 /// verdicts empty starts over with what was skipped, and the others stay where they are.
 pub async fn after(app: &App, access: &Access, run: RunRef, queue: Queue<'_>, slot: Slot) -> Result<Option<Slot>> {
-    let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
-    let evidence = evidence::load(app, &mut tx, &row).await?;
+    let (mut tx, _, evidence) = evidence::read(app, access, run).await?;
     let (slots, at) = locate(&mut tx, access, &evidence, queue, Some(slot)).await?;
     let next = QueuePage::around(&slots, at, Some(slot)).next;
     Ok(next.or(slots.get(at).or(slots.first()).copied()))

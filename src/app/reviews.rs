@@ -7,7 +7,6 @@ use switchproof_domain::{
     cell::{Arm, Slot, VerdictOutcome},
     digest::Digest,
     id::CaseId,
-    limits,
     refusal::{Code, Refusal},
     require,
     review::{self, MACHINE_REVISION, Reading, Review},
@@ -17,10 +16,11 @@ use utoipa::ToSchema;
 
 use super::{
     Access, App, Result,
+    content_objects::store_note,
     runs::{self, RunRef},
     verdicts::{self, CellVerdict},
 };
-use crate::store::{self, Tx};
+use crate::store;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -82,10 +82,4 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> 
     let verdict = verdicts::describe(&mut tx, access, &evidence, &[slot]).await?.remove(0);
     tx.commit().await?;
     Ok(verdict)
-}
-
-/// Stores a note, rationale or reason exactly as written.
-pub(super) async fn store_note(tx: &mut Tx, field: &str, note: Option<&str>) -> Result<Option<Digest>> {
-    limits::NOTE.check(note.map_or(0, str::len)).map_err(|refusal| refusal.at(field))?;
-    Ok(store::contents::put_text(tx, note).await?)
 }

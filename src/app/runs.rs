@@ -1,12 +1,11 @@
 //! Following, listing, cancelling and ending runs.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     access::Permission,
     audit::AuditAction,
     cost::{FigureReason, FigureState},
+    deploy::last_answers,
     evidence::Evidence,
     id::{AllocationId, ComparisonId, DefinitionId, RunId},
     money::NanoUsd,
@@ -142,16 +141,7 @@ async fn note_answers(tx: &mut Tx, row: &RunRow, evidence: &Evidence) -> Result<
     let environment = store::scopes::environment(tx, row.environment_id).await?.ok_or(Code::NotFound)?;
     let catalog = store::connections::catalog(tx, &environment.scope).await?;
     let configurations = drafts::of_plan(tx, row.environment_id, &row.plan).await?;
-    let mut last_answers = BTreeMap::new();
-    for (slot, case) in evidence.slots() {
-        if let Some(cell) = evidence.cell(slot).filter(|cell| cell.output().is_some())
-            && let Some((_, route)) = configurations[slot.arm.index()].route(&case.route)
-        {
-            let last = last_answers.entry((route.connection_id, &route.model)).or_insert(cell.ended_at);
-            *last = cell.ended_at.max(*last);
-        }
-    }
-    for ((connection, model), answered_at) in last_answers {
+    for ((connection, model), answered_at) in last_answers(evidence, &configurations) {
         if catalog.get(connection).is_ok_and(|current| row.plan.is_bound_like(current)) {
             store::connections::note_answer(tx, connection, model, answered_at).await?;
         }
@@ -160,7 +150,11 @@ async fn note_answers(tx: &mut Tx, row: &RunRow, evidence: &Evidence) -> Result<
 }
 
 pub(super) fn label(row: &RunRow) -> String {
-    format!("{}, run {}", row.comparison_name, row.number)
+    label_of(&row.comparison_name, row.number)
+}
+
+pub(super) fn label_of(comparison_name: &str, number: i64) -> String {
+    format!("{comparison_name}, run {number}")
 }
 
 pub(super) async fn find(tx: &mut Tx, access: &Access, run: RunRef) -> Result<RunRow> {

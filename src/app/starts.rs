@@ -72,7 +72,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
     }
     require!(epoch == start.approved_epoch && current_epoch == epoch, moved);
     let (run_id, number): (RunId, _) = (new_id(), store::runs::next_number(&mut tx, id).await?);
-    let label = format!("{}, run {number}", comparison.name);
+    let label = runs::label_of(&comparison.name, number);
     let summary = format!("Started {label}, on {}", counted(plan.case_count, "case"));
     let reservation = Reservation {
         spending: Spending::Run,

@@ -23,7 +23,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     Access, App, Page, Paging, Result, evidence,
     plans::CASES_PER_READ,
-    runs::{self, RunRef},
+    runs::RunRef,
     samples::{self, SampledCase},
 };
 use crate::store::{self, Tx, contents::Contents};
@@ -155,9 +155,7 @@ impl FilterCounts {
 }
 
 pub async fn list(app: &App, access: &Access, run: RunRef, query: &VerdictQuery, paging: Paging) -> Result<Verdicts> {
-    let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
-    let evidence = evidence::load(app, &mut tx, &row).await?;
+    let (mut tx, _, evidence) = evidence::read(app, access, run).await?;
     let mut slots = evidence.queue(query.filter.unwrap_or(ReviewFilter::All));
     if let Some(search) = Search::new(query.search.as_deref())? {
         let enough = (paging.offset() + paging.fetch()) as usize;
@@ -173,9 +171,7 @@ pub async fn list(app: &App, access: &Access, run: RunRef, query: &VerdictQuery,
 }
 
 pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Result<CaseEvidence> {
-    let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
-    let evidence = evidence::load(app, &mut tx, &row).await?;
+    let (mut tx, _, evidence) = evidence::read(app, access, run).await?;
     case_in(&mut tx, access, &evidence, ordinal).await
 }
 

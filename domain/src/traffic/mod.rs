@@ -18,10 +18,13 @@ use crate::{
     limits::{LABEL, Limit, NOTE},
     money::NanoUsd,
     pricing::Usage,
+    refusal::Refusal,
+    require,
     text::to_json,
     timestamp::Timestamp,
 };
 
+const LONGEST_RETENTION_DAYS: i64 = 365;
 /// The band of a request that was not served whole with its usage. No projection covers it.
 pub const NO_BAND: i64 = -1;
 /// Usage that would cost more is a provider's mistake, and enough of it would overflow the sums.
@@ -144,6 +147,12 @@ impl Record {
 
 /// Marks a case whose answer key is only what the live model said.
 pub const UNREVIEWED_TAG: &str = "unreviewed";
+
+pub fn check_retention(days: i64) -> Result<(), Refusal> {
+    let detail = format!("Keep captured requests for 1 to {LONGEST_RETENTION_DAYS} days.");
+    require!((1..=LONGEST_RETENTION_DAYS).contains(&days), Refusal::invalid(detail).at("days"));
+    Ok(())
+}
 
 /// The served answer starts off as the reference notes, and as the label where it is short enough to be one.
 pub fn case_from(route: String, request: ChatRequest, served: &Answer) -> CaseDraft {

@@ -16,9 +16,10 @@ use utoipa::ToSchema;
 
 use crate::{
     app::{
-        Access, App, Page, Paging, Result, drafts,
+        Access, App, Page, Paging, Result,
+        content_objects::store_note,
+        drafts,
         releases::{self, Citation},
-        reviews::store_note,
         runs,
     },
     store::{

@@ -16,8 +16,9 @@ use utoipa::ToSchema;
 
 use crate::{
     app::{
-        Access, App, Error, Page, Paging, Result, drafts, evidence,
-        reviews::store_note,
+        Access, App, Error, Page, Paging, Result,
+        content_objects::store_note,
+        drafts, evidence,
         runs::{self, RunRef},
     },
     store::{self, Tx, releases::ReleaseRow},
@@ -138,9 +139,7 @@ pub async fn adoption(app: &App, access: &Access, citation: Citation) -> Result<
     if let Some(release) = citing(app, access, citation.decision_id).await? {
         return Ok(Adoption::Adopted(release));
     }
-    let mut tx = app.db.read().await?;
-    let run = runs::find(&mut tx, access, citation.run()).await?;
-    let evidence = evidence::load(app, &mut tx, &run).await?;
+    let (mut tx, run, evidence) = evidence::read(app, access, citation.run()).await?;
     let [_, candidate] = drafts::of_plan(&mut tx, access.env(), &run.plan).await?;
     let effective_digest = store::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&candidate);
     match require_citable(&mut tx, access, citation, &evidence, effective_digest).await {

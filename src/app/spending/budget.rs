@@ -17,7 +17,7 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use crate::{
-    app::{Access, App, Page, Paging, Result, reviews::store_note},
+    app::{Access, App, Page, Paging, Result, content_objects::store_note},
     store::{
         self, Tx,
         allocations::Allocation,
@@ -213,7 +213,7 @@ pub(in crate::app) async fn reserve(
     Ok(allocation.id)
 }
 
-/// For a run whose provider billed above the maxima: sets more aside, up to its ceiling and what the budget has left.
+/// For a run whose provider billed above the maxima: sets more aside.
 pub(crate) async fn extend(app: &App, run: &RunRow, workspace: WorkspaceId) -> Result<NanoUsd> {
     let mut tx = app.db.write().await?;
     store::scopes::lock(&mut tx, workspace).await?;
@@ -221,7 +221,7 @@ pub(crate) async fn extend(app: &App, run: &RunRow, workspace: WorkspaceId) -> R
     let allocation = allocation.ok_or(Code::InternalError)?;
     let remaining = ledger::remaining(&store::allocations::windows(&mut tx, workspace, allocation.created_at).await?);
     let amount =
-        (allocation.balance().committed() + remaining).min(run.plan.ceiling_micro_usd.nano()).max(allocation.amount);
+        ledger::extended(allocation.amount, allocation.balance(), run.plan.ceiling_micro_usd.nano(), remaining);
     store::allocations::set_amount(&mut tx, allocation.id, amount).await?;
     tx.commit().await?;
     Ok(amount)
