@@ -23,11 +23,12 @@ pub const CALL_COSTS: [&str; 2] = ["7004000", "0.007004"];
 /// Each person who may import has this waiting. It is their own file, so it needs no grant to see.
 pub const UPLOAD: &str = "input,label\nHello,greeting\n";
 
-const TEXTS: [&str; 13] = [
+const TEXTS: [&str; 14] = [
     "question 1.",
     "answer 1.",
     "notes 1.",
     "As the notes say.",
+    "planted-prompt",
     "planted-complaint",
     "planted-note",
     "planted-rationale",
@@ -64,6 +65,10 @@ fn text(value: &Value) -> String {
 impl World {
     pub async fn plant() -> Self {
         let mut rig = Rig::labeled(3, script).await;
+        let route = json!({"connection_id": rig.connection, "model": SMALL, "system": "planted-prompt"});
+        rig.draft = rig.t.draft_of(json!({"*": route})).await;
+        rig.candidate = rig.t.release(rig.draft).await;
+        rig.plan.candidate = typed(json!({"kind": "release", "release_id": rig.candidate}));
         rig.plan.rule = typed(json!({"kind": "labeled", "min_pass_count": 1, "max_unknown_cases": 1}));
         let owner = rig.t.person(Role::Owner, true).await;
         let mut world = Self { rig, owner, values: BTreeMap::new(), runs: Vec::new(), digests: Vec::new() };
