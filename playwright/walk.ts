@@ -159,6 +159,9 @@ export class Walk {
     await expectText(admin, "Saved the case.");
 
     await openSection(admin, "Test cases");
+    await admin.getByLabel("Search").fill("recall");
+    await admin.keyboard.press("Enter");
+    await expect(admin).toHaveURL(/search=recall/);
     await expect(button(admin, "Apply")).toBeHidden();
     await admin.getByLabel("Tick case 1", { exact: true }).check();
     await admin.getByLabel("Change to make").selectOption("Add tags");
@@ -258,7 +261,7 @@ export class Walk {
     await expect(reviewer).toHaveTitle(/^Review run 3/);
     await expectText(reviewer, "Meets your bar on these examples");
     await expectText(reviewer, "Every answer has a person’s verdict");
-    await (this.scripted ? reviewer.keyboard.press("d") : link(reviewer, "Go on to the decision").click());
+    await (this.scripted ? reviewer.keyboard.press("Shift+D") : link(reviewer, "Go on to the decision").click());
     await expectTitle(reviewer, "Switch to");
   }
 

@@ -37,3 +37,14 @@ async fn ticks_and_marks_outlive_a_filter_and_the_same_selection_is_one_version(
     follow(&admin, publish().await).await.shows("Published sample version 2.").shows("2 cases, 1 critical");
     follow(&admin, publish().await).await.shows("Version 2 already holds exactly this selection.");
 }
+
+#[tokio::test]
+async fn a_sample_leads_to_each_case_as_it_was_published() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let revision = cases::CaseRevision { expected_version: 1, case: CaseDraft::from_prompt("Reworded since") };
+    cases::revise(&rig.t.app, &rig.t.owner, rig.cases[0].case_id, revision).await.unwrap();
+    let admin = admin(&rig).await;
+    let sample = open(&admin, &rig.path("/samples/1")).await;
+    let case = admin.follow_link(&sample, &format!("a[href*={}]", rig.cases[0].case_id)).await;
+    assert!(!case.shows("This is an earlier version").text.contains("Reworded since"));
+}
