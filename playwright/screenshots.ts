@@ -18,7 +18,7 @@ test("the manual's images", async ({ page }) => {
     await openDemo(page, server.link);
     await link(page, "Triage on the small model, run 1").click();
     await expectTitle(page, "Run 1");
-    await save(page, "results", 1015);
+    await save(page, "results", 1033);
 
     await link(page, "Review them").click();
     await expectTitle(page, "Review");
@@ -29,7 +29,7 @@ test("the manual's images", async ({ page }) => {
     await link(page, "New run").click();
     await button(page, "Review the plan").click();
     await expectTitle(page, "Review the plan");
-    await save(page, "preflight", 720);
+    await save(page, "preflight", 780);
   } finally {
     await server.stop();
   }
