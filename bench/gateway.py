@@ -28,8 +28,8 @@ from harness import (
 )
 from tools import Bench
 
-ROUNDS = 3
-SECONDS = 3
+ROUNDS = 9
+SECONDS = 2
 CONNECTIONS = 32
 MOST_STREAMS_MIB = 200
 STREAMS = 2000
@@ -132,9 +132,10 @@ def rate_and_latency(folder: Path, targets: list[Target]) -> tuple[list[Row], st
         rows.append(
             times_less(f"Added latency, {name}", ours[name] - direct[name], theirs[name] - direct[name], "ms", 2)
         )
+    added = (amount(proxy[name] - direct[name], "ms") for name in ["p50", "p99"])
     note = (
-        f"Medians of {ROUNDS} rounds of {SECONDS} s. nginx as a plain proxy takes {proxy['rate']:,.0f} requests a "
-        f"second and adds {amount(proxy['p50'] - direct['p50'], 'ms')} at p50. "
+        f"Medians of {ROUNDS} rounds of {SECONDS} s. nginx as a plain proxy adds {next(added)} at p50 and "
+        f"{next(added)} at p99, and takes {proxy['rate']:,.0f} requests a second. "
         f"Switchproof reaches {ours['rate'] / proxy['rate']:.0%} of its rate."
     )
     return rows, note

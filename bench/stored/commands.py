@@ -44,6 +44,10 @@ COMMANDS = {
     "comparisons.exports.get": f"comparison export {RUN} --format {{file:stem}} --output {{output}}",
     "comparisons.verdicts.review": f"comparison review {RUN} --case {{case_id}} --case-version 1 --arm 2 "
     "--outcome {outcome} --note-file {note:file}",
+    "comparisons.blind.list": f"comparison blind list {RUN}",
+    "comparisons.blind.get": f"comparison blind get {RUN} --ordinal {{ordinal}}",
+    "comparisons.blind.review": f"comparison blind review {RUN} --ordinal {{ordinal}} --side {{side}} "
+    "--outcome {outcome} --expected-review-count {expected_review_count}",
     "comparisons.decisions.create": f"comparison decide {RUN} --claimed-outcome {{claimed_outcome}} "
     "--action {action} --rationale-file {rationale:file}",
     "comparisons.decisions.list": f"comparison decisions {RUN}",

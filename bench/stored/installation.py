@@ -19,7 +19,8 @@ from typing import Any
 API = "/portal/api/v1/customer/v1"
 SCOPE = "/organizations/{org}/workspaces/{workspace}/applications/{app}/gateways/{gateway}/environments/{environment}"
 PERMISSIONS = "comparisons.run comparisons.review metadata.read cost.read content.read tests.run config.write"
-SLOW_MODEL_SECONDS = 0.1
+# A run of the largest sample then outlasts the timing.
+SLOW_MODEL_SECONDS = 0.2
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
