@@ -5,6 +5,7 @@ mod insights;
 mod projection;
 mod serving;
 mod streams;
+mod threads;
 
 use serde_json::{Value, json};
 use switchproof::app::{connections, deployments, metering, releases};
