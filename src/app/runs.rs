@@ -101,7 +101,7 @@ pub async fn list(app: &App, access: &Access, selection: Selection, paging: Pagi
     Ok(Page { items: views(&mut tx, access, items).await?, next_cursor })
 }
 
-/// The ended runs that can be set beside this one, among the newest 200.
+/// Every ended run that can be set beside this one.
 pub async fn candidates(app: &App, access: &Access, run: RunRef) -> Result<Candidates> {
     let plan = get(app, access, run).await?.plan;
     let alike = Selection::Alike(run.comparison, plan.sample_set_version, plan.scorer.rubric_digest);

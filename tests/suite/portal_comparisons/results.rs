@@ -3,7 +3,7 @@ use switchproof::app::{samples, scopes};
 use switchproof_domain::{access::Role, plan::Subject};
 
 use super::{admin, follow, link, open, open_run, press};
-use crate::support::{Answer, BIG, Gate, JUDGE, Rig, SMALL, Sent, path_of, right_answer, ruling, typed};
+use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, Sent, path_of, right_answer, ruling, typed};
 
 fn slips_on_case_two(sent: &Sent) -> Answer {
     if sent.is(SMALL, 2) { Answer::text("wrong") } else { right_answer(sent) }
@@ -114,12 +114,8 @@ async fn a_judged_run_shows_the_judge_apart_and_doubts_a_failing_baseline() {
 
 #[tokio::test]
 async fn one_address_shows_progress_then_a_cancelled_runs_results() {
-    let gate = Gate::default();
-    let held = gate.clone();
-    let mut rig = Rig::labeled(6, move |sent| right_answer(sent).behind(&held)).await;
-    rig.plan.concurrency = Some(2);
-    let (admin, run) = (admin(&rig).await, rig.start().await);
-    rig.provider.received(2).await;
+    let (rig, run, gate) = Rig::with_two_calls_in_flight(6).await;
+    let admin = admin(&rig).await;
     let page = open_run(&admin, run).await;
     assert_eq!(page.attributes("#progress progress", "max"), ["12"]);
     follow(&admin, press(&admin, &page, "Cancel run", &[]).await).await.shows("Waiting for the calls in flight");

@@ -10,19 +10,42 @@ pub fn page_of(run: RunRef, rest: &str) -> String {
     format!("/e/{{env}}{}", path_of(run, rest))
 }
 
+/// Presses the button with these words.
+pub fn press(caller: &Caller, page: &Reply, words: &str, typed: &[(&str, &str)]) -> Call {
+    let document = Html::parse_document(&page.text);
+    let button = document.select(&selector("main button")).find(|button| text_of(*button).contains(words));
+    let button = button.unwrap_or_else(|| panic!("no button “{words}” in {}", page.text));
+    let form = button.ancestors().filter_map(ElementRef::wrap).find(|parent| parent.value().name() == "form").unwrap();
+    caller.send(form, Some(button), typed)
+}
+
+fn selector(css: &str) -> Selector {
+    Selector::parse(css).unwrap()
+}
+
+fn text_of(element: ElementRef<'_>) -> String {
+    element.text().collect()
+}
+
+fn value_of(control: ElementRef<'_>) -> String {
+    let option = |css| control.select(&selector(css)).next();
+    let holder = option("option[selected]").or_else(|| option("option")).unwrap_or(control);
+    holder.attr("value").map_or_else(|| text_of(holder), str::to_owned)
+}
+
 impl Caller {
-    /// Sends the first form that matches. What is `typed` replaces the page's own fields of that name.
+    /// Sends the first form that matches.
     pub fn send_form(&self, page: &Reply, css: &str, typed: &[(&str, &str)]) -> Call {
-        let select = |css| Selector::parse(css).unwrap();
         let document = Html::parse_document(&page.text);
-        let form = document.select(&select(css)).next().unwrap_or_else(|| panic!("no {css} in {}", page.text));
-        let value = |field: ElementRef<'_>| match field.value().name() {
-            "textarea" => Some(field.text().collect()),
-            "select" => field.select(&select("[selected]")).next()?.attr("value").map(str::to_owned),
-            _ => field.attr("value").map(str::to_owned),
-        };
-        let controls = select("textarea, select, input:not([type=radio]):not([type=checkbox]), input[checked]");
-        let own: Vec<_> = form.select(&controls).filter_map(|field| field.attr("name").zip(value(field))).collect();
+        let form = document.select(&selector(css)).next().unwrap_or_else(|| panic!("no {css} in {}", page.text));
+        self.send(form, None, typed)
+    }
+
+    /// What is `typed` replaces the page's own fields of that name.
+    fn send(&self, form: ElementRef<'_>, button: Option<ElementRef<'_>>, typed: &[(&str, &str)]) -> Call {
+        let controls = selector("input:not([type=checkbox], [type=radio]), input[checked], select, textarea");
+        let named = |control| ElementRef::attr(&control, "name").map(|name| (name, value_of(control)));
+        let own: Vec<_> = form.select(&controls).chain(button).filter_map(named).collect();
         let kept = own.iter().filter(|field| typed.iter().all(|typed| typed.0 != field.0));
         let fields: Vec<_> = kept.map(|(name, value)| (*name, value.as_str())).chain(typed.iter().copied()).collect();
         self.submit(form.attr("action").unwrap(), &fields)

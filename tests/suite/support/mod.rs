@@ -19,7 +19,7 @@ mod test_app;
 
 pub use caller::{Call, Caller};
 pub use fixtures::{BIG, JUDGE, Rig, SMALL, asking, path_of, right_answer, ruling, run_of, typed, with};
-pub use forms::page_of;
+pub use forms::{page_of, press};
 pub use provider::{Answer, Gate, MockProvider, Sent};
 pub use reply::Reply;
 pub use test_app::{PASSWORD, TestApp, ThrowawayDatabase, eventually};
