@@ -6,7 +6,7 @@ use crate::{
 };
 
 const KB: usize = 1024;
-const MB: usize = 1024 * KB;
+pub(crate) const MB: usize = 1024 * KB;
 
 pub const UPLOAD: Limit = Limit { what: "An upload", bytes: 50 * MB };
 pub const CASE: Limit = Limit { what: "A test case", bytes: MB };

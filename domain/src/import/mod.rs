@@ -26,13 +26,12 @@ pub use table::Table;
 use crate::{
     case::CheckedCase,
     label::unfenced,
-    limits,
+    limits::{self, MB},
     refusal::{Code, Refusal},
     require,
     text::grouped,
 };
 
-const MB: usize = 1024 * 1024;
 /// The most that a file may grow to, by unpacking or through a template.
 const UNPACKED_BYTES: usize = 100 * MB;
 

@@ -92,6 +92,15 @@ fn cells_are_not_retyped() {
 }
 
 #[test]
+fn a_formatted_number_is_rounded_as_excel_shows_it() {
+    let header = format!("<row>{}</row>", text_cell("A1", "input"));
+    let rows = [(2, 1, "2.5"), (3, 2, "0.125"), (4, 2, "1.005"), (5, 2, "-0.125")]
+        .map(|(row, style, number)| format!(r#"<row><c r="A{row}" s="{style}"><v>{number}</v></c></row>"#));
+    let import = imported("cases.xlsx", workbook(&(header + &rows.concat())));
+    assert_eq!(pairs(&import), ["00003 → ", "0.13 → ", "1.01 → ", "-0.13 → "]);
+}
+
+#[test]
 fn a_big_cell_with_line_breaks_is_one_case() {
     let cell = "a line; with, separators\r\n".repeat(8000);
     let import = imported("cases.csv", format!("input,label\n\"{cell}\",long\nnext,short\n"));

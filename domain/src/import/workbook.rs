@@ -2,6 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
+use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use zip::ZipArchive;
 
@@ -109,10 +110,16 @@ fn shown(value: &DataRef, format: &str) -> String {
 /// Follows the formats that keep `00420`, `1.10` and `15%` looking as typed; under any other, the plain number.
 fn shown_number(number: f64, format: &str) -> String {
     let (digits, scale, sign) = format.strip_suffix('%').map_or((format, 1.0, ""), |digits| (digits, 100.0, "%"));
-    if (1..=30).contains(&digits.len()) && digits.chars().all(|char| matches!(char, '0' | '.')) {
-        let decimals = digits.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-        return format!("{:0width$.decimals$}{sign}", number * scale, width = digits.len());
-    }
     // Excel shows fifteen significant digits, which hides the noise of binary fractions.
-    format!("{number:.14e}").parse().unwrap_or(number).to_string()
+    let significant = |number: f64| format!("{number:.14e}");
+    let follows = (1..=30).contains(&digits.len()) && digits.chars().all(|char| matches!(char, '0' | '.'));
+    match significant(number * scale).parse::<BigDecimal>() {
+        Ok(exact) if follows => {
+            let decimals = digits.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+            // Excel rounds a tie away from zero, where formatting a float rounds it to even.
+            let rounded = exact.with_scale_round(decimals as i64, RoundingMode::HalfUp).to_f64().unwrap_or(number);
+            format!("{rounded:0width$.decimals$}{sign}", width = digits.len())
+        }
+        _ => significant(number).parse().unwrap_or(number).to_string(),
+    }
 }
