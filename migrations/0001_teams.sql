@@ -31,7 +31,7 @@ CREATE TABLE gateways (
     id TEXT PRIMARY KEY,
     application_id TEXT NOT NULL REFERENCES applications,
     name TEXT NOT NULL,
-    -- Salts the digests that cover its cases' content. Nobody is ever shown it.
+    -- Salts the digests that cover content. Nobody is ever shown it.
     secret TEXT NOT NULL,
     -- Moves with every change to its test cases.
     cases_revision BIGINT NOT NULL DEFAULT 0

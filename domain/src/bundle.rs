@@ -19,6 +19,7 @@ use crate::{
     require,
     review::Review,
     rule::Rule,
+    salt::Salt,
     sample::Sample,
     text::to_json,
     timestamp::Timestamp,
@@ -58,6 +59,8 @@ pub struct BundledEvidence {
     pub plan: Plan,
     /// The baseline's, then the candidate's.
     pub configurations: [Configuration; 2],
+    /// Of their effective digests.
+    pub salt: Salt,
     pub sample: Sample,
     pub cells: Vec<Cell>,
     pub reviews: Vec<Review>,

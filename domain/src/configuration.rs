@@ -13,7 +13,9 @@ use crate::{
     id::ConnectionId,
     limits,
     refusal::{Code, Refusal},
-    require, text,
+    require,
+    salt::Salt,
+    text,
 };
 
 /// The route that takes whatever no named route does.
@@ -139,10 +141,10 @@ impl Configuration {
     }
 
     /// Covers the document and where its connections lead, so a new secret or price leaves it alone.
-    pub fn effective_digest<'a>(&self, binding: impl Fn(ConnectionId) -> Option<&'a Binding>) -> Digest {
+    pub fn effective_digest<'a>(&self, salt: Salt, binding: impl Fn(ConnectionId) -> Option<&'a Binding>) -> Digest {
         let connections = self.routes.values().map(|route| route.connection_id);
         let bindings: BTreeMap<_, _> = connections.map(|id| (id, binding(id))).collect();
-        Digest::of_json(&json!({ "document": self, "bindings": bindings }))
+        Digest::of_json(&json!({ "document": self, "bindings": bindings, "salt": salt }))
     }
 
     /// The names whose requests `next` would treat differently.

@@ -13,6 +13,7 @@ use crate::{
     pricing::Price,
     refusal::{Code, Refusal},
     require,
+    salt::Salt,
     timestamp::{Duration, Timestamp},
 };
 
@@ -138,9 +139,11 @@ impl Connection {
 }
 
 /// Every connection of a workspace.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Catalog {
     pub connections: BTreeMap<ConnectionId, Connection>,
+    /// For effective digests, which cover system prompts and are shown without the content grant.
+    pub salt: Salt,
 }
 
 impl Catalog {
@@ -149,7 +152,7 @@ impl Catalog {
     }
 
     pub fn effective_digest(&self, configuration: &Configuration) -> Digest {
-        configuration.effective_digest(|id| self.connections.get(&id).map(|connection| &connection.binding))
+        configuration.effective_digest(self.salt, |id| self.connections.get(&id).map(|connection| &connection.binding))
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{digest::Digest, text::to_json};
 
-/// Goes into a case's fingerprint and a sample's or dataset's digest, and is withheld like the content beside it.
+/// Goes into a case's fingerprint and the digest of a sample, dataset or configuration. It is withheld like content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Salt(Digest);
 

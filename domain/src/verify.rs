@@ -53,7 +53,7 @@ pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
 }
 
 fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Check; 6] {
-    let BundledEvidence { plan, configurations, sample, cells, reviews, unpriced, contents } = bundled;
+    let BundledEvidence { plan, configurations, salt, sample, cells, reviews, unpriced, contents } = bundled;
     let record = Record::new(plan.clone(), sample.clone(), cells.clone(), BTreeSet::new());
     let evidence = Evidence::new(Arc::new(record), reviews.clone());
     let ended = || evidence.slots().filter_map(|(slot, case)| Some((case, evidence.cell(slot)?)));
@@ -64,7 +64,8 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Check; 6] {
         .map(|found| found.0)
         .collect();
     let is_pinned = |arm: Arm| {
-        configurations[arm.index()].effective_digest(|id| plan.bindings.get(&id)) == plan.arm(arm).effective_digest
+        configurations[arm.index()].effective_digest(*salt, |id| plan.bindings.get(&id))
+            == plan.arm(arm).effective_digest
     };
     let pins = [
         (sample.digest() == plan.sample_digest, "the sample: a case, an answer key or a critical mark"),

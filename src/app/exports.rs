@@ -163,10 +163,12 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
     if let Some(grant) = access.content_grant().filter(|_| access.has(Permission::CostRead)) {
         let digests = named_contents(&evidence).map(|(digest, _)| digest).collect_vec();
         let configurations = drafts::of_plan(&mut tx, access.env(), &row.plan).await?;
+        let salt = store::connections::catalog(&mut tx, &access.scope).await?.salt;
         let contents = store::contents::read(&mut tx, grant, &digests).await?;
         bundled = Some(BundledEvidence {
             plan: row.plan.clone(),
             configurations,
+            salt,
             sample: evidence.sample().clone(),
             cells: evidence.cells().cloned().collect(),
             reviews: evidence.slots().flat_map(|(slot, _)| evidence.reviews(slot)).cloned().collect(),

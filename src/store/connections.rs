@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use switchproof_domain::{
     connection::{Binding, Catalog, Connection, Dialect, ModelBound, Purpose},
     id::{ConnectionId, EnvironmentId},
+    salt::Salt,
     timestamp::Timestamp,
 };
 
@@ -31,7 +32,8 @@ pub async fn catalog(tx: &mut Tx, scope: &Scope) -> Result<Catalog> {
             connection.bounds.insert(bound.model.clone(), bound);
         }
     }
-    Ok(Catalog { connections })
+    let secret: String = tx.value("SELECT secret FROM gateways WHERE id = $1", &[&scope.gateway]).await?;
+    Ok(Catalog { connections, salt: Salt::new(&secret, "configurations", None) })
 }
 
 /// Adds a connection or replaces its name, binding and secret.

@@ -36,6 +36,7 @@ fn bundle() -> Bundle {
         evidence: Some(BundledEvidence {
             plan: evidence.plan().clone(),
             configurations: configurations(),
+            salt: crate::support::salt(),
             sample: evidence.sample().clone(),
             cells,
             reviews: Vec::new(),

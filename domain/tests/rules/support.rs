@@ -48,7 +48,7 @@ pub fn sample(cases: i64) -> Sample {
         route: "*".into(),
         source_digest: Digest::of(source(ordinal).to_bytes()),
         key: AnswerKey::Label(LABEL.into()),
-        salt: Salt::new("a secret", "a case", None),
+        salt: salt(),
         critical: false,
         tags: Vec::new(),
     };
@@ -93,7 +93,7 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
     };
     let contenders =
         configurations().map(|configuration| Contender { name: "Draft".into(), draft_revision: 1, configuration });
-    let catalog = Catalog { connections: BTreeMap::from([(id, connection)]) };
+    let catalog = Catalog { connections: BTreeMap::from([(id, connection)]), salt: salt() };
     let inputs = Inputs {
         request: &request,
         kind: Kind::Labeled,
@@ -130,4 +130,8 @@ pub fn answered(ordinal: i64, arm: Arm, text: &str, charge: Charge) -> Cell {
 
 pub fn evidence(sample: Sample, rule: Rule, cells: Vec<Cell>) -> Evidence {
     Evidence::new(Arc::new(Record::new(plan(&sample, rule), sample, cells, BTreeSet::new())), Vec::new())
+}
+
+pub fn salt() -> Salt {
+    Salt::new("a secret", "a subject", None)
 }

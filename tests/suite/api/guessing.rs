@@ -129,3 +129,13 @@ async fn a_samples_digest_cannot_be_worked_out_from_its_content_alone() {
     rig.t.sql("UPDATE gateways SET secret = 'a guess'").await.unwrap();
     assert_ne!(sample_digest(&rig, &reader, None).await, published);
 }
+
+#[tokio::test]
+async fn an_effective_digest_cannot_be_worked_out_without_the_gateways_secret() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let key = rig.t.key_without(&[Permission::ContentRead]).await;
+    let digest = async || key.get("/drafts/1").await.data()["effective_digest"].take();
+    let before = digest().await;
+    rig.t.sql("UPDATE gateways SET secret = 'another'").await.unwrap();
+    assert_ne!(digest().await, before);
+}
