@@ -85,7 +85,7 @@ codes! {
     IdempotencyKeyRequired 400 "Send an Idempotency-Key, so that a retry cannot pay twice.",
     IdempotencyPayloadMismatch 409 "That idempotency key was already used for something else. Choose a new one.",
     StorageUnavailable 503 "The database cannot be reached or is full. Try again shortly.",
-    InternalError 500 "Something went wrong on our side. The server's log has the cause under this request id.",
+    InternalError 500 "The fault is on our side. The server's log has its cause, under the request's id.",
 
     // People and keys
     Unauthenticated 401 "Sign in, or send a valid management key.",
