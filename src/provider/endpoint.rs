@@ -7,7 +7,7 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 use reqwest::{
-    Client, RequestBuilder, Response, StatusCode,
+    Method, Request, Response, StatusCode,
     header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER},
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -66,12 +66,20 @@ impl Endpoint {
         self.0.chat_url.scheme() == "https"
     }
 
-    pub(super) fn post(&self, client: &Client, body: Vec<u8>) -> RequestBuilder {
-        client.post(self.0.chat_url.clone()).headers(self.0.headers.clone()).body(body)
+    pub(super) fn post(&self, body: Vec<u8>, timeout: Duration) -> Request {
+        let mut request = self.request(Method::POST, self.0.chat_url.clone(), timeout);
+        *request.body_mut() = Some(body.into());
+        request
     }
 
-    pub(super) fn get_models(&self, client: &Client) -> Result<RequestBuilder, Refusal> {
-        Ok(client.get(self.0.binding.models_url()?).headers(self.0.headers.clone()))
+    pub(super) fn get_models(&self, timeout: Duration) -> Result<Request, Refusal> {
+        Ok(self.request(Method::GET, self.0.binding.models_url()?, timeout))
+    }
+
+    fn request(&self, method: Method, url: Url, timeout: Duration) -> Request {
+        let mut request = Request::new(method, url);
+        (*request.headers_mut(), *request.timeout_mut()) = (self.0.headers.clone(), Some(timeout));
+        request
     }
 
     /// Reads a body to its end, or to the answer limit.

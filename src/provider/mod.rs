@@ -9,7 +9,7 @@ mod vault;
 use std::{sync::Arc, time::Duration};
 
 pub use endpoint::{Endpoint, Reply};
-use reqwest::{Client, Response};
+use reqwest::{Request, Response};
 use serde_json::Value;
 use switchproof_domain::{
     address,
@@ -59,13 +59,13 @@ impl Providers {
         request: WireRequest,
         timeout: Duration,
     ) -> Result<Response, CallError> {
-        let request = endpoint.post(self.client(endpoint)?, request.body).timeout(timeout);
-        request.send().await.map_err(|error| endpoint.failure(error))
+        self.execute(endpoint, endpoint.post(request.body, timeout)).await
     }
 
-    fn client(&self, endpoint: &Endpoint) -> Result<&Client, CallError> {
+    async fn execute(&self, endpoint: &Endpoint, request: Request) -> Result<Response, CallError> {
         let client = self.clients.get(endpoint.reach(), endpoint.needs_tls()).as_ref();
-        client.map_err(|message| stops_all(Reason::ProviderUnreachable, message.clone()))
+        let client = client.map_err(|message| stops_all(Reason::ProviderUnreachable, message.clone()))?;
+        client.execute(request).await.map_err(|error| endpoint.failure(error))
     }
 
     pub async fn complete(
@@ -80,8 +80,8 @@ impl Providers {
 
     /// The names of the models that the provider offers. Asking is free.
     pub async fn models(&self, endpoint: &Endpoint, timeout: Duration) -> Result<Vec<String>, CallError> {
-        let request = endpoint.get_models(self.client(endpoint)?).map_err(not_allowed)?.timeout(timeout);
-        let reply = endpoint.read(request.send().await.map_err(|error| endpoint.failure(error))?).await?;
+        let request = endpoint.get_models(timeout).map_err(not_allowed)?;
+        let reply = endpoint.read(self.execute(endpoint, request).await?).await?;
         let list: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         match list["data"].as_array() {
             // Gemini lists `models/NAME`, and takes the name alone.

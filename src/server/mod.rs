@@ -15,7 +15,7 @@ use axum::{
 };
 use tokio::{net::TcpListener, runtime::Handle, time::timeout};
 use tower::Layer;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use self::threads::Threads;
 use crate::{
@@ -39,18 +39,19 @@ pub fn router(app: &App) -> Router {
 async fn identify(request: Request, next: Next) -> Response {
     let (id, started) = (system::request_id(), Instant::now());
     let header = HeaderValue::from_str(&id).expect("a request id is ASCII");
-    let span = tracing::error_span!("request", id);
     let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
-    let mut response =
-        system::with_request_id(id, next.run(inbound::lingering(request))).instrument(span.clone()).await;
+    let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
+    // Live traffic logs nothing on its way, so it need not pay for a span.
+    let (span, is_live) = (|| tracing::error_span!("request", id), route.starts_with("/v1/"));
+    let answering = system::with_request_id(id.clone(), next.run(inbound::lingering(request)));
+    let mut response = answering.instrument(if is_live { Span::none() } else { span() }).await;
     response.headers_mut().insert("x-request-id", header);
-    let (route, status) = (route.as_ref().map_or("unknown", MatchedPath::as_str), response.status().as_u16());
-    let millis = started.elapsed().as_millis();
+    let (status, millis) = (response.status().as_u16(), started.elapsed().as_millis());
     // Reads are many and change nothing, and live traffic has its records.
-    if status < 400 && (method.is_safe() || route.starts_with("/v1/")) {
-        tracing::debug!(parent: &span, %method, route, status, millis, "answered");
+    if status < 400 && (method.is_safe() || is_live) {
+        tracing::debug!(parent: &span(), %method, route, status, millis, "answered");
     } else {
-        tracing::info!(parent: &span, %method, route, status, millis, "answered");
+        tracing::info!(parent: &span(), %method, route, status, millis, "answered");
     }
     response
 }
