@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import clients
@@ -26,6 +26,8 @@ from installation import Site, provider, throwaway_database
 TARGET_MS = 50
 # Each is repeated until it has had its seconds, set-up included, within these counts.
 SECONDS_EACH, FEWEST, MOST = 0.1, 3, 100
+# They are timed last, so that the others meet the stated number of cases.
+ADDING_CASES = {"test_cases.create", "test_cases.import"}
 IDLE, GOING = "idle", "while a run is going"
 
 
@@ -69,24 +71,25 @@ def call(interface: str, client: clients.Client, exercise: Exercise) -> Timing:
     return Timing(interface, f"`{exercise.operation.id} {exercise.detail}`".replace(" `", "`"), exercise.sample, once)
 
 
-def served(filled: Filled, exercised: list[Exercise]) -> list[Timing]:
-    site = filled.site
-    site.stop()
-    site.start()
-    cold = [page(filled, site.home + size.run, ", first after a restart") for size in filled.sizes]
-    measure(cold, IDLE, most=1)
-    timings = [page(filled, path) for path in pages.crawl(filled)]
-    timings += [call("API", clients.http(site), exercise) for exercise in exercised]
-    measure(timings, IDLE)
+def first_reads(filled: Filled) -> list[Timing]:
+    filled.site.stop()
+    filled.site.start()
+    timings = [page(filled, filled.site.home + size.run, ", first after a restart") for size in filled.sizes]
+    measure(timings, IDLE, most=1)
+    return timings
 
+
+def idle_and_going(filled: Filled, timings: list[Timing], follow: bool = False) -> list[Timing]:
+    measure(timings, IDLE)
     going = filled.start(filled.comparison(filled.sizes[-1].cases), "slow")
-    followed = page(filled, site.home + going, ", of the run that is going")
-    followed.sample = SAMPLES[-1]
-    measure([*timings, followed], GOING)
-    if site.api(going)["terminal_state"]:
+    if follow:
+        followed = page(filled, filled.site.home + going, ", of the run that is going")
+        timings = [*timings, replace(followed, sample=SAMPLES[-1])]
+    measure(timings, GOING)
+    if filled.site.api(going)["terminal_state"]:
         sys.exit("The run ended before the timing did.")
     filled.cancel(going)
-    return [*cold, *timings, followed]
+    return timings
 
 
 def programs(stack: contextlib.ExitStack, site: Site, exercised: list[Exercise]) -> Iterator[Timing]:
@@ -104,6 +107,22 @@ def verifications(filled: Filled) -> Iterator[Timing]:
         bundle.write_bytes(filled.site.send("GET", f"{filled.site.root}{size.run}/export/bundle.json")[1])
         verify = functools.partial(commands.run_binary, filled.site, "verify", str(bundle))
         yield Timing("CLI", "`verify`", len(size.cases), verify)
+
+
+def benchmark(stack: contextlib.ExitStack, filled: Filled) -> tuple[list[Timing], list[Timing]]:
+    """What the server takes, and what programs take that call it."""
+    site, exercised = filled.site, list(exercises(filled))
+    by_server, by_programs = first_reads(filled), []
+    for last in (False, True):
+        chosen = [exercise for exercise in exercised if (exercise.operation.id in ADDING_CASES) == last]
+        timings = [] if last else [page(filled, path) for path in pages.crawl(filled)]
+        timings += [call("API", clients.http(site), exercise) for exercise in chosen]
+        by_server += idle_and_going(filled, timings, follow=not last)
+        if not site.database_url:
+            timings = [*programs(stack, site, chosen), *(verifications(filled) if last else [])]
+            measure(timings, IDLE)
+            by_programs += timings
+    return by_server, by_programs
 
 
 def print_slowest(timings: list[Timing], rows: int) -> None:
@@ -152,11 +171,7 @@ def main() -> None:
         stack.callback(site.stop)
         site.set_up()
         filled = Filled(site, provider_url)
-        exercised = list(exercises(filled))
-        by_server = served(filled, exercised)
-        by_programs = [] if database else [*programs(stack, site, exercised), *verifications(filled)]
-        measure(by_programs, IDLE)
-        report(filled, by_server, by_programs, arguments.rows)
+        report(filled, *benchmark(stack, filled), arguments.rows)
 
 
 if __name__ == "__main__":

@@ -176,7 +176,9 @@ def writes(filled: Filled, fresh: Iterator[int]) -> dict[str, Callable[[], Call]
 
 
 def sized_writes(filled: Filled, size: Size, fresh: Iterator[int]) -> dict[str, Callable[[], Call]]:
-    api, count, reviewed = filled.site.api, len(size.cases), itertools.cycle(size.cases)
+    api, count = filled.site.api, len(size.cases)
+    # An open review would reveal the case that is reviewed blind.
+    reviewed = itertools.cycle(size.cases[NUMBERS["ordinal"] :])
     definition = f"/comparison-definitions/{size.ids['cdef']}"
 
     def numbers() -> range:
