@@ -129,13 +129,13 @@ impl CaseFilter {
     }
 
     /// Holds only the conditions asked for, so that the databases can pick the right index.
-    fn conditions(&self, gateway: GatewayId) -> Conditions {
-        let like =
-            |search| format!("%{}%", fold_for_search(search).replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+    fn conditions(&self, tx: &Tx, gateway: GatewayId) -> Conditions {
+        let search = given(&self.search).map(|search| tx.holds("search_text", fold_for_search(search)));
+        let (holding, search) = search.unzip();
         let tagged = "id IN (SELECT case_id FROM test_case_tags WHERE gateway_id = $1 AND tag = ?)";
         Conditions { sql: "gateway_id = $1".to_owned(), values: vec![Box::new(gateway)] }
             .and("archived = ?", Some(self.archived.unwrap_or(false)))
-            .and("search_text LIKE ? ESCAPE '!'", given(&self.search).map(like))
+            .and(&holding.unwrap_or_default(), search)
             .and(tagged, given(&self.tag).map(str::to_owned))
             .and("current_route = ?", given(&self.route).map(str::to_owned))
             .and("(current_label IS NOT NULL) = ?", self.has_label)
@@ -177,7 +177,7 @@ pub async fn histories(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> Res
 
 /// A page of current versions.
 pub async fn list(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter, paging: Paging) -> Result<Vec<Case>> {
-    let (conditions, fetch, offset) = (filter.conditions(gateway), paging.fetch(), paging.offset());
+    let (conditions, fetch, offset) = (filter.conditions(tx, gateway), paging.fetch(), paging.offset());
     let params = [conditions.params(), vec![&fetch, &offset]].concat();
     let sql = format!(
         "SELECT {CASE_COLUMNS}
@@ -193,14 +193,15 @@ pub async fn list(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter, paging: 
 
 /// The matches that the list holds after a case, or all of them.
 pub async fn count(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter, after: Option<CaseId>) -> Result<i64> {
-    let conditions = filter.conditions(gateway).and("position < (SELECT position FROM test_cases WHERE id = ?)", after);
+    let conditions =
+        filter.conditions(tx, gateway).and("position < (SELECT position FROM test_cases WHERE id = ?)", after);
     tx.value(&format!("SELECT COUNT(*) FROM test_cases WHERE {}", conditions.sql), &conditions.params()).await
 }
 
 /// Every match, in the order of the list.
 pub async fn matches(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter) -> Result<Vec<Match>> {
     let (conditions, positions, labels) =
-        (filter.conditions(gateway), tx.gather("position"), tx.gather("current_label"));
+        (filter.conditions(tx, gateway), tx.gather("position"), tx.gather("current_label"));
     let sql = format!("SELECT {positions}, {labels} FROM test_cases WHERE {}", conditions.sql);
     let (positions, labels): (String, String) = tx.one(&sql, &conditions.params()).await?;
     let matches = gathered(&positions)?.into_iter().zip(gathered(&labels)?);

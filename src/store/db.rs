@@ -270,6 +270,17 @@ impl Tx {
         }
     }
 
+    /// A condition that `column` holds `text`, and the value for its `?`. Each database is quickest its own way.
+    pub(super) fn holds(&self, column: &str, text: String) -> (String, String) {
+        match self {
+            Self::Sqlite(_) => {
+                let pattern = format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+                (format!("{column} LIKE ? ESCAPE '!'"), pattern)
+            }
+            Self::Postgres(_) => (format!("strpos({column}, ?) > 0"), text),
+        }
+    }
+
     pub(super) fn placeholders(&self, rows: usize, columns: usize) -> String {
         match self {
             // SQLite looks numbered parameters up one by one, which is quadratic in a long list.
