@@ -1,15 +1,13 @@
 //! `cloud comparison blind …`: grading a case's two answers before learning which arm gave which.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value;
-use switchproof_domain::{blind::Side, cell::VerdictOutcome, digest::Digest};
+use switchproof_domain::blind::Side;
 
 use super::{
     client::Client,
-    flags::{PageFlags, one_of, read_text},
+    flags::{PageFlags, VerdictFlags, one_of},
     output::{self, Column, cell},
     runs::RunFlags,
 };
@@ -33,18 +31,8 @@ pub enum Command {
         /// The answer that you grade
         #[arg(long, value_parser = one_of(Side::ALL))]
         side: Side,
-        /// Your verdict
-        #[arg(long, value_parser = one_of(&[VerdictOutcome::Pass, VerdictOutcome::Fail]))]
-        outcome: VerdictOutcome,
-        /// A note, stored unchanged
-        #[arg(long, value_name = "FILE")]
-        note_file: Option<PathBuf>,
-        /// The digest of the source that you read
-        #[arg(long, value_name = "DIGEST")]
-        read_source_sha256: Option<Digest>,
-        /// The digest of the output that you read, if the side has one
-        #[arg(long, value_name = "DIGEST")]
-        read_output_sha256: Option<Digest>,
+        #[command(flatten)]
+        verdict: VerdictFlags,
         /// How many verdicts the side had when you read it
         #[arg(long, value_name = "N", default_value_t)]
         expected_review_count: usize,
@@ -87,16 +75,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             client.get("comparisons.blind.list", &run.path("/blind-cases")).query(&page).show_page(WAITING).await
         }
         Command::Get(case) => client.get("comparisons.blind.get", &case.path()).show(readable).await,
-        Command::Review {
-            case,
-            side,
-            outcome,
-            note_file,
-            read_source_sha256,
-            read_output_sha256,
-            expected_review_count,
-        } => {
-            let note = note_file.as_deref().map(read_text).transpose()?;
+        Command::Review { case, side, verdict, expected_review_count } => {
+            let (note, VerdictFlags { outcome, read_source_sha256, read_output_sha256, .. }) =
+                (verdict.note()?, verdict);
             let new =
                 NewBlindReview { side, outcome, note, read_source_sha256, read_output_sha256, expected_review_count };
             client.post("comparisons.blind.review", &case.path()).body(&new).show(readable).await

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use itertools::Itertools;
 use serde_json::Value;
 use switchproof_domain::{
-    cell::{Arm, VerdictOutcome},
+    cell::Arm,
     decision::Action,
     digest::Digest,
     id::{CaseId, DecisionId},
@@ -17,7 +17,7 @@ use switchproof_domain::{
 
 use super::{
     client::Client,
-    flags::{PageFlags, one_of, read_text},
+    flags::{PageFlags, VerdictFlags, one_of, read_text},
     output::{self, Column, cell},
     results,
     runs::{RunFlags, follow},
@@ -102,18 +102,8 @@ pub struct Review {
     /// 1 for the baseline, 2 for the candidate
     #[arg(long, value_parser = arm)]
     arm: Arm,
-    /// Your verdict
-    #[arg(long, value_parser = one_of(&[VerdictOutcome::Pass, VerdictOutcome::Fail]))]
-    outcome: VerdictOutcome,
-    /// A note, stored unchanged
-    #[arg(long, value_name = "FILE")]
-    note_file: Option<PathBuf>,
-    /// The digest of the source that you read
-    #[arg(long, value_name = "DIGEST")]
-    read_source_sha256: Option<Digest>,
-    /// The digest of the output that you read, if the cell has one
-    #[arg(long, value_name = "DIGEST")]
-    read_output_sha256: Option<Digest>,
+    #[command(flatten)]
+    verdict: VerdictFlags,
     /// Refuse if the cell's verdict is no longer at this revision
     #[arg(long, value_name = "N")]
     expected_revision: Option<i64>,
@@ -237,10 +227,10 @@ async fn review(client: &Client, flags: Review) -> Result<()> {
         case_id: flags.case,
         case_version: flags.case_version,
         arm_ordinal: flags.arm,
-        outcome: flags.outcome,
-        note: flags.note_file.as_deref().map(read_text).transpose()?,
-        read_source_sha256: flags.read_source_sha256,
-        read_output_sha256: flags.read_output_sha256,
+        outcome: flags.verdict.outcome,
+        note: flags.verdict.note()?,
+        read_source_sha256: flags.verdict.read_source_sha256,
+        read_output_sha256: flags.verdict.read_output_sha256,
         expected_revision: flags.expected_revision,
         blind: false,
     };

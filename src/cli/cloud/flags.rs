@@ -1,6 +1,10 @@
 //! Flags and files that several commands share.
 
-use std::{error::Error, path::Path, str::FromStr};
+use std::{
+    error::Error,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use anyhow::{Context, Result};
 use clap::{
@@ -9,9 +13,32 @@ use clap::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use switchproof_domain::{cell::VerdictOutcome, digest::Digest};
 
 use super::client::Call;
 use crate::strict_json;
+
+#[derive(Args)]
+pub struct VerdictFlags {
+    /// Your verdict
+    #[arg(long, value_parser = one_of(&[VerdictOutcome::Pass, VerdictOutcome::Fail]))]
+    pub outcome: VerdictOutcome,
+    /// A note, stored unchanged
+    #[arg(long, value_name = "FILE")]
+    note_file: Option<PathBuf>,
+    /// The digest of the source that you read
+    #[arg(long, value_name = "DIGEST")]
+    pub read_source_sha256: Option<Digest>,
+    /// The digest of the output that you read, if there is one
+    #[arg(long, value_name = "DIGEST")]
+    pub read_output_sha256: Option<Digest>,
+}
+
+impl VerdictFlags {
+    pub fn note(&self) -> Result<Option<String>> {
+        self.note_file.as_deref().map(read_text).transpose()
+    }
+}
 
 #[derive(Args, Serialize)]
 pub struct PageFlags {
