@@ -15,6 +15,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     cases::Facets,
+    connections::GoingTests,
     evidence::EndedRuns,
     installation::{Location, keep_from_demo},
     metering::Meter,
@@ -61,6 +62,7 @@ pub struct Shared {
     pub serving: Serving,
     pub meter: Meter,
     pub(crate) ended_runs: EndedRuns,
+    pub(super) going_tests: GoingTests,
     /// By the revision of a gateway's cases, since counting reads every one of them.
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
     /// The dataset versions in use, which never change.
@@ -100,6 +102,7 @@ impl App {
             serving: Serving::default(),
             meter: Meter::default(),
             ended_runs: EndedRuns::default(),
+            going_tests: GoingTests::default(),
             facets: Cache::new(CACHED_FACETS),
             examples: Cache::new(CACHED_DATASETS),
             run_queued: Notify::new(),

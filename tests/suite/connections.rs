@@ -14,7 +14,7 @@ use switchproof_domain::{
     timestamp::Duration,
 };
 
-use crate::support::{Answer, Caller, MockProvider, TestApp};
+use crate::support::{Answer, Caller, Gate, MockProvider, TestApp, eventually};
 
 const SECRET: &str = "sk-not-a-real-key";
 
@@ -47,6 +47,24 @@ async fn a_test_is_one_priced_call_in_the_dialects_own_way() {
         assert_eq!((sent.uri.path(), sent.header(header)), (path, value.as_str()));
         assert!(key.get(&connection).await.data()["bounds"][0]["answered_at"].is_string());
     }
+}
+
+#[tokio::test]
+async fn a_double_click_on_a_test_buys_one_call_and_keeps_its_result() {
+    let (t, gate) = (TestApp::start().await, Gate::default());
+    let (key, provider) = (t.full_key().await, MockProvider::start(gate.holding(|_| Answer::text("OK"))).await);
+    let connection = add(&key, "compatible", &provider.url).await;
+    key.post(&format!("{connection}/bounds"), bound("m")).await.ok();
+    let click = async || key.post(&format!("{connection}/test"), json!({"model": "m"})).await;
+    tokio::select! {
+        _ = click() => panic!("the gate is shut"),
+        () = provider.received(1) => {}
+    }
+    assert!(tokio::time::timeout(std::time::Duration::from_millis(500), click()).await.is_err());
+    assert_eq!(provider.count(), 1);
+
+    gate.open();
+    eventually(async || key.get(&connection).await.data()["bounds"][0]["answered_at"].is_string().then_some(())).await;
 }
 
 #[tokio::test]

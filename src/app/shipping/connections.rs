@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use dashmap::DashMap;
+use futures_util::future::{BoxFuture, FutureExt, Shared};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
@@ -13,6 +15,7 @@ use switchproof_domain::{
     call::{CallError, Reason},
     chat::ChatRequest,
     connection::{self, Binding, Catalog, Connection, Dialect, Purpose},
+    digest::Digest,
     id::ConnectionId,
     money::NanoUsd,
     pricing::Usage,
@@ -24,7 +27,7 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use crate::{
-    app::{Access, App, Page, Paging, Result, access, bounds::BoundView},
+    app::{Access, App, Error, Page, Paging, Result, access, bounds::BoundView},
     store::{Tx, connections, scopes},
     system::new_id,
 };
@@ -182,9 +185,32 @@ pub async fn set_grants(app: &App, access: &Access, id: ConnectionId, grants: Ve
     finish(app, access, tx, &connection, AuditAction::ConnectionGrantChanged, summary).await
 }
 
-/// Sends one tiny paid call, by the same path as a comparison cell.
+/// This node's tests that are under way, by who asked for what.
+#[derive(Default)]
+pub struct GoingTests(DashMap<Digest, Shared<BoxFuture<'static, Result<ConnectionTest, Refusal>>>>);
+
+/// Sends one tiny paid call, by the same path as a comparison cell. A second click waits for the first one's.
 pub async fn test(app: &App, access: &Access, id: ConnectionId, model: &str) -> Result<ConnectionTest> {
+    access.require(Permission::ConfigWrite)?;
     let model = text::name("model", model)?;
+    let catalog = connections::catalog(&mut app.db.read().await?, &access.scope).await?;
+    let Connection { binding, sealed_secret, .. } = catalog.get(id)?;
+    let asked = Digest::of_json(&(access.credential, access.env(), id, binding, sealed_secret, &model));
+    let start = || {
+        let (app, access) = (app.clone(), access.clone());
+        // Detached, since a browser drops the first click's request.
+        let sending = app.tasks.clone().spawn(async move {
+            let test = send_test(&app, &access, id, model).await;
+            app.going_tests.0.remove(&asked);
+            test.map_err(Error::into_refusal)
+        });
+        sending.map(|sent| sent.unwrap_or_else(|_| Err(Code::InternalError.into()))).boxed().shared()
+    };
+    let going = app.going_tests.0.entry(asked).or_insert_with(start).clone();
+    Ok(going.await?)
+}
+
+async fn send_test(app: &App, access: &Access, id: ConnectionId, model: String) -> Result<ConnectionTest> {
     let (mut tx, catalog) = lock(app, access).await?;
     let connection = catalog.get(id)?;
     require_use(&mut tx, access, connection).await?;
