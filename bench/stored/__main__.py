@@ -92,12 +92,12 @@ def idle_and_going(filled: Filled, timings: list[Timing], follow: bool = False) 
     return timings
 
 
-def programs(stack: contextlib.ExitStack, site: Site, exercised: list[Exercise]) -> Iterator[Timing]:
+def programs(stack: contextlib.ExitStack, filled: Filled, exercised: list[Exercise]) -> Iterator[Timing]:
     with_key = [each for each in exercised if each.operation.id not in SIGNED_IN_ONLY and each.sample != SAMPLES[-1]]
     for name, driver in clients.SDK_DRIVERS.items():
-        client = clients.sdk(stack, site, driver)
+        client = clients.sdk(stack, filled.site, driver)
         yield from (call(name, client, exercise) for exercise in with_key)
-    client = commands.command_line(site)
+    client = commands.command_line(filled.site, filled.matcher)
     yield from (call("CLI", client, exercise) for exercise in with_key if exercise.operation.id in commands.COMMANDS)
 
 
@@ -119,7 +119,7 @@ def benchmark(stack: contextlib.ExitStack, filled: Filled) -> tuple[list[Timing]
         timings += [call("API", clients.http(site), exercise) for exercise in chosen]
         by_server += idle_and_going(filled, timings, follow=not last)
         if not site.database_url:
-            timings = [*programs(stack, site, chosen), *(verifications(filled) if last else [])]
+            timings = [*programs(stack, filled, chosen), *(verifications(filled) if last else [])]
             measure(timings, IDLE)
             by_programs += timings
     return by_server, by_programs

@@ -23,6 +23,7 @@ HEAD_CHANGE = "--release {release_id} --expected-revision {expected_revision}"
 COMMANDS = {
     "identity.get": "whoami",
     "budget.get": "budget",
+    "connections.list": "connections",
     "insights.get": "insights",
     "comparisons.create": "comparison create --name {name} --kind {kind}",
     "comparisons.list": "comparison list",
@@ -80,6 +81,7 @@ COMMANDS = {
     "scorers.list": "scorer list",
     "scorers.create": "scorer create --file {plan:file}",
     "scorers.get": "scorer get --scorer {scr}",
+    "scorers.try_match": "scorer try --scorer {matcher} --answer 4 --label {label}",
     "scorers.retire": "scorer retire --scorer {scr}",
     "scorers.controls.get": "scorer controls get --scorer {scr}",
     "scorers.controls.preflight": "scorer controls preflight --scorer {scr}",
@@ -107,7 +109,7 @@ class Arguments(string.Formatter):
         return str(value)
 
 
-def command_line(site: Site) -> Client:
+def command_line(site: Site, matcher: str) -> Client:
     """Timed from start to exit, with its own look-up of the key's scope."""
     arguments = Arguments(site)
 
@@ -115,7 +117,7 @@ def command_line(site: Site) -> Client:
         body = call.body or {}
         plan = {name: value for name, value in body.items() if name != "approved_epoch"}
         extras = {"plan": plan, "upload": call.upload, "key": secrets.token_hex(8), "output": site.folder / "output"}
-        words = arguments.format(COMMANDS[operation.id], **call.ids | body | extras).split()
+        words = arguments.format(COMMANDS[operation.id], matcher=matcher, **call.ids | body | extras).split()
         words += [f"--{name.replace('_', '-')}={value}" for name, value in call.query.items() if name not in NO_FLAG]
         return run_binary(site, "cloud", *words)
 

@@ -119,6 +119,7 @@ class Filled:
             self.releases[model] = api("/releases", {"draft_revision": self.drafts[model]})["release_id"]
         api("/releases/deploy", self.head_change(self.releases["big"]))
         self.scorer = api("/scorers")["items"][0]
+        self.matcher = api("/scorers", {"name": "Digit", "settings": {"pattern": r"(\d)"}})["id"]
         controls = dict.fromkeys(["question", "reference_notes", "right", "paraphrase"], "Yes") | {"wrong": "No"}
         api(f"/connections/{connection}/bounds", bound | {"model": "judge", "family": "judge"})
         self.new_judge = {"name": "Judge", "judge": route | {"model": "judge"}, "controls": controls}
