@@ -163,7 +163,7 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
     if let Some(grant) = access.content_grant().filter(|_| access.has(Permission::CostRead)) {
         let digests = named_contents(&evidence).map(|(digest, _)| digest).collect_vec();
         let configurations = drafts::of_plan(&mut tx, access.env(), &row.plan).await?;
-        let salt = store::connections::catalog(&mut tx, &access.scope).await?.salt;
+        let salt = store::connections::salt(&mut tx, &access.scope).await?;
         let contents = store::contents::read(&mut tx, grant, &digests).await?;
         bundled = Some(BundledEvidence {
             plan: row.plan.clone(),

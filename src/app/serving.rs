@@ -45,7 +45,7 @@ pub struct Served {
     pub environment: EnvironmentId,
     pub captures: bool,
     pub catalog: Catalog,
-    /// Made on first use.
+    /// Made on first use, so that only the secrets in use are unsealed.
     endpoints: HashMap<ConnectionId, OnceLock<Result<Endpoint, CallError>>>,
     pub release: Option<LiveRelease>,
 }

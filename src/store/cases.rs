@@ -208,6 +208,13 @@ pub async fn matches(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter) -> Re
     Ok(matches.map(|(position, label)| Match { position, label }).sorted_by_key(|found| -found.position).collect())
 }
 
+/// Every match, in no order.
+pub async fn matching_ids(tx: &mut Tx, gateway: GatewayId, filter: &CaseFilter) -> Result<Vec<CaseId>> {
+    let conditions = filter.conditions(tx, gateway);
+    let sql = format!("SELECT {} FROM test_cases WHERE {}", tx.gather("id"), conditions.sql);
+    gathered(&tx.value::<String>(&sql, &conditions.params()).await?)
+}
+
 fn positions(matches: &[Match]) -> Vec<i64> {
     matches.iter().map(|found| found.position).collect()
 }

@@ -32,8 +32,13 @@ pub async fn catalog(tx: &mut Tx, scope: &Scope) -> Result<Catalog> {
             connection.bounds.insert(bound.model.clone(), bound);
         }
     }
+    Ok(Catalog { connections, salt: salt(tx, scope).await? })
+}
+
+/// Of the gateway's effective digests.
+pub async fn salt(tx: &mut Tx, scope: &Scope) -> Result<Salt> {
     let secret: String = tx.value("SELECT secret FROM gateways WHERE id = $1", &[&scope.gateway]).await?;
-    Ok(Catalog { connections, salt: Salt::new(&secret, "configurations", None) })
+    Ok(Salt::new(&secret, "configurations", None))
 }
 
 /// Adds a connection or replaces its name, binding and secret.

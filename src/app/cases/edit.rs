@@ -150,8 +150,7 @@ async fn chosen(tx: &mut Tx, access: &Access, change: &CaseChange) -> Result<Vec
     match &change.filter {
         Some(filter) if named.is_empty() => {
             may_filter(access, filter)?;
-            let matches = cases::matches(tx, gateway, filter).await?;
-            Ok(cases::picked(tx, gateway, &matches).await?.iter().map(|case| case.case_id).collect())
+            Ok(cases::matching_ids(tx, gateway, filter).await?)
         }
         None if !named.is_empty() => {
             let found = cases::versions(tx, gateway, &named).await?.iter().unique_by(|case| case.case_id).count();

@@ -39,8 +39,8 @@ pub async fn export(
 /// On a task of its own, so that a download which stalls holds no transaction open.
 async fn part(app: App, grant: ContentGrant, gateway: GatewayId, matches: Vec<cases::Match>) -> Result<Vec<u8>> {
     let writing = tokio::spawn(async move {
-        let (cases, mut export) =
-            (cases::whole(&mut app.db.read().await?, grant, gateway, &matches).await?, Export::default());
+        let cases = cases::whole(&mut app.db.read().await?, grant, gateway, &matches).await?;
+        let mut export = Export::default();
         for case in cases {
             export.add(&CaseDraft {
                 tags: case.tags()?,

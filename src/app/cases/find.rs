@@ -118,8 +118,8 @@ pub async fn draw(app: &App, access: &Access, filter: &CaseFilter, draw: Draw) -
     may_filter(access, filter)?;
     let (mut tx, gateway) = (app.db.read().await?, access.scope.gateway);
     let matches = cases::matches(&mut tx, gateway, filter).await?;
-    // Which cases are never drawn together would give their labels away.
     let population = matches.len();
+    // Which cases are never drawn together would give their labels away.
     let drawn = draw.take(matches, |case| access.content(case.label.as_deref()).flatten());
     Ok(Drawn { cases: cases::picked(&mut tx, gateway, &drawn).await?, population })
 }
