@@ -137,7 +137,7 @@ impl<'a> RowReader<'a> {
         let empty = || refused(format!("{} is empty. Fill it in, or remove the row.", quoted_list([column])));
         require!(!cell.trim().is_empty(), empty());
         match conversation::read(cell) {
-            Some(conversation) => Ok(conversation),
+            Some(conversation) => conversation,
             None if same_name(column, "messages") && cell.starts_with('[') => {
                 Err(refused("give “messages” a list of turns, each with a `role`, and at least one before the answer."))
             }

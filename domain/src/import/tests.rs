@@ -139,6 +139,7 @@ fn a_refusal_names_the_line_and_the_cause() {
         ("a.jsonl", "{\"input\":\"a\"}\n{\"input\":}\n", "Line 2: this is not valid JSON"),
         ("a.jsonl", "{\"input\":\"a\"}\n{\"input\":\"b\",\"input\":\"c\"}\n", "Line 2: “input” appears twice"),
         ("a.jsonl", r#"{"messages":[{"content":"hi"}]}"#, "Line 1: give “messages” a list of turns"),
+        ("a.jsonl", r#"{"input":[{"role":"bot","content":"hi"}]}"#, "Line 1: a turn has the role “bot”"),
     ] {
         let refusal = refusal(name, file);
         assert!(refusal.code == Code::ImportRefused && refusal.detail.starts_with(expected), "{refusal:?}");
@@ -183,6 +184,14 @@ fn the_last_assistant_turn_is_the_answer_key() {
     let messages = [&asked[..], &[turn("assistant", "cards")]].concat();
     let import = imported("a.jsonl", json!({ "messages": messages, "tools": tools }).to_string());
     assert_eq!(json!(import.cases[0].request()), json!({ "messages": asked, "tools": tools }));
+    assert_eq!(pairs(&import), ["Lost card → cards"]);
+}
+
+#[test]
+fn a_role_in_another_case_does_not_leave_the_answer_in_the_prompt() {
+    let messages = json!([{ "role": " user ", "content": "Lost card" }, { "role": "Assistant", "content": "cards" }]);
+    let import = imported("a.jsonl", json!({ "messages": messages }).to_string());
+    assert_eq!(json!(import.cases[0].request())["messages"], json!([{ "role": "user", "content": "Lost card" }]));
     assert_eq!(pairs(&import), ["Lost card → cards"]);
 }
 
