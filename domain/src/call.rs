@@ -13,6 +13,8 @@ pub struct Completion {
     pub finish: Finish,
     /// Absent when the provider reported none, or none that adds up. Never guessed.
     pub usage: Option<Usage>,
+    /// False when the reply says that it was billed at rates which no bound holds.
+    pub at_list_prices: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,6 +78,7 @@ reasons! {
     JudgeConnectionNotPinned "the judge's connection was changed or lost its grant during the run",
     AnswerTooLongToJudge "the answer is longer than the judge's pinned limit",
     UsageNotReported "the provider reported no usage",
+    OtherServiceTier "the provider billed it at another tier, speed or region, or for audio",
     PricePending "the call's charge is not known yet",
 }
 

@@ -29,6 +29,7 @@ impl Charge {
     /// Only usage that the provider reported is ever priced.
     pub fn of(result: &Result<Completion, CallError>, price: &Price) -> Self {
         match result {
+            Ok(Completion { at_list_prices: false, .. }) => Self::Unknown(Reason::OtherServiceTier),
             Ok(Completion { usage: Some(usage), .. }) | Err(CallError { effect: Effect::Charged(usage), .. }) => {
                 Self::priced(*usage, price)
             }

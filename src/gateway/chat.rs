@@ -91,7 +91,7 @@ async fn relay(
 
     let reply = endpoint.read(response).await?;
     let completion = endpoint.completion(&reply).map_err(|error| Failure::of_reply(error, &reply))?;
-    ticket.at_list_prices = wire::at_list_prices(&reply.body);
+    ticket.at_list_prices = completion.at_list_prices;
     ticket.serve(completion.usage, Some(completion.answer));
     Ok(Answered::Whole(match wire::in_openai_shape(dialect, &reply.body, app.now()) {
         Cow::Borrowed(_) => reply.body.clone(),

@@ -79,7 +79,7 @@ impl NoPrice {
             Self::NotCharged => "Not charged",
             Self::ModelNotPriced => "The model has no confirmed price",
             Self::PriceExpired => "The model's price is over 90 days old",
-            Self::OtherServiceTier => "Billed at another service tier",
+            Self::OtherServiceTier => "Not billed at list prices",
             Self::UsageNotReported => "No usage was reported",
             Self::ChargeUnknown => "Ended early; may have been charged",
         }

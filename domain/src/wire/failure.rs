@@ -18,7 +18,7 @@ const SPENT_QUOTA: [&str; 7] = [
     "usage_limit_exceeded",
     "enforced_spend_limit_reached",
     "credit balance is too low",
-    "reached your specified API usage limits",
+    "reached your specified",
 ];
 
 pub(super) fn of_status(preset: &Preset, status: u16, retry_after: Option<Duration>, body: &[u8]) -> CallError {

@@ -14,7 +14,6 @@ use std::{borrow::Cow, time::Duration};
 
 pub use preset::{Format, Preset};
 use serde_json::{Map, Value};
-pub use tier::at_list_prices;
 
 use crate::{
     call::{CallError, Completion},
@@ -81,7 +80,9 @@ fn bound(preset: &Preset, request: &mut ChatRequest) -> Result<(), Refusal> {
         request.output_limit().is_some_and(|tokens| tokens > 0),
         Refusal::new(Code::RequestNotSupported, "A comparison needs an output limit of at least one token.")
     );
-    for member in UNBOUNDED_MEMBERS {
+    // Left out, the region follows an account setting, and only this one is at list prices.
+    let anywhere = request.get("inference_geo").is_some_and(|region| region == "global");
+    for member in UNBOUNDED_MEMBERS.into_iter().filter(|member| !(anywhere && *member == "inference_geo")) {
         let asked = request.remove(member).filter(|value| !is_default(member, value));
         require!(asked.is_none(), unbounded(&format!("`{member}`")));
     }
@@ -141,9 +142,10 @@ pub fn read_reply(
         Format::ChatCompletions => (openai::usage(&reply), openai::answer(&reply)),
         Format::Messages => (anthropic::billed_usage(&reply), anthropic::answer(&reply)),
     };
+    let at_list_prices = tier::at_list_prices(&reply);
     match said {
-        Some((answer, finish)) if reply["error"].is_null() => Ok(Completion { answer, finish, usage }),
-        _ => Err(failure::of_success(&reply, usage, body)),
+        Some((answer, finish)) if reply["error"].is_null() => Ok(Completion { answer, finish, usage, at_list_prices }),
+        _ => Err(failure::of_success(&reply, usage.filter(|_| at_list_prices), body)),
     }
 }
 

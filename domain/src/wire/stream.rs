@@ -27,6 +27,12 @@ pub enum Step {
     Fail(String),
 }
 
+impl Step {
+    fn stopped(reason: &str) -> Self {
+        Self::Fail(format!("The model stopped with “{reason}”."))
+    }
+}
+
 /// What the application asked of its stream.
 #[derive(Clone, Copy, Debug)]
 pub struct Wishes {
@@ -115,12 +121,12 @@ impl StreamReader {
 
     fn read_chunk(&mut self, chunk: &Value, data: String) -> Step {
         self.usage = openai::usage(chunk).or(self.usage);
-        self.at_list_prices &= tier::event_at_list_prices(chunk);
+        self.at_list_prices &= tier::at_list_prices(chunk);
         let choices = chunk["choices"].as_array().map_or(&[][..], Vec::as_slice);
         choices.iter().for_each(|choice| self.note(choice));
         if let Some(reason @ ("error" | "insufficient_system_resource")) = chunk["choices"][0]["finish_reason"].as_str()
         {
-            return Step::Fail(format!("The model stopped with “{reason}”."));
+            return Step::stopped(reason);
         }
         let only_usage = choices.is_empty() && chunk["usage"].is_object();
         if data.is_empty() || (only_usage && !self.usage_chunk) { Step::Skip } else { Step::Send(data) }
@@ -180,8 +186,12 @@ impl StreamReader {
         }
         let message = Value::Object(self.message.clone());
         self.usage = anthropic::billed_usage(&message).filter(|_| event["usage"]["output_tokens"].is_number());
-        self.at_list_prices = tier::event_at_list_prices(&message);
+        self.at_list_prices = tier::at_list_prices(&message);
         match event["delta"]["stop_reason"].as_str() {
+            Some(reason) if anthropic::finish_reason(reason) == "error" => {
+                self.ended = true;
+                Step::stopped(reason)
+            }
             Some(reason) => self.send(json!({}), Some(anthropic::finish_reason(reason))),
             None => Step::Skip,
         }
@@ -225,6 +235,7 @@ impl GrowingAnswer {
             to.push_str(fragment);
         };
         append(&mut self.text, &delta["content"]);
+        delta["content"].as_array().into_iter().flatten().for_each(|part| append(&mut self.text, &part["text"]));
         append(&mut self.text, &delta["refusal"]);
         let calls = delta["tool_calls"].as_array().into_iter().flatten();
         let calls = calls.flat_map(|call| [(&call["index"], &call["function"]), (&call["index"], &call["custom"])]);
@@ -317,6 +328,26 @@ mod tests {
         let mut unasked = reader(Dialect::Openai, false);
         assert_eq!((unasked.read(chunk.into()), unasked.read(DONE.into())), (Step::Skip, Step::End(None)));
         assert_eq!((unasked.usage().map(|usage| usage.input), unasked.at_list_prices()), (Some(9), false));
+    }
+
+    #[test]
+    fn unusable_output_fails_the_stream_and_is_still_charged() {
+        let mut reader = reader(Dialect::Anthropic, false);
+        reader.read(anthropic_events()[0].to_string());
+        let delta = json!({"stop_reason": "schema_enforcement_failed"});
+        let step =
+            reader.read(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 7}}).to_string());
+        assert_eq!(step, Step::stopped("schema_enforcement_failed"));
+        assert_eq!(reader.usage(), Some(Usage { input: 200, cache_read: 800, output: 7, ..Usage::default() }));
+    }
+
+    #[test]
+    fn content_that_streams_as_parts_is_kept_without_its_thinking() {
+        let mut reader = reader(Dialect::Mistral, false);
+        for content in [json!([{"type": "thinking", "thinking": []}, {"type": "text", "text": "Pa"}]), json!("ris")] {
+            reader.read(json!({"choices": [{"delta": {"content": content}}]}).to_string());
+        }
+        assert_eq!(reader.into_answer().unwrap().text, "Paris");
     }
 
     #[test]

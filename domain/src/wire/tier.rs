@@ -1,30 +1,20 @@
-//! Whether a live reply was billed at the list prices that a model's bound holds.
+//! Whether a reply was billed at the list prices that a model's bound holds.
 
-use serde::Deserialize;
+use serde_json::Value;
 
-#[derive(Default, Deserialize)]
-struct Billing {
-    service_tier: Option<String>,
-    speed: Option<String>,
-    inference_geo: Option<String>,
-    /// Anthropic names all three in here.
-    usage: Option<Box<Billing>>,
+/// Of a whole reply or a stream chunk. What the reply names is what is billed, whatever the request asked for.
+pub(super) fn at_list_prices(reply: &Value) -> bool {
+    let usage = &reply["usage"];
+    let has_audio = |details: &str| usage[details]["audio_tokens"].as_u64() > Some(0);
+    // Anthropic names all three in its usage.
+    is_standard(reply)
+        && is_standard(usage)
+        && !has_audio("prompt_tokens_details")
+        && !has_audio("completion_tokens_details")
 }
 
-impl Billing {
-    fn is_standard(&self) -> bool {
-        matches!(self.service_tier.as_deref(), None | Some("default" | "standard" | "auto" | "on_demand"))
-            && self.speed.as_deref() != Some("fast")
-            && self.inference_geo.as_deref() != Some("us")
-            && self.usage.as_deref().is_none_or(Self::is_standard)
-    }
-}
-
-/// Of a whole reply.
-pub fn at_list_prices(body: &[u8]) -> bool {
-    serde_json::from_slice::<Billing>(body).unwrap_or_default().is_standard()
-}
-
-pub(super) fn event_at_list_prices(event: &serde_json::Value) -> bool {
-    Billing::deserialize(event).unwrap_or_default().is_standard()
+fn is_standard(billing: &Value) -> bool {
+    matches!(billing["service_tier"].as_str(), None | Some("default" | "standard" | "auto" | "on_demand"))
+        && billing["speed"] != "fast"
+        && billing["inference_geo"] != "us"
 }

@@ -7,6 +7,7 @@ use crate::{
     call::{CallError, Completion, Effect, Reason},
     chat::Finish,
     connection::Dialect::{self, Anthropic, Azure, Deepseek, Gemini, Mistral, Openai, Openrouter},
+    ledger::Charge,
     money::{NanoUsd, Rate},
     pricing::{Price, Usage},
     timestamp::Timestamp,
@@ -37,7 +38,7 @@ fn charge(dialect: Dialect, reply: &Value) -> Option<NanoUsd> {
         output: Rate(8_000_000),
         long_context: None,
     };
-    read(dialect, 200, reply).unwrap().usage.map(|usage| price.charge(&usage))
+    Charge::of(&read(dialect, 200, reply), &price).amount()
 }
 
 #[test]
@@ -87,6 +88,26 @@ fn usage_that_does_not_add_up_is_unknown_and_the_answer_is_kept() {
         json!({"prompt_tokens": 10, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 11}}),
     ] {
         assert_eq!(charge(Openai, &answered(usage.clone())), None, "{usage}");
+    }
+}
+
+#[test]
+fn what_was_not_billed_at_list_prices_is_not_priced_at_them() {
+    let counts = json!({"prompt_tokens": 10, "completion_tokens": 1, "input_tokens": 10, "output_tokens": 1});
+    for (dialect, holder, member, listed, other) in [
+        (Openai, "", "service_tier", json!("default"), json!("priority")),
+        (Openai, "/usage", "prompt_tokens_details", json!({"audio_tokens": 0}), json!({"audio_tokens": 8})),
+        (Openai, "/usage", "completion_tokens_details", json!({"audio_tokens": null}), json!({"audio_tokens": 1})),
+        (Anthropic, "/usage", "speed", json!("standard"), json!("fast")),
+        (Anthropic, "/usage", "inference_geo", json!("global"), json!("us")),
+    ] {
+        for (value, expected) in [(listed, Some(NanoUsd(28_000))), (other, None)] {
+            let mut reply = answered(counts.clone());
+            reply.pointer_mut(holder).unwrap()[member] = value;
+            assert_eq!(charge(dialect, &reply), expected, "{reply}");
+            reply["error"] = json!("It broke off");
+            assert_eq!(charge(dialect, &reply), expected, "{reply}");
+        }
     }
 }
 
@@ -154,6 +175,12 @@ fn errors_are_classed_by_what_they_mean_for_the_bill() {
         (Openai, 429, "rate_limit_exceeded", (Reason::RateLimited, retry)),
         (Openai, 429, "insufficient_quota", (Reason::QuotaExhausted, Effect::StopsAll)),
         (Anthropic, 429, "enforced_spend_limit_reached", (Reason::QuotaExhausted, Effect::StopsAll)),
+        (
+            Anthropic,
+            400,
+            "You have reached your specified workspace API usage limits",
+            (Reason::QuotaExhausted, Effect::StopsAll),
+        ),
         (Anthropic, 529, "", (Reason::ProviderError, retry)),
         (Openai, 401, "", (Reason::KeyRejected, Effect::StopsAll)),
         (Gemini, 400, "API_KEY_INVALID", (Reason::KeyRejected, Effect::StopsAll)),

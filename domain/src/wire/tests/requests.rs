@@ -43,6 +43,8 @@ fn a_comparison_is_one_whole_answer_at_list_prices() {
         })
     );
     assert_eq!(sent(Dialect::Anthropic, Use::Comparison, asked).unwrap()["service_tier"], "standard_only");
+    let anywhere = sent(Dialect::Anthropic, Use::Comparison, json!({"inference_geo": "global"})).unwrap();
+    assert_eq!(anywhere["inference_geo"], "global");
 }
 
 #[test]
@@ -53,6 +55,7 @@ fn a_comparison_names_what_would_break_its_ceiling() {
         (json!({"tools": [{"type": "web_search"}]}), "web_search"),
         (json!({"model": "m:online"}), ":online"),
         (json!({"service_tier": "priority"}), "service_tier"),
+        (json!({"inference_geo": "us"}), "inference_geo"),
         (json!({"max_completion_tokens": null}), "output limit"),
     ] {
         assert_refused(Dialect::Compatible, Use::Comparison, members.clone(), naming);

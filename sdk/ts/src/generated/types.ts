@@ -2074,7 +2074,7 @@ export interface components {
          * @description The sharper code behind a failed cell, an unknown verdict or a missing price.
          * @enum {string}
          */
-        Reason: "provider_unreachable" | "rate_limited" | "quota_exhausted" | "key_rejected" | "request_rejected" | "provider_error" | "unreadable_reply" | "answer_too_large" | "paid_effect_unknown" | "address_not_allowed" | "secret_unreadable" | "grant_revoked" | "connection_changed" | "spend_ceiling_exceeded" | "judge_ceiling_reached" | "judge_no_verdict" | "judge_unavailable" | "judge_paid_effect_unknown" | "judge_connection_not_pinned" | "answer_too_long_to_judge" | "usage_not_reported" | "price_pending";
+        Reason: "provider_unreachable" | "rate_limited" | "quota_exhausted" | "key_rejected" | "request_rejected" | "provider_error" | "unreadable_reply" | "answer_too_large" | "paid_effect_unknown" | "address_not_allowed" | "secret_unreadable" | "grant_revoked" | "connection_changed" | "spend_ceiling_exceeded" | "judge_ceiling_reached" | "judge_no_verdict" | "judge_unavailable" | "judge_paid_effect_unknown" | "judge_connection_not_pinned" | "answer_too_long_to_judge" | "usage_not_reported" | "other_service_tier" | "price_pending";
         /** @description The baseline's cost less the candidate's, over the baseline's. Negative when the candidate costs more. */
         Reduction: {
             denominator_nano_usd: components["schemas"]["NanoUsd"];
@@ -2245,6 +2245,7 @@ export interface components {
             parameters?: {
                 [key: string]: unknown;
             };
+            /** @description Reading or writing it needs `content.read`. */
             system?: string | null;
             system_from?: components["schemas"]["PromptSource"] | null;
         };

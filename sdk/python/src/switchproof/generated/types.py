@@ -883,6 +883,7 @@ Reason: TypeAlias = Literal[
     "judge_connection_not_pinned",
     "answer_too_long_to_judge",
     "usage_not_reported",
+    "other_service_tier",
     "price_pending",
 ]
 """
@@ -1050,6 +1051,9 @@ class Route(TypedDict):
     Chat Completions members such as `temperature`. A `null` removes the request's own.
     """
     system: NotRequired[str | None]
+    """
+    Reading or writing it needs `content.read`.
+    """
     system_from: NotRequired[PromptSource | None]
 
 
