@@ -52,14 +52,14 @@ impl Purpose {
 /// A provider's key as it was pasted. Nothing at all is no key, which a local server may not need.
 pub fn secret<'a>(binding: &Binding, pasted: &'a str) -> Result<Option<&'a str>, Refusal> {
     const LONGEST: usize = 8000;
-    let (secret, preset) = (pasted.trim(), binding.dialect.preset());
+    let (secret, label) = (pasted.trim(), binding.dialect.preset().label);
     require!(
         secret.len() <= LONGEST && secret.bytes().all(|byte| byte.is_ascii_graphic()),
         Refusal::invalid("Paste the key alone: it has no spaces, line breaks or accents.").at("secret")
     );
     require!(
-        !(secret.is_empty() && preset.needs_secret && binding.base_url == preset.base_url),
-        Refusal::invalid(format!("{} takes no call without an API key. Paste yours.", preset.label)).at("secret")
+        !(secret.is_empty() && binding.is_hosted()),
+        Refusal::invalid(format!("{label} takes no call without an API key. Paste yours.")).at("secret")
     );
     Ok(Some(secret).filter(|secret| !secret.is_empty()))
 }
@@ -69,6 +69,19 @@ pub fn secret<'a>(binding: &Binding, pasted: &'a str) -> Result<Option<&'a str>,
 pub struct Binding {
     pub dialect: Dialect,
     pub base_url: String,
+}
+
+impl Binding {
+    /// It leads to a hosted provider's usual address, and so to no server that a member could run.
+    pub fn is_hosted(&self) -> bool {
+        let preset = self.dialect.preset();
+        preset.needs_secret && self.base_url == preset.base_url
+    }
+
+    /// At an Azure deployment's URL the path picks the model, whichever one a request names.
+    pub fn names_a_deployment(&self) -> bool {
+        self.base_url.contains("/openai/deployments/")
+    }
 }
 
 const BOUND_LIFETIME: Duration = Duration::days(90);

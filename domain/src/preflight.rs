@@ -1,10 +1,12 @@
 //! Preflight: prices a plan case by case, and collects everything that blocks it.
 
+use std::collections::BTreeMap;
+
 use crate::{
     cell::{Arm, Cell, Slot},
     chat::ChatRequest,
     configuration::Configuration,
-    connection::{Catalog, ModelBound, Purpose},
+    connection::{Binding, Catalog, Dialect, ModelBound, Purpose},
     family,
     id::ConnectionId,
     ledger::Charge,
@@ -192,6 +194,12 @@ impl<'a> Planner<'a> {
                 self.check(family::require_different(&judge.bound, &load.bound));
             }
         }
+        if let Some([one, other]) = sharing_an_address(&plan, Binding::names_a_deployment) {
+            self.check::<()>(Err(Refusal::invalid(format!(
+                "{one} and {other} both lead to one Azure deployment's URL, which serves a single model. Give each a \
+                 connection to its own deployment, or use the resource's /openai/v1 address."
+            ))));
+        }
         let (ceiling, allocation) = (plan.ceiling_micro_usd.nano(), plan.allocation());
         self.block_unless(allocation <= ceiling, || {
             let most = allocation.round_up_to_micro().nano();
@@ -202,6 +210,17 @@ impl<'a> Planner<'a> {
         self.check(require_within_budget(ceiling, remaining, shows_amounts));
         self.planned
     }
+}
+
+/// Two models of the plan that are asked for at one address of this kind.
+fn sharing_an_address(plan: &Plan, of_kind: fn(&Binding) -> bool) -> Option<[&str; 2]> {
+    let loads = plan.arms.iter().flat_map(|arm| &arm.workload.0).chain(&plan.judging.0);
+    let mut first_at = BTreeMap::new();
+    loads.map(|load| &load.bound).find_map(|ModelBound { connection_id, model, .. }| {
+        let binding = plan.bindings.get(connection_id).filter(|binding| of_kind(binding))?;
+        let first = *first_at.entry(binding.base_url.split('?').next()).or_insert(model);
+        (first != model).then_some([first.as_str(), model.as_str()])
+    })
 }
 
 /// Pins the order's model, and counts the call if it has an estimate, which is when it will be sent.
@@ -265,6 +284,11 @@ pub fn cautions(plan: &Plan) -> Vec<String> {
     }
     for route in &plan.untested_routes {
         cautions.push(format!("The candidate changes the route “{route}”, and no case exercises it."));
+    }
+    if let Some([one, other]) = sharing_an_address(plan, |binding| binding.dialect == Dialect::Llamacpp) {
+        cautions.push(format!(
+            "{one} and {other} lead to the same llama.cpp server. If it has one model loaded, that model answers for both."
+        ));
     }
     if plan.arms[0].effective_digest == plan.arms[1].effective_digest {
         cautions.push("The candidate is the same configuration as the baseline.".to_owned());

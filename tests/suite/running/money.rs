@@ -2,7 +2,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 use sqlx::{Connection, PgConnection};
 use switchproof::{
-    app::{Paging, budget, plans, runs},
+    app::{Paging, budget, connections, plans, runs},
     store::allocations,
 };
 use switchproof_domain::{
@@ -177,4 +177,20 @@ async fn whatever_fails_and_whenever_it_is_cancelled_the_ledger_adds_up() {
         );
         assert_eq!(results_of(&rig, run).await["cost"]["total_run_spend_nano_usd"], billed, "seed {seed}");
     }
+}
+
+#[tokio::test]
+async fn two_models_are_not_compared_at_an_address_that_serves_one() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (app, owner) = (&rig.t.app, &rig.t.owner);
+    let preflight_at = async |dialect: &str, path: &str| {
+        let moved = json!({"dialect": dialect, "base_url": format!("{}{path}", rig.provider.url), "secret": "key"});
+        connections::update(app, owner, rig.connection, typed(moved)).await.unwrap();
+        plans::preflight(app, owner, rig.comparison, &rig.plan).await.unwrap()
+    };
+    let deployment = preflight_at("azure", "/openai/deployments/big?api-version=2026-01-01").await;
+    assert!(deployment.blockers[0].detail.starts_with("big-1 and small-1 both lead to one Azure deployment"));
+    assert!(preflight_at("azure", "/openai/v1").await.blockers.is_empty());
+    let local = preflight_at("llamacpp", "").await;
+    assert!(local.blockers.is_empty() && json!(local).to_string().contains("that model answers for both"));
 }
