@@ -112,7 +112,7 @@ class Switchproof:
         self.home = self.submit(f"{self.url}/setup", form).url.removesuffix("/connections/new")
         self.runtime_key = self.new_key("runtime")
         permissions = ["comparisons.run", "metadata.read", "cost.read", "config.write", "releases.deploy"]
-        self.key = self.new_key("management", *permissions)
+        self.key = self.new_key("management", "content.read", *permissions)
         self.root = f"{self.url}/portal/api/v1/customer/v1"
         scope = self.api("/identity")["scope"]
         self.root += "/organizations/{org}/workspaces/{workspace}/applications/{app}".format(**scope)

@@ -36,6 +36,15 @@ CREATE TABLE model_answers (
     PRIMARY KEY (connection_id, model)
 );
 
+-- Recent connection tests, so that a double click buys one call whichever nodes it reaches.
+CREATE TABLE connection_tests (
+    -- Of who asked for what.
+    asked BYTEA PRIMARY KEY,
+    connection_id TEXT NOT NULL REFERENCES connections,
+    stands_until BIGINT NOT NULL,
+    result TEXT
+);
+
 -- Shows that a node's secret.key is the one that this database's secrets were sealed with.
 CREATE TABLE key_check (
     id BIGINT PRIMARY KEY,

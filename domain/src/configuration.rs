@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use crate::{
+    access::{Permission, Permissions},
     chat::ChatRequest,
     connection::Binding,
     digest::Digest,
@@ -38,6 +39,7 @@ pub struct Configuration {
 pub struct Route {
     pub connection_id: ConnectionId,
     pub model: String,
+    /// Reading or writing it needs `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
     /// Stands in for `system` when that is withheld. Saving it without a `system` keeps the prompt, unseen.
@@ -115,6 +117,17 @@ impl Configuration {
     pub fn validate(&self) -> Result<(), Refusal> {
         require!(!self.routes.is_empty(), Refusal::invalid("A configuration needs at least one route.").at("routes"));
         self.routes.iter().try_for_each(|(name, route)| route.validate(name))
+    }
+
+    /// Digests and differences show everyone which prompts are equal, so whoever may write one could test a guess.
+    pub fn require_writable_by(&self, permissions: &Permissions) -> Result<(), Refusal> {
+        let detail =
+            "Writing a system prompt needs the content grant. Without it, you can keep a saved one or remove it.";
+        require!(
+            permissions.has(Permission::ContentRead) || self.routes.values().all(|route| route.system.is_none()),
+            Refusal::new(Code::ContentGrantRequired, detail)
+        );
+        Ok(())
     }
 
     /// Puts each system prompt's source in its place, and says whether there was any.

@@ -11,7 +11,8 @@ use super::{
 use crate::app::{
     Access, App, Page, Paging, Result,
     bounds::{self, BoundSuggestion, NewBound},
-    connections::{self, ConnectionChange, ConnectionTest, ConnectionView, NewConnection, OfferedModel},
+    connection_tests::{self, ConnectionTest},
+    connections::{self, ConnectionChange, ConnectionView, NewConnection, OfferedModel},
 };
 
 pub fn operations() -> Vec<Operation> {
@@ -22,18 +23,20 @@ pub fn operations() -> Vec<Operation> {
         post("/connections", "connections.create", "connection")
             .created()
             .about("Add a connection to a provider. Nothing is sent to it yet.")
-            .refuses(&[Code::AlreadyExists, Code::AddressNotAllowed])
+            .refuses(&[Code::AlreadyExists, Code::AddressNotAllowed, Code::ContentGrantRequired])
             .to(create),
         operation::get("/connections/{conn}", "connections.get", "connection").about("Read a connection.").to(get),
         patch("/connections/{conn}", "connections.update", "connection")
             .about("Change a connection. It needs `config.write` in every environment that holds a grant on it.")
-            .refuses(&[Code::AlreadyExists, Code::AddressNotAllowed])
+            .refuses(&[Code::AlreadyExists, Code::AddressNotAllowed, Code::ContentGrantRequired])
             .to(update),
         put("/connections/{conn}/grants", "connections.grants.set", "connection")
             .about("Replace what this environment may use a connection for.")
+            .refuses(&[Code::ContentGrantRequired])
             .to(set_grants),
         post("/connections/{conn}/test", "connections.test", "connection-test")
             .about("Test a model. It makes one paid call of at most 16 output tokens.")
+            .refuses(&[Code::ProviderUnavailable])
             .to(test),
         operation::get("/connections/{conn}/models", "connections.models.list", "connection-model-list")
             .about("List the models that the provider offers. Asking is free.")
@@ -98,7 +101,7 @@ async fn set_grants(
 }
 
 async fn test(app: App, access: Access, Path((id,)): Id, Json(name): Json<ModelName>) -> Result<ConnectionTest> {
-    connections::test(&app, &access, id, &name.model).await
+    connection_tests::run(&app, &access, id, &name.model).await
 }
 
 async fn offered_models(

@@ -1,6 +1,6 @@
 //! Draft revisions of the configuration.
 
-use switchproof_domain::route_diff::FieldChange;
+use switchproof_domain::{refusal::Code, route_diff::FieldChange};
 
 use super::{
     input::{Json, Path, Query},
@@ -16,6 +16,7 @@ pub fn operations() -> Vec<Operation> {
         post("/drafts", "drafts.create", "draft")
             .created()
             .about("Save a draft revision. It changes no traffic. Saving the newest draft again answers with it.")
+            .refuses(&[Code::ContentGrantRequired])
             .to(save),
         get("/drafts", "drafts.list", "draft-list").about("List draft revisions. The newest comes first.").to(list),
         get("/drafts/{revision}", "drafts.get", "draft")

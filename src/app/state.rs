@@ -15,7 +15,6 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     cases::Facets,
-    connections::GoingTests,
     evidence::EndedRuns,
     installation::{Location, keep_from_demo},
     metering::Meter,
@@ -62,7 +61,6 @@ pub struct Shared {
     pub serving: Serving,
     pub meter: Meter,
     pub(crate) ended_runs: EndedRuns,
-    pub(super) going_tests: GoingTests,
     /// By the revision of a gateway's cases, since counting reads every one of them.
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
     /// The dataset versions in use, which never change.
@@ -102,7 +100,6 @@ impl App {
             serving: Serving::default(),
             meter: Meter::default(),
             ended_runs: EndedRuns::default(),
-            going_tests: GoingTests::default(),
             facets: Cache::new(CACHED_FACETS),
             examples: Cache::new(CACHED_DATASETS),
             run_queued: Notify::new(),

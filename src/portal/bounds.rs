@@ -14,7 +14,8 @@ use super::{
 };
 use crate::app::{
     App, Error, Page, Paging, bounds,
-    connections::{self, ConnectionTest, ConnectionView, OfferedModel},
+    connection_tests::{self, ConnectionTest},
+    connections::{self, ConnectionView, OfferedModel},
 };
 
 pub fn routes() -> Router<App> {
@@ -91,7 +92,7 @@ async fn test(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
 }
 
 async fn test_and_report(visit: &Visit, id: ConnectionId, model: &str, before: &str) -> Reply {
-    let test = connections::test(&visit.app, &visit.access, id, model).await?;
+    let test = connection_tests::run(&visit.app, &visit.access, id, model).await?;
     let (to, news) = (visit.frame.urls.connection(&id), format!("{before}{}", report(&test)));
     if test.usage.is_some() { done(to, news) } else { warned(to, news) }
 }

@@ -8,6 +8,7 @@ pub mod captures;
 pub mod cases;
 pub mod cells;
 pub mod comparisons;
+pub mod connection_tests;
 pub mod connections;
 pub mod content_objects;
 pub mod contents;

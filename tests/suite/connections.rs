@@ -14,7 +14,7 @@ use switchproof_domain::{
     timestamp::Duration,
 };
 
-use crate::support::{Answer, Caller, Gate, MockProvider, TestApp, eventually};
+use crate::support::{Answer, Caller, Gate, MockProvider, TestApp};
 
 const SECRET: &str = "sk-not-a-real-key";
 
@@ -50,21 +50,54 @@ async fn a_test_is_one_priced_call_in_the_dialects_own_way() {
 }
 
 #[tokio::test]
-async fn a_double_click_on_a_test_buys_one_call_and_keeps_its_result() {
+async fn a_double_click_on_a_test_buys_one_call_whichever_nodes_it_reaches() {
     let (t, gate) = (TestApp::start().await, Gate::default());
     let (key, provider) = (t.full_key().await, MockProvider::start(gate.holding(|_| Answer::text("OK"))).await);
     let connection = add(&key, "compatible", &provider.url).await;
     key.post(&format!("{connection}/bounds"), bound("m")).await.ok();
-    let click = async || key.post(&format!("{connection}/test"), json!({"model": "m"})).await;
+    let other = t.other_node(|_| ()).await;
+    let elsewhere = other.anonymous().with_secret(key.secret().to_owned());
+    let click = async |caller: &Caller| caller.post(&format!("{connection}/test"), json!({"model": "m"})).await;
     tokio::select! {
-        _ = click() => panic!("the gate is shut"),
+        _ = click(&key) => panic!("the gate is shut"),
         () = provider.received(1) => {}
     }
-    assert!(tokio::time::timeout(std::time::Duration::from_millis(500), click()).await.is_err());
-    assert_eq!(provider.count(), 1);
+    let mut second = std::pin::pin!(click(&elsewhere));
+    assert!(tokio::time::timeout(std::time::Duration::from_millis(500), &mut second).await.is_err());
 
+    // That node's clock now stands within a moment of the answer, however slow the machine is.
+    other.app.clock.shift(Duration::minutes(-1));
     gate.open();
-    eventually(async || key.get(&connection).await.data()["bounds"][0]["answered_at"].is_string().then_some(())).await;
+    assert_eq!(second.await.data()["charge_nano_usd"], 280_000);
+    assert_eq!((&click(&elsewhere).await.data()["answered"], provider.count()), (&json!(true), 1));
+    assert!(key.get(&connection).await.data()["bounds"][0]["answered_at"].is_string());
+
+    t.app.clock.shift(Duration::seconds(3));
+    click(&key).await.ok();
+    assert_eq!(provider.count(), 2);
+}
+
+#[tokio::test]
+async fn only_a_holder_of_the_content_grant_sends_content_to_an_address_of_their_choosing() {
+    let (t, provider) = (TestApp::start().await, MockProvider::start(|_| Answer::text("OK")).await);
+    let (reader, admin) = (t.full_key().await, t.key_without(&[Permission::ContentRead]).await);
+    let mut own = json!({"name": "Own", "dialect": "openai", "base_url": provider.url, "grants": ["application"]});
+    admin.post("/connections", own.clone()).await.refused(Code::ContentGrantRequired);
+    own["grants"] = json!([]);
+    let own =
+        format!("/connections/{}", admin.post("/connections", own).await.data()["connection_id"].as_str().unwrap());
+    let grant =
+        |caller: &Caller, grants| caller.api(Method::PUT, &format!("{own}/grants")).json(json!({"grants": grants}));
+    let change = |caller: &Caller, change| caller.api(Method::PATCH, &own).json(change);
+    grant(&admin, json!(["comparison"])).await.refused(Code::ContentGrantRequired);
+    grant(&reader, json!(["comparison"])).await.ok();
+
+    grant(&admin, json!(["comparison", "application"])).await.ok();
+    change(&admin, json!({"secret": SECRET})).await.ok();
+    let moved = json!({"base_url": format!("{}/other", provider.url), "secret": SECRET});
+    change(&admin, moved.clone()).await.refused(Code::ContentGrantRequired);
+    change(&reader, moved).await.ok();
+    assert_eq!(provider.count(), 0);
 }
 
 #[tokio::test]
@@ -163,7 +196,7 @@ async fn an_admin_of_one_environment_cannot_take_or_change_anothers_connection()
     scopes::insert_environment(&mut tx, &staging, "Staging", t.app.now()).await.unwrap();
     for member in [viewer.access.as_ref().unwrap(), &t.owner] {
         let Credential::Person(user) = member.credential else { unreachable!() };
-        members::set(&mut tx, staging.environment, user, Role::Admin, false).await.unwrap();
+        members::set(&mut tx, staging.environment, user, Role::Admin, true).await.unwrap();
     }
     tx.commit().await.unwrap();
     let submit = async |path: &str, fields| viewer.submit(&format!("/e/{{env}}{connection}{path}"), fields).await;
@@ -230,7 +263,7 @@ async fn prices_need_cost_read_and_expire_after_90_days() {
 #[tokio::test]
 async fn an_admin_goes_from_nothing_to_a_tested_model_in_the_portal() {
     let t = TestApp::start().await;
-    let admin = t.person(Role::Admin, false).await;
+    let admin = t.person(Role::Admin, true).await;
     let provider = MockProvider::start(|sent| match sent.uri.path() {
         "/v1/models" => Answer::raw(200, json!({"data": [{"id": "claude-haiku-5-5"}, {"id": "<b>odd</b>"}]})),
         _ => Answer::text("OK").usage(10, 2),

@@ -1,41 +1,30 @@
-//! Connections to providers: adding, changing, granting and testing them.
+//! Connections to providers: adding, changing and granting them.
 
 use std::{
     collections::{BTreeMap, HashMap},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use dashmap::DashMap;
-use futures_util::future::{BoxFuture, FutureExt, Shared};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     access::Permission,
     audit::AuditAction,
-    call::{CallError, Reason},
-    chat::ChatRequest,
+    call::CallError,
     connection::{self, Binding, Catalog, Connection, Dialect, Purpose},
-    digest::Digest,
-    id::ConnectionId,
-    money::NanoUsd,
-    pricing::Usage,
+    id::{ConnectionId, EnvironmentId},
     refusal::{Code, Refusal},
     require, text,
     timestamp::Timestamp,
-    wire::{self, Use},
 };
 use utoipa::ToSchema;
 
 use crate::{
-    app::{Access, App, Error, Page, Paging, Result, access, bounds::BoundView},
+    app::{Access, App, Page, Paging, Result, access, bounds::BoundView},
     store::{Tx, connections, scopes},
     system::new_id,
 };
 
-const TEST_PROMPT: &str = "Reply with the word OK.";
-/// The least that every provider accepts.
-pub const TEST_OUTPUT_LIMIT: i64 = 16;
-const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize, ToSchema)]
@@ -83,20 +72,6 @@ impl ConnectionView {
     }
 }
 
-/// How a test call went. A provider's refusal is a result, not an error.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct ConnectionTest {
-    pub model: String,
-    pub answered: bool,
-    pub latency_ms: u64,
-    pub usage: Option<Usage>,
-    /// Null without reported usage, a confirmed price or `cost.read`.
-    pub charge_nano_usd: Option<NanoUsd>,
-    pub reason: Option<Reason>,
-    /// What the provider or the network said.
-    pub message: Option<String>,
-}
-
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct OfferedModel {
     pub model: String,
@@ -133,6 +108,9 @@ pub async fn create(app: &App, access: &Access, new: NewConnection) -> Result<Co
         bounds: BTreeMap::new(),
     };
     let (mut tx, catalog) = lock(app, access).await?;
+    if !connection.grants.is_empty() {
+        require_destination(&mut tx, access, &connection.binding, &[access.env()], "grants").await?;
+    }
     save(app, access, &mut tx, &catalog, &connection).await?;
     let summary = format!("Added the connection “{}” to {}", connection.name, connection.binding.base_url);
     access.audit(app, &mut tx, AuditAction::ConnectionChanged, connection.id, summary).await?;
@@ -149,6 +127,8 @@ pub async fn update(app: &App, access: &Access, id: ConnectionId, change: Connec
     let moved = binding != old.binding;
     if moved {
         app.providers.check_address(&binding)?;
+        let holders = connections::holders(&mut tx, id).await?;
+        require_destination(&mut tx, access, &binding, &holders, "base_url").await?;
     }
     let sealed_secret = match &change.secret {
         Some(secret) => seal(app, &binding, secret)?,
@@ -177,68 +157,13 @@ pub async fn update(app: &App, access: &Access, id: ConnectionId, change: Connec
 pub async fn set_grants(app: &App, access: &Access, id: ConnectionId, grants: Vec<Purpose>) -> Result<ConnectionView> {
     let (mut tx, catalog) = lock(app, access).await?;
     let old = catalog.get(id)?;
-    if !grants.is_empty() {
-        require_use(&mut tx, access, old).await?;
+    if old.grants.is_empty() && !grants.is_empty() {
+        require_authority(&mut tx, access, old).await?;
+        require_destination(&mut tx, access, &old.binding, &[access.env()], "grants").await?;
     }
     let connection = Connection { grants: grants.into_iter().sorted().dedup().collect(), ..old.clone() };
     let summary = save_grants(access, &mut tx, &connection).await?;
     finish(app, access, tx, &connection, AuditAction::ConnectionGrantChanged, summary).await
-}
-
-/// This node's tests that are under way, by who asked for what.
-#[derive(Default)]
-pub struct GoingTests(DashMap<Digest, Shared<BoxFuture<'static, Result<ConnectionTest, Refusal>>>>);
-
-/// Sends one tiny paid call, by the same path as a comparison cell. A second click waits for the first one's.
-pub async fn test(app: &App, access: &Access, id: ConnectionId, model: &str) -> Result<ConnectionTest> {
-    access.require(Permission::ConfigWrite)?;
-    let model = text::name("model", model)?;
-    let catalog = connections::catalog(&mut app.db.read().await?, &access.scope).await?;
-    let Connection { binding, sealed_secret, .. } = catalog.get(id)?;
-    let asked = Digest::of_json(&(access.credential, access.env(), id, binding, sealed_secret, &model));
-    let start = || {
-        let (app, access) = (app.clone(), access.clone());
-        // Detached, since a browser drops the first click's request.
-        let sending = app.tasks.clone().spawn(async move {
-            let test = send_test(&app, &access, id, model).await;
-            app.going_tests.0.remove(&asked);
-            test.map_err(Error::into_refusal)
-        });
-        sending.map(|sent| sent.unwrap_or_else(|_| Err(Code::InternalError.into()))).boxed().shared()
-    };
-    let going = app.going_tests.0.entry(asked).or_insert_with(start).clone();
-    Ok(going.await?)
-}
-
-async fn send_test(app: &App, access: &Access, id: ConnectionId, model: String) -> Result<ConnectionTest> {
-    let (mut tx, catalog) = lock(app, access).await?;
-    let connection = catalog.get(id)?;
-    require_use(&mut tx, access, connection).await?;
-    let mut request = ChatRequest::from_prompt(TEST_PROMPT);
-    request.set("model", model.as_str());
-    request.set_output_limit(TEST_OUTPUT_LIMIT);
-    let request = wire::prepare(connection.binding.dialect, request, Use::Comparison)?;
-    let summary = format!("Tested {model} on “{}”", connection.name);
-    access.audit(app, &mut tx, AuditAction::PaidCallStarted, id, summary).await?;
-    tx.commit().await?;
-
-    let endpoint = app.providers.endpoint(connection);
-    let started = Instant::now();
-    let result = async { app.providers.complete(&endpoint?, request, TEST_TIMEOUT).await }.await;
-    let latency_ms = started.elapsed().as_millis() as u64;
-    if result.is_ok() {
-        let (mut tx, catalog) = lock(app, access).await?;
-        let current = catalog.get(id)?;
-        if (&current.binding, &current.sealed_secret) == (&connection.binding, &connection.sealed_secret) {
-            connections::note_answer(&mut tx, id, &model, app.now()).await?;
-        }
-        tx.commit().await?;
-    }
-    let usage = result.as_ref().ok().and_then(|completion| completion.usage);
-    let charge = usage.zip(connection.bounds.get(&model)).map(|(usage, bound)| bound.price.charge(&usage));
-    let (reason, message) = result.err().map(|error| (error.reason, error.message)).unzip();
-    let charge_nano_usd = access.cost(charge).flatten();
-    Ok(ConnectionTest { model, answered: reason.is_none(), latency_ms, usage, charge_nano_usd, reason, message })
 }
 
 /// Asks the provider which models it offers, which is free.
@@ -296,8 +221,25 @@ pub(super) async fn require_authority(tx: &mut Tx, access: &Access, connection: 
 }
 
 /// An environment cannot help itself to a key that only others hold.
-async fn require_use(tx: &mut Tx, access: &Access, connection: &Connection) -> Result<()> {
+pub(super) async fn require_use(tx: &mut Tx, access: &Access, connection: &Connection) -> Result<()> {
     if connection.grants.is_empty() { require_authority(tx, access, connection).await } else { Ok(()) }
+}
+
+/// Whoever runs a server reads the prompts that it is sent, so choosing one for an environment is reading its content.
+async fn require_destination(
+    tx: &mut Tx,
+    access: &Access,
+    binding: &Binding,
+    senders: &[EnvironmentId],
+    field: &str,
+) -> Result<()> {
+    let detail = "Whoever runs this address would read the prompts sent to it, so choosing it needs the content grant \
+                  in each environment that would use it. Ask an owner for the grant, or someone who holds it to do this.";
+    for sender in senders.iter().filter(|_| !binding.is_hosted()) {
+        let allowed = access::holds(tx, access.credential, *sender, &[Permission::ContentRead]).await?;
+        require!(allowed, Refusal::new(Code::ContentGrantRequired, detail).at(field));
+    }
+    Ok(())
 }
 
 fn seal(app: &App, binding: &Binding, pasted: &str) -> Result<Option<Vec<u8>>> {

@@ -52,6 +52,7 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
     let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
     let NewDraft { name, mut configuration } = new;
     configuration.validate()?;
+    configuration.require_writable_by(access)?;
     let name = match name.filter(|name| !name.trim().is_empty()) {
         Some(name) => text::name("name", &name)?,
         None => text::preview(&configuration.routes.values().map(|route| &route.model).unique().join(", ")),

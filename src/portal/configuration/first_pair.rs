@@ -14,8 +14,8 @@ use switchproof_domain::{
 use super::{Connections, editor, live_release, route_form::choice};
 use crate::{
     app::{
-        Error, Result, bounds,
-        connections::{self, ConnectionView},
+        Error, Result, bounds, connection_tests,
+        connections::ConnectionView,
         drafts::{self, Draft, NewDraft},
     },
     portal::{
@@ -160,7 +160,7 @@ async fn confirm(
     if connection.bounds.iter().any(|bound| bound.model == model && bound.answered_at.is_some()) {
         return Ok(format!("{model} has answered before."));
     }
-    let test = connections::test(app, access, id, model).await?;
+    let test = connection_tests::run(app, access, id, model).await?;
     require!(test.answered, Refusal::invalid(report(&test)));
     Ok(report(&test))
 }

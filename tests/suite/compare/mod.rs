@@ -4,7 +4,7 @@ mod project;
 
 use serde_json::json;
 use switchproof::app::{
-    Paging, access, budget, command_line, connections, deployments,
+    Paging, access, budget, command_line, connection_tests, connections, deployments,
     runs::{self, Selection},
     setup::{self, FirstOwner},
 };
@@ -283,7 +283,7 @@ async fn an_installations_owners_see_the_run_and_keep_their_own_environment() {
     assert_eq!(json!(listed[0].run_id), results["run"]["run_id"]);
 
     let baseline = &listed[0].plan.arms[0].models[0];
-    let test = connections::test(&t.app, &there, baseline.connection_id, &baseline.model).await.unwrap();
+    let test = connection_tests::run(&t.app, &there, baseline.connection_id, &baseline.model).await.unwrap();
     assert_eq!(test.reason, Some(Reason::SecretUnreadable), "the key stays with whoever ran the command");
 }
 

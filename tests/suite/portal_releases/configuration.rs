@@ -1,6 +1,6 @@
 use serde_json::json;
 use switchproof::app::{Paging, drafts, releases};
-use switchproof_domain::access::Role;
+use switchproof_domain::{access::Role, refusal::Code};
 
 use crate::support::{BIG, MockProvider, SMALL, TestApp, right_answer};
 
@@ -37,7 +37,7 @@ async fn the_first_configuration_goes_live_once_and_the_next_is_a_draft_to_compa
 #[tokio::test]
 async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
     let (t, provider) = (TestApp::start().await, MockProvider::start(right_answer).await);
-    let (admin, connection) = (t.person(Role::Admin, false).await, t.connection(&provider).await);
+    let (admin, connection) = (t.person(Role::Admin, true).await, t.connection(&provider).await);
     t.go_live(t.draft(connection, BIG).await).await;
     let unpriced =
         json!({"connection_id": connection, "model": "retired 1", "system": "\nBe brief. ", "parameters": {"seed": 7}});
@@ -72,7 +72,7 @@ async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
 }
 
 #[tokio::test]
-async fn without_the_content_grant_a_system_prompt_is_kept_replaced_or_removed_unseen() {
+async fn without_the_content_grant_a_system_prompt_is_kept_or_removed_unseen_and_never_guessed() {
     const PROMPT: &str = "Our secret sauce.";
     let (t, provider) = (TestApp::start().await, MockProvider::start(right_answer).await);
     let (admin, connection) = (t.person(Role::Admin, false).await, t.connection(&provider).await);
@@ -84,9 +84,7 @@ async fn without_the_content_grant_a_system_prompt_is_kept_replaced_or_removed_u
     };
 
     let editor = admin.page(NEW).await.ok();
-    for (edit, saved) in
-        [(("route-0", "b"), Some(PROMPT)), (("system-0", "New."), Some("New.")), (("remove_system-0", "true"), None)]
-    {
+    for (edit, saved) in [(("route-0", "b"), Some(PROMPT)), (("remove_system-0", "true"), None)] {
         let draft = admin.follow_form(&editor, EDITOR, &[edit]).await;
         assert!(!editor.text.contains(PROMPT) && !draft.text.contains(PROMPT));
         assert_eq!(newest().await.as_deref(), saved);
@@ -97,4 +95,13 @@ async fn without_the_content_grant_a_system_prompt_is_kept_replaced_or_removed_u
     let saved = admin.post("/drafts", json!({"configuration": read["configuration"]})).await.data();
     assert!(saved["prompts_withheld"] == true && !json!([read, saved]).to_string().contains(PROMPT));
     assert_eq!(newest().await.as_deref(), Some(PROMPT));
+
+    assert!(editor.select("#f-system-0").is_empty());
+    for guess in [PROMPT, "Another."] {
+        read["configuration"]["routes"]["a"]["system"] = json!(guess);
+        admin
+            .post("/drafts", json!({"configuration": read["configuration"]}))
+            .await
+            .refused(Code::ContentGrantRequired);
+    }
 }
