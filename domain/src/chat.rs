@@ -149,11 +149,37 @@ pub struct Answer {
     pub tool_calls: Vec<ToolCall>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ToolCall {
     pub name: String,
     /// As the model wrote them, which is not always valid JSON.
     pub arguments: String,
+}
+
+/// A call in a message, or a fragment of one in a stream's delta, however it is spelt.
+pub(crate) struct CallParts<'a> {
+    /// Which call a fragment belongs to.
+    pub index: u64,
+    pub name: &'a Value,
+    pub arguments: &'a Value,
+}
+
+impl<'a> CallParts<'a> {
+    pub fn of(message: &'a Value) -> impl Iterator<Item = Self> {
+        let parts = |index: &Value, call: &'a Value, arguments| Self {
+            index: index.as_u64().unwrap_or(0),
+            name: &call["name"],
+            arguments: &call[arguments],
+        };
+        let calls = message["tool_calls"].as_array().map_or(&[][..], Vec::as_slice);
+        // A request that lists `functions` is answered in the older member, which some servers send beside the newer.
+        let older = Some(&message["function_call"]).filter(|call| call.is_object() && calls.is_empty());
+        let calls = calls.iter().map(move |call| match &call["custom"] {
+            custom if custom.is_object() => parts(&call["index"], custom, "input"),
+            _ => parts(&call["index"], &call["function"], "arguments"),
+        });
+        calls.chain(older.map(|call| parts(&Value::Null, call, "arguments")))
+    }
 }
 
 impl Answer {
@@ -169,20 +195,8 @@ impl Answer {
             content if content.is_null() || content == "" => message["refusal"].as_str().unwrap_or_default().to_owned(),
             content => string(content),
         };
-        let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| match call.get("custom") {
-            Some(custom) if custom.is_object() => (custom, "input"),
-            _ => (&call["function"], "arguments"),
-        });
-        // A request that lists `functions` is answered in the older member.
-        let older = Some(&message["function_call"]).filter(|call| call.is_object()).map(|call| (call, "arguments"));
-        let read = |(call, arguments): (&Value, &str)| ToolCall {
-            name: string(&call["name"]),
-            arguments: string(&call[arguments]),
-        };
-        let mut tool_calls: Vec<_> = calls.map(read).collect();
-        if tool_calls.is_empty() {
-            tool_calls.extend(older.map(read));
-        }
+        let read = |call: CallParts| ToolCall { name: string(call.name), arguments: string(call.arguments) };
+        let tool_calls = CallParts::of(message).map(read).collect();
         Self { text, tool_calls }
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Format, anthropic, openai, tier};
 use crate::{
-    chat::{Answer, ChatRequest, ToolCall},
+    chat::{Answer, CallParts, ChatRequest, ToolCall},
     connection::Dialect,
     limits,
     pricing::Usage,
@@ -237,15 +237,10 @@ impl GrowingAnswer {
         append(&mut self.text, &delta["content"]);
         delta["content"].as_array().into_iter().flatten().for_each(|part| append(&mut self.text, &part["text"]));
         append(&mut self.text, &delta["refusal"]);
-        let calls = delta["tool_calls"].as_array().into_iter().flatten();
-        let calls = calls.flat_map(|call| [(&call["index"], &call["function"]), (&call["index"], &call["custom"])]);
-        for (index, fragment) in calls.chain([(&Value::Null, &delta["function_call"])]) {
-            if fragment.is_object() {
-                let call = self.tool_calls.entry(index.as_u64().unwrap_or(0));
-                let call = call.or_insert(ToolCall { name: String::new(), arguments: String::new() });
-                append(&mut call.name, &fragment["name"]);
-                append(&mut call.arguments, fragment.get("input").unwrap_or(&fragment["arguments"]));
-            }
+        for fragment in CallParts::of(delta) {
+            let call = self.tool_calls.entry(fragment.index).or_default();
+            append(&mut call.name, fragment.name);
+            append(&mut call.arguments, fragment.arguments);
         }
         (self.bytes <= limits::ANSWER.bytes).then_some(self)
     }
@@ -297,10 +292,14 @@ mod tests {
 
     #[test]
     fn each_spelling_of_a_streamed_call_is_kept() {
-        let spellings: [fn(&str, &str) -> Value; 3] = [
+        let spellings: [fn(&str, &str) -> Value; 4] = [
             |name, text| json!({"tool_calls": [{"index": 0, "function": {"name": name, "arguments": text}}]}),
             |name, text| json!({"tool_calls": [{"index": 0, "custom": {"name": name, "input": text}}]}),
             |name, text| json!({"function_call": {"name": name, "arguments": text}}),
+            |name, text| {
+                let call = json!({"name": name, "arguments": text});
+                json!({"function_call": call, "tool_calls": [{"index": 0, "function": call}]})
+            },
         ];
         for delta in spellings {
             let mut reader = reader(Dialect::Openai, false);
