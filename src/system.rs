@@ -29,6 +29,11 @@ pub fn new_id<T: Id>() -> T {
     T::generate(&mut rand::rng())
 }
 
+/// For rows that are added together.
+pub fn new_ids<T: Id>(count: usize) -> impl Iterator<Item = T> {
+    T::neighbours(count, &mut rand::rng()).into_iter()
+}
+
 /// 256 random bits, safe in a URL or a header.
 pub fn new_token() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())

@@ -1,6 +1,6 @@
 //! Identifiers: a prefix that names the kind, then twelve letters and digits.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use rand::{Rng, RngExt};
 
@@ -10,8 +10,30 @@ const LENGTH: usize = 12;
 /// Without the letters that are easy to misread.
 const ALPHABET: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
-pub trait Id: Copy {
-    fn generate(rng: &mut impl Rng) -> Self;
+/// Leaves 40 random bits to tell neighbours apart. Two ids of different batches agree no more often than any two.
+const SHARED_BY_NEIGHBOURS: usize = 4;
+
+pub trait Id: Copy + Ord {
+    fn from_body(body: [u8; LENGTH]) -> Self;
+
+    fn generate(rng: &mut impl Rng) -> Self {
+        Self::from_body(random_body(rng))
+    }
+
+    /// Ids that sort side by side, so that rows which are added together land on the same pages of an index.
+    fn neighbours(count: usize, rng: &mut impl Rng) -> BTreeSet<Self> {
+        let (first, mut ids) = (random_body(rng), BTreeSet::new());
+        while ids.len() < count {
+            let mut body = random_body(rng);
+            body[..SHARED_BY_NEIGHBOURS].copy_from_slice(&first[..SHARED_BY_NEIGHBOURS]);
+            ids.insert(Self::from_body(body));
+        }
+        ids
+    }
+}
+
+fn random_body(rng: &mut impl Rng) -> [u8; LENGTH] {
+    std::array::from_fn(|_| ALPHABET[rng.random_range(0..ALPHABET.len())])
 }
 
 fn parse(text: &str, prefix: &str) -> Result<[u8; LENGTH], Refusal> {
@@ -27,8 +49,8 @@ macro_rules! ids {
         pub struct $name([u8; LENGTH]);
 
         impl Id for $name {
-            fn generate(rng: &mut impl Rng) -> Self {
-                Self(std::array::from_fn(|_| ALPHABET[rng.random_range(0..ALPHABET.len())]))
+            fn from_body(body: [u8; LENGTH]) -> Self {
+                Self(body)
             }
         }
 
@@ -73,4 +95,20 @@ ids! {
     RunId "crun_",
     DecisionId "cdec_",
     AllocationId "alloc_",
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn no_id_of_another_batch_sorts_between_neighbours() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let (one, other) = (CaseId::neighbours(500, &mut rng), CaseId::neighbours(500, &mut rng));
+        assert_eq!((one.len(), other.len()), (500, 500));
+        assert!(one.last() < other.first() || other.last() < one.first());
+    }
 }

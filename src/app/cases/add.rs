@@ -19,7 +19,7 @@ use super::PickedCase;
 use crate::{
     app::{Access, App, Result},
     store::{Tx, cases},
-    system::new_id,
+    system::new_ids,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -105,8 +105,7 @@ pub(in crate::app) async fn add_in(
     let fingerprints = checked.iter().map(|case| case.fingerprint(salt)).collect_vec();
     cases::lock(tx, gateway).await?;
     let held = cases::holding(tx, &fingerprints).await?;
-    // Ids in order keep a large insert on neighbouring index pages.
-    let fresh_ids = checked.iter().map(|_| new_id::<CaseId>()).sorted_unstable();
+    let fresh_ids = new_ids::<CaseId>(checked.len());
     let mut first_seen = HashMap::new();
     let mut added = Vec::<AddedCase>::with_capacity(checked.len());
     let (mut new, mut to_mark) = (Vec::new(), Vec::new());
