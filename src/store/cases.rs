@@ -227,6 +227,16 @@ pub async fn picked(tx: &mut Tx, gateway: GatewayId, matches: &[Match]) -> Resul
     tx.all_in(&sql, &[&gateway], &positions(matches)).await
 }
 
+/// Those of these cases that the gateway has in use, in the order of its list.
+pub async fn picked_among(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> Result<Vec<PickedCase>> {
+    let sql = "SELECT c.position, v.case_id, v.version, c.critical FROM test_case_versions v CROSS JOIN test_cases c
+               WHERE c.id = v.case_id AND v.version = c.current_version AND c.gateway_id = $1 AND NOT c.archived
+                 AND v.case_id IN ({list})";
+    let rows = tx.all_in::<(i64, CaseId, i64, bool), _>(sql, &[&gateway], cases).await?;
+    let in_order = rows.into_iter().sorted_by_key(|(position, ..)| -position);
+    Ok(in_order.map(|(_, case_id, version, critical)| PickedCase { case_id, version, critical }).collect())
+}
+
 pub async fn whole(tx: &mut Tx, _: ContentGrant, gateway: GatewayId, matches: &[Match]) -> Result<Vec<WholeCase>> {
     let sql = format!(
         "SELECT v.route, v.expected_label, c.critical,

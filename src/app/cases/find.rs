@@ -123,3 +123,9 @@ pub async fn draw(app: &App, access: &Access, filter: &CaseFilter, draw: Draw) -
     let drawn = draw.take(matches, |case| access.content(case.label.as_deref()).flatten());
     Ok(Drawn { cases: cases::picked(&mut tx, gateway, &drawn).await?, population })
 }
+
+/// The current versions of these cases, less any that is archived or unknown here.
+pub async fn pick(app: &App, access: &Access, ids: &[CaseId]) -> Result<Vec<PickedCase>> {
+    access.require(Permission::MetadataRead)?;
+    Ok(cases::picked_among(&mut app.db.read().await?, access.scope.gateway, ids).await?)
+}

@@ -9,6 +9,6 @@ pub use add::{Added, AddedCase, add, add_checked};
 pub(super) use add::{add_in, salt};
 pub use edit::{CaseChange, CaseDetail, CaseRevision, CasesChanged, change, get, revise};
 pub use export::export;
-pub use find::{CaseSummary, Drawn, Facets, count, draw, facets, list, list_and_count};
+pub use find::{CaseSummary, Drawn, Facets, count, draw, facets, list, list_and_count, pick};
 
 pub use crate::store::cases::{CaseFilter, Facet, PickedCase};

@@ -93,7 +93,12 @@ impl Picker {
         let (filter, marks) = (with_key(filter_of(&form), kind, true), form.parse::<Marks>()?);
         let limit = access.environment.sample_limit;
         let paging = Paging { cursor: form.get("cursor").parse().ok(), limit: Some(CASES_PER_PAGE) };
-        let (rows, usable) = cases::list_and_count(app, access, &filter, paging).await?;
+        let without_key = with_key(filter_of(&form), kind, false);
+        let ((rows, usable), keyless, facets) = tokio::try_join!(
+            cases::list_and_count(app, access, &filter, paging),
+            cases::count(app, access, &without_key),
+            cases::facets(app, access),
+        )?;
         let rows = rows.map(|case| Row {
             ticked: marks.case.contains(&case.case_id),
             critical: marks.critical(case.case_id, case.critical),
@@ -102,9 +107,9 @@ impl Picker {
         let on_page: HashSet<_> = rows.items.iter().map(|row| row.case.case_id).collect();
         let picker = Self {
             kind,
-            facets: cases::facets(app, access).await?,
+            facets,
             usable,
-            keyless: cases::count(app, access, &with_key(filter_of(&form), kind, false)).await?,
+            keyless,
             limit,
             rows,
             previous_cursor: paging.cursor.and_then(|cursor| cursor.checked_sub(CASES_PER_PAGE)),
@@ -131,18 +136,18 @@ impl Picker {
         }
 
         let (Chosen { way }, marks) = (form.parse()?, form.parse::<Marks>()?);
-        let every = Drawing { size: u32::MAX, seed: 0 };
-        let (filter, Drawing { size, seed }) = match way {
-            Way::All => (with_key(filter_of(form), kind, true), every),
-            Way::Draw => (with_key(filter_of(form), kind, true), form.parse()?),
-            Way::Ticked => (CaseFilter::default(), every),
+        let filter = with_key(filter_of(form), kind, true);
+        let draw =
+            |Drawing { size, seed }| cases::draw(app, access, &filter, Draw { size, seed, spread: Spread::ByLabel });
+        let picked = match way {
+            Way::All => draw(Drawing { size: u32::MAX, seed: 0 }).await?.cases,
+            Way::Draw => draw(form.parse()?).await?.cases,
+            Way::Ticked => cases::pick(app, access, &marks.case.iter().copied().collect_vec()).await?,
         };
-        let drawn = cases::draw(app, access, &filter, Draw { size, seed, spread: Spread::ByLabel }).await?.cases;
-        let kept = drawn.into_iter().filter(|case| !matches!(way, Way::Ticked) || marks.case.contains(&case.case_id));
         let chosen = |PickedCase { case_id, version, critical }| {
             ChosenCase::new(case_id, version, marks.critical(case_id, critical))
         };
-        Ok(kept.map(chosen).collect_vec())
+        Ok(picked.into_iter().map(chosen).collect_vec())
     }
 
     pub fn key_name(&self) -> &'static str {

@@ -1,4 +1,4 @@
-use switchproof::app::cases;
+use switchproof::app::{Paging, cases, samples};
 use switchproof_domain::{access::Role, case::CaseDraft};
 
 use super::{admin, follow, link, open, press};
@@ -36,6 +36,25 @@ async fn ticks_and_marks_outlive_a_filter_and_the_same_selection_is_one_version(
     let publish = async || press(&admin, &filtered, "Publish", &[("case", &first), ("case", &third)]).await;
     follow(&admin, publish().await).await.shows("Published sample version 2.").shows("2 cases, 1 critical");
     follow(&admin, publish().await).await.shows("Version 2 already holds exactly this selection.");
+}
+
+#[tokio::test]
+async fn ticked_cases_are_taken_as_they_are_now_and_in_the_order_of_the_list() {
+    let rig = Rig::labeled(5, right_answer).await;
+    let (t, ids) = (&rig.t, rig.cases.iter().map(|case| case.case_id).collect::<Vec<_>>());
+    let admin = admin(&rig).await;
+    let page = open(&admin, &rig.path("/samples/new")).await;
+    let case = CaseDraft { expected_label: Some("yes".into()), ..CaseDraft::from_prompt("Reworded since") };
+    cases::revise(&t.app, &t.owner, ids[1], cases::CaseRevision { expected_version: 1, case }).await.unwrap();
+    let archive = cases::CaseChange { case_ids: vec![ids[2]], archived: Some(true), ..Default::default() };
+    cases::change(&t.app, &t.owner, archive).await.unwrap();
+
+    let ticked = [3, 2, 1, 0].map(|index| ids[index].to_string());
+    let fields: Vec<_> = ticked.iter().map(|id| ("case", id.as_str())).chain([("way", "ticked")]).collect();
+    follow(&admin, press(&admin, &page, "Publish", &fields).await).await.shows("Published sample version 2.");
+    let sample = samples::get(&t.app, &t.owner, rig.comparison, 2, Paging::ALL).await.unwrap();
+    let taken: Vec<_> = sample.cases.iter().map(|case| (case.case_id, case.case_version)).collect();
+    assert_eq!(taken, [(ids[0], 1), (ids[1], 2), (ids[3], 1)]);
 }
 
 #[tokio::test]
