@@ -1,8 +1,8 @@
-"""Times every page, API operation, command and SDK call on an installation that holds a great deal.
+"""Times pages, forms, every API operation, command and SDK call on an installation that holds a great deal.
 
     python3 bench/stored target/release/switchproof [--database-url postgres://postgres@127.0.0.1/postgres]
 
-With a URL it needs psql, works in a database of its own on that server, and times only pages and the API.
+With a URL it needs psql, works in a database of its own on that server, and leaves out commands and SDKs.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 
 import clients
 import commands
+import forms
 import pages
 from calls import SIGNED_IN_ONLY, Exercise, exercises
 from fill import CASES, RECORDS, RUNS, SAMPLES, Filled
@@ -71,6 +72,17 @@ def call(interface: str, client: clients.Client, exercise: Exercise) -> Timing:
     return Timing(interface, f"`{exercise.operation.id} {exercise.detail}`".replace(" `", "`"), exercise.sample, once)
 
 
+def form(filled: Filled, name: str, sample: int, fill_in: Callable[[], forms.Post]) -> Timing:
+    def once() -> float:
+        post = fill_in()
+        taken = clients.millis(lambda: post.send(filled))
+        if post.tidy:
+            post.tidy()
+        return taken
+
+    return Timing("Form", name, sample, once)
+
+
 def first_reads(filled: Filled) -> list[Timing]:
     filled.site.stop()
     filled.site.start()
@@ -117,6 +129,9 @@ def benchmark(stack: contextlib.ExitStack, filled: Filled) -> tuple[list[Timing]
         chosen = [exercise for exercise in exercised if (exercise.operation.id in ADDING_CASES) == last]
         timings = [] if last else [page(filled, path) for path in pages.crawl(filled)]
         timings += [call("API", clients.http(site), exercise) for exercise in chosen]
+        for size in filled.sizes:
+            sent = (forms.adding_cases if last else forms.of_the_job)(filled, size)
+            timings += [form(filled, name, len(size.cases), fill_in) for name, fill_in in sent.items()]
         by_server += idle_and_going(filled, timings, follow=not last)
         if not site.database_url:
             timings = [*programs(stack, filled, chosen), *(verifications(filled) if last else [])]
@@ -145,7 +160,7 @@ def report(filled: Filled, by_server: list[Timing], by_programs: list[Timing], r
         f"records. Each figure is the worse of {IDLE} and {GOING}.\n"
     )
     usual = [timing for timing in by_server if timing.sample != SAMPLES[-1]]
-    print(f"Pages and API calls, with samples of {SAMPLES[0]} and {SAMPLES[1]}: {tally(usual)}.\n")
+    print(f"Pages, forms and API calls, with samples of {SAMPLES[0]} and {SAMPLES[1]}: {tally(usual)}.\n")
     print_slowest(usual, rows)
     largest = [timing for timing in by_server if timing.sample == SAMPLES[-1]]
     print(f"With the largest sample that an admin can allow: {tally(largest)}.\n")

@@ -82,8 +82,7 @@ def operations(filled: Filled) -> Iterator[Operation]:
 
 def exercises(filled: Filled) -> Iterator[Exercise]:
     """A write that is not known here stops the benchmark, so that none goes untimed."""
-    fresh = itertools.count(CASES)
-    once, by_size = writes(filled, fresh), [sized_writes(filled, size, fresh) for size in filled.sizes]
+    once, by_size = writes(filled), [sized_writes(filled, size) for size in filled.sizes]
     for operation in operations(filled):
         grows = operation.id in by_size[0] or filled.sizes[0].ids.keys() & operation.parameters
         grows = grows and operation.id not in once
@@ -116,8 +115,8 @@ def query_name(query: dict[str, Any]) -> str:
     return "&".join(named if len(named) < 4 else ["…"])
 
 
-def writes(filled: Filled, fresh: Iterator[int]) -> dict[str, Callable[[], Call]]:
-    api, connection = filled.site.api, f"/connections/{filled.ids['conn']}"
+def writes(filled: Filled) -> dict[str, Callable[[], Call]]:
+    api, fresh, connection = filled.site.api, filled.fresh, f"/connections/{filled.ids['conn']}"
     bound = {"model": "spare", "price": {"input": "1", "output": "2"}, "max_output_tokens": 64}
 
     def new_case() -> dict[str, Any]:
@@ -175,8 +174,8 @@ def writes(filled: Filled, fresh: Iterator[int]) -> dict[str, Callable[[], Call]
     }
 
 
-def sized_writes(filled: Filled, size: Size, fresh: Iterator[int]) -> dict[str, Callable[[], Call]]:
-    api, count = filled.site.api, len(size.cases)
+def sized_writes(filled: Filled, size: Size) -> dict[str, Callable[[], Call]]:
+    api, fresh, count = filled.site.api, filled.fresh, len(size.cases)
     # An open review would reveal the case that is reviewed blind.
     reviewed = itertools.cycle(size.cases[NUMBERS["ordinal"] :])
     definition = f"/comparison-definitions/{size.ids['cdef']}"
@@ -189,9 +188,6 @@ def sized_writes(filled: Filled, size: Size, fresh: Iterator[int]) -> dict[str, 
         requests = ({"messages": [{"role": "user", "content": f"Neu {number}"}]} for number in numbers())
         return Call({"cases": [{"request": request, "expected_label": "billing 1"} for request in requests]})
 
-    def cancel_newest(comparison: str) -> None:
-        filled.cancel(f"{comparison}/runs/{api(f'{comparison}/runs')['items'][0]['run_id']}")
-
     def cancel() -> Call:
         run = filled.start(size.comparison, "slow")
         return Call(ids={"crun": run.rpartition("/")[2]}, tidy=lambda: filled.wait_for(run))
@@ -199,7 +195,7 @@ def sized_writes(filled: Filled, size: Size, fresh: Iterator[int]) -> dict[str, 
     def start_definition() -> Call:
         plan = api(f"{definition}/runs/preflight", {}, signed_in=True)
         approval = {"approved_plan_digest": plan["plan_digest"], "approved_epoch": plan["authority_epoch"]}
-        return Call(keyed(approval), tidy=lambda: cancel_newest(f"/comparisons/{size.ids['its_comparison']}"))
+        return Call(keyed(approval), tidy=lambda: filled.cancel_newest(f"/comparisons/{size.ids['its_comparison']}"))
 
     def revise_definition() -> Call:
         selection = size.selection | {"ceiling_micro_usd": size.selection["ceiling_micro_usd"] + next(fresh)}
@@ -247,7 +243,7 @@ def sized_writes(filled: Filled, size: Size, fresh: Iterator[int]) -> dict[str, 
         "comparisons.samples.publish": lambda: Call({"cases": other_cases()}),
         "comparisons.runs.preflight": lambda: Call(filled.plan("small")),
         "comparisons.runs.start": lambda: Call(
-            filled.approved(size.comparison, "slow"), tidy=lambda: cancel_newest(size.comparison)
+            filled.approved(size.comparison, "slow"), tidy=lambda: filled.cancel_newest(size.comparison)
         ),
         "comparisons.runs.cancel": cancel,
         "comparisons.verdicts.review": lambda: Call(review(next(reviewed))),

@@ -2,9 +2,11 @@
 
 import csv
 import io
+import itertools
 import json
 import random
 import time
+import urllib.parse
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,6 +85,8 @@ def case_file(numbers: range) -> bytes:
 class Filled:
     def __init__(self, site: Site, provider: str) -> None:
         self.site = site
+        # Numbers that no stored case has.
+        self.fresh = itertools.count(CASES)
         site.submit(f"{site.home}/settings/sample-limit", {"sample_limit": SAMPLES[-1]})
         self.configure(provider)
 
@@ -149,6 +153,11 @@ class Filled:
             "concurrency": 16,
         }
 
+    def plan_query(self, model: str) -> str:
+        """Nearly the same plan, as the portal's builder writes it."""
+        plan = {"baseline": self.releases["big"], "candidate": self.drafts[model], "sample": 1, "ceiling": 500}
+        return urllib.parse.urlencode(plan | {"scorer": self.scorer["rubric_digest"], "min_pass_count": 1})
+
     def approved(self, comparison: str, model: str) -> dict[str, Any]:
         preflight = self.site.api(f"{comparison}/runs/preflight", self.plan(model))
         return self.plan(model) | {"approved_epoch": preflight["authority_epoch"]}
@@ -162,6 +171,9 @@ class Filled:
     def cancel(self, run: str) -> None:
         self.site.api(f"{run}/cancel", {})
         self.wait_for(run)
+
+    def cancel_newest(self, comparison: str) -> None:
+        self.cancel(f"{comparison}/runs/{self.site.api(f'{comparison}/runs')['items'][0]['run_id']}")
 
     def size(self, cases: list[dict[str, Any]]) -> Size:
         """A comparison of these cases with a run, reviews, a decision and a release, and a dataset and a definition."""

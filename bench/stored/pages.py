@@ -20,9 +20,7 @@ def shape(filled: Filled, path: str) -> tuple[str, int | None]:
 
 
 def crawl(filled: Filled) -> Iterator[str]:
-    site, seen = filled.site, set()
-    plan = {"baseline": filled.releases["big"], "candidate": filled.drafts["small"], "sample": 1, "ceiling": 500}
-    form = urllib.parse.urlencode(plan | {"scorer": filled.scorer["rubric_digest"], "min_pass_count": 1})
+    site, seen, form = filled.site, set(), filled.plan_query("small")
     # What a form sends is no link, so the crawl is told of it.
     starts = ["", "/cases/export", *(f"/cases?{urllib.parse.urlencode(query)}" for query in CASE_FILTERS)]
     for size in filled.sizes:
