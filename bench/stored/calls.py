@@ -14,7 +14,7 @@ from fill import CASES, DECISION, ROUTES, Filled, Size, case_file, review
 from installation import SCOPE
 
 # A search that finds nothing reads the most.
-CASE_FILTERS = [
+CASE_FILTERS: list[dict[str, Any]] = [
     {"search": "refund"},
     {"search": "nowhere"},
     {"tag": "escalated"},
@@ -84,8 +84,8 @@ def exercises(filled: Filled) -> Iterator[Exercise]:
     """A write that is not known here stops the benchmark, so that none goes untimed."""
     once, by_size = writes(filled), [sized_writes(filled, size) for size in filled.sizes]
     for operation in operations(filled):
-        grows = operation.id in by_size[0] or filled.sizes[0].ids.keys() & operation.parameters
-        grows = grows and operation.id not in once
+        names_a_sample = not filled.sizes[0].ids.keys().isdisjoint(operation.parameters)
+        grows = (operation.id in by_size[0] or names_a_sample) and operation.id not in once
         for size, sized in zip(filled.sizes if grows else filled.sizes[:1], by_size, strict=False):
             makers = reads(operation) if operation.method == "GET" else {"": (once | sized)[operation.id]}
             for detail, make in makers.items():
