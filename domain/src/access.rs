@@ -77,7 +77,7 @@ impl Role {
 
 impl Permission {
     /// No role includes content: it is always a grant of its own.
-    fn lowest_role(self) -> Option<Role> {
+    pub fn lowest_role(self) -> Option<Role> {
         match self {
             Self::ComparisonsRun | Self::MetadataRead | Self::CostRead => Some(Role::Viewer),
             Self::ComparisonsReview => Some(Role::Reviewer),
@@ -120,10 +120,10 @@ impl Permissions {
         match permission {
             _ if self.has(permission) => Ok(()),
             Permission::ContentRead => Err(Code::ContentGrantRequired.into()),
-            _ => Err(Refusal::new(
-                Code::PermissionDenied,
-                format!("You need {permission} to {}. Ask an owner for it.", permission.meaning()),
-            )),
+            _ => {
+                let detail = format!("You need {permission} to {}. Ask an owner for it.", permission.meaning());
+                Err(Refusal { lacking: Some(permission), ..Refusal::new(Code::PermissionDenied, detail) })
+            }
         }
     }
 

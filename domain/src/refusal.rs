@@ -1,5 +1,7 @@
 //! Every way in which Switchproof says no: a code, its HTTP status and a sentence to act on.
 
+use crate::access::Permission;
+
 /// A code with the sentence that fits the occasion.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
@@ -8,13 +10,15 @@ pub struct Refusal {
     pub detail: String,
     /// The input at fault, when there is one.
     pub field: Option<String>,
+    /// The permission that the caller lacks, when that is the cause.
+    pub lacking: Option<Permission>,
     /// What else stands in the way, so that all of it can be fixed at once.
     pub others: Vec<Refusal>,
 }
 
 impl Refusal {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), field: None, others: Vec::new() }
+        Self { code, detail: detail.into(), field: None, lacking: None, others: Vec::new() }
     }
 
     /// Refuses with the first of these, carrying the rest, unless there are none.

@@ -96,7 +96,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(Refusal { code, detail, field, others }: Refusal) -> Self {
+    pub fn new(Refusal { code, detail, field, others, .. }: Refusal) -> Self {
         let others = others.into_iter().map(Self::new).collect();
         Self { code, status: code.status(), detail, request_id: request_id(), field, others }
     }

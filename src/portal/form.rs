@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use switchproof_domain::{
     limits,
     refusal::{Code, Refusal},
-    text,
 };
 use url::form_urlencoded;
 
 use super::{
     Failure, Reply,
+    mistake::Mistake,
     reply::{for_people, status_of},
 };
 use crate::app::{self, App};
@@ -98,15 +98,18 @@ impl Form {
     /// number is `None`; blank text stays `""`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
         let encoded = self.encoded();
-        serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(encoded.as_bytes())).map_err(
-            |error| {
-                let (field, cause) = (error.path().to_string(), error.inner().to_string());
-                match field.as_str() {
-                    "." => Refusal::invalid("Part of the form is missing or was sent twice. Reload it and try again."),
-                    _ => Refusal::invalid(explain(self.get(&field), cause)).at(&field),
-                }
-            },
-        )
+        let fields = serde_html_form::Deserializer::from_bytes(encoded.as_bytes());
+        serde_path_to_error::deserialize(fields).map_err(|error| {
+            let explained = error.path().iter().next().and_then(|field| self.explain::<T>(&field.to_string()));
+            explained.unwrap_or_else(|| {
+                Refusal::invalid("Part of the form is missing or was sent twice. Reload it and try again.")
+            })
+        })
+    }
+
+    fn explain<T: DeserializeOwned>(&self, field: &str) -> Option<Refusal> {
+        let advice = self.all(field).find_map(|typed| Mistake::of::<T>(field, typed)?.advice(typed))?;
+        Some(Refusal::invalid(advice).at(field))
     }
 
     /// The fields whose names start with the prefix, under the rest of their names.
@@ -150,18 +153,5 @@ impl Form {
     pub fn error(&self, name: impl AsRef<str>) -> Option<&str> {
         let refusal = self.refusal().filter(|refusal| refusal.field.as_deref() == Some(name.as_ref()))?;
         Some(&refusal.detail)
-    }
-}
-
-/// Our own types answer in whole sentences. The parsers of numbers and choices speak to programmers.
-fn explain(typed: &str, cause: String) -> String {
-    let typed = text::preview(typed);
-    match cause {
-        _ if cause.ends_with('.') => cause,
-        _ if typed.is_empty() => "Fill in the marked field.".to_owned(),
-        _ if cause.contains("too large") || cause.contains("too small") => format!("{typed} is out of range."),
-        _ if cause.contains("digit") => format!("“{typed}” is not a whole number from 0 up. Write it like 20."),
-        _ if cause.contains("float") => format!("“{typed}” is not a number. Write it like 2.5."),
-        _ => format!("“{typed}” is not one of the choices here."),
     }
 }

@@ -55,6 +55,7 @@ mod frame;
 mod home;
 mod join;
 mod keys;
+mod mistake;
 mod preflight;
 mod price_form;
 mod releases;

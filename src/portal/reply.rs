@@ -9,10 +9,7 @@ use axum::{
     middleware::Next,
     response::{Html, IntoResponse, Redirect, Response},
 };
-use switchproof_domain::{
-    access::{Permission, Permissions, Role},
-    refusal::{Code, Refusal},
-};
+use switchproof_domain::refusal::{Code, Refusal};
 use tower_http::csrf::ProtectionError;
 use tower_sessions::Session;
 
@@ -46,12 +43,9 @@ impl IntoResponse for Failure {
 
 /// A key is told which permission it lacks. A person holds a role, and is told which would do.
 pub(super) fn for_people(refusal: Refusal) -> Refusal {
-    let is_lacking = |permission: &&Permission| Permissions::default().require(**permission).as_ref() == Err(&refusal);
-    let Some(lacking) = Permission::ALL.iter().find(is_lacking) else { return refusal };
-    let Some(role) = Role::ALL.iter().find(|role| Permissions::of_member(**role, false).has(*lacking)) else {
-        return refusal;
-    };
-    Refusal::new(refusal.code, format!("It takes the {role} role to {}. Ask an owner for it.", lacking.meaning()))
+    let Some(lacking) = refusal.lacking else { return refusal };
+    let Some(role) = lacking.lowest_role() else { return refusal };
+    Refusal { detail: format!("It takes the {role} role to {}. Ask an owner for it.", lacking.meaning()), ..refusal }
 }
 
 pub(super) fn status_of(code: Code) -> StatusCode {

@@ -1,6 +1,7 @@
 //! Accounts, teams and the shell around every page.
 
 mod audit;
+mod forms;
 mod home;
 mod invitations;
 mod keys;
