@@ -16,7 +16,7 @@ use super::{Form, Frame, Path, Reply, Visit, done, filters, redirect, render};
 use crate::app::{
     self, App, Page, Paging,
     decisions::{self, RecordedDecision},
-    drafts,
+    deployments, drafts,
     releases::{self, Adoption, Citation, NewRelease, Release},
     results::{self, Results},
     runs::{self, Run, RunRef, Selection},
@@ -37,6 +37,7 @@ struct DecisionPage {
     form: Form,
     results: Results,
     changes: Vec<FieldChange>,
+    baseline_is_live: bool,
     /// The newest decision, and whether a release can be made from it.
     standing: Option<(RecordedDecision, Adoption)>,
     revisions: Page<RecordedDecision>,
@@ -80,6 +81,7 @@ async fn decision_page(Visit { app, access, frame }: Visit, run: RunRef, form: F
     let (baseline, candidate) = (&results.run.plan.arms[0], &results.run.plan.arms[1]);
     let same_candidate = Selection::Candidate(candidate.effective_digest);
     render(DecisionPage {
+        baseline_is_live: baseline.subject.release() == deployments::head(&app, &access).await?.release_id,
         changes: drafts::changes(&app, &access, baseline.draft_revision, candidate.draft_revision).await?,
         revisions: decisions::list(&app, &access, run, frame.paging("cursor", ROWS_PER_PAGE)?).await?,
         attempts: runs::list(&app, &access, same_candidate, frame.paging("attempts", ROWS_PER_PAGE)?).await?,

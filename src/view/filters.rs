@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use askama::{Result, Values, filter_fn};
-use switchproof_domain::{money::NanoUsd, text, timestamp::Timestamp};
+use switchproof_domain::{configuration::ANY_ROUTE, money::NanoUsd, text, timestamp::Timestamp};
 use time::macros::format_description;
 
 use crate::system::Clock;
@@ -11,14 +11,19 @@ use crate::system::Clock;
 /// An amount at a glance: cents from a dollar up, four significant digits below. Without it, every digit shows.
 #[filter_fn]
 pub fn money(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
-    let unit = last_shown_digit(*amount);
-    Ok(NanoUsd(amount.0.saturating_add(amount.0.signum() * unit / 2) / unit * unit))
+    Ok(rounded(*amount, last_shown_digit(*amount, 4)))
+}
+
+/// An estimate: like [`money`], with no more digits than a guess deserves.
+#[filter_fn]
+pub fn roughly(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
+    Ok(rounded(*amount, last_shown_digit(*amount, 2)))
 }
 
 /// A maximum at a glance: like [`money`], but rounded up, so that it still holds.
 #[filter_fn]
 pub fn at_most(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
-    let unit = last_shown_digit(*amount);
+    let unit = last_shown_digit(*amount, 4);
     Ok(NanoUsd(amount.0.saturating_add(unit - 1) / unit * unit))
 }
 
@@ -28,9 +33,13 @@ pub fn per_thousand(amount: &NanoUsd, _: &dyn Values, count: i64) -> Result<Nano
     Ok(NanoUsd::saturating(i128::from(amount.0) * 1000 / i128::from(count.max(1))))
 }
 
-fn last_shown_digit(amount: NanoUsd) -> i64 {
+fn rounded(amount: NanoUsd, unit: i64) -> NanoUsd {
+    NanoUsd(amount.0.saturating_add(amount.0.signum() * unit / 2) / unit * unit)
+}
+
+fn last_shown_digit(amount: NanoUsd, significant: u32) -> i64 {
     let digits = amount.0.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
-    10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(4) })
+    10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(significant) })
 }
 
 /// `31 Jan 2027`.
@@ -83,6 +92,13 @@ pub fn words<T: Display>(word: T, _: &dyn Values) -> Result<String> {
     let words = word.to_string().replace('_', " ");
     let mut chars = words.chars();
     Ok(chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect())
+}
+
+/// A route by its name, and `*` in words.
+#[filter_fn]
+pub fn route_name<T: Display>(route: T, _: &dyn Values) -> Result<String> {
+    let route = route.to_string();
+    Ok(if route == ANY_ROUTE { "Default route".to_owned() } else { route })
 }
 
 /// What a screen reader says for a checklist's icon.

@@ -30,6 +30,15 @@ async fn a_file_is_previewed_remapped_and_imported() {
 }
 
 #[tokio::test]
+async fn an_empty_file_leads_back_to_the_upload() {
+    let t = TestApp::start().await;
+    let person = t.person(Role::Admin, true).await;
+    let page = person.page(&upload(&person, "").await).await.ok();
+    assert_eq!(page.shows("The file holds no cases").select("main .primary"), ["Choose another file"]);
+    assert!(page.select("main select").is_empty());
+}
+
+#[tokio::test]
 async fn an_upload_is_its_senders_alone_and_expires() {
     let t = TestApp::start().await;
     let (person, colleague) = (t.person(Role::Admin, false).await, t.person(Role::Owner, true).await);

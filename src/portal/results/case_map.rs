@@ -7,13 +7,18 @@ use switchproof_domain::{
 
 use crate::app::results::Results;
 
-/// Of a run too large to draw whole, so that a few hundred shared failures do not read as the whole story.
-const DRAWN_BESIDE_REGRESSIONS: usize = 12;
+/// Of a run too large to draw whole. Its squares are a way into the review, and a bar shows each band's true share.
+const REGRESSIONS_DRAWN: usize = 36;
+const OTHERS_DRAWN: usize = 12;
 
 pub struct Band<'a> {
     pub title: &'static str,
+    /// Its colour in the styles.
+    pub series: &'static str,
     /// Over the whole run, which may be more than the map holds.
     pub count: i64,
+    /// How many cases the bands before it count.
+    pub start: i64,
     pub cases: Vec<&'a MappedCase>,
 }
 
@@ -33,21 +38,25 @@ pub fn has_critical(results: &Results) -> bool {
 
 pub fn bands(results: &Results) -> impl Iterator<Item = Band<'_>> {
     let counts = results.assessment.paired.counts;
-    let most = if is_whole(results) { usize::MAX } else { DRAWN_BESIDE_REGRESSIONS };
+    let (regressions, most) =
+        if is_whole(results) { (usize::MAX, usize::MAX) } else { (REGRESSIONS_DRAWN, OTHERS_DRAWN) };
     let verdicts = |case: &MappedCase| match (case.baseline, case.candidate) {
         (Unknown, _) | (_, Unknown) => (Unknown, Unknown),
         graded => graded,
     };
     let bands = [
-        ("Regressed", (Pass, Fail), counts.baseline_only, usize::MAX),
-        ("Ungraded", (Unknown, Unknown), results.assessment.unknown_count, most),
-        ("Both fail", (Fail, Fail), counts.both_fail, most),
-        ("Improved", (Fail, Pass), counts.candidate_only, most),
-        ("Both pass", (Pass, Pass), counts.both_pass, most),
+        ("Regressed", "fail", (Pass, Fail), counts.baseline_only, regressions),
+        ("Ungraded", "ungraded", (Unknown, Unknown), results.assessment.unknown_count, most),
+        ("Both fail", "baseline", (Fail, Fail), counts.both_fail, most),
+        ("Improved", "candidate", (Fail, Pass), counts.candidate_only, most),
+        ("Both pass", "pass", (Pass, Pass), counts.both_pass, most),
     ];
-    let band = move |(title, alike, count, most)| {
+    let mut counted = 0;
+    let band = move |(title, series, alike, count, most)| {
         let cases = results.case_map.iter().filter(|case| verdicts(case) == alike).take(most).collect();
-        Band { title, count, cases }
+        let start = counted;
+        counted += count;
+        Band { title, series, count, start, cases }
     };
     bands.into_iter().map(band).filter(|band| band.count > 0)
 }

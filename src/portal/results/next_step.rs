@@ -26,13 +26,16 @@ impl NextStep {
         let Results { run, assessment, .. } = results;
         let needs_attention = run.summary.as_ref().map_or(0, |summary| summary.needs_attention);
         let gaps_decide = assessment.outcome == Outcome::NotEnoughEvidence && assessment.unknown_count > 0;
+        let canceled = run.canceled_at.is_some();
         match (decision, release) {
             (_, Some(release)) => Self::Adopted(Box::new(release)),
             (Some(decision), _) if decision.evidence_changed => Self::DecideAgain,
             (Some(decision), _) if decision.action == Action::KeepRoute => Self::TryAnother,
             _ if run.plan.arms[0].subject.release() != live => Self::CompareWithLive,
             (Some(_), _) => Self::Adopt,
-            _ if gaps_decide || run.canceled_at.is_some() => Self::FillGaps,
+            // No answer bought now could put the bar back within reach.
+            _ if canceled && assessment.outcome == Outcome::DoesNotMeetBar => Self::TryAnother,
+            _ if gaps_decide || canceled => Self::FillGaps,
             _ if needs_attention > 0 => Self::Review(needs_attention),
             _ => Self::Decide,
         }
@@ -40,6 +43,11 @@ impl NextStep {
 
     pub fn is_live(&self) -> bool {
         matches!(self, Self::Adopted(release) if release.live)
+    }
+
+    /// Against a baseline that is no longer live, the same link would buy a new comparison.
+    pub fn allows_filling_gaps(&self) -> bool {
+        !matches!(self, Self::CompareWithLive) && !self.is_live()
     }
 
     pub fn is_deciding(&self) -> bool {

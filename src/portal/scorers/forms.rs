@@ -75,6 +75,10 @@ impl JudgePage {
     fn lacks_a_grant(&self) -> bool {
         self.connections.iter().any(|connection| !connection.grants.contains(&Purpose::Judge))
     }
+
+    fn has_no_grant(&self) -> bool {
+        !self.connections.iter().any(|connection| connection.grants.contains(&Purpose::Judge))
+    }
 }
 
 pub async fn judge_page(Visit { app, access, frame }: Visit, form: Form) -> Reply {

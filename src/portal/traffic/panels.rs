@@ -54,6 +54,11 @@ impl AdoptionPanel {
         Ok(adoption.map(|adoption| Self { frame: frame.clone(), release, adoption }))
     }
 
+    fn errors_rose(&self) -> bool {
+        let Adoption { before, after, .. } = &self.adoption;
+        i128::from(after.errors) * i128::from(before.requests) > i128::from(before.errors) * i128::from(after.requests)
+    }
+
     /// How a cost per request compares with the earlier release's.
     fn change(&self, cost: &Option<NanoUsd>) -> Option<String> {
         let before = self.adoption.before.nano_usd_per_request.filter(|before| *before > NanoUsd::ZERO)?;

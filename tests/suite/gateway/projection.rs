@@ -128,8 +128,9 @@ async fn an_adopted_release_sets_the_projection_beside_what_traffic_then_cost() 
     let page = viewer.page(&format!("/e/{{env}}{}", path_of(run, ""))).await.ok();
     assert_eq!(page.select("#projection .stat-value"), ["$0.000756", "3", "3"]);
     let page = viewer.page(&format!("/e/{{env}}/releases/{release}")).await.ok();
-    assert_eq!(page.select("#adoption .stat-value")[2], NanoUsd(SMALL).to_string());
+    assert_eq!(page.select("#adoption .stat-value")[2], NanoUsd(1000 * SMALL).to_string());
     assert_eq!((adoption.before.errors, adoption.after.errors), (1, 0));
+    assert!(page.select("#adoption .warn").is_empty());
     assert!(projection::after_adoption(app, owner, live.release).await.unwrap().is_none());
 }
 

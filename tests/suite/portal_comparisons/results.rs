@@ -3,7 +3,7 @@ use switchproof::app::{samples, scopes};
 use switchproof_domain::{access::Role, plan::Subject};
 
 use super::{admin, follow, link, open, open_run, press};
-use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, Sent, path_of, right_answer, ruling, typed};
+use crate::support::{Answer, BIG, Gate, JUDGE, Rig, SMALL, Sent, path_of, right_answer, ruling, typed};
 
 fn slips_on_case_two(sent: &Sent) -> Answer {
     if sent.is(SMALL, 2) { Answer::text("wrong") } else { right_answer(sent) }
@@ -56,7 +56,7 @@ async fn many_gaps_read_as_one_line_and_leave_no_saving() {
 }
 
 #[tokio::test]
-async fn a_run_too_large_to_draw_shows_every_regression_and_counts_the_rest() {
+async fn a_run_too_large_to_draw_shows_regressions_first_and_each_bands_true_share() {
     let mut rig = Rig::labeled(2, slips_on_case_two).await;
     scopes::set_sample_limit(&rig.t.app, &rig.t.owner, 300).await.unwrap();
     let (owner, _) = rig.t.member(Role::Owner, true).await;
@@ -66,6 +66,8 @@ async fn a_run_too_large_to_draw_shows_every_regression_and_counts_the_rest() {
     let page = open_run(&admin(&rig).await, rig.run().await).await;
     assert_eq!(page.select(".case-map .count"), ["1", "209"]);
     assert_eq!(page.select(".case-map li").len(), 13);
+    assert_eq!(page.attributes(".case-shares rect", "x"), ["0.00%", "0.48%"]);
+    assert_eq!(page.attributes(".case-shares rect", "width"), ["0.48%", "99.52%"]);
     page.shows("197 more in the review panel");
 }
 
@@ -125,6 +127,19 @@ async fn one_address_shows_progress_then_a_cancelled_runs_results() {
     assert_eq!(polled.header("hx-refresh"), "true");
     open_run(&admin, run).await.shows("This run was cancelled.").shows("it was never sent");
     assert_eq!(rig.provider.count(), 2);
+}
+
+#[tokio::test]
+async fn a_cancelled_run_that_cannot_reach_its_bar_is_not_worth_filling() {
+    let gate = Gate::default();
+    let mut rig = Rig::labeled(6, gate.holding(|_: &Sent| Answer::text("wrong"))).await;
+    rig.plan.rule = typed(json!({"kind": "labeled", "min_pass_count": 6}));
+    let (run, admin) = (rig.start_two_calls().await, admin(&rig).await);
+    press(&admin, &open_run(&admin, run).await, "Cancel run", &[]).await;
+    gate.open();
+    rig.t.ended(run).await;
+    let page = open_run(&admin, run).await;
+    assert_eq!(page.shows("The bar is out of reach").select("#decision .primary"), ["Try another candidate"]);
 }
 
 #[tokio::test]

@@ -41,10 +41,12 @@ async fn changed_evidence_replaces_the_adoption_button_until_someone_decides_aga
     let page = admin.follow_form(&page, DECIDE, &[]).await;
     assert_eq!((page.select(ADOPT).len(), page.select("#revisions li").len()), (1, 2));
     assert_eq!(page.select("#decision blockquote"), ["Still good."]);
+    page.shows("big-1 goes on serving traffic.");
 
     rig.t.go_live(rig.t.draft(rig.connection, BIG).await).await;
     let page = admin.page(&page_of(run, "/decision")).await;
     assert!(page.shows("The baseline is no longer the live release").select(ADOPT).is_empty());
+    page.shows("big-1 is no longer live, and this does not bring it back.");
 }
 
 #[tokio::test]

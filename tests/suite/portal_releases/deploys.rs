@@ -73,6 +73,7 @@ async fn a_protected_environment_asks_for_a_reason_and_a_fresh_answer() {
     scopes::set_protected(&rig.t.app, &rig.t.owner, true).await.unwrap();
     let admin = rig.t.person(Role::Admin, true).await;
     let page = admin.page(&format!("{RELEASES}/{}", rig.candidate)).await.ok();
+    assert_eq!(page.attributes("textarea[required]", "name"), ["reason"]);
     assert_eq!(admin.send_form(&page, DEPLOY, &[]).await.attributes("[aria-invalid]", "name"), ["reason"]);
 
     let refused = admin.send_form(&page, DEPLOY, &[("reason", "An outage.")]).await;
