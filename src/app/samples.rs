@@ -167,6 +167,15 @@ pub async fn get(app: &App, access: &Access, id: ComparisonId, version: i64, pag
     Ok(SampleSet { version: published, cases, next_cursor, content_withheld: access.content_grant().is_none() })
 }
 
+/// Those that the comparison's current sample marks as critical.
+pub async fn critical_cases(app: &App, access: &Access, id: ComparisonId) -> Result<Vec<CaseId>> {
+    let mut tx = app.db.read().await?;
+    let current = comparisons::find(&mut tx, access, id).await?.current_sample_version;
+    let sample = store::comparisons::sample(&mut tx, id, current).await?;
+    let cases = sample.iter().flat_map(Sample::numbered);
+    Ok(cases.filter(|(_, case)| case.critical).map(|(_, case)| case.case_id).collect())
+}
+
 /// Newest first.
 pub async fn list(app: &App, access: &Access, id: ComparisonId, paging: Paging) -> Result<Page<SampleVersion>> {
     let mut tx = app.db.read().await?;

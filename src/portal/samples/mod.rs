@@ -31,7 +31,8 @@ struct NewPage {
 
 async fn new(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
-    new_page(visit, comparison, form).await
+    let critical = samples::critical_cases(&visit.app, &visit.access, id).await?;
+    new_page(visit, comparison, Picker::marking(form, &critical)).await
 }
 
 async fn new_page(visit: Visit, comparison: Comparison, form: Form) -> Reply {

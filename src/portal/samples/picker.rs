@@ -119,6 +119,11 @@ impl Picker {
         Ok((picker, form.or("size", usable.clamp(2, limit.max(2))).or("seed", 1)))
     }
 
+    /// The form with these cases marked as critical, on whichever page they are.
+    pub fn marking(form: Form, cases: &[CaseId]) -> Form {
+        cases.iter().fold(form, |form, case| form.with("shown", case).with("marked", case))
+    }
+
     /// Whether the form was sent to be saved, rather than to filter or turn a page.
     pub fn is_finished(form: &Form) -> bool {
         form.has("action", "save")

@@ -36,6 +36,9 @@ async fn ticks_and_marks_outlive_a_filter_and_the_same_selection_is_one_version(
     let publish = async || press(&admin, &filtered, "Publish", &[("case", &first), ("case", &third)]).await;
     follow(&admin, publish().await).await.shows("Published sample version 2.").shows("2 cases, 1 critical");
     follow(&admin, publish().await).await.shows("Version 2 already holds exactly this selection.");
+
+    let next = open(&admin, &rig.path("/samples/new")).await;
+    follow(&admin, press(&admin, &next, "Publish", &[]).await).await.shows("4 cases, 1 critical");
 }
 
 #[tokio::test]
