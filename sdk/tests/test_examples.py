@@ -60,11 +60,12 @@ class NeverReady(BaseHTTPRequestHandler):
         pass
 
 
-def plan_on(provider, client, scope):
+def plan_on(provider, client, web, scope):
     """A comparison of two cases, and a plan for it in which both arms call this provider."""
     url = f"http://127.0.0.1:{provider.server_port}/v1"
     new = {"name": "Never ready", "dialect": "compatible", "base_url": url, "grants": ["comparison"]}
-    connection = client.connections.create(scope, **new)["data"]["connection_id"]
+    # Choosing a server needs the content grant, which the owner holds and the key lacks.
+    connection = web.post(scoped(scope, "/connections"), json=new).raise_for_status().json()["data"]["connection_id"]
     price = {"input": "0.01", "output": "0.01"}
     client.connections.bounds.confirm(scope, connection, model="m", price=price, max_output_tokens=16)
     live = client.releases.get(scope, client.releases.head(scope)["data"]["release_id"])["data"]
@@ -97,12 +98,12 @@ def cancelled(demo, client):
     scope, owner = client.scope(), next(user for user in demo["users"] if user["role"] == "owner")
     with ThreadingHTTPServer(("127.0.0.1", 0), NeverReady) as provider, httpx.Client(base_url=demo["base_url"]) as web:
         threading.Thread(target=provider.serve_forever, daemon=True).start()
-        comparison, plan = plan_on(provider, client, scope)
+        web.post("/sign-in", data={"email": owner["email"], "password": owner["password"]})
+        comparison, plan = plan_on(provider, client, web, scope)
         with pytest.raises(Refusal) as refusal:
             client.comparisons.runs.preflight(scope, comparison, **plan)
         assert refusal.value.code == "app_key_cannot_select_subject"
 
-        web.post("/sign-in", data={"email": owner["email"], "password": owner["password"]})
         path = scoped(scope, "/comparisons/{}/runs", comparison)
         epoch = web.post(f"{path}/preflight", json=plan).raise_for_status().json()["data"]["authority_epoch"]
         for key in range(RUNS_THAT_FILL_A_NODE + 1):
