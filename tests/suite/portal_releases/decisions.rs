@@ -1,7 +1,8 @@
 use serde_json::json;
+use switchproof::app::serving;
 use switchproof_domain::access::Role;
 
-use crate::support::{BIG, Rig, SMALL, page_of, right_answer, typed};
+use crate::support::{BIG, Rig, SMALL, asking, page_of, right_answer, typed};
 
 const DECIDE: &str = "#decide";
 const ADOPT: &str = "form[action$=adopt]";
@@ -62,4 +63,26 @@ async fn the_page_says_why_change_is_not_available() {
     let page = reviewer.page(&path).await.ok();
     page.shows("Only evidence that meets the bar supports a change");
     reviewer.follow_form(&page, DECIDE, &[("action", "keep_route")]).await.shows("Decided: keep big-1");
+}
+
+#[tokio::test]
+async fn an_admin_without_the_content_grant_changes_a_model_and_ships_it_with_its_unseen_prompt() {
+    let mut rig = Rig::labeled(2, right_answer).await;
+    let live = rig.t.draft_of(json!({"*": {"connection_id": rig.connection, "model": BIG, "system": "Hidden."}})).await;
+    rig.plan.baseline = typed(json!({"kind": "applied_release", "release_id": rig.t.go_live(live).await}));
+    let admin = rig.t.person(Role::Admin, false).await;
+    let mut configuration = admin.get(&format!("/drafts/{live}")).await.data()["configuration"].take();
+    configuration["routes"]["*"]["model"] = json!(SMALL);
+    let revision = admin.post("/drafts", json!({"configuration": configuration})).await.data()["revision"].take();
+    rig.plan.candidate = typed(json!({"kind": "saved_draft_revision", "revision": revision}));
+
+    let page = admin.page(&page_of(rig.run().await, "/decision")).await;
+    let page = admin.follow_form(&page, DECIDE, &[CHANGE]).await;
+    assert!(!admin.follow_form(&page, ADOPT, &[]).await.text.contains("Hidden."));
+    let release = admin.get("/releases").await.data()["items"][0]["release_id"].take();
+    admin.post("/releases/deploy", json!({"release_id": release, "expected_revision": 2})).await.ok();
+    serving::refresh(&rig.t.app).await.unwrap();
+    rig.t.runtime_key().await.chat(asking("Hi")).await.ok();
+    let sent = rig.provider.sent().pop().unwrap();
+    assert_eq!((sent.model(), &sent.body["messages"][0]["content"]), (SMALL, &json!("Hidden.")));
 }
