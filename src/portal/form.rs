@@ -7,16 +7,18 @@ use axum::{
     extract::{FromRequest, Request},
     http::{Method, StatusCode, Uri},
 };
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
+use serde_path_to_error::Segment;
 use switchproof_domain::{
     limits,
     refusal::{Code, Refusal},
+    text,
 };
 use url::form_urlencoded;
 
 use super::{
     Failure, Reply,
-    mistake::Mistake,
     reply::{for_people, status_of},
 };
 use crate::app::{self, App};
@@ -100,16 +102,16 @@ impl Form {
         let encoded = self.encoded();
         let fields = serde_html_form::Deserializer::from_bytes(encoded.as_bytes());
         serde_path_to_error::deserialize(fields).map_err(|error| {
-            let explained = error.path().iter().next().and_then(|field| self.explain::<T>(&field.to_string()));
-            explained.unwrap_or_else(|| {
-                Refusal::invalid("Part of the form is missing or was sent twice. Reload it and try again.")
-            })
+            let (field, index) = match error.path().iter().collect_vec()[..] {
+                [Segment::Map { key }, Segment::Seq { index }] => (key, *index),
+                [Segment::Map { key }] if self.all(key).count() == 1 => (key, 0),
+                _ => {
+                    return Refusal::invalid("Part of the form is missing or was sent twice. Reload it and try again.");
+                }
+            };
+            let typed = self.all(field).nth(index).unwrap_or_default();
+            Refusal::invalid(explain(typed, error.inner().to_string())).at(field)
         })
-    }
-
-    fn explain<T: DeserializeOwned>(&self, field: &str) -> Option<Refusal> {
-        let advice = self.all(field).find_map(|typed| Mistake::of::<T>(field, typed)?.advice(typed))?;
-        Some(Refusal::invalid(advice).at(field))
     }
 
     /// The fields whose names start with the prefix, under the rest of their names.
@@ -153,5 +155,21 @@ impl Form {
     pub fn error(&self, name: impl AsRef<str>) -> Option<&str> {
         let refusal = self.refusal().filter(|refusal| refusal.field.as_deref() == Some(name.as_ref()))?;
         Some(&refusal.detail)
+    }
+}
+
+/// Our own types answer in whole sentences. The parsers of numbers and choices speak to programmers, and give
+/// only text; a test holds each kind, so that a parser which rewords one is noticed.
+fn explain(typed: &str, cause: String) -> String {
+    let typed = text::preview(typed);
+    match cause {
+        _ if cause.ends_with('.') => cause,
+        _ if typed.is_empty() => "Fill in the marked field.".to_owned(),
+        _ if cause.starts_with("number too") => format!("{typed} is out of range."),
+        _ if cause.starts_with("invalid digit") => {
+            format!("“{typed}” is not a whole number from 0 up. Write it like 20.")
+        }
+        _ if cause.starts_with("invalid float") => format!("“{typed}” is not a number. Write it like 2.5."),
+        _ => format!("“{typed}” is not one of the choices here."),
     }
 }

@@ -55,7 +55,6 @@ mod frame;
 mod home;
 mod join;
 mod keys;
-mod mistake;
 mod preflight;
 mod price_form;
 mod releases;
