@@ -117,7 +117,8 @@ pub fn assess(rule: &Rule, cases: &[Graded]) -> Assessment {
         clauses.push(clause(reachable, certain, format!("Rules out a drop of {}", counted(points, "point"))));
     }
     if rule.no_failure_on_critical_cases {
-        clauses.push(both_ways(&|extreme| !extreme.critical_failure, "Fails no critical case".to_owned()));
+        let remark = if cases.iter().any(|case| case.critical) { "" } else { " (none is marked)" };
+        clauses.push(both_ways(&|extreme| !extreme.critical_failure, format!("Fails no critical case{remark}")));
     }
     let tolerance = match rule.max_unknown_cases {
         0 => "Every case is graded".to_owned(),
