@@ -256,8 +256,8 @@ async fn save(app: &App, access: &Access, tx: &mut Tx, catalog: &Catalog, connec
 /// Returns the audit log's sentence.
 async fn save_grants(access: &Access, tx: &mut Tx, connection: &Connection) -> Result<String> {
     connections::set_grants(tx, access.env(), connection).await?;
-    let grants = if connection.grants.is_empty() { "none".into() } else { connection.grants.iter().join(", ") };
-    Ok(format!("Set the grants of “{}” to: {grants}", connection.name))
+    let purposes = connection.grants.iter().map(|purpose| purpose.label().to_lowercase()).join(", ");
+    Ok(format!("Granted “{}” for {}", connection.name, if purposes.is_empty() { "nothing" } else { &purposes }))
 }
 
 fn view(
