@@ -2,12 +2,13 @@
 
 import math
 
-from harness import Row, amount, medians, print_table, times_less
+from harness import Figures, Row, amount, medians, print_table, times_less
 from tools import IN_FLIGHT, Bench
 from workload import ARMS
 
-# For each number of cases: Switchproof's runs, and promptfoo's.
-REPEATS = {1000: (7, 3), 5000: (5, 1)}
+CASES = [1000, 5000]
+# The tools take turns, so that a slow spell of the machine does not fall on one of them alone.
+ROUNDS, OURS_PER_ROUND = 3, 3
 PACED_CASES = 1000
 DELAY = 0.2
 MOST_OVER_FLOOR = 0.03
@@ -15,16 +16,17 @@ MOST_OVER_FLOOR = 0.03
 
 def instant(bench: Bench) -> None:
     rows = []
-    for count, (our_runs, their_runs) in REPEATS.items():
-        ours = medians([bench.compare("switchproof", count) for _ in range(our_runs)])
-        theirs = medians([bench.compare("promptfoo", count) for _ in range(their_runs)])
+    for count in CASES:
+        runs: dict[str, list[Figures]] = {"switchproof": [], "promptfoo": []}
+        for tool in (["switchproof"] * OURS_PER_ROUND + ["promptfoo"]) * ROUNDS:
+            runs[tool].append(bench.compare(tool, count))
+        ours, theirs = map(medians, runs.values())
         rows += [
             times_less(f"{count:,} cases: wall time", ours["wall"], theirs["wall"], "s", 25),
             times_less(f"{count:,} cases: CPU time", ours["cpu"], theirs["cpu"], "s", 25),
             times_less(f"{count:,} cases: peak memory", ours["peak"], theirs["peak"], "MiB", 8),
         ]
-    runs = "; ".join(f"{ours} and {theirs} at {count:,} cases" for count, (ours, theirs) in REPEATS.items())
-    note = f"Medians. Runs of Switchproof and of promptfoo: {runs}."
+    note = f"Medians of {ROUNDS * OURS_PER_ROUND} runs of Switchproof and {ROUNDS} of promptfoo, taking turns."
     print_table("A comparison on an instant provider", "promptfoo", rows, note)
 
 
