@@ -27,7 +27,7 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     let email = account::email(email)?;
     let sources = account::attempt_sources(&email, address);
     // An attempt counts as failed until it succeeds, so that parallel guesses cannot slip past the limit.
-    // Counting only once it has its turn keeps a queue of honest sign-ins from looking like guesses.
+    // It is counted and discounted within one turn, so that a queue of honest sign-ins never looks like guesses.
     let turn = Turn::wait().await?;
     let mut tx = app.db.write().await?;
     accounts::forget_attempts_until(&mut tx, app.now() - Duration::MINUTE).await?;

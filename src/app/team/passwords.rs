@@ -1,5 +1,7 @@
 //! Argon2, kept off the async threads.
 
+use std::sync::Arc;
+
 use argon2::{
     Argon2,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
@@ -19,16 +21,16 @@ pub async fn hash(password: &str) -> Result<String> {
     Turn::wait().await?.run(move || Ok(Argon2::default().hash_password(password.as_bytes())?.to_string())).await
 }
 
-/// The right to compute one hash.
-pub(super) struct Turn(SemaphorePermit<'static>);
+/// The right to compute a hash, until it is dropped.
+pub(super) struct Turn(Arc<SemaphorePermit<'static>>);
 
 impl Turn {
     pub async fn wait() -> Result<Self> {
-        Ok(Self(TURNS.acquire().await.map_err(anyhow::Error::from)?))
+        Ok(Self(Arc::new(TURNS.acquire().await.map_err(anyhow::Error::from)?)))
     }
 
     /// Does the same work without a stored hash, so that timing does not tell which accounts exist.
-    pub async fn verify(self, password: &str, stored: Option<String>) -> Result<bool> {
+    pub async fn verify(&self, password: &str, stored: Option<String>) -> Result<bool> {
         let password = password.as_bytes().to_vec();
         self.run(move || match stored {
             Some(stored) => Ok(Argon2::default().verify_password(&password, &PasswordHash::new(&stored)?).is_ok()),
@@ -37,9 +39,9 @@ impl Turn {
         .await
     }
 
-    async fn run<T: Send + 'static>(self, work: impl FnOnce() -> anyhow::Result<T> + Send + 'static) -> Result<T> {
-        // The permit goes with the work, which outlives a request that hangs up.
-        let Self(permit) = self;
+    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> anyhow::Result<T> + Send + 'static) -> Result<T> {
+        // The work shares the permit, since it outlives a request that hangs up.
+        let permit = self.0.clone();
         let outcome = tokio::task::spawn_blocking(move || (work(), drop(permit)).0).await;
         Ok(outcome.map_err(anyhow::Error::from)??)
     }
