@@ -5,17 +5,22 @@
 use std::sync::LazyLock;
 
 use switchproof_domain::{
-    chat::{Answer, ChatRequest},
-    connection::Dialect,
-    import::{self, Mapping},
-    judge::Ruling,
-    label::{Compare, LabelCheck, MatchSettings},
-    timestamp::Timestamp,
-    verify::verify,
-    wire::{
-        self, Use,
-        stream::{StreamReader, Wishes},
+    cases::{import, import::Mapping},
+    grading::{
+        judge::Ruling,
+        label::{Compare, LabelCheck, MatchSettings},
     },
+    providers::{
+        chat::{Answer, ChatRequest},
+        connection::Dialect,
+        wire,
+        wire::{
+            Use,
+            stream::{StreamReader, Wishes},
+        },
+    },
+    results::verify::verify,
+    timestamp::Timestamp,
 };
 
 const FORMATS: [Dialect; 2] = [Dialect::Compatible, Dialect::Anthropic];

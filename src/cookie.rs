@@ -3,12 +3,15 @@
 use anyhow::Context;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
-use switchproof_domain::{access::Credential, account::SESSION_LIFETIME};
+use switchproof_domain::team::{access::Credential, account::SESSION_LIFETIME};
 use tower_sessions::{Expiry, Session, SessionManagerLayer, cookie::SameSite};
 
-use crate::app::{
-    self, App,
-    sessions::{Sessions, USER},
+use crate::{
+    app,
+    app::{
+        App,
+        team::sessions::{Sessions, USER},
+    },
 };
 
 /// Any routes that take a session need a `CsrfLayer` as well.
@@ -29,5 +32,5 @@ pub async fn credential(parts: &Parts) -> app::Result<Option<Credential>> {
 
 pub async fn read<T: DeserializeOwned>(parts: &Parts, key: &str) -> app::Result<Option<T>> {
     let session: &Session = parts.extensions.get().context("the route is not under the session layer")?;
-    session.get(key).await.map_err(app::sessions::fault)
+    session.get(key).await.map_err(app::team::sessions::fault)
 }

@@ -1,4 +1,4 @@
-//! Switchproof. Imports point one way: portal, api, gateway, cli → view → app, runner → store, provider → domain.
+//! Switchproof. Imports point one way: portal, api, gateway, cli → view, workers → app → store, provider → domain.
 
 // These macros panic once a pipe has closed. `cli::terminal` does not.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
@@ -13,9 +13,9 @@ pub mod inbound;
 pub mod metrics;
 pub mod portal;
 pub mod provider;
-pub mod runner;
 pub mod server;
 pub mod store;
 pub mod strict_json;
 pub mod system;
 pub mod view;
+pub mod workers;

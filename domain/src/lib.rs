@@ -3,76 +3,28 @@
 #[macro_use]
 mod macros;
 
-// What every rule is made of
+// Every topic builds on these.
 pub mod digest;
 pub mod id;
 pub mod limits;
-pub mod money;
 pub mod refusal;
 pub mod salt;
-pub mod spreadsheet;
 pub mod text;
 pub mod timestamp;
-pub mod word_diff;
 
-// People, and what they may do
-pub mod access;
-pub mod account;
-pub mod audit;
+// The binary's `app` and `store` have the same topics.
+pub mod cases;
+pub mod grading;
+pub mod money;
+pub mod providers;
+pub mod releases;
+pub mod results;
+pub mod runs;
 pub mod team;
-
-// Providers: where a call goes, how it is written and what it costs
-pub mod address;
-pub mod call;
-pub mod chat;
-pub mod connection;
-pub mod family;
-pub mod pricing;
-pub mod wire;
-
-// What is served
-pub mod configuration;
-pub mod deploy;
-pub mod route_diff;
 pub mod traffic;
 
-// What a comparison runs on
-pub mod case;
-pub mod case_outline;
-pub mod dataset;
-pub mod definition;
-pub mod import;
-pub mod sample;
-pub mod sampling;
-
-// How an answer is graded
-pub mod blind;
-pub mod judge;
-pub mod label;
-pub mod review;
-pub mod scorer;
-
-// Planning a run, and paying for it
-pub mod ledger;
-pub mod order;
-pub mod pace;
-pub mod plan;
-pub mod preflight;
-pub mod reuse;
-pub mod rule;
-
-// What a run shows
-pub mod bundle;
-pub mod cell;
-pub mod cost;
-pub mod decision;
-pub mod evidence;
-pub mod findings;
-pub mod outcome;
-pub mod paired;
-pub mod projection;
-pub mod run;
-pub mod verify;
+// What is written here must stay readable for good.
+pub mod stored;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

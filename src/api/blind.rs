@@ -11,9 +11,11 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    blind::{self, BlindCase, NewBlindReview},
-    runs::RunRef,
-    samples::SampledCase,
+    results::{
+        blind,
+        blind::{BlindCase, NewBlindReview},
+    },
+    runs::{RunRef, samples::SampledCase},
 };
 
 pub fn operations() -> Vec<Operation> {

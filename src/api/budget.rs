@@ -8,7 +8,10 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
+    money::{
+        budget,
+        budget::{Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -1,11 +1,11 @@
 //! Establishes who is calling, and that the path's scope is theirs.
 
 use axum::{extract::Request, http::request::Parts};
-use switchproof_domain::{access::Credential, digest::Digest, refusal::Code, require};
+use switchproof_domain::{digest::Digest, refusal::Code, require, team::access::Credential};
 
 use super::input::Incoming;
 use crate::{
-    app::{Access, App, Error, Result, Scope, access, identity},
+    app::{Access, App, Error, Result, Scope, access, team::identity},
     cookie, inbound,
 };
 

@@ -9,8 +9,11 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    captures::{self, Pick, Preview},
     cases::Added,
+    traffic::{
+        captures,
+        captures::{Pick, Preview},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -2,7 +2,12 @@
 
 use axum::body::Body;
 use serde::Deserialize;
-use switchproof_domain::{case::CaseDraft, id::CaseId, import::Mapping, refusal::Code, sampling::Draw, spreadsheet};
+use switchproof_domain::{
+    cases::{CaseDraft, import::Mapping, sampling::Draw},
+    id::CaseId,
+    refusal::Code,
+    text::spreadsheet,
+};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
@@ -11,9 +16,11 @@ use super::{
     reply::Download,
 };
 use crate::app::{
-    Access, App, Page, Paging, Result,
-    cases::{self, Added, CaseChange, CaseDetail, CaseFilter, CaseRevision, CaseSummary, CasesChanged, Drawn},
-    imports::{self, Imported},
+    Access, App, Page, Paging, Result, cases,
+    cases::{
+        Added, CaseChange, CaseDetail, CaseFilter, CaseRevision, CaseSummary, CasesChanged, Drawn, imports,
+        imports::Imported,
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

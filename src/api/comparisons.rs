@@ -10,8 +10,12 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    comparisons::{self, Comparison, ListedComparison, NewComparison},
-    samples::{self, ChosenCase, SampleSet, SampleVersion},
+    runs::{
+        comparisons,
+        comparisons::{Comparison, ListedComparison, NewComparison},
+        samples,
+        samples::{ChosenCase, SampleSet, SampleVersion},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

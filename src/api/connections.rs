@@ -1,18 +1,24 @@
 //! Connections, their grants and their models' bounds.
 
 use serde::Deserialize;
-use switchproof_domain::{connection::Purpose, id::ConnectionId, refusal::Code};
+use switchproof_domain::{id::ConnectionId, providers::connection::Purpose, refusal::Code};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
     input::{Json, Path, Query},
-    operation::{self, Operation, delete, patch, post, put},
+    operation,
+    operation::{Operation, delete, patch, post, put},
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    bounds::{self, BoundSuggestion, NewBound},
-    connection_tests::{self, ConnectionTest},
-    connections::{self, ConnectionChange, ConnectionView, NewConnection, OfferedModel},
+    providers::{
+        bounds,
+        bounds::{BoundSuggestion, NewBound},
+        connection_tests,
+        connection_tests::ConnectionTest,
+        connections,
+        connections::{ConnectionChange, ConnectionView, NewConnection, OfferedModel},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Result,
-    content_objects::{self, ContentObject},
+    cases::{content_objects, content_objects::ContentObject},
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -10,7 +10,10 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    datasets::{self, Dataset, DatasetChange, DatasetVersion, NewDataset},
+    cases::{
+        datasets,
+        datasets::{Dataset, DatasetChange, DatasetVersion, NewDataset},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -10,10 +10,12 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    definitions::{
-        self, Definition, DefinitionDetail, DefinitionPreflight, DefinitionStart, NewDefinition, NewDefinitionVersion,
+    runs::{
+        Run, definitions,
+        definitions::{
+            Definition, DefinitionDetail, DefinitionPreflight, DefinitionStart, NewDefinition, NewDefinitionVersion,
+        },
     },
-    runs::Run,
 };
 
 const SAVING: &[Code] = &[

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId},
     refusal::Code,
-    review::ReviewFilter,
+    results::review::ReviewFilter,
 };
 use utoipa::{
     PartialSchema, ToSchema,

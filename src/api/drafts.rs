@@ -1,6 +1,6 @@
 //! Draft revisions of the configuration.
 
-use switchproof_domain::{refusal::Code, route_diff::FieldChange};
+use switchproof_domain::{refusal::Code, releases::route_diff::FieldChange};
 
 use super::{
     input::{Json, Path, Query},
@@ -8,7 +8,10 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    drafts::{self, Draft, NewDraft},
+    releases::{
+        drafts,
+        drafts::{Draft, NewDraft},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

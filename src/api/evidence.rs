@@ -13,12 +13,16 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    decisions::{self, NewDecision, RecordedDecision},
-    projection::{self, CohortQuery},
-    results::Results,
-    reviews::{self, NewReview},
+    results::{
+        Results, decisions,
+        decisions::{NewDecision, RecordedDecision},
+        reviews,
+        reviews::NewReview,
+        verdicts,
+        verdicts::{CaseEvidence, CellVerdict, VerdictQuery, Verdicts},
+    },
     runs::RunRef,
-    verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery, Verdicts},
+    traffic::{projection, projection::CohortQuery},
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -3,7 +3,7 @@
 use super::operation::{Operation, get};
 use crate::app::{
     Access, App, Result,
-    identity::{self, Identity},
+    team::{identity, identity::Identity},
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -13,9 +13,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use switchproof_domain::{
     id::{ComparisonId, RunId},
-    limits::{self, Limit},
-    plan::Subject,
+    limits,
+    limits::Limit,
     refusal::{Code, Refusal},
+    runs::plan::Subject,
     text::to_json,
 };
 use utoipa::{
@@ -23,12 +24,9 @@ use utoipa::{
     openapi::{ObjectBuilder, Type, path::ParameterIn},
 };
 
-use super::{
-    caller,
-    document::{self, Entry},
-};
+use super::{caller, document, document::Entry};
 use crate::{
-    app::{runs::RunRef, trials::Approval},
+    app::runs::{RunRef, trials::Approval},
     inbound, strict_json,
 };
 

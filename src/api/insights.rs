@@ -6,7 +6,10 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    insights::{self, Filter, Insights, Request, RequestFilter},
+    traffic::{
+        insights,
+        insights::{Filter, Insights, Request, RequestFilter},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

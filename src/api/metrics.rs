@@ -7,7 +7,7 @@ use axum::{
 };
 
 use super::{caller, reply};
-use crate::app::{App, Result, identity, metering};
+use crate::app::{App, Result, team::identity, traffic::metering};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

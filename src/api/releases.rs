@@ -12,9 +12,11 @@ use super::{
     operation::{Operation, get, post},
 };
 use crate::app::{
-    Access, App, Page, Paging, Result,
-    deployments::{self, Deploy, Deployment, Head, Rollback},
-    releases::{self, NewRelease, Release},
+    Access, App, Page, Paging, Result, releases,
+    releases::{
+        NewRelease, Release, deployments,
+        deployments::{Deploy, Deployment, Head, Rollback},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {

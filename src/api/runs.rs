@@ -1,7 +1,7 @@
 //! Planning, starting and following runs.
 
 use serde::Deserialize;
-use switchproof_domain::{digest::Digest, plan::PlanRequest, refusal::Code};
+use switchproof_domain::{digest::Digest, refusal::Code, runs::plan::PlanRequest};
 use utoipa::IntoParams;
 
 use super::{
@@ -10,10 +10,8 @@ use super::{
     operation::{Operation, get, post},
 };
 use crate::app::{
-    Access, App, Page, Paging, Result,
-    plans::{self, Preflight},
-    runs::{self, Candidates, Run, RunRef, Selection},
-    starts::{self, Start},
+    Access, App, Page, Paging, Result, runs,
+    runs::{Candidates, Run, RunRef, Selection, plans, plans::Preflight, starts, starts::Start},
 };
 
 const PLAN_REFUSALS: &[Code] = &[

@@ -10,9 +10,13 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    controls::{self, ControlsReport},
-    scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
-    trials::Quote,
+    grading::{
+        controls,
+        controls::ControlsReport,
+        scorers,
+        scorers::{MatchAttempt, MatchResult, NewScorer, OfferedScorer},
+    },
+    runs::trials::Quote,
 };
 
 const CONTROLS_REFUSALS: &[Code] =

@@ -8,7 +8,10 @@ use super::{
 };
 use crate::app::{
     Access, App, Result,
-    trials::{self, Quote, Trial, TrialResult},
+    runs::{
+        trials,
+        trials::{Quote, Trial, TrialResult},
+    },
 };
 
 const TRIAL_REFUSALS: &[Code] = &[

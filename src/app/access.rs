@@ -3,16 +3,21 @@
 use std::ops::Deref;
 
 use switchproof_domain::{
-    access::{Credential, KeyKind, Permission, Permissions, Role},
-    audit::AuditAction,
     id::{EnvironmentId, UserId},
     refusal::{Code, Refusal},
     salt::Salt,
+    team::{
+        access::{Credential, KeyKind, Permission, Permissions, Role},
+        audit::AuditAction,
+    },
 };
 
 use super::{App, Error, Result, Scope};
 use crate::{
-    store::{Tx, audit, keys, members, scopes},
+    store::{
+        Tx,
+        team::{audit, keys, members, scopes},
+    },
     system::new_id,
 };
 

@@ -1,20 +1,21 @@
 //! What an environment's home page shows: how far it is from a first result, and how things stand.
 
 use switchproof_domain::{
-    access::Permission,
-    connection::Purpose,
     id::{ComparisonId, ConnectionId, ReleaseId},
-    ledger::{Period, Window},
     limits::SMALLEST_SAMPLE,
+    money::ledger::{Period, Window},
+    providers::connection::Purpose,
+    team::access::Permission,
     timestamp::Timestamp,
 };
 
 use super::{
     Access, App, Paging, Result,
     cases::CaseFilter,
-    runs::{self, Run, Selection},
+    runs,
+    runs::{Run, Selection},
 };
-use crate::store::{self, Tx};
+use crate::{store, store::Tx};
 
 const RECENT_RUNS: u32 = 8;
 const SHOWN_ROUTES: usize = 6;
@@ -55,8 +56,8 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     let mut tx = app.db.read().await?;
     let rows = store::runs::list(&mut tx, access.env(), Selection::All, Paging::first(RECENT_RUNS)).await?.items;
     let runs = runs::views(&mut tx, access, rows).await?;
-    let head = store::heads::find(&mut tx, access.env()).await?;
-    let windows = store::allocations::windows(&mut tx, access.scope.workspace, app.now()).await?;
+    let head = store::releases::heads::find(&mut tx, access.env()).await?;
+    let windows = store::money::allocations::windows(&mut tx, access.scope.workspace, app.now()).await?;
     Ok(Overview {
         readiness: readiness(app, &mut tx, access, head.as_ref()).await?,
         runs,
@@ -65,13 +66,18 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     })
 }
 
-async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&store::heads::Head>) -> Result<Readiness> {
-    let catalog = store::connections::catalog(tx, &access.scope).await?;
+async fn readiness(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    head: Option<&store::releases::heads::Head>,
+) -> Result<Readiness> {
+    let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
     let granted = || catalog.connections.values().filter(|connection| connection.grants.contains(&Purpose::Comparison));
-    let draft = store::drafts::newest(tx, access.env()).await?;
+    let draft = store::releases::drafts::newest(tx, access.env()).await?;
     let enough = Paging::first(SMALLEST_SAMPLE as u32);
     let cases = store::cases::list(tx, access.scope.gateway, &CaseFilter::default(), enough).await?;
-    let newest = store::comparisons::list(tx, access.env(), Paging::first(1)).await?.items.pop();
+    let newest = store::runs::comparisons::list(tx, access.env(), Paging::first(1)).await?.items.pop();
     Ok(Readiness {
         connection: granted().next().map(|connection| connection.id),
         priced_models: granted()
@@ -84,7 +90,7 @@ async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&store:
     })
 }
 
-async fn live(tx: &mut Tx, access: &Access, head: Option<store::heads::Head>) -> Result<Option<Live>> {
+async fn live(tx: &mut Tx, access: &Access, head: Option<store::releases::heads::Head>) -> Result<Option<Live>> {
     let Some(head) = head else { return Ok(None) };
     let routes = head.configuration.routes;
     Ok(store::releases::find(tx, access.env(), head.release_id).await?.map(|release| Live {

@@ -1,7 +1,8 @@
 //! What the operator does to a whole installation: open it safely, back it up, restore it and move it.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     path::{Path, PathBuf},
 };
 
@@ -13,7 +14,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     provider::{KEY_FILE, Vault},
-    store::{Db, demo, key_check, runs, serving, transfer},
+    store::{Db, demo, providers::key_check, runs, traffic::serving, transfer},
     system::Clock,
 };
 

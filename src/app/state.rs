@@ -5,7 +5,7 @@ use std::{ops::Deref, path::PathBuf, sync::Arc};
 use ipnet::IpNet;
 use quick_cache::sync::Cache;
 use switchproof_domain::{
-    dataset::Examples,
+    cases::dataset::Examples,
     digest::Digest,
     id::{DatasetId, GatewayId, NodeId},
     timestamp::Timestamp,
@@ -15,10 +15,9 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     cases::Facets,
-    evidence::EndedRuns,
     installation::{Location, keep_from_demo},
-    metering::Meter,
-    serving::Serving,
+    results::evidence::EndedRuns,
+    traffic::{metering::Meter, serving::Serving},
 };
 use crate::{
     provider::{Providers, Vault, identity::IdentityProvider},

@@ -7,7 +7,10 @@ use ipnet::IpNet;
 use openidconnect::{ClientId, ClientSecret, IssuerUrl};
 
 use super::{addresses, data::DataFlags, terminal};
-use crate::app::{App, Settings, accounts, oidc::IdentityProvider};
+use crate::app::{
+    App, Settings,
+    team::{accounts, oidc::IdentityProvider},
+};
 
 /// Never a flag, which everyone who lists processes could read.
 const CLIENT_SECRET_VARIABLE: &str = "SWITCHPROOF_OIDC_CLIENT_SECRET";

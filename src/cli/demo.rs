@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::{serve::ServerFlags, signals::stop_on_signal, terminal::note};
 use crate::{
-    app::{App, accounts, installation::Location},
+    app::{App, installation::Location, team::accounts},
     demo, server,
 };
 

@@ -11,10 +11,11 @@ use super::{
     addresses,
     data::DataFlags,
     signals::stop_on_signal,
-    terminal::{self, LogFormat, note},
+    terminal,
+    terminal::{LogFormat, note},
 };
 use crate::{
-    app::{App, Settings, setup},
+    app::{App, Settings, team::setup},
     server,
 };
 

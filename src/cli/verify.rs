@@ -5,8 +5,8 @@ use std::{fmt::Write, path::PathBuf, process::ExitCode};
 use anyhow::Context;
 use clap::Args;
 use switchproof_domain::{
+    results::verify::{Verification, verify},
     text::preview,
-    verify::{Verification, verify},
 };
 
 use super::terminal;

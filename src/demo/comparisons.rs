@@ -4,24 +4,24 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use switchproof_domain::{
+    grading::{judge::JudgeChoice, scorer::Scorer},
     id::ConnectionId,
-    judge::JudgeChoice,
     money::MicroUsd,
-    plan::{PlanRequest, Subject},
-    rule::Rule,
-    scorer::Scorer,
+    runs::{
+        plan::{PlanRequest, Subject},
+        rule::Rule,
+    },
 };
 
 use super::models::JUDGE;
 use crate::app::{
-    Access, App, comparisons,
-    comparisons::NewComparison,
-    controls, plans,
-    runs::{self, RunRef},
-    samples::{self, ChosenCase},
-    scorers::{self, NewScorer},
-    starts::{self, Start},
-    trials::Approval,
+    Access, App,
+    grading::{controls, scorers, scorers::NewScorer},
+    runs,
+    runs::{
+        RunRef, comparisons, comparisons::NewComparison, plans, samples, samples::ChosenCase, starts, starts::Start,
+        trials::Approval,
+    },
 };
 
 const CEILING: MicroUsd = MicroUsd(5_000_000);

@@ -13,31 +13,29 @@ use std::net::SocketAddr;
 
 use serde::Serialize;
 use switchproof_domain::{
-    access::{KeyKind, Permissions, Role},
-    case::CheckedCase,
-    chat::ChatRequest,
-    configuration::{Configuration, Route},
-    connection::{Dialect, Purpose},
+    cases::{CheckedCase, import, import::Mapping},
+    grading::scorer::Scorer,
     id::{ComparisonId, ConnectionId, ReleaseId, RunId},
-    import::{self, Mapping},
-    plan::Subject,
-    scorer::Scorer,
+    providers::{
+        chat::ChatRequest,
+        connection::{Dialect, Purpose},
+    },
+    releases::configuration::{Configuration, Route},
+    runs::plan::Subject,
+    team::access::{KeyKind, Permissions, Role},
 };
 
 use self::{comparisons::Example, models::Model};
 use crate::{
     app::{
-        Access, App, Result, Scope,
-        bounds::{self, NewBound},
-        cases,
-        connections::{self, NewConnection},
-        deployments::{self, Deploy},
-        drafts::{self, NewDraft},
-        keys,
-        releases::{self, NewRelease},
-        samples::ChosenCase,
+        Access, App, Result, Scope, cases,
+        providers::{bounds, bounds::NewBound, connections, connections::NewConnection},
+        releases,
+        releases::{NewRelease, deployments, deployments::Deploy, drafts, drafts::NewDraft},
+        runs::samples::ChosenCase,
+        team::keys,
     },
-    runner,
+    workers::runs,
 };
 
 const ROUTE: &str = "support";
@@ -86,7 +84,7 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     let (judge, exact) = (comparisons::judge(app, &owner, connection).await?, Scorer::label_exact());
     let replies = Example { name: "Replies on the small model", cases: judged, scorer: judge, matches_baseline: false };
     let triage = Example { name: "Triage on the small model", cases: labeled, scorer: exact, matches_baseline: true };
-    runner::spawn(app);
+    runs::spawn(app);
     let replies = comparisons::start(app, &owner, arms, replies).await?;
     let triage = comparisons::start(app, &owner, arms, triage).await?;
     for run in [replies, triage] {

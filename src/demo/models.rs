@@ -5,7 +5,10 @@ use std::{collections::HashSet, time::Duration};
 
 use itertools::Itertools;
 use serde_json::json;
-use switchproof_domain::{chat::ChatRequest, money::Rate, pricing::Price};
+use switchproof_domain::{
+    money::{Rate, pricing::Price},
+    providers::chat::ChatRequest,
+};
 
 pub struct Model {
     pub name: &'static str,

@@ -12,7 +12,10 @@ use axum::{
 };
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use switchproof_domain::{chat::ChatRequest, pricing::Usage, wire::openai};
+use switchproof_domain::{
+    money::pricing::Usage,
+    providers::{chat::ChatRequest, wire::openai},
+};
 use tokio::{net::TcpListener, time::sleep};
 
 use super::models;

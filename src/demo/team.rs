@@ -3,13 +3,16 @@
 use futures_util::future::try_join_all;
 use serde::Serialize;
 use switchproof_domain::{
-    access::{Credential, Role},
     id::UserId,
     money::NanoUsd,
+    team::access::{Credential, Role},
 };
 
 use crate::{
-    app::{Access, App, Result, access, passwords, setup},
+    app::{
+        Access, App, Result, access,
+        team::{passwords, setup},
+    },
     system::new_token,
 };
 

@@ -11,14 +11,17 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::json;
 use switchproof_domain::{
-    chat::ChatRequest,
+    providers::chat::ChatRequest,
     timestamp::{Duration, Timestamp},
 };
 use tower::ServiceExt;
 
 use super::ROUTE;
 use crate::{
-    app::{App, metering, serving},
+    app::{
+        App,
+        traffic::{metering, serving},
+    },
     gateway,
     system::Clock,
 };

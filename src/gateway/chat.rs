@@ -9,24 +9,23 @@ use axum::{
 };
 use bytes::Bytes;
 use switchproof_domain::{
-    chat::ChatRequest,
-    configuration::ANY_ROUTE,
-    connection::Purpose,
     limits,
-    traffic::NoPrice,
-    wire::{
-        self, Use,
-        stream::{StreamReader, Wishes},
+    providers::{
+        chat::ChatRequest,
+        connection::Purpose,
+        wire,
+        wire::{
+            Use,
+            stream::{StreamReader, Wishes},
+        },
     },
+    releases::configuration::ANY_ROUTE,
+    traffic::NoPrice,
 };
 
-use super::{
-    failure::Failure,
-    stream::{self, Upstream},
-    ticket::Ticket,
-};
+use super::{failure::Failure, stream, stream::Upstream, ticket::Ticket};
 use crate::{
-    app::{App, serving::Served},
+    app::{App, traffic::serving::Served},
     inbound,
     provider::Providers,
 };

@@ -7,7 +7,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 use switchproof_domain::{
-    call::{CallError, Effect, Reason},
+    providers::call::{CallError, Effect, Reason},
     refusal::{Code, Refusal},
     traffic::Ending,
 };

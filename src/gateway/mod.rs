@@ -15,15 +15,15 @@ use axum::{
 };
 use serde_json::{Value, json};
 use switchproof_domain::{
-    configuration::{ANY_ROUTE, Route},
     refusal::{Code, Refusal},
+    releases::configuration::{ANY_ROUTE, Route},
 };
 
 use self::failure::Failure;
 use crate::{
     app::{
         App,
-        serving::{self, Served},
+        traffic::{serving, serving::Served},
     },
     inbound,
 };

@@ -17,12 +17,14 @@ use axum::{
 use futures_util::{StreamExt, stream};
 use sse_stream::SseByteStream;
 use switchproof_domain::{
-    call::{CallError, Effect, Reason},
     limits,
-    wire::stream::{DONE, Step, StreamReader},
+    providers::{
+        call::{CallError, Effect, Reason},
+        wire::stream::{DONE, Step, StreamReader},
+    },
 };
 use tokio::{
-    sync::mpsc::{self, Sender},
+    sync::{mpsc, mpsc::Sender},
     time::{sleep, timeout},
 };
 

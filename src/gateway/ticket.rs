@@ -4,17 +4,20 @@ use std::{sync::Arc, time::Instant};
 
 use axum::http::StatusCode;
 use switchproof_domain::{
-    chat::{Answer, ChatRequest},
-    configuration::Resolved,
     limits,
-    pricing::Usage,
-    text,
-    traffic::{self, Ending, Lane, NoPrice, Record},
+    money::pricing::Usage,
+    providers::chat::{Answer, ChatRequest},
+    releases::configuration::Resolved,
+    text, traffic,
+    traffic::{Ending, Lane, NoPrice, Record},
 };
 
 use super::failure::Failure;
 use crate::{
-    app::{App, captures, serving::Served},
+    app::{
+        App,
+        traffic::{captures, serving::Served},
+    },
     system::request_id,
 };
 

@@ -10,8 +10,7 @@ use tower_sessions::Session;
 use super::{Form, Frame, Reply, Visit, done, extract::ClientAddress, redirect, render, session};
 use crate::app::{
     App,
-    accounts::{self, Profile},
-    sessions,
+    team::{accounts, accounts::Profile, sessions},
 };
 
 pub fn routes() -> Router<App> {

@@ -4,16 +4,19 @@ use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
-    audit::AuditAction,
     refusal::Refusal,
-    spreadsheet,
+    team::audit::AuditAction,
+    text::spreadsheet,
     timestamp::{Duration, Timestamp},
 };
 
 use super::{Form, Frame, Query, Reply, Visit, download, filters, render};
 use crate::app::{
     App, Page, Paging,
-    audit::{self, Event, Filter},
+    team::{
+        audit,
+        audit::{Event, Filter},
+    },
 };
 
 pub fn routes() -> Router<App> {

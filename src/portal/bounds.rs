@@ -5,17 +5,17 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use switchproof_domain::{access::Permission, id::ConnectionId, refusal::Code, text};
+use switchproof_domain::{id::ConnectionId, refusal::Code, team::access::Permission, text};
 
-use super::{
-    Form, Frame, Id, Query, Reply, Visit, done,
-    price_form::{self, Prices},
-    render, warned,
-};
+use super::{Form, Frame, Id, Query, Reply, Visit, done, price_form, price_form::Prices, render, warned};
 use crate::app::{
-    App, Error, Page, Paging, bounds,
-    connection_tests::{self, ConnectionTest},
-    connections::{self, ConnectionView, OfferedModel},
+    App, Error, Page, Paging,
+    providers::{
+        bounds, connection_tests,
+        connection_tests::ConnectionTest,
+        connections,
+        connections::{ConnectionView, OfferedModel},
+    },
 };
 
 pub fn routes() -> Router<App> {

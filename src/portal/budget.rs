@@ -4,16 +4,24 @@ use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
-    cell::Arm,
     id::AllocationId,
-    ledger::{Balance, Call, CallRole, CallState, Period, Spending},
-    money::NanoUsd,
+    money::{
+        NanoUsd,
+        ledger::{Balance, Call, CallRole, CallState, Period, Spending},
+    },
+    runs::cell::Arm,
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, render};
-use crate::app::{
-    self, App, Page, Paging,
-    budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
+use crate::{
+    app,
+    app::{
+        App, Page, Paging,
+        money::{
+            budget,
+            budget::{Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
+        },
+    },
 };
 
 /// The least width of an amount above zero, in percent, so that it can be seen.

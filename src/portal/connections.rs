@@ -7,16 +7,21 @@ use axum::{
 };
 use serde::Deserialize;
 use switchproof_domain::{
-    access::Permission,
-    connection::{Dialect, Purpose},
     id::ConnectionId,
-    wire::Preset,
+    providers::{
+        connection::{Dialect, Purpose},
+        wire::Preset,
+    },
+    team::access::Permission,
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render};
 use crate::app::{
     App, Page, Paging,
-    connections::{self, ConnectionChange, ConnectionView},
+    providers::{
+        connections,
+        connections::{ConnectionChange, ConnectionView},
+    },
 };
 
 pub fn routes() -> Router<App> {

@@ -6,8 +6,11 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
-    access::Permission, chat::ChatRequest, dataset::NewExample, id::DatasetId, limits::DEFAULT_SAMPLE_LIMIT,
-    sampling::Draw,
+    cases::{dataset::NewExample, sampling::Draw},
+    id::DatasetId,
+    limits::DEFAULT_SAMPLE_LIMIT,
+    providers::chat::ChatRequest,
+    team::access::Permission,
 };
 
 use super::{
@@ -15,10 +18,15 @@ use super::{
     cases::{Seen, Version},
     done, filters, render,
 };
-use crate::app::{
-    self, App, Page, Paging,
-    cases::{self, Facets},
-    datasets::{self, Dataset, DatasetChange, DatasetVersion, NewDataset},
+use crate::{
+    app,
+    app::{
+        App, Page, Paging, cases,
+        cases::{
+            Facets, datasets,
+            datasets::{Dataset, DatasetChange, DatasetVersion, NewDataset},
+        },
+    },
 };
 
 pub fn routes() -> Router<App> {

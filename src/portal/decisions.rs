@@ -6,20 +6,23 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
-    decision::{self, Action},
     id::DecisionId,
     refusal::{Code, Refusal},
-    route_diff::FieldChange,
+    releases::route_diff::FieldChange,
+    results::{decision, decision::Action},
 };
 
 use super::{Form, Frame, Path, Reply, Visit, done, filters, redirect, render};
-use crate::app::{
-    self, App, Page, Paging,
-    decisions::{self, RecordedDecision},
-    deployments, drafts,
-    releases::{self, Adoption, Citation, NewRelease, Release},
-    results::{self, Results},
-    runs::{self, Run, RunRef, Selection},
+use crate::{
+    app,
+    app::{
+        App, Page, Paging, releases,
+        releases::{Adoption, Citation, NewRelease, Release, deployments, drafts},
+        results,
+        results::{Results, decisions, decisions::RecordedDecision},
+        runs,
+        runs::{Run, RunRef, Selection},
+    },
 };
 
 const ROWS_PER_PAGE: u32 = 20;

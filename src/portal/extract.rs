@@ -8,7 +8,7 @@ use axum::{
 };
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
-use switchproof_domain::{account::client_address, id::EnvironmentId, refusal::Refusal};
+use switchproof_domain::{id::EnvironmentId, refusal::Refusal, team::account::client_address};
 
 use super::{Failure, Form};
 use crate::app::App;

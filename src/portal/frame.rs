@@ -12,18 +12,23 @@ use axum::{
 use itertools::Itertools;
 use serde::Deserialize;
 use switchproof_domain::{
-    access::{Permission, Permissions},
     id::EnvironmentId,
     refusal::Refusal,
-    team::Level,
+    team::{
+        access::{Permission, Permissions},
+        membership::Level,
+    },
 };
 use url::form_urlencoded;
 
 use super::{
-    Failure, Form, Path, Urls,
-    session::{self, Flash, SignedIn},
+    Failure, Form, Path, Urls, session,
+    session::{Flash, SignedIn},
 };
-use crate::app::{Access, App, Paging, scopes, scopes::Place};
+use crate::app::{
+    Access, App, Paging,
+    team::{scopes, scopes::Place},
+};
 
 /// A signed-in member of the path's environment. Anyone else is sent to sign in, and comes back afterwards.
 pub struct Visit {

@@ -11,10 +11,11 @@ use super::{
     session::SignedIn,
 };
 use crate::app::{
-    App, Page,
-    home::{self, Overview},
-    runs::{self, Run, Selection},
-    scopes,
+    App, Page, home,
+    home::Overview,
+    runs,
+    runs::{Run, Selection},
+    team::scopes,
 };
 
 const WAITING_SHOWN: u32 = 5;

@@ -5,13 +5,10 @@ use axum::{Router, extract::State, routing::get};
 use switchproof_domain::id::UserId;
 use tower_sessions::Session;
 
-use super::{
-    Failure, Form, Reply, Urls, done, render,
-    session::{self, SignedIn},
-};
+use super::{Failure, Form, Reply, Urls, done, render, session, session::SignedIn};
 use crate::app::{
     App,
-    invitations::{self, Offer},
+    team::{invitations, invitations::Offer},
 };
 
 pub fn routes() -> Router<App> {

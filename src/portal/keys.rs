@@ -7,16 +7,16 @@ use axum::{
 };
 use serde::Deserialize;
 use switchproof_domain::{
-    access::{KeyKind, Permission, Permissions},
     id::KeyId,
     refusal::Refusal,
     require,
+    team::access::{KeyKind, Permission, Permissions},
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, render};
 use crate::app::{
     Access, App, Page, Paging,
-    keys::{self, Listed},
+    team::{keys, keys::Listed},
 };
 
 pub fn routes() -> Router<App> {

@@ -8,23 +8,20 @@ use axum::{
 use switchproof_domain::{
     id::ComparisonId,
     money::NanoUsd,
-    preflight::proposed_ceiling,
     refusal::{Code, Refusal},
+    runs::preflight::proposed_ceiling,
 };
 
 use super::{
-    Form, Frame, Id, Path, Reply, Urls, Visit,
-    builder::{self, plan_form},
-    filters, redirect, render, warned,
+    Form, Frame, Id, Path, Reply, Urls, Visit, builder, builder::plan_form, filters, redirect, render, warned,
 };
 use crate::{
     app::{
         App, Error,
-        comparisons::{self, Comparison},
-        plans::{self, Preflight},
-        runs::{Run, RunRef},
-        starts::{self, Start},
-        trials::Approval,
+        runs::{
+            Run, RunRef, comparisons, comparisons::Comparison, plans, plans::Preflight, starts, starts::Start,
+            trials::Approval,
+        },
     },
     system::new_token,
 };

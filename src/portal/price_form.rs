@@ -2,16 +2,21 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
-    money::Rate,
-    pricing::{LongContext, MOST_LONG_CONTEXT_TIERS, Price},
+    money::{
+        Rate,
+        pricing::{LongContext, MOST_LONG_CONTEXT_TIERS, Price},
+    },
     refusal::Refusal,
 };
 
 use super::{Form, Visit};
 use crate::app::{
     Result,
-    bounds::{self, BoundSuggestion, BoundView, NewBound},
-    connections::ConnectionView,
+    providers::{
+        bounds,
+        bounds::{BoundSuggestion, BoundView, NewBound},
+        connections::ConnectionView,
+    },
 };
 
 const RATE_FIELDS: [&str; 5] = ["input", "output", "cached_input", "cache_write", "cache_write_long"];

@@ -6,17 +6,26 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
-    deploy::DeploymentKind, id::ReleaseId, outcome::Outcome, refusal::Code, route_diff::FieldChange,
+    id::ReleaseId,
+    refusal::Code,
+    releases::{deploy::DeploymentKind, route_diff::FieldChange},
+    results::outcome::Outcome,
 };
 
 use super::{Form, Frame, Id, Reply, Visit, configuration::Connections, done, filters, render, traffic::AdoptionPanel};
-use crate::app::{
-    self, Access, App, Error, Page,
-    decisions::{self, RecordedDecision},
-    deployments::{self, Deployment, Head, HeadState},
-    drafts::{self, Draft},
-    releases::{self, NewRelease, Release},
-    results::{self, Results},
+use crate::{
+    app,
+    app::{
+        Access, App, Error, Page, releases,
+        releases::{
+            NewRelease, Release, deployments,
+            deployments::{Deployment, Head, HeadState},
+            drafts,
+            drafts::Draft,
+        },
+        results,
+        results::{Results, decisions, decisions::RecordedDecision},
+    },
 };
 
 const ROWS_PER_PAGE: u32 = 20;

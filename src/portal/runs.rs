@@ -6,12 +6,12 @@ use axum::{
     response::IntoResponse,
     routing::{get, post},
 };
-use switchproof_domain::run::Progress;
+use switchproof_domain::runs::state::Progress;
 
 use super::{Frame, Path, Reply, Visit, filters, redirect, render, results};
 use crate::app::{
-    App,
-    runs::{self, Run, RunRef},
+    App, runs,
+    runs::{Run, RunRef},
 };
 
 pub fn routes() -> Router<App> {

@@ -10,7 +10,8 @@ use tower_sessions::Session;
 
 use super::Failure;
 use crate::{
-    app::{self, App, sessions::USER},
+    app,
+    app::{App, team::sessions::USER},
     cookie::read,
 };
 
@@ -29,9 +30,9 @@ impl FromRequestParts<App> for SignedIn {
 
 /// Starts afresh under a new id, so that a cookie planted before sign-in is worth nothing after it.
 pub(super) async fn begin(session: &Session, user: UserId) -> app::Result<()> {
-    session.cycle_id().await.map_err(app::sessions::fault)?;
+    session.cycle_id().await.map_err(app::team::sessions::fault)?;
     session.clear().await;
-    session.insert(USER, user).await.map_err(app::sessions::fault)
+    session.insert(USER, user).await.map_err(app::team::sessions::fault)
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ pub(super) async fn update_flash(session: &Session, next: Option<Flash>, shown: 
         None if shown => session.remove_value(FLASH).await.map(drop),
         None => Ok(()),
     };
-    updated.map_err(app::sessions::fault)
+    updated.map_err(app::team::sessions::fault)
 }
 
 pub(super) fn is_htmx(headers: &HeaderMap) -> bool {

@@ -7,12 +7,12 @@ use axum::{
 };
 use itertools::Itertools;
 use serde::Deserialize;
-use switchproof_domain::{limits, money::NanoUsd, team::Level, text};
+use switchproof_domain::{limits, money::NanoUsd, team::membership::Level, text};
 
 use super::{Form, Frame, Reply, Urls, Visit, done, filters, render, setup::SUGGESTED_MONTHLY_BUDGET};
 use crate::app::{
     Access, App,
-    scopes::{self, NewScope},
+    team::{scopes, scopes::NewScope},
 };
 
 pub fn routes() -> Router<App> {

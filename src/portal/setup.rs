@@ -2,11 +2,14 @@
 
 use askama::Template;
 use axum::{Router, extract::State, routing::get};
-use switchproof_domain::account::LinkPurpose;
+use switchproof_domain::team::account::LinkPurpose;
 use tower_sessions::Session;
 
 use super::{Form, Reply, Urls, first_steps, redirect, render, session};
-use crate::app::{App, accounts, setup};
+use crate::app::{
+    App,
+    team::{accounts, setup},
+};
 
 pub(super) const SUGGESTED_MONTHLY_BUDGET: &str = "50";
 

@@ -8,13 +8,16 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
-    account::{LinkPurpose, SIGN_ON_LIFETIME},
     refusal::{Code, Refusal},
+    team::account::{LinkPurpose, SIGN_ON_LIFETIME},
 };
 use tower_sessions::{Expiry, Session};
 
 use super::{Form, Reply, done, extract::ClientAddress, redirect, render, session};
-use crate::app::{App, accounts, oidc, sessions, setup};
+use crate::app::{
+    App,
+    team::{accounts, oidc, sessions, setup},
+};
 
 /// Where a session keeps its challenge, and the page to go on to, during single sign-on.
 const SIGN_ON: &str = "sign_on";

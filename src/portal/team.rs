@@ -6,16 +6,17 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
-    access::{Permission, Role},
-    account::INVITATION_LIFETIME,
     id::{InvitationId, UserId},
+    team::{
+        access::{Permission, Role},
+        account::INVITATION_LIFETIME,
+    },
 };
 
 use super::{Form, Frame, Id, Reply, Visit, done, filters, render};
 use crate::app::{
     App, Page,
-    invitations::{self, Invitation},
-    members::{self, Member},
+    team::{invitations, invitations::Invitation, members, members::Member},
 };
 
 const ROWS_PER_PAGE: u32 = 50;

@@ -7,7 +7,7 @@ use reqwest::{
     dns::{Addrs, Name, Resolve, Resolving},
     redirect, retry,
 };
-use switchproof_domain::address::Reach;
+use switchproof_domain::providers::address::Reach;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -12,12 +12,14 @@ use reqwest::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use switchproof_domain::{
-    address::Reach,
-    call::{CallError, Completion, Effect, Reason},
-    connection::Binding,
     limits,
+    providers::{
+        address::Reach,
+        call::{CallError, Completion, Effect, Reason},
+        connection::Binding,
+        wire,
+    },
     refusal::Refusal,
-    wire,
 };
 use url::Url;
 

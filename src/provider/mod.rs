@@ -12,11 +12,13 @@ pub use endpoint::{Endpoint, Reply};
 use reqwest::{Request, Response};
 use serde_json::Value;
 use switchproof_domain::{
-    address,
-    call::{CallError, Completion, Effect, Reason},
-    connection::{Binding, Connection},
+    providers::{
+        address,
+        call::{CallError, Completion, Effect, Reason},
+        connection::{Binding, Connection},
+        wire::WireRequest,
+    },
     refusal::Refusal,
-    wire::WireRequest,
 };
 pub use vault::{KEY_FILE, Vault};
 

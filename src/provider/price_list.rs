@@ -3,9 +3,11 @@
 
 use genai_prices::{Calculator, PriceCalculation, PriceRequest, Usage, UsageKey};
 use switchproof_domain::{
-    connection::Binding,
-    money::Rate,
-    pricing::{LongContext, Price},
+    money::{
+        Rate,
+        pricing::{LongContext, Price},
+    },
+    providers::connection::Binding,
     timestamp::{Duration, Timestamp},
 };
 

@@ -9,7 +9,8 @@ use axum::{
     Router,
     extract::{MatchedPath, Request},
     http::HeaderValue,
-    middleware::{self, Next},
+    middleware,
+    middleware::Next,
     response::Response,
     routing::get,
 };
@@ -20,8 +21,11 @@ use tracing::{Instrument, Span};
 use self::threads::Threads;
 use crate::{
     api,
-    app::{App, captures, metering, serving},
-    gateway, inbound, portal, runner, system,
+    app::{
+        App,
+        traffic::{captures, metering, serving},
+    },
+    gateway, inbound, portal, system, workers,
 };
 
 /// How long a stopping node waits for a database that is away.
@@ -60,7 +64,7 @@ async fn identify(request: Request, next: Next) -> Response {
 pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
     serving::join(&app).await?;
     if !app.settings.gateway_only {
-        runner::spawn(&app);
+        workers::runs::spawn(&app);
     }
     let upkeep = tokio::spawn(keep_up(app.clone()));
     let rest = middleware::from_fn_with_state(Handle::current(), threads::hand_over).layer(router(&app));

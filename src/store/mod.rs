@@ -1,41 +1,22 @@
 //! All SQL, each query written once for SQLite and PostgreSQL.
 
-pub mod accounts;
-pub mod allocations;
-pub mod audit;
-pub mod calls;
-pub mod captures;
-pub mod cases;
-pub mod cells;
-pub mod comparisons;
-pub mod connection_tests;
-pub mod connections;
-pub mod content_objects;
-pub mod contents;
-pub mod datasets;
+// These serve every topic.
 mod db;
-pub mod definitions;
 pub mod demo;
-pub mod drafts;
 pub mod errors;
-pub mod heads;
-pub mod imports;
-pub mod insights;
-pub mod invitations;
-pub mod key_check;
-pub mod keys;
-pub mod leases;
-pub mod members;
 mod paging;
-pub mod releases;
-pub mod reviews;
-pub mod runs;
-pub mod scopes;
-pub mod scorers;
-pub mod serving;
-pub mod sessions;
-pub mod traffic;
 pub mod transfer;
+
+// The domain and `app` have the same topics.
+pub mod cases;
+pub mod grading;
+pub mod money;
+pub mod providers;
+pub mod releases;
+pub mod results;
+pub mod runs;
+pub mod team;
+pub mod traffic;
 
 pub use db::{Db, Result, Tx};
 pub use paging::{Page, Paging};

@@ -2,13 +2,13 @@
 
 use askama::Template;
 use serde::Deserialize;
-use switchproof_domain::{spreadsheet, timestamp::Timestamp};
+use switchproof_domain::{text::spreadsheet, timestamp::Timestamp};
 use utoipa::ToSchema;
 
 use super::{assets, figures, filters};
 use crate::app::{
     Access, App, Result,
-    exports::{self, Report},
+    results::{exports, exports::Report},
     runs::RunRef,
 };
 

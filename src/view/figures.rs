@@ -4,11 +4,15 @@ use std::borrow::Borrow;
 
 use itertools::Itertools;
 use switchproof_domain::{
-    cell::{Arm, VerdictOutcome},
-    evidence::{Gap, GapReason},
-    findings::Group,
-    outcome::{ClauseState, Outcome},
-    run::RunState,
+    results::{
+        evidence::{Gap, GapReason},
+        findings::Group,
+        outcome::{ClauseState, Outcome},
+    },
+    runs::{
+        cell::{Arm, VerdictOutcome},
+        state::RunState,
+    },
 };
 
 use crate::app::{results::Results, runs::Run};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use askama::{Result, Values, filter_fn};
-use switchproof_domain::{configuration::ANY_ROUTE, money::NanoUsd, text, timestamp::Timestamp};
+use switchproof_domain::{money::NanoUsd, releases::configuration::ANY_ROUTE, text, timestamp::Timestamp};
 use time::macros::format_description;
 
 use crate::system::Clock;

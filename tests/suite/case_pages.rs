@@ -1,7 +1,7 @@
 //! The pages for test cases and imports, as a browser without JavaScript uses them.
 
 use reqwest::multipart::{Form, Part};
-use switchproof_domain::{access::Role, timestamp::Duration};
+use switchproof_domain::{team::access::Role, timestamp::Duration};
 
 use crate::support::{Caller, Rig, TestApp, right_answer};
 

@@ -5,8 +5,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::app::{Paging, cases};
 use switchproof_domain::{
-    access::{Permission, Role},
     refusal::Code,
+    team::access::{Permission, Role},
 };
 
 use crate::support::{Caller, Reply, TestApp, asking, with};

@@ -3,14 +3,14 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::{
-    app::{Scope, access, connections},
-    store::{members, scopes},
+    app::{Scope, access, providers::connections},
+    store::team::{members, scopes},
     system::new_id,
 };
 use switchproof_domain::{
-    access::{Credential, Permission, Role},
-    connection::Purpose,
+    providers::connection::Purpose,
     refusal::Code,
+    team::access::{Credential, Permission, Role},
     timestamp::Duration,
 };
 
@@ -114,8 +114,9 @@ async fn a_key_is_never_stored_plain_shown_or_quoted_back() {
     );
     assert!(!key.get(&format!("{connection}/models")).await.refused(Code::ProviderUnavailable).contains(SECRET));
     assert!(!key.get("/connections").await.ok().text.contains(SECRET));
-    let catalog =
-        switchproof::store::connections::catalog(&mut t.app.db.read().await.unwrap(), &t.scope).await.unwrap();
+    let catalog = switchproof::store::providers::connections::catalog(&mut t.app.db.read().await.unwrap(), &t.scope)
+        .await
+        .unwrap();
     let stored = catalog.connections.values().next().unwrap().sealed_secret.as_ref().unwrap();
     assert!(!String::from_utf8_lossy(stored).contains(SECRET));
 }

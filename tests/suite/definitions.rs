@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use switchproof::app::definitions;
+use switchproof::app::runs::definitions;
 use switchproof_domain::{
-    access::{Permission, Role},
     refusal::Code,
+    team::access::{Permission, Role},
 };
 
 use crate::support::{Caller, Rig, SMALL, path_of, right_answer, run_of};

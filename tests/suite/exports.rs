@@ -1,8 +1,11 @@
 use std::process::Command;
 
 use serde_json::json;
-use switchproof::app::{decisions, reviews, runs::RunRef};
-use switchproof_domain::access::{Permission, Role};
+use switchproof::app::{
+    results::{decisions, reviews},
+    runs::RunRef,
+};
+use switchproof_domain::team::access::{Permission, Role};
 
 use crate::support::{Answer, Rig, SMALL, path_of, right_answer, typed};
 

@@ -4,7 +4,7 @@ use std::{path::Path, process::Stdio};
 
 use reqwest::Method;
 use sqlx::{Connection, SqliteConnection};
-use switchproof::app::{App, Settings, metering};
+use switchproof::app::{App, Settings, traffic::metering};
 use switchproof_domain::{digest::Digest, refusal::Code};
 use tempfile::TempDir;
 use tokio::{

@@ -7,11 +7,14 @@ use switchproof::{
     system::new_id,
 };
 use switchproof_domain::{
-    call::{CallError, Effect, Reason},
-    chat::ChatRequest,
-    connection::{Binding, Connection, Dialect},
     limits,
-    wire::{self, Use},
+    providers::{
+        call::{CallError, Effect, Reason},
+        chat::ChatRequest,
+        connection::{Binding, Connection, Dialect},
+        wire,
+        wire::Use,
+    },
 };
 
 use crate::support::{Answer, Gate, MockProvider};

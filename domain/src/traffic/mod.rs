@@ -1,5 +1,6 @@
 //! Live traffic: what one request leaves behind, and how records add up over time.
 
+pub mod projection;
 mod window;
 
 use std::collections::BTreeMap;
@@ -9,15 +10,16 @@ use serde::Serialize;
 pub use window::{DAY, HOUR, MINUTE, SECOND, SPANS, Window, period_start};
 
 use crate::{
-    call::Effect,
-    case::CaseDraft,
-    chat::{Answer, ChatRequest},
-    connection::ModelBound,
+    cases::CaseDraft,
     digest::Digest,
     id::{EnvironmentId, ReleaseId},
     limits::{LABEL, Limit, NOTE},
-    money::NanoUsd,
-    pricing::Usage,
+    money::{NanoUsd, pricing::Usage},
+    providers::{
+        call::Effect,
+        chat::{Answer, ChatRequest},
+        connection::ModelBound,
+    },
     refusal::Refusal,
     require,
     text::to_json,

@@ -1,14 +1,15 @@
 use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
-    bundle::{Bundle, BundledContent, BundledEvidence},
-    cell::{Arm, MachineVerdict},
-    cost::{Cost, Unpriced},
+    cases::sample::AnswerKey,
     digest::Digest,
-    ledger::Charge,
-    money::NanoUsd,
-    sample::AnswerKey,
-    verify::verify,
+    money::{NanoUsd, ledger::Charge},
+    results::{
+        cost::{Cost, Unpriced},
+        verify::verify,
+    },
+    runs::cell::{Arm, MachineVerdict},
+    stored::bundle::{Bundle, BundledContent, BundledEvidence},
 };
 
 use crate::support::{LABEL, answered, configurations, evidence, priced, rule, sample, seeded, source};

@@ -1,12 +1,16 @@
 use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
-    call::Reason,
-    cell::MachineVerdict,
-    chat::{Answer, ChatRequest, ToolCall},
-    judge::{Controls, ControlsState, Judge, JudgeChoice, Ruling},
-    label::{LabelCheck, MatchSettings},
-    scorer::Scorer,
+    grading::{
+        judge::{Controls, ControlsState, Judge, JudgeChoice, Ruling},
+        label::{LabelCheck, MatchSettings},
+        scorer::Scorer,
+    },
+    providers::{
+        call::Reason,
+        chat::{Answer, ChatRequest, ToolCall},
+    },
+    runs::cell::MachineVerdict,
 };
 
 use crate::support::seeded;

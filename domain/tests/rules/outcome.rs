@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
-    outcome::{Graded, Outcome, assess},
-    rule::Rule,
-    sample::Kind,
+    cases::sample::Kind,
+    results::outcome::{Graded, Outcome, assess},
+    runs::rule::Rule,
 };
 
 use crate::support::{rule, seeded};

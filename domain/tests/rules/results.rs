@@ -1,16 +1,20 @@
 use serde_json::json;
 use switchproof_domain::{
-    call::Reason,
-    cell::{Arm, Cell, MachineVerdict, Slot, VerdictOutcome},
-    cost::{Cost, FigureReason, Reduction, Unpriced},
-    evidence::{Evidence, GapReason},
-    findings::{self, Overrides},
-    ledger::Charge,
-    money::NanoUsd,
-    outcome::Outcome,
-    review::{Review, ReviewFilter},
-    run::RunState,
-    sample::AnswerKey,
+    cases::sample::AnswerKey,
+    money::{NanoUsd, ledger::Charge},
+    providers::call::Reason,
+    results::{
+        cost::{Cost, FigureReason, Reduction, Unpriced},
+        evidence::{Evidence, GapReason},
+        findings,
+        findings::Overrides,
+        outcome::Outcome,
+        review::{Review, ReviewFilter},
+    },
+    runs::{
+        cell::{Arm, Cell, MachineVerdict, Slot, VerdictOutcome},
+        state::RunState,
+    },
     timestamp::Timestamp,
 };
 

@@ -3,10 +3,12 @@ use std::time::Duration;
 use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
-    call::Reason,
-    ledger::{Balance, CallRole},
-    money::NanoUsd,
-    pace::Pace,
+    money::{
+        NanoUsd,
+        ledger::{Balance, CallRole},
+    },
+    providers::call::Reason,
+    runs::pace::Pace,
 };
 
 use crate::support::{plan, rule, sample, seeded};

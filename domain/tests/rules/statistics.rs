@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use switchproof_domain::paired::{PairCounts, cases_needed_for_margin, pass_rate_interval};
+use switchproof_domain::results::paired::{PairCounts, cases_needed_for_margin, pass_rate_interval};
 
 use crate::support::seeded;
 

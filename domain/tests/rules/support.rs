@@ -6,21 +6,27 @@ use std::{
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 use switchproof_domain::{
-    cell::{Arm, Cell, Ending, MachineVerdict, Output, Slot},
-    chat::{ChatRequest, Finish},
-    configuration::Configuration,
-    connection::{Binding, Catalog, Connection, Dialect, ModelBound, Purpose},
+    cases::sample::{AnswerKey, Kind, Sample, SampleCase},
     digest::Digest,
-    evidence::{Evidence, Record},
-    ledger::Charge,
-    money::{MicroUsd, NanoUsd, Rate},
-    plan::{Plan, PlanRequest, Subject},
-    preflight::{Contender, Inputs, Planner},
-    pricing::{Price, Usage},
-    rule::Rule,
+    grading::scorer::Scorer,
+    money::{
+        MicroUsd, NanoUsd, Rate,
+        ledger::Charge,
+        pricing::{Price, Usage},
+    },
+    providers::{
+        chat::{ChatRequest, Finish},
+        connection::{Binding, Catalog, Connection, Dialect, ModelBound, Purpose},
+    },
+    releases::configuration::Configuration,
+    results::evidence::{Evidence, Record},
+    runs::{
+        cell::{Arm, Cell, Ending, MachineVerdict, Output, Slot},
+        plan::{Plan, PlanRequest, Subject},
+        preflight::{Contender, Inputs, Planner},
+        rule::Rule,
+    },
     salt::Salt,
-    sample::{AnswerKey, Kind, Sample, SampleCase},
-    scorer::Scorer,
     timestamp::Timestamp,
 };
 

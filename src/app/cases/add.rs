@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    access::Permission,
-    case::{CaseDraft, CheckedCase},
+    cases::{CaseDraft, CheckedCase},
     id::{CaseId, GatewayId},
     refusal::Refusal,
     salt::Salt,
+    team::access::Permission,
     text::counted,
     timestamp::Timestamp,
 };
@@ -91,11 +91,11 @@ pub async fn add_checked(app: &App, access: &Access, checked: &[CheckedCase]) ->
 }
 
 /// For the fingerprints of the cases that this caller gives.
-pub(in crate::app) fn salt(access: &Access) -> Salt {
+pub(crate) fn salt(access: &Access) -> Salt {
     access.salt(access.scope.gateway, true)
 }
 
-pub(in crate::app) async fn add_in(
+pub(crate) async fn add_in(
     tx: &mut Tx,
     gateway: GatewayId,
     salt: Salt,

@@ -3,20 +3,20 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    access::Permission,
-    case::{CaseDraft, check_tags},
-    chat::ChatRequest,
+    cases::{CaseDraft, check_tags},
     digest::Digest,
     id::CaseId,
+    providers::chat::ChatRequest,
     refusal::{Code, Refusal},
     require,
+    team::access::Permission,
 };
 use utoipa::ToSchema;
 
 use super::{CaseFilter, CaseSummary, find::may_filter, salt};
 use crate::{
     app::{Access, App, Result},
-    store::{Tx, cases, contents},
+    store::{Tx, cases, cases::contents},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -3,7 +3,10 @@
 use anyhow::Context;
 use futures_util::{Stream, StreamExt, stream};
 use switchproof_domain::{
-    access::ContentGrant, audit::AuditAction, case::CaseDraft, chat::ChatRequest, id::GatewayId, import::Export,
+    cases::{CaseDraft, import::Export},
+    id::GatewayId,
+    providers::chat::ChatRequest,
+    team::{access::ContentGrant, audit::AuditAction},
     text::counted,
 };
 

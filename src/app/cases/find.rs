@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{access::Permission, id::CaseId, sampling::Draw, timestamp::Timestamp};
+use switchproof_domain::{cases::sampling::Draw, id::CaseId, team::access::Permission, timestamp::Timestamp};
 use utoipa::ToSchema;
 
 use super::{CaseFilter, Facet, PickedCase};
@@ -30,7 +30,7 @@ pub struct CaseSummary {
 }
 
 impl CaseSummary {
-    pub(in crate::app) fn of(access: &Access, case: cases::Case, tags: Vec<String>) -> Self {
+    pub(crate) fn of(access: &Access, case: cases::Case, tags: Vec<String>) -> Self {
         Self {
             case_id: case.content.case_id,
             version: case.content.version,

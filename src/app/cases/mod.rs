@@ -1,9 +1,12 @@
 //! Test cases. They belong to the gateway, so all its environments share them.
 
 mod add;
+pub mod content_objects;
+pub mod datasets;
 mod edit;
 mod export;
 mod find;
+pub mod imports;
 
 pub use add::{Added, AddedCase, add, add_checked};
 pub(super) use add::{add_in, salt};

@@ -3,23 +3,28 @@
 use std::net::IpAddr;
 
 use switchproof_domain::{
-    access::Credential,
-    account::{self, LINK_LIFETIME, LinkPurpose},
-    audit::AuditAction,
     digest::Digest,
     id::UserId,
     limits::FAILED_SIGN_INS_PER_MINUTE,
     refusal::{Code, Refusal},
-    require, text,
+    require,
+    team::{
+        access::Credential,
+        account,
+        account::{LINK_LIFETIME, LinkPurpose},
+        audit::AuditAction,
+    },
+    text,
     timestamp::Duration,
 };
 
+use super::{passwords, passwords::Turn};
 use crate::{
-    app::{
-        App, Error, Result, access,
-        passwords::{self, Turn},
+    app::{App, Error, Result, access},
+    store::{
+        Tx,
+        team::{accounts, scopes, sessions},
     },
-    store::{Tx, accounts, scopes, sessions},
     system::new_token,
 };
 

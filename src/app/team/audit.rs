@@ -1,19 +1,17 @@
 //! Reading the audit log. Events are written by [`Access::audit`], in the transaction that they describe.
 
 use switchproof_domain::{
-    access::Permission,
-    audit::AuditAction,
     limits::AUDIT_EXPORT_ROWS,
     refusal::{Code, Refusal},
     require,
-    spreadsheet::Sheet,
-    text::counted,
+    team::{access::Permission, audit::AuditAction},
+    text::{counted, spreadsheet::Sheet},
 };
 
-pub use crate::store::audit::{Event, Filter};
+pub use crate::store::team::audit::{Event, Filter};
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::audit,
+    store::team::audit,
 };
 
 pub async fn list(app: &App, access: &Access, filter: &Filter, paging: Paging) -> Result<Page<Event>> {

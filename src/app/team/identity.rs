@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 use switchproof_domain::{
-    access::{Credential, KeyKind, Permission},
     refusal::{Code, Refusal},
+    team::access::{Credential, KeyKind, Permission},
 };
 use utoipa::ToSchema;
 
 use crate::{
     app::{Access, App, Result, Scope, access},
-    store::keys,
+    store::team::keys,
 };
 
 #[derive(Serialize, ToSchema)]

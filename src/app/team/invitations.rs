@@ -1,24 +1,31 @@
 //! Invitations: a link that makes one email address a member, once.
 
 use switchproof_domain::{
-    access::{Credential, Permission},
-    account::{self, INVITATION_LIFETIME},
-    audit::AuditAction,
     digest::Digest,
     id::{EnvironmentId, InvitationId, UserId},
     refusal::{Code, Refusal},
-    require, text,
+    require,
+    team::{
+        access::{Credential, Permission},
+        account,
+        account::INVITATION_LIFETIME,
+        audit::AuditAction,
+    },
+    text,
 };
 
-pub use crate::store::invitations::Invitation;
+use super::{
+    members::Standing,
+    passwords,
+    setup::{NewPerson, add_person},
+};
+pub use crate::store::team::invitations::Invitation;
 use crate::{
-    app::{
-        Access, App, Page, Paging, Result, Scope, access,
-        members::Standing,
-        passwords,
-        setup::{NewPerson, add_person},
+    app::{Access, App, Page, Paging, Result, Scope, access},
+    store::{
+        Tx,
+        team::{accounts, invitations, members, scopes},
     },
-    store::{Tx, accounts, invitations, members, scopes},
     system::{new_id, new_token},
 };
 

@@ -2,19 +2,24 @@
 
 use itertools::Itertools;
 use switchproof_domain::{
-    access::{Credential, KeyKind, Permission, Permissions},
-    audit::AuditAction,
     digest::Digest,
     id::KeyId,
     refusal::Refusal,
-    team::may_revoke,
+    team::{
+        access::{Credential, KeyKind, Permission, Permissions},
+        audit::AuditAction,
+        membership::may_revoke,
+    },
     text,
 };
 
-pub use crate::store::keys::{Key, Listed};
+pub use crate::store::team::keys::{Key, Listed};
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::{Tx, keys, scopes},
+    store::{
+        Tx,
+        team::{keys, scopes},
+    },
     system::{new_id, new_token},
 };
 

@@ -2,17 +2,22 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
-    access::{Permission, Role},
-    audit::AuditAction,
     id::UserId,
     refusal::Refusal,
-    team::keep_an_owner,
+    team::{
+        access::{Permission, Role},
+        audit::AuditAction,
+        membership::keep_an_owner,
+    },
 };
 
-pub use crate::store::members::Member;
+pub use crate::store::team::members::Member;
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::{Tx, invitations, keys, members, scopes},
+    store::{
+        Tx,
+        team::{invitations, keys, members, scopes},
+    },
 };
 
 /// What a member holds.

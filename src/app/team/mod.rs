@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod audit;
+pub mod command_line;
 pub mod identity;
 pub mod invitations;
 pub mod keys;

@@ -1,16 +1,18 @@
 //! Single sign-on, for members and invited people only.
 
 use switchproof_domain::{
-    account,
     id::UserId,
     refusal::{Code, Refusal},
-    require, text,
+    require,
+    team::account,
+    text,
 };
 
+use super::invitations::admit_new;
 pub use crate::provider::identity::{Challenge, IdentityProvider};
 use crate::{
-    app::{App, Error, Result, invitations::admit_new},
-    store::{accounts, invitations},
+    app::{App, Error, Result},
+    store::team::{accounts, invitations},
 };
 
 /// Where to send the browser, and what to keep until it returns.

@@ -6,7 +6,7 @@ use argon2::{
     Argon2,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
-use switchproof_domain::account::check_password;
+use switchproof_domain::team::account::check_password;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::app::Result;

@@ -1,18 +1,23 @@
 //! Workspaces, applications, gateways and environments, and their settings.
 
 use switchproof_domain::{
-    access::{Credential, Permission, Role},
-    audit::AuditAction,
     id::{EnvironmentId, OrgId, UserId},
     money::NanoUsd,
-    team::{Level, check_sample_limit},
+    team::{
+        access::{Credential, Permission, Role},
+        audit::AuditAction,
+        membership::{Level, check_sample_limit},
+    },
     text,
 };
 
-pub use crate::store::scopes::Place;
+pub use crate::store::team::scopes::Place;
 use crate::{
     app::{Access, App, Result, Scope, access},
-    store::{Tx, members, scopes},
+    store::{
+        Tx,
+        team::{members, scopes},
+    },
     system::new_id,
 };
 

@@ -5,14 +5,14 @@ use std::fmt;
 use async_trait::async_trait;
 use switchproof_domain::{digest::Digest, id::UserId, refusal::Code, text::to_json};
 use tower_sessions::{
-    SessionStore,
-    session::{self, Id, Record},
+    SessionStore, session,
+    session::{Id, Record},
     session_store,
 };
 
 use crate::{
     app::{App, Error, Result},
-    store::{Db, sessions},
+    store::{Db, team::sessions},
     system::Clock,
 };
 

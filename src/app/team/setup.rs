@@ -2,24 +2,31 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
-    access::{Credential, Role},
-    account::{self, LinkPurpose},
-    audit::AuditAction,
     digest::Digest,
     id::{EnvironmentId, OrgId, UserId},
     money::NanoUsd,
     refusal::Code,
     require,
-    team::Level,
+    team::{
+        access::{Credential, Role},
+        account,
+        account::LinkPurpose,
+        audit::AuditAction,
+        membership::Level,
+    },
     text,
 };
 
+use super::{
+    passwords,
+    scopes::{fresh_scope, insert_from},
+};
 use crate::{
-    app::{
-        App, Result, Scope, access, passwords,
-        scopes::{fresh_scope, insert_from},
+    app::{App, Result, Scope, access},
+    store::{
+        Tx,
+        team::{accounts, members, scopes},
     },
-    store::{Tx, accounts, members, scopes},
     system::new_id,
 };
 

@@ -3,15 +3,16 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value;
-use switchproof_domain::blind::Side;
+use switchproof_domain::results::blind::Side;
 
 use super::{
     client::Client,
     flags::{PageFlags, VerdictFlags, one_of},
-    output::{self, Column, cell},
+    output,
+    output::{Column, cell},
     runs::RunFlags,
 };
-use crate::{app::blind::NewBlindReview, cli::terminal};
+use crate::{app::results::blind::NewBlindReview, cli::terminal};
 
 #[derive(Subcommand)]
 pub enum Command {

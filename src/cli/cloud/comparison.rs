@@ -4,19 +4,23 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use switchproof_domain::{id::ComparisonId, sample::Kind};
+use switchproof_domain::{cases::sample::Kind, id::ComparisonId};
 
 use super::{
-    blind,
-    case::{self, FilterFlags},
+    blind, case,
+    case::FilterFlags,
     client::Client,
     definition, evidence,
     flags::{PageFlags, one_of},
-    output::{self, Column},
+    output,
+    output::Column,
     runs,
 };
 use crate::{
-    app::{cases::Drawn, comparisons::NewComparison, samples::ChosenCase},
+    app::{
+        cases::Drawn,
+        runs::{comparisons::NewComparison, samples::ChosenCase},
+    },
     cli::terminal,
 };
 

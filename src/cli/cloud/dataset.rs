@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::{Value, json};
-use switchproof_domain::{dataset::NewExample, id::DatasetId};
+use switchproof_domain::{cases::dataset::NewExample, id::DatasetId};
 
 use super::{
     client::Client,
     flags::{PageFlags, read_text},
-    output::{self, Column},
+    output,
+    output::Column,
 };
 use crate::{
-    app::datasets::{DatasetChange, NewDataset},
+    app::cases::datasets::{DatasetChange, NewDataset},
     cli::terminal,
 };
 

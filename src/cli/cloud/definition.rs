@@ -6,20 +6,21 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use switchproof_domain::{
-    definition::{DatasetPin, Selection},
+    cases::sample::Kind,
     digest::Digest,
     id::{DatasetId, DefinitionId, ReleaseId},
     money::MicroUsd,
-    sample::Kind,
+    runs::definition::{DatasetPin, Selection},
 };
 
 use super::{
     client::{Call, Client},
     flags::{PageFlags, one_of, read_json},
-    output::{self, Column, cell},
+    output,
+    output::{Column, cell},
 };
 use crate::{
-    app::definitions::{NewDefinition, NewDefinitionVersion},
+    app::runs::definitions::{NewDefinition, NewDefinitionVersion},
     cli::terminal,
 };
 

@@ -9,10 +9,11 @@ use serde_json::Value;
 use super::{
     client::Client,
     flags::{PageFlags, read_json},
-    output::{self, Column},
+    output,
+    output::Column,
     runs::CHANGES,
 };
-use crate::{app::drafts::NewDraft, cli::terminal};
+use crate::{app::releases::drafts::NewDraft, cli::terminal};
 
 #[derive(Subcommand)]
 pub enum Command {

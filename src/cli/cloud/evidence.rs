@@ -7,24 +7,26 @@ use clap::{Args, Subcommand};
 use itertools::Itertools;
 use serde_json::Value;
 use switchproof_domain::{
-    cell::Arm,
-    decision::Action,
     digest::Digest,
     id::{CaseId, DecisionId},
-    outcome::Outcome,
-    review::ReviewFilter,
+    results::{decision::Action, outcome::Outcome, review::ReviewFilter},
+    runs::cell::Arm,
 };
 
 use super::{
     client::Client,
     flags::{PageFlags, VerdictFlags, one_of, read_text},
-    output::{self, Column, cell},
+    output,
+    output::{Column, cell},
     results,
     runs::{RunFlags, follow},
     traffic::CohortFlags,
 };
 use crate::{
-    app::{decisions::NewDecision, projection::CohortQuery, reviews::NewReview, verdicts::VerdictQuery},
+    app::{
+        results::{decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery},
+        traffic::projection::CohortQuery,
+    },
     cli::terminal,
     view::exports::ExportFile,
 };

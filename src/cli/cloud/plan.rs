@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use switchproof_domain::{
+    cases::sample::Kind,
+    grading::scorer::Scorer,
     id::{ReleaseId, RunId},
     money::MicroUsd,
-    plan::{PlanRequest, Subject},
-    rule::Rule,
-    sample::Kind,
-    scorer::Scorer,
+    runs::{
+        plan::{PlanRequest, Subject},
+        rule::Rule,
+    },
 };
 
 use super::{client::Client, flags::read_json, release};

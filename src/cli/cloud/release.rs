@@ -10,12 +10,13 @@ use switchproof_domain::id::{ComparisonId, DecisionId, ReleaseId, RunId};
 use super::{
     client::{Answer, Call, Client},
     flags::{PageFlags, read_text},
-    output::{self, Column, cell},
+    output,
+    output::{Column, cell},
 };
 use crate::{
-    app::{
+    app::releases::{
+        Citation, NewRelease,
         deployments::{Deploy, Rollback},
-        releases::{Citation, NewRelease},
     },
     cli::terminal,
 };

@@ -4,18 +4,17 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use switchproof_domain::{
-    cost::{Cost, FigureReason},
-    evidence::{Gap, GapReason},
-    findings::{Agreement, ArmAnswers, OpenQuestion},
-    judge::ControlsState,
+    grading::judge::ControlsState,
     money::NanoUsd,
+    results::{
+        cost::{Cost, FigureReason},
+        evidence::{Gap, GapReason},
+        findings::{Agreement, ArmAnswers, OpenQuestion},
+    },
     text::{counted, grouped},
 };
 
-use super::{
-    output::{self, cell},
-    traffic,
-};
+use super::{output, output::cell, traffic};
 use crate::cli::terminal;
 
 const ORDINALS_PER_ROW: usize = 12;

@@ -10,9 +10,10 @@ use switchproof_domain::id::ScorerId;
 use super::{
     client::Client,
     flags::{ApprovalFlags, PageFlags, read_json},
-    output::{self, Column, cell},
+    output,
+    output::{Column, cell},
 };
-use crate::{app::scorers::NewScorer, cli::terminal};
+use crate::{app::grading::scorers::NewScorer, cli::terminal};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -4,14 +4,15 @@ use anyhow::Result;
 use clap::Args;
 use serde::Deserialize;
 use serde_json::Value;
-use switchproof_domain::{id::ReleaseId, projection::ProjectionReason, timestamp::Timestamp};
+use switchproof_domain::{id::ReleaseId, timestamp::Timestamp, traffic::projection::ProjectionReason};
 
 use super::{
     client::Client,
-    output::{self, Column, cell},
+    output,
+    output::{Column, cell},
 };
 use crate::{
-    app::{insights::Filter, projection::CohortQuery},
+    app::traffic::{insights::Filter, projection::CohortQuery},
     cli::terminal,
 };
 

@@ -6,14 +6,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 use switchproof_domain::{
-    connection::Dialect,
-    import::Mapping,
-    label::MatchSettings,
-    money::MicroUsd,
-    pricing::Price,
+    cases::{import::Mapping, sample::Kind},
+    grading::label::MatchSettings,
+    money::{MicroUsd, pricing::Price},
+    providers::connection::Dialect,
     refusal::{Code, Refusal},
-    rule::Rule,
-    sample::Kind,
+    runs::rule::Rule,
 };
 use toml::{
     Spanned,

@@ -3,15 +3,21 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use switchproof_domain::{cell::VerdictOutcome, evidence::GapReason, findings::GapGroup, text};
+use switchproof_domain::{
+    results::{evidence::GapReason, findings::GapGroup},
+    runs::cell::VerdictOutcome,
+    text,
+};
 
 use super::staging::Staged;
 use crate::{
     app::{
         App, Paging, Result,
-        results::Results,
+        results::{
+            Results, verdicts,
+            verdicts::{CaseEvidence, CellVerdict, VerdictQuery},
+        },
         runs::RunRef,
-        verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery},
     },
     cli::terminal::inert,
 };

@@ -3,14 +3,15 @@
 use std::io::Read;
 
 use switchproof_domain::{
-    case::CheckedCase,
-    connection::{self, Binding},
-    family,
-    import::{self, Import, NO_COLUMN},
+    cases::{
+        CheckedCase, import,
+        import::{Import, NO_COLUMN},
+        sample::Kind,
+    },
     limits,
+    providers::{connection, connection::Binding, family},
     refusal::{Code, Refusal},
     require,
-    sample::Kind,
 };
 
 use super::file::{File, ModelTable};

@@ -7,20 +7,16 @@ mod junit;
 mod purchase;
 mod staging;
 
-use std::{
-    fs::{self, TryLockError},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{fs, fs::TryLockError, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use quick_junit::Report;
 use switchproof_domain::{
-    import::Import,
-    outcome::Outcome,
+    cases::import::Import,
     refusal::{Code, Refusal},
+    results::outcome::Outcome,
     timestamp::Timestamp,
 };
 
@@ -29,7 +25,8 @@ use super::{
     REFUSED, cloud,
     data::DataFlags,
     signals::INTERRUPTED,
-    terminal::{self, LogFormat, inert, note},
+    terminal,
+    terminal::{LogFormat, inert, note},
 };
 use crate::{
     api::reply::{Enveloped, Problem},

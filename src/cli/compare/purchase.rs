@@ -10,7 +10,7 @@ use switchproof_domain::{
     money::NanoUsd,
     refusal::{Code, Refusal},
     require,
-    run::RunState,
+    runs::state::RunState,
     text::{counted, grouped},
     timestamp::Timestamp,
 };
@@ -18,17 +18,17 @@ use switchproof_domain::{
 use super::{file::File, staging::Staged};
 use crate::{
     app::{
-        Access, App, Paging, Result,
-        plans::{self, PinnedModel, PinnedPlan, PlanAmounts},
-        runs::{self, Run, RunRef, Selection},
-        starts::{self, Start},
+        Access, App, Paging, Result, runs,
+        runs::{
+            Run, RunRef, Selection, plans,
+            plans::{PinnedModel, PinnedPlan, PlanAmounts},
+            starts,
+            starts::Start,
+        },
     },
-    cli::{
-        signals::stop_on_signal,
-        terminal::{self, note},
-    },
-    runner,
+    cli::{signals::stop_on_signal, terminal, terminal::note},
     system::new_token,
+    workers::runs,
 };
 
 const REDRAW: Duration = Duration::from_millis(200);
@@ -138,7 +138,7 @@ pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> 
         bar.suspend(|| note("Stopping once the calls in flight finish. Press Ctrl-C again to lose them instead."));
     };
     let watchers = async { tokio::join!(announce_stop, draw(app, access, run, &bar)).1 };
-    let mut carried_out = tokio::spawn(runner::see_through(app.clone(), run.run));
+    let mut carried_out = tokio::spawn(runs::see_through(app.clone(), run.run));
     let ended = tokio::select! {
         biased;
         _ = watchers => (&mut carried_out).await,

@@ -4,31 +4,29 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use switchproof_domain::{
-    configuration::{ANY_ROUTE, Configuration, Route},
-    connection::Purpose,
+    cases::import::Import,
+    grading::{judge::JudgeChoice, scorer::Scorer},
     id::{CaseId, ComparisonId, ConnectionId, ReleaseId},
-    import::Import,
-    judge::JudgeChoice,
-    plan::{PlanRequest, Subject},
-    scorer::Scorer,
+    providers::connection::Purpose,
+    releases::configuration::{ANY_ROUTE, Configuration, Route},
+    runs::plan::{PlanRequest, Subject},
 };
 
-use super::{
-    file::File,
-    inputs::{self, Model},
-};
+use super::{file::File, inputs, inputs::Model};
 use crate::app::{
     Access, App, Error, Page, Paging, Result,
-    bounds::{self, NewBound},
-    command_line,
-    comparisons::{self, NewComparison},
-    connections::{self, ConnectionChange, NewConnection},
-    deployments::{self, Deploy},
-    drafts::{self, NewDraft},
-    imports,
-    releases::{self, NewRelease},
-    samples::{self, ChosenCase},
-    scorers::{self, NewScorer},
+    cases::imports,
+    grading::{scorers, scorers::NewScorer},
+    providers::{
+        bounds,
+        bounds::NewBound,
+        connections,
+        connections::{ConnectionChange, NewConnection},
+    },
+    releases,
+    releases::{NewRelease, deployments, deployments::Deploy, drafts, drafts::NewDraft},
+    runs::{comparisons, comparisons::NewComparison, samples, samples::ChosenCase},
+    team::command_line,
 };
 
 pub struct Staged {

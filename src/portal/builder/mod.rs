@@ -5,28 +5,30 @@ pub mod plan_form;
 use askama::Template;
 use axum::{Router, routing::get};
 use switchproof_domain::{
-    access::Permission,
     id::ComparisonId,
     money::NanoUsd,
-    plan::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, Subject},
     refusal::Refusal,
-    route_diff::FieldChange,
-    rule::Rule,
+    releases::route_diff::FieldChange,
+    runs::{
+        plan::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, Subject},
+        rule::Rule,
+    },
+    team::access::Permission,
 };
 
 use super::{
     Form, Frame, Id, Path, Reply, Visit, configuration::live_release, filters, redirect, render, scorers::Tried,
 };
 use crate::app::{
-    App, Paging, Result, budget,
-    comparisons::{self, Comparison},
-    drafts::{self, Draft},
-    plans,
-    releases::{self, Release},
-    runs::{self, Run, RunRef, Selection},
-    samples::{self, SampleVersion},
-    scorers::OfferedScorer,
-    starts,
+    App, Paging, Result,
+    grading::scorers::OfferedScorer,
+    money::budget,
+    releases,
+    releases::{Release, drafts, drafts::Draft},
+    runs,
+    runs::{
+        Run, RunRef, Selection, comparisons, comparisons::Comparison, plans, samples, samples::SampleVersion, starts,
+    },
 };
 
 const EARLIER_RUNS: u32 = 20;

@@ -2,21 +2,23 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
+    cases::sample::Kind,
+    grading::scorer::Scorer,
     id::RunId,
     money::MicroUsd,
-    plan::{PlanRequest, Subject},
     refusal::{Code, Refusal},
-    rule::Rule,
-    sample::Kind,
-    scorer::Scorer,
+    runs::{
+        plan::{PlanRequest, Subject},
+        rule::Rule,
+    },
 };
 
 use crate::{
     app::{
         Paging, Result,
-        comparisons::Comparison,
-        runs::{self, Run, RunRef},
-        scorers::{self, OfferedScorer},
+        grading::{scorers, scorers::OfferedScorer},
+        runs,
+        runs::{Run, RunRef, comparisons::Comparison},
     },
     portal::{Form, Visit},
 };

@@ -3,20 +3,16 @@
 use askama::Template;
 use axum::{Router, routing::get};
 use switchproof_domain::{
-    access::Permission,
-    case::{CaseDraft, join_tags, split_tags},
-    case_outline::Outline,
-    chat::Turn,
+    cases::{CaseDraft, join_tags, outline::Outline, split_tags},
     id::CaseId,
+    providers::chat::Turn,
     refusal::{Code, Refusal},
+    team::access::Permission,
 };
 
 use super::{Seen, likely_route, route_names};
 use crate::{
-    app::{
-        App,
-        cases::{self, CaseRevision},
-    },
+    app::{App, cases, cases::CaseRevision},
     portal::{Form, Frame, Id, Reply, Visit, done, filters, first_steps::Due, render},
 };
 

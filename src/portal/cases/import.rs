@@ -8,18 +8,21 @@ use axum::{
     routing::get,
 };
 use switchproof_domain::{
-    access::Permission,
+    cases::import::{Mapping, NO_COLUMN},
     digest::Digest,
-    import::{Mapping, NO_COLUMN},
     limits,
     refusal::{Code, Refusal},
+    team::access::Permission,
 };
 
 use super::{likely_route, route_names};
 use crate::{
     app::{
         App,
-        imports::{self, Imported, Preview},
+        cases::{
+            imports,
+            imports::{Imported, Preview},
+        },
     },
     portal::{
         Form, Frame, Id, Reply, Visit, filters,

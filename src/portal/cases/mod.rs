@@ -8,15 +8,21 @@ use askama::Template;
 use axum::{Router, body::Body, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
-    case::split_tags, case_outline::Outline, configuration::ANY_ROUTE, id::CaseId, refusal::Refusal, spreadsheet,
-    text::counted,
+    cases::{outline::Outline, split_tags},
+    id::CaseId,
+    refusal::Refusal,
+    releases::configuration::ANY_ROUTE,
+    text::{counted, spreadsheet},
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, download, filters, render};
-use crate::app::{
-    self, App, Page, Paging,
-    cases::{self, CaseChange, CaseDetail, CaseFilter, CaseSummary, Facets},
-    drafts,
+use crate::{
+    app,
+    app::{
+        App, Page, Paging, cases,
+        cases::{CaseChange, CaseDetail, CaseFilter, CaseSummary, Facets},
+        releases::drafts,
+    },
 };
 
 pub fn routes() -> Router<App> {

@@ -3,15 +3,18 @@
 use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
-use switchproof_domain::{access::Permission, id::CaseId, plan::Subject, refusal::Refusal};
+use switchproof_domain::{id::CaseId, refusal::Refusal, runs::plan::Subject, team::access::Permission};
 
 use crate::{
+    app,
     app::{
-        self, App, Paging,
-        cases::{self, CaseDetail},
-        deployments,
-        drafts::{self, Draft},
-        trials::{self, Quote, Trial, TrialResult},
+        App, Paging, cases,
+        cases::CaseDetail,
+        releases::{deployments, drafts, drafts::Draft},
+        runs::{
+            trials,
+            trials::{Quote, Trial, TrialResult},
+        },
     },
     portal::{Form, Frame, Id, Reply, Visit, filters, render},
     system::new_token,

@@ -4,15 +4,18 @@ mod plot;
 
 use askama::Template;
 use axum::{Router, routing::get};
-use switchproof_domain::{id::ComparisonId, sample::Kind};
+use switchproof_domain::{cases::sample::Kind, id::ComparisonId};
 
 use self::plot::Plot;
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render, samples::Picker};
 use crate::app::{
-    App, Page, Paging,
-    comparisons::{self, Comparison, ListedComparison, NewComparison},
-    runs::{self, Run, Selection},
-    samples::{self, SampleVersion},
+    App, Page, Paging, runs,
+    runs::{
+        Run, Selection, comparisons,
+        comparisons::{Comparison, ListedComparison, NewComparison},
+        samples,
+        samples::SampleVersion,
+    },
 };
 
 const SAMPLES_SHOWN: u32 = 10;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     id::RunId,
     money::NanoUsd,
-    run::{RunState, Standing},
+    runs::state::{RunState, Standing},
 };
 
 use crate::{

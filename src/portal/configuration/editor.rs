@@ -2,18 +2,19 @@
 
 use askama::Template;
 use serde::Deserialize;
-use switchproof_domain::access::Permission;
+use switchproof_domain::team::access::Permission;
 
-use super::{
-    Connections, live_release,
-    route_form::{self, RouteKey},
-};
+use super::{Connections, live_release, route_form, route_form::RouteKey};
 use crate::{
+    app,
     app::{
-        self,
-        deployments::{self, Deploy},
-        drafts::{self, Draft, NewDraft},
-        releases::{self, NewRelease},
+        releases,
+        releases::{
+            NewRelease, deployments,
+            deployments::Deploy,
+            drafts,
+            drafts::{Draft, NewDraft},
+        },
     },
     portal::{Form, Frame, Query, Reply, Visit, first_steps::Due, render, warned},
 };

@@ -3,26 +3,30 @@
 use askama::Template;
 use serde_json::Map;
 use switchproof_domain::{
-    access::Permission,
-    configuration::{ANY_ROUTE, Configuration, Route},
-    connection::Purpose,
     id::ConnectionId,
+    providers::connection::Purpose,
     refusal::{Code, Refusal},
+    releases::configuration::{ANY_ROUTE, Configuration, Route},
     require,
+    team::access::Permission,
 };
 
 use super::{Connections, editor, live_release, route_form::choice};
 use crate::{
     app::{
-        Error, Result, bounds, connection_tests,
-        connections::ConnectionView,
-        drafts::{self, Draft, NewDraft},
+        Error, Result,
+        providers::{bounds, connection_tests, connections::ConnectionView},
+        releases::{
+            drafts,
+            drafts::{Draft, NewDraft},
+        },
     },
     portal::{
         Form, Frame, Reply, Visit,
         bounds::{offered, report},
         first_steps::Due,
-        price_form::{self, Prices},
+        price_form,
+        price_form::Prices,
         redirect, render,
     },
 };

@@ -6,17 +6,18 @@ mod route_form;
 
 use askama::Template;
 use axum::{Router, routing::get};
-use switchproof_domain::{configuration::Route, connection::Purpose, id::ConnectionId};
+use switchproof_domain::{id::ConnectionId, providers::connection::Purpose, releases::configuration::Route};
 
 use super::{Frame, Id, Query, Reply, Visit, filters, render};
-use crate::app::{
-    self, App, Page, Paging,
-    bounds::BoundView,
-    comparisons::{self, ListedComparison},
-    connections::{self, ConnectionView},
-    deployments,
-    drafts::{self, Draft},
-    releases::{self, Release},
+use crate::{
+    app,
+    app::{
+        App, Page, Paging,
+        providers::{bounds::BoundView, connections, connections::ConnectionView},
+        releases,
+        releases::{Release, deployments, drafts, drafts::Draft},
+        runs::{comparisons, comparisons::ListedComparison},
+    },
 };
 
 const DRAFTS_PER_PAGE: u32 = 10;

@@ -5,9 +5,9 @@ use std::fmt;
 use itertools::Itertools;
 use serde_json::Map;
 use switchproof_domain::{
-    configuration::{ANY_ROUTE, Configuration, Route},
     id::ConnectionId,
     refusal::Refusal,
+    releases::configuration::{ANY_ROUTE, Configuration, Route},
     require,
     text::{json_object, to_json},
 };

@@ -4,22 +4,26 @@ use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
-    access::Permission,
-    definition::{DatasetPin, Selection},
+    cases::sample::Kind,
     id::{DatasetId, DefinitionId},
     refusal::{Code, Refusal},
-    rule::Rule,
-    sample::Kind,
+    runs::{
+        definition::{DatasetPin, Selection},
+        rule::Rule,
+    },
+    team::access::Permission,
 };
 
 use crate::{
     app::{
         App, Paging, Result,
-        datasets::{self, Dataset},
-        definitions::{self, Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
-        drafts::{self, Draft},
-        releases::Release,
-        scorers::{self, OfferedScorer},
+        cases::{datasets, datasets::Dataset},
+        grading::{scorers, scorers::OfferedScorer},
+        releases::{Release, drafts, drafts::Draft},
+        runs::{
+            definitions,
+            definitions::{Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
+        },
     },
     portal::{
         Form, Frame, Id, Reply, Visit, builder::plan_form, cases::Seen, configuration::live_release, done, filters,

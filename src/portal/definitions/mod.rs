@@ -7,22 +7,21 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use switchproof_domain::{definition::State, id::DefinitionId};
+use switchproof_domain::{id::DefinitionId, runs::definition::State};
 
 use super::{
-    Form, Frame, Id, Path, Query, Reply, Visit,
-    cases::Version,
-    done, filters,
-    preflight::{self, Origin},
-    redirect, render,
+    Form, Frame, Id, Path, Query, Reply, Visit, cases::Version, done, filters, preflight, preflight::Origin, redirect,
+    render,
 };
 use crate::app::{
-    App, Page, Paging, comparisons,
-    datasets::{self, DatasetVersion},
-    definitions::{self, Definition, DefinitionPreflight},
-    drafts::{self, Draft},
-    releases::{self, Release},
-    runs::{Run, RunRef},
+    App, Page, Paging,
+    cases::{datasets, datasets::DatasetVersion},
+    releases,
+    releases::{Release, drafts, drafts::Draft},
+    runs::{
+        Run, RunRef, comparisons, definitions,
+        definitions::{Definition, DefinitionPreflight},
+    },
 };
 
 pub fn routes() -> Router<App> {

@@ -1,8 +1,8 @@
 //! The case map's bands: the cases on which the arms fared alike.
 
 use switchproof_domain::{
-    cell::VerdictOutcome::{Fail, Pass, Unknown},
-    findings::MappedCase,
+    results::findings::MappedCase,
+    runs::cell::VerdictOutcome::{Fail, Pass, Unknown},
 };
 
 use crate::app::results::Results;

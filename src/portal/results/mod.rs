@@ -6,16 +6,16 @@ mod case_map;
 mod next_step;
 
 use askama::Template;
-use switchproof_domain::{decision::Action, route_diff::FieldChange};
+use switchproof_domain::{releases::route_diff::FieldChange, results::decision::Action};
 
 use self::next_step::NextStep;
 use super::{Frame, Reply, Visit, filters, render, traffic::ProjectionPanel};
 use crate::{
     app::{
-        Paging,
-        decisions::{self, RecordedDecision},
-        deployments, drafts, releases,
-        results::{self, Results},
+        Paging, releases,
+        releases::{deployments, drafts},
+        results,
+        results::{Results, decisions, decisions::RecordedDecision},
         runs::RunRef,
     },
     view::figures,

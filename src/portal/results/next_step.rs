@@ -1,8 +1,14 @@
 //! The one thing to do next about a run.
 
-use switchproof_domain::{decision::Action, id::ReleaseId, outcome::Outcome};
+use switchproof_domain::{
+    id::ReleaseId,
+    results::{decision::Action, outcome::Outcome},
+};
 
-use crate::app::{decisions::RecordedDecision, releases::Release, results::Results};
+use crate::app::{
+    releases::Release,
+    results::{Results, decisions::RecordedDecision},
+};
 
 pub enum NextStep {
     FillGaps,

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{blind::Side, refusal::Refusal};
+use switchproof_domain::{refusal::Refusal, results::blind::Side};
 
 use super::{
     address,
@@ -10,8 +10,12 @@ use super::{
 };
 use crate::{
     app::{
-        blind::{self, BlindAnswer, BlindCase, BlindPanel},
-        runs::{self, Run, RunRef},
+        results::{
+            blind,
+            blind::{BlindAnswer, BlindCase, BlindPanel},
+        },
+        runs,
+        runs::{Run, RunRef},
     },
     portal::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render},
 };

@@ -7,19 +7,21 @@ use askama::Template;
 use axum::{Router, routing::get};
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cell::{Arm, Slot, VerdictSource},
-    review::ReviewFilter,
+    results::review::ReviewFilter,
+    runs::cell::{Arm, Slot, VerdictSource},
 };
 
 use self::screen::{Attestation, Screen, Texts};
 use super::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render};
 use crate::app::{
     App,
-    results::Results,
-    review_queue::{self, Panel, Queue},
-    reviews,
+    results::{
+        Results, review_queue,
+        review_queue::{Panel, Queue},
+        reviews,
+        verdicts::{CaseEvidence, CellVerdict},
+    },
     runs::RunRef,
-    verdicts::{CaseEvidence, CellVerdict},
 };
 
 pub fn routes() -> Router<App> {

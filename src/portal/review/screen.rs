@@ -1,9 +1,9 @@
 //! What of a case is put on screen. A verdict is attested only by what was there in full.
 
 use switchproof_domain::{
-    chat::Turn,
     digest::Digest,
-    word_diff::{Span, WordDiff},
+    providers::chat::Turn,
+    text::word_diff::{Span, WordDiff},
 };
 
 /// Of one text, until the reviewer asks for all of it.

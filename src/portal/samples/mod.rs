@@ -4,14 +4,13 @@ mod picker;
 
 use askama::Template;
 use axum::{Router, routing::get};
+pub use picker::Picker;
 use switchproof_domain::id::{ComparisonId, EnvironmentId};
 
-pub use self::picker::Picker;
 use super::{Form, Frame, Id, Path, Query, Reply, Visit, done, filters, render};
 use crate::app::{
     App, Paging,
-    comparisons::{self, Comparison},
-    samples::{self, SampleSet},
+    runs::{comparisons, comparisons::Comparison, samples, samples::SampleSet},
 };
 
 pub fn routes() -> Router<App> {

@@ -7,17 +7,19 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde::Deserialize;
 use switchproof_domain::{
-    access::Permission,
+    cases::{
+        sample::Kind,
+        sampling::{Draw, Spread},
+    },
     id::CaseId,
-    sample::Kind,
-    sampling::{Draw, Spread},
+    team::access::Permission,
 };
 
 use crate::{
     app::{
-        Page, Paging, Result,
-        cases::{self, CaseFilter, CaseSummary, Facets, PickedCase},
-        samples::ChosenCase,
+        Page, Paging, Result, cases,
+        cases::{CaseFilter, CaseSummary, Facets, PickedCase},
+        runs::samples::ChosenCase,
     },
     portal::{Form, Visit},
 };

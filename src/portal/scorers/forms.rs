@@ -3,18 +3,23 @@
 use askama::Template;
 use serde::Deserialize;
 use switchproof_domain::{
-    access::Permission,
-    connection::Purpose,
-    judge::{Controls, DEFAULT_RUBRIC, JudgeChoice},
-    label::{Compare, MatchSettings},
+    grading::{
+        judge::{Controls, DEFAULT_RUBRIC, JudgeChoice},
+        label::{Compare, MatchSettings},
+    },
+    providers::connection::Purpose,
     refusal::Refusal,
+    team::access::Permission,
 };
 
 use crate::{
     app::{
         Access, Error, Paging,
-        connections::{self, ConnectionView},
-        scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
+        grading::{
+            scorers,
+            scorers::{MatchAttempt, MatchResult, NewScorer, OfferedScorer},
+        },
+        providers::{connections, connections::ConnectionView},
     },
     portal::{Form, Frame, Reply, Visit, done, filters, render},
 };

@@ -7,17 +7,20 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use switchproof_domain::{id::ScorerId, judge::Control, refusal::Refusal};
+pub use forms::Tried;
+use switchproof_domain::{grading::judge::Control, id::ScorerId, refusal::Refusal};
 
-pub use self::forms::Tried;
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, redirect, render};
 use crate::{
+    app,
     app::{
-        self, App, Page, Paging,
-        comparisons::{self, Comparison},
-        controls::{self, ControlsReport},
-        scorers::{self, OfferedScorer},
-        trials::{Approval, Quote},
+        App, Page, Paging,
+        grading::{controls, controls::ControlsReport, scorers, scorers::OfferedScorer},
+        runs::{
+            comparisons,
+            comparisons::Comparison,
+            trials::{Approval, Quote},
+        },
     },
     system::new_token,
 };

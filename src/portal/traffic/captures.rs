@@ -7,7 +7,10 @@ use switchproof_domain::{text::counted, traffic::UNREVIEWED_TAG};
 use crate::{
     app::{
         Page, Paging,
-        captures::{self, Pick, Preview},
+        traffic::{
+            captures,
+            captures::{Pick, Preview},
+        },
     },
     portal::{Form, Frame, Query, Reply, Visit, done, filters, render},
 };

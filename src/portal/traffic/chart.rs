@@ -8,7 +8,7 @@ use switchproof_domain::{
 };
 use time::macros::format_description;
 
-use crate::app::insights::{Figures, Insights};
+use crate::app::traffic::insights::{Figures, Insights};
 
 /// The pixel rows of the scale's top and of zero.
 const TOP: f64 = 24.0;

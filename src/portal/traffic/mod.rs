@@ -9,22 +9,25 @@ use axum::{
     Router,
     routing::{get, post},
 };
+pub use panels::{AdoptionPanel, ProjectionPanel};
 use serde::Deserialize;
 use switchproof_domain::{
-    cost::FigureState,
     id::ReleaseId,
     money::NanoUsd,
+    results::cost::FigureState,
     text::grouped,
     timestamp::Timestamp,
     traffic::{DAY, Ending, HOUR, MINUTE, Window},
 };
 
 use self::chart::{Chart, Series};
-pub use self::panels::{AdoptionPanel, ProjectionPanel};
 use super::{Frame, Query, Reply, Visit, filters, render};
 use crate::app::{
     App, Page, Paging,
-    insights::{self, Deploy, Filter, Insights, Request, RequestFilter},
+    traffic::{
+        insights,
+        insights::{Deploy, Filter, Insights, Request, RequestFilter},
+    },
 };
 
 pub fn routes() -> Router<App> {

@@ -2,14 +2,14 @@
 
 use askama::Template;
 use serde::Deserialize;
-use switchproof_domain::{cost::Reduction, id::ReleaseId, money::NanoUsd, projection::Projection};
+use switchproof_domain::{id::ReleaseId, money::NanoUsd, results::cost::Reduction, traffic::projection::Projection};
 
 use super::Range;
 use crate::{
     app::{
-        Result, insights,
-        projection::{self, Adoption},
+        Result,
         runs::RunRef,
+        traffic::{insights, projection, projection::Adoption},
     },
     portal::{Frame, Visit, filters},
 };

@@ -2,11 +2,11 @@
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::definitions;
+use switchproof::app::runs::definitions;
 use switchproof_domain::{
-    access::{Permission, Role},
     digest::Digest,
     refusal::Code,
+    team::access::{Permission, Role},
 };
 
 use crate::support::{Caller, Rig, TestApp, asking, path_of, right_answer, with};

@@ -3,7 +3,9 @@
 use reqwest::Method;
 use serde_json::json;
 use switchproof::{app::Scope, system::new_id};
-use switchproof_domain::{access::Permission, chat::ChatRequest, id::RunId, plan::Subject, refusal::Code};
+use switchproof_domain::{
+    id::RunId, providers::chat::ChatRequest, refusal::Code, runs::plan::Subject, team::access::Permission,
+};
 
 use crate::support::{Rig, SMALL, TestApp, path_of, right_answer, with};
 

@@ -9,8 +9,8 @@ use reqwest::Method;
 use serde_json::json;
 use switchproof::{api::ROOT, app::runs::RunRef};
 use switchproof_domain::{
-    access::{Permission, Role},
     refusal::Code,
+    team::access::{Permission, Role},
 };
 
 use crate::support::{Caller, Rig, TestApp, path_of, right_answer, typed};

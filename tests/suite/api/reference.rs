@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use switchproof::api::reference::OPERATIONS;
-use switchproof_domain::access::Role;
+use switchproof_domain::team::access::Role;
 
 use crate::support::TestApp;
 

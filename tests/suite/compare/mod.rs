@@ -4,16 +4,20 @@ mod project;
 
 use serde_json::json;
 use switchproof::app::{
-    Paging, access, budget, command_line, connection_tests, connections, deployments,
-    runs::{self, Selection},
-    setup::{self, FirstOwner},
+    Paging, access,
+    money::budget,
+    providers::{connection_tests, connections},
+    releases::deployments,
+    runs,
+    runs::Selection,
+    team::{command_line, setup, setup::FirstOwner},
 };
 use switchproof_domain::{
-    access::{Credential, Role},
-    call::Reason,
     money::NanoUsd,
+    providers::call::Reason,
     refusal::Code,
-    run::RunState,
+    runs::state::RunState,
+    team::access::{Credential, Role},
 };
 
 use self::project::{KEY, Project, obey};
@@ -146,7 +150,7 @@ async fn an_export_needs_no_server_and_verifies() {
     assert!(project.read("evidence/report.html").contains("Does not meet your bar"));
     assert_eq!(project.read("evidence/cells.csv").lines().count(), 1 + 8);
     let bundle = project.read("evidence/bundle.json");
-    let verification = switchproof_domain::verify::verify(bundle.as_bytes()).unwrap();
+    let verification = switchproof_domain::results::verify::verify(bundle.as_bytes()).unwrap();
     assert!(verification.holds() && verification.bundle.evidence.is_some());
 }
 

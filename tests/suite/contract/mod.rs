@@ -5,11 +5,13 @@ mod refusals;
 mod words;
 
 use switchproof_domain::{
-    call::Reason,
-    cost::{FigureReason, FigureState},
-    evidence::GapReason,
+    providers::call::Reason,
     refusal::Code,
-    run::RunState,
+    results::{
+        cost::{FigureReason, FigureState},
+        evidence::GapReason,
+    },
+    runs::state::RunState,
 };
 
 /// Codes that no API request can be made to give.

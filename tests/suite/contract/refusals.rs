@@ -4,14 +4,14 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::{
     api::reference::OPERATIONS,
-    app::{runs::RunRef, scopes},
+    app::{runs::RunRef, team::scopes},
 };
 use switchproof_domain::{
-    access::{Permission, Role},
+    cases::sample::Kind,
     digest::Digest,
     limits,
-    refusal::Code::{self, *},
-    sample::Kind,
+    refusal::{Code, Code::*},
+    team::access::{Permission, Role},
     timestamp::Duration,
 };
 

@@ -1,7 +1,8 @@
 //! For each state, figure reason, gap reason and verdict reason: a run that shows it, and where.
 
+use Scene::*;
 use serde_json::{Value, json};
-use switchproof_domain::{access::Permission, sample::Kind};
+use switchproof_domain::{cases::sample::Kind, team::access::Permission};
 
 use crate::support::{Answer, BIG, Gate, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, path_of, right_answer};
 
@@ -21,8 +22,6 @@ enum Scene {
     NoUsageAtAll,
     ReadWithoutCost,
 }
-
-use Scene::*;
 
 const REJECTED: Scene = Answers(SMALL, || Answer::error(400));
 const UNPRICED: Scene = Answers(SMALL, || Answer::text("answer 1.").without_usage());

@@ -6,11 +6,12 @@ use std::{
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use switchproof::app::{
-    Paging, plans,
-    runs::{self, RunRef, Selection},
-    samples, verdicts,
+    Paging,
+    results::verdicts,
+    runs,
+    runs::{RunRef, Selection, plans, samples},
 };
-use switchproof_domain::sample::Kind;
+use switchproof_domain::cases::sample::Kind;
 use tokio::time::sleep;
 
 use super::{Process, audit, distinct_answer, rig};

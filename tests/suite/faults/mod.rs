@@ -13,8 +13,11 @@ use std::{
 };
 
 use serde_json::json;
-use switchproof::app::{Paging, Settings, budget, results, runs::RunRef};
-use switchproof_domain::{ledger::CallState, money::NanoUsd, sample::Kind};
+use switchproof::app::{Paging, Settings, money::budget, results, runs::RunRef};
+use switchproof_domain::{
+    cases::sample::Kind,
+    money::{NanoUsd, ledger::CallState},
+};
 
 use crate::support::{Answer, Caller, JUDGE, MockProvider, Rig, Sent, TestApp, eventually, ruling};
 

@@ -2,7 +2,7 @@ use std::{process::Command, time::Duration};
 
 use serde_json::json;
 use switchproof::app::Settings;
-use switchproof_domain::{refusal::Code, sample::Kind};
+use switchproof_domain::{cases::sample::Kind, refusal::Code};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::watch,

@@ -1,9 +1,9 @@
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::{captures, metering, serving};
+use switchproof::app::traffic::{captures, metering, serving};
 use switchproof_domain::{
-    access::{Permission, Role},
     refusal::Code,
+    team::access::{Permission, Role},
     timestamp::{Duration, Timestamp},
 };
 

@@ -1,11 +1,14 @@
 use serde_json::{Value, json};
-use switchproof::app::{metering, projection, runs::RunRef};
+use switchproof::app::{
+    runs::RunRef,
+    traffic::{metering, projection},
+};
 use switchproof_domain::{
-    access::{Permission, Role},
+    cases::sample::Kind,
+    grading::scorer::Scorer,
     money::NanoUsd,
     refusal::Code,
-    sample::Kind,
-    scorer::Scorer,
+    team::access::{Permission, Role},
     timestamp::Duration,
 };
 

@@ -4,10 +4,14 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::{connections, keys, metering, serving};
+use switchproof::app::{
+    providers::connections,
+    team::keys,
+    traffic::{metering, serving},
+};
 use switchproof_domain::{
-    access::{KeyKind, Permissions},
     limits,
+    team::access::{KeyKind, Permissions},
     timestamp::Duration,
 };
 

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use reqwest::Method;
 use serde_json::Value;
-use switchproof::{app::imports, gateway, server};
-use switchproof_domain::access::{Permission, Role};
+use switchproof::{app::cases::imports, gateway, server};
+use switchproof_domain::team::access::{Permission, Role};
 
 use self::{
     table::{Need, Row},

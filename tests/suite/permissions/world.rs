@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::{invitations, metering, runs::RunRef, serving};
+use switchproof::app::{
+    runs::RunRef,
+    team::invitations,
+    traffic::{metering, serving},
+};
 use switchproof_domain::{
-    access::{Credential, Role},
+    cases::sample::Kind,
     digest::Digest,
-    sample::Kind,
+    team::access::{Credential, Role},
     timestamp::Duration,
 };
 

@@ -6,7 +6,7 @@ mod samples;
 mod scorers;
 
 use switchproof::app::runs::RunRef;
-use switchproof_domain::access::Role;
+use switchproof_domain::team::access::Role;
 
 use crate::support::{Caller, Reply, Rig, path_of, press};
 

@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use switchproof::app::{connections, runs, scopes};
-use switchproof_domain::{access::Role, sample::Kind};
+use switchproof::app::{providers::connections, runs, team::scopes};
+use switchproof_domain::{cases::sample::Kind, team::access::Role};
 
 use super::{admin, ended, follow, link, open, open_run, press};
 use crate::support::{Answer, Caller, JUDGE, MockProvider, Reply, Rig, SMALL, TestApp, right_answer};

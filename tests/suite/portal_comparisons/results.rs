@@ -1,6 +1,6 @@
 use serde_json::json;
-use switchproof::app::{samples, scopes};
-use switchproof_domain::{access::Role, plan::Subject};
+use switchproof::app::{runs::samples, team::scopes};
+use switchproof_domain::{runs::plan::Subject, team::access::Role};
 
 use super::{admin, follow, link, open, open_run, press};
 use crate::support::{Answer, BIG, Gate, JUDGE, Rig, SMALL, Sent, path_of, right_answer, ruling, typed};

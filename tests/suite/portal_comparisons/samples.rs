@@ -1,5 +1,5 @@
-use switchproof::app::{Paging, cases, samples};
-use switchproof_domain::{access::Role, case::CaseDraft};
+use switchproof::app::{Paging, cases, runs::samples};
+use switchproof_domain::{cases::CaseDraft, team::access::Role};
 
 use super::{admin, follow, link, open, press};
 use crate::support::{Rig, TestApp, right_answer};

@@ -1,4 +1,4 @@
-use switchproof_domain::access::Role;
+use switchproof_domain::team::access::Role;
 
 use super::{admin, follow, link, open, press};
 use crate::support::{JUDGE, Rig, TestApp, right_answer};

@@ -1,4 +1,4 @@
-use switchproof_domain::access::Role;
+use switchproof_domain::team::access::Role;
 
 use crate::support::{Rig, SMALL, TestApp, right_answer};
 

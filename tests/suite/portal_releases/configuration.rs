@@ -1,6 +1,6 @@
 use serde_json::json;
-use switchproof::app::{Paging, drafts, releases};
-use switchproof_domain::{access::Role, refusal::Code};
+use switchproof::app::{Paging, releases, releases::drafts};
+use switchproof_domain::{refusal::Code, team::access::Role};
 
 use crate::support::{BIG, MockProvider, SMALL, TestApp, right_answer};
 

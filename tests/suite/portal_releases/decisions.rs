@@ -1,6 +1,6 @@
 use serde_json::json;
-use switchproof::app::serving;
-use switchproof_domain::access::Role;
+use switchproof::app::traffic::serving;
+use switchproof_domain::team::access::Role;
 
 use crate::support::{BIG, Rig, SMALL, asking, page_of, right_answer, typed};
 

@@ -1,10 +1,15 @@
 use serde_json::json;
 use switchproof::{
-    app::{deployments, members, releases, scopes, serving},
+    app::{
+        releases,
+        releases::deployments,
+        team::{members, scopes},
+        traffic::serving,
+    },
     store,
     system::new_id,
 };
-use switchproof_domain::{access::Role, refusal::Code};
+use switchproof_domain::{refusal::Code, team::access::Role};
 
 use crate::support::{Rig, eventually, right_answer, typed};
 
@@ -41,7 +46,7 @@ async fn the_head_is_polled_until_every_gateway_serves_it() {
     let (viewer, app, lagging) = (rig.t.person(Role::Viewer, false).await, &rig.t.app, new_id());
     let report = async |serving_version| {
         let mut tx = app.db.write().await.unwrap();
-        store::serving::report(&mut tx, lagging, serving_version, app.now()).await.unwrap();
+        store::traffic::serving::report(&mut tx, lagging, serving_version, app.now()).await.unwrap();
         tx.commit().await.unwrap();
     };
     report(0).await;

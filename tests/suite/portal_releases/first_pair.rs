@@ -1,5 +1,5 @@
-use switchproof::app::{Paging, connections, drafts};
-use switchproof_domain::access::Role;
+use switchproof::app::{Paging, providers::connections, releases::drafts};
+use switchproof_domain::team::access::Role;
 
 use crate::support::{Answer, Caller, MockProvider, Reply, TestApp};
 

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 use serde_json::json;
-use switchproof_domain::{access::Role, refusal::Code};
+use switchproof_domain::{refusal::Code, team::access::Role};
 
 use super::{VERDICT, candidate_misses_case_2};
 use crate::support::{Answer, BIG, Rig, SMALL, page_of, path_of, right_answer};

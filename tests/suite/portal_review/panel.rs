@@ -1,5 +1,5 @@
 use serde_json::json;
-use switchproof_domain::access::Role;
+use switchproof_domain::team::access::Role;
 
 use super::{VERDICT, candidate_misses_case_2};
 use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, page_of, right_answer, ruling};

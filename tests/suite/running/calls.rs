@@ -1,6 +1,6 @@
 use serde_json::json;
-use switchproof::app::{connections, runs, verdicts};
-use switchproof_domain::{plan::Subject, timestamp::Duration};
+use switchproof::app::{providers::connections, results::verdicts, runs};
+use switchproof_domain::{runs::plan::Subject, timestamp::Duration};
 
 use super::{gaps, results_of};
 use crate::support::{Answer, BIG, Gate, Rig, SMALL, Sent, right_answer, typed};

@@ -1,6 +1,11 @@
 use serde_json::json;
-use switchproof::app::{controls, plans, runs, scorers, trials::Approval, verdicts};
-use switchproof_domain::{judge::ControlsState, refusal::Code, run::RunState};
+use switchproof::app::{
+    grading::{controls, scorers},
+    results::verdicts,
+    runs,
+    runs::{plans, trials::Approval},
+};
+use switchproof_domain::{grading::judge::ControlsState, refusal::Code, runs::state::RunState};
 
 use super::{gaps, results_of};
 use crate::support::{Answer, BIG, Gate, JUDGE, Rig, SMALL, Sent, right_answer, ruling, typed};

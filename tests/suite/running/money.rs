@@ -2,16 +2,15 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 use sqlx::{Connection, PgConnection};
 use switchproof::{
-    app::{Paging, budget, connections, plans, runs},
-    store::allocations,
+    app::{Paging, money::budget, providers::connections, runs, runs::plans},
+    store::money::allocations,
 };
 use switchproof_domain::{
+    cases::sample::Kind,
     digest::Digest,
-    ledger::CallState,
-    money::{MicroUsd, NanoUsd},
-    plan::Subject,
+    money::{MicroUsd, NanoUsd, ledger::CallState},
     refusal::Code,
-    sample::Kind,
+    runs::plan::Subject,
 };
 
 use super::{gaps, results_of};

@@ -1,5 +1,5 @@
 use switchproof::app::installation::Location;
-use switchproof_domain::run::RunState;
+use switchproof_domain::runs::state::RunState;
 
 use crate::support::Rig;
 

@@ -1,6 +1,9 @@
 use serde_json::json;
-use switchproof::app::{plans, runs, samples, starts};
-use switchproof_domain::{plan::Subject, timestamp::Duration};
+use switchproof::app::{
+    runs,
+    runs::{plans, samples, starts},
+};
+use switchproof_domain::{runs::plan::Subject, timestamp::Duration};
 
 use super::results_of;
 use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, right_answer};

@@ -8,22 +8,21 @@
 
 use serde_json::{Value, json};
 use switchproof::app::{
-    bounds, cases, comparisons, connections,
-    decisions::{self, NewDecision},
-    deployments, drafts, plans,
-    releases::{self, Citation},
-    results, reviews,
-    runs::{self, Run, RunRef},
-    samples::{self, ChosenCase},
-    scorers,
-    starts::{self, Start},
+    cases,
+    grading::scorers,
+    providers::{bounds, connections},
+    releases,
+    releases::{Citation, deployments, drafts},
+    results,
+    results::{decisions, decisions::NewDecision, reviews},
+    runs,
+    runs::{Run, RunRef, comparisons, plans, samples, samples::ChosenCase, starts, starts::Start},
 };
 use switchproof_domain::{
-    case::CaseDraft,
+    cases::{CaseDraft, sample::Kind},
+    grading::scorer::Scorer,
     id::{ComparisonId, ConnectionId, ReleaseId},
-    plan::PlanRequest,
-    sample::Kind,
-    scorer::Scorer,
+    runs::plan::PlanRequest,
 };
 
 use super::{Answer, Gate, MockProvider, Sent, TestApp, eventually};
@@ -123,7 +122,7 @@ impl TestApp {
         let head = async || deployments::head(&self.app, &self.owner).await.unwrap();
         let deploy = json!({"release_id": release, "expected_revision": head().await.revision});
         deployments::deploy(&self.app, &self.owner, typed(deploy)).await.unwrap();
-        switchproof::app::serving::refresh(&self.app).await.unwrap();
+        switchproof::app::traffic::serving::refresh(&self.app).await.unwrap();
         release
     }
 

@@ -5,13 +5,16 @@ use std::{sync::Arc, time::Duration};
 use argon2::{Argon2, Params, PasswordHasher};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use switchproof::{
-    app::{Access, App, Scope, Settings, access, keys, setup},
+    app::{
+        Access, App, Scope, Settings, access,
+        team::{keys, setup},
+    },
     server, store,
 };
 use switchproof_domain::{
-    access::{Credential, KeyKind, Permission, Permissions, Role},
     digest::Digest,
     money::NanoUsd,
+    team::access::{Credential, KeyKind, Permission, Permissions, Role},
 };
 use tempfile::TempDir;
 use tokio::{net::TcpListener, task::JoinHandle};
@@ -86,7 +89,7 @@ impl TestApp {
     }
 
     pub async fn epoch(&self) -> i64 {
-        store::scopes::epoch(&mut self.app.db.read().await.unwrap(), self.scope.workspace).await.unwrap()
+        store::team::scopes::epoch(&mut self.app.db.read().await.unwrap(), self.scope.workspace).await.unwrap()
     }
 
     /// A new member, for calling `app` functions, and their email address.

@@ -1,5 +1,5 @@
-use switchproof::app::{accounts, scopes};
-use switchproof_domain::{access::Role, timestamp::Duration};
+use switchproof::app::team::{accounts, scopes};
+use switchproof_domain::{team::access::Role, timestamp::Duration};
 
 use super::logged;
 use crate::support::TestApp;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use switchproof::portal::Form;
-use switchproof_domain::{access::Role, id::ReleaseId};
+use switchproof_domain::{id::ReleaseId, team::access::Role};
 
 #[derive(Debug, Deserialize)]
 #[expect(dead_code, reason = "only its refusals are read")]

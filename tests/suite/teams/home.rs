@@ -1,5 +1,5 @@
-use reqwest::multipart::{self, Part};
-use switchproof_domain::{access::Role, sample::Kind, timestamp::Duration};
+use reqwest::{multipart, multipart::Part};
+use switchproof_domain::{cases::sample::Kind, team::access::Role, timestamp::Duration};
 
 use super::HOME;
 use crate::support::{BIG, MockProvider, Rig, SMALL, TestApp, right_answer};

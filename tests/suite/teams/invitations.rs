@@ -1,9 +1,10 @@
 use futures_util::future::join_all;
-use switchproof::app::{
-    members::{self, Standing},
-    scopes::{self, NewScope},
+use switchproof::app::team::{members, members::Standing, scopes, scopes::NewScope};
+use switchproof_domain::{
+    money::NanoUsd,
+    team::{access::Role, membership::Level},
+    timestamp::Duration,
 };
-use switchproof_domain::{access::Role, money::NanoUsd, team::Level, timestamp::Duration};
 
 use super::{HOME, MEMBERS, logged, path, signed_in, token, user_of};
 use crate::support::{Caller, PASSWORD, Reply, TestApp};

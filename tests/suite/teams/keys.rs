@@ -1,11 +1,11 @@
 use switchproof::app::{
-    Paging, access, keys,
-    members::{self, Standing},
+    Paging, access,
+    team::{keys, members, members::Standing},
 };
 use switchproof_domain::{
-    access::{Credential, Permission, Role},
     digest::Digest,
     refusal::Code,
+    team::access::{Credential, Permission, Role},
 };
 
 use super::{logged, user_of};

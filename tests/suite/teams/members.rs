@@ -1,11 +1,11 @@
 use futures_util::future::join_all;
 use switchproof::app::{
     Paging, access,
-    members::{self, Standing},
+    team::{members, members::Standing},
 };
 use switchproof_domain::{
-    access::{Permission, Role},
     refusal::Code,
+    team::access::{Permission, Role},
 };
 
 use super::{HOME, MEMBERS, logged, user_of};

@@ -43,7 +43,7 @@ async fn is_signed_in(caller: &Caller) -> bool {
 
 /// The summaries of the audit log's events of one kind.
 async fn logged(t: &TestApp, action: &str) -> Vec<String> {
-    let filter = switchproof::app::audit::Filter { action: Some(action.parse().unwrap()), ..Default::default() };
-    let events = switchproof::app::audit::list(&t.app, &t.owner, &filter, Default::default()).await.unwrap();
+    let filter = switchproof::app::team::audit::Filter { action: Some(action.parse().unwrap()), ..Default::default() };
+    let events = switchproof::app::team::audit::list(&t.app, &t.owner, &filter, Default::default()).await.unwrap();
     events.items.into_iter().map(|event| event.summary).collect()
 }

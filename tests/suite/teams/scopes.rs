@@ -1,7 +1,7 @@
-use switchproof::app::{Access, access, budget};
+use switchproof::app::{Access, access, money::budget};
 use switchproof_domain::{
-    access::{Permission, Role},
     money::NanoUsd,
+    team::access::{Permission, Role},
 };
 
 use super::{HOME, logged};

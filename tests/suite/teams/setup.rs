@@ -1,8 +1,12 @@
 use futures_util::future::join_all;
-use switchproof::app::{App, Scope, access, budget, scopes, setup};
+use switchproof::app::{
+    App, Scope, access,
+    money::budget,
+    team::{scopes, setup},
+};
 use switchproof_domain::{
-    access::{Credential, Permission},
     money::NanoUsd,
+    team::access::{Credential, Permission},
     timestamp::Duration,
 };
 
@@ -43,7 +47,7 @@ async fn the_link_makes_one_owner_whose_content_grant_is_not_implied() {
 
     let home = complete(&ada, &link, "Ada@Example.com", "12.50").await.redirect();
     ada.page(&home).await.ok();
-    let user = switchproof::app::accounts::sign_in(&node.app, "ada@example.com", PASSWORD, [127, 0, 0, 1].into())
+    let user = switchproof::app::team::accounts::sign_in(&node.app, "ada@example.com", PASSWORD, [127, 0, 0, 1].into())
         .await
         .unwrap();
     let environment = scopes::places(&node.app, user).await.unwrap()[0].id;

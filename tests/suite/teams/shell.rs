@@ -1,4 +1,4 @@
-use switchproof_domain::access::Role;
+use switchproof_domain::team::access::Role;
 
 use super::{HOME, MEMBERS, is_signed_in};
 use crate::support::TestApp;

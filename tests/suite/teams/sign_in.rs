@@ -1,8 +1,8 @@
 use std::process::Command;
 
 use futures_util::future::join_all;
-use switchproof::app::accounts;
-use switchproof_domain::{access::Role, timestamp::Duration};
+use switchproof::app::team::accounts;
+use switchproof_domain::{team::access::Role, timestamp::Duration};
 
 use super::{HOME, is_signed_in, logged, path, signed_in, token};
 use crate::support::{Caller, PASSWORD, Reply, TestApp};

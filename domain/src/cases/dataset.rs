@@ -1,0 +1,136 @@
+//! Datasets: named lists of examples, in versions that never change.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    digest::Digest,
+    id::{CaseId, ContentId},
+    limits,
+    limits::HIGHEST_SAMPLE_LIMIT,
+    providers::chat::ChatRequest,
+    refusal::{Code, Refusal},
+    require,
+    salt::Salt,
+    text,
+    text::grouped,
+};
+
+/// An example as it is given.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "origin", rename_all = "snake_case", deny_unknown_fields)]
+pub enum NewExample {
+    /// One version of a saved test case. Only these can be compared.
+    SavedCase {
+        /// Names the example within the dataset.
+        item_id: String,
+        case_id: CaseId,
+        case_version: i64,
+        /// Left out, it is the case's own.
+        expected_label: Option<String>,
+        /// A content object. Left out, they are the case's own.
+        reference_notes_id: Option<ContentId>,
+    },
+    /// Typed into the dataset, and not a test case yet.
+    Authored {
+        item_id: String,
+        /// `*` unless given.
+        route: Option<String>,
+        request: ChatRequest,
+        expected_label: Option<String>,
+        reference_notes: Option<String>,
+    },
+}
+
+impl NewExample {
+    /// A case version with its own answer key, named after the case.
+    pub fn of_case(case_id: CaseId, case_version: i64) -> Self {
+        let item_id = case_id.to_string();
+        Self::SavedCase { item_id, case_id, case_version, expected_label: None, reference_notes_id: None }
+    }
+}
+
+words! {
+    #[schema(as = ExampleOrigin)]
+    pub enum Origin { SavedCase, Authored }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Example {
+    pub item_id: String,
+    /// The test case and version of a `saved_case` example.
+    pub case: Option<(CaseId, i64)>,
+    pub route: String,
+    pub source_digest: Digest,
+    pub preview: String,
+    pub expected_label: Option<String>,
+    pub salt: Salt,
+    pub notes_digest: Option<Digest>,
+    /// Names the notes, when they are not the case's own.
+    pub notes_id: Option<ContentId>,
+}
+
+impl Example {
+    pub fn origin(&self) -> Origin {
+        if self.case.is_some() { Origin::SavedCase } else { Origin::Authored }
+    }
+}
+
+/// Each added example replaces any with its name or its test case.
+pub fn edited(mut examples: Vec<Example>, added: Vec<Example>, removed: &[String]) -> Vec<Example> {
+    let items: HashSet<_> = added.iter().map(|example| &example.item_id).chain(removed).collect();
+    let cases: HashSet<_> = added.iter().filter_map(|example| example.case).map(|(case, _)| case).collect();
+    examples.retain(|old| !items.contains(&old.item_id) && !old.case.is_some_and(|(case, _)| cases.contains(&case)));
+    examples.extend(added);
+    examples
+}
+
+/// A version's examples, in `item_id` order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Examples(Vec<Example>);
+
+impl Examples {
+    /// A label may be longer here than a comparison allows: a definition says so when it matters.
+    pub fn new(mut examples: Vec<Example>) -> Result<Self, Refusal> {
+        Self::check_count(examples.len())?;
+        for example in &mut examples {
+            example.item_id = text::name("item_id", &example.item_id)?;
+            example.expected_label.take_if(|label| label.trim().is_empty());
+            let label_bytes = example.expected_label.as_ref().map_or(0, String::len);
+            limits::NOTE.check(label_bytes).map_err(|_| limits::LABEL.refusal().at("expected_label"))?;
+        }
+        examples.sort_by(|left, right| left.item_id.cmp(&right.item_id));
+        if let Some(pair) = examples.windows(2).find(|pair| pair[0].item_id == pair[1].item_id) {
+            let detail = format!("Two examples are named “{}”. Give each a name of its own.", pair[0].item_id);
+            return Err(Refusal::invalid(detail).at("item_id"));
+        }
+        Ok(Self(examples))
+    }
+
+    pub fn check_count(count: usize) -> Result<(), Refusal> {
+        let detail = || format!("A dataset can hold at most {} examples.", grouped(HIGHEST_SAMPLE_LIMIT));
+        require!(count as i64 <= HIGHEST_SAMPLE_LIMIT, Refusal::new(Code::LimitExceeded, detail()));
+        Ok(())
+    }
+
+    pub fn all(&self) -> &[Example] {
+        &self.0
+    }
+
+    pub fn find(&self, item_id: &str) -> Option<&Example> {
+        self.0.binary_search_by(|example| example.item_id.as_str().cmp(item_id)).ok().map(|index| &self.0[index])
+    }
+
+    /// Covers each example's name, origin, request and answer key.
+    pub fn digest(&self) -> Digest {
+        let covered = self.0.iter().map(|example| {
+            let Example { item_id, case, route, source_digest, expected_label, salt, notes_digest, .. } = example;
+            (item_id, case, route, source_digest, expected_label, salt, notes_digest)
+        });
+        Digest::of_json(&covered.collect::<Vec<_>>())
+    }
+}
+
+stored_as_json!(Examples);

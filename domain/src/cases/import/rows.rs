@@ -1,0 +1,250 @@
+//! From a table's rows to cases.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{
+    Import, Mapping, NO_COLUMN, Table, UNPACKED_BYTES, conversation,
+    conversation::{Conversation, REQUEST_MEMBERS},
+    mapping::{given, same_name},
+    on_line, promptfoo,
+    promptfoo::Assertion,
+    quoted_list, refused,
+    table::Row,
+    template, too_many_rows, too_much_unpacked,
+};
+use crate::{
+    cases::{CaseDraft, split_tags},
+    limits,
+    providers::chat::{Answer, ChatRequest},
+    refusal::Refusal,
+    require,
+    text::counted,
+};
+
+const MOST_REMARKS: usize = 30;
+
+impl Table {
+    pub fn into_cases(mut self, mapping: &Mapping) -> Result<Import, Refusal> {
+        require!(
+            !self.rows.is_empty(),
+            refused("The file holds no cases. Give it a header, then a row for each case.")
+        );
+        require!(self.rows.len() <= limits::UPLOAD_ROWS, too_many_rows());
+        let mapping = self.complete(mapping);
+        self.check(&mapping)?;
+        // Each row is dropped as its case is made, so the file is never held in both forms at once.
+        let rows = std::mem::take(&mut self.rows);
+        let mut reader = RowReader::new(&self, &mapping, &rows[0]);
+        let lines = rows.iter().map(|row| row.line).collect();
+        let (mut cases, mut bytes) = (Vec::with_capacity(rows.len()), 0);
+        for row in rows {
+            let case = reader.draft(&row).and_then(CaseDraft::check).map_err(|cause| on_line(row.line, cause))?;
+            bytes += case.source.len() + case.reference_notes.as_ref().map_or(0, String::len);
+            require!(bytes <= UNPACKED_BYTES, too_much_unpacked());
+            cases.push(case);
+        }
+        Ok(Import { cases, lines, notices: [self.notices.clone(), reader.notices()].concat() })
+    }
+}
+
+/// A completed mapping as positions, and what the rows so far gave cause to say.
+struct RowReader<'a> {
+    table: &'a Table,
+    mapping: &'a Mapping,
+    input: Option<usize>,
+    system: Option<usize>,
+    label: Option<usize>,
+    notes: Option<usize>,
+    critical: Option<usize>,
+    tags: Option<usize>,
+    route: Option<usize>,
+    assertions: Vec<usize>,
+    request_members: Vec<(&'static str, usize)>,
+    /// For each remark, the first line that it is about and how many it is about.
+    remarks: BTreeMap<String, (usize, usize)>,
+}
+
+impl<'a> RowReader<'a> {
+    fn new(table: &'a Table, mapping: &'a Mapping, first: &Row) -> Self {
+        let at = |name: &Option<String>| table.position(given(name).filter(|name| *name != NO_COLUMN)?);
+        let free = |name| table.position(name).filter(|_| !mapping.named_columns().any(|used| same_name(used, name)));
+        let input = at(&mapping.input);
+        let holds_chats = input.is_some_and(|input| conversation::read(first.cell(input)).is_some());
+        let members = REQUEST_MEMBERS.into_iter().filter(|_| holds_chats);
+        Self {
+            table,
+            mapping,
+            input,
+            system: at(&mapping.system),
+            label: at(&mapping.label),
+            notes: at(&mapping.notes),
+            critical: at(&mapping.critical),
+            tags: at(&mapping.tags),
+            route: free("route").filter(|_| given(&mapping.route).is_none()),
+            assertions: (0..table.columns.len())
+                .filter(|at| promptfoo::holds_assertions(&table.columns[*at]))
+                .collect(),
+            request_members: members.filter_map(|member| Some((member, free(member)?))).collect(),
+            remarks: BTreeMap::new(),
+        }
+    }
+
+    fn draft(&mut self, row: &Row) -> Result<CaseDraft, Refusal> {
+        let cell = |column: Option<usize>| column.map(|at| row.cell(at)).filter(|cell| !cell.trim().is_empty());
+        let Conversation { mut request, answer } = self.conversation(row)?;
+        if let Some(system) = cell(self.system) {
+            let messages = [&[json!({ "role": "system", "content": system })], request.messages()].concat();
+            request.set("messages", messages);
+        }
+        for (member, column) in &self.request_members {
+            if let Some(written) = cell(Some(*column)) {
+                request.set(member, serde_json::from_str(written).unwrap_or_else(|_| Value::from(written)));
+            }
+        }
+        let mut draft = CaseDraft::from_request(request);
+        if let Some(route) = given(&self.mapping.route).or(cell(self.route)) {
+            route.clone_into(&mut draft.route);
+        }
+        draft.critical = cell(self.critical).map_or(Ok(false), is_marked)?;
+        draft.tags = cell(self.tags).map(|tags| listed(tags).unwrap_or_else(|| split_tags(tags))).unwrap_or_default();
+        draft.tags.extend(given(&self.mapping.tag).map(str::to_owned));
+        draft.expected_label = cell(self.label).map(str::to_owned);
+        draft.reference_notes = cell(self.notes).map(str::to_owned);
+        self.unpack_ideal(row, &mut draft);
+        if let Some(answer) = answer {
+            self.take_answer(row, &mut draft, answer);
+        }
+        self.take_assertions(row, &mut draft);
+        if draft.expected_label.is_none() && draft.reference_notes.is_none() {
+            self.remark(row, "no label and no notes, and a comparison needs one or the other");
+        }
+        Ok(draft)
+    }
+
+    fn fill(&self, template: &str, row: &Row) -> String {
+        template::fill(template, |name| self.table.position(name).map(|at| row.cell(at)))
+    }
+
+    fn conversation(&self, row: &Row) -> Result<Conversation, Refusal> {
+        let prompt = |text: &str| Ok(Conversation { request: ChatRequest::from_prompt(text), answer: None });
+        let Some(input) = self.input else {
+            return prompt(&self.fill(given(&self.mapping.template).unwrap_or_default(), row));
+        };
+        let (cell, column) = (row.cell(input), self.table.columns[input].as_str());
+        limits::CASE.check(cell.len())?;
+        let empty = || refused(format!("{} is empty. Fill it in, or remove the row.", quoted_list([column])));
+        require!(!cell.trim().is_empty(), empty());
+        match conversation::read(cell) {
+            Some(conversation) => conversation,
+            None if same_name(column, "messages") && cell.starts_with('[') => {
+                Err(refused("give “messages” a list of turns, each with a `role`, and at least one before the answer."))
+            }
+            None => prompt(cell),
+        }
+    }
+
+    /// OpenAI evals may list several right answers under `ideal`. Taking just one as the label would fail the others.
+    fn unpack_ideal(&mut self, row: &Row, draft: &mut CaseDraft) {
+        let is_ideal = |column: &usize| same_name(&self.table.columns[*column], "ideal");
+        let Some(column) = self.label.filter(is_ideal).or(self.notes.filter(is_ideal)) else { return };
+        let Some(mut answers) = listed(row.cell(column)) else { return };
+        let is_label = self.label == Some(column);
+        (if is_label { &mut draft.expected_label } else { &mut draft.reference_notes }).take();
+        match answers.len() {
+            0 | 1 if is_label => draft.expected_label = answers.pop(),
+            0 | 1 => draft.reference_notes = answers.pop(),
+            _ => {
+                add_notes(draft, &format!("Any one of these answers is right:\n{}", answers.join("\n")));
+                self.remark(row, "several right answers became notes for a judge, since a case has one label");
+            }
+        }
+    }
+
+    /// The last assistant turn serves both kinds of comparison, where it is short enough for a label.
+    fn take_answer(&mut self, row: &Row, draft: &mut CaseDraft, answer: Answer) {
+        draft.reference_notes.get_or_insert_with(|| answer.to_text());
+        let label = answer.tool_calls.first().map_or(&answer.text, |call| &call.name);
+        if draft.expected_label.is_none() {
+            self.take_label(row, draft, label);
+        }
+    }
+
+    /// Whether it could be the label.
+    fn take_label(&mut self, row: &Row, draft: &mut CaseDraft, label: &str) -> bool {
+        let fits = draft.expected_label.is_none() && label.len() <= limits::LABEL.bytes;
+        match fits {
+            true => draft.expected_label = Some(label.to_owned()),
+            false => self.remark(row, "a second answer, or one too long for a label, became notes for a judge"),
+        }
+        fits
+    }
+
+    fn take_assertions(&mut self, row: &Row, draft: &mut CaseDraft) {
+        let cells = self.assertions.iter().filter(|at| !row.cell(**at).trim().is_empty());
+        let found = cells.flat_map(|at| promptfoo::assertions(&self.table.columns[*at], row.cell(*at)));
+        for assertion in found.collect::<Vec<_>>() {
+            match assertion {
+                Assertion::Label(label) => {
+                    let label = self.fill(&label, row);
+                    if !self.take_label(row, draft, &label) {
+                        add_notes(draft, &format!("The answer must be: {label}"));
+                    }
+                }
+                Assertion::Notes(notes) => add_notes(draft, &self.fill(&notes, row)),
+                Assertion::Reworded { kind, notes } => {
+                    add_notes(draft, &self.fill(&notes, row));
+                    self.remark(row, &format!("the assertion {} became notes for a judge", quoted_list([&*kind])));
+                }
+                Assertion::Unsupported { kind } => {
+                    let kind = quoted_list([&*kind]);
+                    self.remark(row, &format!("the assertion {kind} has no counterpart here, and was left out"));
+                }
+            }
+        }
+    }
+
+    fn remark(&mut self, row: &Row, remark: &str) {
+        let has_room = self.remarks.len() < MOST_REMARKS || self.remarks.contains_key(remark);
+        let remark = if has_room { remark } else { "still other assertions were reworded or left out" };
+        self.remarks.entry(remark.to_owned()).or_insert((row.line, 0)).1 += 1;
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let mut used: Vec<_> = self.mapping.named_columns().filter_map(|name| self.table.position(name)).collect();
+        used.extend(self.route.iter().chain(&self.assertions).chain(self.request_members.iter().map(|(_, at)| at)));
+        let columns = self.table.columns.iter().enumerate();
+        let unused = quoted_list(columns.filter(|(at, _)| !used.contains(at)).map(|(_, name)| name.as_str()));
+        let remarks = self.remarks.iter().map(|(remark, (line, count))| match count - 1 {
+            0 => format!("Line {line}: {remark}."),
+            more => format!("Line {line} and {}: {remark}.", counted(more, "other")),
+        });
+        remarks.chain((!unused.is_empty()).then(|| format!("Columns left out: {unused}."))).collect()
+    }
+}
+
+fn add_notes(draft: &mut CaseDraft, more: &str) {
+    match &mut draft.reference_notes {
+        // Past the limit the case is refused, so there is no need to let it grow further.
+        Some(notes) if notes.len() > limits::NOTE.bytes => {}
+        Some(notes) => notes.extend(["\n", more]),
+        None => draft.reference_notes = Some(more.to_owned()),
+    }
+}
+
+/// The items of a cell that is a JSON list.
+fn listed(cell: &str) -> Option<Vec<String>> {
+    let items: Vec<&serde_json::value::RawValue> = serde_json::from_str(cell).ok()?;
+    Some(items.iter().map(|item| serde_json::from_str(item.get()).unwrap_or_else(|_| item.to_string())).collect())
+}
+
+fn is_marked(cell: &str) -> Result<bool, Refusal> {
+    match cell.trim().to_lowercase().as_str() {
+        "yes" | "y" | "true" | "1" | "x" | "critical" => Ok(true),
+        "no" | "n" | "false" | "0" => Ok(false),
+        _ => {
+            Err(refused(format!("{} does not say whether the case is critical. Write yes or no.", quoted_list([cell]))))
+        }
+    }
+}

@@ -1,0 +1,235 @@
+use std::io::{Cursor, Write};
+
+use proptest::prelude::*;
+use serde_json::json;
+use zip::{ZipWriter, write::SimpleFileOptions};
+
+use super::*;
+use crate::cases::CaseDraft;
+
+fn imported(name: &str, bytes: impl AsRef<[u8]>) -> Import {
+    read(bytes.as_ref(), name, &Mapping::default()).unwrap()
+}
+
+fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> Refusal {
+    read(bytes.as_ref(), name, &Mapping::default()).unwrap_err()
+}
+
+/// Each case as `question → label`.
+fn pairs(import: &Import) -> Vec<String> {
+    let label = |case: &CheckedCase| case.expected_label.clone().unwrap_or_default();
+    import.cases.iter().map(|case| format!("{} → {}", case.request().question(), label(case))).collect()
+}
+
+fn workbook(rows: &str) -> Vec<u8> {
+    let relationship = |kind: &str, target: &str| {
+        let kind = format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
+        format!(r#"<Relationships><Relationship Id="r1" Type="{kind}" Target="{target}"/></Relationships>"#)
+    };
+    let styles = r#"<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/></numFmts>
+                    <cellXfs><xf numFmtId="0"/><xf numFmtId="164"/><xf numFmtId="2"/></cellXfs></styleSheet>"#;
+    let sheet = format!(r#"<worksheet><dimension ref="A1:XFD1048576"/><sheetData>{rows}</sheetData></worksheet>"#);
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (path, xml) in [
+        ("_rels/.rels", relationship("officeDocument", "xl/workbook.xml").as_str()),
+        ("xl/_rels/workbook.xml.rels", &relationship("worksheet", "worksheets/sheet1.xml")),
+        ("xl/workbook.xml", r#"<workbook><sheets><sheet name="Cases" r:id="r1"/></sheets></workbook>"#),
+        ("xl/styles.xml", styles),
+        ("xl/worksheets/sheet1.xml", &sheet),
+    ] {
+        archive.start_file(path, SimpleFileOptions::default()).unwrap();
+        archive.write_all(xml.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn text_cell(at: &str, text: &str) -> String {
+    format!(r#"<c r="{at}" t="inlineStr"><is><t>{text}</t></is></c>"#)
+}
+
+#[test]
+fn one_table_reads_the_same_however_it_was_saved() {
+    let plain = "input,label\nWo ist meine Überweisung für März?,späte Zahlung\n\"refund 1,50 please\",billing\n";
+    let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let separated = |separator: &str| {
+        plain.replace("t,l", "t|l").replace("?,", "?|").replace("\",", "|").replace('"', "").replace('|', separator)
+    };
+    let variants = [
+        format!("\u{feff}{}", plain.replace('\n', "\r\n")).into_bytes(),
+        utf16,
+        encoding_rs::WINDOWS_1252.encode(plain).0.into_owned(),
+        separated(";").into_bytes(),
+        separated("\t").into_bytes(),
+        separated("; ").into_bytes(),
+        format!("sep=;\n{}", separated(";")).into_bytes(),
+        plain.replace("input,label", " Input ,LABEL").into_bytes(),
+        plain.replace('\n', "\n\n,\n").into_bytes(),
+        format!("```csv\r\n{plain}```\r\n").into_bytes(),
+        format!("Tickets of March,\n\n{plain}").into_bytes(),
+    ];
+    for variant in variants {
+        let expected = ["Wo ist meine Überweisung für März? → späte Zahlung", "refund 1,50 please → billing"];
+        assert_eq!(pairs(&imported("cases.csv", &variant)), expected, "{}", String::from_utf8_lossy(&variant));
+    }
+}
+
+#[test]
+fn cells_are_not_retyped() {
+    let expected = ["a → 00420", "b → 1.10", "c → TRUE"];
+    assert_eq!(pairs(&imported("cases.csv", "input,label\na,00420\nb,1.10\nc,TRUE")), expected);
+    let json = r#"[{"input":"a","label":"00420"},{"input":"b","label":1.10},{"label":"TRUE","input":"c"}]"#;
+    assert_eq!(pairs(&imported("cases.json", json)), expected);
+    let yaml = "- {input: a, label: 00420}\n- {input: b, label: 1.10}\n- &last {input: c, label: TRUE} # as typed";
+    assert_eq!(pairs(&imported("cases.yaml", yaml)), expected);
+    let row = |number, input, label: &str| format!("<row>{}{label}</row>", text_cell(&format!("A{number}"), input));
+    let rows = [
+        row(1, "input", &text_cell("B1", "label")),
+        row(2, "a", r#"<c r="B2" s="1"><v>420</v></c>"#),
+        row(3, "b", r#"<c r="B3" s="2"><v>1.1000000000000001</v></c>"#),
+        row(1_000_000, "c", r#"<c r="B1000000" t="b"><v>1</v></c>"#),
+    ];
+    assert_eq!(pairs(&imported("cases.xlsx", workbook(&rows.concat()))), expected);
+}
+
+#[test]
+fn a_formatted_number_is_rounded_as_excel_shows_it() {
+    let header = format!("<row>{}</row>", text_cell("A1", "input"));
+    let rows = [(2, 1, "2.5"), (3, 2, "0.125"), (4, 2, "1.005"), (5, 2, "-0.125")]
+        .map(|(row, style, number)| format!(r#"<row><c r="A{row}" s="{style}"><v>{number}</v></c></row>"#));
+    let import = imported("cases.xlsx", workbook(&(header + &rows.concat())));
+    assert_eq!(pairs(&import), ["00003 → ", "0.13 → ", "1.01 → ", "-0.13 → "]);
+}
+
+#[test]
+fn a_big_cell_with_line_breaks_is_one_case() {
+    let cell = "a line; with, separators\r\n".repeat(8000);
+    let import = imported("cases.csv", format!("input,label\n\"{cell}\",long\nnext,short\n"));
+    assert_eq!(pairs(&import), [format!("{cell} → long"), "next → short".to_owned()]);
+    assert_eq!(import.lines, [2, 8003]);
+}
+
+#[test]
+fn only_a_fence_around_the_whole_file_is_dropped() {
+    for (name, file) in [("a.txt", "```json\n[{\"input\": \"a\"}]\n```"), ("a.yaml", "```yaml\n- input: a\n```\n")] {
+        assert_eq!(pairs(&imported(name, file)), ["a → "]);
+    }
+    let code = "```sql\nSELECT 1\n```";
+    assert_eq!(pairs(&imported("a.csv", format!("input\n\"{code}\""))), [format!("{code} → ")]);
+}
+
+#[test]
+fn a_lone_column_keeps_its_commas() {
+    assert_eq!(pairs(&imported("cases.csv", "input\nhello, you\nwell, then\n")), ["hello, you → ", "well, then → "]);
+}
+
+#[test]
+fn a_refusal_names_the_line_and_the_cause() {
+    for (name, file, expected) in [
+        ("a.csv", "input,label\r\nok,a\r\n\r\n\"open,b\r\nlost,c\r\n", "Line 4: a cell opens with a double quote"),
+        ("a.csv", "input,label\nok,a\none, two,b\n", "Line 3: this row has 3 cells"),
+        ("a.csv", "input,label\n,a\n", "Line 2: “input” is empty"),
+        ("a.csv", "input,critical\nok,maybe\n", "Line 2: “maybe” does not say"),
+        ("a.csv", "input,label,label\nok,a,b\n", "Two columns are named “label”"),
+        ("a.csv", "language,body\nFrench,Hello\n", "Say which column holds the input"),
+        ("a.csv", "\n```csv\ninput,label\n,a\n```", "Line 4: “input” is empty"),
+        ("a.csv", "Here:\n```csv\ninput,label\nok,a\nso,b\n```\nEnjoy!", "Line 6: this closes a code fence"),
+        ("a.csv", "| input | label |\n|---|:--|\n| ok | a |\n", "Line 2: this is the rule of a Markdown table"),
+        ("a.json", "```json\n[{\"input\":\"a\"},]\n```", "Line 2: this is not valid JSON"),
+        ("a.csv", "input,label\n", "The file holds no cases"),
+        ("a.jsonl", "{\"input\":\"a\"}\n{\"input\":}\n", "Line 2: this is not valid JSON"),
+        ("a.jsonl", "{\"input\":\"a\"}\n{\"input\":\"b\",\"input\":\"c\"}\n", "Line 2: “input” appears twice"),
+        ("a.jsonl", r#"{"messages":[{"content":"hi"}]}"#, "Line 1: give “messages” a list of turns"),
+        ("a.jsonl", r#"{"input":[{"role":"bot","content":"hi"}]}"#, "Line 1: a turn has the role “bot”"),
+    ] {
+        let refusal = refusal(name, file);
+        assert!(refusal.code == Code::ImportRefused && refusal.detail.starts_with(expected), "{refusal:?}");
+    }
+}
+
+#[test]
+fn files_past_a_limit_are_refused() {
+    let rows = format!("input\n{}", "a\n".repeat(limits::UPLOAD_ROWS + 1));
+    assert!(refusal("a.csv", rows).detail.contains("100,000 rows"));
+    let far_corner = workbook(&format!("<row>{}</row>", text_cell("XFD1048576", "input")));
+    assert!(refusal("a.xlsx", far_corner).detail.contains("256 columns"));
+    let mut huge_inside = workbook("");
+    let last_entry = huge_inside.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    huge_inside[last_entry + 24..][..4].copy_from_slice(&2_000_000_000u32.to_le_bytes());
+    assert!(refusal("a.xlsx", huge_inside).detail.contains("100 MB"));
+}
+
+#[test]
+fn a_template_joins_columns_and_leaves_cells_alone() {
+    let mapping = Mapping { template: Some(r#"{"to":{"l":"{{ Language }}"}}: {{body}}"#.into()), ..Mapping::default() };
+    let import = read(b"language,body\nFrench,{{language}}\n", "a.csv", &mapping).unwrap();
+    assert_eq!(pairs(&import), [r#"{"to":{"l":"French"}}: {{language}} → "#]);
+    let refusal = read(b"language,text\nFrench,Hi\n", "a.csv", &mapping).unwrap_err();
+    assert!(refusal.detail.starts_with("The file has no column “body”"));
+}
+
+#[test]
+fn evals_with_several_right_answers_get_notes_and_no_label() {
+    let line = |ideal| json!({ "input": [{ "role": "user", "content": "Largest planet?" }], "ideal": ideal });
+    let import = imported("a.jsonl", format!("{}\n{}", line(json!(["Jupiter"])), line(json!(["Jupiter", "Jove"]))));
+    assert_eq!(pairs(&import), ["Largest planet? → Jupiter", "Largest planet? → "]);
+    assert!(import.cases[1].reference_notes.as_ref().unwrap().ends_with("Jupiter\nJove"));
+    assert!(import.notices[0].starts_with("Line 2: several right answers"));
+}
+
+#[test]
+fn the_last_assistant_turn_is_the_answer_key() {
+    let turn = |role, content| json!({ "role": role, "content": content });
+    let asked = [turn("user", "Hi"), turn("assistant", "Hello"), turn("user", "Lost card")];
+    let tools = json!([{ "type": "function", "function": { "name": "block" } }]);
+    let messages = [&asked[..], &[turn("assistant", "cards")]].concat();
+    let import = imported("a.jsonl", json!({ "messages": messages, "tools": tools }).to_string());
+    assert_eq!(json!(import.cases[0].request()), json!({ "messages": asked, "tools": tools }));
+    assert_eq!(pairs(&import), ["Lost card → cards"]);
+}
+
+#[test]
+fn a_role_in_another_case_does_not_leave_the_answer_in_the_prompt() {
+    let messages = json!([{ "role": " user ", "content": "Lost card" }, { "role": "Assistant", "content": "cards" }]);
+    let import = imported("a.jsonl", json!({ "messages": messages }).to_string());
+    assert_eq!(json!(import.cases[0].request())["messages"], json!([{ "role": "user", "content": "Lost card" }]));
+    assert_eq!(pairs(&import), ["Lost card → cards"]);
+}
+
+#[test]
+fn promptfoo_assertions_are_carried_over_or_named() {
+    let csv = "city,__expected1,__expected2,__expected3\nOslo,Norway,grade: Names {{city}},javascript: output.length\n";
+    let yaml = "- vars: {city: Oslo}\n  assert:\n  - {type: equals, value: Norway}\n  \
+                - {type: llm-rubric, value: 'Names {{city}}'}\n  - {type: javascript, value: output.length}\n";
+    for import in [imported("tests.csv", csv), imported("tests.yaml", yaml)] {
+        assert_eq!(pairs(&import), ["Oslo → Norway"]);
+        assert_eq!(import.cases[0].reference_notes.as_deref(), Some("Names Oslo"));
+        assert!(import.notices[0].contains("“javascript” has no counterpart"), "{:?}", import.notices);
+    }
+}
+
+proptest! {
+    #[test]
+    fn an_export_imports_to_the_same_cases(
+        rows in prop::collection::vec(("['=\\[{\" ]?[a,;\t\r\n\"\0é]{0,6}x", "['=+a0 ,\"]{0,4}", any::<[bool; 2]>()), 1..6)
+    ) {
+        let (mut export, mut expected) = (Export::default(), Vec::new());
+        for (prompt, key, [critical, instructed]) in rows {
+            let mut draft = CaseDraft { critical, tags: vec!["a,b".into(), "c".into()], ..CaseDraft::from_prompt(&prompt) };
+            (draft.expected_label, draft.reference_notes) = (Some(key.clone()), Some(key));
+            if instructed {
+                draft.request.replace_system_prompt("Be brief.");
+            }
+            export.add(&draft);
+            expected.push(draft.check().unwrap());
+        }
+        prop_assert_eq!(imported("cases.csv", [Export::header(), export.into_bytes()].concat()).cases, expected);
+    }
+
+    #[test]
+    fn any_text_is_read_or_refused_as_an_import(body in "[a,;\t\r\n\"{}\\[\\]:é\u{feff}-]{0,30}", name in "a\\.(csv|json|yaml)", header: bool) {
+        let file = format!("{}{body}", if header { "input,label\n" } else { "" });
+        if let Err(refusal) = read(file.as_bytes(), &name, &Mapping::default()) {
+            prop_assert_eq!(refusal.code, Code::ImportRefused);
+        }
+    }
+}

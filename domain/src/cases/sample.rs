@@ -1,0 +1,121 @@
+//! Samples: the exact case versions, answer keys and critical marks that a comparison runs on.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    digest::Digest,
+    id::CaseId,
+    limits,
+    limits::HIGHEST_SAMPLE_LIMIT,
+    refusal::{Code, Refusal},
+    require,
+    salt::Salt,
+    text::{grouped, to_json},
+};
+
+words! {
+    /// How a comparison is graded. It is fixed at creation.
+    #[schema(as = ComparisonKind)]
+    pub enum Kind { Labeled, Judged }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SampleCase {
+    pub case_id: CaseId,
+    pub case_version: i64,
+    pub route: String,
+    pub source_digest: Digest,
+    pub key: AnswerKey,
+    pub salt: Salt,
+    pub critical: bool,
+    /// As they stood when the sample was published. They group results and are no part of its digest.
+    pub tags: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AnswerKey {
+    Label(String),
+    /// The digest of the reference notes.
+    Notes(Digest),
+}
+
+impl AnswerKey {
+    pub fn of(kind: Kind, case: CaseId, label: Option<&str>, notes: Option<Digest>) -> Result<Self, Refusal> {
+        match (kind, label.filter(|label| !label.trim().is_empty()), notes) {
+            (Kind::Labeled, Some(label), _) => limits::LABEL.check(label.len()).map(|()| Self::Label(label.to_owned())),
+            (Kind::Judged, _, Some(notes)) => Ok(Self::Notes(notes)),
+            (Kind::Labeled, ..) => Err(Refusal::new(
+                Code::ExpectedLabelRequired,
+                format!("Case {case} has no expected label. Give it one, or leave it out."),
+            )),
+            (Kind::Judged, ..) => Err(Refusal::new(
+                Code::ReferenceNotesRequired,
+                format!("Case {case} has no reference notes. Give it some, or leave it out."),
+            )),
+        }
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        if let Self::Label(label) = self { Some(label) } else { None }
+    }
+
+    pub fn notes(&self) -> Option<Digest> {
+        if let Self::Notes(digest) = self { Some(*digest) } else { None }
+    }
+}
+
+/// Cases in the order in which they were chosen; a case's ordinal is its place, from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sample(pub Vec<SampleCase>);
+
+impl Sample {
+    pub fn check_selection(cases: &[CaseId], limit: i64) -> Result<(), Refusal> {
+        require!(cases.len() >= limits::SMALLEST_SAMPLE, Code::SampleSetEmpty);
+        let detail = format!(
+            "{} cases are more than this workspace's limit of {}. An admin can raise it, up to {}, in Settings.",
+            grouped(cases.len()),
+            grouped(limit),
+            grouped(HIGHEST_SAMPLE_LIMIT)
+        );
+        require!(cases.len() as i64 <= limit, Refusal::new(Code::SampleSetTooLarge, detail));
+        let mut seen = HashSet::new();
+        match cases.iter().find(|case| !seen.insert(**case)) {
+            Some(case) => {
+                Err(Refusal::invalid(format!("Case {case} is chosen twice, and would count twice.")).at("cases"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The same for the same selection in any order.
+    pub fn digest(&self) -> Digest {
+        let covered = self.0.iter().map(|case| {
+            let SampleCase { case_id, case_version, route, source_digest, key, salt, critical, tags: _ } = case;
+            (case_id, case_version, route, source_digest, key, salt, critical)
+        });
+        let mut cases: Vec<_> = covered.collect();
+        cases.sort_unstable_by_key(|case| case.0);
+        Digest::of(to_json(&cases))
+    }
+
+    pub fn case_count(&self) -> i64 {
+        self.0.len() as i64
+    }
+
+    pub fn numbered(&self) -> impl Iterator<Item = (i64, &SampleCase)> + Clone {
+        (1..).zip(&self.0)
+    }
+
+    pub fn case(&self, ordinal: i64) -> Option<&SampleCase> {
+        self.0.get(usize::try_from(ordinal).ok()?.checked_sub(1)?)
+    }
+
+    pub fn routes(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|case| case.route.as_str())
+    }
+}
+
+stored_as_json!(Sample);

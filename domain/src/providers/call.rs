@@ -1,0 +1,94 @@
+//! How one call to a provider can end.
+
+use std::time::Duration;
+
+use super::chat::{Answer, Finish};
+use crate::money::pricing::Usage;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Completion {
+    pub answer: Answer,
+    pub finish: Finish,
+    /// Absent when the provider reported none, or none that adds up. Never guessed.
+    pub usage: Option<Usage>,
+    /// False when the reply says that it was billed at rates which no bound holds.
+    pub at_list_prices: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallError {
+    pub reason: Reason,
+    pub effect: Effect,
+    /// What the provider or the network said. It may quote the prompt, so it is content and never logged.
+    pub message: String,
+}
+
+/// What a failed call means for the bill and for the calls after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Surely not processed, so sending it again cannot pay twice.
+    Retry { after: Option<Duration> },
+    /// Refused free of charge; other requests may still work.
+    Free,
+    /// Refused free of charge, as every other request on this connection would be.
+    StopsAll,
+    /// It may have been charged, so it is never sent again.
+    Uncertain,
+    /// It gave no usable answer, but reported what it used.
+    Charged(Usage),
+}
+
+macro_rules! reasons {
+    ($($name:ident $sentence:literal,)*) => {
+        words! {
+            /// The sharper code behind a failed cell, an unknown verdict or a missing price.
+            pub enum Reason { $($name,)* }
+        }
+
+        impl Reason {
+            /// A clause that follows a colon.
+            pub fn sentence(self) -> &'static str {
+                match self { $(Self::$name => $sentence,)* }
+            }
+        }
+    };
+}
+
+reasons! {
+    ProviderUnreachable "the provider could not be reached",
+    RateLimited "the provider kept asking us to slow down",
+    QuotaExhausted "the provider says that the account's quota is spent",
+    KeyRejected "the provider rejected the connection's key",
+    RequestRejected "the provider rejected the request",
+    ProviderError "the provider answered with an error",
+    UnreadableReply "the provider's reply could not be read",
+    AnswerTooLarge "the answer was larger than 4 MB",
+    PaidEffectUnknown "the call was sent but no answer was recorded, so it may have been charged",
+    AddressNotAllowed "the connection points at an address that the operator has not allowed",
+    SecretUnreadable "the connection's secret cannot be decrypted with this installation's key",
+    GrantRevoked "a grant that the run needs was revoked",
+    ConnectionChanged "the connection was pointed elsewhere during the run",
+    SpendCeilingExceeded "the run reached its spend ceiling",
+    JudgeCeilingReached "the judge's share of the ceiling ran out",
+    JudgeNoVerdict "the judge gave no verdict",
+    JudgeUnavailable "the judge could not be reached",
+    JudgePaidEffectUnknown "the judge was asked but no answer was recorded, so it may have been charged",
+    JudgeConnectionNotPinned "the judge's connection was changed or lost its grant during the run",
+    AnswerTooLongToJudge "the answer is longer than the judge's pinned limit",
+    UsageNotReported "the provider reported no usage",
+    OtherServiceTier "the provider billed it at another tier, speed or region, or for audio",
+    PricePending "the call's charge is not known yet",
+}
+
+impl Reason {
+    /// The verdict's reason when this is why the judge was never asked.
+    #[must_use]
+    pub fn for_judge(self) -> Self {
+        match self {
+            Self::SpendCeilingExceeded => Self::JudgeCeilingReached,
+            Self::GrantRevoked | Self::ConnectionChanged => Self::JudgeConnectionNotPinned,
+            Self::AnswerTooLongToJudge => self,
+            _ => Self::JudgeUnavailable,
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Providers: where a call goes, how it is written and how it can end.
+
+pub mod address;
+pub mod call;
+pub mod chat;
+pub mod connection;
+pub mod family;
+pub mod wire;

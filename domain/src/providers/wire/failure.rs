@@ -1,0 +1,80 @@
+//! What a provider's error means for the bill. Only what was surely not processed may be sent again.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Preset;
+use crate::{
+    money::pricing::Usage,
+    providers::call::{CallError, Effect, Reason},
+};
+
+/// Codes and phrases with which providers mark a 400 or a 429 that waiting will not cure.
+const SPENT_QUOTA: [&str; 7] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_exceeded",
+    "usage_limit_exceeded",
+    "enforced_spend_limit_reached",
+    "credit balance is too low",
+    "reached your specified",
+];
+
+pub(super) fn of_status(preset: &Preset, status: u16, retry_after: Option<Duration>, body: &[u8]) -> CallError {
+    let reply = serde_json::from_slice(body).unwrap_or_default();
+    let text = String::from_utf8_lossy(body);
+    let mentions = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
+    let retry = Effect::Retry { after: retry_after.or_else(|| retry_delay(error_of(&reply))) };
+    let (reason, effect) = match status {
+        402 => (Reason::QuotaExhausted, Effect::StopsAll),
+        400 | 429 if mentions(&SPENT_QUOTA) => (Reason::QuotaExhausted, Effect::StopsAll),
+        429 => (Reason::RateLimited, retry),
+        529 => (Reason::ProviderError, retry),
+        403 if preset.forbids_single_requests => (Reason::RequestRejected, Effect::Free),
+        401 | 403 => (Reason::KeyRejected, Effect::StopsAll),
+        400 if mentions(&["API_KEY_INVALID"]) => (Reason::KeyRejected, Effect::StopsAll),
+        400 if mentions(preset.billed_rejections) => (Reason::RequestRejected, Effect::Uncertain),
+        408 | 499 => (Reason::ProviderError, Effect::Uncertain),
+        400..500 => (Reason::RequestRejected, Effect::Free),
+        300..400 => {
+            let message =
+                format!("HTTP {status}: redirects are not followed. Enter the final address as the base URL.");
+            return CallError { reason: Reason::RequestRejected, effect: Effect::StopsAll, message };
+        }
+        _ => (Reason::ProviderError, Effect::Uncertain),
+    };
+    CallError { reason, effect, message: format!("HTTP {status}: {}", message(&reply).unwrap_or(text.trim())) }
+}
+
+/// A success that holds no usable answer. The model may have run, so it is never free.
+pub(super) fn of_success(reply: &Value, usage: Option<Usage>, body: &[u8]) -> CallError {
+    let effect = usage.map_or(Effect::Uncertain, Effect::Charged);
+    let choice = &reply["choices"][0];
+    let stopped = [&choice["finish_reason"], &reply["stop_reason"]].into_iter().find_map(Value::as_str);
+    let error = [reply, choice].into_iter().find(|holder| !holder["error"].is_null());
+    let (reason, message) = match (error, stopped) {
+        (Some(holder), _) => {
+            (Reason::ProviderError, message(holder).map_or_else(|| holder["error"].to_string(), str::to_owned))
+        }
+        (None, Some(stopped)) => (Reason::ProviderError, format!("The model stopped with “{stopped}” and no answer.")),
+        (None, None) => (Reason::UnreadableReply, format!("Not a chat reply: {}", String::from_utf8_lossy(body))),
+    };
+    CallError { reason, effect, message }
+}
+
+/// Gemini wraps its error in a list.
+fn error_of(reply: &Value) -> &Value {
+    &reply.get(0).unwrap_or(reply)["error"]
+}
+
+fn message(reply: &Value) -> Option<&str> {
+    let error = error_of(reply);
+    [&error["message"], error, &reply["message"], &reply["detail"]].into_iter().find_map(Value::as_str)
+}
+
+/// Gemini names the delay in the body, like `"37s"`.
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+}

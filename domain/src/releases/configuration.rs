@@ -1,0 +1,181 @@
+//! Configurations: named routes, and the one way in which a request is resolved through them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use crate::{
+    digest::Digest,
+    id::ConnectionId,
+    limits,
+    providers::{chat::ChatRequest, connection::Binding},
+    refusal::{Code, Refusal},
+    require,
+    salt::Salt,
+    team::access::{Permission, Permissions},
+    text,
+};
+
+/// The route that takes whatever no named route does.
+pub const ANY_ROUTE: &str = "*";
+
+/// Members that a route sets through a field of its own, or that belong to the caller.
+const RESERVED_PARAMETERS: [&str; 6] =
+    ["model", "messages", "max_tokens", "max_completion_tokens", "stream", "stream_options"];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Configuration {
+    /// By the `model` that the application sends, or `*`.
+    pub routes: BTreeMap<String, Route>,
+}
+
+/// What is set here replaces the request's own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Route {
+    pub connection_id: ConnectionId,
+    pub model: String,
+    /// Reading or writing it needs `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
+    /// Stands in for `system` when that is withheld. Saving it without a `system` keeps the prompt, unseen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system_from: Option<PromptSource>,
+    /// Chat Completions members such as `temperature`. A `null` removes the request's own.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schema(value_type = HashMap<String, Value>)]
+    pub parameters: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_output_tokens: Option<i64>,
+}
+
+/// The saved route that holds a system prompt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PromptSource {
+    pub draft_revision: i64,
+    pub route: String,
+}
+
+/// A request as it will be sent, with the route that shaped it.
+#[derive(Debug)]
+pub struct Resolved<'a> {
+    pub route_name: &'a str,
+    pub route: &'a Route,
+    pub request: ChatRequest,
+}
+
+impl Route {
+    pub fn validate(&self, name: &str) -> Result<(), Refusal> {
+        for (field, value) in [("route", name), ("model", &self.model)] {
+            require!(
+                text::name(field, value)? == *value,
+                Refusal::invalid(format!("Remove the spaces around the {field} “{value}”.")).at(field)
+            );
+        }
+        limits::check_tokens("max_output_tokens", self.max_output_tokens)?;
+        if let Some(member) = RESERVED_PARAMETERS.iter().find(|member| self.parameters.contains_key(**member)) {
+            let detail = format!("`{member}` cannot be a parameter: the route's other fields or the caller set it.");
+            return Err(Refusal::invalid(detail).at("parameters"));
+        }
+        Ok(())
+    }
+}
+
+impl Configuration {
+    pub fn route(&self, name: &str) -> Option<(&str, &Route)> {
+        let found = self.routes.get_key_value(name).or_else(|| self.routes.get_key_value(ANY_ROUTE));
+        found.map(|(name, route)| (name.as_str(), route))
+    }
+
+    /// Comparison cells and live requests both pass through here, so what was tested is what ships.
+    pub fn resolve(&self, name: &str, mut request: ChatRequest) -> Result<Resolved<'_>, Refusal> {
+        let (route_name, route) = self.route(name).ok_or_else(|| {
+            let name = text::preview(name);
+            Refusal::new(Code::RouteNotFound, format!("No route is named “{name}”. Add it, or a * route."))
+        })?;
+        request.set("model", route.model.as_str());
+        if let Some(system) = &route.system {
+            request.replace_system_prompt(system);
+        }
+        for (member, value) in &route.parameters {
+            match value {
+                Value::Null => drop(request.remove(member)),
+                value => request.set(member, value.clone()),
+            }
+        }
+        if let Some(tokens) = route.max_output_tokens {
+            request.set_output_limit(tokens);
+        }
+        Ok(Resolved { route_name, route, request })
+    }
+
+    pub fn validate(&self) -> Result<(), Refusal> {
+        require!(!self.routes.is_empty(), Refusal::invalid("A configuration needs at least one route.").at("routes"));
+        self.routes.iter().try_for_each(|(name, route)| route.validate(name))
+    }
+
+    /// Digests and differences show everyone which prompts are equal, so whoever may write one could test a guess.
+    pub fn require_writable_by(&self, permissions: &Permissions) -> Result<(), Refusal> {
+        let detail =
+            "Writing a system prompt needs the content grant. Without it, you can keep a saved one or remove it.";
+        require!(
+            permissions.has(Permission::ContentRead) || self.routes.values().all(|route| route.system.is_none()),
+            Refusal::new(Code::ContentGrantRequired, detail)
+        );
+        Ok(())
+    }
+
+    /// Puts each system prompt's source in its place, and says whether there was any.
+    pub fn withhold_prompts(&mut self, draft_revision: i64) -> bool {
+        for (name, route) in &mut self.routes {
+            route.system_from = route.system.take().map(|_| PromptSource { draft_revision, route: name.clone() });
+        }
+        self.prompt_sources().next().is_some()
+    }
+
+    pub fn prompt_sources(&self) -> impl Iterator<Item = &PromptSource> {
+        self.routes.values().filter_map(|route| route.system_from.as_ref())
+    }
+
+    /// Undoes [`Self::withhold_prompts`], given the drafts that the sources name. A prompt that is given wins.
+    pub fn restore_prompts(&mut self, drafts: &BTreeMap<i64, Self>) -> Result<(), Refusal> {
+        for route in self.routes.values_mut() {
+            if let (Some(source), None) = (route.system_from.take(), &route.system) {
+                let saved = drafts.get(&source.draft_revision).and_then(|draft| draft.routes.get(&source.route));
+                route.system = saved.ok_or_else(|| Refusal::not_found("saved route").at("system_from"))?.system.clone();
+            }
+        }
+        Ok(())
+    }
+
+    /// Covers the document and where its connections lead, so a new secret or price leaves it alone.
+    pub fn effective_digest<'a>(&self, salt: Salt, binding: impl Fn(ConnectionId) -> Option<&'a Binding>) -> Digest {
+        let connections = self.routes.values().map(|route| route.connection_id);
+        let bindings: BTreeMap<_, _> = connections.map(|id| (id, binding(id))).collect();
+        Digest::of_json(&json!({ "document": self, "bindings": bindings, "salt": salt }))
+    }
+
+    /// The names whose requests `next` would treat differently.
+    pub fn changed_routes(&self, next: &Self) -> Vec<String> {
+        let names: BTreeSet<_> = self.routes.keys().chain(next.routes.keys()).collect();
+        let changed = |name: &&String| self.route(name).map(|found| found.1) != next.route(name).map(|found| found.1);
+        names.into_iter().filter(changed).cloned().collect()
+    }
+
+    /// The route that a name belongs to in a comparison: its own if either side has one, and otherwise `*`.
+    pub fn shared_route<'a>(&self, next: &Self, name: &'a str) -> &'a str {
+        if self.routes.contains_key(name) || next.routes.contains_key(name) { name } else { ANY_ROUTE }
+    }
+
+    /// The changed routes that none of these cases' routes reaches.
+    pub fn untested_routes<'a>(&self, next: &Self, case_routes: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let tested: BTreeSet<_> = case_routes.map(|name| self.shared_route(next, name)).collect();
+        self.changed_routes(next).into_iter().filter(|name| !tested.contains(name.as_str())).collect()
+    }
+}
+
+stored_as_json!(Configuration);

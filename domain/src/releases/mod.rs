@@ -1,0 +1,5 @@
+//! Configurations, and what must hold before one serves traffic.
+
+pub mod configuration;
+pub mod deploy;
+pub mod route_diff;

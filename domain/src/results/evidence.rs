@@ -1,0 +1,257 @@
+//! A run's evidence: its pins, cells and reviews. Every figure of a result is worked out from this, without content.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, OnceLock},
+};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    outcome::{Assessment, Graded, assess},
+    review::{MACHINE_REVISION, Review, ReviewFilter},
+};
+use crate::{
+    cases::sample::{Sample, SampleCase},
+    digest::Digest,
+    providers::call::Reason,
+    runs::{
+        cell::{Arm, Cell, Slot, VerdictOutcome},
+        plan::Plan,
+    },
+    text::to_json,
+};
+
+/// What the machine did. It never changes once the run has ended.
+#[derive(Debug)]
+pub struct Record {
+    plan: Plan,
+    sample: Sample,
+    cells: Vec<[Option<Cell>; 2]>,
+    in_flight: BTreeSet<Slot>,
+    digest: OnceLock<Digest>,
+}
+
+impl Record {
+    pub fn new(plan: Plan, sample: Sample, ended: Vec<Cell>, in_flight: BTreeSet<Slot>) -> Self {
+        let mut cells = vec![[None, None]; sample.0.len()];
+        for cell in ended {
+            if let Some(pair) = cells.get_mut((cell.slot.ordinal as usize).wrapping_sub(1)) {
+                let arm = cell.slot.arm.index();
+                pair[arm] = Some(cell);
+            }
+        }
+        Self { plan, sample, cells, in_flight, digest: OnceLock::new() }
+    }
+
+    pub fn case_count(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Holds the sample's salts too, so that a reader without the content grant cannot test guesses at short answers.
+    fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| Digest::of(to_json(&(self.plan.digest(), &self.sample, &self.cells))))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    record: Arc<Record>,
+    /// Each reviewed cell's history, oldest first.
+    reviews: BTreeMap<Slot, Vec<Review>>,
+}
+
+words! {
+    pub enum GapReason {
+        CellMissing, CellNotTerminal, CellFailed, CellUnpriced, VerdictMissing, VerdictUnknown, VerdictFailed,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Gap {
+    #[serde(flatten)]
+    pub slot: Slot,
+    pub critical: bool,
+    pub reason: GapReason,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Reason>,
+}
+
+impl Gap {
+    /// A clause that follows a colon.
+    pub fn sentence(&self) -> &'static str {
+        match (self.detail, self.reason) {
+            (Some(detail), _) => detail.sentence(),
+            (None, GapReason::CellMissing) => "it was never sent",
+            (None, GapReason::CellNotTerminal) => "its call is still in flight",
+            (None, GapReason::VerdictFailed) => "the answer failed",
+            (None, _) => "the answer was not graded",
+        }
+    }
+}
+
+impl Evidence {
+    /// `reviews` come in the order of their revisions.
+    pub fn new(record: Arc<Record>, reviews: Vec<Review>) -> Self {
+        let mut evidence = Self { record, reviews: BTreeMap::new() };
+        reviews.into_iter().for_each(|review| evidence.append(review));
+        evidence
+    }
+
+    pub fn append(&mut self, review: Review) {
+        self.reviews.entry(review.slot).or_default().push(review);
+    }
+
+    pub fn record(&self) -> Arc<Record> {
+        self.record.clone()
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.record.plan
+    }
+
+    pub fn sample(&self) -> &Sample {
+        &self.record.sample
+    }
+
+    /// Every intended cell, case by case.
+    pub fn slots(&self) -> impl Iterator<Item = (Slot, &SampleCase)> {
+        self.sample().numbered().flat_map(|(ordinal, case)| Arm::BOTH.map(|arm| (Slot { ordinal, arm }, case)))
+    }
+
+    pub fn cell(&self, slot: Slot) -> Option<&Cell> {
+        self.record.cells.get((slot.ordinal as usize).wrapping_sub(1))?[slot.arm.index()].as_ref()
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &Cell> + Clone {
+        self.record.cells.iter().flatten().flatten()
+    }
+
+    fn is_in_flight(&self, slot: Slot) -> bool {
+        self.record.in_flight.contains(&slot)
+    }
+
+    pub fn reviews(&self, slot: Slot) -> &[Review] {
+        self.reviews.get(&slot).map_or(&[], Vec::as_slice)
+    }
+
+    /// The review that counts in each reviewed cell.
+    pub fn current_reviews(&self) -> impl Iterator<Item = &Review> {
+        self.reviews.values().filter_map(|history| history.last())
+    }
+
+    /// The current reviews that differ from the machine's verdict.
+    pub fn overrides(&self) -> impl Iterator<Item = &Review> {
+        self.current_reviews().filter(|review| review.outcome.passed() != self.machine_passed(review.slot))
+    }
+
+    /// 0 for a cell with no verdict at all.
+    pub fn revision(&self, slot: Slot) -> i64 {
+        let machine = self.cell(slot).and_then(|cell| cell.verdict.as_ref()).map(|_| MACHINE_REVISION);
+        self.reviews(slot).last().map(|review| review.revision).or(machine).unwrap_or(0)
+    }
+
+    pub fn machine_passed(&self, slot: Slot) -> Option<bool> {
+        self.cell(slot)?.passed()
+    }
+
+    /// The newest human verdict, else the machine's. `None` is ungraded.
+    pub fn passed(&self, slot: Slot) -> Option<bool> {
+        self.reviews(slot).last().map_or_else(|| self.machine_passed(slot), |review| review.outcome.passed())
+    }
+
+    pub fn outcome(&self, slot: Slot) -> VerdictOutcome {
+        self.passed(slot).into()
+    }
+
+    pub fn graded(&self) -> Vec<Graded> {
+        self.graded_by(Self::passed)
+    }
+
+    fn graded_by(&self, passed: fn(&Self, Slot) -> Option<bool>) -> Vec<Graded> {
+        let graded = |(ordinal, case): (i64, &SampleCase)| {
+            let [baseline, candidate] = Arm::BOTH.map(|arm| passed(self, Slot { ordinal, arm }));
+            Graded { critical: case.critical, baseline, candidate }
+        };
+        self.sample().numbered().map(graded).collect()
+    }
+
+    pub fn assessment(&self) -> Assessment {
+        assess(&self.plan().rule, &self.graded())
+    }
+
+    /// As it would stand with no reviews.
+    pub fn machine_assessment(&self) -> Assessment {
+        assess(&self.plan().rule, &self.graded_by(Self::machine_passed))
+    }
+
+    /// Covers the pins, the rule, every cell and each one's current verdict revision.
+    pub fn digest(&self) -> Digest {
+        Digest::of(to_json(&(self.record.digest(), self.current_reviews().collect::<Vec<_>>())))
+    }
+
+    /// Failures on critical cases, then what is missing, then other failures.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for (slot, case) in self.slots() {
+            let mut gap = |reason, detail| gaps.push(Gap { slot, critical: case.critical, reason, detail });
+            let passed = self.passed(slot);
+            match self.cell(slot) {
+                None if self.is_in_flight(slot) => gap(GapReason::CellNotTerminal, None),
+                None => gap(GapReason::CellMissing, None),
+                Some(cell) => {
+                    if let Some((reason, _)) = cell.failure() {
+                        gap(GapReason::CellFailed, Some(reason));
+                    }
+                    if let Some(reason) = cell.charge.unknown_reason() {
+                        gap(GapReason::CellUnpriced, Some(reason));
+                    }
+                    match (passed, &cell.verdict, cell.output()) {
+                        (None, Some(verdict), _) => gap(GapReason::VerdictUnknown, verdict.reason),
+                        (None, None, Some(_)) => gap(GapReason::VerdictMissing, None),
+                        _ => {}
+                    }
+                }
+            }
+            if passed == Some(false) {
+                gap(GapReason::VerdictFailed, None);
+            }
+        }
+        gaps.sort_by_key(|gap| match (gap.reason, gap.critical) {
+            (GapReason::VerdictFailed, true) => 0,
+            (GapReason::VerdictFailed, false) => 3,
+            (_, critical) => 2 - u8::from(critical),
+        });
+        gaps
+    }
+
+    pub fn matches(&self, slot: Slot, filter: ReviewFilter) -> bool {
+        let reviewed = self.reviews.contains_key(&slot);
+        match filter {
+            ReviewFilter::All => true,
+            ReviewFilter::Reviewed => reviewed,
+            ReviewFilter::NotReviewed => !reviewed,
+            ReviewFilter::NeedsAttention => {
+                !reviewed && (self.passed(slot) != Some(true) || self.passed(slot.other_arm()) == Some(false))
+            }
+        }
+    }
+
+    /// Orders cases as queues do.
+    pub fn rank(&self, ordinal: i64) -> impl Ord + use<> {
+        (!self.sample().case(ordinal).is_some_and(|case| case.critical), ordinal)
+    }
+
+    /// Where a cell stands in a queue, or would stand.
+    pub fn place_in(&self, queue: &[Slot], slot: Slot) -> usize {
+        queue.partition_point(|other| (self.rank(other.ordinal), other.arm) < (self.rank(slot.ordinal), slot.arm))
+    }
+
+    /// The cells that a filter keeps, critical first.
+    pub fn queue(&self, filter: ReviewFilter) -> Vec<Slot> {
+        let kept = self.slots().filter(|(slot, _)| self.matches(*slot, filter));
+        let (critical, others): (Vec<_>, Vec<_>) = kept.partition(|(_, case)| case.critical);
+        critical.into_iter().chain(others).map(|(slot, _)| slot).collect()
+    }
+}

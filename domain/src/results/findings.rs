@@ -1,0 +1,224 @@
+//! What the evidence says beyond the outcome: overrides, latency, agreement, and where the candidate slips.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    evidence::{Evidence, Gap, GapReason},
+    outcome::{Assessment, Graded},
+    paired::PairCounts,
+};
+use crate::{
+    cases::sample::{Kind, SampleCase},
+    grading::label::folded,
+    providers::chat::Finish,
+    runs::cell::{Arm, Slot, VerdictOutcome},
+};
+
+const CASE_MAP_SIZE: usize = 200;
+const MOST_GROUPS: usize = 100;
+const ORDINALS_PER_GAP_GROUP: usize = 12;
+/// The drop that results speak of when the rule names none.
+const USUAL_MARGIN_POINTS: f64 = 5.0;
+
+/// How many cells people turned to another verdict than the machine's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Override {
+    pub arm_ordinal: Arm,
+    pub from: VerdictOutcome,
+    pub to: VerdictOutcome,
+    pub attested: bool,
+    pub count: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Overrides(pub Vec<Override>);
+
+impl Overrides {
+    pub fn of(evidence: &Evidence) -> Self {
+        let mut counts = BTreeMap::new();
+        for review in evidence.overrides() {
+            let from = evidence.machine_passed(review.slot).into();
+            *counts.entry((review.slot.arm, from, review.outcome, review.attested)).or_default() += 1;
+        }
+        let group = |((arm_ordinal, from, to, attested), count)| Override { arm_ordinal, from, to, attested, count };
+        Self(counts.into_iter().map(group).collect())
+    }
+
+    pub fn total(&self) -> i64 {
+        self.0.iter().map(|group| group.count).sum()
+    }
+}
+
+/// Over the cells that both the judge and a person graded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Agreement {
+    pub agreed: i64,
+    pub compared: i64,
+}
+
+impl Agreement {
+    pub fn of(evidence: &Evidence) -> Option<Self> {
+        let pairs = evidence
+            .current_reviews()
+            .filter_map(|review| Some(evidence.machine_passed(review.slot)? == review.outcome.passed()?));
+        let (agreed, compared) =
+            pairs.fold((0, 0), |(agreed, compared), same| (agreed + i64::from(same), compared + 1));
+        (evidence.plan().scorer.kind() == Kind::Judged).then_some(Self { agreed, compared })
+    }
+}
+
+/// Over an arm's answered cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ArmAnswers {
+    pub arm_ordinal: Arm,
+    pub answered: i64,
+    pub cut_off: i64,
+    pub refused: i64,
+    pub latency_p50_ms: Option<i64>,
+    pub latency_p95_ms: Option<i64>,
+}
+
+impl ArmAnswers {
+    pub fn of(evidence: &Evidence, arm: Arm) -> Self {
+        let outputs = evidence.cells().filter(|cell| cell.slot.arm == arm).filter_map(|cell| cell.output());
+        let count = |finish| outputs.clone().filter(|output| output.finish == finish).count() as i64;
+        let mut latencies: Vec<_> = outputs.clone().map(|output| output.latency_ms).collect();
+        latencies.sort_unstable();
+        let nearest_rank =
+            |percent: usize| latencies.get((latencies.len() * percent).div_ceil(100).checked_sub(1)?).copied();
+        Self {
+            arm_ordinal: arm,
+            answered: latencies.len() as i64,
+            cut_off: count(Finish::CutOff),
+            refused: count(Finish::Refused),
+            latency_p50_ms: nearest_rank(50),
+            latency_p95_ms: nearest_rank(95),
+        }
+    }
+}
+
+/// A drop that the cases neither show nor rule out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct OpenQuestion {
+    /// The rule's margin, or 5 when it has none.
+    pub drop_points: f64,
+    /// About how many more cases like these would settle it. Null when no practical number would.
+    pub more_cases: Option<i64>,
+}
+
+impl OpenQuestion {
+    pub fn of(evidence: &Evidence, assessment: &Assessment) -> Option<Self> {
+        let drop_points = evidence.plan().rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS);
+        let ([low, high], counts) = (assessment.paired.interval_95?, assessment.paired.counts);
+        let more_cases = counts.cases_to_settle(drop_points).map(|cases| cases - counts.total());
+        (low..=high).contains(&(-drop_points / 100.0)).then_some(Self { drop_points, more_cases })
+    }
+}
+
+/// A baseline that fails most of its graded cases usually means a broken answer key.
+pub fn baseline_is_suspect(evidence: &Evidence) -> bool {
+    let graded = evidence.graded();
+    let count = |passed| graded.iter().filter(|case| case.baseline == Some(passed)).count();
+    count(true) < count(false)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct MappedCase {
+    pub ordinal: i64,
+    pub critical: bool,
+    pub baseline: VerdictOutcome,
+    pub candidate: VerdictOutcome,
+}
+
+/// Regressions first, then what is ungraded, shared failures, improvements and shared passes.
+pub fn case_map(evidence: &Evidence) -> Vec<MappedCase> {
+    use VerdictOutcome::{Fail, Pass, Unknown};
+    let mapped = |(ordinal, case): (i64, &SampleCase)| {
+        let [baseline, candidate] = Arm::BOTH.map(|arm| evidence.outcome(Slot { ordinal, arm }));
+        MappedCase { ordinal, critical: case.critical, baseline, candidate }
+    };
+    let mut cases: Vec<_> = evidence.sample().numbered().map(mapped).collect();
+    cases.sort_by_key(|case| {
+        let rank = match (case.baseline, case.candidate) {
+            (Pass, Fail) => 0,
+            (Unknown, _) | (_, Unknown) => 1,
+            (Fail, Fail) => 2,
+            (Fail, Pass) => 3,
+            (Pass, Pass) => 4,
+        };
+        (rank, !case.critical)
+    });
+    cases.truncate(CASE_MAP_SIZE);
+    cases
+}
+
+/// The cells of one arm that lack the same thing for the same reason.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GapGroup {
+    pub first: Gap,
+    pub count: usize,
+    /// Of the first few cases.
+    pub ordinals: Vec<i64>,
+}
+
+/// What is missing, in the order of the gaps. A failed answer is a verdict, so it is not missing.
+pub fn missing(gaps: &[Gap]) -> Vec<GapGroup> {
+    let cause = |gap: &Gap| (gap.slot.arm, gap.critical, gap.reason, gap.detail);
+    let mut groups: Vec<GapGroup> = Vec::new();
+    for gap in gaps.iter().filter(|gap| gap.reason != GapReason::VerdictFailed) {
+        match groups.iter_mut().find(|group| cause(&group.first) == cause(gap)) {
+            Some(group) => {
+                group.count += 1;
+                group.ordinals.extend((group.count <= ORDINALS_PER_GAP_GROUP).then_some(gap.slot.ordinal));
+            }
+            None => groups.push(GapGroup { first: *gap, count: 1, ordinals: vec![gap.slot.ordinal] }),
+        }
+    }
+    groups
+}
+
+/// The cases that share a label or a tag.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = CaseGroup)]
+pub struct Group {
+    pub name: String,
+    pub case_count: i64,
+    #[serde(flatten)]
+    pub counts: PairCounts,
+}
+
+/// Spellings that are graded as one label are one group, under the first of them.
+pub fn by_label(evidence: &Evidence) -> Vec<Group> {
+    let (mut first_spellings, mut names) = (HashMap::new(), HashMap::new());
+    for label in evidence.sample().0.iter().filter_map(|case| case.key.label()) {
+        names.entry(label).or_insert_with(|| *first_spellings.entry(folded(label)).or_insert(label.trim()));
+    }
+    grouped(evidence, |case| case.key.label().map(|label| names[label]).into_iter())
+}
+
+pub fn by_tag(evidence: &Evidence) -> Vec<Group> {
+    grouped(evidence, |case| case.tags.iter().map(String::as_str))
+}
+
+/// The groups in which the candidate loses most come first.
+fn grouped<'a, I: Iterator<Item = &'a str>>(evidence: &'a Evidence, names: impl Fn(&'a SampleCase) -> I) -> Vec<Group> {
+    let mut groups: BTreeMap<&str, (i64, PairCounts)> = BTreeMap::new();
+    for (case, Graded { baseline, candidate, .. }) in evidence.sample().0.iter().zip(evidence.graded()) {
+        for name in names(case) {
+            let (case_count, counts) = groups.entry(name).or_default();
+            *case_count += 1;
+            if let Some((baseline, candidate)) = baseline.zip(candidate) {
+                counts.add(baseline, candidate);
+            }
+        }
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, (_, counts))| (counts.candidate_only - counts.baseline_only, -counts.baseline_only));
+    let group = |(name, (case_count, counts)): (&str, _)| Group { name: name.to_owned(), case_count, counts };
+    groups.into_iter().take(MOST_GROUPS).map(group).collect()
+}
+
+stored_as_json!(Overrides);

@@ -1,0 +1,11 @@
+//! What a run shows, and what people make of it.
+
+pub mod blind;
+pub mod cost;
+pub mod decision;
+pub mod evidence;
+pub mod findings;
+pub mod outcome;
+pub mod paired;
+pub mod review;
+pub mod verify;

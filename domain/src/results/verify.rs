@@ -1,0 +1,117 @@
+//! Works a bundle's digests, label verdicts, outcome and cost out again, and names whatever does not agree.
+//! This shows that a bundle is consistent. That it is the one decided on is shown by its evidence digest.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    cost::Cost,
+    evidence::{Evidence, Record},
+    outcome::assess,
+};
+use crate::{
+    cases::sample::SampleCase,
+    digest::Digest,
+    grading::label::LabelCheck,
+    money::{ledger::Charge, pricing::Price},
+    refusal::Refusal,
+    runs::cell::{Arm, Cell},
+    stored::bundle::{Bundle, BundledEvidence, named_contents},
+};
+
+pub struct Verification {
+    pub bundle: Bundle,
+    pub checks: Vec<Check>,
+}
+
+pub struct Check {
+    pub name: &'static str,
+    /// What does not agree. Empty when the check holds.
+    pub altered: Vec<String>,
+}
+
+impl Verification {
+    pub fn holds(&self) -> bool {
+        self.checks.iter().all(|check| check.altered.is_empty())
+    }
+}
+
+fn check(name: &'static str, claims: impl IntoIterator<Item = (bool, impl Into<String>)>) -> Check {
+    Check { name, altered: claims.into_iter().filter(|claim| !claim.0).map(|claim| claim.1.into()).collect() }
+}
+
+pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
+    let (bundle, checksum_holds) = Bundle::from_file(file)?;
+    let assessment = assess(&bundle.rule, &bundle.verdicts);
+    let mut checks = vec![
+        check("File checksum", [(checksum_holds, "the file's bytes")]),
+        check(
+            "Outcome and counts",
+            [(assessment == bundle.assessment, "the outcome, its counts, its rule or a verdict")],
+        ),
+    ];
+    checks.extend(bundle.evidence.iter().flat_map(|bundled| check_evidence(&bundle, bundled)));
+    Ok(Verification { bundle, checks })
+}
+
+fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Check; 6] {
+    let BundledEvidence { plan, configurations, salt, sample, cells, reviews, unpriced, contents } = bundled;
+    let record = Record::new(plan.clone(), sample.clone(), cells.clone(), BTreeSet::new());
+    let evidence = Evidence::new(Arc::new(record), reviews.clone());
+    let ended = || evidence.slots().filter_map(|(slot, case)| Some((case, evidence.cell(slot)?)));
+
+    let intact: BTreeSet<_> = contents
+        .iter()
+        .filter(|(digest, content)| Digest::of(content.bytes()) == **digest)
+        .map(|found| found.0)
+        .collect();
+    let is_pinned = |arm: Arm| {
+        configurations[arm.index()].effective_digest(*salt, |id| plan.bindings.get(&id))
+            == plan.arm(arm).effective_digest
+    };
+    let pins = [
+        (sample.digest() == plan.sample_digest, "the sample: a case, an answer key or a critical mark"),
+        (plan.scorer.validate(plan.rule.kind).is_ok(), "the scorer"),
+        (plan.rule == bundle.rule, "the rule"),
+        (is_pinned(Arm::Baseline), "the baseline's configuration"),
+        (is_pinned(Arm::Candidate), "the candidate's configuration"),
+    ];
+    let label_check = plan.scorer.label_check().ok().flatten();
+    let verdicts = ended().map(|(case, cell)| {
+        let holds = label_check.as_ref().is_none_or(|check| label_verdict_holds(check, case, cell, bundled));
+        (holds, format!("the label verdict of {}", cell.slot))
+    });
+    let summary = [
+        (evidence.graded() == bundle.verdicts, "the verdicts that count".to_owned()),
+        (evidence.machine_assessment().outcome == bundle.machine_outcome, "the machine's outcome".to_owned()),
+    ];
+    let charges = ended().map(|(case, cell)| (charges_hold(case, cell, bundled), format!("a charge of {}", cell.slot)));
+    let total = (bundle.cost == Some(Cost::of(&evidence, *unpriced)), "the cost's totals".to_owned());
+    [
+        check("Content digests", named_contents(&evidence).map(|(digest, what)| (intact.contains(&digest), what))),
+        check("Pins", pins),
+        check("Verdicts", verdicts.chain(summary)),
+        check("Charges", charges),
+        check("Cost", [total]),
+        check("Evidence digest", [(evidence.digest() == bundle.evidence_digest, "a pin, a cell or a review")]),
+    ]
+}
+
+fn label_verdict_holds(check: &LabelCheck, case: &SampleCase, cell: &Cell, bundled: &BundledEvidence) -> bool {
+    let regraded = || {
+        let output = cell.output()?;
+        Some(check.passes(&output.answer(bundled.contents.get(&output.digest)?.bytes()), case.key.label()?))
+    };
+    cell.passed().is_none() || cell.passed() == regraded()
+}
+
+fn charges_hold(case: &SampleCase, cell: &Cell, bundled: &BundledEvidence) -> bool {
+    let plan = &bundled.plan;
+    let route = bundled.configurations[cell.slot.arm.index()].route(&case.route);
+    let arm_bound = route.and_then(|(_, route)| plan.bound(route.connection_id, &route.model).ok());
+    let judge_price = plan.judging.0.first().map(|load| &load.bound.price);
+    let holds = |charge: Charge, price: Option<&Price>| {
+        charge.usage().is_none_or(|usage| price.is_some_and(|price| Charge::priced(usage, price) == charge))
+    };
+    holds(cell.charge, arm_bound.as_ref().map(|bound| &bound.price))
+        && cell.verdict.as_ref().is_none_or(|verdict| holds(verdict.charge, judge_price))
+}

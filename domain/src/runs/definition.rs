@@ -1,0 +1,135 @@
+//! Comparison definitions: a comparison's set-up, saved so that it can be run again.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    plan::{PlanRequest, Subject},
+    rule::Rule,
+};
+use crate::{
+    cases::{
+        dataset::{Example, Examples},
+        sample::Kind,
+    },
+    digest::Digest,
+    grading::scorer::Scorer,
+    id::{CaseId, DatasetId, ReleaseId},
+    limits,
+    money::MicroUsd,
+    refusal::{Code, Refusal},
+    require, text,
+    text::counted,
+};
+
+const FAULTS_NAMED: usize = 200;
+
+words! {
+    #[schema(as = DefinitionState)]
+    pub enum State {
+        Active,
+        /// Its baseline is no longer the live release, so it needs a new version before it can run.
+        Outdated,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DatasetPin {
+    pub dataset_id: DatasetId,
+    pub version: i64,
+    pub digest: Digest,
+}
+
+/// What one version of a definition pins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = DefinitionSelection)]
+pub struct Selection {
+    pub dataset: DatasetPin,
+    /// The release that is live now.
+    pub baseline_release_id: ReleaseId,
+    pub candidate_draft_revision: i64,
+    pub scorer: Scorer,
+    pub rule: Rule,
+    /// The `item_id` of each example that the candidate must not fail.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub critical: BTreeSet<String>,
+    pub ceiling_micro_usd: MicroUsd,
+}
+
+impl Selection {
+    pub fn digest(&self) -> Digest {
+        Digest::of_json(self)
+    }
+
+    pub fn state(&self, live: Option<ReleaseId>) -> State {
+        if live == Some(self.baseline_release_id) { State::Active } else { State::Outdated }
+    }
+
+    /// An ordinary plan, so that a definition's run is planned and started like any other.
+    pub fn plan(&self, sample_set_version: i64) -> PlanRequest {
+        PlanRequest {
+            sample_set_version,
+            baseline: Subject::AppliedRelease { release_id: self.baseline_release_id },
+            candidate: Subject::SavedDraftRevision { revision: self.candidate_draft_revision },
+            scorer: self.scorer.clone(),
+            rule: Some(self.rule.clone()),
+            ceiling_micro_usd: self.ceiling_micro_usd,
+            concurrency: None,
+            timeout_seconds: None,
+            reuse_run_id: None,
+        }
+    }
+
+    /// Checks it against the examples of the dataset version that it names.
+    pub fn check(&self, kind: Kind, examples: &Examples) -> Result<(), Refusal> {
+        let detail = format!("Version {} of that dataset has the digest {}.", self.dataset.version, examples.digest());
+        require!(examples.digest() == self.dataset.digest, Refusal::new(Code::VersionConflict, detail).at("dataset"));
+        require_eligible(kind, examples)?;
+        if let Some(unknown) = self.critical.iter().find(|item| examples.find(item).is_none()) {
+            let detail = format!("“{}” is marked critical, but no example has that name.", text::preview(unknown));
+            return Err(Refusal::invalid(detail).at("critical"));
+        }
+        require!(examples.all().len() >= limits::SMALLEST_SAMPLE, Code::SampleSetEmpty);
+        self.scorer.validate(kind)?;
+        self.rule.validate(kind, examples.all().len() as i64)?;
+        self.ceiling_micro_usd.require_as_ceiling()?;
+        self.ceiling_micro_usd.nano().require_in_range("ceiling_micro_usd")
+    }
+}
+
+/// Names every example that cannot be compared, as `item.field: reason; fix`.
+fn require_eligible(kind: Kind, examples: &Examples) -> Result<(), Refusal> {
+    let mut seen = HashSet::new();
+    let named = |example: &Example| Some(format!("{}.{}", example.item_id, fault(kind, example, &mut seen)?));
+    let mut faults: Vec<_> = examples.all().iter().filter_map(named).collect();
+    if let Some(unnamed @ 1..) = faults.len().checked_sub(FAULTS_NAMED) {
+        faults.truncate(FAULTS_NAMED);
+        faults.push(format!("and {}", counted(unnamed, "other")));
+    }
+    require!(faults.is_empty(), Refusal::new(Code::ComparisonDefinitionIneligible, faults.join(" | ")));
+    Ok(())
+}
+
+fn fault(kind: Kind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<&'static str> {
+    let Some((case, _)) = example.case else {
+        return Some("origin: authored_example; save it as a test case and add it as saved_case");
+    };
+    match (kind, &example.expected_label, example.notes_digest) {
+        _ if !seen.insert(case) => {
+            Some("case_id: duplicate_case; another example is the same test case, so remove one")
+        }
+        (Kind::Labeled, None, _) => Some("expected_label: missing_expected_label; give it a label"),
+        (Kind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => {
+            Some("expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge")
+        }
+        (Kind::Judged, _, None) => Some("reference_notes: missing_reference_notes; give it notes to grade against"),
+        _ => None,
+    }
+}
+
+stored_as_json!(Selection);

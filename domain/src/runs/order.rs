@@ -1,0 +1,135 @@
+//! Orders: a request made ready to send, with the most that it can cost. Preflight sums them; the runner sends them.
+
+use super::cell::Slot;
+use crate::{
+    grading::judge::Judge,
+    id::ConnectionId,
+    money::{
+        NanoUsd,
+        ledger::{Call, CallRole, CallState},
+        pricing::Usage,
+    },
+    providers::{
+        chat::ChatRequest,
+        connection::{Catalog, ModelBound},
+        wire,
+        wire::{Use, WireRequest},
+    },
+    refusal::{Code, Refusal},
+    releases::configuration::Configuration,
+    require,
+    text::grouped,
+    timestamp::Timestamp,
+};
+
+/// A token is never shorter than a byte, but chat templates add tokens of their own, and more around tools and schemas.
+const TEMPLATE_TOKENS: i64 = 256;
+const TOOL_TEMPLATE_TOKENS: i64 = 1024;
+const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
+
+#[derive(Clone)]
+pub struct Order {
+    pub role: CallRole,
+    pub bound: ModelBound,
+    pub request: WireRequest,
+    pub maximum: NanoUsd,
+    output_limit: i64,
+}
+
+/// Finds the bound that a model is priced at: the current one for a plan, the pinned one for a run.
+pub type Bounds<'a> = &'a dyn Fn(ConnectionId, &str) -> Result<ModelBound, Refusal>;
+
+pub fn current_bounds(catalog: &Catalog, now: Timestamp) -> impl Fn(ConnectionId, &str) -> Result<ModelBound, Refusal> {
+    move |connection, model| catalog.get(connection)?.current_bound(model, now).cloned()
+}
+
+impl Order {
+    pub fn for_arm(
+        configuration: &Configuration,
+        route: &str,
+        source: ChatRequest,
+        catalog: &Catalog,
+        bounds: Bounds<'_>,
+    ) -> Result<Self, Refusal> {
+        let resolved = configuration.resolve(route, source)?;
+        let bound = bounds(resolved.route.connection_id, &resolved.route.model)?;
+        Self::new(CallRole::Arm, resolved.request, bound, catalog, 0)
+    }
+
+    /// Bounded for the longest answer that the judge takes, so the maximum is the same before the answer exists.
+    pub fn for_judge(
+        judge: &Judge,
+        source: &ChatRequest,
+        notes: &str,
+        answer: &str,
+        catalog: &Catalog,
+        bounds: Bounds<'_>,
+    ) -> Result<Self, Refusal> {
+        let bound = bounds(judge.connection_id, &judge.model)?;
+        let blank = judge.request(source, notes, "");
+        let mut order = Self::new(CallRole::Judge, blank, bound, catalog, judge.max_answer_bytes.into())?;
+        if !answer.is_empty() {
+            let dialect = catalog.get(judge.connection_id)?.binding.dialect;
+            order.request = wire::prepare(dialect, judge.request(source, notes, answer), Use::Comparison)?;
+        }
+        Ok(order)
+    }
+
+    fn new(
+        role: CallRole,
+        mut request: ChatRequest,
+        bound: ModelBound,
+        catalog: &Catalog,
+        bytes_to_come: i64,
+    ) -> Result<Self, Refusal> {
+        let model = &bound.model;
+        let output_limit = request.output_limit().filter(|limit| *limit > 0).unwrap_or(bound.max_output_tokens);
+        require!(
+            output_limit <= bound.max_output_tokens,
+            Refusal::new(
+                Code::ModelBoundRequired,
+                format!(
+                    "A request allows {model} {} output tokens, above its confirmed limit of {}. Lower it, or confirm a higher one.",
+                    grouped(output_limit),
+                    grouped(bound.max_output_tokens)
+                )
+            )
+        );
+        request.set_output_limit(output_limit);
+        let has_tools = ["tools", "functions", "response_format"].iter().any(|member| request.get(member).is_some());
+        let overhead = TEMPLATE_TOKENS + if has_tools { TOOL_TEMPLATE_TOKENS } else { 0 };
+        let holds_media = request.holds_media();
+        let request = wire::prepare(catalog.get(bound.connection_id)?.binding.dialect, request, Use::Comparison)?;
+        let input_tokens = if holds_media {
+            let detail =
+                || format!("A case holds media, so only {model}'s context limit bounds its cost. Confirm that limit.");
+            bound.context_tokens.ok_or_else(|| Refusal::new(Code::ModelBoundRequired, detail()))?
+        } else {
+            request.body.len() as i64 + bytes_to_come + overhead
+        };
+        let maximum = bound.price.maximum(input_tokens, output_limit);
+        Ok(Self { role, bound, request, maximum, output_limit })
+    }
+
+    /// A guess for people to plan by. Nothing is reserved or refused on it.
+    pub fn estimate(&self, extra_input_tokens: i64, output_tokens: i64) -> NanoUsd {
+        let input = (self.request.body.len() as i64 / TYPICAL_BYTES_PER_TOKEN + extra_input_tokens) as u32;
+        let usage = Usage { input, output: output_tokens.min(self.output_limit) as u32, ..Usage::default() };
+        self.bound.price.charge(&usage).min(self.maximum)
+    }
+
+    /// The ledger entry that must be durable before this is sent.
+    pub fn mark(&self, slot: Slot, now: Timestamp) -> Call {
+        Call {
+            slot,
+            role: self.role,
+            connection_id: self.bound.connection_id,
+            model: self.bound.model.clone(),
+            state: CallState::Sent,
+            maximum_nano_usd: self.maximum,
+            charged_nano_usd: None,
+            usage: None,
+            sent_at: now,
+        }
+    }
+}

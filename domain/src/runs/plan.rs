@@ -1,0 +1,203 @@
+//! Plans: what a caller asks to run, and what the server pins before it spends.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{cell::Arm, rule::Rule};
+use crate::{
+    digest::Digest,
+    grading::scorer::Scorer,
+    id::{ConnectionId, ReleaseId, RunId},
+    money::{MicroUsd, NanoUsd, ledger::CallRole},
+    providers::{
+        call::Reason,
+        connection::{Binding, Catalog, Connection, ModelBound, Purpose},
+    },
+    refusal::{Code, Refusal},
+    require,
+    team::access::Credential,
+};
+
+pub const DEFAULT_CONCURRENCY: u32 = 8;
+pub const HIGHEST_CONCURRENCY: u32 = 256;
+pub const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
+pub const HIGHEST_TIMEOUT_SECONDS: u32 = 3600;
+
+/// What an arm runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Subject {
+    /// The release that is live. The baseline is always this.
+    AppliedRelease { release_id: ReleaseId },
+    /// A release that was created and is not live.
+    Release { release_id: ReleaseId },
+    /// For signed-in people only.
+    SavedDraftRevision { revision: i64 },
+}
+
+impl Subject {
+    pub fn release(self) -> Option<ReleaseId> {
+        match self {
+            Self::AppliedRelease { release_id } | Self::Release { release_id } => Some(release_id),
+            Self::SavedDraftRevision { .. } => None,
+        }
+    }
+
+    pub fn require_live_if_applied(self, live: Option<ReleaseId>) -> Result<(), Refusal> {
+        require!(!matches!(self, Self::AppliedRelease { .. }) || self.release() == live, Code::BaselineReleaseChanged);
+        Ok(())
+    }
+
+    pub fn require_selectable_by(self, credential: Credential) -> Result<(), Refusal> {
+        if self.release().is_some() { Ok(()) } else { credential.require_draft_selector() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlanRequest {
+    pub sample_set_version: i64,
+    pub baseline: Subject,
+    pub candidate: Subject,
+    pub scorer: Scorer,
+    /// Required; a plan without it is refused with `acceptance_rule_required`.
+    pub rule: Option<Rule>,
+    pub ceiling_micro_usd: MicroUsd,
+    /// Calls in flight over the whole run: 8 unless given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrency: Option<u32>,
+    /// How long one call may take: 120 unless given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u32>,
+    /// An earlier run whose answers are carried over where they still apply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reuse_run_id: Option<RunId>,
+}
+
+impl PlanRequest {
+    /// A known idempotency key answers with its run only for the plan that started it.
+    pub fn require_same_as(&self, first: &Self) -> Result<(), Refusal> {
+        require!(self.rule == first.rule, Code::AcceptanceRuleImmutable);
+        let spelled_out = |request: &Self| Self {
+            concurrency: request.concurrency.or(Some(DEFAULT_CONCURRENCY)),
+            timeout_seconds: request.timeout_seconds.or(Some(DEFAULT_TIMEOUT_SECONDS)),
+            ..request.clone()
+        };
+        require!(spelled_out(self) == spelled_out(first), Code::DuplicateComparisonRun);
+        Ok(())
+    }
+}
+
+/// Everything that a run depends on, pinned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub sample_set_version: i64,
+    pub sample_digest: Digest,
+    pub case_count: i64,
+    pub arms: [ArmPlan; 2],
+    /// Empty in a labeled plan.
+    pub judging: Workload,
+    /// Where every connection of either configuration, and the judge's, led.
+    pub bindings: BTreeMap<ConnectionId, Binding>,
+    pub scorer: Scorer,
+    pub rule: Rule,
+    pub ceiling_micro_usd: MicroUsd,
+    pub concurrency: u32,
+    pub timeout_seconds: u32,
+    pub reuse_run_id: Option<RunId>,
+    /// Carried answers that need a new verdict.
+    pub regraded: i64,
+    /// Routes that the candidate changes and no case exercises.
+    pub untested_routes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ArmPlan {
+    pub subject: Subject,
+    /// The name of its draft.
+    pub name: String,
+    pub draft_revision: i64,
+    pub effective_digest: Digest,
+    pub workload: Workload,
+    pub carried: i64,
+}
+
+/// The calls of one arm, or of the judge, by model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Workload(pub Vec<ModelLoad>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelLoad {
+    pub bound: ModelBound,
+    pub calls: i64,
+    pub largest_call: NanoUsd,
+    pub allocation: NanoUsd,
+    pub estimate: NanoUsd,
+}
+
+impl Workload {
+    pub fn calls(&self) -> i64 {
+        self.0.iter().map(|load| load.calls).sum()
+    }
+
+    pub fn allocation(&self) -> NanoUsd {
+        self.0.iter().map(|load| load.allocation).sum()
+    }
+
+    pub fn estimate(&self) -> NanoUsd {
+        self.0.iter().map(|load| load.estimate).sum()
+    }
+}
+
+impl Plan {
+    pub fn digest(&self) -> Digest {
+        Digest::of_json(self)
+    }
+
+    pub fn arm(&self, arm: Arm) -> &ArmPlan {
+        &self.arms[arm.index()]
+    }
+
+    pub fn workloads(&self) -> [&Workload; 3] {
+        [&self.arms[0].workload, &self.arms[1].workload, &self.judging]
+    }
+
+    /// The sum of every call's maximum: what a start reserves.
+    pub fn allocation(&self) -> NanoUsd {
+        self.workloads().into_iter().map(Workload::allocation).sum()
+    }
+
+    pub fn bound(&self, connection: ConnectionId, model: &str) -> Result<ModelBound, Refusal> {
+        let mut bounds = self.workloads().into_iter().flat_map(|workload| &workload.0).map(|load| &load.bound);
+        let pinned = bounds.find(|bound| bound.connection_id == connection && bound.model == model);
+        pinned.cloned().ok_or_else(|| Code::ModelBoundRequired.into())
+    }
+
+    /// Whether a connection still leads where it did when this was pinned.
+    pub fn is_bound_like(&self, connection: &Connection) -> bool {
+        self.bindings.get(&connection.id) == Some(&connection.binding)
+    }
+
+    /// Why an arm, or with `None` the judge, may send no more: a grant or a connection changed since this was pinned.
+    pub fn interruption(&self, arm: Option<Arm>, catalog: &Catalog) -> Option<Reason> {
+        let (workload, purpose) =
+            arm.map_or((&self.judging, Purpose::Judge), |arm| (&self.arm(arm).workload, Purpose::Comparison));
+        workload.0.iter().find_map(|load| match catalog.get(load.bound.connection_id) {
+            Ok(connection) if !connection.grants.contains(&purpose) => Some(Reason::GrantRevoked),
+            Ok(connection) if self.is_bound_like(connection) => None,
+            _ => Some(Reason::ConnectionChanged),
+        })
+    }
+
+    /// The arms' or the judge's half of an amount. The halves are in proportion to what each may need.
+    pub fn half(&self, role: CallRole, amount: NanoUsd) -> NanoUsd {
+        let share = i128::from(amount.0) * i128::from(self.judging.allocation().0);
+        let judge = NanoUsd::saturating(share.checked_div(self.allocation().0.into()).unwrap_or(0));
+        if role == CallRole::Judge { judge } else { amount - judge }
+    }
+}
+
+stored_as_json!(Plan);
+stored_as_json!(PlanRequest);

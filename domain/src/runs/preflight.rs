@@ -1,0 +1,299 @@
+//! Preflight: prices a plan case by case, and collects everything that blocks it.
+
+use std::collections::BTreeMap;
+
+use super::{
+    cell::{Arm, Cell, Slot},
+    order::{Order, current_bounds},
+    plan::{
+        ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, HIGHEST_CONCURRENCY, HIGHEST_TIMEOUT_SECONDS, ModelLoad,
+        Plan, PlanRequest, Workload,
+    },
+    reuse::Reuse,
+    rule::Rule,
+};
+use crate::{
+    cases::sample::{Kind, Sample, SampleCase},
+    grading::scorer::ScorerName,
+    id::ConnectionId,
+    money::{MicroUsd, NanoUsd, ledger::Charge},
+    providers::{
+        chat::ChatRequest,
+        connection::{Binding, Catalog, Dialect, ModelBound, Purpose},
+        family,
+    },
+    refusal::{Code, Refusal},
+    releases::configuration::Configuration,
+    results::{paired::cases_needed_for_margin, review::Review},
+    text::{counted, grouped},
+    timestamp::Timestamp,
+};
+
+/// Counted by code, so that thousands of cases with one kind of fault never hide a fault of another kind.
+const MOST_BLOCKERS_ALIKE: usize = 25;
+const TYPICAL_LABEL_TOKENS: i64 = 8;
+const TYPICAL_ANSWER_TOKENS: i64 = 200;
+const TYPICAL_RULING_TOKENS: i64 = 60;
+
+/// A subject, resolved to its draft.
+pub struct Contender {
+    pub name: String,
+    pub draft_revision: i64,
+    pub configuration: Configuration,
+}
+
+pub struct Inputs<'a> {
+    pub request: &'a PlanRequest,
+    pub kind: Kind,
+    pub sample: &'a Sample,
+    pub contenders: &'a [Contender; 2],
+    pub catalog: &'a Catalog,
+    pub reuse: Option<Reuse<'a>>,
+    pub now: Timestamp,
+}
+
+/// Takes the cases one at a time, so that a large sample's content is never all in memory.
+pub struct Planner<'a> {
+    inputs: Inputs<'a>,
+    planned: Planned,
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    pub blockers: Vec<Refusal>,
+    pub carried_cells: Vec<Cell>,
+    pub carried_reviews: Vec<Review>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(inputs: Inputs<'a>) -> Self {
+        let Inputs { request, kind, sample, contenders, catalog, .. } = inputs;
+        let arm = |subject, contender: &Contender| ArmPlan {
+            subject,
+            name: contender.name.clone(),
+            draft_revision: contender.draft_revision,
+            effective_digest: catalog.effective_digest(&contender.configuration),
+            workload: Workload::default(),
+            carried: 0,
+        };
+        let routes = contenders.iter().flat_map(|contender| contender.configuration.routes.values());
+        let judge = request.scorer.judge.as_ref().map(|judge| judge.connection_id);
+        let connections = routes.map(|route| route.connection_id).chain(judge);
+        let plan = Plan {
+            sample_set_version: request.sample_set_version,
+            sample_digest: sample.digest(),
+            case_count: sample.case_count(),
+            arms: [arm(request.baseline, &contenders[0]), arm(request.candidate, &contenders[1])],
+            judging: Workload::default(),
+            bindings: connections.filter_map(|id| Some((id, catalog.get(id).ok()?.binding.clone()))).collect(),
+            scorer: request.scorer.clone(),
+            rule: request.rule.clone().unwrap_or_else(|| Rule::proposed(kind, sample.case_count())),
+            ceiling_micro_usd: request.ceiling_micro_usd,
+            concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
+            timeout_seconds: request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
+            reuse_run_id: request.reuse_run_id,
+            regraded: 0,
+            untested_routes: contenders[0].configuration.untested_routes(&contenders[1].configuration, sample.routes()),
+        };
+        let planned = Planned { plan, blockers: Vec::new(), carried_cells: Vec::new(), carried_reviews: Vec::new() };
+        let mut planner = Self { inputs, planned };
+        planner.check_declarations();
+        planner
+    }
+
+    /// Notes a failed check as a blocker, once.
+    pub fn check<T>(&mut self, result: Result<T, Refusal>) -> Option<T> {
+        let blockers = &mut self.planned.blockers;
+        let note = |refusal: Refusal| {
+            let alike = blockers.iter().filter(|blocker| blocker.code == refusal.code).count();
+            if alike < MOST_BLOCKERS_ALIKE && !blockers.contains(&refusal) {
+                blockers.push(refusal);
+            }
+        };
+        result.map_err(note).ok()
+    }
+
+    fn block_unless(&mut self, holds: bool, refusal: impl FnOnce() -> Refusal) {
+        self.check(if holds { Ok(()) } else { Err(refusal()) });
+    }
+
+    fn check_declarations(&mut self) {
+        let Inputs { request, kind, sample, .. } = self.inputs;
+        let rule = request.rule.as_ref().ok_or_else(|| Refusal::from(Code::AcceptanceRuleRequired).at("rule"));
+        self.check(rule.and_then(|rule| rule.validate(kind, sample.case_count())));
+        self.check(request.scorer.validate(kind));
+        self.check(request.ceiling_micro_usd.require_as_ceiling());
+        for (field, value, highest) in [
+            ("concurrency", request.concurrency, HIGHEST_CONCURRENCY),
+            ("timeout_seconds", request.timeout_seconds, HIGHEST_TIMEOUT_SECONDS),
+        ] {
+            self.block_unless(value.is_none_or(|value| (1..=highest).contains(&value)), || {
+                Refusal::invalid(format!("Set {field} between 1 and {}.", grouped(highest))).at(field)
+            });
+        }
+        if let Ok(Some(check)) = request.scorer.label_check() {
+            let mut cases = sample.numbered();
+            if let Some((ordinal, _)) =
+                cases.find(|(_, case)| case.key.label().is_some_and(|label| !check.can_match(label)))
+            {
+                let detail =
+                    format!("No answer could match case {ordinal}'s label under this scorer. Fix one of the two.");
+                self.check::<()>(Err(Refusal::new(Code::ExpectedLabelRequired, detail).at("scorer")));
+            }
+        }
+    }
+
+    pub fn add_case(&mut self, ordinal: i64, case: &SampleCase, source: &ChatRequest, notes: Option<&str>) {
+        let Inputs { request, contenders, catalog, now, .. } = self.inputs;
+        let bounds = current_bounds(catalog, now);
+        let exact = request.scorer.scorer_id == ScorerName::LabelExactV1;
+        let answer_tokens = if exact { TYPICAL_LABEL_TOKENS } else { TYPICAL_ANSWER_TOKENS };
+        let judging = request.scorer.judge.as_ref().zip(notes).and_then(|(judge, notes)| {
+            self.require_grant(judge.connection_id, Purpose::Judge);
+            self.check(Order::for_judge(judge, source, notes, "", catalog, &bounds))
+        });
+        for arm in Arm::BOTH {
+            let configuration = &contenders[arm.index()].configuration;
+            if let Some((_, route)) = configuration.route(&case.route) {
+                self.require_grant(route.connection_id, Purpose::Comparison);
+            }
+            let order = self.check(Order::for_arm(configuration, &case.route, source.clone(), catalog, &bounds));
+            let carried = order.as_ref().and_then(|order| self.carry(Slot { ordinal, arm }, case, &order.bound));
+            let plan = &mut self.planned.plan;
+            if let Some(order) = &order {
+                let estimate = carried.is_none().then(|| order.estimate(0, answer_tokens));
+                add(&mut plan.arms[arm.index()].workload, order, estimate);
+            }
+            if let Some(order) = &judging {
+                let needed = carried.as_ref().is_none_or(Cell::awaits_verdict);
+                add(&mut plan.judging, order, needed.then(|| order.estimate(answer_tokens, TYPICAL_RULING_TOKENS)));
+            }
+            self.planned.carried_cells.extend(carried);
+        }
+    }
+
+    fn require_grant(&mut self, connection: ConnectionId, purpose: Purpose) {
+        self.check(self.inputs.catalog.get(connection).and_then(|connection| connection.require_grant(purpose)));
+    }
+
+    fn carry(&mut self, slot: Slot, case: &SampleCase, bound: &ModelBound) -> Option<Cell> {
+        let plan = &mut self.planned.plan;
+        let (mut cell, reviews) = self.inputs.reuse.as_ref()?.carry(plan, slot, case, self.inputs.now)?;
+        if let Some(usage) = cell.charge.usage() {
+            cell.charge = Charge::priced(usage, &bound.price);
+        }
+        plan.arms[slot.arm.index()].carried += 1;
+        plan.regraded += i64::from(cell.awaits_verdict());
+        self.planned.carried_reviews.extend(reviews);
+        Some(cell)
+    }
+
+    /// `shows_amounts` is false for a caller without `cost.read`.
+    pub fn finish(mut self, remaining: NanoUsd, shows_amounts: bool) -> Planned {
+        let plan = self.planned.plan.clone();
+        if let Some(judge) = plan.judging.0.first() {
+            for load in plan.arms.iter().flat_map(|arm| &arm.workload.0) {
+                self.check(family::require_different(&judge.bound, &load.bound));
+            }
+        }
+        if let Some([one, other]) = sharing_an_address(&plan, Binding::names_a_deployment) {
+            self.check::<()>(Err(Refusal::invalid(format!(
+                "{one} and {other} both lead to one Azure deployment's URL, which serves a single model. Give each a \
+                 connection to its own deployment, or use the resource's /openai/v1 address."
+            ))));
+        }
+        let (ceiling, allocation) = (plan.ceiling_micro_usd.nano(), plan.allocation());
+        self.block_unless(allocation <= ceiling, || {
+            let most = allocation.round_up_to_micro().nano();
+            let detail =
+                format!("This plan could cost up to {most}. Raise the ceiling to that, or lower the output limits.");
+            refusal_about_money(Code::SpendCeilingTooLow, shows_amounts, detail)
+        });
+        self.check(require_within_budget(ceiling, remaining, shows_amounts));
+        self.planned
+    }
+}
+
+/// Two models of the plan that are asked for at one address of this kind.
+fn sharing_an_address(plan: &Plan, of_kind: fn(&Binding) -> bool) -> Option<[&str; 2]> {
+    let loads = plan.arms.iter().flat_map(|arm| &arm.workload.0).chain(&plan.judging.0);
+    let mut first_at = BTreeMap::new();
+    loads.map(|load| &load.bound).find_map(|ModelBound { connection_id, model, .. }| {
+        let binding = plan.bindings.get(connection_id).filter(|binding| of_kind(binding))?;
+        let first = *first_at.entry(binding.base_url.split('?').next()).or_insert(model);
+        (first != model).then_some([first.as_str(), model.as_str()])
+    })
+}
+
+/// Pins the order's model, and counts the call if it has an estimate, which is when it will be sent.
+fn add(workload: &mut Workload, order: &Order, estimate: Option<NanoUsd>) {
+    let index = workload.0.iter().position(|load| load.bound == order.bound).unwrap_or_else(|| {
+        let (bound, zero) = (order.bound.clone(), NanoUsd::ZERO);
+        workload.0.push(ModelLoad { bound, calls: 0, largest_call: zero, allocation: zero, estimate: zero });
+        workload.0.len() - 1
+    });
+    if let Some(estimate) = estimate {
+        let load = &mut workload.0[index];
+        load.calls += 1;
+        load.largest_call = load.largest_call.max(order.maximum);
+        load.allocation += order.maximum;
+        load.estimate += estimate;
+    }
+}
+
+pub fn require_within_budget(ceiling: NanoUsd, remaining: NanoUsd, shows_amounts: bool) -> Result<(), Refusal> {
+    if ceiling <= remaining {
+        return Ok(());
+    }
+    let detail =
+        format!("The ceiling is {ceiling}, and the budget has {remaining} left. Lower one or raise the other.");
+    Err(refusal_about_money(Code::SpendCeilingAboveRemaining, shows_amounts, detail))
+}
+
+/// What `all` cases may need, from the allocation of at most `priced` of them. A guess gets a quarter to spare.
+pub fn scaled_allocation(allocation: NanoUsd, priced: i64, all: i64) -> NanoUsd {
+    if all <= priced {
+        return allocation;
+    }
+    NanoUsd::saturating(i128::from(allocation.0) * i128::from(all) * 5 / i128::from(priced * 4))
+}
+
+/// A round ceiling, in whole cents, that covers an allocation; a tighter one if the budget has no room for that.
+pub fn proposed_ceiling(allocation: NanoUsd, remaining: NanoUsd) -> Option<MicroUsd> {
+    const CENT: i64 = 10_000;
+    let needed = allocation.round_up_to_micro().0.max(1);
+    let unit = 10_i64.pow(needed.ilog10()).max(CENT);
+    [(needed + unit - 1) / unit * unit, needed].map(MicroUsd).into_iter().find(|ceiling| ceiling.nano() <= remaining)
+}
+
+fn refusal_about_money(code: Code, shows_amounts: bool, detail: String) -> Refusal {
+    if shows_amounts { Refusal::new(code, detail) } else { code.into() }.at("ceiling_micro_usd")
+}
+
+/// What is worth knowing before a start, though it does not block one.
+pub fn cautions(plan: &Plan) -> Vec<String> {
+    let mut cautions = Vec::new();
+    if let Some(points) = plan.rule.max_drop_points
+        && let needed = cases_needed_for_margin(points)
+        && needed > plan.case_count
+    {
+        cautions.push(format!(
+            "Even perfect agreement on {} cannot rule out a drop of {}. That takes at least {}.",
+            counted(plan.case_count, "case"),
+            counted(points, "point"),
+            counted(needed, "case")
+        ));
+    }
+    for route in &plan.untested_routes {
+        cautions.push(format!("The candidate changes the route “{route}”, and no case exercises it."));
+    }
+    if let Some([one, other]) = sharing_an_address(plan, |binding| binding.dialect == Dialect::Llamacpp) {
+        cautions.push(format!(
+            "{one} and {other} lead to the same llama.cpp server. If it has one model loaded, that model answers for both."
+        ));
+    }
+    if plan.arms[0].effective_digest == plan.arms[1].effective_digest {
+        cautions.push("The candidate is the same configuration as the baseline.".to_owned());
+    }
+    cautions
+}

@@ -1,0 +1,3 @@
+//! The formats that are stored or digested.
+
+pub mod bundle;

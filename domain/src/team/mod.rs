@@ -1,0 +1,6 @@
+//! People and keys, and what they may do.
+
+pub mod access;
+pub mod account;
+pub mod audit;
+pub mod membership;

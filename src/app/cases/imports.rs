@@ -1,0 +1,135 @@
+//! Importing a file of cases. The portal, the API and the command line all come through here.
+
+use anyhow::Context;
+use bytes::Bytes;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    cases::{
+        CheckedCase, import,
+        import::{Import, Mapping},
+    },
+    digest::Digest,
+    limits,
+    refusal::{Code, Refusal},
+    team::access::Permission,
+    text,
+    timestamp::Duration,
+};
+use utoipa::ToSchema;
+
+use super::Added;
+use crate::{
+    app::{Access, App, Result, cases},
+    store::cases::{imports, imports::PendingUpload},
+};
+
+const REPEATS_NAMED: usize = 5;
+const PREVIEWED_ROWS: usize = 5;
+/// How long an uploaded file waits for its columns to be confirmed.
+const HELD_FOR: Duration = Duration::minutes(30);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Imported {
+    #[serde(flatten)]
+    pub added: Added,
+    /// What was left out, merged, or read in a way that the file's owner may not expect. Show every one.
+    pub notices: Vec<String>,
+}
+
+/// Saves every case of the file, or none.
+pub async fn import(app: &App, access: &Access, file_name: &str, bytes: Bytes, mapping: &Mapping) -> Result<Imported> {
+    access.require(Permission::TestsRun)?;
+    let (file_name, mapping) = (file_name.to_owned(), mapping.clone());
+    let reading = tokio::task::spawn_blocking(move || import::read(&bytes, &file_name, &mapping));
+    save(app, access, reading.await.context("reading an import")??).await
+}
+
+/// As [`import`], for a file that has been read.
+pub async fn save(app: &App, access: &Access, Import { cases, lines, mut notices }: Import) -> Result<Imported> {
+    let added = cases::add_checked(app, access, &cases).await?;
+    notices.extend(repeats_notice(&added, &lines));
+    Ok(Imported { added, notices })
+}
+
+fn repeats_notice(added: &Added, lines: &[usize]) -> Option<String> {
+    let repeats = added.cases.iter().zip(lines).filter_map(|(case, line)| Some((line, lines[case.repeat_of?])));
+    let named = repeats.take(REPEATS_NAMED).map(|(line, first)| format!("line {line} repeats line {first}")).join(", ");
+    let more = if added.repeated > REPEATS_NAMED { ", and so on" } else { "" };
+    (added.repeated > 0).then(|| format!("Identical rows count as one case: {named}{more}."))
+}
+
+/// How a held file would be imported. It is the caller's own file, so it needs no content grant.
+pub struct Preview {
+    pub file_name: String,
+    pub columns: Vec<String>,
+    /// The start of the first rows' cells.
+    pub rows: Vec<Vec<String>>,
+    pub row_count: usize,
+    /// What was asked for, with guesses for the rest.
+    pub mapping: Mapping,
+    /// The first cases and the whole file's notices, or why this mapping does not work.
+    pub outcome: Result<(Vec<CheckedCase>, Vec<String>), Refusal>,
+}
+
+/// Keeps a readable file for a while, in place of the caller's last one. The digest names it from then on.
+pub async fn hold(app: &App, access: &Access, file_name: &str, bytes: Vec<u8>) -> Result<Digest> {
+    access.require(Permission::TestsRun)?;
+    limits::UPLOAD.check(bytes.len())?;
+    let (file_name, expires_at) = (text::preview(file_name), app.now() + HELD_FOR);
+    let reading = tokio::task::spawn_blocking(move || {
+        import::table(&bytes, &file_name, &Mapping::default())?;
+        Ok::<_, Refusal>(PendingUpload { file_name, digest: Digest::of(&bytes), expires_at, bytes })
+    });
+    let upload = reading.await.context("reading an upload")??;
+    let mut tx = app.db.write().await?;
+    imports::delete_expired(&mut tx, app.now()).await?;
+    imports::hold(&mut tx, access.env(), access.credential, &upload).await?;
+    tx.commit().await?;
+    tokio::spawn(delete_once_expired(app.clone()));
+    Ok(upload.digest)
+}
+
+/// If this fails or the node stops first, the next upload clears up instead.
+async fn delete_once_expired(app: App) -> Result<()> {
+    if app.stopping.run_until_cancelled(tokio::time::sleep(HELD_FOR.unsigned_abs())).await.is_some() {
+        let mut tx = app.db.write().await?;
+        imports::delete_expired(&mut tx, app.now()).await?;
+        tx.commit().await?;
+    }
+    Ok(())
+}
+
+async fn held(app: &App, access: &Access, digest: Digest) -> Result<PendingUpload> {
+    access.require(Permission::TestsRun)?;
+    let upload = imports::find(&mut app.db.read().await?, access.env(), access.credential).await?;
+    let gone = || Refusal::new(Code::NotFound, "That file is no longer waiting here. Upload it again.");
+    Ok(upload.filter(|upload| upload.digest == digest && upload.expires_at > app.now()).ok_or_else(gone)?)
+}
+
+pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mapping) -> Result<Preview> {
+    let PendingUpload { file_name, bytes, .. } = held(app, access, digest).await?;
+    let reading = tokio::task::spawn_blocking(move || {
+        let table = import::table(&bytes, &file_name, &mapping)?;
+        let rows = table.rows().take(PREVIEWED_ROWS).map(|cells| cells.into_iter().map(text::preview).collect());
+        let first = |Import { cases, notices, .. }| (cases.into_iter().take(PREVIEWED_ROWS).collect(), notices);
+        Ok(Preview {
+            file_name,
+            columns: table.columns().to_vec(),
+            rows: rows.collect(),
+            row_count: table.row_count(),
+            mapping: table.complete(&mapping),
+            outcome: table.into_cases(&mapping).map(first),
+        })
+    });
+    reading.await.context("previewing an import")?
+}
+
+pub async fn import_held(app: &App, access: &Access, digest: Digest, mapping: &Mapping) -> Result<Imported> {
+    let upload = held(app, access, digest).await?;
+    let imported = import(app, access, &upload.file_name, upload.bytes.into(), mapping).await?;
+    let mut tx = app.db.write().await?;
+    imports::release(&mut tx, access.env(), access.credential, digest).await?;
+    tx.commit().await?;
+    Ok(imported)
+}

@@ -1,0 +1,193 @@
+//! Judge controls: four answers with known verdicts, which show whether a judge can be believed.
+
+use anyhow::Context;
+use itertools::Itertools;
+use serde::Serialize;
+use switchproof_domain::{
+    grading::{
+        judge::{Control, Controls, ControlsState},
+        scorer::Scorer,
+    },
+    id::ScorerId,
+    money::{
+        NanoUsd,
+        ledger::{Charge, Spending},
+    },
+    providers::{
+        call::Reason,
+        chat::{ChatRequest, Finish},
+        connection::{Catalog, Purpose},
+    },
+    refusal::{Code, Refusal},
+    runs::{
+        cell::{Arm, Cell, Ending, MachineVerdict, Output, Slot, VerdictOutcome},
+        order::{Order, current_bounds},
+    },
+    team::access::{ContentGrant, Permission},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::scorers;
+use crate::{
+    app::{
+        Access, App, Result,
+        money::{
+            purchases,
+            purchases::{Delivery, Purchase},
+        },
+        results::verdicts::output_text,
+        runs::trials::{Approval, Quote},
+    },
+    store,
+    store::{Tx, cases::contents::Content, grading::scorers::ScorerRow, money::allocations::Allocation},
+};
+
+/// The newest run of a judge's controls.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ControlsReport {
+    pub state: ControlsState,
+    /// Content: absent without `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prepared: Option<Controls>,
+    /// Empty until they are run.
+    pub results: Vec<ControlResult>,
+    pub ran_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spend_nano_usd: Option<NanoUsd>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ControlResult {
+    pub control: Control,
+    pub expected: VerdictOutcome,
+    pub outcome: VerdictOutcome,
+    pub reason_code: Option<Reason>,
+    /// Content, as is the judge's reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_reason: Option<String>,
+}
+
+pub async fn report(app: &App, access: &Access, id: ScorerId) -> Result<ControlsReport> {
+    let mut tx = app.db.read().await?;
+    let row = scorers::find(&mut tx, access, id).await?;
+    let prepared = prepared(&mut tx, &row).await?;
+    let (allocation, cells) = newest_run(&mut tx, access, &row.scorer).await?.unzip();
+    let state = state_of(cells.as_deref());
+    let cells = cells.unwrap_or_default();
+    let digests = cells.iter().flat_map(|cell| [cell.said(), cell.judge_note()]);
+    let contents =
+        store::cases::contents::read(&mut tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
+    let result = |(control, cell): (&Control, &Cell)| ControlResult {
+        control: *control,
+        expected: VerdictOutcome::of(control.should_pass()),
+        outcome: cell.passed().into(),
+        reason_code: cell.verdict.as_ref().and_then(|verdict| verdict.reason),
+        answer: output_text(Some(cell), &contents),
+        judge_reason: contents.shown(cell.judge_note()),
+    };
+    let priced = allocation.as_ref().filter(|allocation| allocation.totals.charged_calls > 0);
+    Ok(ControlsReport {
+        state,
+        prepared: access.content(prepared),
+        results: Control::ALL.iter().zip(&cells).map(result).collect(),
+        ran_at: allocation.as_ref().map(|allocation| allocation.created_at),
+        spend_nano_usd: access.cost(priced).flatten().map(|allocation| allocation.totals.spent),
+    })
+}
+
+/// The controls' own cost plan. It is free.
+pub async fn quote(app: &App, access: &Access, id: ScorerId) -> Result<Quote> {
+    let Ordered { orders, model, epoch, .. } = order(app, access, id).await?;
+    let maximum_nano_usd = access.cost(orders.iter().map(|(_, order)| order.maximum).sum());
+    Ok(Quote { model, calls: orders.len() as i64, maximum_nano_usd, authority_epoch: epoch })
+}
+
+/// Makes four paid judge calls.
+pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -> Result<ControlsReport> {
+    let Ordered { row, controls, catalog, orders, .. } = order(app, access, id).await?;
+    let purchase = Purchase {
+        spending: Spending::JudgeControls,
+        subject: row.scorer.rubric_digest.to_string(),
+        label: format!("the controls of “{}”", row.name),
+        idempotency_key: approval.idempotency_key,
+        approved_epoch: approval.approved_epoch,
+        catalog,
+        orders,
+    };
+    let keep = move |Delivery { slot, result, charge, latency_ms, at }| {
+        let answer = Content::new(controls.answer(Control::ALL[slot.ordinal as usize - 1]));
+        let (verdict, note) = MachineVerdict::judged(result, charge);
+        let ending = Ending::Answered(Output {
+            digest: answer.digest,
+            has_tool_calls: false,
+            finish: Finish::Complete,
+            latency_ms,
+        });
+        let cell =
+            Cell { slot, ending, ended_at: at, charge: Charge::None, verdict: Some(verdict), carried_from: None };
+        (cell, vec![answer, Content::new(note)])
+    };
+    purchases::buy(app, access, purchase, Box::new(keep)).await?;
+    report(app, access, id).await
+}
+
+/// `None` for a scorer that is not a judge.
+pub(crate) async fn state(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<ControlsState>> {
+    if scorer.judge.is_none() {
+        return Ok(None);
+    }
+    let cells = newest_run(tx, access, scorer).await?.map(|(_, cells)| cells);
+    Ok(Some(state_of(cells.as_deref())))
+}
+
+fn state_of(cells: Option<&[Cell]>) -> ControlsState {
+    Controls::state(&cells.into_iter().flatten().filter_map(|cell| cell.verdict.as_ref()).collect_vec())
+}
+
+async fn newest_run(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<(Allocation, Vec<Cell>)>> {
+    let Some(allocation) = store::money::allocations::of_controls(tx, access.env(), scorer.rubric_digest).await? else {
+        return Ok(None);
+    };
+    let cells = store::runs::cells::all(tx, allocation.id).await?;
+    Ok(Some((allocation, cells)))
+}
+
+fn not_a_judge() -> Refusal {
+    Refusal::new(Code::ComparisonKindMismatch, "Only a judge has controls.")
+}
+
+async fn prepared(tx: &mut Tx, row: &ScorerRow) -> Result<Controls> {
+    let digest = row.controls_digest.ok_or_else(not_a_judge)?;
+    let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &[digest]).await?;
+    Ok(serde_json::from_slice(contents.bytes(digest)?).context("a judge's stored controls are unreadable")?)
+}
+
+struct Ordered {
+    row: ScorerRow,
+    model: String,
+    controls: Controls,
+    catalog: Catalog,
+    orders: Vec<(Slot, Order)>,
+    epoch: i64,
+}
+
+async fn order(app: &App, access: &Access, id: ScorerId) -> Result<Ordered> {
+    access.require(Permission::TestsRun)?;
+    let mut tx = app.db.read().await?;
+    let row = scorers::find(&mut tx, access, id).await?;
+    let (controls, judge) = (prepared(&mut tx, &row).await?, row.scorer.judge.clone().ok_or_else(not_a_judge)?);
+    let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
+    let epoch = store::team::scopes::epoch(&mut tx, access.scope.workspace).await?;
+    catalog.get(judge.connection_id)?.require_grant(Purpose::Judge)?;
+    let source = ChatRequest::from_prompt(&controls.question);
+    let order = |(ordinal, control): (i64, &Control)| {
+        let (answer, bounds) = (controls.answer(*control), current_bounds(&catalog, app.now()));
+        let order = Order::for_judge(&judge, &source, &controls.reference_notes, &answer, &catalog, &bounds);
+        order.map(|order| (Slot { ordinal, arm: Arm::Candidate }, order))
+    };
+    let orders = (1..).zip(Control::ALL).map(order).try_collect()?;
+    Ok(Ordered { row, model: judge.model, controls, catalog, orders, epoch })
+}

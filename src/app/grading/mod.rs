@@ -1,0 +1,4 @@
+//! The scorers on offer, and the controls that check a judge.
+
+pub mod controls;
+pub mod scorers;

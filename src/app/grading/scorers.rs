@@ -1,0 +1,148 @@
+//! The scorers on offer in an environment, each complete and ready for a plan.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    cases::sample::Kind,
+    grading::{
+        judge::{Controls, ControlsState, Judge, JudgeChoice},
+        label::{LabelCheck, MatchSettings},
+        scorer::Scorer,
+    },
+    id::ScorerId,
+    providers::chat::{Answer, ToolCall},
+    refusal::Refusal,
+    team::access::Permission,
+    text,
+};
+use utoipa::ToSchema;
+
+use super::controls;
+use crate::{
+    app::{Access, App, Page, Paging, Result},
+    store,
+    store::{Tx, grading::scorers::ScorerRow},
+    system::new_id,
+};
+
+/// Give `settings` for a `label_match_v1`, or `judge` for a judge.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewScorer {
+    pub name: String,
+    pub settings: Option<MatchSettings>,
+    pub judge: Option<JudgeChoice>,
+    /// A judge's controls. Left out, they are a built-in question about returns.
+    pub controls: Option<Controls>,
+}
+
+/// Goes into a plan as it is.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct OfferedScorer {
+    /// Null for the built-in `label_exact_v1`.
+    pub id: Option<ScorerId>,
+    pub name: String,
+    pub kind: Kind,
+    pub description: String,
+    #[serde(flatten)]
+    pub scorer: Scorer,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_controls: Option<ControlsState>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MatchAttempt {
+    pub settings: MatchSettings,
+    /// With `tool`, this stands for the called tool's name.
+    pub answer: String,
+    pub label: String,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct MatchResult {
+    /// Null when there was nothing to take, which is a fail.
+    pub taken: Option<String>,
+    pub passed: bool,
+}
+
+/// Free: it calls nobody. For a judge, this prepares its controls and pins it for plans.
+pub async fn prepare(app: &App, access: &Access, new: NewScorer) -> Result<OfferedScorer> {
+    access.require(Permission::ComparisonsRun)?;
+    access.require(Permission::TestsRun)?;
+    let name = text::name("name", &new.name)?;
+    let mut tx = app.db.write().await?;
+    let (scorer, controls_digest) = match (new.settings, new.judge, new.controls) {
+        (Some(settings), None, None) => (Scorer::label_match(settings)?, None),
+        (None, Some(choice), controls) => {
+            let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
+            let bound = catalog.get(choice.connection_id)?.current_bound(choice.model.trim(), app.now())?;
+            let controls = controls.unwrap_or_default();
+            controls.validate()?;
+            let digest = store::cases::contents::put_text(&mut tx, Some(&text::to_json(&controls))).await?;
+            (Scorer::judged_by(Judge::pin(choice, bound.max_output_tokens)?), digest)
+        }
+        _ => return Err(Refusal::invalid("Give either label settings, or a judge and perhaps its controls.").into()),
+    };
+    let row = ScorerRow { id: new_id(), name, scorer, controls_digest, prepared_at: app.now() };
+    let row = store::grading::scorers::save(&mut tx, access.env(), &row).await?;
+    let offered = describe(&mut tx, access, Some(row.id), row.name, row.scorer).await?;
+    tx.commit().await?;
+    Ok(offered)
+}
+
+/// The built-in exact match, then the saved ones, newest first.
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<OfferedScorer>> {
+    access.require(Permission::ComparisonsRun)?;
+    let mut tx = app.db.read().await?;
+    let saved = store::grading::scorers::current(&mut tx, access.env()).await?;
+    let saved = saved.into_iter().map(|row| (Some(row.id), row.name, row.scorer));
+    let page = paging.slice([(None, "Exact label".to_owned(), Scorer::label_exact())].into_iter().chain(saved));
+    let mut items = Vec::new();
+    for (id, name, scorer) in page.items {
+        items.push(describe(&mut tx, access, id, name, scorer).await?);
+    }
+    Ok(Page { items, next_cursor: page.next_cursor })
+}
+
+pub async fn get(app: &App, access: &Access, id: ScorerId) -> Result<OfferedScorer> {
+    let mut tx = app.db.read().await?;
+    let row = find(&mut tx, access, id).await?;
+    describe(&mut tx, access, Some(id), row.name, row.scorer).await
+}
+
+/// Takes it off offer. Runs that used it keep their own copy.
+pub async fn retire(app: &App, access: &Access, id: ScorerId) -> Result<()> {
+    access.require(Permission::TestsRun)?;
+    let mut tx = app.db.write().await?;
+    find(&mut tx, access, id).await?;
+    store::grading::scorers::retire(&mut tx, id).await?;
+    Ok(tx.commit().await?)
+}
+
+/// Grades a typed answer, so that settings can be checked before any money is spent.
+pub fn try_match(access: &Access, attempt: MatchAttempt) -> Result<MatchResult> {
+    access.require(Permission::ComparisonsRun)?;
+    let check = LabelCheck::new(Some(&attempt.settings))?;
+    let answer = if attempt.settings.tool {
+        Answer { text: String::new(), tool_calls: vec![ToolCall { name: attempt.answer, arguments: "{}".to_owned() }] }
+    } else {
+        Answer { text: attempt.answer, tool_calls: Vec::new() }
+    };
+    Ok(MatchResult { taken: check.take(&answer), passed: check.passes(&answer, &attempt.label) })
+}
+
+pub(super) async fn find(tx: &mut Tx, access: &Access, id: ScorerId) -> Result<ScorerRow> {
+    access.require(Permission::ComparisonsRun)?;
+    Ok(store::grading::scorers::find(tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("scorer"))?)
+}
+
+async fn describe(
+    tx: &mut Tx,
+    access: &Access,
+    id: Option<ScorerId>,
+    name: String,
+    scorer: Scorer,
+) -> Result<OfferedScorer> {
+    let judge_controls = controls::state(tx, access, &scorer).await?;
+    Ok(OfferedScorer { id, name, kind: scorer.kind(), description: scorer.description(), scorer, judge_controls })
+}

@@ -1,0 +1,233 @@
+//! The workspace's budget, and its ledger down to the call.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    id::{AllocationId, ComparisonId, RunId, WorkspaceId},
+    money::{
+        NanoUsd, ledger,
+        ledger::{Balance, Call, CallRole, Spending, Window},
+    },
+    refusal::{Code, Refusal},
+    require,
+    runs::{
+        cell::{Arm, Slot},
+        preflight::require_within_budget,
+    },
+    team::{access::Permission, audit::AuditAction},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use crate::{
+    app::{Access, App, Page, Paging, Result, cases::content_objects::store_note},
+    store,
+    store::{
+        Tx,
+        money::{
+            allocations::Allocation,
+            calls::{Settlement, Totals},
+        },
+        runs::RunRow,
+    },
+    system::new_id,
+};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Budget {
+    /// Today, then this month, in UTC.
+    pub windows: Vec<Window>,
+    /// What the tightest window has left.
+    pub remaining_nano_usd: NanoUsd,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BudgetLimits {
+    pub monthly_nano_usd: NanoUsd,
+    pub daily_nano_usd: Option<NanoUsd>,
+}
+
+/// Money set aside for one run, set of judge controls or trial.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct LedgerEntry {
+    pub allocation_id: AllocationId,
+    pub spending: Spending,
+    pub label: String,
+    pub allocated_nano_usd: NanoUsd,
+    #[serde(flatten)]
+    pub balance: Balance,
+    pub created_at: Timestamp,
+    pub closed_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct LedgerDetail {
+    #[serde(flatten)]
+    pub entry: LedgerEntry,
+    /// The run that it paid for, if it paid for one.
+    pub comparison_id: Option<ComparisonId>,
+    pub run_id: Option<RunId>,
+    /// Uncertain ones first.
+    pub calls: Vec<LedgerCall>,
+    pub next_cursor: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct LedgerCall {
+    #[serde(flatten)]
+    pub call: Call,
+    pub settled_by: Option<String>,
+    /// Content: absent without `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settlement_note: Option<String>,
+}
+
+/// What the invoice says of a call whose charge was uncertain.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Settle {
+    pub ordinal: i64,
+    pub arm_ordinal: Arm,
+    pub role: CallRole,
+    pub charged_nano_usd: NanoUsd,
+    pub note: String,
+}
+
+pub async fn get(app: &App, access: &Access) -> Result<Budget> {
+    access.require(Permission::CostRead)?;
+    let windows =
+        store::money::allocations::windows(&mut app.db.read().await?, access.scope.workspace, app.now()).await?;
+    Ok(Budget { remaining_nano_usd: ledger::remaining(&windows), windows })
+}
+
+pub async fn set_limits(app: &App, access: &Access, limits: BudgetLimits) -> Result<Budget> {
+    access.require(Permission::ConfigWrite)?;
+    access.require(Permission::CostRead)?;
+    limits.monthly_nano_usd.require_in_range("monthly_nano_usd")?;
+    limits.daily_nano_usd.unwrap_or_default().require_in_range("daily_nano_usd")?;
+    let (mut tx, workspace) = (app.db.write().await?, access.scope.workspace);
+    store::money::allocations::set_limits(&mut tx, workspace, limits.monthly_nano_usd, limits.daily_nano_usd).await?;
+    store::team::scopes::move_epoch(&mut tx, workspace).await?;
+    access.audit(app, &mut tx, AuditAction::BudgetChanged, workspace, "Changed the budget").await?;
+    tx.commit().await?;
+    get(app, access).await
+}
+
+/// This environment's entries: those with a charge to settle, then the newest.
+pub async fn entries(app: &App, access: &Access, paging: Paging) -> Result<Page<LedgerEntry>> {
+    access.require(Permission::CostRead)?;
+    Ok(store::money::allocations::list(&mut app.db.read().await?, access.env(), paging).await?.map(entry_of))
+}
+
+pub async fn entry(app: &App, access: &Access, id: AllocationId, paging: Paging) -> Result<LedgerDetail> {
+    let mut tx = app.db.read().await?;
+    let allocation = find(&mut tx, access, id).await?;
+    let run = match allocation.subject.parse() {
+        Ok(run) => store::runs::find(&mut tx, access.env(), run).await?,
+        Err(_) => None,
+    };
+    let page = store::money::calls::list(&mut tx, id, paging).await?;
+    let notes = page.items.iter().filter_map(|row| row.settlement_note_digest).collect_vec();
+    let notes = store::cases::contents::read(&mut tx, access.content_grant(), &notes).await?;
+    let Page { items: calls, next_cursor } = page.map(|row| LedgerCall {
+        call: row.call,
+        settled_by: row.settled_by,
+        settlement_note: notes.shown(row.settlement_note_digest),
+    });
+    let (comparison_id, run_id) = run.map(|run| (run.comparison_id, run.id)).unzip();
+    Ok(LedgerDetail { entry: entry_of(allocation), comparison_id, run_id, calls, next_cursor })
+}
+
+/// Changes the ledger only. The cell stays unpriced, because no usage stands behind the amount.
+pub async fn settle(app: &App, access: &Access, id: AllocationId, settle: Settle) -> Result<LedgerEntry> {
+    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
+    settle.charged_nano_usd.require_in_range("charged_nano_usd")?;
+    let allocation = find(&mut tx, access, id).await?;
+    require!(allocation.closed_at.is_some(), Code::ComparisonRunNotTerminal);
+    let note = store_note(&mut tx, "note", Some(&settle.note)).await?;
+    let settlement = Settlement {
+        slot: Slot { ordinal: settle.ordinal, arm: settle.arm_ordinal },
+        role: settle.role,
+        amount: settle.charged_nano_usd,
+        settled_by: &access.name,
+        note: note.ok_or_else(|| Refusal::invalid("Write a note that says where the amount comes from.").at("note"))?,
+    };
+    require!(store::money::calls::settle(&mut tx, id, &settlement).await?, Refusal::not_found("uncertain charge"));
+    store::money::allocations::close(&mut tx, id, app.now()).await?;
+    access
+        .audit(app, &mut tx, AuditAction::ChargeSettled, id, format!("Settled a charge of {}", allocation.label))
+        .await?;
+    let settled = find(&mut tx, access, id).await?;
+    tx.commit().await?;
+    Ok(entry_of(settled))
+}
+
+async fn find(tx: &mut Tx, access: &Access, id: AllocationId) -> Result<Allocation> {
+    access.require(Permission::CostRead)?;
+    Ok(store::money::allocations::find(tx, access.env(), id)
+        .await?
+        .ok_or_else(|| Refusal::not_found("ledger entry"))?)
+}
+
+fn entry_of(allocation: Allocation) -> LedgerEntry {
+    LedgerEntry {
+        allocation_id: allocation.id,
+        spending: allocation.spending,
+        allocated_nano_usd: allocation.amount,
+        balance: allocation.balance(),
+        label: allocation.label,
+        created_at: allocation.created_at,
+        closed_at: allocation.closed_at,
+    }
+}
+
+pub(crate) struct Reservation {
+    pub spending: Spending,
+    pub subject: String,
+    pub label: String,
+    pub idempotency_key: Option<String>,
+    pub amount: NanoUsd,
+    /// What the budget must have left.
+    pub ceiling: NanoUsd,
+    pub expires_at: Option<Timestamp>,
+}
+
+/// The caller holds the workspace's lock, so two reservations cannot both count on the same money.
+pub(crate) async fn reserve(app: &App, tx: &mut Tx, access: &Access, reservation: Reservation) -> Result<AllocationId> {
+    let Reservation { spending, subject, label, idempotency_key, amount, ceiling, expires_at } = reservation;
+    let (workspace_id, now) = (access.scope.workspace, app.now());
+    let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace_id, now).await?);
+    require_within_budget(ceiling, remaining, access.has(Permission::CostRead))?;
+    let allocation = Allocation {
+        id: new_id(),
+        workspace_id,
+        environment_id: access.env(),
+        spending,
+        subject,
+        label,
+        idempotency_key,
+        amount,
+        created_at: now,
+        expires_at,
+        closed_at: None,
+        totals: Totals::default(),
+    };
+    store::money::allocations::insert(tx, &allocation).await?;
+    Ok(allocation.id)
+}
+
+/// For a run whose provider billed above the maxima: sets more aside.
+pub(crate) async fn extend(app: &App, run: &RunRow, workspace: WorkspaceId) -> Result<NanoUsd> {
+    let mut tx = app.db.write().await?;
+    store::team::scopes::lock(&mut tx, workspace).await?;
+    let allocation = store::money::allocations::find(&mut tx, run.environment_id, run.allocation_id).await?;
+    let allocation = allocation.ok_or(Code::InternalError)?;
+    let remaining =
+        ledger::remaining(&store::money::allocations::windows(&mut tx, workspace, allocation.created_at).await?);
+    let amount =
+        ledger::extended(allocation.amount, allocation.balance(), run.plan.ceiling_micro_usd.nano(), remaining);
+    store::money::allocations::set_amount(&mut tx, allocation.id, amount).await?;
+    tx.commit().await?;
+    Ok(amount)
+}

@@ -1,0 +1,4 @@
+//! The budget, and the paid calls that draw on it.
+
+pub mod budget;
+pub mod purchases;

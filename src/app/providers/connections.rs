@@ -1,0 +1,284 @@
+//! Connections to providers: adding, changing and granting them.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    id::{ConnectionId, EnvironmentId},
+    providers::{
+        call::CallError,
+        connection,
+        connection::{Binding, Catalog, Connection, Dialect, Purpose},
+    },
+    refusal::{Code, Refusal},
+    require,
+    team::{access::Permission, audit::AuditAction},
+    text,
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::bounds::BoundView;
+use crate::{
+    app::{Access, App, Page, Paging, Result, access},
+    store::{Tx, providers::connections, team::scopes},
+    system::new_id,
+};
+
+const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewConnection {
+    pub name: String,
+    pub dialect: Dialect,
+    /// Left out, it is the provider's usual one.
+    #[serde(default)]
+    pub base_url: String,
+    /// The provider's API key. It is stored encrypted and never shown again.
+    pub secret: Option<String>,
+    /// What this environment may use it for.
+    #[serde(default)]
+    pub grants: Vec<Purpose>,
+}
+
+/// What is left out stays as it is.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectionChange {
+    pub name: Option<String>,
+    pub dialect: Option<Dialect>,
+    pub base_url: Option<String>,
+    /// Needed again with a new dialect or base URL. An empty one removes the stored key.
+    pub secret: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Connection)]
+pub struct ConnectionView {
+    pub connection_id: ConnectionId,
+    pub name: String,
+    pub dialect: Dialect,
+    pub base_url: String,
+    pub has_secret: bool,
+    /// What this environment may use it for.
+    pub grants: Vec<Purpose>,
+    pub bounds: Vec<BoundView>,
+}
+
+impl ConnectionView {
+    pub fn expired_bounds(&self) -> usize {
+        self.bounds.iter().filter(|bound| bound.expired).count()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct OfferedModel {
+    pub model: String,
+    /// It has a bound on this connection.
+    pub priced: bool,
+}
+
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<ConnectionView>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let catalog = connections::catalog(&mut tx, &access.scope).await?;
+    let answers = connections::last_answers(&mut tx, &access.scope).await?;
+    let by_name = catalog.connections.values().sorted_by_cached_key(|connection| connection.name.to_lowercase());
+    Ok(paging.slice(by_name).map(|connection| view(app, access, connection, &answers)))
+}
+
+pub async fn get(app: &App, access: &Access, id: ConnectionId) -> Result<ConnectionView> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let catalog = connections::catalog(&mut tx, &access.scope).await?;
+    Ok(view(app, access, catalog.get(id)?, &connections::last_answers(&mut tx, &access.scope).await?))
+}
+
+pub async fn create(app: &App, access: &Access, new: NewConnection) -> Result<ConnectionView> {
+    access.require(Permission::ConfigWrite)?;
+    let binding = Binding::new(new.dialect, &new.base_url)?;
+    app.providers.check_address(&binding)?;
+    let connection = Connection {
+        id: new_id(),
+        name: text::name("name", &new.name)?,
+        sealed_secret: seal(app, &binding, new.secret.as_deref().unwrap_or_default())?,
+        binding,
+        grants: new.grants.into_iter().sorted().dedup().collect(),
+        bounds: BTreeMap::new(),
+    };
+    let (mut tx, catalog) = lock(app, access).await?;
+    if !connection.grants.is_empty() {
+        require_destination(&mut tx, access, &connection.binding, &[access.env()], "grants").await?;
+    }
+    save(app, access, &mut tx, &catalog, &connection).await?;
+    let summary = format!("Added the connection “{}” to {}", connection.name, connection.binding.base_url);
+    access.audit(app, &mut tx, AuditAction::ConnectionChanged, connection.id, summary).await?;
+    let summary = save_grants(access, &mut tx, &connection).await?;
+    finish(app, access, tx, &connection, AuditAction::ConnectionGrantChanged, summary).await
+}
+
+pub async fn update(app: &App, access: &Access, id: ConnectionId, change: ConnectionChange) -> Result<ConnectionView> {
+    let (mut tx, catalog) = lock(app, access).await?;
+    let old = catalog.get(id)?;
+    require_authority(&mut tx, access, old).await?;
+    let base_url = change.base_url.as_ref().unwrap_or(&old.binding.base_url);
+    let binding = Binding::new(change.dialect.unwrap_or(old.binding.dialect), base_url)?;
+    let moved = binding != old.binding;
+    if moved {
+        app.providers.check_address(&binding)?;
+        let holders = connections::holders(&mut tx, id).await?;
+        require_destination(&mut tx, access, &binding, &holders, "base_url").await?;
+    }
+    let sealed_secret = match &change.secret {
+        Some(secret) => seal(app, &binding, secret)?,
+        // Otherwise anyone who can edit a connection could have its key sent to a server of their own.
+        None if moved && old.sealed_secret.is_some() => {
+            let detail = "Enter the key again: a stored key is never sent to another address or provider.";
+            return Err(Refusal::invalid(detail).at("secret").into());
+        }
+        None if moved => seal(app, &binding, "")?,
+        None => old.sealed_secret.clone(),
+    };
+    let name = text::name("name", change.name.as_ref().unwrap_or(&old.name))?;
+    let connection = Connection { name, binding, sealed_secret, ..old.clone() };
+    save(app, access, &mut tx, &catalog, &connection).await?;
+    let rekeyed = connection.sealed_secret != old.sealed_secret;
+    if moved || rekeyed {
+        connections::forget_answers(&mut tx, id).await?;
+    }
+    let Binding { dialect, base_url } = &connection.binding;
+    let key = if rekeyed { "changed" } else { "unchanged" };
+    let summary = format!("Saved the connection “{}”: {dialect} at {base_url}, key {key}", connection.name);
+    finish(app, access, tx, &connection, AuditAction::ConnectionChanged, summary).await
+}
+
+/// Replaces what this environment may use a connection for.
+pub async fn set_grants(app: &App, access: &Access, id: ConnectionId, grants: Vec<Purpose>) -> Result<ConnectionView> {
+    let (mut tx, catalog) = lock(app, access).await?;
+    let old = catalog.get(id)?;
+    if old.grants.is_empty() && !grants.is_empty() {
+        require_authority(&mut tx, access, old).await?;
+        require_destination(&mut tx, access, &old.binding, &[access.env()], "grants").await?;
+    }
+    let connection = Connection { grants: grants.into_iter().sorted().dedup().collect(), ..old.clone() };
+    let summary = save_grants(access, &mut tx, &connection).await?;
+    finish(app, access, tx, &connection, AuditAction::ConnectionGrantChanged, summary).await
+}
+
+/// Asks the provider which models it offers, which is free.
+pub async fn offered_models(app: &App, access: &Access, id: ConnectionId) -> Result<Vec<OfferedModel>> {
+    access.require(Permission::ConfigWrite)?;
+    let mut tx = app.db.read().await?;
+    let catalog = connections::catalog(&mut tx, &access.scope).await?;
+    let connection = catalog.get(id)?;
+    require_use(&mut tx, access, connection).await?;
+    drop(tx);
+    let unavailable = |CallError { reason, message, .. }| {
+        Refusal::new(
+            Code::ProviderUnavailable,
+            format!("No list of models came back: {}. {message}", reason.sentence()),
+        )
+    };
+    let endpoint = app.providers.endpoint(connection).map_err(unavailable)?;
+    let models = app.providers.models(&endpoint, MODEL_LIST_TIMEOUT).await.map_err(unavailable)?;
+    let offered = |model| OfferedModel { priced: connection.bounds.contains_key(&model), model };
+    Ok(models.into_iter().sorted().dedup().map(offered).collect())
+}
+
+/// Starts a change, with the workspace's other writers held off.
+pub(super) async fn lock(app: &App, access: &Access) -> Result<(Tx, Catalog)> {
+    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
+    let catalog = connections::catalog(&mut tx, &access.scope).await?;
+    Ok((tx, catalog))
+}
+
+/// Ends a change: plans approved before it go stale, and gateways reload.
+pub(super) async fn finish(
+    app: &App,
+    access: &Access,
+    mut tx: Tx,
+    connection: &Connection,
+    action: AuditAction,
+    summary: String,
+) -> Result<ConnectionView> {
+    scopes::move_epoch(&mut tx, access.scope.workspace).await?;
+    access.audit(app, &mut tx, action, connection.id, summary).await?;
+    let answers = connections::last_answers(&mut tx, &access.scope).await?;
+    tx.commit().await?;
+    Ok(view(app, access, connection, &answers))
+}
+
+/// A connection belongs to the workspace, so changing it reaches every environment that holds a grant on it.
+pub(super) async fn require_authority(tx: &mut Tx, access: &Access, connection: &Connection) -> Result<()> {
+    for holder in connections::holders(tx, connection.id).await?.into_iter().filter(|holder| *holder != access.env()) {
+        let allowed = access::holds(tx, access.credential, holder, &[Permission::ConfigWrite]).await?;
+        let name = &connection.name;
+        let detail = format!("Another environment uses “{name}”, so this needs someone with config.write there too.");
+        require!(allowed, Refusal::new(Code::PermissionDenied, detail));
+    }
+    Ok(())
+}
+
+/// An environment cannot help itself to a key that only others hold.
+pub(super) async fn require_use(tx: &mut Tx, access: &Access, connection: &Connection) -> Result<()> {
+    if connection.grants.is_empty() { require_authority(tx, access, connection).await } else { Ok(()) }
+}
+
+/// Whoever runs a server reads the prompts that it is sent, so choosing one for an environment is reading its content.
+async fn require_destination(
+    tx: &mut Tx,
+    access: &Access,
+    binding: &Binding,
+    senders: &[EnvironmentId],
+    field: &str,
+) -> Result<()> {
+    let detail = "Whoever runs this address would read the prompts sent to it, so choosing it needs the content grant \
+                  in each environment that would use it. Ask an owner for the grant, or someone who holds it to do this.";
+    for sender in senders.iter().filter(|_| !binding.is_hosted()) {
+        let allowed = access::holds(tx, access.credential, *sender, &[Permission::ContentRead]).await?;
+        require!(allowed, Refusal::new(Code::ContentGrantRequired, detail).at(field));
+    }
+    Ok(())
+}
+
+fn seal(app: &App, binding: &Binding, pasted: &str) -> Result<Option<Vec<u8>>> {
+    Ok(connection::secret(binding, pasted)?.map(|secret| app.vault.seal(secret)))
+}
+
+async fn save(app: &App, access: &Access, tx: &mut Tx, catalog: &Catalog, connection: &Connection) -> Result<()> {
+    let taken = catalog.connections.values().any(|other| other.name == connection.name && other.id != connection.id);
+    let detail = format!("A connection is already called “{}”. Choose another name.", connection.name);
+    require!(!taken, Refusal::new(Code::AlreadyExists, detail).at("name"));
+    Ok(connections::save(tx, &access.scope, connection, app.now()).await?)
+}
+
+/// Returns the audit log's sentence.
+async fn save_grants(access: &Access, tx: &mut Tx, connection: &Connection) -> Result<String> {
+    connections::set_grants(tx, access.env(), connection).await?;
+    let purposes = connection.grants.iter().map(|purpose| purpose.label().to_lowercase()).join(", ");
+    Ok(format!("Granted “{}” for {}", connection.name, if purposes.is_empty() { "nothing" } else { &purposes }))
+}
+
+fn view(
+    app: &App,
+    access: &Access,
+    connection: &Connection,
+    answers: &HashMap<(ConnectionId, String), Timestamp>,
+) -> ConnectionView {
+    let answered_at = |model: &String| answers.get(&(connection.id, model.clone())).copied();
+    let bounds = connection.bounds.values();
+    ConnectionView {
+        connection_id: connection.id,
+        name: connection.name.clone(),
+        dialect: connection.binding.dialect,
+        base_url: connection.binding.base_url.clone(),
+        has_secret: connection.sealed_secret.is_some(),
+        grants: connection.grants.iter().copied().sorted().collect(),
+        bounds: bounds.map(|bound| BoundView::new(access, bound, answered_at(&bound.model), app.now())).collect(),
+    }
+}

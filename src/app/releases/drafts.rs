@@ -1,0 +1,141 @@
+//! Draft revisions of the configuration.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    digest::Digest,
+    id::EnvironmentId,
+    providers::connection::Catalog,
+    refusal::Refusal,
+    releases::{configuration::Configuration, route_diff, route_diff::FieldChange},
+    runs::plan::Plan,
+    team::{access::Permission, audit::AuditAction},
+    text,
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use crate::{
+    app::{Access, App, Page, Paging, Result},
+    store,
+    store::{Tx, releases::drafts::DraftRow},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDraft {
+    /// Left out, the draft is named after its models.
+    pub name: Option<String>,
+    pub configuration: Configuration,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Draft {
+    pub revision: i64,
+    pub name: String,
+    pub configuration: Configuration,
+    /// System prompts are content: without `content.read`, each route has `system_from` in their place.
+    pub prompts_withheld: bool,
+    /// As its connections stand now.
+    pub effective_digest: Digest,
+    /// From the live release to this draft.
+    pub changes: Vec<FieldChange>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+/// Saving the newest draft again, as a double click does, answers with it.
+pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
+    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
+    let NewDraft { name, mut configuration } = new;
+    configuration.validate()?;
+    configuration.require_writable_by(access)?;
+    let name = match name.filter(|name| !name.trim().is_empty()) {
+        Some(name) => text::name("name", &name)?,
+        None => text::preview(&configuration.routes.values().map(|route| &route.model).unique().join(", ")),
+    };
+    let surroundings = Surroundings::read(&mut tx, access).await?;
+    configuration.routes.values().try_for_each(|route| surroundings.catalog.get(route.connection_id).map(drop))?;
+    let mut sources = BTreeMap::new();
+    for revision in configuration.prompt_sources().map(|source| source.draft_revision).unique().collect_vec() {
+        sources.insert(revision, find(&mut tx, access.env(), revision).await?.configuration);
+    }
+    configuration.restore_prompts(&sources)?;
+    let newest = store::releases::drafts::newest(&mut tx, access.env()).await?;
+    let revision = newest.as_ref().map_or(1, |newest| newest.revision + 1);
+    if let Some(same) = newest.filter(|newest| newest.name == name && newest.configuration == configuration) {
+        return Ok(surroundings.describe(access, same));
+    }
+    let row = DraftRow { revision, name, configuration, created_by: access.name.clone(), created_at: app.now() };
+    store::releases::drafts::insert(&mut tx, access.env(), &row).await?;
+    access
+        .audit(app, &mut tx, AuditAction::DraftSaved, revision, format!("Saved draft {revision}, “{}”", row.name))
+        .await?;
+    tx.commit().await?;
+    Ok(surroundings.describe(access, row))
+}
+
+pub async fn get(app: &App, access: &Access, revision: i64) -> Result<Draft> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let row = find(&mut tx, access.env(), revision).await?;
+    Ok(Surroundings::read(&mut tx, access).await?.describe(access, row))
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Draft>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let surroundings = Surroundings::read(&mut tx, access).await?;
+    Ok(store::releases::drafts::list(&mut tx, access.env(), paging)
+        .await?
+        .map(|row| surroundings.describe(access, row)))
+}
+
+/// From one draft revision to another, such as a run's baseline to its candidate.
+pub async fn changes(app: &App, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
+    access.require(Permission::MetadataRead)?;
+    changes_in(&mut app.db.read().await?, access, from, to).await
+}
+
+pub(crate) async fn changes_in(tx: &mut Tx, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
+    let (from, to) = (find(tx, access.env(), from).await?, find(tx, access.env(), to).await?);
+    let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
+    Ok(route_diff::changes(&from.configuration, &to.configuration, &catalog, access.has(Permission::ContentRead)))
+}
+
+pub(crate) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Result<DraftRow> {
+    Ok(store::releases::drafts::find(tx, environment, revision)
+        .await?
+        .ok_or_else(|| Refusal::not_found("draft revision"))?)
+}
+
+/// The baseline's configuration, then the candidate's.
+pub(crate) async fn of_plan(tx: &mut Tx, environment: EnvironmentId, plan: &Plan) -> Result<[Configuration; 2]> {
+    let baseline = find(tx, environment, plan.arms[0].draft_revision).await?;
+    Ok([baseline.configuration, find(tx, environment, plan.arms[1].draft_revision).await?.configuration])
+}
+
+/// What a draft is described against.
+struct Surroundings {
+    live: Configuration,
+    catalog: Catalog,
+}
+
+impl Surroundings {
+    async fn read(tx: &mut Tx, access: &Access) -> Result<Self> {
+        let live = store::releases::heads::live_configuration(tx, access.env()).await?;
+        Ok(Self { live, catalog: store::providers::connections::catalog(tx, &access.scope).await? })
+    }
+
+    fn describe(&self, access: &Access, row: DraftRow) -> Draft {
+        let DraftRow { revision, name, mut configuration, created_by, created_at } = row;
+        let sees_prompts = access.has(Permission::ContentRead);
+        let changes = route_diff::changes(&self.live, &configuration, &self.catalog, sees_prompts);
+        let effective_digest = self.catalog.effective_digest(&configuration);
+        let prompts_withheld = !sees_prompts && configuration.withhold_prompts(revision);
+        Draft { revision, name, configuration, prompts_withheld, effective_digest, changes, created_by, created_at }
+    }
+}

@@ -1,0 +1,222 @@
+//! Releases: a draft frozen for deployment, with the decision or reason behind it. Creating one changes no traffic.
+
+pub mod deployments;
+pub mod drafts;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    digest::Digest,
+    id::{ComparisonId, DecisionId, ReleaseId, RunId},
+    refusal::{Code, Refusal},
+    results::{decision::Present, evidence::Evidence},
+    team::{access::Permission, audit::AuditAction},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use self::drafts;
+use super::{
+    Access, App, Error, Page, Paging, Result, cases::content_objects::store_note, results::evidence, runs, runs::RunRef,
+};
+use crate::{
+    store,
+    store::{Tx, releases::ReleaseRow},
+    system::new_id,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRelease {
+    pub draft_revision: i64,
+    /// The decision that supports it. Creation checks that the draft is still what was tested.
+    pub comparison: Option<Citation>,
+    /// Why it ships, for changes that no decision covers.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Citation {
+    pub comparison_id: ComparisonId,
+    pub run_id: RunId,
+    pub decision_id: DecisionId,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Release {
+    pub release_id: ReleaseId,
+    /// Counts from 1 within the environment.
+    pub number: i64,
+    pub name: String,
+    pub draft_revision: i64,
+    /// As it stood at creation.
+    pub effective_digest: Digest,
+    pub comparison: Option<Citation>,
+    /// In the answer to its creation: the routes that it changes and no case of the cited run exercised.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untested_routes: Vec<String>,
+    /// Content: absent without `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub reason_withheld: bool,
+    /// It is the head's release.
+    pub live: bool,
+    pub last_deployed_at: Option<Timestamp>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+impl Citation {
+    pub fn run(&self) -> RunRef {
+        RunRef { comparison: self.comparison_id, run: self.run_id }
+    }
+
+    pub(super) fn of(row: &ReleaseRow) -> Option<Self> {
+        Some(Self { comparison_id: row.comparison_id?, run_id: row.run_id?, decision_id: row.decision_id? })
+    }
+}
+
+/// Whether a release can be made from a decision.
+pub enum Adoption {
+    Ready,
+    Adopted(Release),
+    Refused(Refusal),
+}
+
+pub async fn create(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
+    create_in(app, access.lock_workspace(app, Permission::ReleasesDeploy).await?, access, new).await
+}
+
+/// For a button, which may be pressed twice: it answers with the release that already cites the decision, or that was
+/// last made from the same draft.
+pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
+    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
+    let earlier = match new.comparison {
+        Some(citation) => store::releases::citing(&mut tx, access.env(), citation.decision_id).await?,
+        None => store::releases::newest(&mut tx, access.env()).await?,
+    };
+    match earlier.filter(|row| row.draft_revision == new.draft_revision && Citation::of(row) == new.comparison) {
+        Some(row) => Ok(describe(&mut tx, access, vec![row]).await?.remove(0)),
+        None => create_in(app, tx, access, new).await,
+    }
+}
+
+async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> Result<Release> {
+    let draft = drafts::find(&mut tx, access.env(), new.draft_revision).await?;
+    let effective_digest =
+        store::providers::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&draft.configuration);
+    let mut untested_routes = Vec::new();
+    if let Some(citation) = new.comparison {
+        let (_, evidence) = runs::lock_ended(app, &mut tx, access, citation.run()).await?;
+        require_citable(&mut tx, access, citation, &evidence, effective_digest).await?;
+        untested_routes.clone_from(&evidence.plan().untested_routes);
+    }
+    let newest = store::releases::newest(&mut tx, access.env()).await?;
+    let row = ReleaseRow {
+        id: new_id(),
+        number: newest.map_or(1, |newest| newest.number + 1),
+        draft_revision: draft.revision,
+        name: draft.name,
+        effective_digest,
+        comparison_id: new.comparison.map(|citation| citation.comparison_id),
+        run_id: new.comparison.map(|citation| citation.run_id),
+        decision_id: new.comparison.map(|citation| citation.decision_id),
+        reason_digest: store_note(&mut tx, "reason", new.reason.as_deref()).await?,
+        created_by: access.name.clone(),
+        created_at: app.now(),
+        last_deployed_at: None,
+    };
+    store::releases::insert(&mut tx, access.env(), &row).await?;
+    access.audit(app, &mut tx, AuditAction::ReleaseCreated, row.id, format!("Created {}", label(&row))).await?;
+    let release = describe(&mut tx, access, vec![row]).await?.remove(0);
+    tx.commit().await?;
+    Ok(Release { untested_routes, ..release })
+}
+
+/// Makes the checks that creating a release from the decision's candidate would, and writes nothing.
+pub async fn adoption(app: &App, access: &Access, citation: Citation) -> Result<Adoption> {
+    if let Some(release) = citing(app, access, citation.decision_id).await? {
+        return Ok(Adoption::Adopted(release));
+    }
+    let (mut tx, run, evidence) = evidence::read(app, access, citation.run()).await?;
+    let [_, candidate] = drafts::of_plan(&mut tx, access.env(), &run.plan).await?;
+    let effective_digest =
+        store::providers::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&candidate);
+    match require_citable(&mut tx, access, citation, &evidence, effective_digest).await {
+        Err(Error::Refused(refusal)) => Ok(Adoption::Refused(refusal)),
+        checked => checked.map(|()| Adoption::Ready),
+    }
+}
+
+async fn require_citable(
+    tx: &mut Tx,
+    access: &Access,
+    citation: Citation,
+    evidence: &Evidence,
+    effective_digest: Digest,
+) -> Result<()> {
+    let decision = store::results::reviews::decision(tx, citation.run_id, citation.decision_id)
+        .await?
+        .ok_or(Code::ComparisonNotFound)?;
+    let present = Present {
+        live_release: store::releases::heads::live_release(tx, access.env()).await?,
+        newest_revision: store::results::reviews::newest_decision_revision(tx, citation.run_id).await?,
+        evidence_digest: evidence.digest(),
+        effective_digest,
+    };
+    Ok(decision.require_citable(evidence.plan(), &present)?)
+}
+
+pub async fn get(app: &App, access: &Access, id: ReleaseId) -> Result<Release> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let row = find(&mut tx, access, id).await?;
+    Ok(describe(&mut tx, access, vec![row]).await?.remove(0))
+}
+
+/// The newest release that adopted a decision.
+pub async fn citing(app: &App, access: &Access, decision: DecisionId) -> Result<Option<Release>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let row = store::releases::citing(&mut tx, access.env(), decision).await?;
+    Ok(describe(&mut tx, access, row.into_iter().collect()).await?.pop())
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Release>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let Page { items, next_cursor } = store::releases::list(&mut tx, access.env(), paging).await?;
+    Ok(Page { items: describe(&mut tx, access, items).await?, next_cursor })
+}
+
+pub(crate) async fn find(tx: &mut Tx, access: &Access, id: ReleaseId) -> Result<ReleaseRow> {
+    Ok(store::releases::find(tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("release"))?)
+}
+
+pub(super) fn label(row: &ReleaseRow) -> String {
+    format!("release {}, “{}”", row.number, row.name)
+}
+
+async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result<Vec<Release>> {
+    let live = store::releases::heads::live_release(tx, access.env()).await?;
+    let reasons = rows.iter().filter_map(|row| row.reason_digest).collect_vec();
+    let reasons = store::cases::contents::read(tx, access.content_grant(), &reasons).await?;
+    let described = |row: ReleaseRow| Release {
+        release_id: row.id,
+        number: row.number,
+        draft_revision: row.draft_revision,
+        effective_digest: row.effective_digest,
+        comparison: Citation::of(&row),
+        untested_routes: Vec::new(),
+        reason: reasons.shown(row.reason_digest),
+        reason_withheld: row.reason_digest.is_some() && access.content_grant().is_none(),
+        live: live == Some(row.id),
+        last_deployed_at: row.last_deployed_at,
+        name: row.name,
+        created_by: row.created_by,
+        created_at: row.created_at,
+    };
+    Ok(rows.into_iter().map(described).collect())
+}

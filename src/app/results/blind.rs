@@ -1,0 +1,195 @@
+//! Blind review. Until both answers of a case have a person's verdict, nothing here tells the arms apart: no model,
+//! machine verdict, revision, latency, usage, price, provider's message or mark of being carried over.
+
+use hmac::Mac;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    digest::Digest,
+    id::RunId,
+    providers::chat::{Finish, Turn},
+    refusal::{Code, Refusal},
+    require,
+    results::{blind, blind::Side, evidence::Evidence},
+    runs::cell::{Arm, Slot, VerdictOutcome},
+    team::access::Permission,
+};
+use utoipa::ToSchema;
+
+use super::{evidence, review_queue::QueuePage, reviews, reviews::NewReview, verdicts, verdicts::CaseEvidence};
+use crate::{
+    app::{
+        Access, App, Page, Paging, Result, runs,
+        runs::{RunRef, samples, samples::SampledCase},
+    },
+    store::Tx,
+};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct BlindCase {
+    pub case: SampledCase,
+    pub source: Vec<Turn>,
+    /// What the request holds beyond the text of its turns, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_details: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference_notes: Option<String>,
+    /// Side `a`, then side `b`.
+    pub answers: Vec<BlindAnswer>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct BlindAnswer {
+    pub side: Side,
+    /// Null when this side has no answer, as are the two fields after it.
+    pub output: Option<String>,
+    pub output_sha256: Option<Digest>,
+    pub finish: Option<Finish>,
+    /// The newest verdict that a person gave it.
+    pub outcome: Option<VerdictOutcome>,
+    /// How many verdicts people gave it. Send it back as `expected_review_count`.
+    pub review_count: usize,
+    /// Null until both sides have a verdict.
+    pub revealed: Option<Revealed>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[schema(as = BlindReveal)]
+pub struct Revealed {
+    pub arm_ordinal: Arm,
+    pub machine_outcome: VerdictOutcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewBlindReview {
+    pub side: Side,
+    /// `pass` or `fail`.
+    pub outcome: VerdictOutcome,
+    pub note: Option<String>,
+    /// With the output's digest, where the side has one, this makes the verdict attested.
+    pub read_source_sha256: Option<Digest>,
+    pub read_output_sha256: Option<Digest>,
+    /// If the side has had another verdict since, this one is refused.
+    #[serde(default)]
+    pub expected_review_count: usize,
+}
+
+/// A blind reviewer's place in a run.
+pub struct BlindPanel {
+    pub page: QueuePage<SampledCase, i64>,
+    /// How many cases are still hidden.
+    pub waiting: usize,
+    pub open: Option<BlindCase>,
+}
+
+impl BlindCase {
+    pub fn is_revealed(&self) -> bool {
+        self.answers.iter().all(|answer| answer.revealed.is_some())
+    }
+
+    /// The first side that has no verdict yet.
+    pub fn unanswered(&self) -> Option<Side> {
+        self.answers.iter().find(|answer| answer.outcome.is_none()).map(|answer| answer.side)
+    }
+}
+
+/// The cases that await a blind verdict, critical first.
+pub async fn list(app: &App, access: &Access, run: RunRef, paging: Paging) -> Result<Page<SampledCase>> {
+    let (mut tx, evidence) = begin(app, access, run).await?;
+    let Page { items, next_cursor } = paging.slice(blind::queue(&evidence));
+    Ok(Page { items: describe(&mut tx, access, &evidence, &items).await?, next_cursor })
+}
+
+pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Result<BlindCase> {
+    let (mut tx, evidence) = begin(app, access, run).await?;
+    case_in(app, &mut tx, access, run.run, &evidence, ordinal).await
+}
+
+/// Opens the case asked for, or else the first that is hidden.
+pub async fn open(app: &App, access: &Access, run: RunRef, asked: Option<i64>) -> Result<BlindPanel> {
+    let (mut tx, evidence) = begin(app, access, run).await?;
+    let queue = blind::queue(&evidence);
+    let ordinal = asked.or(queue.first().copied());
+    let at = asked.map_or(0, |asked| queue.partition_point(|other| evidence.rank(*other) < evidence.rank(asked)));
+    let page = QueuePage::around(&queue, at, ordinal);
+    let items = describe(&mut tx, access, &evidence, &page.items).await?;
+    let open = match ordinal {
+        Some(ordinal) => Some(case_in(app, &mut tx, access, run.run, &evidence, ordinal).await?),
+        None => None,
+    };
+    Ok(BlindPanel { page: page.showing(items), waiting: queue.len(), open })
+}
+
+/// Answers with the case, which the second side's verdict reveals.
+pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: NewBlindReview) -> Result<BlindCase> {
+    access.require(Permission::ComparisonsReview)?;
+    let (_, evidence) = begin(app, access, run).await?;
+    let sampled = verdicts::case_at(&evidence, ordinal)?;
+    let slot = Slot { ordinal, arm: new.side.arm(is_swapped(app, run.run, ordinal)) };
+    let revealed = "This case has been revealed, so a verdict on it is no longer blind. Review it in the open.";
+    require!(blind::is_hidden(&evidence, ordinal), Refusal::new(Code::VerdictRevisionChanged, revealed));
+    require!(evidence.reviews(slot).len() == new.expected_review_count, Code::VerdictRevisionChanged);
+    let review = NewReview {
+        case_id: sampled.case_id,
+        case_version: sampled.case_version,
+        arm_ordinal: slot.arm,
+        outcome: new.outcome,
+        note: new.note,
+        read_source_sha256: new.read_source_sha256,
+        read_output_sha256: new.read_output_sha256,
+        expected_revision: Some(evidence.revision(slot)),
+        blind: true,
+    };
+    reviews::record(app, access, run, review).await?;
+    case(app, access, run, ordinal).await
+}
+
+/// Without the content grant there would be nothing to go by, and in a run that is still going the faster arm shows.
+async fn begin(app: &App, access: &Access, run: RunRef) -> Result<(Tx, Evidence)> {
+    let mut tx = app.db.read().await?;
+    let row = runs::find(&mut tx, access, run).await?;
+    access.require_content()?;
+    require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
+    let evidence = evidence::load(app, &mut tx, &row).await?;
+    Ok((tx, evidence))
+}
+
+/// Keyed by the installation's secret, so it is the same on every visit and no reviewer can work it out.
+fn is_swapped(app: &App, run: RunId, ordinal: i64) -> bool {
+    let mac = app.vault.mac("blind review sides").chain_update(format!("{run} {ordinal}"));
+    mac.finalize().into_bytes()[0] & 1 == 1
+}
+
+async fn describe(tx: &mut Tx, access: &Access, evidence: &Evidence, ordinals: &[i64]) -> Result<Vec<SampledCase>> {
+    let cases = ordinals.iter().map(|&ordinal| verdicts::case_at(evidence, ordinal).map(|case| (ordinal, case)));
+    samples::describe(tx, access, &cases.try_collect::<_, Vec<_>, _>()?).await
+}
+
+async fn case_in(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    run: RunId,
+    evidence: &Evidence,
+    ordinal: i64,
+) -> Result<BlindCase> {
+    let CaseEvidence { case, source, source_details, reference_notes, mut cells, .. } =
+        verdicts::case_in(tx, access, evidence, ordinal).await?;
+    let (swapped, hidden) = (is_swapped(app, run, ordinal), blind::is_hidden(evidence, ordinal));
+    let answers = Side::BOTH.map(|side| {
+        let slot = Slot { ordinal, arm: side.arm(swapped) };
+        let (cell, reviews) = (&mut cells[slot.arm.index()], evidence.reviews(slot));
+        let machine_outcome = evidence.machine_passed(slot).map_or(VerdictOutcome::Unknown, VerdictOutcome::of);
+        BlindAnswer {
+            side,
+            output: cell.output.take(),
+            output_sha256: cell.verdict.output_sha256,
+            finish: cell.verdict.finish,
+            outcome: reviews.last().map(|review| review.outcome),
+            review_count: reviews.len(),
+            revealed: (!hidden).then_some(Revealed { arm_ordinal: slot.arm, machine_outcome }),
+        }
+    });
+    Ok(BlindCase { case, source: source.unwrap_or_default(), source_details, reference_notes, answers: answers.into() })
+}

@@ -1,0 +1,162 @@
+//! What people decided on a run's evidence. Recording a decision deploys nothing.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    digest::Digest,
+    id::{DecisionId, RunId},
+    refusal::{Code, Refusal},
+    require,
+    results::{
+        decision,
+        decision::{Action, Decision},
+        evidence::Evidence,
+        findings::Overrides,
+        outcome::Outcome,
+    },
+    runs::cell::Arm,
+    team::{access::Permission, audit::AuditAction},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::evidence;
+use crate::{
+    app::{Access, App, Page, Paging, Result, cases::content_objects::store_note, runs, runs::RunRef},
+    store,
+    store::Tx,
+    system::new_id,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDecision {
+    /// Checked against the outcome that the verdicts give.
+    pub claimed_outcome: Outcome,
+    pub action: Action,
+    /// The arm to change to, which can only be the candidate.
+    pub arm_ordinal: Option<Arm>,
+    pub rationale: Option<String>,
+    /// The evidence that the person saw. If it has changed since, the decision is refused.
+    pub expected_evidence_digest: Option<Digest>,
+    /// The newest decision revision that the person saw, or 0 for none.
+    pub expected_revision: Option<i64>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Decision)]
+pub struct RecordedDecision {
+    pub decision_id: DecisionId,
+    pub run_id: RunId,
+    pub revision: i64,
+    pub outcome: Outcome,
+    pub machine_outcome: Outcome,
+    pub overrides: Overrides,
+    pub action: Action,
+    pub arm_ordinal: Arm,
+    pub evidence_digest: Digest,
+    /// A verdict has been revised since. No release can cite this decision.
+    pub evidence_changed: bool,
+    pub superseded: bool,
+    /// Content: absent without `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rationale: Option<String>,
+    pub content_withheld: bool,
+    pub decided_by: String,
+    pub decided_at: Timestamp,
+}
+
+pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -> Result<RecordedDecision> {
+    access.require(Permission::ComparisonsReview)?;
+    let changes_route = new.action == Action::ChangeRoute;
+    require!(!changes_route || access.has(Permission::ReleasesDeploy), Code::DecisionRequiresReleaseAuthority);
+    require!(
+        !changes_route || new.arm_ordinal != Some(Arm::Baseline),
+        Refusal::invalid("A route can only change to the candidate, which is arm 2.").at("arm_ordinal")
+    );
+    let mut tx = app.db.write().await?;
+    let (row, evidence) = runs::lock_ended(app, &mut tx, access, run).await?;
+    let newest = store::results::reviews::newest_decision_revision(&mut tx, row.id).await?;
+    let (assessment, evidence_digest) = (evidence.assessment(), evidence.digest());
+    require!(new.expected_revision.is_none_or(|expected| expected == newest), Code::DecisionSuperseded);
+    require!(
+        new.expected_evidence_digest.is_none_or(|expected| expected == evidence_digest),
+        Refusal::new(
+            Code::DecisionEvidenceChanged,
+            "A verdict changed while you were deciding. Read the results again."
+        )
+    );
+    decision::require_claim(new.claimed_outcome, assessment.outcome)?;
+    if changes_route {
+        decision::require_support_for_change(&assessment, row.canceled_at.is_some())?;
+    }
+    let decision = Decision {
+        id: new_id(),
+        run_id: row.id,
+        revision: newest + 1,
+        outcome: assessment.outcome,
+        machine_outcome: evidence.machine_assessment().outcome,
+        overrides: Overrides::of(&evidence),
+        action: new.action,
+        evidence_digest,
+        rationale_digest: store_note(&mut tx, "rationale", new.rationale.as_deref()).await?,
+        decided_by: access.name.clone(),
+        decided_at: app.now(),
+    };
+    store::results::reviews::append_decision(&mut tx, &decision).await?;
+    let summary =
+        format!("Decided to {} the route on {}", if changes_route { "change" } else { "keep" }, runs::label(&row));
+    access.audit(app, &mut tx, AuditAction::DecisionRecorded, decision.id, summary).await?;
+    let recorded = describe(&mut tx, access, row.id, &evidence, vec![decision]).await?.remove(0);
+    tx.commit().await?;
+    Ok(recorded)
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, run: RunRef, paging: Paging) -> Result<Page<RecordedDecision>> {
+    let mut tx = app.db.read().await?;
+    let row = runs::find(&mut tx, access, run).await?;
+    let Page { items, next_cursor } = store::results::reviews::decisions(&mut tx, row.id, paging).await?;
+    if items.is_empty() {
+        return Ok(Page { items: Vec::new(), next_cursor });
+    }
+    let evidence = evidence::load(app, &mut tx, &row).await?;
+    Ok(Page { items: describe(&mut tx, access, row.id, &evidence, items).await?, next_cursor })
+}
+
+pub async fn get(app: &App, access: &Access, run: RunRef, id: DecisionId) -> Result<RecordedDecision> {
+    let (mut tx, row, evidence) = evidence::read(app, access, run).await?;
+    let decision = store::results::reviews::decision(&mut tx, row.id, id).await?.ok_or(Code::ComparisonNotFound)?;
+    Ok(describe(&mut tx, access, row.id, &evidence, vec![decision]).await?.remove(0))
+}
+
+pub(super) async fn describe(
+    tx: &mut Tx,
+    access: &Access,
+    run: RunId,
+    evidence: &Evidence,
+    decisions: Vec<Decision>,
+) -> Result<Vec<RecordedDecision>> {
+    let rationales = decisions.iter().filter_map(|decision| decision.rationale_digest).collect_vec();
+    let rationales = store::cases::contents::read(tx, access.content_grant(), &rationales).await?;
+    let (newest, current_digest) =
+        (store::results::reviews::newest_decision_revision(tx, run).await?, evidence.digest());
+    let described = |decision: Decision| RecordedDecision {
+        decision_id: decision.id,
+        run_id: run,
+        revision: decision.revision,
+        outcome: decision.outcome,
+        machine_outcome: decision.machine_outcome,
+        overrides: decision.overrides,
+        action: decision.action,
+        arm_ordinal: decision.action.arm(),
+        evidence_digest: decision.evidence_digest,
+        evidence_changed: decision.evidence_digest != current_digest,
+        superseded: decision.revision < newest,
+        rationale: rationales.shown(decision.rationale_digest),
+        content_withheld: access.content_grant().is_none(),
+        decided_by: decision.decided_by,
+        decided_at: decision.decided_at,
+    };
+    Ok(decisions.into_iter().map(described).collect())
+}

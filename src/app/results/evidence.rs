@@ -1,0 +1,72 @@
+//! Loads a run's evidence. An ended run's cells never change, so the ones in use are kept in memory.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use quick_cache::{Weighter, sync::Cache};
+use switchproof_domain::{
+    id::RunId,
+    results::evidence::{Evidence, Record},
+};
+
+use crate::{
+    app::{
+        Access, App, Result, runs,
+        runs::{RunRef, samples},
+    },
+    store,
+    store::{Tx, runs::RunRow},
+};
+
+/// A case with its two cells takes about 700 bytes, so this is about 35 MB when full.
+const CACHED_CASES: u64 = 50_000;
+
+#[derive(Clone)]
+struct ByCases;
+
+impl Weighter<RunId, Arc<Record>> for ByCases {
+    fn weight(&self, _: &RunId, record: &Arc<Record>) -> u64 {
+        record.case_count() as u64
+    }
+}
+
+pub struct EndedRuns(Cache<RunId, Arc<Record>, ByCases>);
+
+impl Default for EndedRuns {
+    fn default() -> Self {
+        // Few expected items keep it to one shard, so that the largest run fits.
+        Self(Cache::with_weighter(32, CACHED_CASES, ByCases))
+    }
+}
+
+impl EndedRuns {
+    pub(crate) fn keep(&self, run: RunId, evidence: &Evidence) {
+        self.0.insert(run, evidence.record());
+    }
+}
+
+/// A run that the caller may see and its evidence, with the snapshot that they were read in.
+pub(crate) async fn read(app: &App, access: &Access, run: RunRef) -> Result<(Tx, RunRow, Evidence)> {
+    let mut tx = app.db.read().await?;
+    let row = runs::find(&mut tx, access, run).await?;
+    let evidence = load(app, &mut tx, &row).await?;
+    Ok((tx, row, evidence))
+}
+
+pub(crate) async fn load(app: &App, tx: &mut Tx, run: &RunRow) -> Result<Evidence> {
+    let reviews = store::results::reviews::all(tx, run.id).await?;
+    let ended = run.state.is_terminal();
+    if let Some(record) = app.ended_runs.0.get(&run.id).filter(|_| ended) {
+        return Ok(Evidence::new(record, reviews));
+    }
+    let sample = samples::load(tx, run.comparison_id, run.plan.sample_set_version).await?;
+    let cells = store::runs::cells::all(tx, run.allocation_id).await?;
+    let mut in_flight = BTreeSet::new();
+    if !ended {
+        in_flight.extend(store::money::calls::arms_in_flight(tx, run.allocation_id).await?);
+    }
+    let evidence = Evidence::new(Arc::new(Record::new(run.plan.clone(), sample, cells, in_flight)), reviews);
+    if ended {
+        app.ended_runs.keep(run.id, &evidence);
+    }
+    Ok(evidence)
+}

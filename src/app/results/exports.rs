@@ -1,0 +1,215 @@
+//! A run's evidence, to take away. Each export withholds what its reader may not see, and is audited if it holds content.
+
+use itertools::Itertools;
+use switchproof_domain::{
+    refusal::Code,
+    releases::route_diff::FieldChange,
+    require,
+    results::{cost::Cost, evidence::Evidence},
+    runs::cell::VerdictOutcome,
+    stored::bundle::{Bundle, BundledContent, BundledDecision, BundledEvidence, named_contents},
+    team::{access::Permission, audit::AuditAction},
+    text::spreadsheet::Sheet,
+};
+
+use super::{
+    Results, decisions,
+    decisions::RecordedDecision,
+    evidence, verdicts,
+    verdicts::{CaseEvidence, CellEvidence},
+};
+use crate::{
+    app::{
+        Access, App, Paging, Result,
+        releases::drafts,
+        results, runs,
+        runs::{Run, RunRef, Selection, plans::CASES_PER_READ},
+    },
+    store,
+    store::{Tx, runs::RunRow},
+};
+
+/// Of each kind of case in a report, which is meant to be read and printed.
+const MOST_REPORTED_CASES: usize = 50;
+const WITHHELD: &str = "(withheld)";
+
+pub struct Report {
+    pub results: Results,
+    pub changes: Vec<FieldChange>,
+    /// Cases that the baseline passed and the candidate failed, critical first.
+    pub regressions: Vec<CaseEvidence>,
+    /// Cases in which a person changed the machine's verdict.
+    pub overridden: Vec<CaseEvidence>,
+    pub overridden_count: i64,
+    pub decisions: Vec<RecordedDecision>,
+    /// Every other run of the same candidate, so that a lucky one cannot stand alone.
+    pub other_attempts: Vec<Run>,
+}
+
+/// A row per cell.
+pub async fn cells_csv(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> {
+    let (mut tx, _, evidence) = begin(app, access, run, "cells").await?;
+    let mut sheet = Sheet::new(COLUMNS);
+    let ordinals = (1..=evidence.sample().case_count()).collect_vec();
+    for ordinals in ordinals.chunks(CASES_PER_READ) {
+        for case in verdicts::cases(&mut tx, access, &evidence, ordinals).await? {
+            case.cells.iter().for_each(|cell| sheet.row(csv_row(access, &evidence, &case, cell)));
+        }
+    }
+    Ok(sheet.into_bytes())
+}
+
+const COLUMNS: [&str; 23] = [
+    "case",
+    "arm",
+    "case_id",
+    "case_version",
+    "critical",
+    "tags",
+    "verdict",
+    "verdict_source",
+    "machine_verdict",
+    "reason_code",
+    "attested",
+    "reviewed_by",
+    "finish",
+    "latency_ms",
+    "input_tokens",
+    "output_tokens",
+    "carried_from",
+    "price_usd",
+    "input",
+    "expected_label",
+    "reference_notes",
+    "output",
+    "note",
+];
+
+fn csv_row(access: &Access, evidence: &Evidence, case: &CaseEvidence, cell: &CellEvidence) -> [String; COLUMNS.len()] {
+    fn or_blank(value: Option<impl ToString>) -> String {
+        value.map(|value| value.to_string()).unwrap_or_default()
+    }
+    let content = |text: Option<&String>| access.content(text).map_or(WITHHELD.to_owned(), or_blank);
+    let (verdict, current) = (&cell.verdict, cell.verdict.history.last());
+    let input = case.source.as_ref().map(|turns| match turns.as_slice() {
+        [only] => only.text.clone(),
+        turns => turns.iter().join("\n\n"),
+    });
+    [
+        verdict.slot.ordinal.to_string(),
+        verdict.slot.arm.name().to_owned(),
+        verdict.case_id.to_string(),
+        verdict.case_version.to_string(),
+        verdict.critical.to_string(),
+        case.case.tags.join(", "),
+        verdict.outcome.to_string(),
+        or_blank(verdict.source),
+        VerdictOutcome::from(evidence.machine_passed(verdict.slot)).to_string(),
+        or_blank(verdict.reason_code),
+        verdict.attested.to_string(),
+        or_blank(current.and_then(|current| current.reviewed_by.as_ref())),
+        or_blank(verdict.finish),
+        or_blank(verdict.latency_ms),
+        or_blank(verdict.usage.map(|usage| usage.prompt_tokens())),
+        or_blank(verdict.usage.map(|usage| usage.output)),
+        or_blank(verdict.carried_from),
+        access.cost(verdict.price_nano_usd.map(|price| price.plain())).map_or(WITHHELD.to_owned(), or_blank),
+        content(input.as_ref()),
+        content(case.case.expected_label.as_ref()),
+        content(case.reference_notes.as_ref()),
+        content(cell.output.as_ref()),
+        content(current.and_then(|current| current.note.as_ref())),
+    ]
+}
+
+pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
+    let (mut tx, row, evidence) = begin(app, access, run, "report").await?;
+    let graded = (1..).zip(evidence.graded());
+    let regressed = graded.filter(|(_, case)| (case.baseline, case.candidate) == (Some(true), Some(false)));
+    let regressed = regressed.sorted_by_key(|(_, case)| !case.critical).map(|(ordinal, _)| ordinal);
+    let overridden = evidence.overrides().map(|review| review.slot.ordinal).dedup().collect_vec();
+    let regressed = regressed.take(MOST_REPORTED_CASES).collect_vec();
+
+    let [baseline, candidate] = &row.plan.arms;
+    let same_candidate = Selection::Candidate(candidate.effective_digest);
+    let mut attempts = store::runs::list(&mut tx, access.env(), same_candidate, Paging::ALL).await?.items;
+    attempts.retain(|attempt| attempt.id != row.id);
+    let decided = store::results::reviews::decisions(&mut tx, row.id, Paging::ALL).await?.items;
+    Ok(Report {
+        changes: drafts::changes_in(&mut tx, access, baseline.draft_revision, candidate.draft_revision).await?,
+        regressions: verdicts::cases(&mut tx, access, &evidence, &regressed).await?,
+        overridden: verdicts::cases(
+            &mut tx,
+            access,
+            &evidence,
+            &overridden[..overridden.len().min(MOST_REPORTED_CASES)],
+        )
+        .await?,
+        overridden_count: overridden.len() as i64,
+        decisions: decisions::describe(&mut tx, access, row.id, &evidence, decided).await?,
+        other_attempts: runs::views(&mut tx, access, attempts).await?,
+        results: results::of(&mut tx, access, row, &evidence).await?,
+    })
+}
+
+/// The file that `switchproof verify` checks.
+pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> {
+    let (mut tx, row, evidence) = begin(app, access, run, "bundle").await?;
+    let unpriced = store::money::calls::unpriced(&mut tx, row.allocation_id).await?;
+    let decisions =
+        store::results::reviews::decisions(&mut tx, row.id, Paging::ALL).await?.map(|decision| BundledDecision {
+            revision: decision.revision,
+            action: decision.action,
+            evidence_digest: decision.evidence_digest,
+            decided_by: decision.decided_by,
+            decided_at: decision.decided_at,
+        });
+    let mut bundled = None;
+    if let Some(grant) = access.content_grant().filter(|_| access.has(Permission::CostRead)) {
+        let digests = named_contents(&evidence).map(|(digest, _)| digest).collect_vec();
+        let configurations = drafts::of_plan(&mut tx, access.env(), &row.plan).await?;
+        let salt = store::providers::connections::salt(&mut tx, &access.scope).await?;
+        let contents = store::cases::contents::read(&mut tx, grant, &digests).await?;
+        bundled = Some(BundledEvidence {
+            plan: row.plan.clone(),
+            configurations,
+            salt,
+            sample: evidence.sample().clone(),
+            cells: evidence.cells().cloned().collect(),
+            reviews: evidence.slots().flat_map(|(slot, _)| evidence.reviews(slot)).cloned().collect(),
+            unpriced,
+            contents: contents
+                .into_inner()
+                .into_iter()
+                .map(|(digest, bytes)| (digest, BundledContent::new(bytes)))
+                .collect(),
+        });
+    }
+    let bundle = Bundle {
+        run_id: row.id,
+        title: runs::label(&row),
+        rule: row.plan.rule,
+        verdicts: evidence.graded(),
+        assessment: evidence.assessment(),
+        machine_outcome: evidence.machine_assessment().outcome,
+        cost: access.cost(Cost::of(&evidence, unpriced)),
+        evidence_digest: evidence.digest(),
+        decisions: decisions.items,
+        evidence: bundled,
+    };
+    Ok(bundle.to_file())
+}
+
+async fn begin(app: &App, access: &Access, run: RunRef, what: &str) -> Result<(Tx, RunRow, Evidence)> {
+    let row = runs::find(&mut app.db.read().await?, access, run).await?;
+    require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
+    if access.has(Permission::ContentRead) {
+        let mut tx = app.db.write().await?;
+        let summary = format!("Exported the {what} of {}", runs::label(&row));
+        access.audit(app, &mut tx, AuditAction::ContentExported, row.id, summary).await?;
+        tx.commit().await?;
+    }
+    let mut tx = app.db.read().await?;
+    let evidence = evidence::load(app, &mut tx, &row).await?;
+    Ok((tx, row, evidence))
+}

@@ -1,0 +1,121 @@
+//! A run's results. They read verdicts and charges, never content.
+
+pub mod blind;
+pub mod decisions;
+pub mod evidence;
+pub mod exports;
+pub mod review_queue;
+pub mod reviews;
+pub mod verdicts;
+
+use serde::Serialize;
+use switchproof_domain::{
+    digest::Digest,
+    grading::judge::ControlsState,
+    results::{
+        cost::{Cost, FigureReason, FigureState},
+        evidence::{Evidence, Gap},
+        findings,
+        findings::{Agreement, ArmAnswers, GapGroup, Group, MappedCase, OpenQuestion, Overrides},
+        outcome::{Assessment, Outcome},
+    },
+    runs::cell::Arm,
+    traffic::projection::Projection,
+};
+use utoipa::ToSchema;
+
+use self::evidence;
+use super::{
+    Access, App, Result,
+    grading::controls,
+    runs,
+    runs::{Run, RunRef},
+};
+use crate::{
+    store,
+    store::{Tx, runs::RunRow},
+};
+
+/// Every gap of a sample of the usual size. The verdicts list has the rest of a larger one's.
+const MOST_GAPS: usize = 500;
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Results {
+    pub run: Run,
+    #[serde(flatten)]
+    pub assessment: Assessment,
+    /// The outcome with no reviews.
+    pub machine_outcome: Outcome,
+    pub overrides: Overrides,
+    /// The interval in plain words.
+    pub paired_sentence: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_question: Option<OpenQuestion>,
+    /// The baseline fails most cases, which usually means a broken answer key.
+    pub baseline_suspect: bool,
+    /// The first 500: failures on critical cases, then what is missing, then other failures.
+    pub gaps: Vec<Gap>,
+    pub gap_count: i64,
+    /// Every gap but the failed answers, by cause.
+    #[serde(skip)]
+    pub missing: Vec<GapGroup>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
+    pub cost_state: FigureState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_reason: Option<FigureReason>,
+    /// Latency and how answers ended, by arm.
+    pub answers: Vec<ArmAnswers>,
+    /// The first 200 cases, regressions first.
+    pub case_map: Vec<MappedCase>,
+    /// Labels are content, so this is empty without `content.read`.
+    pub by_label: Vec<Group>,
+    pub by_tag: Vec<Group>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_controls: Option<ControlsState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_agreement: Option<Agreement>,
+    /// Present when the read names a cohort.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cohort_projection: Option<Projection>,
+    pub evidence_digest: Digest,
+    pub content_withheld: bool,
+}
+
+/// A run that is still going answers with what it has so far.
+pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Results> {
+    let (mut tx, row, evidence) = evidence::read(app, access, run).await?;
+    of(&mut tx, access, row, &evidence).await
+}
+
+pub(super) async fn of(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evidence) -> Result<Results> {
+    let assessment = evidence.assessment();
+    let cost = access.cost(Cost::of(evidence, store::money::calls::unpriced(tx, row.allocation_id).await?));
+    let mut gaps = evidence.gaps();
+    let (gap_count, missing) = (gaps.len() as i64, findings::missing(&gaps));
+    gaps.truncate(MOST_GAPS);
+    Ok(Results {
+        machine_outcome: evidence.machine_assessment().outcome,
+        overrides: Overrides::of(evidence),
+        paired_sentence: assessment.paired.sentence(),
+        open_question: OpenQuestion::of(evidence, &assessment),
+        baseline_suspect: findings::baseline_is_suspect(evidence),
+        assessment,
+        gaps,
+        gap_count,
+        missing,
+        cost_state: FigureState::of(cost.as_ref()),
+        cost_reason: cost.is_none().then_some(FigureReason::ScopeNotAuthorized),
+        cost,
+        answers: Arm::BOTH.map(|arm| ArmAnswers::of(evidence, arm)).to_vec(),
+        case_map: findings::case_map(evidence),
+        by_label: access.content(evidence).map(findings::by_label).unwrap_or_default(),
+        by_tag: findings::by_tag(evidence),
+        judge_controls: controls::state(tx, access, &row.plan.scorer).await?,
+        judge_agreement: Agreement::of(evidence),
+        cohort_projection: None,
+        evidence_digest: evidence.digest(),
+        content_withheld: access.content_grant().is_none(),
+        run: runs::view(tx, access, row).await?,
+    })
+}

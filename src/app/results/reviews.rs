@@ -1,0 +1,87 @@
+//! A person's verdict on one cell.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    digest::Digest,
+    id::CaseId,
+    refusal::{Code, Refusal},
+    require,
+    results::{
+        review,
+        review::{MACHINE_REVISION, Reading, Review},
+    },
+    runs::{
+        cell::{Arm, Slot, VerdictOutcome},
+        state::Summary,
+    },
+    team::{access::Permission, audit::AuditAction},
+};
+use utoipa::ToSchema;
+
+use super::{verdicts, verdicts::CellVerdict};
+use crate::{
+    app::{Access, App, Result, cases::content_objects::store_note, runs, runs::RunRef},
+    store,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewReview {
+    pub case_id: CaseId,
+    pub case_version: i64,
+    pub arm_ordinal: Arm,
+    /// `pass` or `fail`.
+    pub outcome: VerdictOutcome,
+    pub note: Option<String>,
+    /// With the output's digest, where the cell has one, this makes the verdict attested.
+    pub read_source_sha256: Option<Digest>,
+    pub read_output_sha256: Option<Digest>,
+    /// The revision that the reviewer saw. If another has been recorded since, this one is refused.
+    pub expected_revision: Option<i64>,
+    /// The reviewer saw neither the arm nor the machine's verdict.
+    #[serde(default)]
+    pub blind: bool,
+}
+
+pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> Result<CellVerdict> {
+    access.require(Permission::ComparisonsReview)?;
+    let mut tx = app.db.write().await?;
+    let (row, mut evidence) = runs::lock_ended(app, &mut tx, access, run).await?;
+    let found = evidence.sample().numbered().find(|(_, case)| case.case_id == new.case_id);
+    let (ordinal, case) =
+        found.ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "That case is not in this run."))?;
+    require!(
+        case.case_version == new.case_version,
+        Refusal::new(
+            Code::SampleCaseVersionMismatch,
+            format!("This run holds version {} of that case.", case.case_version)
+        )
+    );
+    let slot = Slot { ordinal, arm: new.arm_ordinal };
+    let output = evidence.cell(slot).and_then(|cell| Some(cell.output()?.digest));
+    let reading = Reading { source: new.read_source_sha256, output: new.read_output_sha256 };
+    let attested =
+        reading.attests(Reading { source: Some(case.source_digest), output }, access.has(Permission::ContentRead))?;
+    review::check_outcome(new.outcome, output.is_some())?;
+    let revision = evidence.revision(slot);
+    require!(new.expected_revision.is_none_or(|expected| expected == revision), Code::VerdictRevisionChanged);
+
+    let review = Review {
+        slot,
+        revision: revision.max(MACHINE_REVISION) + 1,
+        outcome: new.outcome,
+        attested,
+        blind: new.blind,
+        note_digest: store_note(&mut tx, "note", new.note.as_deref()).await?,
+        reviewed_by: access.name.clone(),
+        reviewed_at: app.now(),
+    };
+    store::results::reviews::append(&mut tx, row.id, std::slice::from_ref(&review)).await?;
+    evidence.append(review);
+    store::runs::set_summary(&mut tx, row.id, &Summary::of(&evidence)).await?;
+    let summary = format!("Gave the {} a {} on case {ordinal} of {}", slot.arm.name(), new.outcome, runs::label(&row));
+    access.audit(app, &mut tx, AuditAction::VerdictReviewed, row.id, summary).await?;
+    let verdict = verdicts::describe(&mut tx, access, &evidence, &[slot]).await?.remove(0);
+    tx.commit().await?;
+    Ok(verdict)
+}

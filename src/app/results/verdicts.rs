@@ -1,0 +1,341 @@
+//! Reading a run's cells and verdicts, with their content where the reader holds the grant.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    cases::sample::SampleCase,
+    digest::Digest,
+    id::{CaseId, RunId},
+    money::{NanoUsd, pricing::Usage},
+    providers::{
+        call::Reason,
+        chat::{ChatRequest, Finish, Turn},
+    },
+    refusal::{Code, Refusal},
+    results::{
+        evidence::Evidence,
+        review::{MACHINE_REVISION, ReviewFilter},
+    },
+    runs::cell::{Arm, Cell, Slot, VerdictOutcome, VerdictSource},
+    team::access::ContentGrant,
+    text::Search,
+    timestamp::Timestamp,
+};
+use utoipa::{IntoParams, ToSchema};
+
+use super::evidence;
+use crate::{
+    app::{
+        Access, App, Page, Paging, Result,
+        runs::{RunRef, plans::CASES_PER_READ, samples, samples::SampledCase},
+    },
+    store,
+    store::{Tx, cases::contents::Contents},
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct VerdictQuery {
+    /// All cells unless given.
+    pub filter: Option<ReviewFilter>,
+    /// Text to find in a cell's source, label or output. It needs `content.read`.
+    pub search: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Verdicts {
+    /// Critical cases first.
+    pub items: Vec<CellVerdict>,
+    pub next_cursor: Option<u32>,
+    /// Cells under each filter, whatever the search.
+    pub counts: FilterCounts,
+    pub content_withheld: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct FilterCounts {
+    pub needs_attention: i64,
+    pub not_reviewed: i64,
+    pub reviewed: i64,
+    pub all: i64,
+}
+
+/// One cell, with the verdict that counts and every one before it.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct CellVerdict {
+    #[serde(flatten)]
+    pub slot: Slot,
+    pub case_id: CaseId,
+    pub case_version: i64,
+    pub critical: bool,
+    /// `unknown` when it is ungraded.
+    pub outcome: VerdictOutcome,
+    /// Null when nothing graded it.
+    pub source: Option<VerdictSource>,
+    /// 0 when nothing graded it. A review can send it back as `expected_revision`.
+    pub revision: i64,
+    /// Why it is ungraded, where there is a code for that.
+    pub reason_code: Option<Reason>,
+    pub attested: bool,
+    /// Oldest first.
+    pub history: Vec<Verdict>,
+    /// Null when the cell has no output.
+    pub finish: Option<Finish>,
+    pub failure: Option<Reason>,
+    pub latency_ms: Option<i64>,
+    pub usage: Option<Usage>,
+    pub carried_from: Option<RunId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price_nano_usd: Option<NanoUsd>,
+    /// Content, like the fields after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_sha256: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_sha256: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_preview: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_preview: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Verdict {
+    pub revision: i64,
+    pub source: VerdictSource,
+    pub outcome: VerdictOutcome,
+    pub reason_code: Option<Reason>,
+    pub attested: bool,
+    pub blind: bool,
+    /// A reviewer's note or the judge's reason. It is content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    pub reviewed_by: Option<String>,
+    pub reviewed_at: Option<Timestamp>,
+}
+
+/// One case in full: its source, its answer key and what both arms made of it.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct CaseEvidence {
+    pub case: SampledCase,
+    /// Absent without `content.read`, as are the notes and the cells' outputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Vec<Turn>>,
+    /// What the request holds beyond the text of its turns, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_details: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference_notes: Option<String>,
+    /// The baseline's, then the candidate's.
+    pub cells: Vec<CellEvidence>,
+    pub content_withheld: bool,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct CellEvidence {
+    #[serde(flatten)]
+    pub verdict: CellVerdict,
+    /// The whole answer, with any tool calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// What the provider said of a failed call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_message: Option<String>,
+}
+
+impl FilterCounts {
+    pub(crate) fn of(evidence: &Evidence) -> Self {
+        let count = |filter| evidence.slots().filter(|(slot, _)| evidence.matches(*slot, filter)).count() as i64;
+        let (all, reviewed) = (evidence.sample().case_count() * 2, evidence.current_reviews().count() as i64);
+        Self { needs_attention: count(ReviewFilter::NeedsAttention), not_reviewed: all - reviewed, reviewed, all }
+    }
+
+    pub fn under(&self, filter: ReviewFilter) -> i64 {
+        match filter {
+            ReviewFilter::NeedsAttention => self.needs_attention,
+            ReviewFilter::NotReviewed => self.not_reviewed,
+            ReviewFilter::Reviewed => self.reviewed,
+            ReviewFilter::All => self.all,
+        }
+    }
+}
+
+pub async fn list(app: &App, access: &Access, run: RunRef, query: &VerdictQuery, paging: Paging) -> Result<Verdicts> {
+    let (mut tx, _, evidence) = evidence::read(app, access, run).await?;
+    let mut slots = evidence.queue(query.filter.unwrap_or(ReviewFilter::All));
+    if let Some(search) = Search::new(query.search.as_deref())? {
+        let enough = (paging.offset() + paging.fetch()) as usize;
+        slots = matching(&mut tx, access.require_content()?, &evidence, &slots, &search, enough).await?;
+    }
+    let Page { items, next_cursor } = paging.slice(slots);
+    Ok(Verdicts {
+        items: describe(&mut tx, access, &evidence, &items).await?,
+        next_cursor,
+        counts: FilterCounts::of(&evidence),
+        content_withheld: access.content_grant().is_none(),
+    })
+}
+
+pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Result<CaseEvidence> {
+    let (mut tx, _, evidence) = evidence::read(app, access, run).await?;
+    case_in(&mut tx, access, &evidence, ordinal).await
+}
+
+pub(super) async fn case_in(tx: &mut Tx, access: &Access, evidence: &Evidence, ordinal: i64) -> Result<CaseEvidence> {
+    Ok(cases(tx, access, evidence, &[ordinal]).await?.remove(0))
+}
+
+pub(super) async fn cases(
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    ordinals: &[i64],
+) -> Result<Vec<CaseEvidence>> {
+    let cases: Vec<_> =
+        ordinals.iter().map(|&ordinal| case_at(evidence, ordinal).map(|case| (ordinal, case))).try_collect()?;
+    let slots = ordinals.iter().flat_map(|&ordinal| Arm::BOTH.map(|arm| Slot { ordinal, arm })).collect_vec();
+    let said = slots.iter().filter_map(|slot| evidence.cell(*slot)).map(Cell::said);
+    let digests = said.chain(cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]));
+    let contents = store::cases::contents::read(tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
+    let described = samples::describe(tx, access, &cases).await?;
+    let of_slots = described.iter().flat_map(|case| Arm::BOTH.map(|_| case.clone())).collect();
+    let mut cells = describe_in(tx, access, evidence, &slots, of_slots).await?.into_iter().map(|verdict| {
+        let cell = evidence.cell(verdict.slot);
+        let provider_message = contents.shown(cell.and_then(Cell::failure).and_then(|failure| failure.1));
+        CellEvidence { output: output_text(cell, &contents), provider_message, verdict }
+    });
+    let in_full = |case: SampledCase| {
+        let source = case.source_sha256.map(|digest| contents.bytes(digest)).transpose()?;
+        let source = source.map(ChatRequest::from_bytes).transpose()?;
+        Ok(CaseEvidence {
+            source_details: source.as_ref().and_then(ChatRequest::details),
+            source: source.map(|source| source.turns()),
+            reference_notes: contents.shown(case.reference_notes_sha256),
+            cells: cells.by_ref().take(Arm::BOTH.len()).collect(),
+            content_withheld: access.content_grant().is_none(),
+            case,
+        })
+    };
+    described.into_iter().map(in_full).collect()
+}
+
+pub(super) fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
+    evidence.sample().case(ordinal).ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "This run has no such case."))
+}
+
+pub(crate) fn output_text(cell: Option<&Cell>, contents: &Contents) -> Option<String> {
+    let output = cell?.output()?;
+    Some(output.answer(contents.bytes(output.digest).ok()?).to_text())
+}
+
+/// Reads content a little at a time, and stops once it has found `enough`.
+pub(super) async fn matching(
+    tx: &mut Tx,
+    grant: ContentGrant,
+    evidence: &Evidence,
+    slots: &[Slot],
+    search: &Search,
+    enough: usize,
+) -> Result<Vec<Slot>> {
+    let mut found = Vec::new();
+    for slots in slots.chunks(CASES_PER_READ * 2) {
+        let cases: Vec<_> = slots.iter().map(|slot| case_at(evidence, slot.ordinal)).try_collect()?;
+        let outputs = slots.iter().filter_map(|slot| Some(evidence.cell(*slot)?.output()?.digest));
+        let digests = outputs.chain(cases.iter().map(|case| case.source_digest)).collect_vec();
+        let contents = store::cases::contents::read(tx, grant, &digests).await?;
+        for cells in slots.chunk_by(|one, other| one.ordinal == other.ordinal) {
+            let case = case_at(evidence, cells[0].ordinal)?;
+            let turns = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?.turns();
+            let in_case = turns.iter().map(|turn| &*turn.text).chain(case.key.label()).any(|text| search.finds(text));
+            let in_output = |slot| output_text(evidence.cell(slot), &contents).is_some_and(|text| search.finds(&text));
+            found.extend(cells.iter().copied().filter(|slot| in_case || in_output(*slot)));
+        }
+        if found.len() >= enough {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+pub(super) async fn describe(
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    slots: &[Slot],
+) -> Result<Vec<CellVerdict>> {
+    let cases: Vec<_> =
+        slots.iter().map(|slot| case_at(evidence, slot.ordinal).map(|case| (slot.ordinal, case))).try_collect()?;
+    let cases = samples::describe(tx, access, &cases).await?;
+    describe_in(tx, access, evidence, slots, cases).await
+}
+
+/// `cases` holds each slot's.
+async fn describe_in(
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    slots: &[Slot],
+    cases: Vec<SampledCase>,
+) -> Result<Vec<CellVerdict>> {
+    let cells = slots.iter().filter_map(|slot| evidence.cell(*slot)).collect_vec();
+    let reviews = slots.iter().flat_map(|slot| evidence.reviews(*slot)).filter_map(|review| review.note_digest);
+    let notes = reviews.chain(cells.iter().filter_map(|cell| cell.judge_note())).collect_vec();
+    let notes = store::cases::contents::read(tx, access.content_grant(), &notes).await?;
+    let outputs = cells.iter().filter_map(|cell| Some(cell.output()?.digest)).unique().collect_vec();
+    let previews = store::cases::contents::previews(tx, access.content_grant(), &outputs).await?;
+
+    let described = |(&slot, case): (&Slot, SampledCase)| {
+        let cell = evidence.cell(slot);
+        let (output, failure) = (cell.and_then(Cell::output), cell.and_then(Cell::failure).map(|failure| failure.0));
+        let history = history(evidence, slot, &notes);
+        let current = history.last();
+        CellVerdict {
+            slot,
+            case_id: case.case_id,
+            case_version: case.case_version,
+            critical: case.critical,
+            outcome: evidence.outcome(slot),
+            source: current.map(|verdict| verdict.source),
+            revision: evidence.revision(slot),
+            reason_code: current.map_or(failure, |verdict| verdict.reason_code),
+            attested: current.is_some_and(|verdict| verdict.attested),
+            finish: output.map(|output| output.finish),
+            failure,
+            latency_ms: output.map(|output| output.latency_ms),
+            usage: cell.and_then(|cell| cell.charge.usage()),
+            carried_from: cell.and_then(|cell| cell.carried_from),
+            price_nano_usd: access.cost(cell).flatten().and_then(|cell| cell.charge.amount()),
+            source_sha256: case.source_sha256,
+            output_sha256: access.content(output).flatten().map(|output| output.digest),
+            source_preview: case.preview,
+            output_preview: output.and_then(|output| previews.get(&output.digest).cloned()),
+            history,
+        }
+    };
+    Ok(slots.iter().zip(cases).map(described).collect())
+}
+
+fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
+    let machine = evidence.cell(slot).and_then(|cell| cell.verdict.as_ref()).map(|verdict| Verdict {
+        revision: MACHINE_REVISION,
+        source: if evidence.plan().scorer.judge.is_some() { VerdictSource::Judge } else { VerdictSource::LabelCheck },
+        outcome: verdict.outcome,
+        reason_code: verdict.reason,
+        attested: false,
+        blind: false,
+        note: notes.shown(verdict.note),
+        reviewed_by: None,
+        reviewed_at: None,
+    });
+    let people = evidence.reviews(slot).iter().map(|review| Verdict {
+        revision: review.revision,
+        source: VerdictSource::Human,
+        outcome: review.outcome,
+        reason_code: None,
+        attested: review.attested,
+        blind: review.blind,
+        note: notes.shown(review.note_digest),
+        reviewed_by: Some(review.reviewed_by.clone()),
+        reviewed_at: Some(review.reviewed_at),
+    });
+    machine.into_iter().chain(people).collect()
+}

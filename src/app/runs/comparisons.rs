@@ -1,0 +1,91 @@
+//! Comparisons: a name and a kind, under which samples and runs gather.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{cases::sample::Kind, id::ComparisonId, refusal::Code, team::access::Permission, text};
+use utoipa::ToSchema;
+
+use super::{Run, samples, samples::ChosenCase};
+pub use crate::store::runs::comparisons::Comparison;
+use crate::{
+    app::{Access, App, Page, Paging, Result, runs},
+    store,
+    store::Tx,
+    system::new_id,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewComparison {
+    pub name: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ListedComparison {
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    pub newest_run: Option<Run>,
+}
+
+pub async fn create(app: &App, access: &Access, new: NewComparison) -> Result<Comparison> {
+    let mut tx = app.db.write().await?;
+    let comparison = create_in(app, &mut tx, access, new).await?;
+    tx.commit().await?;
+    Ok(comparison)
+}
+
+/// With its first sample version: both are saved, or neither.
+pub async fn create_with_sample(
+    app: &App,
+    access: &Access,
+    new: NewComparison,
+    chosen: &[ChosenCase],
+) -> Result<Comparison> {
+    let mut tx = app.db.write().await?;
+    let comparison = create_in(app, &mut tx, access, new).await?;
+    let sample = samples::publish_in(app, &mut tx, access, &comparison, &samples::given_by(access, chosen)).await?;
+    tx.commit().await?;
+    Ok(Comparison { current_sample_version: sample.version, ..comparison })
+}
+
+pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewComparison) -> Result<Comparison> {
+    access.require(Permission::ComparisonsRun)?;
+    access.require(Permission::TestsRun)?;
+    let comparison = Comparison {
+        comparison_id: new_id(),
+        gateway_id: access.scope.gateway,
+        environment_id: access.env(),
+        name: text::name("name", &new.name)?,
+        kind: new.kind,
+        current_sample_version: 0,
+        created_by: access.name.clone(),
+        created_at: app.now(),
+        revision: 1,
+    };
+    store::runs::comparisons::insert(tx, &comparison).await?;
+    Ok(comparison)
+}
+
+pub async fn get(app: &App, access: &Access, id: ComparisonId) -> Result<Comparison> {
+    find(&mut app.db.read().await?, access, id).await
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<ListedComparison>> {
+    access.require(Permission::ComparisonsRun)?;
+    let mut tx = app.db.read().await?;
+    let page = store::runs::comparisons::list(&mut tx, access.env(), paging).await?;
+    let ids: Vec<_> = page.items.iter().map(|comparison| comparison.comparison_id).collect();
+    let newest = store::runs::newest_of(&mut tx, &ids).await?;
+    let mut newest = runs::views(&mut tx, access, newest).await?;
+    Ok(page.map(|comparison| {
+        let newest_run = newest.extract_if(.., |run| run.comparison_id == comparison.comparison_id).next();
+        ListedComparison { comparison, newest_run }
+    }))
+}
+
+/// Everything under a comparison needs `comparisons.run`, reads included.
+pub(super) async fn find(tx: &mut Tx, access: &Access, id: ComparisonId) -> Result<Comparison> {
+    access.require(Permission::ComparisonsRun)?;
+    Ok(store::runs::comparisons::find(tx, access.env(), id).await?.ok_or(Code::ComparisonNotFound)?)
+}

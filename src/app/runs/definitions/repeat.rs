@@ -1,0 +1,117 @@
+//! The one-step ways to repeat a comparison. None of them spends: each leaves a definition ready to plan.
+
+use itertools::Itertools;
+use switchproof_domain::{
+    cases::dataset::{Example, NewExample},
+    digest::Digest,
+    id::DefinitionId,
+    refusal::Code,
+    runs::definition::{DatasetPin, Selection},
+};
+
+use super::{
+    DefinitionDetail, find,
+    save::{Attempt, begin, finish, insert, insert_next},
+};
+use crate::{
+    app::{
+        Access, App, Result,
+        cases::datasets,
+        runs,
+        runs::{RunRef, comparisons, samples},
+    },
+    store,
+    store::{
+        Tx,
+        runs::{RunRow, definitions::DefinitionRow},
+    },
+    system::new_id,
+};
+
+/// Saves a run's sample as a dataset and its plan as a definition on the same comparison, once.
+pub async fn save_run(app: &App, access: &Access, run: RunRef) -> Result<DefinitionDetail> {
+    let mut tx = begin(app, access).await?;
+    let row = of_run(app, &mut tx, access, run).await?;
+    finish(app, tx, access, row).await
+}
+
+/// The run's definition, at a version that sets the newest draft against what is live now.
+pub async fn run_again(app: &App, access: &Access, run: RunRef) -> Result<DefinitionDetail> {
+    let mut tx = begin(app, access).await?;
+    let row = of_run(app, &mut tx, access, run).await?;
+    let row = with_newest_draft(app, &mut tx, access, row).await?;
+    finish(app, tx, access, row).await
+}
+
+pub async fn use_newest_draft(app: &App, access: &Access, id: DefinitionId) -> Result<DefinitionDetail> {
+    let mut tx = begin(app, access).await?;
+    let row = find(&mut tx, access, id, None).await?;
+    let row = with_newest_draft(app, &mut tx, access, row).await?;
+    finish(app, tx, access, row).await
+}
+
+async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionRow> {
+    let newest = store::releases::drafts::newest(tx, access.env()).await?;
+    let selection = Selection {
+        baseline_release_id: store::releases::heads::live_release(tx, access.env())
+            .await?
+            .ok_or(Code::BaselineReleaseChanged)?,
+        candidate_draft_revision: newest.map_or(row.selection.candidate_draft_revision, |draft| draft.revision),
+        ..row.selection
+    };
+    let current = find(tx, access, row.id, None).await?;
+    insert_next(app, tx, access, current, selection).await
+}
+
+/// The version that started the run or was saved from it, or else a new definition.
+async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<DefinitionRow> {
+    let run = runs::find(tx, access, run).await?;
+    if let Some(id) = run.definition_id {
+        return find(tx, access, id, run.definition_version).await;
+    }
+    let key = format!("saved from {}", run.id);
+    let attempt = Attempt { key: &key, request: Digest::of(&key) };
+    if let Some(saved) = attempt.replay(tx, access).await? {
+        return Ok(saved);
+    }
+    let (examples, critical) = examples_of(tx, access, &run).await?;
+    let dataset = datasets::create_in(app, tx, access, &run.comparison_name, examples).await?;
+    let selection = Selection {
+        dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
+        baseline_release_id: store::releases::heads::live_release(tx, access.env())
+            .await?
+            .ok_or(Code::BaselineReleaseChanged)?,
+        candidate_draft_revision: run.plan.arms[1].draft_revision,
+        scorer: run.plan.scorer,
+        rule: run.plan.rule,
+        critical: critical.into_iter().collect(),
+        ceiling_micro_usd: run.plan.ceiling_micro_usd,
+    };
+    let comparison = comparisons::find(tx, access, run.comparison_id).await?;
+    let row = insert(app, tx, access, &comparison, (new_id(), 1), selection).await?;
+    attempt.record(tx, access, row).await
+}
+
+/// The run's cases with the answer keys that it used, and the names of the critical ones.
+async fn examples_of(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<Example>, Vec<String>)> {
+    let sample = samples::load(tx, run.comparison_id, run.plan.sample_set_version).await?;
+    let notes = sample.0.iter().filter_map(|case| case.key.notes()).collect_vec();
+    let notes_ids = store::cases::content_objects::ids_of(tx, access.env(), &notes).await?;
+    // Padded, so that the order of the names is the order of the sample.
+    let digits = sample.case_count().to_string().len();
+    let item_id = |ordinal: i64| format!("case-{ordinal:0digits$}");
+    let examples = sample.numbered().map(|(ordinal, case)| NewExample::SavedCase {
+        item_id: item_id(ordinal),
+        case_id: case.case_id,
+        case_version: case.case_version,
+        expected_label: case.key.label().map(str::to_owned),
+        reference_notes_id: case.key.notes().and_then(|digest| notes_ids.get(&digest).copied()),
+    });
+    let mut examples = datasets::resolve(tx, access, examples.collect()).await?;
+    // These answer keys come from the sample, not from the caller.
+    for (example, case) in examples.iter_mut().zip(&sample.0) {
+        example.salt = case.salt;
+    }
+    let critical = sample.numbered().filter(|(_, case)| case.critical).map(|(ordinal, _)| item_id(ordinal));
+    Ok((examples, critical.collect()))
+}

@@ -1,0 +1,234 @@
+//! Following, listing, cancelling and ending runs.
+
+pub mod comparisons;
+pub mod definitions;
+pub mod plans;
+pub mod samples;
+pub mod starts;
+pub mod trials;
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    id::{AllocationId, ComparisonId, DefinitionId, RunId},
+    money::NanoUsd,
+    refusal::Code,
+    releases::deploy::last_answers,
+    require,
+    results::{
+        cost::{FigureReason, FigureState},
+        evidence::Evidence,
+    },
+    runs::state::{Progress, RunState, Summary, cheapest_meeting_its_bar},
+    team::{access::Permission, audit::AuditAction},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use self::{comparisons, plans::PinnedPlan};
+use super::{Access, App, Page, Paging, Result, releases::drafts, results::evidence};
+pub use crate::store::runs::Selection;
+use crate::{
+    store,
+    store::{Tx, money::calls::Totals, runs::RunRow},
+};
+
+/// A run, named the way that paths name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct RunRef {
+    pub comparison: ComparisonId,
+    pub run: RunId,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Run {
+    pub run_id: RunId,
+    pub comparison_id: ComparisonId,
+    pub comparison_name: String,
+    /// Counts from 1 within the comparison.
+    pub number: i64,
+    pub state: RunState,
+    /// Null until the run ends.
+    pub terminal_state: Option<RunState>,
+    pub plan: PinnedPlan,
+    /// Only while the run is going.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    /// Only once it has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Summary>,
+    /// Absent until a call has a charge, and without `cost.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_spend: Option<ObservedSpend>,
+    pub cost_state: FigureState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_reason: Option<FigureReason>,
+    /// Its entry in the budget's ledger.
+    pub allocation_id: AllocationId,
+    pub definition_id: Option<DefinitionId>,
+    pub definition_version: Option<i64>,
+    pub idempotency_key: String,
+    pub started_by: String,
+    pub started_at: Timestamp,
+    pub canceled_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct ObservedSpend {
+    /// Absent while every charge is uncertain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priced_nano_usd: Option<NanoUsd>,
+    /// The most that calls with no known charge can have cost.
+    pub uncertain_nano_usd: NanoUsd,
+}
+
+/// The runs that share one sample version and scorer, newest first.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Candidates {
+    pub runs: Vec<Run>,
+    /// Null when none meets its bar, and without `cost.read`.
+    pub cheapest_meeting_its_bar: Option<RunId>,
+}
+
+impl Run {
+    pub fn reference(&self) -> RunRef {
+        RunRef { comparison: self.comparison_id, run: self.run_id }
+    }
+}
+
+pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Run> {
+    let mut tx = app.db.read().await?;
+    let row = find(&mut tx, access, run).await?;
+    view(&mut tx, access, row).await
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, selection: Selection, paging: Paging) -> Result<Page<Run>> {
+    access.require(Permission::ComparisonsRun)?;
+    let mut tx = app.db.read().await?;
+    if let Selection::Comparison(id) = selection {
+        comparisons::find(&mut tx, access, id).await?;
+    }
+    let Page { items, next_cursor } = store::runs::list(&mut tx, access.env(), selection, paging).await?;
+    Ok(Page { items: views(&mut tx, access, items).await?, next_cursor })
+}
+
+/// Every ended run that can be set beside this one.
+pub async fn candidates(app: &App, access: &Access, run: RunRef) -> Result<Candidates> {
+    let plan = get(app, access, run).await?.plan;
+    let alike = Selection::Alike(run.comparison, plan.sample_set_version, plan.scorer.rubric_digest);
+    let mut runs = list(app, access, alike, Paging::ALL).await?.items;
+    runs.retain(|run| run.summary.is_some());
+    let summaries = runs.iter().filter_map(|run| Some((run.run_id, run.state, run.summary.as_ref()?)));
+    Ok(Candidates { cheapest_meeting_its_bar: cheapest_meeting_its_bar(summaries), runs })
+}
+
+/// Nothing is sent after this returns, except what was already marked. Cancelling an ended run changes nothing.
+pub async fn cancel(app: &App, access: &Access, run: RunRef) -> Result<Run> {
+    access.require(Permission::TestsRun)?;
+    let mut tx = app.db.write().await?;
+    let row = lock(&mut tx, access, run).await?;
+    if !row.state.is_terminal() && row.canceled_at.is_none() {
+        store::runs::cancel(&mut tx, row.id, app.now()).await?;
+        access.audit(app, &mut tx, AuditAction::RunCanceled, row.id, format!("Cancelled {}", label(&row))).await?;
+        if row.state == RunState::Queued {
+            let evidence = evidence::load(app, &mut tx, &row).await?;
+            finish(app, &mut tx, &row, &evidence, true).await?;
+        }
+    }
+    tx.commit().await?;
+    get(app, access, run).await
+}
+
+/// Ends a run and returns what it did not spend.
+pub(crate) async fn finish(app: &App, tx: &mut Tx, row: &RunRow, evidence: &Evidence, canceled: bool) -> Result<()> {
+    store::runs::finish(tx, row.id, RunState::at_end(evidence, canceled), app.now()).await?;
+    store::runs::set_summary(tx, row.id, &Summary::of(evidence)).await?;
+    store::money::allocations::close(tx, row.allocation_id, app.now()).await?;
+    note_answers(tx, row, evidence).await
+}
+
+/// Records which models answered, except on a connection that has since been pointed elsewhere.
+async fn note_answers(tx: &mut Tx, row: &RunRow, evidence: &Evidence) -> Result<()> {
+    let environment = store::team::scopes::environment(tx, row.environment_id).await?.ok_or(Code::NotFound)?;
+    let catalog = store::providers::connections::catalog(tx, &environment.scope).await?;
+    let configurations = drafts::of_plan(tx, row.environment_id, &row.plan).await?;
+    for ((connection, model), answered_at) in last_answers(evidence, &configurations) {
+        if catalog.get(connection).is_ok_and(|current| row.plan.is_bound_like(current)) {
+            store::providers::connections::note_answer(tx, connection, model, answered_at).await?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn label(row: &RunRow) -> String {
+    label_of(&row.comparison_name, row.number)
+}
+
+pub(super) fn label_of(comparison_name: &str, number: i64) -> String {
+    format!("{comparison_name}, run {number}")
+}
+
+pub(super) async fn find(tx: &mut Tx, access: &Access, run: RunRef) -> Result<RunRow> {
+    access.require(Permission::ComparisonsRun)?;
+    let row = store::runs::find(tx, access.env(), run.run).await?;
+    Ok(row.filter(|row| row.comparison_id == run.comparison).ok_or(Code::ComparisonNotFound)?)
+}
+
+async fn lock(tx: &mut Tx, access: &Access, run: RunRef) -> Result<RunRow> {
+    store::runs::lock(tx, access.env(), run.run).await?;
+    find(tx, access, run).await
+}
+
+/// An ended run and its evidence, which nobody else can change until this transaction ends.
+pub(super) async fn lock_ended(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<(RunRow, Evidence)> {
+    let row = lock(tx, access, run).await?;
+    require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
+    let evidence = evidence::load(app, tx, &row).await?;
+    Ok((row, evidence))
+}
+
+/// Only runs that are still going need more than their rows.
+pub(super) async fn views(tx: &mut Tx, access: &Access, rows: Vec<RunRow>) -> Result<Vec<Run>> {
+    let going: Vec<_> = rows.iter().filter(|row| !row.state.is_terminal()).map(|row| row.allocation_id).collect();
+    let (totals, counts) =
+        (store::money::calls::totals(tx, &going).await?, store::runs::cells::counts(tx, &going).await?);
+    let described = |row: RunRow| {
+        let counts = counts.get(&row.allocation_id).copied().unwrap_or_default();
+        let progress = (!row.state.is_terminal()).then(|| Progress::of(&row.plan, counts));
+        describe(access, totals.get(&row.allocation_id).copied().unwrap_or(row.totals), progress, row)
+    };
+    Ok(rows.into_iter().map(described).collect())
+}
+
+pub(super) async fn view(tx: &mut Tx, access: &Access, row: RunRow) -> Result<Run> {
+    Ok(views(tx, access, vec![row]).await?.remove(0))
+}
+
+fn describe(access: &Access, totals: Totals, progress: Option<Progress>, row: RunRow) -> Run {
+    let priced_nano_usd = totals.spent.unless_all_unknown(totals.uncertain > NanoUsd::ZERO);
+    let spend = ObservedSpend { priced_nano_usd, uncertain_nano_usd: totals.uncertain };
+    let spend = access.cost(spend);
+    Run {
+        run_id: row.id,
+        comparison_id: row.comparison_id,
+        comparison_name: row.comparison_name,
+        number: row.number,
+        state: row.state,
+        terminal_state: row.state.is_terminal().then_some(row.state),
+        plan: PinnedPlan::of(&row.plan, access),
+        progress,
+        summary: row.summary.map(|summary| if spend.is_some() { summary } else { summary.without_cost() }),
+        observed_spend: spend.filter(|_| totals.charged_calls > 0 || totals.uncertain > NanoUsd::ZERO),
+        cost_state: FigureState::of(spend.as_ref()),
+        cost_reason: spend.is_none().then_some(FigureReason::ScopeNotAuthorized),
+        allocation_id: row.allocation_id,
+        definition_id: row.definition_id,
+        definition_version: row.definition_version,
+        idempotency_key: row.idempotency_key,
+        started_by: row.started_by,
+        started_at: row.created_at,
+        canceled_at: row.canceled_at,
+        finished_at: row.finished_at,
+    }
+}

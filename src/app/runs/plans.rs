@@ -1,0 +1,309 @@
+//! Preflight: what a plan would call and the most that it could cost. It writes nothing and calls nobody.
+
+use itertools::Itertools;
+use serde::Serialize;
+use switchproof_domain::{
+    cases::sampling::{Draw, Spread},
+    digest::Digest,
+    grading::{judge, judge::ControlsState, scorer::Scorer},
+    id::{ComparisonId, ConnectionId, RunId},
+    money::{MicroUsd, NanoUsd, ledger, ledger::CallRole, pricing::Price},
+    providers::chat::ChatRequest,
+    refusal::{Code, Refusal},
+    releases::{route_diff, route_diff::FieldChange},
+    require,
+    runs::{
+        cell::Arm,
+        plan::{ModelLoad, Plan, PlanRequest, Subject, Workload},
+        preflight,
+        preflight::{Contender, Inputs, Planned, Planner},
+        reuse::Reuse,
+        rule::Rule,
+        state::RunState,
+    },
+    team::access::{ContentGrant, Permission},
+};
+use utoipa::ToSchema;
+
+use super::{comparisons, samples};
+use crate::{
+    app::{Access, App, Result, grading::controls, releases, releases::drafts, results::evidence},
+    store,
+    store::Tx,
+};
+
+/// Cases whose content is in memory at once.
+pub(crate) const CASES_PER_READ: usize = 128;
+/// How many cases of a larger sample a proposed ceiling is worked out from.
+const CASES_PER_PROPOSAL: u32 = 256;
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Preflight {
+    pub state: RunState,
+    /// Send it back as the start's `approved_epoch`.
+    pub authority_epoch: i64,
+    #[serde(flatten)]
+    pub plan: PinnedPlan,
+    /// From the baseline to the candidate.
+    pub changes: Vec<FieldChange>,
+    /// Worth knowing, though none blocks the start.
+    pub cautions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_controls: Option<ControlsState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_remaining_nano_usd: Option<NanoUsd>,
+    /// Everything that stops the plan, each with its fix.
+    #[serde(skip)]
+    pub blockers: Vec<Refusal>,
+}
+
+/// A plan as its reader may see it: every amount is absent without `cost.read`.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PinnedPlan {
+    pub plan_digest: Digest,
+    pub sample_set_version: i64,
+    pub sample_set_digest: Digest,
+    pub case_count: i64,
+    /// The baseline, then the candidate.
+    pub arms: Vec<PinnedArm>,
+    pub scorer: Scorer,
+    pub rule: Rule,
+    pub arm_dispatches: i64,
+    pub judge_calls: i64,
+    pub judge_models: Vec<PinnedModel>,
+    pub concurrency: u32,
+    pub timeout_seconds: u32,
+    pub reuse_run_id: Option<RunId>,
+    /// Carried answers that are graded again.
+    pub regraded_cells: i64,
+    /// Routes that the candidate changes and no case exercises.
+    pub untested_routes: Vec<String>,
+    #[serde(flatten)]
+    #[schema(value_type = PlanAmounts)]
+    pub amounts: Option<PlanAmounts>,
+}
+
+/// All are absent without `cost.read`.
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct PlanAmounts {
+    #[schema(required = false)]
+    pub ceiling_micro_usd: MicroUsd,
+    #[schema(required = false)]
+    pub arm_ceiling_nano_usd: NanoUsd,
+    #[schema(required = false)]
+    pub judge_ceiling_nano_usd: NanoUsd,
+    /// The sum of every call's maximum.
+    #[schema(required = false)]
+    pub total_allocation_nano_usd: NanoUsd,
+    #[schema(required = false)]
+    pub judge_allocation_nano_usd: NanoUsd,
+    /// A likely cost. It is an estimate and bounds nothing.
+    #[schema(required = false)]
+    pub estimated_cost_nano_usd: NanoUsd,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PinnedArm {
+    pub arm_ordinal: Arm,
+    pub subject: Subject,
+    pub name: String,
+    pub draft_revision: i64,
+    pub effective_digest: Digest,
+    pub dispatches: i64,
+    pub carried_cells: i64,
+    pub models: Vec<PinnedModel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation_nano_usd: Option<NanoUsd>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PinnedModel {
+    pub connection_id: ConnectionId,
+    pub model: String,
+    pub calls: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+    /// The most that one of its calls can cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_maximum_nano_usd: Option<NanoUsd>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation_nano_usd: Option<NanoUsd>,
+}
+
+impl Preflight {
+    /// For callers that want a ready plan or one refusal: the first blocker, with the others attached.
+    pub fn ready(self) -> Result<Self> {
+        Refusal::all(self.blockers.clone())?;
+        Ok(self)
+    }
+}
+
+impl PinnedPlan {
+    pub(crate) fn of(plan: &Plan, access: &Access) -> Self {
+        let model = |load: &ModelLoad| PinnedModel {
+            connection_id: load.bound.connection_id,
+            model: load.bound.model.clone(),
+            calls: load.calls,
+            price: access.cost(load.bound.price.clone()),
+            call_maximum_nano_usd: access.cost(load.largest_call),
+            allocation_nano_usd: access.cost(load.allocation),
+        };
+        let arm = |arm_ordinal| {
+            let arm = plan.arm(arm_ordinal);
+            PinnedArm {
+                arm_ordinal,
+                subject: arm.subject,
+                name: arm.name.clone(),
+                draft_revision: arm.draft_revision,
+                effective_digest: arm.effective_digest,
+                dispatches: arm.workload.calls(),
+                carried_cells: arm.carried,
+                models: arm.workload.0.iter().map(model).collect(),
+                allocation_nano_usd: access.cost(arm.workload.allocation()),
+            }
+        };
+        Self {
+            plan_digest: plan.digest(),
+            sample_set_version: plan.sample_set_version,
+            sample_set_digest: plan.sample_digest,
+            case_count: plan.case_count,
+            arms: Arm::BOTH.map(arm).to_vec(),
+            scorer: plan.scorer.clone(),
+            rule: plan.rule.clone(),
+            arm_dispatches: plan.arms.iter().map(|arm| arm.workload.calls()).sum(),
+            judge_calls: plan.judging.calls(),
+            judge_models: plan.judging.0.iter().map(model).collect(),
+            concurrency: plan.concurrency,
+            timeout_seconds: plan.timeout_seconds,
+            reuse_run_id: plan.reuse_run_id,
+            regraded_cells: plan.regraded,
+            untested_routes: plan.untested_routes.clone(),
+            amounts: access.cost(PlanAmounts {
+                ceiling_micro_usd: plan.ceiling_micro_usd,
+                arm_ceiling_nano_usd: plan.half(CallRole::Arm, plan.ceiling_micro_usd.nano()),
+                judge_ceiling_nano_usd: plan.half(CallRole::Judge, plan.ceiling_micro_usd.nano()),
+                total_allocation_nano_usd: plan.allocation(),
+                judge_allocation_nano_usd: plan.judging.allocation(),
+                estimated_cost_nano_usd: plan.workloads().into_iter().map(Workload::estimate).sum(),
+            }),
+        }
+    }
+}
+
+/// A plan that something blocks is still answered, with its `blockers`.
+pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &PlanRequest) -> Result<Preflight> {
+    let grant = require_planner(access, request)?;
+    let mut tx = app.db.read().await?;
+    let Planning { planned: Planned { plan, blockers, .. }, epoch, remaining, changes } =
+        plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
+    Ok(Preflight {
+        state: RunState::Preflight,
+        authority_epoch: epoch,
+        plan: PinnedPlan::of(&plan, access),
+        changes,
+        cautions: preflight::cautions(&plan),
+        judge_controls: controls::state(&mut tx, access, &plan.scorer).await?,
+        budget_remaining_nano_usd: access.cost(remaining),
+        blockers,
+    })
+}
+
+/// A ceiling to start from, which the budget has room for. Only a preflight prices every case of a large sample.
+pub async fn proposed_ceiling(
+    app: &App,
+    access: &Access,
+    id: ComparisonId,
+    request: &PlanRequest,
+) -> Result<Option<MicroUsd>> {
+    let grant = require_planner(access, request)?;
+    let Planning { planned: Planned { plan, .. }, remaining, .. } =
+        plan_in(app, &mut app.db.read().await?, access, grant, id, request, CASES_PER_PROPOSAL).await?;
+    let allocation = preflight::scaled_allocation(plan.allocation(), CASES_PER_PROPOSAL.into(), plan.case_count);
+    Ok(access.cost(preflight::proposed_ceiling(allocation, remaining)).flatten())
+}
+
+/// A key that selects a draft is refused before its grants are looked at.
+pub(super) fn require_planner(access: &Access, request: &PlanRequest) -> Result<ContentGrant> {
+    access.require(Permission::ComparisonsRun)?;
+    request.baseline.require_selectable_by(access.credential)?;
+    request.candidate.require_selectable_by(access.credential)?;
+    access.require(Permission::TestsRun)?;
+    Ok(access.require_content()?)
+}
+
+pub(super) struct Planning {
+    pub planned: Planned,
+    pub epoch: i64,
+    remaining: NanoUsd,
+    changes: Vec<FieldChange>,
+}
+
+/// Prices at most `most_cases`, drawn at random. A plan that leaves any out must never be shown or started.
+pub(super) async fn plan_in(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    grant: ContentGrant,
+    id: ComparisonId,
+    request: &PlanRequest,
+    most_cases: u32,
+) -> Result<Planning> {
+    let (now, workspace) = (app.now(), access.scope.workspace);
+    let kind = comparisons::find(tx, access, id).await?.kind;
+    let sample = samples::load(tx, id, request.sample_set_version).await?;
+    require!(
+        matches!(request.baseline, Subject::AppliedRelease { .. }),
+        Refusal::invalid("The baseline is always the live release: select it as applied_release.").at("baseline")
+    );
+    let live = store::releases::heads::live_release(tx, access.env()).await?;
+    let contenders = [contender(tx, access, request.baseline).await?, contender(tx, access, request.candidate).await?];
+    let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
+    let earlier = match request.reuse_run_id {
+        Some(run) => {
+            let row = store::runs::find(tx, access.env(), run).await?.ok_or(Code::ComparisonNotFound)?;
+            require!(row.state.is_terminal(), Refusal::from(Code::ComparisonRunNotTerminal).at("reuse_run_id"));
+            Some((run, evidence::load(app, tx, &row).await?))
+        }
+        None => None,
+    };
+    let reuse = earlier.as_ref().map(|(run, evidence)| Reuse::new(*run, evidence));
+
+    let mut planner =
+        Planner::new(Inputs { request, kind, sample: &sample, contenders: &contenders, catalog: &catalog, reuse, now });
+    for subject in [request.baseline, request.candidate] {
+        planner.check(subject.require_live_if_applied(live));
+    }
+    let priced = Draw { size: most_cases, seed: 0, spread: Spread::Random }.take(sample.numbered().collect(), |_| None);
+    for cases in priced.chunks(CASES_PER_READ) {
+        let digests = cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]).flatten();
+        let contents = store::cases::contents::read(tx, grant, &digests.collect_vec()).await?;
+        for (ordinal, case) in cases {
+            let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
+            planner.add_case(*ordinal, case, &source, contents.shown(case.key.notes()).as_deref());
+        }
+    }
+    if let Some(judge) = &request.scorer.judge {
+        let saved = store::grading::scorers::with_digest(tx, access.env(), request.scorer.rubric_digest).await?;
+        let current = saved.filter(|_| judge.prompt_digest == judge::prompt_digest());
+        let detail = "This judge is not one of the environment's current scorers. Prepare it under Scorers first.";
+        planner.check(current.ok_or_else(|| Refusal::new(Code::ScorerNotCurrent, detail).at("scorer")));
+    }
+    let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
+    Ok(Planning {
+        planned: planner.finish(remaining, access.has(Permission::CostRead)),
+        epoch: store::team::scopes::epoch(tx, workspace).await?,
+        remaining,
+        changes: route_diff::changes(&contenders[0].configuration, &contenders[1].configuration, &catalog, true),
+    })
+}
+
+pub(super) async fn contender(tx: &mut Tx, access: &Access, subject: Subject) -> Result<Contender> {
+    let revision = match subject {
+        Subject::SavedDraftRevision { revision } => revision,
+        Subject::AppliedRelease { release_id } | Subject::Release { release_id } => {
+            releases::find(tx, access, release_id).await?.draft_revision
+        }
+    };
+    let draft = drafts::find(tx, access.env(), revision).await?;
+    Ok(Contender { name: draft.name, draft_revision: revision, configuration: draft.configuration })
+}

@@ -1,0 +1,214 @@
+//! Publishing and reading a comparison's sample versions.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    cases::sample::{AnswerKey, Kind, Sample, SampleCase},
+    digest::Digest,
+    id::{CaseId, ComparisonId, ContentId},
+    refusal::{Code, Refusal},
+    require,
+    salt::Salt,
+    team::access::Permission,
+};
+use utoipa::ToSchema;
+
+use super::{comparisons, comparisons::Comparison};
+pub use crate::store::runs::comparisons::SampleVersion;
+use crate::{
+    app::{Access, App, Page, Paging, Result},
+    store,
+    store::Tx,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChosenCase {
+    pub case_id: CaseId,
+    pub case_version: i64,
+    #[serde(default)]
+    pub critical: bool,
+    /// For a labeled comparison. Left out, it is the case's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_label: Option<String>,
+    /// A content object, for a judged comparison. Left out, they are the case's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference_notes_id: Option<ContentId>,
+}
+
+impl ChosenCase {
+    /// A case version with its own answer key.
+    pub fn new(case_id: CaseId, case_version: i64, critical: bool) -> Self {
+        Self { case_id, case_version, critical, expected_label: None, reference_notes_id: None }
+    }
+}
+
+/// A sample version with one page of its cases.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SampleSet {
+    #[serde(flatten)]
+    pub version: SampleVersion,
+    pub cases: Vec<SampledCase>,
+    pub next_cursor: Option<u32>,
+    pub content_withheld: bool,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SampledCase {
+    pub ordinal: i64,
+    pub case_id: CaseId,
+    pub case_version: i64,
+    pub route: String,
+    pub critical: bool,
+    pub tags: Vec<String>,
+    /// The start of what the case asks. Content, like the fields after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_sha256: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference_notes_sha256: Option<Digest>,
+}
+
+/// The same selection, in any order, answers with the version that already holds it.
+pub async fn publish(app: &App, access: &Access, id: ComparisonId, chosen: &[ChosenCase]) -> Result<SampleVersion> {
+    let mut tx = app.db.write().await?;
+    let comparison = comparisons::find(&mut tx, access, id).await?;
+    let published = publish_in(app, &mut tx, access, &comparison, &given_by(access, chosen)).await?;
+    tx.commit().await?;
+    Ok(published)
+}
+
+/// Cases as they came in this caller's request.
+pub(super) fn given_by(access: &Access, chosen: &[ChosenCase]) -> Vec<(ChosenCase, Salt)> {
+    let gives_key = |case: &ChosenCase| case.expected_label.is_some() || case.reference_notes_id.is_some();
+    chosen.iter().map(|case| (case.clone(), access.salt(case.case_id, gives_key(case)))).collect()
+}
+
+pub(super) async fn publish_in(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    comparison: &Comparison,
+    chosen: &[(ChosenCase, Salt)],
+) -> Result<SampleVersion> {
+    access.require(Permission::TestsRun)?;
+    let sample = assemble(tx, access, comparison.kind, chosen).await?;
+    let (comparison_id, digest) = (comparison.comparison_id, sample.digest());
+    let newest = store::runs::comparisons::lock(tx, comparison_id).await?;
+    if let Some(existing) = store::runs::comparisons::sample_with_digest(tx, comparison_id, digest).await? {
+        return Ok(existing);
+    }
+    let published = SampleVersion {
+        comparison_id,
+        version: newest + 1,
+        digest,
+        case_count: sample.case_count(),
+        critical_count: sample.0.iter().filter(|case| case.critical).count() as i64,
+        created_by: access.name.clone(),
+        created_at: app.now(),
+    };
+    store::runs::comparisons::insert_sample(tx, &published, &sample).await?;
+    Ok(published)
+}
+
+async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[(ChosenCase, Salt)]) -> Result<Sample> {
+    let ids = chosen.iter().map(|(case, _)| case.case_id).collect_vec();
+    Sample::check_selection(&ids, access.environment.sample_limit)?;
+    let versions = store::cases::versions(tx, access.scope.gateway, &ids).await?;
+    let versions = versions.into_iter().into_group_map_by(|version| version.case_id);
+    let mut tags = store::cases::tags(tx, &ids).await?;
+    let notes = chosen.iter().filter_map(|(case, _)| case.reference_notes_id).collect_vec();
+    let notes = store::cases::content_objects::digests_of(tx, access.env(), &notes).await?;
+
+    let sampled = |(chosen, salt): &(ChosenCase, Salt)| -> Result<SampleCase> {
+        let ChosenCase { case_id, case_version, critical, .. } = *chosen;
+        let refuse = |code, problem: &str| Refusal::new(code, format!("Case {case_id} {problem}."));
+        let known =
+            versions.get(&case_id).ok_or_else(|| refuse(Code::SampleCaseNotFound, "is not a case of this gateway"))?;
+        let version = known.iter().find(|version| version.version == case_version);
+        let version = version
+            .ok_or_else(|| refuse(Code::SampleCaseVersionMismatch, &format!("has no version {case_version}")))?;
+        let other_kinds_key = match kind {
+            Kind::Labeled => chosen.reference_notes_id.is_some(),
+            Kind::Judged => chosen.expected_label.is_some(),
+        };
+        require!(!other_kinds_key, Code::ComparisonKindMismatch);
+        let given_notes = chosen.reference_notes_id.map(|id| {
+            let unknown =
+                || refuse(Code::ReferenceNotesRequired, &format!("names notes, {id}, that are not stored here"));
+            notes.get(&id).copied().ok_or_else(unknown)
+        });
+        let label = chosen.expected_label.as_deref().or(version.expected_label.as_deref());
+        Ok(SampleCase {
+            case_id,
+            case_version,
+            route: version.route.clone(),
+            source_digest: version.source_digest,
+            key: AnswerKey::of(kind, case_id, label, given_notes.transpose()?.or(version.notes_digest))?,
+            salt: *salt,
+            critical,
+            tags: tags.remove(&case_id).unwrap_or_default(),
+        })
+    };
+    chosen.iter().map(sampled).try_collect().map(Sample)
+}
+
+pub async fn get(app: &App, access: &Access, id: ComparisonId, version: i64, paging: Paging) -> Result<SampleSet> {
+    let mut tx = app.db.read().await?;
+    comparisons::find(&mut tx, access, id).await?;
+    let published =
+        store::runs::comparisons::sample_version(&mut tx, id, version).await?.ok_or(Code::ComparisonNotFound)?;
+    let sample = load(&mut tx, id, version).await?;
+    let Page { items, next_cursor } = paging.slice(sample.numbered());
+    let cases = describe(&mut tx, access, &items).await?;
+    Ok(SampleSet { version: published, cases, next_cursor, content_withheld: access.content_grant().is_none() })
+}
+
+/// Those that the comparison's current sample marks as critical.
+pub async fn critical_cases(app: &App, access: &Access, id: ComparisonId) -> Result<Vec<CaseId>> {
+    let mut tx = app.db.read().await?;
+    let current = comparisons::find(&mut tx, access, id).await?.current_sample_version;
+    let sample = store::runs::comparisons::sample(&mut tx, id, current).await?;
+    let cases = sample.iter().flat_map(Sample::numbered);
+    Ok(cases.filter(|(_, case)| case.critical).map(|(_, case)| case.case_id).collect())
+}
+
+/// Newest first.
+pub async fn list(app: &App, access: &Access, id: ComparisonId, paging: Paging) -> Result<Page<SampleVersion>> {
+    let mut tx = app.db.read().await?;
+    comparisons::find(&mut tx, access, id).await?;
+    Ok(store::runs::comparisons::sample_versions(&mut tx, id, paging).await?)
+}
+
+pub(crate) async fn load(tx: &mut Tx, id: ComparisonId, version: i64) -> Result<Sample> {
+    let missing =
+        || Refusal::new(Code::ComparisonNotFound, format!("This comparison has no sample version {version}."));
+    Ok(store::runs::comparisons::sample(tx, id, version).await?.ok_or_else(missing)?)
+}
+
+pub(crate) async fn describe(tx: &mut Tx, access: &Access, cases: &[(i64, &SampleCase)]) -> Result<Vec<SampledCase>> {
+    let previews = match access.content_grant() {
+        Some(grant) => {
+            store::cases::previews(tx, grant, &cases.iter().map(|case| case.1.case_id).collect_vec()).await?
+        }
+        None => HashMap::new(),
+    };
+    let described = |&(ordinal, case): &(i64, &SampleCase)| SampledCase {
+        ordinal,
+        case_id: case.case_id,
+        case_version: case.case_version,
+        route: case.route.clone(),
+        critical: case.critical,
+        tags: case.tags.clone(),
+        preview: previews.get(&(case.case_id, case.case_version)).cloned(),
+        source_sha256: access.content(case.source_digest),
+        expected_label: access.content(case.key.label()).flatten().map(str::to_owned),
+        reference_notes_sha256: access.content(case.key.notes()).flatten(),
+    };
+    Ok(cases.iter().map(described).collect())
+}

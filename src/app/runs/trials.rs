@@ -1,0 +1,127 @@
+//! Trying one case on one configuration, with its maximum cost shown first.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    id::CaseId,
+    money::{NanoUsd, ledger::Spending, pricing::Usage},
+    providers::{
+        call::Reason,
+        chat::{ChatRequest, Finish},
+        connection::{Catalog, Purpose},
+    },
+    refusal::{Code, Refusal},
+    runs::{
+        cell::{Arm, Cell, Slot},
+        order::{Order, current_bounds},
+        plan::Subject,
+    },
+    team::access::Permission,
+};
+use utoipa::ToSchema;
+
+use super::plans;
+use crate::{
+    app::{
+        Access, App, Result,
+        money::{
+            purchases,
+            purchases::{Delivery, Purchase},
+        },
+        results::verdicts::output_text,
+    },
+    store,
+    store::cases::contents::Content,
+};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Trial {
+    pub case_id: CaseId,
+    pub case_version: i64,
+    pub subject: Subject,
+}
+
+/// What some calls outside a run could cost. Asking is free.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Quote {
+    pub model: String,
+    pub calls: i64,
+    /// Absent without `cost.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maximum_nano_usd: Option<NanoUsd>,
+    /// Send it back as `approved_epoch`.
+    pub authority_epoch: i64,
+}
+
+/// Consent to a quote.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Approval {
+    pub approved_epoch: i64,
+    pub idempotency_key: String,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct TrialResult {
+    pub output: Option<String>,
+    pub finish: Option<Finish>,
+    pub latency_ms: Option<i64>,
+    pub failure: Option<Reason>,
+    pub provider_message: Option<String>,
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price_nano_usd: Option<NanoUsd>,
+}
+
+pub async fn quote(app: &App, access: &Access, trial: Trial) -> Result<Quote> {
+    let (order, _, authority_epoch) = prepare(app, access, trial).await?;
+    Ok(Quote { maximum_nano_usd: access.cost(order.maximum), model: order.bound.model, calls: 1, authority_epoch })
+}
+
+pub async fn run(app: &App, access: &Access, trial: Trial, approval: Approval) -> Result<TrialResult> {
+    let (order, catalog, _) = prepare(app, access, trial).await?;
+    let purchase = Purchase {
+        spending: Spending::Trial,
+        subject: switchproof_domain::text::to_json(&trial),
+        label: format!("a trial of one case on {}", order.bound.model),
+        idempotency_key: approval.idempotency_key,
+        approved_epoch: approval.approved_epoch,
+        catalog,
+        orders: vec![(Slot { ordinal: 1, arm: Arm::Candidate }, order)],
+    };
+    let keep = |Delivery { slot, result, charge, latency_ms, at }| {
+        let (cell, bytes) = Cell::called(slot, &result, charge, latency_ms, at);
+        (cell, vec![Content::new(bytes)])
+    };
+    let cell = purchases::buy(app, access, purchase, Box::new(keep)).await?.pop();
+    let cell =
+        cell.ok_or_else(|| Refusal::new(Code::ProviderUnavailable, "The call was sent, but no answer was recorded."))?;
+    let said = Vec::from_iter(cell.said());
+    let contents = store::cases::contents::read(&mut app.db.read().await?, access.content_grant(), &said).await?;
+    let (failure, message) = cell.failure().unzip();
+    Ok(TrialResult {
+        output: output_text(Some(&cell), &contents),
+        finish: cell.output().map(|output| output.finish),
+        latency_ms: cell.output().map(|output| output.latency_ms),
+        failure,
+        provider_message: contents.shown(message.flatten()),
+        usage: cell.charge.usage(),
+        price_nano_usd: access.cost(cell.charge.amount()).flatten(),
+    })
+}
+
+async fn prepare(app: &App, access: &Access, trial: Trial) -> Result<(Order, Catalog, i64)> {
+    trial.subject.require_selectable_by(access.credential)?;
+    access.require(Permission::TestsRun)?;
+    let grant = access.require_content()?;
+    let mut tx = app.db.read().await?;
+    let versions = store::cases::versions(&mut tx, access.scope.gateway, &[trial.case_id]).await?;
+    let case = versions.into_iter().find(|case| case.version == trial.case_version);
+    let case = case.ok_or_else(|| Refusal::not_found("test case"))?;
+    let contents = store::cases::contents::read(&mut tx, grant, &[case.source_digest]).await?;
+    let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
+    let configuration = plans::contender(&mut tx, access, trial.subject).await?.configuration;
+    let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
+    let order = Order::for_arm(&configuration, &case.route, source, &catalog, &current_bounds(&catalog, app.now()))?;
+    catalog.get(order.bound.connection_id)?.require_grant(Purpose::Comparison)?;
+    Ok((order, catalog, store::team::scopes::epoch(&mut tx, access.scope.workspace).await?))
+}

@@ -1,0 +1,131 @@
+//! Captured live requests: the opt-in, their retention, and making test cases of them.
+
+use std::time::Duration as Pause;
+
+use itertools::Itertools;
+use serde::Deserialize;
+use switchproof_domain::{
+    providers::chat::{Answer, ChatRequest},
+    refusal::Refusal,
+    require,
+    team::{access::Permission, audit::AuditAction},
+    text,
+    timestamp::{Duration, Timestamp},
+    traffic,
+    traffic::Record,
+};
+use utoipa::ToSchema;
+
+pub use crate::store::traffic::captures::Preview;
+use crate::{
+    app::{Access, App, Page, Paging, Result, cases, cases::Added},
+    store::{
+        team::scopes,
+        traffic::{captures, captures::Capture},
+    },
+};
+
+pub const MOST_CASES_AT_ONCE: usize = 500;
+const SWEEP_EVERY: Pause = Pause::from_secs(60);
+
+/// The route, and not the case, says which model answers and whether it streams.
+pub fn of_exchange(record: &Record, mut request: ChatRequest, answer: &Answer) -> Capture {
+    for member in ["model", "stream", "stream_options"] {
+        request.remove(member);
+    }
+    let preview = Preview {
+        request_id: record.request_id.clone(),
+        ended_at: record.ended_at,
+        requested: record.lane.requested.clone().unwrap_or_default(),
+        question_preview: text::preview(&request.question()),
+        answer_preview: text::preview(&answer.to_text()),
+    };
+    let (environment_id, has_tool_calls) = (record.lane.environment_id, !answer.tool_calls.is_empty());
+    Capture { environment_id, preview, has_tool_calls, answer: answer.to_bytes(), request: request.to_bytes() }
+}
+
+/// Anything older is deleted, and is not shown while it waits to be.
+fn kept_since(app: &App, environment: &scopes::Environment) -> Timestamp {
+    environment.capture_days.map_or(Timestamp(i64::MAX), |days| app.now() - Duration::days(days))
+}
+
+/// `None` stops capturing, and what was captured is deleted.
+pub async fn set_retention(app: &App, access: &Access, days: Option<i64>) -> Result<()> {
+    access.require(Permission::ConfigWrite)?;
+    days.map_or(Ok(()), traffic::check_retention)?;
+    let summary = match days {
+        Some(days) => format!("Set live requests to be captured and kept for {}", text::counted(days, "day")),
+        None => "Stopped capturing live requests".to_owned(),
+    };
+    let mut tx = app.db.write().await?;
+    captures::set_retention(&mut tx, access.env(), days).await?;
+    scopes::move_serving_version(&mut tx).await?;
+    access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
+    tx.commit().await?;
+    sweep(app).await
+}
+
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Preview>> {
+    let (grant, since) = (access.require_content()?, kept_since(app, &access.environment));
+    Ok(paging.page(captures::list(&mut app.db.read().await?, grant, access.env(), since, paging).await?))
+}
+
+/// Which captured requests to make test cases of.
+#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = CapturePick)]
+pub enum Pick {
+    RequestIds(Vec<String>),
+    /// This many, at random.
+    Draw(u32),
+}
+
+pub async fn make_cases(app: &App, access: &Access, pick: Pick) -> Result<Added> {
+    access.require(Permission::TestsRun)?;
+    let (grant, since) = (access.require_content()?, kept_since(app, &access.environment));
+    let count = match &pick {
+        Pick::RequestIds(ids) => ids.len(),
+        Pick::Draw(count) => *count as usize,
+    };
+    let detail = format!("Take 1 to {MOST_CASES_AT_ONCE} captured requests at a time.");
+    require!((1..=MOST_CASES_AT_ONCE).contains(&count), Refusal::invalid(detail).at("draw"));
+    let mut tx = app.db.read().await?;
+    let ids = match pick {
+        Pick::RequestIds(ids) => ids.into_iter().unique().collect(),
+        Pick::Draw(count) => captures::draw(&mut tx, access.env(), since, count.into()).await?,
+    };
+    let found = captures::read(&mut tx, grant, access.env(), since, &ids).await?;
+    drop(tx);
+    require!(!found.is_empty() && found.len() == ids.len(), Refusal::not_found("captured request"));
+    let drafts = found.into_iter().map(|capture| {
+        let answer = Answer::from_bytes(&capture.answer, capture.has_tool_calls);
+        Ok(traffic::case_from(capture.preview.requested, ChatRequest::from_bytes(&capture.request)?, &answer))
+    });
+    let drafts = drafts.collect::<Result<_>>()?;
+    cases::add(app, access, drafts).await
+}
+
+/// Deletes what is past its environment's retention.
+pub async fn sweep(app: &App) -> Result<()> {
+    let environments = scopes::environments(&mut app.db.read().await?).await?;
+    for environment in environments {
+        let mut more = true;
+        while more {
+            let mut tx = app.db.write().await?;
+            more =
+                captures::delete_before(&mut tx, environment.scope.environment, kept_since(app, &environment)).await?;
+            tx.commit().await?;
+        }
+    }
+    Ok(())
+}
+
+/// Never returns.
+pub async fn keep_sweeping(app: &App) {
+    loop {
+        if let Err(error) = sweep(app).await {
+            tracing::warn!(%error, "cannot delete expired captures");
+        }
+        tokio::time::sleep(SWEEP_EVERY).await;
+    }
+}

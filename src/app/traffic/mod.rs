@@ -1,0 +1,7 @@
+//! Live traffic: what serves it, what it leaves behind and what that shows.
+
+pub mod captures;
+pub mod insights;
+pub mod metering;
+pub mod projection;
+pub mod serving;

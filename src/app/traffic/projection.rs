@@ -1,0 +1,142 @@
+//! A run's cost difference projected over live traffic, and how that held up once its candidate shipped.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    id::ReleaseId,
+    money::NanoUsd,
+    refusal::{Code, Refusal},
+    require,
+    results::evidence::Evidence,
+    team::access::Permission,
+    timestamp::{Duration, Timestamp},
+    traffic::{
+        MINUTE, Window,
+        projection::{Cohort, Projection, ProjectionReason},
+    },
+};
+use utoipa::IntoParams;
+
+use super::{
+    insights,
+    insights::{Breakdown, Deploy, Figures},
+};
+use crate::{
+    app::{
+        Access, App, Result, releases,
+        releases::drafts,
+        results,
+        results::{Results, evidence},
+        runs,
+        runs::RunRef,
+    },
+    store,
+    store::Tx,
+};
+
+/// How much of the earlier release's traffic an adopted one is held against.
+const BEFORE: Duration = Duration::days(7);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+pub struct CohortQuery {
+    /// With `cohort_to`, projects the run's cost difference over the live traffic of this UTC window.
+    pub cohort_from: Option<Timestamp>,
+    pub cohort_to: Option<Timestamp>,
+    /// Left out, every release in the window counts.
+    pub cohort_release_id: Option<ReleaseId>,
+    /// The whole `read_context` of an insights read, as JSON.
+    pub cohort_read_context: Option<String>,
+}
+
+/// A run's results, with `cohort_projection` if the query names a window.
+pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery) -> Result<Results> {
+    let Some(window) = insights::window(query.cohort_from, query.cohort_to)? else {
+        require!(
+            query.cohort_release_id.is_none() && query.cohort_read_context.is_none(),
+            Refusal::invalid("A cohort needs its window: give cohort_from and cohort_to.").at("cohort_from")
+        );
+        return results::get(app, access, run).await;
+    };
+    let mut tx = app.db.read().await?;
+    let row = runs::find(&mut tx, access, run).await?;
+    require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
+    if let Some(release) = query.cohort_release_id {
+        releases::find(&mut tx, access, release).await?;
+    }
+    let evidence = evidence::load(app, &mut tx, &row).await?;
+    let asked = Cohort { window, release_id: query.cohort_release_id, route: None };
+    let cohort = match &query.cohort_read_context {
+        Some(json) => insights::verified(app, access, json).and_then(|context| context.narrow(&asked, app.now())),
+        None => Ok(asked.clone()),
+    };
+    let projection = match cohort {
+        Ok(cohort) => project(&mut tx, access, &evidence, cohort).await?,
+        Err(reason) => Projection::unavailable(&evidence, asked, reason),
+    };
+    Ok(Results { cohort_projection: Some(projection), ..results::of(&mut tx, access, row, &evidence).await? })
+}
+
+/// The projection alone, over every release in the window. Absent while the run is going.
+pub async fn over(app: &App, access: &Access, run: RunRef, window: Window) -> Result<Option<Projection>> {
+    of_run(app, &mut app.db.read().await?, access, run, Cohort { window, release_id: None, route: None }).await
+}
+
+async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef, cohort: Cohort) -> Result<Option<Projection>> {
+    let row = runs::find(tx, access, run).await?;
+    if !row.state.is_terminal() {
+        return Ok(None);
+    }
+    let evidence = evidence::load(app, tx, &row).await?;
+    project(tx, access, &evidence, cohort).await.map(Some)
+}
+
+async fn project(tx: &mut Tx, access: &Access, evidence: &Evidence, cohort: Cohort) -> Result<Projection> {
+    if !access.has(Permission::CostRead) {
+        return Ok(Projection::unavailable(evidence, cohort, ProjectionReason::ScopeNotAuthorized));
+    }
+    let arms = drafts::of_plan(tx, access.env(), evidence.plan()).await?;
+    let traffic = store::traffic::insights::by_lane(tx, access.env(), &cohort).await?;
+    Ok(Projection::of(evidence, &arms, cohort, &traffic))
+}
+
+/// A release's traffic beside that of the release which it replaced.
+pub struct Adoption {
+    pub deployed_at: Timestamp,
+    pub replaced: Deploy,
+    pub before: Figures,
+    pub after: Figures,
+    /// Over the traffic in `before`. Absent when the release cites no decision.
+    pub projection: Option<Projection>,
+    pub projected_per_request: Option<NanoUsd>,
+}
+
+/// Absent until the release has replaced another.
+pub async fn after_adoption(app: &App, access: &Access, id: ReleaseId) -> Result<Option<Adoption>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let release = releases::find(&mut tx, access, id).await?;
+    let deploys = store::traffic::insights::deploys(&mut tx, access.env()).await?;
+    let first = deploys.iter().position(|deploy| deploy.release_id == id);
+    let Some([.., replaced, Deploy { deployed_at, .. }]) = first.map(|first| &deploys[..=first]) else {
+        return Ok(None);
+    };
+
+    let cohort = |from, to: Timestamp, release| {
+        let window = Window { from, to: to + Duration::MILLISECOND }.widened_to(MINUTE);
+        Cohort { window, release_id: Some(release), route: None }
+    };
+    let earlier = cohort(*deployed_at - BEFORE, *deployed_at, replaced.release_id);
+    let before = Breakdown::read(&mut tx, access, &earlier).await?.total;
+    let after = Breakdown::read(&mut tx, access, &cohort(*deployed_at, app.now(), id)).await?.total;
+    let projection = match release.comparison_id.zip(release.run_id) {
+        Some((comparison, run)) => of_run(app, &mut tx, access, RunRef { comparison, run }, earlier).await?,
+        None => None,
+    };
+    Ok(Some(Adoption {
+        deployed_at: *deployed_at,
+        replaced: replaced.clone(),
+        before: before.figures(access),
+        after: after.figures(access),
+        projected_per_request: projection.as_ref().and_then(|projection| projection.cost_per_request(&before.totals)),
+        projection,
+    }))
+}

@@ -1,0 +1,3 @@
+//! Saved scorers.
+
+pub mod scorers;

@@ -1,0 +1,123 @@
+//! Paid calls: the mark before each send, and its charge afterwards.
+
+use std::collections::HashMap;
+
+use sqlx::FromRow;
+use switchproof_domain::{
+    digest::Digest,
+    id::AllocationId,
+    money::{
+        NanoUsd,
+        ledger::{Call, CallRole},
+    },
+    results::cost::Unpriced,
+    runs::cell::Slot,
+};
+
+use crate::store::{Page, Paging, Result, Tx};
+
+pub(super) const SPENT: &str = "CAST(COALESCE(SUM(charged_nano_usd), 0) AS BIGINT)";
+pub(super) const UNCERTAIN: &str =
+    "CAST(COALESCE(SUM(maximum_nano_usd) FILTER (WHERE state = 'uncertain'), 0) AS BIGINT)";
+
+#[derive(Clone, Copy, Debug, Default, FromRow)]
+pub struct Totals {
+    pub spent: NanoUsd,
+    pub uncertain: NanoUsd,
+    /// Calls whose charge is known.
+    pub charged_calls: i64,
+}
+
+#[derive(Clone, Debug, FromRow)]
+pub struct CallRow {
+    #[sqlx(flatten)]
+    pub call: Call,
+    pub settled_by: Option<String>,
+    pub settlement_note_digest: Option<Digest>,
+}
+
+/// Writes marks and results alike, so that a group of both takes one statement and can be written again safely.
+pub async fn save(tx: &mut Tx, allocation: AllocationId, calls: &[&Call]) -> Result<()> {
+    let sql = "INSERT INTO calls (allocation_id, ordinal, arm, role, connection_id, model, state, maximum_nano_usd,
+                                  charged_nano_usd, usage, sent_at) VALUES {rows}
+               ON CONFLICT (allocation_id, ordinal, arm, role) DO UPDATE SET state = excluded.state,
+                   charged_nano_usd = excluded.charged_nano_usd, usage = excluded.usage, sent_at = excluded.sent_at";
+    tx.execute_rows(sql, calls, |call| {
+        let Call { slot, role, connection_id, model, state, maximum_nano_usd, charged_nano_usd, usage, sent_at } = call;
+        [
+            &allocation,
+            &slot.ordinal,
+            &slot.arm,
+            role,
+            connection_id,
+            model,
+            state,
+            maximum_nano_usd,
+            charged_nano_usd,
+            usage,
+            sent_at,
+        ]
+    })
+    .await
+    .map(drop)
+}
+
+pub async fn all(tx: &mut Tx, allocation: AllocationId) -> Result<Vec<Call>> {
+    tx.all("SELECT * FROM calls WHERE allocation_id = $1 ORDER BY ordinal, arm, role", &[&allocation]).await
+}
+
+/// Those with a charge to settle come first.
+pub async fn list(tx: &mut Tx, allocation: AllocationId, paging: Paging) -> Result<Page<CallRow>> {
+    let sql = "SELECT * FROM calls WHERE allocation_id = $1
+               ORDER BY state = 'uncertain' DESC, ordinal, arm, role LIMIT $2 OFFSET $3";
+    Ok(paging.page(tx.all(sql, &[&allocation, &paging.fetch(), &paging.offset()]).await?))
+}
+
+pub async fn arms_in_flight(tx: &mut Tx, allocation: AllocationId) -> Result<Vec<Slot>> {
+    tx.all(
+        "SELECT ordinal, arm FROM calls WHERE allocation_id = $1 AND state = 'sent' AND role = 'arm'",
+        &[&allocation],
+    )
+    .await
+}
+
+/// An allocation with no calls is left out.
+pub async fn totals(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, Totals>> {
+    let sql = format!(
+        "SELECT allocation_id, {SPENT}, {UNCERTAIN}, COUNT(*) FILTER (WHERE state IN ('priced', 'settled'))
+         FROM calls WHERE allocation_id IN ({{list}}) GROUP BY allocation_id"
+    );
+    let totals = |(id, spent, uncertain, charged_calls)| (id, Totals { spent, uncertain, charged_calls });
+    Ok(tx.all_in(&sql, &[], allocations).await?.into_iter().map(totals).collect())
+}
+
+pub async fn unpriced(tx: &mut Tx, allocation: AllocationId) -> Result<Unpriced> {
+    let sql = format!(
+        "SELECT COUNT(*) FILTER (WHERE state = 'uncertain') AS uncertain_calls, {UNCERTAIN} AS uncertain_nano_usd,
+                {SPENT} AS settled_nano_usd
+         FROM calls WHERE allocation_id = $1 AND state IN ('uncertain', 'settled')"
+    );
+    tx.one(&sql, &[&allocation]).await
+}
+
+pub(super) async fn give_up_on_sent(tx: &mut Tx, allocation: AllocationId) -> Result<()> {
+    tx.execute("UPDATE calls SET state = 'uncertain' WHERE allocation_id = $1 AND state = 'sent'", &[&allocation])
+        .await
+        .map(drop)
+}
+
+pub struct Settlement<'a> {
+    pub slot: Slot,
+    pub role: CallRole,
+    pub amount: NanoUsd,
+    pub settled_by: &'a str,
+    pub note: Digest,
+}
+
+/// False unless the call's charge was uncertain.
+pub async fn settle(tx: &mut Tx, allocation: AllocationId, settlement: &Settlement<'_>) -> Result<bool> {
+    let sql = "UPDATE calls SET state = 'settled', charged_nano_usd = $5, settled_by = $6, settlement_note_digest = $7
+               WHERE allocation_id = $1 AND ordinal = $2 AND arm = $3 AND role = $4 AND state = 'uncertain'";
+    let Settlement { slot, role, amount, settled_by, note } = settlement;
+    Ok(tx.execute(sql, &[&allocation, &slot.ordinal, &slot.arm, role, amount, settled_by, note]).await? == 1)
+}

@@ -1,0 +1,4 @@
+//! The budget and its ledger.
+
+pub mod allocations;
+pub mod calls;

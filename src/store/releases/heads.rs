@@ -1,0 +1,33 @@
+//! Which release each environment serves.
+
+use sqlx::FromRow;
+use switchproof_domain::{
+    id::{EnvironmentId, ReleaseId},
+    releases::configuration::Configuration,
+};
+
+use crate::store::{Result, Tx};
+
+#[derive(Clone, Debug, FromRow)]
+pub struct Head {
+    pub revision: i64,
+    pub release_id: ReleaseId,
+    pub configuration: Configuration,
+}
+
+pub async fn find(tx: &mut Tx, environment: EnvironmentId) -> Result<Option<Head>> {
+    let sql = "SELECT h.revision, h.release_id, d.configuration
+               FROM deployments h JOIN releases r ON r.id = h.release_id
+               JOIN drafts d ON d.environment_id = r.environment_id AND d.revision = r.draft_revision
+               WHERE h.environment_id = $1 ORDER BY h.revision DESC LIMIT 1";
+    tx.optional(sql, &[&environment]).await
+}
+
+pub async fn live_release(tx: &mut Tx, environment: EnvironmentId) -> Result<Option<ReleaseId>> {
+    Ok(find(tx, environment).await?.map(|head| head.release_id))
+}
+
+/// Empty before the first deploy.
+pub async fn live_configuration(tx: &mut Tx, environment: EnvironmentId) -> Result<Configuration> {
+    Ok(find(tx, environment).await?.map(|head| head.configuration).unwrap_or_default())
+}

@@ -1,0 +1,3 @@
+//! What people made of a run.
+
+pub mod reviews;

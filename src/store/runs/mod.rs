@@ -1,0 +1,170 @@
+//! Runs.
+
+pub mod cells;
+pub mod comparisons;
+pub mod definitions;
+pub mod leases;
+
+use sqlx::FromRow;
+use switchproof_domain::{
+    digest::Digest,
+    id::{AllocationId, ComparisonId, DefinitionId, EnvironmentId, RunId},
+    runs::{
+        plan::{Plan, PlanRequest},
+        state::{RunState, Summary},
+    },
+    team::access::Credential,
+    timestamp::Timestamp,
+};
+
+use super::{Page, Paging, Result, Tx, db::Param, money::calls::Totals};
+
+#[derive(Clone, Debug, FromRow)]
+pub struct RunRow {
+    pub id: RunId,
+    pub environment_id: EnvironmentId,
+    pub comparison_id: ComparisonId,
+    pub comparison_name: String,
+    /// Counts from 1 within the comparison.
+    pub number: i64,
+    pub allocation_id: AllocationId,
+    pub state: RunState,
+    pub idempotency_key: String,
+    pub approved_epoch: i64,
+    pub definition_id: Option<DefinitionId>,
+    pub definition_version: Option<i64>,
+    pub credential: Credential,
+    pub started_by: String,
+    pub created_at: Timestamp,
+    pub canceled_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+    pub summary: Option<Summary>,
+    pub request: PlanRequest,
+    pub plan: Plan,
+    /// Its allocation's, so zero until the run ends.
+    #[sqlx(flatten)]
+    pub totals: Totals,
+}
+
+/// Which of an environment's runs to list.
+#[derive(Clone, Copy, Debug)]
+pub enum Selection {
+    All,
+    /// Those that a decision is due on: see [`UNDECIDED`].
+    Undecided,
+    Comparison(ComparisonId),
+    Definition(DefinitionId),
+    /// By the candidate's effective digest, across comparisons.
+    Candidate(Digest),
+    /// Those that can be set side by side: one sample version and one scorer's rubric digest.
+    Alike(ComparisonId, i64, Digest),
+}
+
+const RUNS: &str = "
+    SELECT r.*, c.name AS comparison_name, a.spent, a.uncertain, a.charged_calls
+    FROM runs r JOIN comparisons c ON c.id = r.comparison_id JOIN allocations a ON a.id = r.allocation_id";
+
+/// Ended and not cancelled. A deploy since then, or a later run of the same candidate, has overtaken it.
+const UNDECIDED: &str = "r.finished_at IS NOT NULL AND r.canceled_at IS NULL
+    AND r.created_at >= (SELECT deployed_at FROM deployments WHERE environment_id = $1 ORDER BY revision DESC LIMIT 1)
+    AND NOT EXISTS (SELECT 1 FROM decisions d WHERE d.run_id = r.id)
+    AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.comparison_id = r.comparison_id AND later.number > r.number
+                    AND later.candidate_digest = r.candidate_digest AND later.canceled_at IS NULL)";
+
+pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
+    let sql = "INSERT INTO runs (id, environment_id, comparison_id, number, allocation_id, state, idempotency_key,
+                                 approved_epoch, definition_id, definition_version, sample_version, rubric_digest,
+                                 candidate_digest, credential, started_by, created_at, request, plan)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)";
+    let params: [&dyn Param; 18] = [
+        &run.id,
+        &run.environment_id,
+        &run.comparison_id,
+        &run.number,
+        &run.allocation_id,
+        &run.state,
+        &run.idempotency_key,
+        &run.approved_epoch,
+        &run.definition_id,
+        &run.definition_version,
+        &run.plan.sample_set_version,
+        &run.plan.scorer.rubric_digest,
+        &run.plan.arms[1].effective_digest,
+        &run.credential,
+        &run.started_by,
+        &run.created_at,
+        &run.request,
+        &run.plan,
+    ];
+    tx.execute(sql, &params).await.map(drop)
+}
+
+pub async fn next_number(tx: &mut Tx, comparison: ComparisonId) -> Result<i64> {
+    tx.value("SELECT COALESCE(MAX(number), 0) + 1 FROM runs WHERE comparison_id = $1", &[&comparison]).await
+}
+
+pub async fn find(tx: &mut Tx, environment: EnvironmentId, id: RunId) -> Result<Option<RunRow>> {
+    tx.optional(&format!("{RUNS} WHERE r.id = $1 AND r.environment_id = $2"), &[&id, &environment]).await
+}
+
+pub async fn with_key(tx: &mut Tx, comparison: ComparisonId, key: &str) -> Result<Option<RunRow>> {
+    tx.optional(&format!("{RUNS} WHERE r.comparison_id = $1 AND r.idempotency_key = $2"), &[&comparison, &key]).await
+}
+
+/// Newest first.
+pub async fn list(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    selection: Selection,
+    paging: Paging,
+) -> Result<Page<RunRow>> {
+    let (condition, selected): (_, Vec<&dyn Param>) = match &selection {
+        Selection::All => ("TRUE", vec![]),
+        Selection::Undecided => (UNDECIDED, vec![]),
+        Selection::Comparison(id) => ("r.comparison_id = $4", vec![id]),
+        Selection::Definition(id) => ("r.definition_id = $4", vec![id]),
+        Selection::Candidate(digest) => ("r.candidate_digest = $4", vec![digest]),
+        Selection::Alike(id, version, rubric) => {
+            ("r.comparison_id = $4 AND r.sample_version = $5 AND r.rubric_digest = $6", vec![id, version, rubric])
+        }
+    };
+    let sql = format!(
+        "{RUNS} WHERE r.environment_id = $1 AND {condition} ORDER BY r.created_at DESC, r.number DESC LIMIT $2 OFFSET $3"
+    );
+    let (fetch, offset) = (paging.fetch(), paging.offset());
+    let params = [vec![&environment as &dyn Param, &fetch, &offset], selected].concat();
+    Ok(paging.page(tx.all(&sql, &params).await?))
+}
+
+/// Each comparison's newest run.
+pub async fn newest_of(tx: &mut Tx, comparisons: &[ComparisonId]) -> Result<Vec<RunRow>> {
+    let sql = format!(
+        "{RUNS} WHERE c.id IN ({{list}}) AND r.number = (SELECT MAX(number) FROM runs WHERE comparison_id = c.id)"
+    );
+    tx.all_in(&sql, &[], comparisons).await
+}
+
+/// Makes reviews, decisions and the releases that cite them take turns.
+pub async fn lock(tx: &mut Tx, environment: EnvironmentId, id: RunId) -> Result<()> {
+    tx.execute("UPDATE runs SET number = number WHERE id = $1 AND environment_id = $2", &[&id, &environment])
+        .await
+        .map(drop)
+}
+
+pub async fn cancel(tx: &mut Tx, id: RunId, now: Timestamp) -> Result<()> {
+    tx.execute("UPDATE runs SET canceled_at = $2 WHERE id = $1", &[&id, &now]).await.map(drop)
+}
+
+pub async fn cancel_unfinished(tx: &mut Tx, now: Timestamp) -> Result<()> {
+    let sql =
+        "UPDATE runs SET canceled_at = $1, lease_expires_at = 0 WHERE finished_at IS NULL AND canceled_at IS NULL";
+    tx.execute(sql, &[&now]).await.map(drop)
+}
+
+pub async fn finish(tx: &mut Tx, id: RunId, state: RunState, now: Timestamp) -> Result<()> {
+    tx.execute("UPDATE runs SET state = $2, finished_at = $3 WHERE id = $1", &[&id, &state, &now]).await.map(drop)
+}
+
+pub async fn set_summary(tx: &mut Tx, id: RunId, summary: &Summary) -> Result<()> {
+    tx.execute("UPDATE runs SET summary = $2 WHERE id = $1", &[&id, summary]).await.map(drop)
+}

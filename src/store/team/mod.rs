@@ -1,0 +1,9 @@
+//! People, keys, scopes and the audit log.
+
+pub mod accounts;
+pub mod audit;
+pub mod invitations;
+pub mod keys;
+pub mod members;
+pub mod scopes;
+pub mod sessions;

@@ -1,0 +1,147 @@
+//! Organizations, workspaces, applications, gateways and environments.
+
+use serde::{Deserialize, Serialize};
+use sqlx::FromRow;
+use switchproof_domain::{
+    id::{ApplicationId, EnvironmentId, GatewayId, OrgId, UserId, WorkspaceId},
+    limits::DEFAULT_SAMPLE_LIMIT,
+    money::NanoUsd,
+    team::membership::Level,
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use crate::{
+    store::{Result, Tx, db::Param},
+    system::new_token,
+};
+
+/// An environment and everything above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromRow, ToSchema)]
+pub struct Scope {
+    pub org: OrgId,
+    pub workspace: WorkspaceId,
+    pub app: ApplicationId,
+    pub gateway: GatewayId,
+    pub environment: EnvironmentId,
+}
+
+#[derive(Clone, Debug, FromRow)]
+pub struct Environment {
+    #[sqlx(flatten)]
+    pub scope: Scope,
+    pub name: String,
+    pub protected: bool,
+    pub capture_days: Option<i64>,
+    pub sample_limit: i64,
+    pub(crate) gateway_secret: String,
+}
+
+/// An environment by name, with the names above it.
+#[derive(Clone, Debug, FromRow)]
+pub struct Place {
+    pub id: EnvironmentId,
+    pub name: String,
+    pub workspace: String,
+    pub application: String,
+    pub gateway: String,
+}
+
+impl Place {
+    pub fn name_of(&self, level: Level) -> &str {
+        match level {
+            Level::Workspace => &self.workspace,
+            Level::Application => &self.application,
+            Level::Gateway => &self.gateway,
+            Level::Environment => &self.name,
+        }
+    }
+}
+
+const ENVIRONMENTS: &str = "
+    SELECT w.org_id AS org, w.id AS workspace, a.id AS app, g.id AS gateway, e.id AS environment,
+           e.name, e.protected, e.capture_days, w.sample_limit, g.secret AS gateway_secret
+    FROM environments e JOIN gateways g ON g.id = e.gateway_id
+    JOIN applications a ON a.id = g.application_id JOIN workspaces w ON w.id = a.workspace_id";
+
+pub async fn environment(tx: &mut Tx, id: EnvironmentId) -> Result<Option<Environment>> {
+    tx.optional(&format!("{ENVIRONMENTS} WHERE e.id = $1"), &[&id]).await
+}
+
+/// Every environment of the installation, oldest first.
+pub async fn environments(tx: &mut Tx) -> Result<Vec<Environment>> {
+    tx.all(&format!("{ENVIRONMENTS} ORDER BY e.created_at, e.id"), &[]).await
+}
+
+pub async fn places(tx: &mut Tx, user: UserId) -> Result<Vec<Place>> {
+    let sql = "SELECT e.id, e.name, w.name AS workspace, a.name AS application, g.name AS gateway
+               FROM memberships m JOIN environments e ON e.id = m.environment_id JOIN gateways g ON g.id = e.gateway_id
+               JOIN applications a ON a.id = g.application_id JOIN workspaces w ON w.id = a.workspace_id
+               WHERE m.user_id = $1 ORDER BY e.created_at, e.id";
+    tx.all(sql, &[&user]).await
+}
+
+pub async fn insert_organization(tx: &mut Tx, org: OrgId, name: &str) -> Result<()> {
+    tx.execute("INSERT INTO organizations (id, name) VALUES ($1, $2)", &[&org, &name]).await.map(drop)
+}
+
+pub async fn insert_workspace(tx: &mut Tx, scope: &Scope, name: &str, monthly_budget: NanoUsd) -> Result<()> {
+    let sql = "INSERT INTO workspaces (id, org_id, name, authority_epoch, sample_limit, monthly_budget)
+               VALUES ($1, $2, $3, 1, $4, $5)";
+    tx.execute(sql, &[&scope.workspace, &scope.org, &name, &DEFAULT_SAMPLE_LIMIT, &monthly_budget]).await.map(drop)
+}
+
+pub async fn insert_application(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()> {
+    let sql = "INSERT INTO applications (id, workspace_id, name) VALUES ($1, $2, $3)";
+    tx.execute(sql, &[&scope.app, &scope.workspace, &name]).await.map(drop)
+}
+
+pub async fn insert_gateway(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()> {
+    let sql = "INSERT INTO gateways (id, application_id, name, secret) VALUES ($1, $2, $3, $4)";
+    tx.execute(sql, &[&scope.gateway, &scope.app, &name, &new_token()]).await.map(drop)
+}
+
+pub async fn insert_environment(tx: &mut Tx, scope: &Scope, name: &str, now: Timestamp) -> Result<()> {
+    let sql = "INSERT INTO environments (id, gateway_id, name, created_at) VALUES ($1, $2, $3, $4)";
+    tx.execute(sql, &[&scope.environment, &scope.gateway, &name, &now]).await.map(drop)
+}
+
+/// Whether the name was another before.
+pub async fn rename(tx: &mut Tx, scope: &Scope, level: Level, name: &str) -> Result<bool> {
+    let (table, id): (_, &dyn Param) = match level {
+        Level::Workspace => ("workspaces", &scope.workspace),
+        Level::Application => ("applications", &scope.app),
+        Level::Gateway => ("gateways", &scope.gateway),
+        Level::Environment => ("environments", &scope.environment),
+    };
+    Ok(tx.execute(&format!("UPDATE {table} SET name = $2 WHERE id = $1 AND name <> $2"), &[id, &name]).await? == 1)
+}
+
+pub async fn set_protected(tx: &mut Tx, environment: EnvironmentId, protected: bool) -> Result<()> {
+    tx.execute("UPDATE environments SET protected = $2 WHERE id = $1", &[&environment, &protected]).await.map(drop)
+}
+
+pub async fn set_sample_limit(tx: &mut Tx, workspace: WorkspaceId, limit: i64) -> Result<()> {
+    tx.execute("UPDATE workspaces SET sample_limit = $2 WHERE id = $1", &[&workspace, &limit]).await.map(drop)
+}
+
+pub async fn epoch(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
+    tx.value("SELECT authority_epoch FROM workspaces WHERE id = $1", &[&workspace]).await
+}
+
+/// Makes writers that check and then write in this workspace take turns. Returns its authority epoch.
+pub async fn lock(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
+    let sql = "UPDATE workspaces SET authority_epoch = authority_epoch WHERE id = $1 RETURNING authority_epoch";
+    tx.value(sql, &[&workspace]).await
+}
+
+/// For any change to a permission, grant, connection, bound, budget limit or head. Returns the new serving version.
+pub async fn move_epoch(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
+    tx.execute("UPDATE workspaces SET authority_epoch = authority_epoch + 1 WHERE id = $1", &[&workspace]).await?;
+    move_serving_version(tx).await
+}
+
+/// For a change that gateways must pick up but that no plan depends on, such as a runtime key.
+pub async fn move_serving_version(tx: &mut Tx) -> Result<i64> {
+    tx.value("UPDATE installation SET serving_version = serving_version + 1 RETURNING serving_version", &[]).await
+}

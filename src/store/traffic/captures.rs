@@ -1,0 +1,87 @@
+//! Live requests and their answers, kept only where an environment opts in.
+
+use serde::Serialize;
+use sqlx::FromRow;
+use switchproof_domain::{id::EnvironmentId, team::access::ContentGrant, timestamp::Timestamp};
+use utoipa::ToSchema;
+
+use crate::store::{Paging, Result, Tx};
+
+const DELETED_AT_ONCE: i64 = 1000;
+
+#[derive(Clone, FromRow, Serialize, ToSchema)]
+#[schema(as = CapturedRequest)]
+pub struct Preview {
+    pub request_id: String,
+    pub ended_at: Timestamp,
+    /// The `model` that the application sent.
+    pub requested: String,
+    pub question_preview: String,
+    pub answer_preview: String,
+}
+
+#[derive(Clone, FromRow)]
+pub struct Capture {
+    pub environment_id: EnvironmentId,
+    #[sqlx(flatten)]
+    pub preview: Preview,
+    pub has_tool_calls: bool,
+    pub answer: Vec<u8>,
+    /// As the application sent it, before any route shaped it.
+    pub request: Vec<u8>,
+}
+
+pub async fn insert(tx: &mut Tx, captures: &[Capture]) -> Result<()> {
+    let sql = "INSERT INTO traffic_captures (request_id, environment_id, ended_at, requested, question_preview,
+                   answer_preview, has_tool_calls, answer, request)
+               VALUES {rows} ON CONFLICT DO NOTHING";
+    let inserted = tx.execute_rows(sql, captures, |capture| {
+        let Capture { environment_id, preview, has_tool_calls, answer, request } = capture;
+        let Preview { request_id, ended_at, requested, question_preview: asked, answer_preview: said } = preview;
+        [request_id, environment_id, ended_at, requested, asked, said, has_tool_calls, answer, request]
+    });
+    inserted.await.map(drop)
+}
+
+/// The newest first.
+pub async fn list(
+    tx: &mut Tx,
+    _: ContentGrant,
+    environment: EnvironmentId,
+    since: Timestamp,
+    paging: Paging,
+) -> Result<Vec<Preview>> {
+    let sql = "SELECT request_id, ended_at, requested, question_preview, answer_preview FROM traffic_captures
+               WHERE environment_id = $1 AND ended_at >= $2 ORDER BY ended_at DESC, request_id DESC LIMIT $3 OFFSET $4";
+    tx.all(sql, &[&environment, &since, &paging.fetch(), &paging.offset()]).await
+}
+
+pub async fn draw(tx: &mut Tx, environment: EnvironmentId, since: Timestamp, count: i64) -> Result<Vec<String>> {
+    let sql = "SELECT request_id FROM traffic_captures WHERE environment_id = $1 AND ended_at >= $2
+               ORDER BY RANDOM() LIMIT $3";
+    Ok(tx.all::<(String,)>(sql, &[&environment, &since, &count]).await?.into_iter().map(|row| row.0).collect())
+}
+
+pub async fn read(
+    tx: &mut Tx,
+    _: ContentGrant,
+    environment: EnvironmentId,
+    since: Timestamp,
+    ids: &[String],
+) -> Result<Vec<Capture>> {
+    let mut found: Vec<Capture> =
+        tx.all_in("SELECT * FROM traffic_captures WHERE request_id IN ({list})", &[], ids).await?;
+    found.retain(|capture| capture.environment_id == environment && capture.preview.ended_at >= since);
+    Ok(found)
+}
+
+/// Deletes a few at a time, so that other writers get their turn. True while more may be left.
+pub async fn delete_before(tx: &mut Tx, environment: EnvironmentId, time: Timestamp) -> Result<bool> {
+    let sql = "DELETE FROM traffic_captures WHERE request_id IN
+               (SELECT request_id FROM traffic_captures WHERE environment_id = $1 AND ended_at < $2 LIMIT $3)";
+    Ok(tx.execute(sql, &[&environment, &time, &DELETED_AT_ONCE]).await? == DELETED_AT_ONCE as u64)
+}
+
+pub async fn set_retention(tx: &mut Tx, environment: EnvironmentId, days: Option<i64>) -> Result<()> {
+    tx.execute("UPDATE environments SET capture_days = $2 WHERE id = $1", &[&environment, &days]).await.map(drop)
+}

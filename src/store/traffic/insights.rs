@@ -1,0 +1,178 @@
+//! Reads traffic over any window: whole periods from the sums, and the odd ends from the records.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use sqlx::FromRow;
+use switchproof_domain::{
+    id::{EnvironmentId, ReleaseId},
+    money::NanoUsd,
+    timestamp::Timestamp,
+    traffic::{
+        DAY, Ending, MINUTE, NoPrice, Totals, Window,
+        projection::{Cohort, LaneTotals},
+    },
+};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::store::{
+    Paging, Result, Tx,
+    db::{Param, Row},
+};
+
+#[derive(Clone, Debug, FromRow)]
+pub struct PeriodTotals {
+    pub period: Timestamp,
+    #[sqlx(flatten)]
+    pub totals: Totals,
+}
+
+/// A release, a route, a latency step and how many requests took it.
+pub type LaneLatency = (Option<ReleaseId>, Option<String>, i64, i64);
+
+#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
+#[schema(as = TrafficRequest)]
+pub struct Request {
+    pub request_id: String,
+    pub ended_at: Timestamp,
+    pub release_id: Option<ReleaseId>,
+    pub route: Option<String>,
+    pub model: Option<String>,
+    pub ending: Ending,
+    pub status: i64,
+    pub code: Option<String>,
+    pub latency_ms: i64,
+    pub input_tokens: Option<i64>,
+    pub cached_tokens: Option<i64>,
+    pub output_tokens: Option<i64>,
+    /// Absent without `cost.read`, or for the reason in `no_price`.
+    #[sqlx(rename = "cost")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_nano_usd: Option<NanoUsd>,
+    pub no_price: Option<NoPrice>,
+}
+
+const TOTALS: &str = "SELECT start, lane_id, input_band, requests, errors, priced, unpriced, cost, input_tokens,
+    output_tokens FROM traffic_totals";
+const RECORDS_AS_TOTALS: &str = "SELECT ended_at AS start, lane_id, input_band, 1 AS requests,
+    CASE WHEN ending = 'served' THEN 0 ELSE 1 END AS errors, CASE WHEN cost IS NULL THEN 0 ELSE 1 END AS priced,
+    CASE WHEN no_price <> 'not_charged' THEN 1 ELSE 0 END AS unpriced, COALESCE(cost, 0) AS cost,
+    COALESCE(input_tokens, 0) AS input_tokens, COALESCE(output_tokens, 0) AS output_tokens FROM traffic_records";
+const LATENCIES: &str = "SELECT start, lane_id, up_to_ms, requests FROM traffic_latencies";
+const SUMS: &str = "CAST(SUM(requests) AS BIGINT) AS requests, CAST(SUM(errors) AS BIGINT) AS errors,
+    CAST(SUM(priced) AS BIGINT) AS priced, CAST(SUM(unpriced) AS BIGINT) AS unpriced, CAST(SUM(cost) AS BIGINT) AS cost,
+    CAST(SUM(input_tokens) AS BIGINT) AS input_tokens, CAST(SUM(output_tokens) AS BIGINT) AS output_tokens";
+const SELECTED_LANE: &str = "l.id = t.lane_id AND ($2 IS NULL OR l.release_id = $2) AND ($3 IS NULL OR l.route = $3)";
+
+pub async fn by_lane(tx: &mut Tx, environment: EnvironmentId, cohort: &Cohort) -> Result<Vec<LaneTotals>> {
+    let sql = format!("SELECT l.*, input_band, {SUMS} {{rows}} GROUP BY l.id, input_band");
+    over(tx, &sql, TOTALS, environment, cohort, cohort.window, DAY).await
+}
+
+pub async fn by_period(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    cohort: &Cohort,
+    step: i64,
+) -> Result<Vec<PeriodTotals>> {
+    let sql = format!("SELECT start - start % $4 AS period, {SUMS} {{rows}} GROUP BY 1");
+    over(tx, &sql, TOTALS, environment, cohort, cohort.window, step).await
+}
+
+/// Latencies are kept by the minute, so both readings take in every minute that the window touches.
+pub async fn latency_by_lane(tx: &mut Tx, environment: EnvironmentId, cohort: &Cohort) -> Result<Vec<LaneLatency>> {
+    let sql = "SELECT l.release_id, l.route, up_to_ms, CAST(SUM(requests) AS BIGINT) {rows} GROUP BY 1, 2, 3";
+    over(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), DAY).await
+}
+
+pub async fn latency_by_period(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    cohort: &Cohort,
+    step: i64,
+) -> Result<Vec<(Timestamp, i64, i64)>> {
+    let sql = "SELECT start - start % $4, up_to_ms, CAST(SUM(requests) AS BIGINT) {rows} GROUP BY 1, 2";
+    over(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), step).await
+}
+
+/// Runs `sql` with `{rows}` standing for the window's rows of `sums` (`t`) and their lanes (`l`). `$4` is `step`.
+async fn over<T: Row>(
+    tx: &mut Tx,
+    sql: &str,
+    sums: &str,
+    environment: EnvironmentId,
+    cohort: &Cohort,
+    window: Window,
+    step: i64,
+) -> Result<Vec<T>> {
+    let slices = window.slices(step);
+    if slices.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut params: Vec<&dyn Param> = vec![&environment, &cohort.release_id, &cohort.route, &step];
+    let mut selects = Vec::new();
+    for (span, slice) in &slices {
+        params.extend([&slice.from as &dyn Param, &slice.to]);
+        let (from, to) = (params.len() - 1, params.len());
+        selects.push(match span {
+            Some(span) => {
+                format!("{sums} WHERE environment_id = $1 AND span = {span} AND start >= ${from} AND start < ${to}")
+            }
+            None => {
+                format!("{RECORDS_AS_TOTALS} WHERE environment_id = $1 AND ended_at >= ${from} AND ended_at < ${to}")
+            }
+        });
+    }
+    let rows =
+        format!("FROM ({}) t CROSS JOIN traffic_lanes l WHERE {SELECTED_LANE}", selects.iter().join(" UNION ALL "));
+    tx.all(&sql.replace("{rows}", &rows), &params).await
+}
+
+pub async fn any(tx: &mut Tx, environment: EnvironmentId) -> Result<bool> {
+    let sql = "SELECT MAX(ended_at) FROM traffic_records WHERE environment_id = $1";
+    Ok(tx.value::<Option<Timestamp>>(sql, &[&environment]).await?.is_some())
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, IntoParams)]
+pub struct RequestFilter {
+    /// Only requests that ended before this. It keeps pages steady while traffic arrives.
+    pub before: Option<Timestamp>,
+    /// Only requests that were not served whole, or have no price.
+    #[serde(default)]
+    pub problems: bool,
+}
+
+/// The newest first.
+pub async fn requests(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    filter: RequestFilter,
+    paging: Paging,
+) -> Result<Vec<Request>> {
+    let only = if filter.problems { "AND (ending <> 'served' OR cost IS NULL)" } else { "" };
+    let sql = format!(
+        "SELECT t.*, l.release_id, l.route, l.model
+         FROM (SELECT * FROM traffic_records WHERE environment_id = $1 AND ended_at < $2 {only}
+               ORDER BY ended_at DESC, request_id LIMIT $3 OFFSET $4) t
+         JOIN traffic_lanes l ON l.id = t.lane_id ORDER BY t.ended_at DESC, t.request_id"
+    );
+    let before = filter.before.unwrap_or(Timestamp(i64::MAX));
+    tx.all(&sql, &[&environment, &before, &paging.fetch(), &paging.offset()]).await
+}
+
+#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
+#[schema(as = TrafficDeploy)]
+pub struct Deploy {
+    pub release_id: ReleaseId,
+    pub number: i64,
+    pub name: String,
+    pub deployed_at: Timestamp,
+}
+
+/// Every deploy and rollback, oldest first.
+pub async fn deploys(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<Deploy>> {
+    let sql = "SELECT h.release_id, r.number, d.name, h.deployed_at
+               FROM deployments h JOIN releases r ON r.id = h.release_id
+               JOIN drafts d ON d.environment_id = r.environment_id AND d.revision = r.draft_revision
+               WHERE h.environment_id = $1 ORDER BY h.revision";
+    tx.all(sql, &[&environment]).await
+}

@@ -1,0 +1,60 @@
+//! A lane: the calls of one arm, or of the judge, waiting for their turn.
+
+use std::collections::VecDeque;
+
+use switchproof_domain::{
+    providers::call::Reason,
+    runs::{
+        cell::{Arm, Slot},
+        order::Order,
+        pace::Pace,
+    },
+};
+use tokio::time::Instant;
+
+pub struct Lane {
+    /// `None` is the judge's lane.
+    pub arm: Option<Arm>,
+    /// Cells whose content has not been read yet.
+    pub waiting: VecDeque<Slot>,
+    pub ready: VecDeque<(Slot, Order)>,
+    pub in_flight: u32,
+    pub pace: Pace,
+    pub resume_at: Instant,
+    /// Why nothing more will be sent.
+    pub stopped: Option<Reason>,
+}
+
+impl Lane {
+    pub fn new(arm: Option<Arm>, slots: impl Iterator<Item = Slot>, concurrency: u32) -> Self {
+        Self {
+            arm,
+            waiting: slots.collect(),
+            ready: VecDeque::new(),
+            in_flight: 0,
+            pace: Pace::new(concurrency),
+            resume_at: Instant::now(),
+            stopped: None,
+        }
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.waiting.is_empty() || !self.ready.is_empty()
+    }
+
+    /// The next order, if the lane's pace lets it go now.
+    pub fn next(&self, now: Instant) -> Option<&(Slot, Order)> {
+        self.ready.front().filter(|_| self.in_flight < self.pace.allowed() && self.resume_at <= now)
+    }
+
+    /// The first reason stands.
+    pub fn stop(&mut self, reason: Reason) {
+        self.stopped.get_or_insert(reason);
+    }
+
+    /// Empties a stopped lane, giving each cell that will never be sent.
+    pub fn drain_if_stopped(&mut self) -> Vec<(Slot, Reason)> {
+        let Some(reason) = self.stopped else { return Vec::new() };
+        self.ready.drain(..).map(|(slot, _)| slot).chain(self.waiting.drain(..)).map(|slot| (slot, reason)).collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Carries runs out in the background.
+//!
+//! A node leases a run, then works in steps. Each step is one commit that stores the results that came in and marks
+//! the calls that go out next; only then are those sent. So a call is never sent without its mark, a marked call is
+//! never sent again, and a crash costs at most the calls in flight.
+
+mod authority;
+mod dispatch;
+mod job;
+mod journal;
+mod lane;
+
+use std::{collections::HashMap, time::Duration};
+
+use switchproof_domain::{id::RunId, timestamp};
+use tokio::{task, task::JoinSet};
+
+use crate::{
+    app::{App, Result, money::purchases, team::command_line},
+    store::runs::{leases, leases::Lease},
+};
+
+/// How long a silent node keeps its runs. With the poll, another takes over within 15 seconds.
+const LEASE: timestamp::Duration = timestamp::Duration::seconds(10);
+const POLL: Duration = Duration::from_secs(1);
+/// Further runs wait, queued, for this node or another.
+const MOST_ACTIVE_RUNS: usize = 32;
+
+/// Starts this node's runner. It winds down when the app is stopping, and the app's shutdown waits for it.
+pub fn spawn(app: &App) {
+    app.tasks.spawn(supervise(app.clone()));
+}
+
+/// Carries out one run and no other, until it ends or the app is stopping. It waits out a dead holder's lease.
+pub async fn see_through(app: App, run: RunId) -> Result<()> {
+    while !app.stopping.is_cancelled() {
+        let Some(latest) = leases::of_run(&mut app.db.read().await?, run).await? else { break };
+        match take_over(&app, latest).await? {
+            Some(lease) => dispatch::carry_out(&app, lease).await?,
+            None => tokio::time::sleep(POLL).await,
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Active {
+    tasks: JoinSet<()>,
+    runs: HashMap<task::Id, RunId>,
+}
+
+async fn supervise(app: App) {
+    let mut active = Active::default();
+    while !app.stopping.is_cancelled() {
+        if let Err(error) = take_on_work(&app, &mut active).await {
+            tracing::warn!(%error, "cannot look for runs");
+        }
+        tokio::select! {
+            Some(ended) = active.tasks.join_next_with_id() => {
+                active.runs.remove(&ended.map_or_else(|panicked| panicked.id(), |(id, ())| id));
+            }
+            () = app.run_queued.notified() => {}
+            () = app.stopping.cancelled() => {}
+            () = tokio::time::sleep(POLL) => {}
+        }
+    }
+    while active.tasks.join_next().await.is_some() {}
+}
+
+async fn take_on_work(app: &App, active: &mut Active) -> Result<()> {
+    let lapsed = leases::lapsed(&mut app.db.read().await?, app.now(), command_line::environment()).await?;
+    for lapsed in lapsed {
+        // A run of ours whose lease lapsed in an outage still holds its results, and renews when it can.
+        if active.runs.len() >= MOST_ACTIVE_RUNS || active.runs.values().any(|run| *run == lapsed.run) {
+            continue;
+        }
+        if let Some(lease) = take_over(app, lapsed).await? {
+            active.runs.insert(active.tasks.spawn(carry_out(app.clone(), lease)).id(), lease.run);
+        }
+    }
+    purchases::close_expired(app).await
+}
+
+async fn take_over(app: &App, lapsed: Lease) -> Result<Option<Lease>> {
+    let mut tx = app.db.write().await?;
+    let taken = leases::take_over(&mut tx, lapsed, app.now(), app.now() + LEASE).await?;
+    tx.commit().await?;
+    Ok(taken)
+}
+
+async fn carry_out(app: App, lease: Lease) {
+    if let Err(error) = dispatch::carry_out(&app, lease).await {
+        tracing::error!(run = %lease.run, %error, "a run was interrupted, and goes on when its lease lapses");
+    }
+}
