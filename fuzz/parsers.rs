@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use switchproof_domain::{
-    cases::{import, import::Mapping},
+    cases::import::{self, Mapping},
     grading::{
         judge::Ruling,
         label::{Compare, LabelCheck, MatchSettings},
@@ -13,10 +13,9 @@ use switchproof_domain::{
     providers::{
         chat::{Answer, ChatRequest},
         connection::Dialect,
-        wire,
         wire::{
-            Use,
-            stream::{StreamReader, Wishes},
+            self, Use,
+            stream::{StreamOptions, StreamReader},
         },
     },
     results::verify::verify,
@@ -58,7 +57,11 @@ fn providers(bytes: &[u8]) {
         if wire::read_reply(dialect, 200, None, bytes).is_ok() {
             wire::in_openai_shape(dialect, bytes, Timestamp(0));
         }
-        let mut reader = StreamReader::new(dialect, Wishes::of(&ChatRequest::from_prompt("Hi"), true), Timestamp(0));
+        let mut reader = StreamReader::new(
+            dialect,
+            StreamOptions::from_request(&ChatRequest::from_prompt("Hi"), true),
+            Timestamp(0),
+        );
         for event in String::from_utf8_lossy(bytes).lines() {
             reader.read(event.to_owned());
         }

@@ -6,12 +6,9 @@ use serde::de::DeserializeOwned;
 use switchproof_domain::team::{access::Credential, account::SESSION_LIFETIME};
 use tower_sessions::{Expiry, Session, SessionManagerLayer, cookie::SameSite};
 
-use crate::{
-    app,
-    app::{
-        App,
-        team::sessions::{Sessions, USER},
-    },
+use crate::app::{
+    self, App,
+    team::sessions::{Sessions, USER},
 };
 
 /// Any routes that take a session need a `CsrfLayer` as well.

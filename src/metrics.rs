@@ -13,7 +13,7 @@ use prometheus_client::{
 };
 use switchproof_domain::{
     id::EnvironmentId,
-    traffic::{Ending, Lane, Record, Totals},
+    traffic::{Lane, RequestEnding, RequestRecord, RequestTotals},
 };
 
 type Labels = [(&'static str, String); 3];
@@ -54,11 +54,11 @@ fn labels(lane: &Lane) -> Labels {
 }
 
 impl Metrics {
-    pub fn observe(&self, records: &[Record]) {
+    pub fn observe(&self, records: &[RequestRecord]) {
         for alike in records.chunk_by(|one, next| one.lane == next.lane && one.ending == next.ending) {
-            let Record { lane, ending, .. } = &alike[0];
+            let RequestRecord { lane, ending, .. } = &alike[0];
             let (families, labels) = (self.0.entry(lane.environment_id).or_default(), labels(lane));
-            let totals: Totals = alike.iter().map(Record::totals).sum();
+            let totals: RequestTotals = alike.iter().map(RequestRecord::totals).sum();
             let ending_label = [("ending", ending.as_str())];
             families.requests.get_or_create(&(labels.clone(), ending_label)).inc_by(totals.requests as u64);
             for (family, amount) in [
@@ -69,7 +69,7 @@ impl Metrics {
             ] {
                 family.get_or_create(&labels).inc_by(amount as u64);
             }
-            if *ending == Ending::Served {
+            if *ending == RequestEnding::Served {
                 let latency = families.latency.get_or_create(&labels);
                 alike.iter().for_each(|record| latency.observe(record.latency_ms as f64 / 1000.0));
             }

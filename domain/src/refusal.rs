@@ -1,6 +1,6 @@
 //! Every way in which Switchproof says no: a code, its HTTP status and a sentence to act on.
 
-use crate::team::access::Permission;
+use crate::team::permission::Permission;
 
 /// A code with the sentence that fits the occasion.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

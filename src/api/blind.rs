@@ -11,10 +11,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    results::{
-        blind,
-        blind::{BlindCase, NewBlindReview},
-    },
+    results::blind::{self, BlindCase, NewBlindReview},
     runs::{RunRef, samples::SampledCase},
 };
 

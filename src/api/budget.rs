@@ -8,10 +8,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    money::{
-        budget,
-        budget::{Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
-    },
+    money::budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
 };
 
 pub fn operations() -> Vec<Operation> {

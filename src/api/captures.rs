@@ -10,10 +10,7 @@ use super::{
 use crate::app::{
     Access, App, Page, Paging, Result,
     cases::Added,
-    traffic::{
-        captures,
-        captures::{Pick, Preview},
-    },
+    traffic::captures::{self, Pick, Preview},
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -16,10 +16,10 @@ use super::{
     reply::Download,
 };
 use crate::app::{
-    Access, App, Page, Paging, Result, cases,
+    Access, App, Page, Paging, Result,
     cases::{
-        Added, CaseChange, CaseDetail, CaseFilter, CaseRevision, CaseSummary, CasesChanged, Drawn, imports,
-        imports::Imported,
+        self, Added, CaseChange, CaseDetail, CaseFilter, CaseRevision, CaseSummary, CasesChanged, Drawn,
+        imports::{self, Imported},
     },
 };
 

@@ -11,10 +11,8 @@ use super::{
 use crate::app::{
     Access, App, Page, Paging, Result,
     runs::{
-        comparisons,
-        comparisons::{Comparison, ListedComparison, NewComparison},
-        samples,
-        samples::{ChosenCase, SampleSet, SampleVersion},
+        comparisons::{self, Comparison, ListedComparison, NewComparison},
+        samples::{self, ChosenCase, SampleSet, SampleVersion},
     },
 };
 

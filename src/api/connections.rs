@@ -6,18 +6,14 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{
     input::{Json, Path, Query},
-    operation,
-    operation::{Operation, delete, patch, post, put},
+    operation::{self, Operation, delete, patch, post, put},
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
     providers::{
-        bounds,
-        bounds::{BoundSuggestion, NewBound},
-        connection_tests,
-        connection_tests::ConnectionTest,
-        connections,
-        connections::{ConnectionChange, ConnectionView, NewConnection, OfferedModel},
+        bounds::{self, BoundSuggestion, NewBound},
+        connection_tests::{self, ConnectionTest},
+        connections::{self, ConnectionChange, ConnectionView, NewConnection, OfferedModel},
     },
 };
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Result,
-    cases::{content_objects, content_objects::ContentObject},
+    cases::content_objects::{self, ContentObject},
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -10,10 +10,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    cases::{
-        datasets,
-        datasets::{Dataset, DatasetChange, DatasetVersion, NewDataset},
-    },
+    cases::datasets::{self, Dataset, DatasetChange, DatasetVersion, NewDataset},
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -11,9 +11,10 @@ use super::{
 use crate::app::{
     Access, App, Page, Paging, Result,
     runs::{
-        Run, definitions,
+        Run,
         definitions::{
-            Definition, DefinitionDetail, DefinitionPreflight, DefinitionStart, NewDefinition, NewDefinitionVersion,
+            self, Definition, DefinitionDetail, DefinitionPreflight, DefinitionStart, NewDefinition,
+            NewDefinitionVersion,
         },
     },
 };

@@ -8,10 +8,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    releases::{
-        drafts,
-        drafts::{Draft, NewDraft},
-    },
+    releases::drafts::{self, Draft, NewDraft},
 };
 
 pub fn operations() -> Vec<Operation> {

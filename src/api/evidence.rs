@@ -14,15 +14,13 @@ use super::{
 use crate::app::{
     Access, App, Page, Paging, Result,
     results::{
-        Results, decisions,
-        decisions::{NewDecision, RecordedDecision},
-        reviews,
-        reviews::NewReview,
-        verdicts,
-        verdicts::{CaseEvidence, CellVerdict, VerdictQuery, Verdicts},
+        Results,
+        decisions::{self, NewDecision, RecordedDecision},
+        reviews::{self, NewReview},
+        verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery, Verdicts},
     },
     runs::RunRef,
-    traffic::{projection, projection::CohortQuery},
+    traffic::projection::{self, CohortQuery},
 };
 
 pub fn operations() -> Vec<Operation> {

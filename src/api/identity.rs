@@ -3,7 +3,7 @@
 use super::operation::{Operation, get};
 use crate::app::{
     Access, App, Result,
-    team::{identity, identity::Identity},
+    team::identity::{self, Identity},
 };
 
 pub fn operations() -> Vec<Operation> {

@@ -13,8 +13,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use switchproof_domain::{
     id::{ComparisonId, RunId},
-    limits,
-    limits::Limit,
+    limits::{self, Limit},
     refusal::{Code, Refusal},
     runs::plan::Subject,
     text::to_json,
@@ -24,9 +23,12 @@ use utoipa::{
     openapi::{ObjectBuilder, Type, path::ParameterIn},
 };
 
-use super::{caller, document, document::Entry};
+use super::{
+    caller,
+    document::{self, Entry},
+};
 use crate::{
-    app::runs::{RunRef, trials::Approval},
+    app::{money::purchases::Approval, runs::RunRef},
     inbound, strict_json,
 };
 

@@ -6,10 +6,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    traffic::{
-        insights,
-        insights::{Filter, Insights, Request, RequestFilter},
-    },
+    traffic::insights::{self, Filter, Insights, Request, RequestFilter},
 };
 
 pub fn operations() -> Vec<Operation> {

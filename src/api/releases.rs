@@ -12,10 +12,10 @@ use super::{
     operation::{Operation, get, post},
 };
 use crate::app::{
-    Access, App, Page, Paging, Result, releases,
+    Access, App, Page, Paging, Result,
     releases::{
-        NewRelease, Release, deployments,
-        deployments::{Deploy, Deployment, Head, Rollback},
+        self, NewRelease, Release,
+        deployments::{self, Deploy, Deployment, Head, Rollback},
     },
 };
 

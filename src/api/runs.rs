@@ -10,8 +10,12 @@ use super::{
     operation::{Operation, get, post},
 };
 use crate::app::{
-    Access, App, Page, Paging, Result, runs,
-    runs::{Candidates, Run, RunRef, Selection, plans, plans::Preflight, starts, starts::Start},
+    Access, App, Page, Paging, Result,
+    runs::{
+        self, Candidates, Run, RunFilter, RunRef,
+        plans::{self, Preflight},
+        starts::{self, Start},
+    },
 };
 
 const PLAN_REFUSALS: &[Code] = &[
@@ -100,7 +104,7 @@ async fn start(
 }
 
 async fn list(app: App, access: Access, Path((id,)): InComparison, Query(paging): Query<Paging>) -> Result<Page<Run>> {
-    runs::list(&app, &access, Selection::Comparison(id), paging).await
+    runs::list(&app, &access, RunFilter::Comparison(id), paging).await
 }
 
 async fn list_all(
@@ -109,7 +113,7 @@ async fn list_all(
     Query(filter): Query<RunFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Page<Run>> {
-    runs::list(&app, &access, filter.candidate_digest.map_or(Selection::All, Selection::Candidate), paging).await
+    runs::list(&app, &access, filter.candidate_digest.map_or(RunFilter::All, RunFilter::Candidate), paging).await
 }
 
 async fn read(app: App, access: Access, run: RunRef) -> Result<Run> {

@@ -11,12 +11,10 @@ use super::{
 use crate::app::{
     Access, App, Page, Paging, Result,
     grading::{
-        controls,
-        controls::ControlsReport,
-        scorers,
-        scorers::{MatchAttempt, MatchResult, NewScorer, OfferedScorer},
+        controls::{self, ControlsReport},
+        scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
     },
-    runs::trials::Quote,
+    money::purchases::Quote,
 };
 
 const CONTROLS_REFUSALS: &[Code] =

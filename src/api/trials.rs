@@ -8,10 +8,8 @@ use super::{
 };
 use crate::app::{
     Access, App, Result,
-    runs::{
-        trials,
-        trials::{Quote, Trial, TrialResult},
-    },
+    money::purchases::Quote,
+    runs::trials::{self, Trial, TrialResult},
 };
 
 const TRIAL_REFUSALS: &[Code] = &[

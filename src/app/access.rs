@@ -7,8 +7,9 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     salt::Salt,
     team::{
-        access::{Credential, KeyKind, Permission, Permissions, Role},
+        access::{Credential, KeyKind, Permissions, Role},
         audit::AuditAction,
+        permission::Permission,
     },
 };
 
@@ -62,7 +63,7 @@ pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: Environmen
             let name = format!("{} (key “{}”)", maker.name, key.name);
             (key.id.to_string(), name, key.permissions.within(&maker.permissions()))
         }
-        Credential::Operator => ("operator".into(), "Command line".into(), Permissions::of_member(Role::Owner, true)),
+        Credential::Operator => ("operator".into(), "Command line".into(), Permissions::for_member(Role::Owner, true)),
     };
     let environment = scopes::environment(tx, id).await?.ok_or_else(unknown)?;
     Ok(Access { scope: environment.scope, environment, credential, name, actor_id, permissions })

@@ -3,19 +3,18 @@
 use switchproof_domain::{
     id::{ComparisonId, ConnectionId, ReleaseId},
     limits::SMALLEST_SAMPLE,
-    money::ledger::{Period, Window},
+    money::ledger::{BudgetWindow, Period},
     providers::connection::Purpose,
-    team::access::Permission,
+    team::permission::Permission,
     timestamp::Timestamp,
 };
 
 use super::{
     Access, App, Paging, Result,
     cases::CaseFilter,
-    runs,
-    runs::{Run, Selection},
+    runs::{self, Run, RunFilter},
 };
-use crate::{store, store::Tx};
+use crate::store::{self, Tx};
 
 const RECENT_RUNS: u32 = 8;
 const SHOWN_ROUTES: usize = 6;
@@ -26,7 +25,7 @@ pub struct Overview {
     pub runs: Vec<Run>,
     pub live: Option<Live>,
     /// Absent without `cost.read`.
-    pub month: Option<Window>,
+    pub month: Option<BudgetWindow>,
 }
 
 /// What a first comparison needs.
@@ -54,7 +53,7 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     access.require(Permission::MetadataRead)?;
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;
-    let rows = store::runs::list(&mut tx, access.env(), Selection::All, Paging::first(RECENT_RUNS)).await?.items;
+    let rows = store::runs::list(&mut tx, access.env(), RunFilter::All, Paging::first(RECENT_RUNS)).await?.items;
     let runs = runs::views(&mut tx, access, rows).await?;
     let head = store::releases::heads::find(&mut tx, access.env()).await?;
     let windows = store::money::allocations::windows(&mut tx, access.scope.workspace, app.now()).await?;

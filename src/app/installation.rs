@@ -1,8 +1,7 @@
 //! What the operator does to a whole installation: open it safely, back it up, restore it and move it.
 
 use std::{
-    fs,
-    fs::File,
+    fs::{self, File},
     path::{Path, PathBuf},
 };
 

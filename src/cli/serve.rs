@@ -11,8 +11,7 @@ use super::{
     addresses,
     data::DataFlags,
     signals::stop_on_signal,
-    terminal,
-    terminal::{LogFormat, note},
+    terminal::{self, LogFormat, note},
 };
 use crate::{
     app::{App, Settings, team::setup},

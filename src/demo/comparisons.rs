@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use switchproof_domain::{
     grading::{judge::JudgeChoice, scorer::Scorer},
     id::ConnectionId,
@@ -16,11 +16,17 @@ use switchproof_domain::{
 use super::models::JUDGE;
 use crate::app::{
     Access, App,
-    grading::{controls, scorers, scorers::NewScorer},
-    runs,
+    grading::{
+        controls,
+        scorers::{self, NewScorer},
+    },
+    money::purchases::Approval,
     runs::{
-        RunRef, comparisons, comparisons::NewComparison, plans, samples, samples::ChosenCase, starts, starts::Start,
-        trials::Approval,
+        self, RunRef,
+        comparisons::{self, NewComparison},
+        plans,
+        samples::{self, ChosenCase},
+        starts::{self, Start},
     },
 };
 

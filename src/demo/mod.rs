@@ -13,7 +13,10 @@ use std::net::SocketAddr;
 
 use serde::Serialize;
 use switchproof_domain::{
-    cases::{CheckedCase, import, import::Mapping},
+    cases::{
+        CheckedCase,
+        import::{self, Mapping},
+    },
     grading::scorer::Scorer,
     id::{ComparisonId, ConnectionId, ReleaseId, RunId},
     providers::{
@@ -29,9 +32,15 @@ use self::{comparisons::Example, models::Model};
 use crate::{
     app::{
         Access, App, Result, Scope, cases,
-        providers::{bounds, bounds::NewBound, connections, connections::NewConnection},
-        releases,
-        releases::{NewRelease, deployments, deployments::Deploy, drafts, drafts::NewDraft},
+        providers::{
+            bounds::{self, NewBound},
+            connections::{self, NewConnection},
+        },
+        releases::{
+            self, NewRelease,
+            deployments::{self, Deploy},
+            drafts::{self, NewDraft},
+        },
         runs::samples::ChosenCase,
         team::keys,
     },
@@ -64,7 +73,7 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     let connection = connect(app, &owner, provider).await?;
     let release_id = go_live(app, &owner, draft(app, &owner, "Large model", connection, models::LARGE).await?).await?;
     let runtime_key = keys::create(app, &owner, KeyKind::Runtime, "Support desk", Permissions::default()).await?.secret;
-    let all_but_content = Permissions::of_member(Role::Owner, false);
+    let all_but_content = Permissions::for_member(Role::Owner, false);
     let management_key = keys::create(app, &owner, KeyKind::Management, "Scripts", all_but_content).await?.secret;
     app.clock.shift(traffic::SPAN);
 

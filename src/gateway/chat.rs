@@ -13,17 +13,20 @@ use switchproof_domain::{
     providers::{
         chat::ChatRequest,
         connection::Purpose,
-        wire,
         wire::{
-            Use,
-            stream::{StreamReader, Wishes},
+            self, Use,
+            stream::{StreamOptions, StreamReader},
         },
     },
     releases::configuration::ANY_ROUTE,
     traffic::NoPrice,
 };
 
-use super::{failure::Failure, stream, stream::Upstream, ticket::Ticket};
+use super::{
+    failure::Failure,
+    stream::{self, Upstream},
+    ticket::Ticket,
+};
 use crate::{
     app::{App, traffic::serving::Served},
     inbound,
@@ -68,7 +71,7 @@ async fn relay(
     let body = inbound::body(body, limits::GATEWAY_REQUEST).await?;
     let (request, size) = (ChatRequest::from_bytes(&body)?, body.len());
     drop(body);
-    let wishes = Wishes::of(&request, ticket.capture(&request, size));
+    let wishes = StreamOptions::from_request(&request, ticket.capture(&request, size));
     let requested = request.model().unwrap_or(ANY_ROUTE).to_owned();
     let resolved = served.release()?.configuration.resolve(&requested, request)?;
     ticket.routed(&requested, &resolved);

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use switchproof_domain::{
     providers::call::{CallError, Effect, Reason},
     refusal::{Code, Refusal},
-    traffic::Ending,
+    traffic::RequestEnding,
 };
 
 use crate::provider::Reply;
 
 pub struct Failure {
     pub status: StatusCode,
-    pub ending: Ending,
+    pub ending: RequestEnding,
     pub code: &'static str,
     pub effect: Effect,
     error: Box<Value>,
@@ -33,7 +33,7 @@ impl From<Refusal> for Failure {
         let effect = if code == Code::StorageUnavailable { Effect::Retry { after: None } } else { Effect::Free };
         let (code, kind) = (code.as_str(), kind(status));
         let error = Box::new(json!({ "message": detail, "type": kind, "param": field, "code": code }));
-        Self { status, ending: Ending::Refused, code, effect, error }
+        Self { status, ending: RequestEnding::Refused, code, effect, error }
     }
 }
 
@@ -47,7 +47,7 @@ impl Failure {
     fn of_call(CallError { reason, effect, message }: CallError, status: StatusCode) -> Self {
         let (code, message) = (reason.as_str(), format!("The call failed: {}. {message}", reason.sentence()));
         let error = Box::new(json!({ "message": message, "type": kind(status), "param": null, "code": code }));
-        Self { status, ending: Ending::ProviderFailed, code, effect, error }
+        Self { status, ending: RequestEnding::ProviderFailed, code, effect, error }
     }
 
     /// Keeps the provider's status and codes, which applications branch on. A rejected key is the exception:

@@ -23,7 +23,7 @@ use self::failure::Failure;
 use crate::{
     app::{
         App,
-        traffic::{serving, serving::Served},
+        traffic::serving::{self, Served},
     },
     inbound,
 };

@@ -24,7 +24,7 @@ use switchproof_domain::{
     },
 };
 use tokio::{
-    sync::{mpsc, mpsc::Sender},
+    sync::mpsc::{self, Sender},
     time::{sleep, timeout},
 };
 

@@ -8,8 +8,8 @@ use switchproof_domain::{
     money::pricing::Usage,
     providers::chat::{Answer, ChatRequest},
     releases::configuration::Resolved,
-    text, traffic,
-    traffic::{Ending, Lane, NoPrice, Record},
+    text,
+    traffic::{self, Lane, NoPrice, RequestEnding, RequestRecord},
 };
 
 use super::failure::Failure;
@@ -31,7 +31,7 @@ pub struct Ticket {
     started: Instant,
     lane: Lane,
     pub status: u16,
-    ending: Ending,
+    ending: RequestEnding,
     code: Option<&'static str>,
     pub usage: Result<Usage, NoPrice>,
     pub at_list_prices: bool,
@@ -58,7 +58,7 @@ impl Ticket {
             started: Instant::now(),
             lane,
             status: CLIENT_CLOSED,
-            ending: Ending::ClientHungUp,
+            ending: RequestEnding::ClientHungUp,
             code: None,
             usage: Err(NoPrice::NotCharged),
             at_list_prices: true,
@@ -81,7 +81,7 @@ impl Ticket {
     }
 
     pub fn serve(&mut self, usage: Option<Usage>, answer: Option<Answer>) {
-        (self.status, self.ending) = (StatusCode::OK.as_u16(), Ending::Served);
+        (self.status, self.ending) = (StatusCode::OK.as_u16(), RequestEnding::Served);
         (self.usage, self.answer) = (usage.ok_or(NoPrice::UsageNotReported), answer);
     }
 
@@ -93,7 +93,7 @@ impl Ticket {
     /// The client already has its 200.
     pub fn cut(&mut self, failure: &Failure) {
         self.fail(failure);
-        (self.status, self.ending) = (StatusCode::OK.as_u16(), Ending::StreamCut);
+        (self.status, self.ending) = (StatusCode::OK.as_u16(), RequestEnding::StreamCut);
     }
 }
 
@@ -101,7 +101,7 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let ended_at = self.app.now();
         let bound = self.lane.route.as_deref().and_then(|route| self.served.bound(route));
-        let record = Record {
+        let record = RequestRecord {
             request_id: std::mem::take(&mut self.request_id),
             cost: self.usage.and_then(|usage| traffic::price(&usage, bound, self.at_list_prices, ended_at)),
             lane: self.lane.clone(),

@@ -10,7 +10,10 @@ use tower_sessions::Session;
 use super::{Form, Frame, Reply, Visit, done, extract::ClientAddress, redirect, render, session};
 use crate::app::{
     App,
-    team::{accounts, accounts::Profile, sessions},
+    team::{
+        accounts::{self, Profile},
+        sessions,
+    },
 };
 
 pub fn routes() -> Router<App> {

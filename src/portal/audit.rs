@@ -13,10 +13,7 @@ use switchproof_domain::{
 use super::{Form, Frame, Query, Reply, Visit, download, filters, render};
 use crate::app::{
     App, Page, Paging,
-    team::{
-        audit,
-        audit::{Event, Filter},
-    },
+    team::audit::{self, Event, Filter},
 };
 
 pub fn routes() -> Router<App> {

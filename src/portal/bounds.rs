@@ -5,16 +5,19 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use switchproof_domain::{id::ConnectionId, refusal::Code, team::access::Permission, text};
+use switchproof_domain::{id::ConnectionId, refusal::Code, team::permission::Permission, text};
 
-use super::{Form, Frame, Id, Query, Reply, Visit, done, price_form, price_form::Prices, render, warned};
+use super::{
+    Form, Frame, Id, Query, Reply, Visit, done,
+    price_form::{self, Prices},
+    render, warned,
+};
 use crate::app::{
     App, Error, Page, Paging,
     providers::{
-        bounds, connection_tests,
-        connection_tests::ConnectionTest,
-        connections,
-        connections::{ConnectionView, OfferedModel},
+        bounds,
+        connection_tests::{self, ConnectionTest},
+        connections::{self, ConnectionView, OfferedModel},
     },
 };
 

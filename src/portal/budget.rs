@@ -9,19 +9,13 @@ use switchproof_domain::{
         NanoUsd,
         ledger::{Balance, Call, CallRole, CallState, Period, Spending},
     },
-    runs::cell::Arm,
+    runs::slot::Arm,
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, render};
-use crate::{
-    app,
-    app::{
-        App, Page, Paging,
-        money::{
-            budget,
-            budget::{Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
-        },
-    },
+use crate::app::{
+    self, App, Page, Paging,
+    money::budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
 };
 
 /// The least width of an amount above zero, in percent, so that it can be seen.

@@ -12,16 +12,13 @@ use switchproof_domain::{
         connection::{Dialect, Purpose},
         wire::Preset,
     },
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render};
 use crate::app::{
     App, Page, Paging,
-    providers::{
-        connections,
-        connections::{ConnectionChange, ConnectionView},
-    },
+    providers::connections::{self, ConnectionChange, ConnectionView},
 };
 
 pub fn routes() -> Router<App> {

@@ -10,7 +10,7 @@ use switchproof_domain::{
     id::DatasetId,
     limits::DEFAULT_SAMPLE_LIMIT,
     providers::chat::ChatRequest,
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use super::{
@@ -18,14 +18,11 @@ use super::{
     cases::{Seen, Version},
     done, filters, render,
 };
-use crate::{
-    app,
-    app::{
-        App, Page, Paging, cases,
-        cases::{
-            Facets, datasets,
-            datasets::{Dataset, DatasetChange, DatasetVersion, NewDataset},
-        },
+use crate::app::{
+    self, App, Page, Paging,
+    cases::{
+        self, Facets,
+        datasets::{self, Dataset, DatasetChange, DatasetVersion, NewDataset},
     },
 };
 

@@ -9,20 +9,18 @@ use switchproof_domain::{
     id::DecisionId,
     refusal::{Code, Refusal},
     releases::route_diff::FieldChange,
-    results::{decision, decision::Action},
+    results::decision::{self, DecisionAction},
 };
 
 use super::{Form, Frame, Path, Reply, Visit, done, filters, redirect, render};
-use crate::{
-    app,
-    app::{
-        App, Page, Paging, releases,
-        releases::{Adoption, Citation, NewRelease, Release, deployments, drafts},
-        results,
-        results::{Results, decisions, decisions::RecordedDecision},
-        runs,
-        runs::{Run, RunRef, Selection},
+use crate::app::{
+    self, App, Page, Paging,
+    releases::{self, AdoptionStatus, Citation, NewRelease, Release, deployments, drafts},
+    results::{
+        self, Results,
+        decisions::{self, RecordedDecision},
     },
+    runs::{self, Run, RunFilter, RunRef},
 };
 
 const ROWS_PER_PAGE: u32 = 20;
@@ -42,7 +40,7 @@ struct DecisionPage {
     changes: Vec<FieldChange>,
     baseline_is_live: bool,
     /// The newest decision, and whether a release can be made from it.
-    standing: Option<(RecordedDecision, Adoption)>,
+    standing: Option<(RecordedDecision, AdoptionStatus)>,
     revisions: Page<RecordedDecision>,
     /// Runs of the same candidate, this one among them.
     attempts: Page<Run>,
@@ -82,7 +80,7 @@ async fn decision_page(Visit { app, access, frame }: Visit, run: RunRef, form: F
         None => None,
     };
     let (baseline, candidate) = (&results.run.plan.arms[0], &results.run.plan.arms[1]);
-    let same_candidate = Selection::Candidate(candidate.effective_digest);
+    let same_candidate = RunFilter::Candidate(candidate.effective_digest);
     render(DecisionPage {
         baseline_is_live: baseline.subject.release() == deployments::head(&app, &access).await?.release_id,
         changes: drafts::changes(&app, &access, baseline.draft_revision, candidate.draft_revision).await?,

@@ -14,20 +14,17 @@ use serde::Deserialize;
 use switchproof_domain::{
     id::EnvironmentId,
     refusal::Refusal,
-    team::{
-        access::{Permission, Permissions},
-        membership::Level,
-    },
+    team::{access::Permissions, membership::Level, permission::Permission},
 };
 use url::form_urlencoded;
 
 use super::{
-    Failure, Form, Path, Urls, session,
-    session::{Flash, SignedIn},
+    Failure, Form, Path, Urls,
+    session::{self, Flash, SignedIn},
 };
 use crate::app::{
     Access, App, Paging,
-    team::{scopes, scopes::Place},
+    team::scopes::{self, Place},
 };
 
 /// A signed-in member of the path's environment. Anyone else is sent to sign in, and comes back afterwards.

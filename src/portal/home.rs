@@ -11,10 +11,9 @@ use super::{
     session::SignedIn,
 };
 use crate::app::{
-    App, Page, home,
-    home::Overview,
-    runs,
-    runs::{Run, Selection},
+    App, Page,
+    home::{self, Overview},
+    runs::{self, Run, RunFilter},
     team::scopes,
 };
 
@@ -59,7 +58,7 @@ async fn show(Visit { app, access, frame }: Visit) -> Reply {
     if overview.runs.is_empty() {
         return render(ChecklistPage { steps: steps(frame.urls, &overview).into(), me: access.person()?, frame });
     }
-    let waiting = runs::list(&app, &access, Selection::Undecided, frame.paging("waiting", WAITING_SHOWN)?).await?;
+    let waiting = runs::list(&app, &access, RunFilter::Undecided, frame.paging("waiting", WAITING_SHOWN)?).await?;
     render(OverviewPage { frame, overview, waiting })
 }
 

@@ -5,10 +5,13 @@ use axum::{Router, extract::State, routing::get};
 use switchproof_domain::id::UserId;
 use tower_sessions::Session;
 
-use super::{Failure, Form, Reply, Urls, done, render, session, session::SignedIn};
+use super::{
+    Failure, Form, Reply, Urls, done, render,
+    session::{self, SignedIn},
+};
 use crate::app::{
     App,
-    team::{invitations, invitations::Offer},
+    team::invitations::{self, Offer},
 };
 
 pub fn routes() -> Router<App> {

@@ -10,13 +10,16 @@ use switchproof_domain::{
     id::KeyId,
     refusal::Refusal,
     require,
-    team::access::{KeyKind, Permission, Permissions},
+    team::{
+        access::{KeyKind, Permissions},
+        permission::Permission,
+    },
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, render};
 use crate::app::{
     Access, App, Page, Paging,
-    team::{keys, keys::Listed},
+    team::keys::{self, Listed},
 };
 
 pub fn routes() -> Router<App> {

@@ -13,14 +13,19 @@ use switchproof_domain::{
 };
 
 use super::{
-    Form, Frame, Id, Path, Reply, Urls, Visit, builder, builder::plan_form, filters, redirect, render, warned,
+    Form, Frame, Id, Path, Reply, Urls, Visit,
+    builder::{self, plan_form},
+    filters, redirect, render, warned,
 };
 use crate::{
     app::{
         App, Error,
+        money::purchases::Approval,
         runs::{
-            Run, RunRef, comparisons, comparisons::Comparison, plans, plans::Preflight, starts, starts::Start,
-            trials::Approval,
+            Run, RunRef,
+            comparisons::{self, Comparison},
+            plans::{self, Preflight},
+            starts::{self, Start},
         },
     },
     system::new_token,

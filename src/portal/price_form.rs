@@ -13,8 +13,7 @@ use super::{Form, Visit};
 use crate::app::{
     Result,
     providers::{
-        bounds,
-        bounds::{BoundSuggestion, BoundView, NewBound},
+        bounds::{self, BoundSuggestion, BoundView, NewBound},
         connections::ConnectionView,
     },
 };

@@ -13,18 +13,16 @@ use switchproof_domain::{
 };
 
 use super::{Form, Frame, Id, Reply, Visit, configuration::Connections, done, filters, render, traffic::AdoptionPanel};
-use crate::{
-    app,
-    app::{
-        Access, App, Error, Page, releases,
-        releases::{
-            NewRelease, Release, deployments,
-            deployments::{Deployment, Head, HeadState},
-            drafts,
-            drafts::Draft,
-        },
-        results,
-        results::{Results, decisions, decisions::RecordedDecision},
+use crate::app::{
+    self, Access, App, Error, Page,
+    releases::{
+        self, NewRelease, Release,
+        deployments::{self, Deployment, Head, HeadState},
+        drafts::{self, Draft},
+    },
+    results::{
+        self, Results,
+        decisions::{self, RecordedDecision},
     },
 };
 

@@ -10,8 +10,8 @@ use switchproof_domain::runs::state::Progress;
 
 use super::{Frame, Path, Reply, Visit, filters, redirect, render, results};
 use crate::app::{
-    App, runs,
-    runs::{Run, RunRef},
+    App,
+    runs::{self, Run, RunRef},
 };
 
 pub fn routes() -> Router<App> {

@@ -10,8 +10,7 @@ use tower_sessions::Session;
 
 use super::Failure;
 use crate::{
-    app,
-    app::{App, team::sessions::USER},
+    app::{self, App, team::sessions::USER},
     cookie::read,
 };
 

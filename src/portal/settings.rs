@@ -12,7 +12,7 @@ use switchproof_domain::{limits, money::NanoUsd, team::membership::Level, text};
 use super::{Form, Frame, Reply, Urls, Visit, done, filters, render, setup::SUGGESTED_MONTHLY_BUDGET};
 use crate::app::{
     Access, App,
-    team::{scopes, scopes::NewScope},
+    team::scopes::{self, NewScope},
 };
 
 pub fn routes() -> Router<App> {

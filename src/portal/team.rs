@@ -7,16 +7,16 @@ use axum::{
 };
 use switchproof_domain::{
     id::{InvitationId, UserId},
-    team::{
-        access::{Permission, Role},
-        account::INVITATION_LIFETIME,
-    },
+    team::{access::Role, account::INVITATION_LIFETIME, permission::Permission},
 };
 
 use super::{Form, Frame, Id, Reply, Visit, done, filters, render};
 use crate::app::{
     App, Page,
-    team::{invitations, invitations::Invitation, members, members::Member},
+    team::{
+        invitations::{self, Invitation},
+        members::{self, Member},
+    },
 };
 
 const ROWS_PER_PAGE: u32 = 50;

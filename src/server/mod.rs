@@ -9,8 +9,7 @@ use axum::{
     Router,
     extract::{MatchedPath, Request},
     http::HeaderValue,
-    middleware,
-    middleware::Next,
+    middleware::{self, Next},
     response::Response,
     routing::get,
 };

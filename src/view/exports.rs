@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::{assets, figures, filters};
 use crate::app::{
     Access, App, Result,
-    results::{exports, exports::Report},
+    results::exports::{self, Report},
     runs::RunRef,
 };
 

@@ -4,15 +4,13 @@ use std::borrow::Borrow;
 
 use itertools::Itertools;
 use switchproof_domain::{
+    grading::verdict::VerdictOutcome,
     results::{
         evidence::{Gap, GapReason},
-        findings::Group,
+        findings::CaseGroup,
         outcome::{ClauseState, Outcome},
     },
-    runs::{
-        cell::{Arm, VerdictOutcome},
-        state::RunState,
-    },
+    runs::{slot::Arm, state::RunState},
 };
 
 use crate::app::{results::Results, runs::Run};
@@ -99,7 +97,7 @@ pub fn critical_failures(results: &Results) -> String {
 }
 
 /// The groups that a breakdown opens with, and the rest.
-pub fn worst_groups(groups: &[Group]) -> (&[Group], &[Group]) {
+pub fn worst_groups(groups: &[CaseGroup]) -> (&[CaseGroup], &[CaseGroup]) {
     groups.split_at(groups.len().min(GROUPS_SHOWN))
 }
 

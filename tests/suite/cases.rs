@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use switchproof::app::{Paging, cases};
 use switchproof_domain::{
     refusal::Code,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
 };
 
 use crate::support::{Caller, Reply, TestApp, asking, with};

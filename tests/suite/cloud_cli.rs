@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::Path};
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof_domain::{digest::Digest, team::access::Permission};
+use switchproof_domain::{digest::Digest, team::permission::Permission};
 use tempfile::TempDir;
 use tokio::process::Command;
 

@@ -10,11 +10,17 @@ use switchproof::{
 use switchproof_domain::{
     providers::connection::Purpose,
     refusal::Code,
-    team::access::{Credential, Permission, Role},
+    team::{
+        access::{Credential, Role},
+        permission::Permission,
+    },
     timestamp::Duration,
 };
 
-use crate::support::{Answer, Caller, Gate, MockProvider, TestApp};
+use crate::{
+    operations::switchproof,
+    support::{Answer, Caller, Gate, MockProvider, TestApp},
+};
 
 const SECRET: &str = "sk-not-a-real-key";
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use switchproof::app::runs::definitions;
 use switchproof_domain::{
     refusal::Code,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
 };
 
 use crate::support::{Caller, Rig, SMALL, path_of, right_answer, run_of};

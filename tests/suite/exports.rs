@@ -5,7 +5,7 @@ use switchproof::app::{
     results::{decisions, reviews},
     runs::RunRef,
 };
-use switchproof_domain::team::access::{Permission, Role};
+use switchproof_domain::team::{access::Role, permission::Permission};
 
 use crate::support::{Answer, Rig, SMALL, path_of, right_answer, typed};
 

@@ -12,8 +12,7 @@ use switchproof_domain::{
         call::{CallError, Effect, Reason},
         chat::ChatRequest,
         connection::{Binding, Connection, Dialect},
-        wire,
-        wire::Use,
+        wire::{self, Use},
     },
 };
 

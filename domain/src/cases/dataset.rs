@@ -8,14 +8,12 @@ use utoipa::ToSchema;
 use crate::{
     digest::Digest,
     id::{CaseId, ContentId},
-    limits,
-    limits::HIGHEST_SAMPLE_LIMIT,
+    limits::{self, HIGHEST_SAMPLE_LIMIT},
     providers::chat::ChatRequest,
     refusal::{Code, Refusal},
     require,
     salt::Salt,
-    text,
-    text::grouped,
+    text::{self, grouped},
 };
 
 /// An example as it is given.
@@ -53,8 +51,7 @@ impl NewExample {
 }
 
 words! {
-    #[schema(as = ExampleOrigin)]
-    pub enum Origin { SavedCase, Authored }
+    pub enum ExampleOrigin { SavedCase, Authored }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,8 +70,8 @@ pub struct Example {
 }
 
 impl Example {
-    pub fn origin(&self) -> Origin {
-        if self.case.is_some() { Origin::SavedCase } else { Origin::Authored }
+    pub fn origin(&self) -> ExampleOrigin {
+        if self.case.is_some() { ExampleOrigin::SavedCase } else { ExampleOrigin::Authored }
     }
 }
 

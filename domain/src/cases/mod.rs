@@ -130,7 +130,7 @@ pub fn join_tags(tags: &[String]) -> String {
 }
 
 /// What lists show of a case, and what a search looks at.
-pub struct Listing {
+pub struct CaseListing {
     pub preview: String,
     pub search_text: String,
 }
@@ -146,11 +146,11 @@ impl CheckedCase {
         ChatRequest::from_bytes(&self.source).expect("the source was written from a chat request")
     }
 
-    pub fn listing(&self) -> Listing {
+    pub fn listing(&self) -> CaseListing {
         let question = self.request().question();
         let start: String = question.chars().take(SEARCHED_CHARS).collect();
         let label = self.expected_label.as_deref().unwrap_or_default();
-        Listing { preview: text::preview(&question), search_text: fold_for_search(&format!("{start} {label}")) }
+        CaseListing { preview: text::preview(&question), search_text: fold_for_search(&format!("{start} {label}")) }
     }
 }
 

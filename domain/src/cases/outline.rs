@@ -16,7 +16,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(request: &ChatRequest) -> Self {
+    pub fn from_request(request: &ChatRequest) -> Self {
         let turns = request.turns();
         let is_plain = request.messages() == messages(&turns) && turns.iter().all(says_something);
         let mut rest = request.members().clone();
@@ -59,7 +59,7 @@ mod tests {
         let picture = json!({ "messages": [{ "role": "user", "content": [{ "type": "image_url" }] }] });
         for (request, turns) in [(plain, 1), (picture, 0)] {
             let request: ChatRequest = serde_json::from_value(request).unwrap();
-            let outline = Outline::of(&request);
+            let outline = Outline::from_request(&request);
             assert_eq!((outline.turns.len(), outline.to_request().unwrap()), (turns, request));
         }
     }

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     digest::Digest,
     id::CaseId,
-    limits,
-    limits::HIGHEST_SAMPLE_LIMIT,
+    limits::{self, HIGHEST_SAMPLE_LIMIT},
     refusal::{Code, Refusal},
     require,
     salt::Salt,
@@ -17,8 +16,7 @@ use crate::{
 
 words! {
     /// How a comparison is graded. It is fixed at creation.
-    #[schema(as = ComparisonKind)]
-    pub enum Kind { Labeled, Judged }
+    pub enum ComparisonKind { Labeled, Judged }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,15 +41,22 @@ pub enum AnswerKey {
 }
 
 impl AnswerKey {
-    pub fn of(kind: Kind, case: CaseId, label: Option<&str>, notes: Option<Digest>) -> Result<Self, Refusal> {
+    pub fn for_kind(
+        kind: ComparisonKind,
+        case: CaseId,
+        label: Option<&str>,
+        notes: Option<Digest>,
+    ) -> Result<Self, Refusal> {
         match (kind, label.filter(|label| !label.trim().is_empty()), notes) {
-            (Kind::Labeled, Some(label), _) => limits::LABEL.check(label.len()).map(|()| Self::Label(label.to_owned())),
-            (Kind::Judged, _, Some(notes)) => Ok(Self::Notes(notes)),
-            (Kind::Labeled, ..) => Err(Refusal::new(
+            (ComparisonKind::Labeled, Some(label), _) => {
+                limits::LABEL.check(label.len()).map(|()| Self::Label(label.to_owned()))
+            }
+            (ComparisonKind::Judged, _, Some(notes)) => Ok(Self::Notes(notes)),
+            (ComparisonKind::Labeled, ..) => Err(Refusal::new(
                 Code::ExpectedLabelRequired,
                 format!("Case {case} has no expected label. Give it one, or leave it out."),
             )),
-            (Kind::Judged, ..) => Err(Refusal::new(
+            (ComparisonKind::Judged, ..) => Err(Refusal::new(
                 Code::ReferenceNotesRequired,
                 format!("Case {case} has no reference notes. Give it some, or leave it out."),
             )),

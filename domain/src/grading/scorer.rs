@@ -8,11 +8,12 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
-    judge::{ControlsState, Judge},
+    controls::ControlsState,
+    judge::Judge,
     label::{LabelCheck, MatchSettings},
 };
 use crate::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     digest::Digest,
     id::ScorerId,
     refusal::{Code, Refusal},
@@ -51,7 +52,7 @@ struct Listed {
     judge: Option<Judge>,
     id: Option<ScorerId>,
     name: Option<String>,
-    kind: Option<Kind>,
+    kind: Option<ComparisonKind>,
     description: Option<String>,
     judge_controls: Option<ControlsState>,
 }
@@ -86,16 +87,16 @@ impl Scorer {
         Self { scorer_id, scorer_version: VERSION, rubric_digest: Digest::of_json(&rubric), settings, judge }
     }
 
-    pub fn kind(&self) -> Kind {
-        if self.scorer_id == ScorerName::JudgeV1 { Kind::Judged } else { Kind::Labeled }
+    pub fn kind(&self) -> ComparisonKind {
+        if self.scorer_id == ScorerName::JudgeV1 { ComparisonKind::Judged } else { ComparisonKind::Labeled }
     }
 
     /// The check that grades a labeled run. A judged one has none.
     pub fn label_check(&self) -> Result<Option<LabelCheck>, Refusal> {
-        (self.kind() == Kind::Labeled).then(|| LabelCheck::new(self.settings.as_ref())).transpose()
+        (self.kind() == ComparisonKind::Labeled).then(|| LabelCheck::new(self.settings.as_ref())).transpose()
     }
 
-    pub fn validate(&self, kind: Kind) -> Result<(), Refusal> {
+    pub fn validate(&self, kind: ComparisonKind) -> Result<(), Refusal> {
         let detail = format!("This comparison is {kind}, but {} grades {} ones.", self.scorer_id, self.kind());
         require!(self.kind() == kind, Refusal::new(Code::ComparisonKindMismatch, detail).at("scorer"));
         let expected = Self::pinned(self.settings.clone(), self.judge.clone());

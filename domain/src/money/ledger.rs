@@ -10,7 +10,7 @@ use super::{
 use crate::{
     id::ConnectionId,
     providers::call::{CallError, Completion, Effect, Reason},
-    runs::cell::Slot,
+    runs::slot::Slot,
     timestamp::Timestamp,
 };
 
@@ -29,7 +29,7 @@ pub enum Charge {
 
 impl Charge {
     /// Only usage that the provider reported is ever priced.
-    pub fn of(result: &Result<Completion, CallError>, price: &Price) -> Self {
+    pub fn for_result(result: &Result<Completion, CallError>, price: &Price) -> Self {
         match result {
             Ok(Completion { at_list_prices: false, .. }) => Self::Unknown(Reason::OtherServiceTier),
             Ok(Completion { usage: Some(usage), .. }) | Err(CallError { effect: Effect::Charged(usage), .. }) => {
@@ -120,7 +120,7 @@ pub struct Balance {
 }
 
 impl Balance {
-    pub fn of(allocated: NanoUsd, spent: NanoUsd, uncertain: NanoUsd, open: bool) -> Self {
+    pub fn new(allocated: NanoUsd, spent: NanoUsd, uncertain: NanoUsd, open: bool) -> Self {
         let rest = (allocated - spent - uncertain).max(NanoUsd::ZERO);
         let (reserved_nano_usd, returned_nano_usd) = if open { (rest, NanoUsd::ZERO) } else { (NanoUsd::ZERO, rest) };
         Self { spent_nano_usd: spent, uncertain_nano_usd: uncertain, reserved_nano_usd, returned_nano_usd }
@@ -146,8 +146,7 @@ impl Period {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = BudgetWindow)]
-pub struct Window {
+pub struct BudgetWindow {
     pub period: Period,
     pub starts_at: Timestamp,
     /// A day need not have a limit of its own.
@@ -156,15 +155,15 @@ pub struct Window {
     pub balance: Balance,
 }
 
-impl Window {
+impl BudgetWindow {
     pub fn remaining(&self) -> Option<NanoUsd> {
         self.limit_nano_usd.map(|limit| (limit - self.balance.committed()).max(NanoUsd::ZERO))
     }
 }
 
 /// What the tightest window has left.
-pub fn remaining(windows: &[Window]) -> NanoUsd {
-    windows.iter().filter_map(Window::remaining).min().unwrap_or_default()
+pub fn remaining(windows: &[BudgetWindow]) -> NanoUsd {
+    windows.iter().filter_map(BudgetWindow::remaining).min().unwrap_or_default()
 }
 
 /// An allocation grown as far as its ceiling and what the budget has left allow. It never shrinks.

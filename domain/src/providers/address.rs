@@ -17,7 +17,7 @@ pub enum Reach {
 }
 
 impl Reach {
-    pub fn of(address: IpAddr) -> Self {
+    pub fn classify(address: IpAddr) -> Self {
         match address.to_canonical() {
             IpAddr::V4(address) => Self::of_v4(address),
             IpAddr::V6(address) => Self::of_v6(address),
@@ -51,7 +51,7 @@ impl Reach {
 
     /// Checks an address that `host` is, or resolved to.
     pub fn admit(self, host: &str, address: IpAddr) -> Result<(), Refusal> {
-        match Self::of(address) {
+        match Self::classify(address) {
             reach if reach <= self => Ok(()),
             Self::Forbidden => {
                 Err(refuse(format!("{host} is a link-local or reserved address, which nobody may use.")))
@@ -106,7 +106,7 @@ mod tests {
         ];
         for (reach, addresses) in classes {
             for address in addresses.split(' ') {
-                assert_eq!(Reach::of(address.parse().unwrap()), reach, "{address}");
+                assert_eq!(Reach::classify(address.parse().unwrap()), reach, "{address}");
             }
         }
     }

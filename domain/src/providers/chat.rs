@@ -105,7 +105,7 @@ impl ChatRequest {
 
     /// The conversation as a person or a judge reads it.
     pub fn turns(&self) -> Vec<Turn> {
-        self.messages().iter().map(Turn::of).collect()
+        self.messages().iter().map(Turn::from_message).collect()
     }
 
     /// What its turns do not show, such as its tools or an image, as JSON to read.
@@ -118,7 +118,7 @@ impl ChatRequest {
     /// What the case asks: its last user turn.
     pub fn question(&self) -> String {
         let last_user = self.messages().iter().rfind(|message| message["role"] == "user");
-        last_user.or(self.messages().last()).map(|message| Turn::of(message).text).unwrap_or_default()
+        last_user.or(self.messages().last()).map(|message| Turn::from_message(message).text).unwrap_or_default()
     }
 }
 
@@ -130,9 +130,9 @@ pub struct Turn {
 }
 
 impl Turn {
-    fn of(message: &Value) -> Self {
+    fn from_message(message: &Value) -> Self {
         let role = message["role"].as_str().unwrap_or_default().to_owned();
-        Self { role, text: Answer::of_message(message).to_text() }
+        Self { role, text: Answer::from_message(message).to_text() }
     }
 }
 
@@ -165,7 +165,7 @@ pub(crate) struct CallParts<'a> {
 }
 
 impl<'a> CallParts<'a> {
-    pub fn of(message: &'a Value) -> impl Iterator<Item = Self> {
+    pub fn in_message(message: &'a Value) -> impl Iterator<Item = Self> {
         let parts = |index: &Value, call: &'a Value, arguments| Self {
             index: index.as_u64().unwrap_or(0),
             name: &call["name"],
@@ -184,7 +184,7 @@ impl<'a> CallParts<'a> {
 
 impl Answer {
     /// Reads a Chat Completions message. Parts that are not text are named in brackets.
-    pub fn of_message(message: &Value) -> Self {
+    pub fn from_message(message: &Value) -> Self {
         let string = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let part = |part: &Value| match part["text"].as_str() {
             Some(text) => text.to_owned(),
@@ -196,7 +196,7 @@ impl Answer {
             content => string(content),
         };
         let read = |call: CallParts| ToolCall { name: string(call.name), arguments: string(call.arguments) };
-        let tool_calls = CallParts::of(message).map(read).collect();
+        let tool_calls = CallParts::in_message(message).map(read).collect();
         Self { text, tool_calls }
     }
 
@@ -241,7 +241,7 @@ mod tests {
             (json!({"function_call": function, "tool_calls": [{"function": function}]}), "refund(150)"),
             (json!({"content": "", "refusal": "No."}), "No."),
         ] {
-            assert_eq!(Answer::of_message(&message).to_text(), text, "{message}");
+            assert_eq!(Answer::from_message(&message).to_text(), text, "{message}");
         }
     }
 }

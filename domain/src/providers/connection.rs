@@ -6,14 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    digest::Digest,
     id::ConnectionId,
     limits,
     money::pricing::Price,
     refusal::{Code, Refusal},
-    releases::configuration::Configuration,
     require,
-    salt::Salt,
     timestamp::{Duration, Timestamp},
 };
 
@@ -148,24 +145,6 @@ impl Connection {
             )
         );
         Ok(bound)
-    }
-}
-
-/// Every connection of a workspace.
-#[derive(Clone, Debug)]
-pub struct Catalog {
-    pub connections: BTreeMap<ConnectionId, Connection>,
-    /// For effective digests, which cover system prompts and are shown without the content grant.
-    pub salt: Salt,
-}
-
-impl Catalog {
-    pub fn get(&self, id: ConnectionId) -> Result<&Connection, Refusal> {
-        self.connections.get(&id).ok_or_else(|| Refusal::not_found("connection").at("connection_id"))
-    }
-
-    pub fn effective_digest(&self, configuration: &Configuration) -> Digest {
-        configuration.effective_digest(self.salt, |id| self.connections.get(&id).map(|connection| &connection.binding))
     }
 }
 

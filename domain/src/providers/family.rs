@@ -37,7 +37,7 @@ fn known(model: &str) -> Option<&'static str> {
 }
 
 /// A declared family, in the one spelling that the judge rule compares. Left empty, it is the model's known one.
-pub fn of(model: &str, declared: Option<&str>) -> Result<Option<String>, Refusal> {
+pub fn declared_or_known(model: &str, declared: Option<&str>) -> Result<Option<String>, Refusal> {
     match declared.filter(|declared| !declared.trim().is_empty()) {
         Some(declared) => Ok(Some(text::name("family", declared)?.to_lowercase())),
         None => Ok(known(model).map(str::to_owned)),
@@ -81,6 +81,6 @@ mod tests {
         for model in ["big-1", "philosopher-7b", "gpt/our-own", ""] {
             assert_eq!(known(model), None, "{model}");
         }
-        assert_eq!(of("gpt-4o", Some(" GPT ")), of("gpt-4o", None));
+        assert_eq!(declared_or_known("gpt-4o", Some(" GPT ")), declared_or_known("gpt-4o", None));
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod call;
+pub mod catalog;
 pub mod chat;
 pub mod connection;
 pub mod family;

@@ -1,6 +1,6 @@
 //! Configurations: named routes, and the one way in which a request is resolved through them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -14,7 +14,7 @@ use crate::{
     refusal::{Code, Refusal},
     require,
     salt::Salt,
-    team::access::{Permission, Permissions},
+    team::{access::Permissions, permission::Permission},
     text,
 };
 

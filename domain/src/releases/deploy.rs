@@ -6,7 +6,7 @@ use super::configuration::Configuration;
 use crate::{
     cases::sample::Sample,
     id::ConnectionId,
-    providers::connection::{Catalog, Purpose},
+    providers::{catalog::Catalog, connection::Purpose},
     refusal::{Code, Refusal},
     require,
     results::evidence::Evidence,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::configuration::{Configuration, Route};
-use crate::{providers::connection::Catalog, text::word_diff::WordDiff};
+use crate::{providers::catalog::Catalog, text::word_diff::WordDiff};
 
 pub const SYSTEM_PROMPT: &str = "System prompt";
 const MODEL: &str = "Model";
@@ -28,7 +28,7 @@ impl FieldChange {
     /// For a prompt, which is too long to compare by eye.
     pub fn words(&self) -> Option<WordDiff<'_>> {
         let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
-        (self.field == SYSTEM_PROMPT).then(|| WordDiff::of(before, after))
+        (self.field == SYSTEM_PROMPT).then(|| WordDiff::between(before, after))
     }
 }
 

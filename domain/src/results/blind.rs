@@ -1,7 +1,7 @@
 //! Blind review: a person grades a case's two answers before learning which arm gave which, or what the machine said.
 
 use super::evidence::Evidence;
-use crate::runs::cell::{Arm, Slot};
+use crate::runs::slot::{Arm, Slot};
 
 words! {
     /// Where an answer stands in a blind review. Which arm is on which side differs from case to case.

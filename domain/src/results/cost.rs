@@ -9,7 +9,10 @@ use super::evidence::Evidence;
 use crate::{
     money::{NanoUsd, ledger::Charge},
     providers::call::Reason,
-    runs::cell::{Arm, Cell, Slot},
+    runs::{
+        cell::Cell,
+        slot::{Arm, Slot},
+    },
 };
 
 words! {
@@ -26,7 +29,7 @@ words! {
 }
 
 impl FigureState {
-    pub fn of<T>(figure: Option<&T>) -> Self {
+    pub fn for_figure<T>(figure: Option<&T>) -> Self {
         if figure.is_some() { Self::Available } else { Self::Unavailable }
     }
 }
@@ -138,8 +141,8 @@ pub fn comparable(evidence: &Evidence) -> impl Iterator<Item = (i64, [NanoUsd; 2
 }
 
 impl Cost {
-    pub fn of(evidence: &Evidence, unpriced: Unpriced) -> Self {
-        let per_arm = Arm::BOTH.map(|arm| ArmCost::of(evidence, arm)).to_vec();
+    pub fn from_evidence(evidence: &Evidence, unpriced: Unpriced) -> Self {
+        let per_arm = Arm::BOTH.map(|arm| ArmCost::from_evidence(evidence, arm)).to_vec();
         let arm_spend: NanoUsd = per_arm.iter().filter_map(|arm| arm.priced_nano_usd).sum();
         let mut judge_charges = evidence.cells().filter_map(|cell| Some(cell.verdict.as_ref()?.charge));
         let judge_spend: NanoUsd = judge_charges.clone().filter_map(Charge::amount).sum();
@@ -165,7 +168,7 @@ impl Cost {
             unpriced,
             comparable_population: Population { count, total_cases },
             sample_serving_cost_reduction: reduction.ok(),
-            reduction_state: FigureState::of(reduction.ok().as_ref()),
+            reduction_state: FigureState::for_figure(reduction.ok().as_ref()),
             reduction_reason: reduction.err(),
             coverage: if count == total_cases { Coverage::Complete } else { Coverage::Partial },
             coverage_reason: (count < total_cases).then_some(FigureReason::UnpricedPopulation),
@@ -174,7 +177,7 @@ impl Cost {
 }
 
 impl ArmCost {
-    fn of(evidence: &Evidence, arm: Arm) -> Self {
+    fn from_evidence(evidence: &Evidence, arm: Arm) -> Self {
         let cells = evidence.cells().filter(|cell| cell.slot.arm == arm);
         let bought = cells.clone().filter(|cell| cell.carried_from.is_none());
         let prices = bought.clone().filter_map(|cell| cell.charge.amount());

@@ -9,14 +9,13 @@ use crate::{
     id::{DecisionId, ReleaseId, RunId},
     refusal::{Code, Refusal},
     require,
-    runs::{cell::Arm, plan::Plan},
+    runs::{plan::Plan, slot::Arm},
     timestamp::Timestamp,
 };
 
 words! {
     /// Neither deploys anything.
-    #[schema(as = DecisionAction)]
-    pub enum Action { KeepRoute, ChangeRoute }
+    pub enum DecisionAction { KeepRoute, ChangeRoute }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,14 +27,14 @@ pub struct Decision {
     pub outcome: Outcome,
     pub machine_outcome: Outcome,
     pub overrides: Overrides,
-    pub action: Action,
+    pub action: DecisionAction,
     pub evidence_digest: Digest,
     pub rationale_digest: Option<Digest>,
     pub decided_by: String,
     pub decided_at: Timestamp,
 }
 
-impl Action {
+impl DecisionAction {
     /// The arm that serves traffic if the decision is followed.
     pub fn arm(self) -> Arm {
         if self == Self::ChangeRoute { Arm::Candidate } else { Arm::Baseline }
@@ -58,7 +57,7 @@ pub fn require_support_for_change(assessment: &Assessment, canceled: bool) -> Re
 }
 
 /// How things stand at the moment when a release would cite a decision.
-pub struct Present {
+pub struct CitationFacts {
     pub live_release: Option<ReleaseId>,
     pub newest_revision: i64,
     pub evidence_digest: Digest,
@@ -67,11 +66,11 @@ pub struct Present {
 }
 
 impl Decision {
-    pub fn require_citable(&self, plan: &Plan, present: &Present) -> Result<(), Refusal> {
+    pub fn require_citable(&self, plan: &Plan, present: &CitationFacts) -> Result<(), Refusal> {
         require!(plan.arm(Arm::Baseline).subject.release() == present.live_release, Code::BaselineReleaseChanged);
         require!(self.revision == present.newest_revision, Code::DecisionSuperseded);
         require!(
-            self.action == Action::ChangeRoute,
+            self.action == DecisionAction::ChangeRoute,
             Refusal::new(Code::ComparisonOutcomeDoesNotSupportChange, "That decision was to keep the current route.")
         );
         require!(self.evidence_digest == present.evidence_digest, Code::DecisionEvidenceChanged);

@@ -9,23 +9,25 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    outcome::{Assessment, Graded, assess},
+    outcome::{Assessment, GradedCase, assess},
     review::{MACHINE_REVISION, Review, ReviewFilter},
 };
 use crate::{
     cases::sample::{Sample, SampleCase},
     digest::Digest,
+    grading::verdict::VerdictOutcome,
     providers::call::Reason,
     runs::{
-        cell::{Arm, Cell, Slot, VerdictOutcome},
+        cell::Cell,
         plan::Plan,
+        slot::{Arm, Slot},
     },
     text::to_json,
 };
 
 /// What the machine did. It never changes once the run has ended.
 #[derive(Debug)]
-pub struct Record {
+pub struct RunRecord {
     plan: Plan,
     sample: Sample,
     cells: Vec<[Option<Cell>; 2]>,
@@ -33,7 +35,7 @@ pub struct Record {
     digest: OnceLock<Digest>,
 }
 
-impl Record {
+impl RunRecord {
     pub fn new(plan: Plan, sample: Sample, ended: Vec<Cell>, in_flight: BTreeSet<Slot>) -> Self {
         let mut cells = vec![[None, None]; sample.0.len()];
         for cell in ended {
@@ -57,7 +59,7 @@ impl Record {
 
 #[derive(Clone, Debug)]
 pub struct Evidence {
-    record: Arc<Record>,
+    record: Arc<RunRecord>,
     /// Each reviewed cell's history, oldest first.
     reviews: BTreeMap<Slot, Vec<Review>>,
 }
@@ -93,7 +95,7 @@ impl Gap {
 
 impl Evidence {
     /// `reviews` come in the order of their revisions.
-    pub fn new(record: Arc<Record>, reviews: Vec<Review>) -> Self {
+    pub fn new(record: Arc<RunRecord>, reviews: Vec<Review>) -> Self {
         let mut evidence = Self { record, reviews: BTreeMap::new() };
         reviews.into_iter().for_each(|review| evidence.append(review));
         evidence
@@ -103,7 +105,7 @@ impl Evidence {
         self.reviews.entry(review.slot).or_default().push(review);
     }
 
-    pub fn record(&self) -> Arc<Record> {
+    pub fn record(&self) -> Arc<RunRecord> {
         self.record.clone()
     }
 
@@ -165,14 +167,14 @@ impl Evidence {
         self.passed(slot).into()
     }
 
-    pub fn graded(&self) -> Vec<Graded> {
+    pub fn graded(&self) -> Vec<GradedCase> {
         self.graded_by(Self::passed)
     }
 
-    fn graded_by(&self, passed: fn(&Self, Slot) -> Option<bool>) -> Vec<Graded> {
+    fn graded_by(&self, passed: fn(&Self, Slot) -> Option<bool>) -> Vec<GradedCase> {
         let graded = |(ordinal, case): (i64, &SampleCase)| {
             let [baseline, candidate] = Arm::BOTH.map(|arm| passed(self, Slot { ordinal, arm }));
-            Graded { critical: case.critical, baseline, candidate }
+            GradedCase { critical: case.critical, baseline, candidate }
         };
         self.sample().numbered().map(graded).collect()
     }

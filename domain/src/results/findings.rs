@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
     evidence::{Evidence, Gap, GapReason},
-    outcome::{Assessment, Graded},
+    outcome::{Assessment, GradedCase},
     paired::PairCounts,
 };
 use crate::{
-    cases::sample::{Kind, SampleCase},
-    grading::label::folded,
+    cases::sample::{ComparisonKind, SampleCase},
+    grading::{label::folded, verdict::VerdictOutcome},
     providers::chat::Finish,
-    runs::cell::{Arm, Slot, VerdictOutcome},
+    runs::slot::{Arm, Slot},
 };
 
 const CASE_MAP_SIZE: usize = 200;
@@ -37,7 +38,7 @@ pub struct Override {
 pub struct Overrides(pub Vec<Override>);
 
 impl Overrides {
-    pub fn of(evidence: &Evidence) -> Self {
+    pub fn from_evidence(evidence: &Evidence) -> Self {
         let mut counts = BTreeMap::new();
         for review in evidence.overrides() {
             let from = evidence.machine_passed(review.slot).into();
@@ -60,13 +61,13 @@ pub struct Agreement {
 }
 
 impl Agreement {
-    pub fn of(evidence: &Evidence) -> Option<Self> {
+    pub fn from_evidence(evidence: &Evidence) -> Option<Self> {
         let pairs = evidence
             .current_reviews()
             .filter_map(|review| Some(evidence.machine_passed(review.slot)? == review.outcome.passed()?));
         let (agreed, compared) =
             pairs.fold((0, 0), |(agreed, compared), same| (agreed + i64::from(same), compared + 1));
-        (evidence.plan().scorer.kind() == Kind::Judged).then_some(Self { agreed, compared })
+        (evidence.plan().scorer.kind() == ComparisonKind::Judged).then_some(Self { agreed, compared })
     }
 }
 
@@ -82,7 +83,7 @@ pub struct ArmAnswers {
 }
 
 impl ArmAnswers {
-    pub fn of(evidence: &Evidence, arm: Arm) -> Self {
+    pub fn from_evidence(evidence: &Evidence, arm: Arm) -> Self {
         let outputs = evidence.cells().filter(|cell| cell.slot.arm == arm).filter_map(|cell| cell.output());
         let count = |finish| outputs.clone().filter(|output| output.finish == finish).count() as i64;
         let mut latencies: Vec<_> = outputs.clone().map(|output| output.latency_ms).collect();
@@ -110,7 +111,7 @@ pub struct OpenQuestion {
 }
 
 impl OpenQuestion {
-    pub fn of(evidence: &Evidence, assessment: &Assessment) -> Option<Self> {
+    pub fn find(evidence: &Evidence, assessment: &Assessment) -> Option<Self> {
         let drop_points = evidence.plan().rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS);
         let ([low, high], counts) = (assessment.paired.interval_95?, assessment.paired.counts);
         let more_cases = counts.cases_to_settle(drop_points).map(|cases| cases - counts.total());
@@ -182,8 +183,7 @@ pub fn missing(gaps: &[Gap]) -> Vec<GapGroup> {
 
 /// The cases that share a label or a tag.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = CaseGroup)]
-pub struct Group {
+pub struct CaseGroup {
     pub name: String,
     pub case_count: i64,
     #[serde(flatten)]
@@ -191,7 +191,7 @@ pub struct Group {
 }
 
 /// Spellings that are graded as one label are one group, under the first of them.
-pub fn by_label(evidence: &Evidence) -> Vec<Group> {
+pub fn by_label(evidence: &Evidence) -> Vec<CaseGroup> {
     let (mut first_spellings, mut names) = (HashMap::new(), HashMap::new());
     for label in evidence.sample().0.iter().filter_map(|case| case.key.label()) {
         names.entry(label).or_insert_with(|| *first_spellings.entry(folded(label)).or_insert(label.trim()));
@@ -199,14 +199,17 @@ pub fn by_label(evidence: &Evidence) -> Vec<Group> {
     grouped(evidence, |case| case.key.label().map(|label| names[label]).into_iter())
 }
 
-pub fn by_tag(evidence: &Evidence) -> Vec<Group> {
+pub fn by_tag(evidence: &Evidence) -> Vec<CaseGroup> {
     grouped(evidence, |case| case.tags.iter().map(String::as_str))
 }
 
 /// The groups in which the candidate loses most come first.
-fn grouped<'a, I: Iterator<Item = &'a str>>(evidence: &'a Evidence, names: impl Fn(&'a SampleCase) -> I) -> Vec<Group> {
+fn grouped<'a, I: Iterator<Item = &'a str>>(
+    evidence: &'a Evidence,
+    names: impl Fn(&'a SampleCase) -> I,
+) -> Vec<CaseGroup> {
     let mut groups: BTreeMap<&str, (i64, PairCounts)> = BTreeMap::new();
-    for (case, Graded { baseline, candidate, .. }) in evidence.sample().0.iter().zip(evidence.graded()) {
+    for (case, GradedCase { baseline, candidate, .. }) in evidence.sample().0.iter().zip(evidence.graded()) {
         for name in names(case) {
             let (case_count, counts) = groups.entry(name).or_default();
             *case_count += 1;
@@ -217,7 +220,7 @@ fn grouped<'a, I: Iterator<Item = &'a str>>(evidence: &'a Evidence, names: impl 
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, (_, counts))| (counts.candidate_only - counts.baseline_only, -counts.baseline_only));
-    let group = |(name, (case_count, counts)): (&str, _)| Group { name: name.to_owned(), case_count, counts };
+    let group = |(name, (case_count, counts)): (&str, _)| CaseGroup { name: name.to_owned(), case_count, counts };
     groups.into_iter().take(MOST_GROUPS).map(group).collect()
 }
 

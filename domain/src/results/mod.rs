@@ -8,4 +8,5 @@ pub mod findings;
 pub mod outcome;
 pub mod paired;
 pub mod review;
+pub mod summary;
 pub mod verify;

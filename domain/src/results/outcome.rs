@@ -25,7 +25,7 @@ impl Outcome {
 
 /// Whether each arm passed one case; `None` is ungraded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Graded {
+pub struct GradedCase {
     pub critical: bool,
     pub baseline: Option<bool>,
     pub candidate: Option<bool>,
@@ -57,15 +57,15 @@ pub struct Assessment {
 }
 
 /// The cases with every ungraded cell decided for one side.
-struct Extreme {
+struct Scenario {
     counts: PairCounts,
     /// Leaves out ties that were only assumed: they narrow the interval without being evidence.
     without_assumed_ties: PairCounts,
     critical_failure: bool,
 }
 
-impl Extreme {
-    fn of(cases: &[Graded], favours_candidate: bool) -> Self {
+impl Scenario {
+    fn new(cases: &[GradedCase], favours_candidate: bool) -> Self {
         let empty = PairCounts::default();
         let mut extreme = Self { counts: empty, without_assumed_ties: empty, critical_failure: false };
         for case in cases {
@@ -94,8 +94,8 @@ fn clause(reachable: bool, certain: bool, sentence: String) -> Clause {
     Clause { state, sentence }
 }
 
-pub fn assess(rule: &Rule, cases: &[Graded]) -> Assessment {
-    let (best, worst) = (Extreme::of(cases, true), Extreme::of(cases, false));
+pub fn assess(rule: &Rule, cases: &[GradedCase]) -> Assessment {
+    let (best, worst) = (Scenario::new(cases, true), Scenario::new(cases, false));
     let mut graded = PairCounts::default();
     for (baseline, candidate) in cases.iter().filter_map(|case| case.baseline.zip(case.candidate)) {
         graded.add(baseline, candidate);
@@ -103,12 +103,12 @@ pub fn assess(rule: &Rule, cases: &[Graded]) -> Assessment {
     let case_count = cases.len() as i64;
     let unknown_count = case_count - graded.total();
 
-    let both_ways = |holds: &dyn Fn(&Extreme) -> bool, sentence| clause(holds(&best), holds(&worst), sentence);
+    let both_ways = |holds: &dyn Fn(&Scenario) -> bool, sentence| clause(holds(&best), holds(&worst), sentence);
     let needed = rule.passes_needed();
     let sentence = format!("Passes at least {} of {}", grouped(needed), grouped(case_count));
     let mut clauses = vec![both_ways(&|extreme| extreme.counts.candidate_passes() >= needed, sentence)];
     if rule.at_least_baseline_pass_count {
-        let matches = |extreme: &Extreme| extreme.counts.candidate_passes() >= extreme.counts.baseline_passes();
+        let matches = |extreme: &Scenario| extreme.counts.candidate_passes() >= extreme.counts.baseline_passes();
         clauses.push(both_ways(&matches, "Passes as many as the baseline".to_owned()));
     }
     if let Some(points) = rule.max_drop_points {

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     digest::Digest,
+    grading::verdict::VerdictOutcome,
     refusal::{Code, Refusal},
     require,
-    runs::cell::{Slot, VerdictOutcome},
+    runs::slot::Slot,
     timestamp::Timestamp,
 };
 
@@ -46,12 +47,12 @@ impl ReviewFilter {
 
 /// The digests of a cell's source and output: as stored, or as a reviewer says that they read them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reading {
+pub struct CellDigests {
     pub source: Option<Digest>,
     pub output: Option<Digest>,
 }
 
-impl Reading {
+impl CellDigests {
     /// Without the content grant any digest is refused, right or wrong: the answer must not confirm a guess.
     pub fn attests(self, stored: Self, holds_content_grant: bool) -> Result<bool, Refusal> {
         if !holds_content_grant {

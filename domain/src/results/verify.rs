@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     cost::Cost,
-    evidence::{Evidence, Record},
+    evidence::{Evidence, RunRecord},
     outcome::assess,
 };
 use crate::{
@@ -14,16 +14,16 @@ use crate::{
     grading::label::LabelCheck,
     money::{ledger::Charge, pricing::Price},
     refusal::Refusal,
-    runs::cell::{Arm, Cell},
+    runs::{cell::Cell, slot::Arm},
     stored::bundle::{Bundle, BundledEvidence, named_contents},
 };
 
 pub struct Verification {
     pub bundle: Bundle,
-    pub checks: Vec<Check>,
+    pub checks: Vec<Verified>,
 }
 
-pub struct Check {
+pub struct Verified {
     pub name: &'static str,
     /// What does not agree. Empty when the check holds.
     pub altered: Vec<String>,
@@ -35,8 +35,8 @@ impl Verification {
     }
 }
 
-fn check(name: &'static str, claims: impl IntoIterator<Item = (bool, impl Into<String>)>) -> Check {
-    Check { name, altered: claims.into_iter().filter(|claim| !claim.0).map(|claim| claim.1.into()).collect() }
+fn check(name: &'static str, claims: impl IntoIterator<Item = (bool, impl Into<String>)>) -> Verified {
+    Verified { name, altered: claims.into_iter().filter(|claim| !claim.0).map(|claim| claim.1.into()).collect() }
 }
 
 pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
@@ -53,9 +53,9 @@ pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
     Ok(Verification { bundle, checks })
 }
 
-fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Check; 6] {
+fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
     let BundledEvidence { plan, configurations, salt, sample, cells, reviews, unpriced, contents } = bundled;
-    let record = Record::new(plan.clone(), sample.clone(), cells.clone(), BTreeSet::new());
+    let record = RunRecord::new(plan.clone(), sample.clone(), cells.clone(), BTreeSet::new());
     let evidence = Evidence::new(Arc::new(record), reviews.clone());
     let ended = || evidence.slots().filter_map(|(slot, case)| Some((case, evidence.cell(slot)?)));
 
@@ -85,7 +85,7 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Check; 6] {
         (evidence.machine_assessment().outcome == bundle.machine_outcome, "the machine's outcome".to_owned()),
     ];
     let charges = ended().map(|(case, cell)| (charges_hold(case, cell, bundled), format!("a charge of {}", cell.slot)));
-    let total = (bundle.cost == Some(Cost::of(&evidence, *unpriced)), "the cost's totals".to_owned());
+    let total = (bundle.cost == Some(Cost::from_evidence(&evidence, *unpriced)), "the cost's totals".to_owned());
     [
         check("Content digests", named_contents(&evidence).map(|(digest, what)| (intact.contains(&digest), what))),
         check("Pins", pins),

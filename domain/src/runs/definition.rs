@@ -12,7 +12,7 @@ use super::{
 use crate::{
     cases::{
         dataset::{Example, Examples},
-        sample::Kind,
+        sample::ComparisonKind,
     },
     digest::Digest,
     grading::scorer::Scorer,
@@ -20,15 +20,14 @@ use crate::{
     limits,
     money::MicroUsd,
     refusal::{Code, Refusal},
-    require, text,
-    text::counted,
+    require,
+    text::{self, counted},
 };
 
 const FAULTS_NAMED: usize = 200;
 
 words! {
-    #[schema(as = DefinitionState)]
-    pub enum State {
+    pub enum DefinitionState {
         Active,
         /// Its baseline is no longer the live release, so it needs a new version before it can run.
         Outdated,
@@ -46,8 +45,7 @@ pub struct DatasetPin {
 /// What one version of a definition pins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = DefinitionSelection)]
-pub struct Selection {
+pub struct DefinitionSelection {
     pub dataset: DatasetPin,
     /// The release that is live now.
     pub baseline_release_id: ReleaseId,
@@ -61,13 +59,13 @@ pub struct Selection {
     pub ceiling_micro_usd: MicroUsd,
 }
 
-impl Selection {
+impl DefinitionSelection {
     pub fn digest(&self) -> Digest {
         Digest::of_json(self)
     }
 
-    pub fn state(&self, live: Option<ReleaseId>) -> State {
-        if live == Some(self.baseline_release_id) { State::Active } else { State::Outdated }
+    pub fn state(&self, live: Option<ReleaseId>) -> DefinitionState {
+        if live == Some(self.baseline_release_id) { DefinitionState::Active } else { DefinitionState::Outdated }
     }
 
     /// An ordinary plan, so that a definition's run is planned and started like any other.
@@ -86,7 +84,7 @@ impl Selection {
     }
 
     /// Checks it against the examples of the dataset version that it names.
-    pub fn check(&self, kind: Kind, examples: &Examples) -> Result<(), Refusal> {
+    pub fn check(&self, kind: ComparisonKind, examples: &Examples) -> Result<(), Refusal> {
         let detail = format!("Version {} of that dataset has the digest {}.", self.dataset.version, examples.digest());
         require!(examples.digest() == self.dataset.digest, Refusal::new(Code::VersionConflict, detail).at("dataset"));
         require_eligible(kind, examples)?;
@@ -103,7 +101,7 @@ impl Selection {
 }
 
 /// Names every example that cannot be compared, as `item.field: reason; fix`.
-fn require_eligible(kind: Kind, examples: &Examples) -> Result<(), Refusal> {
+fn require_eligible(kind: ComparisonKind, examples: &Examples) -> Result<(), Refusal> {
     let mut seen = HashSet::new();
     let named = |example: &Example| Some(format!("{}.{}", example.item_id, fault(kind, example, &mut seen)?));
     let mut faults: Vec<_> = examples.all().iter().filter_map(named).collect();
@@ -115,7 +113,7 @@ fn require_eligible(kind: Kind, examples: &Examples) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn fault(kind: Kind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<&'static str> {
+fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<&'static str> {
     let Some((case, _)) = example.case else {
         return Some("origin: authored_example; save it as a test case and add it as saved_case");
     };
@@ -123,13 +121,15 @@ fn fault(kind: Kind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<&'
         _ if !seen.insert(case) => {
             Some("case_id: duplicate_case; another example is the same test case, so remove one")
         }
-        (Kind::Labeled, None, _) => Some("expected_label: missing_expected_label; give it a label"),
-        (Kind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => {
+        (ComparisonKind::Labeled, None, _) => Some("expected_label: missing_expected_label; give it a label"),
+        (ComparisonKind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => {
             Some("expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge")
         }
-        (Kind::Judged, _, None) => Some("reference_notes: missing_reference_notes; give it notes to grade against"),
+        (ComparisonKind::Judged, _, None) => {
+            Some("reference_notes: missing_reference_notes; give it notes to grade against")
+        }
         _ => None,
     }
 }
 
-stored_as_json!(Selection);
+stored_as_json!(DefinitionSelection);

@@ -2,10 +2,11 @@
 
 pub mod cell;
 pub mod definition;
-pub mod order;
 pub mod pace;
 pub mod plan;
 pub mod preflight;
+pub mod prepared_call;
 pub mod reuse;
 pub mod rule;
+pub mod slot;
 pub mod state;

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{cell::Arm, rule::Rule};
+use super::{rule::Rule, slot::Arm};
 use crate::{
     digest::Digest,
     grading::scorer::Scorer,
@@ -13,7 +14,8 @@ use crate::{
     money::{MicroUsd, NanoUsd, ledger::CallRole},
     providers::{
         call::Reason,
-        connection::{Binding, Catalog, Connection, ModelBound, Purpose},
+        catalog::Catalog,
+        connection::{Binding, Connection, ModelBound, Purpose},
     },
     refusal::{Code, Refusal},
     require,

@@ -3,23 +3,25 @@
 use std::collections::BTreeMap;
 
 use super::{
-    cell::{Arm, Cell, Slot},
-    order::{Order, current_bounds},
+    cell::Cell,
     plan::{
         ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, HIGHEST_CONCURRENCY, HIGHEST_TIMEOUT_SECONDS, ModelLoad,
         Plan, PlanRequest, Workload,
     },
+    prepared_call::{PreparedCall, current_bounds},
     reuse::Reuse,
     rule::Rule,
+    slot::{Arm, Slot},
 };
 use crate::{
-    cases::sample::{Kind, Sample, SampleCase},
+    cases::sample::{ComparisonKind, Sample, SampleCase},
     grading::scorer::ScorerName,
     id::ConnectionId,
     money::{MicroUsd, NanoUsd, ledger::Charge},
     providers::{
+        catalog::Catalog,
         chat::ChatRequest,
-        connection::{Binding, Catalog, Dialect, ModelBound, Purpose},
+        connection::{Binding, Dialect, ModelBound, Purpose},
         family,
     },
     refusal::{Code, Refusal},
@@ -36,7 +38,7 @@ const TYPICAL_ANSWER_TOKENS: i64 = 200;
 const TYPICAL_RULING_TOKENS: i64 = 60;
 
 /// A subject, resolved to its draft.
-pub struct Contender {
+pub struct ResolvedSubject {
     pub name: String,
     pub draft_revision: i64,
     pub configuration: Configuration,
@@ -44,9 +46,9 @@ pub struct Contender {
 
 pub struct Inputs<'a> {
     pub request: &'a PlanRequest,
-    pub kind: Kind,
+    pub kind: ComparisonKind,
     pub sample: &'a Sample,
-    pub contenders: &'a [Contender; 2],
+    pub contenders: &'a [ResolvedSubject; 2],
     pub catalog: &'a Catalog,
     pub reuse: Option<Reuse<'a>>,
     pub now: Timestamp,
@@ -68,7 +70,7 @@ pub struct Planned {
 impl<'a> Planner<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
         let Inputs { request, kind, sample, contenders, catalog, .. } = inputs;
-        let arm = |subject, contender: &Contender| ArmPlan {
+        let arm = |subject, contender: &ResolvedSubject| ArmPlan {
             subject,
             name: contender.name.clone(),
             draft_revision: contender.draft_revision,
@@ -150,14 +152,14 @@ impl<'a> Planner<'a> {
         let answer_tokens = if exact { TYPICAL_LABEL_TOKENS } else { TYPICAL_ANSWER_TOKENS };
         let judging = request.scorer.judge.as_ref().zip(notes).and_then(|(judge, notes)| {
             self.require_grant(judge.connection_id, Purpose::Judge);
-            self.check(Order::for_judge(judge, source, notes, "", catalog, &bounds))
+            self.check(PreparedCall::for_judge(judge, source, notes, "", catalog, &bounds))
         });
         for arm in Arm::BOTH {
             let configuration = &contenders[arm.index()].configuration;
             if let Some((_, route)) = configuration.route(&case.route) {
                 self.require_grant(route.connection_id, Purpose::Comparison);
             }
-            let order = self.check(Order::for_arm(configuration, &case.route, source.clone(), catalog, &bounds));
+            let order = self.check(PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds));
             let carried = order.as_ref().and_then(|order| self.carry(Slot { ordinal, arm }, case, &order.bound));
             let plan = &mut self.planned.plan;
             if let Some(order) = &order {
@@ -226,7 +228,7 @@ fn sharing_an_address(plan: &Plan, of_kind: fn(&Binding) -> bool) -> Option<[&st
 }
 
 /// Pins the order's model, and counts the call if it has an estimate, which is when it will be sent.
-fn add(workload: &mut Workload, order: &Order, estimate: Option<NanoUsd>) {
+fn add(workload: &mut Workload, order: &PreparedCall, estimate: Option<NanoUsd>) {
     let index = workload.0.iter().position(|load| load.bound == order.bound).unwrap_or_else(|| {
         let (bound, zero) = (order.bound.clone(), NanoUsd::ZERO);
         workload.0.push(ModelLoad { bound, calls: 0, largest_call: zero, allocation: zero, estimate: zero });

@@ -2,12 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{
-    cell::{Cell, MachineVerdict, Slot},
-    plan::Plan,
-};
+use super::{cell::Cell, plan::Plan, slot::Slot};
 use crate::{
     cases::sample::SampleCase,
+    grading::verdict::MachineVerdict,
     id::{CaseId, RunId},
     money::ledger::Charge,
     results::{evidence::Evidence, review::Review},

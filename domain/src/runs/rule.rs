@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     refusal::{Code, Refusal},
     require,
     text::{counted, grouped},
@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
-    pub kind: Kind,
+    pub kind: ComparisonKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_pass_count: Option<u32>,
     #[serde(default)]
@@ -34,7 +34,7 @@ fn guarded() -> bool {
 
 impl Rule {
     /// What the builder offers first: 80% of the cases, and no fewer than the baseline.
-    pub fn proposed(kind: Kind, case_count: i64) -> Self {
+    pub fn proposed(kind: ComparisonKind, case_count: i64) -> Self {
         Self {
             kind,
             min_pass_count: Some((case_count as u32 * 4).div_ceil(5)),
@@ -50,7 +50,7 @@ impl Rule {
         self.min_pass_count.unwrap_or(0).max(1).into()
     }
 
-    pub fn validate(&self, kind: Kind, case_count: i64) -> Result<(), Refusal> {
+    pub fn validate(&self, kind: ComparisonKind, case_count: i64) -> Result<(), Refusal> {
         let asks_for_passes = self.min_pass_count.is_some_and(|count| count > 0);
         require!(
             asks_for_passes || self.at_least_baseline_pass_count || self.max_drop_points.is_some(),

@@ -14,9 +14,9 @@ use crate::{
     require,
     results::{
         cost::{Cost, Unpriced},
-        decision::Action,
+        decision::DecisionAction,
         evidence::Evidence,
-        outcome::{Assessment, Graded, Outcome},
+        outcome::{Assessment, GradedCase, Outcome},
         review::Review,
     },
     runs::{cell::Cell, plan::Plan, rule::Rule},
@@ -33,7 +33,7 @@ pub struct Bundle {
     pub title: String,
     pub rule: Rule,
     /// The verdicts that count, case by case.
-    pub verdicts: Vec<Graded>,
+    pub verdicts: Vec<GradedCase>,
     pub assessment: Assessment,
     pub machine_outcome: Outcome,
     /// Null without `cost.read`.
@@ -48,7 +48,7 @@ pub struct Bundle {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BundledDecision {
     pub revision: i64,
-    pub action: Action,
+    pub action: DecisionAction,
     pub evidence_digest: Digest,
     pub decided_by: String,
     pub decided_at: Timestamp,

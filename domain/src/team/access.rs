@@ -3,41 +3,15 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use super::permission::Permission;
 use crate::{
     digest::Digest,
     id::UserId,
     refusal::{Code, Refusal},
     require,
 };
-
-/// A spelling is a `tt`, since the schema's derive does not see a rename that arrives as a `literal`.
-macro_rules! permissions {
-    ($($name:ident $spelling:tt $meaning:literal,)*) => {
-        words! {
-            pub enum Permission { $(#[serde(rename = $spelling)] #[strum(serialize = $spelling)] $name,)* }
-        }
-
-        impl Permission {
-            /// Completes "may …".
-            pub fn meaning(self) -> &'static str {
-                match self { $(Self::$name => $meaning,)* }
-            }
-        }
-    };
-}
-
-permissions! {
-    ComparisonsRun "comparisons.run" "read comparisons and their results",
-    MetadataRead "metadata.read" "see cases, connections, releases and traffic",
-    CostRead "cost.read" "see prices and spend",
-    ComparisonsReview "comparisons.review" "record verdicts and decisions",
-    TestsRun "tests.run" "add cases, and create, start and cancel comparisons",
-    ConfigWrite "config.write" "change connections, drafts and budgets",
-    ReleasesDeploy "releases.deploy" "create, deploy and roll back releases",
-    MembersManage "members.manage" "manage people and their grants",
-    ContentRead "content.read" "read prompts, answers, labels and notes",
-}
 
 words! {
     /// Each role holds everything that the one before it does.
@@ -101,7 +75,7 @@ impl ContentGrant {
 }
 
 impl Permissions {
-    pub fn of_member(role: Role, content_grant: bool) -> Self {
+    pub fn for_member(role: Role, content_grant: bool) -> Self {
         let held = |permission: &Permission| permission.lowest_role().map_or(content_grant, |lowest| role >= lowest);
         Self(Permission::ALL.iter().copied().filter(held).collect())
     }

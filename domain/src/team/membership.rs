@@ -1,6 +1,9 @@
 //! Rules about a team: its owners, its keys and its scopes.
 
-use super::access::{KeyKind, Permission, Permissions, Role};
+use super::{
+    access::{KeyKind, Permissions, Role},
+    permission::Permission,
+};
 use crate::{
     limits::{DEFAULT_SAMPLE_LIMIT, HIGHEST_SAMPLE_LIMIT},
     refusal::{Code, Refusal},

@@ -4,3 +4,4 @@ pub mod access;
 pub mod account;
 pub mod audit;
 pub mod membership;
+pub mod permission;

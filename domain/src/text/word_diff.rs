@@ -29,7 +29,7 @@ pub struct WordDiff<'a> {
 }
 
 impl<'a> WordDiff<'a> {
-    pub fn of(before: &'a str, after: &'a str) -> Self {
+    pub fn between(before: &'a str, after: &'a str) -> Self {
         let start = shared_start(before, after);
         let texts = [before, after];
         let tokens = texts.map(|text| {
@@ -97,16 +97,16 @@ mod tests {
 
     #[test]
     fn whole_words_are_marked_and_neighbours_join() {
-        let diff = WordDiff::of("Refunds take five working days.", "Refunds take three calendar days.");
+        let diff = WordDiff::between("Refunds take five working days.", "Refunds take three calendar days.");
         assert_eq!(changed(&diff), [["five working"], ["three calendar"]]);
-        assert_eq!(changed(&WordDiff::of(r#"{"tier":"gold"}"#, r#"{"tier":"golden"}"#)), [["gold"], ["golden"]]);
-        assert_eq!(changed(&WordDiff::of("今天下雨", "今天下雪")), [["雨"], ["雪"]]);
+        assert_eq!(changed(&WordDiff::between(r#"{"tier":"gold"}"#, r#"{"tier":"golden"}"#)), [["gold"], ["golden"]]);
+        assert_eq!(changed(&WordDiff::between("今天下雨", "今天下雪")), [["雨"], ["雪"]]);
     }
 
     #[test]
     fn a_difference_at_the_end_of_a_huge_answer_is_found() {
         let [before, after] = ["yes", "no"].map(|end| "word ".repeat(800_000) + end);
-        let diff = WordDiff::of(&before, &after);
+        let diff = WordDiff::between(&before, &after);
         assert_eq!(changed(&diff), [["yes"], ["no"]]);
         assert!(diff.complete);
     }
@@ -115,7 +115,7 @@ mod tests {
     fn huge_answers_are_compared_in_part_and_say_so() {
         let before: String = (0..100_000).map(|number| format!("w{number} ")).collect();
         let after = format!("Well, {before}");
-        let diff = WordDiff::of(&before, &after);
+        let diff = WordDiff::between(&before, &after);
         assert_eq!(changed(&diff), [vec![], vec!["Well, "]]);
         assert!(!diff.complete);
     }
@@ -125,7 +125,7 @@ mod tests {
 
         #[test]
         fn no_text_is_lost_and_only_different_texts_are_marked(before in "[abé雨 .\n]{0,24}", after in "[abé雨 .\n]{0,24}") {
-            let diff = WordDiff::of(&before, &after);
+            let diff = WordDiff::between(&before, &after);
             let texts = diff.sides.each_ref().map(|side| side.iter().map(|span| span.text).collect::<String>());
             prop_assert_eq!(texts, [before.clone(), after.clone()]);
             prop_assert_eq!(changed(&diff).iter().all(Vec::is_empty), before == after);

@@ -54,11 +54,10 @@ impl Lane {
 }
 
 words! {
-    #[schema(as = RequestEnding)]
-    pub enum Ending { Served, Refused, ProviderFailed, StreamCut, ClientHungUp }
+    pub enum RequestEnding { Served, Refused, ProviderFailed, StreamCut, ClientHungUp }
 }
 
-impl Ending {
+impl RequestEnding {
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Served => "Served",
@@ -115,12 +114,12 @@ pub fn price(
 
 /// What one request leaves behind. It holds no content.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct RequestRecord {
     pub request_id: String,
     pub lane: Lane,
     pub ended_at: Timestamp,
     pub latency_ms: i64,
-    pub ending: Ending,
+    pub ending: RequestEnding,
     pub status: u16,
     /// The refusal's code or the failed call's reason.
     pub code: Option<&'static str>,
@@ -128,16 +127,16 @@ pub struct Record {
     pub cost: Result<NanoUsd, NoPrice>,
 }
 
-impl Record {
+impl RequestRecord {
     pub fn input_band(&self) -> i64 {
-        self.usage.filter(|_| self.ending == Ending::Served).map_or(NO_BAND, |usage| input_band(&usage))
+        self.usage.filter(|_| self.ending == RequestEnding::Served).map_or(NO_BAND, |usage| input_band(&usage))
     }
 
-    pub fn totals(&self) -> Totals {
+    pub fn totals(&self) -> RequestTotals {
         let usage = self.usage.unwrap_or_default();
-        Totals {
+        RequestTotals {
             requests: 1,
-            errors: (self.ending != Ending::Served).into(),
+            errors: (self.ending != RequestEnding::Served).into(),
             priced: self.cost.is_ok().into(),
             unpriced: self.cost.is_err_and(|reason| reason != NoPrice::NotCharged).into(),
             cost: self.cost.unwrap_or_default().0,
@@ -180,7 +179,7 @@ pub fn input_band(usage: &Usage) -> i64 {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, AddAssign, derive_more::Add, Sum)]
 #[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
-pub struct Totals {
+pub struct RequestTotals {
     pub requests: i64,
     /// Requests that were not served whole, whoever cut them.
     pub errors: i64,
@@ -193,7 +192,7 @@ pub struct Totals {
     pub output_tokens: i64,
 }
 
-impl Totals {
+impl RequestTotals {
     /// Absent when nothing was priced and something may have been charged.
     pub fn spend(&self) -> Option<NanoUsd> {
         (self.priced > 0 || self.unpriced == 0).then_some(NanoUsd(self.cost))
@@ -255,7 +254,7 @@ mod tests {
 
     #[test]
     fn unknown_spend_is_not_zero() {
-        assert_eq!(Totals { requests: 3, unpriced: 3, ..Totals::default() }.spend(), None);
-        assert_eq!(Totals { requests: 3, errors: 3, ..Totals::default() }.spend(), Some(NanoUsd::ZERO));
+        assert_eq!(RequestTotals { requests: 3, unpriced: 3, ..RequestTotals::default() }.spend(), None);
+        assert_eq!(RequestTotals { requests: 3, errors: 3, ..RequestTotals::default() }.spend(), Some(NanoUsd::ZERO));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Lane, Totals, Window, input_band};
+use super::{Lane, RequestTotals, Window, input_band};
 use crate::{
     digest::Digest,
     id::ReleaseId,
@@ -16,7 +16,7 @@ use crate::{
         cost::{FigureReason, FigureState, comparable},
         evidence::Evidence,
     },
-    runs::cell::{Arm, Slot},
+    runs::slot::{Arm, Slot},
     timestamp::Timestamp,
 };
 
@@ -94,7 +94,7 @@ pub struct LaneTotals {
     pub lane: Lane,
     pub input_band: i64,
     #[cfg_attr(feature = "sqlx", sqlx(flatten))]
-    pub totals: Totals,
+    pub totals: RequestTotals,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -141,7 +141,7 @@ impl Projection {
     }
 
     /// `arms` are the baseline's and the candidate's configurations.
-    pub fn of(evidence: &Evidence, arms: &[Configuration; 2], cohort: Cohort, traffic: &[LaneTotals]) -> Self {
+    pub fn new(evidence: &Evidence, arms: &[Configuration; 2], cohort: Cohort, traffic: &[LaneTotals]) -> Self {
         let pairs = comparable(evidence).filter_map(|(ordinal, [baseline, candidate])| {
             let usage = evidence.cell(Slot { ordinal, arm: Arm::Baseline })?.charge.usage()?;
             Some((evidence.sample().case(ordinal)?.route.as_str(), input_band(&usage), baseline - candidate))
@@ -162,7 +162,7 @@ impl Projection {
         price_basis.sort_by(|one, other| (&one.model, one.connection_id).cmp(&(&other.model, other.connection_id)));
         price_basis.dedup();
         Self {
-            state: FigureState::of(amount.as_ref()),
+            state: FigureState::for_figure(amount.as_ref()),
             reason,
             projected_reduction_nano_usd: amount,
             covered_requests: Some(covered),
@@ -173,10 +173,10 @@ impl Projection {
     }
 
     /// What a request would have cost, given the totals of the same cohort.
-    pub fn cost_per_request(&self, totals: &Totals) -> Option<NanoUsd> {
+    pub fn cost_per_request(&self, totals: &RequestTotals) -> Option<NanoUsd> {
         let cost = totals.cost - self.projected_reduction_nano_usd?.0;
         let all_priced = self.covered_requests? <= totals.priced;
-        Totals { cost, ..*totals }.cost_per_request().filter(|_| all_priced && cost >= 0)
+        RequestTotals { cost, ..*totals }.cost_per_request().filter(|_| all_priced && cost >= 0)
     }
 }
 
@@ -189,7 +189,7 @@ fn project<'a>(
 ) -> (i64, NanoUsd) {
     // A name that either arm routes is a group of its own: a candidate that splits `*` saves only on the part it takes.
     let group = |name: &'a str| arms[0].shared_route(&arms[1], name);
-    let mut groups: HashMap<(&str, i64), Group> = HashMap::new();
+    let mut groups: HashMap<(&str, i64), PairGroup> = HashMap::new();
     for (route, band, difference) in pairs {
         let group = groups.entry((group(route), band)).or_default();
         (group.pairs, group.difference) = (group.pairs + 1, group.difference + i128::from(difference.0));
@@ -201,17 +201,17 @@ fn project<'a>(
         }
     }
     let covered = groups.values().map(|group| group.requests).sum();
-    (covered, NanoUsd::saturating(groups.values().map(Group::saving).sum()))
+    (covered, NanoUsd::saturating(groups.values().map(PairGroup::saving).sum()))
 }
 
 #[derive(Default)]
-struct Group {
+struct PairGroup {
     pairs: i128,
     difference: i128,
     requests: i64,
 }
 
-impl Group {
+impl PairGroup {
     /// Rounded half away from zero.
     fn saving(&self) -> i128 {
         let total = self.difference * i128::from(self.requests);
@@ -241,7 +241,7 @@ mod tests {
             route: None,
             model: None,
         };
-        LaneTotals { lane, input_band, totals: Totals { requests, ..Totals::default() } }
+        LaneTotals { lane, input_band, totals: RequestTotals { requests, ..RequestTotals::default() } }
     }
 
     fn saving(candidate: &[&str], pairs: &[(&str, i64, i64)], traffic: &[LaneTotals]) -> (i64, i64) {

@@ -3,12 +3,13 @@ use serde_json::json;
 use switchproof_domain::{
     cases::sample::AnswerKey,
     digest::Digest,
+    grading::verdict::MachineVerdict,
     money::{NanoUsd, ledger::Charge},
     results::{
         cost::{Cost, Unpriced},
         verify::verify,
     },
-    runs::cell::{Arm, MachineVerdict},
+    runs::slot::Arm,
     stored::bundle::{Bundle, BundledContent, BundledEvidence},
 };
 
@@ -31,7 +32,7 @@ fn bundle() -> Bundle {
         verdicts: evidence.graded(),
         assessment: evidence.assessment(),
         machine_outcome: evidence.machine_assessment().outcome,
-        cost: Some(Cost::of(&evidence, Unpriced::default())),
+        cost: Some(Cost::from_evidence(&evidence, Unpriced::default())),
         evidence_digest: evidence.digest(),
         decisions: Vec::new(),
         evidence: Some(BundledEvidence {

@@ -2,15 +2,16 @@ use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
     grading::{
-        judge::{Controls, ControlsState, Judge, JudgeChoice, Ruling},
+        controls::{Controls, ControlsState},
+        judge::{Judge, JudgeChoice, Ruling},
         label::{LabelCheck, MatchSettings},
         scorer::Scorer,
+        verdict::MachineVerdict,
     },
     providers::{
         call::Reason,
         chat::{Answer, ChatRequest, ToolCall},
     },
-    runs::cell::MachineVerdict,
 };
 
 use crate::support::seeded;

@@ -1,17 +1,17 @@
 use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
-    cases::sample::Kind,
-    results::outcome::{Graded, Outcome, assess},
+    cases::sample::ComparisonKind,
+    results::outcome::{GradedCase, Outcome, assess},
     runs::rule::Rule,
 };
 
 use crate::support::{rule, seeded};
 
 /// One letter a case and arm: `p` passed, `f` failed, `?` ungraded. An upper-case baseline letter marks a critical case.
-fn cases(baseline: &str, candidate: &str) -> Vec<Graded> {
+fn cases(baseline: &str, candidate: &str) -> Vec<GradedCase> {
     let passed = |letter: char| (letter != '?').then_some(letter.eq_ignore_ascii_case(&'p'));
-    let case = |(baseline, candidate): (char, char)| Graded {
+    let case = |(baseline, candidate): (char, char)| GradedCase {
         critical: baseline.is_uppercase(),
         baseline: passed(baseline),
         candidate: passed(candidate),
@@ -63,7 +63,7 @@ fn a_rule_must_ask_for_something_within_reach() {
     for fields in
         [json!({}), json!({"min_pass_count": 0}), json!({"min_pass_count": 21}), json!({"max_drop_points": 0})]
     {
-        assert!(rule(fields.clone()).validate(Kind::Labeled, 20).is_err(), "{fields}");
+        assert!(rule(fields.clone()).validate(ComparisonKind::Labeled, 20).is_err(), "{fields}");
     }
     assert_eq!(
         rule(json!({"min_pass_count": 16, "max_drop_points": 2.5})).sentence(20),
@@ -75,7 +75,7 @@ fn a_rule_must_ask_for_something_within_reach() {
 fn any_rule() -> impl Strategy<Value = Rule> {
     let margin = prop::option::of(5.0..70.0_f64);
     (prop::option::of(0..12_u32), any::<bool>(), any::<bool>(), 0..8_u32, margin).prop_map(|parts| Rule {
-        kind: Kind::Labeled,
+        kind: ComparisonKind::Labeled,
         min_pass_count: parts.0,
         at_least_baseline_pass_count: parts.1,
         no_failure_on_critical_cases: parts.2,
@@ -84,11 +84,11 @@ fn any_rule() -> impl Strategy<Value = Rule> {
     })
 }
 
-fn any_cases() -> impl Strategy<Value = Vec<Graded>> {
+fn any_cases() -> impl Strategy<Value = Vec<GradedCase>> {
     let verdict = |passes| prop::option::weighted(0.93, prop::bool::weighted(passes));
     let case = (prop::bool::weighted(0.1), verdict(0.7), verdict(0.85));
     prop::collection::vec(
-        case.prop_map(|(critical, baseline, candidate)| Graded { critical, baseline, candidate }),
+        case.prop_map(|(critical, baseline, candidate)| GradedCase { critical, baseline, candidate }),
         2..30,
     )
 }
@@ -108,7 +108,7 @@ proptest! {
 
     #[test]
     fn a_settled_outcome_holds_however_the_gaps_are_filled(rule in any_rule(), cases in any_cases(), fills: [bool; 60]) {
-        let fill = |(case, fills): (&Graded, &[bool])| Graded {
+        let fill = |(case, fills): (&GradedCase, &[bool])| GradedCase {
             baseline: case.baseline.or(Some(fills[0])),
             candidate: case.candidate.or(Some(fills[1])),
             ..*case

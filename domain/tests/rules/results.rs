@@ -1,18 +1,19 @@
 use serde_json::json;
 use switchproof_domain::{
     cases::sample::AnswerKey,
+    grading::verdict::{MachineVerdict, VerdictOutcome},
     money::{NanoUsd, ledger::Charge},
     providers::call::Reason,
     results::{
         cost::{Cost, FigureReason, Reduction, Unpriced},
         evidence::{Evidence, GapReason},
-        findings,
-        findings::Overrides,
+        findings::{self, Overrides},
         outcome::Outcome,
         review::{Review, ReviewFilter},
     },
     runs::{
-        cell::{Arm, Cell, MachineVerdict, Slot, VerdictOutcome},
+        cell::Cell,
+        slot::{Arm, Slot},
         state::RunState,
     },
     timestamp::Timestamp,
@@ -73,7 +74,7 @@ fn eighteen_of_twenty_with_one_ungraded_meets_the_bar_at_a_known_cost() {
         json!({"ordinal": 7, "arm_ordinal": 2, "critical": false, "reason": "verdict_unknown", "detail": "judge_no_verdict"})
     );
 
-    let cost = Cost::of(&evidence, Unpriced::default());
+    let cost = Cost::from_evidence(&evidence, Unpriced::default());
     assert_eq!(cost.sample_serving_cost_reduction.unwrap().phrase(), "69.4% less");
     let arm = |ordinal, nano| {
         json!({"arm_ordinal": ordinal, "priced_nano_usd": nano, "priced_cases": 19, "pending_cases": 1,
@@ -107,7 +108,7 @@ fn a_review_moves_the_outcome_and_the_digest_but_not_the_machines_record() {
         (Outcome::DoesNotMeetBar, Outcome::MeetsBar)
     );
     assert_ne!(evidence.digest(), digest);
-    assert_eq!(Overrides::of(&evidence).total(), 2);
+    assert_eq!(Overrides::from_evidence(&evidence).total(), 2);
     assert_eq!(RunState::at_end(&evidence, false), RunState::Partial);
     assert_eq!(findings::case_map(&evidence)[0].ordinal, 1);
 }
@@ -120,7 +121,7 @@ fn a_failed_call_is_not_cheap() {
     let cells =
         vec![answered(1, Arm::Baseline, LABEL, priced(500)), answered(2, Arm::Baseline, LABEL, priced(500)), failed(1)];
     let evidence = evidence(sample(2), rule(json!({"min_pass_count": 1})), cells);
-    let cost = Cost::of(&evidence, Unpriced::default());
+    let cost = Cost::from_evidence(&evidence, Unpriced::default());
     assert_eq!(
         (cost.reduction_reason, cost.total_run_spend_nano_usd),
         (Some(FigureReason::NoComparableCases), Some(NanoUsd(1001)))

@@ -39,7 +39,7 @@ proptest! {
     #[test]
     fn a_balance_adds_up(parts in prop::array::uniform3(0..1_000_000_i64), open: bool) {
         let [spent, uncertain, rest] = parts.map(NanoUsd);
-        let balance = Balance::of(spent + uncertain + rest, spent, uncertain, open);
+        let balance = Balance::new(spent + uncertain + rest, spent, uncertain, open);
         prop_assert_eq!(balance.committed() + balance.returned_nano_usd, spent + uncertain + rest);
         prop_assert_eq!(if open { balance.reserved_nano_usd } else { balance.returned_nano_usd }, rest);
     }

@@ -5,26 +5,29 @@ use std::{
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
+use switchproof::app::releases::drafts::Draft;
 use switchproof_domain::{
-    cases::sample::{AnswerKey, Kind, Sample, SampleCase},
+    cases::sample::{AnswerKey, ComparisonKind, Sample, SampleCase},
     digest::Digest,
-    grading::scorer::Scorer,
+    grading::{scorer::Scorer, verdict::MachineVerdict},
     money::{
         MicroUsd, NanoUsd, Rate,
         ledger::Charge,
         pricing::{Price, Usage},
     },
     providers::{
+        catalog::Catalog,
         chat::{ChatRequest, Finish},
-        connection::{Binding, Catalog, Connection, Dialect, ModelBound, Purpose},
+        connection::{Binding, Connection, Dialect, ModelBound, Purpose},
     },
     releases::configuration::Configuration,
-    results::evidence::{Evidence, Record},
+    results::evidence::{Evidence, RunRecord},
     runs::{
-        cell::{Arm, Cell, Ending, MachineVerdict, Output, Slot},
+        cell::{Cell, CellResult, Output},
         plan::{Plan, PlanRequest, Subject},
-        preflight::{Contender, Inputs, Planner},
+        preflight::{Inputs, Planner, ResolvedSubject},
         rule::Rule,
+        slot::{Arm, Slot},
     },
     salt::Salt,
     timestamp::Timestamp,
@@ -97,12 +100,15 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
         timeout_seconds: None,
         reuse_run_id: None,
     };
-    let contenders =
-        configurations().map(|configuration| Contender { name: "Draft".into(), draft_revision: 1, configuration });
+    let contenders = configurations().map(|configuration| ResolvedSubject {
+        name: "Draft".into(),
+        draft_revision: 1,
+        configuration,
+    });
     let catalog = Catalog { connections: BTreeMap::from([(id, connection)]), salt: salt() };
     let inputs = Inputs {
         request: &request,
-        kind: Kind::Labeled,
+        kind: ComparisonKind::Labeled,
         sample,
         contenders: &contenders,
         catalog: &catalog,
@@ -126,7 +132,7 @@ pub fn answered(ordinal: i64, arm: Arm, text: &str, charge: Charge) -> Cell {
         Output { digest: Digest::of(text), has_tool_calls: false, finish: Finish::Complete, latency_ms: ordinal };
     Cell {
         slot: Slot { ordinal, arm },
-        ending: Ending::Answered(output),
+        ending: CellResult::Answered(output),
         ended_at: Timestamp(0),
         charge,
         verdict: Some(MachineVerdict::checked(text == LABEL)),
@@ -135,7 +141,7 @@ pub fn answered(ordinal: i64, arm: Arm, text: &str, charge: Charge) -> Cell {
 }
 
 pub fn evidence(sample: Sample, rule: Rule, cells: Vec<Cell>) -> Evidence {
-    Evidence::new(Arc::new(Record::new(plan(&sample, rule), sample, cells, BTreeSet::new())), Vec::new())
+    Evidence::new(Arc::new(RunRecord::new(plan(&sample, rule), sample, cells, BTreeSet::new())), Vec::new())
 }
 
 pub fn salt() -> Salt {

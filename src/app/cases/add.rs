@@ -9,7 +9,7 @@ use switchproof_domain::{
     id::{CaseId, GatewayId},
     refusal::Refusal,
     salt::Salt,
-    team::access::Permission,
+    team::permission::Permission,
     text::counted,
     timestamp::Timestamp,
 };

@@ -1,14 +1,17 @@
 //! Content that a caller gives: exact bytes that a later request can name, and the notes on what they do.
 
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{digest::Digest, id::ContentId, limits, refusal::Refusal, team::access::Permission};
+use switchproof_domain::{digest::Digest, id::ContentId, limits, refusal::Refusal, team::permission::Permission};
 use utoipa::ToSchema;
 
 use crate::{
     app::{Access, App, Result},
     store::{
         Tx,
-        cases::{content_objects, contents, contents::Content},
+        cases::{
+            content_objects,
+            contents::{self, Content},
+        },
     },
     system::new_id,
 };

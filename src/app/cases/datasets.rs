@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::{
-        CaseDraft, dataset,
-        dataset::{Example, Examples, NewExample, Origin},
+        CaseDraft,
+        dataset::{self, Example, ExampleOrigin, Examples, NewExample},
     },
     digest::Digest,
     id::{CaseId, DatasetId},
@@ -15,7 +15,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     releases::configuration::ANY_ROUTE,
     require,
-    team::access::{ContentGrant, Permission},
+    team::{access::ContentGrant, permission::Permission},
     text,
 };
 use utoipa::ToSchema;
@@ -23,8 +23,7 @@ use utoipa::ToSchema;
 pub use crate::store::cases::datasets::DatasetVersion;
 use crate::{
     app::{Access, App, Page, Paging, Result, cases},
-    store,
-    store::{Tx, cases::contents::Content},
+    store::{self, Tx, cases::contents::Content},
     system::new_id,
 };
 
@@ -64,7 +63,7 @@ pub struct Dataset {
 #[schema(as = DatasetExample)]
 pub struct ShownExample {
     pub item_id: String,
-    pub origin: Origin,
+    pub origin: ExampleOrigin,
     pub case_id: Option<CaseId>,
     pub case_version: Option<i64>,
     pub route: String,
@@ -242,7 +241,8 @@ async fn insert(
         current_version: version,
         digest: examples.digest(),
         example_count: examples.all().len() as i64,
-        authored_count: examples.all().iter().filter(|example| example.origin() == Origin::Authored).count() as i64,
+        authored_count: examples.all().iter().filter(|example| example.origin() == ExampleOrigin::Authored).count()
+            as i64,
         created_by: access.name.clone(),
         created_at: app.now(),
     };

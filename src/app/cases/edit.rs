@@ -9,14 +9,17 @@ use switchproof_domain::{
     providers::chat::ChatRequest,
     refusal::{Code, Refusal},
     require,
-    team::access::Permission,
+    team::permission::Permission,
 };
 use utoipa::ToSchema;
 
 use super::{CaseFilter, CaseSummary, find::may_filter, salt};
 use crate::{
     app::{Access, App, Result},
-    store::{Tx, cases, cases::contents},
+    store::{
+        Tx,
+        cases::{self, contents},
+    },
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -91,7 +94,7 @@ async fn detail(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) 
         request: texts.shown(Some(source)).map(|source| ChatRequest::from_bytes(source.as_bytes())).transpose()?,
         source_digest: access.content(source),
         reference_notes: texts.shown(notes),
-        summary: CaseSummary::of(access, case, tags_of(tx, id).await?),
+        summary: CaseSummary::for_reader(access, case, tags_of(tx, id).await?),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{cases::sampling::Draw, id::CaseId, team::access::Permission, timestamp::Timestamp};
+use switchproof_domain::{cases::sampling::Draw, id::CaseId, team::permission::Permission, timestamp::Timestamp};
 use utoipa::ToSchema;
 
 use super::{CaseFilter, Facet, PickedCase};
@@ -30,7 +30,7 @@ pub struct CaseSummary {
 }
 
 impl CaseSummary {
-    pub(crate) fn of(access: &Access, case: cases::Case, tags: Vec<String>) -> Self {
+    pub(crate) fn for_reader(access: &Access, case: cases::Case, tags: Vec<String>) -> Self {
         Self {
             case_id: case.content.case_id,
             version: case.content.version,
@@ -77,7 +77,7 @@ pub async fn list(app: &App, access: &Access, filter: &CaseFilter, paging: Pagin
     let mut tags = cases::tags(&mut tx, &page.items.iter().map(|case| case.content.case_id).collect_vec()).await?;
     Ok(page.map(|case| {
         let tags = tags.remove(&case.content.case_id).unwrap_or_default();
-        CaseSummary::of(access, case, tags)
+        CaseSummary::for_reader(access, case, tags)
     }))
 }
 

@@ -6,13 +6,13 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::{
-        CheckedCase, import,
-        import::{Import, Mapping},
+        CheckedCase,
+        import::{self, Import, Mapping},
     },
     digest::Digest,
     limits,
     refusal::{Code, Refusal},
-    team::access::Permission,
+    team::permission::Permission,
     text,
     timestamp::Duration,
 };
@@ -21,7 +21,7 @@ use utoipa::ToSchema;
 use super::Added;
 use crate::{
     app::{Access, App, Result, cases},
-    store::cases::{imports, imports::PendingUpload},
+    store::cases::imports::{self, PendingUpload},
 };
 
 const REPEATS_NAMED: usize = 5;

@@ -5,8 +5,10 @@ use itertools::Itertools;
 use serde::Serialize;
 use switchproof_domain::{
     grading::{
-        judge::{Control, Controls, ControlsState},
+        controls::{Control, Controls, ControlsState},
+        judge,
         scorer::Scorer,
+        verdict::VerdictOutcome,
     },
     id::ScorerId,
     money::{
@@ -15,32 +17,28 @@ use switchproof_domain::{
     },
     providers::{
         call::Reason,
+        catalog::Catalog,
         chat::{ChatRequest, Finish},
-        connection::{Catalog, Purpose},
+        connection::Purpose,
     },
     refusal::{Code, Refusal},
     runs::{
-        cell::{Arm, Cell, Ending, MachineVerdict, Output, Slot, VerdictOutcome},
-        order::{Order, current_bounds},
+        cell::{Cell, CellResult, Output},
+        prepared_call::{PreparedCall, current_bounds},
+        slot::{Arm, Slot},
     },
-    team::access::{ContentGrant, Permission},
+    team::{access::ContentGrant, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::scorers;
+use super::lookup;
 use crate::{
     app::{
         Access, App, Result,
-        money::{
-            purchases,
-            purchases::{Delivery, Purchase},
-        },
-        results::verdicts::output_text,
-        runs::trials::{Approval, Quote},
+        money::purchases::{self, Approval, Delivery, Purchase, Quote},
     },
-    store,
-    store::{Tx, cases::contents::Content, grading::scorers::ScorerRow, money::allocations::Allocation},
+    store::{self, Tx, cases::contents::Content, grading::scorers::ScorerRow, money::allocations::Allocation},
 };
 
 /// The newest run of a judge's controls.
@@ -72,7 +70,7 @@ pub struct ControlResult {
 
 pub async fn report(app: &App, access: &Access, id: ScorerId) -> Result<ControlsReport> {
     let mut tx = app.db.read().await?;
-    let row = scorers::find(&mut tx, access, id).await?;
+    let row = lookup::scorer(&mut tx, access, id).await?;
     let prepared = prepared(&mut tx, &row).await?;
     let (allocation, cells) = newest_run(&mut tx, access, &row.scorer).await?.unzip();
     let state = state_of(cells.as_deref());
@@ -82,10 +80,10 @@ pub async fn report(app: &App, access: &Access, id: ScorerId) -> Result<Controls
         store::cases::contents::read(&mut tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
     let result = |(control, cell): (&Control, &Cell)| ControlResult {
         control: *control,
-        expected: VerdictOutcome::of(control.should_pass()),
+        expected: VerdictOutcome::from_passed(control.should_pass()),
         outcome: cell.passed().into(),
         reason_code: cell.verdict.as_ref().and_then(|verdict| verdict.reason),
-        answer: output_text(Some(cell), &contents),
+        answer: contents.answer_text(Some(cell)),
         judge_reason: contents.shown(cell.judge_note()),
     };
     let priced = allocation.as_ref().filter(|allocation| allocation.totals.charged_calls > 0);
@@ -119,8 +117,8 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
     };
     let keep = move |Delivery { slot, result, charge, latency_ms, at }| {
         let answer = Content::new(controls.answer(Control::ALL[slot.ordinal as usize - 1]));
-        let (verdict, note) = MachineVerdict::judged(result, charge);
-        let ending = Ending::Answered(Output {
+        let (verdict, note) = judge::verdict(result, charge);
+        let ending = CellResult::Answered(Output {
             digest: answer.digest,
             has_tool_calls: false,
             finish: Finish::Complete,
@@ -170,14 +168,14 @@ struct Ordered {
     model: String,
     controls: Controls,
     catalog: Catalog,
-    orders: Vec<(Slot, Order)>,
+    orders: Vec<(Slot, PreparedCall)>,
     epoch: i64,
 }
 
 async fn order(app: &App, access: &Access, id: ScorerId) -> Result<Ordered> {
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.read().await?;
-    let row = scorers::find(&mut tx, access, id).await?;
+    let row = lookup::scorer(&mut tx, access, id).await?;
     let (controls, judge) = (prepared(&mut tx, &row).await?, row.scorer.judge.clone().ok_or_else(not_a_judge)?);
     let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
     let epoch = store::team::scopes::epoch(&mut tx, access.scope.workspace).await?;
@@ -185,7 +183,7 @@ async fn order(app: &App, access: &Access, id: ScorerId) -> Result<Ordered> {
     let source = ChatRequest::from_prompt(&controls.question);
     let order = |(ordinal, control): (i64, &Control)| {
         let (answer, bounds) = (controls.answer(*control), current_bounds(&catalog, app.now()));
-        let order = Order::for_judge(&judge, &source, &controls.reference_notes, &answer, &catalog, &bounds);
+        let order = PreparedCall::for_judge(&judge, &source, &controls.reference_notes, &answer, &catalog, &bounds);
         order.map(|order| (Slot { ordinal, arm: Arm::Candidate }, order))
     };
     let orders = (1..).zip(Control::ALL).map(order).try_collect()?;

@@ -1,4 +1,5 @@
 //! The scorers on offer, and the controls that check a judge.
 
 pub mod controls;
+mod lookup;
 pub mod scorers;

@@ -2,25 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     grading::{
-        judge::{Controls, ControlsState, Judge, JudgeChoice},
+        controls::{Controls, ControlsState},
+        judge::{Judge, JudgeChoice},
         label::{LabelCheck, MatchSettings},
         scorer::Scorer,
     },
     id::ScorerId,
     providers::chat::{Answer, ToolCall},
     refusal::Refusal,
-    team::access::Permission,
+    team::permission::Permission,
     text,
 };
 use utoipa::ToSchema;
 
-use super::controls;
+use super::{controls, lookup};
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store,
-    store::{Tx, grading::scorers::ScorerRow},
+    store::{self, Tx, grading::scorers::ScorerRow},
     system::new_id,
 };
 
@@ -41,7 +41,7 @@ pub struct OfferedScorer {
     /// Null for the built-in `label_exact_v1`.
     pub id: Option<ScorerId>,
     pub name: String,
-    pub kind: Kind,
+    pub kind: ComparisonKind,
     pub description: String,
     #[serde(flatten)]
     pub scorer: Scorer,
@@ -106,7 +106,7 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Off
 
 pub async fn get(app: &App, access: &Access, id: ScorerId) -> Result<OfferedScorer> {
     let mut tx = app.db.read().await?;
-    let row = find(&mut tx, access, id).await?;
+    let row = lookup::scorer(&mut tx, access, id).await?;
     describe(&mut tx, access, Some(id), row.name, row.scorer).await
 }
 
@@ -114,7 +114,7 @@ pub async fn get(app: &App, access: &Access, id: ScorerId) -> Result<OfferedScor
 pub async fn retire(app: &App, access: &Access, id: ScorerId) -> Result<()> {
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.write().await?;
-    find(&mut tx, access, id).await?;
+    lookup::scorer(&mut tx, access, id).await?;
     store::grading::scorers::retire(&mut tx, id).await?;
     Ok(tx.commit().await?)
 }
@@ -129,11 +129,6 @@ pub fn try_match(access: &Access, attempt: MatchAttempt) -> Result<MatchResult> 
         Answer { text: attempt.answer, tool_calls: Vec::new() }
     };
     Ok(MatchResult { taken: check.take(&answer), passed: check.passes(&answer, &attempt.label) })
-}
-
-pub(super) async fn find(tx: &mut Tx, access: &Access, id: ScorerId) -> Result<ScorerRow> {
-    access.require(Permission::ComparisonsRun)?;
-    Ok(store::grading::scorers::find(tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("scorer"))?)
 }
 
 async fn describe(

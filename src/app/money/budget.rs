@@ -5,28 +5,27 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::{AllocationId, ComparisonId, RunId, WorkspaceId},
     money::{
-        NanoUsd, ledger,
-        ledger::{Balance, Call, CallRole, Spending, Window},
+        NanoUsd,
+        ledger::{self, Balance, BudgetWindow, Call, CallRole, Spending},
     },
     refusal::{Code, Refusal},
     require,
     runs::{
-        cell::{Arm, Slot},
         preflight::require_within_budget,
+        slot::{Arm, Slot},
     },
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use crate::{
     app::{Access, App, Page, Paging, Result, cases::content_objects::store_note},
-    store,
     store::{
-        Tx,
+        self, Tx,
         money::{
             allocations::Allocation,
-            calls::{Settlement, Totals},
+            calls::{CallTotals, Settlement},
         },
         runs::RunRow,
     },
@@ -36,7 +35,7 @@ use crate::{
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Budget {
     /// Today, then this month, in UTC.
-    pub windows: Vec<Window>,
+    pub windows: Vec<BudgetWindow>,
     /// What the tightest window has left.
     pub remaining_nano_usd: NanoUsd,
 }
@@ -211,7 +210,7 @@ pub(crate) async fn reserve(app: &App, tx: &mut Tx, access: &Access, reservation
         created_at: now,
         expires_at,
         closed_at: None,
-        totals: Totals::default(),
+        totals: CallTotals::default(),
     };
     store::money::allocations::insert(tx, &allocation).await?;
     Ok(allocation.id)

@@ -5,36 +5,55 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use futures_util::future::join_all;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::AllocationId,
-    money::ledger::{Charge, Spending},
+    money::{
+        NanoUsd,
+        ledger::{Charge, Spending},
+    },
     providers::{
         call::{CallError, Completion},
-        connection::Catalog,
+        catalog::Catalog,
     },
     refusal::Code,
     require,
-    runs::{
-        cell::{Cell, Slot},
-        order::Order,
-        plan::DEFAULT_TIMEOUT_SECONDS,
-    },
+    runs::{cell::Cell, plan::DEFAULT_TIMEOUT_SECONDS, prepared_call::PreparedCall, slot::Slot},
     team::audit::AuditAction,
-    text, timestamp,
-    timestamp::Timestamp,
+    text,
+    timestamp::{self, Timestamp},
 };
+use utoipa::ToSchema;
 
-use super::{budget, budget::Reservation};
+use super::budget::{self, Reservation};
 use crate::{
     app::{Access, App, Result},
-    store,
-    store::cases::contents::Content,
+    store::{self, cases::contents::Content},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(DEFAULT_TIMEOUT_SECONDS as u64);
 /// Past this, the node that made the calls is taken to have died.
 const LIFETIME: timestamp::Duration = timestamp::Duration::seconds(DEFAULT_TIMEOUT_SECONDS as i64 + 60);
 const REPLAY_POLL: Duration = Duration::from_millis(100);
+
+/// What some calls outside a run could cost. Asking is free.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Quote {
+    pub model: String,
+    pub calls: i64,
+    /// Absent without `cost.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maximum_nano_usd: Option<NanoUsd>,
+    /// Send it back as `approved_epoch`.
+    pub authority_epoch: i64,
+}
+
+/// Consent to a quote.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Approval {
+    pub approved_epoch: i64,
+    pub idempotency_key: String,
+}
 
 pub(crate) struct Purchase {
     pub spending: Spending,
@@ -43,7 +62,7 @@ pub(crate) struct Purchase {
     pub idempotency_key: String,
     pub approved_epoch: i64,
     pub catalog: Catalog,
-    pub orders: Vec<(Slot, Order)>,
+    pub orders: Vec<(Slot, PreparedCall)>,
 }
 
 pub(crate) struct Delivery {
@@ -101,7 +120,7 @@ async fn reserve_and_send(app: App, access: Access, purchase: Purchase, keep: Ke
             Ok(endpoint) => app.providers.complete(&endpoint, order.request.clone(), TIMEOUT).await,
             Err(error) => Err(error),
         };
-        let (charge, latency_ms) = (Charge::of(&result, &order.bound.price), sent.elapsed().as_millis() as i64);
+        let (charge, latency_ms) = (Charge::for_result(&result, &order.bound.price), sent.elapsed().as_millis() as i64);
         Delivery { slot: *slot, result, charge, latency_ms, at: app.now() }
     });
     let deliveries = join_all(sends.collect_vec()).await;

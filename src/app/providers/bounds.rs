@@ -1,5 +1,6 @@
 //! Model bounds: a model's prices and limits on a connection, as a person confirmed them.
 
+use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::ConnectionId,
@@ -9,7 +10,7 @@ use switchproof_domain::{
         family,
     },
     refusal::{Code, Refusal},
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     text,
     timestamp::Timestamp,
 };
@@ -18,7 +19,7 @@ use utoipa::ToSchema;
 use super::connections::{ConnectionView, finish, lock, require_authority};
 use crate::{
     app::{Access, App, Result},
-    provider::{price_list, price_list::Listing},
+    provider::price_list::{self, Listing},
     store::providers::connections,
 };
 
@@ -87,7 +88,7 @@ pub async fn suggest(app: &App, access: &Access, id: ConnectionId, model: &str) 
     let model = text::name("model", model)?;
     let listing = listing(app, access, id, &model).await?;
     Ok(BoundSuggestion {
-        family: family::of(&model, None)?,
+        family: family::declared_or_known(&model, None)?,
         model,
         varies_by_hour: listing.as_ref().is_some_and(|listing| listing.varies_by_hour),
         max_output_tokens: DEFAULT_OUTPUT_LIMIT,
@@ -111,7 +112,7 @@ pub async fn confirm(app: &App, access: &Access, id: ConnectionId, new: NewBound
     };
     let bound = ModelBound {
         connection_id: id,
-        family: family::of(&model, new.family.as_deref())?,
+        family: family::declared_or_known(&model, new.family.as_deref())?,
         model,
         price,
         max_output_tokens: new.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_LIMIT),

@@ -12,11 +12,10 @@ use switchproof_domain::{
         call::Reason,
         chat::ChatRequest,
         connection::Connection,
-        wire,
-        wire::{Use, WireRequest},
+        wire::{self, Use, WireRequest},
     },
     refusal::{Code, Refusal},
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     text, timestamp,
 };
 use utoipa::ToSchema;
@@ -24,8 +23,7 @@ use utoipa::ToSchema;
 use super::connections::{lock, require_use};
 use crate::{
     app::{Access, App, Result},
-    store,
-    store::providers::connection_tests,
+    store::{self, providers::connection_tests},
 };
 
 const PROMPT: &str = "Reply with the word OK.";
@@ -118,7 +116,8 @@ async fn send(app: &App, connection: &Connection, model: String, request: WireRe
     let result = async { app.providers.complete(&endpoint?, request, TIMEOUT).await }.await;
     let latency_ms = started.elapsed().as_millis() as u64;
     let usage = result.as_ref().ok().and_then(|completion| completion.usage);
-    let charge_nano_usd = connection.bounds.get(&model).and_then(|bound| Charge::of(&result, &bound.price).amount());
+    let charge_nano_usd =
+        connection.bounds.get(&model).and_then(|bound| Charge::for_result(&result, &bound.price).amount());
     let (reason, message) = result.err().map(|error| (error.reason, error.message)).unzip();
     ConnectionTest { model, answered: reason.is_none(), latency_ms, usage, charge_nano_usd, reason, message }
 }

@@ -11,12 +11,12 @@ use switchproof_domain::{
     id::{ConnectionId, EnvironmentId},
     providers::{
         call::CallError,
-        connection,
-        connection::{Binding, Catalog, Connection, Dialect, Purpose},
+        catalog::Catalog,
+        connection::{self, Binding, Connection, Dialect, Purpose},
     },
     refusal::{Code, Refusal},
     require,
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     text,
     timestamp::Timestamp,
 };

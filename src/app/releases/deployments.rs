@@ -8,17 +8,16 @@ use switchproof_domain::{
     releases::deploy::{Change, DeploymentKind},
     require,
     results::outcome::Outcome,
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use super::{Citation, drafts};
 use crate::{
-    app::{Access, App, Page, Paging, Result, cases::content_objects::store_note, releases, runs},
-    store,
+    app::{Access, App, Page, Paging, Result, cases::content_objects::store_note, releases, results::evidence},
     store::{
-        Tx,
+        self, Tx,
         releases::{DeploymentRow, ReleaseRow},
     },
 };
@@ -130,9 +129,9 @@ pub async fn deploy(app: &App, access: &Access, deploy: Deploy) -> Result<Head> 
         (Change { live: &live, next: &next }, store::providers::connections::catalog(&mut tx, &access.scope).await?);
 
     let mut cited = None;
-    if let Some(citation) = Citation::of(&release) {
+    if let Some(citation) = Citation::from_row(&release) {
         require!(catalog.effective_digest(&next) == release.effective_digest, Code::ComparisonEvidenceStale);
-        let (_, evidence) = runs::lock_ended(app, &mut tx, access, citation.run()).await?;
+        let (_, evidence) = evidence::lock_ended(app, &mut tx, access, citation.run()).await?;
         if evidence.assessment().outcome != Outcome::MeetsBar {
             let detail = "Later reviews mean that the cited evidence no longer meets its bar. \
                           Look at them, and accept the changed evidence if you still want to deploy.";

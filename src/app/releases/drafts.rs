@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     id::EnvironmentId,
-    providers::connection::Catalog,
+    providers::catalog::Catalog,
     refusal::Refusal,
-    releases::{configuration::Configuration, route_diff, route_diff::FieldChange},
+    releases::{
+        configuration::Configuration,
+        route_diff::{self, FieldChange},
+    },
     runs::plan::Plan,
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     text,
     timestamp::Timestamp,
 };
@@ -19,8 +22,7 @@ use utoipa::ToSchema;
 
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store,
-    store::{Tx, releases::drafts::DraftRow},
+    store::{self, Tx, releases::drafts::DraftRow},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -56,7 +58,7 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
         Some(name) => text::name("name", &name)?,
         None => text::preview(&configuration.routes.values().map(|route| &route.model).unique().join(", ")),
     };
-    let surroundings = Surroundings::read(&mut tx, access).await?;
+    let surroundings = DraftContext::read(&mut tx, access).await?;
     configuration.routes.values().try_for_each(|route| surroundings.catalog.get(route.connection_id).map(drop))?;
     let mut sources = BTreeMap::new();
     for revision in configuration.prompt_sources().map(|source| source.draft_revision).unique().collect_vec() {
@@ -81,14 +83,14 @@ pub async fn get(app: &App, access: &Access, revision: i64) -> Result<Draft> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
     let row = find(&mut tx, access.env(), revision).await?;
-    Ok(Surroundings::read(&mut tx, access).await?.describe(access, row))
+    Ok(DraftContext::read(&mut tx, access).await?.describe(access, row))
 }
 
 /// Newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Draft>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
-    let surroundings = Surroundings::read(&mut tx, access).await?;
+    let surroundings = DraftContext::read(&mut tx, access).await?;
     Ok(store::releases::drafts::list(&mut tx, access.env(), paging)
         .await?
         .map(|row| surroundings.describe(access, row)))
@@ -119,12 +121,12 @@ pub(crate) async fn of_plan(tx: &mut Tx, environment: EnvironmentId, plan: &Plan
 }
 
 /// What a draft is described against.
-struct Surroundings {
+struct DraftContext {
     live: Configuration,
     catalog: Catalog,
 }
 
-impl Surroundings {
+impl DraftContext {
     async fn read(tx: &mut Tx, access: &Access) -> Result<Self> {
         let live = store::releases::heads::live_configuration(tx, access.env()).await?;
         Ok(Self { live, catalog: store::providers::connections::catalog(tx, &access.scope).await? })

@@ -9,19 +9,17 @@ use switchproof_domain::{
     digest::Digest,
     id::{ComparisonId, DecisionId, ReleaseId, RunId},
     refusal::{Code, Refusal},
-    results::{decision::Present, evidence::Evidence},
-    team::{access::Permission, audit::AuditAction},
+    results::{decision::CitationFacts, evidence::Evidence},
+    team::{audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use self::drafts;
 use super::{
-    Access, App, Error, Page, Paging, Result, cases::content_objects::store_note, results::evidence, runs, runs::RunRef,
+    Access, App, Error, Page, Paging, Result, cases::content_objects::store_note, results::evidence, runs::RunRef,
 };
 use crate::{
-    store,
-    store::{Tx, releases::ReleaseRow},
+    store::{self, Tx, releases::ReleaseRow},
     system::new_id,
 };
 
@@ -72,13 +70,13 @@ impl Citation {
         RunRef { comparison: self.comparison_id, run: self.run_id }
     }
 
-    pub(super) fn of(row: &ReleaseRow) -> Option<Self> {
+    pub(super) fn from_row(row: &ReleaseRow) -> Option<Self> {
         Some(Self { comparison_id: row.comparison_id?, run_id: row.run_id?, decision_id: row.decision_id? })
     }
 }
 
 /// Whether a release can be made from a decision.
-pub enum Adoption {
+pub enum AdoptionStatus {
     Ready,
     Adopted(Release),
     Refused(Refusal),
@@ -96,7 +94,7 @@ pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<
         Some(citation) => store::releases::citing(&mut tx, access.env(), citation.decision_id).await?,
         None => store::releases::newest(&mut tx, access.env()).await?,
     };
-    match earlier.filter(|row| row.draft_revision == new.draft_revision && Citation::of(row) == new.comparison) {
+    match earlier.filter(|row| row.draft_revision == new.draft_revision && Citation::from_row(row) == new.comparison) {
         Some(row) => Ok(describe(&mut tx, access, vec![row]).await?.remove(0)),
         None => create_in(app, tx, access, new).await,
     }
@@ -108,7 +106,7 @@ async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> R
         store::providers::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&draft.configuration);
     let mut untested_routes = Vec::new();
     if let Some(citation) = new.comparison {
-        let (_, evidence) = runs::lock_ended(app, &mut tx, access, citation.run()).await?;
+        let (_, evidence) = evidence::lock_ended(app, &mut tx, access, citation.run()).await?;
         require_citable(&mut tx, access, citation, &evidence, effective_digest).await?;
         untested_routes.clone_from(&evidence.plan().untested_routes);
     }
@@ -135,17 +133,17 @@ async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> R
 }
 
 /// Makes the checks that creating a release from the decision's candidate would, and writes nothing.
-pub async fn adoption(app: &App, access: &Access, citation: Citation) -> Result<Adoption> {
+pub async fn adoption(app: &App, access: &Access, citation: Citation) -> Result<AdoptionStatus> {
     if let Some(release) = citing(app, access, citation.decision_id).await? {
-        return Ok(Adoption::Adopted(release));
+        return Ok(AdoptionStatus::Adopted(release));
     }
     let (mut tx, run, evidence) = evidence::read(app, access, citation.run()).await?;
     let [_, candidate] = drafts::of_plan(&mut tx, access.env(), &run.plan).await?;
     let effective_digest =
         store::providers::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&candidate);
     match require_citable(&mut tx, access, citation, &evidence, effective_digest).await {
-        Err(Error::Refused(refusal)) => Ok(Adoption::Refused(refusal)),
-        checked => checked.map(|()| Adoption::Ready),
+        Err(Error::Refused(refusal)) => Ok(AdoptionStatus::Refused(refusal)),
+        checked => checked.map(|()| AdoptionStatus::Ready),
     }
 }
 
@@ -159,7 +157,7 @@ async fn require_citable(
     let decision = store::results::reviews::decision(tx, citation.run_id, citation.decision_id)
         .await?
         .ok_or(Code::ComparisonNotFound)?;
-    let present = Present {
+    let present = CitationFacts {
         live_release: store::releases::heads::live_release(tx, access.env()).await?,
         newest_revision: store::results::reviews::newest_decision_revision(tx, citation.run_id).await?,
         evidence_digest: evidence.digest(),
@@ -208,7 +206,7 @@ async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result
         number: row.number,
         draft_revision: row.draft_revision,
         effective_digest: row.effective_digest,
-        comparison: Citation::of(&row),
+        comparison: Citation::from_row(&row),
         untested_routes: Vec::new(),
         reason: reasons.shown(row.reason_digest),
         reason_withheld: row.reason_digest.is_some() && access.content_grant().is_none(),

@@ -6,21 +6,33 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
+    grading::verdict::VerdictOutcome,
     id::RunId,
     providers::chat::{Finish, Turn},
     refusal::{Code, Refusal},
     require,
-    results::{blind, blind::Side, evidence::Evidence},
-    runs::cell::{Arm, Slot, VerdictOutcome},
-    team::access::Permission,
+    results::{
+        blind::{self, Side},
+        evidence::Evidence,
+    },
+    runs::slot::{Arm, Slot},
+    team::permission::Permission,
 };
 use utoipa::ToSchema;
 
-use super::{evidence, review_queue::QueuePage, reviews, reviews::NewReview, verdicts, verdicts::CaseEvidence};
+use super::{
+    evidence,
+    review_queue::QueuePage,
+    reviews::{self, NewReview},
+    verdicts::{self, CaseEvidence},
+};
 use crate::{
     app::{
-        Access, App, Page, Paging, Result, runs,
-        runs::{RunRef, samples, samples::SampledCase},
+        Access, App, Page, Paging, Result,
+        runs::{
+            RunRef, lookup,
+            samples::{self, SampledCase},
+        },
     },
     store::Tx,
 };
@@ -148,7 +160,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: 
 /// Without the content grant there would be nothing to go by, and in a run that is still going the faster arm shows.
 async fn begin(app: &App, access: &Access, run: RunRef) -> Result<(Tx, Evidence)> {
     let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
+    let row = lookup::run(&mut tx, access, run).await?;
     access.require_content()?;
     require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
     let evidence = evidence::load(app, &mut tx, &row).await?;
@@ -180,7 +192,8 @@ async fn case_in(
     let answers = Side::BOTH.map(|side| {
         let slot = Slot { ordinal, arm: side.arm(swapped) };
         let (cell, reviews) = (&mut cells[slot.arm.index()], evidence.reviews(slot));
-        let machine_outcome = evidence.machine_passed(slot).map_or(VerdictOutcome::Unknown, VerdictOutcome::of);
+        let machine_outcome =
+            evidence.machine_passed(slot).map_or(VerdictOutcome::Unknown, VerdictOutcome::from_passed);
         BlindAnswer {
             side,
             output: cell.output.take(),

@@ -8,23 +8,25 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     results::{
-        decision,
-        decision::{Action, Decision},
+        decision::{self, Decision, DecisionAction},
         evidence::Evidence,
         findings::Overrides,
         outcome::Outcome,
     },
-    runs::cell::Arm,
-    team::{access::Permission, audit::AuditAction},
+    runs::slot::Arm,
+    team::{audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use super::evidence;
 use crate::{
-    app::{Access, App, Page, Paging, Result, cases::content_objects::store_note, runs, runs::RunRef},
-    store,
-    store::Tx,
+    app::{
+        Access, App, Page, Paging, Result,
+        cases::content_objects::store_note,
+        runs::{RunRef, lookup},
+    },
+    store::{self, Tx},
     system::new_id,
 };
 
@@ -33,7 +35,7 @@ use crate::{
 pub struct NewDecision {
     /// Checked against the outcome that the verdicts give.
     pub claimed_outcome: Outcome,
-    pub action: Action,
+    pub action: DecisionAction,
     /// The arm to change to, which can only be the candidate.
     pub arm_ordinal: Option<Arm>,
     pub rationale: Option<String>,
@@ -52,7 +54,7 @@ pub struct RecordedDecision {
     pub outcome: Outcome,
     pub machine_outcome: Outcome,
     pub overrides: Overrides,
-    pub action: Action,
+    pub action: DecisionAction,
     pub arm_ordinal: Arm,
     pub evidence_digest: Digest,
     /// A verdict has been revised since. No release can cite this decision.
@@ -68,14 +70,14 @@ pub struct RecordedDecision {
 
 pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -> Result<RecordedDecision> {
     access.require(Permission::ComparisonsReview)?;
-    let changes_route = new.action == Action::ChangeRoute;
+    let changes_route = new.action == DecisionAction::ChangeRoute;
     require!(!changes_route || access.has(Permission::ReleasesDeploy), Code::DecisionRequiresReleaseAuthority);
     require!(
         !changes_route || new.arm_ordinal != Some(Arm::Baseline),
         Refusal::invalid("A route can only change to the candidate, which is arm 2.").at("arm_ordinal")
     );
     let mut tx = app.db.write().await?;
-    let (row, evidence) = runs::lock_ended(app, &mut tx, access, run).await?;
+    let (row, evidence) = evidence::lock_ended(app, &mut tx, access, run).await?;
     let newest = store::results::reviews::newest_decision_revision(&mut tx, row.id).await?;
     let (assessment, evidence_digest) = (evidence.assessment(), evidence.digest());
     require!(new.expected_revision.is_none_or(|expected| expected == newest), Code::DecisionSuperseded);
@@ -96,7 +98,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
         revision: newest + 1,
         outcome: assessment.outcome,
         machine_outcome: evidence.machine_assessment().outcome,
-        overrides: Overrides::of(&evidence),
+        overrides: Overrides::from_evidence(&evidence),
         action: new.action,
         evidence_digest,
         rationale_digest: store_note(&mut tx, "rationale", new.rationale.as_deref()).await?,
@@ -104,8 +106,11 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
         decided_at: app.now(),
     };
     store::results::reviews::append_decision(&mut tx, &decision).await?;
-    let summary =
-        format!("Decided to {} the route on {}", if changes_route { "change" } else { "keep" }, runs::label(&row));
+    let summary = format!(
+        "Decided to {} the route on {}",
+        if changes_route { "change" } else { "keep" },
+        lookup::run_label(&row)
+    );
     access.audit(app, &mut tx, AuditAction::DecisionRecorded, decision.id, summary).await?;
     let recorded = describe(&mut tx, access, row.id, &evidence, vec![decision]).await?.remove(0);
     tx.commit().await?;
@@ -115,7 +120,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
 /// Newest first.
 pub async fn list(app: &App, access: &Access, run: RunRef, paging: Paging) -> Result<Page<RecordedDecision>> {
     let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
+    let row = lookup::run(&mut tx, access, run).await?;
     let Page { items, next_cursor } = store::results::reviews::decisions(&mut tx, row.id, paging).await?;
     if items.is_empty() {
         return Ok(Page { items: Vec::new(), next_cursor });

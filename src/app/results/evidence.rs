@@ -5,16 +5,17 @@ use std::{collections::BTreeSet, sync::Arc};
 use quick_cache::{Weighter, sync::Cache};
 use switchproof_domain::{
     id::RunId,
-    results::evidence::{Evidence, Record},
+    refusal::Code,
+    require,
+    results::evidence::{Evidence, RunRecord},
 };
 
 use crate::{
     app::{
-        Access, App, Result, runs,
-        runs::{RunRef, samples},
+        Access, App, Result,
+        runs::{RunRef, lookup},
     },
-    store,
-    store::{Tx, runs::RunRow},
+    store::{self, Tx, runs::RunRow},
 };
 
 /// A case with its two cells takes about 700 bytes, so this is about 35 MB when full.
@@ -23,13 +24,13 @@ const CACHED_CASES: u64 = 50_000;
 #[derive(Clone)]
 struct ByCases;
 
-impl Weighter<RunId, Arc<Record>> for ByCases {
-    fn weight(&self, _: &RunId, record: &Arc<Record>) -> u64 {
+impl Weighter<RunId, Arc<RunRecord>> for ByCases {
+    fn weight(&self, _: &RunId, record: &Arc<RunRecord>) -> u64 {
         record.case_count() as u64
     }
 }
 
-pub struct EndedRuns(Cache<RunId, Arc<Record>, ByCases>);
+pub struct EndedRuns(Cache<RunId, Arc<RunRecord>, ByCases>);
 
 impl Default for EndedRuns {
     fn default() -> Self {
@@ -47,7 +48,7 @@ impl EndedRuns {
 /// A run that the caller may see and its evidence, with the snapshot that they were read in.
 pub(crate) async fn read(app: &App, access: &Access, run: RunRef) -> Result<(Tx, RunRow, Evidence)> {
     let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
+    let row = lookup::run(&mut tx, access, run).await?;
     let evidence = load(app, &mut tx, &row).await?;
     Ok((tx, row, evidence))
 }
@@ -58,15 +59,23 @@ pub(crate) async fn load(app: &App, tx: &mut Tx, run: &RunRow) -> Result<Evidenc
     if let Some(record) = app.ended_runs.0.get(&run.id).filter(|_| ended) {
         return Ok(Evidence::new(record, reviews));
     }
-    let sample = samples::load(tx, run.comparison_id, run.plan.sample_set_version).await?;
+    let sample = lookup::sample(tx, run.comparison_id, run.plan.sample_set_version).await?;
     let cells = store::runs::cells::all(tx, run.allocation_id).await?;
     let mut in_flight = BTreeSet::new();
     if !ended {
         in_flight.extend(store::money::calls::arms_in_flight(tx, run.allocation_id).await?);
     }
-    let evidence = Evidence::new(Arc::new(Record::new(run.plan.clone(), sample, cells, in_flight)), reviews);
+    let evidence = Evidence::new(Arc::new(RunRecord::new(run.plan.clone(), sample, cells, in_flight)), reviews);
     if ended {
         app.ended_runs.keep(run.id, &evidence);
     }
     Ok(evidence)
+}
+
+/// An ended run and its evidence, which nobody else can change until this transaction ends.
+pub(crate) async fn lock_ended(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<(RunRow, Evidence)> {
+    let row = lookup::lock_run(tx, access, run).await?;
+    require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
+    let evidence = load(app, tx, &row).await?;
+    Ok((row, evidence))
 }

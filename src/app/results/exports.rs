@@ -2,31 +2,35 @@
 
 use itertools::Itertools;
 use switchproof_domain::{
+    grading::verdict::VerdictOutcome,
     refusal::Code,
     releases::route_diff::FieldChange,
     require,
     results::{cost::Cost, evidence::Evidence},
-    runs::cell::VerdictOutcome,
     stored::bundle::{Bundle, BundledContent, BundledDecision, BundledEvidence, named_contents},
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     text::spreadsheet::Sheet,
 };
 
 use super::{
-    Results, decisions,
-    decisions::RecordedDecision,
-    evidence, verdicts,
-    verdicts::{CaseEvidence, CellEvidence},
+    Results,
+    decisions::{self, RecordedDecision},
+    evidence,
+    verdicts::{self, CaseEvidence, CellEvidence},
 };
 use crate::{
     app::{
         Access, App, Paging, Result,
         releases::drafts,
-        results, runs,
-        runs::{Run, RunRef, Selection, plans::CASES_PER_READ},
+        results,
+        runs::{self, Run, RunFilter, RunRef, lookup},
     },
-    store,
-    store::{Tx, runs::RunRow},
+    store::{
+        Tx,
+        cases::contents::CASES_PER_READ,
+        runs::RunRow,
+        {self},
+    },
 };
 
 /// Of each kind of case in a report, which is meant to be read and printed.
@@ -131,7 +135,7 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
     let regressed = regressed.take(MOST_REPORTED_CASES).collect_vec();
 
     let [baseline, candidate] = &row.plan.arms;
-    let same_candidate = Selection::Candidate(candidate.effective_digest);
+    let same_candidate = RunFilter::Candidate(candidate.effective_digest);
     let mut attempts = store::runs::list(&mut tx, access.env(), same_candidate, Paging::ALL).await?.items;
     attempts.retain(|attempt| attempt.id != row.id);
     let decided = store::results::reviews::decisions(&mut tx, row.id, Paging::ALL).await?.items;
@@ -148,7 +152,7 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
         overridden_count: overridden.len() as i64,
         decisions: decisions::describe(&mut tx, access, row.id, &evidence, decided).await?,
         other_attempts: runs::views(&mut tx, access, attempts).await?,
-        results: results::of(&mut tx, access, row, &evidence).await?,
+        results: results::describe(&mut tx, access, row, &evidence).await?,
     })
 }
 
@@ -187,12 +191,12 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
     }
     let bundle = Bundle {
         run_id: row.id,
-        title: runs::label(&row),
+        title: lookup::run_label(&row),
         rule: row.plan.rule,
         verdicts: evidence.graded(),
         assessment: evidence.assessment(),
         machine_outcome: evidence.machine_assessment().outcome,
-        cost: access.cost(Cost::of(&evidence, unpriced)),
+        cost: access.cost(Cost::from_evidence(&evidence, unpriced)),
         evidence_digest: evidence.digest(),
         decisions: decisions.items,
         evidence: bundled,
@@ -201,11 +205,11 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
 }
 
 async fn begin(app: &App, access: &Access, run: RunRef, what: &str) -> Result<(Tx, RunRow, Evidence)> {
-    let row = runs::find(&mut app.db.read().await?, access, run).await?;
+    let row = lookup::run(&mut app.db.read().await?, access, run).await?;
     require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
     if access.has(Permission::ContentRead) {
         let mut tx = app.db.write().await?;
-        let summary = format!("Exported the {what} of {}", runs::label(&row));
+        let summary = format!("Exported the {what} of {}", lookup::run_label(&row));
         access.audit(app, &mut tx, AuditAction::ContentExported, row.id, summary).await?;
         tx.commit().await?;
     }

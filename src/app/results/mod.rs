@@ -11,30 +11,24 @@ pub mod verdicts;
 use serde::Serialize;
 use switchproof_domain::{
     digest::Digest,
-    grading::judge::ControlsState,
+    grading::controls::ControlsState,
     results::{
         cost::{Cost, FigureReason, FigureState},
         evidence::{Evidence, Gap},
-        findings,
-        findings::{Agreement, ArmAnswers, GapGroup, Group, MappedCase, OpenQuestion, Overrides},
+        findings::{self, Agreement, ArmAnswers, CaseGroup, GapGroup, MappedCase, OpenQuestion, Overrides},
         outcome::{Assessment, Outcome},
     },
-    runs::cell::Arm,
+    runs::slot::Arm,
     traffic::projection::Projection,
 };
 use utoipa::ToSchema;
 
-use self::evidence;
 use super::{
     Access, App, Result,
     grading::controls,
-    runs,
-    runs::{Run, RunRef},
+    runs::{self, Run, RunRef},
 };
-use crate::{
-    store,
-    store::{Tx, runs::RunRow},
-};
+use crate::store::{self, Tx, runs::RunRow};
 
 /// Every gap of a sample of the usual size. The verdicts list has the rest of a larger one's.
 const MOST_GAPS: usize = 500;
@@ -69,8 +63,8 @@ pub struct Results {
     /// The first 200 cases, regressions first.
     pub case_map: Vec<MappedCase>,
     /// Labels are content, so this is empty without `content.read`.
-    pub by_label: Vec<Group>,
-    pub by_tag: Vec<Group>,
+    pub by_label: Vec<CaseGroup>,
+    pub by_tag: Vec<CaseGroup>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_controls: Option<ControlsState>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,34 +79,34 @@ pub struct Results {
 /// A run that is still going answers with what it has so far.
 pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Results> {
     let (mut tx, row, evidence) = evidence::read(app, access, run).await?;
-    of(&mut tx, access, row, &evidence).await
+    describe(&mut tx, access, row, &evidence).await
 }
 
-pub(super) async fn of(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evidence) -> Result<Results> {
+pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evidence) -> Result<Results> {
     let assessment = evidence.assessment();
-    let cost = access.cost(Cost::of(evidence, store::money::calls::unpriced(tx, row.allocation_id).await?));
+    let cost = access.cost(Cost::from_evidence(evidence, store::money::calls::unpriced(tx, row.allocation_id).await?));
     let mut gaps = evidence.gaps();
     let (gap_count, missing) = (gaps.len() as i64, findings::missing(&gaps));
     gaps.truncate(MOST_GAPS);
     Ok(Results {
         machine_outcome: evidence.machine_assessment().outcome,
-        overrides: Overrides::of(evidence),
+        overrides: Overrides::from_evidence(evidence),
         paired_sentence: assessment.paired.sentence(),
-        open_question: OpenQuestion::of(evidence, &assessment),
+        open_question: OpenQuestion::find(evidence, &assessment),
         baseline_suspect: findings::baseline_is_suspect(evidence),
         assessment,
         gaps,
         gap_count,
         missing,
-        cost_state: FigureState::of(cost.as_ref()),
+        cost_state: FigureState::for_figure(cost.as_ref()),
         cost_reason: cost.is_none().then_some(FigureReason::ScopeNotAuthorized),
         cost,
-        answers: Arm::BOTH.map(|arm| ArmAnswers::of(evidence, arm)).to_vec(),
+        answers: Arm::BOTH.map(|arm| ArmAnswers::from_evidence(evidence, arm)).to_vec(),
         case_map: findings::case_map(evidence),
         by_label: access.content(evidence).map(findings::by_label).unwrap_or_default(),
         by_tag: findings::by_tag(evidence),
         judge_controls: controls::state(tx, access, &row.plan.scorer).await?,
-        judge_agreement: Agreement::of(evidence),
+        judge_agreement: Agreement::from_evidence(evidence),
         cohort_projection: None,
         evidence_digest: evidence.digest(),
         content_withheld: access.content_grant().is_none(),

@@ -1,17 +1,18 @@
 //! A reviewer's place in a run: the open cell, the queue around it, and the results as they stand.
 
 use switchproof_domain::{
+    grading::verdict::VerdictOutcome,
     results::{evidence::Evidence, review::ReviewFilter},
-    runs::cell::{Slot, VerdictOutcome},
+    runs::slot::Slot,
     text::Search,
 };
 
 use super::{
-    Results, evidence, verdicts,
-    verdicts::{CaseEvidence, CellVerdict, FilterCounts},
+    Results, evidence,
+    verdicts::{self, CaseEvidence, CellVerdict, FilterCounts},
 };
 use crate::{
-    app::{Access, App, Result, results, runs::RunRef},
+    app::{Access, App, Result, results, runs::RunRef, team::scopes::Place},
     store::Tx,
 };
 
@@ -84,11 +85,11 @@ pub async fn open(
         None => None,
     };
     Ok(Panel {
-        counts: FilterCounts::of(&evidence),
+        counts: FilterCounts::from_evidence(&evidence),
         page: page.showing(items),
         open,
         left: left.filter(|slot| !evidence.reviews(*slot).is_empty()).map(|slot| (slot, evidence.outcome(slot))),
-        results: results::of(&mut tx, access, row, &evidence).await?,
+        results: results::describe(&mut tx, access, row, &evidence).await?,
     })
 }
 

@@ -3,24 +3,29 @@
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
+    grading::verdict::VerdictOutcome,
     id::CaseId,
     refusal::{Code, Refusal},
     require,
     results::{
-        review,
-        review::{MACHINE_REVISION, Reading, Review},
+        review::{self, CellDigests, MACHINE_REVISION, Review},
+        summary::RunSummary,
     },
-    runs::{
-        cell::{Arm, Slot, VerdictOutcome},
-        state::Summary,
-    },
-    team::{access::Permission, audit::AuditAction},
+    runs::slot::{Arm, Slot},
+    team::{audit::AuditAction, permission::Permission},
 };
 use utoipa::ToSchema;
 
-use super::{verdicts, verdicts::CellVerdict};
+use super::{
+    evidence,
+    verdicts::{self, CellVerdict},
+};
 use crate::{
-    app::{Access, App, Result, cases::content_objects::store_note, runs, runs::RunRef},
+    app::{
+        Access, App, Result,
+        cases::content_objects::store_note,
+        runs::{RunRef, lookup},
+    },
     store,
 };
 
@@ -46,7 +51,7 @@ pub struct NewReview {
 pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> Result<CellVerdict> {
     access.require(Permission::ComparisonsReview)?;
     let mut tx = app.db.write().await?;
-    let (row, mut evidence) = runs::lock_ended(app, &mut tx, access, run).await?;
+    let (row, mut evidence) = evidence::lock_ended(app, &mut tx, access, run).await?;
     let found = evidence.sample().numbered().find(|(_, case)| case.case_id == new.case_id);
     let (ordinal, case) =
         found.ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "That case is not in this run."))?;
@@ -59,9 +64,9 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> 
     );
     let slot = Slot { ordinal, arm: new.arm_ordinal };
     let output = evidence.cell(slot).and_then(|cell| Some(cell.output()?.digest));
-    let reading = Reading { source: new.read_source_sha256, output: new.read_output_sha256 };
-    let attested =
-        reading.attests(Reading { source: Some(case.source_digest), output }, access.has(Permission::ContentRead))?;
+    let reading = CellDigests { source: new.read_source_sha256, output: new.read_output_sha256 };
+    let attested = reading
+        .attests(CellDigests { source: Some(case.source_digest), output }, access.has(Permission::ContentRead))?;
     review::check_outcome(new.outcome, output.is_some())?;
     let revision = evidence.revision(slot);
     require!(new.expected_revision.is_none_or(|expected| expected == revision), Code::VerdictRevisionChanged);
@@ -78,8 +83,9 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> 
     };
     store::results::reviews::append(&mut tx, row.id, std::slice::from_ref(&review)).await?;
     evidence.append(review);
-    store::runs::set_summary(&mut tx, row.id, &Summary::of(&evidence)).await?;
-    let summary = format!("Gave the {} a {} on case {ordinal} of {}", slot.arm.name(), new.outcome, runs::label(&row));
+    store::runs::set_summary(&mut tx, row.id, &RunSummary::from_evidence(&evidence)).await?;
+    let summary =
+        format!("Gave the {} a {} on case {ordinal} of {}", slot.arm.name(), new.outcome, lookup::run_label(&row));
     access.audit(app, &mut tx, AuditAction::VerdictReviewed, row.id, summary).await?;
     let verdict = verdicts::describe(&mut tx, access, &evidence, &[slot]).await?.remove(0);
     tx.commit().await?;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::sample::SampleCase,
     digest::Digest,
+    grading::verdict::{VerdictOutcome, VerdictSource},
     id::{CaseId, RunId},
     money::{NanoUsd, pricing::Usage},
     providers::{
@@ -16,7 +17,10 @@ use switchproof_domain::{
         evidence::Evidence,
         review::{MACHINE_REVISION, ReviewFilter},
     },
-    runs::cell::{Arm, Cell, Slot, VerdictOutcome, VerdictSource},
+    runs::{
+        cell::Cell,
+        slot::{Arm, Slot},
+    },
     team::access::ContentGrant,
     text::Search,
     timestamp::Timestamp,
@@ -27,10 +31,16 @@ use super::evidence;
 use crate::{
     app::{
         Access, App, Page, Paging, Result,
-        runs::{RunRef, plans::CASES_PER_READ, samples, samples::SampledCase},
+        runs::{
+            RunRef,
+            samples::{self, SampledCase},
+        },
     },
-    store,
-    store::{Tx, cases::contents::Contents},
+    store::{
+        Tx,
+        cases::contents::{CASES_PER_READ, Contents},
+        {self},
+    },
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -143,7 +153,7 @@ pub struct CellEvidence {
 }
 
 impl FilterCounts {
-    pub(crate) fn of(evidence: &Evidence) -> Self {
+    pub(crate) fn from_evidence(evidence: &Evidence) -> Self {
         let count = |filter| evidence.slots().filter(|(slot, _)| evidence.matches(*slot, filter)).count() as i64;
         let (all, reviewed) = (evidence.sample().case_count() * 2, evidence.current_reviews().count() as i64);
         Self { needs_attention: count(ReviewFilter::NeedsAttention), not_reviewed: all - reviewed, reviewed, all }
@@ -170,7 +180,7 @@ pub async fn list(app: &App, access: &Access, run: RunRef, query: &VerdictQuery,
     Ok(Verdicts {
         items: describe(&mut tx, access, &evidence, &items).await?,
         next_cursor,
-        counts: FilterCounts::of(&evidence),
+        counts: FilterCounts::from_evidence(&evidence),
         content_withheld: access.content_grant().is_none(),
     })
 }
@@ -201,7 +211,7 @@ pub(super) async fn cases(
     let mut cells = describe_in(tx, access, evidence, &slots, of_slots).await?.into_iter().map(|verdict| {
         let cell = evidence.cell(verdict.slot);
         let provider_message = contents.shown(cell.and_then(Cell::failure).and_then(|failure| failure.1));
-        CellEvidence { output: output_text(cell, &contents), provider_message, verdict }
+        CellEvidence { output: contents.answer_text(cell), provider_message, verdict }
     });
     let in_full = |case: SampledCase| {
         let source = case.source_sha256.map(|digest| contents.bytes(digest)).transpose()?;
@@ -220,11 +230,6 @@ pub(super) async fn cases(
 
 pub(super) fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
     evidence.sample().case(ordinal).ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "This run has no such case."))
-}
-
-pub(crate) fn output_text(cell: Option<&Cell>, contents: &Contents) -> Option<String> {
-    let output = cell?.output()?;
-    Some(output.answer(contents.bytes(output.digest).ok()?).to_text())
 }
 
 /// Reads content a little at a time, and stops once it has found `enough`.
@@ -246,7 +251,7 @@ pub(super) async fn matching(
             let case = case_at(evidence, cells[0].ordinal)?;
             let turns = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?.turns();
             let in_case = turns.iter().map(|turn| &*turn.text).chain(case.key.label()).any(|text| search.finds(text));
-            let in_output = |slot| output_text(evidence.cell(slot), &contents).is_some_and(|text| search.finds(&text));
+            let in_output = |slot| contents.answer_text(evidence.cell(slot)).is_some_and(|text| search.finds(&text));
             found.extend(cells.iter().copied().filter(|slot| in_case || in_output(*slot)));
         }
         if found.len() >= enough {

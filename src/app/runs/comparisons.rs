@@ -1,15 +1,17 @@
 //! Comparisons: a name and a kind, under which samples and runs gather.
 
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{cases::sample::Kind, id::ComparisonId, refusal::Code, team::access::Permission, text};
+use switchproof_domain::{cases::sample::ComparisonKind, id::ComparisonId, team::permission::Permission, text};
 use utoipa::ToSchema;
 
-use super::{Run, samples, samples::ChosenCase};
+use super::{
+    Run, lookup,
+    samples::{self, ChosenCase},
+};
 pub use crate::store::runs::comparisons::Comparison;
 use crate::{
     app::{Access, App, Page, Paging, Result, runs},
-    store,
-    store::Tx,
+    store::{self, Tx},
     system::new_id,
 };
 
@@ -17,7 +19,7 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct NewComparison {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ComparisonKind,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -67,7 +69,7 @@ pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewC
 }
 
 pub async fn get(app: &App, access: &Access, id: ComparisonId) -> Result<Comparison> {
-    find(&mut app.db.read().await?, access, id).await
+    lookup::comparison(&mut app.db.read().await?, access, id).await
 }
 
 /// Newest first.
@@ -82,10 +84,4 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Lis
         let newest_run = newest.extract_if(.., |run| run.comparison_id == comparison.comparison_id).next();
         ListedComparison { comparison, newest_run }
     }))
-}
-
-/// Everything under a comparison needs `comparisons.run`, reads included.
-pub(super) async fn find(tx: &mut Tx, access: &Access, id: ComparisonId) -> Result<Comparison> {
-    access.require(Permission::ComparisonsRun)?;
-    Ok(store::runs::comparisons::find(tx, access.env(), id).await?.ok_or(Code::ComparisonNotFound)?)
 }

@@ -4,36 +4,34 @@ use itertools::Itertools;
 use serde::Serialize;
 use switchproof_domain::{
     cases::sampling::{Draw, Spread},
-    digest::Digest,
-    grading::{judge, judge::ControlsState, scorer::Scorer},
-    id::{ComparisonId, ConnectionId, RunId},
-    money::{MicroUsd, NanoUsd, ledger, ledger::CallRole, pricing::Price},
+    grading::{controls::ControlsState, judge},
+    id::ComparisonId,
+    money::{MicroUsd, NanoUsd, ledger},
     providers::chat::ChatRequest,
     refusal::{Code, Refusal},
-    releases::{route_diff, route_diff::FieldChange},
+    releases::route_diff::{self, FieldChange},
     require,
     runs::{
-        cell::Arm,
-        plan::{ModelLoad, Plan, PlanRequest, Subject, Workload},
-        preflight,
-        preflight::{Contender, Inputs, Planned, Planner},
+        plan::{PlanRequest, Subject},
+        preflight::{self, Inputs, Planned, Planner, ResolvedSubject},
         reuse::Reuse,
-        rule::Rule,
         state::RunState,
     },
-    team::access::{ContentGrant, Permission},
+    team::{access::ContentGrant, permission::Permission},
 };
 use utoipa::ToSchema;
 
-use super::{comparisons, samples};
+use super::{lookup, pinned_plan::PinnedPlan};
 use crate::{
-    app::{Access, App, Result, grading::controls, releases, releases::drafts, results::evidence},
-    store,
-    store::Tx,
+    app::{
+        Access, App, Result,
+        grading::controls,
+        releases::{self, drafts},
+        results::evidence,
+    },
+    store::{self, Tx, cases::contents::CASES_PER_READ},
 };
 
-/// Cases whose content is in memory at once.
-pub(crate) const CASES_PER_READ: usize = 128;
 /// How many cases of a larger sample a proposed ceiling is worked out from.
 const CASES_PER_PROPOSAL: u32 = 256;
 
@@ -57,136 +55,11 @@ pub struct Preflight {
     pub blockers: Vec<Refusal>,
 }
 
-/// A plan as its reader may see it: every amount is absent without `cost.read`.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct PinnedPlan {
-    pub plan_digest: Digest,
-    pub sample_set_version: i64,
-    pub sample_set_digest: Digest,
-    pub case_count: i64,
-    /// The baseline, then the candidate.
-    pub arms: Vec<PinnedArm>,
-    pub scorer: Scorer,
-    pub rule: Rule,
-    pub arm_dispatches: i64,
-    pub judge_calls: i64,
-    pub judge_models: Vec<PinnedModel>,
-    pub concurrency: u32,
-    pub timeout_seconds: u32,
-    pub reuse_run_id: Option<RunId>,
-    /// Carried answers that are graded again.
-    pub regraded_cells: i64,
-    /// Routes that the candidate changes and no case exercises.
-    pub untested_routes: Vec<String>,
-    #[serde(flatten)]
-    #[schema(value_type = PlanAmounts)]
-    pub amounts: Option<PlanAmounts>,
-}
-
-/// All are absent without `cost.read`.
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
-pub struct PlanAmounts {
-    #[schema(required = false)]
-    pub ceiling_micro_usd: MicroUsd,
-    #[schema(required = false)]
-    pub arm_ceiling_nano_usd: NanoUsd,
-    #[schema(required = false)]
-    pub judge_ceiling_nano_usd: NanoUsd,
-    /// The sum of every call's maximum.
-    #[schema(required = false)]
-    pub total_allocation_nano_usd: NanoUsd,
-    #[schema(required = false)]
-    pub judge_allocation_nano_usd: NanoUsd,
-    /// A likely cost. It is an estimate and bounds nothing.
-    #[schema(required = false)]
-    pub estimated_cost_nano_usd: NanoUsd,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct PinnedArm {
-    pub arm_ordinal: Arm,
-    pub subject: Subject,
-    pub name: String,
-    pub draft_revision: i64,
-    pub effective_digest: Digest,
-    pub dispatches: i64,
-    pub carried_cells: i64,
-    pub models: Vec<PinnedModel>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub allocation_nano_usd: Option<NanoUsd>,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct PinnedModel {
-    pub connection_id: ConnectionId,
-    pub model: String,
-    pub calls: i64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub price: Option<Price>,
-    /// The most that one of its calls can cost.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub call_maximum_nano_usd: Option<NanoUsd>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub allocation_nano_usd: Option<NanoUsd>,
-}
-
 impl Preflight {
     /// For callers that want a ready plan or one refusal: the first blocker, with the others attached.
     pub fn ready(self) -> Result<Self> {
         Refusal::all(self.blockers.clone())?;
         Ok(self)
-    }
-}
-
-impl PinnedPlan {
-    pub(crate) fn of(plan: &Plan, access: &Access) -> Self {
-        let model = |load: &ModelLoad| PinnedModel {
-            connection_id: load.bound.connection_id,
-            model: load.bound.model.clone(),
-            calls: load.calls,
-            price: access.cost(load.bound.price.clone()),
-            call_maximum_nano_usd: access.cost(load.largest_call),
-            allocation_nano_usd: access.cost(load.allocation),
-        };
-        let arm = |arm_ordinal| {
-            let arm = plan.arm(arm_ordinal);
-            PinnedArm {
-                arm_ordinal,
-                subject: arm.subject,
-                name: arm.name.clone(),
-                draft_revision: arm.draft_revision,
-                effective_digest: arm.effective_digest,
-                dispatches: arm.workload.calls(),
-                carried_cells: arm.carried,
-                models: arm.workload.0.iter().map(model).collect(),
-                allocation_nano_usd: access.cost(arm.workload.allocation()),
-            }
-        };
-        Self {
-            plan_digest: plan.digest(),
-            sample_set_version: plan.sample_set_version,
-            sample_set_digest: plan.sample_digest,
-            case_count: plan.case_count,
-            arms: Arm::BOTH.map(arm).to_vec(),
-            scorer: plan.scorer.clone(),
-            rule: plan.rule.clone(),
-            arm_dispatches: plan.arms.iter().map(|arm| arm.workload.calls()).sum(),
-            judge_calls: plan.judging.calls(),
-            judge_models: plan.judging.0.iter().map(model).collect(),
-            concurrency: plan.concurrency,
-            timeout_seconds: plan.timeout_seconds,
-            reuse_run_id: plan.reuse_run_id,
-            regraded_cells: plan.regraded,
-            untested_routes: plan.untested_routes.clone(),
-            amounts: access.cost(PlanAmounts {
-                ceiling_micro_usd: plan.ceiling_micro_usd,
-                arm_ceiling_nano_usd: plan.half(CallRole::Arm, plan.ceiling_micro_usd.nano()),
-                judge_ceiling_nano_usd: plan.half(CallRole::Judge, plan.ceiling_micro_usd.nano()),
-                total_allocation_nano_usd: plan.allocation(),
-                judge_allocation_nano_usd: plan.judging.allocation(),
-                estimated_cost_nano_usd: plan.workloads().into_iter().map(Workload::estimate).sum(),
-            }),
-        }
     }
 }
 
@@ -199,7 +72,7 @@ pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &P
     Ok(Preflight {
         state: RunState::Preflight,
         authority_epoch: epoch,
-        plan: PinnedPlan::of(&plan, access),
+        plan: PinnedPlan::for_reader(&plan, access),
         changes,
         cautions: preflight::cautions(&plan),
         judge_controls: controls::state(&mut tx, access, &plan.scorer).await?,
@@ -249,8 +122,8 @@ pub(super) async fn plan_in(
     most_cases: u32,
 ) -> Result<Planning> {
     let (now, workspace) = (app.now(), access.scope.workspace);
-    let kind = comparisons::find(tx, access, id).await?.kind;
-    let sample = samples::load(tx, id, request.sample_set_version).await?;
+    let kind = lookup::comparison(tx, access, id).await?.kind;
+    let sample = lookup::sample(tx, id, request.sample_set_version).await?;
     require!(
         matches!(request.baseline, Subject::AppliedRelease { .. }),
         Refusal::invalid("The baseline is always the live release: select it as applied_release.").at("baseline")
@@ -297,7 +170,7 @@ pub(super) async fn plan_in(
     })
 }
 
-pub(super) async fn contender(tx: &mut Tx, access: &Access, subject: Subject) -> Result<Contender> {
+pub(super) async fn contender(tx: &mut Tx, access: &Access, subject: Subject) -> Result<ResolvedSubject> {
     let revision = match subject {
         Subject::SavedDraftRevision { revision } => revision,
         Subject::AppliedRelease { release_id } | Subject::Release { release_id } => {
@@ -305,5 +178,5 @@ pub(super) async fn contender(tx: &mut Tx, access: &Access, subject: Subject) ->
         }
     };
     let draft = drafts::find(tx, access.env(), revision).await?;
-    Ok(Contender { name: draft.name, draft_revision: revision, configuration: draft.configuration })
+    Ok(ResolvedSubject { name: draft.name, draft_revision: revision, configuration: draft.configuration })
 }

@@ -5,22 +5,21 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::sample::{AnswerKey, Kind, Sample, SampleCase},
+    cases::sample::{AnswerKey, ComparisonKind, Sample, SampleCase},
     digest::Digest,
     id::{CaseId, ComparisonId, ContentId},
     refusal::{Code, Refusal},
     require,
     salt::Salt,
-    team::access::Permission,
+    team::permission::Permission,
 };
 use utoipa::ToSchema;
 
-use super::{comparisons, comparisons::Comparison};
+use super::{comparisons::Comparison, lookup};
 pub use crate::store::runs::comparisons::SampleVersion;
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store,
-    store::Tx,
+    store::{self, Tx},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -77,7 +76,7 @@ pub struct SampledCase {
 /// The same selection, in any order, answers with the version that already holds it.
 pub async fn publish(app: &App, access: &Access, id: ComparisonId, chosen: &[ChosenCase]) -> Result<SampleVersion> {
     let mut tx = app.db.write().await?;
-    let comparison = comparisons::find(&mut tx, access, id).await?;
+    let comparison = lookup::comparison(&mut tx, access, id).await?;
     let published = publish_in(app, &mut tx, access, &comparison, &given_by(access, chosen)).await?;
     tx.commit().await?;
     Ok(published)
@@ -116,7 +115,7 @@ pub(super) async fn publish_in(
     Ok(published)
 }
 
-async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[(ChosenCase, Salt)]) -> Result<Sample> {
+async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[(ChosenCase, Salt)]) -> Result<Sample> {
     let ids = chosen.iter().map(|(case, _)| case.case_id).collect_vec();
     Sample::check_selection(&ids, access.environment.sample_limit)?;
     let versions = store::cases::versions(tx, access.scope.gateway, &ids).await?;
@@ -134,8 +133,8 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[(ChosenCas
         let version = version
             .ok_or_else(|| refuse(Code::SampleCaseVersionMismatch, &format!("has no version {case_version}")))?;
         let other_kinds_key = match kind {
-            Kind::Labeled => chosen.reference_notes_id.is_some(),
-            Kind::Judged => chosen.expected_label.is_some(),
+            ComparisonKind::Labeled => chosen.reference_notes_id.is_some(),
+            ComparisonKind::Judged => chosen.expected_label.is_some(),
         };
         require!(!other_kinds_key, Code::ComparisonKindMismatch);
         let given_notes = chosen.reference_notes_id.map(|id| {
@@ -149,7 +148,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[(ChosenCas
             case_version,
             route: version.route.clone(),
             source_digest: version.source_digest,
-            key: AnswerKey::of(kind, case_id, label, given_notes.transpose()?.or(version.notes_digest))?,
+            key: AnswerKey::for_kind(kind, case_id, label, given_notes.transpose()?.or(version.notes_digest))?,
             salt: *salt,
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),
@@ -160,10 +159,10 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: Kind, chosen: &[(ChosenCas
 
 pub async fn get(app: &App, access: &Access, id: ComparisonId, version: i64, paging: Paging) -> Result<SampleSet> {
     let mut tx = app.db.read().await?;
-    comparisons::find(&mut tx, access, id).await?;
+    lookup::comparison(&mut tx, access, id).await?;
     let published =
         store::runs::comparisons::sample_version(&mut tx, id, version).await?.ok_or(Code::ComparisonNotFound)?;
-    let sample = load(&mut tx, id, version).await?;
+    let sample = lookup::sample(&mut tx, id, version).await?;
     let Page { items, next_cursor } = paging.slice(sample.numbered());
     let cases = describe(&mut tx, access, &items).await?;
     Ok(SampleSet { version: published, cases, next_cursor, content_withheld: access.content_grant().is_none() })
@@ -172,7 +171,7 @@ pub async fn get(app: &App, access: &Access, id: ComparisonId, version: i64, pag
 /// Those that the comparison's current sample marks as critical.
 pub async fn critical_cases(app: &App, access: &Access, id: ComparisonId) -> Result<Vec<CaseId>> {
     let mut tx = app.db.read().await?;
-    let current = comparisons::find(&mut tx, access, id).await?.current_sample_version;
+    let current = lookup::comparison(&mut tx, access, id).await?.current_sample_version;
     let sample = store::runs::comparisons::sample(&mut tx, id, current).await?;
     let cases = sample.iter().flat_map(Sample::numbered);
     Ok(cases.filter(|(_, case)| case.critical).map(|(_, case)| case.case_id).collect())
@@ -181,14 +180,8 @@ pub async fn critical_cases(app: &App, access: &Access, id: ComparisonId) -> Res
 /// Newest first.
 pub async fn list(app: &App, access: &Access, id: ComparisonId, paging: Paging) -> Result<Page<SampleVersion>> {
     let mut tx = app.db.read().await?;
-    comparisons::find(&mut tx, access, id).await?;
+    lookup::comparison(&mut tx, access, id).await?;
     Ok(store::runs::comparisons::sample_versions(&mut tx, id, paging).await?)
-}
-
-pub(crate) async fn load(tx: &mut Tx, id: ComparisonId, version: i64) -> Result<Sample> {
-    let missing =
-        || Refusal::new(Code::ComparisonNotFound, format!("This comparison has no sample version {version}."));
-    Ok(store::runs::comparisons::sample(tx, id, version).await?.ok_or_else(missing)?)
 }
 
 pub(crate) async fn describe(tx: &mut Tx, access: &Access, cases: &[(i64, &SampleCase)]) -> Result<Vec<SampledCase>> {

@@ -12,20 +12,21 @@ use switchproof_domain::{
         preflight::Planned,
         state::RunState,
     },
-    team::{access::Permission, audit::AuditAction},
-    text,
-    text::counted,
+    team::{audit::AuditAction, permission::Permission},
+    text::{self, counted},
 };
 
-use super::{Run, RunRef, comparisons, plans, plans::Planning};
+use super::{
+    Run, RunRef, lookup,
+    plans::{self, Planning},
+};
 use crate::{
     app::{
         Access, App, Result,
-        money::{budget, budget::Reservation},
+        money::budget::{self, Reservation},
         runs,
     },
-    store,
-    store::{Tx, money::calls::Totals, runs::RunRow},
+    store::{self, Tx, money::calls::CallTotals, runs::RunRow},
     system::new_id,
 };
 
@@ -51,7 +52,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
 
     // Planning reads every case, so it runs outside the write. The epoch vouches for it in there.
     let mut tx = app.db.read().await?;
-    let comparison = comparisons::find(&mut tx, access, id).await?;
+    let comparison = lookup::comparison(&mut tx, access, id).await?;
     if let Some(run) = replay(&mut tx, access, id, &start).await? {
         return Ok(run);
     }
@@ -74,7 +75,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
     }
     require!(epoch == start.approved_epoch && current_epoch == epoch, moved);
     let (run_id, number): (RunId, _) = (new_id(), store::runs::next_number(&mut tx, id).await?);
-    let label = runs::label_of(&comparison.name, number);
+    let label = lookup::label_of(&comparison.name, number);
     let summary = format!("Started {label}, on {}", counted(plan.case_count, "case"));
     let reservation = Reservation {
         spending: Spending::Run,
@@ -105,7 +106,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
         summary: None,
         request: start.plan,
         plan,
-        totals: Totals::default(),
+        totals: CallTotals::default(),
     };
     store::runs::insert(&mut tx, &row).await?;
     store::runs::cells::save(&mut tx, row.allocation_id, &carried_cells.iter().collect_vec()).await?;
@@ -137,7 +138,7 @@ pub async fn plan_after(app: &App, access: &Access, run: RunRef) -> Result<PlanR
     access.require(Permission::TestsRun)?;
     access.require(Permission::CostRead)?;
     let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
+    let row = lookup::run(&mut tx, access, run).await?;
     let live = store::releases::heads::find(&mut tx, access.env()).await?;
     let baseline = live.map_or(row.request.baseline, |head| Subject::AppliedRelease { release_id: head.release_id });
     Ok(PlanRequest { baseline, reuse_run_id: Some(row.id), ..row.request })

@@ -6,16 +6,18 @@ use switchproof_domain::{
     money::{NanoUsd, ledger::Spending, pricing::Usage},
     providers::{
         call::Reason,
+        catalog::Catalog,
         chat::{ChatRequest, Finish},
-        connection::{Catalog, Purpose},
+        connection::Purpose,
     },
     refusal::{Code, Refusal},
     runs::{
-        cell::{Arm, Cell, Slot},
-        order::{Order, current_bounds},
+        cell::Cell,
         plan::Subject,
+        prepared_call::{PreparedCall, current_bounds},
+        slot::{Arm, Slot},
     },
-    team::access::Permission,
+    team::permission::Permission,
 };
 use utoipa::ToSchema;
 
@@ -23,14 +25,9 @@ use super::plans;
 use crate::{
     app::{
         Access, App, Result,
-        money::{
-            purchases,
-            purchases::{Delivery, Purchase},
-        },
-        results::verdicts::output_text,
+        money::purchases::{self, Approval, Delivery, Purchase, Quote},
     },
-    store,
-    store::cases::contents::Content,
+    store::{self, cases::contents::Content},
 };
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -39,25 +36,6 @@ pub struct Trial {
     pub case_id: CaseId,
     pub case_version: i64,
     pub subject: Subject,
-}
-
-/// What some calls outside a run could cost. Asking is free.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Quote {
-    pub model: String,
-    pub calls: i64,
-    /// Absent without `cost.read`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub maximum_nano_usd: Option<NanoUsd>,
-    /// Send it back as `approved_epoch`.
-    pub authority_epoch: i64,
-}
-
-/// Consent to a quote.
-#[derive(Clone, Debug, Deserialize)]
-pub struct Approval {
-    pub approved_epoch: i64,
-    pub idempotency_key: String,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -99,7 +77,7 @@ pub async fn run(app: &App, access: &Access, trial: Trial, approval: Approval) -
     let contents = store::cases::contents::read(&mut app.db.read().await?, access.content_grant(), &said).await?;
     let (failure, message) = cell.failure().unzip();
     Ok(TrialResult {
-        output: output_text(Some(&cell), &contents),
+        output: contents.answer_text(Some(&cell)),
         finish: cell.output().map(|output| output.finish),
         latency_ms: cell.output().map(|output| output.latency_ms),
         failure,
@@ -109,7 +87,7 @@ pub async fn run(app: &App, access: &Access, trial: Trial, approval: Approval) -
     })
 }
 
-async fn prepare(app: &App, access: &Access, trial: Trial) -> Result<(Order, Catalog, i64)> {
+async fn prepare(app: &App, access: &Access, trial: Trial) -> Result<(PreparedCall, Catalog, i64)> {
     trial.subject.require_selectable_by(access.credential)?;
     access.require(Permission::TestsRun)?;
     let grant = access.require_content()?;
@@ -121,7 +99,8 @@ async fn prepare(app: &App, access: &Access, trial: Trial) -> Result<(Order, Cat
     let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
     let configuration = plans::contender(&mut tx, access, trial.subject).await?.configuration;
     let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
-    let order = Order::for_arm(&configuration, &case.route, source, &catalog, &current_bounds(&catalog, app.now()))?;
+    let order =
+        PreparedCall::for_arm(&configuration, &case.route, source, &catalog, &current_bounds(&catalog, app.now()))?;
     catalog.get(order.bound.connection_id)?.require_grant(Purpose::Comparison)?;
     Ok((order, catalog, store::team::scopes::epoch(&mut tx, access.scope.workspace).await?))
 }

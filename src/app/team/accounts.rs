@@ -10,15 +10,14 @@ use switchproof_domain::{
     require,
     team::{
         access::Credential,
-        account,
-        account::{LINK_LIFETIME, LinkPurpose},
+        account::{self, LINK_LIFETIME, LinkPurpose},
         audit::AuditAction,
     },
     text,
     timestamp::Duration,
 };
 
-use super::{passwords, passwords::Turn};
+use super::passwords::{self, HashingPermit};
 use crate::{
     app::{App, Error, Result, access},
     store::{
@@ -33,7 +32,7 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     let sources = account::attempt_sources(&email, address);
     // An attempt counts as failed until it succeeds, so that parallel guesses cannot slip past the limit.
     // It is counted and discounted within one turn, so that a queue of honest sign-ins never looks like guesses.
-    let turn = Turn::wait().await?;
+    let turn = HashingPermit::wait().await?;
     let mut tx = app.db.write().await?;
     accounts::forget_attempts_until(&mut tx, app.now() - Duration::MINUTE).await?;
     for source in sources {

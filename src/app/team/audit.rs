@@ -4,7 +4,7 @@ use switchproof_domain::{
     limits::AUDIT_EXPORT_ROWS,
     refusal::{Code, Refusal},
     require,
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     text::{counted, spreadsheet::Sheet},
 };
 

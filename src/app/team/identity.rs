@@ -3,7 +3,10 @@
 use serde::Serialize;
 use switchproof_domain::{
     refusal::{Code, Refusal},
-    team::access::{Credential, KeyKind, Permission},
+    team::{
+        access::{Credential, KeyKind},
+        permission::Permission,
+    },
 };
 use utoipa::ToSchema;
 

@@ -6,16 +6,16 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     team::{
-        access::{Credential, Permission},
-        account,
-        account::INVITATION_LIFETIME,
+        access::Credential,
+        account::{self, INVITATION_LIFETIME},
         audit::AuditAction,
+        permission::Permission,
     },
     text,
 };
 
 use super::{
-    members::Standing,
+    members::Membership,
     passwords,
     setup::{NewPerson, add_person},
 };
@@ -30,14 +30,14 @@ use crate::{
 };
 
 /// Returns the link. This is the only time that it is seen.
-pub async fn invite(app: &App, access: &Access, email: &str, standing: Standing) -> Result<String> {
+pub async fn invite(app: &App, access: &Access, email: &str, standing: Membership) -> Result<String> {
     let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let (invited_by, email) = (access.person()?, account::email(email)?);
     if let Some(user) = accounts::by_email(&mut tx, &email).await? {
         let taken = Refusal::new(Code::AlreadyExists, "That person is already a member. Change their role instead.");
         require!(members::find(&mut tx, access.env(), user.id).await?.is_none(), taken.at("email"));
     }
-    let Standing { role, content_grant } = standing;
+    let Membership { role, content_grant } = standing;
     let summary = format!("Invited {email} as {}", role.with_grant(content_grant));
     let (id, token, expires_at) = (new_id(), new_token(), app.now() + INVITATION_LIFETIME);
     let invitation =

@@ -6,9 +6,10 @@ use switchproof_domain::{
     id::KeyId,
     refusal::Refusal,
     team::{
-        access::{Credential, KeyKind, Permission, Permissions},
+        access::{Credential, KeyKind, Permissions},
         audit::AuditAction,
         membership::may_revoke,
+        permission::Permission,
     },
     text,
 };

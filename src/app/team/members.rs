@@ -4,11 +4,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     id::UserId,
     refusal::Refusal,
-    team::{
-        access::{Permission, Role},
-        audit::AuditAction,
-        membership::keep_an_owner,
-    },
+    team::{access::Role, audit::AuditAction, membership::keep_an_owner, permission::Permission},
 };
 
 pub use crate::store::team::members::Member;
@@ -22,7 +18,7 @@ use crate::{
 
 /// What a member holds.
 #[derive(Clone, Copy, Deserialize)]
-pub struct Standing {
+pub struct Membership {
     pub role: Role,
     #[serde(default)]
     pub content_grant: bool,
@@ -43,7 +39,7 @@ pub async fn change(
     app: &App,
     access: &Access,
     user: UserId,
-    Standing { role, content_grant }: Standing,
+    Membership { role, content_grant }: Membership,
 ) -> Result<()> {
     let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let member = find(&mut tx, access, user).await?;

@@ -18,13 +18,16 @@ static TURNS: Semaphore = Semaphore::const_new(2);
 pub async fn hash(password: &str) -> Result<String> {
     check_password(password)?;
     let password = password.to_owned();
-    Turn::wait().await?.run(move || Ok(Argon2::default().hash_password(password.as_bytes())?.to_string())).await
+    HashingPermit::wait()
+        .await?
+        .run(move || Ok(Argon2::default().hash_password(password.as_bytes())?.to_string()))
+        .await
 }
 
 /// The right to compute a hash, until it is dropped.
-pub(super) struct Turn(Arc<SemaphorePermit<'static>>);
+pub(super) struct HashingPermit(Arc<SemaphorePermit<'static>>);
 
-impl Turn {
+impl HashingPermit {
     pub async fn wait() -> Result<Self> {
         Ok(Self(Arc::new(TURNS.acquire().await.map_err(anyhow::Error::from)?)))
     }

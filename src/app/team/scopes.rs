@@ -4,9 +4,10 @@ use switchproof_domain::{
     id::{EnvironmentId, OrgId, UserId},
     money::NanoUsd,
     team::{
-        access::{Credential, Permission, Role},
+        access::{Credential, Role},
         audit::AuditAction,
         membership::{Level, check_sample_limit},
+        permission::Permission,
     },
     text,
 };

@@ -5,8 +5,8 @@ use std::fmt;
 use async_trait::async_trait;
 use switchproof_domain::{digest::Digest, id::UserId, refusal::Code, text::to_json};
 use tower_sessions::{
-    SessionStore, session,
-    session::{Id, Record},
+    SessionStore,
+    session::{self, Id, Record},
     session_store,
 };
 

@@ -9,8 +9,7 @@ use switchproof_domain::{
     require,
     team::{
         access::{Credential, Role},
-        account,
-        account::LinkPurpose,
+        account::{self, LinkPurpose},
         audit::AuditAction,
         membership::Level,
     },

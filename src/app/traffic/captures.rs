@@ -8,20 +8,22 @@ use switchproof_domain::{
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
     require,
-    team::{access::Permission, audit::AuditAction},
+    team::{audit::AuditAction, permission::Permission},
     text,
     timestamp::{Duration, Timestamp},
-    traffic,
-    traffic::Record,
+    traffic::{self, RequestRecord},
 };
 use utoipa::ToSchema;
 
 pub use crate::store::traffic::captures::Preview;
 use crate::{
-    app::{Access, App, Page, Paging, Result, cases, cases::Added},
+    app::{
+        Access, App, Page, Paging, Result,
+        cases::{self, Added},
+    },
     store::{
         team::scopes,
-        traffic::{captures, captures::Capture},
+        traffic::captures::{self, Capture},
     },
 };
 
@@ -29,7 +31,7 @@ pub const MOST_CASES_AT_ONCE: usize = 500;
 const SWEEP_EVERY: Pause = Pause::from_secs(60);
 
 /// The route, and not the case, says which model answers and whether it streams.
-pub fn of_exchange(record: &Record, mut request: ChatRequest, answer: &Answer) -> Capture {
+pub fn of_exchange(record: &RequestRecord, mut request: ChatRequest, answer: &Answer) -> Capture {
     for member in ["model", "stream", "stream_options"] {
         request.remove(member);
     }

@@ -12,11 +12,11 @@ use switchproof_domain::{
     refusal::Refusal,
     require,
     results::cost::{FigureReason, FigureState},
-    team::access::Permission,
+    team::permission::Permission,
     text::to_json,
     timestamp::{Duration, Timestamp},
     traffic::{
-        HOUR, Latencies, Totals, Window, period_start,
+        HOUR, Latencies, RequestTotals, Window, period_start,
         projection::{Cohort, ProjectionReason, ReadContext},
     },
 };
@@ -25,7 +25,7 @@ use utoipa::{IntoParams, ToSchema};
 pub use crate::store::traffic::insights::{Deploy, Request, RequestFilter};
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::{Tx, traffic::insights},
+    store::{Tx, team::keys::Key, traffic::insights},
 };
 
 const CONTEXT_LIFETIME: Duration = Duration::minutes(15);
@@ -117,7 +117,7 @@ impl Figures {
 
 #[derive(Default)]
 pub(super) struct Sums {
-    pub totals: Totals,
+    pub totals: RequestTotals,
     latencies: Latencies,
 }
 
@@ -204,7 +204,7 @@ pub async fn read(app: &App, access: &Access, filter: Filter) -> Result<Insights
             .map(|(release_id, figures)| ReleaseTraffic { release_id, figures })
             .collect(),
         deploys: insights::deploys(&mut tx, access.env()).await?,
-        cost_state: FigureState::of(sees_cost.as_ref()),
+        cost_state: FigureState::for_figure(sees_cost.as_ref()),
         cost_reason: sees_cost.is_none().then_some(FigureReason::ScopeNotAuthorized),
         read_context,
     })

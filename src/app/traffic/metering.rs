@@ -12,17 +12,17 @@ use std::{
 
 use switchproof_domain::{
     refusal::{Code, Refusal},
-    team::access::Permission,
-    traffic::Record,
+    team::permission::Permission,
+    traffic::RequestRecord,
 };
 use tokio::{sync::Notify, time::sleep};
 
 use crate::{
     app::{Access, App, Result},
     metrics::Metrics,
-    store::{
-        traffic,
-        traffic::{captures, captures::Capture},
+    store::traffic::{
+        self,
+        captures::{self, Capture},
     },
 };
 
@@ -38,7 +38,7 @@ const LONGEST_WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Meter {
-    queue: Mutex<VecDeque<(Record, Option<Box<Capture>>)>>,
+    queue: Mutex<VecDeque<(RequestRecord, Option<Box<Capture>>)>>,
     /// Queued or in the open batch.
     backlog_bytes: AtomicUsize,
     arrived: Notify,
@@ -50,7 +50,7 @@ pub struct Meter {
 #[derive(Default)]
 struct Batch {
     number: i64,
-    records: Vec<Record>,
+    records: Vec<RequestRecord>,
     captures: Vec<Capture>,
     bytes: usize,
 }
@@ -73,7 +73,7 @@ impl Meter {
         Ok(())
     }
 
-    pub fn submit(&self, record: Record, capture: Option<Capture>) {
+    pub fn submit(&self, record: RequestRecord, capture: Option<Capture>) {
         self.backlog_bytes.fetch_add(weight(capture.as_ref()), Ordering::Relaxed);
         let mut queue = self.queue();
         queue.push_back((record, capture.map(Box::new)));
@@ -86,7 +86,7 @@ impl Meter {
         self.backlog_bytes.load(Ordering::Relaxed)
     }
 
-    fn queue(&self) -> MutexGuard<'_, VecDeque<(Record, Option<Box<Capture>>)>> {
+    fn queue(&self) -> MutexGuard<'_, VecDeque<(RequestRecord, Option<Box<Capture>>)>> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

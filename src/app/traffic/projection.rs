@@ -7,7 +7,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     results::evidence::Evidence,
-    team::access::Permission,
+    team::permission::Permission,
     timestamp::{Duration, Timestamp},
     traffic::{
         MINUTE, Window,
@@ -16,21 +16,15 @@ use switchproof_domain::{
 };
 use utoipa::IntoParams;
 
-use super::{
-    insights,
-    insights::{Breakdown, Deploy, Figures},
-};
+use super::insights::{self, Breakdown, Deploy, Figures};
 use crate::{
     app::{
-        Access, App, Result, releases,
-        releases::drafts,
-        results,
-        results::{Results, evidence},
-        runs,
-        runs::RunRef,
+        Access, App, Result,
+        releases::{self, drafts},
+        results::{self, Results, evidence},
+        runs::{RunRef, lookup},
     },
-    store,
-    store::Tx,
+    store::{self, Tx},
 };
 
 /// How much of the earlier release's traffic an adopted one is held against.
@@ -57,7 +51,7 @@ pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery
         return results::get(app, access, run).await;
     };
     let mut tx = app.db.read().await?;
-    let row = runs::find(&mut tx, access, run).await?;
+    let row = lookup::run(&mut tx, access, run).await?;
     require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
     if let Some(release) = query.cohort_release_id {
         releases::find(&mut tx, access, release).await?;
@@ -72,7 +66,7 @@ pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery
         Ok(cohort) => project(&mut tx, access, &evidence, cohort).await?,
         Err(reason) => Projection::unavailable(&evidence, asked, reason),
     };
-    Ok(Results { cohort_projection: Some(projection), ..results::of(&mut tx, access, row, &evidence).await? })
+    Ok(Results { cohort_projection: Some(projection), ..results::describe(&mut tx, access, row, &evidence).await? })
 }
 
 /// The projection alone, over every release in the window. Absent while the run is going.
@@ -81,7 +75,7 @@ pub async fn over(app: &App, access: &Access, run: RunRef, window: Window) -> Re
 }
 
 async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef, cohort: Cohort) -> Result<Option<Projection>> {
-    let row = runs::find(tx, access, run).await?;
+    let row = lookup::run(tx, access, run).await?;
     if !row.state.is_terminal() {
         return Ok(None);
     }
@@ -95,11 +89,11 @@ async fn project(tx: &mut Tx, access: &Access, evidence: &Evidence, cohort: Coho
     }
     let arms = drafts::of_plan(tx, access.env(), evidence.plan()).await?;
     let traffic = store::traffic::insights::by_lane(tx, access.env(), &cohort).await?;
-    Ok(Projection::of(evidence, &arms, cohort, &traffic))
+    Ok(Projection::new(evidence, &arms, cohort, &traffic))
 }
 
 /// A release's traffic beside that of the release which it replaced.
-pub struct Adoption {
+pub struct AdoptionEffect {
     pub deployed_at: Timestamp,
     pub replaced: Deploy,
     pub before: Figures,
@@ -110,7 +104,7 @@ pub struct Adoption {
 }
 
 /// Absent until the release has replaced another.
-pub async fn after_adoption(app: &App, access: &Access, id: ReleaseId) -> Result<Option<Adoption>> {
+pub async fn after_adoption(app: &App, access: &Access, id: ReleaseId) -> Result<Option<AdoptionEffect>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
     let release = releases::find(&mut tx, access, id).await?;
@@ -131,7 +125,7 @@ pub async fn after_adoption(app: &App, access: &Access, id: ReleaseId) -> Result
         Some((comparison, run)) => of_run(app, &mut tx, access, RunRef { comparison, run }, earlier).await?,
         None => None,
     };
-    Ok(Some(Adoption {
+    Ok(Some(AdoptionEffect {
         deployed_at: *deployed_at,
         replaced: replaced.clone(),
         before: before.figures(access),

@@ -13,7 +13,8 @@ use switchproof_domain::{
     id::{ConnectionId, EnvironmentId, ReleaseId},
     providers::{
         call::CallError,
-        connection::{Catalog, Connection, ModelBound},
+        catalog::Catalog,
+        connection::{Connection, ModelBound},
     },
     refusal::{Code, Refusal},
     releases::configuration::Configuration,

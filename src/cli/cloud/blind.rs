@@ -8,8 +8,7 @@ use switchproof_domain::results::blind::Side;
 use super::{
     client::Client,
     flags::{PageFlags, VerdictFlags, one_of},
-    output,
-    output::{Column, cell},
+    output::{self, Column, cell},
     runs::RunFlags,
 };
 use crate::{app::results::blind::NewBlindReview, cli::terminal};

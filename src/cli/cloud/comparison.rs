@@ -4,16 +4,15 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use switchproof_domain::{cases::sample::Kind, id::ComparisonId};
+use switchproof_domain::{cases::sample::ComparisonKind, id::ComparisonId};
 
 use super::{
-    blind, case,
-    case::FilterFlags,
+    blind,
+    case::{self, FilterFlags},
     client::Client,
     definition, evidence,
     flags::{PageFlags, one_of},
-    output,
-    output::Column,
+    output::{self, Column},
     runs,
 };
 use crate::{
@@ -32,8 +31,8 @@ pub enum Command {
         #[arg(long)]
         name: String,
         /// Whether answers are checked against labels, or graded by a judge
-        #[arg(long, value_parser = one_of(Kind::ALL))]
-        kind: Kind,
+        #[arg(long, value_parser = one_of(ComparisonKind::ALL))]
+        kind: ComparisonKind,
     },
     /// List comparisons, newest first
     List(PageFlags),

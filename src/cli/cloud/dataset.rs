@@ -10,8 +10,7 @@ use switchproof_domain::{cases::dataset::NewExample, id::DatasetId};
 use super::{
     client::Client,
     flags::{PageFlags, read_text},
-    output,
-    output::Column,
+    output::{self, Column},
 };
 use crate::{
     app::cases::datasets::{DatasetChange, NewDataset},

@@ -6,18 +6,17 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     digest::Digest,
     id::{DatasetId, DefinitionId, ReleaseId},
     money::MicroUsd,
-    runs::definition::{DatasetPin, Selection},
+    runs::definition::{DatasetPin, DefinitionSelection},
 };
 
 use super::{
     client::{Call, Client},
     flags::{PageFlags, one_of, read_json},
-    output,
-    output::{Column, cell},
+    output::{self, Column, cell},
 };
 use crate::{
     app::runs::definitions::{NewDefinition, NewDefinitionVersion},
@@ -32,8 +31,8 @@ pub enum Command {
         #[arg(long)]
         name: String,
         /// Whether answers are checked against labels, or graded by a judge
-        #[arg(long, value_parser = one_of(Kind::ALL))]
-        kind: Kind,
+        #[arg(long, value_parser = one_of(ComparisonKind::ALL))]
+        kind: ComparisonKind,
         #[command(flatten)]
         selection: SelectionFlags,
     },
@@ -142,8 +141,8 @@ pub struct SelectionFlags {
 }
 
 impl SelectionFlags {
-    fn read(self) -> Result<(Selection, String)> {
-        let selection = Selection {
+    fn read(self) -> Result<(DefinitionSelection, String)> {
+        let selection = DefinitionSelection {
             dataset: DatasetPin {
                 dataset_id: self.dataset,
                 version: self.dataset_version,

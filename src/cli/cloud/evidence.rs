@@ -7,27 +7,32 @@ use clap::{Args, Subcommand};
 use itertools::Itertools;
 use serde_json::Value;
 use switchproof_domain::{
+    cases::import::Export,
     digest::Digest,
     id::{CaseId, DecisionId},
-    results::{decision::Action, outcome::Outcome, review::ReviewFilter},
-    runs::cell::Arm,
+    results::{decision::DecisionAction, outcome::Outcome, review::ReviewFilter},
+    runs::slot::Arm,
 };
 
 use super::{
     client::Client,
     flags::{PageFlags, VerdictFlags, one_of, read_text},
-    output,
-    output::{Column, cell},
+    output::{self, Column, cell},
     results,
     runs::{RunFlags, follow},
     traffic::CohortFlags,
 };
 use crate::{
     app::{
-        results::{decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery},
+        results::{
+            decisions::NewDecision,
+            reviews::NewReview,
+            verdicts::{VerdictQuery, Verdicts},
+        },
         traffic::projection::CohortQuery,
     },
     cli::terminal,
+    store::cases::Case,
     view::exports::ExportFile,
 };
 
@@ -119,8 +124,8 @@ pub struct Decide {
     #[arg(long, value_parser = one_of(Outcome::ALL))]
     claimed_outcome: Outcome,
     /// What should serve traffic
-    #[arg(long, value_parser = one_of(Action::ALL))]
-    action: Action,
+    #[arg(long, value_parser = one_of(DecisionAction::ALL))]
+    action: DecisionAction,
     /// The arm to change to, which is 2
     #[arg(long, value_parser = arm)]
     arm: Option<Arm>,

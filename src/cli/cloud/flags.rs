@@ -13,7 +13,7 @@ use clap::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use switchproof_domain::{digest::Digest, runs::cell::VerdictOutcome};
+use switchproof_domain::{digest::Digest, grading::verdict::VerdictOutcome};
 
 use super::client::Call;
 use crate::strict_json;

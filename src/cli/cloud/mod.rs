@@ -25,7 +25,7 @@ use self::{
     client::{Client, Target},
     flags::PageFlags,
 };
-use crate::cli::terminal;
+use super::terminal;
 
 #[derive(Args)]
 #[command(after_help = "The management key is read from SWITCHPROOF_API_KEY.")]

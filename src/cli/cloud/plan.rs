@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     grading::scorer::Scorer,
     id::{ReleaseId, RunId},
     money::MicroUsd,
@@ -123,7 +123,7 @@ impl PlanFlags {
 }
 
 impl RuleFlags {
-    fn of_kind(&self, kind: Kind) -> Rule {
+    fn of_kind(&self, kind: ComparisonKind) -> Rule {
         Rule {
             kind,
             min_pass_count: self.min_pass_count,

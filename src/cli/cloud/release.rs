@@ -10,8 +10,7 @@ use switchproof_domain::id::{ComparisonId, DecisionId, ReleaseId, RunId};
 use super::{
     client::{Answer, Call, Client},
     flags::{PageFlags, read_text},
-    output,
-    output::{Column, cell},
+    output::{self, Column, cell},
 };
 use crate::{
     app::releases::{

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use switchproof_domain::{
-    grading::judge::ControlsState,
+    grading::controls::ControlsState,
     money::NanoUsd,
     results::{
         cost::{Cost, FigureReason},
@@ -14,7 +14,10 @@ use switchproof_domain::{
     text::{counted, grouped},
 };
 
-use super::{output, output::cell, traffic};
+use super::{
+    output::{self, cell},
+    traffic,
+};
 use crate::cli::terminal;
 
 const ORDINALS_PER_ROW: usize = 12;

@@ -10,8 +10,7 @@ use switchproof_domain::id::ScorerId;
 use super::{
     client::Client,
     flags::{ApprovalFlags, PageFlags, read_json},
-    output,
-    output::{Column, cell},
+    output::{self, Column, cell},
 };
 use crate::{app::grading::scorers::NewScorer, cli::terminal};
 

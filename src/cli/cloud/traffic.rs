@@ -8,8 +8,7 @@ use switchproof_domain::{id::ReleaseId, timestamp::Timestamp, traffic::projectio
 
 use super::{
     client::Client,
-    output,
-    output::{Column, cell},
+    output::{self, Column, cell},
 };
 use crate::{
     app::traffic::{insights::Filter, projection::CohortQuery},

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 use switchproof_domain::{
-    cases::{import::Mapping, sample::Kind},
+    cases::{import::Mapping, sample::ComparisonKind},
     grading::label::MatchSettings,
     money::{MicroUsd, pricing::Price},
     providers::connection::Dialect,
@@ -99,7 +99,7 @@ impl File {
         Ok(file)
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ComparisonKind {
         self.tables.rule.kind
     }
 
@@ -121,7 +121,7 @@ impl File {
         match blocker.field.as_deref() {
             Some("ceiling_micro_usd") => self.blame("", blocker.at("ceiling_usd")),
             Some("rule" | "min_pass_count" | "max_drop_points") => self.blame("rule", blocker),
-            Some("scorer") if self.kind() == Kind::Judged => self.blame("judge", blocker.at("model")),
+            Some("scorer") if self.kind() == ComparisonKind::Judged => self.blame("judge", blocker.at("model")),
             _ => self.blame("", blocker),
         }
     }
@@ -139,7 +139,7 @@ impl File {
 /// Reads the file into the API's own types, which want a rule to name its kind and an amount to be a string.
 fn parse(text: &str) -> Result<Tables, toml::de::Error> {
     let mut root = DeTable::parse(text)?;
-    let kind = if root.get_ref().contains_key("judge") { Kind::Judged } else { Kind::Labeled };
+    let kind = if root.get_ref().contains_key("judge") { ComparisonKind::Judged } else { ComparisonKind::Labeled };
     if let Some(rule) = root.get_mut().get_mut("rule") {
         let span = rule.span();
         if let DeValue::Table(rule) = rule.get_mut() {

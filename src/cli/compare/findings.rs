@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use switchproof_domain::{
+    grading::verdict::VerdictOutcome,
     results::{evidence::GapReason, findings::GapGroup},
-    runs::cell::VerdictOutcome,
     text,
 };
 
@@ -14,8 +14,8 @@ use crate::{
     app::{
         App, Paging, Result,
         results::{
-            Results, verdicts,
-            verdicts::{CaseEvidence, CellVerdict, VerdictQuery},
+            Results,
+            verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery},
         },
         runs::RunRef,
     },

@@ -4,12 +4,15 @@ use std::io::Read;
 
 use switchproof_domain::{
     cases::{
-        CheckedCase, import,
-        import::{Import, NO_COLUMN},
-        sample::Kind,
+        CheckedCase,
+        import::{self, Import, NO_COLUMN},
+        sample::ComparisonKind,
     },
     limits,
-    providers::{connection, connection::Binding, family},
+    providers::{
+        connection::{self, Binding},
+        family,
+    },
     refusal::{Code, Refusal},
     require,
 };
@@ -45,13 +48,13 @@ pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
     roles.map(|(role, table)| model(role, table, file.kind()).map_err(|refusal| file.blame(role, refusal))).collect()
 }
 
-fn model<'a>(role: &'static str, table: &'a ModelTable, kind: Kind) -> Result<Model<'a>, Refusal> {
+fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) -> Result<Model<'a>, Refusal> {
     let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
     require!(role != "judge" || table.parameters.is_empty(), misplaced("parameters"));
     require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
     let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
     require!(
-        kind == Kind::Labeled || family::of(&table.model, table.family.as_deref())?.is_some(),
+        kind == ComparisonKind::Labeled || family::declared_or_known(&table.model, table.family.as_deref())?.is_some(),
         Refusal::new(Code::ModelFamilyUnknown, unknown).at("model")
     );
     let binding = Binding::new(table.dialect, &table.base_url)?;
@@ -98,8 +101,8 @@ fn read_cases(file: &File) -> Result<Import, Refusal> {
         .map_err(|error| Refusal::invalid(format!("{error}. Give its path relative to the comparison file.")))?;
     let mut mapping = table.mapping.clone();
     match kind {
-        Kind::Labeled => mapping.notes = None,
-        Kind::Judged => mapping.label = Some(NO_COLUMN.to_owned()),
+        ComparisonKind::Labeled => mapping.notes = None,
+        ComparisonKind::Judged => mapping.label = Some(NO_COLUMN.to_owned()),
     }
     // Under its usual name the column is found unasked, and may be absent.
     mapping.critical.take_if(|column| column == "critical");
@@ -111,10 +114,10 @@ fn read_cases(file: &File) -> Result<Import, Refusal> {
 }
 
 /// Publishing would refuse the same case, but by its id and not by its line.
-fn require_answer_keys(import: &Import, kind: Kind) -> Result<(), Refusal> {
+fn require_answer_keys(import: &Import, kind: ComparisonKind) -> Result<(), Refusal> {
     let (code, key, answer_key): (_, _, fn(&CheckedCase) -> &Option<String>) = match kind {
-        Kind::Labeled => (Code::ExpectedLabelRequired, "label", |case| &case.expected_label),
-        Kind::Judged => (Code::ReferenceNotesRequired, "notes", |case| &case.reference_notes),
+        ComparisonKind::Labeled => (Code::ExpectedLabelRequired, "label", |case| &case.expected_label),
+        ComparisonKind::Judged => (Code::ReferenceNotesRequired, "notes", |case| &case.reference_notes),
     };
     let Some((_, line)) = import.cases.iter().zip(&import.lines).find(|(case, _)| answer_key(case).is_none()) else {
         return Ok(());

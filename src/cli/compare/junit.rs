@@ -2,9 +2,9 @@
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use switchproof_domain::{
+    grading::verdict::VerdictOutcome,
     refusal::Refusal,
     results::outcome::{Clause, ClauseState, Outcome},
-    runs::cell::VerdictOutcome,
 };
 
 use super::findings::Finding;

@@ -7,7 +7,11 @@ mod junit;
 mod purchase;
 mod staging;
 
-use std::{fs, fs::TryLockError, path::PathBuf, process::ExitCode};
+use std::{
+    fs::{self, TryLockError},
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
@@ -25,8 +29,7 @@ use super::{
     REFUSED, cloud,
     data::DataFlags,
     signals::INTERRUPTED,
-    terminal,
-    terminal::{LogFormat, inert, note},
+    terminal::{self, LogFormat, inert, note},
 };
 use crate::{
     api::reply::{Enveloped, Problem},

@@ -1,6 +1,6 @@
 //! From a plan to an ended run, spending only with consent and never twice.
 
-use std::{io::IsTerminal, time::Duration};
+use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::ProgressBar;
@@ -18,15 +18,18 @@ use switchproof_domain::{
 use super::{file::File, staging::Staged};
 use crate::{
     app::{
-        Access, App, Paging, Result, runs,
+        Access, App, Paging, Result,
         runs::{
-            Run, RunRef, Selection, plans,
-            plans::{PinnedModel, PinnedPlan, PlanAmounts},
-            starts,
-            starts::Start,
+            self, Run, RunFilter, RunRef,
+            pinned_plan::{PinnedModel, PinnedPlan, PlanAmounts},
+            plans,
+            starts::{self, Start},
         },
     },
-    cli::{signals::stop_on_signal, terminal, terminal::note},
+    cli::{
+        signals::stop_on_signal,
+        terminal::{self, note},
+    },
     system::new_token,
     workers::runs,
 };
@@ -44,7 +47,7 @@ pub async fn start_or_continue(
     let Staged { access, comparison, plan, .. } = staged;
     let preflight = plans::preflight(app, access, *comparison, plan).await?;
     Refusal::all(preflight.blockers.iter().map(|blocker| file.blame_for_plan(blocker.clone())).collect())?;
-    let alike = Selection::Candidate(preflight.plan.arms[1].effective_digest);
+    let alike = RunFilter::Candidate(preflight.plan.arms[1].effective_digest);
     let mut earlier = runs::list(app, access, alike, Paging::LONGEST_PAGE).await?.items.into_iter();
     let stands_in = |run: &Run| {
         run.finished_at.is_none_or(|finished_at| finished_at > asked_at)
@@ -76,7 +79,7 @@ pub async fn start_or_continue(
 
 /// The comparison's newest run that ended with answers.
 pub async fn last_answered(app: &App, Staged { access, comparison, .. }: &Staged) -> Result<Option<RunId>> {
-    let runs = runs::list(app, access, Selection::Comparison(*comparison), Paging::default()).await?.items;
+    let runs = runs::list(app, access, RunFilter::Comparison(*comparison), Paging::default()).await?.items;
     Ok(runs.iter().find(|run| matches!(run.state, RunState::Complete | RunState::Partial)).map(|run| run.run_id))
 }
 

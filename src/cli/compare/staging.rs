@@ -12,20 +12,27 @@ use switchproof_domain::{
     runs::plan::{PlanRequest, Subject},
 };
 
-use super::{file::File, inputs, inputs::Model};
+use super::{
+    file::File,
+    inputs::{self, Model},
+};
 use crate::app::{
     Access, App, Error, Page, Paging, Result,
     cases::imports,
-    grading::{scorers, scorers::NewScorer},
+    grading::scorers::{self, NewScorer},
     providers::{
-        bounds,
-        bounds::NewBound,
-        connections,
-        connections::{ConnectionChange, NewConnection},
+        bounds::{self, NewBound},
+        connections::{self, ConnectionChange, NewConnection},
     },
-    releases,
-    releases::{NewRelease, deployments, deployments::Deploy, drafts, drafts::NewDraft},
-    runs::{comparisons, comparisons::NewComparison, samples, samples::ChosenCase},
+    releases::{
+        self, NewRelease,
+        deployments::{self, Deploy},
+        drafts::{self, NewDraft},
+    },
+    runs::{
+        comparisons::{self, NewComparison},
+        samples::{self, ChosenCase},
+    },
     team::command_line,
 };
 

@@ -13,7 +13,7 @@ use switchproof_domain::{
         plan::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, Subject},
         rule::Rule,
     },
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use super::{
@@ -23,11 +23,16 @@ use crate::app::{
     App, Paging, Result,
     grading::scorers::OfferedScorer,
     money::budget,
-    releases,
-    releases::{Release, drafts, drafts::Draft},
-    runs,
+    releases::{
+        self, Release,
+        drafts::{self, Draft},
+    },
     runs::{
-        Run, RunRef, Selection, comparisons, comparisons::Comparison, plans, samples, samples::SampleVersion, starts,
+        self, Run, RunFilter, RunRef,
+        comparisons::{self, Comparison},
+        plans,
+        samples::{self, SampleVersion},
+        starts,
     },
 };
 
@@ -56,7 +61,7 @@ impl Choices {
         let (Visit { app, access, .. }, id, all) = (visit, comparison.comparison_id, Paging::LONGEST_PAGE);
         let mut releases = releases::list(app, access, all).await?.items;
         releases.retain(|release| !release.live);
-        let mut earlier = runs::list(app, access, Selection::Comparison(id), Paging::first(EARLIER_RUNS)).await?.items;
+        let mut earlier = runs::list(app, access, RunFilter::Comparison(id), Paging::first(EARLIER_RUNS)).await?.items;
         earlier.retain(|run| run.state.is_terminal());
         earlier.extend(reused.filter(|reused| earlier.iter().all(|run| run.run_id != reused.run_id)).cloned());
         Ok(Self {

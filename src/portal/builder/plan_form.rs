@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     grading::scorer::Scorer,
     id::RunId,
     money::MicroUsd,
@@ -16,9 +16,8 @@ use switchproof_domain::{
 use crate::{
     app::{
         Paging, Result,
-        grading::{scorers, scorers::OfferedScorer},
-        runs,
-        runs::{Run, RunRef, comparisons::Comparison},
+        grading::scorers::{self, OfferedScorer},
+        runs::{self, Run, RunRef, comparisons::Comparison},
     },
     portal::{Form, Visit},
 };
@@ -84,7 +83,7 @@ fn given<const N: usize>(fields: [(&str, Option<String>); N]) -> impl Iterator<I
     fields.into_iter().filter_map(|(name, value)| Some((name, value?)))
 }
 
-pub fn rule(form: &Form, kind: Kind) -> Result<Rule, Refusal> {
+pub fn rule(form: &Form, kind: ComparisonKind) -> Result<Rule, Refusal> {
     #[derive(Deserialize)]
     struct Bar {
         min_pass_count: Option<u32>,
@@ -124,12 +123,16 @@ pub async fn reused(visit: &Visit, comparison: &Comparison, form: &Form) -> Resu
 }
 
 /// The scorers of this kind, and the reused run's own.
-pub async fn scorers(visit: &Visit, kind: Kind, reused: Option<&Run>) -> Result<Vec<OfferedScorer>> {
+pub async fn scorers(visit: &Visit, kind: ComparisonKind, reused: Option<&Run>) -> Result<Vec<OfferedScorer>> {
     scorers_with(visit, kind, reused.map(|run| (format!("As in run {}", run.number), &run.plan.scorer))).await
 }
 
 /// The scorers of this kind, and under the name given a pinned one, which need not be among the saved ones.
-pub async fn scorers_with(visit: &Visit, kind: Kind, pinned: Option<(String, &Scorer)>) -> Result<Vec<OfferedScorer>> {
+pub async fn scorers_with(
+    visit: &Visit,
+    kind: ComparisonKind,
+    pinned: Option<(String, &Scorer)>,
+) -> Result<Vec<OfferedScorer>> {
     let mut offered = scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items;
     offered.retain(|scorer| scorer.kind == kind);
     if let Some((name, scorer)) = pinned.filter(|(_, scorer)| offered.iter().all(|offer| offer.scorer != **scorer)) {

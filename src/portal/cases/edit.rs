@@ -7,12 +7,15 @@ use switchproof_domain::{
     id::CaseId,
     providers::chat::Turn,
     refusal::{Code, Refusal},
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use super::{Seen, likely_route, route_names};
 use crate::{
-    app::{App, cases, cases::CaseRevision},
+    app::{
+        App,
+        cases::{self, CaseRevision},
+    },
     portal::{Form, Frame, Id, Reply, Visit, done, filters, first_steps::Due, render},
 };
 
@@ -80,7 +83,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
 
 async fn edit(visit: Visit, Id(id): Id<CaseId>) -> Reply {
     let case = cases::get(&visit.app, &visit.access, id, None).await?;
-    let Outline { turns, rest } = Outline::of(&case.request.ok_or(Code::ContentGrantRequired)?);
+    let Outline { turns, rest } = Outline::from_request(&case.request.ok_or(Code::ContentGrantRequired)?);
     let form = Form::from_iter(turns.into_iter().flat_map(|turn| [("role", turn.role), ("text", turn.text)]))
         .with("rest", rest)
         .with("expected_version", case.current_version)

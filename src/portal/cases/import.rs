@@ -12,17 +12,14 @@ use switchproof_domain::{
     digest::Digest,
     limits,
     refusal::{Code, Refusal},
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use super::{likely_route, route_names};
 use crate::{
     app::{
         App,
-        cases::{
-            imports,
-            imports::{Imported, Preview},
-        },
+        cases::imports::{self, Imported, Preview},
     },
     portal::{
         Form, Frame, Id, Reply, Visit, filters,

@@ -16,13 +16,10 @@ use switchproof_domain::{
 };
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, download, filters, render};
-use crate::{
-    app,
-    app::{
-        App, Page, Paging, cases,
-        cases::{CaseChange, CaseDetail, CaseFilter, CaseSummary, Facets},
-        releases::drafts,
-    },
+use crate::app::{
+    self, App, Page, Paging,
+    cases::{self, CaseChange, CaseDetail, CaseFilter, CaseSummary, Facets},
+    releases::drafts,
 };
 
 pub fn routes() -> Router<App> {
@@ -126,7 +123,7 @@ pub(super) struct Version {
 
 async fn show(Visit { app, access, frame }: Visit, Id(id): Id<CaseId>, Query(asked): Query<Version>) -> Reply {
     let case = cases::get(&app, &access, id, asked.version).await?;
-    let rest = case.request.as_ref().map(|request| Outline::of(request).rest).unwrap_or_default();
+    let rest = case.request.as_ref().map(|request| Outline::from_request(request).rest).unwrap_or_default();
     render(CasePage { frame, case, rest })
 }
 

@@ -3,18 +3,18 @@
 use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
-use switchproof_domain::{id::CaseId, refusal::Refusal, runs::plan::Subject, team::access::Permission};
+use switchproof_domain::{id::CaseId, refusal::Refusal, runs::plan::Subject, team::permission::Permission};
 
 use crate::{
-    app,
     app::{
-        App, Paging, cases,
-        cases::CaseDetail,
-        releases::{deployments, drafts, drafts::Draft},
-        runs::{
-            trials,
-            trials::{Quote, Trial, TrialResult},
+        self, App, Paging,
+        cases::{self, CaseDetail},
+        money::purchases::Quote,
+        releases::{
+            deployments,
+            drafts::{self, Draft},
         },
+        runs::trials::{self, Trial, TrialResult},
     },
     portal::{Form, Frame, Id, Reply, Visit, filters, render},
     system::new_token,

@@ -4,17 +4,16 @@ mod plot;
 
 use askama::Template;
 use axum::{Router, routing::get};
-use switchproof_domain::{cases::sample::Kind, id::ComparisonId};
+use switchproof_domain::{cases::sample::ComparisonKind, id::ComparisonId};
 
 use self::plot::Plot;
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render, samples::Picker};
 use crate::app::{
-    App, Page, Paging, runs,
+    App, Page, Paging,
     runs::{
-        Run, Selection, comparisons,
-        comparisons::{Comparison, ListedComparison, NewComparison},
-        samples,
-        samples::SampleVersion,
+        self, Run, RunFilter,
+        comparisons::{self, Comparison, ListedComparison, NewComparison},
+        samples::{self, SampleVersion},
     },
 };
 
@@ -46,15 +45,15 @@ struct NewPage {
     picker: Picker,
 }
 
-fn kind_of(form: &Form) -> Kind {
-    form.get("kind").parse().unwrap_or(Kind::Labeled)
+fn kind_of(form: &Form) -> ComparisonKind {
+    form.get("kind").parse().unwrap_or(ComparisonKind::Labeled)
 }
 
 async fn new_page(visit: Visit, form: Form) -> Reply {
     let (mut picker, mut shown) = Picker::open(&visit, kind_of(&form), form.clone()).await?;
     // Cases that have no labels can only be judged.
     if form.get("kind").is_empty() && picker.usable == 0 && picker.keyless > 0 {
-        (picker, shown) = Picker::open(&visit, Kind::Judged, form).await?;
+        (picker, shown) = Picker::open(&visit, ComparisonKind::Judged, form).await?;
     }
     let form = shown.or("kind", picker.kind);
     render(NewPage { frame: visit.frame, form, picker })
@@ -94,7 +93,7 @@ struct ComparisonPage {
 
 async fn show(Visit { app, access, frame }: Visit, Id(id): Id<ComparisonId>, Query(paging): Query<Paging>) -> Reply {
     let comparison = comparisons::get(&app, &access, id).await?;
-    let runs = runs::list(&app, &access, Selection::Comparison(id), paging).await?;
+    let runs = runs::list(&app, &access, RunFilter::Comparison(id), paging).await?;
     let samples = samples::list(&app, &access, id, frame.paging("samples", SAMPLES_SHOWN)?).await?;
     let plot = match runs.items.iter().find(|run| Plot::takes(run)) {
         Some(newest) => Plot::of(runs::candidates(&app, &access, newest.reference()).await?),

@@ -1,11 +1,7 @@
 //! The candidates side by side: what each costs against how often it passes.
 
 use itertools::Itertools;
-use switchproof_domain::{
-    id::RunId,
-    money::NanoUsd,
-    runs::state::{RunState, Standing},
-};
+use switchproof_domain::{id::RunId, money::NanoUsd, results::summary::ArmSummary, runs::state::RunState};
 
 use crate::{
     app::runs::{Candidates, Run},
@@ -69,7 +65,7 @@ impl Plot {
         let runs = runs.filter_map(|run| Some((run, run.summary.as_ref()?))).collect_vec();
         let &(newest, summary) = runs.first()?;
         let axes = Axes::around(runs.iter().map(|run| run.1.candidate).chain([summary.baseline]));
-        let point = |name: &str, standing: Standing| {
+        let point = |name: &str, standing: ArmSummary| {
             let [low, high] = standing.pass_rate_interval_95;
             let (rate, cost) =
                 (standing.pass_count as f64 / newest.plan.case_count as f64, standing.nano_usd_per_thousand_cases);
@@ -113,7 +109,7 @@ impl Plot {
 }
 
 impl Axes {
-    fn around(standings: impl Iterator<Item = Standing> + Clone) -> Self {
+    fn around(standings: impl Iterator<Item = ArmSummary> + Clone) -> Self {
         let cost = standings.clone().filter_map(|arm| arm.nano_usd_per_thousand_cases).max().map_or(0, |cost| cost.0);
         let lowest = standings.map(|arm| (arm.pass_rate_interval_95[0] * 100.0) as i64).min().unwrap_or(0);
         let ((cost_step, highest_cost), (rate_step, rates)) = (steps(cost), steps(100 - lowest));

@@ -2,18 +2,19 @@
 
 use askama::Template;
 use serde::Deserialize;
-use switchproof_domain::team::access::Permission;
+use switchproof_domain::team::permission::Permission;
 
-use super::{Connections, live_release, route_form, route_form::RouteKey};
+use super::{
+    Connections, live_release,
+    route_form::{self, RouteKey},
+};
 use crate::{
-    app,
     app::{
-        releases,
+        self,
         releases::{
-            NewRelease, deployments,
-            deployments::Deploy,
-            drafts,
-            drafts::{Draft, NewDraft},
+            self, NewRelease,
+            deployments::{self, Deploy},
+            drafts::{self, Draft, NewDraft},
         },
     },
     portal::{Form, Frame, Query, Reply, Visit, first_steps::Due, render, warned},

@@ -8,7 +8,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     releases::configuration::{ANY_ROUTE, Configuration, Route},
     require,
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use super::{Connections, editor, live_release, route_form::choice};
@@ -16,17 +16,13 @@ use crate::{
     app::{
         Error, Result,
         providers::{bounds, connection_tests, connections::ConnectionView},
-        releases::{
-            drafts,
-            drafts::{Draft, NewDraft},
-        },
+        releases::drafts::{self, Draft, NewDraft},
     },
     portal::{
         Form, Frame, Reply, Visit,
         bounds::{offered, report},
         first_steps::Due,
-        price_form,
-        price_form::Prices,
+        price_form::{self, Prices},
         redirect, render,
     },
 };

@@ -9,15 +9,17 @@ use axum::{Router, routing::get};
 use switchproof_domain::{id::ConnectionId, providers::connection::Purpose, releases::configuration::Route};
 
 use super::{Frame, Id, Query, Reply, Visit, filters, render};
-use crate::{
-    app,
-    app::{
-        App, Page, Paging,
-        providers::{bounds::BoundView, connections, connections::ConnectionView},
-        releases,
-        releases::{Release, deployments, drafts, drafts::Draft},
-        runs::{comparisons, comparisons::ListedComparison},
+use crate::app::{
+    self, App, Page, Paging,
+    providers::{
+        bounds::BoundView,
+        connections::{self, ConnectionView},
     },
+    releases::{
+        self, Release, deployments,
+        drafts::{self, Draft},
+    },
+    runs::comparisons::{self, ListedComparison},
 };
 
 const DRAFTS_PER_PAGE: u32 = 10;

@@ -4,26 +4,26 @@ use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     id::{DatasetId, DefinitionId},
     refusal::{Code, Refusal},
     runs::{
-        definition::{DatasetPin, Selection},
+        definition::{DatasetPin, DefinitionSelection},
         rule::Rule,
     },
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use crate::{
     app::{
         App, Paging, Result,
-        cases::{datasets, datasets::Dataset},
-        grading::{scorers, scorers::OfferedScorer},
-        releases::{Release, drafts, drafts::Draft},
-        runs::{
-            definitions,
-            definitions::{Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
+        cases::datasets::{self, Dataset},
+        grading::scorers::{self, OfferedScorer},
+        releases::{
+            Release,
+            drafts::{self, Draft},
         },
+        runs::definitions::{self, Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
     },
     portal::{
         Form, Frame, Id, Reply, Visit, builder::plan_form, cases::Seen, configuration::live_release, done, filters,
@@ -91,7 +91,7 @@ async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> 
     render(EditPage { frame: visit.frame, form, definition, dataset, live, drafts, scorers })
 }
 
-async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) -> Result<Selection> {
+async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) -> Result<DefinitionSelection> {
     #[derive(Deserialize)]
     struct Candidate {
         draft: i64,
@@ -99,7 +99,7 @@ async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) 
 
     let (dataset, offered) = (dataset_in(visit, form).await?.version, offered(visit, definition).await?);
     let offer = plan_form::scorer(form, &offered).ok_or_else(|| Refusal::from(Code::ScorerNotCurrent).at("scorer"))?;
-    Ok(Selection {
+    Ok(DefinitionSelection {
         dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
         baseline_release_id: form.value("baseline")?,
         candidate_draft_revision: form.parse::<Candidate>()?.draft,
@@ -117,7 +117,7 @@ fn with_critical(form: Form, items: Vec<String>) -> Form {
 async fn new(visit: Visit, form: Form) -> Reply {
     let dataset = dataset_in(&visit, &form).await?.version;
     let form = with_critical(form, datasets::critical_items(&visit.app, &visit.access, &dataset, None).await?);
-    let form = plan_form::with_rule(form, &Rule::proposed(Kind::Labeled, dataset.example_count));
+    let form = plan_form::with_rule(form, &Rule::proposed(ComparisonKind::Labeled, dataset.example_count));
     edit_page(visit, None, form.or("name", dataset.name).or("ceiling", SUGGESTED_CEILING)).await
 }
 

@@ -7,20 +7,25 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use switchproof_domain::{id::DefinitionId, runs::definition::State};
+use switchproof_domain::{id::DefinitionId, runs::definition::DefinitionState};
 
 use super::{
-    Form, Frame, Id, Path, Query, Reply, Visit, cases::Version, done, filters, preflight, preflight::Origin, redirect,
-    render,
+    Form, Frame, Id, Path, Query, Reply, Visit,
+    cases::Version,
+    done, filters,
+    preflight::{self, Origin},
+    redirect, render,
 };
 use crate::app::{
     App, Page, Paging,
-    cases::{datasets, datasets::DatasetVersion},
-    releases,
-    releases::{Release, drafts, drafts::Draft},
+    cases::datasets::{self, DatasetVersion},
+    releases::{
+        self, Release,
+        drafts::{self, Draft},
+    },
     runs::{
-        Run, RunRef, comparisons, definitions,
-        definitions::{Definition, DefinitionPreflight},
+        Run, RunRef, comparisons,
+        definitions::{self, Definition, DefinitionPreflight},
     },
 };
 
@@ -75,8 +80,8 @@ async fn show(
         drafts::list(&app, &access, one),
         definitions::runs(&app, &access, id, paging),
     )?;
-    let is_behind =
-        definition.state == State::Outdated || newest.items.iter().any(|draft| draft.revision != candidate.revision);
+    let is_behind = definition.state == DefinitionState::Outdated
+        || newest.items.iter().any(|draft| draft.revision != candidate.revision);
     render(DefinitionPage { frame, definition, dataset: dataset.version, baseline, candidate, is_behind, runs })
 }
 

@@ -6,16 +6,18 @@ mod case_map;
 mod next_step;
 
 use askama::Template;
-use switchproof_domain::{releases::route_diff::FieldChange, results::decision::Action};
+use switchproof_domain::{releases::route_diff::FieldChange, results::decision::DecisionAction};
 
 use self::next_step::NextStep;
 use super::{Frame, Reply, Visit, filters, render, traffic::ProjectionPanel};
 use crate::{
     app::{
-        Paging, releases,
-        releases::{deployments, drafts},
-        results,
-        results::{Results, decisions, decisions::RecordedDecision},
+        Paging,
+        releases::{self, deployments, drafts},
+        results::{
+            self, Results,
+            decisions::{self, RecordedDecision},
+        },
         runs::RunRef,
     },
     view::figures,
@@ -41,7 +43,7 @@ impl ResultsPage {
             (NextStep::Adopted(release), _) if release.live => format!("Live as release {}", release.number),
             (NextStep::Adopted(release), _) => format!("Adopted as release {}", release.number),
             (_, Some(decision)) if decision.evidence_changed => String::new(),
-            (_, Some(decision)) if decision.action == Action::ChangeRoute => "Decided: switch".to_owned(),
+            (_, Some(decision)) if decision.action == DecisionAction::ChangeRoute => "Decided: switch".to_owned(),
             (_, Some(_)) => "Decided: keep the baseline".to_owned(),
             (_, None) => String::new(),
         }

@@ -2,7 +2,7 @@
 
 use switchproof_domain::{
     id::ReleaseId,
-    results::{decision::Action, outcome::Outcome},
+    results::{decision::DecisionAction, outcome::Outcome},
 };
 
 use crate::app::{
@@ -36,7 +36,7 @@ impl NextStep {
         match (decision, release) {
             (_, Some(release)) => Self::Adopted(Box::new(release)),
             (Some(decision), _) if decision.evidence_changed => Self::DecideAgain,
-            (Some(decision), _) if decision.action == Action::KeepRoute => Self::TryAnother,
+            (Some(decision), _) if decision.action == DecisionAction::KeepRoute => Self::TryAnother,
             _ if run.plan.arms[0].subject.release() != live => Self::CompareWithLive,
             (Some(_), _) => Self::Adopt,
             // No answer bought now could put the bar back within reach.

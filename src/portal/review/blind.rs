@@ -10,12 +10,8 @@ use super::{
 };
 use crate::{
     app::{
-        results::{
-            blind,
-            blind::{BlindAnswer, BlindCase, BlindPanel},
-        },
-        runs,
-        runs::{Run, RunRef},
+        results::blind::{self, BlindAnswer, BlindCase, BlindPanel},
+        runs::{self, Run, RunRef},
     },
     portal::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render},
 };

@@ -7,8 +7,9 @@ use askama::Template;
 use axum::{Router, routing::get};
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
+    grading::verdict::VerdictSource,
     results::review::ReviewFilter,
-    runs::cell::{Arm, Slot, VerdictSource},
+    runs::slot::{Arm, Slot},
 };
 
 use self::screen::{Attestation, Screen, Texts};
@@ -16,8 +17,8 @@ use super::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render};
 use crate::app::{
     App,
     results::{
-        Results, review_queue,
-        review_queue::{Panel, Queue},
+        Results,
+        review_queue::{self, Panel, Queue},
         reviews,
         verdicts::{CaseEvidence, CellVerdict},
     },

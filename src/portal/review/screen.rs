@@ -59,7 +59,7 @@ impl<'a> Screen<'a> {
     pub fn of(texts: &Texts<'a>, in_full: bool) -> Self {
         let room = if in_full { usize::MAX } else { PREVIEW_BYTES };
         let plain = |text: &'a str| Passage::of(&[Span { text, changed: false }], room);
-        let diff = texts.answers[0].zip(texts.answers[1]).map(|(left, right)| WordDiff::of(left, right));
+        let diff = texts.answers[0].zip(texts.answers[1]).map(|(left, right)| WordDiff::between(left, right));
         Self {
             turns: texts.turns.iter().map(|turn| (turn.role.as_str(), plain(&turn.text))).collect(),
             details: texts.details.map(plain),

@@ -10,7 +10,10 @@ use switchproof_domain::id::{ComparisonId, EnvironmentId};
 use super::{Form, Frame, Id, Path, Query, Reply, Visit, done, filters, render};
 use crate::app::{
     App, Paging,
-    runs::{comparisons, comparisons::Comparison, samples, samples::SampleSet},
+    runs::{
+        comparisons::{self, Comparison},
+        samples::{self, SampleSet},
+    },
 };
 
 pub fn routes() -> Router<App> {

@@ -8,17 +8,17 @@ use itertools::Itertools;
 use serde::Deserialize;
 use switchproof_domain::{
     cases::{
-        sample::Kind,
+        sample::ComparisonKind,
         sampling::{Draw, Spread},
     },
     id::CaseId,
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use crate::{
     app::{
-        Page, Paging, Result, cases,
-        cases::{CaseFilter, CaseSummary, Facets, PickedCase},
+        Page, Paging, Result,
+        cases::{self, CaseFilter, CaseSummary, Facets, PickedCase},
         runs::samples::ChosenCase,
     },
     portal::{Form, Visit},
@@ -27,7 +27,7 @@ use crate::{
 const CASES_PER_PAGE: u32 = 50;
 
 pub struct Picker {
-    pub kind: Kind,
+    pub kind: ComparisonKind,
     pub facets: Facets,
     /// Cases that match the filter and have this kind's answer key.
     pub usable: i64,
@@ -81,16 +81,16 @@ fn filter_of(form: &Form) -> CaseFilter {
     CaseFilter { search: field("search"), tag: field("tag"), route: field("route"), ..CaseFilter::default() }
 }
 
-fn with_key(filter: CaseFilter, kind: Kind, present: bool) -> CaseFilter {
+fn with_key(filter: CaseFilter, kind: ComparisonKind, present: bool) -> CaseFilter {
     match kind {
-        Kind::Labeled => CaseFilter { has_label: Some(present), ..filter },
-        Kind::Judged => CaseFilter { has_notes: Some(present), ..filter },
+        ComparisonKind::Labeled => CaseFilter { has_label: Some(present), ..filter },
+        ComparisonKind::Judged => CaseFilter { has_notes: Some(present), ..filter },
     }
 }
 
 impl Picker {
     /// The picker as the form leaves it, and the form with its defaults.
-    pub async fn open(Visit { app, access, .. }: &Visit, kind: Kind, form: Form) -> Result<(Self, Form)> {
+    pub async fn open(Visit { app, access, .. }: &Visit, kind: ComparisonKind, form: Form) -> Result<(Self, Form)> {
         access.require(Permission::TestsRun)?;
         let (filter, marks) = (with_key(filter_of(&form), kind, true), form.parse::<Marks>()?);
         let limit = access.environment.sample_limit;
@@ -131,7 +131,11 @@ impl Picker {
         form.has("action", "save")
     }
 
-    pub async fn chosen(Visit { app, access, .. }: &Visit, kind: Kind, form: &Form) -> Result<Vec<ChosenCase>> {
+    pub async fn chosen(
+        Visit { app, access, .. }: &Visit,
+        kind: ComparisonKind,
+        form: &Form,
+    ) -> Result<Vec<ChosenCase>> {
         #[derive(Deserialize)]
         struct Chosen {
             way: Way,
@@ -158,12 +162,12 @@ impl Picker {
     }
 
     pub fn key_name(&self) -> &'static str {
-        if self.kind == Kind::Labeled { "an expected label" } else { "reference notes" }
+        if self.kind == ComparisonKind::Labeled { "an expected label" } else { "reference notes" }
     }
 
     /// The filter by which the list of cases shows those that lack it.
     pub fn keyless_query(&self) -> &'static str {
-        if self.kind == Kind::Labeled { "has_label=false" } else { "has_notes=false" }
+        if self.kind == ComparisonKind::Labeled { "has_label=false" } else { "has_notes=false" }
     }
 
     pub fn ticked_elsewhere(&self) -> usize {

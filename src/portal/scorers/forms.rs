@@ -4,22 +4,20 @@ use askama::Template;
 use serde::Deserialize;
 use switchproof_domain::{
     grading::{
-        judge::{Controls, DEFAULT_RUBRIC, JudgeChoice},
+        controls::Controls,
+        judge::{DEFAULT_RUBRIC, JudgeChoice},
         label::{Compare, MatchSettings},
     },
     providers::connection::Purpose,
     refusal::Refusal,
-    team::access::Permission,
+    team::permission::Permission,
 };
 
 use crate::{
     app::{
         Access, Error, Paging,
-        grading::{
-            scorers,
-            scorers::{MatchAttempt, MatchResult, NewScorer, OfferedScorer},
-        },
-        providers::{connections, connections::ConnectionView},
+        grading::scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
+        providers::connections::{self, ConnectionView},
     },
     portal::{Form, Frame, Reply, Visit, done, filters, render},
 };

@@ -8,19 +8,18 @@ use axum::{
     routing::{get, post},
 };
 pub use forms::Tried;
-use switchproof_domain::{grading::judge::Control, id::ScorerId, refusal::Refusal};
+use switchproof_domain::{grading::controls::Control, id::ScorerId, refusal::Refusal};
 
 use super::{Form, Frame, Id, Query, Reply, Visit, done, filters, redirect, render};
 use crate::{
-    app,
     app::{
-        App, Page, Paging,
-        grading::{controls, controls::ControlsReport, scorers, scorers::OfferedScorer},
-        runs::{
-            comparisons,
-            comparisons::Comparison,
-            trials::{Approval, Quote},
+        self, App, Page, Paging,
+        grading::{
+            controls::{self, ControlsReport},
+            scorers::{self, OfferedScorer},
         },
+        money::purchases::{Approval, Quote},
+        runs::comparisons::{self, Comparison},
     },
     system::new_token,
 };

@@ -7,10 +7,7 @@ use switchproof_domain::{text::counted, traffic::UNREVIEWED_TAG};
 use crate::{
     app::{
         Page, Paging,
-        traffic::{
-            captures,
-            captures::{Pick, Preview},
-        },
+        traffic::captures::{self, Pick, Preview},
     },
     portal::{Form, Frame, Query, Reply, Visit, done, filters, render},
 };

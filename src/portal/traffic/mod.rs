@@ -17,17 +17,14 @@ use switchproof_domain::{
     results::cost::FigureState,
     text::grouped,
     timestamp::Timestamp,
-    traffic::{DAY, Ending, HOUR, MINUTE, Window},
+    traffic::{DAY, HOUR, MINUTE, RequestEnding, Window},
 };
 
 use self::chart::{Chart, Series};
 use super::{Frame, Query, Reply, Visit, filters, render};
 use crate::app::{
     App, Page, Paging,
-    traffic::{
-        insights,
-        insights::{Deploy, Filter, Insights, Request, RequestFilter},
-    },
+    traffic::insights::{self, Deploy, Filter, Insights, Request, RequestFilter},
 };
 
 pub fn routes() -> Router<App> {

@@ -9,7 +9,10 @@ use crate::{
     app::{
         Result,
         runs::RunRef,
-        traffic::{insights, projection, projection::Adoption},
+        traffic::{
+            insights,
+            projection::{self, AdoptionEffect},
+        },
     },
     portal::{Frame, Visit, filters},
 };
@@ -45,7 +48,7 @@ impl ProjectionPanel {
 pub struct AdoptionPanel {
     frame: Frame,
     release: ReleaseId,
-    adoption: Adoption,
+    adoption: AdoptionEffect,
 }
 
 impl AdoptionPanel {
@@ -55,7 +58,7 @@ impl AdoptionPanel {
     }
 
     fn errors_rose(&self) -> bool {
-        let Adoption { before, after, .. } = &self.adoption;
+        let AdoptionEffect { before, after, .. } = &self.adoption;
         i128::from(after.errors) * i128::from(before.requests) > i128::from(before.errors) * i128::from(after.requests)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use switchproof_domain::{digest::Digest, team::access::ContentGrant, text};
+use switchproof_domain::{digest::Digest, runs::cell::Cell, team::access::ContentGrant, text};
 
 use crate::store::{Result, Tx};
 
@@ -12,6 +12,9 @@ pub struct Content {
     pub digest: Digest,
     pub bytes: Vec<u8>,
 }
+
+/// Bounds how many cases have their content in memory at once.
+pub const CASES_PER_READ: usize = 128;
 
 impl Content {
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
@@ -25,6 +28,12 @@ impl Content {
 pub struct Contents(HashMap<Digest, Vec<u8>>);
 
 impl Contents {
+    /// Returns the cell's answer as a person reads it, unless it has none or it was withheld.
+    pub fn answer_text(&self, cell: Option<&Cell>) -> Option<String> {
+        let output = cell?.output()?;
+        Some(output.answer(self.bytes(output.digest).ok()?).to_text())
+    }
+
     pub fn into_inner(self) -> HashMap<Digest, Vec<u8>> {
         self.0
     }

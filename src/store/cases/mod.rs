@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use switchproof_domain::{
-    cases::{CheckedCase, Listing, fold_for_search},
+    cases::{CaseListing, CheckedCase, fold_for_search},
     digest::Digest,
     id::{CaseId, GatewayId},
     team::access::ContentGrant,
@@ -19,7 +19,7 @@ use switchproof_domain::{
 };
 use utoipa::{IntoParams, ToSchema};
 
-use self::{contents, contents::Content};
+use self::contents::Content;
 use super::{
     Paging, Result, Tx,
     db::{Param, gathered},
@@ -308,7 +308,7 @@ struct Prepared<'a> {
     version: i64,
     case: &'a CheckedCase,
     fingerprint: Digest,
-    listing: Listing,
+    listing: CaseListing,
     source: Content,
     notes: Option<Content>,
     notes_digest: Option<Digest>,

@@ -7,15 +7,12 @@ use switchproof_domain::{
     id::{AllocationId, EnvironmentId, WorkspaceId},
     money::{
         NanoUsd,
-        ledger::{Balance, Period, Spending, Window},
+        ledger::{Balance, BudgetWindow, Period, Spending},
     },
     timestamp::Timestamp,
 };
 
-use super::{
-    calls,
-    calls::{SPENT, Totals, UNCERTAIN},
-};
+use super::calls::{self, CallTotals, SPENT, UNCERTAIN};
 use crate::store::{Page, Paging, Result, Tx};
 
 #[derive(Clone, Debug, FromRow)]
@@ -33,12 +30,12 @@ pub struct Allocation {
     pub expires_at: Option<Timestamp>,
     pub closed_at: Option<Timestamp>,
     #[sqlx(flatten)]
-    pub totals: Totals,
+    pub totals: CallTotals,
 }
 
 impl Allocation {
     pub fn balance(&self) -> Balance {
-        Balance::of(self.amount, self.totals.spent, self.totals.uncertain, self.closed_at.is_none())
+        Balance::new(self.amount, self.totals.spent, self.totals.uncertain, self.closed_at.is_none())
     }
 }
 
@@ -104,7 +101,8 @@ pub async fn set_amount(tx: &mut Tx, id: AllocationId, amount: NanoUsd) -> Resul
 /// Returns what was not spent to the budget. A call that is still marked as sent stays held.
 pub async fn close(tx: &mut Tx, id: AllocationId, now: Timestamp) -> Result<()> {
     calls::give_up_on_sent(tx, id).await?;
-    let Totals { spent, uncertain, charged_calls } = calls::totals(tx, &[id]).await?.remove(&id).unwrap_or_default();
+    let CallTotals { spent, uncertain, charged_calls } =
+        calls::totals(tx, &[id]).await?.remove(&id).unwrap_or_default();
     let sql =
         "UPDATE allocations SET closed_at = COALESCE(closed_at, $2), spent = $3, uncertain = $4, charged_calls = $5
                WHERE id = $1";
@@ -117,7 +115,7 @@ pub async fn set_limits(tx: &mut Tx, workspace: WorkspaceId, monthly: NanoUsd, d
 }
 
 /// The day and the month around `at`.
-pub async fn windows(tx: &mut Tx, workspace: WorkspaceId, at: Timestamp) -> Result<Vec<Window>> {
+pub async fn windows(tx: &mut Tx, workspace: WorkspaceId, at: Timestamp) -> Result<Vec<BudgetWindow>> {
     let sql = "SELECT daily_budget, monthly_budget FROM workspaces WHERE id = $1";
     let (daily, monthly): (Option<NanoUsd>, NanoUsd) = tx.one(sql, &[&workspace]).await?;
     // One statement, since a writer on PostgreSQL would see an allocation close between two and count it twice.
@@ -136,8 +134,8 @@ pub async fn windows(tx: &mut Tx, workspace: WorkspaceId, at: Timestamp) -> Resu
         tx.all(&sql, &[&workspace, &Period::Month.start(at), &Period::Day.start(at)]).await?;
     let window = |period: Period, limit_nano_usd| {
         let within = sums.iter().filter(|(today, ..)| *today || period == Period::Month);
-        let balance = within.map(|&(_, open, amount, spent, uncertain)| Balance::of(amount, spent, uncertain, open));
-        Window { period, starts_at: period.start(at), limit_nano_usd, balance: balance.sum() }
+        let balance = within.map(|&(_, open, amount, spent, uncertain)| Balance::new(amount, spent, uncertain, open));
+        BudgetWindow { period, starts_at: period.start(at), limit_nano_usd, balance: balance.sum() }
     };
     Ok(vec![window(Period::Day, daily), window(Period::Month, Some(monthly))])
 }

@@ -11,7 +11,7 @@ use switchproof_domain::{
         ledger::{Call, CallRole},
     },
     results::cost::Unpriced,
-    runs::cell::Slot,
+    runs::slot::Slot,
 };
 
 use crate::store::{Page, Paging, Result, Tx};
@@ -21,7 +21,7 @@ pub(super) const UNCERTAIN: &str =
     "CAST(COALESCE(SUM(maximum_nano_usd) FILTER (WHERE state = 'uncertain'), 0) AS BIGINT)";
 
 #[derive(Clone, Copy, Debug, Default, FromRow)]
-pub struct Totals {
+pub struct CallTotals {
     pub spent: NanoUsd,
     pub uncertain: NanoUsd,
     /// Calls whose charge is known.
@@ -82,12 +82,12 @@ pub async fn arms_in_flight(tx: &mut Tx, allocation: AllocationId) -> Result<Vec
 }
 
 /// An allocation with no calls is left out.
-pub async fn totals(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, Totals>> {
+pub async fn totals(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, CallTotals>> {
     let sql = format!(
         "SELECT allocation_id, {SPENT}, {UNCERTAIN}, COUNT(*) FILTER (WHERE state IN ('priced', 'settled'))
          FROM calls WHERE allocation_id IN ({{list}}) GROUP BY allocation_id"
     );
-    let totals = |(id, spent, uncertain, charged_calls)| (id, Totals { spent, uncertain, charged_calls });
+    let totals = |(id, spent, uncertain, charged_calls)| (id, CallTotals { spent, uncertain, charged_calls });
     Ok(tx.all_in(&sql, &[], allocations).await?.into_iter().map(totals).collect())
 }
 

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use switchproof_domain::{
     id::{ConnectionId, EnvironmentId},
-    providers::connection::{Binding, Catalog, Connection, Dialect, ModelBound, Purpose},
+    providers::{
+        catalog::Catalog,
+        connection::{Binding, Connection, Dialect, ModelBound, Purpose},
+    },
     salt::Salt,
     timestamp::Timestamp,
 };

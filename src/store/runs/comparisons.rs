@@ -3,7 +3,7 @@
 use serde::Serialize;
 use sqlx::FromRow;
 use switchproof_domain::{
-    cases::sample::{Kind, Sample},
+    cases::sample::{ComparisonKind, Sample},
     digest::Digest,
     id::{ComparisonId, EnvironmentId, GatewayId},
     timestamp::Timestamp,
@@ -18,7 +18,7 @@ pub struct Comparison {
     pub gateway_id: GatewayId,
     pub environment_id: EnvironmentId,
     pub name: String,
-    pub kind: Kind,
+    pub kind: ComparisonKind,
     /// 0 until a sample is published.
     pub current_sample_version: i64,
     pub created_by: String,

@@ -2,10 +2,10 @@
 
 use sqlx::FromRow;
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     digest::Digest,
     id::{ComparisonId, DefinitionId, EnvironmentId},
-    runs::definition::Selection,
+    runs::definition::DefinitionSelection,
     timestamp::Timestamp,
 };
 
@@ -17,7 +17,7 @@ pub struct DefinitionRow {
     pub id: DefinitionId,
     pub comparison_id: ComparisonId,
     pub name: String,
-    pub kind: Kind,
+    pub kind: ComparisonKind,
     pub version: i64,
     pub current_version: i64,
     pub sample_version: i64,
@@ -25,7 +25,7 @@ pub struct DefinitionRow {
     pub case_count: i64,
     pub created_by: String,
     pub created_at: Timestamp,
-    pub selection: Selection,
+    pub selection: DefinitionSelection,
 }
 
 /// What an idempotency key was sent with, and the version that it was answered with.

@@ -9,15 +9,16 @@ use sqlx::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{AllocationId, ComparisonId, DefinitionId, EnvironmentId, RunId},
+    results::summary::RunSummary,
     runs::{
         plan::{Plan, PlanRequest},
-        state::{RunState, Summary},
+        state::RunState,
     },
     team::access::Credential,
     timestamp::Timestamp,
 };
 
-use super::{Page, Paging, Result, Tx, db::Param, money::calls::Totals};
+use super::{Page, Paging, Result, Tx, db::Param, money::calls::CallTotals};
 
 #[derive(Clone, Debug, FromRow)]
 pub struct RunRow {
@@ -38,17 +39,17 @@ pub struct RunRow {
     pub created_at: Timestamp,
     pub canceled_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
-    pub summary: Option<Summary>,
+    pub summary: Option<RunSummary>,
     pub request: PlanRequest,
     pub plan: Plan,
     /// Its allocation's, so zero until the run ends.
     #[sqlx(flatten)]
-    pub totals: Totals,
+    pub totals: CallTotals,
 }
 
 /// Which of an environment's runs to list.
 #[derive(Clone, Copy, Debug)]
-pub enum Selection {
+pub enum RunFilter {
     All,
     /// Those that a decision is due on: see [`UNDECIDED`].
     Undecided,
@@ -115,16 +116,16 @@ pub async fn with_key(tx: &mut Tx, comparison: ComparisonId, key: &str) -> Resul
 pub async fn list(
     tx: &mut Tx,
     environment: EnvironmentId,
-    selection: Selection,
+    selection: RunFilter,
     paging: Paging,
 ) -> Result<Page<RunRow>> {
     let (condition, selected): (_, Vec<&dyn Param>) = match &selection {
-        Selection::All => ("TRUE", vec![]),
-        Selection::Undecided => (UNDECIDED, vec![]),
-        Selection::Comparison(id) => ("r.comparison_id = $4", vec![id]),
-        Selection::Definition(id) => ("r.definition_id = $4", vec![id]),
-        Selection::Candidate(digest) => ("r.candidate_digest = $4", vec![digest]),
-        Selection::Alike(id, version, rubric) => {
+        RunFilter::All => ("TRUE", vec![]),
+        RunFilter::Undecided => (UNDECIDED, vec![]),
+        RunFilter::Comparison(id) => ("r.comparison_id = $4", vec![id]),
+        RunFilter::Definition(id) => ("r.definition_id = $4", vec![id]),
+        RunFilter::Candidate(digest) => ("r.candidate_digest = $4", vec![digest]),
+        RunFilter::Alike(id, version, rubric) => {
             ("r.comparison_id = $4 AND r.sample_version = $5 AND r.rubric_digest = $6", vec![id, version, rubric])
         }
     };
@@ -165,6 +166,6 @@ pub async fn finish(tx: &mut Tx, id: RunId, state: RunState, now: Timestamp) -> 
     tx.execute("UPDATE runs SET state = $2, finished_at = $3 WHERE id = $1", &[&id, &state, &now]).await.map(drop)
 }
 
-pub async fn set_summary(tx: &mut Tx, id: RunId, summary: &Summary) -> Result<()> {
+pub async fn set_summary(tx: &mut Tx, id: RunId, summary: &RunSummary) -> Result<()> {
     tx.execute("UPDATE runs SET summary = $2 WHERE id = $1", &[&id, summary]).await.map(drop)
 }

@@ -19,7 +19,7 @@ pub struct Member {
 
 impl Member {
     pub fn permissions(&self) -> Permissions {
-        Permissions::of_member(self.role, self.content_grant)
+        Permissions::for_member(self.role, self.content_grant)
     }
 }
 

@@ -8,7 +8,7 @@ use switchproof_domain::{
     money::NanoUsd,
     timestamp::Timestamp,
     traffic::{
-        DAY, Ending, MINUTE, NoPrice, Totals, Window,
+        DAY, MINUTE, NoPrice, RequestEnding, RequestTotals, Window,
         projection::{Cohort, LaneTotals},
     },
 };
@@ -23,7 +23,7 @@ use crate::store::{
 pub struct PeriodTotals {
     pub period: Timestamp,
     #[sqlx(flatten)]
-    pub totals: Totals,
+    pub totals: RequestTotals,
 }
 
 /// A release, a route, a latency step and how many requests took it.
@@ -37,7 +37,7 @@ pub struct Request {
     pub release_id: Option<ReleaseId>,
     pub route: Option<String>,
     pub model: Option<String>,
-    pub ending: Ending,
+    pub ending: RequestEnding,
     pub status: i64,
     pub code: Option<String>,
     pub latency_ms: i64,

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     id::{EnvironmentId, NodeId},
     timestamp::Timestamp,
-    traffic::{Ending, Lane, MINUTE, Record, SPANS, Totals, period_start, round_up},
+    traffic::{Lane, MINUTE, RequestEnding, RequestRecord, RequestTotals, SPANS, period_start, round_up},
 };
 
 use super::{Result, Tx};
@@ -25,7 +25,7 @@ pub async fn claim_batch(tx: &mut Tx, node: NodeId, batch: i64) -> Result<bool> 
     Ok(tx.execute(sql, &[&node, &batch]).await? == 1)
 }
 
-pub async fn append(tx: &mut Tx, records: &[Record]) -> Result<()> {
+pub async fn append(tx: &mut Tx, records: &[RequestRecord]) -> Result<()> {
     let mut ids: HashMap<&Lane, i64> = HashMap::new();
     let records = records.iter().map(|record| (*ids.entry(&record.lane).or_insert_with(|| record.lane.id()), record));
     let records = records.collect_vec();
@@ -45,7 +45,7 @@ async fn insert_lanes(tx: &mut Tx, lanes: &[(&Lane, i64)]) -> Result<()> {
     inserted.await.map(drop)
 }
 
-async fn insert_records(tx: &mut Tx, records: &[(i64, &Record)]) -> Result<()> {
+async fn insert_records(tx: &mut Tx, records: &[(i64, &RequestRecord)]) -> Result<()> {
     let rows = records.iter().map(|(lane, record)| {
         let tokens = record.usage.map(|usage| [usage.prompt_tokens(), usage.cache_read.into(), usage.output.into()]);
         let tokens = [0, 1, 2].map(|class| tokens.map(|tokens| tokens[class]));
@@ -56,21 +56,28 @@ async fn insert_records(tx: &mut Tx, records: &[(i64, &Record)]) -> Result<()> {
                    lane_id, status, input_band, input_tokens, cached_tokens, output_tokens, cost, no_price)
                VALUES {rows}";
     let inserted = tx.execute_rows(sql, &rows, |(record, [lane, status, band], [input, cached, output], cost, why)| {
-        let Record { request_id, lane: Lane { environment_id: env, .. }, ended_at, latency_ms, ending, code, .. } =
-            record;
+        let RequestRecord {
+            request_id,
+            lane: Lane { environment_id: env, .. },
+            ended_at,
+            latency_ms,
+            ending,
+            code,
+            ..
+        } = record;
         [request_id, env, ended_at, latency_ms, ending, code, lane, status, band, input, cached, output, cost, why]
     });
     inserted.await.map(drop)
 }
 
-async fn add_sums(tx: &mut Tx, records: &[(i64, &Record)]) -> Result<()> {
-    let (mut totals, mut latencies) = (BTreeMap::<SumKey, Totals>::new(), BTreeMap::<SumKey, i64>::new());
+async fn add_sums(tx: &mut Tx, records: &[(i64, &RequestRecord)]) -> Result<()> {
+    let (mut totals, mut latencies) = (BTreeMap::<SumKey, RequestTotals>::new(), BTreeMap::<SumKey, i64>::new());
     for (lane, record) in records {
         let (sums, band, step) = (record.totals(), record.input_band(), round_up(record.latency_ms));
         for span in SPANS {
             let key = |last| (record.lane.environment_id, span, period_start(record.ended_at, span), *lane, last);
             *totals.entry(key(band)).or_default() += sums;
-            if record.ending == Ending::Served && span >= MINUTE {
+            if record.ending == RequestEnding::Served && span >= MINUTE {
                 *latencies.entry(key(step)).or_default() += 1;
             }
         }
@@ -84,7 +91,7 @@ async fn add_sums(tx: &mut Tx, records: &[(i64, &Record)]) -> Result<()> {
                    cost = t.cost + excluded.cost, input_tokens = t.input_tokens + excluded.input_tokens,
                    output_tokens = t.output_tokens + excluded.output_tokens";
     tx.execute_rows(sql, &Vec::from_iter(totals), |((env, span, start, lane, band), totals)| {
-        let Totals { requests, errors, priced, unpriced, cost, input_tokens, output_tokens } = totals;
+        let RequestTotals { requests, errors, priced, unpriced, cost, input_tokens, output_tokens } = totals;
         [env, span, start, lane, band, requests, errors, priced, unpriced, cost, input_tokens, output_tokens]
     })
     .await?;

@@ -6,18 +6,17 @@ use switchproof_domain::{
     id::ConnectionId,
     providers::{
         call::{CallError, Reason},
-        connection::Catalog,
+        catalog::Catalog,
     },
-    runs::cell::Arm,
-    team::access::Permission,
+    runs::slot::Arm,
+    team::permission::Permission,
 };
 
 use super::job::Job;
 use crate::{
     app::{App, Result, access},
     provider::Endpoint,
-    store,
-    store::Tx,
+    store::{self, Tx},
 };
 
 pub struct Authority {

@@ -7,14 +7,17 @@ use itertools::Itertools;
 use switchproof_domain::{
     money::ledger::{Call, Charge},
     providers::call::{CallError, Completion, Effect, Reason},
-    runs::{cell::Arm, order::Order, state::RunState},
+    runs::{prepared_call::PreparedCall, slot::Arm, state::RunState},
 };
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{LEASE, authority::Authority, job::Job, journal::Journal, lane::Lane};
+use super::{LEASE, authority::Authority, job::Job, journal::Journal, lane::CallQueue};
 use crate::{
-    app::{App, Error, Result, money::budget, results::evidence, runs, runs::plans::CASES_PER_READ},
-    store::runs::{leases, leases::Lease},
+    app::{App, Error, Result, money::budget, results::evidence, runs},
+    store::{
+        cases::contents::CASES_PER_READ,
+        runs::leases::{self, Lease},
+    },
 };
 
 /// The longest between two steps, each of which renews the lease and looks for a cancel.
@@ -31,8 +34,8 @@ struct Dispatcher<'a> {
     lease: Lease,
     job: Job,
     authority: Authority,
-    lanes: Vec<Lane>,
-    flights: JoinSet<Landing>,
+    lanes: Vec<CallQueue>,
+    flights: JoinSet<FinishedCall>,
     canceled: bool,
     funds: Funds,
 }
@@ -45,15 +48,15 @@ enum Funds {
     ExtendedToCeiling,
 }
 
-struct Flight {
+struct CallInFlight {
     lane: usize,
     round: u32,
-    order: Order,
+    order: PreparedCall,
     call: Call,
 }
 
-struct Landing {
-    flight: Flight,
+struct FinishedCall {
+    flight: CallInFlight,
     /// `None` if it was held back after all.
     result: Option<Result<Completion, CallError>>,
     latency: Duration,
@@ -71,14 +74,14 @@ pub async fn carry_out(app: &App, lease: Lease) -> Result<()> {
     let authority = Authority::read(app, &mut tx, &job).await?;
     drop(tx);
     let concurrency = job.run.plan.concurrency;
-    let lanes = Arm::BOTH.map(|arm| Lane::new(Some(arm), job.unsent(arm), concurrency)).into();
+    let lanes = Arm::BOTH.map(|arm| CallQueue::new(Some(arm), job.unsent(arm), concurrency)).into();
     let (flights, funds) = (JoinSet::new(), Funds::Planned);
     let mut dispatcher = Dispatcher { app, lease, job, authority, lanes, flights, canceled: false, funds };
 
     let mut state = dispatcher.job.run.state.max(RunState::ArmsRunning);
     let mut held = dispatcher.empty_lanes(state).await?;
     if held == Held::Yes && !dispatcher.is_halted() && dispatcher.job.ungraded().next().is_some() {
-        dispatcher.lanes = vec![Lane::new(None, dispatcher.job.ungraded(), concurrency)];
+        dispatcher.lanes = vec![CallQueue::new(None, dispatcher.job.ungraded(), concurrency)];
         state = RunState::Scoring;
         held = dispatcher.empty_lanes(state).await?;
     }
@@ -109,7 +112,7 @@ impl Dispatcher<'_> {
                 }
                 Err(error) => return Err(error),
             }
-            if self.flights.is_empty() && (self.is_halted() || !self.lanes.iter().any(Lane::has_work)) {
+            if self.flights.is_empty() && (self.is_halted() || !self.lanes.iter().any(CallQueue::has_work)) {
                 return Ok(Held::Yes);
             }
             self.wait().await?;
@@ -140,7 +143,9 @@ impl Dispatcher<'_> {
             tx.commit().await
         };
         if let Err(error) = committed.await {
-            flights.into_iter().for_each(|flight| self.land(Landing { flight, result: None, latency: Duration::ZERO }));
+            flights
+                .into_iter()
+                .for_each(|flight| self.land(FinishedCall { flight, result: None, latency: Duration::ZERO }));
             return Err(error.into());
         }
         self.job.journal = Journal::default();
@@ -178,7 +183,7 @@ impl Dispatcher<'_> {
     }
 
     /// Takes the lowest case first, so that the arms advance together and a run that stops early still has pairs.
-    fn mark_next(&mut self) -> Vec<Flight> {
+    fn mark_next(&mut self) -> Vec<CallInFlight> {
         self.skip_stopped();
         let (mut flights, now) = (Vec::new(), Instant::now());
         while self.flights.len() + flights.len() < self.job.run.plan.concurrency as usize {
@@ -197,18 +202,18 @@ impl Dispatcher<'_> {
             let Some((slot, order)) = lane.ready.pop_front() else { break };
             lane.in_flight += 1;
             let call = self.job.mark(slot, &order, self.app.now());
-            flights.push(Flight { lane: index, round: lane.pace.round(), order, call });
+            flights.push(CallInFlight { lane: index, round: lane.pace.round(), order, call });
         }
         flights
     }
 
     fn skip_stopped(&mut self) {
-        for (slot, reason) in self.lanes.iter_mut().flat_map(Lane::drain_if_stopped) {
+        for (slot, reason) in self.lanes.iter_mut().flat_map(CallQueue::drain_if_stopped) {
             self.job.skip(slot, reason, self.app.now());
         }
     }
 
-    fn send(&mut self, flight: Flight, leased_until: Instant) {
+    fn send(&mut self, flight: CallInFlight, leased_until: Instant) {
         let endpoint = self.authority.endpoints.get(&flight.call.connection_id).cloned();
         let (providers, timeout) = (self.app.providers.clone(), self.job.run.plan.timeout_seconds);
         self.flights.spawn(async move {
@@ -222,7 +227,7 @@ impl Dispatcher<'_> {
                 Some(Err(error)) => Some(Err(error)),
                 None => None,
             };
-            Landing { flight, result, latency: sent.elapsed() }
+            FinishedCall { flight, result, latency: sent.elapsed() }
         });
     }
 
@@ -248,11 +253,11 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    fn land(&mut self, Landing { flight, result, latency }: Landing) {
-        let Flight { lane, round, order, call } = flight;
+    fn land(&mut self, FinishedCall { flight, result, latency }: FinishedCall) {
+        let CallInFlight { lane, round, order, call } = flight;
         let lane = &mut self.lanes[lane];
         lane.in_flight -= 1;
-        let charge = result.as_ref().map_or(Charge::None, |result| Charge::of(result, &order.bound.price));
+        let charge = result.as_ref().map_or(Charge::None, |result| Charge::for_result(result, &order.bound.price));
         self.job.charge(call.clone(), charge);
         let Some(result) = result else { return lane.ready.push_front((call.slot, order)) };
         match &result {
@@ -274,7 +279,7 @@ impl Dispatcher<'_> {
     /// Ends the run, or hands it on at once if this node is shutting down with work left.
     async fn leave(self, state: RunState) -> Result<()> {
         let Self { app, lease, job, .. } = &self;
-        let has_work = self.lanes.iter().any(Lane::has_work) || job.ungraded().next().is_some();
+        let has_work = self.lanes.iter().any(CallQueue::has_work) || job.ungraded().next().is_some();
         let evidence = evidence::load(app, &mut app.db.read().await?, &job.run).await?;
         let mut tx = app.db.write().await?;
         let Some(renewal) = leases::renew(&mut tx, *lease, state, app.now()).await? else { return Ok(()) };

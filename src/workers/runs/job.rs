@@ -5,21 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use switchproof_domain::{
     cases::sample::{Sample, SampleCase},
-    grading::label::LabelCheck,
+    grading::{judge, label::LabelCheck, verdict::MachineVerdict},
     money::{
         NanoUsd,
         ledger::{Call, CallRole, CallState, Charge},
     },
     providers::{
         call::{CallError, Completion, Reason},
+        catalog::Catalog,
         chat::ChatRequest,
-        connection::Catalog,
     },
     refusal::Code,
     releases::configuration::Configuration,
     runs::{
-        cell::{Arm, Cell, MachineVerdict, Slot},
-        order::Order,
+        cell::Cell,
+        prepared_call::PreparedCall,
+        slot::{Arm, Slot},
     },
     team::access::ContentGrant,
     timestamp::Timestamp,
@@ -27,15 +28,12 @@ use switchproof_domain::{
 
 use super::journal::Journal;
 use crate::{
-    app::{
-        Result, Scope,
-        releases::drafts,
-        runs::{plans::CASES_PER_READ, samples},
-    },
-    store,
+    app::{Result, Scope, releases::drafts, runs::lookup},
     store::{
         Tx,
+        cases::contents::CASES_PER_READ,
         runs::{RunRow, leases::Lease},
+        {self},
     },
 };
 
@@ -68,7 +66,7 @@ impl Job {
             configurations: drafts::of_plan(tx, lease.environment, &run.plan).await?,
             journal: Journal::default(),
             reserved: allocation.amount,
-            sample: samples::load(tx, run.comparison_id, run.plan.sample_set_version).await?,
+            sample: lookup::sample(tx, run.comparison_id, run.plan.sample_set_version).await?,
             label_check: run.plan.scorer.label_check()?,
             ended: cells.iter().map(|cell| cell.slot).collect(),
             ungraded: cells.into_iter().filter(Cell::awaits_verdict).map(|cell| (cell.slot, cell)).collect(),
@@ -129,7 +127,12 @@ impl Job {
     }
 
     /// Each cell's order, or the reason that it cannot have one.
-    pub async fn orders(&self, tx: &mut Tx, catalog: &Catalog, slots: &[Slot]) -> Result<Vec<Result<Order, Reason>>> {
+    pub async fn orders(
+        &self,
+        tx: &mut Tx,
+        catalog: &Catalog,
+        slots: &[Slot],
+    ) -> Result<Vec<Result<PreparedCall, Reason>>> {
         let output = |slot: &Slot| self.ungraded.get(slot).and_then(Cell::output);
         let digests = slots.iter().flat_map(|slot| {
             let (case, answer) = (self.case(*slot), output(slot).map(|output| output.digest));
@@ -137,7 +140,7 @@ impl Job {
         });
         let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &digests.flatten().collect_vec()).await?;
         let (plan, bounds) = (&self.run.plan, |connection, model: &str| self.run.plan.bound(connection, model));
-        let order = |slot: &Slot| -> Result<Result<Order, Reason>> {
+        let order = |slot: &Slot| -> Result<Result<PreparedCall, Reason>> {
             let case = self.case(*slot);
             let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
             let order = match (&plan.scorer.judge, output(slot), case.key.notes()) {
@@ -146,9 +149,11 @@ impl Job {
                     if answer.len() > judge.max_answer_bytes as usize {
                         return Ok(Err(Reason::AnswerTooLongToJudge));
                     }
-                    Order::for_judge(judge, &source, &contents.text(notes)?, &answer, catalog, &bounds)
+                    PreparedCall::for_judge(judge, &source, &contents.text(notes)?, &answer, catalog, &bounds)
                 }
-                _ => Order::for_arm(&self.configurations[slot.arm.index()], &case.route, source, catalog, &bounds),
+                _ => {
+                    PreparedCall::for_arm(&self.configurations[slot.arm.index()], &case.route, source, catalog, &bounds)
+                }
             };
             // Preflight built this same order, so only a changed connection can refuse it now.
             Ok(order.map_err(|_| Reason::ConnectionChanged))
@@ -157,13 +162,13 @@ impl Job {
     }
 
     /// Whether the order's maximum fits in its half of what is reserved.
-    pub fn affords(&self, order: &Order) -> bool {
+    pub fn affords(&self, order: &PreparedCall) -> bool {
         let own = self.exposure.get(&order.role).copied().unwrap_or_default() + order.maximum;
         let all = self.exposure.values().copied().sum::<NanoUsd>() + order.maximum;
         own <= self.run.plan.half(order.role, self.reserved) && all <= self.reserved
     }
 
-    pub fn mark(&mut self, slot: Slot, order: &Order, now: Timestamp) -> Call {
+    pub fn mark(&mut self, slot: Slot, order: &PreparedCall, now: Timestamp) -> Call {
         let call = order.mark(slot, now);
         *self.exposure.entry(call.role).or_default() += call.exposure();
         self.journal.call(call.clone());
@@ -185,7 +190,7 @@ impl Job {
         now: Timestamp,
     ) {
         if call.role == CallRole::Judge {
-            let (verdict, note) = MachineVerdict::judged(result, charge);
+            let (verdict, note) = judge::verdict(result, charge);
             self.journal.content(note);
             return self.grade(call.slot, verdict);
         }

@@ -6,13 +6,10 @@ use itertools::Itertools;
 use switchproof_domain::{
     id::AllocationId,
     money::ledger::{Call, CallRole},
-    runs::cell::{Cell, Slot},
+    runs::{cell::Cell, slot::Slot},
 };
 
-use crate::{
-    store,
-    store::{Tx, cases::contents::Content},
-};
+use crate::store::{self, Tx, cases::contents::Content};
 
 /// Entries replace each other and writing them twice is harmless, so a failed commit is simply tried again.
 #[derive(Default)]

@@ -5,19 +5,19 @@ use std::collections::VecDeque;
 use switchproof_domain::{
     providers::call::Reason,
     runs::{
-        cell::{Arm, Slot},
-        order::Order,
         pace::Pace,
+        prepared_call::PreparedCall,
+        slot::{Arm, Slot},
     },
 };
 use tokio::time::Instant;
 
-pub struct Lane {
+pub struct CallQueue {
     /// `None` is the judge's lane.
     pub arm: Option<Arm>,
     /// Cells whose content has not been read yet.
     pub waiting: VecDeque<Slot>,
-    pub ready: VecDeque<(Slot, Order)>,
+    pub ready: VecDeque<(Slot, PreparedCall)>,
     pub in_flight: u32,
     pub pace: Pace,
     pub resume_at: Instant,
@@ -25,7 +25,7 @@ pub struct Lane {
     pub stopped: Option<Reason>,
 }
 
-impl Lane {
+impl CallQueue {
     pub fn new(arm: Option<Arm>, slots: impl Iterator<Item = Slot>, concurrency: u32) -> Self {
         Self {
             arm,
@@ -43,7 +43,7 @@ impl Lane {
     }
 
     /// The next order, if the lane's pace lets it go now.
-    pub fn next(&self, now: Instant) -> Option<&(Slot, Order)> {
+    pub fn next(&self, now: Instant) -> Option<&(Slot, PreparedCall)> {
         self.ready.front().filter(|_| self.in_flight < self.pace.allowed() && self.resume_at <= now)
     }
 

@@ -13,11 +13,11 @@ mod lane;
 use std::{collections::HashMap, time::Duration};
 
 use switchproof_domain::{id::RunId, timestamp};
-use tokio::{task, task::JoinSet};
+use tokio::task::{self, JoinSet};
 
 use crate::{
     app::{App, Result, money::purchases, team::command_line},
-    store::runs::{leases, leases::Lease},
+    store::runs::leases::{self, Lease},
 };
 
 /// How long a silent node keeps its runs. With the poll, another takes over within 15 seconds.

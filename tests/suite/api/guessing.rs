@@ -6,7 +6,7 @@ use switchproof::app::runs::definitions;
 use switchproof_domain::{
     digest::Digest,
     refusal::Code,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
 };
 
 use crate::support::{Caller, Rig, TestApp, asking, path_of, right_answer, with};

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 use switchproof::{app::Scope, system::new_id};
 use switchproof_domain::{
-    id::RunId, providers::chat::ChatRequest, refusal::Code, runs::plan::Subject, team::access::Permission,
+    id::RunId, providers::chat::ChatRequest, refusal::Code, runs::plan::Subject, team::permission::Permission,
 };
 
 use crate::support::{Rig, SMALL, TestApp, path_of, right_answer, with};

@@ -10,7 +10,7 @@ use serde_json::json;
 use switchproof::{api::ROOT, app::runs::RunRef};
 use switchproof_domain::{
     refusal::Code,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
 };
 
 use crate::support::{Caller, Rig, TestApp, path_of, right_answer, typed};

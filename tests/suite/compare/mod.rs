@@ -8,9 +8,11 @@ use switchproof::app::{
     money::budget,
     providers::{connection_tests, connections},
     releases::deployments,
-    runs,
-    runs::Selection,
-    team::{command_line, setup, setup::FirstOwner},
+    runs::{self, RunFilter},
+    team::{
+        command_line,
+        setup::{self, FirstOwner},
+    },
 };
 use switchproof_domain::{
     money::NanoUsd,
@@ -283,7 +285,7 @@ async fn an_installations_owners_see_the_run_and_keep_their_own_environment() {
     assert_eq!(refused.into_refusal().code, Code::NotFound);
     let there = access::enter(&t.app, t.owner.credential, command_line::environment()).await.unwrap();
     assert!(there.content_grant().is_none());
-    let listed = runs::list(&t.app, &there, Selection::All, Paging::default()).await.unwrap().items;
+    let listed = runs::list(&t.app, &there, RunFilter::All, Paging::default()).await.unwrap().items;
     assert_eq!(json!(listed[0].run_id), results["run"]["run_id"]);
 
     let baseline = &listed[0].plan.arms[0].models[0];
@@ -309,7 +311,7 @@ async fn whoever_sets_up_afterwards_sees_an_interrupted_run_and_can_cancel_it() 
     let owner = FirstOwner { token, name, email, password: PASSWORD.to_owned(), content_grant: true };
     let (user, environment) = setup::complete(&node.app, owner, NanoUsd::ZERO).await.unwrap();
     let there = access::enter(&node.app, Credential::Person(user), environment).await.unwrap();
-    let run = runs::list(&node.app, &there, Selection::All, Paging::default()).await.unwrap().items[0].reference();
+    let run = runs::list(&node.app, &there, RunFilter::All, Paging::default()).await.unwrap().items[0].reference();
     runs::cancel(&node.app, &there, run).await.unwrap();
     let ended = eventually(async || runs::get(&node.app, &there, run).await.unwrap().terminal_state).await;
     assert_eq!((ended, project.provider.count()), (RunState::Abandoned, 2));

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use itertools::Itertools;
 use serde_json::{Value, json};
-use switchproof::{api, api::reference::OPERATIONS};
-use switchproof_domain::team::access::Permission;
+use switchproof::api::{self, reference::OPERATIONS};
+use switchproof_domain::team::permission::Permission;
 
 #[test]
 fn no_two_types_share_a_schema_name() {

@@ -7,11 +7,11 @@ use switchproof::{
     app::{runs::RunRef, team::scopes},
 };
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     digest::Digest,
     limits,
-    refusal::{Code, Code::*},
-    team::access::{Permission, Role},
+    refusal::Code::{self, *},
+    team::{access::Role, permission::Permission},
     timestamp::Duration,
 };
 
@@ -144,7 +144,7 @@ impl Scene {
             ExpectedLabelRequired | ReferenceNotesRequired => {
                 let bare = json!({"request": {"messages": [{"role": "user", "content": "No answer key"}]}});
                 let bare = key.post("/test-cases", json!({"cases": [bare]})).await.data();
-                let kind = if code == ExpectedLabelRequired { Kind::Labeled } else { Kind::Judged };
+                let kind = if code == ExpectedLabelRequired { ComparisonKind::Labeled } else { ComparisonKind::Judged };
                 path = format!("/comparisons/{}/samples", rig.t.comparison(kind, &rig.cases).await);
                 json!([first, {"case_id": bare["cases"][0]["case_id"], "case_version": 1}])
             }

@@ -2,7 +2,7 @@
 
 use Scene::*;
 use serde_json::{Value, json};
-use switchproof_domain::{cases::sample::Kind, team::access::Permission};
+use switchproof_domain::{cases::sample::ComparisonKind, team::permission::Permission};
 
 use crate::support::{Answer, BIG, Gate, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, path_of, right_answer};
 
@@ -78,7 +78,7 @@ async fn play(scene: Scene) -> Value {
         NoUsageAtAll => right_answer(sent).without_usage(),
         _ => right_answer(sent),
     };
-    let mut rig = Rig::on(TestApp::start().await, Kind::Judged, 2, MockProvider::start(script).await).await;
+    let mut rig = Rig::on(TestApp::start().await, ComparisonKind::Judged, 2, MockProvider::start(script).await).await;
     rig.plan.concurrency = Some(1);
     let key = rig.t.full_key().await;
     match scene {

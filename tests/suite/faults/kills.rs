@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use switchproof::app::{
     Paging,
     results::verdicts,
-    runs,
-    runs::{RunRef, Selection, plans, samples},
+    runs::{self, RunFilter, RunRef, plans, samples},
 };
-use switchproof_domain::cases::sample::Kind;
+use switchproof_domain::cases::sample::ComparisonKind;
 use tokio::time::sleep;
 
 use super::{Process, audit, distinct_answer, rig};
@@ -95,7 +94,7 @@ impl Storm<'_> {
 #[tokio::test]
 async fn hard_kills_lose_no_write_and_buy_no_call_twice() {
     let (kills, seed) = (setting("SWITCHPROOF_FAULT_KILLS", 12), setting("SWITCHPROOF_FAULT_SEED", 1));
-    let mut rig = rig(Kind::Judged, 2, |sent| distinct_answer(sent).delay(sent.index as u64 % 23)).await;
+    let mut rig = rig(ComparisonKind::Judged, 2, |sent| distinct_answer(sent).delay(sent.index as u64 % 23)).await;
     rig.plan.concurrency = Some(CONCURRENCY as u32);
     let (settings, key) = (&rig.t.app.settings, rig.t.full_key().await);
     let mut nodes = vec![Process::start(settings).await];
@@ -142,7 +141,7 @@ async fn hard_kills_lose_no_write_and_buy_no_call_twice() {
     let tally = audit(&rig, &runs).await;
     let (app, owner) = (&rig.t.app, &rig.t.owner);
     assert_eq!(
-        runs::list(app, owner, Selection::All, Paging::first(1)).await.unwrap().items[0].number,
+        runs::list(app, owner, RunFilter::All, Paging::first(1)).await.unwrap().items[0].number,
         runs.len() as i64
     );
     for (run, note) in &reviews {
@@ -156,7 +155,7 @@ async fn hard_kills_lose_no_write_and_buy_no_call_twice() {
 #[tokio::test]
 async fn after_a_crash_unsent_cells_go_on_by_themselves() {
     let never = Gate::default();
-    let mut rig = rig(Kind::Labeled, 10, move |sent| {
+    let mut rig = rig(ComparisonKind::Labeled, 10, move |sent| {
         if sent.index < 3 { distinct_answer(sent).behind(&never) } else { distinct_answer(sent) }
     })
     .await;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use reqwest::{Body, Method};
 use serde_json::{Value, json};
-use switchproof_domain::{cases::sample::Kind, limits};
+use switchproof_domain::{cases::sample::ComparisonKind, limits};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -107,7 +107,7 @@ fn peak_memory(process: &Process) -> usize {
 
 #[tokio::test]
 async fn each_limit_takes_what_fits_and_refuses_far_more_within_a_memory_cap() {
-    let rig = rig(Kind::Labeled, 2, sized_answer).await;
+    let rig = rig(ComparisonKind::Labeled, 2, sized_answer).await;
     let (key, runtime) = (rig.t.full_key().await, rig.t.runtime_key().await);
     let process = Process::start(&rig.t.app.settings).await;
     let client = Client {

@@ -15,7 +15,7 @@ use std::{
 use serde_json::json;
 use switchproof::app::{Paging, Settings, money::budget, results, runs::RunRef};
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     money::{NanoUsd, ledger::CallState},
 };
 
@@ -60,7 +60,7 @@ impl Drop for Process {
 }
 
 /// Set up by a node that runs nothing itself, so that only the processes under test send.
-async fn rig(kind: Kind, cases: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Rig {
+async fn rig(kind: ComparisonKind, cases: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Rig {
     let t = TestApp::with(|settings| settings.gateway_only = true).await;
     Rig::on(t, kind, cases, MockProvider::start(script).await).await
 }

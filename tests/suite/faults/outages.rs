@@ -2,7 +2,7 @@ use std::{process::Command, time::Duration};
 
 use serde_json::json;
 use switchproof::app::Settings;
-use switchproof_domain::{cases::sample::Kind, refusal::Code};
+use switchproof_domain::{cases::sample::ComparisonKind, refusal::Code};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::watch,
@@ -38,7 +38,7 @@ async fn relay(database_url: &str, down: watch::Receiver<bool>) -> String {
 #[tokio::test]
 async fn while_nothing_can_be_stored_nothing_is_sent_and_afterwards_nothing_is_lost() {
     let gate = Gate::default();
-    let mut rig = rig(Kind::Labeled, 10, gate.holding(distinct_answer)).await;
+    let mut rig = rig(ComparisonKind::Labeled, 10, gate.holding(distinct_answer)).await;
     rig.plan.concurrency = Some(4);
     let (switch, down) = watch::channel(false);
     let mut settings = Settings::clone(&rig.t.app.settings);

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use switchproof::app::traffic::{captures, metering, serving};
 use switchproof_domain::{
     refusal::Code,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
     timestamp::{Duration, Timestamp},
 };
 

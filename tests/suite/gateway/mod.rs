@@ -8,7 +8,11 @@ mod streams;
 mod threads;
 
 use serde_json::{Value, json};
-use switchproof::app::{providers::connections, releases, releases::deployments, traffic::metering};
+use switchproof::app::{
+    providers::connections,
+    releases::{self, deployments},
+    traffic::metering,
+};
 use switchproof_domain::id::{ConnectionId, ReleaseId};
 
 use crate::support::{Answer, Caller, MockProvider, Sent, TestApp, eventually, typed, with};

@@ -4,11 +4,11 @@ use switchproof::app::{
     traffic::{metering, projection},
 };
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     grading::scorer::Scorer,
     money::NanoUsd,
     refusal::Code,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
     timestamp::Duration,
 };
 
@@ -32,7 +32,7 @@ async fn with_traffic() -> Live {
 
 /// A finished run of the live release against a draft on this model, and that draft's revision.
 async fn compare(live: &Live, baseline: Value, model: &str) -> (RunRef, i64) {
-    let comparison = live.t.comparison(Kind::Labeled, &live.t.cases(2).await).await;
+    let comparison = live.t.comparison(ComparisonKind::Labeled, &live.t.cases(2).await).await;
     let revision = live.t.draft(live.connection, model).await;
     let plan = typed(json!({
         "sample_set_version": 1, "scorer": Scorer::label_exact(), "ceiling_micro_usd": 1_000_000,

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use reqwest::Method;
 use serde_json::Value;
 use switchproof::{app::cases::imports, gateway, server};
-use switchproof_domain::team::access::{Permission, Role};
+use switchproof_domain::team::{access::Role, permission::Permission};
 
 use self::{
     table::{Need, Row},

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use reqwest::Method;
 use switchproof::api::{ROOT, SCOPE};
-use switchproof_domain::team::access::Permission;
+use switchproof_domain::team::permission::Permission;
 
 #[derive(PartialEq)]
 pub enum Need {

@@ -11,7 +11,7 @@ use switchproof::app::{
     traffic::{metering, serving},
 };
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     digest::Digest,
     team::access::{Credential, Role},
     timestamp::Duration,
@@ -94,7 +94,7 @@ impl World {
 
         let rule = with(json!(rig.plan.rule), json!({"kind": "judged"}));
         let judged_plan = typed(with(json!(rig.plan), json!({"scorer": judge, "rule": rule})));
-        let judged = rig.t.start_run(rig.t.comparison(Kind::Judged, &rig.cases).await, &judged_plan).await;
+        let judged = rig.t.start_run(rig.t.comparison(ComparisonKind::Judged, &rig.cases).await, &judged_plan).await;
         for run in [rig.run().await, rig.t.ended(judged).await.reference()] {
             owner
                 .post(&path_of(run, "/verdicts"), with(rig.review(1, "pass"), json!({"note": "planted-note"})))

@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use switchproof::app::{providers::connections, runs, team::scopes};
-use switchproof_domain::{cases::sample::Kind, team::access::Role};
+use switchproof_domain::{cases::sample::ComparisonKind, team::access::Role};
 
 use super::{admin, ended, follow, link, open, open_run, press};
 use crate::support::{Answer, Caller, JUDGE, MockProvider, Reply, Rig, SMALL, TestApp, right_answer};
@@ -34,7 +34,7 @@ async fn the_ceiling_proposed_from_part_of_a_large_sample_covers_all_of_it() {
     let mut t = TestApp::start().await;
     scopes::set_sample_limit(&t.app, &t.owner, 1000).await.unwrap();
     t.owner.environment.sample_limit = 1000;
-    let rig = Rig::on(t, Kind::Labeled, 1000, MockProvider::start(right_answer).await).await;
+    let rig = Rig::on(t, ComparisonKind::Labeled, 1000, MockProvider::start(right_answer).await).await;
     let page = preflight(&rig, &admin(&rig).await, &[]).await;
     assert_eq!((page.select("tfoot td")[0].as_str(), page.select("#checks .bad").len()), ("2,000", 0));
 }
@@ -47,7 +47,7 @@ async fn a_moved_epoch_returns_to_a_fresh_preflight() {
     rig.t.bound(rig.connection, SMALL, "0.6", "2").await;
     let fresh = follow(&admin, press(&admin, &stale, "Start", &[]).await).await;
     fresh.shows("Nothing was started.").shows("$0.60 in");
-    let started = runs::list(&rig.t.app, &rig.t.owner, runs::Selection::All, Default::default()).await.unwrap();
+    let started = runs::list(&rig.t.app, &rig.t.owner, runs::RunFilter::All, Default::default()).await.unwrap();
     assert!(started.items.is_empty());
     ended(&rig, &press(&admin, &fresh, "Start", &[]).await).await;
 }
@@ -90,7 +90,7 @@ async fn a_refused_plan_keeps_what_was_typed() {
 #[tokio::test]
 async fn the_builder_names_everything_that_it_lacks() {
     let t = TestApp::start().await;
-    let comparison = t.comparison(Kind::Judged, &t.cases(2).await).await;
+    let comparison = t.comparison(ComparisonKind::Judged, &t.cases(2).await).await;
     let page = open(&t.person(Role::Admin, false).await, &format!("/comparisons/{comparison}/builder")).await;
     let fixes = ["Open the configuration", "Save a draft", "Add a judge", "See who holds what"];
     assert_eq!(page.select(".checklist a"), fixes);

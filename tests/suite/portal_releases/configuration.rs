@@ -1,5 +1,8 @@
 use serde_json::json;
-use switchproof::app::{Paging, releases, releases::drafts};
+use switchproof::app::{
+    Paging,
+    releases::{self, drafts},
+};
 use switchproof_domain::{refusal::Code, team::access::Role};
 
 use crate::support::{BIG, MockProvider, SMALL, TestApp, right_answer};

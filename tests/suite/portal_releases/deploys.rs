@@ -1,8 +1,7 @@
 use serde_json::json;
 use switchproof::{
     app::{
-        releases,
-        releases::deployments,
+        releases::{self, deployments},
         team::{members, scopes},
         traffic::serving,
     },

@@ -1,11 +1,11 @@
 use serde_json::json;
 use switchproof::app::{
     grading::{controls, scorers},
+    money::purchases::Approval,
     results::verdicts,
-    runs,
-    runs::{plans, trials::Approval},
+    runs::{self, plans},
 };
-use switchproof_domain::{grading::judge::ControlsState, refusal::Code, runs::state::RunState};
+use switchproof_domain::{grading::controls::ControlsState, refusal::Code, runs::state::RunState};
 
 use super::{gaps, results_of};
 use crate::support::{Answer, BIG, Gate, JUDGE, Rig, SMALL, Sent, right_answer, ruling, typed};

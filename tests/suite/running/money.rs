@@ -2,11 +2,16 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 use sqlx::{Connection, PgConnection};
 use switchproof::{
-    app::{Paging, money::budget, providers::connections, runs, runs::plans},
+    app::{
+        Paging,
+        money::budget,
+        providers::connections,
+        runs::{self, plans},
+    },
     store::money::allocations,
 };
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     digest::Digest,
     money::{MicroUsd, NanoUsd, ledger::CallState},
     refusal::Code,
@@ -26,7 +31,7 @@ async fn allocation(rig: &Rig) -> NanoUsd {
 async fn an_allocation_that_closes_while_a_start_reads_the_budget_counts_once() {
     let without_runner = TestApp::with(|settings| settings.gateway_only = true).await;
     let Some(url) = without_runner.app.settings.database_url.clone() else { return };
-    let rig = Rig::on(without_runner, Kind::Labeled, 2, MockProvider::start(right_answer).await).await;
+    let rig = Rig::on(without_runner, ComparisonKind::Labeled, 2, MockProvider::start(right_answer).await).await;
     rig.start().await;
     let mut closer = PgConnection::connect(&url).await.unwrap();
     sqlx::raw_sql("BEGIN; LOCK TABLE calls; UPDATE allocations SET closed_at = 1").execute(&mut closer).await.unwrap();
@@ -142,7 +147,7 @@ fn chaos(seed: u64, sent: &Sent) -> (Answer, Option<u64>) {
 async fn whatever_fails_and_whenever_it_is_cancelled_the_ledger_adds_up() {
     let t = TestApp::start().await;
     for seed in 0..12_u64 {
-        let kind = if seed % 2 == 0 { Kind::Labeled } else { Kind::Judged };
+        let kind = if seed % 2 == 0 { ComparisonKind::Labeled } else { ComparisonKind::Judged };
         let provider = MockProvider::start(move |sent| chaos(seed, sent).0).await;
         let rig = Rig::on(t.other_organization().await, kind, 12, provider).await;
         let (app, owner, allocated, run) = (&rig.t.app, &rig.t.owner, allocation(&rig).await, rig.start().await);

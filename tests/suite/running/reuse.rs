@@ -1,8 +1,5 @@
 use serde_json::json;
-use switchproof::app::{
-    runs,
-    runs::{plans, samples, starts},
-};
+use switchproof::app::runs::{self, plans, samples, starts};
 use switchproof_domain::{runs::plan::Subject, timestamp::Duration};
 
 use super::results_of;

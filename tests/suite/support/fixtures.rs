@@ -11,15 +11,20 @@ use switchproof::app::{
     cases,
     grading::scorers,
     providers::{bounds, connections},
-    releases,
-    releases::{Citation, deployments, drafts},
-    results,
-    results::{decisions, decisions::NewDecision, reviews},
-    runs,
-    runs::{Run, RunRef, comparisons, plans, samples, samples::ChosenCase, starts, starts::Start},
+    releases::{self, Citation, deployments, drafts},
+    results::{
+        self,
+        decisions::{self, NewDecision},
+        reviews,
+    },
+    runs::{
+        self, Run, RunRef, comparisons, plans,
+        samples::{self, ChosenCase},
+        starts::{self, Start},
+    },
 };
 use switchproof_domain::{
-    cases::{CaseDraft, sample::Kind},
+    cases::{CaseDraft, sample::ComparisonKind},
     grading::scorer::Scorer,
     id::{ComparisonId, ConnectionId, ReleaseId},
     runs::plan::PlanRequest,
@@ -142,7 +147,7 @@ impl TestApp {
     }
 
     /// A comparison with these cases published as its sample version 1.
-    pub async fn comparison(&self, kind: Kind, cases: &[ChosenCase]) -> ComparisonId {
+    pub async fn comparison(&self, kind: ComparisonKind, cases: &[ChosenCase]) -> ComparisonId {
         let new = typed(json!({"name": "Cheaper model", "kind": kind}));
         let id = comparisons::create(&self.app, &self.owner, new).await.unwrap().comparison_id;
         samples::publish(&self.app, &self.owner, id, cases).await.unwrap();
@@ -194,11 +199,11 @@ pub struct Rig {
 
 impl Rig {
     pub async fn labeled(cases: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Self {
-        Self::on(TestApp::start().await, Kind::Labeled, cases, MockProvider::start(script).await).await
+        Self::on(TestApp::start().await, ComparisonKind::Labeled, cases, MockProvider::start(script).await).await
     }
 
     pub async fn judged(cases: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Self {
-        Self::on(TestApp::start().await, Kind::Judged, cases, MockProvider::start(script).await).await
+        Self::on(TestApp::start().await, ComparisonKind::Judged, cases, MockProvider::start(script).await).await
     }
 
     /// A labeled run that sends two calls at a time, with its first two waiting at the gate.
@@ -217,13 +222,14 @@ impl Rig {
         run
     }
 
-    pub async fn on(t: TestApp, kind: Kind, cases: usize, provider: MockProvider) -> Self {
+    pub async fn on(t: TestApp, kind: ComparisonKind, cases: usize, provider: MockProvider) -> Self {
         let connection = t.connection(&provider).await;
         let live = t.go_live(t.draft(connection, BIG).await).await;
         let draft = t.draft(connection, SMALL).await;
         let (candidate, cases) = (t.release(draft).await, t.cases(cases).await);
         let comparison = t.comparison(kind, &cases).await;
-        let scorer = if kind == Kind::Judged { t.judge(connection, JUDGE).await } else { Scorer::label_exact() };
+        let scorer =
+            if kind == ComparisonKind::Judged { t.judge(connection, JUDGE).await } else { Scorer::label_exact() };
         let plan = typed(json!({
             "sample_set_version": 1,
             "baseline": {"kind": "applied_release", "release_id": live},

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::anyhow;
 use argon2::{Argon2, Params, PasswordHasher};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use switchproof::{
@@ -14,7 +15,10 @@ use switchproof::{
 use switchproof_domain::{
     digest::Digest,
     money::NanoUsd,
-    team::access::{Credential, KeyKind, Permission, Permissions, Role},
+    team::{
+        access::{Credential, KeyKind, Permissions, Role},
+        permission::Permission,
+    },
 };
 use tempfile::TempDir;
 use tokio::{net::TcpListener, task::JoinHandle};

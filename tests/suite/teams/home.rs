@@ -1,5 +1,5 @@
-use reqwest::{multipart, multipart::Part};
-use switchproof_domain::{cases::sample::Kind, team::access::Role, timestamp::Duration};
+use reqwest::multipart::{self, Part};
+use switchproof_domain::{cases::sample::ComparisonKind, team::access::Role, timestamp::Duration};
 
 use super::HOME;
 use crate::support::{BIG, MockProvider, Rig, SMALL, TestApp, right_answer};
@@ -46,7 +46,7 @@ async fn a_run_waits_however_many_follow_it_until_its_candidate_is_run_again_or_
     let rig = Rig::labeled(2, right_answer).await;
     let (_, reviewer) = (rig.run().await, rig.t.person(Role::Reviewer, false).await);
     let waiting = async || reviewer.page(HOME).await.ok().select(".waiting .title");
-    let other = rig.t.comparison(Kind::Labeled, &rig.cases).await;
+    let other = rig.t.comparison(ComparisonKind::Labeled, &rig.cases).await;
     for _ in 0..9 {
         let run = rig.t.start_run(other, &rig.plan).await;
         rig.t.ended(run).await;

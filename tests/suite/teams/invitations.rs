@@ -1,5 +1,8 @@
 use futures_util::future::join_all;
-use switchproof::app::team::{members, members::Standing, scopes, scopes::NewScope};
+use switchproof::app::team::{
+    members::{self, Membership},
+    scopes::{self, NewScope},
+};
 use switchproof_domain::{
     money::NanoUsd,
     team::{access::Role, membership::Level},
@@ -58,7 +61,7 @@ async fn a_link_dies_when_replaced_revoked_or_old_or_when_its_maker_steps_down()
     assert_eq!(join(&t.anonymous(), &old).await.status, 410);
 
     let orphaned = invite(&owner, "c@example.com").await;
-    members::change(&t.app, &t.owner, user_of(&owner), Standing { role: Role::Admin, content_grant: false })
+    members::change(&t.app, &t.owner, user_of(&owner), Membership { role: Role::Admin, content_grant: false })
         .await
         .unwrap();
     assert!(!works(&orphaned).await);

@@ -1,11 +1,17 @@
 use switchproof::app::{
     Paging, access,
-    team::{keys, members, members::Standing},
+    team::{
+        keys,
+        members::{self, Membership},
+    },
 };
 use switchproof_domain::{
     digest::Digest,
     refusal::Code,
-    team::access::{Credential, Permission, Role},
+    team::{
+        access::{Credential, Role},
+        permission::Permission,
+    },
 };
 
 use super::{logged, user_of};
@@ -57,7 +63,7 @@ async fn management_keys_shrink_and_end_with_their_maker_and_runtime_keys_stay()
     make(&admin, "runtime", "content.read").await;
     let reads_content = async || access::enter(&t.app, key, t.owner.env()).await.unwrap().has(Permission::ContentRead);
     assert!(reads_content().await);
-    members::change(&t.app, &t.owner, user_of(&admin), Standing { role: Role::Admin, content_grant: false })
+    members::change(&t.app, &t.owner, user_of(&admin), Membership { role: Role::Admin, content_grant: false })
         .await
         .unwrap();
     assert!(!reads_content().await);

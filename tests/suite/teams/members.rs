@@ -1,11 +1,11 @@
 use futures_util::future::join_all;
 use switchproof::app::{
     Paging, access,
-    team::{members, members::Standing},
+    team::members::{self, Membership},
 };
 use switchproof_domain::{
     refusal::Code,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
 };
 
 use super::{HOME, MEMBERS, logged, user_of};
@@ -76,7 +76,7 @@ async fn owners_who_all_step_down_or_remove_each_other_at_once_leave_one() {
             match removing {
                 true => members::remove(&t.app, owner, user).await.map(drop),
                 false => {
-                    members::change(&t.app, owner, user, Standing { role: Role::Admin, content_grant: false }).await
+                    members::change(&t.app, owner, user, Membership { role: Role::Admin, content_grant: false }).await
                 }
             }
         }))

@@ -1,7 +1,7 @@
 use switchproof::app::{Access, access, money::budget};
 use switchproof_domain::{
     money::NanoUsd,
-    team::access::{Permission, Role},
+    team::{access::Role, permission::Permission},
 };
 
 use super::{HOME, logged};

@@ -6,12 +6,15 @@ use switchproof::app::{
 };
 use switchproof_domain::{
     money::NanoUsd,
-    team::access::{Credential, Permission},
+    team::{access::Credential, permission::Permission},
     timestamp::Duration,
 };
 
 use super::{path, token};
-use crate::support::{Caller, PASSWORD, Reply, TestApp};
+use crate::{
+    operations::switchproof,
+    support::{Caller, PASSWORD, Reply, TestApp},
+};
 
 fn visitor(url: &str) -> Caller {
     use switchproof::system::new_id;

@@ -41,7 +41,7 @@ pub(super) fn read(cell: &str) -> Option<Result<Conversation, Refusal>> {
             if let Err(refusal) = messages.iter_mut().try_for_each(respell_role) {
                 return Some(Err(refusal));
             }
-            let answer = messages.pop_if(|last| last["role"] == "assistant").map(|last| Answer::of_message(&last));
+            let answer = messages.pop_if(|last| last["role"] == "assistant").map(|last| Answer::from_message(&last));
             // A training weight means nothing to a provider, and some refuse it.
             messages.iter_mut().filter_map(Value::as_object_mut).for_each(|turn| drop(turn.shift_remove("weight")));
             (Map::from_iter([("messages".to_owned(), messages.into())]), answer)

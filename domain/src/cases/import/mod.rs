@@ -26,8 +26,7 @@ pub use table::Table;
 use super::CheckedCase;
 use crate::{
     grading::label::unfenced,
-    limits,
-    limits::MB,
+    limits::{self, MB},
     refusal::{Code, Refusal},
     require,
     text::grouped,

@@ -37,16 +37,16 @@ pub(super) fn assertions(column: &str, cell: &str) -> Vec<Assertion> {
         let kind = kind.split('(').next().unwrap_or_default().trim();
         let takes_no_value = || ["is-", "contains-", "not-"].iter().any(|start| kind.starts_with(start));
         let typed = is_type(kind) && (cell.contains(':') || takes_no_value());
-        return vec![if typed { Assertion::of(kind, Some(value.trim())) } else { Assertion::Label(cell.to_owned()) }];
+        return vec![if typed { Assertion::new(kind, Some(value.trim())) } else { Assertion::Label(cell.to_owned()) }];
     }
-    let Ok(Value::Array(list)) = serde_json::from_str(cell) else { return vec![Assertion::of("assert", None)] };
+    let Ok(Value::Array(list)) = serde_json::from_str(cell) else { return vec![Assertion::new("assert", None)] };
     let read = |assertion: &Value| {
         let kind = assertion["type"].as_str().unwrap_or("untyped");
         match &assertion["value"] {
-            _ if assertion.get("transform").is_some() => Assertion::of(&format!("{kind} with a transform"), None),
-            Value::String(text) => Assertion::of(kind, Some(text)),
-            Value::Null => Assertion::of(kind, None),
-            value => Assertion::of(kind, Some(&value.to_string())),
+            _ if assertion.get("transform").is_some() => Assertion::new(&format!("{kind} with a transform"), None),
+            Value::String(text) => Assertion::new(kind, Some(text)),
+            Value::Null => Assertion::new(kind, None),
+            value => Assertion::new(kind, Some(&value.to_string())),
         }
     };
     list.iter().map(read).collect()
@@ -60,7 +60,7 @@ fn is_type(kind: &str) -> bool {
 }
 
 impl Assertion {
-    fn of(kind: &str, value: Option<&str>) -> Self {
+    fn new(kind: &str, value: Option<&str>) -> Self {
         let unsupported = Self::Unsupported { kind: kind.to_owned() };
         let Some(value) = value.filter(|value| !value.is_empty() && !value.starts_with("file://")) else {
             return unsupported;

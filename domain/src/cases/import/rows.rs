@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{
-    Import, Mapping, NO_COLUMN, Table, UNPACKED_BYTES, conversation,
-    conversation::{Conversation, REQUEST_MEMBERS},
+    Import, Mapping, NO_COLUMN, Table, UNPACKED_BYTES,
+    conversation::{self, Conversation, REQUEST_MEMBERS},
     mapping::{given, same_name},
-    on_line, promptfoo,
-    promptfoo::Assertion,
+    on_line,
+    promptfoo::{self, Assertion},
     quoted_list, refused,
     table::Row,
     template, too_many_rows, too_much_unpacked,

@@ -1,9 +1,6 @@
 //! Excel workbooks, read cell by cell so that a sheet's declared size costs nothing.
 
-use std::{
-    io,
-    io::{Cursor, Read},
-};
+use std::io::{self, Cursor, Read};
 
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};

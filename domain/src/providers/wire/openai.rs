@@ -95,7 +95,7 @@ pub(super) fn answer(reply: &Value) -> Option<(Answer, Finish)> {
         reason if refused || reason == Some("content_filter") => Finish::Refused,
         _ => Finish::Complete,
     };
-    let mut answer = Answer::of_message(message);
+    let mut answer = Answer::from_message(message);
     // Mistral sends its reasoning as parts of the content, and those are not the answer.
     if let Some(parts) = message["content"].as_array() {
         answer.text = parts.iter().filter_map(|part| part["text"].as_str()).collect();

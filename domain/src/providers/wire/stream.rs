@@ -37,14 +37,14 @@ impl Step {
 
 /// What the application asked of its stream.
 #[derive(Clone, Copy, Debug)]
-pub struct Wishes {
+pub struct StreamOptions {
     /// We always ask the provider for usage, but a client that did not may trip on a chunk with no choices.
     pub usage_chunk: bool,
     pub keep_answer: bool,
 }
 
-impl Wishes {
-    pub fn of(request: &ChatRequest, keep_answer: bool) -> Self {
+impl StreamOptions {
+    pub fn from_request(request: &ChatRequest, keep_answer: bool) -> Self {
         let usage_chunk = request.get("stream_options").is_some_and(|options| options["include_usage"] == true);
         Self { usage_chunk, keep_answer }
     }
@@ -68,7 +68,7 @@ pub struct StreamReader {
 }
 
 impl StreamReader {
-    pub fn new(dialect: Dialect, wishes: Wishes, now: Timestamp) -> Self {
+    pub fn new(dialect: Dialect, wishes: StreamOptions, now: Timestamp) -> Self {
         Self {
             format: dialect.preset().format,
             usage_chunk: wishes.usage_chunk,
@@ -239,7 +239,7 @@ impl GrowingAnswer {
         append(&mut self.text, &delta["content"]);
         delta["content"].as_array().into_iter().flatten().for_each(|part| append(&mut self.text, &part["text"]));
         append(&mut self.text, &delta["refusal"]);
-        for fragment in CallParts::of(delta) {
+        for fragment in CallParts::in_message(delta) {
             let call = self.tool_calls.entry(fragment.index).or_default();
             append(&mut call.name, fragment.name);
             append(&mut call.arguments, fragment.arguments);
@@ -255,7 +255,7 @@ mod tests {
     use super::*;
 
     fn reader(dialect: Dialect, usage_chunk: bool) -> StreamReader {
-        StreamReader::new(dialect, Wishes { usage_chunk, keep_answer: true }, Timestamp(0))
+        StreamReader::new(dialect, StreamOptions { usage_chunk, keep_answer: true }, Timestamp(0))
     }
 
     fn anthropic_events() -> Vec<Value> {

@@ -9,31 +9,29 @@ pub use repeat::{run_again, save_run, use_newest_draft};
 pub use save::{NewDefinition, NewDefinitionVersion, create, create_version};
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::sample::Kind,
+    cases::sample::ComparisonKind,
     digest::Digest,
     grading::scorer::Scorer,
     id::{CaseId, ComparisonId, DefinitionId, ReleaseId},
     money::MicroUsd,
     refusal::Refusal,
     runs::{
-        definition::{DatasetPin, State},
+        definition::{DatasetPin, DefinitionState},
         rule::Rule,
     },
-    team::access::Permission,
+    team::permission::Permission,
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use super::{
-    Run, Selection, plans,
-    plans::Preflight,
-    samples, starts,
-    starts::{DefinitionApproval, Start},
+    Run, RunFilter, lookup,
+    plans::{self, Preflight},
+    starts::{self, DefinitionApproval, Start},
 };
 use crate::{
-    app::{Access, App, Page, Paging, Result, runs},
-    store,
-    store::{Tx, runs::definitions::DefinitionRow},
+    app::{Access, App, Page, Paging, Result, cases::datasets, runs},
+    store::{self, Tx, runs::definitions::DefinitionRow},
 };
 
 /// One version of a definition.
@@ -41,8 +39,8 @@ use crate::{
 pub struct Definition {
     pub definition_id: DefinitionId,
     pub name: String,
-    pub kind: Kind,
-    pub state: State,
+    pub kind: ComparisonKind,
+    pub state: DefinitionState,
     pub comparison_id: ComparisonId,
     pub version: i64,
     /// Versions run from 1 up to this one.
@@ -165,7 +163,7 @@ pub async fn start(app: &App, access: &Access, id: DefinitionId, approval: Defin
 /// The runs that it started, newest first.
 pub async fn runs(app: &App, access: &Access, id: DefinitionId, paging: Paging) -> Result<Page<Run>> {
     find(&mut app.db.read().await?, access, id, None).await?;
-    runs::list(app, access, Selection::Definition(id), paging).await
+    runs::list(app, access, RunFilter::Definition(id), paging).await
 }
 
 async fn find(tx: &mut Tx, access: &Access, id: DefinitionId, version: Option<i64>) -> Result<DefinitionRow> {
@@ -182,10 +180,10 @@ async fn detail(
     paging: Paging,
 ) -> Result<DefinitionDetail> {
     let pin = &row.selection.dataset;
-    let examples = super::datasets::examples_of(app, tx, (pin.dataset_id, pin.version, pin.digest)).await?;
+    let examples = datasets::examples_of(app, tx, (pin.dataset_id, pin.version, pin.digest)).await?;
     let items: HashMap<_, _> =
         examples.all().iter().filter_map(|example| Some((example.case?.0, example.item_id.as_str()))).collect();
-    let sample = samples::load(tx, row.comparison_id, row.sample_version).await?;
+    let sample = lookup::sample(tx, row.comparison_id, row.sample_version).await?;
     let Page { items: cases, next_cursor } = paging.slice(sample.numbered()).map(|(ordinal, case)| DefinitionCase {
         ordinal,
         item_id: items.get(&case.case_id).copied().unwrap_or_default().to_owned(),

@@ -6,7 +6,7 @@ use switchproof_domain::{
     digest::Digest,
     id::DefinitionId,
     refusal::Code,
-    runs::definition::{DatasetPin, Selection},
+    runs::definition::{DatasetPin, DefinitionSelection},
 };
 
 use super::{
@@ -17,12 +17,10 @@ use crate::{
     app::{
         Access, App, Result,
         cases::datasets,
-        runs,
-        runs::{RunRef, comparisons, samples},
+        runs::{RunRef, lookup},
     },
-    store,
     store::{
-        Tx,
+        self, Tx,
         runs::{RunRow, definitions::DefinitionRow},
     },
     system::new_id,
@@ -52,7 +50,7 @@ pub async fn use_newest_draft(app: &App, access: &Access, id: DefinitionId) -> R
 
 async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionRow> {
     let newest = store::releases::drafts::newest(tx, access.env()).await?;
-    let selection = Selection {
+    let selection = DefinitionSelection {
         baseline_release_id: store::releases::heads::live_release(tx, access.env())
             .await?
             .ok_or(Code::BaselineReleaseChanged)?,
@@ -65,7 +63,7 @@ async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, row: Definit
 
 /// The version that started the run or was saved from it, or else a new definition.
 async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<DefinitionRow> {
-    let run = runs::find(tx, access, run).await?;
+    let run = lookup::run(tx, access, run).await?;
     if let Some(id) = run.definition_id {
         return find(tx, access, id, run.definition_version).await;
     }
@@ -76,7 +74,7 @@ async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<
     }
     let (examples, critical) = examples_of(tx, access, &run).await?;
     let dataset = datasets::create_in(app, tx, access, &run.comparison_name, examples).await?;
-    let selection = Selection {
+    let selection = DefinitionSelection {
         dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
         baseline_release_id: store::releases::heads::live_release(tx, access.env())
             .await?
@@ -87,14 +85,14 @@ async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<
         critical: critical.into_iter().collect(),
         ceiling_micro_usd: run.plan.ceiling_micro_usd,
     };
-    let comparison = comparisons::find(tx, access, run.comparison_id).await?;
+    let comparison = lookup::comparison(tx, access, run.comparison_id).await?;
     let row = insert(app, tx, access, &comparison, (new_id(), 1), selection).await?;
     attempt.record(tx, access, row).await
 }
 
 /// The run's cases with the answer keys that it used, and the names of the critical ones.
 async fn examples_of(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<Example>, Vec<String>)> {
-    let sample = samples::load(tx, run.comparison_id, run.plan.sample_set_version).await?;
+    let sample = lookup::sample(tx, run.comparison_id, run.plan.sample_set_version).await?;
     let notes = sample.0.iter().filter_map(|case| case.key.notes()).collect_vec();
     let notes_ids = store::cases::content_objects::ids_of(tx, access.env(), &notes).await?;
     // Padded, so that the order of the names is the order of the sample.

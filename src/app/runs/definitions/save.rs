@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::{dataset::Example, sample::Kind},
+    cases::{dataset::Example, sample::ComparisonKind},
     digest::Digest,
     id::DefinitionId,
     refusal::{Code, Refusal},
     require,
-    runs::definition::{Selection, State},
-    team::access::Permission,
+    runs::definition::{DefinitionSelection, DefinitionState},
+    team::permission::Permission,
     text,
 };
 use utoipa::ToSchema;
@@ -21,15 +21,13 @@ use crate::{
         cases::datasets,
         releases::drafts,
         runs::{
-            comparisons,
-            comparisons::{Comparison, NewComparison},
-            samples,
-            samples::ChosenCase,
+            comparisons::{self, Comparison, NewComparison},
+            lookup,
+            samples::{self, ChosenCase},
         },
     },
-    store,
     store::{
-        Tx,
+        self, Tx,
         runs::definitions::{DefinitionRow, Receipt},
     },
     system::new_id,
@@ -39,8 +37,8 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct NewDefinition {
     pub name: String,
-    pub kind: Kind,
-    pub selection: Selection,
+    pub kind: ComparisonKind,
+    pub selection: DefinitionSelection,
     /// The same key and request answer with the same definition.
     pub idempotency_key: String,
 }
@@ -50,7 +48,7 @@ pub struct NewDefinition {
 pub struct NewDefinitionVersion {
     /// The current version, as the caller saw it.
     pub expected_version: i64,
-    pub selection: Selection,
+    pub selection: DefinitionSelection,
     pub idempotency_key: String,
 }
 
@@ -133,12 +131,12 @@ pub(super) async fn insert_next(
     tx: &mut Tx,
     access: &Access,
     current: DefinitionRow,
-    selection: Selection,
+    selection: DefinitionSelection,
 ) -> Result<DefinitionRow> {
     if selection == current.selection {
         return Ok(current);
     }
-    let comparison = comparisons::find(tx, access, current.comparison_id).await?;
+    let comparison = lookup::comparison(tx, access, current.comparison_id).await?;
     insert(app, tx, access, &comparison, (current.id, current.version + 1), selection).await
 }
 
@@ -148,13 +146,13 @@ pub(super) async fn insert(
     access: &Access,
     comparison: &Comparison,
     (id, version): (DefinitionId, i64),
-    selection: Selection,
+    selection: DefinitionSelection,
 ) -> Result<DefinitionRow> {
     let (_, examples) =
         datasets::load(app, tx, access, selection.dataset.dataset_id, Some(selection.dataset.version)).await?;
     selection.check(comparison.kind, &examples)?;
     require!(
-        selection.state(store::releases::heads::live_release(tx, access.env()).await?) == State::Active,
+        selection.state(store::releases::heads::live_release(tx, access.env()).await?) == DefinitionState::Active,
         Code::BaselineReleaseChanged
     );
     drafts::find(tx, access.env(), selection.candidate_draft_revision).await?;
@@ -162,8 +160,8 @@ pub(super) async fn insert(
         let (case_id, case_version) = example.case?;
         let chosen = ChosenCase::new(case_id, case_version, selection.critical.contains(&example.item_id));
         let chosen = match comparison.kind {
-            Kind::Labeled => ChosenCase { expected_label: example.expected_label.clone(), ..chosen },
-            Kind::Judged => ChosenCase { reference_notes_id: example.notes_id, ..chosen },
+            ComparisonKind::Labeled => ChosenCase { expected_label: example.expected_label.clone(), ..chosen },
+            ComparisonKind::Judged => ChosenCase { reference_notes_id: example.notes_id, ..chosen },
         };
         Some((chosen, example.salt))
     };

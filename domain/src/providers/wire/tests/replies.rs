@@ -12,10 +12,7 @@ use crate::{
     providers::{
         call::{CallError, Completion, Effect, Reason},
         chat::Finish,
-        connection::{
-            Dialect,
-            Dialect::{Anthropic, Azure, Deepseek, Gemini, Mistral, Openai, Openrouter},
-        },
+        connection::Dialect::{self, Anthropic, Azure, Deepseek, Gemini, Mistral, Openai, Openrouter},
         wire::{in_openai_shape, openai, read_reply},
     },
     timestamp::Timestamp,
@@ -45,7 +42,7 @@ fn charge(dialect: Dialect, reply: &Value) -> Option<NanoUsd> {
         output: Rate(8_000_000),
         long_context: None,
     };
-    Charge::of(&read(dialect, 200, reply), &price).amount()
+    Charge::for_result(&read(dialect, 200, reply), &price).amount()
 }
 
 #[test]

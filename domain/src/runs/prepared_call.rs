@@ -1,6 +1,6 @@
 //! Orders: a request made ready to send, with the most that it can cost. Preflight sums them; the runner sends them.
 
-use super::cell::Slot;
+use super::slot::Slot;
 use crate::{
     grading::judge::Judge,
     id::ConnectionId,
@@ -10,10 +10,10 @@ use crate::{
         pricing::Usage,
     },
     providers::{
+        catalog::Catalog,
         chat::ChatRequest,
-        connection::{Catalog, ModelBound},
-        wire,
-        wire::{Use, WireRequest},
+        connection::ModelBound,
+        wire::{self, Use, WireRequest},
     },
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
@@ -28,7 +28,7 @@ const TOOL_TEMPLATE_TOKENS: i64 = 1024;
 const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
 
 #[derive(Clone)]
-pub struct Order {
+pub struct PreparedCall {
     pub role: CallRole,
     pub bound: ModelBound,
     pub request: WireRequest,
@@ -43,7 +43,7 @@ pub fn current_bounds(catalog: &Catalog, now: Timestamp) -> impl Fn(ConnectionId
     move |connection, model| catalog.get(connection)?.current_bound(model, now).cloned()
 }
 
-impl Order {
+impl PreparedCall {
     pub fn for_arm(
         configuration: &Configuration,
         route: &str,

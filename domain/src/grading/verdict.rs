@@ -1,0 +1,51 @@
+//! Verdicts: whether one answer passed, and who said so.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{digest::Digest, money::ledger::Charge, providers::call::Reason};
+
+words! {
+    pub enum VerdictOutcome { Pass, Fail, Unknown }
+}
+
+words! {
+    pub enum VerdictSource { LabelCheck, Judge, Human }
+}
+
+/// `None` is ungraded.
+impl From<Option<bool>> for VerdictOutcome {
+    fn from(passed: Option<bool>) -> Self {
+        passed.map_or(Self::Unknown, Self::from_passed)
+    }
+}
+
+impl VerdictOutcome {
+    pub fn from_passed(passed: bool) -> Self {
+        if passed { Self::Pass } else { Self::Fail }
+    }
+
+    pub fn passed(self) -> Option<bool> {
+        (self != Self::Unknown).then_some(self == Self::Pass)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MachineVerdict {
+    pub outcome: VerdictOutcome,
+    /// Why it is unknown.
+    pub reason: Option<Reason>,
+    /// Names the judge's reason, or whatever it said in place of a verdict.
+    pub note: Option<Digest>,
+    /// What this run paid its judge.
+    pub charge: Charge,
+}
+
+impl MachineVerdict {
+    pub fn checked(passed: bool) -> Self {
+        Self { outcome: VerdictOutcome::from_passed(passed), reason: None, note: None, charge: Charge::None }
+    }
+
+    pub fn unknown(reason: Reason) -> Self {
+        Self { outcome: VerdictOutcome::Unknown, reason: Some(reason), note: None, charge: Charge::None }
+    }
+}

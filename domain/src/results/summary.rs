@@ -1,0 +1,94 @@
+//! The summary that lists show of an ended run, without reading its cells.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::{
+    cost::{Cost, Reduction, Unpriced, serving_cost},
+    evidence::Evidence,
+    outcome::Outcome,
+    paired::pass_rate_interval,
+    review::ReviewFilter,
+};
+use crate::{
+    money::NanoUsd,
+    runs::{slot::Arm, state::RunState},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RunSummary {
+    pub outcome: Outcome,
+    pub unknown_count: i64,
+    pub needs_attention: i64,
+    pub baseline: ArmSummary,
+    pub candidate: ArmSummary,
+    /// Absent without `cost.read`, or when there is no ratio.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reduction: Option<Reduction>,
+}
+
+/// One arm as a point: how often it passes, and what it costs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Standing)]
+pub struct ArmSummary {
+    pub pass_count: i64,
+    /// Wilson's 95% interval for the pass rate over every case, with ungraded ones tried both ways.
+    pub pass_rate_interval_95: [f64; 2],
+    /// Over its answered and priced cells. Absent without `cost.read`, or when there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nano_usd_per_thousand_cases: Option<NanoUsd>,
+}
+
+impl RunSummary {
+    pub fn from_evidence(evidence: &Evidence) -> Self {
+        let assessment = evidence.assessment();
+        Self {
+            outcome: assessment.outcome,
+            unknown_count: assessment.unknown_count,
+            needs_attention: evidence.queue(ReviewFilter::NeedsAttention).len() as i64,
+            baseline: ArmSummary::from_evidence(evidence, Arm::Baseline),
+            candidate: ArmSummary::from_evidence(evidence, Arm::Candidate),
+            reduction: Cost::from_evidence(evidence, Unpriced::default()).sample_serving_cost_reduction,
+        }
+    }
+
+    #[must_use]
+    pub fn without_cost(mut self) -> Self {
+        self.reduction = None;
+        self.baseline.nano_usd_per_thousand_cases = None;
+        self.candidate.nano_usd_per_thousand_cases = None;
+        self
+    }
+}
+
+impl ArmSummary {
+    fn from_evidence(evidence: &Evidence, arm: Arm) -> Self {
+        let cases = evidence.sample().case_count();
+        let count = |passed| {
+            evidence.slots().filter(|(slot, _)| slot.arm == arm && evidence.passed(*slot) == Some(passed)).count()
+                as i64
+        };
+        let (pass_count, most_passes) = (count(true), cases - count(false));
+        let costs = evidence.cells().filter(|cell| cell.slot.arm == arm).filter_map(serving_cost);
+        let (priced, total) = (costs.clone().count() as i128, i128::from(costs.sum::<NanoUsd>().0));
+        Self {
+            pass_count,
+            pass_rate_interval_95: [
+                pass_rate_interval(pass_count, cases)[0],
+                pass_rate_interval(most_passes, cases)[1],
+            ],
+            nano_usd_per_thousand_cases: (total * 1000 + priced / 2).checked_div(priced).map(NanoUsd::saturating),
+        }
+    }
+}
+
+/// Among runs that can support a change, the one whose candidate costs least.
+pub fn cheapest_meeting_its_bar<'a, T>(runs: impl Iterator<Item = (T, RunState, &'a RunSummary)>) -> Option<T> {
+    runs.filter(|(_, state, summary)| *state != RunState::Abandoned && summary.outcome == Outcome::MeetsBar)
+        .filter_map(|(run, _, summary)| Some((run, summary.candidate.nano_usd_per_thousand_cases?)))
+        .min_by_key(|(_, cost)| *cost)
+        .map(|(run, _)| run)
+}
+
+stored_as_json!(RunSummary);

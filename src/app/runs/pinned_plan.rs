@@ -1,0 +1,142 @@
+//! A plan as its reader may see it.
+
+use serde::Serialize;
+use switchproof_domain::{
+    digest::Digest,
+    grading::scorer::Scorer,
+    id::{ConnectionId, RunId},
+    money::{MicroUsd, NanoUsd, ledger::CallRole, pricing::Price},
+    runs::{
+        plan::{ModelLoad, Plan, Subject, Workload},
+        rule::Rule,
+        slot::Arm,
+    },
+};
+use utoipa::ToSchema;
+
+use crate::app::Access;
+
+/// A plan as its reader may see it: every amount is absent without `cost.read`.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PinnedPlan {
+    pub plan_digest: Digest,
+    pub sample_set_version: i64,
+    pub sample_set_digest: Digest,
+    pub case_count: i64,
+    /// The baseline, then the candidate.
+    pub arms: Vec<PinnedArm>,
+    pub scorer: Scorer,
+    pub rule: Rule,
+    pub arm_dispatches: i64,
+    pub judge_calls: i64,
+    pub judge_models: Vec<PinnedModel>,
+    pub concurrency: u32,
+    pub timeout_seconds: u32,
+    pub reuse_run_id: Option<RunId>,
+    /// Carried answers that are graded again.
+    pub regraded_cells: i64,
+    /// Routes that the candidate changes and no case exercises.
+    pub untested_routes: Vec<String>,
+    #[serde(flatten)]
+    #[schema(value_type = PlanAmounts)]
+    pub amounts: Option<PlanAmounts>,
+}
+
+/// All are absent without `cost.read`.
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct PlanAmounts {
+    #[schema(required = false)]
+    pub ceiling_micro_usd: MicroUsd,
+    #[schema(required = false)]
+    pub arm_ceiling_nano_usd: NanoUsd,
+    #[schema(required = false)]
+    pub judge_ceiling_nano_usd: NanoUsd,
+    /// The sum of every call's maximum.
+    #[schema(required = false)]
+    pub total_allocation_nano_usd: NanoUsd,
+    #[schema(required = false)]
+    pub judge_allocation_nano_usd: NanoUsd,
+    /// A likely cost. It is an estimate and bounds nothing.
+    #[schema(required = false)]
+    pub estimated_cost_nano_usd: NanoUsd,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PinnedArm {
+    pub arm_ordinal: Arm,
+    pub subject: Subject,
+    pub name: String,
+    pub draft_revision: i64,
+    pub effective_digest: Digest,
+    pub dispatches: i64,
+    pub carried_cells: i64,
+    pub models: Vec<PinnedModel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation_nano_usd: Option<NanoUsd>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PinnedModel {
+    pub connection_id: ConnectionId,
+    pub model: String,
+    pub calls: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+    /// The most that one of its calls can cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_maximum_nano_usd: Option<NanoUsd>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation_nano_usd: Option<NanoUsd>,
+}
+
+impl PinnedPlan {
+    pub(crate) fn for_reader(plan: &Plan, access: &Access) -> Self {
+        let model = |load: &ModelLoad| PinnedModel {
+            connection_id: load.bound.connection_id,
+            model: load.bound.model.clone(),
+            calls: load.calls,
+            price: access.cost(load.bound.price.clone()),
+            call_maximum_nano_usd: access.cost(load.largest_call),
+            allocation_nano_usd: access.cost(load.allocation),
+        };
+        let arm = |arm_ordinal| {
+            let arm = plan.arm(arm_ordinal);
+            PinnedArm {
+                arm_ordinal,
+                subject: arm.subject,
+                name: arm.name.clone(),
+                draft_revision: arm.draft_revision,
+                effective_digest: arm.effective_digest,
+                dispatches: arm.workload.calls(),
+                carried_cells: arm.carried,
+                models: arm.workload.0.iter().map(model).collect(),
+                allocation_nano_usd: access.cost(arm.workload.allocation()),
+            }
+        };
+        Self {
+            plan_digest: plan.digest(),
+            sample_set_version: plan.sample_set_version,
+            sample_set_digest: plan.sample_digest,
+            case_count: plan.case_count,
+            arms: Arm::BOTH.map(arm).to_vec(),
+            scorer: plan.scorer.clone(),
+            rule: plan.rule.clone(),
+            arm_dispatches: plan.arms.iter().map(|arm| arm.workload.calls()).sum(),
+            judge_calls: plan.judging.calls(),
+            judge_models: plan.judging.0.iter().map(model).collect(),
+            concurrency: plan.concurrency,
+            timeout_seconds: plan.timeout_seconds,
+            reuse_run_id: plan.reuse_run_id,
+            regraded_cells: plan.regraded,
+            untested_routes: plan.untested_routes.clone(),
+            amounts: access.cost(PlanAmounts {
+                ceiling_micro_usd: plan.ceiling_micro_usd,
+                arm_ceiling_nano_usd: plan.half(CallRole::Arm, plan.ceiling_micro_usd.nano()),
+                judge_ceiling_nano_usd: plan.half(CallRole::Judge, plan.ceiling_micro_usd.nano()),
+                total_allocation_nano_usd: plan.allocation(),
+                judge_allocation_nano_usd: plan.judging.allocation(),
+                estimated_cost_nano_usd: plan.workloads().into_iter().map(Workload::estimate).sum(),
+            }),
+        }
+    }
+}
