@@ -79,7 +79,7 @@ pub fn operations() -> Vec<Operation> {
 }
 
 #[derive(Deserialize, IntoParams)]
-struct RunFilter {
+struct RunQuery {
     /// Only the runs whose candidate had this effective digest.
     candidate_digest: Option<Digest>,
 }
@@ -110,7 +110,7 @@ async fn list(app: App, access: Access, Path((id,)): InComparison, Query(paging)
 async fn list_all(
     app: App,
     access: Access,
-    Query(filter): Query<RunFilter>,
+    Query(filter): Query<RunQuery>,
     Query(paging): Query<Paging>,
 ) -> Result<Page<Run>> {
     runs::list(&app, &access, filter.candidate_digest.map_or(RunFilter::All, RunFilter::Candidate), paging).await

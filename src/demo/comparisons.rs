@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 use switchproof_domain::{
     grading::{judge::JudgeChoice, scorer::Scorer},
     id::ConnectionId,

@@ -140,7 +140,7 @@ fn migrator_skipping(name_ending: &str) -> Migrator {
         true => Migration { sql: SqlStr::from_static(""), ..migration.clone() },
         false => migration.clone(),
     };
-    Migrator::with_migrations(sqlx::migrate!().iter().map(runnable).collect())
+    Migrator::with_migrations(sqlx_macros::migrate!("./migrations").iter().map(runnable).collect())
 }
 
 fn bound<A: Default>(

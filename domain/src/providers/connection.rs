@@ -88,7 +88,7 @@ pub const DEFAULT_OUTPUT_LIMIT: i64 = 4096;
 
 /// A model's prices and limits on one connection, as a person confirmed them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct ModelBound {
     pub connection_id: ConnectionId,
     pub model: String,

@@ -1,6 +1,6 @@
 //! Configurations: named routes, and the one way in which a request is resolved through them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

@@ -74,7 +74,7 @@ pub struct Cost {
 
 /// The ledger's account of calls that reported no usage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Unpriced {
     pub uncertain_calls: i64,
     /// The most that those calls can have cost.

@@ -15,7 +15,7 @@ use crate::{
 pub const MACHINE_REVISION: i64 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Review {
     #[cfg_attr(feature = "sqlx", sqlx(flatten))]
     pub slot: Slot,

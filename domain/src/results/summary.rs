@@ -1,7 +1,6 @@
 //! The summary that lists show of an ended run, without reading its cells.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{

@@ -1,7 +1,6 @@
 //! Cells: what one arm made of one case, and the machine's verdict on it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::slot::Slot;
 use crate::{

@@ -60,7 +60,7 @@ impl ToSchema for Arm {}
 
 /// A cell's place in its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Slot {
     pub ordinal: i64,
     #[serde(rename = "arm_ordinal")]

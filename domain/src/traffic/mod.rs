@@ -34,7 +34,7 @@ const DEAREST_CALL: NanoUsd = NanoUsd(10_000 * 1_000_000_000);
 
 /// What a group of requests has in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Lane {
     pub environment_id: EnvironmentId,
     pub release_id: Option<ReleaseId>,
@@ -178,7 +178,7 @@ pub fn input_band(usage: &Usage) -> i64 {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, AddAssign, derive_more::Add, Sum)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct RequestTotals {
     pub requests: i64,
     /// Requests that were not served whole, whoever cut them.

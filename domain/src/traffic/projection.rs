@@ -88,7 +88,7 @@ impl ReadContext {
 
 /// The requests of one lane and input band.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct LaneTotals {
     #[cfg_attr(feature = "sqlx", sqlx(flatten))]
     pub lane: Lane,

@@ -1,6 +1,5 @@
 //! Model bounds: a model's prices and limits on a connection, as a person confirmed them.
 
-use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::ConnectionId,

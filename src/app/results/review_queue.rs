@@ -12,7 +12,7 @@ use super::{
     verdicts::{self, CaseEvidence, CellVerdict, FilterCounts},
 };
 use crate::{
-    app::{Access, App, Result, results, runs::RunRef, team::scopes::Place},
+    app::{Access, App, Result, results, runs::RunRef},
     store::Tx,
 };
 

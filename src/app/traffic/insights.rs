@@ -25,7 +25,7 @@ use utoipa::{IntoParams, ToSchema};
 pub use crate::store::traffic::insights::{Deploy, Request, RequestFilter};
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::{Tx, team::keys::Key, traffic::insights},
+    store::{Tx, traffic::insights},
 };
 
 const CONTEXT_LIFETIME: Duration = Duration::minutes(15);

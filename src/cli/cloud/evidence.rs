@@ -7,7 +7,6 @@ use clap::{Args, Subcommand};
 use itertools::Itertools;
 use serde_json::Value;
 use switchproof_domain::{
-    cases::import::Export,
     digest::Digest,
     id::{CaseId, DecisionId},
     results::{decision::DecisionAction, outcome::Outcome, review::ReviewFilter},
@@ -24,15 +23,10 @@ use super::{
 };
 use crate::{
     app::{
-        results::{
-            decisions::NewDecision,
-            reviews::NewReview,
-            verdicts::{VerdictQuery, Verdicts},
-        },
+        results::{decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery},
         traffic::projection::CohortQuery,
     },
     cli::terminal,
-    store::cases::Case,
     view::exports::ExportFile,
 };
 

@@ -1,6 +1,6 @@
 //! From a plan to an ended run, spending only with consent and never twice.
 
-use std::time::Duration;
+use std::{io::IsTerminal, time::Duration};
 
 use anyhow::Context;
 use indicatif::ProgressBar;
@@ -31,7 +31,7 @@ use crate::{
         terminal::{self, note},
     },
     system::new_token,
-    workers::runs,
+    workers,
 };
 
 const REDRAW: Duration = Duration::from_millis(200);
@@ -141,7 +141,7 @@ pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> 
         bar.suspend(|| note("Stopping once the calls in flight finish. Press Ctrl-C again to lose them instead."));
     };
     let watchers = async { tokio::join!(announce_stop, draw(app, access, run, &bar)).1 };
-    let mut carried_out = tokio::spawn(runs::see_through(app.clone(), run.run));
+    let mut carried_out = tokio::spawn(workers::runs::see_through(app.clone(), run.run));
     let ended = tokio::select! {
         biased;
         _ = watchers => (&mut carried_out).await,

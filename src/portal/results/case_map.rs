@@ -2,7 +2,7 @@
 
 use switchproof_domain::{
     results::findings::MappedCase,
-    runs::cell::VerdictOutcome::{Fail, Pass, Unknown},
+    grading::verdict::VerdictOutcome::{Fail, Pass, Unknown},
 };
 
 use crate::app::results::Results;

@@ -1,7 +1,7 @@
 //! Datasets and their versions.
 
 use serde::Serialize;
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     cases::dataset::Examples,
     digest::Digest,

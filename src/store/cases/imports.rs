@@ -1,6 +1,6 @@
 //! Files that wait for their columns to be confirmed. They are kept here so that any node can finish the import.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{digest::Digest, id::EnvironmentId, team::access::Credential, timestamp::Timestamp};
 
 use crate::store::{Result, Tx};

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     cases::{CaseListing, CheckedCase, fold_for_search},
     digest::Digest,

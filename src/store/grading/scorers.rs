@@ -1,6 +1,6 @@
 //! The scorers that an environment has saved.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     grading::scorer::Scorer,

@@ -1,7 +1,7 @@
 //! Budget limits, and the money set aside under them.
 
 use itertools::Itertools;
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{AllocationId, EnvironmentId, WorkspaceId},

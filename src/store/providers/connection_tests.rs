@@ -1,6 +1,6 @@
 //! The marks by which every node knows of a connection test that is under way or has just ended.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{digest::Digest, id::ConnectionId, timestamp::Timestamp};
 
 use crate::store::{Result, Tx};

@@ -1,6 +1,6 @@
 //! Draft revisions of an environment's configuration. They never change.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{id::EnvironmentId, releases::configuration::Configuration, timestamp::Timestamp};
 
 use crate::store::{Page, Paging, Result, Tx};

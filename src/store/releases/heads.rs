@@ -1,6 +1,6 @@
 //! Which release each environment serves.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
     releases::configuration::Configuration,

@@ -3,7 +3,7 @@
 pub mod drafts;
 pub mod heads;
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{ComparisonId, DecisionId, EnvironmentId, ReleaseId, RunId},

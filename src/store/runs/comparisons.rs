@@ -1,7 +1,7 @@
 //! Comparisons and their sample versions.
 
 use serde::Serialize;
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     cases::sample::{ComparisonKind, Sample},
     digest::Digest,

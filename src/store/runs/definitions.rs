@@ -1,6 +1,6 @@
 //! Comparison definitions and their versions.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     cases::sample::ComparisonKind,
     digest::Digest,

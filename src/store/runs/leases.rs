@@ -1,6 +1,6 @@
 //! Leases: which node may carry a run out, and for how long.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, RunId},
     runs::state::RunState,

@@ -5,7 +5,7 @@ pub mod comparisons;
 pub mod definitions;
 pub mod leases;
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{AllocationId, ComparisonId, DefinitionId, EnvironmentId, RunId},

@@ -1,6 +1,6 @@
 //! People's accounts, and how they prove who they are: passwords, one-time links, and the count of failed attempts.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{OrgId, UserId},

@@ -1,6 +1,6 @@
 //! The audit log. The database itself refuses to change or delete an event.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{AuditId, EnvironmentId},
     team::audit::AuditAction,

@@ -1,6 +1,6 @@
 //! Open invitations, stored as the digest of their link. Accepting or revoking one deletes it.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{EnvironmentId, InvitationId, UserId},

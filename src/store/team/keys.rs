@@ -1,6 +1,6 @@
 //! Management and runtime keys, stored as the digest of their secret.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{EnvironmentId, KeyId, UserId},

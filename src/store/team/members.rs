@@ -1,6 +1,6 @@
 //! What people hold in each environment.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, OrgId, UserId},
     team::access::{Permissions, Role},

@@ -1,7 +1,7 @@
 //! Organizations, workspaces, applications, gateways and environments.
 
 use serde::{Deserialize, Serialize};
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{ApplicationId, EnvironmentId, GatewayId, OrgId, UserId, WorkspaceId},
     limits::DEFAULT_SAMPLE_LIMIT,

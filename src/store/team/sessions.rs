@@ -1,6 +1,6 @@
 //! Sessions, under the digest of their cookie so that a copy of the database signs nobody in.
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{digest::Digest, id::UserId, timestamp::Timestamp};
 
 use crate::store::{Result, Tx};

@@ -1,7 +1,7 @@
 //! Live requests and their answers, kept only where an environment opts in.
 
 use serde::Serialize;
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{id::EnvironmentId, team::access::ContentGrant, timestamp::Timestamp};
 use utoipa::ToSchema;
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
     money::NanoUsd,
