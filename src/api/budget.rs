@@ -2,7 +2,7 @@
 
 use switchproof_domain::{id::AllocationId, refusal::Code};
 
-use super::{
+use super::framework::{
     input::{Json, Path, Query},
     operation::{Operation, get, post, put},
 };

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use switchproof_domain::{id::ConnectionId, providers::connection::Purpose, refusal::Code};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
+use super::framework::{
     input::{Json, Path, Query},
     operation::{self, Operation, delete, patch, post, put},
 };

@@ -1,6 +1,6 @@
 //! Who am I?
 
-use super::operation::{Operation, get};
+use super::framework::operation::{Operation, get};
 use crate::app::{
     Access, App, Result,
     team::identity::{self, Identity},

@@ -6,7 +6,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{caller, reply};
+use super::framework::{caller, reply};
 use crate::app::{App, Result, team::identity, traffic::metering};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -29,31 +29,18 @@
 //! before a handler runs. Give each request type `#[serde(deny_unknown_fields)]`, and each type a schema name of
 //! its own (`#[schema(as = …)]`). Add the operation's row to `tests/suite/permissions/routes.txt`.
 
-mod blind;
 mod budget;
-mod caller;
-mod captures;
 mod cases;
-mod comparisons;
 mod connections;
-mod content_objects;
-mod datasets;
-mod definitions;
-mod document;
-mod drafts;
-mod evidence;
-mod exports;
+pub mod framework;
 mod identity;
-pub mod input;
-mod insights;
 pub mod metrics;
-pub mod operation;
 pub mod reference;
 mod releases;
-pub mod reply;
+mod results;
 mod runs;
 mod scorers;
-mod trials;
+mod traffic;
 
 use std::sync::LazyLock;
 
@@ -71,7 +58,7 @@ use switchproof_domain::{
 use tower_http::csrf::CsrfLayer;
 use utoipa::openapi::OpenApi;
 
-use self::operation::Operation;
+use self::framework::{caller, document, operation::Operation, reply};
 use crate::{
     app::{App, Scope},
     cookie,
@@ -87,23 +74,23 @@ static DOCUMENT: LazyLock<String> = LazyLock::new(|| to_json(&openapi()));
 pub fn operations() -> Vec<Operation> {
     let groups = [
         identity::operations,
-        comparisons::operations,
+        runs::comparisons::operations,
         runs::operations,
-        evidence::operations,
-        blind::operations,
-        exports::operations,
+        results::operations,
+        results::blind::operations,
+        results::exports::operations,
         scorers::operations,
-        drafts::operations,
-        trials::operations,
+        releases::drafts::operations,
+        runs::trials::operations,
         releases::operations,
         budget::operations,
         cases::operations,
-        content_objects::operations,
-        datasets::operations,
-        definitions::operations,
+        cases::content_objects::operations,
+        cases::datasets::operations,
+        runs::definitions::operations,
         connections::operations,
-        insights::operations,
-        captures::operations,
+        traffic::insights::operations,
+        traffic::captures::operations,
     ];
     groups.into_iter().flat_map(|group| group()).collect()
 }

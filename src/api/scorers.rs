@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{id::ScorerId, refusal::Code};
 use utoipa::ToSchema;
 
-use super::{
+use super::framework::{
     input::{Approved, Json, Path, Query},
     operation::{Operation, delete, get, post},
 };

@@ -34,40 +34,21 @@
 //! - A request from htmx gets the same page without the shell, and `ui::swap("id")` picks one element out of it.
 //!   A handler reads `frame.partial` only to skip work.
 
-mod account;
 mod api_reference;
-mod audit;
-mod bounds;
-mod budget;
-mod builder;
 mod cases;
-mod comparisons;
-mod configuration;
-mod connections;
-mod datasets;
-mod decisions;
-mod definitions;
-mod downloads;
 mod extract;
 mod first_steps;
 mod form;
 mod frame;
+mod grading;
 mod home;
-mod join;
-mod keys;
-mod preflight;
-mod price_form;
+mod money;
+mod providers;
 mod releases;
 mod reply;
 pub mod results;
-mod review;
 mod runs;
-mod samples;
-mod scorers;
 mod session;
-mod settings;
-mod setup;
-mod sign_in;
 mod team;
 pub mod traffic;
 mod urls;
@@ -99,34 +80,33 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 fn pages() -> Router<App> {
     let mut pages = Router::new();
     for routes in [
-        // One line for each module.
-        account::routes(),
         api_reference::routes(),
-        audit::routes(),
-        bounds::routes(),
-        budget::routes(),
-        builder::routes(),
+        cases::datasets::routes(),
         cases::routes(),
-        comparisons::routes(),
-        configuration::routes(),
-        connections::routes(),
-        datasets::routes(),
-        decisions::routes(),
-        definitions::routes(),
-        downloads::routes(),
+        grading::routes(),
         home::routes(),
-        join::routes(),
-        keys::routes(),
-        preflight::routes(),
+        money::budget::routes(),
+        providers::bounds::routes(),
+        providers::connections::routes(),
+        releases::configuration::routes(),
         releases::routes(),
-        review::routes(),
-        runs::routes(),
-        samples::routes(),
-        scorers::routes(),
-        settings::routes(),
-        setup::routes(),
-        sign_in::routes(),
-        team::routes(),
+        results::decisions::routes(),
+        results::downloads::routes(),
+        results::review::routes(),
+        runs::builder::routes(),
+        runs::comparisons::routes(),
+        runs::definitions::routes(),
+        runs::preflight::routes(),
+        runs::progress::routes(),
+        runs::samples::routes(),
+        team::account::routes(),
+        team::audit::routes(),
+        team::join::routes(),
+        team::keys::routes(),
+        team::members::routes(),
+        team::settings::routes(),
+        team::setup::routes(),
+        team::sign_in::routes(),
         traffic::routes(),
     ] {
         pages = pages.merge(routes);

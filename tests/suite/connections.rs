@@ -17,10 +17,7 @@ use switchproof_domain::{
     timestamp::Duration,
 };
 
-use crate::{
-    operations::switchproof,
-    support::{Answer, Caller, Gate, MockProvider, TestApp},
-};
+use crate::support::{Answer, Caller, Gate, MockProvider, TestApp};
 
 const SECRET: &str = "sk-not-a-real-key";
 

@@ -1,9 +1,9 @@
 //! Every test that goes through the real router, a real database and a provider on loopback, in one binary.
 
+mod portal;
 mod support;
 
 mod api;
-mod case_pages;
 mod cases;
 #[cfg(unix)]
 mod cloud_cli;
@@ -18,9 +18,6 @@ mod faults;
 mod gateway;
 mod operations;
 mod permissions;
-mod portal_comparisons;
-mod portal_releases;
-mod portal_review;
 mod provider_calls;
 mod running;
 mod teams;

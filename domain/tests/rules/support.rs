@@ -5,7 +5,6 @@ use std::{
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
-use switchproof::app::releases::drafts::Draft;
 use switchproof_domain::{
     cases::sample::{AnswerKey, ComparisonKind, Sample, SampleCase},
     digest::Digest,

@@ -32,7 +32,7 @@ use super::{
     terminal::{self, LogFormat, inert, note},
 };
 use crate::{
-    api::reply::{Enveloped, Problem},
+    api::framework::reply::{Enveloped, Problem},
     app::{Access, App, Error, Result, Settings, results, runs::RunRef},
     system::Clock,
     view::exports::ExportFile,

@@ -1,5 +1,6 @@
 //! Test cases: the list with its bulk changes, and one case's page.
 
+pub mod datasets;
 mod edit;
 mod import;
 mod trial;

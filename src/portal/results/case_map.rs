@@ -1,8 +1,8 @@
 //! The case map's bands: the cases on which the arms fared alike.
 
 use switchproof_domain::{
-    results::findings::MappedCase,
     grading::verdict::VerdictOutcome::{Fail, Pass, Unknown},
+    results::findings::MappedCase,
 };
 
 use crate::app::results::Results;

@@ -3,7 +3,10 @@
 //! Any page with a `results: Results` field can include `results/banner.html`. Its root is `#verdict`.
 
 mod case_map;
+pub mod decisions;
+pub mod downloads;
 mod next_step;
+pub mod review;
 
 use askama::Template;
 use switchproof_domain::{releases::route_diff::FieldChange, results::decision::DecisionAction};
@@ -12,12 +15,9 @@ use self::next_step::NextStep;
 use super::{Frame, Reply, Visit, filters, render, traffic::ProjectionPanel};
 use crate::{
     app::{
-        Paging,
+        self, Paging,
         releases::{self, deployments, drafts},
-        results::{
-            self, Results,
-            decisions::{self, RecordedDecision},
-        },
+        results::{self, Results, decisions::RecordedDecision},
         runs::RunRef,
     },
     view::figures,
@@ -56,7 +56,7 @@ pub(super) async fn page(visit: Visit, run: RunRef) -> Reply {
     let results = results::get(&app, &access, run).await?;
     let arms = &results.run.plan.arms;
     let changes = drafts::changes(&app, &access, arms[0].draft_revision, arms[1].draft_revision).await?;
-    let decision = decisions::list(&app, &access, run, Paging::first(1)).await?.items.pop();
+    let decision = app::results::decisions::list(&app, &access, run, Paging::first(1)).await?.items.pop();
     let release = match &decision {
         Some(decision) => releases::citing(&app, &access, decision.decision_id).await?,
         None => None,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use switchproof::api::{self, reference::OPERATIONS};
 use switchproof_domain::team::permission::Permission;

@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::anyhow;
 use argon2::{Argon2, Params, PasswordHasher};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use switchproof::{

@@ -11,10 +11,7 @@ use switchproof_domain::{
 };
 
 use super::{path, token};
-use crate::{
-    operations::switchproof,
-    support::{Caller, PASSWORD, Reply, TestApp},
-};
+use crate::support::{Caller, PASSWORD, Reply, TestApp};
 
 fn visitor(url: &str) -> Caller {
     use switchproof::system::new_id;

@@ -1,0 +1,229 @@
+//! What a handler can take from a request. Each input also describes itself in the OpenAPI document.
+
+use std::str::FromStr;
+
+use axum::{
+    RequestPartsExt,
+    body::Body,
+    extract::{RawPathParams, Request},
+    http::request::Parts,
+};
+use bytes::Bytes;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+use switchproof_domain::{
+    id::{ComparisonId, RunId},
+    limits::{self, Limit},
+    refusal::{Code, Refusal},
+    runs::plan::Subject,
+    text::to_json,
+};
+use utoipa::{
+    IntoParams, ToSchema,
+    openapi::{ObjectBuilder, Type, path::ParameterIn},
+};
+
+use super::{
+    caller,
+    document::{self, Entry},
+};
+use crate::{
+    app::{money::purchases::Approval, runs::RunRef},
+    inbound, strict_json,
+};
+
+type Result<T> = std::result::Result<T, Refusal>;
+
+pub struct Incoming {
+    pub parts: Parts,
+    body: Body,
+    /// The values of the path's parameters in order, the scope's first.
+    segments: Vec<String>,
+    pub not_found: Code,
+}
+
+impl Incoming {
+    pub async fn new(request: Request, not_found: Code) -> Self {
+        let (mut parts, body) = request.into_parts();
+        // A path that is not UTF-8 has no parameters, and so names nothing.
+        let params = parts.extract::<RawPathParams>().await.ok();
+        let segments = params.iter().flatten().map(|(_, value)| value.to_owned()).collect();
+        Self { parts, body, segments, not_found }
+    }
+
+    /// A malformed id answers like one that nobody created.
+    pub fn segment<T: FromStr>(&self, index: usize) -> Result<T> {
+        self.segments.get(index).and_then(|text| text.parse().ok()).ok_or_else(|| self.not_found.into())
+    }
+
+    pub fn query(&self) -> &str {
+        self.parts.uri.query().unwrap_or_default()
+    }
+
+    async fn body(&mut self, limit: Limit) -> Result<Bytes> {
+        inbound::body(std::mem::take(&mut self.body), limit).await
+    }
+}
+
+pub trait Input: Sized + Send {
+    fn describe(entry: &mut Entry);
+    fn read(from: &mut Incoming) -> impl Future<Output = Result<Self>> + Send;
+}
+
+/// The path's parameters after the environment, as a tuple: `Path<(ComparisonId,)>`.
+pub struct Path<T>(pub T);
+
+const SCOPE_SEGMENTS: usize = 5;
+
+macro_rules! path {
+    ($($segment:ident $index:literal),*) => {
+        impl<$($segment: FromStr + ToSchema + Send),*> Input for Path<($($segment,)*)> {
+            fn describe(entry: &mut Entry) {
+                $(entry.path_parameter::<$segment>();)*
+            }
+
+            async fn read(from: &mut Incoming) -> Result<Self> {
+                Ok(Self(($(from.segment::<$segment>(SCOPE_SEGMENTS + $index)?,)*)))
+            }
+        }
+    };
+}
+
+path!(A 0);
+path!(A 0, B 1);
+path!(A 0, B 1, C 2);
+
+/// Query parameters. A handler may take several, such as its filters and `Query<Paging>`.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned + IntoParams + Send> Input for Query<T> {
+    fn describe(entry: &mut Entry) {
+        entry.parameters.extend(T::into_params(|| Some(ParameterIn::Query)));
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        let pairs = serde_html_form::Deserializer::from_bytes(from.query().as_bytes());
+        serde_path_to_error::deserialize(pairs)
+            .map(Self)
+            .map_err(|error| Refusal::invalid(format!("The query is not valid: {error}")).at(&error.path().to_string()))
+    }
+}
+
+/// A JSON object.
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned + ToSchema + Send> Input for Json<T> {
+    fn describe(entry: &mut Entry) {
+        let schema = entry.schema::<T>();
+        entry.body("application/json", schema);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        strict_json::parse(&from.body(limits::REQUEST).await?).map(Self)
+    }
+}
+
+/// A file sent as the whole body.
+pub struct Upload(pub Bytes);
+
+impl Input for Upload {
+    fn describe(entry: &mut Entry) {
+        entry.body("application/octet-stream", document::binary());
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        from.body(limits::UPLOAD).await.map(Self)
+    }
+}
+
+/// The `Idempotency-Key` header, which the operation then requires.
+struct IdempotencyKey(String);
+
+impl Input for IdempotencyKey {
+    fn describe(entry: &mut Entry) {
+        let about = "Yours to choose. Sending the same key and request again gives the first answer back.";
+        entry.header("Idempotency-Key", about);
+        entry.refusals.push(Code::IdempotencyKeyRequired);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        let key = from.parts.headers.get("idempotency-key").and_then(|key| key.to_str().ok());
+        let key = key.filter(|key| !key.is_empty()).ok_or(Code::IdempotencyKeyRequired)?;
+        Ok(Self(key.to_owned()))
+    }
+}
+
+/// The run that the path names, when it names nothing further.
+impl Input for RunRef {
+    fn describe(entry: &mut Entry) {
+        Path::<(ComparisonId, RunId)>::describe(entry);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        Path::<(ComparisonId, RunId)>::read(from).await.map(|Path((comparison, run))| Self { comparison, run })
+    }
+}
+
+/// A body that holds a plan. A key that selects a draft is told so first, since no other fix would help it.
+pub struct Selecting<T>(pub T);
+
+impl<T: Input> Input for Selecting<T> {
+    fn describe(entry: &mut Entry) {
+        T::describe(entry);
+        entry.refusals.push(Code::AppKeyCannotSelectSubject);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        #[derive(Default, Deserialize)]
+        struct Selectors {
+            baseline: Option<Subject>,
+            candidate: Option<Subject>,
+        }
+
+        if let Ok(key) = caller::key(&from.parts) {
+            let body = from.body(limits::REQUEST).await?;
+            let Selectors { baseline, candidate } = serde_json::from_slice(&body).unwrap_or_default();
+            baseline.into_iter().chain(candidate).try_for_each(|subject| subject.require_selectable_by(key))?;
+            from.body = body.into();
+        }
+        T::read(from).await.map(Self)
+    }
+}
+
+/// Goes before the body of an operation that always runs a draft, for the same reason.
+pub struct SignedIn;
+
+impl Input for SignedIn {
+    fn describe(entry: &mut Entry) {
+        entry.refusals.push(Code::AppKeyCannotSelectSubject);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        caller::key(&from.parts).map_or(Ok(()), |key| key.require_draft_selector()).map(|()| Self)
+    }
+}
+
+/// A request to spend: what was priced with `approved_epoch` added to it, under an `Idempotency-Key`.
+pub struct Approved<T>(pub T, pub Approval);
+
+const EPOCH: &str = "approved_epoch";
+
+impl<T: DeserializeOwned + ToSchema + Send> Input for Approved<T> {
+    fn describe(entry: &mut Entry) {
+        IdempotencyKey::describe(entry);
+        let epoch =
+            ObjectBuilder::new().schema_type(Type::Integer).description(Some("The preflight's `authority_epoch`."));
+        let schema = entry.schema_with::<T>("Approved", EPOCH, epoch.into());
+        entry.body("application/json", schema);
+        entry.refusals.push(Code::AuthorityEpochChanged);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        let mut members: Map<String, Value> = strict_json::parse(&from.body(limits::REQUEST).await?)?;
+        let epoch = members.shift_remove(EPOCH).and_then(|epoch| epoch.as_i64());
+        let request = strict_json::parse(to_json(&members).as_bytes())?;
+        let IdempotencyKey(idempotency_key) = IdempotencyKey::read(from).await?;
+        let no_epoch = || Refusal::invalid(format!("Send the preflight's authority_epoch as {EPOCH}.")).at(EPOCH);
+        Ok(Self(request, Approval { approved_epoch: epoch.ok_or_else(no_epoch)?, idempotency_key }))
+    }
+}

@@ -1,0 +1,4 @@
+//! The operations on live traffic.
+
+pub mod captures;
+pub mod insights;

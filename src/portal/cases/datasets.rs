@@ -1,0 +1,146 @@
+//! Datasets and their examples.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    cases::{dataset::NewExample, sampling::Draw},
+    id::DatasetId,
+    limits::DEFAULT_SAMPLE_LIMIT,
+    providers::chat::ChatRequest,
+    team::permission::Permission,
+};
+
+use super::{Seen, Version};
+use crate::{
+    app::{
+        self, App, Page, Paging,
+        cases::{
+            self, Facets,
+            datasets::{self, Dataset, DatasetChange, DatasetVersion, NewDataset},
+        },
+    },
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, render},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/datasets", get(list))
+        .route("/e/{env}/datasets/new", get(new).post(create))
+        .route("/e/{env}/datasets/{dataset}", get(show))
+        .route("/e/{env}/datasets/{dataset}/draw", post(draw))
+        .route("/e/{env}/datasets/{dataset}/author", post(author))
+        .route("/e/{env}/datasets/{dataset}/remove", post(remove))
+        .route("/e/{env}/datasets/{dataset}/save-as-case", post(save_as_case))
+}
+
+#[derive(Template)]
+#[template(path = "datasets/list.html")]
+struct ListPage {
+    frame: Frame,
+    page: Page<DatasetVersion>,
+}
+
+async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>) -> Reply {
+    render(ListPage { page: datasets::list(&app, &access, paging).await?, frame })
+}
+
+#[derive(Template)]
+#[template(path = "datasets/new.html")]
+struct NewPage {
+    frame: Frame,
+    form: Form,
+    facets: Facets,
+}
+
+fn with_draw_defaults(form: Form) -> Form {
+    form.or("size", DEFAULT_SAMPLE_LIMIT).or("seed", 1)
+}
+
+async fn new(Visit { app, access, frame }: Visit, form: Form) -> Reply {
+    access.require(Permission::TestsRun)?;
+    render(NewPage { facets: cases::facets(&app, &access).await?, form: with_draw_defaults(form), frame })
+}
+
+async fn drawn(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Vec<NewExample>> {
+    let draw: Draw = Form::default().with("size", form.get("size")).with("seed", form.get("seed")).parse()?;
+    let drawn = cases::draw(app, access, &form.parse()?, draw).await?;
+    Ok(drawn.cases.iter().map(|case| NewExample::of_case(case.case_id, case.version)).collect())
+}
+
+async fn create(visit: Visit, form: Form) -> Reply {
+    let creating = async {
+        let new = NewDataset { name: form.get("name").to_owned(), examples: drawn(&visit, &form).await? };
+        datasets::create(&visit.app, &visit.access, new).await
+    };
+    match creating.await {
+        Ok(created) => done(visit.frame.urls.dataset(&created.dataset_id), "Created the dataset."),
+        Err(error) => form.refused(error, |form| new(visit, form)).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "datasets/show.html")]
+struct DatasetPage {
+    frame: Frame,
+    form: Form,
+    dataset: Dataset,
+    facets: Facets,
+}
+
+async fn show(visit: Visit, Id(id): Id<DatasetId>) -> Reply {
+    dataset_page(visit, id, Form::default()).await
+}
+
+async fn dataset_page(Visit { app, access, frame }: Visit, id: DatasetId, form: Form) -> Reply {
+    let Version { version } = frame.query().parse()?;
+    let dataset = datasets::get(&app, &access, id, version, frame.query().parse()?).await?;
+    render(DatasetPage { facets: cases::facets(&app, &access).await?, form: with_draw_defaults(form), dataset, frame })
+}
+
+async fn draw(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
+    let change = drawn(&visit, &form).await.map(|add| DatasetChange { add, ..DatasetChange::default() });
+    publish(visit, id, form, change).await
+}
+
+async fn author(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
+    let example = NewExample::Authored {
+        item_id: form.get("name").trim().to_owned(),
+        route: None,
+        request: ChatRequest::from_prompt(form.get("question")),
+        expected_label: Some(form.get("expected_label").to_owned()),
+        reference_notes: Some(form.get("reference_notes").to_owned()),
+    };
+    publish(visit, id, form, Ok(DatasetChange { add: vec![example], ..DatasetChange::default() })).await
+}
+
+async fn remove(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
+    let change = DatasetChange { remove: vec![form.get("item_id").to_owned()], ..DatasetChange::default() };
+    publish(visit, id, form, Ok(change)).await
+}
+
+async fn publish(visit: Visit, id: DatasetId, form: Form, change: app::Result<DatasetChange>) -> Reply {
+    let Seen { expected_version } = form.parse()?;
+    let publishing =
+        async { datasets::publish(&visit.app, &visit.access, id, DatasetChange { expected_version, ..change? }).await };
+    let url = visit.frame.urls.dataset(&id);
+    match publishing.await {
+        Ok(published) if published.version == expected_version => {
+            done(url, "That changes nothing, so there is no new version.")
+        }
+        Ok(published) => done(url, format!("Published version {}.", published.version)),
+        Err(error) => form.refused(error, |form| dataset_page(visit, id, form)).await,
+    }
+}
+
+async fn save_as_case(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
+    let Seen { expected_version } = form.parse()?;
+    match datasets::save_as_case(&visit.app, &visit.access, id, expected_version, form.get("item_id")).await {
+        Ok(published) => {
+            done(visit.frame.urls.dataset(&id), format!("Saved it as a test case, in version {}.", published.version))
+        }
+        Err(error) => form.refused(error, |form| dataset_page(visit, id, form)).await,
+    }
+}

@@ -1,0 +1,148 @@
+//! The budget's windows and limits, and its ledger down to the call.
+
+use askama::Template;
+use axum::{Router, routing::get};
+use serde::Deserialize;
+use switchproof_domain::{
+    id::AllocationId,
+    money::{
+        NanoUsd,
+        ledger::{Balance, Call, CallRole, CallState, Period, Spending},
+    },
+    runs::slot::Arm,
+};
+
+use crate::{
+    app::{
+        self, App, Page, Paging,
+        money::budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
+    },
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, render},
+};
+
+/// The least width of an amount above zero, in percent, so that it can be seen.
+const THINNEST_SEGMENT: f64 = 0.6;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/budget", get(overview).post(set_limits))
+        .route("/e/{env}/budget/{entry}", get(entry).post(settle))
+}
+
+/// One amount of a balance, placed on its bar in percent.
+struct Segment {
+    name: &'static str,
+    amount: NanoUsd,
+    start: f64,
+    width: f64,
+}
+
+fn segments(balance: &Balance, whole: NanoUsd) -> [Segment; 3] {
+    let (whole, mut end) = (balance.committed().max(whole), 0.0);
+    let amounts = [
+        ("spent", balance.spent_nano_usd),
+        ("reserved", balance.reserved_nano_usd),
+        ("uncertain", balance.uncertain_nano_usd),
+    ];
+    amounts.map(|(name, amount)| {
+        let width = if amount.0 > 0 { (100.0 * amount.0 as f64 / whole.0 as f64).max(THINNEST_SEGMENT) } else { 0.0 };
+        let start = f64::min(end, 100.0 - width);
+        end += width;
+        Segment { name, amount, start, width }
+    })
+}
+
+#[derive(Template)]
+#[template(path = "budget/overview.html")]
+struct OverviewPage {
+    frame: Frame,
+    form: Form,
+    budget: Budget,
+    entries: Page<LedgerEntry>,
+}
+
+async fn overview(visit: Visit, Query(paging): Query<Paging>) -> Reply {
+    overview_page(visit, paging, Form::default()).await
+}
+
+async fn overview_page(Visit { app, access, frame }: Visit, paging: Paging, form: Form) -> Reply {
+    let budget = budget::get(&app, &access).await?;
+    let form = budget.windows.iter().fold(form, |form, window| {
+        form.or(window.period.as_str(), window.limit_nano_usd.map(NanoUsd::plain).unwrap_or_default())
+    });
+    render(OverviewPage { frame, form, budget, entries: budget::entries(&app, &access, paging).await? })
+}
+
+async fn set_limits(visit: Visit, form: Form) -> Reply {
+    let saved = async {
+        let daily_nano_usd = (!form.get("day").trim().is_empty()).then(|| form.value("day")).transpose()?;
+        let limits = BudgetLimits { monthly_nano_usd: form.value("month")?, daily_nano_usd };
+        budget::set_limits(&visit.app, &visit.access, limits).await
+    };
+    match saved.await {
+        Ok(_) => done(visit.frame.urls.budget(), "Limits saved."),
+        Err(error) => form.refused(error, |form| overview_page(visit, Paging::default(), form)).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "budget/entry.html")]
+struct EntryPage {
+    frame: Frame,
+    form: Form,
+    detail: LedgerDetail,
+}
+
+impl EntryPage {
+    /// The call whose charge the form settles: the one asked for, or else the first that is uncertain.
+    fn to_settle(&self) -> Option<&Call> {
+        let asked = self.form.parse::<CallName>().ok();
+        let calls = self.detail.calls.iter().map(|row| &row.call);
+        let mut uncertain = calls.filter(|call| call.state == CallState::Uncertain);
+        uncertain.find(|call| asked.as_ref().is_none_or(|asked| *asked == CallName::of(call)))
+    }
+
+    fn purpose(&self, call: &Call) -> String {
+        let (ordinal, arm) = (call.slot.ordinal, call.slot.arm.name());
+        match (self.detail.entry.spending, call.role) {
+            (Spending::Run, CallRole::Arm) => format!("Case {ordinal}, {arm}"),
+            (Spending::Run, CallRole::Judge) => format!("Case {ordinal}, judging the {arm}"),
+            _ => format!("Call {ordinal}"),
+        }
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+struct CallName {
+    ordinal: i64,
+    arm: Arm,
+    role: CallRole,
+}
+
+impl CallName {
+    fn of(call: &Call) -> Self {
+        Self { ordinal: call.slot.ordinal, arm: call.slot.arm, role: call.role }
+    }
+}
+
+async fn entry(visit: Visit, Id(id): Id<AllocationId>, form: Form) -> Reply {
+    entry_page(visit, id, form).await
+}
+
+async fn entry_page(Visit { app, access, frame }: Visit, id: AllocationId, form: Form) -> Reply {
+    let detail = budget::entry(&app, &access, id, frame.query().parse()?).await?;
+    render(EntryPage { frame, form, detail })
+}
+
+async fn settle(visit: Visit, Id(id): Id<AllocationId>, form: Form) -> Reply {
+    match record_invoice(&visit, id, &form).await {
+        Ok(_) => done(visit.frame.urls.ledger_entry(&id), "Charge settled."),
+        Err(error) => form.refused(error, |form| entry_page(visit, id, form)).await,
+    }
+}
+
+async fn record_invoice(Visit { app, access, .. }: &Visit, id: AllocationId, form: &Form) -> app::Result<LedgerEntry> {
+    let CallName { ordinal, arm, role } = form.parse()?;
+    let (charged_nano_usd, note) = (form.value("charged")?, form.get("note").to_owned());
+    budget::settle(app, access, id, Settle { ordinal, arm_ordinal: arm, role, charged_nano_usd, note }).await
+}

@@ -1,0 +1,3 @@
+//! The pages for the budget.
+
+pub mod budget;

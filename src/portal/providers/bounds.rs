@@ -1,0 +1,114 @@
+//! A connection's models: choosing one, confirming its prices, and testing it.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{id::ConnectionId, refusal::Code, team::permission::Permission, text};
+
+use super::price_form::{self, Prices};
+use crate::{
+    app::{
+        App, Error, Page, Paging,
+        providers::{
+            bounds,
+            connection_tests::{self, ConnectionTest},
+            connections::{self, ConnectionView, OfferedModel},
+        },
+    },
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, render, warned},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/connections/{conn}/models", get(choose))
+        .route("/e/{env}/connections/{conn}/bound", get(edit).post(confirm))
+        .route("/e/{env}/connections/{conn}/bound/remove", post(remove))
+        .route("/e/{env}/connections/{conn}/test", post(test))
+}
+
+#[derive(Template)]
+#[template(path = "connections/models.html")]
+struct ChoosePage {
+    frame: Frame,
+    form: Form,
+    connection: ConnectionView,
+    /// Or why the provider gave no list.
+    offered: Result<Page<OfferedModel>, String>,
+}
+
+async fn choose(visit: Visit, Id(id): Id<ConnectionId>, Query(paging): Query<Paging>) -> Reply {
+    let connection = connections::get(&visit.app, &visit.access, id).await?;
+    let offered =
+        offered(&visit, id).await?.map(|models| Paging { cursor: paging.cursor, ..Paging::LONGEST_PAGE }.slice(models));
+    render(ChoosePage { frame: visit.frame, form: Form::default(), connection, offered })
+}
+
+/// The provider's models, or why it gave no list.
+pub async fn offered(visit: &Visit, id: ConnectionId) -> Result<Result<Vec<OfferedModel>, String>, Error> {
+    match connections::offered_models(&visit.app, &visit.access, id).await {
+        Err(Error::Refused(refusal)) if refusal.code == Code::ProviderUnavailable => Ok(Err(refusal.detail)),
+        models => models.map(Ok),
+    }
+}
+
+#[derive(Template)]
+#[template(path = "connections/bound.html")]
+struct BoundPage {
+    frame: Frame,
+    form: Form,
+    connection: ConnectionView,
+    prices: Prices,
+}
+
+async fn edit(visit: Visit, Id(id): Id<ConnectionId>, query: Form) -> Reply {
+    let mut page = bound_page(visit, id, query.clone()).await?;
+    page.form =
+        page.prices.fill(Form::default(), query.has("prices", "catalog")).with("test", page.prices.confirmed.is_none());
+    render(page)
+}
+
+async fn bound_page(visit: Visit, id: ConnectionId, form: Form) -> Result<BoundPage, Error> {
+    visit.access.require(Permission::ConfigWrite)?;
+    let connection = connections::get(&visit.app, &visit.access, id).await?;
+    let prices = Prices::load(&visit, "", &connection, form.get("model")).await?;
+    Ok(BoundPage { frame: visit.frame, form, connection, prices })
+}
+
+async fn confirm(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+    match async { bounds::confirm(&visit.app, &visit.access, id, price_form::read(&form)?).await }.await {
+        Ok(_) if form.has("test", true) => test_and_report(&visit, id, form.get("model"), "Prices confirmed. ").await,
+        Ok(_) => done(visit.frame.urls.connection(&id), "Prices confirmed for 90 days."),
+        Err(error) => form.refused(error, async |form| render(bound_page(visit, id, form).await?)).await,
+    }
+}
+
+async fn remove(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+    bounds::remove(&app, &access, id, form.get("model")).await?;
+    done(frame.urls.connection(&id), "Model removed.")
+}
+
+async fn test(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+    test_and_report(&visit, id, form.get("model"), "").await
+}
+
+async fn test_and_report(visit: &Visit, id: ConnectionId, model: &str, before: &str) -> Reply {
+    let test = connection_tests::run(&visit.app, &visit.access, id, model).await?;
+    let (to, news) = (visit.frame.urls.connection(&id), format!("{before}{}", report(&test)));
+    if test.usage.is_some() { done(to, news) } else { warned(to, news) }
+}
+
+/// How a model's test went, in a sentence.
+pub fn report(test: &ConnectionTest) -> String {
+    let answered = format!("{} answered in {} ms", test.model, text::grouped(test.latency_ms));
+    match (test.reason, test.usage, test.charge_nano_usd) {
+        (Some(reason), ..) => {
+            let said = test.message.as_deref().unwrap_or_default();
+            format!("{} did not answer: {}. {said}", test.model, reason.sentence())
+        }
+        (None, None, _) => format!("{answered}, but reported no usage, so its calls cannot be priced."),
+        (None, _, Some(charge)) => format!("{answered}, for {charge}."),
+        (None, _, None) => format!("{answered}."),
+    }
+}

@@ -1,0 +1,140 @@
+//! Connections: the list, the form that adds or changes one, and each one's page.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use serde::Deserialize;
+use switchproof_domain::{
+    id::ConnectionId,
+    providers::{
+        connection::{Dialect, Purpose},
+        wire::Preset,
+    },
+    team::permission::Permission,
+};
+
+use crate::{
+    app::{
+        App, Page, Paging,
+        providers::connections::{self, ConnectionChange, ConnectionView},
+    },
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/connections", get(list))
+        .route("/e/{env}/connections/new", get(new).post(create))
+        .route("/e/{env}/connections/{conn}", get(show))
+        .route("/e/{env}/connections/{conn}/edit", get(edit).post(update))
+        .route("/e/{env}/connections/{conn}/grants", post(set_grants))
+}
+
+#[derive(Template)]
+#[template(path = "connections/list.html")]
+struct ListPage {
+    frame: Frame,
+    page: Page<ConnectionView>,
+}
+
+async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>) -> Reply {
+    render(ListPage { page: connections::list(&app, &access, paging).await?, frame })
+}
+
+#[derive(Template)]
+#[template(path = "connections/new.html")]
+struct NewPage {
+    frame: Frame,
+    form: Form,
+    dialect: Dialect,
+    preset: Preset,
+}
+
+/// Until the first run, a connection is offered with the two grants that a release and a comparison need.
+async fn new(visit: Visit, mut form: Form) -> Reply {
+    if Due::read(&visit).await?.step().is_some() {
+        form = form.with("grants", Purpose::Application).with("grants", Purpose::Comparison);
+    }
+    new_page(visit, form).await
+}
+
+async fn new_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
+    access.require(Permission::ConfigWrite)?;
+    let dialect = form.get("dialect").parse().unwrap_or(Dialect::Openai);
+    let preset = dialect.preset();
+    render(NewPage { frame, form: form.or("name", preset.label).or("base_url", preset.base_url), dialect, preset })
+}
+
+#[derive(Deserialize)]
+struct Grants {
+    #[serde(default)]
+    grants: Vec<Purpose>,
+}
+
+async fn create(visit: Visit, form: Form) -> Reply {
+    let due = Due::read(&visit).await?;
+    match async { connections::create(&visit.app, &visit.access, form.parse()?).await }.await {
+        Ok(_) if visit.frame.has_param("for_pair") => done(visit.frame.urls.first_pair(), "Connection added."),
+        Ok(added) => due.done(&visit, visit.frame.urls.models(&added.connection_id), "Connection added.").await,
+        Err(error) => form.refused(error, |form| new_page(visit, form)).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "connections/show.html")]
+struct ShowPage {
+    frame: Frame,
+    /// Holds the grants.
+    form: Form,
+    connection: ConnectionView,
+}
+
+async fn show(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
+    let connection = connections::get(&visit.app, &visit.access, id).await?;
+    let form = connection.grants.iter().map(|purpose| ("grants", purpose)).collect();
+    render(ShowPage { frame: visit.frame, form, connection })
+}
+
+async fn set_grants(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+    let connection = connections::get(&app, &access, id).await?;
+    match async { connections::set_grants(&app, &access, id, form.parse::<Grants>()?.grants).await }.await {
+        Ok(_) => done(frame.urls.connection(&id), "Grants saved."),
+        Err(error) => form.refused(error, async |form| render(ShowPage { frame, form, connection })).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "connections/edit.html")]
+struct EditPage {
+    frame: Frame,
+    form: Form,
+    connection: ConnectionView,
+}
+
+async fn edit(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
+    edit_page(visit, id, Form::default()).await
+}
+
+async fn edit_page(Visit { app, access, frame }: Visit, id: ConnectionId, form: Form) -> Reply {
+    access.require(Permission::ConfigWrite)?;
+    let connection = connections::get(&app, &access, id).await?;
+    let form = form.or("name", &connection.name).or("dialect", connection.dialect).or("base_url", &connection.base_url);
+    render(EditPage { frame, form, connection })
+}
+
+async fn update(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+    // A blank key field keeps the stored key; only the checkbox removes it.
+    let secret = Some(form.get("secret")).filter(|typed| !typed.trim().is_empty() || form.has("remove_secret", true));
+    let change = ConnectionChange {
+        name: Some(form.get("name").into()),
+        dialect: form.get("dialect").parse().ok(),
+        base_url: Some(form.get("base_url").into()),
+        secret: secret.map(str::to_owned),
+    };
+    match connections::update(&visit.app, &visit.access, id, change).await {
+        Ok(_) => done(visit.frame.urls.connection(&id), "Connection saved."),
+        Err(error) => form.refused(error, |form| edit_page(visit, id, form)).await,
+    }
+}

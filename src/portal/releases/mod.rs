@@ -1,0 +1,196 @@
+//! The head, its history, and each release with its deploy or rollback.
+
+pub mod configuration;
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    id::ReleaseId,
+    refusal::Code,
+    releases::{deploy::DeploymentKind, route_diff::FieldChange},
+    results::outcome::Outcome,
+};
+
+use self::configuration::Connections;
+use super::{Form, Frame, Id, Reply, Visit, done, filters, render, traffic::AdoptionPanel};
+use crate::app::{
+    self, Access, App, Error, Page,
+    releases::{
+        self, NewRelease, Release,
+        deployments::{self, Deployment, Head, HeadState},
+        drafts::{self, Draft},
+    },
+    results::{
+        self, Results,
+        decisions::{self, RecordedDecision},
+    },
+};
+
+const ROWS_PER_PAGE: u32 = 20;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/releases", get(list).post(release_draft))
+        .route("/e/{env}/releases/head", get(head))
+        .route("/e/{env}/releases/{release}", get(show))
+        .route("/e/{env}/releases/{release}/deploy", post(deploy))
+        .route("/e/{env}/releases/{release}/rollback", post(rollback))
+}
+
+/// The head, with the releases that it names.
+struct Serving {
+    head: Head,
+    live: Option<Release>,
+    /// What was live before, if it is older. Going to a newer release is a deploy, with a deploy's checks.
+    fallback: Option<Release>,
+}
+
+impl Serving {
+    async fn load(Visit { app, access, .. }: &Visit) -> app::Result<Self> {
+        let head = deployments::head(app, access).await?;
+        let mut named = Vec::new();
+        for id in [head.release_id, head.previous_release_id].into_iter().flatten() {
+            named.push(releases::get(app, access, id).await?);
+        }
+        let mut named = named.into_iter();
+        let live = named.next();
+        let fallback = named.find(|previous| live.as_ref().is_some_and(|live| previous.number < live.number));
+        Ok(Self { head, live, fallback })
+    }
+
+    fn is_ahead_of(&self, release: &Release) -> bool {
+        release.last_deployed_at.is_some() && self.live.as_ref().is_some_and(|live| release.number < live.number)
+    }
+}
+
+#[derive(Template)]
+#[template(path = "releases/list.html")]
+struct ListPage {
+    frame: Frame,
+    serving: Serving,
+    releases: Page<Release>,
+    history: Page<Deployment>,
+}
+
+async fn list(visit: Visit) -> Reply {
+    let paging = |param| visit.frame.paging(param, ROWS_PER_PAGE);
+    render(ListPage {
+        serving: Serving::load(&visit).await?,
+        releases: releases::list(&visit.app, &visit.access, paging("cursor")?).await?,
+        history: deployments::list(&visit.app, &visit.access, paging("history")?).await?,
+        frame: visit.frame,
+    })
+}
+
+#[derive(Template)]
+#[template(path = "releases/head_state.html")]
+struct HeadStatePart {
+    frame: Frame,
+    state: HeadState,
+}
+
+/// What a page polls while a release is being applied.
+async fn head(Visit { app, access, frame }: Visit) -> Reply {
+    render(HeadStatePart { frame, state: deployments::head(&app, &access).await?.state })
+}
+
+async fn release_draft(Visit { app, access, frame }: Visit, form: Form) -> Reply {
+    let release = releases::create_once(&app, &access, form.parse::<NewRelease>()?).await?;
+    done(frame.urls.release(&release.release_id), "Release created. Traffic changes only once you deploy it.")
+}
+
+#[derive(Template)]
+#[template(path = "releases/release.html")]
+struct ReleasePage {
+    frame: Frame,
+    form: Form,
+    release: Release,
+    draft: Draft,
+    /// From what is live, or for the live release, from the one that it replaced.
+    changes: Vec<FieldChange>,
+    cited: Option<Cited>,
+    serving: Serving,
+    connections: Connections,
+    protected: bool,
+    traffic: Option<AdoptionPanel>,
+}
+
+struct Cited {
+    decision: RecordedDecision,
+    results: Results,
+}
+
+impl ReleasePage {
+    fn is_below_its_bar(&self) -> bool {
+        self.cited.as_ref().is_some_and(|cited| cited.results.assessment.outcome != Outcome::MeetsBar)
+    }
+
+    fn was_compared_with_another_release(&self) -> bool {
+        let baseline = |cited: &Cited| cited.results.run.plan.arms[0].subject.release();
+        self.cited.as_ref().is_some_and(|cited| baseline(cited) != self.serving.head.release_id)
+    }
+}
+
+async fn show(visit: Visit, Id(id): Id<ReleaseId>) -> Reply {
+    release_page(visit, id, Form::default()).await
+}
+
+async fn release_page(visit: Visit, id: ReleaseId, form: Form) -> Reply {
+    let Visit { app, access, .. } = &visit;
+    let (release, serving) = (releases::get(app, access, id).await?, Serving::load(&visit).await?);
+    let draft = drafts::get(app, access, release.draft_revision).await?;
+    let changes = match serving.fallback.as_ref().filter(|_| release.live) {
+        Some(replaced) => drafts::changes(app, access, replaced.draft_revision, draft.revision).await?,
+        None => draft.changes.clone(),
+    };
+    let cited = match release.comparison {
+        Some(citation) => Some(Cited {
+            decision: decisions::get(app, access, citation.run(), citation.decision_id).await?,
+            results: results::get(app, access, citation.run()).await?,
+        }),
+        None => None,
+    };
+    render(ReleasePage {
+        connections: Connections::load(&visit).await?,
+        traffic: AdoptionPanel::load(&visit, id).await?,
+        protected: access.environment.protected,
+        frame: visit.frame,
+        form,
+        release,
+        draft,
+        changes,
+        cited,
+        serving,
+    })
+}
+
+async fn deploy(visit: Visit, Id(id): Id<ReleaseId>, form: Form) -> Reply {
+    let asked = form.clone().with("release_id", id);
+    let moved = async { deployments::deploy(&visit.app, &visit.access, asked.parse()?).await }.await;
+    answer_move(visit, id, form, moved, "Deployed.").await
+}
+
+async fn rollback(visit: Visit, Id(id): Id<ReleaseId>, form: Form) -> Reply {
+    let asked = form.clone().with("release_id", id);
+    let moved = async { deployments::rollback(&visit.app, &visit.access, asked.parse()?).await }.await;
+    answer_move(visit, id, form, moved, "Rolled back.").await
+}
+
+async fn answer_move(visit: Visit, id: ReleaseId, form: Form, moved: app::Result<Head>, news: &str) -> Reply {
+    match unless_repeated(&visit.app, &visit.access, id, moved).await {
+        Ok(()) => done(visit.frame.urls.release(&id), news),
+        Err(error) => form.refused(error, |form| release_page(visit, id, form)).await,
+    }
+}
+
+/// The second half of a double click loses the race for the head, and finds what it asked for already done.
+pub async fn unless_repeated(app: &App, access: &Access, id: ReleaseId, moved: app::Result<Head>) -> app::Result<()> {
+    let lost_race = matches!(&moved, Err(Error::Refused(refusal)) if refusal.code == Code::HeadRevisionChanged);
+    if lost_race && deployments::head(app, access).await?.release_id == Some(id) {
+        return Ok(());
+    }
+    moved.map(drop)
+}

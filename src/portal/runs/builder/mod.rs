@@ -1,0 +1,201 @@
+//! The builder: choosing what a run compares, how it is graded, its bar and its ceiling.
+
+pub mod plan_form;
+
+use askama::Template;
+use axum::{Router, routing::get};
+use switchproof_domain::{
+    id::ComparisonId,
+    money::NanoUsd,
+    refusal::Refusal,
+    releases::route_diff::FieldChange,
+    runs::{
+        plan::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, Subject},
+        rule::Rule,
+    },
+    team::permission::Permission,
+};
+
+use crate::{
+    app::{
+        App, Paging, Result,
+        grading::scorers::OfferedScorer,
+        money::budget,
+        releases::{
+            self, Release,
+            drafts::{self, Draft},
+        },
+        runs::{
+            self, Run, RunFilter, RunRef,
+            comparisons::{self, Comparison},
+            plans,
+            samples::{self, SampleVersion},
+            starts,
+        },
+    },
+    portal::{
+        Form, Frame, Id, Path, Reply, Visit, filters, grading::Tried, redirect, releases::configuration::live_release,
+        render,
+    },
+};
+
+const EARLIER_RUNS: u32 = 20;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/comparisons/{comparison}/builder", get(open).post(submit))
+        .route("/e/{env}/comparisons/{comparison}/runs/{run}/another", get(try_another))
+}
+
+/// What there is to choose from.
+struct Choices {
+    live: Option<Release>,
+    drafts: Vec<Draft>,
+    /// Those that are not live.
+    releases: Vec<Release>,
+    samples: Vec<SampleVersion>,
+    scorers: Vec<OfferedScorer>,
+    /// Ended runs, whose answers can be reused.
+    earlier: Vec<Run>,
+}
+
+impl Choices {
+    async fn read(visit: &Visit, comparison: &Comparison, reused: Option<&Run>) -> Result<Self> {
+        let (Visit { app, access, .. }, id, all) = (visit, comparison.comparison_id, Paging::LONGEST_PAGE);
+        let mut releases = releases::list(app, access, all).await?.items;
+        releases.retain(|release| !release.live);
+        let mut earlier = runs::list(app, access, RunFilter::Comparison(id), Paging::first(EARLIER_RUNS)).await?.items;
+        earlier.retain(|run| run.state.is_terminal());
+        earlier.extend(reused.filter(|reused| earlier.iter().all(|run| run.run_id != reused.run_id)).cloned());
+        Ok(Self {
+            live: live_release(visit).await?,
+            drafts: drafts::list(app, access, all).await?.items,
+            releases,
+            samples: samples::list(app, access, id, all).await?.items,
+            scorers: plan_form::scorers(visit, comparison.kind, reused).await?,
+            earlier,
+        })
+    }
+
+    /// The newest draft that differs from what is live, and if possible one other than the reused run's.
+    fn likely_candidate(&self, reused: Option<&Run>) -> Option<&Draft> {
+        let tried = reused.map(|run| run.plan.arms[1].draft_revision);
+        let mut drafts = self.drafts.iter().filter(|draft| !draft.changes.is_empty());
+        drafts.clone().find(|draft| Some(draft.revision) != tried).or_else(|| drafts.next())
+    }
+
+    fn revision_of(&self, subject: Subject) -> Option<i64> {
+        if let Subject::SavedDraftRevision { revision } = subject {
+            return Some(revision);
+        }
+        let mut releases = self.releases.iter();
+        releases.find(|release| Some(release.release_id) == subject.release()).map(|release| release.draft_revision)
+    }
+}
+
+#[derive(Template)]
+#[template(path = "builder/unready.html")]
+struct UnreadyPage {
+    frame: Frame,
+    comparison: Comparison,
+    choices: Choices,
+    has_candidate: bool,
+}
+
+#[derive(Template)]
+#[template(path = "builder/page.html")]
+struct BuilderPage {
+    frame: Frame,
+    form: Form,
+    comparison: Comparison,
+    live: Release,
+    choices: Choices,
+    changes: Vec<FieldChange>,
+    /// The rule read back, or what is wrong with it.
+    sentence: Result<String, Refusal>,
+    scorer: Option<OfferedScorer>,
+    tried: Tried,
+    remaining: NanoUsd,
+}
+
+async fn open(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
+    let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
+    page(visit, comparison, form).await
+}
+
+/// With the action `accept`, a plan that can be proposed whole goes straight on to its preflight.
+pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
+    let Visit { app, access, frame } = &visit;
+    access.require(Permission::TestsRun)?;
+    let reused = plan_form::reused(&visit, &comparison, &form).await?;
+    let choices = Choices::read(&visit, &comparison, reused.as_ref()).await?;
+    let candidate = choices.likely_candidate(reused.as_ref()).map(|draft| draft.revision);
+    let (Some(live), Some(candidate), Some(newest), Some(scorer), true) =
+        (choices.live.clone(), candidate, choices.samples.first(), choices.scorers.first(), frame.can_read_content())
+    else {
+        return render(UnreadyPage { frame: visit.frame, comparison, choices, has_candidate: candidate.is_some() });
+    };
+
+    let sample = choices.samples.iter().find(|sample| form.has("sample", sample.version)).unwrap_or(newest);
+    let proposed = Rule::proposed(comparison.kind, sample.case_count);
+    // A form that names its baseline is a whole plan, in which a box left out is a box not ticked.
+    let form = match form.get("baseline") {
+        "" => plan_form::with_rule(form, &proposed),
+        _ => form,
+    };
+    let mut form = (form.or("baseline", live.release_id).or("candidate", candidate).or("sample", sample.version))
+        .or("scorer", scorer.scorer.rubric_digest)
+        .or("concurrency", DEFAULT_CONCURRENCY)
+        .or("timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
+    if form.has("action", "propose") || form.all("proposed_ceiling").next().is_none() {
+        form = propose(form, "min_pass_count", proposed.passes_needed().to_string());
+        let ceiling = proposed_ceiling(&visit, &comparison, &form).await.map(NanoUsd::plain).unwrap_or_default();
+        form = propose(form.or("ceiling", &ceiling), "ceiling", ceiling);
+    }
+
+    if form.has("action", "accept") && !form.get("ceiling").is_empty() {
+        return redirect(frame.urls.preflight(&comparison.comparison_id, &plan_form::query(&form, &[])));
+    }
+
+    let changes = match plan_form::candidate(&form).ok().and_then(|subject| choices.revision_of(subject)) {
+        Some(revision) => drafts::changes(app, access, live.draft_revision, revision).await?,
+        None => Vec::new(),
+    };
+    let sentence = plan_form::rule(&form, comparison.kind)
+        .and_then(|rule| rule.validate(comparison.kind, sample.case_count).map(|()| rule.sentence(sample.case_count)));
+    let scorer = plan_form::scorer(&form, &choices.scorers).cloned();
+    let tried = Tried::of(access, &form, scorer.as_ref().and_then(|offer| offer.scorer.settings.clone()));
+    let remaining = budget::get(app, access).await?.remaining_nano_usd;
+    let frame = visit.frame;
+    render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, tried, remaining })
+}
+
+/// A field that still holds the last proposal follows the new one. What a person typed stays.
+fn propose(form: Form, field: &str, value: String) -> Form {
+    let last = format!("proposed_{field}");
+    let form = if form.has(&last, form.get(field)) { form.replaced(field, &value) } else { form };
+    form.replaced(&last, value)
+}
+
+/// What the plan as it stands could need. A plan that cannot be priced gets no proposal, and says why when it is sent.
+async fn proposed_ceiling(visit: &Visit, comparison: &Comparison, form: &Form) -> Option<NanoUsd> {
+    let request = plan_form::request(visit, comparison, &form.clone().with("ceiling", 1)).await.ok()?;
+    let ceiling = plans::proposed_ceiling(&visit.app, &visit.access, comparison.comparison_id, &request).await;
+    Some(ceiling.ok()??.nano())
+}
+
+async fn submit(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
+    let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
+    if !form.has("action", "plan") {
+        return page(visit, comparison, form).await;
+    }
+    match plan_form::request(&visit, &comparison, &form).await {
+        Ok(_) => redirect(visit.frame.urls.preflight(&id, &plan_form::query(&form, &[]))),
+        Err(error) => form.refused(error, |form| page(visit, comparison, form)).await,
+    }
+}
+
+async fn try_another(Visit { app, access, frame }: Visit, Path(run): Path<RunRef>) -> Reply {
+    let form = plan_form::of_request(&starts::plan_after(&app, &access, run).await?);
+    redirect(format!("{}?{}", frame.urls.builder(&run.comparison), plan_form::query(&form, &["candidate", "ceiling"])))
+}

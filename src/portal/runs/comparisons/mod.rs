@@ -1,0 +1,106 @@
+//! The list of comparisons, a new one, and one comparison's runs and samples.
+
+mod plot;
+
+use askama::Template;
+use axum::{Router, routing::get};
+use switchproof_domain::{cases::sample::ComparisonKind, id::ComparisonId};
+
+use self::plot::Plot;
+use super::samples::Picker;
+use crate::{
+    app::{
+        App, Page, Paging,
+        runs::{
+            self, Run, RunFilter,
+            comparisons::{self, Comparison, ListedComparison, NewComparison},
+            samples::{self, SampleVersion},
+        },
+    },
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render},
+};
+
+const SAMPLES_SHOWN: u32 = 10;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/comparisons", get(list))
+        .route("/e/{env}/comparisons/new", get(new_page).post(create))
+        .route("/e/{env}/comparisons/{comparison}", get(show))
+}
+
+#[derive(Template)]
+#[template(path = "comparisons/list.html")]
+struct ListPage {
+    frame: Frame,
+    page: Page<ListedComparison>,
+}
+
+async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>) -> Reply {
+    render(ListPage { frame, page: comparisons::list(&app, &access, paging).await? })
+}
+
+#[derive(Template)]
+#[template(path = "comparisons/new.html")]
+struct NewPage {
+    frame: Frame,
+    form: Form,
+    picker: Picker,
+}
+
+fn kind_of(form: &Form) -> ComparisonKind {
+    form.get("kind").parse().unwrap_or(ComparisonKind::Labeled)
+}
+
+async fn new_page(visit: Visit, form: Form) -> Reply {
+    let (mut picker, mut shown) = Picker::open(&visit, kind_of(&form), form.clone()).await?;
+    // Cases that have no labels can only be judged.
+    if form.get("kind").is_empty() && picker.usable == 0 && picker.keyless > 0 {
+        (picker, shown) = Picker::open(&visit, ComparisonKind::Judged, form).await?;
+    }
+    let form = shown.or("kind", picker.kind);
+    render(NewPage { frame: visit.frame, form, picker })
+}
+
+async fn create(visit: Visit, form: Form) -> Reply {
+    if !Picker::is_finished(&form) {
+        return new_page(visit, form).await;
+    }
+    let new = NewComparison { name: form.get("name").to_owned(), kind: kind_of(&form) };
+    let created = async {
+        let chosen = Picker::chosen(&visit, new.kind, &form).await?;
+        comparisons::create_with_sample(&visit.app, &visit.access, new, &chosen).await
+    };
+    match created.await {
+        Ok(comparison) => {
+            let builder = visit.frame.urls.builder(&comparison.comparison_id);
+            match Due::read(&visit).await?.step() {
+                Some(_) => done(format!("{builder}?action=accept"), "Created the comparison."),
+                None => done(builder, "Created. Now plan its first run."),
+            }
+        }
+        Err(error) => form.refused(error, |form| new_page(visit, form)).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "comparisons/show.html")]
+struct ComparisonPage {
+    frame: Frame,
+    url: String,
+    comparison: Comparison,
+    runs: Page<Run>,
+    samples: Page<SampleVersion>,
+    plot: Option<Plot>,
+}
+
+async fn show(Visit { app, access, frame }: Visit, Id(id): Id<ComparisonId>, Query(paging): Query<Paging>) -> Reply {
+    let comparison = comparisons::get(&app, &access, id).await?;
+    let runs = runs::list(&app, &access, RunFilter::Comparison(id), paging).await?;
+    let samples = samples::list(&app, &access, id, frame.paging("samples", SAMPLES_SHOWN)?).await?;
+    let plot = match runs.items.iter().find(|run| Plot::takes(run)) {
+        Some(newest) => Plot::of(runs::candidates(&app, &access, newest.reference()).await?),
+        None => None,
+    };
+    render(ComparisonPage { url: frame.urls.comparison(&id), frame, comparison, runs, samples, plot })
+}

@@ -1,0 +1,174 @@
+//! The form that saves a definition, or its next version.
+
+use askama::Template;
+use axum::{Router, routing::get};
+use serde::Deserialize;
+use switchproof_domain::{
+    cases::sample::ComparisonKind,
+    id::{DatasetId, DefinitionId},
+    refusal::{Code, Refusal},
+    runs::{
+        definition::{DatasetPin, DefinitionSelection},
+        rule::Rule,
+    },
+    team::permission::Permission,
+};
+
+use crate::{
+    app::{
+        App, Paging, Result,
+        cases::datasets::{self, Dataset},
+        grading::scorers::{self, OfferedScorer},
+        releases::{
+            Release,
+            drafts::{self, Draft},
+        },
+        runs::definitions::{self, Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
+    },
+    portal::{
+        Form, Frame, Id, Reply, Visit, cases::Seen, done, filters, releases::configuration::live_release, render,
+        runs::builder::plan_form,
+    },
+    system::new_token,
+};
+
+const SUGGESTED_CEILING: &str = "1";
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/definitions/new", get(new).post(create))
+        .route("/e/{env}/definitions/{definition}/edit", get(edit).post(revise))
+}
+
+#[derive(Template)]
+#[template(path = "definitions/edit.html")]
+struct EditPage {
+    frame: Frame,
+    form: Form,
+    /// None for a new one.
+    definition: Option<Definition>,
+    dataset: Dataset,
+    live: Option<Release>,
+    drafts: Vec<Draft>,
+    scorers: Vec<OfferedScorer>,
+}
+
+impl EditPage {
+    /// Marks on examples past the page that is shown, which the form must still send.
+    fn unlisted_critical(&self) -> impl Iterator<Item = &str> {
+        self.form.all("critical").filter(|item| self.dataset.examples.iter().all(|example| example.item_id != *item))
+    }
+}
+
+#[derive(Deserialize)]
+struct ChosenDataset {
+    dataset: DatasetId,
+    dataset_version: i64,
+}
+
+async fn dataset_in(visit: &Visit, form: &Form) -> Result<Dataset> {
+    let ChosenDataset { dataset, dataset_version } = form.parse()?;
+    datasets::get(&visit.app, &visit.access, dataset, Some(dataset_version), Paging::LONGEST_PAGE).await
+}
+
+/// Every current scorer, or for a saved definition those of its kind and its own.
+async fn offered(visit: &Visit, definition: Option<&Definition>) -> Result<Vec<OfferedScorer>> {
+    match definition {
+        Some(saved) => {
+            plan_form::scorers_with(visit, saved.kind, Some(("As it is now".to_owned(), &saved.scorer))).await
+        }
+        None => Ok(scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items),
+    }
+}
+
+async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> Reply {
+    let Visit { app, access, .. } = &visit;
+    access.require(Permission::TestsRun)?;
+    let live = live_release(&visit).await?;
+    let drafts = drafts::list(app, access, Paging::LONGEST_PAGE).await?.items;
+    let (dataset, scorers) = (dataset_in(&visit, &form).await?, offered(&visit, definition.as_ref()).await?);
+    let form = form.or("idempotency_key", new_token());
+    render(EditPage { frame: visit.frame, form, definition, dataset, live, drafts, scorers })
+}
+
+async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) -> Result<DefinitionSelection> {
+    #[derive(Deserialize)]
+    struct Candidate {
+        draft: i64,
+    }
+
+    let (dataset, offered) = (dataset_in(visit, form).await?.version, offered(visit, definition).await?);
+    let offer = plan_form::scorer(form, &offered).ok_or_else(|| Refusal::from(Code::ScorerNotCurrent).at("scorer"))?;
+    Ok(DefinitionSelection {
+        dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
+        baseline_release_id: form.value("baseline")?,
+        candidate_draft_revision: form.parse::<Candidate>()?.draft,
+        scorer: offer.scorer.clone(),
+        rule: plan_form::rule(form, offer.kind)?,
+        critical: form.all("critical").map(str::to_owned).collect(),
+        ceiling_micro_usd: form.value("ceiling")?,
+    })
+}
+
+fn with_critical(form: Form, items: Vec<String>) -> Form {
+    items.into_iter().fold(form, |form, item| form.with("critical", item))
+}
+
+async fn new(visit: Visit, form: Form) -> Reply {
+    let dataset = dataset_in(&visit, &form).await?.version;
+    let form = with_critical(form, datasets::critical_items(&visit.app, &visit.access, &dataset, None).await?);
+    let form = plan_form::with_rule(form, &Rule::proposed(ComparisonKind::Labeled, dataset.example_count));
+    edit_page(visit, None, form.or("name", dataset.name).or("ceiling", SUGGESTED_CEILING)).await
+}
+
+async fn create(visit: Visit, form: Form) -> Reply {
+    let creating = async {
+        let (selection, idempotency_key) = (selection(&visit, None, &form).await?, form.get("idempotency_key").into());
+        let new =
+            NewDefinition { name: form.get("name").into(), kind: selection.rule.kind, selection, idempotency_key };
+        definitions::create(&visit.app, &visit.access, new).await
+    };
+    match creating.await {
+        Ok(detail) => saved(&visit, &detail),
+        Err(error) => form.refused(error, |form| edit_page(visit, None, form)).await,
+    }
+}
+
+async fn current(visit: &Visit, id: DefinitionId) -> Result<Definition> {
+    Ok(definitions::get(&visit.app, &visit.access, id, None, Paging::first(1)).await?.definition)
+}
+
+/// Starts from the current version, moved to its dataset's newest.
+async fn edit(visit: Visit, Id(id): Id<DefinitionId>, asked: Form) -> Reply {
+    let (Visit { app, access, .. }, definition) = (&visit, current(&visit, id).await?);
+    let dataset = datasets::get(app, access, definition.dataset.dataset_id, None, Paging::first(1)).await?.version;
+    let critical = datasets::critical_items(app, access, &dataset, Some(&definition.critical)).await?;
+    let form = plan_form::with_rule(with_critical(asked, critical), &definition.rule)
+        .or("expected_version", definition.version)
+        .or("dataset", dataset.dataset_id)
+        .or("dataset_version", dataset.version)
+        .or("draft", definition.candidate_draft_revision)
+        .or("scorer", definition.scorer.rubric_digest)
+        .or("ceiling", definition.ceiling_micro_usd.map(|ceiling| ceiling.nano().plain()).unwrap_or_default());
+    edit_page(visit, Some(definition), form).await
+}
+
+async fn revise(visit: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
+    let definition = current(&visit, id).await?;
+    let revising = async {
+        let new = NewDefinitionVersion {
+            expected_version: form.parse::<Seen>()?.expected_version,
+            selection: selection(&visit, Some(&definition), &form).await?,
+            idempotency_key: form.get("idempotency_key").into(),
+        };
+        definitions::create_version(&visit.app, &visit.access, id, new).await
+    };
+    match revising.await {
+        Ok(detail) => saved(&visit, &detail),
+        Err(error) => form.refused(error, |form| edit_page(visit, Some(definition), form)).await,
+    }
+}
+
+fn saved(visit: &Visit, DefinitionDetail { definition, .. }: &DefinitionDetail) -> Reply {
+    done(visit.frame.urls.definition(&definition.definition_id), format!("Saved, at version {}.", definition.version))
+}

@@ -1,0 +1,8 @@
+//! The pages that lead from a comparison to a run.
+
+pub mod builder;
+pub mod comparisons;
+pub mod definitions;
+pub mod preflight;
+pub mod progress;
+pub mod samples;

@@ -1,0 +1,141 @@
+//! The preflight page, and the one button that starts a run.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    id::ComparisonId,
+    money::NanoUsd,
+    refusal::{Code, Refusal},
+    runs::preflight::proposed_ceiling,
+};
+
+use super::builder::{self, plan_form};
+use crate::{
+    app::{
+        App, Error,
+        money::purchases::Approval,
+        runs::{
+            Run, RunRef,
+            comparisons::{self, Comparison},
+            plans::{self, Preflight},
+            starts::{self, Start},
+        },
+    },
+    portal::{Form, Frame, Id, Path, Reply, Urls, Visit, filters, redirect, render, warned},
+    system::new_token,
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/comparisons/{comparison}/preflight", get(show))
+        .route("/e/{env}/comparisons/{comparison}/runs", post(start))
+        .route("/e/{env}/comparisons/{comparison}/runs/{run}/gaps", get(fill_gaps))
+}
+
+/// Where a plan comes from, which decides how it is changed and started.
+pub struct Origin {
+    /// The address that starts it, and what that takes beside the approval.
+    pub start: String,
+    pub fields: Vec<(&'static str, String)>,
+    pub change: String,
+    /// An address with a query, to which another ceiling can be added.
+    pub without_ceiling: String,
+}
+
+#[derive(Template)]
+#[template(path = "builder/preflight.html")]
+struct PreflightPage {
+    frame: Frame,
+    origin: Origin,
+    comparison: Comparison,
+    preflight: Preflight,
+    /// Made with the page, so that sending its form twice starts one run.
+    idempotency_key: String,
+}
+
+impl PreflightPage {
+    /// Whether every call has a maximum. A sum over only some of them would understate the cost.
+    fn is_priced(&self) -> bool {
+        let plan = &self.preflight.plan;
+        plan.arms.iter().all(|arm| arm.dispatches + arm.carried_cells == plan.case_count)
+            && plan.scorer.judge.is_none() == plan.judge_models.is_empty()
+    }
+
+    /// The words and address of the link that puts a blocker right.
+    fn fix(&self, blocker: &Refusal) -> (String, String) {
+        let about_ceiling = matches!(blocker.code, Code::SpendCeilingTooLow | Code::SpendCeilingAboveRemaining);
+        if let Some(ceiling) = fitting_ceiling(&self.preflight).filter(|_| about_ceiling) {
+            return (
+                format!("Set the ceiling to {ceiling}"),
+                format!("{}&ceiling={}", self.origin.without_ceiling, ceiling.plain()),
+            );
+        }
+        let elsewhere = match blocker.code {
+            _ if about_ceiling => Some(("Open the budget", self.frame.urls.budget())),
+            Code::BaselineReleaseChanged => None,
+            _ => self.frame.urls.fix(blocker),
+        };
+        let (words, href) = elsewhere.unwrap_or_else(|| ("Change the plan", self.origin.change.clone()));
+        (words.to_owned(), href)
+    }
+}
+
+/// A ceiling that covers the plan and that the budget has room for.
+fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
+    let allocation = preflight.plan.amounts?.total_allocation_nano_usd;
+    Some(proposed_ceiling(allocation, preflight.budget_remaining_nano_usd?)?.nano())
+}
+
+pub fn page(frame: Frame, comparison: Comparison, preflight: Preflight, origin: Origin) -> Reply {
+    render(PreflightPage { frame, origin, comparison, preflight, idempotency_key: new_token() })
+}
+
+async fn show(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
+    let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
+    let planned = async {
+        let request = plan_form::request(&visit, &comparison, &form).await?;
+        plans::preflight(&visit.app, &visit.access, id, &request).await
+    };
+    match planned.await {
+        Ok(preflight) => {
+            let urls = visit.frame.urls;
+            let origin = Origin {
+                start: format!("{}/runs", urls.comparison(&id)),
+                fields: plan_form::fields(&form).map(|(name, value)| (name, value.to_owned())).collect(),
+                change: format!("{}?{}", urls.builder(&id), plan_form::query(&form, &[])),
+                without_ceiling: visit.frame.without_param("ceiling"),
+            };
+            page(visit.frame, comparison, preflight, origin)
+        }
+        Err(error) => form.refused(error, |form| builder::page(visit, comparison, form)).await,
+    }
+}
+
+async fn start(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
+    let (comparison, urls) = (comparisons::get(&visit.app, &visit.access, id).await?, visit.frame.urls);
+    let Approval { approved_epoch, idempotency_key } = form.parse()?;
+    let started = async {
+        let plan = plan_form::request(&visit, &comparison, &form).await?;
+        starts::start(&visit.app, &visit.access, id, Start { plan, approved_epoch, idempotency_key, definition: None })
+            .await
+    };
+    answer_start(urls, started.await, urls.preflight(&id, &plan_form::query(&form, &[])))
+}
+
+/// Goes to the run, or back to its plan with the reason.
+pub fn answer_start(urls: Urls, started: Result<Run, Error>, plan: String) -> Reply {
+    match started {
+        Ok(run) => redirect(urls.run(&run.comparison_id, &run.run_id)),
+        Err(Error::Refused(refusal)) => warned(plan, format!("Nothing was started. {refusal}")),
+        // After a fault the run may exist, so no fresh key is offered: a reload sends the same one.
+        Err(fault) => Err(fault.into()),
+    }
+}
+
+async fn fill_gaps(Visit { app, access, frame }: Visit, Path(run): Path<RunRef>) -> Reply {
+    let form = plan_form::of_request(&starts::plan_after(&app, &access, run).await?);
+    redirect(frame.urls.preflight(&run.comparison, &plan_form::query(&form, &[])))
+}

@@ -1,0 +1,49 @@
+//! A run's address: its progress while it is going, and its results afterwards.
+
+use askama::Template;
+use axum::{
+    Router,
+    response::IntoResponse,
+    routing::{get, post},
+};
+use switchproof_domain::runs::state::Progress;
+
+use crate::{
+    app::{
+        App,
+        runs::{self, Run, RunRef},
+    },
+    portal::{Frame, Path, Reply, Visit, filters, redirect, render, results},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/comparisons/{comparison}/runs/{run}", get(show))
+        .route("/e/{env}/comparisons/{comparison}/runs/{run}/cancel", post(cancel))
+}
+
+#[derive(Template)]
+#[template(path = "runs/progress.html")]
+struct ProgressPage {
+    frame: Frame,
+    url: String,
+    run: Run,
+    progress: Progress,
+}
+
+async fn show(visit: Visit, Path(at): Path<RunRef>) -> Reply {
+    let run = runs::get(&visit.app, &visit.access, at).await?;
+    let url = visit.frame.urls.run(&at.comparison, &at.run);
+    match run.progress {
+        Some(progress) => render(ProgressPage { frame: visit.frame, url, run, progress }),
+        None if visit.frame.partial && visit.frame.has_param("following") => {
+            Ok([("hx-refresh", "true")].into_response())
+        }
+        None => results::page(visit, at).await,
+    }
+}
+
+async fn cancel(Visit { app, access, frame }: Visit, Path(at): Path<RunRef>) -> Reply {
+    runs::cancel(&app, &access, at).await?;
+    redirect(frame.urls.run(&at.comparison, &at.run))
+}

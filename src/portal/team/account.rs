@@ -1,0 +1,64 @@
+//! A person's own account page.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use tower_sessions::Session;
+
+use crate::{
+    app::{
+        App,
+        team::{
+            accounts::{self, Profile},
+            sessions,
+        },
+    },
+    portal::{Form, Frame, Reply, Visit, done, extract::ClientAddress, redirect, render, session},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/account", get(page).post(rename))
+        .route("/e/{env}/account/password", post(change_password))
+        .route("/e/{env}/account/sign-out-everywhere", post(sign_out_everywhere))
+}
+
+#[derive(Template)]
+#[template(path = "account/show.html")]
+struct AccountPage {
+    frame: Frame,
+    profile: Profile,
+    form: Form,
+}
+
+async fn page(Visit { app, access, frame }: Visit, form: Form) -> Reply {
+    let profile = accounts::profile(&app, access.person()?).await?;
+    render(AccountPage { frame, form: form.or("name", &profile.name), profile })
+}
+
+async fn rename(visit: Visit, form: Form) -> Reply {
+    match accounts::rename(&visit.app, visit.access.person()?, form.get("name")).await {
+        Ok(()) => done(visit.frame.urls.account(), "Your name is saved."),
+        Err(error) => form.refused(error, |form| page(visit, form)).await,
+    }
+}
+
+async fn change_password(visit: Visit, ClientAddress(address): ClientAddress, session: Session, form: Form) -> Reply {
+    let user = visit.access.person()?;
+    match accounts::change_password(&visit.app, user, form.get("current_password"), form.get("password"), address).await
+    {
+        Ok(()) => {
+            session::begin(&session, user).await?;
+            done(visit.frame.urls.account(), "Your password is changed, and your other devices are signed out.")
+        }
+        Err(error) => form.refused(error, |form| page(visit, form)).await,
+    }
+}
+
+async fn sign_out_everywhere(Visit { app, access, .. }: Visit, session: Session) -> Reply {
+    sessions::end_all(&app, access.person()?).await?;
+    session.flush().await.map_err(sessions::fault)?;
+    redirect("/sign-in")
+}

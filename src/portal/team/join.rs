@@ -1,0 +1,55 @@
+//! Accepting an invitation.
+
+use askama::Template;
+use axum::{Router, extract::State, routing::get};
+use switchproof_domain::id::UserId;
+use tower_sessions::Session;
+
+use crate::{
+    app::{
+        App,
+        team::invitations::{self, Offer},
+    },
+    portal::{
+        Failure, Form, Reply, Urls, done, render,
+        session::{self, SignedIn},
+    },
+};
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/join", get(show).post(accept))
+}
+
+#[derive(Template)]
+#[template(path = "account/join.html")]
+struct JoinPage {
+    demo: bool,
+    single_sign_on: bool,
+    offer: Offer,
+    visitor: Option<UserId>,
+    form: Form,
+}
+
+async fn show(State(app): State<App>, visitor: Result<SignedIn, Failure>, form: Form) -> Reply {
+    let offer = invitations::offer(&app, form.get("token")).await?;
+    let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
+    render(JoinPage { demo, single_sign_on, offer, visitor: visitor.ok().map(|SignedIn(user)| user), form })
+}
+
+async fn accept(State(app): State<App>, visitor: Result<SignedIn, Failure>, session: Session, form: Form) -> Reply {
+    let token = form.get("token");
+    let joined = async {
+        // Only the form for a new account has a password.
+        if let (Ok(SignedIn(user)), None) = (&visitor, form.all("password").next()) {
+            return invitations::accept_as(&app, token, *user).await;
+        }
+        let (user, environment) =
+            invitations::accept_as_new(&app, token, form.get("name"), form.get("password")).await?;
+        session::begin(&session, user).await?;
+        Ok(environment)
+    };
+    match joined.await {
+        Ok(environment) => done(Urls(environment).home(), "Welcome. You are now a member."),
+        Err(error) => form.refused(error, |form| show(State(app), visitor, form)).await,
+    }
+}

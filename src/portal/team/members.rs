@@ -1,0 +1,112 @@
+//! Members and invitations.
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    id::{InvitationId, UserId},
+    team::{access::Role, account::INVITATION_LIFETIME, permission::Permission},
+};
+
+use crate::{
+    app::{
+        App, Page,
+        team::{
+            invitations::{self, Invitation},
+            members::{self, Member},
+        },
+    },
+    portal::{Form, Frame, Id, Reply, Visit, done, filters, render},
+};
+
+const ROWS_PER_PAGE: u32 = 50;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/settings/members", get(list))
+        .route("/e/{env}/settings/members/invite", get(invite_page).post(invite))
+        .route("/e/{env}/settings/members/invitations/{invitation}/revoke", post(revoke))
+        .route("/e/{env}/settings/members/{user}", get(show).post(change))
+        .route("/e/{env}/settings/members/{user}/remove", post(remove))
+}
+
+#[derive(Template)]
+#[template(path = "settings/members.html")]
+struct MembersPage {
+    frame: Frame,
+    me: UserId,
+    members: Page<Member>,
+    invitations: Option<Page<Invitation>>,
+}
+
+async fn list(Visit { app, access, frame }: Visit) -> Reply {
+    let members = members::list(&app, &access, frame.paging("cursor", ROWS_PER_PAGE)?).await?;
+    let invitations = match frame.can_manage() {
+        true => Some(invitations::list(&app, &access, frame.paging("invited", ROWS_PER_PAGE)?).await?),
+        false => None,
+    };
+    render(MembersPage { frame, me: access.person()?, members, invitations })
+}
+
+#[derive(Template)]
+#[template(path = "settings/invite.html")]
+struct InvitePage {
+    frame: Frame,
+    form: Form,
+    link: Option<String>,
+}
+
+async fn invite_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
+    access.require(Permission::MembersManage)?;
+    render(InvitePage { frame, form: form.or("role", Role::Reviewer), link: None })
+}
+
+/// Answers with the link rather than redirecting, so that the link is stored nowhere.
+async fn invite(visit: Visit, form: Form) -> Reply {
+    match async { invitations::invite(&visit.app, &visit.access, form.get("email"), form.parse()?).await }.await {
+        Ok(link) => render(InvitePage { frame: visit.frame, form, link: Some(link) }),
+        Err(error) => form.refused(error, |form| invite_page(visit, form)).await,
+    }
+}
+
+async fn revoke(Visit { app, access, frame }: Visit, Id(id): Id<InvitationId>) -> Reply {
+    invitations::revoke(&app, &access, id).await?;
+    done(frame.urls.members(), "The invitation's link no longer works.")
+}
+
+#[derive(Template)]
+#[template(path = "settings/member.html")]
+struct MemberPage {
+    frame: Frame,
+    member: Member,
+    form: Form,
+}
+
+async fn show(visit: Visit, Id(user): Id<UserId>) -> Reply {
+    member_page(visit, user, Form::default()).await
+}
+
+async fn member_page(Visit { app, access, frame }: Visit, user: UserId, mut form: Form) -> Reply {
+    let member = members::get(&app, &access, user).await?;
+    if form.get("role").is_empty() {
+        form = form.with("role", member.role).with("content_grant", member.content_grant);
+    }
+    render(MemberPage { frame, member, form })
+}
+
+async fn change(visit: Visit, Id(user): Id<UserId>, form: Form) -> Reply {
+    match async { members::change(&visit.app, &visit.access, user, form.parse()?).await }.await {
+        Ok(()) => done(visit.frame.urls.members(), "Saved. It applies from their next request."),
+        Err(error) => form.refused(error, |form| member_page(visit, user, form)).await,
+    }
+}
+
+async fn remove(visit: Visit, Id(user): Id<UserId>) -> Reply {
+    match members::remove(&visit.app, &visit.access, user).await {
+        Ok(_) if visit.access.person()? == user => done("/", format!("You have left {}.", visit.frame.environment)),
+        Ok(member) => done(visit.frame.urls.members(), format!("{} is no longer a member.", member.name)),
+        Err(error) => Form::default().refused(error, |form| member_page(visit, user, form)).await,
+    }
+}

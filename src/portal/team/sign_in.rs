@@ -1,0 +1,125 @@
+//! Signing in and out.
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::State,
+    http::uri::PathAndQuery,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    refusal::{Code, Refusal},
+    team::account::{LinkPurpose, SIGN_ON_LIFETIME},
+};
+use tower_sessions::{Expiry, Session};
+
+use crate::{
+    app::{
+        App,
+        team::{accounts, oidc, sessions, setup},
+    },
+    portal::{Form, Reply, done, extract::ClientAddress, redirect, render, session},
+};
+
+/// Where a session keeps its challenge, and the page to go on to, during single sign-on.
+const SIGN_ON: &str = "sign_on";
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/sign-in", get(sign_in_page).post(sign_in))
+        .route("/sign-in/link", get(sign_in_by_link))
+        .route("/sign-in/sso", get(leave_for_provider))
+        .route("/sign-in/sso/return", get(return_from_provider))
+        .route("/reset-password", get(reset_page).post(choose_password))
+        .route("/sign-out", post(sign_out))
+}
+
+#[derive(Template)]
+#[template(path = "account/sign_in.html")]
+struct SignInPage {
+    demo: bool,
+    awaits_setup: bool,
+    single_sign_on: bool,
+    form: Form,
+}
+
+async fn sign_in_page(State(app): State<App>, form: Form) -> Reply {
+    let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
+    render(SignInPage { demo, awaits_setup: setup::is_pending(&app).await?, single_sign_on, form })
+}
+
+async fn sign_in(State(app): State<App>, ClientAddress(address): ClientAddress, session: Session, form: Form) -> Reply {
+    match accounts::sign_in(&app, form.get("email"), form.get("password"), address).await {
+        Ok(user) => {
+            session::begin(&session, user).await?;
+            redirect(local(form.get("next")))
+        }
+        Err(error) => form.refused(error, |form| sign_in_page(State(app), form)).await,
+    }
+}
+
+async fn sign_in_by_link(State(app): State<App>, session: Session, form: Form) -> Reply {
+    session::begin(&session, accounts::sign_in_by_link(&app, form.get("token")).await?).await?;
+    redirect("/")
+}
+
+async fn leave_for_provider(State(app): State<App>, session: Session, form: Form) -> Reply {
+    match oidc::begin(&app).await {
+        Ok((url, challenge)) => {
+            if session.get_value(sessions::USER).await.map_err(sessions::fault)?.is_none() {
+                session.set_expiry(Some(Expiry::OnInactivity(SIGN_ON_LIFETIME)));
+            }
+            session.insert(SIGN_ON, (challenge, local(form.get("next")))).await.map_err(sessions::fault)?;
+            redirect(url)
+        }
+        Err(error) => form.refused(error, |form| sign_in_page(State(app), form)).await,
+    }
+}
+
+async fn return_from_provider(State(app): State<App>, session: Session, form: Form) -> Reply {
+    let left_with: Option<(oidc::Challenge, String)> = session.remove(SIGN_ON).await.map_err(sessions::fault)?;
+    let Some((challenge, next)) = left_with.filter(|_| form.get("error").is_empty()) else {
+        let refusal = Refusal::new(Code::SignInFailed, "Single sign-on was cancelled or took too long. Try again.");
+        return Form::default().refused(refusal, |form| sign_in_page(State(app), form)).await;
+    };
+    match oidc::sign_in(&app, challenge, form.get("state"), form.get("code")).await {
+        Ok(user) => {
+            session::begin(&session, user).await?;
+            redirect(next)
+        }
+        Err(error) => Form::default().with("next", next).refused(error, |form| sign_in_page(State(app), form)).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "account/reset.html")]
+struct ResetPage {
+    demo: bool,
+    form: Form,
+}
+
+async fn reset_page(State(app): State<App>, form: Form) -> Reply {
+    accounts::check_link(&app, form.get("token"), LinkPurpose::ResetPassword).await?;
+    render(ResetPage { demo: app.settings.demo, form })
+}
+
+async fn choose_password(State(app): State<App>, session: Session, form: Form) -> Reply {
+    match accounts::choose_password(&app, form.get("token"), form.get("password")).await {
+        Ok(user) => {
+            session::begin(&session, user).await?;
+            done("/", "Your new password is set.")
+        }
+        Err(error) => form.refused(error, |form| reset_page(State(app), form)).await,
+    }
+}
+
+async fn sign_out(session: Session) -> Reply {
+    session.flush().await.map_err(sessions::fault)?;
+    redirect("/sign-in")
+}
+
+/// Where to go after sign-in: only ever a path here. A browser reads `//host` and `/\host` as another site.
+fn local(next: &str) -> &str {
+    let ours = next.strip_prefix('/').is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_alphabetic()));
+    if ours && next.is_ascii() && next.parse::<PathAndQuery>().is_ok() { next } else { "/" }
+}
