@@ -69,7 +69,7 @@ pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: Environmen
     Ok(Access { scope: environment.scope, environment, credential, name, actor_id, permissions })
 }
 
-/// Whether a credential holds all of these now. One that has been revoked, or has no part there, holds nothing.
+/// Returns whether a credential holds all of these now. One that has been revoked, or has no part there, holds nothing.
 pub(crate) async fn holds(
     tx: &mut Tx,
     credential: Credential,
@@ -88,7 +88,7 @@ impl Access {
         self.scope.environment
     }
 
-    /// The person behind an operation that a key may not carry out.
+    /// Returns the person behind an operation that a key may not carry out.
     pub fn person(&self) -> Result<UserId, Refusal> {
         match self.credential {
             Credential::Person(user) => Ok(user),
@@ -96,7 +96,7 @@ impl Access {
         }
     }
 
-    /// A transaction that holds the workspace's other writers off, and in which the caller still has the permission.
+    /// Begins a transaction that holds the workspace's other writers off, and in which the caller still has the permission.
     pub(super) async fn lock_workspace(&self, app: &App, needs: Permission) -> Result<Tx> {
         self.require(needs)?;
         let mut tx = app.db.write().await?;
@@ -105,7 +105,7 @@ impl Access {
         Ok(tx)
     }
 
-    /// The salt for a subject's content, some of which may have come in this caller's request.
+    /// Returns the salt for a subject's content, some of which may have come in this caller's request.
     pub(super) fn salt(&self, subject: impl ToString, given_by_caller: bool) -> Salt {
         let guesser = (given_by_caller && self.content_grant().is_none()).then_some(self.actor_id.as_str());
         Salt::new(&self.environment.gateway_secret, &subject.to_string(), guesser)

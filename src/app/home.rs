@@ -5,26 +5,27 @@ use switchproof_domain::{
     limits::SMALLEST_SAMPLE,
     money::ledger::{BudgetWindow, Period},
     providers::connection::Purpose,
+    results::undecided::undecided_runs,
     team::permission::Permission,
     timestamp::Timestamp,
 };
 
 use super::{
-    Access, App, Paging, Result,
+    Access, App, Page, Paging, Result,
     cases::CaseFilter,
     runs::{self, Run, RunFilter},
 };
-use crate::store::{self, Tx};
+use crate::store::{self, Tx, releases::heads::HeadRow};
 
 const RECENT_RUNS: u32 = 8;
 const SHOWN_ROUTES: usize = 6;
 
 pub struct Overview {
     pub readiness: Readiness,
-    /// Newest first.
+    /// The newest run comes first.
     pub runs: Vec<Run>,
-    pub live: Option<Live>,
-    /// Absent without `cost.read`.
+    pub live: Option<LiveRelease>,
+    /// The month's budget is absent without `cost.read`.
     pub month: Option<BudgetWindow>,
 }
 
@@ -39,7 +40,7 @@ pub struct Readiness {
     pub comparison: Option<ComparisonId>,
 }
 
-pub struct Live {
+pub struct LiveRelease {
     pub release_id: ReleaseId,
     pub number: i64,
     pub name: String,
@@ -60,17 +61,27 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     Ok(Overview {
         readiness: readiness(app, &mut tx, access, head.as_ref()).await?,
         runs,
-        live: live(&mut tx, access, head).await?,
+        live: live_release(&mut tx, access, head).await?,
         month: access.cost(windows).into_iter().flatten().find(|window| window.period == Period::Month),
     })
 }
 
-async fn readiness(
-    app: &App,
-    tx: &mut Tx,
-    access: &Access,
-    head: Option<&store::releases::heads::Head>,
-) -> Result<Readiness> {
+/// Lists the runs that wait for a decision, the newest first.
+pub async fn undecided(app: &App, access: &Access, paging: Paging) -> Result<Page<Run>> {
+    access.require(Permission::ComparisonsRun)?;
+    let mut tx = app.db.read().await?;
+    let head = store::releases::heads::find(&mut tx, access.env()).await?;
+    let last_deployed_at = head.map(|head| head.deployed_at).unwrap_or_default();
+    let recent = store::runs::facts_since(&mut tx, access.env(), last_deployed_at).await?;
+    let Page { items: ids, next_cursor } = paging.slice(undecided_runs(&recent, last_deployed_at));
+    let mut rows = Vec::new();
+    for id in ids {
+        rows.extend(store::runs::find(&mut tx, access.env(), id).await?);
+    }
+    Ok(Page { items: runs::views(&mut tx, access, rows).await?, next_cursor })
+}
+
+async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&HeadRow>) -> Result<Readiness> {
     let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
     let granted = || catalog.connections.values().filter(|connection| connection.grants.contains(&Purpose::Comparison));
     let draft = store::releases::drafts::newest(tx, access.env()).await?;
@@ -89,10 +100,10 @@ async fn readiness(
     })
 }
 
-async fn live(tx: &mut Tx, access: &Access, head: Option<store::releases::heads::Head>) -> Result<Option<Live>> {
+async fn live_release(tx: &mut Tx, access: &Access, head: Option<HeadRow>) -> Result<Option<LiveRelease>> {
     let Some(head) = head else { return Ok(None) };
     let routes = head.configuration.routes;
-    Ok(store::releases::find(tx, access.env(), head.release_id).await?.map(|release| Live {
+    Ok(store::releases::find(tx, access.env(), head.release_id).await?.map(|release| LiveRelease {
         release_id: release.id,
         number: release.number,
         name: release.name,

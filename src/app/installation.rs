@@ -24,7 +24,7 @@ pub struct Location<'a> {
 }
 
 /// What becomes of the unfinished runs in a database that is loaded.
-enum GoingRuns {
+enum UnfinishedRuns {
     Cancel,
     Continue,
 }
@@ -99,10 +99,10 @@ impl Location<'_> {
 
     /// Empties an earlier demo, and refuses anything else. The returned lock keeps a second demo out.
     pub async fn clear_for_demo(&self) -> anyhow::Result<File> {
-        let real = "holds data that is not a demo's, and the demo never touches that";
+        let not_a_demo = "holds data that is not a demo's, and the demo never touches that";
         let (dir, lock_file) = (self.data_dir.display(), self.data_dir.join("demo.lock"));
         let used = self.data_dir.join(KEY_FILE).exists() || self.sqlite_file().exists();
-        ensure!(!used || lock_file.exists(), "{dir} {real}; name an empty directory with --data-dir");
+        ensure!(!used || lock_file.exists(), "{dir} {not_a_demo}; name an empty directory with --data-dir");
         self.create_data_dir()?;
         let lock = File::create(lock_file)?;
         lock.try_lock().with_context(|| format!("a demo is running in {dir}; stop it, or name another --data-dir"))?;
@@ -111,7 +111,7 @@ impl Location<'_> {
         let cleared = demo::reset(&mut tx).await?;
         tx.commit().await?;
         db.close().await;
-        ensure!(cleared, "the database {real}; name an empty one with --data-dir or --database-url");
+        ensure!(cleared, "the database {not_a_demo}; name an empty one with --data-dir or --database-url");
         if self.demo_manifest().exists() {
             fs::remove_file(self.demo_manifest())?;
         }
@@ -148,13 +148,13 @@ impl Location<'_> {
         finish_file(partial, file)
     }
 
-    /// Runs that were going are cancelled: the original went on with them, and their calls would be bought again.
+    /// Cancels the runs that were unfinished: the original went on with them, and their calls would be bought again.
     pub async fn restore(&self, backup: &Path) -> anyhow::Result<()> {
-        self.load(backup, GoingRuns::Cancel).await
+        self.load(backup, UnfinishedRuns::Cancel).await
     }
 
-    /// Never overwrites: the data directory or PostgreSQL database must hold no installation.
-    async fn load(&self, source: &Path, going_runs: GoingRuns) -> anyhow::Result<()> {
+    /// This never overwrites: the data directory or PostgreSQL database must hold no installation.
+    async fn load(&self, source: &Path, unfinished_runs: UnfinishedRuns) -> anyhow::Result<()> {
         self.create_data_dir()?;
         let partial = if self.database_url.is_some() {
             NamedTempFile::new_in(self.data_dir)?
@@ -168,15 +168,15 @@ impl Location<'_> {
             .await
             .with_context(|| format!("cannot read {}", source.display()))?;
         let copy = Db::sqlite(partial.path()).await?;
-        let loaded = self.load_copy(&copy, going_runs).await;
+        let loaded = self.load_copy(&copy, unfinished_runs).await;
         copy.close().await;
         loaded?;
         if self.database_url.is_some() { Ok(()) } else { finish_file(partial, &self.sqlite_file()) }
     }
 
-    async fn load_copy(&self, copy: &Db, going_runs: GoingRuns) -> anyhow::Result<()> {
+    async fn load_copy(&self, copy: &Db, unfinished_runs: UnfinishedRuns) -> anyhow::Result<()> {
         migrate(copy).await?;
-        if let GoingRuns::Cancel = going_runs {
+        if let UnfinishedRuns::Cancel = unfinished_runs {
             let mut tx = copy.write().await?;
             runs::cancel_unfinished(&mut tx, Clock::default().now()).await?;
             tx.commit().await?;
@@ -199,7 +199,7 @@ impl Location<'_> {
             !running,
             "Switchproof is running on this data directory; stop it first, or its next writes would be left behind"
         );
-        self.load(&file, GoingRuns::Continue).await
+        self.load(&file, UnfinishedRuns::Continue).await
     }
 }
 
@@ -221,7 +221,7 @@ async fn migrate(db: &Db) -> anyhow::Result<()> {
     })
 }
 
-/// Readable by its owner alone, and given its name only once it is whole.
+/// Starts a file that only its owner can read, and that gets its name only once it is whole.
 fn partial_file(file: &Path) -> anyhow::Result<NamedTempFile> {
     ensure!(!file.exists(), "{} already exists, and is never overwritten; choose a new place", file.display());
     let file = std::path::absolute(file)?;

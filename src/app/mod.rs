@@ -24,5 +24,6 @@ pub mod installation;
 pub use access::Access;
 pub use error::{Error, Result};
 pub use state::{App, Settings};
+pub use switchproof_domain::team::scope::Scope;
 
-pub use crate::store::{Page, Paging, team::scopes::Scope};
+pub use crate::store::{Page, Paging};

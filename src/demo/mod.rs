@@ -37,8 +37,7 @@ use crate::{
             connections::{self, NewConnection},
         },
         releases::{
-            self, NewRelease,
-            deployments::{self, Deploy},
+            deployments::{self, DraftToApply},
             drafts::{self, NewDraft},
         },
         runs::samples::ChosenCase,
@@ -148,9 +147,6 @@ async fn draft(app: &App, owner: &Access, name: &str, connection_id: ConnectionI
 }
 
 async fn go_live(app: &App, owner: &Access, draft_revision: i64) -> Result<ReleaseId> {
-    let release = releases::create(app, owner, NewRelease { draft_revision, comparison: None, reason: None }).await?;
-    let release_id = release.release_id;
-    let deploy = Deploy { release_id, expected_revision: 0, accept_changed_evidence: false, reason: None };
-    deployments::deploy(app, owner, deploy).await?;
-    Ok(release_id)
+    deployments::apply_draft(app, owner, DraftToApply { draft_revision, expected_revision: Some(0), reason: None })
+        .await
 }

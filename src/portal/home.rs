@@ -13,7 +13,7 @@ use super::{
 use crate::app::{
     App, Page,
     home::{self, Overview},
-    runs::{self, Run, RunFilter},
+    runs::Run,
     team::scopes,
 };
 
@@ -58,7 +58,7 @@ async fn show(Visit { app, access, frame }: Visit) -> Reply {
     if overview.runs.is_empty() {
         return render(ChecklistPage { steps: steps(frame.urls, &overview).into(), me: access.person()?, frame });
     }
-    let waiting = runs::list(&app, &access, RunFilter::Undecided, frame.paging("waiting", WAITING_SHOWN)?).await?;
+    let waiting = home::undecided(&app, &access, frame.paging("waiting", WAITING_SHOWN)?).await?;
     render(OverviewPage { frame, overview, waiting })
 }
 

@@ -2,4 +2,5 @@
 
 pub mod configuration;
 pub mod deploy;
+pub mod gate;
 pub mod route_diff;

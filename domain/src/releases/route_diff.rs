@@ -6,18 +6,20 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::configuration::{Configuration, Route};
-use crate::{providers::catalog::Catalog, text::word_diff::WordDiff};
+use crate::{
+    providers::catalog::Catalog,
+    text::{counted, word_diff::WordDiff},
+};
 
 pub const SYSTEM_PROMPT: &str = "System prompt";
 const MODEL: &str = "Model";
-const FIELDS: [&str; 4] = ["Connection", MODEL, "Output limit", SYSTEM_PROMPT];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FieldChange {
     pub route: String,
     /// A label such as `Model`, or a parameter's name.
     pub field: String,
-    /// Null where the field, or the whole route, is not set.
+    /// This is null where the field, or the whole route, is not set.
     pub before: Option<String>,
     pub after: Option<String>,
     /// The field changed, and the reader may not see how.
@@ -25,7 +27,7 @@ pub struct FieldChange {
 }
 
 impl FieldChange {
-    /// For a prompt, which is too long to compare by eye.
+    /// Compares a prompt word by word, since it is too long to compare by eye. Other fields give `None`.
     pub fn words(&self) -> Option<WordDiff<'_>> {
         let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
         (self.field == SYSTEM_PROMPT).then(|| WordDiff::between(before, after))
@@ -52,6 +54,7 @@ pub fn by_route(changes: &[FieldChange]) -> impl Iterator<Item = RouteChanges<'_
     })
 }
 
+/// Lists what differs, route by route. Without `shows_prompts`, it only says that a system prompt changed.
 pub fn changes(
     before: &Configuration,
     after: &Configuration,
@@ -59,32 +62,50 @@ pub fn changes(
     shows_prompts: bool,
 ) -> Vec<FieldChange> {
     let mut changes = Vec::new();
-    for route in before.routes.keys().chain(after.routes.keys()).collect::<BTreeSet<_>>() {
-        let [mut before, mut after] =
-            [before, after].map(|side| side.routes.get(route).map(|route| fields(route, catalog)).unwrap_or_default());
-        for key in before.keys().chain(after.keys()).cloned().collect::<BTreeSet<_>>() {
-            let (before, after) = (before.remove(&key), after.remove(&key));
-            let withheld = key.1 == SYSTEM_PROMPT && !shows_prompts;
-            if before != after {
-                let [before, after] = [before, after].map(|value| value.filter(|_| !withheld));
-                changes.push(FieldChange { route: route.clone(), field: key.1, before, after, withheld });
+    let names: BTreeSet<_> = before.routes.keys().chain(after.routes.keys()).collect();
+    for name in names {
+        let old_fields = fields(before.routes.get(name), catalog);
+        let new_fields = fields(after.routes.get(name), catalog);
+        let keys: BTreeSet<_> = old_fields.keys().chain(new_fields.keys()).collect();
+        for key in keys {
+            let (old, new) = (old_fields.get(key), new_fields.get(key));
+            if old == new {
+                continue;
             }
+            let (_, field) = key;
+            let withheld = field == SYSTEM_PROMPT && !shows_prompts;
+            let shown = |value: Option<&String>| value.filter(|_| !withheld).cloned();
+            changes.push(FieldChange {
+                route: name.clone(),
+                field: field.clone(),
+                before: shown(old),
+                after: shown(new),
+                withheld,
+            });
         }
     }
     changes
 }
 
-/// Keyed by place, then by name, so that parameters follow the fixed fields.
-fn fields(route: &Route, catalog: &Catalog) -> BTreeMap<(usize, String), String> {
+/// Returns the fields that a route sets. Each key is a position and a label, so that parameters sort last.
+fn fields(route: Option<&Route>, catalog: &Catalog) -> BTreeMap<(usize, String), String> {
+    let mut fields = BTreeMap::new();
+    let Some(route) = route else { return fields };
     let connection =
         catalog.get(route.connection_id).map_or(route.connection_id.to_string(), |found| found.name.clone());
-    let limit = route.max_output_tokens.map(|tokens| crate::text::counted(tokens, "token"));
-    let values = [Some(connection), Some(route.model.clone()), limit, route.system.clone()];
-    let fixed = FIELDS
-        .iter()
-        .zip(values)
-        .enumerate()
-        .filter_map(|(place, (name, value))| Some(((place, name.to_string()), value?)));
-    let parameters = route.parameters.iter().map(|(name, value)| ((FIELDS.len(), name.clone()), value.to_string()));
-    fixed.chain(parameters).collect()
+    let fixed = [
+        ("Connection", Some(connection)),
+        (MODEL, Some(route.model.clone())),
+        ("Output limit", route.max_output_tokens.map(|tokens| counted(tokens, "token"))),
+        (SYSTEM_PROMPT, route.system.clone()),
+    ];
+    for (position, (label, value)) in fixed.into_iter().enumerate() {
+        if let Some(value) = value {
+            fields.insert((position, label.to_owned()), value);
+        }
+    }
+    for (name, value) in &route.parameters {
+        fields.insert((usize::MAX, name.clone()), value.to_string());
+    }
+    fields
 }

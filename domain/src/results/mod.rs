@@ -9,4 +9,5 @@ pub mod outcome;
 pub mod paired;
 pub mod review;
 pub mod summary;
+pub mod undecided;
 pub mod verify;

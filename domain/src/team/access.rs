@@ -42,7 +42,7 @@ impl Credential {
 }
 
 impl Role {
-    /// `admin with the content grant`, for sentences.
+    /// Returns words for a sentence, such as `admin with the content grant`.
     pub fn with_grant(self, content_grant: bool) -> String {
         format!("{self} {} the content grant", if content_grant { "with" } else { "without" })
     }
@@ -69,7 +69,7 @@ pub struct Permissions(pub BTreeSet<Permission>);
 pub struct ContentGrant(());
 
 impl ContentGrant {
-    /// For content that goes to a provider or a rule, and never to the caller.
+    /// Reads content that goes to a provider or a rule, and never to the caller.
     pub const UNSEEN: Self = Self(());
 }
 

@@ -7,6 +7,7 @@ use crate::{digest::Digest, refusal::Refusal, require, timestamp::Duration};
 pub const SHORTEST_PASSWORD: usize = 12;
 const LONGEST_PASSWORD: usize = 256;
 const LONGEST_EMAIL: usize = 254;
+const IPV6_NETWORK_MASK: u128 = u128::MAX << 64;
 
 pub const SESSION_LIFETIME: Duration = Duration::days(14);
 pub const INVITATION_LIFETIME: Duration = Duration::days(7);
@@ -18,14 +19,14 @@ words! {
     pub enum LinkPurpose { Setup, SignIn, ResetPassword }
 }
 
-/// An address as it is stored and compared. Only ASCII is folded: Unicode's folding would merge distinct addresses.
+/// Returns an address as it is stored and compared. Only ASCII is folded: Unicode's folding would merge distinct addresses.
 pub fn email(typed: &str) -> Result<String, Refusal> {
     let email = typed.trim().to_ascii_lowercase();
-    let shaped =
-        email.split_once('@').is_some_and(|(name, host)| !name.is_empty() && !host.is_empty() && !host.contains('@'));
-    let plain = !email.chars().any(|char| char.is_whitespace() || char.is_control());
+    let (name, host) = email.split_once('@').unwrap_or_default();
+    let has_both_parts = !name.is_empty() && !host.is_empty() && !host.contains('@');
+    let is_one_word = !email.chars().any(|char| char.is_whitespace() || char.is_control());
     require!(
-        shaped && plain && email.len() <= LONGEST_EMAIL,
+        has_both_parts && is_one_word && email.len() <= LONGEST_EMAIL,
         Refusal::invalid("Enter one email address, like name@example.com.").at("email")
     );
     Ok(email)
@@ -41,10 +42,10 @@ pub fn check_password(password: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// What failed sign-ins count against: the account, and the address. One IPv6 subscriber holds a whole /64.
+/// Returns what a failed sign-in counts against: the account, and the address. One IPv6 subscriber holds a whole /64.
 pub fn attempt_sources(email: &str, address: IpAddr) -> [Digest; 2] {
     let network = match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & IPV6_NETWORK_MASK).into(),
         address => address,
     };
     [Digest::of(format!("account {email}")), Digest::of(format!("address {network}"))]

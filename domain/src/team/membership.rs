@@ -17,7 +17,7 @@ words! {
 }
 
 impl Level {
-    /// What a scope is called until someone names it.
+    /// Returns what a scope is called until someone names it.
     pub fn default_name(self) -> &'static str {
         match self {
             Self::Workspace => "Main workspace",
@@ -39,14 +39,15 @@ impl Role {
     }
 }
 
-/// `after` is `None` for a removal.
-pub fn keep_an_owner(owners: i64, before: Role, after: Option<Role>) -> Result<(), Refusal> {
-    require!(before != Role::Owner || after == Some(Role::Owner) || owners > 1, Code::LastOwner);
+/// Refuses a change of role that would leave no owner. `after` is `None` for a removal.
+pub fn require_remaining_owner(owners: i64, before: Role, after: Option<Role>) -> Result<(), Refusal> {
+    let steps_down = before == Role::Owner && after != Some(Role::Owner);
+    require!(!steps_down || owners > 1, Code::LastOwner);
     Ok(())
 }
 
 /// A runtime key is the application's, so any admin may revoke it. A management key is its maker's, or an owner's to end.
-pub fn may_revoke(held: &Permissions, kind: KeyKind, is_maker: bool) -> Result<(), Refusal> {
+pub fn require_may_revoke(held: &Permissions, kind: KeyKind, is_maker: bool) -> Result<(), Refusal> {
     match kind {
         KeyKind::Runtime => held.require(Permission::ConfigWrite),
         KeyKind::Management if is_maker => Ok(()),

@@ -5,3 +5,4 @@ pub mod account;
 pub mod audit;
 pub mod membership;
 pub mod permission;
+pub mod scope;

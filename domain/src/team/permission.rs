@@ -8,7 +8,7 @@ macro_rules! permissions {
         }
 
         impl Permission {
-            /// Completes "may …".
+            /// Returns the words that complete "Its holder may …".
             pub fn meaning(self) -> &'static str {
                 match self { $(Self::$name => $meaning,)* }
             }

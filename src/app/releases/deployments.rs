@@ -4,16 +4,18 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::ReleaseId,
-    refusal::{Code, Refusal},
-    releases::deploy::{Change, DeploymentKind},
+    refusal::Code,
+    releases::{
+        deploy::DeploymentKind,
+        gate::{CitedEvidence, DeployGate, EvidenceChange},
+    },
     require,
-    results::outcome::Outcome,
     team::{audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::{Citation, drafts};
+use super::{Citation, NewRelease, drafts};
 use crate::{
     app::{Access, App, Page, Paging, Result, cases::content_objects::store_note, releases, results::evidence},
     store::{
@@ -31,7 +33,7 @@ pub struct Deploy {
     /// Deploys although later reviews took the cited evidence below its bar. This is audited.
     #[serde(default)]
     pub accept_changed_evidence: bool,
-    /// Why it ships, for changes that no decision covers.
+    /// Says why it ships, for changes that no decision covers.
     pub reason: Option<String>,
 }
 
@@ -41,6 +43,14 @@ pub struct Rollback {
     /// A release that has been live before.
     pub release_id: ReleaseId,
     pub expected_revision: i64,
+}
+
+/// A draft that should go live without a comparison, as a first baseline does.
+pub struct DraftToApply {
+    pub draft_revision: i64,
+    /// The head's revision as last read. Without one, the draft replaces whatever is live.
+    pub expected_revision: Option<i64>,
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::Display)]
@@ -56,14 +66,14 @@ pub enum HeadState {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Head {
-    /// 0 before the first deploy.
+    /// Counts deploys and rollbacks, so it is 0 before the first.
     pub revision: i64,
     pub state: HeadState,
-    /// What was last deployed or rolled back to.
+    /// The release that was last deployed or rolled back to.
     pub release_id: Option<ReleaseId>,
     /// The newest release that every gateway has reached.
     pub applied_release_id: Option<ReleaseId>,
-    /// What was live before it: the usual target of a rollback.
+    /// The release that was live before it, which is the usual target of a rollback.
     pub previous_release_id: Option<ReleaseId>,
 }
 
@@ -73,7 +83,7 @@ pub struct Deployment {
     pub kind: DeploymentKind,
     pub release_id: ReleaseId,
     pub release_number: i64,
-    /// Content: absent without `content.read`.
+    /// This is content, so it is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub deployed_by: String,
@@ -103,7 +113,7 @@ async fn head_in(app: &App, tx: &mut Tx, access: &Access) -> Result<Head> {
     })
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Deployment>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
@@ -122,64 +132,93 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Dep
 }
 
 pub async fn deploy(app: &App, access: &Access, deploy: Deploy) -> Result<Head> {
-    let (mut tx, release) = begin_move(app, access, deploy.release_id, deploy.expected_revision).await?;
-    let live = store::releases::heads::live_configuration(&mut tx, access.env()).await?;
-    let next = drafts::find(&mut tx, access.env(), release.draft_revision).await?.configuration;
-    let (change, catalog) =
-        (Change { live: &live, next: &next }, store::providers::connections::catalog(&mut tx, &access.scope).await?);
+    let tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
+    deploy_in(app, tx, access, deploy).await
+}
 
-    let mut cited = None;
-    if let Some(citation) = Citation::from_row(&release) {
-        require!(catalog.effective_digest(&next) == release.effective_digest, Code::ComparisonEvidenceStale);
-        let (_, evidence) = evidence::lock_ended(app, &mut tx, access, citation.run()).await?;
-        if evidence.assessment().outcome != Outcome::MeetsBar {
-            let detail = "Later reviews mean that the cited evidence no longer meets its bar. \
-                          Look at them, and accept the changed evidence if you still want to deploy.";
-            require!(deploy.accept_changed_evidence, Refusal::new(Code::DecisionEvidenceChanged, detail));
-            let summary = format!("Accepted evidence below its bar for {}", releases::label(&release));
-            access.audit(app, &mut tx, AuditAction::ChangedEvidenceAccepted, release.id, summary).await?;
-        }
-        cited = Some(evidence);
+/// Creates a release from a draft and deploys it, both or neither. If the draft is live already, nothing changes.
+/// Returns the release that serves it.
+pub async fn apply_draft(app: &App, access: &Access, draft: DraftToApply) -> Result<ReleaseId> {
+    let DraftToApply { draft_revision, expected_revision, reason } = draft;
+    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
+    let head = store::releases::heads::find(&mut tx, access.env()).await?;
+    if let Some(head) = head.as_ref().filter(|head| head.draft_revision == draft_revision) {
+        return Ok(head.release_id);
     }
-    change.require_servable(&catalog)?;
-    // Read again under the lock, since an owner may have set it since this request began.
-    if store::team::scopes::environment(&mut tx, access.env()).await?.is_some_and(|environment| environment.protected) {
-        let has_reason =
-            release.reason_digest.is_some() || deploy.reason.as_ref().is_some_and(|text| !text.trim().is_empty());
-        change.require_covered(cited.as_ref().map(|evidence| evidence.sample()), has_reason)?;
-        change.require_fresh_answers(
-            &store::providers::connections::last_answers(&mut tx, &access.scope).await?,
-            app.now(),
-        )?;
+    let expected_revision = expected_revision.unwrap_or(head.map_or(0, |head| head.revision));
+    let new = NewRelease { draft_revision, comparison: None, reason: None };
+    let release_id = releases::create_in(app, &mut tx, access, new).await?.release_id;
+    let deploy = Deploy { release_id, expected_revision, accept_changed_evidence: false, reason };
+    deploy_in(app, tx, access, deploy).await?;
+    Ok(release_id)
+}
+
+async fn deploy_in(app: &App, mut tx: Tx, access: &Access, deploy: Deploy) -> Result<Head> {
+    let release = releases::find(&mut tx, access, deploy.release_id).await?;
+    require_head_revision(&mut tx, access, deploy.expected_revision).await?;
+    if check_gate(app, &mut tx, access, &release, &deploy).await?.is_some() {
+        let summary = format!("Accepted evidence below its bar for {}", releases::label(&release));
+        access.audit(app, &mut tx, AuditAction::ChangedEvidenceAccepted, release.id, summary).await?;
     }
-    let step = Move { kind: DeploymentKind::Deploy, from_revision: deploy.expected_revision, reason: deploy.reason };
+    let step =
+        HeadMove { kind: DeploymentKind::Deploy, from_revision: deploy.expected_revision, reason: deploy.reason };
     commit_move(app, tx, access, &release, step).await
 }
 
-/// Never held up by evidence or protection: it returns to something that has served before.
+/// Gathers what the domain's gate goes by, and asks it.
+async fn check_gate(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    release: &ReleaseRow,
+    deploy: &Deploy,
+) -> Result<Option<EvidenceChange>> {
+    let mut evidence = None;
+    if let Some(citation) = Citation::from_row(release) {
+        let (_, locked) = evidence::lock_ended(app, tx, access, citation.run()).await?;
+        evidence = Some(locked);
+    }
+    // This is read again under the lock, since an owner may have protected it since this request began.
+    let environment = store::team::scopes::environment(tx, access.env()).await?;
+    let gives_reason = deploy.reason.as_ref().is_some_and(|text| !text.trim().is_empty());
+    let gate = DeployGate {
+        live: &store::releases::heads::live_configuration(tx, access.env()).await?,
+        next: &drafts::find(tx, access.env(), release.draft_revision).await?.configuration,
+        catalog: &store::providers::connections::catalog(tx, &access.scope).await?,
+        cited: evidence.as_ref().map(|evidence| CitedEvidence { evidence, effective_digest: release.effective_digest }),
+        accepts_changed_evidence: deploy.accept_changed_evidence,
+        has_reason: gives_reason || release.reason_digest.is_some(),
+        protected: environment.is_some_and(|environment| environment.protected),
+        last_answers: &store::providers::connections::last_answers(tx, &access.scope).await?,
+        now: app.now(),
+    };
+    Ok(gate.check()?)
+}
+
+/// Neither evidence nor protection holds a rollback up, since it returns to something that has served before.
 pub async fn rollback(app: &App, access: &Access, rollback: Rollback) -> Result<Head> {
-    let (tx, release) = begin_move(app, access, rollback.release_id, rollback.expected_revision).await?;
+    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
+    let release = releases::find(&mut tx, access, rollback.release_id).await?;
+    require_head_revision(&mut tx, access, rollback.expected_revision).await?;
     require!(release.last_deployed_at.is_some(), Code::ReleaseNeverApplied);
-    let step = Move { kind: DeploymentKind::Rollback, from_revision: rollback.expected_revision, reason: None };
+    let step = HeadMove { kind: DeploymentKind::Rollback, from_revision: rollback.expected_revision, reason: None };
     commit_move(app, tx, access, &release, step).await
 }
 
-struct Move {
+struct HeadMove {
     kind: DeploymentKind,
     from_revision: i64,
     reason: Option<String>,
 }
 
-/// The compare of the compare-and-swap. The workspace's lock holds it true until the commit.
-async fn begin_move(app: &App, access: &Access, id: ReleaseId, expected_revision: i64) -> Result<(Tx, ReleaseRow)> {
-    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
-    let release = releases::find(&mut tx, access, id).await?;
-    let revision = store::releases::heads::find(&mut tx, access.env()).await?.map_or(0, |head| head.revision);
-    require!(revision == expected_revision, Code::HeadRevisionChanged);
-    Ok((tx, release))
+/// Makes the comparison of the compare-and-swap. The workspace's lock keeps it true until the commit.
+async fn require_head_revision(tx: &mut Tx, access: &Access, expected: i64) -> Result<()> {
+    let head = store::releases::heads::find(tx, access.env()).await?;
+    require!(head.map_or(0, |head| head.revision) == expected, Code::HeadRevisionChanged);
+    Ok(())
 }
 
-async fn commit_move(app: &App, mut tx: Tx, access: &Access, release: &ReleaseRow, step: Move) -> Result<Head> {
+async fn commit_move(app: &App, mut tx: Tx, access: &Access, release: &ReleaseRow, step: HeadMove) -> Result<Head> {
     let row = DeploymentRow {
         revision: step.from_revision + 1,
         release_id: release.id,

@@ -40,9 +40,9 @@ pub struct Draft {
     pub configuration: Configuration,
     /// System prompts are content: without `content.read`, each route has `system_from` in their place.
     pub prompts_withheld: bool,
-    /// As its connections stand now.
+    /// The effective digest as the draft's connections stand now.
     pub effective_digest: Digest,
-    /// From the live release to this draft.
+    /// The changes that lead from the live release to this draft.
     pub changes: Vec<FieldChange>,
     pub created_by: String,
     pub created_at: Timestamp,
@@ -58,8 +58,10 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
         Some(name) => text::name("name", &name)?,
         None => text::preview(&configuration.routes.values().map(|route| &route.model).unique().join(", ")),
     };
-    let surroundings = DraftContext::read(&mut tx, access).await?;
-    configuration.routes.values().try_for_each(|route| surroundings.catalog.get(route.connection_id).map(drop))?;
+    let context = DraftContext::read(&mut tx, access).await?;
+    for route in configuration.routes.values() {
+        context.catalog.get(route.connection_id)?;
+    }
     let mut sources = BTreeMap::new();
     for revision in configuration.prompt_sources().map(|source| source.draft_revision).unique().collect_vec() {
         sources.insert(revision, find(&mut tx, access.env(), revision).await?.configuration);
@@ -68,15 +70,14 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
     let newest = store::releases::drafts::newest(&mut tx, access.env()).await?;
     let revision = newest.as_ref().map_or(1, |newest| newest.revision + 1);
     if let Some(same) = newest.filter(|newest| newest.name == name && newest.configuration == configuration) {
-        return Ok(surroundings.describe(access, same));
+        return Ok(context.describe(access, same));
     }
     let row = DraftRow { revision, name, configuration, created_by: access.name.clone(), created_at: app.now() };
     store::releases::drafts::insert(&mut tx, access.env(), &row).await?;
-    access
-        .audit(app, &mut tx, AuditAction::DraftSaved, revision, format!("Saved draft {revision}, “{}”", row.name))
-        .await?;
+    let summary = format!("Saved draft {revision}, “{}”", row.name);
+    access.audit(app, &mut tx, AuditAction::DraftSaved, revision, summary).await?;
     tx.commit().await?;
-    Ok(surroundings.describe(access, row))
+    Ok(context.describe(access, row))
 }
 
 pub async fn get(app: &App, access: &Access, revision: i64) -> Result<Draft> {
@@ -86,17 +87,16 @@ pub async fn get(app: &App, access: &Access, revision: i64) -> Result<Draft> {
     Ok(DraftContext::read(&mut tx, access).await?.describe(access, row))
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Draft>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
-    let surroundings = DraftContext::read(&mut tx, access).await?;
-    Ok(store::releases::drafts::list(&mut tx, access.env(), paging)
-        .await?
-        .map(|row| surroundings.describe(access, row)))
+    let context = DraftContext::read(&mut tx, access).await?;
+    let rows = store::releases::drafts::list(&mut tx, access.env(), paging).await?;
+    Ok(rows.map(|row| context.describe(access, row)))
 }
 
-/// From one draft revision to another, such as a run's baseline to its candidate.
+/// Lists what changes from one draft revision to another, such as a run's baseline to its candidate.
 pub async fn changes(app: &App, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
     access.require(Permission::MetadataRead)?;
     changes_in(&mut app.db.read().await?, access, from, to).await
@@ -109,15 +109,15 @@ pub(crate) async fn changes_in(tx: &mut Tx, access: &Access, from: i64, to: i64)
 }
 
 pub(crate) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Result<DraftRow> {
-    Ok(store::releases::drafts::find(tx, environment, revision)
-        .await?
-        .ok_or_else(|| Refusal::not_found("draft revision"))?)
+    let row = store::releases::drafts::find(tx, environment, revision).await?;
+    Ok(row.ok_or_else(|| Refusal::not_found("draft revision"))?)
 }
 
-/// The baseline's configuration, then the candidate's.
+/// Returns the baseline's configuration, then the candidate's.
 pub(crate) async fn of_plan(tx: &mut Tx, environment: EnvironmentId, plan: &Plan) -> Result<[Configuration; 2]> {
     let baseline = find(tx, environment, plan.arms[0].draft_revision).await?;
-    Ok([baseline.configuration, find(tx, environment, plan.arms[1].draft_revision).await?.configuration])
+    let candidate = find(tx, environment, plan.arms[1].draft_revision).await?;
+    Ok([baseline.configuration, candidate.configuration])
 }
 
 /// What a draft is described against.

@@ -29,7 +29,7 @@ pub struct NewRelease {
     pub draft_revision: i64,
     /// The decision that supports it. Creation checks that the draft is still what was tested.
     pub comparison: Option<Citation>,
-    /// Why it ships, for changes that no decision covers.
+    /// Says why it ships, for changes that no decision covers.
     pub reason: Option<String>,
 }
 
@@ -48,13 +48,13 @@ pub struct Release {
     pub number: i64,
     pub name: String,
     pub draft_revision: i64,
-    /// As it stood at creation.
+    /// The effective digest as it stood when the release was created.
     pub effective_digest: Digest,
     pub comparison: Option<Citation>,
-    /// In the answer to its creation: the routes that it changes and no case of the cited run exercised.
+    /// The routes that it changes and no case of the cited run exercised. Only the answer to its creation lists them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub untested_routes: Vec<String>,
-    /// Content: absent without `content.read`.
+    /// This is content, so it is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub reason_withheld: bool,
@@ -83,10 +83,13 @@ pub enum AdoptionStatus {
 }
 
 pub async fn create(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
-    create_in(app, access.lock_workspace(app, Permission::ReleasesDeploy).await?, access, new).await
+    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
+    let release = create_in(app, &mut tx, access, new).await?;
+    tx.commit().await?;
+    Ok(release)
 }
 
-/// For a button, which may be pressed twice: it answers with the release that already cites the decision, or that was
+/// Serves a button, which may be pressed twice: it answers with the release that already cites the decision, or that was
 /// last made from the same draft.
 pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
     let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
@@ -94,23 +97,27 @@ pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<
         Some(citation) => store::releases::citing(&mut tx, access.env(), citation.decision_id).await?,
         None => store::releases::newest(&mut tx, access.env()).await?,
     };
-    match earlier.filter(|row| row.draft_revision == new.draft_revision && Citation::from_row(row) == new.comparison) {
-        Some(row) => Ok(describe(&mut tx, access, vec![row]).await?.remove(0)),
-        None => create_in(app, tx, access, new).await,
-    }
+    let is_same =
+        |row: &ReleaseRow| row.draft_revision == new.draft_revision && Citation::from_row(row) == new.comparison;
+    let release = match earlier.filter(is_same) {
+        Some(row) => describe_one(&mut tx, access, row).await?,
+        None => create_in(app, &mut tx, access, new).await?,
+    };
+    tx.commit().await?;
+    Ok(release)
 }
 
-async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> Result<Release> {
-    let draft = drafts::find(&mut tx, access.env(), new.draft_revision).await?;
+async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewRelease) -> Result<Release> {
+    let draft = drafts::find(tx, access.env(), new.draft_revision).await?;
     let effective_digest =
-        store::providers::connections::catalog(&mut tx, &access.scope).await?.effective_digest(&draft.configuration);
+        store::providers::connections::catalog(tx, &access.scope).await?.effective_digest(&draft.configuration);
     let mut untested_routes = Vec::new();
     if let Some(citation) = new.comparison {
-        let (_, evidence) = evidence::lock_ended(app, &mut tx, access, citation.run()).await?;
-        require_citable(&mut tx, access, citation, &evidence, effective_digest).await?;
+        let (_, evidence) = evidence::lock_ended(app, tx, access, citation.run()).await?;
+        require_citable(tx, access, citation, &evidence, effective_digest).await?;
         untested_routes.clone_from(&evidence.plan().untested_routes);
     }
-    let newest = store::releases::newest(&mut tx, access.env()).await?;
+    let newest = store::releases::newest(tx, access.env()).await?;
     let row = ReleaseRow {
         id: new_id(),
         number: newest.map_or(1, |newest| newest.number + 1),
@@ -120,15 +127,14 @@ async fn create_in(app: &App, mut tx: Tx, access: &Access, new: NewRelease) -> R
         comparison_id: new.comparison.map(|citation| citation.comparison_id),
         run_id: new.comparison.map(|citation| citation.run_id),
         decision_id: new.comparison.map(|citation| citation.decision_id),
-        reason_digest: store_note(&mut tx, "reason", new.reason.as_deref()).await?,
+        reason_digest: store_note(tx, "reason", new.reason.as_deref()).await?,
         created_by: access.name.clone(),
         created_at: app.now(),
         last_deployed_at: None,
     };
-    store::releases::insert(&mut tx, access.env(), &row).await?;
-    access.audit(app, &mut tx, AuditAction::ReleaseCreated, row.id, format!("Created {}", label(&row))).await?;
-    let release = describe(&mut tx, access, vec![row]).await?.remove(0);
-    tx.commit().await?;
+    store::releases::insert(tx, access.env(), &row).await?;
+    access.audit(app, tx, AuditAction::ReleaseCreated, row.id, format!("Created {}", label(&row))).await?;
+    let release = describe_one(tx, access, row).await?;
     Ok(Release { untested_routes, ..release })
 }
 
@@ -170,10 +176,10 @@ pub async fn get(app: &App, access: &Access, id: ReleaseId) -> Result<Release> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
     let row = find(&mut tx, access, id).await?;
-    Ok(describe(&mut tx, access, vec![row]).await?.remove(0))
+    describe_one(&mut tx, access, row).await
 }
 
-/// The newest release that adopted a decision.
+/// Returns the newest release that adopted a decision.
 pub async fn citing(app: &App, access: &Access, decision: DecisionId) -> Result<Option<Release>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
@@ -181,7 +187,7 @@ pub async fn citing(app: &App, access: &Access, decision: DecisionId) -> Result<
     Ok(describe(&mut tx, access, row.into_iter().collect()).await?.pop())
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Release>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
@@ -195,6 +201,10 @@ pub(crate) async fn find(tx: &mut Tx, access: &Access, id: ReleaseId) -> Result<
 
 pub(super) fn label(row: &ReleaseRow) -> String {
     format!("release {}, “{}”", row.number, row.name)
+}
+
+async fn describe_one(tx: &mut Tx, access: &Access, row: ReleaseRow) -> Result<Release> {
+    Ok(describe(tx, access, vec![row]).await?.remove(0))
 }
 
 async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result<Vec<Release>> {

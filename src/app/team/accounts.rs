@@ -31,8 +31,8 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     let email = account::email(email)?;
     let sources = account::attempt_sources(&email, address);
     // An attempt counts as failed until it succeeds, so that parallel guesses cannot slip past the limit.
-    // It is counted and discounted within one turn, so that a queue of honest sign-ins never looks like guesses.
-    let turn = HashingPermit::wait().await?;
+    // It is counted and discounted under one permit, so that a queue of honest sign-ins never looks like guesses.
+    let permit = HashingPermit::wait().await?;
     let mut tx = app.db.write().await?;
     accounts::forget_attempts_until(&mut tx, app.now() - Duration::MINUTE).await?;
     for source in sources {
@@ -42,7 +42,7 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     let user = accounts::by_email(&mut tx, &email).await?;
     tx.commit().await?;
 
-    let matches = turn.verify(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
+    let matches = permit.verify(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
     let user = user.filter(|_| matches).ok_or(Code::SignInFailed)?;
     let mut tx = app.db.write().await?;
     // Checking takes a while, and the password may have been changed or reset meanwhile.
@@ -54,7 +54,7 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     Ok(user.id)
 }
 
-/// A link that signs its holder in as this person, once. For the operator's commands only: it checks nobody.
+/// Makes a link that signs its holder in as this person, once. It checks nobody, so only the operator's commands call it.
 pub async fn sign_in_link(app: &App, user: UserId) -> Result<String> {
     let mut tx = app.db.write().await?;
     let link = issue_link(app, &mut tx, LinkPurpose::SignIn, Some(user)).await?;
@@ -72,7 +72,7 @@ pub async fn sign_in_by_link(app: &App, token: &str) -> Result<UserId> {
 pub struct Profile {
     pub name: String,
     pub email: String,
-    /// False for someone who only uses single sign-on.
+    /// This is false for someone who only uses single sign-on.
     pub has_password: bool,
 }
 
@@ -106,7 +106,7 @@ pub async fn change_password(app: &App, user: UserId, current: &str, new: &str, 
     Ok(tx.commit().await?)
 }
 
-/// For the operator: locks the account at once, and returns a link with which its holder chooses a new password.
+/// Locks the account at once for the operator, and returns a link with which its holder chooses a new password.
 pub async fn reset_password(app: &App, email: &str) -> Result<String> {
     let email = account::email(email)?;
     let mut tx = app.db.write().await?;
@@ -133,8 +133,8 @@ async fn replace_password(app: &App, tx: &mut Tx, by: Credential, user: UserId, 
     let verb = if hash.is_some() { "Changed" } else { "Reset" };
     let summary = format!("{verb} the password of {}", accounts::get(tx, user).await?.email);
     accounts::set_password(tx, user, hash).await?;
-    accounts::delete_links_of(tx, user).await?;
-    sessions::delete_of(tx, user).await?;
+    accounts::delete_user_links(tx, user).await?;
+    sessions::delete_for_user(tx, user).await?;
     audit_everywhere(app, tx, by, user, AuditAction::PasswordChanged, &summary).await
 }
 

@@ -20,7 +20,7 @@ pub async fn list(app: &App, access: &Access, filter: &Filter, paging: Paging) -
     Ok(paging.page(events))
 }
 
-/// All that matches, as CSV. It refuses rather than hand an auditor a file that is silently short.
+/// Exports all that matches as CSV. It refuses rather than hand an auditor a file that is silently short.
 pub async fn export(app: &App, access: &Access, filter: &Filter) -> Result<Vec<u8>> {
     access.require(Permission::MembersManage)?;
     let events = audit::list(&mut app.db.read().await?, access.env(), filter, AUDIT_EXPORT_ROWS as i64 + 1, 0).await?;

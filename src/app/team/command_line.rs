@@ -21,7 +21,7 @@ use crate::{
     system::new_id,
 };
 
-/// The same in every installation.
+/// Returns the environment's id, which is the same in every installation.
 pub fn environment() -> EnvironmentId {
     "env_commandline0".parse().expect("this is a well-formed id")
 }

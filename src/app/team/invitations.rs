@@ -30,14 +30,14 @@ use crate::{
 };
 
 /// Returns the link. This is the only time that it is seen.
-pub async fn invite(app: &App, access: &Access, email: &str, standing: Membership) -> Result<String> {
+pub async fn invite(app: &App, access: &Access, email: &str, membership: Membership) -> Result<String> {
     let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let (invited_by, email) = (access.person()?, account::email(email)?);
     if let Some(user) = accounts::by_email(&mut tx, &email).await? {
         let taken = Refusal::new(Code::AlreadyExists, "That person is already a member. Change their role instead.");
         require!(members::find(&mut tx, access.env(), user.id).await?.is_none(), taken.at("email"));
     }
-    let Membership { role, content_grant } = standing;
+    let Membership { role, content_grant } = membership;
     let summary = format!("Invited {email} as {}", role.with_grant(content_grant));
     let (id, token, expires_at) = (new_id(), new_token(), app.now() + INVITATION_LIFETIME);
     let invitation =
@@ -76,7 +76,7 @@ pub async fn offer(app: &App, token: &str) -> Result<Offer> {
     let invitation = invitations::by_token(&mut tx, Digest::of(token), app.now()).await?.ok_or(Code::LinkExpired)?;
     Ok(Offer {
         inviter: accounts::get(&mut tx, invitation.invited_by).await?.name,
-        environment: environment_of(&mut tx, &invitation).await?.name,
+        environment: invited_environment(&mut tx, &invitation).await?.name,
         account: accounts::by_email(&mut tx, &invitation.email).await?.map(|user| user.id),
         invitation,
     })
@@ -125,13 +125,13 @@ pub(super) async fn admit_new(
 }
 
 async fn use_up(tx: &mut Tx, invitation: &Invitation) -> Result<Scope> {
-    let scope = environment_of(tx, invitation).await?.scope;
+    let scope = invited_environment(tx, invitation).await?.scope;
     scopes::move_epoch(tx, scope.workspace).await?;
     invitations::take(tx, scope.environment, invitation.id).await?.ok_or(Code::LinkExpired)?;
     Ok(scope)
 }
 
-async fn environment_of(tx: &mut Tx, invitation: &Invitation) -> Result<scopes::Environment> {
+async fn invited_environment(tx: &mut Tx, invitation: &Invitation) -> Result<scopes::Environment> {
     Ok(scopes::environment(tx, invitation.environment_id).await?.ok_or(Code::LinkExpired)?)
 }
 

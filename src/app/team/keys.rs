@@ -8,7 +8,7 @@ use switchproof_domain::{
     team::{
         access::{Credential, KeyKind, Permissions},
         audit::AuditAction,
-        membership::may_revoke,
+        membership::require_may_revoke,
         permission::Permission,
     },
     text,
@@ -24,7 +24,7 @@ use crate::{
     system::{new_id, new_token},
 };
 
-/// The only time that the secret is seen.
+/// A new key. This is the only time that its secret is seen.
 pub struct CreatedKey {
     pub id: KeyId,
     pub secret: String,
@@ -34,7 +34,10 @@ pub async fn create(app: &App, access: &Access, kind: KeyKind, name: &str, asked
     let made_by = access.person()?;
     let (prefix, permissions) = match kind {
         KeyKind::Management => ("spm", asked),
-        KeyKind::Runtime => access.require(Permission::ConfigWrite).map(|()| ("spr", Permissions::default()))?,
+        KeyKind::Runtime => {
+            access.require(Permission::ConfigWrite)?;
+            ("spr", Permissions::default())
+        }
     };
     permissions.0.iter().try_for_each(|permission| access.require(*permission))?;
     let secret = format!("{prefix}_{}", new_token());
@@ -80,7 +83,7 @@ pub async fn revoke(app: &App, access: &Access, id: KeyId) -> Result<Key> {
 }
 
 pub fn check_revocable(access: &Access, key: &Key) -> Result<(), Refusal> {
-    may_revoke(access, key.kind, access.credential == Credential::Person(key.made_by))
+    require_may_revoke(access, key.kind, access.credential == Credential::Person(key.made_by))
 }
 
 pub(super) async fn audit_revoked(app: &App, access: &Access, tx: &mut Tx, key: &Key) -> Result<()> {

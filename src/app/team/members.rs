@@ -4,7 +4,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     id::UserId,
     refusal::Refusal,
-    team::{access::Role, audit::AuditAction, membership::keep_an_owner, permission::Permission},
+    team::{access::Role, audit::AuditAction, membership::require_remaining_owner, permission::Permission},
 };
 
 pub use crate::store::team::members::Member;
@@ -29,7 +29,7 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Mem
     Ok(members::list(&mut app.db.read().await?, access.env(), paging).await?)
 }
 
-/// One member, for an owner who is about to change them.
+/// Returns one member, for an owner who is about to change them.
 pub async fn get(app: &App, access: &Access, user: UserId) -> Result<Member> {
     access.require(Permission::MembersManage)?;
     find(&mut app.db.read().await?, access, user).await
@@ -63,14 +63,14 @@ pub async fn change(
     Ok(tx.commit().await?)
 }
 
-/// Their management keys end with them. Runtime keys stay, since live traffic depends on those.
+/// Removes a member and revokes their management keys. Runtime keys stay, since live traffic depends on those.
 pub async fn remove(app: &App, access: &Access, user: UserId) -> Result<Member> {
     let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let member = find(&mut tx, access, user).await?;
     step_down(&mut tx, access, &member, None).await?;
     members::delete(&mut tx, access.env(), user).await?;
     scopes::move_epoch(&mut tx, access.scope.workspace).await?;
-    for key in keys::revoke_management_keys_of(&mut tx, access.env(), user, app.now()).await? {
+    for key in keys::revoke_management_keys_made_by(&mut tx, access.env(), user, app.now()).await? {
         super::keys::audit_revoked(app, access, &mut tx, &key).await?;
     }
     access.audit(app, &mut tx, AuditAction::MemberRemoved, user, format!("Removed {}", member.email)).await?;
@@ -84,7 +84,7 @@ async fn find(tx: &mut Tx, access: &Access, user: UserId) -> Result<Member> {
 
 /// Someone who stops being an owner must not keep a way back in through a link that they made.
 async fn step_down(tx: &mut Tx, access: &Access, member: &Member, to: Option<Role>) -> Result<()> {
-    keep_an_owner(members::count_owners(tx, access.env()).await?, member.role, to)?;
+    require_remaining_owner(members::count_owners(tx, access.env()).await?, member.role, to)?;
     if to != Some(Role::Owner) {
         invitations::delete_made_by(tx, access.env(), member.user_id).await?;
     }

@@ -15,7 +15,7 @@ use crate::{
     store::team::{accounts, invitations},
 };
 
-/// Where to send the browser, and what to keep until it returns.
+/// Returns where to send the browser, and what to keep until it returns.
 pub async fn begin(app: &App) -> Result<(String, Challenge)> {
     provider(app)?.challenge(return_url(app)).await.map_err(unfinished)
 }

@@ -12,16 +12,14 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::app::Result;
 
 /// Each hash takes 19 MiB and a core, so a flood of sign-ins queues here instead of starving everything else.
-static TURNS: Semaphore = Semaphore::const_new(2);
+static HASHING_PERMITS: Semaphore = Semaphore::const_new(2);
 
 /// Checks a new password and gives what is stored for it.
 pub async fn hash(password: &str) -> Result<String> {
     check_password(password)?;
     let password = password.to_owned();
-    HashingPermit::wait()
-        .await?
-        .run(move || Ok(Argon2::default().hash_password(password.as_bytes())?.to_string()))
-        .await
+    let permit = HashingPermit::wait().await?;
+    permit.run(move || Ok(Argon2::default().hash_password(password.as_bytes())?.to_string())).await
 }
 
 /// The right to compute a hash, until it is dropped.
@@ -29,7 +27,7 @@ pub(super) struct HashingPermit(Arc<SemaphorePermit<'static>>);
 
 impl HashingPermit {
     pub async fn wait() -> Result<Self> {
-        Ok(Self(Arc::new(TURNS.acquire().await.map_err(anyhow::Error::from)?)))
+        Ok(Self(Arc::new(HASHING_PERMITS.acquire().await.map_err(anyhow::Error::from)?)))
     }
 
     /// Does the same work without a stored hash, so that timing does not tell which accounts exist.
@@ -45,7 +43,12 @@ impl HashingPermit {
     async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> anyhow::Result<T> + Send + 'static) -> Result<T> {
         // The work shares the permit, since it outlives a request that hangs up.
         let permit = self.0.clone();
-        let outcome = tokio::task::spawn_blocking(move || (work(), drop(permit)).0).await;
+        let outcome = tokio::task::spawn_blocking(move || {
+            let outcome = work();
+            drop(permit);
+            outcome
+        })
+        .await;
         Ok(outcome.map_err(anyhow::Error::from)??)
     }
 }

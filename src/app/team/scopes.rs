@@ -22,12 +22,12 @@ use crate::{
     system::new_id,
 };
 
-/// The environments that a person belongs to, oldest first.
+/// Lists the environments that a person belongs to, oldest first.
 pub async fn places(app: &App, user: UserId) -> Result<Vec<Place>> {
     Ok(scopes::places(&mut app.db.read().await?, user).await?)
 }
 
-/// A person's access to one environment, and all that they could switch to.
+/// Returns a person's access to one environment, and all the environments that they could switch to.
 pub async fn visit(app: &App, user: UserId, environment: EnvironmentId) -> Result<(Access, Vec<Place>)> {
     let mut tx = app.db.read().await?;
     let access = access::enter_in(&mut tx, Credential::Person(user), environment).await?;
@@ -37,7 +37,7 @@ pub async fn visit(app: &App, user: UserId, environment: EnvironmentId) -> Resul
 pub struct NewScope {
     pub level: Level,
     pub name: String,
-    /// Read only for a workspace.
+    /// Only a new workspace has a budget of its own; other levels ignore this.
     pub monthly_budget: NanoUsd,
     pub content_grant: bool,
 }
@@ -57,9 +57,9 @@ pub async fn create(app: &App, access: &Access, new: NewScope) -> Result<Environ
     members::set(&mut tx, scope.environment, user, Role::Owner, new.content_grant).await?;
     scopes::move_epoch(&mut tx, scope.workspace).await?;
     let summary = format!("Made the {} “{name}”, as its {}", new.level, Role::Owner.with_grant(new.content_grant));
-    let there = access::enter_in(&mut tx, access.credential, scope.environment).await?;
-    for log in [access, &there] {
-        log.audit(app, &mut tx, AuditAction::EnvironmentCreated, scope.environment, &summary).await?;
+    let new_access = access::enter_in(&mut tx, access.credential, scope.environment).await?;
+    for access in [access, &new_access] {
+        access.audit(app, &mut tx, AuditAction::EnvironmentCreated, scope.environment, &summary).await?;
     }
     tx.commit().await?;
     Ok(scope.environment)

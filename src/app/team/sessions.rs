@@ -38,22 +38,23 @@ impl fmt::Debug for Sessions {
 #[async_trait]
 impl SessionStore for Sessions {
     async fn create(&self, record: &mut Record) -> session_store::Result<()> {
-        let mut tx = self.0.write().await.map_err(backend)?;
-        sessions::delete_expired(&mut tx, Clock::default().now()).await.map_err(backend)?;
-        sessions::insert(&mut tx, &row(record)).await.map_err(backend)?;
-        tx.commit().await.map_err(backend)
+        let mut tx = self.0.write().await.map_err(backend_error)?;
+        sessions::delete_expired(&mut tx, Clock::default().now()).await.map_err(backend_error)?;
+        sessions::insert(&mut tx, &row(record)).await.map_err(backend_error)?;
+        tx.commit().await.map_err(backend_error)
     }
 
     /// Never inserts, so a request in flight cannot bring an ended session back.
     async fn save(&self, record: &Record) -> session_store::Result<()> {
-        let mut tx = self.0.write().await.map_err(backend)?;
-        sessions::update(&mut tx, &row(record)).await.map_err(backend)?;
-        tx.commit().await.map_err(backend)
+        let mut tx = self.0.write().await.map_err(backend_error)?;
+        sessions::update(&mut tx, &row(record)).await.map_err(backend_error)?;
+        tx.commit().await.map_err(backend_error)
     }
 
     async fn load(&self, id: &Id) -> session_store::Result<Option<Record>> {
-        let mut tx = self.0.read().await.map_err(backend)?;
-        let Some(row) = sessions::find(&mut tx, digest(id), Clock::default().now()).await.map_err(backend)? else {
+        let mut tx = self.0.read().await.map_err(backend_error)?;
+        let Some(row) = sessions::find(&mut tx, digest(id), Clock::default().now()).await.map_err(backend_error)?
+        else {
             return Ok(None);
         };
         let data = serde_json::from_str(&row.data).map_err(|error| session_store::Error::Decode(error.to_string()))?;
@@ -61,20 +62,20 @@ impl SessionStore for Sessions {
     }
 
     async fn delete(&self, id: &Id) -> session_store::Result<()> {
-        let mut tx = self.0.write().await.map_err(backend)?;
-        sessions::delete(&mut tx, digest(id)).await.map_err(backend)?;
-        tx.commit().await.map_err(backend)
+        let mut tx = self.0.write().await.map_err(backend_error)?;
+        sessions::delete(&mut tx, digest(id)).await.map_err(backend_error)?;
+        tx.commit().await.map_err(backend_error)
     }
 }
 
 /// Signs a person out on every device.
 pub async fn end_all(app: &App, user: UserId) -> Result<()> {
     let mut tx = app.db.write().await?;
-    sessions::delete_of(&mut tx, user).await?;
+    sessions::delete_for_user(&mut tx, user).await?;
     Ok(tx.commit().await?)
 }
 
-/// What a failed read or write of a session means to its caller.
+/// Says what a failed read or write of a session means to its caller.
 pub fn fault(error: session::Error) -> Error {
     match error {
         session::Error::Store(session_store::Error::Backend(_)) => Code::StorageUnavailable.into(),
@@ -82,7 +83,7 @@ pub fn fault(error: session::Error) -> Error {
     }
 }
 
-fn backend(error: sqlx::Error) -> session_store::Error {
+fn backend_error(error: sqlx::Error) -> session_store::Error {
     tracing::error!(%error, "the session store failed");
     session_store::Error::Backend(error.to_string())
 }

@@ -29,12 +29,12 @@ use crate::{
     system::new_id,
 };
 
-/// Whether the installation still has nobody in it.
+/// Returns whether the installation still has nobody in it.
 pub async fn is_pending(app: &App) -> Result<bool> {
     Ok(!accounts::any(&mut app.db.read().await?).await?)
 }
 
-/// A one-time link to the set-up page, for as long as nobody has set up.
+/// Makes a one-time link to the set-up page, for as long as nobody has set up.
 pub async fn link(app: &App) -> Result<Option<String>> {
     if !is_pending(app).await? {
         return Ok(None);
@@ -64,8 +64,8 @@ pub async fn complete(app: &App, owner: FirstOwner, monthly_budget: NanoUsd) -> 
     let password_hash = Some(passwords::hash(&password).await?);
 
     let mut tx = app.db.write().await?;
-    let ours = accounts::take_setup_links(&mut tx).await?.contains(&Digest::of(&token));
-    require!(ours && !accounts::any(&mut tx).await?, Code::LinkExpired);
+    let took_own_link = accounts::take_setup_links(&mut tx).await?.contains(&Digest::of(&token));
+    require!(took_own_link && !accounts::any(&mut tx).await?, Code::LinkExpired);
     let mut owned: Vec<_> = scopes::environments(&mut tx).await?.into_iter().map(|found| found.scope).collect();
     let scope = match owned.first() {
         Some(earlier) => create_workspace(app, &mut tx, earlier.org, monthly_budget).await?,
@@ -85,7 +85,7 @@ pub async fn complete(app: &App, owner: FirstOwner, monthly_budget: NanoUsd) -> 
     Ok((user, owned[0].environment))
 }
 
-/// An organization with these people in it, for an installation that no person sets up, such as the demo.
+/// Creates an organization with these people in it, for an installation that no person sets up, such as the demo.
 pub async fn create_team(
     app: &App,
     name: &str,
@@ -102,7 +102,7 @@ pub async fn create_team(
     Ok((scope, users))
 }
 
-/// An organization with one workspace, application, gateway and environment, and nobody in it yet.
+/// Creates an organization with one workspace, application, gateway and environment, and nobody in it yet.
 pub async fn create_organization(app: &App, tx: &mut Tx, name: &str, monthly_budget: NanoUsd) -> Result<Scope> {
     let org = new_id();
     scopes::insert_organization(tx, org, name).await?;

@@ -25,8 +25,7 @@ use crate::app::{
         connections::{self, ConnectionChange, NewConnection},
     },
     releases::{
-        self, NewRelease,
-        deployments::{self, Deploy},
+        deployments::{self, DraftToApply},
         drafts::{self, NewDraft},
     },
     runs::{
@@ -142,19 +141,8 @@ impl Stage<'_> {
     }
 
     async fn apply(&self, draft_revision: i64) -> Result<ReleaseId> {
-        let Self { app, access, .. } = *self;
-        let head = deployments::head(app, access).await?;
-        if let Some(live) = head.release_id
-            && releases::get(app, access, live).await?.draft_revision == draft_revision
-        {
-            return Ok(live);
-        }
-        let release = NewRelease { draft_revision, comparison: None, reason: None };
-        let release_id = releases::create(app, access, release).await?.release_id;
-        let deploy =
-            Deploy { release_id, expected_revision: head.revision, accept_changed_evidence: false, reason: None };
-        deployments::deploy(app, access, deploy).await?;
-        Ok(release_id)
+        let draft = DraftToApply { draft_revision, expected_revision: None, reason: None };
+        deployments::apply_draft(self.app, self.access, draft).await
     }
 
     async fn scorer(&self, judge: Option<(&Model<'_>, ConnectionId)>) -> Result<Scorer> {

@@ -9,14 +9,15 @@ use switchproof_domain::{
         connection::{Binding, Connection, Dialect, ModelBound, Purpose},
     },
     salt::Salt,
+    team::scope::Scope,
     timestamp::Timestamp,
 };
 
-use crate::store::{Result, Tx, team::scopes::Scope};
+use crate::store::{Result, Tx};
 
 type ConnectionRow = (ConnectionId, String, Dialect, String, Option<Vec<u8>>);
 
-/// The workspace's connections, with the grants that they hold in this environment.
+/// Returns the workspace's connections, with the grants that they hold in this environment.
 pub async fn catalog(tx: &mut Tx, scope: &Scope) -> Result<Catalog> {
     let sql = "SELECT id, name, dialect, base_url, sealed_secret FROM connections WHERE workspace_id = $1";
     let rows: Vec<ConnectionRow> = tx.all(sql, &[&scope.workspace]).await?;
@@ -38,7 +39,7 @@ pub async fn catalog(tx: &mut Tx, scope: &Scope) -> Result<Catalog> {
     Ok(Catalog { connections, salt: salt(tx, scope).await? })
 }
 
-/// Of the gateway's effective digests.
+/// Returns the salt of the gateway's effective digests.
 pub async fn salt(tx: &mut Tx, scope: &Scope) -> Result<Salt> {
     let secret: String = tx.value("SELECT secret FROM gateways WHERE id = $1", &[&scope.gateway]).await?;
     Ok(Salt::new(&secret, "configurations", None))
@@ -60,7 +61,7 @@ pub async fn set_grants(tx: &mut Tx, environment: EnvironmentId, connection: &Co
     tx.execute_rows(sql, &connection.grants, |purpose| [&environment, &connection.id, purpose]).await.map(drop)
 }
 
-/// The environments that hold any grant on a connection.
+/// Returns the environments that hold any grant on a connection.
 pub async fn holders(tx: &mut Tx, connection: ConnectionId) -> Result<Vec<EnvironmentId>> {
     let sql = "SELECT DISTINCT environment_id FROM connection_grants WHERE connection_id = $1";
     Ok(tx.all(sql, &[&connection]).await?.into_iter().map(|(environment,)| environment).collect())

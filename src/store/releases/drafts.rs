@@ -25,7 +25,7 @@ pub async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Res
     tx.optional("SELECT * FROM drafts WHERE environment_id = $1 AND revision = $2", &[&environment, &revision]).await
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DraftRow>> {
     let sql = "SELECT * FROM drafts WHERE environment_id = $1 ORDER BY revision DESC LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))

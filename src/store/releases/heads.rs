@@ -4,19 +4,22 @@ use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
     releases::configuration::Configuration,
+    timestamp::Timestamp,
 };
 
 use crate::store::{Result, Tx};
 
 #[derive(Clone, Debug, FromRow)]
-pub struct Head {
+pub struct HeadRow {
     pub revision: i64,
     pub release_id: ReleaseId,
+    pub draft_revision: i64,
+    pub deployed_at: Timestamp,
     pub configuration: Configuration,
 }
 
-pub async fn find(tx: &mut Tx, environment: EnvironmentId) -> Result<Option<Head>> {
-    let sql = "SELECT h.revision, h.release_id, d.configuration
+pub async fn find(tx: &mut Tx, environment: EnvironmentId) -> Result<Option<HeadRow>> {
+    let sql = "SELECT h.revision, h.release_id, r.draft_revision, h.deployed_at, d.configuration
                FROM deployments h JOIN releases r ON r.id = h.release_id
                JOIN drafts d ON d.environment_id = r.environment_id AND d.revision = r.draft_revision
                WHERE h.environment_id = $1 ORDER BY h.revision DESC LIMIT 1";
@@ -27,7 +30,7 @@ pub async fn live_release(tx: &mut Tx, environment: EnvironmentId) -> Result<Opt
     Ok(find(tx, environment).await?.map(|head| head.release_id))
 }
 
-/// Empty before the first deploy.
+/// Returns an empty configuration before the first deploy.
 pub async fn live_configuration(tx: &mut Tx, environment: EnvironmentId) -> Result<Configuration> {
     Ok(find(tx, environment).await?.map(|head| head.configuration).unwrap_or_default())
 }

@@ -18,7 +18,7 @@ pub struct ReleaseRow {
     pub id: ReleaseId,
     pub number: i64,
     pub draft_revision: i64,
-    /// Its draft's.
+    /// A release goes by its draft's name.
     pub name: String,
     pub effective_digest: Digest,
     pub comparison_id: Option<ComparisonId>,
@@ -82,7 +82,7 @@ pub async fn citing(tx: &mut Tx, environment: EnvironmentId, decision: DecisionI
     .await
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<ReleaseRow>> {
     let sql = format!("{RELEASES} ORDER BY r.number DESC LIMIT $2 OFFSET $3");
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
@@ -105,7 +105,7 @@ pub async fn insert_deployment(tx: &mut Tx, environment: EnvironmentId, deployme
     .map(drop)
 }
 
-/// Newest first, so the first is the head.
+/// Lists the newest first, so the first is the head.
 pub async fn deployments(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DeploymentRow>> {
     let sql = "SELECT h.*, r.number AS release_number FROM deployments h JOIN releases r ON r.id = h.release_id
                WHERE h.environment_id = $1 ORDER BY h.revision DESC LIMIT $2 OFFSET $3";

@@ -9,7 +9,7 @@ use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{AllocationId, ComparisonId, DefinitionId, EnvironmentId, RunId},
-    results::summary::RunSummary,
+    results::{summary::RunSummary, undecided::RunFacts},
     runs::{
         plan::{Plan, PlanRequest},
         state::RunState,
@@ -51,8 +51,6 @@ pub struct RunRow {
 #[derive(Clone, Copy, Debug)]
 pub enum RunFilter {
     All,
-    /// Those that a decision is due on: see [`UNDECIDED`].
-    Undecided,
     Comparison(ComparisonId),
     Definition(DefinitionId),
     /// By the candidate's effective digest, across comparisons.
@@ -64,13 +62,6 @@ pub enum RunFilter {
 const RUNS: &str = "
     SELECT r.*, c.name AS comparison_name, a.spent, a.uncertain, a.charged_calls
     FROM runs r JOIN comparisons c ON c.id = r.comparison_id JOIN allocations a ON a.id = r.allocation_id";
-
-/// Ended and not cancelled. A deploy since then, or a later run of the same candidate, has overtaken it.
-const UNDECIDED: &str = "r.finished_at IS NOT NULL AND r.canceled_at IS NULL
-    AND r.created_at >= (SELECT deployed_at FROM deployments WHERE environment_id = $1 ORDER BY revision DESC LIMIT 1)
-    AND NOT EXISTS (SELECT 1 FROM decisions d WHERE d.run_id = r.id)
-    AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.comparison_id = r.comparison_id AND later.number > r.number
-                    AND later.candidate_digest = r.candidate_digest AND later.canceled_at IS NULL)";
 
 pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
     let sql = "INSERT INTO runs (id, environment_id, comparison_id, number, allocation_id, state, idempotency_key,
@@ -121,7 +112,6 @@ pub async fn list(
 ) -> Result<Page<RunRow>> {
     let (condition, selected): (_, Vec<&dyn Param>) = match &selection {
         RunFilter::All => ("TRUE", vec![]),
-        RunFilter::Undecided => (UNDECIDED, vec![]),
         RunFilter::Comparison(id) => ("r.comparison_id = $4", vec![id]),
         RunFilter::Definition(id) => ("r.definition_id = $4", vec![id]),
         RunFilter::Candidate(digest) => ("r.candidate_digest = $4", vec![digest]),
@@ -135,6 +125,14 @@ pub async fn list(
     let (fetch, offset) = (paging.fetch(), paging.offset());
     let params = [vec![&environment as &dyn Param, &fetch, &offset], selected].concat();
     Ok(paging.page(tx.all(&sql, &params).await?))
+}
+
+/// Lists the runs that were started at or after a time, the newest first.
+pub async fn facts_since(tx: &mut Tx, environment: EnvironmentId, since: Timestamp) -> Result<Vec<RunFacts>> {
+    let sql = "SELECT id, comparison_id, number, candidate_digest, created_at, finished_at, canceled_at,
+                      EXISTS (SELECT 1 FROM decisions d WHERE d.run_id = r.id) AS decided
+               FROM runs r WHERE environment_id = $1 AND created_at >= $2 ORDER BY created_at DESC, number DESC";
+    tx.all(sql, &[&environment, &since]).await
 }
 
 /// Each comparison's newest run.

@@ -38,7 +38,7 @@ pub async fn by_email(tx: &mut Tx, email: &str) -> Result<Option<User>> {
     tx.optional("SELECT * FROM users WHERE email = $1", &[&email]).await
 }
 
-/// Whether the name was another before.
+/// Returns whether the name changed.
 pub async fn set_name(tx: &mut Tx, user: UserId, name: &str) -> Result<bool> {
     Ok(tx.execute("UPDATE users SET name = $2 WHERE id = $1 AND name <> $2", &[&user, &name]).await? == 1)
 }
@@ -47,7 +47,7 @@ pub async fn set_password(tx: &mut Tx, user: UserId, hash: Option<String>) -> Re
     tx.execute("UPDATE users SET password_hash = $2 WHERE id = $1", &[&user, &hash]).await.map(drop)
 }
 
-/// Ties the account to its identity at the sign-on provider on first use. False if it is tied to another.
+/// Ties the account to its identity at the sign-on provider on first use. Returns false if it is tied to another.
 pub async fn bind_identity(tx: &mut Tx, user: UserId, issuer: &str, subject: &str) -> Result<bool> {
     let sql = "UPDATE users SET oidc_issuer = $2, oidc_subject = $3
                WHERE id = $1 AND (oidc_issuer IS NULL OR oidc_issuer <> $2 OR oidc_subject = $3)";
@@ -88,12 +88,12 @@ pub async fn take_setup_links(tx: &mut Tx) -> Result<Vec<Digest>> {
     Ok(tx.all::<(Digest,)>(sql, &[&LinkPurpose::Setup]).await?.into_iter().map(|(token,)| token).collect())
 }
 
-pub async fn delete_links_of(tx: &mut Tx, user: UserId) -> Result<()> {
+pub async fn delete_user_links(tx: &mut Tx, user: UserId) -> Result<()> {
     tx.execute("DELETE FROM one_time_links WHERE user_id = $1", &[&user]).await.map(drop)
 }
 
-pub async fn forget_attempts_until(tx: &mut Tx, then: Timestamp) -> Result<()> {
-    tx.execute("DELETE FROM sign_in_attempts WHERE first_at <= $1", &[&then]).await.map(drop)
+pub async fn forget_attempts_until(tx: &mut Tx, until: Timestamp) -> Result<()> {
+    tx.execute("DELETE FROM sign_in_attempts WHERE first_at <= $1", &[&until]).await.map(drop)
 }
 
 /// Adds to the attempts of an account or an address, and returns their number.

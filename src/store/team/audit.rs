@@ -40,7 +40,7 @@ pub struct Filter {
     pub before: Option<Timestamp>,
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(
     tx: &mut Tx,
     environment: EnvironmentId,

@@ -42,7 +42,7 @@ pub async fn find_active(tx: &mut Tx, kind: KeyKind, secret_digest: Digest) -> R
     tx.optional(sql, &[&secret_digest, &kind]).await
 }
 
-/// Working keys first, newest first.
+/// Lists working keys before revoked ones, and the newest first.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<Listed>> {
     let sql = "SELECT k.*, u.name AS maker FROM api_keys k JOIN users u ON u.id = k.made_by WHERE k.environment_id = $1
                ORDER BY k.revoked_at IS NOT NULL, k.created_at DESC, k.id LIMIT $2 OFFSET $3";
@@ -55,7 +55,7 @@ pub async fn revoke(tx: &mut Tx, environment: EnvironmentId, id: KeyId, now: Tim
     tx.optional(sql, &[&environment, &id, &now]).await
 }
 
-pub async fn revoke_management_keys_of(
+pub async fn revoke_management_keys_made_by(
     tx: &mut Tx,
     environment: EnvironmentId,
     maker: UserId,

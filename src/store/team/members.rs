@@ -53,7 +53,7 @@ pub async fn set(tx: &mut Tx, environment: EnvironmentId, user: UserId, role: Ro
     tx.execute(sql, &[&environment, &user, &role, &content_grant]).await.map(drop)
 }
 
-/// Everyone who owns some environment of the organization.
+/// Returns everyone who owns some environment of the organization.
 pub async fn owners(tx: &mut Tx, org: OrgId) -> Result<Vec<UserId>> {
     let sql =
         "SELECT DISTINCT u.id FROM users u JOIN memberships m ON m.user_id = u.id WHERE u.org_id = $1 AND m.role = $2";

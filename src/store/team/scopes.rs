@@ -1,30 +1,18 @@
 //! Organizations, workspaces, applications, gateways and environments.
 
-use serde::{Deserialize, Serialize};
 use sqlx_macros::FromRow;
 use switchproof_domain::{
-    id::{ApplicationId, EnvironmentId, GatewayId, OrgId, UserId, WorkspaceId},
+    id::{EnvironmentId, OrgId, UserId, WorkspaceId},
     limits::DEFAULT_SAMPLE_LIMIT,
     money::NanoUsd,
-    team::membership::Level,
+    team::{membership::Level, scope::Scope},
     timestamp::Timestamp,
 };
-use utoipa::ToSchema;
 
 use crate::{
     store::{Result, Tx, db::Param},
     system::new_token,
 };
-
-/// An environment and everything above it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromRow, ToSchema)]
-pub struct Scope {
-    pub org: OrgId,
-    pub workspace: WorkspaceId,
-    pub app: ApplicationId,
-    pub gateway: GatewayId,
-    pub environment: EnvironmentId,
-}
 
 #[derive(Clone, Debug, FromRow)]
 pub struct Environment {
@@ -68,7 +56,7 @@ pub async fn environment(tx: &mut Tx, id: EnvironmentId) -> Result<Option<Enviro
     tx.optional(&format!("{ENVIRONMENTS} WHERE e.id = $1"), &[&id]).await
 }
 
-/// Every environment of the installation, oldest first.
+/// Returns every environment of the installation, oldest first.
 pub async fn environments(tx: &mut Tx) -> Result<Vec<Environment>> {
     tx.all(&format!("{ENVIRONMENTS} ORDER BY e.created_at, e.id"), &[]).await
 }
@@ -106,7 +94,7 @@ pub async fn insert_environment(tx: &mut Tx, scope: &Scope, name: &str, now: Tim
     tx.execute(sql, &[&scope.environment, &scope.gateway, &name, &now]).await.map(drop)
 }
 
-/// Whether the name was another before.
+/// Returns whether the name changed.
 pub async fn rename(tx: &mut Tx, scope: &Scope, level: Level, name: &str) -> Result<bool> {
     let (table, id): (_, &dyn Param) = match level {
         Level::Workspace => ("workspaces", &scope.workspace),
@@ -135,13 +123,13 @@ pub async fn lock(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
     tx.value(sql, &[&workspace]).await
 }
 
-/// For any change to a permission, grant, connection, bound, budget limit or head. Returns the new serving version.
+/// Marks a change to a permission, grant, connection, bound, budget limit or head. Returns the new serving version.
 pub async fn move_epoch(tx: &mut Tx, workspace: WorkspaceId) -> Result<i64> {
     tx.execute("UPDATE workspaces SET authority_epoch = authority_epoch + 1 WHERE id = $1", &[&workspace]).await?;
     move_serving_version(tx).await
 }
 
-/// For a change that gateways must pick up but that no plan depends on, such as a runtime key.
+/// Marks a change that gateways must pick up but that no plan depends on, such as a runtime key.
 pub async fn move_serving_version(tx: &mut Tx) -> Result<i64> {
     tx.value("UPDATE installation SET serving_version = serving_version + 1 RETURNING serving_version", &[]).await
 }

@@ -33,7 +33,7 @@ pub async fn delete(tx: &mut Tx, id_digest: Digest) -> Result<()> {
     tx.execute("DELETE FROM sessions WHERE id_digest = $1", &[&id_digest]).await.map(drop)
 }
 
-pub async fn delete_of(tx: &mut Tx, user: UserId) -> Result<()> {
+pub async fn delete_for_user(tx: &mut Tx, user: UserId) -> Result<()> {
     tx.execute("DELETE FROM sessions WHERE user_id = $1", &[&user]).await.map(drop)
 }
 

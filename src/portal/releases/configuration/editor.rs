@@ -12,8 +12,7 @@ use crate::{
     app::{
         self,
         releases::{
-            self, NewRelease,
-            deployments::{self, Deploy},
+            deployments::{self, DraftToApply},
             drafts::{self, Draft, NewDraft},
         },
     },
@@ -87,15 +86,12 @@ async fn save(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Dra
 /// The deploy expects an empty head, so it never replaces a release that a colleague applied meanwhile.
 pub async fn apply_first(visit: &Visit, due: Due, draft: Draft, news: &str) -> Reply {
     let Visit { app, access, frame } = visit;
-    let new = NewRelease { draft_revision: draft.revision, comparison: None, reason: None };
-    let release_id = releases::create_once(app, access, new).await?.release_id;
     let reason = Some("The first configuration.".to_owned());
-    let deploy = Deploy { release_id, expected_revision: 0, accept_changed_evidence: false, reason };
-    let deployed = deployments::deploy(app, access, deploy).await;
-    match crate::portal::releases::unless_repeated(app, access, release_id, deployed).await {
-        Ok(()) => due.done(visit, frame.urls.configuration(), format!("{news} Release 1 is your baseline.")).await,
+    let first = DraftToApply { draft_revision: draft.revision, expected_revision: Some(0), reason };
+    match deployments::apply_draft(app, access, first).await {
+        Ok(_) => due.done(visit, frame.urls.configuration(), format!("{news} Release 1 is your baseline.")).await,
         Err(error) => {
-            warned(frame.urls.release(&release_id), format!("Saved, but not applied. {}", error.into_refusal()))
+            warned(frame.urls.draft(&draft.revision), format!("Saved, but not applied. {}", error.into_refusal()))
         }
     }
 }

@@ -1,0 +1,110 @@
+//! What must hold before a release takes over live traffic.
+
+use std::collections::HashMap;
+
+use super::configuration::Configuration;
+use crate::{
+    digest::Digest,
+    id::ConnectionId,
+    providers::{catalog::Catalog, connection::Purpose},
+    refusal::{Code, Refusal},
+    require,
+    results::{evidence::Evidence, outcome::Outcome},
+    timestamp::{Duration, Timestamp},
+};
+
+const FRESH_ANSWER: Duration = Duration::hours(24);
+
+/// A deploy as it was asked for, with how things stand at that moment.
+pub struct DeployGate<'a> {
+    /// This is empty before the first deploy.
+    pub live: &'a Configuration,
+    pub next: &'a Configuration,
+    pub catalog: &'a Catalog,
+    pub cited: Option<CitedEvidence<'a>>,
+    pub accepts_changed_evidence: bool,
+    /// The release or the deploy says in writing why it ships.
+    pub has_reason: bool,
+    pub protected: bool,
+    /// When each connection's model last answered a call.
+    pub last_answers: &'a HashMap<(ConnectionId, String), Timestamp>,
+    pub now: Timestamp,
+}
+
+/// The run that a release cites, as it stands now.
+pub struct CitedEvidence<'a> {
+    pub evidence: &'a Evidence,
+    /// The release's effective digest, which was the tested candidate's when the release was made.
+    pub effective_digest: Digest,
+}
+
+/// Why a release's evidence no longer supports it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EvidenceChange {
+    BelowBar,
+}
+
+impl DeployGate<'_> {
+    /// Refuses the deploy, or returns the change of evidence that the deployer accepted, which must be audited.
+    pub fn check(&self) -> Result<Option<EvidenceChange>, Refusal> {
+        let accepted = self.check_evidence()?;
+        self.require_servable()?;
+        if self.protected {
+            self.require_covered()?;
+            self.require_fresh_answers()?;
+        }
+        Ok(accepted)
+    }
+
+    fn check_evidence(&self) -> Result<Option<EvidenceChange>, Refusal> {
+        let Some(cited) = &self.cited else { return Ok(None) };
+        require!(self.catalog.effective_digest(self.next) == cited.effective_digest, Code::ComparisonEvidenceStale);
+        if cited.evidence.assessment().outcome == Outcome::MeetsBar {
+            return Ok(None);
+        }
+        let detail = "Later reviews mean that the cited evidence no longer meets its bar. \
+                      Look at them, and accept the changed evidence if you still want to deploy.";
+        require!(self.accepts_changed_evidence, Refusal::new(Code::DecisionEvidenceChanged, detail));
+        Ok(Some(EvidenceChange::BelowBar))
+    }
+
+    /// A route that can serve traffic now must still be able to afterwards.
+    fn require_servable(&self) -> Result<(), Refusal> {
+        let require_grant = |id| self.catalog.get(id)?.require_grant(Purpose::Application);
+        for name in self.live.changed_routes(self.next) {
+            let serves_now =
+                self.live.route(&name).is_some_and(|(_, route)| require_grant(route.connection_id).is_ok());
+            if serves_now && let Some((_, route)) = self.next.route(&name) {
+                require_grant(route.connection_id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each changed route needs a case in the cited run, or else a written reason.
+    fn require_covered(&self) -> Result<(), Refusal> {
+        let tested = self.cited.iter().flat_map(|cited| cited.evidence.sample().routes());
+        let uncovered = self.live.untested_routes(self.next, tested);
+        let detail = format!(
+            "This environment is protected, and no decision covers the change to “{}”. Compare it, or write a reason.",
+            uncovered.join("”, “")
+        );
+        let refusal = Refusal::new(Code::ReleaseEvidenceRequired, detail).at("reason");
+        require!(self.has_reason || uncovered.is_empty(), refusal);
+        Ok(())
+    }
+
+    fn require_fresh_answers(&self) -> Result<(), Refusal> {
+        for name in self.live.changed_routes(self.next) {
+            let Some((_, route)) = self.next.route(&name) else { continue };
+            let answered_at = self.last_answers.get(&(route.connection_id, route.model.clone()));
+            let is_fresh = answered_at.is_some_and(|at| self.now - *at < FRESH_ANSWER);
+            let detail = format!(
+                "This environment is protected, and {} has not answered in the last 24 hours. Test its connection first.",
+                route.model
+            );
+            require!(is_fresh, Refusal::new(Code::ProviderTestRequired, detail));
+        }
+        Ok(())
+    }
+}
