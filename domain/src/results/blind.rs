@@ -14,18 +14,19 @@ impl Side {
     pub const BOTH: [Self; 2] = [Self::A, Self::B];
 
     pub fn arm(self, swapped: bool) -> Arm {
-        Arm::BOTH[self as usize ^ usize::from(swapped)]
+        let in_order = Arm::BOTH[self as usize];
+        if swapped { in_order.other() } else { in_order }
     }
 }
 
-/// Whether a case still awaits a blind verdict. Revealing one side would reveal the other, so both must be answered
+/// Says whether a case still awaits a blind verdict. Revealing one side would reveal the other, so both must be answered
 /// first. An open review ends it too: its mere presence on one side would hint at the arm.
 pub fn is_hidden(evidence: &Evidence, ordinal: i64) -> bool {
     let histories = Arm::BOTH.map(|arm| evidence.reviews(Slot { ordinal, arm }));
     histories.iter().any(|history| history.is_empty()) && histories.into_iter().flatten().all(|review| review.blind)
 }
 
-/// The hidden cases, critical first. No verdict of the machine's has a say in the choice or the order.
+/// Returns the hidden cases, critical first. No verdict of the machine's has a say in the choice or the order.
 pub fn queue(evidence: &Evidence) -> Vec<i64> {
     let mut hidden: Vec<_> = (1..=evidence.sample().case_count()).filter(|case| is_hidden(evidence, *case)).collect();
     hidden.sort_by_key(|ordinal| evidence.rank(*ordinal));

@@ -14,7 +14,7 @@ use crate::{
 };
 
 words! {
-    /// Neither deploys anything.
+    /// Neither action deploys anything.
     pub enum DecisionAction { KeepRoute, ChangeRoute }
 }
 
@@ -35,7 +35,7 @@ pub struct Decision {
 }
 
 impl DecisionAction {
-    /// The arm that serves traffic if the decision is followed.
+    /// Returns the arm that serves traffic if the decision is followed.
     pub fn arm(self) -> Arm {
         if self == Self::ChangeRoute { Arm::Candidate } else { Arm::Baseline }
     }
@@ -61,7 +61,7 @@ pub struct CitationFacts {
     pub live_release: Option<ReleaseId>,
     pub newest_revision: i64,
     pub evidence_digest: Digest,
-    /// Of the configuration about to ship.
+    /// The digest of the configuration that is about to ship.
     pub effective_digest: Digest,
 }
 

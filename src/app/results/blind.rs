@@ -2,7 +2,6 @@
 //! machine verdict, revision, latency, usage, price, provider's message or mark of being carried over.
 
 use hmac::Mac;
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
@@ -46,14 +45,14 @@ pub struct BlindCase {
     pub source_details: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_notes: Option<String>,
-    /// Side `a`, then side `b`.
+    /// Side `a` comes first, then side `b`.
     pub answers: Vec<BlindAnswer>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct BlindAnswer {
     pub side: Side,
-    /// Null when this side has no answer, as are the two fields after it.
+    /// The answer. It is null when this side has none, as are `output_sha256` and `finish`.
     pub output: Option<String>,
     pub output_sha256: Option<Digest>,
     pub finish: Option<Finish>,
@@ -61,7 +60,7 @@ pub struct BlindAnswer {
     pub outcome: Option<VerdictOutcome>,
     /// How many verdicts people gave it. Send it back as `expected_review_count`.
     pub review_count: usize,
-    /// Null until both sides have a verdict.
+    /// This stays null until both sides have a verdict.
     pub revealed: Option<Revealed>,
 }
 
@@ -76,7 +75,7 @@ pub struct Revealed {
 #[serde(deny_unknown_fields)]
 pub struct NewBlindReview {
     pub side: Side,
-    /// `pass` or `fail`.
+    /// A person gives `pass` or `fail`.
     pub outcome: VerdictOutcome,
     pub note: Option<String>,
     /// With the output's digest, where the side has one, this makes the verdict attested.
@@ -100,27 +99,27 @@ impl BlindCase {
         self.answers.iter().all(|answer| answer.revealed.is_some())
     }
 
-    /// The first side that has no verdict yet.
+    /// Returns the first side that has no verdict yet.
     pub fn unanswered(&self) -> Option<Side> {
         self.answers.iter().find(|answer| answer.outcome.is_none()).map(|answer| answer.side)
     }
 }
 
-/// The cases that await a blind verdict, critical first.
+/// Lists the cases that await a blind verdict, critical first.
 pub async fn list(app: &App, access: &Access, run: RunRef, paging: Paging) -> Result<Page<SampledCase>> {
-    let (mut tx, evidence) = begin(app, access, run).await?;
+    let (mut tx, evidence) = read_ended(app, access, run).await?;
     let Page { items, next_cursor } = paging.slice(blind::queue(&evidence));
     Ok(Page { items: describe(&mut tx, access, &evidence, &items).await?, next_cursor })
 }
 
 pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Result<BlindCase> {
-    let (mut tx, evidence) = begin(app, access, run).await?;
+    let (mut tx, evidence) = read_ended(app, access, run).await?;
     case_in(app, &mut tx, access, run.run, &evidence, ordinal).await
 }
 
 /// Opens the case asked for, or else the first that is hidden.
 pub async fn open(app: &App, access: &Access, run: RunRef, asked: Option<i64>) -> Result<BlindPanel> {
-    let (mut tx, evidence) = begin(app, access, run).await?;
+    let (mut tx, evidence) = read_ended(app, access, run).await?;
     let queue = blind::queue(&evidence);
     let ordinal = asked.or(queue.first().copied());
     let at = asked.map_or(0, |asked| queue.partition_point(|other| evidence.rank(*other) < evidence.rank(asked)));
@@ -136,7 +135,7 @@ pub async fn open(app: &App, access: &Access, run: RunRef, asked: Option<i64>) -
 /// Answers with the case, which the second side's verdict reveals.
 pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: NewBlindReview) -> Result<BlindCase> {
     access.require(Permission::ComparisonsReview)?;
-    let (_, evidence) = begin(app, access, run).await?;
+    let (_, evidence) = read_ended(app, access, run).await?;
     let sampled = verdicts::case_at(&evidence, ordinal)?;
     let slot = Slot { ordinal, arm: new.side.arm(is_swapped(app, run.run, ordinal)) };
     let revealed = "This case has been revealed, so a verdict on it is no longer blind. Review it in the open.";
@@ -158,7 +157,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: 
 }
 
 /// Without the content grant there would be nothing to go by, and in a run that is still going the faster arm shows.
-async fn begin(app: &App, access: &Access, run: RunRef) -> Result<(Tx, Evidence)> {
+async fn read_ended(app: &App, access: &Access, run: RunRef) -> Result<(Tx, Evidence)> {
     let mut tx = app.db.read().await?;
     let row = lookup::run(&mut tx, access, run).await?;
     access.require_content()?;
@@ -167,15 +166,14 @@ async fn begin(app: &App, access: &Access, run: RunRef) -> Result<(Tx, Evidence)
     Ok((tx, evidence))
 }
 
-/// Keyed by the installation's secret, so it is the same on every visit and no reviewer can work it out.
+/// The shuffle is keyed by the installation's secret, so it is the same on every visit and no reviewer can work it out.
 fn is_swapped(app: &App, run: RunId, ordinal: i64) -> bool {
     let mac = app.vault.mac("blind review sides").chain_update(format!("{run} {ordinal}"));
     mac.finalize().into_bytes()[0] & 1 == 1
 }
 
 async fn describe(tx: &mut Tx, access: &Access, evidence: &Evidence, ordinals: &[i64]) -> Result<Vec<SampledCase>> {
-    let cases = ordinals.iter().map(|&ordinal| verdicts::case_at(evidence, ordinal).map(|case| (ordinal, case)));
-    samples::describe(tx, access, &cases.try_collect::<_, Vec<_>, _>()?).await
+    samples::describe(tx, access, &verdicts::cases_at(evidence, ordinals.iter().copied())?).await
 }
 
 async fn case_in(
@@ -188,12 +186,13 @@ async fn case_in(
 ) -> Result<BlindCase> {
     let CaseEvidence { case, source, source_details, reference_notes, mut cells, .. } =
         verdicts::case_in(tx, access, evidence, ordinal).await?;
-    let (swapped, hidden) = (is_swapped(app, run, ordinal), blind::is_hidden(evidence, ordinal));
+    let swapped = is_swapped(app, run, ordinal);
+    let hidden = blind::is_hidden(evidence, ordinal);
     let answers = Side::BOTH.map(|side| {
         let slot = Slot { ordinal, arm: side.arm(swapped) };
-        let (cell, reviews) = (&mut cells[slot.arm.index()], evidence.reviews(slot));
-        let machine_outcome =
-            evidence.machine_passed(slot).map_or(VerdictOutcome::Unknown, VerdictOutcome::from_passed);
+        let cell = &mut cells[slot.arm.index()];
+        let reviews = evidence.reviews(slot);
+        let machine_outcome = VerdictOutcome::from(evidence.machine_passed(slot));
         BlindAnswer {
             side,
             output: cell.output.take(),

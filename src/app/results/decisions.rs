@@ -33,7 +33,7 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDecision {
-    /// Checked against the outcome that the verdicts give.
+    /// The decision is refused unless the verdicts give this outcome.
     pub claimed_outcome: Outcome,
     pub action: DecisionAction,
     /// The arm to change to, which can only be the candidate.
@@ -60,7 +60,7 @@ pub struct RecordedDecision {
     /// A verdict has been revised since. No release can cite this decision.
     pub evidence_changed: bool,
     pub superseded: bool,
-    /// Content: absent without `content.read`.
+    /// The rationale is content, so it is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rationale: Option<String>,
     pub content_withheld: bool,
@@ -79,7 +79,8 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
     let mut tx = app.db.write().await?;
     let (row, evidence) = evidence::lock_ended(app, &mut tx, access, run).await?;
     let newest = store::results::reviews::newest_decision_revision(&mut tx, row.id).await?;
-    let (assessment, evidence_digest) = (evidence.assessment(), evidence.digest());
+    let assessment = evidence.assessment();
+    let evidence_digest = evidence.digest();
     require!(new.expected_revision.is_none_or(|expected| expected == newest), Code::DecisionSuperseded);
     require!(
         new.expected_evidence_digest.is_none_or(|expected| expected == evidence_digest),
@@ -117,7 +118,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
     Ok(recorded)
 }
 
-/// Newest first.
+/// Lists a run's decisions, newest first.
 pub async fn list(app: &App, access: &Access, run: RunRef, paging: Paging) -> Result<Page<RecordedDecision>> {
     let mut tx = app.db.read().await?;
     let row = lookup::run(&mut tx, access, run).await?;
@@ -144,8 +145,8 @@ pub(super) async fn describe(
 ) -> Result<Vec<RecordedDecision>> {
     let rationales = decisions.iter().filter_map(|decision| decision.rationale_digest).collect_vec();
     let rationales = store::cases::contents::read(tx, access.content_grant(), &rationales).await?;
-    let (newest, current_digest) =
-        (store::results::reviews::newest_decision_revision(tx, run).await?, evidence.digest());
+    let newest = store::results::reviews::newest_decision_revision(tx, run).await?;
+    let current_digest = evidence.digest();
     let described = |decision: Decision| RecordedDecision {
         decision_id: decision.id,
         run_id: run,

@@ -45,7 +45,7 @@ impl EndedRuns {
     }
 }
 
-/// A run that the caller may see and its evidence, with the snapshot that they were read in.
+/// Returns a run that the caller may see and its evidence, with the snapshot that they were read in.
 pub(crate) async fn read(app: &App, access: &Access, run: RunRef) -> Result<(Tx, RunRow, Evidence)> {
     let mut tx = app.db.read().await?;
     let row = lookup::run(&mut tx, access, run).await?;
@@ -72,7 +72,7 @@ pub(crate) async fn load(app: &App, tx: &mut Tx, run: &RunRow) -> Result<Evidenc
     Ok(evidence)
 }
 
-/// An ended run and its evidence, which nobody else can change until this transaction ends.
+/// Returns an ended run and its evidence, which nobody else can change until this transaction ends.
 pub(crate) async fn lock_ended(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<(RunRow, Evidence)> {
     let row = lookup::lock_run(tx, access, run).await?;
     require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);

@@ -30,7 +30,7 @@ use super::{
 };
 use crate::store::{self, Tx, runs::RunRow};
 
-/// Every gap of a sample of the usual size. The verdicts list has the rest of a larger one's.
+/// This holds every gap of a sample of the usual size. The verdicts list has the rest of a larger one's.
 const MOST_GAPS: usize = 500;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -69,7 +69,7 @@ pub struct Results {
     pub judge_controls: Option<ControlsState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_agreement: Option<Agreement>,
-    /// Present when the read names a cohort.
+    /// This is present when the request names a cohort.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cohort_projection: Option<Projection>,
     pub evidence_digest: Digest,
@@ -86,7 +86,8 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
     let assessment = evidence.assessment();
     let cost = access.cost(Cost::from_evidence(evidence, store::money::calls::unpriced(tx, row.allocation_id).await?));
     let mut gaps = evidence.gaps();
-    let (gap_count, missing) = (gaps.len() as i64, findings::missing(&gaps));
+    let gap_count = gaps.len() as i64;
+    let missing = findings::missing(&gaps);
     gaps.truncate(MOST_GAPS);
     Ok(Results {
         machine_outcome: evidence.machine_assessment().outcome,

@@ -28,7 +28,7 @@ pub struct Panel {
     pub results: Results,
     pub counts: FilterCounts,
     pub page: QueuePage<CellVerdict, Slot>,
-    /// Absent when the queue is empty and no cell was asked for.
+    /// No cell is open when the queue is empty and none was asked for.
     pub open: Option<(Slot, CaseEvidence)>,
     /// How the cell that the reviewer has just left now stands.
     pub left: Option<(Slot, VerdictOutcome)>,
@@ -37,7 +37,7 @@ pub struct Panel {
 /// The page of a queue that holds a place, and where each step from that place leads.
 pub struct QueuePage<Item, Place> {
     pub items: Vec<Item>,
-    /// How many come before this page.
+    /// How many items come before this page.
     pub offset: usize,
     pub previous: Option<Place>,
     pub next: Option<Place>,
@@ -50,11 +50,12 @@ impl<Place: Copy + PartialEq> QueuePage<Place, Place> {
     pub(super) fn around(queue: &[Place], at: usize, open: Option<Place>) -> Self {
         let offset = at.min(queue.len().saturating_sub(1)) / PAGE_SIZE * PAGE_SIZE;
         let place = |index: Option<usize>| queue.get(index?).copied();
+        let still_queued = place(Some(at)) == open;
         Self {
             items: queue[offset..].iter().take(PAGE_SIZE).copied().collect(),
             offset,
             previous: place(at.checked_sub(1)),
-            next: place(Some(at + usize::from(place(Some(at)) == open))),
+            next: place(Some(if still_queued { at + 1 } else { at })),
             previous_page: place(offset.checked_sub(PAGE_SIZE)),
             next_page: place(Some(offset + PAGE_SIZE)),
         }
@@ -93,16 +94,17 @@ pub async fn open(
     })
 }
 
-/// Where to go after a verdict: the next cell of the queue as that verdict left it. Past its end, a queue that
+/// Says where to go after a verdict: the next cell of the queue as that verdict left it. Past its end, a queue that
 /// verdicts empty starts over with what was skipped, and the others stay where they are.
 pub async fn after(app: &App, access: &Access, run: RunRef, queue: Queue<'_>, slot: Slot) -> Result<Option<Slot>> {
     let (mut tx, _, evidence) = evidence::read(app, access, run).await?;
     let (slots, at) = locate(&mut tx, access, &evidence, queue, Some(slot)).await?;
     let next = QueuePage::around(&slots, at, Some(slot)).next;
-    Ok(next.or(slots.get(at).or(slots.first()).copied()))
+    let same_or_first = slots.get(at).or(slots.first()).copied();
+    Ok(next.or(same_or_first))
 }
 
-/// The queue and a cell's place in it. A search reads no further than the page after that place needs.
+/// Returns the queue and a cell's place in it. A search reads no further than the page after that place needs.
 async fn locate(
     tx: &mut Tx,
     access: &Access,

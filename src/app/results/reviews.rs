@@ -35,7 +35,7 @@ pub struct NewReview {
     pub case_id: CaseId,
     pub case_version: i64,
     pub arm_ordinal: Arm,
-    /// `pass` or `fail`.
+    /// A person gives `pass` or `fail`.
     pub outcome: VerdictOutcome,
     pub note: Option<String>,
     /// With the output's digest, where the cell has one, this makes the verdict attested.

@@ -46,7 +46,7 @@ use crate::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct VerdictQuery {
-    /// All cells unless given.
+    /// Without a filter, all cells are listed.
     pub filter: Option<ReviewFilter>,
     /// Text to find in a cell's source, label or output. It needs `content.read`.
     pub search: Option<String>,
@@ -54,10 +54,10 @@ pub struct VerdictQuery {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Verdicts {
-    /// Critical cases first.
+    /// Critical cases come first.
     pub items: Vec<CellVerdict>,
     pub next_cursor: Option<u32>,
-    /// Cells under each filter, whatever the search.
+    /// How many cells each filter keeps, whatever the search.
     pub counts: FilterCounts,
     pub content_withheld: bool,
 }
@@ -78,18 +78,18 @@ pub struct CellVerdict {
     pub case_id: CaseId,
     pub case_version: i64,
     pub critical: bool,
-    /// `unknown` when it is ungraded.
+    /// The verdict that counts, which is `unknown` when the cell is ungraded.
     pub outcome: VerdictOutcome,
-    /// Null when nothing graded it.
+    /// Who gave that verdict, or null when nothing graded the cell.
     pub source: Option<VerdictSource>,
-    /// 0 when nothing graded it. A review can send it back as `expected_revision`.
+    /// The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
     pub revision: i64,
     /// Why it is ungraded, where there is a code for that.
     pub reason_code: Option<Reason>,
     pub attested: bool,
-    /// Oldest first.
+    /// Every verdict that the cell was given, oldest first.
     pub history: Vec<Verdict>,
-    /// Null when the cell has no output.
+    /// How the answer ended, or null when there is none.
     pub finish: Option<Finish>,
     pub failure: Option<Reason>,
     pub latency_ms: Option<i64>,
@@ -97,7 +97,7 @@ pub struct CellVerdict {
     pub carried_from: Option<RunId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price_nano_usd: Option<NanoUsd>,
-    /// Content, like the fields after it.
+    /// The digests and previews are content, so they are absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_sha256: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -127,7 +127,7 @@ pub struct Verdict {
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct CaseEvidence {
     pub case: SampledCase,
-    /// Absent without `content.read`, as are the notes and the cells' outputs.
+    /// The case's conversation. It is absent without `content.read`, as are the notes and the cells' outputs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Vec<Turn>>,
     /// What the request holds beyond the text of its turns, as JSON.
@@ -135,7 +135,7 @@ pub struct CaseEvidence {
     pub source_details: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_notes: Option<String>,
-    /// The baseline's, then the candidate's.
+    /// The baseline's cell comes first, then the candidate's.
     pub cells: Vec<CellEvidence>,
     pub content_withheld: bool,
 }
@@ -155,7 +155,8 @@ pub struct CellEvidence {
 impl FilterCounts {
     pub(crate) fn from_evidence(evidence: &Evidence) -> Self {
         let count = |filter| evidence.slots().filter(|(slot, _)| evidence.matches(*slot, filter)).count() as i64;
-        let (all, reviewed) = (evidence.sample().case_count() * 2, evidence.current_reviews().count() as i64);
+        let all = evidence.sample().case_count() * 2;
+        let reviewed = evidence.current_reviews().count() as i64;
         Self { needs_attention: count(ReviewFilter::NeedsAttention), not_reviewed: all - reviewed, reviewed, all }
     }
 
@@ -200,17 +201,16 @@ pub(super) async fn cases(
     evidence: &Evidence,
     ordinals: &[i64],
 ) -> Result<Vec<CaseEvidence>> {
-    let cases: Vec<_> =
-        ordinals.iter().map(|&ordinal| case_at(evidence, ordinal).map(|case| (ordinal, case))).try_collect()?;
+    let cases = cases_at(evidence, ordinals.iter().copied())?;
     let slots = ordinals.iter().flat_map(|&ordinal| Arm::BOTH.map(|arm| Slot { ordinal, arm })).collect_vec();
     let said = slots.iter().filter_map(|slot| evidence.cell(*slot)).map(Cell::said);
     let digests = said.chain(cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]));
     let contents = store::cases::contents::read(tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
     let described = samples::describe(tx, access, &cases).await?;
-    let of_slots = described.iter().flat_map(|case| Arm::BOTH.map(|_| case.clone())).collect();
-    let mut cells = describe_in(tx, access, evidence, &slots, of_slots).await?.into_iter().map(|verdict| {
+    let case_of_each_slot = described.iter().flat_map(|case| Arm::BOTH.map(|_| case.clone())).collect();
+    let mut cells = describe_in(tx, access, evidence, &slots, case_of_each_slot).await?.into_iter().map(|verdict| {
         let cell = evidence.cell(verdict.slot);
-        let provider_message = contents.shown(cell.and_then(Cell::failure).and_then(|failure| failure.1));
+        let provider_message = contents.shown(cell.and_then(Cell::failure).and_then(|(_, message)| message));
         CellEvidence { output: contents.answer_text(cell), provider_message, verdict }
     });
     let in_full = |case: SampledCase| {
@@ -230,6 +230,13 @@ pub(super) async fn cases(
 
 pub(super) fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
     evidence.sample().case(ordinal).ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "This run has no such case."))
+}
+
+pub(super) fn cases_at(
+    evidence: &Evidence,
+    ordinals: impl Iterator<Item = i64>,
+) -> Result<Vec<(i64, &SampleCase)>, Refusal> {
+    ordinals.map(|ordinal| Ok((ordinal, case_at(evidence, ordinal)?))).collect()
 }
 
 /// Reads content a little at a time, and stops once it has found `enough`.
@@ -267,13 +274,12 @@ pub(super) async fn describe(
     evidence: &Evidence,
     slots: &[Slot],
 ) -> Result<Vec<CellVerdict>> {
-    let cases: Vec<_> =
-        slots.iter().map(|slot| case_at(evidence, slot.ordinal).map(|case| (slot.ordinal, case))).try_collect()?;
+    let cases = cases_at(evidence, slots.iter().map(|slot| slot.ordinal))?;
     let cases = samples::describe(tx, access, &cases).await?;
     describe_in(tx, access, evidence, slots, cases).await
 }
 
-/// `cases` holds each slot's.
+/// `cases` holds the case of each slot, in the same order.
 async fn describe_in(
     tx: &mut Tx,
     access: &Access,
@@ -290,7 +296,8 @@ async fn describe_in(
 
     let described = |(&slot, case): (&Slot, SampledCase)| {
         let cell = evidence.cell(slot);
-        let (output, failure) = (cell.and_then(Cell::output), cell.and_then(Cell::failure).map(|failure| failure.0));
+        let output = cell.and_then(Cell::output);
+        let failure = cell.and_then(Cell::failure).map(|(reason, _)| reason);
         let history = history(evidence, slot, &notes);
         let current = history.last();
         CellVerdict {

@@ -5,6 +5,7 @@ use axum::{
     Router,
     routing::{get, post},
 };
+use serde::Deserialize;
 use switchproof_domain::{
     id::DecisionId,
     refusal::{Code, Refusal},
@@ -44,12 +45,12 @@ struct DecisionPage {
     /// The newest decision, and whether a release can be made from it.
     standing: Option<(RecordedDecision, AdoptionStatus)>,
     revisions: Page<RecordedDecision>,
-    /// Runs of the same candidate, this one among them.
+    /// Every run of the same candidate is listed, this one among them.
     attempts: Page<Run>,
 }
 
 impl DecisionPage {
-    /// Why this person cannot decide to change the route on this evidence.
+    /// Says why this person cannot decide to change the route on this evidence.
     fn obstacle_to_change(&self) -> Option<Refusal> {
         let canceled = self.results.run.canceled_at.is_some();
         let authority = (!self.frame.can_deploy()).then(|| Code::DecisionRequiresReleaseAuthority.into());
@@ -81,7 +82,8 @@ async fn decision_page(Visit { app, access, frame }: Visit, run: RunRef, form: F
         }
         None => None,
     };
-    let (baseline, candidate) = (&results.run.plan.arms[0], &results.run.plan.arms[1]);
+    let baseline = &results.run.plan.arms[0];
+    let candidate = &results.run.plan.arms[1];
     let same_candidate = RunFilter::Candidate(candidate.effective_digest);
     render(DecisionPage {
         baseline_is_live: baseline.subject.release() == deployments::head(&app, &access).await?.release_id,
@@ -102,6 +104,11 @@ async fn record(visit: Visit, Path(run): Path<RunRef>, form: Form) -> Reply {
     }
 }
 
+#[derive(Deserialize)]
+struct AdoptForm {
+    decision: DecisionId,
+}
+
 async fn adopt(visit: Visit, Path(run): Path<RunRef>, form: Form) -> Reply {
     match release_candidate(&visit, run, &form).await {
         Ok(release) => done(
@@ -113,8 +120,9 @@ async fn adopt(visit: Visit, Path(run): Path<RunRef>, form: Form) -> Reply {
 }
 
 async fn release_candidate(Visit { app, access, .. }: &Visit, run: RunRef, form: &Form) -> app::Result<Release> {
+    let AdoptForm { decision } = form.parse()?;
     let draft_revision = runs::get(app, access, run).await?.plan.arms[1].draft_revision;
-    let new = NewRelease { draft_revision, comparison: Some(cite(run, form.value("decision")?)), reason: None };
+    let new = NewRelease { draft_revision, comparison: Some(cite(run, decision)), reason: None };
     releases::create_once(app, access, new).await
 }
 

@@ -49,13 +49,13 @@ pub async fn decision(tx: &mut Tx, run: RunId, id: DecisionId) -> Result<Option<
     tx.optional("SELECT * FROM decisions WHERE run_id = $1 AND id = $2", &[&run, &id]).await
 }
 
-/// Newest first.
+/// Lists a run's decisions, newest first.
 pub async fn decisions(tx: &mut Tx, run: RunId, paging: Paging) -> Result<Page<Decision>> {
     let sql = "SELECT * FROM decisions WHERE run_id = $1 ORDER BY revision DESC LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&run, &paging.fetch(), &paging.offset()]).await?))
 }
 
-/// 0 before the first decision.
+/// Returns 0 before the first decision.
 pub async fn newest_decision_revision(tx: &mut Tx, run: RunId) -> Result<i64> {
     tx.value("SELECT COALESCE(MAX(revision), 0) FROM decisions WHERE run_id = $1", &[&run]).await
 }

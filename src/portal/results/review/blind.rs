@@ -34,19 +34,19 @@ struct BlindPage<'a> {
     view: View,
     run: Run,
     panel: &'a BlindPanel,
-    open: Option<Open<'a>>,
+    open: Option<OpenSide<'a>>,
     left: Option<BlindCase>,
 }
 
-struct Open<'a> {
+struct OpenSide<'a> {
     case: &'a BlindCase,
     answer: &'a BlindAnswer,
     screen: Screen<'a>,
     attestation: Option<Attestation>,
 }
 
-impl<'a> Open<'a> {
-    fn of(case: &'a BlindCase, view: View) -> Self {
+impl<'a> OpenSide<'a> {
+    fn new(case: &'a BlindCase, view: View) -> Self {
         let texts = Texts {
             turns: &case.source,
             details: case.source_details.as_deref(),
@@ -54,7 +54,8 @@ impl<'a> Open<'a> {
             answers: Side::BOTH.map(|side| case.answers[side as usize].output.as_deref()),
         };
         let column = view.side.or(case.unanswered()).unwrap_or_default() as usize;
-        let (screen, answer) = (Screen::of(&texts, view.full == Some(true)), &case.answers[column]);
+        let screen = Screen::new(&texts, view.full == Some(true));
+        let answer = &case.answers[column];
         let attestation = screen.attestation(column, case.case.source_sha256, answer.output_sha256);
         Self { case, answer, screen, attestation }
     }
@@ -69,10 +70,10 @@ impl BlindPage<'_> {
         ordinal.as_ref().map(|ordinal| self.case_link(ordinal))
     }
 
-    /// Within the open case.
+    /// Links to one side of the open case.
     fn side_link(&self, side: &Side, in_full: bool) -> String {
-        let (case, full) = (self.open_ordinal(), in_full.then_some(true).or(self.view.full));
-        address(&self.frame, &View { case, side: Some(*side), full, left_case: None })
+        let full = if in_full { Some(true) } else { self.view.full };
+        address(&self.frame, &View { case: self.open_ordinal(), side: Some(*side), full, left_case: None })
     }
 
     fn open_ordinal(&self) -> Option<i64> {
@@ -90,7 +91,8 @@ async fn blind_page(Visit { app, access, frame }: Visit, run: RunRef, view: View
         Some(ordinal) => Some(blind::case(&app, &access, run, ordinal).await?).filter(BlindCase::is_revealed),
         None => None,
     };
-    let (run, open) = (runs::get(&app, &access, run).await?, panel.open.as_ref().map(|case| Open::of(case, view)));
+    let run = runs::get(&app, &access, run).await?;
+    let open = panel.open.as_ref().map(|case| OpenSide::new(case, view));
     render(BlindPage { frame, form, view, run, panel: &panel, open, left })
 }
 

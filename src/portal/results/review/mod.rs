@@ -60,7 +60,7 @@ impl View {
         Some(Slot { ordinal: self.case?, arm: self.arm.unwrap_or(Arm::Candidate) })
     }
 
-    /// The same queue, at another cell or at its start.
+    /// Returns the same queue, at another cell or at its start.
     fn at(&self, slot: Option<Slot>) -> Self {
         let (case, arm) = slot.map(|slot| (slot.ordinal, slot.arm)).unzip();
         Self { filter: self.filter, search: self.search.clone(), case, arm, ..Self::default() }
@@ -75,25 +75,26 @@ struct PanelPage<'a> {
     view: View,
     panel: &'a Panel,
     results: &'a Results,
-    open: Option<Open<'a>>,
+    open: Option<OpenCell<'a>>,
 }
 
-struct Open<'a> {
+struct OpenCell<'a> {
     evidence: &'a CaseEvidence,
     cell: &'a CellVerdict,
     screen: Screen<'a>,
     attestation: Option<Attestation>,
 }
 
-impl<'a> Open<'a> {
-    fn of(slot: Slot, evidence: &'a CaseEvidence, in_full: bool) -> Self {
+impl<'a> OpenCell<'a> {
+    fn new(slot: Slot, evidence: &'a CaseEvidence, in_full: bool) -> Self {
         let texts = Texts {
             turns: evidence.source.as_deref().unwrap_or_default(),
             details: evidence.source_details.as_deref(),
             notes: evidence.reference_notes.as_deref(),
             answers: Arm::BOTH.map(|arm| evidence.cells[arm.index()].output.as_deref()),
         };
-        let (screen, cell) = (Screen::of(&texts, in_full), &evidence.cells[slot.arm.index()].verdict);
+        let screen = Screen::new(&texts, in_full);
+        let cell = &evidence.cells[slot.arm.index()].verdict;
         let attestation = screen.attestation(slot.arm.index(), cell.source_sha256, cell.output_sha256);
         Self { evidence, cell, screen, attestation }
     }
@@ -129,7 +130,7 @@ async fn show(visit: Visit, Path(run): Path<RunRef>, Query(view): Query<View>) -
 async fn panel_page(Visit { app, access, frame }: Visit, run: RunRef, view: View, form: Form) -> Reply {
     let left = view.left_case.zip(view.left_arm).map(|(ordinal, arm)| Slot { ordinal, arm });
     let panel = review_queue::open(&app, &access, run, view.queue(), view.slot(), left).await?;
-    let open = panel.open.as_ref().map(|(slot, evidence)| Open::of(*slot, evidence, view.full == Some(true)));
+    let open = panel.open.as_ref().map(|(slot, evidence)| OpenCell::new(*slot, evidence, view.full == Some(true)));
     render(PanelPage { frame, form, view, panel: &panel, results: &panel.results, open })
 }
 

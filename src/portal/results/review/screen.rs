@@ -6,7 +6,7 @@ use switchproof_domain::{
     text::word_diff::{Span, WordDiff},
 };
 
-/// Of one text, until the reviewer asks for all of it.
+/// How much of one text is shown until the reviewer asks for all of it.
 const PREVIEW_BYTES: usize = 16 * 1024;
 
 /// A case's texts, with both answers in the order in which they stand on the page.
@@ -39,13 +39,15 @@ pub struct Attestation {
 }
 
 impl<'a> Passage<'a> {
-    fn of(spans: &[Span<'a>], mut room: usize) -> Self {
+    fn new(spans: &[Span<'a>], mut room: usize) -> Self {
         let mut passage = Self { spans: Vec::new(), hidden_bytes: 0 };
         for span in spans {
             let text = &span.text[..span.text.floor_char_boundary(room)];
             room = room.saturating_sub(span.text.len());
             passage.hidden_bytes += span.text.len() - text.len();
-            passage.spans.extend((!text.is_empty()).then_some(Span { text, ..*span }));
+            if !text.is_empty() {
+                passage.spans.push(Span { text, ..*span });
+            }
         }
         passage
     }
@@ -56,16 +58,16 @@ impl<'a> Passage<'a> {
 }
 
 impl<'a> Screen<'a> {
-    pub fn of(texts: &Texts<'a>, in_full: bool) -> Self {
+    pub fn new(texts: &Texts<'a>, in_full: bool) -> Self {
         let room = if in_full { usize::MAX } else { PREVIEW_BYTES };
-        let plain = |text: &'a str| Passage::of(&[Span { text, changed: false }], room);
+        let plain = |text: &'a str| Passage::new(&[Span { text, changed: false }], room);
         let diff = texts.answers[0].zip(texts.answers[1]).map(|(left, right)| WordDiff::between(left, right));
         Self {
             turns: texts.turns.iter().map(|turn| (turn.role.as_str(), plain(&turn.text))).collect(),
             details: texts.details.map(plain),
             notes: texts.notes.map(plain),
             answers: match &diff {
-                Some(diff) => diff.sides.each_ref().map(|spans| Some(Passage::of(spans, room))),
+                Some(diff) => diff.sides.each_ref().map(|spans| Some(Passage::new(spans, room))),
                 None => texts.answers.map(|answer| answer.map(plain)),
             },
             answers_are_equal: diff.is_some() && texts.answers[0] == texts.answers[1],
@@ -73,7 +75,7 @@ impl<'a> Screen<'a> {
         }
     }
 
-    /// For a verdict on the answer in this column.
+    /// Returns the digests for a verdict on the answer in this column, if all that it rests on is shown.
     pub fn attestation(&self, column: usize, source: Option<Digest>, output: Option<Digest>) -> Option<Attestation> {
         let mut read = self.turns.iter().map(|turn| &turn.1).chain(&self.details).chain(&self.answers[column]);
         read.all(|passage| passage.hidden_bytes == 0).then_some(Attestation { source: source?, output })
