@@ -22,4 +22,4 @@ pub use fixtures::{BIG, JUDGE, Rig, SMALL, asking, path_of, right_answer, ruling
 pub use forms::{page_of, press};
 pub use provider::{Answer, Gate, MockProvider, Sent};
 pub use reply::Reply;
-pub use test_app::{PASSWORD, TestApp, ThrowawayDatabase, eventually};
+pub use test_app::{Node, PASSWORD, Storage, TestApp, ThrowawayDatabase, eventually};

@@ -1,6 +1,6 @@
 //! A node on a loopback port with a database of its own: SQLite, or PostgreSQL at `SWITCHPROOF_TEST_POSTGRES`.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use argon2::{Argon2, Params, PasswordHasher};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
@@ -18,6 +18,7 @@ use switchproof_domain::{
         access::{Credential, KeyKind, Permissions, Role},
         permission::Permission,
     },
+    timestamp::Timestamp,
 };
 use tempfile::TempDir;
 use tokio::{net::TcpListener, task::JoinHandle};
@@ -177,29 +178,49 @@ pub struct Node {
 
 impl Node {
     async fn start(storage: Arc<Storage>, adjust: impl FnOnce(&mut Settings)) -> Arc<Self> {
+        Self::launch(storage, adjust, None).await
+    }
+
+    /// Sets the node's clock before any of its background work reads it.
+    pub async fn start_at(storage: Arc<Storage>, now: Timestamp) -> Arc<Self> {
+        Self::launch(storage, |_| (), Some(now)).await
+    }
+
+    async fn launch(storage: Arc<Storage>, adjust: impl FnOnce(&mut Settings), now: Option<Timestamp>) -> Arc<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let mut settings = Settings {
-            data_dir: storage.dir.path().to_owned(),
-            database_url: storage.postgres.as_ref().map(ThrowawayDatabase::url),
+            data_dir: storage.data_dir().to_owned(),
+            database_url: storage.database_url(),
             public_url: url.clone(),
             private_hosts: vec!["127.0.0.1".into()],
             ..Settings::default()
         };
         adjust(&mut settings);
         let app = App::open(settings).await.unwrap();
+        if let Some(now) = now {
+            app.clock.shift(now - app.now());
+        }
         Arc::new(Self { server: tokio::spawn(server::run(app.clone(), listener)), app, url, storage })
     }
 }
 
-struct Storage {
+pub struct Storage {
     dir: TempDir,
     postgres: Option<ThrowawayDatabase>,
 }
 
 impl Storage {
-    async fn create() -> Arc<Self> {
+    pub async fn create() -> Arc<Self> {
         Arc::new(Self { dir: TempDir::new().unwrap(), postgres: ThrowawayDatabase::if_configured().await })
+    }
+
+    pub fn data_dir(&self) -> &Path {
+        self.dir.path()
+    }
+
+    pub fn database_url(&self) -> Option<String> {
+        self.postgres.as_ref().map(ThrowawayDatabase::url)
     }
 }
 
