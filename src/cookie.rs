@@ -22,7 +22,7 @@ pub fn layer(app: &App) -> SessionManagerLayer<Sessions> {
         .with_expiry(Expiry::OnInactivity(SESSION_LIFETIME))
 }
 
-/// The signed-in person, if there is one. The route must be under [`layer`].
+/// Returns the signed-in person, if there is one. The route must be under [`layer`].
 pub async fn credential(parts: &Parts) -> app::Result<Option<Credential>> {
     Ok(read(parts, USER).await?.map(Credential::Person))
 }

@@ -19,7 +19,7 @@ use switchproof_domain::{
 type Labels = [(&'static str, String); 3];
 type EndingLabel = [(&'static str, &'static str); 1];
 
-/// Kept by environment, because a key may only see its own.
+/// The counters are kept by environment, because a key may only see its own.
 #[derive(Default)]
 pub struct Metrics(DashMap<EnvironmentId, Families>);
 

@@ -16,6 +16,7 @@ use switchproof_domain::{
 pub struct Clock(Arc<AtomicI64>);
 
 impl Clock {
+    #[expect(clippy::disallowed_methods, reason = "this is the one clock")]
     pub fn now(&self) -> Timestamp {
         Timestamp::from(time::OffsetDateTime::now_utc()) + Duration::milliseconds(self.0.load(Ordering::Relaxed))
     }
@@ -29,12 +30,12 @@ pub fn new_id<T: Id>() -> T {
     T::generate(&mut rand::rng())
 }
 
-/// For rows that are added together.
+/// Makes ids for rows that are added together.
 pub fn new_ids<T: Id>(count: usize) -> impl Iterator<Item = T> {
     T::neighbours(count, &mut rand::rng()).into_iter()
 }
 
-/// 256 random bits, safe in a URL or a header.
+/// Returns 256 random bits, written so that they are safe in a URL or a header.
 pub fn new_token() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
 }
@@ -43,7 +44,7 @@ tokio::task_local! {
     static REQUEST_ID: String;
 }
 
-/// The id of the request being answered, which its logs, envelope and error page share. Outside one, a fresh id.
+/// Returns the id that the current request's log, envelope and error page share. Outside a request it makes a new one.
 pub fn request_id() -> String {
     REQUEST_ID.try_with(String::clone).unwrap_or_else(|_| format!("req_{:016x}", rand::random::<u64>()))
 }

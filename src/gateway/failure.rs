@@ -31,35 +31,35 @@ impl From<Refusal> for Failure {
             status => StatusCode::from_u16(status).expect("every refusal code has a valid status"),
         };
         let effect = if code == Code::StorageUnavailable { Effect::Retry { after: None } } else { Effect::Free };
-        let (code, kind) = (code.as_str(), kind(status));
-        let error = Box::new(json!({ "message": detail, "type": kind, "param": field, "code": code }));
+        let code = code.as_str();
+        let error = Box::new(json!({ "message": detail, "type": error_type(status), "param": field, "code": code }));
         Self { status, ending: RequestEnding::Refused, code, effect, error }
     }
 }
 
 impl From<CallError> for Failure {
     fn from(error: CallError) -> Self {
-        Self::of_call(error, StatusCode::BAD_GATEWAY)
+        Self::from_call(error, StatusCode::BAD_GATEWAY)
     }
 }
 
 impl Failure {
-    fn of_call(CallError { reason, effect, message }: CallError, status: StatusCode) -> Self {
+    fn from_call(CallError { reason, effect, message }: CallError, status: StatusCode) -> Self {
         let (code, message) = (reason.as_str(), format!("The call failed: {}. {message}", reason.sentence()));
-        let error = Box::new(json!({ "message": message, "type": kind(status), "param": null, "code": code }));
+        let error = Box::new(json!({ "message": message, "type": error_type(status), "param": null, "code": code }));
         Self { status, ending: RequestEnding::ProviderFailed, code, effect, error }
     }
 
     /// Keeps the provider's status and codes, which applications branch on. A rejected key is the exception:
     /// passed on, it would blame the application's own.
-    pub fn of_reply(error: CallError, reply: &Reply) -> Self {
+    pub fn from_reply(error: CallError, reply: &Reply) -> Self {
         if error.reason == Reason::KeyRejected || reply.status.as_u16() < 400 {
             return error.into();
         }
-        let mut failure = Self::of_call(error, reply.status);
-        let said: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let mut failure = Self::from_call(error, reply.status);
+        let provider_body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         for member in ["type", "param", "code"] {
-            if let Some(word) = said["error"][member].as_str() {
+            if let Some(word) = provider_body["error"][member].as_str() {
                 failure.error[member] = word.into();
             }
         }
@@ -71,7 +71,7 @@ impl Failure {
     }
 }
 
-fn kind(status: StatusCode) -> &'static str {
+fn error_type(status: StatusCode) -> &'static str {
     match status.as_u16() {
         401 => "authentication_error",
         403 => "permission_error",

@@ -2,8 +2,8 @@
 
 mod chat;
 mod failure;
+mod pending_record;
 mod stream;
-mod ticket;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -23,15 +23,15 @@ use self::failure::Failure;
 use crate::{
     app::{
         App,
-        traffic::serving::{self, Served},
+        traffic::serving::{self, LiveEnvironment},
     },
     inbound,
 };
 
-/// Each has its own connections to providers, so that a router that stays on one thread wakes no other.
+/// Each router has its own connections to providers, so that a router that stays on one thread wakes no other.
 pub fn router(app: &App) -> Router {
     let providers = app.providers.with_own_connections();
-    let complete = move |State(app), Runtime(served), body| chat::complete(app, providers, served, body);
+    let complete = move |State(app), KeyEnvironment(live), body| chat::complete(app, providers, live, body);
     Router::new()
         .route("/v1/chat/completions", post(complete))
         .route("/v1/models", get(models))
@@ -42,9 +42,9 @@ pub fn router(app: &App) -> Router {
 }
 
 /// The environment of the request's runtime key.
-struct Runtime(Arc<Served>);
+struct KeyEnvironment(Arc<LiveEnvironment>);
 
-impl FromRequestParts<App> for Runtime {
+impl FromRequestParts<App> for KeyEnvironment {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Failure> {
@@ -52,16 +52,16 @@ impl FromRequestParts<App> for Runtime {
     }
 }
 
-/// The names that an application can send as `model`. The `*` route goes by its model's.
-async fn models(Runtime(served): Runtime) -> Json<Value> {
-    let routes = served.release.iter().flat_map(|release| &release.configuration.routes);
+/// Lists the names that an application can send as `model`. The `*` route goes by its model's.
+async fn models(KeyEnvironment(live): KeyEnvironment) -> Json<Value> {
+    let routes = live.release.iter().flat_map(|release| &release.configuration.routes);
     let name = |(name, route): (&String, &Route)| if name == ANY_ROUTE { route.model.clone() } else { name.clone() };
     let names: BTreeSet<_> = routes.map(name).collect();
     Json(json!({ "object": "list", "data": names.iter().map(|name| describe(name)).collect::<Value>() }))
 }
 
-async fn model(Runtime(served): Runtime, Path(name): Path<String>) -> Result<Json<Value>, Failure> {
-    served.release()?.configuration.route(&name).ok_or(Refusal::from(Code::RouteNotFound))?;
+async fn model(KeyEnvironment(live): KeyEnvironment, Path(name): Path<String>) -> Result<Json<Value>, Failure> {
+    live.release()?.configuration.route(&name).ok_or(Refusal::from(Code::RouteNotFound))?;
     Ok(Json(describe(&name)))
 }
 

@@ -28,7 +28,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{failure::Failure, ticket::Ticket};
+use super::{failure::Failure, pending_record::PendingRecord};
 use crate::provider::Endpoint;
 
 pub const TIMEOUT: Duration = Duration::from_secs(60 * 60);
@@ -48,34 +48,38 @@ enum Stop {
     Broke(Reason, String),
 }
 
-pub fn respond(upstream: Upstream, mut ticket: Ticket) -> Response {
-    ticket.status = StatusCode::OK.as_u16();
+pub fn respond(upstream: Upstream, mut record: PendingRecord) -> Response {
+    record.status = StatusCode::OK.as_u16();
     let (client, mut events) = mpsc::channel(EVENTS_AHEAD);
-    ticket.app.clone().tasks.spawn(relay(upstream, ticket, client));
+    record.app.clone().tasks.spawn(relay(upstream, record, client));
     let events = stream::poll_fn(move |context| events.poll_recv(context));
     let events = events.map(|data: String| Ok::<_, Infallible>(Event::default().data(data)));
     // The header asks a proxy in front not to gather the chunks.
     ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response()
 }
 
-async fn relay(Upstream { endpoint, response, mut reader }: Upstream, mut ticket: Ticket, client: Sender<String>) {
+async fn relay(
+    Upstream { endpoint, response, mut reader }: Upstream,
+    mut record: PendingRecord,
+    client: Sender<String>,
+) {
     let stop = timeout(TIMEOUT, pump(response, &mut reader, &client)).await.unwrap_or(Stop::ClientLeft);
-    ticket.at_list_prices = reader.at_list_prices();
+    record.at_list_prices = reader.at_list_prices();
     let last_events = match stop {
         Stop::Broke(reason, message) if reason == Reason::ProviderError || !reader.is_finished() => {
             let effect = reader.usage().map_or(Effect::Uncertain, Effect::Charged);
             let failure = Failure::from(CallError { reason, effect, message: endpoint.scrub(&message) });
-            ticket.cut(&failure);
+            record.mark_cut(&failure);
             vec![failure.body().to_string()]
         }
         Stop::ClientLeft if !reader.is_finished() => Vec::new(),
         whole => {
-            ticket.serve(reader.usage(), reader.into_answer());
+            record.mark_served(reader.usage(), reader.into_answer());
             let last_chunk = if let Stop::Ended(chunk) = whole { chunk } else { None };
             last_chunk.into_iter().chain([DONE.to_owned()]).collect()
         }
     };
-    drop(ticket);
+    drop(record);
     for event in last_events {
         client.send(event).await.ok();
     }

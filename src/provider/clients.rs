@@ -22,6 +22,7 @@ impl Clients {
     }
 }
 
+#[expect(clippy::disallowed_methods, reason = "these are the clients that call providers")]
 fn build(reach: Reach, tls: bool) -> reqwest::Result<Client> {
     // A call sent on a socket that the server is closing is an uncertain charge, so we let go of idle ones first.
     // Local model servers commonly close them after 5 seconds, and hosted ones after 60 or more.

@@ -27,9 +27,9 @@ const LONGEST_MESSAGE_BYTES: usize = 2000;
 
 /// Holds a secret in the clear, so it has no `Debug`.
 #[derive(Clone)]
-pub struct Endpoint(Arc<Parts>);
+pub struct Endpoint(Arc<Prepared>);
 
-struct Parts {
+struct Prepared {
     reach: Reach,
     binding: Binding,
     chat_url: Url,
@@ -57,7 +57,7 @@ impl Endpoint {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self(Arc::new(Parts { reach, binding, chat_url, headers, secret: secret.map(SecretString::from) })))
+        Ok(Self(Arc::new(Prepared { reach, binding, chat_url, headers, secret: secret.map(SecretString::from) })))
     }
 
     pub(super) fn reach(&self) -> Reach {
@@ -80,7 +80,8 @@ impl Endpoint {
 
     fn request(&self, method: Method, url: Url, timeout: Duration) -> Request {
         let mut request = Request::new(method, url);
-        (*request.headers_mut(), *request.timeout_mut()) = (self.0.headers.clone(), Some(timeout));
+        *request.headers_mut() = self.0.headers.clone();
+        *request.timeout_mut() = Some(timeout);
         request
     }
 
@@ -105,7 +106,7 @@ impl Endpoint {
             .map_err(|error| CallError { message: self.scrub(&error.message), ..error })
     }
 
-    /// What a network error means for the bill: only a failed connect proves that nothing was sent.
+    /// Decides what a network error means for the bill: only a failed connect proves that nothing was sent.
     pub fn failure(&self, error: reqwest::Error) -> CallError {
         let (unsent, timed_out) = (error.is_connect(), error.is_timeout());
         let error = anyhow::Error::from(error.without_url());
@@ -133,7 +134,8 @@ impl Endpoint {
     }
 }
 
-/// Milliseconds, seconds with or without a fraction, or a date.
+/// Reads milliseconds, seconds with or without a fraction, or a date.
+#[expect(clippy::disallowed_methods, reason = "a provider's date is in real time, however ours is shifted")]
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let seconds =

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Named by the operator, and so free to be at a private address.
+/// The operator names it, so it is free to be at a private address.
 #[derive(Clone, Debug)]
 pub struct IdentityProvider {
     pub issuer: IssuerUrl,
@@ -32,7 +32,7 @@ pub struct Challenge {
 
 pub struct Identity {
     pub subject: String,
-    /// Absent unless the provider says that it is verified.
+    /// It is absent unless the provider says that it is verified.
     pub verified_email: Option<String>,
     pub name: Option<String>,
 }
@@ -41,7 +41,7 @@ type Client =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
 
 impl IdentityProvider {
-    /// Where to send the browser.
+    /// Returns where to send the browser, and what its session must remember meanwhile.
     pub async fn challenge(&self, return_url: String) -> anyhow::Result<(String, Challenge)> {
         let client = self.discover(&Http::new()?, return_url).await?;
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
@@ -80,7 +80,7 @@ impl IdentityProvider {
         })
     }
 
-    /// Asked anew for each sign-in, so that rotated keys just work and the server starts while the provider is down.
+    /// The provider is asked anew for each sign-in, so that rotated keys just work and the server starts while the provider is down.
     async fn discover(&self, http: &Http, return_url: String) -> anyhow::Result<Client> {
         let metadata = CoreProviderMetadata::discover_async(self.issuer.clone(), http).await?;
         let client = CoreClient::from_provider_metadata(metadata, self.client_id.clone(), self.client_secret.clone());
@@ -91,6 +91,7 @@ impl IdentityProvider {
 struct Http(reqwest::Client);
 
 impl Http {
+    #[expect(clippy::disallowed_methods, reason = "the operator names this address, so it needs no guard")]
     fn new() -> reqwest::Result<Self> {
         reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT).build().map(Self)
     }
@@ -104,7 +105,8 @@ impl<'c> AsyncHttpClient<'c> for Http {
         Box::pin(async move {
             let response = self.0.execute(request.try_into()?).await?;
             let mut whole = HttpResponse::default();
-            (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
+            *whole.status_mut() = response.status();
+            *whole.headers_mut() = response.headers().clone();
             *whole.body_mut() = response.bytes().await?.into();
             Ok(whole)
         })

@@ -80,7 +80,7 @@ impl Providers {
         endpoint.completion(&endpoint.read(response).await?)
     }
 
-    /// The names of the models that the provider offers. Asking is free.
+    /// Lists the names of the models that the provider offers. Asking is free.
     pub async fn models(&self, endpoint: &Endpoint, timeout: Duration) -> Result<Vec<String>, CallError> {
         let request = endpoint.get_models(timeout).map_err(not_allowed)?;
         let reply = endpoint.read(self.execute(endpoint, request).await?).await?;

@@ -11,7 +11,7 @@ use switchproof_domain::{
     timestamp::{Duration, Timestamp},
 };
 
-/// Past any long-context threshold.
+/// This is past any long-context threshold.
 const LONGEST_PROMPT: u32 = 4_000_000;
 
 pub struct Listing {
@@ -50,16 +50,21 @@ struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// The rates just above a prompt size, with every tier after them.
+    /// Returns the rates just above a prompt size, with every tier after them.
     fn price_above(&self, tokens: u32) -> Option<Price> {
         let rates = self.rates(tokens + 1)?;
         if self.rates(LONGEST_PROMPT)? == rates {
             return Some(rates);
         }
+        // A binary search finds the longest prompt that still has these rates.
         let (mut same, mut changed) = (tokens + 1, LONGEST_PROMPT);
         while changed - same > 1 {
             let middle = same.midpoint(changed);
-            *(if self.rates(middle)? == rates { &mut same } else { &mut changed }) = middle;
+            if self.rates(middle)? == rates {
+                same = middle;
+            } else {
+                changed = middle;
+            }
         }
         let long_context = LongContext { above_tokens: same, price: self.price_above(same)? };
         Some(Price { long_context: Some(Box::new(long_context)), ..rates })
@@ -81,7 +86,7 @@ impl Probe<'_> {
         })
     }
 
-    /// A call with this many prompt tokens, and as many of each further class.
+    /// Prices a call with this many prompt tokens, and as many of each further class.
     fn call(&self, tokens: u32, classes: &[UsageKey]) -> Option<PriceCalculation> {
         let classes = classes.iter().cloned().chain([UsageKey::INPUT_TOKENS]);
         let usage: Usage = classes.map(|class| (class, f64::from(tokens))).collect();

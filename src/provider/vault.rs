@@ -28,7 +28,7 @@ impl Vault {
         key.map(Self).with_context(|| format!("{} must hold 64 hex digits", path.display()))
     }
 
-    /// A key that is written nowhere, so what it seals is unreadable once the process ends.
+    /// Makes a key that is written nowhere, so what it seals is unreadable once the process ends.
     pub fn ephemeral() -> Self {
         Self(rand::random())
     }
@@ -45,7 +45,7 @@ impl Vault {
         Ok(String::from_utf8(secret.map_err(|_| anyhow!("{KEY_FILE} is not the key that sealed this secret"))?)?)
     }
 
-    /// A MAC for one purpose, so that nothing signed for one use passes for another.
+    /// Starts a MAC for one purpose, so that nothing signed for one use passes for another.
     pub fn mac(&self, purpose: &str) -> Hmac<Sha256> {
         let mac = <Hmac<Sha256> as KeyInit>::new_from_slice(&self.0).expect("HMAC takes a key of any length");
         mac.chain_update(purpose).chain_update([0])

@@ -1,4 +1,4 @@
-//! Connections are dealt out to threads that each run a runtime of their own. A live request then never changes
+//! Connections are shared out among threads that each run a runtime of their own. A live request then never changes
 //! threads, which takes longer than all else that the gateway does, and never waits behind a page or an export.
 
 use std::{future::pending, io, net::SocketAddr, num::NonZero, thread};
@@ -22,7 +22,7 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-/// Together they can take more requests than one database can record.
+/// This many threads can take more requests than one database can record.
 const MOST_THREADS: usize = 8;
 
 /// Dropping it ends the threads, with whatever they are still doing.
@@ -54,35 +54,35 @@ impl Threads {
     ) -> io::Result<()> {
         let address = listener.local_addr()?;
         let serve = |runtime: &Handle| {
-            let (hand, connections) = mpsc::unbounded_channel();
-            let dealt = Dealt { connections, address }.tap_io(|stream| drop(stream.set_nodelay(true)));
-            let serving = axum::serve(dealt, router().into_make_service_with_connect_info::<SocketAddr>());
-            (hand, runtime.spawn(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future()))
+            let (sender, connections) = mpsc::unbounded_channel();
+            let share = ThreadListener { connections, address }.tap_io(|stream| drop(stream.set_nodelay(true)));
+            let serving = axum::serve(share, router().into_make_service_with_connect_info::<SocketAddr>());
+            (sender, runtime.spawn(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future()))
         };
-        let (hands, servers): (Vec<_>, Vec<_>) = self.runtimes.iter().map(serve).unzip();
-        stopping.run_until_cancelled(deal(listener, hands)).await;
+        let (senders, servers): (Vec<_>, Vec<_>) = self.runtimes.iter().map(serve).unzip();
+        stopping.run_until_cancelled(accept_in_turn(listener, senders)).await;
         try_join_all(servers).await?.into_iter().collect()
     }
 }
 
 type Connection = (std::net::TcpStream, SocketAddr);
 
-async fn deal(mut listener: TcpListener, hands: Vec<mpsc::UnboundedSender<Connection>>) {
-    for hand in hands.iter().cycle() {
+async fn accept_in_turn(mut listener: TcpListener, senders: Vec<mpsc::UnboundedSender<Connection>>) {
+    for sender in senders.iter().cycle() {
         let (stream, peer) = Listener::accept(&mut listener).await;
         if let Ok(stream) = stream.into_std() {
-            hand.send((stream, peer)).ok();
+            sender.send((stream, peer)).ok();
         }
     }
 }
 
 /// One thread's share of the connections.
-struct Dealt {
+struct ThreadListener {
     connections: mpsc::UnboundedReceiver<Connection>,
     address: SocketAddr,
 }
 
-impl Listener for Dealt {
+impl Listener for ThreadListener {
     type Io = TcpStream;
     type Addr = SocketAddr;
 

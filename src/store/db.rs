@@ -16,11 +16,11 @@ use sqlx::{
 };
 
 pub type Result<T> = sqlx::Result<T>;
-/// Boxed, so that the drivers' large futures are not built into, and type-checked with, every caller's.
+/// It is boxed so that the drivers' large futures are not built into, and type-checked with, every caller's.
 type Pending<'a, T> = BoxFuture<'a, Result<T>>;
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
-/// Enough for every query and each length of a generated list to stay prepared.
+/// This is enough for every query and each length of a generated list to stay prepared.
 const PREPARED_STATEMENTS: usize = 400;
 const ROWS_PER_STATEMENT: usize = 128;
 
@@ -100,7 +100,7 @@ impl Db {
         }
     }
 
-    /// A consistent snapshot. Dropping it ends it.
+    /// Opens a consistent snapshot, which ends when it is dropped.
     pub fn read(&self) -> Pending<'_, Tx> {
         Box::pin(async move {
             match self {
@@ -143,7 +143,7 @@ fn migrator_skipping(name_ending: &str) -> Migrator {
     Migrator::with_migrations(sqlx_macros::migrate!("./migrations").iter().map(runnable).collect())
 }
 
-fn bound<A: Default>(
+fn bind_all<A: Default>(
     params: Params<'_>,
     bind: impl Fn(&dyn Param, &mut A) -> std::result::Result<(), BoxDynError>,
 ) -> Result<A> {
@@ -166,13 +166,13 @@ macro_rules! on_either {
     ($tx:expr, $sql:expr, $params:expr, |$query:ident, $connection:ident, $rows:pat_param| $run:expr) => {
         match $tx {
             Tx::Sqlite(tx) => {
-                let arguments = bound($params, |param, arguments| param.bind_sqlite(arguments))?;
+                let arguments = bind_all($params, |param, arguments| param.bind_sqlite(arguments))?;
                 let ($query, $connection) = (sqlx::query_with(AssertSqlSafe($sql), arguments), &mut **tx);
                 let $rows = Rows::Sqlite;
                 $run
             }
             Tx::Postgres(tx) => {
-                let arguments = bound($params, |param, arguments| param.bind_postgres(arguments))?;
+                let arguments = bind_all($params, |param, arguments| param.bind_postgres(arguments))?;
                 let ($query, $connection) = (sqlx::query_with(AssertSqlSafe($sql), arguments), &mut **tx);
                 let $rows = Rows::Postgres;
                 $run
@@ -199,7 +199,7 @@ impl Tx {
         })
     }
 
-    /// Not generic, so that the drivers' code is compiled once and not for every row type.
+    /// It is not generic, so that the drivers' code is compiled once and not for every row type.
     fn fetch<'a>(&'a mut self, sql: &'a str, params: Params<'a>) -> Pending<'a, Rows> {
         Box::pin(async move {
             on_either!(self, sql, params, |query, connection, rows| query.fetch_all(connection).await.map(rows))
@@ -221,7 +221,7 @@ impl Tx {
         self.optional(sql, params).await?.ok_or(sqlx::Error::RowNotFound)
     }
 
-    /// The single value of a query that always gives one row.
+    /// Returns the single value of a query that always gives one row.
     pub(super) async fn value<T>(&mut self, sql: &str, params: Params<'_>) -> Result<T>
     where
         (T,): Row,
@@ -262,7 +262,7 @@ impl Tx {
         Ok(changed)
     }
 
-    /// SQL that gathers a column into one value, which [`gathered`] reads: many small rows cost far more to fetch.
+    /// Returns SQL that gathers a column into one value, which [`gathered`] reads: many small rows cost far more to fetch.
     pub(super) fn gather(&self, column: &str) -> String {
         match self {
             Self::Sqlite(_) => format!("json_group_array({column})"),
@@ -270,7 +270,7 @@ impl Tx {
         }
     }
 
-    /// A condition that `column` holds `text`, and the value for its `?`. Each database is quickest its own way.
+    /// Returns a condition that `column` holds `text`, and the value for its `?`. Each database is quickest its own way.
     pub(super) fn holds(&self, column: &str, text: String) -> (String, String) {
         match self {
             Self::Sqlite(_) => {

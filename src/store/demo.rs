@@ -2,10 +2,10 @@
 
 use super::{Result, Tx};
 
-/// A table of its own, made before any migration, so that no half-made demo passes for a real installation.
+/// The mark is a table of its own, made before any migration, so that no half-made demo passes for a real installation.
 const MARK: &str = "_demo_mark";
 
-/// Newest first on SQLite, which puts each before those that it refers to.
+/// Lists the newest first on SQLite, which puts each before those that it refers to.
 async fn tables(tx: &mut Tx) -> Result<Vec<String>> {
     let sql = match tx {
         Tx::Sqlite(_) => {

@@ -12,7 +12,7 @@ use super::{Db, Result, Tx, db::Param};
 const ROWS_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum ColumnType {
     Integer,
     Text,
     Bytes,
@@ -21,14 +21,14 @@ enum Kind {
 
 struct Table {
     name: String,
-    /// Quoted, with commas between.
+    /// The names are quoted, with commas between them.
     columns: String,
-    kinds: Vec<Kind>,
+    kinds: Vec<ColumnType>,
 }
 
 type Values = Vec<Box<dyn Param>>;
 
-/// A consistent copy of a SQLite file that may be in use, whatever version wrote it. The source is only read.
+/// Makes a consistent copy of a SQLite file that may be in use, whatever version wrote it. The source is only read.
 pub async fn snapshot(source: &Path, target: &Path) -> anyhow::Result<()> {
     let mut connection = SqliteConnectOptions::new().filename(source).read_only(true).connect().await?;
     let ours = sqlx::query("SELECT serving_version FROM installation").fetch_one(&mut connection).await;
@@ -70,7 +70,7 @@ pub async fn copy(source: &Db, target: &Db) -> anyhow::Result<u64> {
     Ok(copied)
 }
 
-/// In the order of their creation, which puts each after those that it refers to.
+/// Lists the tables in the order of their creation, which puts each after those that it refers to.
 async fn tables(sqlite: &mut Tx) -> anyhow::Result<Vec<Table>> {
     let sql = "SELECT t.name, c.name, upper(c.type) FROM sqlite_schema t, pragma_table_info(t.name) c
                WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB '_*'
@@ -78,10 +78,10 @@ async fn tables(sqlite: &mut Tx) -> anyhow::Result<Vec<Table>> {
     let columns: Vec<(String, String, String)> = sqlite.all(sql, &[]).await?;
     let table = |columns: &[(String, String, String)]| {
         let kinds = columns.iter().map(|(table, column, declared)| match declared.as_str() {
-            "BIGINT" => Ok(Kind::Integer),
-            "TEXT" => Ok(Kind::Text),
-            "BYTEA" => Ok(Kind::Bytes),
-            "BOOLEAN" => Ok(Kind::Boolean),
+            "BIGINT" => Ok(ColumnType::Integer),
+            "TEXT" => Ok(ColumnType::Text),
+            "BYTEA" => Ok(ColumnType::Bytes),
+            "BOOLEAN" => Ok(ColumnType::Boolean),
             other => bail!("{table}.{column} has the type {other}, which cannot be copied"),
         });
         let names = columns.iter().map(|(_, column, _)| format!("\"{column}\"")).join(",");
@@ -105,7 +105,7 @@ async fn copy_table(from: &mut Tx, to: &mut Tx, Table { name, columns, kinds }: 
     Ok(copied)
 }
 
-fn values<'r, R: Row>(row: &'r R, kinds: &[Kind]) -> Result<Values>
+fn values<'r, R: Row>(row: &'r R, kinds: &[ColumnType]) -> Result<Values>
 where
     usize: ColumnIndex<R>,
     i64: Decode<'r, R::Database> + Type<R::Database>,
@@ -113,12 +113,12 @@ where
     String: Decode<'r, R::Database> + Type<R::Database>,
     Vec<u8>: Decode<'r, R::Database> + Type<R::Database>,
 {
-    let value = |(index, kind): (usize, &Kind)| -> Result<Box<dyn Param>> {
+    let value = |(index, kind): (usize, &ColumnType)| -> Result<Box<dyn Param>> {
         Ok(match kind {
-            Kind::Integer => Box::new(row.try_get::<Option<i64>, _>(index)?),
-            Kind::Text => Box::new(row.try_get::<Option<String>, _>(index)?),
-            Kind::Bytes => Box::new(row.try_get::<Option<Vec<u8>>, _>(index)?),
-            Kind::Boolean => Box::new(row.try_get::<Option<bool>, _>(index)?),
+            ColumnType::Integer => Box::new(row.try_get::<Option<i64>, _>(index)?),
+            ColumnType::Text => Box::new(row.try_get::<Option<String>, _>(index)?),
+            ColumnType::Bytes => Box::new(row.try_get::<Option<Vec<u8>>, _>(index)?),
+            ColumnType::Boolean => Box::new(row.try_get::<Option<bool>, _>(index)?),
         })
     };
     kinds.iter().enumerate().map(value).collect()

@@ -1,3 +1,51 @@
-//! Work that goes on in the background of a node.
+//! Work that goes on in the background of a node. [`Workers::start`] starts all of it.
 
+mod metering;
+mod retention;
 pub mod runs;
+mod serving;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::{task::JoinSet, time::timeout};
+
+use crate::app::{App, traffic};
+
+/// How long a stopping node waits for a database that is away.
+const LAST_FLUSH: Duration = Duration::from_secs(30);
+
+pub struct Workers {
+    app: App,
+    /// These outlast `app.stopping`, since requests that are still finishing leave records too.
+    traffic_loops: JoinSet<()>,
+}
+
+impl Workers {
+    /// Returns once the node knows its keys and releases, and so can take its first request.
+    pub async fn start(app: &App) -> anyhow::Result<Self> {
+        traffic::serving::join(app).await?;
+        if !app.settings.gateway_only {
+            runs::spawn(app);
+        }
+        let mut traffic_loops = JoinSet::new();
+        traffic_loops.spawn(serving::keep_current(app.clone()));
+        traffic_loops.spawn(metering::keep_flushing(app.clone()));
+        traffic_loops.spawn(retention::keep_sweeping(app.clone()));
+        Ok(Self { app: app.clone(), traffic_loops })
+    }
+
+    /// Waits for the work in flight, commits the last traffic records and signs the node off.
+    pub async fn finish(mut self) -> anyhow::Result<()> {
+        let app = &self.app;
+        app.tasks.close();
+        app.tasks.wait().await;
+        self.traffic_loops.shutdown().await;
+        let flushed = timeout(LAST_FLUSH, metering::flush_until_stored(app)).await;
+        flushed.context("the database stayed away, so this node's last traffic records are lost")?;
+        if let Err(error) = traffic::serving::leave(app).await {
+            tracing::warn!(%error, "cannot sign this node off");
+        }
+        Ok(())
+    }
+}

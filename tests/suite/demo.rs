@@ -3,11 +3,8 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use switchproof::app::Scope;
-use switchproof_domain::{
-    refusal::Code,
-    timestamp::{Duration, Timestamp},
-};
+use switchproof::{app::Scope, system::Clock};
+use switchproof_domain::{refusal::Code, timestamp::Duration};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
@@ -75,7 +72,7 @@ async fn a_new_comparison_can_be_walked_to_adoption() {
     let (owner, runs) = (demo.owner().await, format!("/comparisons/{}/runs", demo.text("comparison")));
     owner.page("/e/{env}").await.shows("simulated provider");
 
-    let now = Timestamp::from(time::OffsetDateTime::now_utc());
+    let now = Clock::default().now();
     let week = format!("{runs}/{}/results?cohort_from={}&cohort_to={now}", demo.text("run"), now - Duration::days(7));
     let seeded = demo.key("management_key").get(&week).await.data();
     assert_eq!((&seeded["outcome"], &seeded["content_withheld"]), (&json!("meets_bar"), &json!(true)));

@@ -123,6 +123,7 @@ async fn a_sqlite_installation_moves_to_postgres() {
 }
 
 #[tokio::test]
+#[expect(clippy::disallowed_methods, reason = "nobody has set this node up, so it has no `Caller`")]
 async fn a_running_installation_is_not_moved() {
     let dir = TempDir::new().unwrap();
     let (_server, url, _) = serve(dir.path(), None).await;

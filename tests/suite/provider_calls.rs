@@ -68,6 +68,7 @@ async fn a_retry_delay_is_read_in_every_spelling() {
     assert_eq!(delay("retry-after", "0.25").await, Some(250));
     assert_eq!(delay("retry-after-ms", "1500").await, Some(1500));
     assert_eq!(delay("retry-after", "-1").await, None);
+    #[expect(clippy::disallowed_methods, reason = "a provider's date is in real time")]
     let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
     assert!((3_000_000..=3_600_000).contains(&delay("retry-after", &in_an_hour).await.unwrap()));
 }

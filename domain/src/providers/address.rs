@@ -6,28 +6,28 @@ use url::{Host, Url};
 
 use crate::refusal::{Code, Refusal};
 
-/// Ordered from the widest audience to the narrowest.
+/// The variants are ordered from the widest audience to the narrowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     Public,
-    /// Loopback and private networks: only for hosts that the operator lists.
+    /// Loopback and private networks are open only to hosts that the operator lists.
     Private,
-    /// Link-local addresses, cloud metadata services and what is not one machine: for nobody.
+    /// Link-local addresses, cloud metadata services and what is not one machine are open to nobody.
     Forbidden,
 }
 
 impl Reach {
     pub fn classify(address: IpAddr) -> Self {
         match address.to_canonical() {
-            IpAddr::V4(address) => Self::of_v4(address),
-            IpAddr::V6(address) => Self::of_v6(address),
+            IpAddr::V4(address) => Self::classify_v4(address),
+            IpAddr::V6(address) => Self::classify_v6(address),
         }
     }
 
-    fn of_v4(address: Ipv4Addr) -> Self {
+    fn classify_v4(address: Ipv4Addr) -> Self {
         match address.octets() {
             [0, ..] | [169, 254, ..] | [224..=255, ..] => Self::Forbidden,
-            // Metadata services outside the link-local range: Alibaba's, Azure's and Oracle's.
+            // Alibaba, Azure and Oracle have metadata services outside the link-local range.
             [100, 100, 100, 200] | [168, 63, 129, 16] | [192, 0, 0, 192] => Self::Forbidden,
             [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..] => Self::Private,
             _ if address.is_loopback() || address.is_private() => Self::Private,
@@ -35,13 +35,13 @@ impl Reach {
         }
     }
 
-    fn of_v6(address: Ipv6Addr) -> Self {
-        let embedded = |high: u16, low: u16| Self::of_v4((u32::from(high) << 16 | u32::from(low)).into());
+    fn classify_v6(address: Ipv6Addr) -> Self {
+        let embedded = |high: u16, low: u16| Self::classify_v4((u32::from(high) << 16 | u32::from(low)).into());
         match address.segments() {
             _ if address.is_loopback() => Self::Private,
             // NAT64 and 6to4 lead to the IPv4 address inside them.
             [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
-            // Amazon's and Google's metadata services.
+            // These are Amazon's and Google's metadata services.
             [0xfd00, 0xec2, ..] | [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254] => Self::Forbidden,
             [0x2000..0x4000, ..] => Self::Public,
             _ if address.is_unique_local() => Self::Private,
@@ -61,7 +61,7 @@ impl Reach {
     }
 }
 
-/// How far calls to this URL may reach, given the operator's `HOST` and `HOST:PORT` entries.
+/// Returns how far calls to this URL may reach, given the operator's `HOST` and `HOST:PORT` entries.
 /// A name is checked again, with [`Reach::admit`], each time that it is resolved.
 pub fn permitted_reach(url: &Url, private_hosts: &[String]) -> Result<Reach, Refusal> {
     let host = url.host_str().unwrap_or_default();

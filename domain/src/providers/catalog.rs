@@ -8,7 +8,7 @@ use crate::{digest::Digest, id::ConnectionId, refusal::Refusal, releases::config
 #[derive(Clone, Debug)]
 pub struct Catalog {
     pub connections: BTreeMap<ConnectionId, Connection>,
-    /// For effective digests, which cover system prompts and are shown without the content grant.
+    /// It salts effective digests, which cover system prompts and are shown without the content grant.
     pub salt: Salt,
 }
 

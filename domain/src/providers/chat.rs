@@ -59,7 +59,7 @@ impl ChatRequest {
         self.0
     }
 
-    /// A member's value; `null` counts as unset.
+    /// Returns a member's value; `null` counts as unset.
     pub fn get(&self, member: &str) -> Option<&Value> {
         self.0.get(member).filter(|value| !value.is_null())
     }
@@ -97,25 +97,25 @@ impl ChatRequest {
         }
     }
 
-    /// Whether it holds an image, sound or file, whose tokens its bytes do not bound.
+    /// Tells whether it holds an image, sound or file, whose tokens its bytes do not bound.
     pub fn holds_media(&self) -> bool {
         let mut parts = self.messages().iter().filter_map(|message| message["content"].as_array()).flatten();
         parts.any(|part| part["type"] != "text") || self.messages().iter().any(|message| message["audio"].is_object())
     }
 
-    /// The conversation as a person or a judge reads it.
+    /// Returns the conversation as a person or a judge reads it.
     pub fn turns(&self) -> Vec<Turn> {
         self.messages().iter().map(Turn::from_message).collect()
     }
 
-    /// What its turns do not show, such as its tools or an image, as JSON to read.
+    /// Returns what its turns do not show, such as its tools or an image, as JSON to read.
     pub fn details(&self) -> Option<String> {
         let unshown = self.0.iter().filter(|(name, _)| *name != "messages" || self.holds_media());
         let unshown: Map<_, _> = unshown.map(|(name, value)| (name.clone(), value.clone())).collect();
         (!unshown.is_empty()).then(|| format!("{:#}", Value::Object(unshown)))
     }
 
-    /// What the case asks: its last user turn.
+    /// Returns what the case asks: its last user turn.
     pub fn question(&self) -> String {
         let last_user = self.messages().iter().rfind(|message| message["role"] == "user");
         last_user.or(self.messages().last()).map(|message| Turn::from_message(message).text).unwrap_or_default()
@@ -152,7 +152,7 @@ pub struct Answer {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ToolCall {
     pub name: String,
-    /// As the model wrote them, which is not always valid JSON.
+    /// The arguments are as the model wrote them, which is not always valid JSON.
     pub arguments: String,
 }
 
@@ -200,14 +200,14 @@ impl Answer {
         Self { text, tool_calls }
     }
 
-    /// The answer as a reviewer or a judge reads it.
+    /// Returns the answer as a reviewer or a judge reads it.
     pub fn to_text(&self) -> String {
         let calls = self.tool_calls.iter().map(|call| format!("{}({})", call.name, call.arguments));
         let text = Some(self.text.clone()).filter(|text| !text.is_empty());
         text.into_iter().chain(calls).collect::<Vec<_>>().join("\n")
     }
 
-    /// The stored bytes: plain text as it is, so that its digest is that text's; JSON when it has tool calls.
+    /// Returns the bytes to store: plain text as it is, so that its digest is that text's; JSON when it has tool calls.
     pub fn to_bytes(&self) -> Vec<u8> {
         if self.tool_calls.is_empty() { self.text.clone().into_bytes() } else { to_json(self).into_bytes() }
     }

@@ -46,7 +46,7 @@ impl Purpose {
     }
 }
 
-/// A provider's key as it was pasted. Nothing at all is no key, which a local server may not need.
+/// Checks a provider's key as it was pasted. Nothing at all is no key, which a local server may not need.
 pub fn secret<'a>(binding: &Binding, pasted: &'a str) -> Result<Option<&'a str>, Refusal> {
     const LONGEST: usize = 8000;
     let (secret, label) = (pasted.trim(), binding.dialect.preset().label);
@@ -69,7 +69,7 @@ pub struct Binding {
 }
 
 impl Binding {
-    /// It leads to a hosted provider's usual address, and so to no server that a member could run.
+    /// Tells whether it leads to a hosted provider's usual address, and so to no server that a member could run.
     pub fn is_hosted(&self) -> bool {
         let preset = self.dialect.preset();
         preset.needs_secret && self.base_url == preset.base_url
@@ -83,7 +83,7 @@ impl Binding {
 
 const BOUND_LIFETIME: Duration = Duration::days(90);
 
-/// Room for a reasoning model to think before a short answer, and within what every current model allows.
+/// This leaves a reasoning model room to think before a short answer, and is within what every current model allows.
 pub const DEFAULT_OUTPUT_LIMIT: i64 = 4096;
 
 /// A model's prices and limits on one connection, as a person confirmed them.

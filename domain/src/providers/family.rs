@@ -7,7 +7,7 @@ use crate::{
     require, text,
 };
 
-/// Each product line, and the words that its models' names start with.
+/// Lists each product line, and the words that its models' names start with.
 const FAMILIES: [(&str, &[&str]); 15] = [
     ("gpt", &["gpt", "chatgpt", "codex", "o1", "o3", "o4"]),
     ("claude", &["claude"]),
@@ -26,7 +26,7 @@ const FAMILIES: [(&str, &[&str]); 15] = [
     ("smollm", &["smollm"]),
 ];
 
-/// The family of a well-known model, whoever hosts it.
+/// Returns the family of a well-known model, whoever hosts it.
 fn known(model: &str) -> Option<&'static str> {
     let name = model.rsplit('/').next()?.to_lowercase();
     name.split(|char: char| !char.is_ascii_alphanumeric()).find_map(|word| {
@@ -36,7 +36,7 @@ fn known(model: &str) -> Option<&'static str> {
     })
 }
 
-/// A declared family, in the one spelling that the judge rule compares. Left empty, it is the model's known one.
+/// Returns a declared family in the one spelling that the judge rule compares. Left empty, it is the model's known one.
 pub fn declared_or_known(model: &str, declared: Option<&str>) -> Result<Option<String>, Refusal> {
     match declared.filter(|declared| !declared.trim().is_empty()) {
         Some(declared) => Ok(Some(text::name("family", declared)?.to_lowercase())),

@@ -27,18 +27,18 @@ use crate::{
 };
 
 const LONGEST_RETENTION_DAYS: i64 = 365;
-/// The band of a request that was not served whole with its usage. No projection covers it.
+/// This is the band of a request that was not served whole with its usage. No projection covers it.
 pub const NO_BAND: i64 = -1;
 /// Usage that would cost more is a provider's mistake, and enough of it would overflow the sums.
 const DEAREST_CALL: NanoUsd = NanoUsd(10_000 * 1_000_000_000);
 
-/// What a group of requests has in common.
+/// What a group of requests has in common: where they arrived, and which release, route and model they reached.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Lane {
     pub environment_id: EnvironmentId,
     pub release_id: Option<ReleaseId>,
-    /// As served, which differs from the release's own once a connection is pointed elsewhere.
+    /// This is the digest as served, which differs from the release's own once a connection is pointed elsewhere.
     pub effective_digest: Option<Digest>,
     /// The `model` that the application sent.
     pub requested: Option<String>,
@@ -47,9 +47,10 @@ pub struct Lane {
 }
 
 impl Lane {
-    /// The same on every node, with no round trip to agree on it.
+    /// The id comes from a digest, so every node arrives at the same one without asking.
     pub fn id(&self) -> i64 {
-        Digest::of(to_json(self)).as_bytes()[..8].iter().fold(0, |id, byte| id << 8 | i64::from(*byte))
+        let digest = Digest::of(to_json(self));
+        i64::from_be_bytes(*digest.as_bytes().first_chunk().expect("a digest has 32 bytes"))
     }
 }
 
@@ -86,7 +87,7 @@ impl NoPrice {
         }
     }
 
-    /// What a failed call used, or why that is not known.
+    /// Returns what a failed call used, or why that is not known.
     pub fn usage_after(effect: Effect) -> Result<Usage, Self> {
         match effect {
             Effect::Charged(usage) => Ok(usage),
@@ -146,7 +147,7 @@ impl RequestRecord {
     }
 }
 
-/// Marks a case whose answer key is only what the live model said.
+/// Marks a case whose answer key is only what the live model answer_text.
 pub const UNREVIEWED_TAG: &str = "unreviewed";
 
 pub fn check_retention(days: i64) -> Result<(), Refusal> {
@@ -157,8 +158,8 @@ pub fn check_retention(days: i64) -> Result<(), Refusal> {
 
 /// The served answer starts off as the reference notes, and as the label where it is short enough to be one.
 pub fn case_from(route: String, request: ChatRequest, served: &Answer) -> CaseDraft {
-    let said = served.to_text();
-    let label = served.tool_calls.first().map_or(said.trim(), |call| call.name.as_str());
+    let answer_text = served.to_text();
+    let label = served.tool_calls.first().map_or(answer_text.trim(), |call| call.name.as_str());
     let fits = |text: &&str, limit: Limit| !text.is_empty() && text.len() <= limit.bytes;
     CaseDraft {
         route,
@@ -166,7 +167,7 @@ pub fn case_from(route: String, request: ChatRequest, served: &Answer) -> CaseDr
         expected_label: Some(label)
             .filter(|label| fits(label, LABEL) && !label.contains(char::is_control))
             .map(str::to_owned),
-        reference_notes: Some(said.trim()).filter(|notes| fits(notes, NOTE)).map(str::to_owned),
+        reference_notes: Some(answer_text.trim()).filter(|notes| fits(notes, NOTE)).map(str::to_owned),
         critical: false,
         tags: vec!["from-traffic".to_owned(), UNREVIEWED_TAG.to_owned()],
     }
@@ -181,19 +182,19 @@ pub fn input_band(usage: &Usage) -> i64 {
 #[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct RequestTotals {
     pub requests: i64,
-    /// Requests that were not served whole, whoever cut them.
+    /// Counts the requests that were not served whole, whoever cut them.
     pub errors: i64,
     pub priced: i64,
-    /// Requests that may have cost something, of an unknown amount.
+    /// Counts the requests that may have cost something, of an unknown amount.
     pub unpriced: i64,
-    /// In nano-USD, over the priced requests.
+    /// This is in nano-USD, over the priced requests.
     pub cost: i64,
     pub input_tokens: i64,
     pub output_tokens: i64,
 }
 
 impl RequestTotals {
-    /// Absent when nothing was priced and something may have been charged.
+    /// The spend is unknown when nothing was priced and something may have been charged.
     pub fn spend(&self) -> Option<NanoUsd> {
         (self.priced > 0 || self.unpriced == 0).then_some(NanoUsd(self.cost))
     }
@@ -203,7 +204,7 @@ impl RequestTotals {
     }
 }
 
-/// Up to a round number, by a third at most.
+/// Rounds up to a round number, by a third at most.
 pub fn round_up(value: i64) -> i64 {
     const STEPS: [i64; 11] = [10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100];
     let Some(digits) = value.checked_ilog10().filter(|digits| *digits > 0) else { return value.max(1) };
@@ -220,7 +221,7 @@ impl Latencies {
         *self.0.entry(step).or_default() += requests;
     }
 
-    /// The step within which that share of requests were served.
+    /// Returns the step within which that share of requests were served.
     pub fn percentile(&self, percent: i64) -> Option<i64> {
         let (total, mut seen) = (self.0.values().sum::<i64>(), 0);
         self.0.iter().find_map(|(step, requests)| {

@@ -105,7 +105,7 @@ pub struct Projection {
     pub reason: Option<ProjectionReason>,
     #[serde(flatten)]
     pub cohort: Cohort,
-    /// Negative when the candidate would have cost more. Absent when unavailable.
+    /// It is negative when the candidate would have cost more, and absent when the projection is unavailable.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub projected_reduction_nano_usd: Option<NanoUsd>,
     /// Both counts are absent when the traffic was not read.
@@ -113,12 +113,12 @@ pub struct Projection {
     pub covered_requests: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncovered_requests: Option<i64>,
-    /// Cases that both arms answered at a known price.
+    /// Counts the cases that both arms answered at a known price.
     pub tested_pairs: i64,
     /// Names the way in which the amount is worked out.
     pub rule_id: String,
     pub evidence_digest: Digest,
-    /// The prices pinned in the run. Empty when the traffic was not read.
+    /// Lists the prices pinned in the run. It is empty when the traffic was not read.
     pub price_basis: Vec<ModelBound>,
     pub assumptions: Vec<String>,
 }
@@ -149,8 +149,8 @@ impl Projection {
         let plan = evidence.plan();
         let (covered, saved) = project(arms, plan.arm(Arm::Baseline).effective_digest, pairs, traffic);
         let requests: i64 = traffic.iter().map(|row| row.totals.requests).sum();
-        let frame = Self::unavailable(evidence, cohort, ProjectionReason::NoCoveredTraffic);
-        let reason = match (frame.tested_pairs, requests, covered) {
+        let common = Self::unavailable(evidence, cohort, ProjectionReason::NoCoveredTraffic);
+        let reason = match (common.tested_pairs, requests, covered) {
             (0, _, _) => Some(ProjectionReason::NoComparableCases),
             (_, 0, _) => Some(ProjectionReason::NoTraffic),
             (_, _, 0) => Some(ProjectionReason::NoCoveredTraffic),
@@ -168,11 +168,11 @@ impl Projection {
             covered_requests: Some(covered),
             uncovered_requests: Some(requests - covered),
             price_basis,
-            ..frame
+            ..common
         }
     }
 
-    /// What a request would have cost, given the totals of the same cohort.
+    /// Returns what a request would have cost, given the totals of the same cohort.
     pub fn cost_per_request(&self, totals: &RequestTotals) -> Option<NanoUsd> {
         let cost = totals.cost - self.projected_reduction_nano_usd?.0;
         let all_priced = self.covered_requests? <= totals.priced;
@@ -180,7 +180,7 @@ impl Projection {
     }
 }
 
-/// The covered requests and what they would have saved. A pair is a route, an input band and a cost difference.
+/// Returns the covered requests and what they would have saved. A pair is a route, an input band and a cost difference.
 fn project<'a>(
     arms: &[Configuration; 2],
     baseline: Digest,
@@ -192,7 +192,8 @@ fn project<'a>(
     let mut groups: HashMap<(&str, i64), PairGroup> = HashMap::new();
     for (route, band, difference) in pairs {
         let group = groups.entry((group(route), band)).or_default();
-        (group.pairs, group.difference) = (group.pairs + 1, group.difference + i128::from(difference.0));
+        group.pairs += 1;
+        group.difference += i128::from(difference.0);
     }
     for row in traffic.iter().filter(|row| row.lane.effective_digest == Some(baseline)) {
         let key = row.lane.requested.as_deref().map(|name| (group(name), row.input_band));
@@ -212,7 +213,7 @@ struct PairGroup {
 }
 
 impl PairGroup {
-    /// Rounded half away from zero.
+    /// The saving is rounded half away from zero.
     fn saving(&self) -> i128 {
         let total = self.difference * i128::from(self.requests);
         (2 * total + total.signum() * self.pairs) / (2 * self.pairs)

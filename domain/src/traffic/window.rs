@@ -12,7 +12,7 @@ pub const DAY: i64 = 24 * HOUR;
 /// The periods, in milliseconds, over which sums are kept. Each divides the next.
 pub const SPANS: [i64; 5] = [SECOND, MINUTE, HOUR, 6 * HOUR, DAY];
 
-/// From `from` up to, and not including, `to`.
+/// A window runs from `from` up to, and not including, `to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Window {
     pub from: Timestamp,
@@ -25,7 +25,7 @@ impl Window {
         Ok(Self { from, to })
     }
 
-    /// The `periods` whole periods of `step` milliseconds that end with the one that holds `now`.
+    /// Returns the `periods` whole periods of `step` milliseconds that end with the one that holds `now`.
     pub fn latest(periods: i64, step: i64, now: Timestamp) -> Self {
         let to = period_start(now, step).0 + step;
         Self { from: Timestamp(to - periods * step), to: Timestamp(to) }
@@ -40,7 +40,7 @@ impl Window {
         Self { from: period_start(self.from, span), to: period_start(Timestamp(self.to.0 + span - 1), span) }
     }
 
-    /// The shortest period that draws the window in about a hundred points or fewer.
+    /// Returns the shortest period that draws the window in about a hundred points or fewer.
     pub fn step(&self) -> i64 {
         let fitting = SPANS[1..].iter().copied().find(|span| self.millis() <= 100 * span);
         fitting.unwrap_or((self.millis() / (100 * DAY) + 1) * DAY)

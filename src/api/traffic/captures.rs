@@ -11,7 +11,7 @@ use crate::{
     app::{
         Access, App, Page, Paging, Result,
         cases::Added,
-        traffic::captures::{self, Pick, Preview},
+        traffic::captures::{self, CapturedRequest, Pick},
     },
 };
 
@@ -31,7 +31,7 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<Page<Preview>> {
+async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<Page<CapturedRequest>> {
     captures::list(&app, &access, paging).await
 }
 

@@ -7,7 +7,10 @@ use crate::{
     },
     app::{
         Access, App, Page, Paging, Result,
-        traffic::insights::{self, Filter, Insights, Request, RequestFilter},
+        traffic::{
+            insights::{self, Filter, Insights},
+            requests::{self, RequestFilter, TrafficRequest},
+        },
     },
 };
 
@@ -31,6 +34,6 @@ async fn requests(
     access: Access,
     Query(filter): Query<RequestFilter>,
     Query(paging): Query<Paging>,
-) -> Result<Page<Request>> {
-    insights::requests(&app, &access, filter, paging).await
+) -> Result<Page<TrafficRequest>> {
+    requests::list(&app, &access, filter, paging).await
 }

@@ -1,9 +1,7 @@
 //! Captured live requests: the opt-in, their retention, and making test cases of them.
 
-use std::time::Duration as Pause;
-
 use itertools::Itertools;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
@@ -15,7 +13,6 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-pub use crate::store::traffic::captures::Preview;
 use crate::{
     app::{
         Access, App, Page, Paging, Result,
@@ -23,27 +20,48 @@ use crate::{
     },
     store::{
         team::scopes,
-        traffic::captures::{self, Capture},
+        traffic::captures::{self, Capture, PreviewRow},
     },
 };
 
 pub const MOST_CASES_AT_ONCE: usize = 500;
-const SWEEP_EVERY: Pause = Pause::from_secs(60);
 
-/// The route, and not the case, says which model answers and whether it streams.
-pub fn of_exchange(record: &RequestRecord, mut request: ChatRequest, answer: &Answer) -> Capture {
+#[derive(Clone, Serialize, ToSchema)]
+pub struct CapturedRequest {
+    pub request_id: String,
+    pub ended_at: Timestamp,
+    /// The `model` that the application sent.
+    pub requested: String,
+    pub question_preview: String,
+    pub answer_preview: String,
+}
+
+impl From<PreviewRow> for CapturedRequest {
+    fn from(row: PreviewRow) -> Self {
+        let PreviewRow { request_id, ended_at, requested, question_preview, answer_preview } = row;
+        Self { request_id, ended_at, requested, question_preview, answer_preview }
+    }
+}
+
+pub fn from_exchange(record: &RequestRecord, mut request: ChatRequest, answer: &Answer) -> Capture {
+    // The route, and not the case, says which model answers and whether it streams.
     for member in ["model", "stream", "stream_options"] {
         request.remove(member);
     }
-    let preview = Preview {
+    let preview = PreviewRow {
         request_id: record.request_id.clone(),
         ended_at: record.ended_at,
         requested: record.lane.requested.clone().unwrap_or_default(),
         question_preview: text::preview(&request.question()),
         answer_preview: text::preview(&answer.to_text()),
     };
-    let (environment_id, has_tool_calls) = (record.lane.environment_id, !answer.tool_calls.is_empty());
-    Capture { environment_id, preview, has_tool_calls, answer: answer.to_bytes(), request: request.to_bytes() }
+    Capture {
+        environment_id: record.lane.environment_id,
+        preview,
+        has_tool_calls: !answer.tool_calls.is_empty(),
+        answer: answer.to_bytes(),
+        request: request.to_bytes(),
+    }
 }
 
 /// Anything older is deleted, and is not shown while it waits to be.
@@ -67,9 +85,11 @@ pub async fn set_retention(app: &App, access: &Access, days: Option<i64>) -> Res
     sweep(app).await
 }
 
-pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Preview>> {
-    let (grant, since) = (access.require_content()?, kept_since(app, &access.environment));
-    Ok(paging.page(captures::list(&mut app.db.read().await?, grant, access.env(), since, paging).await?))
+pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<CapturedRequest>> {
+    let grant = access.require_content()?;
+    let since = kept_since(app, &access.environment);
+    let rows = captures::list(&mut app.db.read().await?, grant, access.env(), since, paging).await?;
+    Ok(paging.page(rows).map(CapturedRequest::from))
 }
 
 /// Which captured requests to make test cases of.
@@ -78,13 +98,14 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Pre
 #[schema(as = CapturePick)]
 pub enum Pick {
     RequestIds(Vec<String>),
-    /// This many, at random.
+    /// Takes this many at random.
     Draw(u32),
 }
 
 pub async fn make_cases(app: &App, access: &Access, pick: Pick) -> Result<Added> {
     access.require(Permission::TestsRun)?;
-    let (grant, since) = (access.require_content()?, kept_since(app, &access.environment));
+    let grant = access.require_content()?;
+    let since = kept_since(app, &access.environment);
     let count = match &pick {
         Pick::RequestIds(ids) => ids.len(),
         Pick::Draw(count) => *count as usize,
@@ -120,14 +141,4 @@ pub async fn sweep(app: &App) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Never returns.
-pub async fn keep_sweeping(app: &App) {
-    loop {
-        if let Err(error) = sweep(app).await {
-            tracing::warn!(%error, "cannot delete expired captures");
-        }
-        tokio::time::sleep(SWEEP_EVERY).await;
-    }
 }

@@ -22,10 +22,12 @@ use switchproof_domain::{
 };
 use utoipa::{IntoParams, ToSchema};
 
-pub use crate::store::traffic::insights::{Deploy, Request, RequestFilter};
 use crate::{
-    app::{Access, App, Page, Paging, Result},
-    store::{Tx, traffic::insights},
+    app::{Access, App, Result},
+    store::{
+        Tx,
+        traffic::insights::{self, DeployRow},
+    },
 };
 
 const CONTEXT_LIFETIME: Duration = Duration::minutes(15);
@@ -34,7 +36,7 @@ const CONTEXT_LIFETIME: Duration = Duration::minutes(15);
 pub struct Filter {
     /// Give both ends or neither; without them, the last 24 hours.
     pub from: Option<Timestamp>,
-    /// Not included in the window.
+    /// The window ends just before this time.
     pub to: Option<Timestamp>,
     pub release_id: Option<ReleaseId>,
     pub route: Option<String>,
@@ -48,16 +50,31 @@ pub struct Insights {
     /// How long each of `periods` is. The window may cut the first and the last short.
     pub period_ms: i64,
     pub periods: Vec<PeriodTraffic>,
-    /// The busiest first, as in `by_release`.
+    /// The busiest route comes first. So does the busiest release in `by_release`.
     pub by_route: Vec<RouteTraffic>,
     pub by_release: Vec<ReleaseTraffic>,
-    /// Every deploy and rollback of the environment, oldest first.
+    /// Lists every deploy and rollback of the environment, oldest first.
     pub deploys: Vec<Deploy>,
     pub cost_state: FigureState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_reason: Option<FigureReason>,
     /// Pass it whole as `cohort_read_context` to project over exactly these requests.
     pub read_context: ReadContext,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = TrafficDeploy)]
+pub struct Deploy {
+    pub release_id: ReleaseId,
+    pub number: i64,
+    pub name: String,
+    pub deployed_at: Timestamp,
+}
+
+impl From<DeployRow> for Deploy {
+    fn from(DeployRow { release_id, number, name, deployed_at }: DeployRow) -> Self {
+        Self { release_id, number, name, deployed_at }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -69,7 +86,7 @@ pub struct PeriodTraffic {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct RouteTraffic {
-    /// Null for requests that reached no route.
+    /// It is null for requests that reached no route.
     pub route: Option<String>,
     #[serde(flatten)]
     pub figures: Figures,
@@ -77,7 +94,7 @@ pub struct RouteTraffic {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct ReleaseTraffic {
-    /// Null for requests that came before the first release.
+    /// It is null for requests that came before the first release.
     pub release_id: Option<ReleaseId>,
     #[serde(flatten)]
     pub figures: Figures,
@@ -87,16 +104,16 @@ pub struct ReleaseTraffic {
 #[schema(as = TrafficFigures)]
 pub struct Figures {
     pub requests: i64,
-    /// Refused, failed, or cut by either side.
+    /// Counts the requests that were refused, failed, or were cut by either side.
     pub errors: i64,
     pub input_tokens: i64,
     pub output_tokens: i64,
-    /// Requests that may have cost something, of an unknown amount. The spend leaves them out.
+    /// Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
     pub unpriced_requests: i64,
-    /// Absent without `cost.read`, or when every charge is unknown.
+    /// It is absent without `cost.read`, or when every charge is unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spend_nano_usd: Option<NanoUsd>,
-    /// Over the priced requests.
+    /// This is the mean over the priced requests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nano_usd_per_request: Option<NanoUsd>,
     /// Half of the served requests took at most this long; it is rounded up by a third at most.
@@ -105,7 +122,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// Never rounded down to none.
+    /// A small share is never rounded down to none.
     pub fn error_share(&self) -> String {
         match 100.0 * self.errors as f64 / self.requests as f64 {
             _ if self.errors == 0 => "0%".to_owned(),
@@ -149,19 +166,20 @@ impl Breakdown {
     pub(crate) async fn read(tx: &mut Tx, access: &Access, cohort: &Cohort) -> Result<Self> {
         let mut breakdown = Self::default();
         for row in insights::by_lane(tx, access.env(), cohort).await? {
-            for sums in breakdown.each(row.lane.release_id, row.lane.route) {
+            for sums in breakdown.sums_for(row.lane.release_id, row.lane.route) {
                 sums.totals += row.totals;
             }
         }
         for (release, route, step, requests) in insights::latency_by_lane(tx, access.env(), cohort).await? {
-            for sums in breakdown.each(release, route) {
+            for sums in breakdown.sums_for(release, route) {
                 sums.latencies.add(step, requests);
             }
         }
         Ok(breakdown)
     }
 
-    fn each(&mut self, release: Option<ReleaseId>, route: Option<String>) -> [&mut Sums; 3] {
+    /// Returns the three sums that a request of this release and route counts in.
+    fn sums_for(&mut self, release: Option<ReleaseId>, route: Option<String>) -> [&mut Sums; 3] {
         [&mut self.total, self.by_release.entry(release).or_default(), self.by_route.entry(route).or_default()]
     }
 }
@@ -170,7 +188,8 @@ pub async fn read(app: &App, access: &Access, filter: Filter) -> Result<Insights
     access.require(Permission::MetadataRead)?;
     let now = app.now();
     let window = window(filter.from, filter.to)?.unwrap_or(Window::latest(24, HOUR, now));
-    let (cohort, step) = (Cohort { window, release_id: filter.release_id, route: filter.route }, window.step());
+    let cohort = Cohort { window, release_id: filter.release_id, route: filter.route };
+    let step = window.step();
 
     let mut tx = app.db.read().await?;
     let Breakdown { total, by_route, by_release } = Breakdown::read(&mut tx, access, &cohort).await?;
@@ -203,11 +222,17 @@ pub async fn read(app: &App, access: &Access, filter: Filter) -> Result<Insights
         by_release: busiest_first(by_release, access)
             .map(|(release_id, figures)| ReleaseTraffic { release_id, figures })
             .collect(),
-        deploys: insights::deploys(&mut tx, access.env()).await?,
+        deploys: deploys(&mut tx, access).await?,
         cost_state: FigureState::for_figure(sees_cost.as_ref()),
         cost_reason: sees_cost.is_none().then_some(FigureReason::ScopeNotAuthorized),
         read_context,
     })
+}
+
+/// Lists every deploy and rollback, oldest first.
+pub(super) async fn deploys(tx: &mut Tx, access: &Access) -> Result<Vec<Deploy>> {
+    let rows = insights::deploys(tx, access.env()).await?;
+    Ok(rows.into_iter().map(Deploy::from).collect())
 }
 
 pub(super) fn window(from: Option<Timestamp>, to: Option<Timestamp>) -> Result<Option<Window>, Refusal> {
@@ -225,8 +250,8 @@ fn mac(app: &App, access: &Access, context: &ReadContext) -> Hmac<Sha256> {
     app.vault.mac("read context").chain_update(to_json(&signed))
 }
 
-/// The context in that JSON, if this environment signed it.
-pub(super) fn verified(app: &App, access: &Access, json: &str) -> Result<ReadContext, ProjectionReason> {
+/// Returns the context in that JSON, if this environment signed it.
+pub(super) fn verify_context(app: &App, access: &Access, json: &str) -> Result<ReadContext, ProjectionReason> {
     let signed = |context: &ReadContext| {
         hex::decode(&context.signature)
             .is_ok_and(|signature| mac(app, access, context).verify_slice(&signature).is_ok())
@@ -234,14 +259,7 @@ pub(super) fn verified(app: &App, access: &Access, json: &str) -> Result<ReadCon
     serde_json::from_str(json).ok().filter(signed).ok_or(ProjectionReason::ReadContextInvalid)
 }
 
-/// The records of single requests, newest first.
-pub async fn requests(app: &App, access: &Access, filter: RequestFilter, paging: Paging) -> Result<Page<Request>> {
-    access.require(Permission::MetadataRead)?;
-    let rows = insights::requests(&mut app.db.read().await?, access.env(), filter, paging).await?;
-    Ok(paging.page(rows).map(|row| Request { cost_nano_usd: access.cost(row.cost_nano_usd).flatten(), ..row }))
-}
-
 pub async fn has_traffic(app: &App, access: &Access) -> Result<bool> {
     access.require(Permission::MetadataRead)?;
-    Ok(insights::any(&mut app.db.read().await?, access.env()).await?)
+    Ok(insights::has_records(&mut app.db.read().await?, access.env()).await?)
 }

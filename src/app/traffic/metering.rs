@@ -26,20 +26,18 @@ use crate::{
     },
 };
 
-/// Leaves half of the promised 100 ms for the commit itself.
-const GATHER: Duration = Duration::from_millis(50);
-const RETRY: Duration = Duration::from_millis(250);
 /// Keeps one transaction short, since SQLite's other writers wait for it.
 const LARGEST_BATCH: usize = 2000;
 const LARGEST_BACKLOG_BYTES: usize = 64 << 20;
-/// A record with its strings, generously.
+/// This is a generous estimate of a record with its strings.
 const RECORD_BYTES: usize = 512;
+const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_millis(50);
 const LONGEST_WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Meter {
     queue: Mutex<VecDeque<(RequestRecord, Option<Box<Capture>>)>>,
-    /// Queued or in the open batch.
+    /// Counts what is queued and what is in the open batch.
     backlog_bytes: AtomicUsize,
     arrived: Notify,
     /// Outlives a failed commit, so that the retry sends the same records under the same number.
@@ -67,8 +65,8 @@ impl Meter {
             if waited >= LONGEST_WAIT_FOR_ROOM {
                 return Err(Code::StorageUnavailable.into());
             }
-            sleep(GATHER).await;
-            waited += GATHER;
+            sleep(LOOK_FOR_ROOM_EVERY).await;
+            waited += LOOK_FOR_ROOM_EVERY;
         }
         Ok(())
     }
@@ -79,6 +77,12 @@ impl Meter {
         queue.push_back((record, capture.map(Box::new)));
         if queue.len() == 1 {
             self.arrived.notify_one();
+        }
+    }
+
+    pub async fn wait_for_records(&self) {
+        if self.backlog_bytes() == 0 {
+            self.arrived.notified().await;
         }
     }
 
@@ -125,28 +129,7 @@ pub async fn flush(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// Goes on until the database has taken every record submitted so far.
-pub async fn flush_patiently(app: &App) {
-    let mut warned = false;
-    while let Err(error) = flush(app).await {
-        if !std::mem::replace(&mut warned, true) {
-            tracing::error!(%error, "cannot write traffic records; keeping them in memory and trying again");
-        }
-        sleep(RETRY).await;
-    }
-}
-
-/// Never returns. It is safe to drop at any point: an open batch is kept for the next [`flush`].
-pub async fn keep_flushing(app: &App) {
-    loop {
-        if app.meter.backlog_bytes() == 0 {
-            app.meter.arrived.notified().await;
-        }
-        tokio::join!(flush_patiently(app), sleep(GATHER));
-    }
-}
-
-/// This node's counters for the caller's environment, as Prometheus reads them.
+/// Returns this node's counters for the caller's environment, as Prometheus reads them.
 pub fn metrics(app: &App, access: &Access) -> Result<String> {
     access.require(Permission::MetadataRead)?;
     Ok(app.meter.metrics.render(access.env(), access.has(Permission::CostRead), app.meter.backlog_bytes())?)

@@ -4,4 +4,5 @@ pub mod captures;
 pub mod insights;
 pub mod metering;
 pub mod projection;
+pub mod requests;
 pub mod serving;

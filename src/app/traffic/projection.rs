@@ -28,20 +28,20 @@ use crate::{
 };
 
 /// How much of the earlier release's traffic an adopted one is held against.
-const BEFORE: Duration = Duration::days(7);
+const EARLIER_TRAFFIC: Duration = Duration::days(7);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 pub struct CohortQuery {
     /// With `cohort_to`, projects the run's cost difference over the live traffic of this UTC window.
     pub cohort_from: Option<Timestamp>,
     pub cohort_to: Option<Timestamp>,
-    /// Left out, every release in the window counts.
+    /// When it is left out, every release in the window counts.
     pub cohort_release_id: Option<ReleaseId>,
     /// The whole `read_context` of an insights read, as JSON.
     pub cohort_read_context: Option<String>,
 }
 
-/// A run's results, with `cohort_projection` if the query names a window.
+/// Returns a run's results, with `cohort_projection` if the query names a window.
 pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery) -> Result<Results> {
     let Some(window) = insights::window(query.cohort_from, query.cohort_to)? else {
         require!(
@@ -59,7 +59,7 @@ pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery
     let evidence = evidence::load(app, &mut tx, &row).await?;
     let asked = Cohort { window, release_id: query.cohort_release_id, route: None };
     let cohort = match &query.cohort_read_context {
-        Some(json) => insights::verified(app, access, json).and_then(|context| context.narrow(&asked, app.now())),
+        Some(json) => insights::verify_context(app, access, json).and_then(|context| context.narrow(&asked, app.now())),
         None => Ok(asked.clone()),
     };
     let projection = match cohort {
@@ -69,12 +69,18 @@ pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery
     Ok(Results { cohort_projection: Some(projection), ..results::describe(&mut tx, access, row, &evidence).await? })
 }
 
-/// The projection alone, over every release in the window. Absent while the run is going.
+/// Returns the projection alone, over every release in the window. It is absent while the run is going.
 pub async fn over(app: &App, access: &Access, run: RunRef, window: Window) -> Result<Option<Projection>> {
-    of_run(app, &mut app.db.read().await?, access, run, Cohort { window, release_id: None, route: None }).await
+    project_run(app, &mut app.db.read().await?, access, run, Cohort { window, release_id: None, route: None }).await
 }
 
-async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef, cohort: Cohort) -> Result<Option<Projection>> {
+async fn project_run(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    run: RunRef,
+    cohort: Cohort,
+) -> Result<Option<Projection>> {
     let row = lookup::run(tx, access, run).await?;
     if !row.state.is_terminal() {
         return Ok(None);
@@ -98,17 +104,17 @@ pub struct AdoptionEffect {
     pub replaced: Deploy,
     pub before: Figures,
     pub after: Figures,
-    /// Over the traffic in `before`. Absent when the release cites no decision.
+    /// It covers the traffic in `before`, and is absent when the release cites no decision.
     pub projection: Option<Projection>,
     pub projected_per_request: Option<NanoUsd>,
 }
 
-/// Absent until the release has replaced another.
+/// Returns nothing until the release has replaced another.
 pub async fn after_adoption(app: &App, access: &Access, id: ReleaseId) -> Result<Option<AdoptionEffect>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
     let release = releases::find(&mut tx, access, id).await?;
-    let deploys = store::traffic::insights::deploys(&mut tx, access.env()).await?;
+    let deploys = insights::deploys(&mut tx, access).await?;
     let first = deploys.iter().position(|deploy| deploy.release_id == id);
     let Some([.., replaced, Deploy { deployed_at, .. }]) = first.map(|first| &deploys[..=first]) else {
         return Ok(None);
@@ -118,11 +124,11 @@ pub async fn after_adoption(app: &App, access: &Access, id: ReleaseId) -> Result
         let window = Window { from, to: to + Duration::MILLISECOND }.widened_to(MINUTE);
         Cohort { window, release_id: Some(release), route: None }
     };
-    let earlier = cohort(*deployed_at - BEFORE, *deployed_at, replaced.release_id);
+    let earlier = cohort(*deployed_at - EARLIER_TRAFFIC, *deployed_at, replaced.release_id);
     let before = Breakdown::read(&mut tx, access, &earlier).await?.total;
     let after = Breakdown::read(&mut tx, access, &cohort(*deployed_at, app.now(), id)).await?.total;
     let projection = match release.comparison_id.zip(release.run_id) {
-        Some((comparison, run)) => of_run(app, &mut tx, access, RunRef { comparison, run }, earlier).await?,
+        Some((comparison, run)) => project_run(app, &mut tx, access, RunRef { comparison, run }, earlier).await?,
         None => None,
     };
     Ok(Some(AdoptionEffect {

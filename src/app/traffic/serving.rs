@@ -19,10 +19,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
 };
-use tokio::{
-    sync::Notify,
-    time::{sleep, timeout},
-};
+use tokio::time::sleep;
 
 use crate::{
     app::{App, Result},
@@ -30,9 +27,7 @@ use crate::{
     store::{Tx, providers::connections, releases::heads, team::scopes, traffic::serving},
 };
 
-const POLL: Duration = Duration::from_millis(200);
-/// Well inside the ten seconds for which the head counts a node as running.
-const HEARTBEAT: Duration = Duration::from_secs(2);
+pub const REFRESH_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Serving(ArcSwap<Snapshot>);
@@ -40,15 +35,15 @@ pub struct Serving(ArcSwap<Snapshot>);
 #[derive(Default)]
 struct Snapshot {
     version: i64,
-    by_key: HashMap<Digest, Arc<Served>>,
+    by_key: HashMap<Digest, Arc<LiveEnvironment>>,
 }
 
 /// One environment as it was when a request arrived. The request keeps it to the end, whatever is deployed meanwhile.
-pub struct Served {
+pub struct LiveEnvironment {
     pub environment: EnvironmentId,
     pub captures: bool,
     pub catalog: Catalog,
-    /// Made on first use, so that only the secrets in use are unsealed.
+    /// Each is made on first use, so that only the secrets in use are unsealed.
     endpoints: HashMap<ConnectionId, OnceLock<Result<Endpoint, CallError>>>,
     pub release: Option<LiveRelease>,
 }
@@ -59,8 +54,8 @@ pub struct LiveRelease {
     pub configuration: Configuration,
 }
 
-impl Served {
-    /// For a connection of this catalog.
+impl LiveEnvironment {
+    /// The connection must come from this catalog.
     pub fn endpoint(&self, app: &App, connection: &Connection) -> Result<Endpoint, CallError> {
         self.endpoints[&connection.id].get_or_init(|| app.providers.endpoint(connection)).clone()
     }
@@ -76,23 +71,23 @@ impl Served {
     }
 }
 
-/// The environment that a runtime key belongs to.
-pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<Served>, Refusal> {
+/// Finds the environment that a runtime key belongs to.
+pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnvironment>, Refusal> {
     let refusal = || {
         let detail = "Send a runtime key that has not been revoked, as `Authorization: Bearer KEY`.";
         Refusal::new(Code::Unauthenticated, detail)
     };
     let digest = Digest::of(secret.ok_or_else(refusal)?);
     let find = || app.serving.0.load().by_key.get(&digest).cloned();
-    if let Some(served) = find() {
-        return Ok(served);
+    if let Some(live) = find() {
+        return Ok(live);
     }
-    // A key made a moment ago arrives with the next poll.
-    sleep(2 * POLL).await;
+    // A key made a moment ago arrives with the next refresh.
+    sleep(2 * REFRESH_EVERY).await;
     find().ok_or_else(refusal)
 }
 
-/// Catches up with the database. True if anything had changed.
+/// Catches up with the database. Returns whether anything had changed.
 pub async fn refresh(app: &App) -> Result<bool> {
     let mut tx = app.db.read().await?;
     let version = serving::version(&mut tx).await?;
@@ -103,22 +98,22 @@ pub async fn refresh(app: &App) -> Result<bool> {
     let mut by_key = HashMap::new();
     for environment in scopes::environments(&mut tx).await? {
         if let Some(digests) = keys.remove(&environment.scope.environment) {
-            let served = Arc::new(load(&mut tx, &environment).await?);
-            by_key.extend(digests.into_iter().map(|digest| (digest, served.clone())));
+            let live = Arc::new(load(&mut tx, &environment).await?);
+            by_key.extend(digests.into_iter().map(|digest| (digest, live.clone())));
         }
     }
     app.serving.0.store(Arc::new(Snapshot { version, by_key }));
     Ok(true)
 }
 
-async fn load(tx: &mut Tx, environment: &scopes::Environment) -> Result<Served> {
+async fn load(tx: &mut Tx, environment: &scopes::Environment) -> Result<LiveEnvironment> {
     let catalog = connections::catalog(tx, &environment.scope).await?;
     let release = heads::find(tx, environment.scope.environment).await?.map(|head| LiveRelease {
         id: head.release_id,
         effective_digest: catalog.effective_digest(&head.configuration),
         configuration: head.configuration,
     });
-    Ok(Served {
+    Ok(LiveEnvironment {
         environment: environment.scope.environment,
         captures: environment.capture_days.is_some(),
         endpoints: catalog.connections.keys().map(|id| (*id, OnceLock::new())).collect(),
@@ -127,50 +122,21 @@ async fn load(tx: &mut Tx, environment: &scopes::Environment) -> Result<Served> 
     })
 }
 
-/// Never returns. While the database is away, the last snapshot goes on serving.
-pub async fn follow(app: &App) {
-    let changed = Notify::new();
-    let poll = async {
-        let mut failing = false;
-        loop {
-            sleep(POLL).await;
-            let result = refresh(app).await;
-            match &result {
-                Ok(true) => changed.notify_one(),
-                Err(error) if !failing => {
-                    tracing::warn!(%error, "cannot check for deploys; serving what was last read")
-                }
-                _ => {}
-            }
-            failing = result.is_err();
-        }
-    };
-    // Apart from the poll, which a long write elsewhere must not hold up.
-    let heartbeat = async {
-        loop {
-            let (reported, _) = tokio::join!(report(app), timeout(HEARTBEAT, changed.notified()));
-            if let Err(error) = reported {
-                tracing::warn!(%error, "cannot report what this node serves");
-            }
-        }
-    };
-    tokio::join!(poll, heartbeat);
-}
-
 /// Comes before the first request, so that no deploy counts as applied while this node serves an older one.
 pub async fn join(app: &App) -> Result<()> {
     report(app).await?;
     refresh(app).await.map(drop)
 }
 
-async fn report(app: &App) -> Result<()> {
+/// Marks this node as running, with the version that it serves.
+pub async fn report(app: &App) -> Result<()> {
     let mut tx = app.db.write().await?;
     let version = app.serving.0.load().version;
     serving::report(&mut tx, app.node, version, app.now()).await?;
     Ok(tx.commit().await?)
 }
 
-/// So that no deploy waits for a node that has gone.
+/// Removes this node's mark, so that no deploy waits for a node that has gone.
 pub async fn leave(app: &App) -> Result<()> {
     let mut tx = app.db.write().await?;
     serving::remove_node(&mut tx, app.node).await?;

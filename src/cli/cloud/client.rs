@@ -82,6 +82,10 @@ impl Client {
     pub async fn connect(target: Target) -> Result<Self> {
         let key = std::env::var(KEY_VARIABLE).unwrap_or_default().trim().to_owned();
         ensure!(!key.is_empty(), "set {KEY_VARIABLE} to a management key; the portal makes them under Settings › Keys");
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "this client calls Switchproof, at an address that its user gave"
+        )]
         let mut http = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
         if target.base_url.scheme() == "http" {
             // Loading the system's root certificates would take longer than the call.

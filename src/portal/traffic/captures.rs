@@ -7,7 +7,7 @@ use switchproof_domain::{text::counted, traffic::UNREVIEWED_TAG};
 use crate::{
     app::{
         Page, Paging,
-        traffic::captures::{self, Pick, Preview},
+        traffic::captures::{self, CapturedRequest, Pick},
     },
     portal::{Form, Frame, Query, Reply, Visit, done, filters, render},
 };
@@ -22,7 +22,7 @@ struct Captures {
     form: Form,
     days: Option<i64>,
     /// Absent without the content grant.
-    page: Option<Page<Preview>>,
+    page: Option<Page<CapturedRequest>>,
 }
 
 pub async fn list(visit: Visit, Query(paging): Query<Paging>) -> Reply {

@@ -24,7 +24,10 @@ use self::chart::{Chart, Series};
 use super::{Frame, Query, Reply, Visit, filters, render};
 use crate::app::{
     App, Page, Paging,
-    traffic::insights::{self, Deploy, Filter, Insights, Request, RequestFilter},
+    traffic::{
+        insights::{self, Deploy, Filter, Insights},
+        requests::{self, RequestFilter, TrafficRequest},
+    },
 };
 
 pub fn routes() -> Router<App> {
@@ -126,13 +129,13 @@ fn charts(insights: &Insights) -> Vec<Chart> {
 struct Requests {
     frame: Frame,
     problems: bool,
-    requests: Vec<Request>,
+    requests: Vec<TrafficRequest>,
     /// Pages go by time, since an offset would slip while traffic arrives.
     next: Option<Timestamp>,
 }
 
 async fn requests(Visit { app, access, frame }: Visit, Query(filter): Query<RequestFilter>) -> Reply {
-    let Page { items, next_cursor } = insights::requests(&app, &access, filter, Paging::default()).await?;
+    let Page { items, next_cursor } = requests::list(&app, &access, filter, Paging::default()).await?;
     // The last millisecond shown may hold more requests, so the next page starts with it.
     let next = next_cursor.and(items.last()).map(|last| Timestamp(last.ended_at.0 + 1));
     render(Requests { frame, problems: filter.problems, requests: items, next })

@@ -1,17 +1,14 @@
 //! Live requests and their answers, kept only where an environment opts in.
 
-use serde::Serialize;
 use sqlx_macros::FromRow;
 use switchproof_domain::{id::EnvironmentId, team::access::ContentGrant, timestamp::Timestamp};
-use utoipa::ToSchema;
 
 use crate::store::{Paging, Result, Tx};
 
 const DELETED_AT_ONCE: i64 = 1000;
 
-#[derive(Clone, FromRow, Serialize, ToSchema)]
-#[schema(as = CapturedRequest)]
-pub struct Preview {
+#[derive(Clone, FromRow)]
+pub struct PreviewRow {
     pub request_id: String,
     pub ended_at: Timestamp,
     /// The `model` that the application sent.
@@ -24,10 +21,10 @@ pub struct Preview {
 pub struct Capture {
     pub environment_id: EnvironmentId,
     #[sqlx(flatten)]
-    pub preview: Preview,
+    pub preview: PreviewRow,
     pub has_tool_calls: bool,
     pub answer: Vec<u8>,
-    /// As the application sent it, before any route shaped it.
+    /// This is the request as the application sent it, before any route shaped it.
     pub request: Vec<u8>,
 }
 
@@ -37,20 +34,30 @@ pub async fn insert(tx: &mut Tx, captures: &[Capture]) -> Result<()> {
                VALUES {rows} ON CONFLICT DO NOTHING";
     let inserted = tx.execute_rows(sql, captures, |capture| {
         let Capture { environment_id, preview, has_tool_calls, answer, request } = capture;
-        let Preview { request_id, ended_at, requested, question_preview: asked, answer_preview: said } = preview;
-        [request_id, environment_id, ended_at, requested, asked, said, has_tool_calls, answer, request]
+        let PreviewRow { request_id, ended_at, requested, question_preview, answer_preview } = preview;
+        [
+            request_id,
+            environment_id,
+            ended_at,
+            requested,
+            question_preview,
+            answer_preview,
+            has_tool_calls,
+            answer,
+            request,
+        ]
     });
     inserted.await.map(drop)
 }
 
-/// The newest first.
+/// Lists the newest first.
 pub async fn list(
     tx: &mut Tx,
     _: ContentGrant,
     environment: EnvironmentId,
     since: Timestamp,
     paging: Paging,
-) -> Result<Vec<Preview>> {
+) -> Result<Vec<PreviewRow>> {
     let sql = "SELECT request_id, ended_at, requested, question_preview, answer_preview FROM traffic_captures
                WHERE environment_id = $1 AND ended_at >= $2 ORDER BY ended_at DESC, request_id DESC LIMIT $3 OFFSET $4";
     tx.all(sql, &[&environment, &since, &paging.fetch(), &paging.offset()]).await
@@ -59,7 +66,8 @@ pub async fn list(
 pub async fn draw(tx: &mut Tx, environment: EnvironmentId, since: Timestamp, count: i64) -> Result<Vec<String>> {
     let sql = "SELECT request_id FROM traffic_captures WHERE environment_id = $1 AND ended_at >= $2
                ORDER BY RANDOM() LIMIT $3";
-    Ok(tx.all::<(String,)>(sql, &[&environment, &since, &count]).await?.into_iter().map(|row| row.0).collect())
+    let rows: Vec<(String,)> = tx.all(sql, &[&environment, &since, &count]).await?;
+    Ok(rows.into_iter().map(|(id,)| id).collect())
 }
 
 pub async fn read(
@@ -75,7 +83,7 @@ pub async fn read(
     Ok(found)
 }
 
-/// Deletes a few at a time, so that other writers get their turn. True while more may be left.
+/// Deletes a few at a time, so that other writers get their turn. Returns whether more may be left.
 pub async fn delete_before(tx: &mut Tx, environment: EnvironmentId, time: Timestamp) -> Result<bool> {
     let sql = "DELETE FROM traffic_captures WHERE request_id IN
                (SELECT request_id FROM traffic_captures WHERE environment_id = $1 AND ended_at < $2 LIMIT $3)";

@@ -1,7 +1,6 @@
 //! Reads traffic over any window: whole periods from the sums, and the odd ends from the records.
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
@@ -12,7 +11,6 @@ use switchproof_domain::{
         projection::{Cohort, LaneTotals},
     },
 };
-use utoipa::{IntoParams, ToSchema};
 
 use crate::store::{
     Paging, Result, Tx,
@@ -26,30 +24,8 @@ pub struct PeriodTotals {
     pub totals: RequestTotals,
 }
 
-/// A release, a route, a latency step and how many requests took it.
+/// Holds a release, a route, a latency step and how many requests took it.
 pub type LaneLatency = (Option<ReleaseId>, Option<String>, i64, i64);
-
-#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
-#[schema(as = TrafficRequest)]
-pub struct Request {
-    pub request_id: String,
-    pub ended_at: Timestamp,
-    pub release_id: Option<ReleaseId>,
-    pub route: Option<String>,
-    pub model: Option<String>,
-    pub ending: RequestEnding,
-    pub status: i64,
-    pub code: Option<String>,
-    pub latency_ms: i64,
-    pub input_tokens: Option<i64>,
-    pub cached_tokens: Option<i64>,
-    pub output_tokens: Option<i64>,
-    /// Absent without `cost.read`, or for the reason in `no_price`.
-    #[sqlx(rename = "cost")]
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost_nano_usd: Option<NanoUsd>,
-    pub no_price: Option<NoPrice>,
-}
 
 const TOTALS: &str = "SELECT start, lane_id, input_band, requests, errors, priced, unpriced, cost, input_tokens,
     output_tokens FROM traffic_totals";
@@ -65,7 +41,7 @@ const SELECTED_LANE: &str = "l.id = t.lane_id AND ($2 IS NULL OR l.release_id = 
 
 pub async fn by_lane(tx: &mut Tx, environment: EnvironmentId, cohort: &Cohort) -> Result<Vec<LaneTotals>> {
     let sql = format!("SELECT l.*, input_band, {SUMS} {{rows}} GROUP BY l.id, input_band");
-    over(tx, &sql, TOTALS, environment, cohort, cohort.window, DAY).await
+    query_window(tx, &sql, TOTALS, environment, cohort, cohort.window, DAY).await
 }
 
 pub async fn by_period(
@@ -75,13 +51,13 @@ pub async fn by_period(
     step: i64,
 ) -> Result<Vec<PeriodTotals>> {
     let sql = format!("SELECT start - start % $4 AS period, {SUMS} {{rows}} GROUP BY 1");
-    over(tx, &sql, TOTALS, environment, cohort, cohort.window, step).await
+    query_window(tx, &sql, TOTALS, environment, cohort, cohort.window, step).await
 }
 
 /// Latencies are kept by the minute, so both readings take in every minute that the window touches.
 pub async fn latency_by_lane(tx: &mut Tx, environment: EnvironmentId, cohort: &Cohort) -> Result<Vec<LaneLatency>> {
     let sql = "SELECT l.release_id, l.route, up_to_ms, CAST(SUM(requests) AS BIGINT) {rows} GROUP BY 1, 2, 3";
-    over(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), DAY).await
+    query_window(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), DAY).await
 }
 
 pub async fn latency_by_period(
@@ -91,11 +67,11 @@ pub async fn latency_by_period(
     step: i64,
 ) -> Result<Vec<(Timestamp, i64, i64)>> {
     let sql = "SELECT start - start % $4, up_to_ms, CAST(SUM(requests) AS BIGINT) {rows} GROUP BY 1, 2";
-    over(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), step).await
+    query_window(tx, sql, LATENCIES, environment, cohort, cohort.window.widened_to(MINUTE), step).await
 }
 
 /// Runs `sql` with `{rows}` standing for the window's rows of `sums` (`t`) and their lanes (`l`). `$4` is `step`.
-async fn over<T: Row>(
+async fn query_window<T: Row>(
     tx: &mut Tx,
     sql: &str,
     sums: &str,
@@ -127,49 +103,58 @@ async fn over<T: Row>(
     tx.all(&sql.replace("{rows}", &rows), &params).await
 }
 
-pub async fn any(tx: &mut Tx, environment: EnvironmentId) -> Result<bool> {
+pub async fn has_records(tx: &mut Tx, environment: EnvironmentId) -> Result<bool> {
     let sql = "SELECT MAX(ended_at) FROM traffic_records WHERE environment_id = $1";
     Ok(tx.value::<Option<Timestamp>>(sql, &[&environment]).await?.is_some())
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, IntoParams)]
-pub struct RequestFilter {
-    /// Only requests that ended before this. It keeps pages steady while traffic arrives.
-    pub before: Option<Timestamp>,
-    /// Only requests that were not served whole, or have no price.
-    #[serde(default)]
-    pub problems: bool,
+#[derive(FromRow)]
+pub struct RequestRow {
+    pub request_id: String,
+    pub ended_at: Timestamp,
+    pub release_id: Option<ReleaseId>,
+    pub route: Option<String>,
+    pub model: Option<String>,
+    pub ending: RequestEnding,
+    pub status: i64,
+    pub code: Option<String>,
+    pub latency_ms: i64,
+    pub input_tokens: Option<i64>,
+    pub cached_tokens: Option<i64>,
+    pub output_tokens: Option<i64>,
+    pub cost: Option<NanoUsd>,
+    pub no_price: Option<NoPrice>,
 }
 
-/// The newest first.
+/// Lists the newest first.
 pub async fn requests(
     tx: &mut Tx,
     environment: EnvironmentId,
-    filter: RequestFilter,
+    before: Option<Timestamp>,
+    only_problems: bool,
     paging: Paging,
-) -> Result<Vec<Request>> {
-    let only = if filter.problems { "AND (ending <> 'served' OR cost IS NULL)" } else { "" };
+) -> Result<Vec<RequestRow>> {
+    let only = if only_problems { "AND (ending <> 'served' OR cost IS NULL)" } else { "" };
     let sql = format!(
         "SELECT t.*, l.release_id, l.route, l.model
          FROM (SELECT * FROM traffic_records WHERE environment_id = $1 AND ended_at < $2 {only}
                ORDER BY ended_at DESC, request_id LIMIT $3 OFFSET $4) t
          JOIN traffic_lanes l ON l.id = t.lane_id ORDER BY t.ended_at DESC, t.request_id"
     );
-    let before = filter.before.unwrap_or(Timestamp(i64::MAX));
+    let before = before.unwrap_or(Timestamp(i64::MAX));
     tx.all(&sql, &[&environment, &before, &paging.fetch(), &paging.offset()]).await
 }
 
-#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
-#[schema(as = TrafficDeploy)]
-pub struct Deploy {
+#[derive(FromRow)]
+pub struct DeployRow {
     pub release_id: ReleaseId,
     pub number: i64,
     pub name: String,
     pub deployed_at: Timestamp,
 }
 
-/// Every deploy and rollback, oldest first.
-pub async fn deploys(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<Deploy>> {
+/// Lists every deploy and rollback, oldest first.
+pub async fn deploys(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<DeployRow>> {
     let sql = "SELECT h.release_id, r.number, d.name, h.deployed_at
                FROM deployments h JOIN releases r ON r.id = h.release_id
                JOIN drafts d ON d.environment_id = r.environment_id AND d.revision = r.draft_revision

@@ -1,4 +1,4 @@
-//! Writes traffic records together with their sums. [`super::insights`] reads them.
+//! Writes traffic records together with their sums. [`insights`] reads them.
 
 pub mod captures;
 pub mod insights;
@@ -9,16 +9,17 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use switchproof_domain::{
     id::{EnvironmentId, NodeId},
+    money::NanoUsd,
     timestamp::Timestamp,
-    traffic::{Lane, MINUTE, RequestEnding, RequestRecord, RequestTotals, SPANS, period_start, round_up},
+    traffic::{Lane, MINUTE, NoPrice, RequestEnding, RequestRecord, RequestTotals, SPANS, period_start, round_up},
 };
 
 use super::{Result, Tx};
 
-/// An environment, a span, a period's start, a lane, and an input band or latency step.
+/// A sum is kept for an environment, a span, a period's start, a lane, and an input band or latency step.
 type SumKey = (EnvironmentId, i64, Timestamp, i64, i64);
 
-/// False if this batch was committed before.
+/// Returns false if this batch was committed before.
 pub async fn claim_batch(tx: &mut Tx, node: NodeId, batch: i64) -> Result<bool> {
     let sql = "INSERT INTO traffic_batches (node_id, batch) VALUES ($1, $2)
                ON CONFLICT (node_id) DO UPDATE SET batch = $2 WHERE traffic_batches.batch < $2";
@@ -45,27 +46,55 @@ async fn insert_lanes(tx: &mut Tx, lanes: &[(&Lane, i64)]) -> Result<()> {
     inserted.await.map(drop)
 }
 
+/// The columns of a record's row that the record does not hold as they are stored.
+struct DerivedColumns {
+    lane_id: i64,
+    status: i64,
+    input_band: i64,
+    input_tokens: Option<i64>,
+    cached_tokens: Option<i64>,
+    output_tokens: Option<i64>,
+    cost: Option<NanoUsd>,
+    no_price: Option<NoPrice>,
+}
+
+impl DerivedColumns {
+    fn new(lane_id: i64, record: &RequestRecord) -> Self {
+        Self {
+            lane_id,
+            status: record.status.into(),
+            input_band: record.input_band(),
+            input_tokens: record.usage.map(|usage| usage.prompt_tokens()),
+            cached_tokens: record.usage.map(|usage| usage.cache_read.into()),
+            output_tokens: record.usage.map(|usage| usage.output.into()),
+            cost: record.cost.ok(),
+            no_price: record.cost.err(),
+        }
+    }
+}
+
 async fn insert_records(tx: &mut Tx, records: &[(i64, &RequestRecord)]) -> Result<()> {
-    let rows = records.iter().map(|(lane, record)| {
-        let tokens = record.usage.map(|usage| [usage.prompt_tokens(), usage.cache_read.into(), usage.output.into()]);
-        let tokens = [0, 1, 2].map(|class| tokens.map(|tokens| tokens[class]));
-        (*record, [*lane, record.status.into(), record.input_band()], tokens, record.cost.ok(), record.cost.err())
-    });
-    let rows = rows.collect_vec();
+    let rows = records.iter().map(|(lane_id, record)| (*record, DerivedColumns::new(*lane_id, record))).collect_vec();
     let sql = "INSERT INTO traffic_records (request_id, environment_id, ended_at, latency_ms, ending, code,
                    lane_id, status, input_band, input_tokens, cached_tokens, output_tokens, cost, no_price)
                VALUES {rows}";
-    let inserted = tx.execute_rows(sql, &rows, |(record, [lane, status, band], [input, cached, output], cost, why)| {
-        let RequestRecord {
-            request_id,
-            lane: Lane { environment_id: env, .. },
-            ended_at,
-            latency_ms,
-            ending,
-            code,
-            ..
-        } = record;
-        [request_id, env, ended_at, latency_ms, ending, code, lane, status, band, input, cached, output, cost, why]
+    let inserted = tx.execute_rows(sql, &rows, |(record, derived)| {
+        [
+            &record.request_id,
+            &record.lane.environment_id,
+            &record.ended_at,
+            &record.latency_ms,
+            &record.ending,
+            &record.code,
+            &derived.lane_id,
+            &derived.status,
+            &derived.input_band,
+            &derived.input_tokens,
+            &derived.cached_tokens,
+            &derived.output_tokens,
+            &derived.cost,
+            &derived.no_price,
+        ]
     });
     inserted.await.map(drop)
 }

@@ -30,7 +30,7 @@ pub async fn report(tx: &mut Tx, node: NodeId, serving_version: i64, now: Timest
     tx.execute(sql, &[&node, &serving_version, &now]).await.map(drop)
 }
 
-/// The oldest serving version among the nodes that are running.
+/// Returns the oldest serving version among the nodes that are running.
 pub async fn oldest_served(tx: &mut Tx, now: Timestamp) -> Result<Option<i64>> {
     tx.value("SELECT MIN(serving_version) FROM nodes WHERE seen_at >= $1", &[&(now - NODE_SILENCE)]).await
 }

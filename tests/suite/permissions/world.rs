@@ -18,7 +18,9 @@ use switchproof_domain::{
 };
 
 use super::table::Row;
-use crate::support::{Answer, Call, Caller, JUDGE, Reply, Rig, SMALL, Sent, path_of, right_answer, typed, with};
+use crate::support::{
+    Answer, Call, Caller, JUDGE, Reply, Rig, SMALL, Sent, eventually, path_of, right_answer, typed, with,
+};
 
 pub const PROVIDER_SECRET: &str = "mock-provider-secret";
 /// What one call to the live model costs here, in nano-USD and in dollars.
@@ -151,7 +153,7 @@ impl World {
         serving::refresh(&t.app).await.unwrap();
         client.chat(asking("planted-traffic")).await.ok();
         crate::support::eventually(async || {
-            metering::flush_patiently(&t.app).await;
+            eventually(async || metering::flush(&t.app).await.ok()).await;
             owner.get("/captures").await.data()["items"].get(0).cloned()
         })
         .await;

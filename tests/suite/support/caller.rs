@@ -24,6 +24,7 @@ pub struct Caller {
 
 impl Caller {
     pub fn new(url: &str, scope: Scope) -> Self {
+        #[expect(clippy::disallowed_methods, reason = "this is the client that tests call the node with")]
         let client = Client::builder().tls_certs_only([]).no_proxy().cookie_store(true);
         let client = client.redirect(redirect::Policy::none()).build().unwrap();
         Self { access: None, scope, url: url.to_owned(), client, secret: None }

@@ -34,7 +34,7 @@ pub(super) fn billed_usage(reply: &Value) -> Option<Usage> {
     Some(if free { Usage::default() } else { reported })
 }
 
-/// The Chat Completions `finish_reason` for a `stop_reason`.
+/// Returns the Chat Completions `finish_reason` for a `stop_reason`.
 pub fn finish_reason(stop_reason: &str) -> &'static str {
     match stop_reason {
         "max_tokens" | "model_context_window_exceeded" | "pause_turn" => "length",

@@ -121,7 +121,7 @@ fn block(part: &Value) -> Result<Option<Value>, Refusal> {
         "file" => Some(json!({ "type": "document", "source": source(&part["file"]["file_data"])? })),
         kind => return Err(cannot_carry(&format!("a `{kind}` content part"))),
     };
-    Ok(block.map(|block| with(block, part, &["cache_control"])))
+    Ok(block.map(|block| copy_members(block, part, &["cache_control"])))
 }
 
 fn source(url: &Value) -> Result<Value, Refusal> {
@@ -138,7 +138,7 @@ fn tool(tool: &Value) -> Result<Value, Refusal> {
         Value::Null => &json!({ "type": "object", "properties": {} }),
         schema => schema,
     };
-    Ok(with(json!({ "input_schema": schema }), function, &["name", "description", "strict"]))
+    Ok(copy_members(json!({ "input_schema": schema }), function, &["name", "description", "strict"]))
 }
 
 fn tool_use(call: &Value) -> Result<Value, Refusal> {
@@ -168,7 +168,7 @@ fn tool_choice(request: &ChatRequest) -> Result<Option<Value>, Refusal> {
 }
 
 /// Copies those of these members that are set.
-fn with(mut target: Value, from: &Value, members: &[&str]) -> Value {
+fn copy_members(mut target: Value, from: &Value, members: &[&str]) -> Value {
     for member in members.iter().filter(|member| !from[member].is_null()) {
         target[member] = from[member].clone();
     }

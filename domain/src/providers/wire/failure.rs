@@ -21,11 +21,11 @@ const SPENT_QUOTA: [&str; 7] = [
     "reached your specified",
 ];
 
-pub(super) fn of_status(preset: &Preset, status: u16, retry_after: Option<Duration>, body: &[u8]) -> CallError {
+pub(super) fn from_status(preset: &Preset, status: u16, retry_after: Option<Duration>, body: &[u8]) -> CallError {
     let reply = serde_json::from_slice(body).unwrap_or_default();
     let text = String::from_utf8_lossy(body);
     let mentions = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
-    let retry = Effect::Retry { after: retry_after.or_else(|| retry_delay(error_of(&reply))) };
+    let retry = Effect::Retry { after: retry_after.or_else(|| retry_delay(error_object(&reply))) };
     let (reason, effect) = match status {
         402 => (Reason::QuotaExhausted, Effect::StopsAll),
         400 | 429 if mentions(&SPENT_QUOTA) => (Reason::QuotaExhausted, Effect::StopsAll),
@@ -47,8 +47,8 @@ pub(super) fn of_status(preset: &Preset, status: u16, retry_after: Option<Durati
     CallError { reason, effect, message: format!("HTTP {status}: {}", message(&reply).unwrap_or(text.trim())) }
 }
 
-/// A success that holds no usable answer. The model may have run, so it is never free.
-pub(super) fn of_success(reply: &Value, usage: Option<Usage>, body: &[u8]) -> CallError {
+/// Reads a success that holds no usable answer. The model may have run, so it is never free.
+pub(super) fn from_success(reply: &Value, usage: Option<Usage>, body: &[u8]) -> CallError {
     let effect = usage.map_or(Effect::Uncertain, Effect::Charged);
     let choice = &reply["choices"][0];
     let stopped = [&choice["finish_reason"], &reply["stop_reason"]].into_iter().find_map(Value::as_str);
@@ -64,12 +64,12 @@ pub(super) fn of_success(reply: &Value, usage: Option<Usage>, body: &[u8]) -> Ca
 }
 
 /// Gemini wraps its error in a list.
-fn error_of(reply: &Value) -> &Value {
+fn error_object(reply: &Value) -> &Value {
     &reply.get(0).unwrap_or(reply)["error"]
 }
 
 fn message(reply: &Value) -> Option<&str> {
-    let error = error_of(reply);
+    let error = error_object(reply);
     [&error["message"], error, &reply["message"], &reply["detail"]].into_iter().find_map(Value::as_str)
 }
 

@@ -28,9 +28,9 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
-    /// One whole answer at list prices, within a known maximum.
+    /// The call must give one whole answer at list prices, within a known maximum.
     Comparison,
-    /// The application's request, as nearly untouched as the provider allows.
+    /// The application's request goes out as nearly untouched as the provider allows.
     Live,
 }
 
@@ -62,7 +62,7 @@ const UNBOUNDED_MEMBERS: [&str; 14] = [
 pub fn prepare(dialect: Dialect, mut request: ChatRequest, purpose: Use) -> Result<WireRequest, Refusal> {
     let preset = dialect.preset();
     if purpose == Use::Comparison {
-        bound(&preset, &mut request)?;
+        bound_cost(&preset, &mut request)?;
     }
     let streams = request.get("stream").is_some_and(|stream| stream == true);
     let members = match preset.format {
@@ -73,7 +73,7 @@ pub fn prepare(dialect: Dialect, mut request: ChatRequest, purpose: Use) -> Resu
 }
 
 /// Makes sure that the call cannot cost more than its input and output limit at list prices.
-fn bound(preset: &Preset, request: &mut ChatRequest) -> Result<(), Refusal> {
+fn bound_cost(preset: &Preset, request: &mut ChatRequest) -> Result<(), Refusal> {
     let unbounded = |what: &str| {
         let detail = format!("A comparison cannot put a ceiling on {what}. Remove it from the case or the route.");
         Refusal::new(Code::RequestNotSupported, detail)
@@ -83,15 +83,14 @@ fn bound(preset: &Preset, request: &mut ChatRequest) -> Result<(), Refusal> {
         Refusal::new(Code::RequestNotSupported, "A comparison needs an output limit of at least one token.")
     );
     // Left out, the region follows an account setting, and only this one is at list prices.
-    let anywhere = request.get("inference_geo").is_some_and(|region| region == "global");
-    for member in UNBOUNDED_MEMBERS.into_iter().filter(|member| !(anywhere && *member == "inference_geo")) {
+    let is_global = request.get("inference_geo").is_some_and(|region| region == "global");
+    for member in UNBOUNDED_MEMBERS.into_iter().filter(|member| !(is_global && *member == "inference_geo")) {
         let asked = request.remove(member).filter(|value| !is_default(member, value));
         require!(asked.is_none(), unbounded(&format!("`{member}`")));
     }
     let tools = request.get("tools").and_then(Value::as_array).into_iter().flatten();
-    if let Some(kind) =
-        tools.filter_map(|tool| tool["type"].as_str()).find(|kind| !["function", "custom"].contains(kind))
-    {
+    let mut tool_types = tools.filter_map(|tool| tool["type"].as_str());
+    if let Some(kind) = tool_types.find(|kind| !["function", "custom"].contains(kind)) {
         return Err(unbounded(&format!("the provider-side tool `{}`", text::preview(kind))));
     }
     require!(!request.model().is_some_and(|model| model.ends_with(":online")), unbounded("`:online` web search"));
@@ -107,7 +106,7 @@ fn bound(preset: &Preset, request: &mut ChatRequest) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Whether leaving this member out asks for the same thing.
+/// Tells whether leaving this member out asks for the same thing.
 fn is_default(member: &str, value: &Value) -> bool {
     value.is_null()
         || match member {
@@ -137,21 +136,21 @@ pub fn read_reply(
 ) -> Result<Completion, CallError> {
     let preset = dialect.preset();
     if !(200..300).contains(&status) {
-        return Err(failure::of_status(&preset, status, retry_after, body));
+        return Err(failure::from_status(&preset, status, retry_after, body));
     }
     let reply = serde_json::from_slice(body).unwrap_or_default();
-    let (usage, said) = match preset.format {
+    let (usage, answer) = match preset.format {
         Format::ChatCompletions => (openai::usage(&reply), openai::answer(&reply)),
         Format::Messages => (anthropic::billed_usage(&reply), anthropic::answer(&reply)),
     };
     let at_list_prices = tier::at_list_prices(&reply);
-    match said {
+    match answer {
         Some((answer, finish)) if reply["error"].is_null() => Ok(Completion { answer, finish, usage, at_list_prices }),
-        _ => Err(failure::of_success(&reply, usage.filter(|_| at_list_prices), body)),
+        _ => Err(failure::from_success(&reply, usage.filter(|_| at_list_prices), body)),
     }
 }
 
-/// A successful reply as Chat Completions gives it. One that already has that shape is passed on untouched.
+/// Returns a successful reply as Chat Completions gives it. One that already has that shape is passed on untouched.
 pub fn in_openai_shape(dialect: Dialect, body: &[u8], now: Timestamp) -> Cow<'_, [u8]> {
     match dialect.preset().format {
         Format::ChatCompletions => body.into(),
@@ -162,7 +161,7 @@ pub fn in_openai_shape(dialect: Dialect, body: &[u8], now: Timestamp) -> Cow<'_,
     }
 }
 
-/// A token count: absent and `null` are zero, and anything but a whole number is no count.
+/// Reads a token count: absent and `null` are zero, and anything but a whole number is no count.
 fn count(value: &Value) -> Option<u32> {
     if value.is_null() { Some(0) } else { required_count(value) }
 }

@@ -49,7 +49,7 @@ pub(super) fn request(dialect: Dialect, request: ChatRequest, streams: bool) -> 
     Ok(members)
 }
 
-/// The usage of a reply or a stream chunk. Absent unless its counts add up.
+/// Reads the usage of a reply or a stream chunk. There is none unless its counts add up.
 pub fn usage(reply: &Value) -> Option<Usage> {
     let usage = [&reply["usage"], &reply["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object())?;
     // No prompt is empty, so a zero is a proxy's placeholder.
@@ -71,7 +71,7 @@ pub fn usage(reply: &Value) -> Option<Usage> {
     })
 }
 
-/// Usage as Chat Completions writes it.
+/// Writes usage as Chat Completions does.
 pub fn usage_json(usage: &Usage) -> Value {
     json!({
         "prompt_tokens": usage.prompt_tokens(),

@@ -17,7 +17,7 @@ pub enum Format {
 #[derive(Clone, Copy, Debug)]
 pub struct Preset {
     pub label: &'static str,
-    /// Empty where every installation has its own.
+    /// It is empty where every installation has its own.
     pub base_url: &'static str,
     pub format: Format,
     /// The header that carries the secret, and what goes in front of it.
@@ -33,15 +33,15 @@ pub struct Preset {
     /// The `service_tier` that pins list prices, where leaving it out follows an account setting.
     pub(super) standard_tier: Option<&'static str>,
     pub(super) knows_developer_role: bool,
-    /// Members that it spells differently.
+    /// Lists the members that it spells differently, with our name first.
     pub(super) renames: &'static [(&'static str, &'static str)],
-    /// Members that it rejects or ignores.
+    /// Lists the members that it rejects or ignores.
     pub(super) lacks: &'static [&'static str],
     /// Unless told otherwise, it drops any parameter that the upstream it picks lacks.
     pub(super) drops_parameters: bool,
     /// Its 403 is about one prompt (moderation), not about the key.
     pub(super) forbids_single_requests: bool,
-    /// Error codes of a 400 that it bills.
+    /// Lists the error codes of a 400 that it bills.
     pub(super) billed_rejections: &'static [&'static str],
 }
 
@@ -136,7 +136,7 @@ impl Format {
         }
     }
 
-    /// Sent with every call. Anthropic's newer version refuses `temperature`, which saved cases carry.
+    /// These are sent with every call. Anthropic's newer version refuses `temperature`, which saved cases carry.
     pub fn headers(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::ChatCompletions => &[],

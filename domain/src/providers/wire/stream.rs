@@ -20,7 +20,7 @@ pub const DONE: &str = "[DONE]";
 /// What one of the provider's events means for the client.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
-    /// The data of a Chat Completions chunk.
+    /// Holds the data of a Chat Completions chunk.
     Send(String),
     Skip,
     /// The reply is whole; a last chunk may come before [`DONE`].
@@ -54,7 +54,7 @@ pub struct StreamReader {
     format: Format,
     usage_chunk: bool,
     created: i64,
-    /// Whether each choice has given its finish reason.
+    /// Tells whether each choice has given its finish reason.
     choices: BTreeMap<u64, bool>,
     ended: bool,
     usage: Option<Usage>,
@@ -62,22 +62,23 @@ pub struct StreamReader {
     answer: Option<GrowingAnswer>,
     /// Anthropic's `message_start`, brought up to date by each `message_delta`.
     message: Map<String, Value>,
-    /// Anthropic's tool blocks so far, and whether the last has had any arguments.
+    /// Counts Anthropic's tool blocks so far.
     tool_calls: usize,
+    /// While a tool block is open, this tells whether it has had no arguments yet.
     awaits_arguments: Option<bool>,
 }
 
 impl StreamReader {
-    pub fn new(dialect: Dialect, wishes: StreamOptions, now: Timestamp) -> Self {
+    pub fn new(dialect: Dialect, options: StreamOptions, now: Timestamp) -> Self {
         Self {
             format: dialect.preset().format,
-            usage_chunk: wishes.usage_chunk,
+            usage_chunk: options.usage_chunk,
             created: now.datetime().unix_timestamp(),
             choices: BTreeMap::new(),
             ended: false,
             usage: None,
             at_list_prices: true,
-            answer: wishes.keep_answer.then(GrowingAnswer::default),
+            answer: options.keep_answer.then(GrowingAnswer::default),
             message: Map::new(),
             tool_calls: 0,
             awaits_arguments: None,
@@ -98,7 +99,7 @@ impl StreamReader {
         self.at_list_prices
     }
 
-    /// The first choice, if it was to be kept and stayed within the limit on answers.
+    /// Returns the first choice, if it was to be kept and stayed within the limit on answers.
     pub fn into_answer(self) -> Option<Answer> {
         self.answer.map(|answer| Answer { text: answer.text, tool_calls: answer.tool_calls.into_values().collect() })
     }
@@ -125,7 +126,7 @@ impl StreamReader {
         self.usage = openai::usage(chunk).or(self.usage);
         self.at_list_prices &= tier::at_list_prices(chunk);
         let choices = chunk["choices"].as_array().map_or(&[][..], Vec::as_slice);
-        choices.iter().for_each(|choice| self.note(choice));
+        choices.iter().for_each(|choice| self.track_choice(choice));
         if let Some(reason @ ("error" | "insufficient_system_resource")) = chunk["choices"][0]["finish_reason"].as_str()
         {
             return Step::stopped(reason);
@@ -134,9 +135,10 @@ impl StreamReader {
         if data.is_empty() || (only_usage && !self.usage_chunk) { Step::Skip } else { Step::Send(data) }
     }
 
-    fn note(&mut self, choice: &Value) {
+    fn track_choice(&mut self, choice: &Value) {
         let index = choice["index"].as_u64().unwrap_or(0);
-        *self.choices.entry(index).or_default() |= choice["finish_reason"].as_str().is_some_and(|why| !why.is_empty());
+        let has_finished = choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        *self.choices.entry(index).or_default() |= has_finished;
         if index == 0 {
             self.answer = self.answer.take().and_then(|answer| answer.extended(&choice["delta"]));
         }
@@ -150,9 +152,11 @@ impl StreamReader {
                 json!({ "role": "assistant", "content": "" })
             }
             "content_block_start" if block["type"] == "tool_use" => {
-                (self.tool_calls, self.awaits_arguments) = (self.tool_calls + 1, Some(true));
+                let index = self.tool_calls;
+                self.tool_calls += 1;
+                self.awaits_arguments = Some(true);
                 let function = json!({ "name": block["name"], "arguments": "" });
-                let call = json!({ "index": self.tool_calls - 1, "id": block["id"], "type": "function", "function": function });
+                let call = json!({ "index": index, "id": block["id"], "type": "function", "function": function });
                 json!({ "tool_calls": [call] })
             }
             "content_block_delta" if delta["type"] == "text_delta" => json!({ "content": delta["text"] }),
@@ -205,7 +209,7 @@ impl StreamReader {
 
     fn send(&mut self, delta: Value, finish_reason: Option<&str>) -> Step {
         let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish_reason });
-        self.note(&choice);
+        self.track_choice(&choice);
         Step::Send(self.chunk(json!([choice]), Value::Null))
     }
 

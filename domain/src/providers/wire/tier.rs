@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// Of a whole reply or a stream chunk. What the reply names is what is billed, whatever the request asked for.
+/// Reads a whole reply or a stream chunk. What the reply names is what is billed, whatever the request asked for.
 pub(super) fn at_list_prices(reply: &Value) -> bool {
     let usage = &reply["usage"];
     let has_audio = |details: &str| usage[details]["audio_tokens"].as_u64() > Some(0);

@@ -16,17 +16,17 @@ use super::failure::Failure;
 use crate::{
     app::{
         App,
-        traffic::{captures, serving::Served},
+        traffic::{captures, serving::LiveEnvironment},
     },
     system::request_id,
 };
 
-/// What nginx logs for a client that left before its answer began.
+/// This is what nginx logs for a client that left before its answer began.
 const CLIENT_CLOSED: u16 = 499;
 
-pub struct Ticket {
+pub struct PendingRecord {
     pub app: App,
-    served: Arc<Served>,
+    live: Arc<LiveEnvironment>,
     request_id: String,
     started: Instant,
     lane: Lane,
@@ -40,11 +40,11 @@ pub struct Ticket {
     answer: Option<Answer>,
 }
 
-impl Ticket {
-    pub fn open(app: App, served: Arc<Served>) -> Self {
-        let release = served.release.as_ref();
+impl PendingRecord {
+    pub fn open(app: App, live: Arc<LiveEnvironment>) -> Self {
+        let release = live.release.as_ref();
         let lane = Lane {
-            environment_id: served.environment,
+            environment_id: live.environment,
             release_id: release.map(|release| release.id),
             effective_digest: release.map(|release| release.effective_digest),
             requested: None,
@@ -53,7 +53,7 @@ impl Ticket {
         };
         Self {
             app,
-            served,
+            live,
             request_id: request_id(),
             started: Instant::now(),
             lane,
@@ -67,40 +67,41 @@ impl Ticket {
         }
     }
 
-    /// Only a request that could become a test case is worth keeping. True if this one is.
+    /// Only a request that could become a test case is worth keeping. Returns whether this one is.
     pub fn capture(&mut self, request: &ChatRequest, bytes: usize) -> bool {
-        self.request = (self.served.captures && bytes <= limits::CASE.bytes).then(|| request.clone());
+        self.request = (self.live.captures && bytes <= limits::CASE.bytes).then(|| request.clone());
         self.request.is_some()
     }
 
-    pub fn routed(&mut self, requested: &str, resolved: &Resolved<'_>) {
-        let named = requested == resolved.route_name;
-        self.lane.requested = Some(if named { requested.to_owned() } else { text::preview(requested) });
+    pub fn set_route(&mut self, requested: &str, resolved: &Resolved<'_>) {
+        // A name that only `*` matched is the client's own text, of any length.
+        let is_route_name = requested == resolved.route_name;
+        self.lane.requested = Some(if is_route_name { requested.to_owned() } else { text::preview(requested) });
         self.lane.route = Some(resolved.route_name.to_owned());
         self.lane.model = Some(resolved.route.model.clone());
     }
 
-    pub fn serve(&mut self, usage: Option<Usage>, answer: Option<Answer>) {
+    pub fn mark_served(&mut self, usage: Option<Usage>, answer: Option<Answer>) {
         (self.status, self.ending) = (StatusCode::OK.as_u16(), RequestEnding::Served);
         (self.usage, self.answer) = (usage.ok_or(NoPrice::UsageNotReported), answer);
     }
 
-    pub fn fail(&mut self, failure: &Failure) {
+    pub fn mark_failed(&mut self, failure: &Failure) {
         (self.status, self.ending, self.code) = (failure.status.as_u16(), failure.ending, Some(failure.code));
         self.usage = NoPrice::usage_after(failure.effect);
     }
 
     /// The client already has its 200.
-    pub fn cut(&mut self, failure: &Failure) {
-        self.fail(failure);
+    pub fn mark_cut(&mut self, failure: &Failure) {
+        self.mark_failed(failure);
         (self.status, self.ending) = (StatusCode::OK.as_u16(), RequestEnding::StreamCut);
     }
 }
 
-impl Drop for Ticket {
+impl Drop for PendingRecord {
     fn drop(&mut self) {
         let ended_at = self.app.now();
-        let bound = self.lane.route.as_deref().and_then(|route| self.served.bound(route));
+        let bound = self.lane.route.as_deref().and_then(|route| self.live.bound(route));
         let record = RequestRecord {
             request_id: std::mem::take(&mut self.request_id),
             cost: self.usage.and_then(|usage| traffic::price(&usage, bound, self.at_list_prices, ended_at)),
@@ -113,7 +114,7 @@ impl Drop for Ticket {
             usage: self.usage.ok(),
         };
         let exchange = self.request.take().zip(self.answer.take());
-        let capture = exchange.map(|(request, answer)| captures::of_exchange(&record, request, &answer));
+        let capture = exchange.map(|(request, answer)| captures::from_exchange(&record, request, &answer));
         self.app.meter.submit(record, capture);
     }
 }

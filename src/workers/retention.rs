@@ -1,0 +1,17 @@
+//! Deletes captured requests once their retention has ended.
+
+use std::time::Duration;
+
+use crate::app::{App, traffic::captures};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+
+/// Never returns.
+pub async fn keep_sweeping(app: App) {
+    loop {
+        if let Err(error) = captures::sweep(&app).await {
+            tracing::warn!(%error, "cannot delete expired captures");
+        }
+        tokio::time::sleep(SWEEP_EVERY).await;
+    }
+}
