@@ -36,8 +36,9 @@ struct OverviewPage {
 
 async fn overview(visit: Visit) -> Reply {
     let base = address(&visit, &format!("{}{}", api::ROOT, api::SCOPE));
-    let members = |name| (name, OPERATIONS.iter().filter(|operation| operation.group == name).collect());
-    let groups = OPERATIONS.iter().map(|operation| operation.group.as_str()).unique().map(members).collect();
+    let operations_in = |group| OPERATIONS.iter().filter(|operation| operation.group == group).collect();
+    let names = OPERATIONS.iter().map(|operation| operation.group.as_str()).unique();
+    let groups = names.map(|name| (name, operations_in(name))).collect();
     render(OverviewPage { frame: visit.frame, base, groups, codes: Code::ALL })
 }
 

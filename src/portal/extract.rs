@@ -3,17 +3,23 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use axum::{
-    extract::{ConnectInfo, FromRequestParts},
-    http::request::Parts,
+    body::Bytes,
+    extract::{ConnectInfo, FromRequest, FromRequestParts, Request},
+    http::{Method, StatusCode, request::Parts},
 };
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
-use switchproof_domain::{id::EnvironmentId, refusal::Refusal, team::account::client_address};
+use switchproof_domain::{
+    id::EnvironmentId,
+    limits,
+    refusal::{Code, Refusal},
+    team::account::client_address,
+};
 
 use super::{Failure, Form};
 use crate::app::App;
 
-/// All of a path's parameters, `{env}` included. A malformed id answers like an unknown one.
+/// Reads all of a path's parameters, `{env}` included. A malformed id answers like an unknown one.
 pub struct Path<T>(pub T);
 
 impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
@@ -25,7 +31,7 @@ impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
     }
 }
 
-/// The one parameter that follows `{env}`.
+/// Reads the one parameter that follows `{env}`.
 pub struct Id<T>(pub T);
 
 impl<T: DeserializeOwned + Send> FromRequestParts<App> for Id<T> {
@@ -37,18 +43,34 @@ impl<T: DeserializeOwned + Send> FromRequestParts<App> for Id<T> {
     }
 }
 
-/// A query string. A blank parameter counts as absent, since that is how a filter form sends "any".
+/// Reads the query string as [`Form::parse`] does.
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Failure> {
-        Ok(Self(Form::of_query(&parts.uri).parse()?))
+        Ok(Self(Form::from_query(&parts.uri).parse()?))
     }
 }
 
-/// Where the request came from, looking past trusted proxies.
+/// Reads a POST's body or a GET's query.
+impl FromRequest<App> for Form {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+        if matches!(*request.method(), Method::GET | Method::HEAD) {
+            return Ok(Self::from_query(request.uri()));
+        }
+        let body = Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => limits::REQUEST.refusal(),
+            _ => Code::MalformedRequest.into(),
+        })?;
+        Ok(Self::from_body(&body))
+    }
+}
+
+/// Finds where the request came from, looking past trusted proxies.
 pub struct ClientAddress(pub IpAddr);
 
 impl FromRequestParts<App> for ClientAddress {

@@ -17,22 +17,22 @@ pub struct Step {
     pub done: bool,
 }
 
-/// The step that was due before a form was saved, with its number.
-pub struct Due(Option<(usize, Step)>);
+/// Remembers the step that was due before a form was saved, with its number.
+pub struct DueStep(Option<(usize, Step)>);
 
-impl Due {
+impl DueStep {
     pub async fn read(Visit { app, access, frame }: &Visit) -> Result<Self> {
         let overview = home::overview(app, access).await?;
         let first_undone = (1..).zip(steps(frame.urls, &overview)).find(|(_, step)| !step.done);
         Ok(Self(first_undone.filter(|_| overview.runs.is_empty())))
     }
 
-    /// None once the environment has a run.
+    /// No step is due once the environment has a run.
     pub fn step(self) -> Option<Step> {
         self.0.map(|(_, step)| step)
     }
 
-    /// Like [`done`], but a save that finished the step that was due goes on to the next one.
+    /// Works like [`done`], but a save that finished the step that was due goes on to the next one.
     pub async fn done(self, visit: &Visit, to: String, news: impl Into<String>) -> Reply {
         let Some((before, _)) = self.0 else { return done(to, news) };
         match Self::read(visit).await?.0 {

@@ -20,31 +20,32 @@ use url::form_urlencoded;
 
 use super::{
     Failure, Form, Path, Urls,
-    session::{self, Flash, SignedIn},
+    reply::Flash,
+    session::{self, SignedIn},
 };
 use crate::app::{
     Access, App, Paging,
     team::scopes::{self, Place},
 };
 
-/// A signed-in member of the path's environment. Anyone else is sent to sign in, and comes back afterwards.
+/// Requires a signed-in member of the path's environment. Anyone else is sent to sign in, and comes back afterwards.
 pub struct Visit {
     pub app: App,
     pub access: Access,
     pub frame: Frame,
 }
 
-/// What `layout.html` needs.
+/// Holds what `layout.html` needs.
 #[derive(Clone)]
 pub struct Frame {
     pub urls: Urls,
     pub person: String,
     pub environment: String,
-    /// Every environment that the person belongs to.
+    /// The person belongs to these environments.
     pub places: Vec<Place>,
     pub flash: Option<Flash>,
     pub demo: bool,
-    /// Whether htmx asked, and so the shell is left out.
+    /// The shell is left out when htmx asks.
     pub partial: bool,
     permissions: Permissions,
     uri: Uri,
@@ -85,7 +86,7 @@ impl FromRequestParts<App> for Visit {
 }
 
 pub struct NavItem {
-    /// Starts a group.
+    /// An item with a heading starts a group.
     pub heading: Option<&'static str>,
     pub label: &'static str,
     pub icon: &'static str,
@@ -93,7 +94,7 @@ pub struct NavItem {
     pub current: bool,
 }
 
-/// For showing only the actions that a person can take. `app` is what enforces them.
+/// These let a page show only the actions that a person can take. `app` is what enforces them.
 macro_rules! abilities {
     ($($name:ident $permission:ident,)*) => {
         impl Frame {$(
@@ -137,13 +138,13 @@ impl Frame {
         })
     }
 
-    /// This environment, with the names above it.
+    /// Returns this environment, with the names above it.
     pub fn place(&self) -> Option<&Place> {
         self.places.iter().find(|place| place.id == self.urls.0)
     }
 
-    /// The names above an environment, less those that all of the person's environments share.
-    pub fn setting_of(&self, place: &Place) -> String {
+    /// Joins the names above an environment, less those that all of the person's environments share.
+    pub fn names_above(&self, place: &Place) -> String {
         let varies = |level: &Level| !self.places.iter().map(|other| other.name_of(*level)).all_equal();
         let above = [Level::Workspace, Level::Application, Level::Gateway];
         above.into_iter().filter(varies).map(|level| place.name_of(level)).join(" › ")
@@ -161,12 +162,12 @@ impl Frame {
         self.path().starts_with(url.as_ref())
     }
 
-    /// The query string, for a filter form to show.
+    /// Returns the query string, for a filter form to show.
     pub fn query(&self) -> Form {
-        Form::of_query(&self.uri)
+        Form::from_query(&self.uri)
     }
 
-    /// For a page with several lists, each of which keeps its place in a parameter of its own.
+    /// On a page with several lists, each keeps its place in a parameter of its own.
     pub fn paging(&self, param: &str, rows: u32) -> Result<Paging, Refusal> {
         Form::default().with("cursor", self.query().get(param)).with("limit", rows).parse()
     }
@@ -175,12 +176,12 @@ impl Frame {
         !self.query().get(name).is_empty()
     }
 
-    /// This page's address, less one query parameter.
+    /// Returns this page's address, less one query parameter.
     pub fn without_param(&self, name: &str) -> String {
         format!("{}?{}", self.path(), self.query().encoded_without(name))
     }
 
-    /// This page's address, with one query parameter set.
+    /// Returns this page's address, with one query parameter set.
     pub fn with_param(&self, name: &str, value: impl Display) -> String {
         let mut query = form_urlencoded::Serializer::new(self.query().encoded_without(name));
         format!("{}?{}", self.path(), query.append_pair(name, &value.to_string()).finish())

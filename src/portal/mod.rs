@@ -18,8 +18,15 @@
 //!     render(EditPage { frame, form })
 //! }
 //!
+//! #[derive(Deserialize)]
+//! struct ThingForm { name: String }
+//!
 //! async fn save(visit: Visit, Id(id): Id<ThingId>, form: Form) -> Reply {
-//!     match async { things::rename(&visit.app, &visit.access, id, form.parse()?).await }.await {
+//!     let saving = async {
+//!         let ThingForm { name } = form.parse()?;
+//!         things::rename(&visit.app, &visit.access, id, &name).await
+//!     };
+//!     match saving.await {
 //!         Ok(()) => done(visit.frame.urls.home(), "Saved."),
 //!         Err(error) => form.refused(error, |form| edit_page(visit, form)).await,
 //!     }
@@ -42,6 +49,7 @@ mod form;
 mod frame;
 mod grading;
 mod home;
+mod middleware;
 mod money;
 mod providers;
 mod releases;
@@ -59,7 +67,7 @@ use axum::{
     middleware::from_fn_with_state,
 };
 pub use extract::{Id, Path, Query};
-pub use form::Form;
+pub use form::{Dollars, Form, even_if_blank};
 pub use frame::{Frame, Visit};
 pub use reply::{Failure, Reply, done, download, redirect, render, warned};
 use switchproof_domain::refusal::{Code, Refusal};
@@ -120,7 +128,7 @@ pub fn router(app: &App) -> Router<App> {
     pages()
         .fallback(async || Failure::from(Refusal::not_found("page")))
         .method_not_allowed_fallback(async || Failure::from(Code::MethodNotAllowed))
-        .layer((cookie::layer(app), from_fn_with_state(app.clone(), reply::finish), CsrfLayer::new()))
+        .layer((cookie::layer(app), from_fn_with_state(app.clone(), middleware::finish), CsrfLayer::new()))
         .merge(assets::routes())
         .layer((
             CompressionLayer::new().quality(CompressionLevel::Precise(3)),

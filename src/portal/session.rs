@@ -4,11 +4,10 @@ use axum::{
     extract::FromRequestParts,
     http::{HeaderMap, request::Parts},
 };
-use serde::{Deserialize, Serialize};
 use switchproof_domain::{id::UserId, refusal::Code};
 use tower_sessions::Session;
 
-use super::Failure;
+use super::{Failure, reply::Flash};
 use crate::{
     app::{self, App, team::sessions::USER},
     cookie::read,
@@ -16,7 +15,7 @@ use crate::{
 
 const FLASH: &str = "flash";
 
-/// Whoever is signed in. As `Result<SignedIn, Failure>`, it lets anonymous visitors through.
+/// Requires a signed-in person. As `Result<SignedIn, Failure>`, it lets anonymous visitors through.
 pub struct SignedIn(pub UserId);
 
 impl FromRequestParts<App> for SignedIn {
@@ -32,12 +31,6 @@ pub(super) async fn begin(session: &Session, user: UserId) -> app::Result<()> {
     session.cycle_id().await.map_err(app::team::sessions::fault)?;
     session.clear().await;
     session.insert(USER, user).await.map_err(app::team::sessions::fault)
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Flash {
-    pub tone: String,
-    pub message: String,
 }
 
 pub(super) async fn flash(parts: &Parts) -> app::Result<Option<Flash>> {

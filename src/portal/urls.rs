@@ -75,7 +75,7 @@ pages! {
 }
 
 impl Urls {
-    /// Any path under the environment, such as `/datasets/new`.
+    /// Returns any path under the environment, such as `/datasets/new`.
     pub fn to(&self, path: impl Display) -> String {
         format!("/e/{}{path}", self.0)
     }
@@ -84,7 +84,7 @@ impl Urls {
         format!("{}/bound?{}", self.connection(connection), Form::default().with("model", model).encoded())
     }
 
-    /// The words and address of a link to where this refusal is put right.
+    /// Returns the words and address of a link to where this refusal is put right.
     pub fn fix(&self, refusal: &Refusal) -> Option<(&'static str, String)> {
         Some(match refusal.code {
             Code::PermissionDenied | Code::ContentGrantRequired | Code::DecisionRequiresReleaseAuthority => {

@@ -5,6 +5,7 @@ use axum::{
     Router,
     routing::{get, post},
 };
+use serde::Deserialize;
 use switchproof_domain::{
     cases::{dataset::NewExample, sampling::Draw},
     id::DatasetId,
@@ -13,7 +14,7 @@ use switchproof_domain::{
     team::permission::Permission,
 };
 
-use super::{Seen, Version};
+use super::{ExpectedVersion, VersionQuery};
 use crate::{
     app::{
         self, App, Page, Paging,
@@ -65,14 +66,21 @@ async fn new(Visit { app, access, frame }: Visit, form: Form) -> Reply {
 }
 
 async fn drawn(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Vec<NewExample>> {
-    let draw: Draw = Form::default().with("size", form.get("size")).with("seed", form.get("seed")).parse()?;
+    let draw: Draw = form.parse()?;
     let drawn = cases::draw(app, access, &form.parse()?, draw).await?;
     Ok(drawn.cases.iter().map(|case| NewExample::of_case(case.case_id, case.version)).collect())
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DatasetForm {
+    name: String,
+}
+
 async fn create(visit: Visit, form: Form) -> Reply {
     let creating = async {
-        let new = NewDataset { name: form.get("name").to_owned(), examples: drawn(&visit, &form).await? };
+        let DatasetForm { name } = form.parse()?;
+        let new = NewDataset { name, examples: drawn(&visit, &form).await? };
         datasets::create(&visit.app, &visit.access, new).await
     };
     match creating.await {
@@ -95,7 +103,7 @@ async fn show(visit: Visit, Id(id): Id<DatasetId>) -> Reply {
 }
 
 async fn dataset_page(Visit { app, access, frame }: Visit, id: DatasetId, form: Form) -> Reply {
-    let Version { version } = frame.query().parse()?;
+    let VersionQuery { version } = frame.query().parse()?;
     let dataset = datasets::get(&app, &access, id, version, frame.query().parse()?).await?;
     render(DatasetPage { facets: cases::facets(&app, &access).await?, form: with_draw_defaults(form), dataset, frame })
 }
@@ -105,24 +113,41 @@ async fn draw(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
     publish(visit, id, form, change).await
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ExampleForm {
+    name: String,
+    question: String,
+    expected_label: String,
+    reference_notes: String,
+}
+
 async fn author(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
+    let ExampleForm { name, question, expected_label, reference_notes } = form.parse()?;
     let example = NewExample::Authored {
-        item_id: form.get("name").trim().to_owned(),
+        item_id: name.trim().to_owned(),
         route: None,
-        request: ChatRequest::from_prompt(form.get("question")),
-        expected_label: Some(form.get("expected_label").to_owned()),
-        reference_notes: Some(form.get("reference_notes").to_owned()),
+        request: ChatRequest::from_prompt(&question),
+        expected_label: Some(expected_label),
+        reference_notes: Some(reference_notes),
     };
     publish(visit, id, form, Ok(DatasetChange { add: vec![example], ..DatasetChange::default() })).await
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ChosenExample {
+    item_id: String,
+}
+
 async fn remove(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
-    let change = DatasetChange { remove: vec![form.get("item_id").to_owned()], ..DatasetChange::default() };
+    let ChosenExample { item_id } = form.parse()?;
+    let change = DatasetChange { remove: vec![item_id], ..DatasetChange::default() };
     publish(visit, id, form, Ok(change)).await
 }
 
 async fn publish(visit: Visit, id: DatasetId, form: Form, change: app::Result<DatasetChange>) -> Reply {
-    let Seen { expected_version } = form.parse()?;
+    let ExpectedVersion { expected_version } = form.parse()?;
     let publishing =
         async { datasets::publish(&visit.app, &visit.access, id, DatasetChange { expected_version, ..change? }).await };
     let url = visit.frame.urls.dataset(&id);
@@ -136,8 +161,9 @@ async fn publish(visit: Visit, id: DatasetId, form: Form, change: app::Result<Da
 }
 
 async fn save_as_case(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
-    let Seen { expected_version } = form.parse()?;
-    match datasets::save_as_case(&visit.app, &visit.access, id, expected_version, form.get("item_id")).await {
+    let ExpectedVersion { expected_version } = form.parse()?;
+    let ChosenExample { item_id } = form.parse()?;
+    match datasets::save_as_case(&visit.app, &visit.access, id, expected_version, &item_id).await {
         Ok(published) => {
             done(visit.frame.urls.dataset(&id), format!("Saved it as a test case, in version {}.", published.version))
         }

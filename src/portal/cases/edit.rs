@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{Router, routing::get};
+use serde::Deserialize;
 use switchproof_domain::{
     cases::{CaseDraft, join_tags, outline::Outline, split_tags},
     id::CaseId,
@@ -10,13 +11,13 @@ use switchproof_domain::{
     team::permission::Permission,
 };
 
-use super::{Seen, likely_route, route_names};
+use super::{ExpectedVersion, likely_route, route_names};
 use crate::{
     app::{
         App,
         cases::{self, CaseRevision},
     },
-    portal::{Form, Frame, Id, Reply, Visit, done, filters, first_steps::Due, render},
+    portal::{Form, Frame, Id, Reply, Visit, done, filters, first_steps::DueStep, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -30,7 +31,7 @@ pub fn routes() -> Router<App> {
 struct EditPage {
     frame: Frame,
     form: Form,
-    /// None for a new case.
+    /// A new case has no id yet.
     case: Option<CaseId>,
     turns: Vec<Turn>,
     routes: Vec<String>,
@@ -40,42 +41,73 @@ async fn edit_page(visit: Visit, case: Option<CaseId>, form: Form) -> Reply {
     visit.access.require(Permission::TestsRun)?;
     let routes = route_names(&visit).await?;
     let form = form.or("route", likely_route(&routes));
-    render(EditPage { frame: visit.frame, case, turns: turns(&form), form, routes })
+    render(EditPage { frame: visit.frame, case, turns: form.parse::<CaseForm>()?.turns(), form, routes })
 }
 
-fn turns(form: &Form) -> Vec<Turn> {
-    form.all("role").zip(form.all("text")).map(|(role, text)| Turn { role: role.into(), text: text.into() }).collect()
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CaseForm {
+    role: Vec<String>,
+    text: Vec<String>,
+    rest: String,
+    route: String,
+    expected_label: String,
+    reference_notes: String,
+    critical: bool,
+    tags: String,
+    then: Then,
 }
 
-/// The people in a conversation take turns.
-fn with_another_turn(form: Form) -> Form {
-    let role = if form.all("role").last() == Some("user") { "assistant" } else { "user" };
+/// This is the button that was pressed.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Then {
+    #[default]
+    Show,
+    Another,
+    AddTurn,
+}
+
+impl CaseForm {
+    fn turns(&self) -> Vec<Turn> {
+        self.role.iter().zip(&self.text).map(|(role, text)| Turn { role: role.clone(), text: text.clone() }).collect()
+    }
+
+    /// The people in a conversation take turns.
+    fn next_role(&self) -> &'static str {
+        if self.role.last().is_some_and(|role| role == "user") { "assistant" } else { "user" }
+    }
+
+    fn draft(self) -> Result<CaseDraft, Refusal> {
+        Ok(CaseDraft {
+            request: Outline { turns: self.turns(), rest: self.rest }.to_request()?,
+            route: self.route,
+            expected_label: Some(self.expected_label),
+            reference_notes: Some(self.reference_notes),
+            critical: self.critical,
+            tags: split_tags(&self.tags),
+        })
+    }
+}
+
+fn with_turn(form: Form, role: &str) -> Form {
     form.with("role", role).with("text", "")
 }
 
-fn draft(form: &Form) -> Result<CaseDraft, Refusal> {
-    Ok(CaseDraft {
-        route: form.get("route").to_owned(),
-        request: Outline { turns: turns(form), rest: form.get("rest").to_owned() }.to_request()?,
-        expected_label: Some(form.get("expected_label").to_owned()),
-        reference_notes: Some(form.get("reference_notes").to_owned()),
-        critical: form.has("critical", true),
-        tags: split_tags(form.get("tags")),
-    })
-}
-
 async fn new(visit: Visit) -> Reply {
-    edit_page(visit, None, with_another_turn(Form::default())).await
+    edit_page(visit, None, with_turn(Form::default(), "user")).await
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {
-    if form.has("then", "add_turn") {
-        return edit_page(visit, None, with_another_turn(form)).await;
+    let typed: CaseForm = form.parse()?;
+    if typed.then == Then::AddTurn {
+        return edit_page(visit, None, with_turn(form, typed.next_role())).await;
     }
-    let (urls, due) = (visit.frame.urls, Due::read(&visit).await?);
-    match async { cases::add(&visit.app, &visit.access, vec![draft(&form)?]).await }.await {
+    let (urls, then) = (visit.frame.urls, typed.then);
+    let due = DueStep::read(&visit).await?;
+    match async { cases::add(&visit.app, &visit.access, vec![typed.draft()?]).await }.await {
         Ok(added) if added.created == 0 => done(urls.case(&added.cases[0].case_id), "This case was already saved."),
-        Ok(_) if form.has("then", "another") => done(urls.new_case(), "Saved. Here is a form for the next one."),
+        Ok(_) if then == Then::Another => done(urls.new_case(), "Saved. Here is a form for the next one."),
         Ok(added) => due.done(&visit, urls.case(&added.cases[0].case_id), "Saved the case.").await,
         Err(error) => form.refused(error, |form| edit_page(visit, None, form)).await,
     }
@@ -96,11 +128,13 @@ async fn edit(visit: Visit, Id(id): Id<CaseId>) -> Reply {
 }
 
 async fn revise(visit: Visit, Id(id): Id<CaseId>, form: Form) -> Reply {
-    if form.has("then", "add_turn") {
-        return edit_page(visit, Some(id), with_another_turn(form)).await;
+    let typed: CaseForm = form.parse()?;
+    if typed.then == Then::AddTurn {
+        return edit_page(visit, Some(id), with_turn(form, typed.next_role())).await;
     }
     let revising = async {
-        let revision = CaseRevision { expected_version: form.parse::<Seen>()?.expected_version, case: draft(&form)? };
+        let revision =
+            CaseRevision { expected_version: form.parse::<ExpectedVersion>()?.expected_version, case: typed.draft()? };
         cases::revise(&visit.app, &visit.access, id, revision).await
     };
     match revising.await {

@@ -23,12 +23,12 @@ use crate::{
     },
     portal::{
         Form, Frame, Id, Reply, Visit, filters,
-        first_steps::{Due, Step},
+        first_steps::{DueStep, Step},
         redirect, render,
     },
 };
 
-/// Room for a form's boundaries and headers around the file.
+/// This leaves room for a form's boundaries and headers around the file.
 const FRAMING_BYTES: usize = 16 * 1024;
 
 pub fn routes() -> Router<App> {
@@ -86,7 +86,7 @@ struct PreviewPage {
 }
 
 impl PreviewPage {
-    /// Whether a field that is usually folded away has an effect, or offers a choice that matters.
+    /// Says whether a field that is usually folded away has an effect, or offers a choice that matters.
     fn uses_more(&self) -> bool {
         let is_set = |field: &&str| !["", NO_COLUMN].contains(&self.form.get(field));
         ["system", "critical", "tags", "tag", "template"].iter().any(is_set)
@@ -128,12 +128,14 @@ struct ImportedPage {
 
 /// Notices can quote the file, so they get a page of their own and are never stored as a message.
 async fn import(visit: Visit, Id(upload): Id<Digest>, form: Form) -> Reply {
-    let due = Due::read(&visit).await?;
+    let due = DueStep::read(&visit).await?;
     match async { imports::import_held(&visit.app, &visit.access, upload, &form.parse()?).await }.await {
         Ok(imported) if imported.notices.is_empty() => {
             due.done(&visit, visit.frame.urls.cases(), imported.added.sentence()).await
         }
-        Ok(imported) => render(ImportedPage { next: Due::read(&visit).await?.step(), frame: visit.frame, imported }),
+        Ok(imported) => {
+            render(ImportedPage { next: DueStep::read(&visit).await?.step(), frame: visit.frame, imported })
+        }
         Err(error) => form.refused(error, |form| preview_page(visit, upload, form)).await,
     }
 }

@@ -37,7 +37,7 @@ pub fn routes() -> Router<App> {
 #[template(path = "cases/list.html")]
 struct ListPage {
     frame: Frame,
-    /// The bulk change.
+    /// This holds the bulk change, and `query` holds the filter.
     form: Form,
     query: Form,
     page: Page<CaseSummary>,
@@ -64,6 +64,8 @@ struct BulkForm {
     case: Vec<CaseId>,
     #[serde(default)]
     all_matching: bool,
+    #[serde(default)]
+    tags: String,
 }
 
 #[derive(Deserialize)]
@@ -86,7 +88,8 @@ async fn change(visit: Visit, Query(filter): Query<CaseFilter>, form: Form) -> R
 }
 
 fn bulk_change(form: &Form, filter: &CaseFilter) -> Result<CaseChange, Refusal> {
-    let (BulkForm { action, case, all_matching }, tags) = (form.parse()?, split_tags(form.get("tags")));
+    let BulkForm { action, case, all_matching, tags } = form.parse()?;
+    let tags = split_tags(&tags);
     let chosen = match all_matching {
         true => CaseChange { filter: Some(filter.clone()), ..CaseChange::default() },
         false if case.is_empty() => return Err(Refusal::invalid("Tick the cases to change first.")),
@@ -112,23 +115,23 @@ async fn export(Visit { app, access, .. }: Visit, Query(filter): Query<CaseFilte
 struct CasePage {
     frame: Frame,
     case: CaseDetail,
-    /// The request's members beyond its turns, as JSON.
+    /// This is the request less its turns, as JSON.
     rest: String,
 }
 
-/// A page's `?version=`. Without it, the current one is shown.
+/// Without a version, a page shows the current one.
 #[derive(Deserialize)]
-pub(super) struct Version {
+pub(super) struct VersionQuery {
     pub version: Option<i64>,
 }
 
-async fn show(Visit { app, access, frame }: Visit, Id(id): Id<CaseId>, Query(asked): Query<Version>) -> Reply {
+async fn show(Visit { app, access, frame }: Visit, Id(id): Id<CaseId>, Query(asked): Query<VersionQuery>) -> Reply {
     let case = cases::get(&app, &access, id, asked.version).await?;
     let rest = case.request.as_ref().map(|request| Outline::from_request(request).rest).unwrap_or_default();
     render(CasePage { frame, case, rest })
 }
 
-/// The routes of the newest draft, to offer where a route is typed.
+/// Returns the routes of the newest draft, to offer where a route is typed.
 async fn route_names(Visit { app, access, .. }: &Visit) -> app::Result<Vec<String>> {
     let newest = drafts::list(app, access, Paging::first(1)).await?.items;
     Ok(newest.into_iter().flat_map(|draft| draft.configuration.routes.into_keys()).collect())
@@ -136,11 +139,14 @@ async fn route_names(Visit { app, access, .. }: &Visit) -> app::Result<Vec<Strin
 
 /// A case for `*` would reach no model where there is no such route, so a form proposes a named one then.
 fn likely_route(routes: &[String]) -> &str {
-    routes.first().filter(|_| !routes.iter().any(|route| route == ANY_ROUTE)).map_or(ANY_ROUTE, String::as_str)
+    match routes.first() {
+        Some(first) if !routes.iter().any(|route| route == ANY_ROUTE) => first,
+        _ => ANY_ROUTE,
+    }
 }
 
-/// The version that a form showed, so that nobody overwrites one that they have not seen.
+/// A form sends back the version that it showed, so that nobody overwrites one that they have not seen.
 #[derive(Deserialize)]
-pub(super) struct Seen {
+pub(super) struct ExpectedVersion {
     pub expected_version: i64,
 }

@@ -39,14 +39,14 @@ struct TrialPage {
 }
 
 #[derive(Deserialize)]
-struct Choice {
+struct TrialForm {
     version: Option<i64>,
-    /// None for the live release.
+    /// Without a draft, the live release answers.
     draft: Option<i64>,
 }
 
 async fn chosen(Visit { app, access, .. }: &Visit, case: &CaseDetail, form: &Form) -> app::Result<Trial> {
-    let subject = match (form.parse::<Choice>()?.draft, deployments::head(app, access).await?.release_id) {
+    let subject = match (form.parse::<TrialForm>()?.draft, deployments::head(app, access).await?.release_id) {
         (Some(revision), _) => Subject::SavedDraftRevision { revision },
         (None, Some(release_id)) => Subject::AppliedRelease { release_id },
         (None, None) => {
@@ -59,7 +59,7 @@ async fn chosen(Visit { app, access, .. }: &Visit, case: &CaseDetail, form: &For
 async fn case_in(visit: &Visit, id: CaseId, form: &Form) -> app::Result<CaseDetail> {
     visit.access.require(Permission::TestsRun)?;
     visit.access.require(Permission::ContentRead)?;
-    cases::get(&visit.app, &visit.access, id, form.parse::<Choice>()?.version).await
+    cases::get(&visit.app, &visit.access, id, form.parse::<TrialForm>()?.version).await
 }
 
 async fn quote(visit: Visit, Id(id): Id<CaseId>, form: Form) -> Reply {

@@ -19,17 +19,24 @@ use crate::{
         grading::scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
         providers::connections::{self, ConnectionView},
     },
-    portal::{Form, Frame, Reply, Visit, done, filters, render},
+    portal::{Form, Frame, Reply, Visit, done, filters, providers::model_choice::ModelChoice, render},
 };
 
-/// What the try-it box shows. It is empty until an answer is typed.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TrialFields {
+    try_answer: String,
+    try_label: String,
+}
+
+/// Holds what the try-it box shows. It is empty until an answer is typed.
 pub struct Tried(pub Option<Result<MatchResult, Refusal>>);
 
 impl Tried {
-    pub fn of(access: &Access, form: &Form, settings: Option<MatchSettings>) -> Self {
-        let (answer, label) = (form.get("try_answer").to_owned(), form.get("try_label").to_owned());
+    pub fn read(access: &Access, form: &Form, settings: Option<MatchSettings>) -> Result<Self, Refusal> {
+        let TrialFields { try_answer: answer, try_label: label } = form.parse()?;
         let attempt = settings.filter(|_| !answer.is_empty()).map(|settings| MatchAttempt { settings, answer, label });
-        Self(attempt.map(|attempt| scorers::try_match(access, attempt).map_err(Error::into_refusal)))
+        Ok(Self(attempt.map(|attempt| scorers::try_match(access, attempt).map_err(Error::into_refusal))))
     }
 }
 
@@ -41,24 +48,51 @@ struct MatchPage {
     tried: Tried,
 }
 
-fn settings(form: &Form) -> MatchSettings {
-    let part = |name| form.has("part", name).then(|| form.get(name).to_owned());
-    let compare = form.get("compare").parse().unwrap_or(Compare::Text);
-    MatchSettings { pattern: part("pattern"), pointer: part("pointer"), tool: form.has("part", "tool"), compare }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MatchForm {
+    name: String,
+    part: Part,
+    pattern: String,
+    pointer: String,
+    compare: Compare,
+}
+
+/// This is the part of an answer that is compared.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Part {
+    #[default]
+    Whole,
+    Pattern,
+    Pointer,
+    Tool,
+}
+
+impl MatchForm {
+    fn settings(&self) -> MatchSettings {
+        MatchSettings {
+            pattern: (self.part == Part::Pattern).then(|| self.pattern.clone()),
+            pointer: (self.part == Part::Pointer).then(|| self.pointer.clone()),
+            tool: self.part == Part::Tool,
+            compare: self.compare,
+        }
+    }
 }
 
 pub async fn match_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
     access.require(Permission::TestsRun)?;
     let form = form.or("part", "pattern");
-    render(MatchPage { frame, tried: Tried::of(&access, &form, Some(settings(&form))), form })
+    let settings = form.parse::<MatchForm>()?.settings();
+    render(MatchPage { frame, tried: Tried::read(&access, &form, Some(settings))?, form })
 }
 
 pub async fn save_match(visit: Visit, form: Form) -> Reply {
-    if !form.has("action", "save") {
+    if !form.asks_to_save()? {
         return match_page(visit, form).await;
     }
-    let name = form.get("name").to_owned();
-    let new = NewScorer { name, settings: Some(settings(&form)), judge: None, controls: None };
+    let typed: MatchForm = form.parse()?;
+    let new = NewScorer { settings: Some(typed.settings()), name: typed.name, judge: None, controls: None };
     match scorers::prepare(&visit.app, &visit.access, new).await {
         Ok(_) => done(visit.frame.urls.scorers(), "Saved. A labeled comparison can now choose it."),
         Err(error) => form.refused(error, |form| match_page(visit, form)).await,
@@ -70,7 +104,7 @@ pub async fn save_match(visit: Visit, form: Form) -> Reply {
 struct JudgePage {
     frame: Frame,
     form: Form,
-    /// Those with a confirmed model.
+    /// Each of these has a confirmed model.
     connections: Vec<ConnectionView>,
 }
 
@@ -94,32 +128,25 @@ pub async fn judge_page(Visit { app, access, frame }: Visit, form: Form) -> Repl
     render(JudgePage { frame, form, connections })
 }
 
-fn new_judge(form: &Form) -> Result<NewScorer, Refusal> {
-    #[derive(Deserialize)]
-    struct Limits {
-        max_output_tokens: Option<u32>,
-        max_answer_bytes: Option<u32>,
-    }
-
-    let text = |name| form.get(name).to_owned();
-    let Limits { max_output_tokens, max_answer_bytes } = form.parse()?;
-    let (connection, model) =
-        form.get("model").split_once(' ').ok_or_else(|| Refusal::invalid("Choose the judge's model.").at("model"))?;
-    let (connection_id, model, rubric) = (connection.parse()?, model.to_owned(), Some(text("rubric")));
-    let controls = Controls {
-        question: text("question"),
-        reference_notes: text("reference_notes"),
-        right: text("right"),
-        paraphrase: text("paraphrase"),
-        wrong: text("wrong"),
-    };
-    let judge = JudgeChoice { connection_id, model, rubric, max_output_tokens, max_answer_bytes };
-    Ok(NewScorer { name: text("name"), settings: None, judge: Some(judge), controls: Some(controls) })
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JudgeForm {
+    name: String,
+    model: Option<ModelChoice>,
+    rubric: String,
+    max_output_tokens: Option<u32>,
+    max_answer_bytes: Option<u32>,
+    grant: bool,
 }
 
 async fn prepare_judge(Visit { app, access, .. }: &Visit, form: &Form) -> Result<OfferedScorer, Error> {
-    let offer = scorers::prepare(app, access, new_judge(form)?).await?;
-    if let Some(judge) = offer.scorer.judge.as_ref().filter(|_| form.has("grant", true)) {
+    let JudgeForm { name, model, rubric, max_output_tokens, max_answer_bytes, grant } = form.parse()?;
+    let unchosen = Refusal::invalid("Choose the judge's model.").at("model");
+    let ModelChoice { connection_id, model } = model.ok_or(unchosen)?;
+    let judge = JudgeChoice { connection_id, model, rubric: Some(rubric), max_output_tokens, max_answer_bytes };
+    let new = NewScorer { name, settings: None, judge: Some(judge), controls: Some(form.parse::<Controls>()?) };
+    let offer = scorers::prepare(app, access, new).await?;
+    if let Some(judge) = offer.scorer.judge.as_ref().filter(|_| grant) {
         let grants = connections::get(app, access, judge.connection_id).await?.grants;
         if !grants.contains(&Purpose::Judge) {
             connections::set_grants(app, access, judge.connection_id, [grants, vec![Purpose::Judge]].concat()).await?;

@@ -54,10 +54,10 @@ struct ScorerPage {
     offer: OfferedScorer,
     tried: Tried,
     controls: Option<ControlsReport>,
-    /// For those who may run the controls: what that could cost, or what stops it.
+    /// Those who may run the controls see what that could cost, or what stops it.
     quote: Option<Result<Quote, Refusal>>,
     idempotency_key: String,
-    /// The newest comparison that it can grade.
+    /// This is the newest comparison that it can grade.
     comparison: Option<Comparison>,
 }
 
@@ -74,7 +74,8 @@ async fn page(Visit { app, access, frame }: Visit, id: ScorerId, form: Form) -> 
             quote = Some(controls::quote(&app, &access, id).await.map_err(app::Error::into_refusal));
         }
     }
-    let (url, tried) = (frame.urls.scorer(&id), Tried::of(&access, &form, offer.scorer.settings.clone()));
+    let url = frame.urls.scorer(&id);
+    let tried = Tried::read(&access, &form, offer.scorer.settings.clone())?;
     let newest = comparisons::list(&app, &access, Paging::default()).await?.items;
     let comparison =
         newest.into_iter().map(|listed| listed.comparison).find(|comparison| comparison.kind == offer.kind);

@@ -17,10 +17,10 @@ use crate::{
         self, App, Page, Paging,
         money::budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, render},
+    portal::{Dollars, Form, Frame, Id, Query, Reply, Visit, done, filters, render},
 };
 
-/// The least width of an amount above zero, in percent, so that it can be seen.
+/// An amount above zero is at least this many percent wide, so that it can be seen.
 const THINNEST_SEGMENT: f64 = 0.6;
 
 pub fn routes() -> Router<App> {
@@ -29,7 +29,7 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/budget/{entry}", get(entry).post(settle))
 }
 
-/// One amount of a balance, placed on its bar in percent.
+/// Places one amount of a balance on its bar in percent.
 struct Segment {
     name: &'static str,
     amount: NanoUsd,
@@ -38,7 +38,8 @@ struct Segment {
 }
 
 fn segments(balance: &Balance, whole: NanoUsd) -> [Segment; 3] {
-    let (whole, mut end) = (balance.committed().max(whole), 0.0);
+    let whole = balance.committed().max(whole);
+    let mut end = 0.0;
     let amounts = [
         ("spent", balance.spent_nano_usd),
         ("reserved", balance.reserved_nano_usd),
@@ -73,10 +74,16 @@ async fn overview_page(Visit { app, access, frame }: Visit, paging: Paging, form
     render(OverviewPage { frame, form, budget, entries: budget::entries(&app, &access, paging).await? })
 }
 
+#[derive(Deserialize)]
+struct LimitsForm {
+    month: Dollars<NanoUsd>,
+    day: Option<Dollars<NanoUsd>>,
+}
+
 async fn set_limits(visit: Visit, form: Form) -> Reply {
     let saved = async {
-        let daily_nano_usd = (!form.get("day").trim().is_empty()).then(|| form.value("day")).transpose()?;
-        let limits = BudgetLimits { monthly_nano_usd: form.value("month")?, daily_nano_usd };
+        let LimitsForm { month, day } = form.parse()?;
+        let limits = BudgetLimits { monthly_nano_usd: month.0, daily_nano_usd: day.map(|day| day.0) };
         budget::set_limits(&visit.app, &visit.access, limits).await
     };
     match saved.await {
@@ -94,12 +101,12 @@ struct EntryPage {
 }
 
 impl EntryPage {
-    /// The call whose charge the form settles: the one asked for, or else the first that is uncertain.
+    /// Returns the call whose charge the form settles: the one asked for, or else the first that is uncertain.
     fn to_settle(&self) -> Option<&Call> {
         let asked = self.form.parse::<CallName>().ok();
         let calls = self.detail.calls.iter().map(|row| &row.call);
         let mut uncertain = calls.filter(|call| call.state == CallState::Uncertain);
-        uncertain.find(|call| asked.as_ref().is_none_or(|asked| *asked == CallName::of(call)))
+        uncertain.find(|call| asked.as_ref().is_none_or(|asked| *asked == CallName::from(*call)))
     }
 
     fn purpose(&self, call: &Call) -> String {
@@ -119,8 +126,8 @@ struct CallName {
     role: CallRole,
 }
 
-impl CallName {
-    fn of(call: &Call) -> Self {
+impl From<&Call> for CallName {
+    fn from(call: &Call) -> Self {
         Self { ordinal: call.slot.ordinal, arm: call.slot.arm, role: call.role }
     }
 }
@@ -141,8 +148,15 @@ async fn settle(visit: Visit, Id(id): Id<AllocationId>, form: Form) -> Reply {
     }
 }
 
+#[derive(Deserialize)]
+struct InvoiceForm {
+    charged: Dollars<NanoUsd>,
+    #[serde(default)]
+    note: String,
+}
+
 async fn record_invoice(Visit { app, access, .. }: &Visit, id: AllocationId, form: &Form) -> app::Result<LedgerEntry> {
     let CallName { ordinal, arm, role } = form.parse()?;
-    let (charged_nano_usd, note) = (form.value("charged")?, form.get("note").to_owned());
+    let InvoiceForm { charged: Dollars(charged_nano_usd), note } = form.parse()?;
     budget::settle(app, access, id, Settle { ordinal, arm_ordinal: arm, role, charged_nano_usd, note }).await
 }

@@ -5,9 +5,10 @@ use axum::{
     Router,
     routing::{get, post},
 };
+use serde::Deserialize;
 use switchproof_domain::{id::ConnectionId, refusal::Code, team::permission::Permission, text};
 
-use super::price_form::{self, Prices};
+use super::price_form::{self, PriceSource, Prices};
 use crate::{
     app::{
         App, Error, Page, Paging,
@@ -34,18 +35,18 @@ struct ChoosePage {
     frame: Frame,
     form: Form,
     connection: ConnectionView,
-    /// Or why the provider gave no list.
+    /// The error says why the provider gave no list.
     offered: Result<Page<OfferedModel>, String>,
 }
 
 async fn choose(visit: Visit, Id(id): Id<ConnectionId>, Query(paging): Query<Paging>) -> Reply {
     let connection = connections::get(&visit.app, &visit.access, id).await?;
-    let offered =
-        offered(&visit, id).await?.map(|models| Paging { cursor: paging.cursor, ..Paging::LONGEST_PAGE }.slice(models));
+    let paging = Paging { cursor: paging.cursor, ..Paging::LONGEST_PAGE };
+    let offered = offered(&visit, id).await?.map(|models| paging.slice(models));
     render(ChoosePage { frame: visit.frame, form: Form::default(), connection, offered })
 }
 
-/// The provider's models, or why it gave no list.
+/// Returns the provider's models, or why it gave no list.
 pub async fn offered(visit: &Visit, id: ConnectionId) -> Result<Result<Vec<OfferedModel>, String>, Error> {
     match connections::offered_models(&visit.app, &visit.access, id).await {
         Err(Error::Refused(refusal)) if refusal.code == Code::ProviderUnavailable => Ok(Err(refusal.detail)),
@@ -62,44 +63,56 @@ struct BoundPage {
     prices: Prices,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ModelForm {
+    model: String,
+    test: bool,
+    /// This says which prices to fill in.
+    prices: PriceSource,
+}
+
 async fn edit(visit: Visit, Id(id): Id<ConnectionId>, query: Form) -> Reply {
-    let mut page = bound_page(visit, id, query.clone()).await?;
-    page.form =
-        page.prices.fill(Form::default(), query.has("prices", "catalog")).with("test", page.prices.confirmed.is_none());
+    let ModelForm { prices: source, .. } = query.parse()?;
+    let mut page = bound_page(visit, id, query).await?;
+    page.form = page.prices.fill(Form::default(), source).with("test", page.prices.confirmed.is_none());
     render(page)
 }
 
 async fn bound_page(visit: Visit, id: ConnectionId, form: Form) -> Result<BoundPage, Error> {
     visit.access.require(Permission::ConfigWrite)?;
     let connection = connections::get(&visit.app, &visit.access, id).await?;
-    let prices = Prices::load(&visit, "", &connection, form.get("model")).await?;
+    let ModelForm { model, .. } = form.parse()?;
+    let prices = Prices::load(&visit, "", &connection, &model).await?;
     Ok(BoundPage { frame: visit.frame, form, connection, prices })
 }
 
 async fn confirm(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
-    match async { bounds::confirm(&visit.app, &visit.access, id, price_form::read(&form)?).await }.await {
-        Ok(_) if form.has("test", true) => test_and_report(&visit, id, form.get("model"), "Prices confirmed. ").await,
+    let ModelForm { model, test, .. } = form.parse()?;
+    match async { bounds::confirm(&visit.app, &visit.access, id, price_form::read(&form, "")?).await }.await {
+        Ok(_) if test => test_and_report(&visit, id, &model, "Prices confirmed. ").await,
         Ok(_) => done(visit.frame.urls.connection(&id), "Prices confirmed for 90 days."),
         Err(error) => form.refused(error, async |form| render(bound_page(visit, id, form).await?)).await,
     }
 }
 
 async fn remove(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
-    bounds::remove(&app, &access, id, form.get("model")).await?;
+    bounds::remove(&app, &access, id, &form.parse::<ModelForm>()?.model).await?;
     done(frame.urls.connection(&id), "Model removed.")
 }
 
 async fn test(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
-    test_and_report(&visit, id, form.get("model"), "").await
+    test_and_report(&visit, id, &form.parse::<ModelForm>()?.model, "").await
 }
 
 async fn test_and_report(visit: &Visit, id: ConnectionId, model: &str, before: &str) -> Reply {
     let test = connection_tests::run(&visit.app, &visit.access, id, model).await?;
-    let (to, news) = (visit.frame.urls.connection(&id), format!("{before}{}", report(&test)));
+    let to = visit.frame.urls.connection(&id);
+    let news = format!("{before}{}", report(&test));
     if test.usage.is_some() { done(to, news) } else { warned(to, news) }
 }
 
-/// How a model's test went, in a sentence.
+/// Says how a model's test went, in a sentence.
 pub fn report(test: &ConnectionTest) -> String {
     let answered = format!("{} answered in {} ms", test.model, text::grouped(test.latency_ms));
     match (test.reason, test.usage, test.charge_nano_usd) {

@@ -20,7 +20,7 @@ use crate::{
         App, Page, Paging,
         providers::connections::{self, ConnectionChange, ConnectionView},
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render},
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::DueStep, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -54,27 +54,34 @@ struct NewPage {
 
 /// Until the first run, a connection is offered with the two grants that a release and a comparison need.
 async fn new(visit: Visit, mut form: Form) -> Reply {
-    if Due::read(&visit).await?.step().is_some() {
+    if DueStep::read(&visit).await?.step().is_some() {
         form = form.with("grants", Purpose::Application).with("grants", Purpose::Comparison);
     }
     new_page(visit, form).await
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ProviderChoice {
+    dialect: Option<Dialect>,
+}
+
 async fn new_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
     access.require(Permission::ConfigWrite)?;
-    let dialect = form.get("dialect").parse().unwrap_or(Dialect::Openai);
+    let ProviderChoice { dialect } = form.parse().unwrap_or_default();
+    let dialect = dialect.unwrap_or(Dialect::Openai);
     let preset = dialect.preset();
     render(NewPage { frame, form: form.or("name", preset.label).or("base_url", preset.base_url), dialect, preset })
 }
 
 #[derive(Deserialize)]
-struct Grants {
+struct GrantsForm {
     #[serde(default)]
     grants: Vec<Purpose>,
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {
-    let due = Due::read(&visit).await?;
+    let due = DueStep::read(&visit).await?;
     match async { connections::create(&visit.app, &visit.access, form.parse()?).await }.await {
         Ok(_) if visit.frame.has_param("for_pair") => done(visit.frame.urls.first_pair(), "Connection added."),
         Ok(added) => due.done(&visit, visit.frame.urls.models(&added.connection_id), "Connection added.").await,
@@ -86,7 +93,6 @@ async fn create(visit: Visit, form: Form) -> Reply {
 #[template(path = "connections/show.html")]
 struct ShowPage {
     frame: Frame,
-    /// Holds the grants.
     form: Form,
     connection: ConnectionView,
 }
@@ -99,7 +105,7 @@ async fn show(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
 
 async fn set_grants(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
     let connection = connections::get(&app, &access, id).await?;
-    match async { connections::set_grants(&app, &access, id, form.parse::<Grants>()?.grants).await }.await {
+    match async { connections::set_grants(&app, &access, id, form.parse::<GrantsForm>()?.grants).await }.await {
         Ok(_) => done(frame.urls.connection(&id), "Grants saved."),
         Err(error) => form.refused(error, async |form| render(ShowPage { frame, form, connection })).await,
     }
@@ -124,15 +130,21 @@ async fn edit_page(Visit { app, access, frame }: Visit, id: ConnectionId, form: 
     render(EditPage { frame, form, connection })
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ConnectionForm {
+    name: String,
+    dialect: Option<Dialect>,
+    base_url: String,
+    secret: Option<String>,
+    remove_secret: bool,
+}
+
 async fn update(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+    let ConnectionForm { name, dialect, base_url, secret, remove_secret } = form.parse()?;
     // A blank key field keeps the stored key; only the checkbox removes it.
-    let secret = Some(form.get("secret")).filter(|typed| !typed.trim().is_empty() || form.has("remove_secret", true));
-    let change = ConnectionChange {
-        name: Some(form.get("name").into()),
-        dialect: form.get("dialect").parse().ok(),
-        base_url: Some(form.get("base_url").into()),
-        secret: secret.map(str::to_owned),
-    };
+    let secret = secret.or(remove_secret.then(String::new));
+    let change = ConnectionChange { name: Some(name), dialect, base_url: Some(base_url), secret };
     match connections::update(&visit.app, &visit.access, id, change).await {
         Ok(_) => done(visit.frame.urls.connection(&id), "Connection saved."),
         Err(error) => form.refused(error, |form| edit_page(visit, id, form)).await,

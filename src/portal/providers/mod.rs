@@ -2,4 +2,5 @@
 
 pub mod bounds;
 pub mod connections;
+pub mod model_choice;
 pub mod price_form;

@@ -40,11 +40,11 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/releases/{release}/rollback", post(rollback))
 }
 
-/// The head, with the releases that it names.
+/// Holds the head, with the releases that it names.
 struct Serving {
     head: Head,
     live: Option<Release>,
-    /// What was live before, if it is older. Going to a newer release is a deploy, with a deploy's checks.
+    /// This was live before, and is given only if it is older. Going to a newer release is a deploy, with a deploy's checks.
     fallback: Option<Release>,
 }
 
@@ -109,7 +109,7 @@ struct ReleasePage {
     form: Form,
     release: Release,
     draft: Draft,
-    /// From what is live, or for the live release, from the one that it replaced.
+    /// The changes are from what is live, or for the live release, from the one that it replaced.
     changes: Vec<FieldChange>,
     cited: Option<Cited>,
     serving: Serving,

@@ -35,13 +35,13 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/gaps", get(fill_gaps))
 }
 
-/// Where a plan comes from, which decides how it is changed and started.
+/// Where a plan comes from decides how it is changed and started.
 pub struct Origin {
-    /// The address that starts it, and what that takes beside the approval.
+    /// This address starts it, and takes the `fields` beside the approval.
     pub start: String,
     pub fields: Vec<(&'static str, String)>,
     pub change: String,
-    /// An address with a query, to which another ceiling can be added.
+    /// Another ceiling can be added to this address, which has a query.
     pub without_ceiling: String,
 }
 
@@ -52,19 +52,19 @@ struct PreflightPage {
     origin: Origin,
     comparison: Comparison,
     preflight: Preflight,
-    /// Made with the page, so that sending its form twice starts one run.
+    /// The key is made with the page, so that sending its form twice starts one run.
     idempotency_key: String,
 }
 
 impl PreflightPage {
-    /// Whether every call has a maximum. A sum over only some of them would understate the cost.
+    /// Says whether every call has a maximum. A sum over only some of them would understate the cost.
     fn is_priced(&self) -> bool {
         let plan = &self.preflight.plan;
         plan.arms.iter().all(|arm| arm.dispatches + arm.carried_cells == plan.case_count)
             && plan.scorer.judge.is_none() == plan.judge_models.is_empty()
     }
 
-    /// The words and address of the link that puts a blocker right.
+    /// Returns the words and address of the link that puts a blocker right.
     fn fix(&self, blocker: &Refusal) -> (String, String) {
         let about_ceiling = matches!(blocker.code, Code::SpendCeilingTooLow | Code::SpendCeilingAboveRemaining);
         if let Some(ceiling) = fitting_ceiling(&self.preflight).filter(|_| about_ceiling) {
@@ -83,7 +83,7 @@ impl PreflightPage {
     }
 }
 
-/// A ceiling that covers the plan and that the budget has room for.
+/// Returns a ceiling that covers the plan and that the budget has room for.
 fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
     let allocation = preflight.plan.amounts?.total_allocation_nano_usd;
     Some(proposed_ceiling(allocation, preflight.budget_remaining_nano_usd?)?.nano())
@@ -115,7 +115,8 @@ async fn show(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
 }
 
 async fn start(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
-    let (comparison, urls) = (comparisons::get(&visit.app, &visit.access, id).await?, visit.frame.urls);
+    let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
+    let urls = visit.frame.urls;
     let Approval { approved_epoch, idempotency_key } = form.parse()?;
     let started = async {
         let plan = plan_form::request(&visit, &comparison, &form).await?;
@@ -136,6 +137,6 @@ pub fn answer_start(urls: Urls, started: Result<Run, Error>, plan: String) -> Re
 }
 
 async fn fill_gaps(Visit { app, access, frame }: Visit, Path(run): Path<RunRef>) -> Reply {
-    let form = plan_form::of_request(&starts::plan_after(&app, &access, run).await?);
+    let form = plan_form::from_request(&starts::plan_after(&app, &access, run).await?);
     redirect(frame.urls.preflight(&run.comparison, &plan_form::query(&form, &[])))
 }

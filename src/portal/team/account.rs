@@ -5,6 +5,7 @@ use axum::{
     Router,
     routing::{get, post},
 };
+use serde::Deserialize;
 use tower_sessions::Session;
 
 use crate::{
@@ -38,17 +39,31 @@ async fn page(Visit { app, access, frame }: Visit, form: Form) -> Reply {
     render(AccountPage { frame, form: form.or("name", &profile.name), profile })
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NameForm {
+    name: String,
+}
+
 async fn rename(visit: Visit, form: Form) -> Reply {
-    match accounts::rename(&visit.app, visit.access.person()?, form.get("name")).await {
+    let NameForm { name } = form.parse()?;
+    match accounts::rename(&visit.app, visit.access.person()?, &name).await {
         Ok(()) => done(visit.frame.urls.account(), "Your name is saved."),
         Err(error) => form.refused(error, |form| page(visit, form)).await,
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PasswordForm {
+    current_password: String,
+    password: String,
+}
+
 async fn change_password(visit: Visit, ClientAddress(address): ClientAddress, session: Session, form: Form) -> Reply {
     let user = visit.access.person()?;
-    match accounts::change_password(&visit.app, user, form.get("current_password"), form.get("password"), address).await
-    {
+    let PasswordForm { current_password, password } = form.parse()?;
+    match accounts::change_password(&visit.app, user, &current_password, &password, address).await {
         Ok(()) => {
             session::begin(&session, user).await?;
             done(visit.frame.urls.account(), "Your password is changed, and your other devices are signed out.")

@@ -23,14 +23,14 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Deserialize)]
-struct Asked {
+struct FilterForm {
     action: Option<AuditAction>,
     search: Option<String>,
     from: Option<String>,
     to: Option<String>,
 }
 
-impl Asked {
+impl FilterForm {
     /// Both days are included, in UTC.
     fn filter(self) -> Result<Filter, Refusal> {
         let midnight = |day: String| {
@@ -38,7 +38,8 @@ impl Asked {
                 .parse::<Timestamp>()
                 .map_err(|_| Refusal::invalid("Write a day like 2027-01-31."))
         };
-        let (from, to) = (self.from.map(midnight).transpose()?, self.to.map(midnight).transpose()?);
+        let from = self.from.map(midnight).transpose()?;
+        let to = self.to.map(midnight).transpose()?;
         Ok(Filter { action: self.action, search: self.search, from, before: to.map(|day| day + Duration::DAY) })
     }
 }
@@ -52,10 +53,10 @@ struct AuditPage {
 }
 
 async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>, form: Form) -> Reply {
-    let events = audit::list(&app, &access, &form.parse::<Asked>()?.filter()?, paging).await?;
+    let events = audit::list(&app, &access, &form.parse::<FilterForm>()?.filter()?, paging).await?;
     render(AuditPage { frame, events, form })
 }
 
-async fn export(Visit { app, access, .. }: Visit, Query(asked): Query<Asked>) -> Reply {
-    download("audit-log.csv", spreadsheet::CONTENT_TYPE, audit::export(&app, &access, &asked.filter()?).await?)
+async fn export(Visit { app, access, .. }: Visit, Query(form): Query<FilterForm>) -> Reply {
+    download("audit-log.csv", spreadsheet::CONTENT_TYPE, audit::export(&app, &access, &form.filter()?).await?)
 }

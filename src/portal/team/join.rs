@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{Router, extract::State, routing::get};
+use serde::Deserialize;
 use switchproof_domain::id::UserId;
 use tower_sessions::Session;
 
@@ -11,13 +12,23 @@ use crate::{
         team::invitations::{self, Offer},
     },
     portal::{
-        Failure, Form, Reply, Urls, done, render,
+        Failure, Form, Reply, Urls, done, even_if_blank, render,
         session::{self, SignedIn},
     },
 };
 
 pub fn routes() -> Router<App> {
     Router::new().route("/join", get(show).post(accept))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JoinForm {
+    token: String,
+    name: String,
+    /// Only the form for a new account has one.
+    #[serde(deserialize_with = "even_if_blank")]
+    password: Option<String>,
 }
 
 #[derive(Template)]
@@ -31,20 +42,20 @@ struct JoinPage {
 }
 
 async fn show(State(app): State<App>, visitor: Result<SignedIn, Failure>, form: Form) -> Reply {
-    let offer = invitations::offer(&app, form.get("token")).await?;
+    let JoinForm { token, .. } = form.parse()?;
+    let offer = invitations::offer(&app, &token).await?;
     let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
     render(JoinPage { demo, single_sign_on, offer, visitor: visitor.ok().map(|SignedIn(user)| user), form })
 }
 
 async fn accept(State(app): State<App>, visitor: Result<SignedIn, Failure>, session: Session, form: Form) -> Reply {
-    let token = form.get("token");
+    let JoinForm { token, name, password } = form.parse()?;
     let joined = async {
-        // Only the form for a new account has a password.
-        if let (Ok(SignedIn(user)), None) = (&visitor, form.all("password").next()) {
-            return invitations::accept_as(&app, token, *user).await;
+        if let (Ok(SignedIn(user)), None) = (&visitor, &password) {
+            return invitations::accept_as(&app, &token, *user).await;
         }
         let (user, environment) =
-            invitations::accept_as_new(&app, token, form.get("name"), form.get("password")).await?;
+            invitations::accept_as_new(&app, &token, &name, &password.unwrap_or_default()).await?;
         session::begin(&session, user).await?;
         Ok(environment)
     };

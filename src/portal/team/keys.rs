@@ -63,7 +63,7 @@ async fn new_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
 }
 
 #[derive(Deserialize)]
-struct NewKey {
+struct KeyForm {
     kind: KeyKind,
     name: String,
     #[serde(default)]
@@ -82,13 +82,13 @@ struct KeyMadePage {
 /// Answers with the secret rather than redirecting, so that the secret is stored nowhere.
 async fn create(visit: Visit, form: Form) -> Reply {
     let made = async {
-        let NewKey { kind, name, permissions } = form.parse()?;
+        let KeyForm { kind, name, permissions } = form.parse()?;
         require!(
             kind == KeyKind::Runtime || !permissions.is_empty(),
             Refusal::invalid("Tick at least one permission.")
         );
-        let key = keys::create(&visit.app, &visit.access, kind, &name, Permissions(permissions.into_iter().collect()));
-        key.await.map(|key| (kind, key.secret))
+        let permissions = Permissions(permissions.into_iter().collect());
+        keys::create(&visit.app, &visit.access, kind, &name, permissions).await.map(|key| (kind, key.secret))
     };
     match made.await {
         Ok((kind, secret)) => {

@@ -5,6 +5,7 @@ use axum::{
     Router,
     routing::{get, post},
 };
+use serde::Deserialize;
 use switchproof_domain::{
     id::{InvitationId, UserId},
     team::{access::Role, account::INVITATION_LIFETIME, permission::Permission},
@@ -63,9 +64,16 @@ async fn invite_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
     render(InvitePage { frame, form: form.or("role", Role::Reviewer), link: None })
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct InviteForm {
+    email: String,
+}
+
 /// Answers with the link rather than redirecting, so that the link is stored nowhere.
 async fn invite(visit: Visit, form: Form) -> Reply {
-    match async { invitations::invite(&visit.app, &visit.access, form.get("email"), form.parse()?).await }.await {
+    let InviteForm { email } = form.parse()?;
+    match async { invitations::invite(&visit.app, &visit.access, &email, form.parse()?).await }.await {
         Ok(link) => render(InvitePage { frame: visit.frame, form, link: Some(link) }),
         Err(error) => form.refused(error, |form| invite_page(visit, form)).await,
     }
@@ -85,14 +93,16 @@ struct MemberPage {
 }
 
 async fn show(visit: Visit, Id(user): Id<UserId>) -> Reply {
-    member_page(visit, user, Form::default()).await
+    let member = members::get(&visit.app, &visit.access, user).await?;
+    render(MemberPage { frame: visit.frame, form: member_form(&member), member })
 }
 
-async fn member_page(Visit { app, access, frame }: Visit, user: UserId, mut form: Form) -> Reply {
+fn member_form(member: &Member) -> Form {
+    Form::default().with("role", member.role).with("content_grant", member.content_grant)
+}
+
+async fn member_page(Visit { app, access, frame }: Visit, user: UserId, form: Form) -> Reply {
     let member = members::get(&app, &access, user).await?;
-    if form.get("role").is_empty() {
-        form = form.with("role", member.role).with("content_grant", member.content_grant);
-    }
     render(MemberPage { frame, member, form })
 }
 
@@ -107,6 +117,9 @@ async fn remove(visit: Visit, Id(user): Id<UserId>) -> Reply {
     match members::remove(&visit.app, &visit.access, user).await {
         Ok(_) if visit.access.person()? == user => done("/", format!("You have left {}.", visit.frame.environment)),
         Ok(member) => done(visit.frame.urls.members(), format!("{} is no longer a member.", member.name)),
-        Err(error) => Form::default().refused(error, |form| member_page(visit, user, form)).await,
+        Err(error) => {
+            let member = members::get(&visit.app, &visit.access, user).await?;
+            member_form(&member).refused(error, |form| member_page(visit, user, form)).await
+        }
     }
 }

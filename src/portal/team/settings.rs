@@ -5,17 +5,16 @@ use axum::{
     Router,
     routing::{get, post},
 };
-use itertools::Itertools;
 use serde::Deserialize;
 use switchproof_domain::{limits, money::NanoUsd, team::membership::Level, text};
 
-use super::setup::SUGGESTED_MONTHLY_BUDGET;
+use super::setup::{BudgetForm, SUGGESTED_MONTHLY_BUDGET};
 use crate::{
     app::{
         Access, App,
         team::scopes::{self, NewScope},
     },
-    portal::{Form, Frame, Reply, Urls, Visit, done, filters, render},
+    portal::{Dollars, Form, Frame, Reply, Urls, Visit, done, filters, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -43,30 +42,51 @@ async fn general(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
     render(GeneralPage { frame, access, form })
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NamesForm {
+    workspace: String,
+    application: String,
+    gateway: String,
+    environment: String,
+}
+
 async fn rename(visit: Visit, form: Form) -> Reply {
-    let names = Level::ALL.iter().map(|level| (*level, form.get(level.as_str()))).collect_vec();
+    let NamesForm { workspace, application, gateway, environment } = form.parse()?;
+    let names = [
+        (Level::Workspace, workspace.as_str()),
+        (Level::Application, application.as_str()),
+        (Level::Gateway, gateway.as_str()),
+        (Level::Environment, environment.as_str()),
+    ];
     match scopes::rename(&visit.app, &visit.access, &names).await {
         Ok(()) => done(visit.frame.urls.settings(), "The names are saved."),
         Err(error) => form.refused(error, |form| general(visit, form)).await,
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SampleLimitForm {
+    sample_limit: i64,
+}
+
 async fn set_sample_limit(visit: Visit, form: Form) -> Reply {
     // What is not a number is out of range too, and gets the sentence that names the range.
-    let limit = form.get("sample_limit").parse().unwrap_or_default();
-    match scopes::set_sample_limit(&visit.app, &visit.access, limit).await {
+    let SampleLimitForm { sample_limit } = form.parse().unwrap_or_default();
+    match scopes::set_sample_limit(&visit.app, &visit.access, sample_limit).await {
         Ok(()) => done(visit.frame.urls.settings(), "The sample limit is saved."),
         Err(error) => form.refused(error, |form| general(visit, form)).await,
     }
 }
 
 #[derive(Deserialize)]
-struct Protection {
+struct ProtectionForm {
     protected: bool,
 }
 
 async fn set_protection(Visit { app, access, frame }: Visit, form: Form) -> Reply {
-    let Protection { protected } = form.parse()?;
+    let ProtectionForm { protected } = form.parse()?;
     scopes::set_protected(&app, &access, protected).await?;
     done(
         frame.urls.settings(),
@@ -99,7 +119,10 @@ struct ScopeForm {
 async fn create(visit: Visit, form: Form) -> Reply {
     let created = async {
         let ScopeForm { level, name, content_grant } = form.parse()?;
-        let monthly_budget = if level == Level::Workspace { form.value("monthly_budget")? } else { NanoUsd::ZERO };
+        let Dollars(monthly_budget) = match level {
+            Level::Workspace => form.parse::<BudgetForm>()?.monthly_budget,
+            _ => Dollars(NanoUsd::ZERO),
+        };
         scopes::create(&visit.app, &visit.access, NewScope { level, name, monthly_budget, content_grant }).await
     };
     match created.await {

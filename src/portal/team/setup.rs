@@ -2,15 +2,22 @@
 
 use askama::Template;
 use axum::{Router, extract::State, routing::get};
-use switchproof_domain::team::account::LinkPurpose;
+use serde::Deserialize;
+use switchproof_domain::{money::NanoUsd, team::account::LinkPurpose};
 use tower_sessions::Session;
 
+use super::sign_in::Link;
 use crate::{
     app::{
         App,
-        team::{accounts, setup},
+        team::{
+            accounts,
+            setup::{
+                FirstOwner, {self},
+            },
+        },
     },
-    portal::{Form, Reply, Urls, first_steps, redirect, render, session},
+    portal::{Dollars, Form, Query, Reply, Urls, first_steps, redirect, render, session},
 };
 
 pub const SUGGESTED_MONTHLY_BUDGET: &str = "50";
@@ -26,22 +33,33 @@ struct SetupPage {
     form: Form,
 }
 
-async fn show(State(app): State<App>, form: Form) -> Reply {
-    page(app, Form::default().with("token", form.get("token")).with("monthly_budget", SUGGESTED_MONTHLY_BUDGET)).await
+async fn show(State(app): State<App>, Query(Link { token }): Query<Link>) -> Reply {
+    page(app, Form::default().with("token", token).with("monthly_budget", SUGGESTED_MONTHLY_BUDGET)).await
 }
 
 async fn page(app: App, form: Form) -> Reply {
-    accounts::check_link(&app, form.get("token"), LinkPurpose::Setup).await?;
+    accounts::check_link(&app, &form.parse::<Link>()?.token, LinkPurpose::Setup).await?;
     render(SetupPage { demo: app.settings.demo, form })
 }
 
+#[derive(Deserialize)]
+pub struct BudgetForm {
+    pub monthly_budget: Dollars<NanoUsd>,
+}
+
 async fn complete(State(app): State<App>, session: Session, form: Form) -> Reply {
-    match async { setup::complete(&app, form.parse()?, form.value("monthly_budget")?).await }.await {
+    let owner: FirstOwner = form.parse()?;
+    let content_grant = owner.content_grant;
+    let completing = async {
+        let BudgetForm { monthly_budget: Dollars(monthly_budget) } = form.parse()?;
+        setup::complete(&app, owner, monthly_budget).await
+    };
+    match completing.await {
         Ok((user, environment)) => {
             session::begin(&session, user).await?;
             // Home says how to get the content grant, without which the last step cannot be taken.
             let urls = Urls(environment);
-            if form.has("content_grant", true) { first_steps::begin(urls) } else { redirect(urls.home()) }
+            if content_grant { first_steps::begin(urls) } else { redirect(urls.home()) }
         }
         Err(error) => form.refused(error, |form| page(app, form)).await,
     }

@@ -7,6 +7,7 @@ use axum::{
     http::uri::PathAndQuery,
     routing::{get, post},
 };
+use serde::Deserialize;
 use switchproof_domain::{
     refusal::{Code, Refusal},
     team::account::{LinkPurpose, SIGN_ON_LIFETIME},
@@ -18,10 +19,10 @@ use crate::{
         App,
         team::{accounts, oidc, sessions, setup},
     },
-    portal::{Form, Reply, done, extract::ClientAddress, redirect, render, session},
+    portal::{Form, Query, Reply, done, extract::ClientAddress, redirect, render, session},
 };
 
-/// Where a session keeps its challenge, and the page to go on to, during single sign-on.
+/// During single sign-on, a session keeps its challenge and the page to go on to under this key.
 const SIGN_ON: &str = "sign_on";
 
 pub fn routes() -> Router<App> {
@@ -48,41 +49,66 @@ async fn sign_in_page(State(app): State<App>, form: Form) -> Reply {
     render(SignInPage { demo, awaits_setup: setup::is_pending(&app).await?, single_sign_on, form })
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SignInForm {
+    email: String,
+    password: String,
+    next: String,
+}
+
 async fn sign_in(State(app): State<App>, ClientAddress(address): ClientAddress, session: Session, form: Form) -> Reply {
-    match accounts::sign_in(&app, form.get("email"), form.get("password"), address).await {
+    let SignInForm { email, password, next } = form.parse()?;
+    match accounts::sign_in(&app, &email, &password, address).await {
         Ok(user) => {
             session::begin(&session, user).await?;
-            redirect(local(form.get("next")))
+            redirect(local_path(&next))
         }
         Err(error) => form.refused(error, |form| sign_in_page(State(app), form)).await,
     }
 }
 
-async fn sign_in_by_link(State(app): State<App>, session: Session, form: Form) -> Reply {
-    session::begin(&session, accounts::sign_in_by_link(&app, form.get("token")).await?).await?;
+/// A one-time link carries its token in the query, and its form carries it on.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Link {
+    pub token: String,
+}
+
+async fn sign_in_by_link(State(app): State<App>, session: Session, Query(link): Query<Link>) -> Reply {
+    session::begin(&session, accounts::sign_in_by_link(&app, &link.token).await?).await?;
     redirect("/")
 }
 
 async fn leave_for_provider(State(app): State<App>, session: Session, form: Form) -> Reply {
+    let SignInForm { next, .. } = form.parse()?;
     match oidc::begin(&app).await {
         Ok((url, challenge)) => {
             if session.get_value(sessions::USER).await.map_err(sessions::fault)?.is_none() {
                 session.set_expiry(Some(Expiry::OnInactivity(SIGN_ON_LIFETIME)));
             }
-            session.insert(SIGN_ON, (challenge, local(form.get("next")))).await.map_err(sessions::fault)?;
+            session.insert(SIGN_ON, (challenge, local_path(&next))).await.map_err(sessions::fault)?;
             redirect(url)
         }
         Err(error) => form.refused(error, |form| sign_in_page(State(app), form)).await,
     }
 }
 
-async fn return_from_provider(State(app): State<App>, session: Session, form: Form) -> Reply {
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ProviderAnswer {
+    state: String,
+    code: String,
+    error: Option<String>,
+}
+
+async fn return_from_provider(State(app): State<App>, session: Session, Query(answer): Query<ProviderAnswer>) -> Reply {
     let left_with: Option<(oidc::Challenge, String)> = session.remove(SIGN_ON).await.map_err(sessions::fault)?;
-    let Some((challenge, next)) = left_with.filter(|_| form.get("error").is_empty()) else {
+    let Some((challenge, next)) = left_with.filter(|_| answer.error.is_none()) else {
         let refusal = Refusal::new(Code::SignInFailed, "Single sign-on was cancelled or took too long. Try again.");
         return Form::default().refused(refusal, |form| sign_in_page(State(app), form)).await;
     };
-    match oidc::sign_in(&app, challenge, form.get("state"), form.get("code")).await {
+    match oidc::sign_in(&app, challenge, &answer.state, &answer.code).await {
         Ok(user) => {
             session::begin(&session, user).await?;
             redirect(next)
@@ -99,12 +125,20 @@ struct ResetPage {
 }
 
 async fn reset_page(State(app): State<App>, form: Form) -> Reply {
-    accounts::check_link(&app, form.get("token"), LinkPurpose::ResetPassword).await?;
+    accounts::check_link(&app, &form.parse::<Link>()?.token, LinkPurpose::ResetPassword).await?;
     render(ResetPage { demo: app.settings.demo, form })
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResetForm {
+    token: String,
+    password: String,
+}
+
 async fn choose_password(State(app): State<App>, session: Session, form: Form) -> Reply {
-    match accounts::choose_password(&app, form.get("token"), form.get("password")).await {
+    let ResetForm { token, password } = form.parse()?;
+    match accounts::choose_password(&app, &token, &password).await {
         Ok(user) => {
             session::begin(&session, user).await?;
             done("/", "Your new password is set.")
@@ -118,8 +152,8 @@ async fn sign_out(session: Session) -> Reply {
     redirect("/sign-in")
 }
 
-/// Where to go after sign-in: only ever a path here. A browser reads `//host` and `/\host` as another site.
-fn local(next: &str) -> &str {
+/// Sign-in leads only ever to a path here. A browser reads `//host` and `/\host` as another site.
+fn local_path(next: &str) -> &str {
     let ours = next.strip_prefix('/').is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_alphabetic()));
     if ours && next.is_ascii() && next.parse::<PathAndQuery>().is_ok() { next } else { "/" }
 }

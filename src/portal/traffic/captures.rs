@@ -9,7 +9,7 @@ use crate::{
         Page, Paging,
         traffic::captures::{self, CapturedRequest, Pick},
     },
-    portal::{Form, Frame, Query, Reply, Visit, done, filters, render},
+    portal::{Form, Frame, Query, Reply, Visit, done, even_if_blank, filters, render},
 };
 
 const SUGGESTED_DAYS: i64 = 7;
@@ -17,11 +17,11 @@ const SUGGESTED_DRAW: u32 = 50;
 
 #[derive(Template)]
 #[template(path = "traffic/captures.html")]
-struct Captures {
+struct CapturesPage {
     frame: Frame,
     form: Form,
     days: Option<i64>,
-    /// Absent without the content grant.
+    /// The list takes the content grant.
     page: Option<Page<CapturedRequest>>,
 }
 
@@ -33,19 +33,19 @@ async fn page(Visit { app, access, frame }: Visit, paging: Paging, form: Form) -
     let days = access.environment.capture_days;
     let page = if frame.can_read_content() { Some(captures::list(&app, &access, paging).await?) } else { None };
     let form = form.or("days", days.unwrap_or(SUGGESTED_DAYS)).or("draw", SUGGESTED_DRAW);
-    render(Captures { frame, form, days, page })
+    render(CapturesPage { frame, form, days, page })
 }
 
 #[derive(Deserialize)]
-struct Retention {
+struct RetentionForm {
+    /// Only the stop button's form has no such field, so a blank one never deletes anything.
+    #[serde(default, deserialize_with = "even_if_blank")]
     days: Option<i64>,
 }
 
 pub async fn set_retention(visit: Visit, form: Form) -> Reply {
     let saved = async {
-        // Only the stop button's form has no such field, so a blank one never deletes anything.
-        let days = form.all("days").next().map(|_| form.parse::<Retention>()).transpose()?;
-        let days = days.map(|typed| typed.days.unwrap_or(0));
+        let RetentionForm { days } = form.parse()?;
         captures::set_retention(&visit.app, &visit.access, days).await.map(|()| days)
     };
     let back = visit.frame.urls.captures();

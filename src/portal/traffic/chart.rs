@@ -10,7 +10,7 @@ use time::macros::format_description;
 
 use crate::app::traffic::insights::{Figures, Insights};
 
-/// The pixel rows of the scale's top and of zero.
+/// The scale's top and its zero are at these pixel rows.
 const TOP: f64 = 24.0;
 const BOTTOM: f64 = 136.0;
 /// Deploys nearer than this, in percent, share the later one's label.
@@ -36,7 +36,7 @@ pub struct Period {
     pub x: f64,
     pub width: f64,
     pub description: String,
-    /// A class, a top and a height.
+    /// Each bar has a class, a top and a height.
     pub bars: Vec<(&'static str, f64, f64)>,
 }
 
@@ -53,11 +53,13 @@ impl Chart {
         let highest =
             periods.iter().flat_map(|period| series.iter().filter_map(|one| (one.value)(&period.figures))).max();
         let top = round_up(highest.unwrap_or(0));
-        let (start, slot) = (periods.first().map_or(0, |period| period.start.0), 100.0 / periods.len() as f64);
+        let start = periods.first().map_or(0, |period| period.start.0);
+        let slot = 100.0 / periods.len() as f64;
         let x = |time: Timestamp| tenths((time.0 - start) as f64 / *period_ms as f64 * slot);
 
         let drawn = periods.iter().map(|period| {
-            let (mut description, mut bars) = (format!("{} UTC", label(period.start, *period_ms, true)), Vec::new());
+            let mut description = format!("{} UTC", label(period.start, *period_ms, true));
+            let mut bars = Vec::new();
             for Series { name, class, value } in &series {
                 let value = value(&period.figures);
                 write!(description, " · {name}: {}", value.map_or("none known".to_owned(), &show)).ok();

@@ -32,7 +32,7 @@ struct Chosen {
 }
 
 impl ProjectionPanel {
-    /// Absent while the run is going, and where the gateway has never served a request.
+    /// There is no panel while the run is going, or where the gateway has never served a request.
     pub async fn load(Visit { app, access, frame }: &Visit, run: RunRef) -> Result<Option<Self>> {
         if !insights::has_traffic(app, access).await? {
             return Ok(None);
@@ -62,7 +62,7 @@ impl AdoptionPanel {
         i128::from(after.errors) * i128::from(before.requests) > i128::from(before.errors) * i128::from(after.requests)
     }
 
-    /// How a cost per request compares with the earlier release's.
+    /// Says how a cost per request compares with the earlier release's.
     fn change(&self, cost: &Option<NanoUsd>) -> Option<String> {
         let before = self.adoption.before.nano_usd_per_request.filter(|before| *before > NanoUsd::ZERO)?;
         Some(Reduction { numerator_nano_usd: before - (*cost)?, denominator_nano_usd: before }.phrase())

@@ -6,7 +6,7 @@ use switchproof_domain::team::permission::Permission;
 
 use super::{
     Connections, live_release,
-    route_form::{self, RouteKey},
+    route_form::{self, RouteKey, RouteList},
 };
 use crate::{
     app::{
@@ -16,7 +16,9 @@ use crate::{
             drafts::{self, Draft, NewDraft},
         },
     },
-    portal::{Form, Frame, Query, Reply, Visit, first_steps::Due, render, warned},
+    portal::{
+        Form, Frame, Query, Reply, Visit, first_steps::DueStep, providers::model_choice::ModelChoice, render, warned,
+    },
 };
 
 #[derive(Template)]
@@ -33,18 +35,18 @@ impl EditorPage {
         self.form.has("first", true)
     }
 
-    /// The chosen model, if no connection has prices for it any more. It stays on offer, so that saving keeps it.
-    fn unlisted_model(&self, key: &RouteKey) -> Option<&str> {
-        let chosen = self.form.get(key.field("model"));
-        let (connection, model) = chosen.split_once(' ')?;
-        let bounds = self.connections.find(connection.parse().ok()?).map_or(&[][..], |found| &found.bounds);
+    /// Returns the chosen model, if no connection has prices for it any more. It stays on offer, so that saving keeps it.
+    fn unlisted_model(&self, key: &RouteKey) -> Option<String> {
+        let shown = self.form.get(key.field("model")).to_owned();
+        let ModelChoice { connection_id, model } = shown.try_into().ok()?;
+        let bounds = self.connections.find(connection_id).map_or(&[][..], |found| &found.bounds);
         bounds.iter().all(|bound| bound.model != model).then_some(model)
     }
 }
 
 #[derive(Deserialize)]
 pub struct Start {
-    /// A draft revision.
+    /// The editor opens on this draft revision, or else on what is live.
     from: Option<i64>,
 }
 
@@ -59,17 +61,26 @@ pub async fn open(visit: Visit, Query(start): Query<Start>) -> Reply {
 
 async fn editor_page(visit: Visit, form: Form) -> Reply {
     visit.access.require(Permission::ConfigWrite)?;
-    let (keys, connections) = (RouteKey::all(&form)?, Connections::load(&visit).await?);
+    let keys = form.parse::<RouteList>()?.keys()?;
+    let connections = Connections::load(&visit).await?;
     render(EditorPage { frame: visit.frame, form, keys, connections })
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DraftForm {
+    name: Option<String>,
+    first: bool,
+}
+
 pub async fn submit(visit: Visit, form: Form) -> Reply {
-    if form.has("add", true) || !form.get("remove").is_empty() {
+    if form.parse::<RouteList>()?.is_changing() {
         return editor_page(visit, form).await;
     }
-    let due = Due::read(&visit).await?;
-    match save(&visit, &form).await {
-        Ok(draft) if form.has("first", true) => apply_first(&visit, due, draft, "Saved and applied.").await,
+    let due = DueStep::read(&visit).await?;
+    let DraftForm { name, first } = form.parse()?;
+    match save(&visit, name, &form).await {
+        Ok(draft) if first => apply_first(&visit, due, draft, "Saved and applied.").await,
         Ok(draft) => {
             due.done(&visit, visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed.")
                 .await
@@ -78,13 +89,13 @@ pub async fn submit(visit: Visit, form: Form) -> Reply {
     }
 }
 
-async fn save(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Draft> {
-    let new = NewDraft { name: Some(form.get("name").to_owned()), configuration: route_form::read(form)? };
+async fn save(Visit { app, access, .. }: &Visit, name: Option<String>, form: &Form) -> app::Result<Draft> {
+    let new = NewDraft { name, configuration: route_form::read(form)? };
     drafts::save(app, access, new).await
 }
 
 /// The deploy expects an empty head, so it never replaces a release that a colleague applied meanwhile.
-pub async fn apply_first(visit: &Visit, due: Due, draft: Draft, news: &str) -> Reply {
+pub async fn apply_first(visit: &Visit, due: DueStep, draft: Draft, news: &str) -> Reply {
     let Visit { app, access, frame } = visit;
     let reason = Some("The first configuration.".to_owned());
     let first = DraftToApply { draft_revision: draft.revision, expected_revision: Some(0), reason };

@@ -1,6 +1,7 @@
 //! One page for a first baseline and its candidate: it confirms both prices, applies a release and saves a draft.
 
 use askama::Template;
+use serde::Deserialize;
 use serde_json::Map;
 use switchproof_domain::{
     id::ConnectionId,
@@ -11,19 +12,24 @@ use switchproof_domain::{
     team::permission::Permission,
 };
 
-use super::{Connections, editor, live_release, route_form::choice};
+use super::{Connections, editor, live_release};
 use crate::{
     app::{
         Error, Result,
-        providers::{bounds, connection_tests, connections::ConnectionView},
+        providers::{
+            bounds::{self, NewBound},
+            connection_tests,
+            connections::ConnectionView,
+        },
         releases::drafts::{self, Draft, NewDraft},
     },
     portal::{
         Form, Frame, Reply, Visit,
-        first_steps::Due,
+        first_steps::DueStep,
         providers::{
             bounds::{offered, report},
-            price_form::{self, Prices},
+            model_choice::ModelChoice,
+            price_form::{self, PriceSource, Prices},
         },
         redirect, render,
     },
@@ -39,10 +45,10 @@ struct PairPage {
     frame: Frame,
     form: Form,
     connections: Vec<ConnectionView>,
-    /// Each side's prefix, and its prices once it names a model of its own.
+    /// Each side has its prefix, and its prices once it names a model of its own.
     sides: Vec<(&'static str, Option<Prices>)>,
     offered: Vec<String>,
-    /// Connections whose provider gave no list of models, and why.
+    /// These connections' providers gave no list of models, for the reason beside each.
     unlisted: Vec<(ConnectionId, String)>,
 }
 
@@ -57,19 +63,22 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     if connections.is_empty() || live_release(&visit).await?.is_some() {
         return redirect(visit.frame.urls.configuration());
     }
-    let mut sides = Vec::new();
     for side in [BASELINE, CANDIDATE] {
         form = form.or(&format!("{side}connection"), connections[0].connection_id);
+    }
+    let mut sides = Vec::new();
+    for side in Side::both(&form)? {
         let mut prices = None;
-        if let Some((id, model)) = own_model(&form, side) {
-            let connection = connections.iter().find(|connection| connection.connection_id == id);
-            let loaded = Prices::load(&visit, side, connection.ok_or(Code::ConnectionNotGranted)?, &model).await?;
-            if !shows_its_prices(&form, side) {
-                form = loaded.fill(form, false).replaced(&loaded.field("shown_for"), choice(&id, &model));
+        if let Some(choice) = &side.own_model {
+            let connection = connections.iter().find(|connection| connection.connection_id == choice.connection_id);
+            let connection = connection.ok_or(Code::ConnectionNotGranted)?;
+            let loaded = Prices::load(&visit, side.prefix, connection, &choice.model).await?;
+            if !side.shows_its_prices {
+                form = loaded.fill(form, PriceSource::Confirmed).replaced(&loaded.field("shown_for"), choice);
             }
             prices = Some(loaded);
         }
-        sides.push((side, prices));
+        sides.push((side.prefix, prices));
     }
     let (mut models, mut unlisted) = (Vec::new(), Vec::new());
     for id in connections.iter().map(|connection| connection.connection_id).filter(|_| !visit.frame.partial) {
@@ -81,42 +90,65 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     render(PairPage { frame: visit.frame, form, connections, sides, offered: models, unlisted })
 }
 
-/// The candidate has none when it only tries another prompt.
-fn own_model(form: &Form, side: &str) -> Option<(ConnectionId, String)> {
-    let named = |side| {
-        let fields = form.part(side);
-        let model = Some(fields.get("model").trim().to_owned()).filter(|model| !model.is_empty());
-        fields.value("connection").ok().zip(model)
-    };
-    named(side).filter(|model| side == BASELINE || named(BASELINE).as_ref() != Some(model))
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SideFields {
+    connection: Option<ConnectionId>,
+    model: Option<String>,
+    system: Option<String>,
+    /// The prices on the page were filled in for this model.
+    shown_for: Option<ModelChoice>,
 }
 
-/// Nobody confirms prices that they have not seen, or that were filled in for another model.
-fn shows_its_prices(form: &Form, side: &str) -> bool {
-    own_model(form, side).is_none_or(|(id, model)| form.has(format!("{side}shown_for"), choice(&id, &model)))
+struct Side {
+    prefix: &'static str,
+    /// The candidate has none when it only tries another prompt.
+    own_model: Option<ModelChoice>,
+    system: Option<String>,
+    /// Nobody confirms prices that they have not seen, or that were filled in for another model.
+    shows_its_prices: bool,
+}
+
+impl Side {
+    fn both(form: &Form) -> Result<[Self; 2], Refusal> {
+        let baseline = Self::read(form, BASELINE, None)?;
+        let candidate = Self::read(form, CANDIDATE, baseline.own_model.as_ref())?;
+        Ok([baseline, candidate])
+    }
+
+    fn read(form: &Form, prefix: &'static str, baseline: Option<&ModelChoice>) -> Result<Self, Refusal> {
+        let SideFields { connection, model, system, shown_for } =
+            form.parse_part(|field| format!("{prefix}{field}"))?;
+        let named = connection.zip(model).map(|(connection, model)| ModelChoice::new(&connection, model.trim()));
+        let own_model = named.filter(|named| Some(named) != baseline);
+        let shows_its_prices = own_model.is_none() || own_model == shown_for;
+        Ok(Self { prefix, own_model, system, shows_its_prices })
+    }
 }
 
 pub async fn submit(visit: Visit, form: Form) -> Reply {
-    let seen = shows_its_prices(&form, BASELINE) && shows_its_prices(&form, CANDIDATE);
-    if !form.has("action", "save") || !seen || live_release(&visit).await?.is_some() {
+    let sides = Side::both(&form)?;
+    let seen = sides.iter().all(|side| side.shows_its_prices);
+    if !form.asks_to_save()? || !seen || live_release(&visit).await?.is_some() {
         return pair_page(visit, form).await;
     }
-    let due = Due::read(&visit).await?;
-    match save(&visit, &form).await {
+    let due = DueStep::read(&visit).await?;
+    match save(&visit, &sides, &form).await {
         Ok((baseline, tests)) => editor::apply_first(&visit, due, baseline, &tests).await,
         Err(error) => form.refused(error, |form| pair_page(visit, form)).await,
     }
 }
 
 /// Returns the baseline's draft, and how the models' tests went.
-async fn save(visit: &Visit, form: &Form) -> Result<(Draft, String)> {
-    let (baseline, candidate) = routes(form)?;
+async fn save(visit: &Visit, sides: &[Side; 2], form: &Form) -> Result<(Draft, String)> {
+    let (baseline, candidate) = routes(sides)?;
     let mut tests = Vec::new();
-    for side in [BASELINE, CANDIDATE] {
-        let Some((id, model)) = own_model(form, side) else { continue };
-        tests.push(confirm(visit, id, &model, &form.part(side)).await.map_err(|error| {
+    for side in sides {
+        let Some(choice) = &side.own_model else { continue };
+        let bound = price_form::read(form, side.prefix)?;
+        tests.push(confirm(visit, choice, bound).await.map_err(|error| {
             let refusal = error.into_refusal();
-            let field = format!("{side}{}", refusal.field.as_deref().unwrap_or("model"));
+            let field = format!("{}{}", side.prefix, refusal.field.as_deref().unwrap_or("model"));
             refusal.at(&field)
         })?);
     }
@@ -130,20 +162,21 @@ async fn save(visit: &Visit, form: &Form) -> Result<(Draft, String)> {
 }
 
 /// The candidate is the baseline, but for what its own fields say.
-fn routes(form: &Form) -> Result<(Route, Route), Refusal> {
-    let prompt = |side| Some(form.part(side).get("system").to_owned()).filter(|prompt| !prompt.trim().is_empty());
+fn routes([today, instead]: &[Side; 2]) -> Result<(Route, Route), Refusal> {
     let unnamed = Refusal::invalid("Name the model that you use today.").at("baseline_model");
-    let (connection_id, model) = own_model(form, BASELINE).ok_or(unnamed)?;
+    let ModelChoice { connection_id, model } = today.own_model.clone().ok_or(unnamed)?;
     let baseline = Route {
         connection_id,
         model,
-        system: prompt(BASELINE),
+        system: today.system.clone(),
         system_from: None,
         parameters: Map::new(),
         max_output_tokens: None,
     };
-    let (connection_id, model) = own_model(form, CANDIDATE).unwrap_or((connection_id, baseline.model.clone()));
-    let candidate = Route { connection_id, model, system: prompt(CANDIDATE).or(prompt(BASELINE)), ..baseline.clone() };
+    let mut candidate = Route { system: instead.system.clone().or(today.system.clone()), ..baseline.clone() };
+    if let Some(ModelChoice { connection_id, model }) = instead.own_model.clone() {
+        candidate = Route { connection_id, model, ..candidate };
+    }
     require!(
         candidate != baseline,
         Refusal::invalid("Give the candidate another model or another prompt.").at("candidate_model")
@@ -152,13 +185,9 @@ fn routes(form: &Form) -> Result<(Route, Route), Refusal> {
 }
 
 /// Confirms a model's prices and tests it, unless it answered before: a corrected form does not pay for that again.
-async fn confirm(
-    Visit { app, access, .. }: &Visit,
-    id: ConnectionId,
-    model: &str,
-    fields: &Form,
-) -> Result<String, Error> {
-    let connection = bounds::confirm(app, access, id, price_form::read(fields)?).await?;
+async fn confirm(Visit { app, access, .. }: &Visit, choice: &ModelChoice, bound: NewBound) -> Result<String, Error> {
+    let (id, model) = (choice.connection_id, choice.model.as_str());
+    let connection = bounds::confirm(app, access, id, bound).await?;
     if connection.bounds.iter().any(|bound| bound.model == model && bound.answered_at.is_some()) {
         return Ok(format!("{model} has answered before."));
     }

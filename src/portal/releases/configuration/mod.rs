@@ -35,7 +35,7 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/configuration/drafts/{revision}", get(draft))
 }
 
-/// The connections that routes can name.
+/// Routes can name these connections.
 pub struct Connections(Vec<ConnectionView>);
 
 impl Connections {
@@ -102,7 +102,7 @@ struct DraftPage {
     frame: Frame,
     draft: Draft,
     live: Option<Release>,
-    /// The newest, whose cases the draft can be run on.
+    /// The draft can be run on the cases of these, the newest comparisons.
     comparisons: Vec<ListedComparison>,
     connections: Connections,
 }

@@ -3,16 +3,19 @@
 use std::fmt;
 
 use itertools::Itertools;
+use serde::Deserialize;
 use serde_json::Map;
 use switchproof_domain::{
-    id::ConnectionId,
     refusal::Refusal,
     releases::configuration::{ANY_ROUTE, Configuration, Route},
     require,
     text::{json_object, to_json},
 };
 
-use crate::{portal::Form, strict_json};
+use crate::{
+    portal::{Form, providers::model_choice::ModelChoice},
+    strict_json,
+};
 
 const MOST_ROUTES: usize = 200;
 
@@ -25,51 +28,75 @@ impl fmt::Display for RouteKey {
     }
 }
 
-impl RouteKey {
-    /// The routes that a form holds once its add or remove button has had its effect.
-    pub fn all(form: &Form) -> Result<Vec<Self>, Refusal> {
-        let sent = form.all("routes").filter_map(|key| key.parse::<u16>().ok()).map(|key| Self(key.into()));
-        let mut keys = sent.unique().take(MOST_ROUTES + 1).collect_vec();
-        let unused = Self(keys.iter().map(|key| key.0 + 1).max().unwrap_or_default());
-        keys.retain(|key| !form.has("remove", key));
-        keys.extend(form.has("add", true).then_some(unused));
+/// Holds the keys of the routes on the page, and the button that adds or removes one.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RouteList {
+    routes: Vec<u16>,
+    add: bool,
+    remove: Option<u16>,
+}
+
+impl RouteList {
+    pub fn is_changing(&self) -> bool {
+        self.add || self.remove.is_some()
+    }
+
+    /// Returns the routes that the form holds once its button has had its effect.
+    pub fn keys(&self) -> Result<Vec<RouteKey>, Refusal> {
+        let kept = self.routes.iter().filter(|key| Some(**key) != self.remove);
+        let mut keys = kept.unique().map(|key| RouteKey(u32::from(*key))).collect_vec();
+        if self.add {
+            let unused = self.routes.iter().max().map_or(0, |last| u32::from(*last) + 1);
+            keys.push(RouteKey(unused));
+        }
         require!(
             keys.len() <= MOST_ROUTES,
             Refusal::invalid(format!("The editor holds at most {MOST_ROUTES} routes. Save a larger draft by the API."))
         );
         Ok(keys)
     }
+}
 
-    pub fn field(&self, name: &str) -> String {
-        format!("{name}-{self}")
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RouteFields {
+    route: String,
+    model: Option<ModelChoice>,
+    system: Option<String>,
+    /// This stands in, as JSON, for a prompt that the editor may not read.
+    system_from: Option<String>,
+    remove_system: bool,
+    max_output_tokens: Option<i64>,
+    parameters: Option<String>,
+}
 
-    fn read(self, form: &Form) -> Result<(String, Route), Refusal> {
-        let typed = |name: &str| Some(form.get(self.field(name))).filter(|text| !text.trim().is_empty());
-        let choice = typed("model").and_then(|choice| choice.split_once(' '));
-        let (connection, model) = choice.ok_or_else(|| Refusal::invalid("Choose a model.").at("model"))?;
-        let limit = typed("max_output_tokens").map(|tokens| tokens.trim().parse()).transpose();
-        let object = |json: &str| json_object(json).and_then(|_| strict_json::parse(json.as_bytes()));
-        let parameters = typed("parameters").map_or(Ok(Map::new()), object);
-        let withheld = typed("system_from").filter(|_| !form.has(self.field("remove_system"), true));
+impl RouteFields {
+    fn named_route(self) -> Result<(String, Route), Refusal> {
+        let ModelChoice { connection_id, model } = self.model.ok_or_else(|| Refusal::invalid("Choose a model."))?;
+        let withheld = self.system_from.filter(|_| !self.remove_system);
+        let parameters = match self.parameters {
+            Some(json) => json_object(&json).and_then(|_| strict_json::parse(json.as_bytes())),
+            None => Ok(Map::new()),
+        };
         let route = Route {
-            connection_id: connection.parse()?,
-            model: model.to_owned(),
-            system: typed("system").map(str::to_owned),
+            connection_id,
+            model,
+            system: self.system,
             system_from: withheld.map(|json| strict_json::parse(json.as_bytes())).transpose()?,
             parameters: parameters.map_err(|refusal| refusal.at("parameters"))?,
-            max_output_tokens: limit
-                .map_err(|_| Refusal::invalid("Write the output limit in digits, like 512.").at("max_output_tokens"))?,
+            max_output_tokens: self.max_output_tokens,
         };
-        let name = typed("route").unwrap_or_default().trim().to_owned();
+        let name = self.route.trim().to_owned();
         route.validate(&name)?;
         Ok((name, route))
     }
 }
 
-/// One list offers both the connection and the model, so no script has to keep two in step.
-pub fn choice(connection: &ConnectionId, model: &str) -> String {
-    format!("{connection} {model}")
+impl RouteKey {
+    pub fn field(&self, name: &str) -> String {
+        format!("{name}-{self}")
+    }
 }
 
 pub fn blank() -> Form {
@@ -82,7 +109,7 @@ pub fn write(configuration: &Configuration) -> Form {
         [
             ("routes".to_owned(), key.to_string()),
             (key.field("route"), name.clone()),
-            (key.field("model"), choice(&route.connection_id, &route.model)),
+            (key.field("model"), ModelChoice::new(&route.connection_id, &route.model).to_string()),
             (key.field("system"), route.system.clone().unwrap_or_default()),
             (key.field("system_from"), route.system_from.as_ref().map(to_json).unwrap_or_default()),
             (key.field("max_output_tokens"), route.max_output_tokens.iter().join("")),
@@ -95,8 +122,9 @@ pub fn write(configuration: &Configuration) -> Form {
 /// A refusal names the field of the route at fault.
 pub fn read(form: &Form) -> Result<Configuration, Refusal> {
     let mut configuration = Configuration::default();
-    for key in RouteKey::all(form)? {
-        let (name, route) = key.read(form).map_err(|refusal| {
+    for key in form.parse::<RouteList>()?.keys()? {
+        let fields: RouteFields = form.parse_part(|name| key.field(name))?;
+        let (name, route) = fields.named_route().map_err(|refusal| {
             let field = key.field(refusal.field.as_deref().unwrap_or("model"));
             refusal.at(&field)
         })?;

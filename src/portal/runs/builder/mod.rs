@@ -4,6 +4,7 @@ pub mod plan_form;
 
 use askama::Template;
 use axum::{Router, routing::get};
+use serde::Deserialize;
 use switchproof_domain::{
     id::ComparisonId,
     money::NanoUsd,
@@ -16,6 +17,7 @@ use switchproof_domain::{
     team::permission::Permission,
 };
 
+use self::plan_form::Picked;
 use crate::{
     app::{
         App, Paging, Result,
@@ -34,8 +36,8 @@ use crate::{
         },
     },
     portal::{
-        Form, Frame, Id, Path, Reply, Visit, filters, grading::Tried, redirect, releases::configuration::live_release,
-        render,
+        Form, Frame, Id, Path, Reply, Visit, even_if_blank, filters, grading::Tried, redirect,
+        releases::configuration::live_release, render,
     },
 };
 
@@ -47,21 +49,22 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/another", get(try_another))
 }
 
-/// What there is to choose from.
+/// Holds what there is to choose from.
 struct Choices {
     live: Option<Release>,
     drafts: Vec<Draft>,
-    /// Those that are not live.
+    /// These releases are not live.
     releases: Vec<Release>,
     samples: Vec<SampleVersion>,
     scorers: Vec<OfferedScorer>,
-    /// Ended runs, whose answers can be reused.
+    /// These runs have ended, so their answers can be reused.
     earlier: Vec<Run>,
 }
 
 impl Choices {
     async fn read(visit: &Visit, comparison: &Comparison, reused: Option<&Run>) -> Result<Self> {
-        let (Visit { app, access, .. }, id, all) = (visit, comparison.comparison_id, Paging::LONGEST_PAGE);
+        let Visit { app, access, .. } = visit;
+        let (id, all) = (comparison.comparison_id, Paging::LONGEST_PAGE);
         let mut releases = releases::list(app, access, all).await?.items;
         releases.retain(|release| !release.live);
         let mut earlier = runs::list(app, access, RunFilter::Comparison(id), Paging::first(EARLIER_RUNS)).await?.items;
@@ -77,7 +80,7 @@ impl Choices {
         })
     }
 
-    /// The newest draft that differs from what is live, and if possible one other than the reused run's.
+    /// Returns the newest draft that differs from what is live, and if possible one other than the reused run's.
     fn likely_candidate(&self, reused: Option<&Run>) -> Option<&Draft> {
         let tried = reused.map(|run| run.plan.arms[1].draft_revision);
         let mut drafts = self.drafts.iter().filter(|draft| !draft.changes.is_empty());
@@ -111,11 +114,30 @@ struct BuilderPage {
     live: Release,
     choices: Choices,
     changes: Vec<FieldChange>,
-    /// The rule read back, or what is wrong with it.
+    /// This reads the rule back, or says what is wrong with it.
     sentence: Result<String, Refusal>,
     scorer: Option<OfferedScorer>,
     tried: Tried,
     remaining: NanoUsd,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct BuilderFields {
+    action: Option<Action>,
+    /// Until a ceiling has been proposed, the form has no such field.
+    #[serde(deserialize_with = "even_if_blank")]
+    proposed_ceiling: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    /// Proposes a pass count and a ceiling for what is chosen now.
+    Propose,
+    /// Goes straight on to the preflight, if the plan can be proposed whole.
+    Accept,
+    Plan,
 }
 
 async fn open(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
@@ -123,7 +145,6 @@ async fn open(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     page(visit, comparison, form).await
 }
 
-/// With the action `accept`, a plan that can be proposed whole goes straight on to its preflight.
 pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let Visit { app, access, frame } = &visit;
     access.require(Permission::TestsRun)?;
@@ -136,35 +157,38 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
         return render(UnreadyPage { frame: visit.frame, comparison, choices, has_candidate: candidate.is_some() });
     };
 
-    let sample = choices.samples.iter().find(|sample| form.has("sample", sample.version)).unwrap_or(newest);
+    let picked: Picked = form.parse()?;
+    let BuilderFields { action, proposed_ceiling: last_proposal } = form.parse()?;
+    let sample = choices.samples.iter().find(|sample| Some(sample.version) == picked.sample).unwrap_or(newest);
     let proposed = Rule::proposed(comparison.kind, sample.case_count);
     // A form that names its baseline is a whole plan, in which a box left out is a box not ticked.
-    let form = match form.get("baseline") {
-        "" => plan_form::with_rule(form, &proposed),
-        _ => form,
-    };
-    let mut form = (form.or("baseline", live.release_id).or("candidate", candidate).or("sample", sample.version))
+    let form = if picked.baseline.is_none() { plan_form::with_rule(form, &proposed) } else { form };
+    let mut form = form
+        .or("baseline", live.release_id)
+        .or("candidate", candidate)
+        .or("sample", sample.version)
         .or("scorer", scorer.scorer.rubric_digest)
         .or("concurrency", DEFAULT_CONCURRENCY)
         .or("timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
-    if form.has("action", "propose") || form.all("proposed_ceiling").next().is_none() {
+    if action == Some(Action::Propose) || last_proposal.is_none() {
         form = propose(form, "min_pass_count", proposed.passes_needed().to_string());
         let ceiling = proposed_ceiling(&visit, &comparison, &form).await.map(NanoUsd::plain).unwrap_or_default();
         form = propose(form.or("ceiling", &ceiling), "ceiling", ceiling);
     }
 
-    if form.has("action", "accept") && !form.get("ceiling").is_empty() {
+    if action == Some(Action::Accept) && !form.get("ceiling").is_empty() {
         return redirect(frame.urls.preflight(&comparison.comparison_id, &plan_form::query(&form, &[])));
     }
 
-    let changes = match plan_form::candidate(&form).ok().and_then(|subject| choices.revision_of(subject)) {
+    let revision = picked.candidate.map_or(Some(candidate), |picked| choices.revision_of(picked.0));
+    let changes = match revision {
         Some(revision) => drafts::changes(app, access, live.draft_revision, revision).await?,
         None => Vec::new(),
     };
     let sentence = plan_form::rule(&form, comparison.kind)
         .and_then(|rule| rule.validate(comparison.kind, sample.case_count).map(|()| rule.sentence(sample.case_count)));
-    let scorer = plan_form::scorer(&form, &choices.scorers).cloned();
-    let tried = Tried::of(access, &form, scorer.as_ref().and_then(|offer| offer.scorer.settings.clone()));
+    let scorer = plan_form::scorer(&form, &choices.scorers).ok().cloned();
+    let tried = Tried::read(access, &form, scorer.as_ref().and_then(|offer| offer.scorer.settings.clone()))?;
     let remaining = budget::get(app, access).await?.remaining_nano_usd;
     let frame = visit.frame;
     render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, tried, remaining })
@@ -177,16 +201,16 @@ fn propose(form: Form, field: &str, value: String) -> Form {
     form.replaced(&last, value)
 }
 
-/// What the plan as it stands could need. A plan that cannot be priced gets no proposal, and says why when it is sent.
+/// Returns what the plan as it stands could need. A plan that cannot be priced gets no proposal, and says why when it is sent.
 async fn proposed_ceiling(visit: &Visit, comparison: &Comparison, form: &Form) -> Option<NanoUsd> {
-    let request = plan_form::request(visit, comparison, &form.clone().with("ceiling", 1)).await.ok()?;
+    let request = plan_form::request(visit, comparison, &form.clone().replaced("ceiling", 1)).await.ok()?;
     let ceiling = plans::proposed_ceiling(&visit.app, &visit.access, comparison.comparison_id, &request).await;
     Some(ceiling.ok()??.nano())
 }
 
 async fn submit(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
-    if !form.has("action", "plan") {
+    if form.parse::<BuilderFields>()?.action != Some(Action::Plan) {
         return page(visit, comparison, form).await;
     }
     match plan_form::request(&visit, &comparison, &form).await {
@@ -196,6 +220,6 @@ async fn submit(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
 }
 
 async fn try_another(Visit { app, access, frame }: Visit, Path(run): Path<RunRef>) -> Reply {
-    let form = plan_form::of_request(&starts::plan_after(&app, &access, run).await?);
+    let form = plan_form::from_request(&starts::plan_after(&app, &access, run).await?);
     redirect(format!("{}?{}", frame.urls.builder(&run.comparison), plan_form::query(&form, &["candidate", "ceiling"])))
 }

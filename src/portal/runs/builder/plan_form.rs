@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use switchproof_domain::{
     cases::sample::ComparisonKind,
+    digest::Digest,
     grading::scorer::Scorer,
-    id::RunId,
+    id::{ReleaseId, RunId},
     money::MicroUsd,
     refusal::{Code, Refusal},
     runs::{
@@ -19,7 +20,7 @@ use crate::{
         grading::scorers::{self, OfferedScorer},
         runs::{self, Run, RunRef, comparisons::Comparison},
     },
-    portal::{Form, Visit},
+    portal::{Dollars, Form, Visit},
 };
 
 const FIELDS: [&str; 13] = [
@@ -38,17 +39,17 @@ const FIELDS: [&str; 13] = [
     "reuse",
 ];
 
-/// The plan's fields, without whatever else the form holds.
+/// Returns the plan's fields, without whatever else the form holds.
 pub fn fields(form: &Form) -> impl Iterator<Item = (&'static str, &str)> {
     FIELDS.into_iter().map(|name| (name, form.get(name))).filter(|(_, value)| !value.is_empty())
 }
 
-/// The plan as a query string, less the fields named.
+/// Writes the plan as a query string, less the fields named.
 pub fn query(form: &Form, without: &[&str]) -> String {
     fields(form).filter(|(name, _)| !without.contains(name)).collect::<Form>().encoded()
 }
 
-pub fn of_request(plan: &PlanRequest) -> Form {
+pub fn from_request(plan: &PlanRequest) -> Form {
     let candidate = match plan.candidate {
         Subject::SavedDraftRevision { revision } => revision.to_string(),
         Subject::AppliedRelease { release_id } | Subject::Release { release_id } => release_id.to_string(),
@@ -85,7 +86,7 @@ fn given<const N: usize>(fields: [(&str, Option<String>); N]) -> impl Iterator<I
 
 pub fn rule(form: &Form, kind: ComparisonKind) -> Result<Rule, Refusal> {
     #[derive(Deserialize)]
-    struct Bar {
+    struct BarFields {
         min_pass_count: Option<u32>,
         #[serde(default)]
         match_baseline: bool,
@@ -95,7 +96,7 @@ pub fn rule(form: &Form, kind: ComparisonKind) -> Result<Rule, Refusal> {
         max_drop_points: Option<f64>,
     }
 
-    let bar: Bar = form.parse()?;
+    let bar: BarFields = form.parse()?;
     Ok(Rule {
         kind,
         min_pass_count: bar.min_pass_count,
@@ -107,27 +108,43 @@ pub fn rule(form: &Form, kind: ComparisonKind) -> Result<Rule, Refusal> {
 }
 
 /// A draft is named by its revision, and a release by its id.
-pub fn candidate(form: &Form) -> Result<Subject, Refusal> {
-    match form.get("candidate").parse() {
-        Ok(revision) => Ok(Subject::SavedDraftRevision { revision }),
-        Err(_) => Ok(Subject::Release { release_id: form.value("candidate")? }),
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Candidate(pub Subject);
+
+impl TryFrom<String> for Candidate {
+    type Error = Refusal;
+
+    fn try_from(name: String) -> Result<Self, Refusal> {
+        match name.parse() {
+            Ok(revision) => Ok(Self(Subject::SavedDraftRevision { revision })),
+            Err(_) => Ok(Self(Subject::Release { release_id: name.parse()? })),
+        }
     }
+}
+
+/// Holds what has been picked from the lists so far.
+#[derive(Deserialize)]
+pub struct Picked {
+    pub baseline: Option<ReleaseId>,
+    pub candidate: Option<Candidate>,
+    pub sample: Option<i64>,
+    pub scorer: Option<Digest>,
+    pub reuse: Option<RunId>,
 }
 
 pub async fn reused(visit: &Visit, comparison: &Comparison, form: &Form) -> Result<Option<Run>> {
-    if form.get("reuse").is_empty() {
-        return Ok(None);
-    }
-    let run = RunRef { comparison: comparison.comparison_id, run: form.value("reuse")? };
+    let Some(run) = form.parse::<Picked>()?.reuse else { return Ok(None) };
+    let run = RunRef { comparison: comparison.comparison_id, run };
     runs::get(&visit.app, &visit.access, run).await.map(Some)
 }
 
-/// The scorers of this kind, and the reused run's own.
+/// Lists the scorers of this kind, and the reused run's own.
 pub async fn scorers(visit: &Visit, kind: ComparisonKind, reused: Option<&Run>) -> Result<Vec<OfferedScorer>> {
     scorers_with(visit, kind, reused.map(|run| (format!("As in run {}", run.number), &run.plan.scorer))).await
 }
 
-/// The scorers of this kind, and under the name given a pinned one, which need not be among the saved ones.
+/// Lists the scorers of this kind, and under the name given a pinned one, which need not be among the saved ones.
 pub async fn scorers_with(
     visit: &Visit,
     kind: ComparisonKind,
@@ -142,29 +159,35 @@ pub async fn scorers_with(
     Ok(offered)
 }
 
-pub fn scorer<'a>(form: &Form, offered: &'a [OfferedScorer]) -> Option<&'a OfferedScorer> {
-    offered.iter().find(|offer| form.has("scorer", offer.scorer.rubric_digest))
+pub fn scorer<'a>(form: &Form, offered: &'a [OfferedScorer]) -> Result<&'a OfferedScorer, Refusal> {
+    let picked = form.parse::<Picked>()?.scorer;
+    let offer = offered.iter().find(|offer| Some(offer.scorer.rubric_digest) == picked);
+    offer.ok_or_else(|| Refusal::from(Code::ScorerNotCurrent).at("scorer"))
 }
 
 pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Result<PlanRequest> {
     #[derive(Deserialize)]
-    struct Settings {
+    struct PlanFields {
+        baseline: ReleaseId,
+        candidate: Candidate,
+        ceiling: Dollars<MicroUsd>,
         sample: i64,
         concurrency: Option<u32>,
         timeout_seconds: Option<u32>,
         reuse: Option<RunId>,
     }
 
-    let Settings { sample, concurrency, timeout_seconds, reuse } = fields(form).collect::<Form>().parse()?;
+    let PlanFields { baseline, candidate, ceiling, sample, concurrency, timeout_seconds, reuse } =
+        form.clone().or("ceiling", "").parse()?;
     let offered = scorers(visit, comparison.kind, reused(visit, comparison, form).await?.as_ref()).await?;
-    let scorer = scorer(form, &offered).ok_or_else(|| Refusal::from(Code::ScorerNotCurrent).at("scorer"))?;
+    let scorer = scorer(form, &offered)?;
     Ok(PlanRequest {
         sample_set_version: sample,
-        baseline: Subject::AppliedRelease { release_id: form.value("baseline")? },
-        candidate: candidate(form)?,
+        baseline: Subject::AppliedRelease { release_id: baseline },
+        candidate: candidate.0,
         scorer: scorer.scorer.clone(),
         rule: Some(rule(form, comparison.kind)?),
-        ceiling_micro_usd: form.value::<MicroUsd>("ceiling")?,
+        ceiling_micro_usd: ceiling.0,
         concurrency,
         timeout_seconds,
         reuse_run_id: reuse,

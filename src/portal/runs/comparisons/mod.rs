@@ -4,6 +4,7 @@ mod plot;
 
 use askama::Template;
 use axum::{Router, routing::get};
+use serde::Deserialize;
 use switchproof_domain::{cases::sample::ComparisonKind, id::ComparisonId};
 
 use self::plot::Plot;
@@ -17,7 +18,7 @@ use crate::{
             samples::{self, SampleVersion},
         },
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::Due, render},
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::DueStep, render},
 };
 
 const SAMPLES_SHOWN: u32 = 10;
@@ -48,14 +49,18 @@ struct NewPage {
     picker: Picker,
 }
 
-fn kind_of(form: &Form) -> ComparisonKind {
-    form.get("kind").parse().unwrap_or(ComparisonKind::Labeled)
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ComparisonForm {
+    name: String,
+    kind: Option<ComparisonKind>,
 }
 
 async fn new_page(visit: Visit, form: Form) -> Reply {
-    let (mut picker, mut shown) = Picker::open(&visit, kind_of(&form), form.clone()).await?;
+    let ComparisonForm { kind, .. } = form.parse()?;
+    let (mut picker, mut shown) = Picker::open(&visit, kind.unwrap_or(ComparisonKind::Labeled), form.clone()).await?;
     // Cases that have no labels can only be judged.
-    if form.get("kind").is_empty() && picker.usable == 0 && picker.keyless > 0 {
+    if kind.is_none() && picker.usable == 0 && picker.keyless > 0 {
         (picker, shown) = Picker::open(&visit, ComparisonKind::Judged, form).await?;
     }
     let form = shown.or("kind", picker.kind);
@@ -63,10 +68,11 @@ async fn new_page(visit: Visit, form: Form) -> Reply {
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {
-    if !Picker::is_finished(&form) {
+    if !form.asks_to_save()? {
         return new_page(visit, form).await;
     }
-    let new = NewComparison { name: form.get("name").to_owned(), kind: kind_of(&form) };
+    let ComparisonForm { name, kind } = form.parse()?;
+    let new = NewComparison { name, kind: kind.unwrap_or(ComparisonKind::Labeled) };
     let created = async {
         let chosen = Picker::chosen(&visit, new.kind, &form).await?;
         comparisons::create_with_sample(&visit.app, &visit.access, new, &chosen).await
@@ -74,7 +80,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
     match created.await {
         Ok(comparison) => {
             let builder = visit.frame.urls.builder(&comparison.comparison_id);
-            match Due::read(&visit).await?.step() {
+            match DueStep::read(&visit).await?.step() {
                 Some(_) => done(format!("{builder}?action=accept"), "Created the comparison."),
                 None => done(builder, "Created. Now plan its first run."),
             }
@@ -98,8 +104,8 @@ async fn show(Visit { app, access, frame }: Visit, Id(id): Id<ComparisonId>, Que
     let comparison = comparisons::get(&app, &access, id).await?;
     let runs = runs::list(&app, &access, RunFilter::Comparison(id), paging).await?;
     let samples = samples::list(&app, &access, id, frame.paging("samples", SAMPLES_SHOWN)?).await?;
-    let plot = match runs.items.iter().find(|run| Plot::takes(run)) {
-        Some(newest) => Plot::of(runs::candidates(&app, &access, newest.reference()).await?),
+    let plot = match runs.items.iter().find(|run| Plot::includes(run)) {
+        Some(newest) => Plot::new(runs::candidates(&app, &access, newest.reference()).await?),
         None => None,
     };
     render(ComparisonPage { url: frame.urls.comparison(&id), frame, comparison, runs, samples, plot })

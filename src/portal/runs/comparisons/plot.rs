@@ -12,7 +12,7 @@ use crate::{
 const STEPS: i64 = 5;
 
 pub struct Plot {
-    /// The baseline, then the candidates from the cheapest up.
+    /// The baseline comes first, and then the candidates from the cheapest up.
     pub points: Vec<Point>,
     pub cost_ticks: Vec<Tick>,
     pub rate_ticks: Vec<Tick>,
@@ -20,7 +20,7 @@ pub struct Plot {
 }
 
 pub struct Point {
-    /// `None` for the baseline.
+    /// The baseline has no run of its own.
     pub run: Option<(RunId, i64)>,
     pub name: String,
     pub status: (&'static str, &'static str),
@@ -28,16 +28,16 @@ pub struct Point {
     pub cost: Option<NanoUsd>,
     pub rate: String,
     pub interval: String,
-    /// Absent when it has no price.
-    pub place: Option<Place>,
+    /// A point with no price is not drawn.
+    pub place: Option<Position>,
 }
 
-pub struct Place {
+pub struct Position {
     pub x: String,
     pub y: String,
     pub top: String,
     pub bottom: String,
-    /// Past the middle, so that its label goes on its left.
+    /// Past the middle, a point has its label on its left.
     pub on_the_right: bool,
 }
 
@@ -49,26 +49,26 @@ pub struct Tick {
 struct Axes {
     cost_step: i64,
     highest_cost: i64,
-    /// In percent, like the lowest rate.
+    /// The rates are in percent.
     rate_step: i64,
     lowest_rate: i64,
 }
 
 impl Plot {
     /// A run that was cancelled, or got no answer, says nothing of its candidate.
-    pub fn takes(run: &Run) -> bool {
+    pub fn includes(run: &Run) -> bool {
         run.summary.is_some() && run.state != RunState::Abandoned
     }
 
-    pub fn of(Candidates { runs, cheapest_meeting_its_bar }: Candidates) -> Option<Self> {
-        let runs = runs.iter().filter(|run| Self::takes(run));
+    pub fn new(Candidates { runs, cheapest_meeting_its_bar }: Candidates) -> Option<Self> {
+        let runs = runs.iter().filter(|run| Self::includes(run));
         let runs = runs.filter_map(|run| Some((run, run.summary.as_ref()?))).collect_vec();
         let &(newest, summary) = runs.first()?;
         let axes = Axes::around(runs.iter().map(|run| run.1.candidate).chain([summary.baseline]));
-        let point = |name: &str, standing: ArmSummary| {
-            let [low, high] = standing.pass_rate_interval_95;
-            let (rate, cost) =
-                (standing.pass_count as f64 / newest.plan.case_count as f64, standing.nano_usd_per_thousand_cases);
+        let point = |name: &str, arm: ArmSummary| {
+            let [low, high] = arm.pass_rate_interval_95;
+            let rate = arm.pass_count as f64 / newest.plan.case_count as f64;
+            let cost = arm.nano_usd_per_thousand_cases;
             Point {
                 run: None,
                 name: name.to_owned(),
@@ -77,7 +77,7 @@ impl Plot {
                 cost,
                 rate: format!("{:.1}%", rate * 100.0),
                 interval: format!("{}–{}%", (low * 100.0).floor(), (high * 100.0).ceil()),
-                place: cost.map(|cost| Place {
+                place: cost.map(|cost| Position {
                     x: axes.x(cost.0),
                     y: axes.y(rate),
                     top: axes.y(high),
@@ -109,10 +109,11 @@ impl Plot {
 }
 
 impl Axes {
-    fn around(standings: impl Iterator<Item = ArmSummary> + Clone) -> Self {
-        let cost = standings.clone().filter_map(|arm| arm.nano_usd_per_thousand_cases).max().map_or(0, |cost| cost.0);
-        let lowest = standings.map(|arm| (arm.pass_rate_interval_95[0] * 100.0) as i64).min().unwrap_or(0);
-        let ((cost_step, highest_cost), (rate_step, rates)) = (steps(cost), steps(100 - lowest));
+    fn around(arms: impl Iterator<Item = ArmSummary> + Clone) -> Self {
+        let cost = arms.clone().filter_map(|arm| arm.nano_usd_per_thousand_cases).max().map_or(0, |cost| cost.0);
+        let lowest = arms.map(|arm| (arm.pass_rate_interval_95[0] * 100.0) as i64).min().unwrap_or(0);
+        let (cost_step, highest_cost) = steps(cost);
+        let (rate_step, rates) = steps(100 - lowest);
         Self { cost_step, highest_cost, rate_step, lowest_rate: 100 - rates }
     }
 
@@ -125,7 +126,7 @@ impl Axes {
     }
 }
 
-/// The smallest round step that covers a span, and the span rounded up to whole steps.
+/// Returns the smallest round step that covers a span, and the span rounded up to whole steps.
 fn steps(span: i64) -> (i64, i64) {
     let span = span.max(1);
     let mut round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));

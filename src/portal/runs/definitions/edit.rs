@@ -5,8 +5,8 @@ use axum::{Router, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
     cases::sample::ComparisonKind,
-    id::{DatasetId, DefinitionId},
-    refusal::{Code, Refusal},
+    id::{DatasetId, DefinitionId, ReleaseId},
+    money::MicroUsd,
     runs::{
         definition::{DatasetPin, DefinitionSelection},
         rule::Rule,
@@ -26,8 +26,8 @@ use crate::{
         runs::definitions::{self, Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
     },
     portal::{
-        Form, Frame, Id, Reply, Visit, cases::Seen, done, filters, releases::configuration::live_release, render,
-        runs::builder::plan_form,
+        Dollars, Form, Frame, Id, Reply, Visit, cases::ExpectedVersion, done, filters,
+        releases::configuration::live_release, render, runs::builder::plan_form,
     },
     system::new_token,
 };
@@ -45,7 +45,7 @@ pub fn routes() -> Router<App> {
 struct EditPage {
     frame: Frame,
     form: Form,
-    /// None for a new one.
+    /// A new definition has no saved version.
     definition: Option<Definition>,
     dataset: Dataset,
     live: Option<Release>,
@@ -54,7 +54,7 @@ struct EditPage {
 }
 
 impl EditPage {
-    /// Marks on examples past the page that is shown, which the form must still send.
+    /// Returns the marks on examples past the page that is shown, which the form must still send.
     fn unlisted_critical(&self) -> impl Iterator<Item = &str> {
         self.form.all("critical").filter(|item| self.dataset.examples.iter().all(|example| example.item_id != *item))
     }
@@ -71,7 +71,7 @@ async fn dataset_in(visit: &Visit, form: &Form) -> Result<Dataset> {
     datasets::get(&visit.app, &visit.access, dataset, Some(dataset_version), Paging::LONGEST_PAGE).await
 }
 
-/// Every current scorer, or for a saved definition those of its kind and its own.
+/// Lists every current scorer, or for a saved definition those of its kind and its own.
 async fn offered(visit: &Visit, definition: Option<&Definition>) -> Result<Vec<OfferedScorer>> {
     match definition {
         Some(saved) => {
@@ -86,27 +86,41 @@ async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> 
     access.require(Permission::TestsRun)?;
     let live = live_release(&visit).await?;
     let drafts = drafts::list(app, access, Paging::LONGEST_PAGE).await?.items;
-    let (dataset, scorers) = (dataset_in(&visit, &form).await?, offered(&visit, definition.as_ref()).await?);
+    let dataset = dataset_in(&visit, &form).await?;
+    let scorers = offered(&visit, definition.as_ref()).await?;
     let form = form.or("idempotency_key", new_token());
     render(EditPage { frame: visit.frame, form, definition, dataset, live, drafts, scorers })
 }
 
-async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) -> Result<DefinitionSelection> {
-    #[derive(Deserialize)]
-    struct Candidate {
-        draft: i64,
-    }
+#[derive(Deserialize)]
+struct SelectionFields {
+    baseline: ReleaseId,
+    draft: i64,
+    #[serde(default)]
+    critical: Vec<String>,
+    ceiling: Dollars<MicroUsd>,
+}
 
-    let (dataset, offered) = (dataset_in(visit, form).await?.version, offered(visit, definition).await?);
-    let offer = plan_form::scorer(form, &offered).ok_or_else(|| Refusal::from(Code::ScorerNotCurrent).at("scorer"))?;
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SaveFields {
+    name: String,
+    idempotency_key: String,
+}
+
+async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) -> Result<DefinitionSelection> {
+    let dataset = dataset_in(visit, form).await?.version;
+    let offered = offered(visit, definition).await?;
+    let offer = plan_form::scorer(form, &offered)?;
+    let SelectionFields { baseline, draft, critical, ceiling } = form.parse()?;
     Ok(DefinitionSelection {
         dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
-        baseline_release_id: form.value("baseline")?,
-        candidate_draft_revision: form.parse::<Candidate>()?.draft,
+        baseline_release_id: baseline,
+        candidate_draft_revision: draft,
         scorer: offer.scorer.clone(),
         rule: plan_form::rule(form, offer.kind)?,
-        critical: form.all("critical").map(str::to_owned).collect(),
-        ceiling_micro_usd: form.value("ceiling")?,
+        critical: critical.into_iter().collect(),
+        ceiling_micro_usd: ceiling.0,
     })
 }
 
@@ -123,9 +137,9 @@ async fn new(visit: Visit, form: Form) -> Reply {
 
 async fn create(visit: Visit, form: Form) -> Reply {
     let creating = async {
-        let (selection, idempotency_key) = (selection(&visit, None, &form).await?, form.get("idempotency_key").into());
-        let new =
-            NewDefinition { name: form.get("name").into(), kind: selection.rule.kind, selection, idempotency_key };
+        let SaveFields { name, idempotency_key } = form.parse()?;
+        let selection = selection(&visit, None, &form).await?;
+        let new = NewDefinition { name, kind: selection.rule.kind, selection, idempotency_key };
         definitions::create(&visit.app, &visit.access, new).await
     };
     match creating.await {
@@ -140,7 +154,8 @@ async fn current(visit: &Visit, id: DefinitionId) -> Result<Definition> {
 
 /// Starts from the current version, moved to its dataset's newest.
 async fn edit(visit: Visit, Id(id): Id<DefinitionId>, asked: Form) -> Reply {
-    let (Visit { app, access, .. }, definition) = (&visit, current(&visit, id).await?);
+    let Visit { app, access, .. } = &visit;
+    let definition = current(&visit, id).await?;
     let dataset = datasets::get(app, access, definition.dataset.dataset_id, None, Paging::first(1)).await?.version;
     let critical = datasets::critical_items(app, access, &dataset, Some(&definition.critical)).await?;
     let form = plan_form::with_rule(with_critical(asked, critical), &definition.rule)
@@ -157,9 +172,9 @@ async fn revise(visit: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
     let definition = current(&visit, id).await?;
     let revising = async {
         let new = NewDefinitionVersion {
-            expected_version: form.parse::<Seen>()?.expected_version,
+            expected_version: form.parse::<ExpectedVersion>()?.expected_version,
             selection: selection(&visit, Some(&definition), &form).await?,
-            idempotency_key: form.get("idempotency_key").into(),
+            idempotency_key: form.parse::<SaveFields>()?.idempotency_key,
         };
         definitions::create_version(&visit.app, &visit.access, id, new).await
     };

@@ -23,7 +23,7 @@ use crate::{
             definitions::{self, Definition, DefinitionPreflight},
         },
     },
-    portal::{Form, Frame, Id, Path, Query, Reply, Visit, cases::Version, done, filters, redirect, render},
+    portal::{Form, Frame, Id, Path, Query, Reply, Visit, cases::VersionQuery, done, filters, redirect, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -56,7 +56,7 @@ struct DefinitionPage {
     dataset: DatasetVersion,
     baseline: Release,
     candidate: Draft,
-    /// Whether there is a newer draft, or another live release, to move to.
+    /// It is behind when there is a newer draft, or another live release, to move to.
     is_behind: bool,
     runs: Page<Run>,
 }
@@ -64,7 +64,7 @@ struct DefinitionPage {
 async fn show(
     Visit { app, access, frame }: Visit,
     Id(id): Id<DefinitionId>,
-    Query(Version { version }): Query<Version>,
+    Query(VersionQuery { version }): Query<VersionQuery>,
     Query(paging): Query<Paging>,
 ) -> Reply {
     let one = Paging::first(1);

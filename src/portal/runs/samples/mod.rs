@@ -46,7 +46,7 @@ async fn new_page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
 
 async fn publish(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
-    if !Picker::is_finished(&form) {
+    if !form.asks_to_save()? {
         return new_page(visit, comparison, form).await;
     }
     let published = async {

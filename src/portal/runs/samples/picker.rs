@@ -29,14 +29,14 @@ const CASES_PER_PAGE: u32 = 50;
 pub struct Picker {
     pub kind: ComparisonKind,
     pub facets: Facets,
-    /// Cases that match the filter and have this kind's answer key.
+    /// This many cases match the filter and have this kind's answer key.
     pub usable: i64,
-    /// Cases that match the filter and lack it.
+    /// This many match the filter and lack it.
     pub keyless: i64,
     pub limit: i64,
     pub rows: Page<Row>,
     pub previous_cursor: Option<u32>,
-    /// The fields of cases that were shown earlier.
+    /// These fields belong to cases that were shown earlier.
     pub carried: Vec<(&'static str, CaseId)>,
 }
 
@@ -76,9 +76,18 @@ impl Marks {
     }
 }
 
-fn filter_of(form: &Form) -> CaseFilter {
-    let field = |name| Some(form.get(name).to_owned());
-    CaseFilter { search: field("search"), tag: field("tag"), route: field("route"), ..CaseFilter::default() }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ListFields {
+    search: Option<String>,
+    tag: Option<String>,
+    route: Option<String>,
+    cursor: Option<u32>,
+}
+
+fn typed_filter(form: &Form) -> Result<CaseFilter> {
+    let ListFields { search, tag, route, .. } = form.parse()?;
+    Ok(CaseFilter { search, tag, route, ..CaseFilter::default() })
 }
 
 fn with_key(filter: CaseFilter, kind: ComparisonKind, present: bool) -> CaseFilter {
@@ -89,13 +98,14 @@ fn with_key(filter: CaseFilter, kind: ComparisonKind, present: bool) -> CaseFilt
 }
 
 impl Picker {
-    /// The picker as the form leaves it, and the form with its defaults.
+    /// Returns the picker as the form leaves it, and the form with its defaults.
     pub async fn open(Visit { app, access, .. }: &Visit, kind: ComparisonKind, form: Form) -> Result<(Self, Form)> {
         access.require(Permission::TestsRun)?;
-        let (filter, marks) = (with_key(filter_of(&form), kind, true), form.parse::<Marks>()?);
+        let filter = with_key(typed_filter(&form)?, kind, true);
+        let marks: Marks = form.parse()?;
         let limit = access.environment.sample_limit;
-        let paging = Paging { cursor: form.get("cursor").parse().ok(), limit: Some(CASES_PER_PAGE) };
-        let without_key = with_key(filter_of(&form), kind, false);
+        let paging = Paging { cursor: form.parse::<ListFields>()?.cursor, limit: Some(CASES_PER_PAGE) };
+        let without_key = with_key(typed_filter(&form)?, kind, false);
         let ((rows, usable), keyless, facets) = tokio::try_join!(
             cases::list_and_count(app, access, &filter, paging),
             cases::count(app, access, &without_key),
@@ -121,14 +131,9 @@ impl Picker {
         Ok((picker, form.or("size", usable.clamp(2, limit.max(2))).or("seed", 1)))
     }
 
-    /// The form with these cases marked as critical, on whichever page they are.
+    /// Marks these cases as critical, on whichever page they are.
     pub fn marking(form: Form, cases: &[CaseId]) -> Form {
         cases.iter().fold(form, |form, case| form.with("shown", case).with("marked", case))
-    }
-
-    /// Whether the form was sent to be saved, rather than to filter or turn a page.
-    pub fn is_finished(form: &Form) -> bool {
-        form.has("action", "save")
     }
 
     pub async fn chosen(
@@ -146,8 +151,9 @@ impl Picker {
             seed: u32,
         }
 
-        let (Chosen { way }, marks) = (form.parse()?, form.parse::<Marks>()?);
-        let filter = with_key(filter_of(form), kind, true);
+        let Chosen { way } = form.parse()?;
+        let marks: Marks = form.parse()?;
+        let filter = with_key(typed_filter(form)?, kind, true);
         let draw =
             |Drawing { size, seed }| cases::draw(app, access, &filter, Draw { size, seed, spread: Spread::ByLabel });
         let picked = match way {
@@ -165,7 +171,7 @@ impl Picker {
         if self.kind == ComparisonKind::Labeled { "an expected label" } else { "reference notes" }
     }
 
-    /// The filter by which the list of cases shows those that lack it.
+    /// Returns the filter by which the list of cases shows those that lack it.
     pub fn keyless_query(&self) -> &'static str {
         if self.kind == ComparisonKind::Labeled { "has_label=false" } else { "has_notes=false" }
     }
