@@ -13,7 +13,8 @@ use crate::app::{
     providers::{
         bounds::{self, BoundSuggestion, NewBound},
         connection_tests::{self, ConnectionTest},
-        connections::{self, ConnectionChange, ConnectionView, NewConnection, OfferedModel},
+        connections::{self, ConnectionChange, NewConnection, OfferedModel},
+        views::ConnectionView,
     },
 };
 

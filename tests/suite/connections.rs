@@ -53,6 +53,31 @@ async fn a_test_is_one_priced_call_in_the_dialects_own_way() {
 }
 
 #[tokio::test]
+async fn a_test_is_in_the_ledger_even_without_a_price_or_a_budget() {
+    let (t, provider) = (TestApp::start().await, MockProvider::start(|_| Answer::text("OK").usage(12, 1)).await);
+    let key = t.full_key().await;
+    let connection = add(&key, "compatible", &provider.url).await;
+    key.put("/budget", json!({"monthly_nano_usd": 0})).await.ok();
+    key.post(&format!("{connection}/bounds"), bound("priced")).await.ok();
+    let ledger_entry_of_test = async |model: &str| {
+        t.app.clock.shift(Duration::seconds(1));
+        assert_eq!(key.post(&format!("{connection}/test"), json!({"model": model})).await.data()["answered"], true);
+        let newest = key.get("/ledger").await.data()["items"][0].take();
+        assert_eq!(newest["spending"], "connection_test");
+        key.get(&format!("/ledger/{}", newest["allocation_id"].as_str().unwrap())).await.data()
+    };
+
+    let priced = ledger_entry_of_test("priced").await;
+    assert_eq!((&priced["spent_nano_usd"], &priced["calls"][0]["state"]), (&json!(32_000), &json!("priced")));
+    let unpriced = ledger_entry_of_test("unpriced").await;
+    let call = &unpriced["calls"][0];
+    assert_eq!((&call["maximum_nano_usd"], &call["charged_nano_usd"]), (&Value::Null, &Value::Null));
+    assert_eq!((&call["state"], &unpriced["lacks_price"]), (&json!("uncertain"), &json!(true)));
+    assert_eq!(key.get("/budget").await.data()["windows"][1]["spent_nano_usd"], 32_000);
+    t.person(Role::Admin, true).await.page("/e/{env}/budget").await.shows("no confirmed price");
+}
+
+#[tokio::test]
 async fn a_double_click_on_a_test_buys_one_call_whichever_nodes_it_reaches() {
     let (t, gate) = (TestApp::start().await, Gate::default());
     let (key, provider) = (t.full_key().await, MockProvider::start(gate.holding(|_| Answer::text("OK"))).await);

@@ -70,39 +70,55 @@ words! {
 
 words! {
     /// What an allocation pays for.
-    pub enum Spending { Run, JudgeControls, Trial }
+    pub enum Spending { Run, JudgeControls, Trial, ConnectionTest }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// Names a call within its allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
-pub struct Call {
-    #[serde(flatten)]
+pub struct CallKey {
     #[cfg_attr(feature = "sqlx", sqlx(flatten))]
     pub slot: Slot,
     pub role: CallRole,
+    pub attempt: i64,
+}
+
+impl CallKey {
+    pub fn first_attempt(slot: Slot, role: CallRole) -> Self {
+        Self { slot, role, attempt: 1 }
+    }
+}
+
+/// A paid call as the ledger holds it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
+pub struct Call {
+    #[cfg_attr(feature = "sqlx", sqlx(flatten))]
+    pub key: CallKey,
     pub connection_id: ConnectionId,
     pub model: String,
     pub state: CallState,
-    pub maximum_nano_usd: NanoUsd,
-    /// Null while the charge is not known.
+    /// A connection test of a model with no confirmed price has no maximum.
+    pub maximum_nano_usd: Option<NanoUsd>,
     pub charged_nano_usd: Option<NanoUsd>,
     pub usage: Option<Usage>,
     pub sent_at: Timestamp,
 }
 
 impl Call {
-    pub fn end(&mut self, charge: Charge) {
-        self.usage = charge.usage();
-        (self.state, self.charged_nano_usd) = match charge {
+    #[must_use]
+    pub fn ended(&self, charge: Charge) -> Self {
+        let (state, charged_nano_usd) = match charge {
             Charge::None => (CallState::Free, Some(NanoUsd::ZERO)),
             Charge::Priced { amount, .. } => (CallState::Priced, Some(amount)),
             Charge::Unknown(_) => (CallState::Uncertain, None),
         };
+        Self { state, charged_nano_usd, usage: charge.usage(), ..self.clone() }
     }
 
-    /// What it counts for against a limit: its charge, or its maximum until that is known.
+    /// Returns what the call counts for against a limit: its charge, or its maximum until that is known.
     pub fn exposure(&self) -> NanoUsd {
-        self.charged_nano_usd.unwrap_or(self.maximum_nano_usd)
+        self.charged_nano_usd.or(self.maximum_nano_usd).unwrap_or_default()
     }
 }
 
@@ -112,9 +128,9 @@ impl Call {
 )]
 pub struct Balance {
     pub spent_nano_usd: NanoUsd,
-    /// Held for calls whose charge is not known.
+    /// This is held for calls whose charge is not known.
     pub uncertain_nano_usd: NanoUsd,
-    /// Set aside for work that is still going.
+    /// This is set aside for work that is still going.
     pub reserved_nano_usd: NanoUsd,
     pub returned_nano_usd: NanoUsd,
 }
@@ -161,12 +177,12 @@ impl BudgetWindow {
     }
 }
 
-/// What the tightest window has left.
+/// Returns what the tightest window has left.
 pub fn remaining(windows: &[BudgetWindow]) -> NanoUsd {
     windows.iter().filter_map(BudgetWindow::remaining).min().unwrap_or_default()
 }
 
-/// An allocation grown as far as its ceiling and what the budget has left allow. It never shrinks.
+/// Grows an allocation as far as its ceiling and what the budget has left allow. It never shrinks.
 pub fn extended(allocated: NanoUsd, balance: Balance, ceiling: NanoUsd, remaining: NanoUsd) -> NanoUsd {
     (balance.committed() + remaining).min(ceiling).max(allocated)
 }

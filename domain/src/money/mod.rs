@@ -1,6 +1,7 @@
 //! Money as integers. Rates are finer than amounts, so that a call is rounded only once.
 
 pub mod ledger;
+pub mod paid_call;
 pub mod pricing;
 
 use std::{fmt, str::FromStr};
@@ -21,7 +22,7 @@ pub struct MicroUsd(pub i64);
 
 /// A price in pico-USD per token, written as a decimal string of USD per million tokens.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Display)]
-#[display("{}", decimal(*_0, 6))]
+#[display("{}", format_decimal(*_0, 6))]
 pub struct Rate(pub i64);
 
 impl NanoUsd {
@@ -31,19 +32,19 @@ impl NanoUsd {
         Self(nano.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
     }
 
-    /// The amount as a person would type it: no sign of currency, no grouping.
+    /// Returns the amount as a person would type it, with no currency sign and no grouping.
     pub fn plain(self) -> String {
-        decimal(self.0, 9)
+        format_decimal(self.0, 9)
     }
 
-    /// For an amount that arrived as a number, and so was not parsed.
+    /// Checks an amount that arrived as a number, and so was not checked by the parser.
     pub fn require_in_range(self, field: &str) -> Result<(), Refusal> {
         let detail = || format!("This amount is from $0 to ${}.", grouped(MOST_DOLLARS));
         require!((0..=MOST_DOLLARS * 1_000_000_000).contains(&self.0), Refusal::invalid(detail()).at(field));
         Ok(())
     }
 
-    /// A sum of known charges as a figure. A zero is none while some charge is unknown: it would read as "free".
+    /// Withholds a sum of zero while some charge is unknown, because it would read as "free".
     pub fn unless_all_unknown(self, some_unknown: bool) -> Option<Self> {
         (self != Self::ZERO || !some_unknown).then_some(self)
     }
@@ -92,7 +93,7 @@ impl std::iter::Sum for NanoUsd {
     }
 }
 
-/// Every digit that the amount has, and at least cents: `$1,200.50`, `$0.000412`.
+/// Shows every digit that the amount has, and at least cents: `$1,200.50`, `$0.000412`.
 impl fmt::Display for NanoUsd {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = self.plain();
@@ -105,7 +106,7 @@ impl FromStr for NanoUsd {
     type Err = Refusal;
 
     fn from_str(dollars: &str) -> Result<Self, Refusal> {
-        scaled(dollars, 9, MOST_DOLLARS).map(Self)
+        parse_decimal(dollars, 9, MOST_DOLLARS).map(Self)
     }
 }
 
@@ -113,7 +114,7 @@ impl FromStr for MicroUsd {
     type Err = Refusal;
 
     fn from_str(dollars: &str) -> Result<Self, Refusal> {
-        scaled(dollars, 6, MOST_DOLLARS).map(Self)
+        parse_decimal(dollars, 6, MOST_DOLLARS).map(Self)
     }
 }
 
@@ -121,7 +122,7 @@ impl FromStr for Rate {
     type Err = Refusal;
 
     fn from_str(dollars_per_million: &str) -> Result<Self, Refusal> {
-        scaled(dollars_per_million, 6, HIGHEST_RATE_DOLLARS).map(Self)
+        parse_decimal(dollars_per_million, 6, HIGHEST_RATE_DOLLARS).map(Self)
     }
 }
 
@@ -129,7 +130,8 @@ impl FromStr for Rate {
 const MOST_DOLLARS: i64 = 9_000_000;
 const HIGHEST_RATE_DOLLARS: i64 = 10_000;
 
-fn scaled(typed: &str, places: u32, most: i64) -> Result<i64, Refusal> {
+/// Parses dollars into a whole number of units, each worth 10 to the power of minus `places`.
+fn parse_decimal(typed: &str, places: u32, most: i64) -> Result<i64, Refusal> {
     let text = typed.trim().trim_start_matches('$');
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     if !whole.chars().chain(fraction.chars()).all(|char| char.is_ascii_digit()) || whole.len() + fraction.len() == 0 {
@@ -145,7 +147,7 @@ fn scaled(typed: &str, places: u32, most: i64) -> Result<i64, Refusal> {
         .ok_or_else(|| Refusal::invalid(format!("This amount can be at most ${}.", grouped(most))))
 }
 
-fn decimal(scaled: i64, places: u32) -> String {
+fn format_decimal(scaled: i64, places: u32) -> String {
     let (unit, size, width) = (10_u64.pow(places), scaled.unsigned_abs(), places as usize);
     let fraction = format!("{:0width$}", size % unit);
     format!("{}{}.{:0<2}", if scaled < 0 { "-" } else { "" }, size / unit, fraction.trim_end_matches('0'))

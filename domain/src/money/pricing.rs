@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::{NanoUsd, Rate};
 use crate::{refusal::Refusal, require};
 
-/// Providers have one or two.
+/// Real providers have one or two tiers.
 pub const MOST_LONG_CONTEXT_TIERS: usize = 4;
 
 /// The tokens that a provider reported, in classes that do not overlap.
@@ -17,11 +17,11 @@ pub struct Usage {
     pub input: u32,
     pub cache_read: u32,
     pub cache_write: u32,
-    /// Written to a long-lived cache (an hour or more).
+    /// Input that was written to a long-lived cache (an hour or more).
     pub cache_write_long: u32,
     /// All output, reasoning included.
     pub output: u32,
-    /// The part of `output` that was reasoning; shown, never charged apart.
+    /// The part of `output` that was reasoning. It is shown, and never charged apart.
     pub reasoning: u32,
 }
 
@@ -40,7 +40,7 @@ pub struct Price {
     pub cached_input: Option<Rate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_write: Option<Rate>,
-    /// Left out, it is the `cache_write` rate.
+    /// It defaults to the `cache_write` rate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_write_long: Option<Rate>,
     pub output: Rate,
@@ -58,7 +58,7 @@ pub struct LongContext {
 }
 
 impl Price {
-    /// Rounded once, half up.
+    /// Prices the usage, and rounds once, half up.
     pub fn charge(&self, usage: &Usage) -> NanoUsd {
         let tier = self.tiers_up_to(usage.prompt_tokens()).last().unwrap_or(self);
         let input = [usage.input, usage.cache_read, usage.cache_write, usage.cache_write_long];
@@ -67,7 +67,7 @@ impl Price {
         NanoUsd::saturating((pico + 500) / 1000)
     }
 
-    /// The most that a call within these token bounds can be charged.
+    /// Returns the most that a call within these token bounds can be charged.
     pub fn maximum(&self, input_tokens: i64, output_tokens: i64) -> NanoUsd {
         let input = self.tiers_up_to(input_tokens).flat_map(Self::input_rates).max().unwrap_or_default();
         let output = self.tiers_up_to(input_tokens).map(|tier| tier.output).max().unwrap_or_default();

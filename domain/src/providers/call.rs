@@ -9,9 +9,9 @@ use crate::money::pricing::Usage;
 pub struct Completion {
     pub answer: Answer,
     pub finish: Finish,
-    /// Absent when the provider reported none, or none that adds up. Never guessed.
+    /// Usage is never guessed, so it is absent when the provider reported none, or none that adds up.
     pub usage: Option<Usage>,
-    /// False when the reply says that it was billed at rates which no bound holds.
+    /// This is false when the reply says that it was billed at rates which no bound holds.
     pub at_list_prices: bool,
 }
 
@@ -26,16 +26,22 @@ pub struct CallError {
 /// What a failed call means for the bill and for the calls after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Surely not processed, so sending it again cannot pay twice.
+    /// It was surely not processed, so sending it again cannot pay twice.
     Retry { after: Option<Duration> },
-    /// Refused free of charge; other requests may still work.
+    /// It was refused free of charge, and other requests may still work.
     Free,
-    /// Refused free of charge, as every other request on this connection would be.
+    /// It was refused free of charge, as every other request on this connection would be.
     StopsAll,
     /// It may have been charged, so it is never sent again.
     Uncertain,
     /// It gave no usable answer, but reported what it used.
     Charged(Usage),
+}
+
+impl Effect {
+    pub fn is_free(self) -> bool {
+        matches!(self, Self::Retry { .. } | Self::Free | Self::StopsAll)
+    }
 }
 
 macro_rules! reasons {
@@ -46,7 +52,7 @@ macro_rules! reasons {
         }
 
         impl Reason {
-            /// A clause that follows a colon.
+            /// Returns a clause that can follow a colon.
             pub fn sentence(self) -> &'static str {
                 match self { $(Self::$name => $sentence,)* }
             }
@@ -81,7 +87,7 @@ reasons! {
 }
 
 impl Reason {
-    /// The verdict's reason when this is why the judge was never asked.
+    /// Returns the verdict's reason when this is why the judge was never asked.
     #[must_use]
     pub fn for_judge(self) -> Self {
         match self {

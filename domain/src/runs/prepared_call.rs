@@ -1,18 +1,19 @@
-//! Orders: a request made ready to send, with the most that it can cost. Preflight sums them; the runner sends them.
+//! Requests made ready to send, each with the most that it can cost. Preflight sums them, and the runner sends them.
 
-use super::slot::Slot;
+use super::slot::{Arm, Slot};
 use crate::{
     grading::judge::Judge,
     id::ConnectionId,
     money::{
         NanoUsd,
-        ledger::{Call, CallRole, CallState},
+        ledger::{CallKey, CallRole},
+        paid_call::PaidCall,
         pricing::Usage,
     },
     providers::{
         catalog::Catalog,
         chat::ChatRequest,
-        connection::ModelBound,
+        connection::{Connection, ModelBound},
         wire::{self, Use, WireRequest},
     },
     refusal::{Code, Refusal},
@@ -26,6 +27,11 @@ use crate::{
 const TEMPLATE_TOKENS: i64 = 256;
 const TOOL_TEMPLATE_TOKENS: i64 = 1024;
 const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
+const TEST_PROMPT: &str = "Reply with the word OK.";
+/// This is the lowest output limit that every provider accepts.
+pub const TEST_OUTPUT_LIMIT: i64 = 16;
+/// The ledger names every call by a cell. A call that stands alone takes this one.
+pub const ONLY_SLOT: Slot = Slot { ordinal: 1, arm: Arm::Candidate };
 
 #[derive(Clone)]
 pub struct PreparedCall {
@@ -56,7 +62,7 @@ impl PreparedCall {
         Self::new(CallRole::Arm, resolved.request, bound, catalog, 0)
     }
 
-    /// Bounded for the longest answer that the judge takes, so the maximum is the same before the answer exists.
+    /// The maximum covers the longest answer that the judge takes, so it is known before the answer exists.
     pub fn for_judge(
         judge: &Judge,
         source: &ChatRequest,
@@ -67,12 +73,12 @@ impl PreparedCall {
     ) -> Result<Self, Refusal> {
         let bound = bounds(judge.connection_id, &judge.model)?;
         let blank = judge.request(source, notes, "");
-        let mut order = Self::new(CallRole::Judge, blank, bound, catalog, judge.max_answer_bytes.into())?;
+        let mut prepared = Self::new(CallRole::Judge, blank, bound, catalog, judge.max_answer_bytes.into())?;
         if !answer.is_empty() {
             let dialect = catalog.get(judge.connection_id)?.binding.dialect;
-            order.request = wire::prepare(dialect, judge.request(source, notes, answer), Use::Comparison)?;
+            prepared.request = wire::prepare(dialect, judge.request(source, notes, answer), Use::Comparison)?;
         }
-        Ok(order)
+        Ok(prepared)
     }
 
     fn new(
@@ -111,25 +117,39 @@ impl PreparedCall {
         Ok(Self { role, bound, request, maximum, output_limit })
     }
 
-    /// A guess for people to plan by. Nothing is reserved or refused on it.
+    /// Guesses the cost, for people to plan by. Nothing is reserved or refused on it.
     pub fn estimate(&self, extra_input_tokens: i64, output_tokens: i64) -> NanoUsd {
         let input = (self.request.body.len() as i64 / TYPICAL_BYTES_PER_TOKEN + extra_input_tokens) as u32;
         let usage = Usage { input, output: output_tokens.min(self.output_limit) as u32, ..Usage::default() };
         self.bound.price.charge(&usage).min(self.maximum)
     }
 
-    /// The ledger entry that must be durable before this is sent.
-    pub fn mark(&self, slot: Slot, now: Timestamp) -> Call {
-        Call {
-            slot,
-            role: self.role,
+    pub fn into_paid_call(self, slot: Slot) -> PaidCall {
+        PaidCall {
+            key: CallKey::first_attempt(slot, self.role),
             connection_id: self.bound.connection_id,
-            model: self.bound.model.clone(),
-            state: CallState::Sent,
-            maximum_nano_usd: self.maximum,
-            charged_nano_usd: None,
-            usage: None,
-            sent_at: now,
+            model: self.bound.model,
+            request: self.request,
+            price: Some(self.bound.price),
+            maximum: Some(self.maximum),
         }
     }
+}
+
+/// Prepares the tiny call that shows whether a model answers. People try a model before they price it, so it needs no bound.
+pub fn connection_test(connection: &Connection, model: &str) -> Result<PaidCall, Refusal> {
+    let mut request = ChatRequest::from_prompt(TEST_PROMPT);
+    request.set("model", model);
+    request.set_output_limit(TEST_OUTPUT_LIMIT);
+    let request = wire::prepare(connection.binding.dialect, request, Use::Comparison)?;
+    let input_tokens = request.body.len() as i64 + TEMPLATE_TOKENS;
+    let price = connection.bounds.get(model).map(|bound| bound.price.clone());
+    Ok(PaidCall {
+        key: CallKey::first_attempt(ONLY_SLOT, CallRole::Arm),
+        connection_id: connection.id,
+        model: model.to_owned(),
+        request,
+        maximum: price.as_ref().map(|price| price.maximum(input_tokens, TEST_OUTPUT_LIMIT)),
+        price,
+    })
 }

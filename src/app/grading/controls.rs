@@ -14,6 +14,7 @@ use switchproof_domain::{
     money::{
         NanoUsd,
         ledger::{Charge, Spending},
+        paid_call::PaidCall,
     },
     providers::{
         call::Reason,
@@ -36,7 +37,10 @@ use super::lookup;
 use crate::{
     app::{
         Access, App, Result,
-        money::purchases::{self, Approval, Delivery, Purchase, Quote},
+        money::{
+            journal::FinishedCall,
+            purchases::{self, Approval, Purchase, Quote},
+        },
     },
     store::{self, Tx, cases::contents::Content, grading::scorers::ScorerRow, money::allocations::Allocation},
 };
@@ -45,10 +49,10 @@ use crate::{
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct ControlsReport {
     pub state: ControlsState,
-    /// Content: absent without `content.read`.
+    /// The controls are content, so they are absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prepared: Option<Controls>,
-    /// Empty until they are run.
+    /// It is empty until the controls are run.
     pub results: Vec<ControlResult>,
     pub ran_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,7 +65,7 @@ pub struct ControlResult {
     pub expected: VerdictOutcome,
     pub outcome: VerdictOutcome,
     pub reason_code: Option<Reason>,
-    /// Content, as is the judge's reason.
+    /// The answer and the judge's reason are content, so they are absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,9 +75,9 @@ pub struct ControlResult {
 pub async fn report(app: &App, access: &Access, id: ScorerId) -> Result<ControlsReport> {
     let mut tx = app.db.read().await?;
     let row = lookup::scorer(&mut tx, access, id).await?;
-    let prepared = prepared(&mut tx, &row).await?;
+    let prepared = stored_controls(&mut tx, &row).await?;
     let (allocation, cells) = newest_run(&mut tx, access, &row.scorer).await?.unzip();
-    let state = state_of(cells.as_deref());
+    let state = state_from_cells(cells.as_deref());
     let cells = cells.unwrap_or_default();
     let digests = cells.iter().flat_map(|cell| [cell.said(), cell.judge_note()]);
     let contents =
@@ -96,28 +100,28 @@ pub async fn report(app: &App, access: &Access, id: ScorerId) -> Result<Controls
     })
 }
 
-/// The controls' own cost plan. It is free.
+/// Says what running the controls could cost. Asking is free.
 pub async fn quote(app: &App, access: &Access, id: ScorerId) -> Result<Quote> {
-    let Ordered { orders, model, epoch, .. } = order(app, access, id).await?;
-    let maximum_nano_usd = access.cost(orders.iter().map(|(_, order)| order.maximum).sum());
-    Ok(Quote { model, calls: orders.len() as i64, maximum_nano_usd, authority_epoch: epoch })
+    let PreparedControls { calls, model, epoch, .. } = prepare_calls(app, access, id).await?;
+    let maximum_nano_usd = access.cost(calls.iter().filter_map(|call| call.maximum).sum());
+    Ok(Quote { model, calls: calls.len() as i64, maximum_nano_usd, authority_epoch: epoch })
 }
 
 /// Makes four paid judge calls.
 pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -> Result<ControlsReport> {
-    let Ordered { row, controls, catalog, orders, .. } = order(app, access, id).await?;
+    let PreparedControls { row, controls, catalog, calls, .. } = prepare_calls(app, access, id).await?;
     let purchase = Purchase {
         spending: Spending::JudgeControls,
         subject: row.scorer.rubric_digest.to_string(),
         label: format!("the controls of “{}”", row.name),
-        idempotency_key: approval.idempotency_key,
-        approved_epoch: approval.approved_epoch,
+        approval,
         catalog,
-        orders,
+        calls,
     };
-    let keep = move |Delivery { slot, result, charge, latency_ms, at }| {
+    let make_cell = move |call: FinishedCall, now| {
+        let (slot, latency_ms) = (call.slot(), call.latency_ms());
         let answer = Content::new(controls.answer(Control::ALL[slot.ordinal as usize - 1]));
-        let (verdict, note) = judge::verdict(result, charge);
+        let (verdict, note) = judge::verdict(call.result, call.charge);
         let ending = CellResult::Answered(Output {
             digest: answer.digest,
             has_tool_calls: false,
@@ -125,23 +129,23 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
             latency_ms,
         });
         let cell =
-            Cell { slot, ending, ended_at: at, charge: Charge::None, verdict: Some(verdict), carried_from: None };
+            Cell { slot, ending, ended_at: now, charge: Charge::None, verdict: Some(verdict), carried_from: None };
         (cell, vec![answer, Content::new(note)])
     };
-    purchases::buy(app, access, purchase, Box::new(keep)).await?;
+    purchases::buy(app, access, purchase, Box::new(make_cell)).await?;
     report(app, access, id).await
 }
 
-/// `None` for a scorer that is not a judge.
+/// Returns `None` for a scorer that is not a judge.
 pub(crate) async fn state(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<ControlsState>> {
     if scorer.judge.is_none() {
         return Ok(None);
     }
     let cells = newest_run(tx, access, scorer).await?.map(|(_, cells)| cells);
-    Ok(Some(state_of(cells.as_deref())))
+    Ok(Some(state_from_cells(cells.as_deref())))
 }
 
-fn state_of(cells: Option<&[Cell]>) -> ControlsState {
+fn state_from_cells(cells: Option<&[Cell]>) -> ControlsState {
     Controls::state(&cells.into_iter().flatten().filter_map(|cell| cell.verdict.as_ref()).collect_vec())
 }
 
@@ -157,35 +161,35 @@ fn not_a_judge() -> Refusal {
     Refusal::new(Code::ComparisonKindMismatch, "Only a judge has controls.")
 }
 
-async fn prepared(tx: &mut Tx, row: &ScorerRow) -> Result<Controls> {
+async fn stored_controls(tx: &mut Tx, row: &ScorerRow) -> Result<Controls> {
     let digest = row.controls_digest.ok_or_else(not_a_judge)?;
     let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &[digest]).await?;
     Ok(serde_json::from_slice(contents.bytes(digest)?).context("a judge's stored controls are unreadable")?)
 }
 
-struct Ordered {
+struct PreparedControls {
     row: ScorerRow,
     model: String,
     controls: Controls,
     catalog: Catalog,
-    orders: Vec<(Slot, PreparedCall)>,
+    calls: Vec<PaidCall>,
     epoch: i64,
 }
 
-async fn order(app: &App, access: &Access, id: ScorerId) -> Result<Ordered> {
+async fn prepare_calls(app: &App, access: &Access, id: ScorerId) -> Result<PreparedControls> {
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.read().await?;
     let row = lookup::scorer(&mut tx, access, id).await?;
-    let (controls, judge) = (prepared(&mut tx, &row).await?, row.scorer.judge.clone().ok_or_else(not_a_judge)?);
+    let (controls, judge) = (stored_controls(&mut tx, &row).await?, row.scorer.judge.clone().ok_or_else(not_a_judge)?);
     let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
     let epoch = store::team::scopes::epoch(&mut tx, access.scope.workspace).await?;
     catalog.get(judge.connection_id)?.require_grant(Purpose::Judge)?;
     let source = ChatRequest::from_prompt(&controls.question);
-    let order = |(ordinal, control): (i64, &Control)| {
+    let prepare = |(ordinal, control): (i64, &Control)| {
         let (answer, bounds) = (controls.answer(*control), current_bounds(&catalog, app.now()));
-        let order = PreparedCall::for_judge(&judge, &source, &controls.reference_notes, &answer, &catalog, &bounds);
-        order.map(|order| (Slot { ordinal, arm: Arm::Candidate }, order))
+        let call = PreparedCall::for_judge(&judge, &source, &controls.reference_notes, &answer, &catalog, &bounds);
+        call.map(|call| call.into_paid_call(Slot { ordinal, arm: Arm::Candidate }))
     };
-    let orders = (1..).zip(Control::ALL).map(order).try_collect()?;
-    Ok(Ordered { row, model: judge.model, controls, catalog, orders, epoch })
+    let calls = (1..).zip(Control::ALL).map(prepare).try_collect()?;
+    Ok(PreparedControls { row, model: judge.model, controls, catalog, calls, epoch })
 }

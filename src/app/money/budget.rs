@@ -3,10 +3,11 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    id::{AllocationId, ComparisonId, RunId, WorkspaceId},
+    id::{AllocationId, ComparisonId, ConnectionId, RunId, WorkspaceId},
     money::{
         NanoUsd,
-        ledger::{self, Balance, BudgetWindow, Call, CallRole, Spending},
+        ledger::{self, Balance, BudgetWindow, CallKey, CallRole, CallState, Spending},
+        pricing::Usage,
     },
     refusal::{Code, Refusal},
     require,
@@ -23,9 +24,10 @@ use crate::{
     app::{Access, App, Page, Paging, Result, cases::content_objects::store_note},
     store::{
         self, Tx,
+        cases::contents::Contents,
         money::{
             allocations::Allocation,
-            calls::{CallTotals, Settlement},
+            calls::{CallRow, CallTotals, Settlement},
         },
         runs::RunRow,
     },
@@ -34,7 +36,7 @@ use crate::{
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Budget {
-    /// Today, then this month, in UTC.
+    /// The windows are today and then this month, in UTC.
     pub windows: Vec<BudgetWindow>,
     /// What the tightest window has left.
     pub remaining_nano_usd: NanoUsd,
@@ -47,7 +49,7 @@ pub struct BudgetLimits {
     pub daily_nano_usd: Option<NanoUsd>,
 }
 
-/// Money set aside for one run, set of judge controls or trial.
+/// Money set aside for one run, set of judge controls, trial or connection test.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct LedgerEntry {
     pub allocation_id: AllocationId,
@@ -56,6 +58,9 @@ pub struct LedgerEntry {
     pub allocated_nano_usd: NanoUsd,
     #[serde(flatten)]
     pub balance: Balance,
+    /// It is true when a model with no confirmed price was called, so that the balance leaves the charge out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_price: bool,
     pub created_at: Timestamp,
     pub closed_at: Option<Timestamp>,
 }
@@ -67,7 +72,7 @@ pub struct LedgerDetail {
     /// The run that it paid for, if it paid for one.
     pub comparison_id: Option<ComparisonId>,
     pub run_id: Option<RunId>,
-    /// Uncertain ones first.
+    /// Calls whose charge is uncertain come first.
     pub calls: Vec<LedgerCall>,
     pub next_cursor: Option<u32>,
 }
@@ -75,11 +80,39 @@ pub struct LedgerDetail {
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct LedgerCall {
     #[serde(flatten)]
-    pub call: Call,
+    pub slot: Slot,
+    pub role: CallRole,
+    pub connection_id: ConnectionId,
+    pub model: String,
+    pub state: CallState,
+    /// It is null only for a connection test of a model that had no confirmed price.
+    pub maximum_nano_usd: Option<NanoUsd>,
+    /// It is null while the charge is not known.
+    pub charged_nano_usd: Option<NanoUsd>,
+    pub usage: Option<Usage>,
+    pub sent_at: Timestamp,
     pub settled_by: Option<String>,
-    /// Content: absent without `content.read`.
+    /// The note is content, so it is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settlement_note: Option<String>,
+}
+
+impl LedgerCall {
+    fn new(CallRow { call, settled_by, settlement_note_digest }: CallRow, notes: &Contents) -> Self {
+        Self {
+            slot: call.key.slot,
+            role: call.key.role,
+            connection_id: call.connection_id,
+            model: call.model,
+            state: call.state,
+            maximum_nano_usd: call.maximum_nano_usd,
+            charged_nano_usd: call.charged_nano_usd,
+            usage: call.usage,
+            sent_at: call.sent_at,
+            settled_by,
+            settlement_note: notes.shown(settlement_note_digest),
+        }
+    }
 }
 
 /// What the invoice says of a call whose charge was uncertain.
@@ -113,10 +146,10 @@ pub async fn set_limits(app: &App, access: &Access, limits: BudgetLimits) -> Res
     get(app, access).await
 }
 
-/// This environment's entries: those with a charge to settle, then the newest.
+/// Lists this environment's entries: those with a charge to settle, then the newest.
 pub async fn entries(app: &App, access: &Access, paging: Paging) -> Result<Page<LedgerEntry>> {
     access.require(Permission::CostRead)?;
-    Ok(store::money::allocations::list(&mut app.db.read().await?, access.env(), paging).await?.map(entry_of))
+    Ok(store::money::allocations::list(&mut app.db.read().await?, access.env(), paging).await?.map(ledger_entry))
 }
 
 pub async fn entry(app: &App, access: &Access, id: AllocationId, paging: Paging) -> Result<LedgerDetail> {
@@ -129,13 +162,9 @@ pub async fn entry(app: &App, access: &Access, id: AllocationId, paging: Paging)
     let page = store::money::calls::list(&mut tx, id, paging).await?;
     let notes = page.items.iter().filter_map(|row| row.settlement_note_digest).collect_vec();
     let notes = store::cases::contents::read(&mut tx, access.content_grant(), &notes).await?;
-    let Page { items: calls, next_cursor } = page.map(|row| LedgerCall {
-        call: row.call,
-        settled_by: row.settled_by,
-        settlement_note: notes.shown(row.settlement_note_digest),
-    });
+    let Page { items: calls, next_cursor } = page.map(|row| LedgerCall::new(row, &notes));
     let (comparison_id, run_id) = run.map(|run| (run.comparison_id, run.id)).unzip();
-    Ok(LedgerDetail { entry: entry_of(allocation), comparison_id, run_id, calls, next_cursor })
+    Ok(LedgerDetail { entry: ledger_entry(allocation), comparison_id, run_id, calls, next_cursor })
 }
 
 /// Changes the ledger only. The cell stays unpriced, because no usage stands behind the amount.
@@ -146,8 +175,7 @@ pub async fn settle(app: &App, access: &Access, id: AllocationId, settle: Settle
     require!(allocation.closed_at.is_some(), Code::ComparisonRunNotTerminal);
     let note = store_note(&mut tx, "note", Some(&settle.note)).await?;
     let settlement = Settlement {
-        slot: Slot { ordinal: settle.ordinal, arm: settle.arm_ordinal },
-        role: settle.role,
+        call: CallKey::first_attempt(Slot { ordinal: settle.ordinal, arm: settle.arm_ordinal }, settle.role),
         amount: settle.charged_nano_usd,
         settled_by: &access.name,
         note: note.ok_or_else(|| Refusal::invalid("Write a note that says where the amount comes from.").at("note"))?,
@@ -159,7 +187,7 @@ pub async fn settle(app: &App, access: &Access, id: AllocationId, settle: Settle
         .await?;
     let settled = find(&mut tx, access, id).await?;
     tx.commit().await?;
-    Ok(entry_of(settled))
+    Ok(ledger_entry(settled))
 }
 
 async fn find(tx: &mut Tx, access: &Access, id: AllocationId) -> Result<Allocation> {
@@ -169,12 +197,13 @@ async fn find(tx: &mut Tx, access: &Access, id: AllocationId) -> Result<Allocati
         .ok_or_else(|| Refusal::not_found("ledger entry"))?)
 }
 
-fn entry_of(allocation: Allocation) -> LedgerEntry {
+fn ledger_entry(allocation: Allocation) -> LedgerEntry {
     LedgerEntry {
         allocation_id: allocation.id,
         spending: allocation.spending,
         allocated_nano_usd: allocation.amount,
         balance: allocation.balance(),
+        lacks_price: allocation.totals.calls_without_price > 0,
         label: allocation.label,
         created_at: allocation.created_at,
         closed_at: allocation.closed_at,
@@ -187,7 +216,7 @@ pub(crate) struct Reservation {
     pub label: String,
     pub idempotency_key: Option<String>,
     pub amount: NanoUsd,
-    /// What the budget must have left.
+    /// The reservation is refused unless the budget has this much left.
     pub ceiling: NanoUsd,
     pub expires_at: Option<Timestamp>,
 }
@@ -216,7 +245,7 @@ pub(crate) async fn reserve(app: &App, tx: &mut Tx, access: &Access, reservation
     Ok(allocation.id)
 }
 
-/// For a run whose provider billed above the maxima: sets more aside.
+/// Sets more aside for a run whose provider billed above the maxima, and returns the new amount.
 pub(crate) async fn extend(app: &App, run: &RunRow, workspace: WorkspaceId) -> Result<NanoUsd> {
     let mut tx = app.db.write().await?;
     store::team::scopes::lock(&mut tx, workspace).await?;

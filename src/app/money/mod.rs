@@ -1,4 +1,5 @@
 //! The budget, and the paid calls that draw on it.
 
 pub mod budget;
+pub(crate) mod journal;
 pub mod purchases;

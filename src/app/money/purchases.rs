@@ -1,34 +1,30 @@
 //! A few paid calls outside any run, under the same promises: reserved first, marked before sending, bought once.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::future::join_all;
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::AllocationId,
-    money::{
-        NanoUsd,
-        ledger::{Charge, Spending},
-    },
-    providers::{
-        call::{CallError, Completion},
-        catalog::Catalog,
-    },
+    money::{NanoUsd, ledger::Spending, paid_call::PaidCall},
+    providers::catalog::Catalog,
     refusal::Code,
     require,
-    runs::{cell::Cell, plan::DEFAULT_TIMEOUT_SECONDS, prepared_call::PreparedCall, slot::Slot},
+    runs::{cell::Cell, plan::DEFAULT_TIMEOUT_SECONDS},
     team::audit::AuditAction,
     text,
     timestamp::{self, Timestamp},
 };
 use utoipa::ToSchema;
 
-use super::budget::{self, Reservation};
+use super::{
+    budget::{self, Reservation},
+    journal::{FinishedCall, Journal},
+};
 use crate::{
     app::{Access, App, Result},
-    store::{self, cases::contents::Content},
+    store::{self, Tx, cases::contents::Content},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(DEFAULT_TIMEOUT_SECONDS as u64);
@@ -41,7 +37,7 @@ const REPLAY_POLL: Duration = Duration::from_millis(100);
 pub struct Quote {
     pub model: String,
     pub calls: i64,
-    /// Absent without `cost.read`.
+    /// It is absent without `cost.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maximum_nano_usd: Option<NanoUsd>,
     /// Send it back as `approved_epoch`.
@@ -55,39 +51,29 @@ pub struct Approval {
     pub idempotency_key: String,
 }
 
+/// Calls that someone was quoted for and approved.
 pub(crate) struct Purchase {
     pub spending: Spending,
     pub subject: String,
     pub label: String,
-    pub idempotency_key: String,
-    pub approved_epoch: i64,
+    pub approval: Approval,
     pub catalog: Catalog,
-    pub orders: Vec<(Slot, PreparedCall)>,
+    pub calls: Vec<PaidCall>,
 }
 
-pub(crate) struct Delivery {
-    pub slot: Slot,
-    pub result: Result<Completion, CallError>,
-    pub charge: Charge,
-    pub latency_ms: i64,
-    pub at: Timestamp,
-}
-
-/// Turns a call's result into the cell to keep, with the content that it names.
-pub(super) type Keep = Box<dyn Fn(Delivery) -> (Cell, Vec<Content>) + Send + Sync>;
+/// Turns a finished call into the cell to keep, with the content that the cell names.
+pub(crate) type MakeCell = Box<dyn Fn(FinishedCall, Timestamp) -> (Cell, Vec<Content>) + Send + Sync>;
 
 /// Returns the cells. A known idempotency key waits for the first purchase and returns its cells.
-pub(crate) async fn buy(app: &App, access: &Access, purchase: Purchase, keep: Keep) -> Result<Vec<Cell>> {
-    text::idempotency_key(&purchase.idempotency_key)?;
-    // Detached, so that a closed browser tab cannot lose what was paid for.
-    let work = app.tasks.spawn(reserve_and_send(app.clone(), access.clone(), purchase, keep));
+pub(crate) async fn buy(app: &App, access: &Access, purchase: Purchase, make_cell: MakeCell) -> Result<Vec<Cell>> {
+    text::idempotency_key(&purchase.approval.idempotency_key)?;
+    // The work is detached, so that a closed browser tab cannot lose what was paid for.
+    let work = app.tasks.spawn(buy_once(app.clone(), access.clone(), purchase, make_cell));
     let id = work.await.context("a paid call's task failed")??;
     loop {
         let mut tx = app.db.read().await?;
-        if store::money::allocations::find(&mut tx, access.env(), id)
-            .await?
-            .is_none_or(|found| found.closed_at.is_some())
-        {
+        let allocation = store::money::allocations::find(&mut tx, access.env(), id).await?;
+        if allocation.is_none_or(|allocation| allocation.closed_at.is_some()) {
             return Ok(store::runs::cells::all(&mut tx, id).await?);
         }
         drop(tx);
@@ -95,54 +81,78 @@ pub(crate) async fn buy(app: &App, access: &Access, purchase: Purchase, keep: Ke
     }
 }
 
-async fn reserve_and_send(app: App, access: Access, purchase: Purchase, keep: Keep) -> Result<AllocationId> {
-    let Purchase { spending, subject, label, idempotency_key, approved_epoch, catalog, orders } = purchase;
+async fn buy_once(app: App, access: Access, purchase: Purchase, make_cell: MakeCell) -> Result<AllocationId> {
+    let Purchase { spending, subject, label, approval, catalog, calls } = purchase;
     let mut tx = app.db.write().await?;
     let epoch = store::team::scopes::lock(&mut tx, access.scope.workspace).await?;
-    if let Some(first) = store::money::allocations::with_key(&mut tx, access.env(), &idempotency_key).await? {
+    if let Some(first) = store::money::allocations::with_key(&mut tx, access.env(), &approval.idempotency_key).await? {
         require!(first.subject == subject, Code::IdempotencyPayloadMismatch);
         return Ok(first.id);
     }
-    require!(epoch == approved_epoch, Code::AuthorityEpochChanged);
-    let connections: Vec<_> = orders.iter().map(|(_, order)| catalog.get(order.bound.connection_id)).try_collect()?;
+    require!(epoch == approval.approved_epoch, Code::AuthorityEpochChanged);
     access.audit(&app, &mut tx, AuditAction::PaidCallStarted, &subject, format!("Started {label}")).await?;
-    let amount = orders.iter().map(|(_, order)| order.maximum).sum();
-    let (idempotency_key, expires_at) = (Some(idempotency_key), Some(app.now() + LIFETIME));
-    let reservation = Reservation { spending, subject, label, idempotency_key, amount, ceiling: amount, expires_at };
+    let amount = calls.iter().filter_map(|call| call.maximum).sum();
+    let reservation = Reservation {
+        spending,
+        subject,
+        label,
+        idempotency_key: Some(approval.idempotency_key),
+        amount,
+        ceiling: amount,
+        expires_at: Some(app.now() + LIFETIME),
+    };
     let id = budget::reserve(&app, &mut tx, &access, reservation).await?;
-    let mut calls = orders.iter().map(|(slot, order)| order.mark(*slot, app.now())).collect_vec();
-    store::money::calls::save(&mut tx, id, &calls.iter().collect_vec()).await?;
-    tx.commit().await?;
 
-    let sends = orders.iter().zip(connections).map(|((slot, order), connection)| async {
-        let sent = Instant::now();
-        let result = match app.providers.endpoint(connection) {
-            Ok(endpoint) => app.providers.complete(&endpoint, order.request.clone(), TIMEOUT).await,
-            Err(error) => Err(error),
-        };
-        let (charge, latency_ms) = (Charge::for_result(&result, &order.bound.price), sent.elapsed().as_millis() as i64);
-        Delivery { slot: *slot, result, charge, latency_ms, at: app.now() }
-    });
-    let deliveries = join_all(sends.collect_vec()).await;
-    calls.iter_mut().zip(&deliveries).for_each(|(call, delivery)| call.end(delivery.charge));
-    let (cells, contents): (Vec<_>, Vec<_>) = deliveries.into_iter().map(keep).unzip();
-
-    let mut tx = app.db.write().await?;
-    store::cases::contents::put(&mut tx, &contents.iter().flatten().collect_vec()).await?;
-    store::runs::cells::save(&mut tx, id, &cells.iter().collect_vec()).await?;
-    store::money::calls::save(&mut tx, id, &calls.iter().collect_vec()).await?;
-    store::money::allocations::close(&mut tx, id, app.now()).await?;
-    tx.commit().await?;
+    let (mut journal, finished) = mark_and_send(&app, tx, id, &catalog, calls, TIMEOUT).await?;
+    for call in finished {
+        let (cell, contents) = make_cell(call, app.now());
+        journal.keep_cell(cell);
+        for content in contents {
+            journal.keep_content(content);
+        }
+    }
+    close(&app, journal).await?;
     Ok(id)
+}
+
+/// Commits the transaction that reserved the money together with the calls' marks, then sends the calls side by side.
+/// The journal that comes back holds their charges, for [`close`] to store.
+pub(crate) async fn mark_and_send(
+    app: &App,
+    tx: Tx,
+    allocation: AllocationId,
+    catalog: &Catalog,
+    calls: Vec<PaidCall>,
+    timeout: Duration,
+) -> Result<(Journal, Vec<FinishedCall>)> {
+    let mut journal = Journal::new(allocation);
+    let mut sends = Vec::new();
+    for call in calls {
+        let endpoint = app.providers.endpoint(catalog.get(call.connection_id)?);
+        sends.push(journal.mark(call, app.now()).send(&app.providers, endpoint, timeout));
+    }
+    journal.commit(tx).await?;
+
+    let finished = join_all(sends).await;
+    for call in &finished {
+        journal.record(&call.marked.mark, call.charge);
+    }
+    Ok((journal, finished))
+}
+
+/// Stores what the calls came to, and returns the rest of their allocation to the budget.
+pub(crate) async fn close(app: &App, journal: Journal) -> Result<()> {
+    let mut tx = app.db.write().await?;
+    journal.write(&mut tx).await?;
+    store::money::allocations::close(&mut tx, journal.allocation(), app.now()).await?;
+    Ok(tx.commit().await?)
 }
 
 /// Closes purchases whose node died, leaving their marked calls held as uncertain.
 pub(crate) async fn close_expired(app: &App) -> Result<()> {
     let expired = store::money::allocations::expired(&mut app.db.read().await?, app.now()).await?;
     for allocation in expired {
-        let mut tx = app.db.write().await?;
-        store::money::allocations::close(&mut tx, allocation.id, app.now()).await?;
-        tx.commit().await?;
+        close(app, Journal::new(allocation.id)).await?;
     }
     Ok(())
 }

@@ -11,11 +11,13 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     team::{audit::AuditAction, permission::Permission},
     text,
-    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::connections::{ConnectionView, finish, lock, require_authority};
+use super::{
+    connections::{finish, lock, require_authority},
+    views::ConnectionView,
+};
 use crate::{
     app::{Access, App, Result},
     provider::price_list::{self, Listing},
@@ -26,46 +28,14 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct NewBound {
     pub model: String,
-    /// Left out, it is the model's own if that is well known.
+    /// It defaults to the model's own family, if that is well known.
     pub family: Option<String>,
-    /// Left out, it is the catalog's list price, and the context window comes with it.
+    /// It defaults to the catalog's list price, and the context window comes with it.
     pub price: Option<Price>,
-    /// Left out, it is 4,096.
+    /// It defaults to 4,096.
     pub max_output_tokens: Option<i64>,
-    /// Needed only to compare cases that hold images or files.
+    /// It is needed only to compare cases that hold images or files.
     pub context_tokens: Option<i64>,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-#[schema(as = Bound)]
-pub struct BoundView {
-    pub model: String,
-    pub family: Option<String>,
-    /// Null without `cost.read`.
-    pub price: Option<Price>,
-    pub max_output_tokens: i64,
-    pub context_tokens: Option<i64>,
-    pub confirmed_at: Timestamp,
-    pub expires_at: Timestamp,
-    pub expired: bool,
-    /// When it last answered a comparison cell or a connection test.
-    pub answered_at: Option<Timestamp>,
-}
-
-impl BoundView {
-    pub(crate) fn new(access: &Access, bound: &ModelBound, answered_at: Option<Timestamp>, now: Timestamp) -> Self {
-        Self {
-            model: bound.model.clone(),
-            family: bound.family.clone(),
-            price: access.cost(bound.price.clone()),
-            max_output_tokens: bound.max_output_tokens,
-            context_tokens: bound.context_tokens,
-            confirmed_at: bound.confirmed_at,
-            expires_at: bound.expires_at(),
-            expired: now >= bound.expires_at(),
-            answered_at,
-        }
-    }
 }
 
 /// What the built-in catalog knows of a model, for a person to check against their provider's price page.
@@ -73,7 +43,7 @@ impl BoundView {
 pub struct BoundSuggestion {
     pub model: String,
     pub family: Option<String>,
-    /// Null where the catalog has none.
+    /// It is null where the catalog has none.
     pub price: Option<Price>,
     /// The provider charges by the hour of day, and `price` holds its dearest rates.
     pub varies_by_hour: bool,

@@ -1,9 +1,6 @@
 //! Connections to providers: adding, changing and granting them.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -18,11 +15,10 @@ use switchproof_domain::{
     require,
     team::{audit::AuditAction, permission::Permission},
     text,
-    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::bounds::BoundView;
+use super::views::{ConnectionView, connection_view};
 use crate::{
     app::{Access, App, Page, Paging, Result, access},
     store::{Tx, providers::connections, team::scopes},
@@ -36,7 +32,7 @@ const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct NewConnection {
     pub name: String,
     pub dialect: Dialect,
-    /// Left out, it is the provider's usual one.
+    /// It defaults to the provider's usual address.
     #[serde(default)]
     pub base_url: String,
     /// The provider's API key. It is stored encrypted and never shown again.
@@ -53,27 +49,8 @@ pub struct ConnectionChange {
     pub name: Option<String>,
     pub dialect: Option<Dialect>,
     pub base_url: Option<String>,
-    /// Needed again with a new dialect or base URL. An empty one removes the stored key.
+    /// The key is needed again with a new dialect or base URL. An empty one removes the stored key.
     pub secret: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-#[schema(as = Connection)]
-pub struct ConnectionView {
-    pub connection_id: ConnectionId,
-    pub name: String,
-    pub dialect: Dialect,
-    pub base_url: String,
-    pub has_secret: bool,
-    /// What this environment may use it for.
-    pub grants: Vec<Purpose>,
-    pub bounds: Vec<BoundView>,
-}
-
-impl ConnectionView {
-    pub fn expired_bounds(&self) -> usize {
-        self.bounds.iter().filter(|bound| bound.expired).count()
-    }
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -89,14 +66,14 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Con
     let catalog = connections::catalog(&mut tx, &access.scope).await?;
     let answers = connections::last_answers(&mut tx, &access.scope).await?;
     let by_name = catalog.connections.values().sorted_by_cached_key(|connection| connection.name.to_lowercase());
-    Ok(paging.slice(by_name).map(|connection| view(app, access, connection, &answers)))
+    Ok(paging.slice(by_name).map(|connection| connection_view(app, access, connection, &answers)))
 }
 
 pub async fn get(app: &App, access: &Access, id: ConnectionId) -> Result<ConnectionView> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
     let catalog = connections::catalog(&mut tx, &access.scope).await?;
-    Ok(view(app, access, catalog.get(id)?, &connections::last_answers(&mut tx, &access.scope).await?))
+    Ok(connection_view(app, access, catalog.get(id)?, &connections::last_answers(&mut tx, &access.scope).await?))
 }
 
 pub async fn create(app: &App, access: &Access, new: NewConnection) -> Result<ConnectionView> {
@@ -210,7 +187,7 @@ pub(super) async fn finish(
     access.audit(app, &mut tx, action, connection.id, summary).await?;
     let answers = connections::last_answers(&mut tx, &access.scope).await?;
     tx.commit().await?;
-    Ok(view(app, access, connection, &answers))
+    Ok(connection_view(app, access, connection, &answers))
 }
 
 /// A connection belongs to the workspace, so changing it reaches every environment that holds a grant on it.
@@ -262,23 +239,4 @@ async fn save_grants(access: &Access, tx: &mut Tx, connection: &Connection) -> R
     connections::set_grants(tx, access.env(), connection).await?;
     let purposes = connection.grants.iter().map(|purpose| purpose.label().to_lowercase()).join(", ");
     Ok(format!("Granted “{}” for {}", connection.name, if purposes.is_empty() { "nothing" } else { &purposes }))
-}
-
-fn view(
-    app: &App,
-    access: &Access,
-    connection: &Connection,
-    answers: &HashMap<(ConnectionId, String), Timestamp>,
-) -> ConnectionView {
-    let answered_at = |model: &String| answers.get(&(connection.id, model.clone())).copied();
-    let bounds = connection.bounds.values();
-    ConnectionView {
-        connection_id: connection.id,
-        name: connection.name.clone(),
-        dialect: connection.binding.dialect,
-        base_url: connection.binding.base_url.clone(),
-        has_secret: connection.sealed_secret.is_some(),
-        grants: connection.grants.iter().copied().sorted().collect(),
-        bounds: bounds.map(|bound| BoundView::new(access, bound, answered_at(&bound.model), app.now())).collect(),
-    }
 }

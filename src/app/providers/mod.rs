@@ -3,3 +3,4 @@
 pub mod bounds;
 pub mod connection_tests;
 pub mod connections;
+pub mod views;

@@ -12,10 +12,8 @@ use switchproof_domain::{
     },
     refusal::{Code, Refusal},
     runs::{
-        cell::Cell,
         plan::Subject,
-        prepared_call::{PreparedCall, current_bounds},
-        slot::{Arm, Slot},
+        prepared_call::{ONLY_SLOT, PreparedCall, current_bounds},
     },
     team::permission::Permission,
 };
@@ -25,9 +23,12 @@ use super::plans;
 use crate::{
     app::{
         Access, App, Result,
-        money::purchases::{self, Approval, Delivery, Purchase, Quote},
+        money::{
+            journal::FinishedCall,
+            purchases::{self, Approval, Purchase, Quote},
+        },
     },
-    store::{self, cases::contents::Content},
+    store,
 };
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -51,26 +52,30 @@ pub struct TrialResult {
 }
 
 pub async fn quote(app: &App, access: &Access, trial: Trial) -> Result<Quote> {
-    let (order, _, authority_epoch) = prepare(app, access, trial).await?;
-    Ok(Quote { maximum_nano_usd: access.cost(order.maximum), model: order.bound.model, calls: 1, authority_epoch })
+    let (prepared, _, authority_epoch) = prepare(app, access, trial).await?;
+    Ok(Quote {
+        maximum_nano_usd: access.cost(prepared.maximum),
+        model: prepared.bound.model,
+        calls: 1,
+        authority_epoch,
+    })
 }
 
 pub async fn run(app: &App, access: &Access, trial: Trial, approval: Approval) -> Result<TrialResult> {
-    let (order, catalog, _) = prepare(app, access, trial).await?;
+    let (prepared, catalog, _) = prepare(app, access, trial).await?;
     let purchase = Purchase {
         spending: Spending::Trial,
         subject: switchproof_domain::text::to_json(&trial),
-        label: format!("a trial of one case on {}", order.bound.model),
-        idempotency_key: approval.idempotency_key,
-        approved_epoch: approval.approved_epoch,
+        label: format!("a trial of one case on {}", prepared.bound.model),
+        approval,
         catalog,
-        orders: vec![(Slot { ordinal: 1, arm: Arm::Candidate }, order)],
+        calls: vec![prepared.into_paid_call(ONLY_SLOT)],
     };
-    let keep = |Delivery { slot, result, charge, latency_ms, at }| {
-        let (cell, bytes) = Cell::called(slot, &result, charge, latency_ms, at);
-        (cell, vec![Content::new(bytes)])
+    let make_cell = |call: FinishedCall, now| {
+        let (cell, content) = call.to_cell(now);
+        (cell, vec![content])
     };
-    let cell = purchases::buy(app, access, purchase, Box::new(keep)).await?.pop();
+    let cell = purchases::buy(app, access, purchase, Box::new(make_cell)).await?.pop();
     let cell =
         cell.ok_or_else(|| Refusal::new(Code::ProviderUnavailable, "The call was sent, but no answer was recorded."))?;
     let said = Vec::from_iter(cell.said());
@@ -99,8 +104,8 @@ async fn prepare(app: &App, access: &Access, trial: Trial) -> Result<(PreparedCa
     let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
     let configuration = plans::contender(&mut tx, access, trial.subject).await?.configuration;
     let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
-    let order =
+    let prepared =
         PreparedCall::for_arm(&configuration, &case.route, source, &catalog, &current_bounds(&catalog, app.now()))?;
-    catalog.get(order.bound.connection_id)?.require_grant(Purpose::Comparison)?;
-    Ok((order, catalog, store::team::scopes::epoch(&mut tx, access.scope.workspace).await?))
+    catalog.get(prepared.bound.connection_id)?.require_grant(Purpose::Comparison)?;
+    Ok((prepared, catalog, store::team::scopes::epoch(&mut tx, access.scope.workspace).await?))
 }

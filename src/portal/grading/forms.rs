@@ -17,7 +17,7 @@ use crate::{
     app::{
         Access, Error, Paging,
         grading::scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
-        providers::connections::{self, ConnectionView},
+        providers::{connections, views::ConnectionView},
     },
     portal::{Form, Frame, Reply, Visit, done, filters, providers::model_choice::ModelChoice, render},
 };

@@ -7,7 +7,7 @@ use switchproof_domain::{
     id::AllocationId,
     money::{
         NanoUsd,
-        ledger::{Balance, Call, CallRole, CallState, Period, Spending},
+        ledger::{Balance, CallRole, CallState, Period, Spending},
     },
     runs::slot::Arm,
 };
@@ -15,7 +15,7 @@ use switchproof_domain::{
 use crate::{
     app::{
         self, App, Page, Paging,
-        money::budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
+        money::budget::{self, Budget, BudgetLimits, LedgerCall, LedgerDetail, LedgerEntry, Settle},
     },
     portal::{Dollars, Form, Frame, Id, Query, Reply, Visit, done, filters, render},
 };
@@ -102,14 +102,14 @@ struct EntryPage {
 
 impl EntryPage {
     /// Returns the call whose charge the form settles: the one asked for, or else the first that is uncertain.
-    fn to_settle(&self) -> Option<&Call> {
+    fn to_settle(&self) -> Option<&LedgerCall> {
         let asked = self.form.parse::<CallName>().ok();
-        let calls = self.detail.calls.iter().map(|row| &row.call);
+        let calls = self.detail.calls.iter();
         let mut uncertain = calls.filter(|call| call.state == CallState::Uncertain);
         uncertain.find(|call| asked.as_ref().is_none_or(|asked| *asked == CallName::from(*call)))
     }
 
-    fn purpose(&self, call: &Call) -> String {
+    fn purpose(&self, call: &LedgerCall) -> String {
         let (ordinal, arm) = (call.slot.ordinal, call.slot.arm.name());
         match (self.detail.entry.spending, call.role) {
             (Spending::Run, CallRole::Arm) => format!("Case {ordinal}, {arm}"),
@@ -126,8 +126,8 @@ struct CallName {
     role: CallRole,
 }
 
-impl From<&Call> for CallName {
-    fn from(call: &Call) -> Self {
+impl From<&LedgerCall> for CallName {
+    fn from(call: &LedgerCall) -> Self {
         Self { ordinal: call.slot.ordinal, arm: call.slot.arm, role: call.role }
     }
 }

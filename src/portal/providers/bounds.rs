@@ -15,7 +15,8 @@ use crate::{
         providers::{
             bounds,
             connection_tests::{self, ConnectionTest},
-            connections::{self, ConnectionView, OfferedModel},
+            connections::{self, OfferedModel},
+            views::ConnectionView,
         },
     },
     portal::{Form, Frame, Id, Query, Reply, Visit, done, render, warned},

@@ -18,7 +18,10 @@ use switchproof_domain::{
 use crate::{
     app::{
         App, Page, Paging,
-        providers::connections::{self, ConnectionChange, ConnectionView},
+        providers::{
+            connections::{self, ConnectionChange},
+            views::ConnectionView,
+        },
     },
     portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::DueStep, render},
 };

@@ -13,8 +13,8 @@ use crate::{
     app::{
         Result,
         providers::{
-            bounds::{self, BoundSuggestion, BoundView, NewBound},
-            connections::ConnectionView,
+            bounds::{self, BoundSuggestion, NewBound},
+            views::{BoundView, ConnectionView},
         },
     },
     portal::{Form, Visit},

@@ -21,7 +21,7 @@ pub struct Allocation {
     pub workspace_id: WorkspaceId,
     pub environment_id: EnvironmentId,
     pub spending: Spending,
-    /// What it pays for: a run's id, a judge's rubric digest, or a trial's case and subject as JSON.
+    /// Names what it pays for: a run's or a tested connection's id, a judge's rubric digest, or a trial as JSON.
     pub subject: String,
     pub label: String,
     pub idempotency_key: Option<String>,
@@ -55,7 +55,7 @@ pub async fn insert(tx: &mut Tx, allocation: &Allocation) -> Result<()> {
 }
 
 /// Open allocations keep no totals, since their calls are still changing; this adds them up.
-async fn totalled(tx: &mut Tx, mut allocations: Vec<Allocation>) -> Result<Vec<Allocation>> {
+async fn with_totals(tx: &mut Tx, mut allocations: Vec<Allocation>) -> Result<Vec<Allocation>> {
     let open = allocations.iter_mut().filter(|allocation| allocation.closed_at.is_none()).collect_vec();
     let mut totals = calls::totals(tx, &open.iter().map(|allocation| allocation.id).collect_vec()).await?;
     for allocation in open {
@@ -66,7 +66,7 @@ async fn totalled(tx: &mut Tx, mut allocations: Vec<Allocation>) -> Result<Vec<A
 
 pub async fn find(tx: &mut Tx, environment: EnvironmentId, id: AllocationId) -> Result<Option<Allocation>> {
     let found = tx.all("SELECT * FROM allocations WHERE environment_id = $1 AND id = $2", &[&environment, &id]).await?;
-    Ok(totalled(tx, found).await?.pop())
+    Ok(with_totals(tx, found).await?.pop())
 }
 
 pub async fn with_key(tx: &mut Tx, environment: EnvironmentId, key: &str) -> Result<Option<Allocation>> {
@@ -74,7 +74,7 @@ pub async fn with_key(tx: &mut Tx, environment: EnvironmentId, key: &str) -> Res
         .await
 }
 
-/// The newest ended run of a judge's present controls.
+/// Finds the newest ended run of a judge's present controls.
 pub async fn of_controls(tx: &mut Tx, environment: EnvironmentId, rubric: Digest) -> Result<Option<Allocation>> {
     let sql = "SELECT * FROM allocations WHERE environment_id = $1 AND subject = $2 AND closed_at IS NOT NULL
                  AND created_at >= (SELECT prepared_at FROM scorers WHERE environment_id = $1 AND rubric_digest = $3)
@@ -82,12 +82,12 @@ pub async fn of_controls(tx: &mut Tx, environment: EnvironmentId, rubric: Digest
     tx.optional(sql, &[&environment, &rubric.to_string(), &rubric]).await
 }
 
-/// Those with a charge to settle come first.
+/// Allocations with a charge to settle come first.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<Allocation>> {
     let sql = "SELECT * FROM allocations WHERE environment_id = $1
                ORDER BY uncertain > 0 DESC, created_at DESC, id LIMIT $2 OFFSET $3";
     let found = tx.all(sql, &[&environment, &paging.fetch(), &paging.offset()]).await?;
-    Ok(paging.page(totalled(tx, found).await?))
+    Ok(paging.page(with_totals(tx, found).await?))
 }
 
 pub async fn expired(tx: &mut Tx, now: Timestamp) -> Result<Vec<Allocation>> {
@@ -101,12 +101,12 @@ pub async fn set_amount(tx: &mut Tx, id: AllocationId, amount: NanoUsd) -> Resul
 /// Returns what was not spent to the budget. A call that is still marked as sent stays held.
 pub async fn close(tx: &mut Tx, id: AllocationId, now: Timestamp) -> Result<()> {
     calls::give_up_on_sent(tx, id).await?;
-    let CallTotals { spent, uncertain, charged_calls } =
-        calls::totals(tx, &[id]).await?.remove(&id).unwrap_or_default();
-    let sql =
-        "UPDATE allocations SET closed_at = COALESCE(closed_at, $2), spent = $3, uncertain = $4, charged_calls = $5
+    let totals = calls::totals(tx, &[id]).await?.remove(&id).unwrap_or_default();
+    let CallTotals { spent, uncertain, charged_calls, calls_without_price } = totals;
+    let sql = "UPDATE allocations SET closed_at = COALESCE(closed_at, $2), spent = $3, uncertain = $4,
+                   charged_calls = $5, calls_without_price = $6
                WHERE id = $1";
-    tx.execute(sql, &[&id, &now, &spent, &uncertain, &charged_calls]).await.map(drop)
+    tx.execute(sql, &[&id, &now, &spent, &uncertain, &charged_calls, &calls_without_price]).await.map(drop)
 }
 
 pub async fn set_limits(tx: &mut Tx, workspace: WorkspaceId, monthly: NanoUsd, daily: Option<NanoUsd>) -> Result<()> {
@@ -114,11 +114,11 @@ pub async fn set_limits(tx: &mut Tx, workspace: WorkspaceId, monthly: NanoUsd, d
     tx.execute(sql, &[&workspace, &monthly, &daily]).await.map(drop)
 }
 
-/// The day and the month around `at`.
+/// Returns the day and the month around `at`.
 pub async fn windows(tx: &mut Tx, workspace: WorkspaceId, at: Timestamp) -> Result<Vec<BudgetWindow>> {
     let sql = "SELECT daily_budget, monthly_budget FROM workspaces WHERE id = $1";
     let (daily, monthly): (Option<NanoUsd>, NanoUsd) = tx.one(sql, &[&workspace]).await?;
-    // One statement, since a writer on PostgreSQL would see an allocation close between two and count it twice.
+    // This is one statement, since a writer on PostgreSQL would see an allocation close between two and count it twice.
     // Overspent ones are summed apart, so that they take nothing from what the others returned.
     let sql = format!(
         "SELECT created_at >= $3, FALSE, CAST(SUM(amount) AS BIGINT), CAST(SUM(spent) AS BIGINT),

@@ -8,7 +8,7 @@ use switchproof_domain::{
     id::AllocationId,
     money::{
         NanoUsd,
-        ledger::{Call, CallRole},
+        ledger::{Call, CallKey},
     },
     results::cost::Unpriced,
     runs::slot::Slot,
@@ -24,8 +24,10 @@ pub(super) const UNCERTAIN: &str =
 pub struct CallTotals {
     pub spent: NanoUsd,
     pub uncertain: NanoUsd,
-    /// Calls whose charge is known.
+    /// Counts the calls whose charge is known.
     pub charged_calls: i64,
+    /// Counts the calls that have neither a charge nor a maximum, and so are in neither sum.
+    pub calls_without_price: i64,
 }
 
 #[derive(Clone, Debug, FromRow)]
@@ -38,24 +40,24 @@ pub struct CallRow {
 
 /// Writes marks and results alike, so that a group of both takes one statement and can be written again safely.
 pub async fn save(tx: &mut Tx, allocation: AllocationId, calls: &[&Call]) -> Result<()> {
-    let sql = "INSERT INTO calls (allocation_id, ordinal, arm, role, connection_id, model, state, maximum_nano_usd,
-                                  charged_nano_usd, usage, sent_at) VALUES {rows}
-               ON CONFLICT (allocation_id, ordinal, arm, role) DO UPDATE SET state = excluded.state,
+    let sql = "INSERT INTO calls (allocation_id, ordinal, arm, role, attempt, connection_id, model, state,
+                                  maximum_nano_usd, charged_nano_usd, usage, sent_at) VALUES {rows}
+               ON CONFLICT (allocation_id, ordinal, arm, role, attempt) DO UPDATE SET state = excluded.state,
                    charged_nano_usd = excluded.charged_nano_usd, usage = excluded.usage, sent_at = excluded.sent_at";
     tx.execute_rows(sql, calls, |call| {
-        let Call { slot, role, connection_id, model, state, maximum_nano_usd, charged_nano_usd, usage, sent_at } = call;
         [
             &allocation,
-            &slot.ordinal,
-            &slot.arm,
-            role,
-            connection_id,
-            model,
-            state,
-            maximum_nano_usd,
-            charged_nano_usd,
-            usage,
-            sent_at,
+            &call.key.slot.ordinal,
+            &call.key.slot.arm,
+            &call.key.role,
+            &call.key.attempt,
+            &call.connection_id,
+            &call.model,
+            &call.state,
+            &call.maximum_nano_usd,
+            &call.charged_nano_usd,
+            &call.usage,
+            &call.sent_at,
         ]
     })
     .await
@@ -63,13 +65,13 @@ pub async fn save(tx: &mut Tx, allocation: AllocationId, calls: &[&Call]) -> Res
 }
 
 pub async fn all(tx: &mut Tx, allocation: AllocationId) -> Result<Vec<Call>> {
-    tx.all("SELECT * FROM calls WHERE allocation_id = $1 ORDER BY ordinal, arm, role", &[&allocation]).await
+    tx.all("SELECT * FROM calls WHERE allocation_id = $1 ORDER BY ordinal, arm, role, attempt", &[&allocation]).await
 }
 
-/// Those with a charge to settle come first.
+/// Calls with a charge to settle come first.
 pub async fn list(tx: &mut Tx, allocation: AllocationId, paging: Paging) -> Result<Page<CallRow>> {
     let sql = "SELECT * FROM calls WHERE allocation_id = $1
-               ORDER BY state = 'uncertain' DESC, ordinal, arm, role LIMIT $2 OFFSET $3";
+               ORDER BY state = 'uncertain' DESC, ordinal, arm, role, attempt LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&allocation, &paging.fetch(), &paging.offset()]).await?))
 }
 
@@ -83,12 +85,21 @@ pub async fn arms_in_flight(tx: &mut Tx, allocation: AllocationId) -> Result<Vec
 
 /// An allocation with no calls is left out.
 pub async fn totals(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, CallTotals>> {
+    #[derive(FromRow)]
+    struct Row {
+        allocation_id: AllocationId,
+        #[sqlx(flatten)]
+        totals: CallTotals,
+    }
+
     let sql = format!(
-        "SELECT allocation_id, {SPENT}, {UNCERTAIN}, COUNT(*) FILTER (WHERE state IN ('priced', 'settled'))
+        "SELECT allocation_id, {SPENT} AS spent, {UNCERTAIN} AS uncertain,
+                COUNT(*) FILTER (WHERE state IN ('priced', 'settled')) AS charged_calls,
+                COUNT(*) FILTER (WHERE maximum_nano_usd IS NULL AND charged_nano_usd IS NULL) AS calls_without_price
          FROM calls WHERE allocation_id IN ({{list}}) GROUP BY allocation_id"
     );
-    let totals = |(id, spent, uncertain, charged_calls)| (id, CallTotals { spent, uncertain, charged_calls });
-    Ok(tx.all_in(&sql, &[], allocations).await?.into_iter().map(totals).collect())
+    let rows: Vec<Row> = tx.all_in(&sql, &[], allocations).await?;
+    Ok(rows.into_iter().map(|row| (row.allocation_id, row.totals)).collect())
 }
 
 pub async fn unpriced(tx: &mut Tx, allocation: AllocationId) -> Result<Unpriced> {
@@ -107,17 +118,16 @@ pub(super) async fn give_up_on_sent(tx: &mut Tx, allocation: AllocationId) -> Re
 }
 
 pub struct Settlement<'a> {
-    pub slot: Slot,
-    pub role: CallRole,
+    pub call: CallKey,
     pub amount: NanoUsd,
     pub settled_by: &'a str,
     pub note: Digest,
 }
 
-/// False unless the call's charge was uncertain.
+/// Returns false unless the call's charge was uncertain.
 pub async fn settle(tx: &mut Tx, allocation: AllocationId, settlement: &Settlement<'_>) -> Result<bool> {
     let sql = "UPDATE calls SET state = 'settled', charged_nano_usd = $5, settled_by = $6, settlement_note_digest = $7
-               WHERE allocation_id = $1 AND ordinal = $2 AND arm = $3 AND role = $4 AND state = 'uncertain'";
-    let Settlement { slot, role, amount, settled_by, note } = settlement;
-    Ok(tx.execute(sql, &[&allocation, &slot.ordinal, &slot.arm, role, amount, settled_by, note]).await? == 1)
+               WHERE allocation_id = $1 AND ordinal = $2 AND arm = $3 AND role = $4 AND attempt = $8 AND state = 'uncertain'";
+    let Settlement { call: CallKey { slot, role, attempt }, amount, settled_by, note } = settlement;
+    Ok(tx.execute(sql, &[&allocation, &slot.ordinal, &slot.arm, role, amount, settled_by, note, attempt]).await? == 1)
 }

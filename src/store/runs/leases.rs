@@ -24,7 +24,7 @@ pub struct Renewal {
     pub authority_epoch: i64,
 }
 
-/// Unfinished runs that no live node holds, oldest first. What the operator started in `compare`'s environment is left
+/// Lists the unfinished runs that no live node holds, oldest first. What the operator started in `compare`'s environment is left
 /// to that command, which alone has its keys, unless it is cancelled and so only needs ending.
 pub async fn lapsed(tx: &mut Tx, now: Timestamp, command_line: EnvironmentId) -> Result<Vec<Lease>> {
     let sql = "SELECT id AS run, environment_id AS environment, lease_token AS token FROM runs
@@ -34,14 +34,14 @@ pub async fn lapsed(tx: &mut Tx, now: Timestamp, command_line: EnvironmentId) ->
     tx.all(sql, &[&now, &command_line, &Credential::Operator]).await
 }
 
-/// A run's latest lease, held or lapsed. `None` once the run has ended.
-pub async fn of_run(tx: &mut Tx, run: RunId) -> Result<Option<Lease>> {
+/// Returns a run's latest lease, held or lapsed, unless the run has ended.
+pub async fn latest(tx: &mut Tx, run: RunId) -> Result<Option<Lease>> {
     let sql = "SELECT id AS run, environment_id AS environment, lease_token AS token FROM runs
                WHERE id = $1 AND finished_at IS NULL";
     tx.optional(sql, &[&run]).await
 }
 
-/// `None` if another node got there first, or the holder came back.
+/// Returns `None` if another node got there first, or the holder came back.
 pub async fn take_over(tx: &mut Tx, lapsed: Lease, now: Timestamp, until: Timestamp) -> Result<Option<Lease>> {
     let sql = "UPDATE runs SET lease_token = lease_token + 1, lease_expires_at = $4
                WHERE id = $1 AND lease_token = $2 AND lease_expires_at <= $3 AND finished_at IS NULL";

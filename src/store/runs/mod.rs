@@ -60,7 +60,7 @@ pub enum RunFilter {
 }
 
 const RUNS: &str = "
-    SELECT r.*, c.name AS comparison_name, a.spent, a.uncertain, a.charged_calls
+    SELECT r.*, c.name AS comparison_name, a.spent, a.uncertain, a.charged_calls, a.calls_without_price
     FROM runs r JOIN comparisons c ON c.id = r.comparison_id JOIN allocations a ON a.id = r.allocation_id";
 
 pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {

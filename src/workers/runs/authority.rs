@@ -28,7 +28,7 @@ pub struct Authority {
 
 impl Authority {
     pub async fn read(app: &App, tx: &mut Tx, job: &Job) -> Result<Self> {
-        // The epoch first: a change that lands in between then shows as one more move.
+        // The epoch is read first, so that a change that lands in between shows as one more move.
         let epoch = store::team::scopes::epoch(tx, job.scope.workspace).await?;
         let catalog = store::providers::connections::catalog(tx, &job.scope).await?;
         let needs = [Permission::TestsRun, Permission::ContentRead];
@@ -39,7 +39,7 @@ impl Authority {
         Ok(Self { epoch, catalog, endpoints, starter_is_granted })
     }
 
-    /// Why an arm, or with `None` the judge, must stop.
+    /// Says why an arm, or with `None` the judge, must stop.
     pub fn interruption(&self, job: &Job, arm: Option<Arm>) -> Option<Reason> {
         if self.starter_is_granted { job.run.plan.interruption(arm, &self.catalog) } else { Some(Reason::GrantRevoked) }
     }

@@ -5,28 +5,36 @@ use std::time::Duration;
 use anyhow::Context;
 use itertools::Itertools;
 use switchproof_domain::{
-    money::ledger::{Call, Charge},
-    providers::call::{CallError, Completion, Effect, Reason},
-    runs::{prepared_call::PreparedCall, slot::Arm, state::RunState},
+    money::ledger::Charge,
+    providers::call::{CallError, Effect, Reason},
+    runs::{slot::Arm, state::RunState},
 };
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{LEASE, authority::Authority, job::Job, journal::Journal, lane::CallQueue};
+use super::{LEASE, authority::Authority, job::Job, queue::CallQueue};
 use crate::{
-    app::{App, Error, Result, money::budget, results::evidence, runs},
+    app::{
+        App, Error, Result,
+        money::{
+            budget,
+            journal::{FinishedCall, MarkedCall},
+        },
+        results::evidence,
+        runs,
+    },
     store::{
         cases::contents::CASES_PER_READ,
         runs::leases::{self, Lease},
     },
 };
 
-/// The longest between two steps, each of which renews the lease and looks for a cancel.
+/// Steps are at most this far apart. Each renews the lease and looks for a cancel.
 const HEARTBEAT: Duration = Duration::from_millis(500);
-/// How long a landed call waits for the others in flight. A commit takes about as long, and they would wait for that.
+/// A finished call waits this long for the others in flight. A commit takes about as long, and they would wait for that.
 const GATHER: Duration = Duration::from_millis(2);
 /// With slower calls, commits are too few to be worth sharing.
 const QUICK_CALL: Duration = Duration::from_millis(20);
-/// Steps that may fail in a row before a node that is shutting down stops waiting for its database.
+/// A node that is shutting down stops waiting for its database after this many failed steps in a row.
 const FAILURES_AT_SHUTDOWN: u32 = 10;
 
 struct Dispatcher<'a> {
@@ -34,8 +42,8 @@ struct Dispatcher<'a> {
     lease: Lease,
     job: Job,
     authority: Authority,
-    lanes: Vec<CallQueue>,
-    flights: JoinSet<FinishedCall>,
+    queues: Vec<CallQueue>,
+    in_flight: JoinSet<(Turn, Attempt)>,
     canceled: bool,
     funds: Funds,
 }
@@ -48,18 +56,16 @@ enum Funds {
     ExtendedToCeiling,
 }
 
-struct CallInFlight {
-    lane: usize,
+/// Says which queue a call came from, and in which round of its pace.
+#[derive(Clone, Copy)]
+struct Turn {
+    queue: usize,
     round: u32,
-    order: PreparedCall,
-    call: Call,
 }
 
-struct FinishedCall {
-    flight: CallInFlight,
-    /// `None` if it was held back after all.
-    result: Option<Result<Completion, CallError>>,
-    latency: Duration,
+enum Attempt {
+    Sent(FinishedCall),
+    HeldBack(MarkedCall),
 }
 
 #[derive(PartialEq, Eq)]
@@ -74,16 +80,16 @@ pub async fn carry_out(app: &App, lease: Lease) -> Result<()> {
     let authority = Authority::read(app, &mut tx, &job).await?;
     drop(tx);
     let concurrency = job.run.plan.concurrency;
-    let lanes = Arm::BOTH.map(|arm| CallQueue::new(Some(arm), job.unsent(arm), concurrency)).into();
-    let (flights, funds) = (JoinSet::new(), Funds::Planned);
-    let mut dispatcher = Dispatcher { app, lease, job, authority, lanes, flights, canceled: false, funds };
+    let queues = Arm::BOTH.map(|arm| CallQueue::new(Some(arm), job.unsent(arm), concurrency)).into();
+    let (in_flight, funds) = (JoinSet::new(), Funds::Planned);
+    let mut dispatcher = Dispatcher { app, lease, job, authority, queues, in_flight, canceled: false, funds };
 
     let mut state = dispatcher.job.run.state.max(RunState::ArmsRunning);
-    let mut held = dispatcher.empty_lanes(state).await?;
-    if held == Held::Yes && !dispatcher.is_halted() && dispatcher.job.ungraded().next().is_some() {
-        dispatcher.lanes = vec![CallQueue::new(None, dispatcher.job.ungraded(), concurrency)];
+    let mut held = dispatcher.empty_queues(state).await?;
+    if held == Held::Yes && !dispatcher.is_halted() && dispatcher.job.awaiting_judge().next().is_some() {
+        dispatcher.queues = vec![CallQueue::new(None, dispatcher.job.awaiting_judge(), concurrency)];
         state = RunState::Scoring;
-        held = dispatcher.empty_lanes(state).await?;
+        held = dispatcher.empty_queues(state).await?;
     }
     match held {
         Held::Yes => dispatcher.leave(state).await,
@@ -96,8 +102,8 @@ impl Dispatcher<'_> {
         self.canceled || self.app.stopping.is_cancelled()
     }
 
-    /// Works until the lanes are empty or sending must halt, and every call in flight is recorded.
-    async fn empty_lanes(&mut self, state: RunState) -> Result<Held> {
+    /// Works until the queues are empty or sending must halt, and every call in flight is recorded and graded.
+    async fn empty_queues(&mut self, state: RunState) -> Result<Held> {
         let mut failures = 0;
         loop {
             match self.step(state).await {
@@ -112,14 +118,19 @@ impl Dispatcher<'_> {
                 }
                 Err(error) => return Err(error),
             }
-            if self.flights.is_empty() && (self.is_halted() || !self.lanes.iter().any(CallQueue::has_work)) {
+            let has_calls_to_send = !self.is_halted() && self.queues.iter().any(CallQueue::has_work);
+            let expects_answers = has_calls_to_send || !self.in_flight.is_empty();
+            // A node that is shutting down leaves its ungraded answers to the next one.
+            let must_grade = !self.job.free_grading.is_empty() && (self.canceled || !self.is_halted());
+            if !expects_answers && !must_grade {
                 return Ok(Held::Yes);
             }
+            self.job.free_grading.start_batch(self.app, expects_answers);
             self.wait().await?;
         }
     }
 
-    /// One commit: what has landed is stored, and what goes next is marked. Then that is sent.
+    /// Stores what has come back and marks what goes next, in one commit. Then it sends what it marked.
     async fn step(&mut self, state: RunState) -> Result<Held> {
         if self.funds == Funds::Short {
             self.job.reserved = budget::extend(self.app, &self.job.run, self.job.scope.workspace).await?;
@@ -135,45 +146,43 @@ impl Dispatcher<'_> {
         self.canceled = renewal.canceled_at.is_some();
         if renewal.authority_epoch != self.authority.epoch {
             self.authority = Authority::read(self.app, &mut tx, &self.job).await?;
-            self.stop_interrupted_lanes();
+            self.stop_interrupted_queues();
         }
-        let flights = if self.is_halted() { Vec::new() } else { self.mark_next() };
-        let committed = async {
-            self.job.journal.write(&mut tx, self.job.run.allocation_id).await?;
-            tx.commit().await
-        };
-        if let Err(error) = committed.await {
-            flights
-                .into_iter()
-                .for_each(|flight| self.land(FinishedCall { flight, result: None, latency: Duration::ZERO }));
+        let marked = if self.is_halted() { Vec::new() } else { self.mark_next() };
+        if let Err(error) = self.job.journal.commit(tx).await {
+            for (turn, call) in marked {
+                self.receive(turn, Attempt::HeldBack(call));
+            }
             return Err(error.into());
         }
-        self.job.journal = Journal::default();
-        flights.into_iter().for_each(|flight| self.send(flight, leased_until));
+        for (turn, call) in marked {
+            self.send(turn, call, leased_until);
+        }
         Ok(Held::Yes)
     }
 
-    fn stop_interrupted_lanes(&mut self) {
-        for lane in &mut self.lanes {
-            if let Some(reason) = self.authority.interruption(&self.job, lane.arm) {
-                lane.stop(reason);
+    fn stop_interrupted_queues(&mut self) {
+        for queue in &mut self.queues {
+            if let Some(reason) = self.authority.interruption(&self.job, queue.arm) {
+                queue.stop(reason);
             }
         }
     }
 
     async fn refill(&mut self) -> Result<()> {
         let wanted = self.job.run.plan.concurrency as usize;
-        for lane in &mut self.lanes {
-            while lane.ready.len() < wanted && !lane.waiting.is_empty() && lane.stopped.is_none() {
-                if let Some(reason) = self.authority.interruption(&self.job, lane.arm) {
-                    lane.stop(reason);
+        for queue in &mut self.queues {
+            while queue.ready.len() < wanted && !queue.waiting.is_empty() && queue.stopped.is_none() {
+                if let Some(reason) = self.authority.interruption(&self.job, queue.arm) {
+                    queue.stop(reason);
                     break;
                 }
-                let slots = lane.waiting.iter().take(CASES_PER_READ).copied().collect_vec();
-                let orders = self.job.orders(&mut self.app.db.read().await?, &self.authority.catalog, &slots).await?;
-                for (slot, order) in lane.waiting.drain(..slots.len()).zip(orders) {
-                    match order {
-                        Ok(order) => lane.ready.push_back((slot, order)),
+                let slots = queue.waiting.iter().take(CASES_PER_READ).copied().collect_vec();
+                let mut tx = self.app.db.read().await?;
+                let calls = self.job.prepare_calls(&mut tx, &self.authority.catalog, &slots).await?;
+                for (slot, call) in queue.waiting.drain(..slots.len()).zip(calls) {
+                    match call {
+                        Ok(call) => queue.ready.push_back(call),
                         Err(reason) => self.job.skip(slot, reason, self.app.now()),
                     }
                 }
@@ -183,103 +192,109 @@ impl Dispatcher<'_> {
     }
 
     /// Takes the lowest case first, so that the arms advance together and a run that stops early still has pairs.
-    fn mark_next(&mut self) -> Vec<CallInFlight> {
+    fn mark_next(&mut self) -> Vec<(Turn, MarkedCall)> {
         self.skip_stopped();
-        let (mut flights, now) = (Vec::new(), Instant::now());
-        while self.flights.len() + flights.len() < self.job.run.plan.concurrency as usize {
-            let due = self.lanes.iter().enumerate().filter_map(|(index, lane)| Some((index, lane.next(now)?)));
-            let Some((index, (_, order))) = due.min_by_key(|(_, (slot, _))| *slot) else { break };
-            if !self.job.affords(order) {
+        let (mut marked, now) = (Vec::new(), Instant::now());
+        while self.in_flight.len() + marked.len() < self.job.run.plan.concurrency as usize {
+            let due = self.queues.iter().enumerate().filter_map(|(index, queue)| Some((index, queue.next(now)?)));
+            let Some((index, call)) = due.min_by_key(|(_, call)| call.key) else { break };
+            if !self.job.affords(call) {
                 if self.funds == Funds::Planned {
                     self.funds = Funds::Short;
-                } else if self.flights.is_empty() && flights.is_empty() {
-                    self.lanes.iter_mut().for_each(|lane| lane.stop(Reason::SpendCeilingExceeded));
+                } else if self.in_flight.is_empty() && marked.is_empty() {
+                    self.queues.iter_mut().for_each(|queue| queue.stop(Reason::SpendCeilingExceeded));
                     self.skip_stopped();
                 }
                 break;
             }
-            let lane = &mut self.lanes[index];
-            let Some((slot, order)) = lane.ready.pop_front() else { break };
-            lane.in_flight += 1;
-            let call = self.job.mark(slot, &order, self.app.now());
-            flights.push(CallInFlight { lane: index, round: lane.pace.round(), order, call });
+            let queue = &mut self.queues[index];
+            let Some(call) = queue.ready.pop_front() else { break };
+            queue.in_flight += 1;
+            let turn = Turn { queue: index, round: queue.pace.round() };
+            marked.push((turn, self.job.mark(call, self.app.now())));
         }
-        flights
+        marked
     }
 
     fn skip_stopped(&mut self) {
-        for (slot, reason) in self.lanes.iter_mut().flat_map(CallQueue::drain_if_stopped) {
+        for (slot, reason) in self.queues.iter_mut().flat_map(CallQueue::drain_if_stopped) {
             self.job.skip(slot, reason, self.app.now());
         }
     }
 
-    fn send(&mut self, flight: CallInFlight, leased_until: Instant) {
-        let endpoint = self.authority.endpoints.get(&flight.call.connection_id).cloned();
-        let (providers, timeout) = (self.app.providers.clone(), self.job.run.plan.timeout_seconds);
-        self.flights.spawn(async move {
-            let sent = Instant::now();
+    fn send(&mut self, turn: Turn, marked: MarkedCall, leased_until: Instant) {
+        let endpoint = self.authority.endpoints.get(&marked.call.connection_id).cloned();
+        let providers = self.app.providers.clone();
+        let timeout = Duration::from_secs(self.job.run.plan.timeout_seconds.into());
+        self.in_flight.spawn(async move {
             // A node that was paused past its lease must not send: another may have written this call off.
-            let result = match endpoint.filter(|_| sent < leased_until) {
-                Some(Ok(endpoint)) => {
-                    let timeout = Duration::from_secs(timeout.into());
-                    Some(providers.complete(&endpoint, flight.order.request.clone(), timeout).await)
-                }
-                Some(Err(error)) => Some(Err(error)),
-                None => None,
+            let attempt = match endpoint.filter(|_| Instant::now() < leased_until) {
+                Some(endpoint) => Attempt::Sent(marked.send(&providers, endpoint, timeout).await),
+                None => Attempt::HeldBack(marked),
             };
-            FinishedCall { flight, result, latency: sent.elapsed() }
+            (turn, attempt)
         });
     }
 
-    /// Until a call lands, a lane may resume or the heartbeat is due. Calls that land together share the next commit.
+    /// Waits until a call finishes, a batch is graded, a queue may resume or the heartbeat is due.
+    /// Calls that finish together share the next commit.
     async fn wait(&mut self) -> Result<()> {
         let now = Instant::now();
-        let resumes = self.lanes.iter().map(|lane| lane.resume_at).filter(|at| *at > now);
+        let resumes = self.queues.iter().map(|queue| queue.resume_at).filter(|at| *at > now);
         let wake = if self.funds == Funds::Short { now } else { resumes.fold(now + HEARTBEAT, Instant::min) };
-        let mut landed = tokio::select! {
-            Some(landing) = self.flights.join_next() => Some(landing),
+        let mut next = tokio::select! {
+            Some(joined) = self.in_flight.join_next() => Some(joined),
+            graded = self.job.free_grading.next_graded() => {
+                self.job.keep_graded(graded?);
+                self.in_flight.try_join_next()
+            }
             () = tokio::time::sleep_until(wake) => None,
         };
-        let is_quick = matches!(&landed, Some(Ok(landing)) if landing.latency < QUICK_CALL);
+        let is_quick = matches!(&next, Some(Ok((_, Attempt::Sent(call)))) if call.latency < QUICK_CALL);
         let gathered = Instant::now() + GATHER;
-        while let Some(landing) = landed {
-            self.land(landing.context("a call's task failed")?);
-            landed = if is_quick {
-                tokio::time::timeout_at(gathered, self.flights.join_next()).await.unwrap_or(None)
+        while let Some(joined) = next {
+            let (turn, attempt) = joined.context("a call's task failed")?;
+            self.receive(turn, attempt);
+            next = if is_quick {
+                tokio::time::timeout_at(gathered, self.in_flight.join_next()).await.unwrap_or(None)
             } else {
-                self.flights.try_join_next()
+                self.in_flight.try_join_next()
             };
         }
         Ok(())
     }
 
-    fn land(&mut self, FinishedCall { flight, result, latency }: FinishedCall) {
-        let CallInFlight { lane, round, order, call } = flight;
-        let lane = &mut self.lanes[lane];
-        lane.in_flight -= 1;
-        let charge = result.as_ref().map_or(Charge::None, |result| Charge::for_result(result, &order.bound.price));
-        self.job.charge(call.clone(), charge);
-        let Some(result) = result else { return lane.ready.push_front((call.slot, order)) };
-        match &result {
+    fn receive(&mut self, turn: Turn, attempt: Attempt) {
+        let queue = &mut self.queues[turn.queue];
+        queue.in_flight -= 1;
+        let finished = match attempt {
+            Attempt::Sent(finished) => finished,
+            Attempt::HeldBack(marked) => {
+                self.job.record(&marked.mark, Charge::None);
+                return queue.ready.push_front(marked.call);
+            }
+        };
+        self.job.record(&finished.marked.mark, finished.charge);
+        match &finished.result {
             Err(CallError { effect: Effect::Retry { after }, reason, .. }) => {
-                match lane.pace.refused(round, *reason, *after) {
+                match queue.pace.refused(turn.round, *reason, *after) {
                     Some(wait) => {
-                        lane.resume_at = lane.resume_at.max(Instant::now() + wait);
-                        return lane.ready.push_back((call.slot, order));
+                        queue.resume_at = queue.resume_at.max(Instant::now() + wait);
+                        return queue.ready.push_back(finished.marked.call);
                     }
-                    None => lane.stop(*reason),
+                    None => queue.stop(*reason),
                 }
             }
-            Err(CallError { effect: Effect::StopsAll, reason, .. }) => lane.stop(*reason),
-            _ => lane.pace.accepted(),
+            Err(CallError { effect: Effect::StopsAll, reason, .. }) => queue.stop(*reason),
+            _ => queue.pace.accepted(),
         }
-        self.job.receive(&call, result, charge, latency.as_millis() as i64, self.app.now());
+        self.job.keep_reply(finished, self.app.now());
     }
 
     /// Ends the run, or hands it on at once if this node is shutting down with work left.
     async fn leave(self, state: RunState) -> Result<()> {
         let Self { app, lease, job, .. } = &self;
-        let has_work = self.lanes.iter().any(CallQueue::has_work) || job.ungraded().next().is_some();
+        let has_work = self.queues.iter().any(CallQueue::has_work) || job.has_ungraded_answers();
         let evidence = evidence::load(app, &mut app.db.read().await?, &job.run).await?;
         let mut tx = app.db.write().await?;
         let Some(renewal) = leases::renew(&mut tx, *lease, state, app.now()).await? else { return Ok(()) };

@@ -6,9 +6,10 @@
 
 mod authority;
 mod dispatch;
+mod grading;
+mod grading_queue;
 mod job;
-mod journal;
-mod lane;
+mod queue;
 
 use std::{collections::HashMap, time::Duration};
 
@@ -20,7 +21,7 @@ use crate::{
     store::runs::leases::{self, Lease},
 };
 
-/// How long a silent node keeps its runs. With the poll, another takes over within 15 seconds.
+/// A silent node keeps its runs for this long. With the poll, another takes over within 15 seconds.
 const LEASE: timestamp::Duration = timestamp::Duration::seconds(10);
 const POLL: Duration = Duration::from_secs(1);
 /// Further runs wait, queued, for this node or another.
@@ -34,7 +35,7 @@ pub fn spawn(app: &App) {
 /// Carries out one run and no other, until it ends or the app is stopping. It waits out a dead holder's lease.
 pub async fn see_through(app: App, run: RunId) -> Result<()> {
     while !app.stopping.is_cancelled() {
-        let Some(latest) = leases::of_run(&mut app.db.read().await?, run).await? else { break };
+        let Some(latest) = leases::latest(&mut app.db.read().await?, run).await? else { break };
         match take_over(&app, latest).await? {
             Some(lease) => dispatch::carry_out(&app, lease).await?,
             None => tokio::time::sleep(POLL).await,
@@ -44,13 +45,13 @@ pub async fn see_through(app: App, run: RunId) -> Result<()> {
 }
 
 #[derive(Default)]
-struct Active {
+struct ActiveRuns {
     tasks: JoinSet<()>,
     runs: HashMap<task::Id, RunId>,
 }
 
 async fn supervise(app: App) {
-    let mut active = Active::default();
+    let mut active = ActiveRuns::default();
     while !app.stopping.is_cancelled() {
         if let Err(error) = take_on_work(&app, &mut active).await {
             tracing::warn!(%error, "cannot look for runs");
@@ -67,7 +68,7 @@ async fn supervise(app: App) {
     while active.tasks.join_next().await.is_some() {}
 }
 
-async fn take_on_work(app: &App, active: &mut Active) -> Result<()> {
+async fn take_on_work(app: &App, active: &mut ActiveRuns) -> Result<()> {
     let lapsed = leases::lapsed(&mut app.db.read().await?, app.now(), command_line::environment()).await?;
     for lapsed in lapsed {
         // A run of ours whose lease lapsed in an outage still holds its results, and renews when it can.

@@ -83,7 +83,7 @@ async fn audit(rig: &Rig, runs: &[RunRef]) -> Tally {
     let (mut tally, mut spent) = (Tally::default(), NanoUsd::ZERO);
     for run in runs {
         let entry = budget::entry(app, owner, rig.t.ended(*run).await.allocation_id, Paging::first(200)).await.unwrap();
-        let count = |state| entry.calls.iter().filter(|row| row.call.state == state).count();
+        let count = |state| entry.calls.iter().filter(|row| row.state == state).count();
         (tally.priced, tally.uncertain) =
             (tally.priced + count(CallState::Priced), tally.uncertain + count(CallState::Uncertain));
         let balance = entry.entry.balance;

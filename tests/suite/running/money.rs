@@ -97,7 +97,7 @@ async fn an_uncertain_charge_stays_held_until_it_is_settled() {
             .await;
     let (app, owner, run) = (&rig.t.app, &rig.t.owner, rig.run().await);
     let id = rig.t.ended(run).await.allocation_id;
-    let held = budget::entry(app, owner, id, Paging::default()).await.unwrap().calls[0].call.maximum_nano_usd;
+    let held = budget::entry(app, owner, id, Paging::default()).await.unwrap().calls[0].maximum_nano_usd.unwrap();
     assert_eq!(budget::get(app, owner).await.unwrap().windows[1].balance.uncertain_nano_usd, held);
 
     let settle = json!({"ordinal": 1, "arm_ordinal": 2, "role": "arm", "charged_nano_usd": 69_000, "note": "Line 4 of the invoice"});
@@ -169,11 +169,8 @@ async fn whatever_fails_and_whenever_it_is_cancelled_the_ledger_adds_up() {
         };
         let billed: u64 = rig.provider.sent().iter().filter_map(|sent| Some(chaos(seed, sent).1? * rate(sent))).sum();
         let calls = budget::entry(app, owner, id, Paging::first(200)).await.unwrap().calls;
-        let held = calls
-            .iter()
-            .filter(|row| row.call.state == CallState::Uncertain)
-            .map(|row| row.call.maximum_nano_usd)
-            .sum();
+        let held =
+            calls.iter().filter(|row| row.state == CallState::Uncertain).map(|row| row.maximum_nano_usd.unwrap()).sum();
         assert_eq!(
             (balance.spent_nano_usd.0 as u64, balance.uncertain_nano_usd, balance.reserved_nano_usd.0),
             (billed, held, 0),

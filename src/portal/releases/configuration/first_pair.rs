@@ -19,7 +19,7 @@ use crate::{
         providers::{
             bounds::{self, NewBound},
             connection_tests,
-            connections::ConnectionView,
+            views::ConnectionView,
         },
         releases::drafts::{self, Draft, NewDraft},
     },

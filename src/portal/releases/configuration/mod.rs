@@ -12,8 +12,8 @@ use crate::{
     app::{
         self, App, Page, Paging,
         providers::{
-            bounds::BoundView,
-            connections::{self, ConnectionView},
+            connections,
+            views::{BoundView, ConnectionView},
         },
         releases::{
             self, Release, deployments,

@@ -1,27 +1,27 @@
-//! A lane: the calls of one arm, or of the judge, waiting for their turn.
+//! The calls of one arm, or of the judge, waiting for their turn.
 
 use std::collections::VecDeque;
 
 use switchproof_domain::{
+    money::paid_call::PaidCall,
     providers::call::Reason,
     runs::{
         pace::Pace,
-        prepared_call::PreparedCall,
         slot::{Arm, Slot},
     },
 };
 use tokio::time::Instant;
 
 pub struct CallQueue {
-    /// `None` is the judge's lane.
+    /// The judge's queue has no arm.
     pub arm: Option<Arm>,
-    /// Cells whose content has not been read yet.
+    /// These cells' content has not been read yet.
     pub waiting: VecDeque<Slot>,
-    pub ready: VecDeque<(Slot, PreparedCall)>,
+    pub ready: VecDeque<PaidCall>,
     pub in_flight: u32,
     pub pace: Pace,
     pub resume_at: Instant,
-    /// Why nothing more will be sent.
+    /// Says why nothing more will be sent.
     pub stopped: Option<Reason>,
 }
 
@@ -42,8 +42,8 @@ impl CallQueue {
         !self.waiting.is_empty() || !self.ready.is_empty()
     }
 
-    /// The next order, if the lane's pace lets it go now.
-    pub fn next(&self, now: Instant) -> Option<&(Slot, PreparedCall)> {
+    /// Returns the next call, if the pace lets it go now.
+    pub fn next(&self, now: Instant) -> Option<&PaidCall> {
         self.ready.front().filter(|_| self.in_flight < self.pace.allowed() && self.resume_at <= now)
     }
 
@@ -52,9 +52,14 @@ impl CallQueue {
         self.stopped.get_or_insert(reason);
     }
 
-    /// Empties a stopped lane, giving each cell that will never be sent.
+    /// Empties a stopped queue, giving each cell that will never be sent.
     pub fn drain_if_stopped(&mut self) -> Vec<(Slot, Reason)> {
         let Some(reason) = self.stopped else { return Vec::new() };
-        self.ready.drain(..).map(|(slot, _)| slot).chain(self.waiting.drain(..)).map(|slot| (slot, reason)).collect()
+        self.ready
+            .drain(..)
+            .map(|call| call.key.slot)
+            .chain(self.waiting.drain(..))
+            .map(|slot| (slot, reason))
+            .collect()
     }
 }

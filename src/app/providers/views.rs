@@ -1,0 +1,85 @@
+//! A connection and its model bounds, as a reader is allowed to see them.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde::Serialize;
+use switchproof_domain::{
+    id::ConnectionId,
+    money::pricing::Price,
+    providers::connection::{Connection, Dialect, ModelBound, Purpose},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use crate::app::{Access, App};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Connection)]
+pub struct ConnectionView {
+    pub connection_id: ConnectionId,
+    pub name: String,
+    pub dialect: Dialect,
+    pub base_url: String,
+    pub has_secret: bool,
+    /// What this environment may use it for.
+    pub grants: Vec<Purpose>,
+    pub bounds: Vec<BoundView>,
+}
+
+impl ConnectionView {
+    pub fn expired_bounds(&self) -> usize {
+        self.bounds.iter().filter(|bound| bound.expired).count()
+    }
+}
+
+pub(super) fn connection_view(
+    app: &App,
+    access: &Access,
+    connection: &Connection,
+    answers: &HashMap<(ConnectionId, String), Timestamp>,
+) -> ConnectionView {
+    let answered_at = |model: &String| answers.get(&(connection.id, model.clone())).copied();
+    let bounds = connection.bounds.values();
+    ConnectionView {
+        connection_id: connection.id,
+        name: connection.name.clone(),
+        dialect: connection.binding.dialect,
+        base_url: connection.binding.base_url.clone(),
+        has_secret: connection.sealed_secret.is_some(),
+        grants: connection.grants.iter().copied().sorted().collect(),
+        bounds: bounds.map(|bound| BoundView::new(access, bound, answered_at(&bound.model), app.now())).collect(),
+    }
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Bound)]
+pub struct BoundView {
+    pub model: String,
+    pub family: Option<String>,
+    /// It is null without `cost.read`.
+    pub price: Option<Price>,
+    pub max_output_tokens: i64,
+    pub context_tokens: Option<i64>,
+    pub confirmed_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub expired: bool,
+    /// When it last answered a comparison cell or a connection test.
+    pub answered_at: Option<Timestamp>,
+}
+
+impl BoundView {
+    fn new(access: &Access, bound: &ModelBound, answered_at: Option<Timestamp>, now: Timestamp) -> Self {
+        Self {
+            model: bound.model.clone(),
+            family: bound.family.clone(),
+            price: access.cost(bound.price.clone()),
+            max_output_tokens: bound.max_output_tokens,
+            context_tokens: bound.context_tokens,
+            confirmed_at: bound.confirmed_at,
+            expires_at: bound.expires_at(),
+            expired: now >= bound.expires_at(),
+            answered_at,
+        }
+    }
+}
