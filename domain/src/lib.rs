@@ -7,6 +7,7 @@ mod macros;
 pub mod digest;
 pub mod id;
 pub mod limits;
+pub mod paging;
 pub mod refusal;
 pub mod salt;
 pub mod text;

@@ -86,7 +86,7 @@ async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&HeadRo
     let granted = || catalog.connections.values().filter(|connection| connection.grants.contains(&Purpose::Comparison));
     let draft = store::releases::drafts::newest(tx, access.env()).await?;
     let enough = Paging::first(SMALLEST_SAMPLE as u32);
-    let cases = store::cases::list(tx, access.scope.gateway, &CaseFilter::default(), enough).await?;
+    let cases = store::cases::listing::list(tx, access.scope.gateway, &CaseFilter::default(), enough).await?;
     let newest = store::runs::comparisons::list(tx, access.env(), Paging::first(1)).await?.items.pop();
     Ok(Readiness {
         connection: granted().next().map(|connection| connection.id),

@@ -24,6 +24,7 @@ pub mod installation;
 pub use access::Access;
 pub use error::{Error, Result};
 pub use state::{App, Settings};
-pub use switchproof_domain::team::scope::Scope;
-
-pub use crate::store::{Page, Paging};
+pub use switchproof_domain::{
+    paging::{Page, Paging},
+    team::scope::Scope,
+};

@@ -4,7 +4,6 @@
 mod db;
 pub mod demo;
 pub mod errors;
-mod paging;
 pub mod transfer;
 
 // The domain and `app` have the same topics.
@@ -19,4 +18,4 @@ pub mod team;
 pub mod traffic;
 
 pub use db::{Db, Result, Tx};
-pub use paging::{Page, Paging};
+pub use switchproof_domain::paging::{Page, Paging};

@@ -1,6 +1,7 @@
 //! Test cases: a saved chat request and what a right answer to it looks like.
 
 pub mod dataset;
+pub mod filter;
 pub mod import;
 pub mod outline;
 pub mod sample;

@@ -7,6 +7,16 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::id::CaseId;
+
+/// A case as a sample takes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PickedCase {
+    pub case_id: CaseId,
+    pub version: i64,
+    pub critical: bool,
+}
+
 words! {
     #[derive(Default)]
     pub enum Spread {
@@ -29,7 +39,7 @@ pub struct Draw {
 }
 
 impl Draw {
-    /// The drawn items in their own order, or all of them when there are no more than asked for.
+    /// Returns the drawn items in their own order, or all of them when there are no more than were asked for.
     ///
     /// The items are lined up label by label and taken at even steps from a random start. So every item has the same
     /// chance, and a pass rate over the sample estimates the rate over them all.
@@ -38,20 +48,25 @@ impl Draw {
         if size >= total {
             return items;
         }
-        let mut strata = HashMap::<_, Vec<usize>>::new();
+        let mut by_label = HashMap::<_, Vec<usize>>::new();
         for (index, item) in items.iter().enumerate() {
-            strata.entry(label(item).filter(|_| self.spread == Spread::ByLabel)).or_default().push(index);
+            let label = label(item).filter(|_| self.spread == Spread::ByLabel);
+            by_label.entry(label).or_default().push(index);
         }
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
-        let mut strata: Vec<_> = strata.into_values().collect();
+        let mut groups: Vec<_> = by_label.into_values().collect();
         // A hash map's order differs from one process to the next.
-        strata.sort_unstable_by_key(|stratum| stratum[0]);
-        strata.shuffle(&mut rng);
-        strata.iter_mut().for_each(|stratum| stratum.shuffle(&mut rng));
-        let (line, start) = (strata.concat(), rng.random_range(0..total));
+        groups.sort_unstable_by_key(|group| group[0]);
+        groups.shuffle(&mut rng);
+        for group in &mut groups {
+            group.shuffle(&mut rng);
+        }
+        let lined_up = groups.concat();
+        let start = rng.random_range(0..total);
         let mut drawn = vec![false; items.len()];
         for step in 0..size {
-            drawn[line[((start + step * total) / size) as usize]] = true;
+            let place = (start + step * total) / size;
+            drawn[lined_up[place as usize]] = true;
         }
         items.into_iter().zip(drawn).filter_map(|(item, drawn)| drawn.then_some(item)).collect()
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::{CaseDraft, CheckedCase},
+    cases::{CaseDraft, CheckedCase, sampling::PickedCase},
     id::{CaseId, GatewayId},
     refusal::Refusal,
     salt::Salt,
@@ -15,10 +15,12 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::PickedCase;
 use crate::{
     app::{Access, App, Result},
-    store::{Tx, cases},
+    store::{
+        Tx,
+        cases::{self, marks, saving, versions},
+    },
     system::new_ids,
 };
 
@@ -104,7 +106,7 @@ pub(crate) async fn add_in(
 ) -> Result<Added> {
     let fingerprints = checked.iter().map(|case| case.fingerprint(salt)).collect_vec();
     cases::lock(tx, gateway).await?;
-    let held = cases::holding(tx, &fingerprints).await?;
+    let held = versions::by_fingerprint(tx, &fingerprints).await?;
     let fresh_ids = new_ids::<CaseId>(checked.len());
     let mut first_seen = HashMap::new();
     let mut added = Vec::<AddedCase>::with_capacity(checked.len());
@@ -120,14 +122,14 @@ pub(crate) async fn add_in(
         let (case_id, version) = known.unwrap_or((fresh_id, 1));
         added.push(AddedCase { case_id, version, critical: case.critical, repeat_of });
     }
-    cases::insert(tx, gateway, &new, now).await?;
-    cases::set_archived(tx, &held.values().map(|(id, _)| *id).collect_vec(), false).await?;
-    cases::set_critical(tx, &to_mark, true).await?;
+    saving::insert(tx, gateway, &new, now).await?;
+    marks::set_archived(tx, &held.values().map(|(id, _)| *id).collect_vec(), false).await?;
+    marks::set_critical(tx, &to_mark, true).await?;
     let mut tags = Vec::new();
     for (saved, case) in added.iter().zip(checked) {
         tags.extend(case.tags.iter().map(|tag| (saved.case_id, tag.as_str())));
     }
-    cases::add_tags(tx, gateway, &tags).await?;
+    marks::add_tags(tx, gateway, &tags).await?;
     let (created, distinct) = (new.len(), first_seen.len());
     Ok(Added { cases: added, created, already_saved: distinct - created, repeated: checked.len() - distinct })
 }

@@ -32,7 +32,7 @@ pub async fn create(app: &App, access: &Access, bytes: &[u8]) -> Result<ContentO
     let content = Content::new(bytes);
     let mut tx = app.db.write().await?;
     contents::put(&mut tx, &[&content]).await?;
-    let content_id = content_objects::name(&mut tx, access.env(), content.digest, new_id()).await?;
+    let content_id = content_objects::register(&mut tx, access.env(), content.digest, new_id()).await?;
     tx.commit().await?;
     Ok(ContentObject { content_id, size_bytes: bytes.len(), digest: access.content(content.digest) })
 }
@@ -40,7 +40,7 @@ pub async fn create(app: &App, access: &Access, bytes: &[u8]) -> Result<ContentO
 pub async fn read(app: &App, access: &Access, id: ContentId) -> Result<Vec<u8>> {
     let grant = access.require_content()?;
     let mut tx = app.db.read().await?;
-    let digest = content_objects::digests_of(&mut tx, access.env(), &[id]).await?.remove(&id);
+    let digest = content_objects::digests_by_id(&mut tx, access.env(), &[id]).await?.remove(&id);
     let digest = digest.ok_or_else(|| Refusal::not_found("content object"))?;
     Ok(contents::read(&mut tx, grant, &[digest]).await?.bytes(digest)?.to_vec())
 }

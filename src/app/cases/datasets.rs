@@ -17,15 +17,49 @@ use switchproof_domain::{
     require,
     team::{access::ContentGrant, permission::Permission},
     text,
+    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-pub use crate::store::cases::datasets::DatasetVersion;
 use crate::{
     app::{Access, App, Page, Paging, Result, cases},
-    store::{self, Tx, cases::contents::Content},
+    store::{
+        self, Tx,
+        cases::{contents::Content, datasets::DatasetRow},
+    },
     system::new_id,
 };
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct DatasetVersion {
+    pub dataset_id: DatasetId,
+    pub name: String,
+    pub version: i64,
+    /// Versions run from 1 up to this one.
+    pub current_version: i64,
+    pub digest: Digest,
+    pub example_count: i64,
+    /// How many examples are not test cases yet.
+    pub authored_count: i64,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+impl From<DatasetRow> for DatasetVersion {
+    fn from(row: DatasetRow) -> Self {
+        Self {
+            dataset_id: row.dataset_id,
+            name: row.name,
+            version: row.version,
+            current_version: row.current_version,
+            digest: row.digest,
+            example_count: row.example_count,
+            authored_count: row.authored_count,
+            created_by: row.created_by,
+            created_at: row.created_at,
+        }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -159,22 +193,22 @@ pub async fn get(app: &App, access: &Access, id: DatasetId, version: Option<i64>
 /// Newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<DatasetVersion>> {
     access.require(Permission::MetadataRead)?;
-    Ok(store::cases::datasets::list(&mut app.db.read().await?, access.env(), paging).await?)
+    Ok(store::cases::datasets::list(&mut app.db.read().await?, access.env(), paging).await?.map(DatasetVersion::from))
 }
 
 /// The critical examples to propose for a definition: those of `earlier` that remain, or else those whose cases are.
 pub async fn critical_items(
     app: &App,
     access: &Access,
-    of: &DatasetVersion,
+    dataset: &DatasetVersion,
     earlier: Option<&[String]>,
 ) -> Result<Vec<String>> {
     let mut tx = app.db.read().await?;
-    let (_, examples) = load(app, &mut tx, access, of.dataset_id, Some(of.version)).await?;
+    let (_, examples) = load(app, &mut tx, access, dataset.dataset_id, Some(dataset.version)).await?;
     if let Some(earlier) = earlier {
         return Ok(earlier.iter().filter(|item| examples.find(item).is_some()).cloned().collect());
     }
-    let critical = store::cases::critical(&mut tx, access.scope.gateway).await?;
+    let critical = store::cases::marks::critical_cases(&mut tx, access.scope.gateway).await?;
     let is_critical = |example: &&Example| example.case.is_some_and(|(case, _)| critical.contains(&case));
     Ok(examples.all().iter().filter(is_critical).map(|example| example.item_id.clone()).collect())
 }
@@ -189,13 +223,14 @@ pub(crate) async fn load(
     access.require(Permission::MetadataRead)?;
     let found = store::cases::datasets::find(tx, access.env(), id, version).await?;
     let found = found.ok_or_else(|| Refusal::not_found("dataset or version"))?;
-    let examples = examples_of(app, tx, (id, found.version, found.digest)).await?;
-    Ok((found, examples))
+    let examples = cached_examples(app, tx, (id, found.version, found.digest)).await?;
+    Ok((found.into(), examples))
 }
 
 /// Kept under its digest too, since a transaction that is rolled back frees its version's number.
-pub(crate) async fn examples_of(app: &App, tx: &mut Tx, pin: (DatasetId, i64, Digest)) -> Result<Arc<Examples>> {
-    let reading = async { Ok(Arc::new(store::cases::datasets::examples(tx, pin.0, pin.1).await?)) };
+pub(crate) async fn cached_examples(app: &App, tx: &mut Tx, pin: (DatasetId, i64, Digest)) -> Result<Arc<Examples>> {
+    let reading =
+        async { Ok(Arc::new(store::cases::datasets::examples(tx, ContentGrant::UNSEEN, pin.0, pin.1).await?)) };
     app.examples.get_or_insert_async(&pin, reading).await
 }
 
@@ -234,7 +269,7 @@ async fn insert(
     (dataset_id, name, version): (DatasetId, String, i64),
     examples: &Examples,
 ) -> Result<DatasetVersion> {
-    let published = DatasetVersion {
+    let published = DatasetRow {
         dataset_id,
         name,
         version,
@@ -247,7 +282,7 @@ async fn insert(
         created_at: app.now(),
     };
     store::cases::datasets::insert(tx, access.env(), &published, examples).await?;
-    Ok(published)
+    Ok(published.into())
 }
 
 /// Looks up what saved examples refer to, and stores what authored ones hold.
@@ -259,10 +294,10 @@ pub(crate) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
             NewExample::Authored { .. } => None,
         })
         .unzip();
-    let cases = store::cases::histories(tx, access.scope.gateway, &case_ids).await?;
-    let cases: HashMap<_, _> = cases.iter().map(|case| ((case.content.case_id, case.content.version), case)).collect();
+    let cases = store::cases::versions::all(tx, access.scope.gateway, &case_ids).await?;
+    let cases: HashMap<_, _> = cases.iter().map(|case| ((case.case_id, case.version), case)).collect();
     let notes =
-        store::cases::content_objects::digests_of(tx, access.env(), &notes_ids.into_iter().flatten().collect_vec())
+        store::cases::content_objects::digests_by_id(tx, access.env(), &notes_ids.into_iter().flatten().collect_vec())
             .await?;
 
     let (mut examples, mut contents) = (Vec::new(), Vec::new());
@@ -271,16 +306,17 @@ pub(crate) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
             NewExample::SavedCase { item_id, case_id, case_version, expected_label, reference_notes_id: notes_id } => {
                 let unknown = || Refusal::not_found(&format!("test case as {case_id} version {case_version}"));
                 let case = cases.get(&(case_id, case_version)).ok_or_else(unknown)?;
+                let content = case.content(ContentGrant::UNSEEN);
                 let given_notes = notes_id.map(|id| notes.get(&id).ok_or_else(|| Refusal::not_found("content object")));
                 Example {
                     item_id,
                     case: Some((case_id, case_version)),
-                    route: case.content.route.clone(),
-                    source_digest: case.content.source_digest,
-                    preview: case.preview.clone(),
+                    route: case.route.clone(),
+                    source_digest: content.source_digest,
+                    preview: content.preview.clone(),
                     salt: access.salt(case_id, expected_label.is_some() || notes_id.is_some()),
-                    expected_label: expected_label.or_else(|| case.content.expected_label.clone()),
-                    notes_digest: given_notes.transpose()?.copied().or(case.content.notes_digest),
+                    expected_label: expected_label.or_else(|| content.expected_label.clone()),
+                    notes_digest: given_notes.transpose()?.copied().or(content.notes_digest),
                     notes_id,
                 }
             }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::{CaseDraft, check_tags},
+    cases::{CaseDraft, check_tags, filter::CaseFilter},
     digest::Digest,
     id::CaseId,
     providers::chat::ChatRequest,
@@ -13,12 +13,18 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{CaseFilter, CaseSummary, find::may_filter, salt};
+use super::{
+    add::salt,
+    find::{CaseSummary, may_filter},
+};
 use crate::{
     app::{Access, App, Result},
     store::{
         Tx,
-        cases::{self, contents},
+        cases::{
+            self, contents, listing, marks, saving,
+            versions::{self, CaseRow},
+        },
     },
 };
 
@@ -67,55 +73,60 @@ pub struct CasesChanged {
     pub cases: usize,
 }
 
-/// The current version, unless another is named.
+/// Reads the current version, unless another is named.
 pub async fn get(app: &App, access: &Access, id: CaseId, version: Option<i64>) -> Result<CaseDetail> {
     access.require(Permission::MetadataRead)?;
     detail(&mut app.db.read().await?, access, id, version).await
 }
 
-async fn find(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) -> Result<cases::Case> {
-    let history = cases::histories(tx, access.scope.gateway, &[id]).await?;
-    let case = history.into_iter().find(|case| case.content.version == version.unwrap_or(case.current_version));
+async fn find(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) -> Result<CaseRow> {
+    let case = versions::find(tx, access.scope.gateway, id, version).await?;
     Ok(case.ok_or_else(|| Refusal::not_found("test case or version"))?)
 }
 
-async fn tags_of(tx: &mut Tx, id: CaseId) -> Result<Vec<String>> {
-    Ok(cases::tags(tx, &[id]).await?.remove(&id).unwrap_or_default())
+async fn read_tags(tx: &mut Tx, id: CaseId) -> Result<Vec<String>> {
+    Ok(marks::tags(tx, &[id]).await?.remove(&id).unwrap_or_default())
 }
 
 async fn detail(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) -> Result<CaseDetail> {
     let case = find(tx, access, id, version).await?;
-    let (source, notes) = (case.content.source_digest, case.content.notes_digest);
-    let texts = contents::read(tx, access.content_grant(), &[source].into_iter().chain(notes).collect_vec()).await?;
-    Ok(CaseDetail {
+    let mut detail = CaseDetail {
+        summary: CaseSummary::for_reader(access, &case, read_tags(tx, id).await?),
         current_version: case.current_version,
         archived: case.archived,
-        content_withheld: !access.has(Permission::ContentRead),
-        request: texts.shown(Some(source)).map(|source| ChatRequest::from_bytes(source.as_bytes())).transpose()?,
-        source_digest: access.content(source),
-        reference_notes: texts.shown(notes),
-        summary: CaseSummary::for_reader(access, case, tags_of(tx, id).await?),
-    })
+        content_withheld: access.content_grant().is_none(),
+        request: None,
+        source_digest: None,
+        reference_notes: None,
+    };
+    if let Some(grant) = access.content_grant() {
+        let content = case.content(grant);
+        let texts = contents::read(tx, grant, &content.digests()).await?;
+        detail.request = Some(ChatRequest::from_bytes(texts.bytes(content.source_digest)?)?);
+        detail.source_digest = Some(content.source_digest);
+        detail.reference_notes = texts.shown(content.notes_digest);
+    }
+    Ok(detail)
 }
 
 /// Makes a new version if the content differs. The critical mark and the tags belong to the case, and are replaced.
 pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevision) -> Result<CaseDetail> {
     access.require(Permission::TestsRun)?;
-    access.require(Permission::ContentRead)?;
+    let grant = access.require_content()?;
     let (case, gateway) = (revision.case.check()?, access.scope.gateway);
     let mut tx = app.db.write().await?;
     cases::lock(&mut tx, gateway).await?;
     let current = find(&mut tx, access, id, None).await?;
     require!(current.current_version == revision.expected_version, Code::VersionConflict);
-    if !current.content.holds(&case) {
+    if !current.is_same_as(grant, &case) {
         let next = (id, current.current_version + 1);
-        cases::revise(&mut tx, next, case.fingerprint(salt(access)), &case, app.now()).await?;
+        saving::revise(&mut tx, next, case.fingerprint(salt(access)), &case, app.now()).await?;
     }
-    cases::set_critical(&mut tx, &[id], case.critical).await?;
-    for tag in tags_of(&mut tx, id).await?.iter().filter(|tag| !case.tags.contains(tag)) {
-        cases::remove_tag(&mut tx, &[id], tag).await?;
+    marks::set_critical(&mut tx, &[id], case.critical).await?;
+    for tag in read_tags(&mut tx, id).await?.iter().filter(|tag| !case.tags.contains(tag)) {
+        marks::remove_tag(&mut tx, &[id], tag).await?;
     }
-    cases::add_tags(&mut tx, gateway, &case.tags.iter().map(|tag| (id, tag.as_str())).collect_vec()).await?;
+    marks::add_tags(&mut tx, gateway, &case.tags.iter().map(|tag| (id, tag.as_str())).collect_vec()).await?;
     let revised = detail(&mut tx, access, id, None).await?;
     tx.commit().await?;
     Ok(revised)
@@ -123,8 +134,8 @@ pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevisi
 
 pub async fn change(app: &App, access: &Access, change: CaseChange) -> Result<CasesChanged> {
     access.require(Permission::TestsRun)?;
-    let (added, removed, gateway) =
-        (check_tags(&change.add_tags)?, check_tags(&change.remove_tags)?, access.scope.gateway);
+    let gateway = access.scope.gateway;
+    let (added, removed) = (check_tags(&change.add_tags)?, check_tags(&change.remove_tags)?);
     require!(
         change.critical.is_some() || change.archived.is_some() || !added.is_empty() || !removed.is_empty(),
         Refusal::invalid("Say what to change: a mark, or a tag to add or remove.")
@@ -133,16 +144,16 @@ pub async fn change(app: &App, access: &Access, change: CaseChange) -> Result<Ca
     cases::lock(&mut tx, gateway).await?;
     let ids = chosen(&mut tx, access, &change).await?;
     if let Some(critical) = change.critical {
-        cases::set_critical(&mut tx, &ids, critical).await?;
+        marks::set_critical(&mut tx, &ids, critical).await?;
     }
     if let Some(archived) = change.archived {
-        cases::set_archived(&mut tx, &ids, archived).await?;
+        marks::set_archived(&mut tx, &ids, archived).await?;
     }
     for tag in &removed {
-        cases::remove_tag(&mut tx, &ids, tag).await?;
+        marks::remove_tag(&mut tx, &ids, tag).await?;
     }
     for tag in &added {
-        cases::add_tags(&mut tx, gateway, &ids.iter().map(|id| (*id, tag.as_str())).collect_vec()).await?;
+        marks::add_tags(&mut tx, gateway, &ids.iter().map(|id| (*id, tag.as_str())).collect_vec()).await?;
     }
     tx.commit().await?;
     Ok(CasesChanged { cases: ids.len() })
@@ -153,10 +164,10 @@ async fn chosen(tx: &mut Tx, access: &Access, change: &CaseChange) -> Result<Vec
     match &change.filter {
         Some(filter) if named.is_empty() => {
             may_filter(access, filter)?;
-            Ok(cases::matching_ids(tx, gateway, filter).await?)
+            Ok(listing::matching_ids(tx, gateway, filter).await?)
         }
         None if !named.is_empty() => {
-            let found = cases::versions(tx, gateway, &named).await?.iter().unique_by(|case| case.case_id).count();
+            let found = versions::all(tx, gateway, &named).await?.iter().unique_by(|case| case.case_id).count();
             require!(found == named.len(), Refusal::not_found("test case"));
             Ok(named)
         }

@@ -3,17 +3,17 @@
 use anyhow::Context;
 use futures_util::{Stream, StreamExt, stream};
 use switchproof_domain::{
-    cases::{CaseDraft, import::Export},
+    cases::{CaseDraft, filter::CaseFilter, import::Export},
     id::GatewayId,
     providers::chat::ChatRequest,
     team::{access::ContentGrant, audit::AuditAction},
     text::counted,
 };
 
-use super::{CaseFilter, find::may_filter};
+use super::find::may_filter;
 use crate::{
     app::{Access, App, Result},
-    store::cases,
+    store::cases::listing,
 };
 
 /// An export is sent in parts of this many cases, so its size does not decide the server's memory.
@@ -28,7 +28,7 @@ pub async fn export(
 ) -> Result<impl Stream<Item = Result<Vec<u8>>> + Send + use<>> {
     may_filter(access, filter)?;
     let (grant, gateway) = (access.require_content()?, access.scope.gateway);
-    let matches = cases::matches(&mut app.db.read().await?, gateway, filter).await?;
+    let matches = listing::matches(&mut app.db.read().await?, gateway, filter).await?;
     let mut tx = app.db.write().await?;
     let summary = format!("Exported {}", counted(matches.len(), "test case"));
     access.audit(app, &mut tx, AuditAction::ContentExported, gateway, summary).await?;
@@ -39,10 +39,10 @@ pub async fn export(
     Ok(stream::iter([Ok(Export::header())]).chain(parts))
 }
 
-/// On a task of its own, so that a download which stalls holds no transaction open.
-async fn part(app: App, grant: ContentGrant, gateway: GatewayId, matches: Vec<cases::Match>) -> Result<Vec<u8>> {
+/// This runs on a task of its own, so that a download which stalls holds no transaction open.
+async fn part(app: App, grant: ContentGrant, gateway: GatewayId, matches: Vec<listing::Match>) -> Result<Vec<u8>> {
     let writing = tokio::spawn(async move {
-        let cases = cases::whole(&mut app.db.read().await?, grant, gateway, &matches).await?;
+        let cases = listing::whole(&mut app.db.read().await?, grant, gateway, &matches).await?;
         let mut export = Export::default();
         for case in cases {
             export.add(&CaseDraft {

@@ -2,13 +2,25 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{cases::sampling::Draw, id::CaseId, team::permission::Permission, timestamp::Timestamp};
+use switchproof_domain::{
+    cases::{
+        filter::CaseFilter,
+        sampling::{Draw, PickedCase},
+    },
+    id::CaseId,
+    team::permission::Permission,
+    timestamp::Timestamp,
+};
 use utoipa::ToSchema;
 
-use super::{CaseFilter, Facet, PickedCase};
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::cases,
+    store::cases::{
+        self,
+        listing::{self, Facet},
+        marks,
+        versions::CaseRow,
+    },
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -30,18 +42,19 @@ pub struct CaseSummary {
 }
 
 impl CaseSummary {
-    pub(crate) fn for_reader(access: &Access, case: cases::Case, tags: Vec<String>) -> Self {
+    pub(crate) fn for_reader(access: &Access, case: &CaseRow, tags: Vec<String>) -> Self {
+        let content = access.content_grant().map(|grant| case.content(grant));
         Self {
-            case_id: case.content.case_id,
-            version: case.content.version,
-            route: case.content.route,
+            case_id: case.case_id,
+            version: case.version,
+            route: case.route.clone(),
             critical: case.critical,
             tags,
-            has_label: case.content.expected_label.is_some(),
-            has_notes: case.content.notes_digest.is_some(),
+            has_label: case.has_label(),
+            has_notes: case.has_notes(),
             saved_at: case.saved_at,
-            preview: access.content(case.preview),
-            expected_label: access.content(case.content.expected_label).flatten(),
+            preview: content.map(|content| content.preview.clone()),
+            expected_label: content.and_then(|content| content.expected_label.clone()),
         }
     }
 }
@@ -63,7 +76,7 @@ pub struct Facets {
 /// Which cases a search finds gives their content away, so searching needs the grant too.
 pub(super) fn may_filter(access: &Access, filter: &CaseFilter) -> Result<()> {
     access.require(Permission::MetadataRead)?;
-    if filter.searches() {
+    if filter.search().is_some() {
         access.require(Permission::ContentRead)?;
     }
     Ok(())
@@ -73,15 +86,15 @@ pub(super) fn may_filter(access: &Access, filter: &CaseFilter) -> Result<()> {
 pub async fn list(app: &App, access: &Access, filter: &CaseFilter, paging: Paging) -> Result<Page<CaseSummary>> {
     may_filter(access, filter)?;
     let mut tx = app.db.read().await?;
-    let page = paging.page(cases::list(&mut tx, access.scope.gateway, filter, paging).await?);
-    let mut tags = cases::tags(&mut tx, &page.items.iter().map(|case| case.content.case_id).collect_vec()).await?;
+    let page = paging.page(listing::list(&mut tx, access.scope.gateway, filter, paging).await?);
+    let mut tags = marks::tags(&mut tx, &page.items.iter().map(|case| case.case_id).collect_vec()).await?;
     Ok(page.map(|case| {
-        let tags = tags.remove(&case.content.case_id).unwrap_or_default();
-        CaseSummary::for_reader(access, case, tags)
+        let tags = tags.remove(&case.case_id).unwrap_or_default();
+        CaseSummary::for_reader(access, &case, tags)
     }))
 }
 
-/// A page, and how many cases match in all. A search reads each case once for the two.
+/// Returns a page, and how many cases match in all. A search reads each case once for the two.
 pub async fn list_and_count(
     app: &App,
     access: &Access,
@@ -94,12 +107,12 @@ pub async fn list_and_count(
     if page.next_cursor.is_none() && so_far >= paging.offset() {
         return Ok((page, so_far));
     }
-    Ok((page, so_far + cases::count(&mut app.db.read().await?, access.scope.gateway, filter, last).await?))
+    Ok((page, so_far + listing::count(&mut app.db.read().await?, access.scope.gateway, filter, last).await?))
 }
 
 pub async fn count(app: &App, access: &Access, filter: &CaseFilter) -> Result<i64> {
     may_filter(access, filter)?;
-    Ok(cases::count(&mut app.db.read().await?, access.scope.gateway, filter, None).await?)
+    Ok(listing::count(&mut app.db.read().await?, access.scope.gateway, filter, None).await?)
 }
 
 pub async fn facets(app: &App, access: &Access) -> Result<Facets> {
@@ -107,8 +120,8 @@ pub async fn facets(app: &App, access: &Access) -> Result<Facets> {
     let (mut tx, gateway) = (app.db.read().await?, access.scope.gateway);
     let revision = cases::revision(&mut tx, gateway).await?;
     let counting = async {
-        let tags = cases::tag_facets(&mut tx, gateway).await?;
-        Ok(Facets { tags, routes: cases::route_facets(&mut tx, gateway).await? })
+        let tags = listing::tag_facets(&mut tx, gateway).await?;
+        Ok(Facets { tags, routes: listing::route_facets(&mut tx, gateway).await? })
     };
     app.facets.get_or_insert_async(&(gateway, revision), counting).await
 }
@@ -117,15 +130,15 @@ pub async fn facets(app: &App, access: &Access) -> Result<Facets> {
 pub async fn draw(app: &App, access: &Access, filter: &CaseFilter, draw: Draw) -> Result<Drawn> {
     may_filter(access, filter)?;
     let (mut tx, gateway) = (app.db.read().await?, access.scope.gateway);
-    let matches = cases::matches(&mut tx, gateway, filter).await?;
+    let matches = listing::matches(&mut tx, gateway, filter).await?;
     let population = matches.len();
     // Which cases are never drawn together would give their labels away.
-    let drawn = draw.take(matches, |case| access.content(case.label.as_deref()).flatten());
-    Ok(Drawn { cases: cases::picked(&mut tx, gateway, &drawn).await?, population })
+    let drawn = draw.take(matches, |case| case.label(access.content_grant()?));
+    Ok(Drawn { cases: listing::picked(&mut tx, gateway, &drawn).await?, population })
 }
 
-/// The current versions of these cases, less any that is archived or unknown here.
+/// Returns the current versions of these cases, less any that is archived or unknown here.
 pub async fn pick(app: &App, access: &Access, ids: &[CaseId]) -> Result<Vec<PickedCase>> {
     access.require(Permission::MetadataRead)?;
-    Ok(cases::picked_among(&mut app.db.read().await?, access.scope.gateway, ids).await?)
+    Ok(listing::picked_among(&mut app.db.read().await?, access.scope.gateway, ids).await?)
 }

@@ -13,5 +13,6 @@ pub(super) use add::{add_in, salt};
 pub use edit::{CaseChange, CaseDetail, CaseRevision, CasesChanged, change, get, revise};
 pub use export::export;
 pub use find::{CaseSummary, Drawn, Facets, count, draw, facets, list, list_and_count, pick};
+pub use switchproof_domain::cases::{filter::CaseFilter, sampling::PickedCase};
 
-pub use crate::store::cases::{CaseFilter, Facet, PickedCase};
+pub use crate::store::cases::listing::Facet;

@@ -1,19 +1,54 @@
 //! Comparisons: a name and a kind, under which samples and runs gather.
 
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{cases::sample::ComparisonKind, id::ComparisonId, team::permission::Permission, text};
+use switchproof_domain::{
+    cases::sample::ComparisonKind,
+    id::{ComparisonId, EnvironmentId, GatewayId},
+    team::permission::Permission,
+    text,
+    timestamp::Timestamp,
+};
 use utoipa::ToSchema;
 
 use super::{
     Run, lookup,
     samples::{self, ChosenCase},
 };
-pub use crate::store::runs::comparisons::Comparison;
 use crate::{
     app::{Access, App, Page, Paging, Result, runs},
-    store::{self, Tx},
+    store::{self, Tx, runs::comparisons::ComparisonRow},
     system::new_id,
 };
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Comparison {
+    pub comparison_id: ComparisonId,
+    pub gateway_id: GatewayId,
+    pub environment_id: EnvironmentId,
+    pub name: String,
+    pub kind: ComparisonKind,
+    /// This is 0 until a sample is published.
+    pub current_sample_version: i64,
+    pub created_by: String,
+    pub created_at: Timestamp,
+    pub revision: i64,
+}
+
+impl From<ComparisonRow> for Comparison {
+    fn from(row: ComparisonRow) -> Self {
+        Self {
+            comparison_id: row.comparison_id,
+            gateway_id: row.gateway_id,
+            environment_id: row.environment_id,
+            name: row.name,
+            kind: row.kind,
+            current_sample_version: row.current_sample_version,
+            created_by: row.created_by,
+            created_at: row.created_at,
+            revision: row.revision,
+        }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,10 +68,10 @@ pub async fn create(app: &App, access: &Access, new: NewComparison) -> Result<Co
     let mut tx = app.db.write().await?;
     let comparison = create_in(app, &mut tx, access, new).await?;
     tx.commit().await?;
-    Ok(comparison)
+    Ok(comparison.into())
 }
 
-/// With its first sample version: both are saved, or neither.
+/// Creates it with its first sample version: both are saved, or neither.
 pub async fn create_with_sample(
     app: &App,
     access: &Access,
@@ -45,15 +80,15 @@ pub async fn create_with_sample(
 ) -> Result<Comparison> {
     let mut tx = app.db.write().await?;
     let comparison = create_in(app, &mut tx, access, new).await?;
-    let sample = samples::publish_in(app, &mut tx, access, &comparison, &samples::given_by(access, chosen)).await?;
+    let sample = samples::publish_in(app, &mut tx, access, &comparison, &samples::with_salts(access, chosen)).await?;
     tx.commit().await?;
-    Ok(Comparison { current_sample_version: sample.version, ..comparison })
+    Ok(Comparison { current_sample_version: sample.version, ..comparison.into() })
 }
 
-pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewComparison) -> Result<Comparison> {
+pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewComparison) -> Result<ComparisonRow> {
     access.require(Permission::ComparisonsRun)?;
     access.require(Permission::TestsRun)?;
-    let comparison = Comparison {
+    let comparison = ComparisonRow {
         comparison_id: new_id(),
         gateway_id: access.scope.gateway,
         environment_id: access.env(),
@@ -69,19 +104,19 @@ pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewC
 }
 
 pub async fn get(app: &App, access: &Access, id: ComparisonId) -> Result<Comparison> {
-    lookup::comparison(&mut app.db.read().await?, access, id).await
+    lookup::comparison(&mut app.db.read().await?, access, id).await.map(Comparison::from)
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<ListedComparison>> {
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;
     let page = store::runs::comparisons::list(&mut tx, access.env(), paging).await?;
     let ids: Vec<_> = page.items.iter().map(|comparison| comparison.comparison_id).collect();
-    let newest = store::runs::newest_of(&mut tx, &ids).await?;
+    let newest = store::runs::newest_by_comparison(&mut tx, &ids).await?;
     let mut newest = runs::views(&mut tx, access, newest).await?;
     Ok(page.map(|comparison| {
         let newest_run = newest.extract_if(.., |run| run.comparison_id == comparison.comparison_id).next();
-        ListedComparison { comparison, newest_run }
+        ListedComparison { comparison: comparison.into(), newest_run }
     }))
 }

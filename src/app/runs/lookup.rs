@@ -12,7 +12,7 @@ use crate::{
     app::{Access, Result},
     store::{
         Tx,
-        runs::{RunRow, comparisons::Comparison},
+        runs::{RunRow, comparisons::ComparisonRow},
         {self},
     },
 };
@@ -25,7 +25,7 @@ pub struct RunRef {
 }
 
 /// Everything under a comparison needs `comparisons.run`, reads included.
-pub(crate) async fn comparison(tx: &mut Tx, access: &Access, id: ComparisonId) -> Result<Comparison> {
+pub(crate) async fn comparison(tx: &mut Tx, access: &Access, id: ComparisonId) -> Result<ComparisonRow> {
     access.require(Permission::ComparisonsRun)?;
     Ok(store::runs::comparisons::find(tx, access.env(), id).await?.ok_or(Code::ComparisonNotFound)?)
 }

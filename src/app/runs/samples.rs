@@ -11,15 +11,18 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     salt::Salt,
-    team::permission::Permission,
+    team::{access::ContentGrant, permission::Permission},
+    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::{comparisons::Comparison, lookup};
-pub use crate::store::runs::comparisons::SampleVersion;
+use super::lookup;
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::{self, Tx},
+    store::{
+        self, Tx,
+        runs::comparisons::{ComparisonRow, SampleRow},
+    },
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -41,6 +44,31 @@ impl ChosenCase {
     /// A case version with its own answer key.
     pub fn new(case_id: CaseId, case_version: i64, critical: bool) -> Self {
         Self { case_id, case_version, critical, expected_label: None, reference_notes_id: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SampleVersion {
+    pub comparison_id: ComparisonId,
+    pub version: i64,
+    pub digest: Digest,
+    pub case_count: i64,
+    pub critical_count: i64,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+impl From<SampleRow> for SampleVersion {
+    fn from(row: SampleRow) -> Self {
+        Self {
+            comparison_id: row.comparison_id,
+            version: row.version,
+            digest: row.digest,
+            case_count: row.case_count,
+            critical_count: row.critical_count,
+            created_by: row.created_by,
+            created_at: row.created_at,
+        }
     }
 }
 
@@ -77,13 +105,13 @@ pub struct SampledCase {
 pub async fn publish(app: &App, access: &Access, id: ComparisonId, chosen: &[ChosenCase]) -> Result<SampleVersion> {
     let mut tx = app.db.write().await?;
     let comparison = lookup::comparison(&mut tx, access, id).await?;
-    let published = publish_in(app, &mut tx, access, &comparison, &given_by(access, chosen)).await?;
+    let published = publish_in(app, &mut tx, access, &comparison, &with_salts(access, chosen)).await?;
     tx.commit().await?;
     Ok(published)
 }
 
-/// Cases as they came in this caller's request.
-pub(super) fn given_by(access: &Access, chosen: &[ChosenCase]) -> Vec<(ChosenCase, Salt)> {
+/// Pairs the cases of this caller's request with the salt for their answer keys.
+pub(super) fn with_salts(access: &Access, chosen: &[ChosenCase]) -> Vec<(ChosenCase, Salt)> {
     let gives_key = |case: &ChosenCase| case.expected_label.is_some() || case.reference_notes_id.is_some();
     chosen.iter().map(|case| (case.clone(), access.salt(case.case_id, gives_key(case)))).collect()
 }
@@ -92,7 +120,7 @@ pub(super) async fn publish_in(
     app: &App,
     tx: &mut Tx,
     access: &Access,
-    comparison: &Comparison,
+    comparison: &ComparisonRow,
     chosen: &[(ChosenCase, Salt)],
 ) -> Result<SampleVersion> {
     access.require(Permission::TestsRun)?;
@@ -100,9 +128,9 @@ pub(super) async fn publish_in(
     let (comparison_id, digest) = (comparison.comparison_id, sample.digest());
     let newest = store::runs::comparisons::lock(tx, comparison_id).await?;
     if let Some(existing) = store::runs::comparisons::sample_with_digest(tx, comparison_id, digest).await? {
-        return Ok(existing);
+        return Ok(existing.into());
     }
-    let published = SampleVersion {
+    let published = SampleRow {
         comparison_id,
         version: newest + 1,
         digest,
@@ -112,17 +140,17 @@ pub(super) async fn publish_in(
         created_at: app.now(),
     };
     store::runs::comparisons::insert_sample(tx, &published, &sample).await?;
-    Ok(published)
+    Ok(published.into())
 }
 
 async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[(ChosenCase, Salt)]) -> Result<Sample> {
     let ids = chosen.iter().map(|(case, _)| case.case_id).collect_vec();
     Sample::check_selection(&ids, access.environment.sample_limit)?;
-    let versions = store::cases::versions(tx, access.scope.gateway, &ids).await?;
+    let versions = store::cases::versions::all(tx, access.scope.gateway, &ids).await?;
     let versions = versions.into_iter().into_group_map_by(|version| version.case_id);
-    let mut tags = store::cases::tags(tx, &ids).await?;
+    let mut tags = store::cases::marks::tags(tx, &ids).await?;
     let notes = chosen.iter().filter_map(|(case, _)| case.reference_notes_id).collect_vec();
-    let notes = store::cases::content_objects::digests_of(tx, access.env(), &notes).await?;
+    let notes = store::cases::content_objects::digests_by_id(tx, access.env(), &notes).await?;
 
     let sampled = |(chosen, salt): &(ChosenCase, Salt)| -> Result<SampleCase> {
         let ChosenCase { case_id, case_version, critical, .. } = *chosen;
@@ -142,13 +170,14 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
                 || refuse(Code::ReferenceNotesRequired, &format!("names notes, {id}, that are not stored here"));
             notes.get(&id).copied().ok_or_else(unknown)
         });
-        let label = chosen.expected_label.as_deref().or(version.expected_label.as_deref());
+        let content = version.content(ContentGrant::UNSEEN);
+        let label = chosen.expected_label.as_deref().or(content.expected_label.as_deref());
         Ok(SampleCase {
             case_id,
             case_version,
             route: version.route.clone(),
-            source_digest: version.source_digest,
-            key: AnswerKey::for_kind(kind, case_id, label, given_notes.transpose()?.or(version.notes_digest))?,
+            source_digest: content.source_digest,
+            key: AnswerKey::for_kind(kind, case_id, label, given_notes.transpose()?.or(content.notes_digest))?,
             salt: *salt,
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),
@@ -165,10 +194,10 @@ pub async fn get(app: &App, access: &Access, id: ComparisonId, version: i64, pag
     let sample = lookup::sample(&mut tx, id, version).await?;
     let Page { items, next_cursor } = paging.slice(sample.numbered());
     let cases = describe(&mut tx, access, &items).await?;
-    Ok(SampleSet { version: published, cases, next_cursor, content_withheld: access.content_grant().is_none() })
+    Ok(SampleSet { version: published.into(), cases, next_cursor, content_withheld: access.content_grant().is_none() })
 }
 
-/// Those that the comparison's current sample marks as critical.
+/// Returns the cases that the comparison's current sample marks as critical.
 pub async fn critical_cases(app: &App, access: &Access, id: ComparisonId) -> Result<Vec<CaseId>> {
     let mut tx = app.db.read().await?;
     let current = lookup::comparison(&mut tx, access, id).await?.current_sample_version;
@@ -177,17 +206,17 @@ pub async fn critical_cases(app: &App, access: &Access, id: ComparisonId) -> Res
     Ok(cases.filter(|(_, case)| case.critical).map(|(_, case)| case.case_id).collect())
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(app: &App, access: &Access, id: ComparisonId, paging: Paging) -> Result<Page<SampleVersion>> {
     let mut tx = app.db.read().await?;
     lookup::comparison(&mut tx, access, id).await?;
-    Ok(store::runs::comparisons::sample_versions(&mut tx, id, paging).await?)
+    Ok(store::runs::comparisons::sample_versions(&mut tx, id, paging).await?.map(SampleVersion::from))
 }
 
 pub(crate) async fn describe(tx: &mut Tx, access: &Access, cases: &[(i64, &SampleCase)]) -> Result<Vec<SampledCase>> {
     let previews = match access.content_grant() {
         Some(grant) => {
-            store::cases::previews(tx, grant, &cases.iter().map(|case| case.1.case_id).collect_vec()).await?
+            store::cases::versions::previews(tx, grant, &cases.iter().map(|case| case.1.case_id).collect_vec()).await?
         }
         None => HashMap::new(),
     };

@@ -97,11 +97,12 @@ async fn prepare(app: &App, access: &Access, trial: Trial) -> Result<(PreparedCa
     access.require(Permission::TestsRun)?;
     let grant = access.require_content()?;
     let mut tx = app.db.read().await?;
-    let versions = store::cases::versions(&mut tx, access.scope.gateway, &[trial.case_id]).await?;
-    let case = versions.into_iter().find(|case| case.version == trial.case_version);
+    let case =
+        store::cases::versions::find(&mut tx, access.scope.gateway, trial.case_id, Some(trial.case_version)).await?;
     let case = case.ok_or_else(|| Refusal::not_found("test case"))?;
-    let contents = store::cases::contents::read(&mut tx, grant, &[case.source_digest]).await?;
-    let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
+    let source_digest = case.content(grant).source_digest;
+    let contents = store::cases::contents::read(&mut tx, grant, &[source_digest]).await?;
+    let source = ChatRequest::from_bytes(contents.bytes(source_digest)?)?;
     let configuration = plans::contender(&mut tx, access, trial.subject).await?.configuration;
     let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
     let prepared =

@@ -23,7 +23,7 @@ impl Content {
     }
 }
 
-/// What one read found.
+/// The contents that one read found, by digest.
 #[derive(Default)]
 pub struct Contents(HashMap<Digest, Vec<u8>>);
 
@@ -47,14 +47,14 @@ impl Contents {
         Ok(String::from_utf8_lossy(self.bytes(digest)?).into_owned())
     }
 
-    /// The text, if there is a digest and it was read: `None` is how content is withheld.
+    /// Returns the text, if there is a digest and it was read. `None` is how content is withheld.
     pub fn shown(&self, digest: Option<Digest>) -> Option<String> {
         self.text(digest?).ok()
     }
 }
 
 pub async fn put(tx: &mut Tx, contents: &[&Content]) -> Result<()> {
-    // One order for all writers, so that two of them cannot deadlock on each other's new rows.
+    // All writers insert in one order, so that two of them cannot deadlock on each other's new rows.
     let mut contents = contents.to_vec();
     contents.sort_unstable_by_key(|content| content.digest);
     contents.dedup_by_key(|content| content.digest);
@@ -77,7 +77,7 @@ pub async fn read(tx: &mut Tx, grant: impl Into<Option<ContentGrant>>, digests: 
     Ok(Contents(tx.all_in::<(Digest, Vec<u8>), _>(sql, &[], &digests).await?.into_iter().collect()))
 }
 
-/// The start of each content, without reading the rest. Reads nothing without a grant.
+/// Returns the start of each content, without reading the rest. It reads nothing without a grant.
 pub async fn previews(tx: &mut Tx, grant: Option<ContentGrant>, digests: &[Digest]) -> Result<HashMap<Digest, String>> {
     let sql = "SELECT digest, substr(bytes, 1, 1024) FROM contents WHERE digest IN ({list})";
     let rows: Vec<(Digest, Option<Vec<u8>>)> = tx.all_in(sql, &[], grant.map_or(&[][..], |_| digests)).await?;

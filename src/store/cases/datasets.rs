@@ -1,27 +1,25 @@
 //! Datasets and their versions.
 
-use serde::Serialize;
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     cases::dataset::Examples,
     digest::Digest,
     id::{DatasetId, EnvironmentId},
+    team::access::ContentGrant,
     timestamp::Timestamp,
 };
-use utoipa::ToSchema;
 
 use crate::store::{Page, Paging, Result, Tx};
 
-#[derive(Clone, Debug, Serialize, FromRow, ToSchema)]
-pub struct DatasetVersion {
+/// One version of a dataset, without its examples.
+#[derive(Clone, Debug, FromRow)]
+pub struct DatasetRow {
     pub dataset_id: DatasetId,
     pub name: String,
     pub version: i64,
-    /// Versions run from 1 up to this one.
     pub current_version: i64,
     pub digest: Digest,
     pub example_count: i64,
-    /// How many examples are not test cases yet.
     pub authored_count: i64,
     pub created_by: String,
     pub created_at: Timestamp,
@@ -33,8 +31,8 @@ const VERSIONS: &str = "
     FROM datasets d JOIN dataset_versions v ON v.dataset_id = d.id WHERE d.environment_id = $1";
 
 /// Makes it the current version. The first version makes the dataset too.
-pub async fn insert(tx: &mut Tx, environment: EnvironmentId, new: &DatasetVersion, examples: &Examples) -> Result<()> {
-    let DatasetVersion { dataset_id, name, version, digest, example_count, authored_count, created_by, .. } = new;
+pub async fn insert(tx: &mut Tx, environment: EnvironmentId, new: &DatasetRow, examples: &Examples) -> Result<()> {
+    let DatasetRow { dataset_id, name, version, digest, example_count, authored_count, created_by, .. } = new;
     let sql = "INSERT INTO datasets (id, environment_id, name, current_version, created_at) VALUES ($1, $2, $3, $4, $5)
                ON CONFLICT (id) DO UPDATE SET current_version = $4";
     tx.execute(sql, &[dataset_id, &environment, name, version, &new.created_at]).await?;
@@ -49,24 +47,24 @@ pub async fn insert(tx: &mut Tx, environment: EnvironmentId, new: &DatasetVersio
     .map(drop)
 }
 
-/// The current version, unless another is named.
+/// Finds the current version, unless another is named.
 pub async fn find(
     tx: &mut Tx,
     environment: EnvironmentId,
     id: DatasetId,
     version: Option<i64>,
-) -> Result<Option<DatasetVersion>> {
+) -> Result<Option<DatasetRow>> {
     let sql = format!("{VERSIONS} AND d.id = $2 AND v.version = COALESCE($3, d.current_version)");
     tx.optional(&sql, &[&environment, &id, &version]).await
 }
 
-pub async fn examples(tx: &mut Tx, id: DatasetId, version: i64) -> Result<Examples> {
+pub async fn examples(tx: &mut Tx, _: ContentGrant, id: DatasetId, version: i64) -> Result<Examples> {
     let sql = "SELECT examples FROM dataset_versions WHERE dataset_id = $1 AND version = $2";
     tx.value(sql, &[&id, &version]).await
 }
 
-/// Each dataset's current version.
-pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DatasetVersion>> {
+/// Lists each dataset's current version.
+pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DatasetRow>> {
     let sql = format!(
         "{VERSIONS} AND v.version = d.current_version ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3"
     );

@@ -1,6 +1,5 @@
 //! Comparisons and their sample versions.
 
-use serde::Serialize;
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     cases::sample::{ComparisonKind, Sample},
@@ -8,26 +7,24 @@ use switchproof_domain::{
     id::{ComparisonId, EnvironmentId, GatewayId},
     timestamp::Timestamp,
 };
-use utoipa::ToSchema;
 
 use crate::store::{Page, Paging, Result, Tx};
 
-#[derive(Clone, Debug, Serialize, FromRow, ToSchema)]
-pub struct Comparison {
+#[derive(Clone, Debug, FromRow)]
+pub struct ComparisonRow {
     pub comparison_id: ComparisonId,
     pub gateway_id: GatewayId,
     pub environment_id: EnvironmentId,
     pub name: String,
     pub kind: ComparisonKind,
-    /// 0 until a sample is published.
     pub current_sample_version: i64,
     pub created_by: String,
     pub created_at: Timestamp,
     pub revision: i64,
 }
 
-#[derive(Clone, Debug, Serialize, FromRow, ToSchema)]
-pub struct SampleVersion {
+#[derive(Clone, Debug, FromRow)]
+pub struct SampleRow {
     pub comparison_id: ComparisonId,
     pub version: i64,
     pub digest: Digest,
@@ -45,18 +42,18 @@ const SAMPLES: &str = "
     SELECT comparison_id, version, digest, case_count, critical_count, created_by, created_at
     FROM samples WHERE comparison_id = $1";
 
-pub async fn insert(tx: &mut Tx, comparison: &Comparison) -> Result<()> {
+pub async fn insert(tx: &mut Tx, comparison: &ComparisonRow) -> Result<()> {
     let sql = "INSERT INTO comparisons (id, environment_id, name, kind, created_by, created_at)
                VALUES ($1, $2, $3, $4, $5, $6)";
-    let Comparison { comparison_id, environment_id, name, kind, created_by, created_at, .. } = comparison;
+    let ComparisonRow { comparison_id, environment_id, name, kind, created_by, created_at, .. } = comparison;
     tx.execute(sql, &[comparison_id, environment_id, name, kind, created_by, created_at]).await.map(drop)
 }
 
-pub async fn find(tx: &mut Tx, environment: EnvironmentId, id: ComparisonId) -> Result<Option<Comparison>> {
+pub async fn find(tx: &mut Tx, environment: EnvironmentId, id: ComparisonId) -> Result<Option<ComparisonRow>> {
     tx.optional(&format!("{COMPARISONS} AND c.id = $2"), &[&environment, &id]).await
 }
 
-pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<Comparison>> {
+pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<ComparisonRow>> {
     let sql = format!("{COMPARISONS} ORDER BY c.created_at DESC, c.id DESC LIMIT $2 OFFSET $3");
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
@@ -66,30 +63,25 @@ pub async fn lock(tx: &mut Tx, id: ComparisonId) -> Result<i64> {
     tx.value("UPDATE comparisons SET revision = revision WHERE id = $1 RETURNING current_sample_version", &[&id]).await
 }
 
-pub async fn insert_sample(tx: &mut Tx, published: &SampleVersion, cases: &Sample) -> Result<()> {
+pub async fn insert_sample(tx: &mut Tx, published: &SampleRow, cases: &Sample) -> Result<()> {
     let sql = "INSERT INTO samples (comparison_id, version, digest, case_count, critical_count, created_by, created_at, cases)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-    let SampleVersion { comparison_id, version, digest, case_count, critical_count, created_by, created_at } =
-        published;
+    let SampleRow { comparison_id, version, digest, case_count, critical_count, created_by, created_at } = published;
     tx.execute(sql, &[comparison_id, version, digest, case_count, critical_count, created_by, created_at, cases])
         .await?;
     let sql = "UPDATE comparisons SET current_sample_version = $2 WHERE id = $1";
     tx.execute(sql, &[comparison_id, version]).await.map(drop)
 }
 
-pub async fn sample_version(tx: &mut Tx, comparison: ComparisonId, version: i64) -> Result<Option<SampleVersion>> {
+pub async fn sample_version(tx: &mut Tx, comparison: ComparisonId, version: i64) -> Result<Option<SampleRow>> {
     tx.optional(&format!("{SAMPLES} AND version = $2"), &[&comparison, &version]).await
 }
 
-pub async fn sample_with_digest(
-    tx: &mut Tx,
-    comparison: ComparisonId,
-    digest: Digest,
-) -> Result<Option<SampleVersion>> {
+pub async fn sample_with_digest(tx: &mut Tx, comparison: ComparisonId, digest: Digest) -> Result<Option<SampleRow>> {
     tx.optional(&format!("{SAMPLES} AND digest = $2"), &[&comparison, &digest]).await
 }
 
-pub async fn sample_versions(tx: &mut Tx, comparison: ComparisonId, paging: Paging) -> Result<Page<SampleVersion>> {
+pub async fn sample_versions(tx: &mut Tx, comparison: ComparisonId, paging: Paging) -> Result<Page<SampleRow>> {
     let sql = format!("{SAMPLES} ORDER BY version DESC LIMIT $2 OFFSET $3");
     Ok(paging.page(tx.all(&sql, &[&comparison, &paging.fetch(), &paging.offset()]).await?))
 }

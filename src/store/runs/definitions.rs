@@ -54,7 +54,7 @@ pub async fn insert(tx: &mut Tx, environment: EnvironmentId, row: &DefinitionRow
     tx.execute(sql, &[id, version, sample_version, created_by, created_at, selection]).await.map(drop)
 }
 
-/// The current version, unless another is named.
+/// Finds the current version, unless another is named.
 pub async fn find(
     tx: &mut Tx,
     environment: EnvironmentId,
@@ -65,7 +65,7 @@ pub async fn find(
     tx.optional(&sql, &[&environment, &id, &version]).await
 }
 
-/// Each definition's current version.
+/// Lists each definition's current version.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DefinitionRow>> {
     let sql = format!(
         "{VERSIONS} AND v.version = d.current_version ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3"

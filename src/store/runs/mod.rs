@@ -1,4 +1,4 @@
-//! Runs.
+//! Runs, and the comparisons and definitions that they belong to.
 
 pub mod cells;
 pub mod comparisons;
@@ -42,7 +42,7 @@ pub struct RunRow {
     pub summary: Option<RunSummary>,
     pub request: PlanRequest,
     pub plan: Plan,
-    /// Its allocation's, so zero until the run ends.
+    /// These come from its allocation, so they are zero until the run ends.
     #[sqlx(flatten)]
     pub totals: CallTotals,
 }
@@ -103,14 +103,9 @@ pub async fn with_key(tx: &mut Tx, comparison: ComparisonId, key: &str) -> Resul
     tx.optional(&format!("{RUNS} WHERE r.comparison_id = $1 AND r.idempotency_key = $2"), &[&comparison, &key]).await
 }
 
-/// Newest first.
-pub async fn list(
-    tx: &mut Tx,
-    environment: EnvironmentId,
-    selection: RunFilter,
-    paging: Paging,
-) -> Result<Page<RunRow>> {
-    let (condition, selected): (_, Vec<&dyn Param>) = match &selection {
+/// Lists the newest first.
+pub async fn list(tx: &mut Tx, environment: EnvironmentId, filter: RunFilter, paging: Paging) -> Result<Page<RunRow>> {
+    let (condition, selected): (_, Vec<&dyn Param>) = match &filter {
         RunFilter::All => ("TRUE", vec![]),
         RunFilter::Comparison(id) => ("r.comparison_id = $4", vec![id]),
         RunFilter::Definition(id) => ("r.definition_id = $4", vec![id]),
@@ -135,8 +130,8 @@ pub async fn facts_since(tx: &mut Tx, environment: EnvironmentId, since: Timesta
     tx.all(sql, &[&environment, &since]).await
 }
 
-/// Each comparison's newest run.
-pub async fn newest_of(tx: &mut Tx, comparisons: &[ComparisonId]) -> Result<Vec<RunRow>> {
+/// Finds each comparison's newest run.
+pub async fn newest_by_comparison(tx: &mut Tx, comparisons: &[ComparisonId]) -> Result<Vec<RunRow>> {
     let sql = format!(
         "{RUNS} WHERE c.id IN ({{list}}) AND r.number = (SELECT MAX(number) FROM runs WHERE comparison_id = c.id)"
     );

@@ -18,7 +18,7 @@ pub(super) fn read(text: &str, mapping: &Mapping) -> Result<Table, Refusal> {
         [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] => (*separator, "sep=;".len()),
         _ => (SEPARATORS.into_iter().max_by_key(|separator| fit(text, *separator, mapping)).unwrap_or(b','), 0),
     };
-    let (mut table, mut lines, mut record) = (Table::default(), Lines::of(text), StringRecord::new());
+    let (mut table, mut lines, mut record) = (Table::default(), Lines::new(text), StringRecord::new());
     let (mut reader, mut offset) = (reader(&text[start..], separator), start);
     while reader.read_record(&mut record).map_err(|error| refused(format!("This is not readable as CSV: {error}")))? {
         let end = start + reader.position().byte() as usize;

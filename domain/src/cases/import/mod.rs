@@ -87,7 +87,7 @@ fn without_fence(text: &str) -> Cow<'_, str> {
     if inside.len() == text.trim().len() {
         return Cow::Borrowed(text);
     }
-    let line = Lines::of(text).at(inside.as_ptr().addr() - text.as_ptr().addr());
+    let line = Lines::new(text).at(inside.as_ptr().addr() - text.as_ptr().addr());
     Cow::Owned("\n".repeat(line - 1) + inside)
 }
 
@@ -135,7 +135,7 @@ struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    fn of(text: &'a str) -> Self {
+    fn new(text: &'a str) -> Self {
         Self { text: text.as_bytes(), offset: 0, line: 1 }
     }
 

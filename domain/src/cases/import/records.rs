@@ -29,7 +29,7 @@ pub(super) fn read_json(text: &str, mapping: &Mapping) -> Result<Table, Refusal>
         records = unwrapped(only, mapping, &mut table.notices);
     }
     require!(records.len() <= limits::UPLOAD_ROWS, too_many_rows());
-    let mut lines = Lines::of(text);
+    let mut lines = Lines::new(text);
     for record in records {
         let line = lines.at(record.get().as_ptr().addr() - text.as_ptr().addr());
         push(&mut table, line, record).map_err(|cause| on_line(line, cause))?;
@@ -42,7 +42,7 @@ fn unwrapped<'a>(value: &'a RawValue, mapping: &Mapping, notices: &mut Vec<Strin
     let holds_records = |list: &&(String, &RawValue)| {
         list.1.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with('{'))
     };
-    let members = match Shape::of(value) {
+    let members = match Shape::read(value) {
         Shape::List(items) => return items,
         Shape::Object(members) => members,
         Shape::Scalar => Vec::new(),
@@ -63,14 +63,14 @@ fn unwrapped<'a>(value: &'a RawValue, mapping: &Mapping, notices: &mut Vec<Strin
 }
 
 pub(super) fn push(table: &mut Table, line: usize, record: &RawValue) -> Result<(), Refusal> {
-    let members = match Shape::of(record) {
+    let members = match Shape::read(record) {
         Shape::Object(members) => members,
         _ if record.get().starts_with(['"', '[']) => vec![("input".to_owned(), record)],
         _ => return Err(refused(r#"write each case as an object, such as {"input": "…", "label": "…"}."#)),
     };
     let mut named = Vec::new();
     for (name, value) in members {
-        match (name.as_str(), ["vars", "metadata"].contains(&name.as_str()).then(|| Shape::of(value))) {
+        match (name.as_str(), ["vars", "metadata"].contains(&name.as_str()).then(|| Shape::read(value))) {
             ("vars", Some(Shape::Object(variables))) => {
                 table.holds_variables = true;
                 named.extend(variables);
@@ -114,7 +114,7 @@ enum Shape<'a> {
 }
 
 impl<'a> Shape<'a> {
-    fn of(value: &'a RawValue) -> Self {
+    fn read(value: &'a RawValue) -> Self {
         value.deserialize_any(ShapeVisitor).unwrap_or(Self::Scalar)
     }
 }

@@ -108,7 +108,7 @@ pub struct DefinitionStart {
     pub idempotency_key: String,
 }
 
-/// The current version, unless another is named.
+/// Reads the current version, unless another is named.
 pub async fn get(
     app: &App,
     access: &Access,
@@ -121,7 +121,7 @@ pub async fn get(
     detail(app, &mut tx, access, row, paging).await
 }
 
-/// Newest first.
+/// Lists the newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Definition>> {
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;
@@ -160,7 +160,7 @@ pub async fn start(app: &App, access: &Access, id: DefinitionId, approval: Defin
     starts::start(app, access, comparison, Start { plan, approved_epoch, idempotency_key, definition }).await
 }
 
-/// The runs that it started, newest first.
+/// Lists the runs that it started, newest first.
 pub async fn runs(app: &App, access: &Access, id: DefinitionId, paging: Paging) -> Result<Page<Run>> {
     find(&mut app.db.read().await?, access, id, None).await?;
     runs::list(app, access, RunFilter::Definition(id), paging).await
@@ -180,7 +180,7 @@ async fn detail(
     paging: Paging,
 ) -> Result<DefinitionDetail> {
     let pin = &row.selection.dataset;
-    let examples = datasets::examples_of(app, tx, (pin.dataset_id, pin.version, pin.digest)).await?;
+    let examples = datasets::cached_examples(app, tx, (pin.dataset_id, pin.version, pin.digest)).await?;
     let items: HashMap<_, _> =
         examples.all().iter().filter_map(|example| Some((example.case?.0, example.item_id.as_str()))).collect();
     let sample = lookup::sample(tx, row.comparison_id, row.sample_version).await?;

@@ -11,7 +11,7 @@ use switchproof_domain::{
 
 use super::{
     DefinitionDetail, find,
-    save::{Attempt, begin, finish, insert, insert_next},
+    save::{KeyedRequest, begin, finish, insert, insert_next},
 };
 use crate::{
     app::{
@@ -29,14 +29,14 @@ use crate::{
 /// Saves a run's sample as a dataset and its plan as a definition on the same comparison, once.
 pub async fn save_run(app: &App, access: &Access, run: RunRef) -> Result<DefinitionDetail> {
     let mut tx = begin(app, access).await?;
-    let row = of_run(app, &mut tx, access, run).await?;
+    let row = definition_for_run(app, &mut tx, access, run).await?;
     finish(app, tx, access, row).await
 }
 
-/// The run's definition, at a version that sets the newest draft against what is live now.
+/// Returns the run's definition, at a version that sets the newest draft against what is live now.
 pub async fn run_again(app: &App, access: &Access, run: RunRef) -> Result<DefinitionDetail> {
     let mut tx = begin(app, access).await?;
-    let row = of_run(app, &mut tx, access, run).await?;
+    let row = definition_for_run(app, &mut tx, access, run).await?;
     let row = with_newest_draft(app, &mut tx, access, row).await?;
     finish(app, tx, access, row).await
 }
@@ -61,18 +61,18 @@ async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, row: Definit
     insert_next(app, tx, access, current, selection).await
 }
 
-/// The version that started the run or was saved from it, or else a new definition.
-async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<DefinitionRow> {
+/// Returns the version that started the run or was saved from it, or else a new definition.
+async fn definition_for_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<DefinitionRow> {
     let run = lookup::run(tx, access, run).await?;
     if let Some(id) = run.definition_id {
         return find(tx, access, id, run.definition_version).await;
     }
     let key = format!("saved from {}", run.id);
-    let attempt = Attempt { key: &key, request: Digest::of(&key) };
-    if let Some(saved) = attempt.replay(tx, access).await? {
+    let request = KeyedRequest { key: &key, digest: Digest::of(&key) };
+    if let Some(saved) = request.replay(tx, access).await? {
         return Ok(saved);
     }
-    let (examples, critical) = examples_of(tx, access, &run).await?;
+    let (examples, critical) = examples_from_run(tx, access, &run).await?;
     let dataset = datasets::create_in(app, tx, access, &run.comparison_name, examples).await?;
     let selection = DefinitionSelection {
         dataset: DatasetPin { dataset_id: dataset.dataset_id, version: dataset.version, digest: dataset.digest },
@@ -87,15 +87,15 @@ async fn of_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<
     };
     let comparison = lookup::comparison(tx, access, run.comparison_id).await?;
     let row = insert(app, tx, access, &comparison, (new_id(), 1), selection).await?;
-    attempt.record(tx, access, row).await
+    request.record(tx, access, row).await
 }
 
-/// The run's cases with the answer keys that it used, and the names of the critical ones.
-async fn examples_of(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<Example>, Vec<String>)> {
+/// Returns the run's cases with the answer keys that it used, and the names of the critical ones.
+async fn examples_from_run(tx: &mut Tx, access: &Access, run: &RunRow) -> Result<(Vec<Example>, Vec<String>)> {
     let sample = lookup::sample(tx, run.comparison_id, run.plan.sample_set_version).await?;
     let notes = sample.0.iter().filter_map(|case| case.key.notes()).collect_vec();
-    let notes_ids = store::cases::content_objects::ids_of(tx, access.env(), &notes).await?;
-    // Padded, so that the order of the names is the order of the sample.
+    let notes_ids = store::cases::content_objects::ids_by_digest(tx, access.env(), &notes).await?;
+    // The numbers are padded, so that the order of the names is the order of the sample.
     let digits = sample.case_count().to_string().len();
     let item_id = |ordinal: i64| format!("case-{ordinal:0digits$}");
     let examples = sample.numbered().map(|(ordinal, case)| NewExample::SavedCase {

@@ -21,14 +21,17 @@ use crate::{
         cases::datasets,
         releases::drafts,
         runs::{
-            comparisons::{self, Comparison, NewComparison},
+            comparisons::{self, NewComparison},
             lookup,
             samples::{self, ChosenCase},
         },
     },
     store::{
         self, Tx,
-        runs::definitions::{DefinitionRow, Receipt},
+        runs::{
+            comparisons::ComparisonRow,
+            definitions::{DefinitionRow, Receipt},
+        },
     },
     system::new_id,
 };
@@ -54,15 +57,15 @@ pub struct NewDefinitionVersion {
 
 /// Publishes the dataset version as the sample of a new comparison. It calls no provider.
 pub async fn create(app: &App, access: &Access, new: NewDefinition) -> Result<DefinitionDetail> {
-    let attempt = Attempt { key: &new.idempotency_key, request: Digest::of_json(&new) };
+    let request = KeyedRequest { key: &new.idempotency_key, digest: Digest::of_json(&new) };
     let mut tx = begin(app, access).await?;
-    let row = match attempt.replay(&mut tx, access).await? {
+    let row = match request.replay(&mut tx, access).await? {
         Some(row) => row,
         None => {
             let comparison = NewComparison { name: new.name, kind: new.kind };
             let comparison = comparisons::create_in(app, &mut tx, access, comparison).await?;
             let row = insert(app, &mut tx, access, &comparison, (new_id(), 1), new.selection).await?;
-            attempt.record(&mut tx, access, row).await?
+            request.record(&mut tx, access, row).await?
         }
     };
     finish(app, tx, access, row).await
@@ -74,16 +77,16 @@ pub async fn create_version(
     id: DefinitionId,
     new: NewDefinitionVersion,
 ) -> Result<DefinitionDetail> {
-    let attempt = Attempt { key: &new.idempotency_key, request: Digest::of_json(&(id, &new)) };
+    let request = KeyedRequest { key: &new.idempotency_key, digest: Digest::of_json(&(id, &new)) };
     let mut tx = begin(app, access).await?;
-    let row = match attempt.replay(&mut tx, access).await? {
+    let row = match request.replay(&mut tx, access).await? {
         Some(row) => row,
         None => {
             let current = find(&mut tx, access, id, None).await?;
             let detail = format!("The definition is at version {} now. Read it, then try again.", current.version);
             require!(current.version == new.expected_version, Refusal::new(Code::VersionConflict, detail));
             let row = insert_next(app, &mut tx, access, current, new.selection).await?;
-            attempt.record(&mut tx, access, row).await?
+            request.record(&mut tx, access, row).await?
         }
     };
     finish(app, tx, access, row).await
@@ -102,24 +105,25 @@ pub(super) async fn finish(app: &App, mut tx: Tx, access: &Access, row: Definiti
     Ok(saved)
 }
 
-pub(super) struct Attempt<'a> {
+/// A request with its idempotency key.
+pub(super) struct KeyedRequest<'a> {
     pub key: &'a str,
-    pub request: Digest,
+    pub digest: Digest,
 }
 
-impl Attempt<'_> {
-    /// The version that this key was answered with before.
+impl KeyedRequest<'_> {
+    /// Returns the version that this key was answered with before.
     pub async fn replay(&self, tx: &mut Tx, access: &Access) -> Result<Option<DefinitionRow>> {
         text::idempotency_key(self.key)?;
         let Some(receipt) = store::runs::definitions::receipt(tx, access.env(), self.key).await? else {
             return Ok(None);
         };
-        require!(receipt.request_digest == self.request, Code::IdempotencyPayloadMismatch);
+        require!(receipt.request_digest == self.digest, Code::IdempotencyPayloadMismatch);
         find(tx, access, receipt.definition_id, Some(receipt.version)).await.map(Some)
     }
 
     pub async fn record(&self, tx: &mut Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionRow> {
-        let receipt = Receipt { request_digest: self.request, definition_id: row.id, version: row.version };
+        let receipt = Receipt { request_digest: self.digest, definition_id: row.id, version: row.version };
         store::runs::definitions::insert_receipt(tx, access.env(), self.key, receipt).await?;
         Ok(row)
     }
@@ -144,7 +148,7 @@ pub(super) async fn insert(
     app: &App,
     tx: &mut Tx,
     access: &Access,
-    comparison: &Comparison,
+    comparison: &ComparisonRow,
     (id, version): (DefinitionId, i64),
     selection: DefinitionSelection,
 ) -> Result<DefinitionRow> {

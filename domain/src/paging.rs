@@ -14,7 +14,7 @@ const HIGHEST_LIMIT: u32 = 200;
 pub struct Paging {
     /// The `next_cursor` of the page before.
     pub cursor: Option<u32>,
-    /// Items a page: 50 unless given, and never more than 200.
+    /// How many items a page holds: 50 unless given, and never more than 200.
     #[serde(default, deserialize_with = "within_bounds")]
     pub limit: Option<u32>,
 }
@@ -39,7 +39,7 @@ impl<T: ToSchema> PartialSchema for Page<T> {
     }
 }
 
-/// Written out, since the derived one refers to `T` and leaves it out of the document.
+/// This is written out because the derived one refers to `T` and leaves it out of the document.
 impl<T: ToSchema> ToSchema for Page<T> {
     fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
         schemas.push((T::name().into_owned(), T::schema()));
@@ -48,7 +48,7 @@ impl<T: ToSchema> ToSchema for Page<T> {
 }
 
 impl Paging {
-    /// For a list that must be whole, or cannot grow long.
+    /// Asks for a whole list: one that must be complete, or that cannot grow long.
     pub const ALL: Self = Self::first(u32::MAX);
     pub const LONGEST_PAGE: Self = Self::first(HIGHEST_LIMIT);
 
@@ -60,7 +60,7 @@ impl Paging {
         self.limit.unwrap_or(DEFAULT_LIMIT)
     }
 
-    /// For SQL's `LIMIT`: one row more than a page, which tells whether another follows.
+    /// Returns how many items to read: one more than a page holds, which tells whether another page follows.
     pub fn fetch(self) -> i64 {
         i64::from(self.size()) + 1
     }
@@ -69,14 +69,14 @@ impl Paging {
         self.cursor.unwrap_or(0).into()
     }
 
-    /// The page among rows read with [`Self::fetch`] and [`Self::offset`].
+    /// Makes the page from items that were read with [`Self::fetch`] and [`Self::offset`].
     pub fn page<T>(self, mut items: Vec<T>) -> Page<T> {
         let more = items.len() > self.size() as usize;
         items.truncate(self.size() as usize);
         Page { items, next_cursor: more.then(|| self.cursor.unwrap_or(0).saturating_add(self.size())) }
     }
 
-    /// The page of a list that is already in memory.
+    /// Cuts the page out of a list that is already in memory.
     pub fn slice<T>(self, all: impl IntoIterator<Item = T>) -> Page<T> {
         self.page(all.into_iter().skip(self.offset() as usize).take(self.fetch() as usize).collect())
     }

@@ -1,0 +1,105 @@
+//! Reading the versions of given test cases.
+
+use std::collections::HashMap;
+
+use sqlx_macros::FromRow;
+use switchproof_domain::{
+    cases::CheckedCase,
+    digest::Digest,
+    id::{CaseId, GatewayId},
+    team::access::ContentGrant,
+    timestamp::Timestamp,
+};
+
+use crate::store::{Result, Tx};
+
+/// One version of a case, with the marks that belong to the case itself.
+#[derive(Clone, Debug, FromRow)]
+pub struct CaseRow {
+    pub case_id: CaseId,
+    pub version: i64,
+    pub route: String,
+    pub saved_at: Timestamp,
+    pub current_version: i64,
+    pub archived: bool,
+    pub critical: bool,
+    #[sqlx(flatten)]
+    content: CaseContent,
+}
+
+/// What a version asks and expects. The digests count as content, since a short text can be guessed from its digest.
+#[derive(Clone, Debug, FromRow)]
+pub struct CaseContent {
+    /// Names the chat request's stored bytes.
+    pub source_digest: Digest,
+    pub preview: String,
+    pub expected_label: Option<String>,
+    pub notes_digest: Option<Digest>,
+}
+
+impl CaseContent {
+    /// Lists the digests of the texts that are stored apart.
+    pub fn digests(&self) -> Vec<Digest> {
+        [Some(self.source_digest), self.notes_digest].into_iter().flatten().collect()
+    }
+}
+
+/// Fills a [`CaseRow`] from `test_cases c` and `test_case_versions v`.
+pub(super) const CASE_COLUMNS: &str = "
+    v.case_id, v.version, v.route, v.saved_at, c.current_version, c.archived, c.critical,
+    v.source_digest, v.preview, v.expected_label, v.notes_digest";
+
+impl CaseRow {
+    pub fn content(&self, _: ContentGrant) -> &CaseContent {
+        &self.content
+    }
+
+    pub fn has_label(&self) -> bool {
+        self.content.expected_label.is_some()
+    }
+
+    pub fn has_notes(&self) -> bool {
+        self.content.notes_digest.is_some()
+    }
+
+    /// Says whether this version asks and expects the same as `case`, on the same route.
+    pub fn is_same_as(&self, _: ContentGrant, case: &CheckedCase) -> bool {
+        self.route == case.route
+            && self.content.source_digest == Digest::of(&case.source)
+            && self.content.expected_label == case.expected_label
+            && self.content.notes_digest == case.reference_notes.as_ref().map(Digest::of)
+    }
+}
+
+/// Returns every version of those cases that belong to the gateway.
+pub async fn all(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> Result<Vec<CaseRow>> {
+    let sql = format!(
+        "SELECT {CASE_COLUMNS} FROM test_case_versions v CROSS JOIN test_cases c
+         WHERE c.id = v.case_id AND c.gateway_id = $1 AND v.case_id IN ({{list}})"
+    );
+    tx.all_in(&sql, &[&gateway], cases).await
+}
+
+/// Finds the current version, unless another is named.
+pub async fn find(tx: &mut Tx, gateway: GatewayId, case: CaseId, version: Option<i64>) -> Result<Option<CaseRow>> {
+    let sql = format!(
+        "SELECT {CASE_COLUMNS} FROM test_cases c JOIN test_case_versions v ON v.case_id = c.id
+         WHERE c.gateway_id = $1 AND c.id = $2 AND v.version = COALESCE($3, c.current_version)"
+    );
+    tx.optional(&sql, &[&gateway, &case, &version]).await
+}
+
+/// Finds the case and version that has each fingerprint: the newest, where several do.
+pub async fn by_fingerprint(tx: &mut Tx, fingerprints: &[Digest]) -> Result<HashMap<Digest, (CaseId, i64)>> {
+    let sql = "SELECT fingerprint, case_id, version FROM test_case_versions WHERE fingerprint IN ({list})
+               ORDER BY saved_at, version";
+    let rows = tx.all_in::<(Digest, CaseId, i64), _>(sql, &[], fingerprints).await?;
+    Ok(rows.into_iter().map(|(fingerprint, case, version)| (fingerprint, (case, version))).collect())
+}
+
+/// Returns the start of each question, by case and version.
+pub async fn previews(tx: &mut Tx, _: ContentGrant, cases: &[CaseId]) -> Result<HashMap<(CaseId, i64), String>> {
+    let sql = "SELECT case_id, version, preview FROM test_case_versions WHERE case_id IN ({list})";
+    let rows: Vec<(CaseId, i64, String)> = tx.all_in(sql, &[], cases).await?;
+    Ok(rows.into_iter().map(|(case, version, preview)| ((case, version), preview)).collect())
+}
