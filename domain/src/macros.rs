@@ -43,11 +43,30 @@ macro_rules! stored_as {
     };
 }
 
-/// Stores a type in SQL as JSON text.
+/// Stores a type in SQL as the JSON of its twin.
 macro_rules! stored_as_json {
-    ($name:ty) => {
-        stored_as!($name, String, |value| crate::text::to_json(value), |text| Ok(serde_json::from_str(&text)?));
-    };
+    ($($name:ty),+) => {$(
+        stored_as!($name, String, crate::stored::twin::Storable::to_stored_json, |text| {
+            Ok(crate::stored::twin::Storable::from_stored_json(text.as_bytes())?)
+        });
+    )+};
+}
+
+/// Declares that a type is a single value, whose one spelling serves the API and storage alike.
+macro_rules! its_own_twin {
+    ($($name:ty),+) => {$(
+        impl crate::stored::twin::Storable for $name {
+            type Stored = Self;
+
+            fn to_stored(&self) -> Self {
+                Clone::clone(self)
+            }
+
+            fn from_stored(stored: Self) -> Self {
+                stored
+            }
+        }
+    )+};
 }
 
 /// Writes a type in JSON and OpenAPI as the string that its `Display` and `FromStr` agree on.
@@ -79,6 +98,8 @@ macro_rules! written_as_string {
         }
 
         impl utoipa::ToSchema for $name {}
+
+        its_own_twin!($name);
     };
 }
 
@@ -101,6 +122,7 @@ macro_rules! words {
             }
         }
 
+        its_own_twin!($name);
         stored_as!($name, String, |word| word.as_str().to_owned(), |text| Ok(text.parse()?));
     };
 }

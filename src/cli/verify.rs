@@ -45,7 +45,11 @@ fn describe(verification: &Verification) -> Result<String, std::fmt::Error> {
     }
     let assessment = &bundle.assessment;
     let (candidate, baseline, cases) = (assessment.pass_count, assessment.baseline_pass_count, assessment.case_count);
-    writeln!(text, "\n{}: candidate {candidate} of {cases}, baseline {baseline} of {cases}.", assessment.sentence)?;
+    writeln!(
+        text,
+        "\n{}: candidate {candidate} of {cases}, baseline {baseline} of {cases}.",
+        assessment.outcome.sentence()
+    )?;
     if bundle.evidence.is_none() {
         return Ok(text
             + "Only the outcome was worked out again. Checking verdicts, cost and the evidence digest takes a bundle\n\

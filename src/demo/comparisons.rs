@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use switchproof_domain::{
-    grading::{judge::JudgeChoice, scorer::Scorer},
+    grading::{judge::JudgeChoice, scorer::PinnedScorer},
     id::ConnectionId,
     money::MicroUsd,
     runs::{
@@ -34,7 +34,7 @@ const CEILING: MicroUsd = MicroUsd(5_000_000);
 const CONCURRENCY: u32 = 48;
 
 /// A judge whose four controls have been run.
-pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> anyhow::Result<Scorer> {
+pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> anyhow::Result<PinnedScorer> {
     let model = JUDGE.name.into();
     let judge = JudgeChoice { connection_id, model, rubric: None, max_output_tokens: None, max_answer_bytes: None };
     let new = NewScorer { name: "Policy judge".into(), settings: None, judge: Some(judge), controls: None };
@@ -49,7 +49,7 @@ pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> an
 pub struct Example {
     pub name: &'static str,
     pub cases: Vec<ChosenCase>,
-    pub scorer: Scorer,
+    pub scorer: PinnedScorer,
     /// Whether the bar asks the candidate to match the baseline, besides passing four cases in five.
     pub matches_baseline: bool,
 }

@@ -89,7 +89,7 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     }
     let revision = draft(app, &owner, "Small model", connection, models::SMALL).await?;
     let arms = [Subject::AppliedRelease { release_id }, Subject::SavedDraftRevision { revision }];
-    let (judge, exact) = (comparisons::judge(app, &owner, connection).await?, Scorer::label_exact());
+    let (judge, exact) = (comparisons::judge(app, &owner, connection).await?, Scorer::LabelExact.pinned());
     let replies = Example { name: "Replies on the small model", cases: judged, scorer: judge, matches_baseline: false };
     let triage = Example { name: "Triage on the small model", cases: labeled, scorer: exact, matches_baseline: true };
     runs::spawn(app);

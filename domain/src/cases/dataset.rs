@@ -54,7 +54,7 @@ words! {
     pub enum ExampleOrigin { SavedCase, Authored }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Example {
     pub item_id: String,
     /// The test case and version of a `saved_case` example.
@@ -85,8 +85,8 @@ pub fn edited(mut examples: Vec<Example>, added: Vec<Example>, removed: &[String
 }
 
 /// A version's examples, in `item_id` order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Examples(Vec<Example>);
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Examples(pub(crate) Vec<Example>);
 
 impl Examples {
     /// A label may be longer here than a comparison allows: a definition says so when it matters.
@@ -129,5 +129,3 @@ impl Examples {
         Digest::of_json(&covered.collect::<Vec<_>>())
     }
 }
-
-stored_as_json!(Examples);

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     digest::Digest,
     id::CaseId,
@@ -11,6 +9,7 @@ use crate::{
     refusal::{Code, Refusal},
     require,
     salt::Salt,
+    stored::twin::Storable,
     text::{grouped, to_json},
 };
 
@@ -19,7 +18,7 @@ words! {
     pub enum ComparisonKind { Labeled, Judged }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SampleCase {
     pub case_id: CaseId,
     pub case_version: i64,
@@ -32,48 +31,54 @@ pub struct SampleCase {
     pub tags: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AnswerKey {
-    Label(String),
-    /// The digest of the reference notes.
-    Notes(Digest),
+/// What a right answer to a case looks like. The notes and the expected answer are content, named by their digests.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AnswerKey {
+    pub label: Option<String>,
+    pub notes: Option<Digest>,
+    pub expected: Option<Digest>,
 }
 
 impl AnswerKey {
-    pub fn for_kind(
-        kind: ComparisonKind,
-        case: CaseId,
-        label: Option<&str>,
-        notes: Option<Digest>,
-    ) -> Result<Self, Refusal> {
-        match (kind, label.filter(|label| !label.trim().is_empty()), notes) {
-            (ComparisonKind::Labeled, Some(label), _) => {
-                limits::LABEL.check(label.len()).map(|()| Self::Label(label.to_owned()))
+    pub fn from_label(label: &str) -> Self {
+        Self { label: Some(label.to_owned()), ..Self::default() }
+    }
+
+    /// Keeps the parts that a comparison of this kind grades by, and refuses a case that has none of them.
+    pub fn for_kind(self, kind: ComparisonKind, case: CaseId) -> Result<Self, Refusal> {
+        let label = self.label.filter(|label| !label.trim().is_empty());
+        match kind {
+            ComparisonKind::Labeled => {
+                let detail = || format!("Case {case} has no expected label. Give it one, or leave it out.");
+                require!(
+                    label.is_some() || self.expected.is_some(),
+                    Refusal::new(Code::ExpectedLabelRequired, detail())
+                );
+                limits::LABEL.check(label.as_ref().map_or(0, String::len))?;
+                Ok(Self { label, notes: None, ..self })
             }
-            (ComparisonKind::Judged, _, Some(notes)) => Ok(Self::Notes(notes)),
-            (ComparisonKind::Labeled, ..) => Err(Refusal::new(
-                Code::ExpectedLabelRequired,
-                format!("Case {case} has no expected label. Give it one, or leave it out."),
-            )),
-            (ComparisonKind::Judged, ..) => Err(Refusal::new(
-                Code::ReferenceNotesRequired,
-                format!("Case {case} has no reference notes. Give it some, or leave it out."),
-            )),
+            ComparisonKind::Judged => {
+                let detail = || format!("Case {case} has no reference notes. Give it some, or leave it out.");
+                require!(
+                    self.notes.is_some() || self.expected.is_some(),
+                    Refusal::new(Code::ReferenceNotesRequired, detail())
+                );
+                Ok(Self { label: None, ..self })
+            }
         }
     }
 
     pub fn label(&self) -> Option<&str> {
-        if let Self::Label(label) = self { Some(label) } else { None }
+        self.label.as_deref()
     }
 
     pub fn notes(&self) -> Option<Digest> {
-        if let Self::Notes(digest) = self { Some(*digest) } else { None }
+        self.notes
     }
 }
 
 /// Cases in the order in which they were chosen; a case's ordinal is its place, from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sample(pub Vec<SampleCase>);
 
 impl Sample {
@@ -99,7 +104,7 @@ impl Sample {
     pub fn digest(&self) -> Digest {
         let covered = self.0.iter().map(|case| {
             let SampleCase { case_id, case_version, route, source_digest, key, salt, critical, tags: _ } = case;
-            (case_id, case_version, route, source_digest, key, salt, critical)
+            (case_id, case_version, route, source_digest, key.to_stored(), salt, critical)
         });
         let mut cases: Vec<_> = covered.collect();
         cases.sort_unstable_by_key(|case| case.0);
@@ -122,5 +127,3 @@ impl Sample {
         self.0.iter().map(|case| case.route.as_str())
     }
 }
-
-stored_as_json!(Sample);

@@ -1,7 +1,4 @@
 //! Scorers: how answers are graded, pinned by the digest of everything that affects a verdict.
-//!
-//! A new way to take or compare part of an answer is a setting in [`crate::grading::label`], and needs nothing here. A new kind
-//! of scorer is a [`ScorerName`] with its settings in [`Scorer`], which `pinned` must put into the rubric digest.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -18,33 +15,99 @@ use crate::{
     id::ScorerId,
     refusal::{Code, Refusal},
     require,
+    stored::twin::Storable,
 };
 
-const VERSION: i64 = 1;
+/// A scorer whose verdicts change gets the next version. The earlier one's rules stay, so that its runs still verify.
+const FIRST_VERSION: i64 = 1;
 
 words! {
     pub enum ScorerName { LabelExactV1, LabelMatchV1, JudgeV1 }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(from = "Listed")]
-pub struct Scorer {
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scorer {
+    LabelExact,
+    LabelMatch { version: i64, settings: MatchSettings },
+    Judge(Judge),
+}
+
+impl Scorer {
+    pub fn label_match(settings: MatchSettings) -> Result<Self, Refusal> {
+        LabelCheck::new(Some(&settings))?;
+        Ok(Self::LabelMatch { version: FIRST_VERSION, settings })
+    }
+
+    pub fn kind(&self) -> ComparisonKind {
+        if self.judge().is_some() { ComparisonKind::Judged } else { ComparisonKind::Labeled }
+    }
+
+    pub fn judge(&self) -> Option<&Judge> {
+        match self {
+            Self::Judge(judge) => Some(judge),
+            Self::LabelExact | Self::LabelMatch { .. } => None,
+        }
+    }
+
+    /// Returns the check that grades a labeled run. A judged one has none.
+    pub fn label_check(&self) -> Result<Option<LabelCheck>, Refusal> {
+        match self {
+            Self::LabelExact => LabelCheck::new(None).map(Some),
+            Self::LabelMatch { settings, .. } => LabelCheck::new(Some(settings)).map(Some),
+            Self::Judge(_) => Ok(None),
+        }
+    }
+
+    pub fn rubric_digest(&self) -> Digest {
+        self.pinned().rubric_digest
+    }
+
+    pub fn pinned(&self) -> PinnedScorer {
+        let (scorer_id, scorer_version, settings, judge) = match self.clone() {
+            Self::LabelExact => (ScorerName::LabelExactV1, FIRST_VERSION, None, None),
+            Self::LabelMatch { version, settings } => (ScorerName::LabelMatchV1, version, Some(settings), None),
+            Self::Judge(judge) => (ScorerName::JudgeV1, FIRST_VERSION, None, Some(judge)),
+        };
+        let rubric = json!({
+            "scorer_id": scorer_id,
+            "version": scorer_version,
+            "settings": settings.to_stored(),
+            "judge": judge.to_stored(),
+        });
+        PinnedScorer { scorer_id, scorer_version, rubric_digest: Digest::of_json(&rubric), settings, judge }
+    }
+
+    /// Says what it does, as a phrase.
+    pub fn description(&self) -> String {
+        match self {
+            Self::LabelExact => "The whole answer equals the label, ignoring case and surrounding space".to_owned(),
+            Self::LabelMatch { settings, .. } => settings.description(),
+            Self::Judge(judge) => format!("{} judges each answer against the reference notes", judge.model),
+        }
+    }
+}
+
+/// A scorer as plans name it. A caller writes it, so its name, version and digest may not be those of its settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(from = "ListedScorer")]
+#[schema(as = Scorer)]
+pub struct PinnedScorer {
     pub scorer_id: ScorerName,
     pub scorer_version: i64,
     pub rubric_digest: Digest,
-    /// For `label_match_v1`.
+    /// Only `label_match_v1` has these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settings: Option<MatchSettings>,
-    /// For `judge_v1`.
+    /// Only `judge_v1` has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge: Option<Judge>,
 }
 
-/// A scorer as the list of scorers gives it, so that an item of that list goes into a plan as it is.
+/// Takes the members that the list of scorers adds too, so that an item of that list goes into a plan as it is.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(dead_code, reason = "what the list says about a scorer is no part of a plan")]
-struct Listed {
+struct ListedScorer {
     scorer_id: ScorerName,
     scorer_version: i64,
     rubric_digest: Digest,
@@ -57,65 +120,40 @@ struct Listed {
     judge_controls: Option<ControlsState>,
 }
 
-impl From<Listed> for Scorer {
-    fn from(Listed { scorer_id, scorer_version, rubric_digest, settings, judge, .. }: Listed) -> Self {
+impl From<ListedScorer> for PinnedScorer {
+    fn from(ListedScorer { scorer_id, scorer_version, rubric_digest, settings, judge, .. }: ListedScorer) -> Self {
         Self { scorer_id, scorer_version, rubric_digest, settings, judge }
     }
 }
 
-impl Scorer {
-    pub fn label_exact() -> Self {
-        Self::pinned(None, None)
-    }
-
-    pub fn label_match(settings: MatchSettings) -> Result<Self, Refusal> {
-        LabelCheck::new(Some(&settings))?;
-        Ok(Self::pinned(Some(settings), None))
-    }
-
-    pub fn judged_by(judge: Judge) -> Self {
-        Self::pinned(None, Some(judge))
-    }
-
-    fn pinned(settings: Option<MatchSettings>, judge: Option<Judge>) -> Self {
-        let scorer_id = match (&judge, &settings) {
-            (Some(_), _) => ScorerName::JudgeV1,
-            (None, Some(_)) => ScorerName::LabelMatchV1,
-            (None, None) => ScorerName::LabelExactV1,
-        };
-        let rubric = json!({ "scorer_id": scorer_id, "version": VERSION, "settings": settings, "judge": judge });
-        Self { scorer_id, scorer_version: VERSION, rubric_digest: Digest::of_json(&rubric), settings, judge }
+impl PinnedScorer {
+    /// Returns the scorer that its settings describe, whatever its name and digest say.
+    pub fn scorer(&self) -> Scorer {
+        match (self.judge.clone(), self.settings.clone()) {
+            (Some(judge), _) => Scorer::Judge(judge),
+            (None, Some(settings)) => Scorer::LabelMatch { version: FIRST_VERSION, settings },
+            (None, None) => Scorer::LabelExact,
+        }
     }
 
     pub fn kind(&self) -> ComparisonKind {
         if self.scorer_id == ScorerName::JudgeV1 { ComparisonKind::Judged } else { ComparisonKind::Labeled }
     }
 
-    /// The check that grades a labeled run. A judged one has none.
-    pub fn label_check(&self) -> Result<Option<LabelCheck>, Refusal> {
-        (self.kind() == ComparisonKind::Labeled).then(|| LabelCheck::new(self.settings.as_ref())).transpose()
+    pub fn description(&self) -> String {
+        self.scorer().description()
     }
 
     pub fn validate(&self, kind: ComparisonKind) -> Result<(), Refusal> {
         let detail = format!("This comparison is {kind}, but {} grades {} ones.", self.scorer_id, self.kind());
         require!(self.kind() == kind, Refusal::new(Code::ComparisonKindMismatch, detail).at("scorer"));
-        let expected = Self::pinned(self.settings.clone(), self.judge.clone());
+        let scorer = self.scorer();
+        let genuine = scorer.pinned();
         let detail = format!(
-            "These settings belong to {} version {VERSION} with the rubric digest {}. Take the whole scorer from the list.",
-            expected.scorer_id, expected.rubric_digest
+            "These settings belong to {} version {} with the rubric digest {}. Take the whole scorer from the list.",
+            genuine.scorer_id, genuine.scorer_version, genuine.rubric_digest
         );
-        require!(*self == expected, Refusal::new(Code::ScorerNotCurrent, detail).at("scorer"));
-        self.label_check().map(drop)
-    }
-
-    /// What it does, as a phrase.
-    pub fn description(&self) -> String {
-        match (&self.judge, &self.settings) {
-            (Some(judge), _) => format!("{} judges each answer against the reference notes", judge.model),
-            (None, Some(settings)) => settings.description(),
-            (None, None) => "The whole answer equals the label, ignoring case and surrounding space".to_owned(),
-        }
+        require!(*self == genuine, Refusal::new(Code::ScorerNotCurrent, detail).at("scorer"));
+        scorer.label_check().map(drop)
     }
 }
-
-stored_as_json!(Scorer);

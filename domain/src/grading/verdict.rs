@@ -1,7 +1,5 @@
 //! Verdicts: whether one answer passed, and who said so.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{digest::Digest, money::ledger::Charge, providers::call::Reason};
 
 words! {
@@ -29,7 +27,7 @@ impl VerdictOutcome {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MachineVerdict {
     pub outcome: VerdictOutcome,
     /// Why it is unknown.

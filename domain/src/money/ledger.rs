@@ -15,8 +15,7 @@ use crate::{
 };
 
 /// What one call cost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Charge {
     /// Nothing was sent, or the provider refused it for free.
     None,

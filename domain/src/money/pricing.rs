@@ -105,9 +105,6 @@ impl Price {
     }
 }
 
-stored_as_json!(Usage);
-stored_as_json!(Price);
-
 #[cfg(test)]
 mod tests {
     use proptest::{option, prelude::*};

@@ -8,6 +8,7 @@ use crate::{
     limits::CHAT_REQUEST_VALUES,
     refusal::{Code, Refusal},
     require,
+    stored::twin::Storable,
     text::to_json,
 };
 
@@ -209,12 +210,12 @@ impl Answer {
 
     /// Returns the bytes to store: plain text as it is, so that its digest is that text's; JSON when it has tool calls.
     pub fn to_bytes(&self) -> Vec<u8> {
-        if self.tool_calls.is_empty() { self.text.clone().into_bytes() } else { to_json(self).into_bytes() }
+        if self.tool_calls.is_empty() { self.text.clone().into_bytes() } else { self.to_stored_json().into_bytes() }
     }
 
     /// `has_tool_calls` is stored beside the bytes, so text that looks like a tool call is never taken for one.
     pub fn from_bytes(bytes: &[u8], has_tool_calls: bool) -> Self {
-        let structured = has_tool_calls.then(|| serde_json::from_slice(bytes).ok()).flatten();
+        let structured = has_tool_calls.then(|| Self::from_stored_json(bytes).ok()).flatten();
         structured.unwrap_or_else(|| Self { text: String::from_utf8_lossy(bytes).into_owned(), tool_calls: Vec::new() })
     }
 }

@@ -14,6 +14,7 @@ use crate::{
     refusal::{Code, Refusal},
     require,
     salt::Salt,
+    stored::twin::Storable,
     team::{access::Permissions, permission::Permission},
     text,
 };
@@ -155,8 +156,8 @@ impl Configuration {
     /// Covers the document and where its connections lead, so a new secret or price leaves it alone.
     pub fn effective_digest<'a>(&self, salt: Salt, binding: impl Fn(ConnectionId) -> Option<&'a Binding>) -> Digest {
         let connections = self.routes.values().map(|route| route.connection_id);
-        let bindings: BTreeMap<_, _> = connections.map(|id| (id, binding(id))).collect();
-        Digest::of_json(&json!({ "document": self, "bindings": bindings, "salt": salt }))
+        let bindings: BTreeMap<_, _> = connections.map(|id| (id, binding(id).map(Binding::to_stored))).collect();
+        Digest::of_json(&json!({ "document": self.to_stored(), "bindings": bindings, "salt": salt }))
     }
 
     /// The names whose requests `next` would treat differently.
@@ -177,5 +178,3 @@ impl Configuration {
         self.changed_routes(next).into_iter().filter(|name| !tested.contains(name.as_str())).collect()
     }
 }
-
-stored_as_json!(Configuration);

@@ -22,6 +22,7 @@ use crate::{
         plan::Plan,
         slot::{Arm, Slot},
     },
+    stored::twin::Storable,
     text::to_json,
 };
 
@@ -53,7 +54,10 @@ impl RunRecord {
 
     /// Holds the sample's salts too, so that a reader without the content grant cannot test guesses at short answers.
     fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| Digest::of(to_json(&(self.plan.digest(), &self.sample, &self.cells))))
+        *self.digest.get_or_init(|| {
+            let covered = (self.plan.digest(), self.sample.to_stored(), self.cells.to_stored());
+            Digest::of(to_json(&covered))
+        })
     }
 }
 
@@ -190,7 +194,8 @@ impl Evidence {
 
     /// Covers the pins, the rule, every cell and each one's current verdict revision.
     pub fn digest(&self) -> Digest {
-        Digest::of(to_json(&(self.record.digest(), self.current_reviews().collect::<Vec<_>>())))
+        let reviews: Vec<_> = self.current_reviews().map(Review::to_stored).collect();
+        Digest::of(to_json(&(self.record.digest(), reviews)))
     }
 
     /// Failures on critical cases, then what is missing, then other failures.

@@ -222,5 +222,3 @@ fn grouped<'a, I: Iterator<Item = &'a str>>(
     let group = |(name, (case_count, counts)): (&str, _)| CaseGroup { name: name.to_owned(), case_count, counts };
     groups.into_iter().take(MOST_GROUPS).map(group).collect()
 }
-
-stored_as_json!(Overrides);

@@ -24,11 +24,16 @@ impl Outcome {
 }
 
 /// Whether each arm passed one case; `None` is ungraded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GradedCase {
     pub critical: bool,
     pub baseline: Option<bool>,
     pub candidate: Option<bool>,
+}
+
+words! {
+    /// Names a clause for good, however its sentence is worded.
+    pub enum ClauseId { PassCount, BaselinePassCount, Margin, CriticalCases, UngradedCases }
 }
 
 words! {
@@ -38,6 +43,7 @@ words! {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Clause {
+    pub id: ClauseId,
     pub state: ClauseState,
     pub sentence: String,
 }
@@ -85,13 +91,13 @@ impl Scenario {
     }
 }
 
-fn clause(reachable: bool, certain: bool, sentence: String) -> Clause {
+fn clause(id: ClauseId, reachable: bool, certain: bool, sentence: String) -> Clause {
     let state = match (reachable, certain) {
         (false, _) => ClauseState::Missed,
         (true, false) => ClauseState::Open,
         (true, true) => ClauseState::Met,
     };
-    Clause { state, sentence }
+    Clause { id, state, sentence }
 }
 
 pub fn assess(rule: &Rule, cases: &[GradedCase]) -> Assessment {
@@ -103,28 +109,38 @@ pub fn assess(rule: &Rule, cases: &[GradedCase]) -> Assessment {
     let case_count = cases.len() as i64;
     let unknown_count = case_count - graded.total();
 
-    let both_ways = |holds: &dyn Fn(&Scenario) -> bool, sentence| clause(holds(&best), holds(&worst), sentence);
+    let both_ways = |id, holds: &dyn Fn(&Scenario) -> bool, sentence| clause(id, holds(&best), holds(&worst), sentence);
     let needed = rule.passes_needed();
     let sentence = format!("Passes at least {} of {}", grouped(needed), grouped(case_count));
-    let mut clauses = vec![both_ways(&|extreme| extreme.counts.candidate_passes() >= needed, sentence)];
+    let mut clauses =
+        vec![both_ways(ClauseId::PassCount, &|extreme| extreme.counts.candidate_passes() >= needed, sentence)];
     if rule.at_least_baseline_pass_count {
         let matches = |extreme: &Scenario| extreme.counts.candidate_passes() >= extreme.counts.baseline_passes();
-        clauses.push(both_ways(&matches, "Passes as many as the baseline".to_owned()));
+        clauses.push(both_ways(ClauseId::BaselinePassCount, &matches, "Passes as many as the baseline".to_owned()));
     }
     if let Some(points) = rule.max_drop_points {
         let reachable = best.intervals().iter().any(|[_, high]| *high >= -points / 100.0);
         let certain = worst.intervals().iter().all(|[low, _]| *low > -points / 100.0);
-        clauses.push(clause(reachable, certain, format!("Rules out a drop of {}", counted(points, "point"))));
+        clauses.push(clause(
+            ClauseId::Margin,
+            reachable,
+            certain,
+            format!("Rules out a drop of {}", counted(points, "point")),
+        ));
     }
     if rule.no_failure_on_critical_cases {
         let remark = if cases.iter().any(|case| case.critical) { "" } else { " (none is marked)" };
-        clauses.push(both_ways(&|extreme| !extreme.critical_failure, format!("Fails no critical case{remark}")));
+        clauses.push(both_ways(
+            ClauseId::CriticalCases,
+            &|extreme| !extreme.critical_failure,
+            format!("Fails no critical case{remark}"),
+        ));
     }
     let tolerance = match rule.max_unknown_cases {
         0 => "Every case is graded".to_owned(),
         most => format!("At most {} ungraded", counted(most, "case")),
     };
-    clauses.push(clause(true, unknown_count <= rule.max_unknown_cases.into(), tolerance));
+    clauses.push(clause(ClauseId::UngradedCases, true, unknown_count <= rule.max_unknown_cases.into(), tolerance));
 
     let outcome = match clauses.iter().map(|clause| clause.state).max() {
         Some(ClauseState::Met) => Outcome::MeetsBar,

@@ -1,7 +1,5 @@
 //! People's verdicts: appended, never edited, and attested when they name what was read.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     digest::Digest,
     grading::verdict::VerdictOutcome,
@@ -14,7 +12,7 @@ use crate::{
 /// The machine's verdict is revision 1, so people's start at 2.
 pub const MACHINE_REVISION: i64 = 1;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Review {
     #[cfg_attr(feature = "sqlx", sqlx(flatten))]

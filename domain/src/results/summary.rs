@@ -89,5 +89,3 @@ pub fn cheapest_meeting_its_bar<'a, T>(runs: impl Iterator<Item = (T, RunState, 
         .min_by_key(|(_, cost)| *cost)
         .map(|(run, _)| run)
 }
-
-stored_as_json!(RunSummary);

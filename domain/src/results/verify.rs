@@ -46,7 +46,10 @@ pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
         check("File checksum", [(checksum_holds, "the file's bytes")]),
         check(
             "Outcome and counts",
-            [(assessment == bundle.assessment, "the outcome, its counts, its rule or a verdict")],
+            [(
+                bundle.assessment.agrees_with(&assessment, bundle.format),
+                "the outcome, its counts, its rule or a verdict",
+            )],
         ),
     ];
     checks.extend(bundle.evidence.iter().flat_map(|bundled| check_evidence(&bundle, bundled)));
@@ -70,7 +73,8 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
     };
     let pins = [
         (sample.digest() == plan.sample_digest, "the sample: a case, an answer key or a critical mark"),
-        (plan.scorer.validate(plan.rule.kind).is_ok(), "the scorer"),
+        (plan.format == bundle.format, "the format"),
+        (plan.scorer.kind() == plan.rule.kind && plan.scorer.label_check().is_ok(), "the scorer"),
         (plan.rule == bundle.rule, "the rule"),
         (is_pinned(Arm::Baseline), "the baseline's configuration"),
         (is_pinned(Arm::Candidate), "the candidate's configuration"),

@@ -1,7 +1,5 @@
 //! Cells: what one arm made of one case, and the machine's verdict on it.
 
-use serde::{Deserialize, Serialize};
-
 use super::slot::Slot;
 use crate::{
     digest::Digest,
@@ -16,7 +14,7 @@ use crate::{
 };
 
 /// A cell that has ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cell {
     pub slot: Slot,
     pub ending: CellResult,
@@ -27,8 +25,7 @@ pub struct Cell {
     pub carried_from: Option<RunId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CellResult {
     Answered(Output),
     /// `message` names what the provider said, which is content.
@@ -38,7 +35,7 @@ pub enum CellResult {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Output {
     pub digest: Digest,
     pub has_tool_calls: bool,
@@ -116,5 +113,3 @@ impl Cell {
         self.output().is_some() && self.verdict.is_none()
     }
 }
-
-stored_as_json!(Cell);

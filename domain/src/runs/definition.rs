@@ -15,12 +15,13 @@ use crate::{
         sample::ComparisonKind,
     },
     digest::Digest,
-    grading::scorer::Scorer,
+    grading::scorer::PinnedScorer,
     id::{CaseId, DatasetId, ReleaseId},
     limits,
     money::MicroUsd,
     refusal::{Code, Refusal},
     require,
+    stored::twin::Storable,
     text::{self, counted},
 };
 
@@ -50,7 +51,7 @@ pub struct DefinitionSelection {
     /// The release that is live now.
     pub baseline_release_id: ReleaseId,
     pub candidate_draft_revision: i64,
-    pub scorer: Scorer,
+    pub scorer: PinnedScorer,
     pub rule: Rule,
     /// The `item_id` of each example that the candidate must not fail.
     #[serde(default)]
@@ -61,7 +62,7 @@ pub struct DefinitionSelection {
 
 impl DefinitionSelection {
     pub fn digest(&self) -> Digest {
-        Digest::of_json(self)
+        Digest::of_json(&self.to_stored())
     }
 
     pub fn state(&self, live: Option<ReleaseId>) -> DefinitionState {
@@ -131,5 +132,3 @@ fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) ->
         _ => None,
     }
 }
-
-stored_as_json!(DefinitionSelection);

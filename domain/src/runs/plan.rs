@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::{rule::Rule, slot::Arm};
 use crate::{
     digest::Digest,
-    grading::scorer::Scorer,
+    grading::scorer::{PinnedScorer, Scorer},
     id::{ConnectionId, ReleaseId, RunId},
     money::{MicroUsd, NanoUsd, ledger::CallRole},
     providers::{
@@ -18,6 +18,7 @@ use crate::{
     },
     refusal::{Code, Refusal},
     require,
+    stored::{format::Format, twin::Storable},
     team::access::Credential,
 };
 
@@ -62,7 +63,7 @@ pub struct PlanRequest {
     pub sample_set_version: i64,
     pub baseline: Subject,
     pub candidate: Subject,
-    pub scorer: Scorer,
+    pub scorer: PinnedScorer,
     /// Required; a plan without it is refused with `acceptance_rule_required`.
     pub rule: Option<Rule>,
     pub ceiling_micro_usd: MicroUsd,
@@ -92,8 +93,9 @@ impl PlanRequest {
 }
 
 /// Everything that a run depends on, pinned.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
+    pub format: Format,
     pub sample_set_version: i64,
     pub sample_digest: Digest,
     pub case_count: i64,
@@ -114,7 +116,7 @@ pub struct Plan {
     pub untested_routes: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ArmPlan {
     pub subject: Subject,
     /// The name of its draft.
@@ -126,10 +128,10 @@ pub struct ArmPlan {
 }
 
 /// The calls of one arm, or of the judge, by model.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload(pub Vec<ModelLoad>);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ModelLoad {
     pub bound: ModelBound,
     pub calls: i64,
@@ -154,7 +156,7 @@ impl Workload {
 
 impl Plan {
     pub fn digest(&self) -> Digest {
-        Digest::of_json(self)
+        Digest::of_json(&self.to_stored())
     }
 
     pub fn arm(&self, arm: Arm) -> &ArmPlan {
@@ -199,6 +201,3 @@ impl Plan {
         if role == CallRole::Judge { judge } else { amount - judge }
     }
 }
-
-stored_as_json!(Plan);
-stored_as_json!(PlanRequest);

@@ -27,6 +27,7 @@ use crate::{
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
     results::{paired::cases_needed_for_margin, review::Review},
+    stored::format::Format,
     text::{counted, grouped},
     timestamp::Timestamp,
 };
@@ -82,13 +83,14 @@ impl<'a> Planner<'a> {
         let judge = request.scorer.judge.as_ref().map(|judge| judge.connection_id);
         let connections = routes.map(|route| route.connection_id).chain(judge);
         let plan = Plan {
+            format: Format::CURRENT,
             sample_set_version: request.sample_set_version,
             sample_digest: sample.digest(),
             case_count: sample.case_count(),
             arms: [arm(request.baseline, &contenders[0]), arm(request.candidate, &contenders[1])],
             judging: Workload::default(),
             bindings: connections.filter_map(|id| Some((id, catalog.get(id).ok()?.binding.clone()))).collect(),
-            scorer: request.scorer.clone(),
+            scorer: request.scorer.scorer(),
             rule: request.rule.clone().unwrap_or_else(|| Rule::proposed(kind, sample.case_count())),
             ceiling_micro_usd: request.ceiling_micro_usd,
             concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
@@ -133,7 +135,7 @@ impl<'a> Planner<'a> {
                 Refusal::invalid(format!("Set {field} between 1 and {}.", grouped(highest))).at(field)
             });
         }
-        if let Ok(Some(check)) = request.scorer.label_check() {
+        if let Ok(Some(check)) = request.scorer.scorer().label_check() {
             let mut cases = sample.numbered();
             if let Some((ordinal, _)) =
                 cases.find(|(_, case)| case.key.label().is_some_and(|label| !check.can_match(label)))

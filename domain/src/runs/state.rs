@@ -51,7 +51,7 @@ impl Progress {
     /// A failed cell never reaches the judge, so its second step counts as done.
     pub fn new(plan: &Plan, CellCounts { ended, answered, graded }: CellCounts) -> Self {
         let (cells_total, cells_failed) = (plan.case_count * 2, ended - answered);
-        let judged = i64::from(plan.scorer.judge.is_some());
+        let judged = i64::from(plan.scorer.judge().is_some());
         Self {
             cells_total,
             cells_ended: ended,

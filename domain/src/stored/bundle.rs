@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::{format::Format, twin};
 use crate::{
     cases::sample::Sample,
     digest::Digest,
     id::RunId,
     refusal::Refusal,
     releases::configuration::Configuration,
-    require,
     results::{
         cost::{Cost, Unpriced},
         decision::DecisionAction,
         evidence::Evidence,
-        outcome::{Assessment, GradedCase, Outcome},
+        outcome::{Assessment, Clause, ClauseId, ClauseState, GradedCase, Outcome},
+        paired::Paired,
         review::Review,
     },
     runs::{cell::Cell, plan::Plan, rule::Rule},
@@ -25,24 +26,84 @@ use crate::{
     timestamp::Timestamp,
 };
 
-const FORMAT: &str = "switchproof-bundle/1";
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bundle {
+    /// The run's format, which the file names outside its checksummed part.
+    #[serde(skip)]
+    pub format: Format,
     pub run_id: RunId,
     pub title: String,
+    #[serde(with = "twin")]
     pub rule: Rule,
-    /// The verdicts that count, case by case.
+    /// These are the verdicts that count, case by case.
+    #[serde(with = "twin")]
     pub verdicts: Vec<GradedCase>,
-    pub assessment: Assessment,
+    pub assessment: BundledAssessment,
     pub machine_outcome: Outcome,
-    /// Null without `cost.read`.
+    /// This is null without `cost.read`.
+    #[serde(with = "twin")]
     pub cost: Option<Cost>,
     pub evidence_digest: Digest,
-    /// Newest first.
+    /// The newest comes first.
     pub decisions: Vec<BundledDecision>,
-    /// Null unless the exporter held both `content.read` and `cost.read`: it names content and prices throughout.
+    /// This is null unless the exporter held both `content.read` and `cost.read`: it names content and prices throughout.
     pub evidence: Option<BundledEvidence>,
+}
+
+/// The sentences are there for people who read the file. Nothing is checked by them, so they can be reworded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BundledAssessment {
+    pub outcome: Outcome,
+    pub sentence: String,
+    pub pass_count: i64,
+    pub case_count: i64,
+    pub baseline_pass_count: i64,
+    pub unknown_count: i64,
+    pub clauses: Vec<BundledClause>,
+    #[serde(with = "twin")]
+    pub paired: Paired,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BundledClause {
+    /// Format 1 has no ids, and tells its clauses apart by their order.
+    pub id: Option<ClauseId>,
+    pub state: ClauseState,
+    pub sentence: String,
+}
+
+impl From<Assessment> for BundledAssessment {
+    fn from(assessment: Assessment) -> Self {
+        let bundled =
+            |clause: Clause| BundledClause { id: Some(clause.id), state: clause.state, sentence: clause.sentence };
+        Self {
+            outcome: assessment.outcome,
+            sentence: assessment.sentence,
+            pass_count: assessment.pass_count,
+            case_count: assessment.case_count,
+            baseline_pass_count: assessment.baseline_pass_count,
+            unknown_count: assessment.unknown_count,
+            clauses: assessment.clauses.into_iter().map(bundled).collect(),
+            paired: assessment.paired,
+        }
+    }
+}
+
+impl BundledAssessment {
+    pub fn agrees_with(&self, computed: &Assessment, format: Format) -> bool {
+        let clause_agrees = |(claimed, computed): (&BundledClause, &Clause)| {
+            let same_id = claimed.id.map_or(format == Format::V1, |id| id == computed.id);
+            same_id && claimed.state == computed.state
+        };
+        self.outcome == computed.outcome
+            && self.pass_count == computed.pass_count
+            && self.case_count == computed.case_count
+            && self.baseline_pass_count == computed.baseline_pass_count
+            && self.unknown_count == computed.unknown_count
+            && self.paired == computed.paired
+            && self.clauses.len() == computed.clauses.len()
+            && self.clauses.iter().zip(&computed.clauses).all(clause_agrees)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,19 +117,25 @@ pub struct BundledDecision {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BundledEvidence {
+    #[serde(with = "twin")]
     pub plan: Plan,
-    /// The baseline's, then the candidate's.
+    /// The baseline's comes first.
+    #[serde(with = "twin")]
     pub configurations: [Configuration; 2],
-    /// Of their effective digests.
+    /// This salts their effective digests.
     pub salt: Salt,
+    #[serde(with = "twin")]
     pub sample: Sample,
+    #[serde(with = "twin")]
     pub cells: Vec<Cell>,
+    #[serde(with = "twin")]
     pub reviews: Vec<Review>,
+    #[serde(with = "twin")]
     pub unpriced: Unpriced,
     pub contents: BTreeMap<Digest, BundledContent>,
 }
 
-/// Text where it can be, so that people can read a bundle too.
+/// Content is text where it can be, so that people can read a bundle too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum BundledContent {
@@ -89,7 +156,7 @@ impl BundledContent {
     }
 }
 
-/// The file. Its checksum covers the bundle's exact bytes, so it notices even a change that no rule would.
+/// The file's checksum covers the bundle's exact bytes, so it notices even a change that no rule would.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Envelope<B> {
@@ -98,26 +165,41 @@ struct Envelope<B> {
     bundle: B,
 }
 
+fn format_name(format: Format) -> String {
+    format!("switchproof-bundle/{}", format.number())
+}
+
 impl Bundle {
     pub fn to_file(&self) -> Vec<u8> {
         let bundle = serde_json::value::to_raw_value(self).expect("a bundle has only string keys");
-        to_json(&Envelope { format: FORMAT.to_owned(), checksum: Digest::of(bundle.get()), bundle }).into_bytes()
+        let envelope = Envelope { format: format_name(self.format), checksum: Digest::of(bundle.get()), bundle };
+        to_json(&envelope).into_bytes()
     }
 
-    /// The bundle, and whether its checksum holds.
+    /// Returns the bundle, and whether its checksum holds.
     pub fn from_file(file: &[u8]) -> Result<(Self, bool), Refusal> {
         let unreadable = |error| Refusal::invalid(format!("This is not a whole Switchproof bundle: {error}."));
         let envelope: Envelope<&RawValue> = serde_json::from_slice(file).map_err(unreadable)?;
-        require!(envelope.format == FORMAT, Refusal::invalid(format!("This version reads only {FORMAT} files.")));
+        let Some(format) = Format::ALL.into_iter().find(|format| format_name(*format) == envelope.format) else {
+            let newest = format_name(Format::CURRENT);
+            return Err(Refusal::invalid(format!(
+                "This version reads bundles up to {newest}. Use a newer Switchproof."
+            )));
+        };
         let text = envelope.bundle.get();
-        Ok((serde_json::from_str(text).map_err(unreadable)?, Digest::of(text) == envelope.checksum))
+        let bundle = serde_json::from_str(text).map_err(unreadable)?;
+        Ok((Self { format, ..bundle }, Digest::of(text) == envelope.checksum))
     }
 }
 
-/// Every content that the evidence names, with a phrase for what it is.
+/// Lists every content that the evidence names, with a phrase for what it is.
 pub fn named_contents(evidence: &Evidence) -> impl Iterator<Item = (Digest, String)> {
     let keys = evidence.sample().numbered().flat_map(|(ordinal, case)| {
-        let named = [(Some(case.source_digest), "source"), (case.key.notes(), "reference notes")];
+        let named = [
+            (Some(case.source_digest), "source"),
+            (case.key.notes(), "reference notes"),
+            (case.key.expected, "expected answer"),
+        ];
         named.into_iter().filter_map(move |(digest, what)| Some((digest?, format!("the {what} of case {ordinal}"))))
     });
     let cells = evidence.slots().flat_map(|(slot, _)| {

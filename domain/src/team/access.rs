@@ -119,5 +119,6 @@ impl Permissions {
     }
 }
 
-stored_as_json!(Permissions);
-stored_as_json!(Credential);
+// Neither is ever read from a request, so each is written in one way only.
+its_own_twin!(Permissions, Credential);
+stored_as_json!(Permissions, Credential);

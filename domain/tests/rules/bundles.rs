@@ -7,10 +7,14 @@ use switchproof_domain::{
     money::{NanoUsd, ledger::Charge},
     results::{
         cost::{Cost, Unpriced},
+        outcome::{ClauseId, ClauseState},
         verify::verify,
     },
     runs::slot::Arm,
-    stored::bundle::{Bundle, BundledContent, BundledEvidence},
+    stored::{
+        bundle::{Bundle, BundledContent, BundledEvidence},
+        format::Format,
+    },
 };
 
 use crate::support::{LABEL, answered, configurations, evidence, priced, rule, sample, seeded, source};
@@ -26,11 +30,12 @@ fn bundle() -> Bundle {
     let evidence = evidence(sample(2), rule(json!({"min_pass_count": 2})), cells.clone());
     let contents = [source(1).to_bytes(), source(2).to_bytes(), LABEL.into(), "other".into()];
     Bundle {
+        format: evidence.plan().format,
         run_id: "crun_000000000001".parse().unwrap(),
         title: "Cheaper triage, run 1".into(),
         rule: evidence.plan().rule.clone(),
         verdicts: evidence.graded(),
-        assessment: evidence.assessment(),
+        assessment: evidence.assessment().into(),
         machine_outcome: evidence.machine_assessment().outcome,
         cost: Some(Cost::from_evidence(&evidence, Unpriced::default())),
         evidence_digest: evidence.digest(),
@@ -67,9 +72,24 @@ fn each_forgery_is_named() {
         evidence.cells[1].charge = Charge::Priced { usage: priced(700).usage().unwrap(), amount: NanoUsd(1) };
     });
     assert_eq!(repriced, ["a charge of case 1, candidate", "the cost's totals", "a pin, a cell or a review"]);
-    let relabelled = altered(|evidence| evidence.sample.0[1].key = AnswerKey::Label("other".into()));
+    let relabelled = altered(|evidence| evidence.sample.0[1].key = AnswerKey::from_label("other"));
     assert!(relabelled[0].starts_with("the sample"));
     assert_eq!(altered(|evidence| evidence.configurations.swap(0, 1))[0], "the baseline's configuration");
+}
+
+#[test]
+fn sentences_play_no_part_and_clause_ids_and_states_do() {
+    let holds = |change: fn(&mut Bundle)| {
+        let mut bundle = bundle();
+        change(&mut bundle);
+        verify(&bundle.to_file()).unwrap().holds()
+    };
+    assert!(holds(|bundle| bundle.assessment.sentence = "Worded another way".into()));
+    assert!(holds(|bundle| bundle.assessment.clauses[0].sentence = "Worded another way".into()));
+    assert!(!holds(|bundle| bundle.assessment.clauses[0].state = ClauseState::Met));
+    assert!(!holds(|bundle| bundle.assessment.clauses[0].id = Some(ClauseId::Margin)));
+    assert!(!holds(|bundle| bundle.assessment.clauses[0].id = None));
+    assert!(!holds(|bundle| bundle.format = Format::V1));
 }
 
 proptest! {

@@ -81,7 +81,7 @@ fn settings_are_checked_and_pinned() {
     ] {
         assert!(Scorer::label_match(settings(how.clone())).is_err(), "{how}");
     }
-    let digest = |how| Scorer::label_match(settings(how)).unwrap().rubric_digest;
+    let digest = |how| Scorer::label_match(settings(how)).unwrap().rubric_digest();
     assert_ne!(digest(json!({"pointer": "/a"})), digest(json!({"pointer": "/a", "compare": "json"})));
 }
 

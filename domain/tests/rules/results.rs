@@ -144,7 +144,7 @@ fn a_reduction_is_never_rounded_into_a_stronger_claim() {
 fn spellings_of_one_label_are_one_group() {
     let mut sample = sample(4);
     for (case, label) in sample.0.iter_mut().zip([" Café ", "CAFÉ", "cafe\u{301}", "cafe"]) {
-        case.key = AnswerKey::Label(label.into());
+        case.key = AnswerKey::from_label(label);
     }
     let groups = findings::by_label(&evidence(sample, rule(json!({"min_pass_count": 1})), Vec::new()));
     let sizes: Vec<_> = groups.iter().map(|group| (group.name.as_str(), group.case_count)).collect();

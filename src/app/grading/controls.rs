@@ -28,6 +28,7 @@ use switchproof_domain::{
         prepared_call::{PreparedCall, current_bounds},
         slot::{Arm, Slot},
     },
+    stored::twin::Storable,
     team::{access::ContentGrant, permission::Permission},
     timestamp::Timestamp,
 };
@@ -112,7 +113,7 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
     let PreparedControls { row, controls, catalog, calls, .. } = prepare_calls(app, access, id).await?;
     let purchase = Purchase {
         spending: Spending::JudgeControls,
-        subject: row.scorer.rubric_digest.to_string(),
+        subject: row.scorer.rubric_digest().to_string(),
         label: format!("the controls of “{}”", row.name),
         approval,
         catalog,
@@ -138,7 +139,7 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
 
 /// Returns `None` for a scorer that is not a judge.
 pub(crate) async fn state(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<ControlsState>> {
-    if scorer.judge.is_none() {
+    if scorer.judge().is_none() {
         return Ok(None);
     }
     let cells = newest_run(tx, access, scorer).await?.map(|(_, cells)| cells);
@@ -150,7 +151,8 @@ fn state_from_cells(cells: Option<&[Cell]>) -> ControlsState {
 }
 
 async fn newest_run(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Option<(Allocation, Vec<Cell>)>> {
-    let Some(allocation) = store::money::allocations::of_controls(tx, access.env(), scorer.rubric_digest).await? else {
+    let Some(allocation) = store::money::allocations::of_controls(tx, access.env(), scorer.rubric_digest()).await?
+    else {
         return Ok(None);
     };
     let cells = store::runs::cells::all(tx, allocation.id).await?;
@@ -164,7 +166,7 @@ fn not_a_judge() -> Refusal {
 async fn stored_controls(tx: &mut Tx, row: &ScorerRow) -> Result<Controls> {
     let digest = row.controls_digest.ok_or_else(not_a_judge)?;
     let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &[digest]).await?;
-    Ok(serde_json::from_slice(contents.bytes(digest)?).context("a judge's stored controls are unreadable")?)
+    Ok(Controls::from_stored_json(contents.bytes(digest)?).context("a judge's stored controls are unreadable")?)
 }
 
 struct PreparedControls {
@@ -180,7 +182,8 @@ async fn prepare_calls(app: &App, access: &Access, id: ScorerId) -> Result<Prepa
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.read().await?;
     let row = lookup::scorer(&mut tx, access, id).await?;
-    let (controls, judge) = (stored_controls(&mut tx, &row).await?, row.scorer.judge.clone().ok_or_else(not_a_judge)?);
+    let (controls, judge) =
+        (stored_controls(&mut tx, &row).await?, row.scorer.judge().cloned().ok_or_else(not_a_judge)?);
     let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
     let epoch = store::team::scopes::epoch(&mut tx, access.scope.workspace).await?;
     catalog.get(judge.connection_id)?.require_grant(Purpose::Judge)?;

@@ -7,11 +7,12 @@ use switchproof_domain::{
         controls::{Controls, ControlsState},
         judge::{Judge, JudgeChoice},
         label::{LabelCheck, MatchSettings},
-        scorer::Scorer,
+        scorer::{PinnedScorer, Scorer},
     },
     id::ScorerId,
     providers::chat::{Answer, ToolCall},
     refusal::Refusal,
+    stored::twin::Storable,
     team::permission::Permission,
     text,
 };
@@ -44,7 +45,7 @@ pub struct OfferedScorer {
     pub kind: ComparisonKind,
     pub description: String,
     #[serde(flatten)]
-    pub scorer: Scorer,
+    pub scorer: PinnedScorer,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_controls: Option<ControlsState>,
 }
@@ -78,8 +79,8 @@ pub async fn prepare(app: &App, access: &Access, new: NewScorer) -> Result<Offer
             let bound = catalog.get(choice.connection_id)?.current_bound(choice.model.trim(), app.now())?;
             let controls = controls.unwrap_or_default();
             controls.validate()?;
-            let digest = store::cases::contents::put_text(&mut tx, Some(&text::to_json(&controls))).await?;
-            (Scorer::judged_by(Judge::pin(choice, bound.max_output_tokens)?), digest)
+            let digest = store::cases::contents::put_text(&mut tx, Some(&controls.to_stored_json())).await?;
+            (Scorer::Judge(Judge::pin(choice, bound.max_output_tokens)?), digest)
         }
         _ => return Err(Refusal::invalid("Give either label settings, or a judge and perhaps its controls.").into()),
     };
@@ -96,7 +97,7 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Off
     let mut tx = app.db.read().await?;
     let saved = store::grading::scorers::current(&mut tx, access.env()).await?;
     let saved = saved.into_iter().map(|row| (Some(row.id), row.name, row.scorer));
-    let page = paging.slice([(None, "Exact label".to_owned(), Scorer::label_exact())].into_iter().chain(saved));
+    let page = paging.slice([(None, "Exact label".to_owned(), Scorer::LabelExact)].into_iter().chain(saved));
     let mut items = Vec::new();
     for (id, name, scorer) in page.items {
         items.push(describe(&mut tx, access, id, name, scorer).await?);
@@ -139,5 +140,12 @@ async fn describe(
     scorer: Scorer,
 ) -> Result<OfferedScorer> {
     let judge_controls = controls::state(tx, access, &scorer).await?;
-    Ok(OfferedScorer { id, name, kind: scorer.kind(), description: scorer.description(), scorer, judge_controls })
+    Ok(OfferedScorer {
+        id,
+        name,
+        kind: scorer.kind(),
+        description: scorer.description(),
+        scorer: scorer.pinned(),
+        judge_controls,
+    })
 }

@@ -190,11 +190,12 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
         });
     }
     let bundle = Bundle {
+        format: evidence.plan().format,
         run_id: row.id,
         title: lookup::run_label(&row),
         rule: row.plan.rule,
         verdicts: evidence.graded(),
-        assessment: evidence.assessment(),
+        assessment: evidence.assessment().into(),
         machine_outcome: evidence.machine_assessment().outcome,
         cost: access.cost(Cost::from_evidence(&evidence, unpriced)),
         evidence_digest: evidence.digest(),

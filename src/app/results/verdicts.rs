@@ -329,7 +329,7 @@ async fn describe_in(
 fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
     let machine = evidence.cell(slot).and_then(|cell| cell.verdict.as_ref()).map(|verdict| Verdict {
         revision: MACHINE_REVISION,
-        source: if evidence.plan().scorer.judge.is_some() { VerdictSource::Judge } else { VerdictSource::LabelCheck },
+        source: if evidence.plan().scorer.judge().is_some() { VerdictSource::Judge } else { VerdictSource::LabelCheck },
         outcome: verdict.outcome,
         reason_code: verdict.reason,
         attested: false,

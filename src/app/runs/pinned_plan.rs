@@ -3,7 +3,7 @@
 use serde::Serialize;
 use switchproof_domain::{
     digest::Digest,
-    grading::scorer::Scorer,
+    grading::scorer::PinnedScorer,
     id::{ConnectionId, RunId},
     money::{MicroUsd, NanoUsd, ledger::CallRole, pricing::Price},
     runs::{
@@ -25,7 +25,7 @@ pub struct PinnedPlan {
     pub case_count: i64,
     /// The baseline, then the candidate.
     pub arms: Vec<PinnedArm>,
-    pub scorer: Scorer,
+    pub scorer: PinnedScorer,
     pub rule: Rule,
     pub arm_dispatches: i64,
     pub judge_calls: i64,
@@ -119,7 +119,7 @@ impl PinnedPlan {
             sample_set_digest: plan.sample_digest,
             case_count: plan.case_count,
             arms: Arm::BOTH.map(arm).to_vec(),
-            scorer: plan.scorer.clone(),
+            scorer: plan.scorer.pinned(),
             rule: plan.rule.clone(),
             arm_dispatches: plan.arms.iter().map(|arm| arm.workload.calls()).sum(),
             judge_calls: plan.judging.calls(),

@@ -172,12 +172,14 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
         });
         let content = version.content(ContentGrant::UNSEEN);
         let label = chosen.expected_label.as_deref().or(content.expected_label.as_deref());
+        let notes = given_notes.transpose()?.or(content.notes_digest);
+        let key = AnswerKey { label: label.map(str::to_owned), notes, expected: None };
         Ok(SampleCase {
             case_id,
             case_version,
             route: version.route.clone(),
             source_digest: content.source_digest,
-            key: AnswerKey::for_kind(kind, case_id, label, given_notes.transpose()?.or(content.notes_digest))?,
+            key: key.for_kind(kind, case_id)?,
             salt: *salt,
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),

@@ -96,7 +96,7 @@ impl PlanFlags {
         if let Some(file) = plan_file {
             return read_json(&file);
         }
-        let scorer = parts.scorer_file.as_deref().map_or_else(|| Ok(Scorer::label_exact()), read_json)?;
+        let scorer = parts.scorer_file.as_deref().map_or_else(|| Ok(Scorer::LabelExact.pinned()), read_json)?;
         let rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule.of_kind(scorer.kind())), read_json)?;
         let release_id = match parts.baseline_release {
             Some(release) => release,

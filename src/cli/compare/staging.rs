@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use switchproof_domain::{
     cases::import::Import,
-    grading::{judge::JudgeChoice, scorer::Scorer},
+    grading::{
+        judge::JudgeChoice,
+        scorer::{PinnedScorer, Scorer},
+    },
     id::{CaseId, ComparisonId, ConnectionId, ReleaseId},
     providers::connection::Purpose,
     releases::configuration::{ANY_ROUTE, Configuration, Route},
@@ -145,7 +148,7 @@ impl Stage<'_> {
         deployments::apply_draft(self.app, self.access, draft).await
     }
 
-    async fn scorer(&self, judge: Option<(&Model<'_>, ConnectionId)>) -> Result<Scorer> {
+    async fn scorer(&self, judge: Option<(&Model<'_>, ConnectionId)>) -> Result<PinnedScorer> {
         let judge = judge.map(|(model, connection_id)| JudgeChoice {
             connection_id,
             model: model.table.model.clone(),
@@ -155,7 +158,7 @@ impl Stage<'_> {
         });
         let settings = self.file.tables.scorer.clone();
         if judge.is_none() && settings.is_none() {
-            return Ok(Scorer::label_exact());
+            return Ok(Scorer::LabelExact.pinned());
         }
         let new = NewScorer { name: self.file.name(), settings, judge, controls: None };
         Ok(scorers::prepare(self.app, self.access, new).await?.scorer)

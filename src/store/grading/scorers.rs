@@ -30,7 +30,7 @@ pub async fn save(tx: &mut Tx, environment: EnvironmentId, row: &ScorerRow) -> R
                    prepared_at = CASE WHEN scorers.controls_digest <> $6 THEN $7 ELSE scorers.prepared_at END
                RETURNING *";
     let ScorerRow { id, name, scorer, controls_digest, prepared_at } = row;
-    tx.one(sql, &[id, &environment, name, &scorer.rubric_digest, scorer, controls_digest, prepared_at]).await
+    tx.one(sql, &[id, &environment, name, &scorer.rubric_digest(), scorer, controls_digest, prepared_at]).await
 }
 
 pub async fn current(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<ScorerRow>> {

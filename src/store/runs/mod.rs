@@ -80,7 +80,7 @@ pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
         &run.definition_id,
         &run.definition_version,
         &run.plan.sample_set_version,
-        &run.plan.scorer.rubric_digest,
+        &run.plan.scorer.rubric_digest(),
         &run.plan.arms[1].effective_digest,
         &run.credential,
         &run.started_by,

@@ -141,7 +141,7 @@ impl Job {
         let bounds = |connection, model: &str| plan.bound(connection, model);
         let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
         let output = self.awaiting_judge.get(&slot).and_then(Cell::output);
-        let prepared = match (&plan.scorer.judge, output, case.key.notes()) {
+        let prepared = match (plan.scorer.judge(), output, case.key.notes()) {
             (Some(judge), Some(output), Some(notes)) => {
                 let answer = output.answer(contents.bytes(output.digest)?).to_text();
                 if answer.len() > judge.max_answer_bytes as usize {

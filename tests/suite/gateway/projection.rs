@@ -35,7 +35,7 @@ async fn compare(live: &Live, baseline: Value, model: &str) -> (RunRef, i64) {
     let comparison = live.t.comparison(ComparisonKind::Labeled, &live.t.cases(2).await).await;
     let revision = live.t.draft(live.connection, model).await;
     let plan = typed(json!({
-        "sample_set_version": 1, "scorer": Scorer::label_exact(), "ceiling_micro_usd": 1_000_000,
+        "sample_set_version": 1, "scorer": Scorer::LabelExact.pinned(), "ceiling_micro_usd": 1_000_000,
         "baseline": {"kind": "applied_release", "release_id": baseline},
         "candidate": {"kind": "saved_draft_revision", "revision": revision},
         "rule": {"kind": "labeled", "min_pass_count": 2},

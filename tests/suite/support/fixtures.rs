@@ -25,7 +25,7 @@ use switchproof::app::{
 };
 use switchproof_domain::{
     cases::{CaseDraft, sample::ComparisonKind},
-    grading::scorer::Scorer,
+    grading::scorer::{PinnedScorer, Scorer},
     id::{ComparisonId, ConnectionId, ReleaseId},
     runs::plan::PlanRequest,
 };
@@ -154,7 +154,7 @@ impl TestApp {
         id
     }
 
-    pub async fn judge(&self, connection: ConnectionId, model: &str) -> Scorer {
+    pub async fn judge(&self, connection: ConnectionId, model: &str) -> PinnedScorer {
         let new = json!({"name": "The judge", "judge": {"connection_id": connection, "model": model}});
         scorers::prepare(&self.app, &self.owner, typed(new)).await.unwrap().scorer
     }
@@ -229,7 +229,7 @@ impl Rig {
         let (candidate, cases) = (t.release(draft).await, t.cases(cases).await);
         let comparison = t.comparison(kind, &cases).await;
         let scorer =
-            if kind == ComparisonKind::Judged { t.judge(connection, JUDGE).await } else { Scorer::label_exact() };
+            if kind == ComparisonKind::Judged { t.judge(connection, JUDGE).await } else { Scorer::LabelExact.pinned() };
         let plan = typed(json!({
             "sample_set_version": 1,
             "baseline": {"kind": "applied_release", "release_id": live},

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::sample::ComparisonKind,
     digest::Digest,
-    grading::scorer::Scorer,
+    grading::scorer::PinnedScorer,
     id::{CaseId, ComparisonId, DefinitionId, ReleaseId},
     money::MicroUsd,
     refusal::Refusal,
@@ -50,7 +50,7 @@ pub struct Definition {
     pub sample_set: SamplePin,
     pub baseline_release_id: ReleaseId,
     pub candidate_draft_revision: i64,
-    pub scorer: Scorer,
+    pub scorer: PinnedScorer,
     pub rule: Rule,
     /// The `item_id` of each critical example.
     pub critical: Vec<String>,

@@ -80,7 +80,7 @@ async fn definition_for_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef
             .await?
             .ok_or(Code::BaselineReleaseChanged)?,
         candidate_draft_revision: run.plan.arms[1].draft_revision,
-        scorer: run.plan.scorer,
+        scorer: run.plan.scorer.pinned(),
         rule: run.plan.rule,
         critical: critical.into_iter().collect(),
         ceiling_micro_usd: run.plan.ceiling_micro_usd,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     cases::sample::ComparisonKind,
     digest::Digest,
-    grading::scorer::Scorer,
+    grading::scorer::PinnedScorer,
     id::{ReleaseId, RunId},
     money::MicroUsd,
     refusal::{Code, Refusal},
@@ -148,7 +148,7 @@ pub async fn scorers(visit: &Visit, kind: ComparisonKind, reused: Option<&Run>) 
 pub async fn scorers_with(
     visit: &Visit,
     kind: ComparisonKind,
-    pinned: Option<(String, &Scorer)>,
+    pinned: Option<(String, &PinnedScorer)>,
 ) -> Result<Vec<OfferedScorer>> {
     let mut offered = scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items;
     offered.retain(|scorer| scorer.kind == kind);

@@ -1,0 +1,101 @@
+//! The twins of scorers, answers and the machine's verdicts.
+
+use super::{money::StoredCharge, twin::Storable};
+use crate::{
+    digest::Digest,
+    grading::{
+        controls::Controls,
+        judge::Judge,
+        label::{Compare, MatchSettings},
+        scorer::{PinnedScorer, Scorer, ScorerName},
+        verdict::{MachineVerdict, VerdictOutcome},
+    },
+    id::ConnectionId,
+    providers::{
+        call::Reason,
+        chat::{Answer, ToolCall},
+    },
+};
+
+stored_as_json!(Scorer);
+
+impl Storable for Scorer {
+    type Stored = StoredScorer;
+
+    fn to_stored(&self) -> StoredScorer {
+        self.pinned().to_stored()
+    }
+
+    fn from_stored(stored: StoredScorer) -> Self {
+        PinnedScorer::from_stored(stored).scorer()
+    }
+}
+
+twin! {
+    StoredScorer for PinnedScorer {
+        scorer_id: ScorerName,
+        scorer_version: i64,
+        rubric_digest: Digest,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        settings: Option<StoredMatchSettings>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        judge: Option<StoredJudge>,
+    }
+}
+
+twin! {
+    StoredMatchSettings for MatchSettings {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pattern: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pointer: Option<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        tool: bool,
+        compare: Compare,
+    }
+}
+
+twin! {
+    StoredJudge for Judge {
+        connection_id: ConnectionId,
+        model: String,
+        rubric: String,
+        prompt_digest: Digest,
+        max_output_tokens: u32,
+        max_answer_bytes: u32,
+    }
+}
+
+twin! {
+    StoredControls for Controls {
+        question: String,
+        reference_notes: String,
+        right: String,
+        paraphrase: String,
+        wrong: String,
+    }
+}
+
+twin! {
+    /// An answer takes this form only when it calls tools. Plain text is stored as it is.
+    StoredAnswer for Answer {
+        text: String,
+        tool_calls: Vec<StoredToolCall>,
+    }
+}
+
+twin! {
+    StoredToolCall for ToolCall {
+        name: String,
+        arguments: String,
+    }
+}
+
+twin! {
+    StoredVerdict for MachineVerdict {
+        outcome: VerdictOutcome,
+        reason: Option<Reason>,
+        note: Option<Digest>,
+        charge: StoredCharge,
+    }
+}

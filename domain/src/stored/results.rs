@@ -1,0 +1,161 @@
+//! The twins of reviews, and of the figures that lists, decisions and bundles keep.
+
+use super::{runs::StoredSlot, twin::Storable};
+use crate::{
+    digest::Digest,
+    grading::verdict::VerdictOutcome,
+    money::NanoUsd,
+    providers::call::Reason,
+    results::{
+        cost::{ArmCost, Cost, Coverage, FigureReason, FigureState, Population, Reduction, Unpriced},
+        findings::{Override, Overrides},
+        outcome::{GradedCase, Outcome},
+        paired::{PairCounts, Paired},
+        review::Review,
+        summary::{ArmSummary, RunSummary},
+    },
+    runs::slot::Arm,
+    timestamp::Timestamp,
+};
+stored_as_json!(RunSummary, Overrides);
+
+twin! {
+    StoredReview for Review {
+        slot: StoredSlot,
+        revision: i64,
+        outcome: VerdictOutcome,
+        attested: bool,
+        blind: bool,
+        note_digest: Option<Digest>,
+        reviewed_by: String,
+        reviewed_at: Timestamp,
+    }
+}
+
+twin! {
+    StoredGradedCase for GradedCase {
+        critical: bool,
+        baseline: Option<bool>,
+        candidate: Option<bool>,
+    }
+}
+
+twin! {
+    StoredPaired for Paired {
+        #[serde(flatten)]
+        counts: StoredPairCounts,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        difference: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        interval_95: Option<[f64; 2]>,
+    }
+}
+
+twin! {
+    StoredPairCounts for PairCounts {
+        both_pass: i64,
+        baseline_only: i64,
+        candidate_only: i64,
+        both_fail: i64,
+    }
+}
+
+twin! {
+    StoredSummary for RunSummary {
+        outcome: Outcome,
+        unknown_count: i64,
+        needs_attention: i64,
+        baseline: StoredArmSummary,
+        candidate: StoredArmSummary,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reduction: Option<StoredReduction>,
+    }
+}
+
+twin! {
+    StoredArmSummary for ArmSummary {
+        pass_count: i64,
+        pass_rate_interval_95: [f64; 2],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        nano_usd_per_thousand_cases: Option<NanoUsd>,
+    }
+}
+
+impl Storable for Overrides {
+    type Stored = Vec<StoredOverride>;
+
+    fn to_stored(&self) -> Self::Stored {
+        self.0.to_stored()
+    }
+
+    fn from_stored(stored: Self::Stored) -> Self {
+        Self(Vec::from_stored(stored))
+    }
+}
+
+twin! {
+    StoredOverride for Override {
+        arm_ordinal: Arm,
+        from: VerdictOutcome,
+        to: VerdictOutcome,
+        attested: bool,
+        count: i64,
+    }
+}
+
+twin! {
+    StoredCost for Cost {
+        per_arm: Vec<StoredArmCost>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        judge_spend_nano_usd: Option<NanoUsd>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        total_run_spend_nano_usd: Option<NanoUsd>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        spend_reason: Option<FigureReason>,
+        #[serde(flatten)]
+        unpriced: StoredUnpriced,
+        comparable_population: StoredPopulation,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sample_serving_cost_reduction: Option<StoredReduction>,
+        reduction_state: FigureState,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reduction_reason: Option<FigureReason>,
+        coverage: Coverage,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        coverage_reason: Option<FigureReason>,
+    }
+}
+
+twin! {
+    StoredArmCost for ArmCost {
+        arm_ordinal: Arm,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        priced_nano_usd: Option<NanoUsd>,
+        priced_cases: i64,
+        pending_cases: i64,
+        unpriced_reasons: Vec<Reason>,
+        carried_cases: i64,
+    }
+}
+
+twin! {
+    StoredUnpriced for Unpriced {
+        uncertain_calls: i64,
+        uncertain_nano_usd: NanoUsd,
+        settled_nano_usd: NanoUsd,
+    }
+}
+
+twin! {
+    StoredPopulation for Population {
+        count: i64,
+        total_cases: i64,
+    }
+}
+
+twin! {
+    StoredReduction for Reduction {
+        numerator_nano_usd: NanoUsd,
+        denominator_nano_usd: NanoUsd,
+    }
+}

@@ -1,0 +1,217 @@
+//! The twins of plans, definitions and cells.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    format::Format,
+    grading::{StoredScorer, StoredVerdict},
+    money::{StoredBound, StoredCharge},
+    releases::StoredBinding,
+    twin::Storable,
+};
+use crate::{
+    cases::sample::ComparisonKind,
+    digest::Digest,
+    id::{ConnectionId, DatasetId, ReleaseId, RunId},
+    money::{MicroUsd, NanoUsd},
+    providers::{call::Reason, chat::Finish},
+    runs::{
+        cell::{Cell, CellResult, Output},
+        definition::{DatasetPin, DefinitionSelection},
+        plan::{ArmPlan, ModelLoad, Plan, PlanRequest, Subject, Workload},
+        rule::Rule,
+        slot::{Arm, Slot},
+    },
+    timestamp::Timestamp,
+};
+
+its_own_twin!(Arm);
+stored_as_json!(Plan, PlanRequest, DefinitionSelection, Cell);
+
+twin! {
+    StoredPlan for Plan {
+        sample_set_version: i64,
+        sample_digest: Digest,
+        case_count: i64,
+        arms: [StoredArmPlan; 2],
+        judging: Vec<StoredModelLoad>,
+        bindings: BTreeMap<ConnectionId, StoredBinding>,
+        scorer: StoredScorer,
+        rule: StoredRule,
+        ceiling_micro_usd: MicroUsd,
+        concurrency: u32,
+        timeout_seconds: u32,
+        reuse_run_id: Option<RunId>,
+        regraded: i64,
+        untested_routes: Vec<String>,
+    }
+    since V2 {
+        format: Format,
+    }
+}
+
+twin! {
+    StoredArmPlan for ArmPlan {
+        subject: StoredSubject,
+        name: String,
+        draft_revision: i64,
+        effective_digest: Digest,
+        workload: Vec<StoredModelLoad>,
+        carried: i64,
+    }
+}
+
+impl Storable for Workload {
+    type Stored = Vec<StoredModelLoad>;
+
+    fn to_stored(&self) -> Self::Stored {
+        self.0.to_stored()
+    }
+
+    fn from_stored(stored: Self::Stored) -> Self {
+        Self(Vec::from_stored(stored))
+    }
+}
+
+twin! {
+    StoredModelLoad for ModelLoad {
+        bound: StoredBound,
+        calls: i64,
+        largest_call: NanoUsd,
+        allocation: NanoUsd,
+        estimate: NanoUsd,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum StoredSubject {
+    AppliedRelease { release_id: ReleaseId },
+    Release { release_id: ReleaseId },
+    SavedDraftRevision { revision: i64 },
+}
+
+impl Storable for Subject {
+    type Stored = StoredSubject;
+
+    fn to_stored(&self) -> StoredSubject {
+        match *self {
+            Self::AppliedRelease { release_id } => StoredSubject::AppliedRelease { release_id },
+            Self::Release { release_id } => StoredSubject::Release { release_id },
+            Self::SavedDraftRevision { revision } => StoredSubject::SavedDraftRevision { revision },
+        }
+    }
+
+    fn from_stored(stored: StoredSubject) -> Self {
+        match stored {
+            StoredSubject::AppliedRelease { release_id } => Self::AppliedRelease { release_id },
+            StoredSubject::Release { release_id } => Self::Release { release_id },
+            StoredSubject::SavedDraftRevision { revision } => Self::SavedDraftRevision { revision },
+        }
+    }
+}
+
+twin! {
+    StoredRule for Rule {
+        kind: ComparisonKind,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        min_pass_count: Option<u32>,
+        at_least_baseline_pass_count: bool,
+        no_failure_on_critical_cases: bool,
+        max_unknown_cases: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        max_drop_points: Option<f64>,
+    }
+}
+
+twin! {
+    StoredPlanRequest for PlanRequest {
+        sample_set_version: i64,
+        baseline: StoredSubject,
+        candidate: StoredSubject,
+        scorer: StoredScorer,
+        rule: Option<StoredRule>,
+        ceiling_micro_usd: MicroUsd,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        concurrency: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        timeout_seconds: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reuse_run_id: Option<RunId>,
+    }
+}
+
+twin! {
+    StoredDefinition for DefinitionSelection {
+        dataset: StoredDatasetPin,
+        baseline_release_id: ReleaseId,
+        candidate_draft_revision: i64,
+        scorer: StoredScorer,
+        rule: StoredRule,
+        critical: BTreeSet<String>,
+        ceiling_micro_usd: MicroUsd,
+    }
+}
+
+twin! {
+    StoredDatasetPin for DatasetPin {
+        dataset_id: DatasetId,
+        version: i64,
+        digest: Digest,
+    }
+}
+
+twin! {
+    StoredCell for Cell {
+        slot: StoredSlot,
+        ending: StoredCellResult,
+        ended_at: Timestamp,
+        charge: StoredCharge,
+        verdict: Option<StoredVerdict>,
+        carried_from: Option<RunId>,
+    }
+}
+
+twin! {
+    StoredSlot for Slot {
+        ordinal: i64,
+        #[serde(rename = "arm_ordinal")]
+        arm: Arm,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredCellResult {
+    Answered(StoredOutput),
+    Failed { reason: Reason, message: Option<Digest> },
+}
+
+impl Storable for CellResult {
+    type Stored = StoredCellResult;
+
+    fn to_stored(&self) -> StoredCellResult {
+        match *self {
+            Self::Answered(output) => StoredCellResult::Answered(output.to_stored()),
+            Self::Failed { reason, message } => StoredCellResult::Failed { reason, message },
+        }
+    }
+
+    fn from_stored(stored: StoredCellResult) -> Self {
+        match stored {
+            StoredCellResult::Answered(output) => Self::Answered(Output::from_stored(output)),
+            StoredCellResult::Failed { reason, message } => Self::Failed { reason, message },
+        }
+    }
+}
+
+twin! {
+    StoredOutput for Output {
+        digest: Digest,
+        has_tool_calls: bool,
+        finish: Finish,
+        latency_ms: i64,
+    }
+}
