@@ -66,7 +66,7 @@ struct ConnectionGrants {
     grants: Vec<Purpose>,
 }
 
-/// Not part of the path, since a model's name may hold slashes.
+/// The model is not named in the path, since its name may hold slashes.
 #[derive(Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
 struct ModelName {

@@ -23,7 +23,8 @@
 //! ```
 //!
 //! Then name the module in [`operations`]. After `App` and `Access`, a handler takes up to three of the inputs in
-//! [`input`]. It returns any `Serialize + ToSchema` type, which goes into the envelope, or a [`reply::Download`].
+//! [`framework::input`]. It returns any `Serialize + ToSchema` type, which goes into the envelope, or a
+//! [`reply::Download`].
 //!
 //! The caller, the five scope ids, unknown query parameters, size limits and duplicate JSON members are checked
 //! before a handler runs. Give each request type `#[serde(deny_unknown_fields)]`, and each type a schema name of
@@ -58,15 +59,13 @@ use switchproof_domain::{
 use tower_http::csrf::CsrfLayer;
 use utoipa::openapi::OpenApi;
 
+pub use self::framework::address::{ROOT, SCOPE, fill_scope};
 use self::framework::{caller, document, operation::Operation, reply};
 use crate::{
-    app::{App, Scope},
+    app::App,
     cookie,
 };
 
-pub const ROOT: &str = "/portal/api/v1/customer/v1";
-/// What follows [`ROOT`] in the path of every operation but `identity.get`.
-pub const SCOPE: &str = "/organizations/{org}/workspaces/{ws}/applications/{app}/gateways/{gw}/environments/{env}";
 const ANY_PATH: &str = "/portal/api/{*rest}";
 
 static DOCUMENT: LazyLock<String> = LazyLock::new(|| to_json(&openapi()));
@@ -121,11 +120,3 @@ async fn unknown_path() -> Response {
     reply::problem(Refusal::new(Code::NotFound, "No operation has this path. /openapi.json lists them all."))
 }
 
-/// Puts a scope's ids into a path that holds [`SCOPE`] or a part of it.
-pub fn fill_scope(path: &str, scope: &Scope) -> String {
-    path.replace("{org}", &scope.org.to_string())
-        .replace("{ws}", &scope.workspace.to_string())
-        .replace("{app}", &scope.app.to_string())
-        .replace("{gw}", &scope.gateway.to_string())
-        .replace("{env}", &scope.environment.to_string())
-}

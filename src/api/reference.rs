@@ -10,7 +10,7 @@ use super::{ROOT, SCOPE};
 
 static DOCUMENT: LazyLock<Value> = LazyLock::new(|| json!(super::openapi()));
 
-/// In the order in which they were declared.
+/// Every operation, in the order in which they were declared.
 pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
     let declared = super::operations().iter().map(|operation| json!(operation.document().1)).collect_vec();
     let entries = declared.iter().flat_map(members);
@@ -21,7 +21,7 @@ pub struct Operation {
     pub id: String,
     pub group: String,
     pub method: String,
-    /// From the server's root, with the scope still to be filled in.
+    /// The path from the server's root, with the scope still to be filled in.
     pub full_path: String,
     pub summary: String,
     pub description: String,
@@ -74,7 +74,7 @@ impl Operation {
         let parameter = |parameter: &Value| Field {
             name: text(&parameter["name"]),
             required: parameter["required"] == true,
-            shape: Shape::of(&parameter["schema"]),
+            shape: Shape::from_schema(&parameter["schema"]),
             description: format!("In the {}. {}", text(&parameter["in"]), text(&parameter["description"])),
         };
         let descriptions = members(&entry["responses"]).filter_map(|(_, response)| response["description"].as_str());
@@ -86,22 +86,22 @@ impl Operation {
             summary: text(&entry["summary"]),
             description: text(&entry["description"]),
             parameters: items(&entry["parameters"]).filter(|parameter| !in_scope(parameter)).map(parameter).collect(),
-            body: entry.get("requestBody").map(|body| Payload::of(&body["content"]["application/json"]["schema"])),
+            body: entry.get("requestBody").map(|body| Payload::from_schema(&body["content"]["application/json"]["schema"])),
             status: status.clone(),
             kind: text(&envelope["kind"]["enum"][0]),
-            answer: Payload::of(&envelope["data"]),
+            answer: Payload::from_schema(&envelope["data"]),
             refusals: descriptions.flat_map(|codes| codes.split(", ")).filter_map(|code| code.parse().ok()).collect(),
         }
     }
 
-    /// Under the environment, where it hangs under one.
+    /// Returns the path under the environment, where the operation hangs under one.
     pub fn path(&self) -> &str {
         self.full_path.strip_prefix(ROOT).and_then(|path| path.strip_prefix(SCOPE)).unwrap_or(&self.full_path)
     }
 }
 
 impl Payload {
-    fn of(schema: &Value) -> Self {
+    fn from_schema(schema: &Value) -> Self {
         if schema.is_null() { Self::File } else { Self::Json(fields(schema)) }
     }
 }
@@ -115,20 +115,20 @@ impl NamedType {
             description: text(&schema["description"]),
             forms: forms.map(fields).filter(|fields| !fields.is_empty()).collect(),
             words: items(&schema["enum"]).map(text).collect(),
-            shape: Shape::of(schema),
+            shape: Shape::from_schema(schema),
             pattern: text(&schema["pattern"]),
         })
     }
 }
 
 impl Shape {
-    fn of(schema: &Value) -> Self {
+    fn from_schema(schema: &Value) -> Self {
         if let Some(inner) = optional(schema) {
-            return Self { nullable: true, ..Self::of(inner) };
+            return Self { nullable: true, ..Self::from_schema(inner) };
         }
         let types = items(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str).collect_vec();
         let within = |words: &str, inner| {
-            let inner = Self::of(inner);
+            let inner = Self::from_schema(inner);
             Self { words: format!("{words} {}", inner.words), ..inner }
         };
         let words = |words: String| Self { words, ..Self::default() };
@@ -145,7 +145,7 @@ impl Shape {
     }
 }
 
-/// An object's fields, with those of whatever is flattened into it.
+/// Returns an object's fields, with those of whatever is flattened into it.
 fn fields(schema: &Value) -> Vec<Field> {
     if let Some(target) = schema["$ref"].as_str().and_then(|reference| DOCUMENT.pointer(&reference[1..])) {
         return fields(target);
@@ -156,14 +156,14 @@ fn fields(schema: &Value) -> Vec<Field> {
     let own = members(&schema["properties"]).map(|(name, field)| Field {
         name: name.clone(),
         required: items(&schema["required"]).any(|required| required == name),
-        shape: Shape::of(field),
+        shape: Shape::from_schema(field),
         description: text(field.get("description").unwrap_or(&optional(field).unwrap_or(field)["description"])),
     });
     let all = items(&schema["allOf"]).flat_map(fields).chain(own);
     all.sorted_by_key(|field| !field.required).collect()
 }
 
-/// The other half of "null or …".
+/// Returns `T` for a schema that says "null or `T`".
 fn optional(schema: &Value) -> Option<&Value> {
     let choices = items(&schema["oneOf"]).chain(items(&schema["anyOf"]));
     choices.filter(|choice| choice["type"] != "null").exactly_one().ok()

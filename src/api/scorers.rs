@@ -60,7 +60,7 @@ struct RetiredScorer {
     id: ScorerId,
 }
 
-/// The path says all that there is to say.
+/// This request has no fields, since its path names the scorer.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ControlsRun {}

@@ -12,7 +12,7 @@ use crate::app::{
     team::{accounts, oidc::IdentityProvider},
 };
 
-/// Never a flag, which everyone who lists processes could read.
+/// The secret is never a flag, which everyone who lists processes could read.
 const CLIENT_SECRET_VARIABLE: &str = "SWITCHPROOF_OIDC_CLIENT_SECRET";
 
 #[derive(Args)]

@@ -10,7 +10,7 @@ pub fn web(text: &str) -> Result<Url> {
     url.context("give an address that starts with http:// or https://")
 }
 
-/// Without a closing slash, as links are built on it.
+/// Returns the address without a closing slash, since links are built on it.
 pub fn origin(text: &str) -> Result<String> {
     let url = web(text)?;
     ensure!(url.path() == "/", "Switchproof cannot be served under a path; give it a host or a port of its own");

@@ -12,7 +12,7 @@ use crate::{
     demo, server,
 };
 
-/// A directory of its own by default, so that trying the demo leaves `serve` a clean start.
+/// The demo has a directory of its own by default, so that trying the demo leaves `serve` a clean start.
 #[derive(Args)]
 #[command(mut_arg("data_dir", |flag| flag.default_value("switchproof-demo")), mut_arg("gateway_only", |flag| flag.hide(true)))]
 pub struct DemoFlags {
@@ -42,7 +42,7 @@ pub async fn run(flags: DemoFlags) -> anyhow::Result<ExitCode> {
         note(format!("  {:<9} {}", user.role, accounts::sign_in_link(&app, user.id).await?));
     }
     note(format!("Passwords and keys are in {}. The next start replaces everything here.", manifest.display()));
-    // Readable by its owner alone, and given its name only once it is whole.
+    // The file is readable by its owner alone, and gets its name only once it is whole.
     let mut file = NamedTempFile::new_in(&app.settings.data_dir)?;
     writeln!(file, "{}", serde_json::to_string_pretty(&demo)?)?;
     file.persist(manifest)?;

@@ -6,6 +6,7 @@ mod cloud;
 mod compare;
 mod data;
 mod demo;
+mod results;
 mod serve;
 mod signals;
 mod terminal;

@@ -10,6 +10,7 @@ use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use serde_json::Value;
+use switchproof_domain::runs::state::Progress;
 use tracing::Level;
 use tracing_subscriber::EnvFilter;
 
@@ -40,6 +41,11 @@ pub fn progress_bar() -> ProgressBar {
     ProgressBar::no_length().with_style(style)
 }
 
+pub fn show_progress(bar: &ProgressBar, progress: &Progress) {
+    bar.set_length(progress.steps_total as u64);
+    bar.set_position(progress.steps_done as u64);
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum LogFormat {
     Text,
@@ -57,19 +63,19 @@ pub fn start_log(format: LogFormat, level: Level) {
     }
 }
 
-/// Characters that move the cursor, start an escape sequence or reorder what follows.
+/// Returns whether a character moves the cursor, starts an escape sequence or reorders what follows.
 fn steers_a_terminal(char: char) -> bool {
     char.is_control() || matches!(char, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// One line that a terminal shows and does not obey.
+/// Returns one line that a terminal shows and does not obey.
 pub fn inert(text: &str) -> String {
     text.chars()
         .map(|char| if steers_a_terminal(char) { char.escape_default().to_string() } else { char.into() })
         .collect()
 }
 
-/// Indented JSON that means the same, with whatever would steer a terminal escaped.
+/// Returns indented JSON that means the same, with whatever would steer a terminal escaped.
 pub fn json(value: &Value) -> String {
     let escape = |char| match char {
         char if char != '\n' && steers_a_terminal(char) => format!("\\u{:04x}", u32::from(char)),
@@ -78,12 +84,12 @@ pub fn json(value: &Value) -> String {
     format!("{value:#}").chars().map(escape).collect()
 }
 
-/// Blocks of text with a blank line between them.
+/// Joins blocks of text with a blank line between them.
 pub fn sections(blocks: impl IntoIterator<Item = String>) -> String {
     blocks.into_iter().filter(|block| !block.is_empty()).join("\n\n")
 }
 
-/// Rows of inert text, in columns.
+/// Sets rows of inert text in columns.
 pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(rows);
@@ -92,3 +98,13 @@ pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     }
     table.trim_fmt()
 }
+
+/// Sets rows of inert text under their headings, or returns nothing when there are no rows.
+pub fn table(headings: &[&str], rows: Vec<Vec<String>>) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let headings = headings.iter().map(ToString::to_string).collect();
+    aligned([headings].into_iter().chain(rows))
+}
+

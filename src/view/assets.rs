@@ -13,19 +13,19 @@ use crate::app::App;
 #[folder = "static"]
 struct Files;
 
-pub static STYLES: LazyLock<Bundle> = LazyLock::new(|| Bundle::of(".css", "text/css; charset=utf-8"));
-pub static SCRIPTS: LazyLock<Bundle> = LazyLock::new(|| Bundle::of(".js", "text/javascript; charset=utf-8"));
-pub static ICON: LazyLock<Bundle> = LazyLock::new(|| Bundle::of(".svg", "image/svg+xml"));
+pub static STYLES: LazyLock<Asset> = LazyLock::new(|| Asset::join(".css", "text/css; charset=utf-8"));
+pub static SCRIPTS: LazyLock<Asset> = LazyLock::new(|| Asset::join(".js", "text/javascript; charset=utf-8"));
+pub static ICON: LazyLock<Asset> = LazyLock::new(|| Asset::join(".svg", "image/svg+xml"));
 
 /// Every file of one kind, in the order of their paths.
-pub struct Bundle {
+pub struct Asset {
     pub url: String,
     content_type: &'static str,
     pub bytes: Vec<u8>,
 }
 
-impl Bundle {
-    fn of(extension: &str, content_type: &'static str) -> Self {
+impl Asset {
+    fn join(extension: &str, content_type: &'static str) -> Self {
         let paths = Files::iter().filter(|path| path.ends_with(extension)).sorted();
         let bytes = paths.filter_map(|path| Files::get(&path)).map(|file| file.data).collect_vec().join(&b'\n');
         Self { url: format!("/static/{}{extension}", Digest::of(&bytes).short()), content_type, bytes }

@@ -32,7 +32,7 @@ pub enum ExportFile {
 #[template(path = "report/page.html")]
 struct ReportPage<'a> {
     report: &'a Report,
-    /// Inlined, so that the file stands alone.
+    /// The styles are inlined, so that the file stands alone.
     styles: &'a str,
     simulated: bool,
     exported_by: &'a str,

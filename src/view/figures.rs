@@ -2,23 +2,13 @@
 
 use std::borrow::Borrow;
 
-use itertools::Itertools;
-use switchproof_domain::{
-    grading::verdict::VerdictOutcome,
-    results::{
-        evidence::{Gap, GapReason},
-        findings::CaseGroup,
-        outcome::{ClauseState, Outcome},
-    },
-    runs::{slot::Arm, state::RunState},
-};
+use switchproof_domain::{grading::verdict::VerdictOutcome, results::findings::CaseGroup};
 
-use crate::app::{results::Results, runs::Run};
+use crate::app::results::Results;
 
-/// Leaves room for the figures at the interval's ends.
+/// The axis is this much longer than the interval, to leave room for the figures at the interval's ends.
 const INTERVAL_PADDING: f64 = 1.4;
 const GROUPS_SHOWN: usize = 6;
-const CRITICAL_FAILURES_NAMED: usize = 8;
 
 /// The difference in pass rate on an axis with zero in the middle.
 pub struct Interval {
@@ -30,12 +20,12 @@ pub struct Interval {
 
 pub struct Mark {
     pub x: String,
-    /// In points, signed.
+    /// The value in points, with its sign.
     pub label: String,
 }
 
 impl Interval {
-    pub fn of(results: &Results) -> Option<Self> {
+    pub fn from_results(results: &Results) -> Option<Self> {
         let (paired, margin) = (results.assessment.paired, results.run.plan.rule.max_drop_points);
         let ([low, high], difference) = (paired.interval_95?, paired.difference?);
         let margin = margin.map(|points| -points / 100.0);
@@ -62,65 +52,21 @@ pub fn position(fraction: f64) -> String {
     format!("{:.2}%", fraction * 100.0)
 }
 
-/// A bar's length.
+/// Returns a bar's length.
 pub fn share(part: impl Borrow<i64>, whole: impl Borrow<i64>) -> String {
     position(*part.borrow() as f64 / (*whole.borrow()).max(1) as f64)
 }
 
-pub fn outcome_tone(outcome: &Outcome) -> &'static str {
-    match outcome {
-        Outcome::MeetsBar => "good",
-        Outcome::DoesNotMeetBar => "bad",
-        Outcome::NotEnoughEvidence => "warn",
-    }
-}
 
-pub fn clause_tone(state: &ClauseState) -> &'static str {
-    match state {
-        ClauseState::Met => "good",
-        ClauseState::Missed => "bad",
-        ClauseState::Open => "warn",
-    }
-}
 
-/// `cases 3, 7`, or nothing when the candidate fails no critical case.
-pub fn critical_failures(results: &Results) -> String {
-    let failed = |gap: &&Gap| gap.critical && gap.reason == GapReason::VerdictFailed && gap.slot.arm == Arm::Candidate;
-    let cases = results.gaps.iter().filter(failed).map(|gap| gap.slot.ordinal).collect_vec();
-    let named = cases.iter().take(CRITICAL_FAILURES_NAMED).join(", ");
-    match cases.len() {
-        0 => named,
-        1 => format!("case {named}"),
-        2..=CRITICAL_FAILURES_NAMED => format!("cases {named}"),
-        _ => format!("cases {named} and more"),
-    }
-}
 
-/// The groups that a breakdown opens with, and the rest.
+/// Returns the groups that a breakdown opens with, and the rest.
 pub fn worst_groups(groups: &[CaseGroup]) -> (&[CaseGroup], &[CaseGroup]) {
     groups.split_at(groups.len().min(GROUPS_SHOWN))
 }
 
-/// A verdict as a word, which is also its series in the styles.
+/// Returns a verdict as a word, which is also its series in the styles.
 pub fn verdict_word(outcome: &VerdictOutcome) -> &'static str {
     if *outcome == VerdictOutcome::Unknown { "ungraded" } else { outcome.as_str() }
 }
 
-/// The tone and words of a run's badge.
-pub fn status(run: &Run) -> (&'static str, &'static str) {
-    match (&run.summary, run.canceled_at) {
-        (Some(_), Some(_)) => ("neutral", "Cancelled"),
-        (None, Some(_)) => ("neutral", "Cancelling"),
-        (None, None) if run.state == RunState::Queued => ("info", "Queued"),
-        (None, None) if run.state == RunState::Scoring => ("info", "Grading"),
-        (None, None) => ("info", "Running"),
-        (Some(summary), None) => {
-            let words = match summary.outcome {
-                Outcome::MeetsBar => "Meets the bar",
-                Outcome::DoesNotMeetBar => "Does not meet the bar",
-                Outcome::NotEnoughEvidence => "Not enough evidence",
-            };
-            (outcome_tone(&summary.outcome), words)
-        }
-    }
-}

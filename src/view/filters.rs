@@ -8,26 +8,26 @@ use time::macros::format_description;
 
 use crate::system::Clock;
 
-/// An amount at a glance: cents from a dollar up, four significant digits below. Without it, every digit shows.
+/// Shows an amount at a glance: cents from a dollar up, four significant digits below. Without it, every digit shows.
 #[filter_fn]
 pub fn money(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
     Ok(rounded(*amount, last_shown_digit(*amount, 4)))
 }
 
-/// An estimate: like [`money`], with no more digits than a guess deserves.
+/// Shows an estimate like [`money`], with no more digits than a guess deserves.
 #[filter_fn]
 pub fn roughly(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
     Ok(rounded(*amount, last_shown_digit(*amount, 2)))
 }
 
-/// A maximum at a glance: like [`money`], but rounded up, so that it still holds.
+/// Shows a maximum like [`money`], but rounded up, so that it still holds.
 #[filter_fn]
 pub fn at_most(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
     let unit = last_shown_digit(*amount, 4);
     Ok(NanoUsd(amount.0.saturating_add(unit - 1) / unit * unit))
 }
 
-/// What a thousand would cost, where this many cost the amount.
+/// Returns what a thousand would cost, where this many cost the amount.
 #[filter_fn]
 pub fn per_thousand(amount: &NanoUsd, _: &dyn Values, count: i64) -> Result<NanoUsd> {
     Ok(NanoUsd::saturating(i128::from(amount.0) * 1000 / i128::from(count.max(1))))
@@ -42,19 +42,19 @@ fn last_shown_digit(amount: NanoUsd, significant: u32) -> i64 {
     10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(significant) })
 }
 
-/// `31 Jan 2027`.
+/// Writes `31 Jan 2027`.
 #[filter_fn]
 pub fn date(at: &Timestamp, _: &dyn Values) -> Result<String> {
     day(*at)
 }
 
-/// `31 Jan 2027, 12:00 UTC`.
+/// Writes `31 Jan 2027, 12:00 UTC`.
 #[filter_fn]
 pub fn datetime(at: &Timestamp, _: &dyn Values) -> Result<String> {
     Ok(format!("{}, {:02}:{:02} UTC", day(*at)?, at.datetime().hour(), at.datetime().minute()))
 }
 
-/// `3 hours ago` within the last week, and the date otherwise.
+/// Writes `3 hours ago` within the last week, and the date otherwise.
 #[filter_fn]
 pub fn ago(at: &Timestamp, _: &dyn Values) -> Result<String> {
     let age = Clock::default().now() - *at;
@@ -68,25 +68,25 @@ pub fn ago(at: &Timestamp, _: &dyn Values) -> Result<String> {
     Ok(format!("{} ago", text::counted(count, unit)))
 }
 
-/// `840 ms`, `2.4 s`.
+/// Writes `840 ms`, `2.4 s`.
 #[filter_fn]
 pub fn millis(millis: &i64, _: &dyn Values) -> Result<String> {
     Ok(if *millis < 1000 { format!("{millis} ms") } else { format!("{:.1} s", *millis as f64 / 1000.0) })
 }
 
-/// `12,345`.
+/// Writes `12,345`.
 #[filter_fn]
 pub fn grouped<T: Display>(number: T, _: &dyn Values) -> Result<String> {
     Ok(text::grouped(number))
 }
 
-/// `1 case`, `1,200 cases`.
+/// Writes `1 case`, `1,200 cases`.
 #[filter_fn]
 pub fn counted<T: Display>(count: T, _: &dyn Values, noun: &str) -> Result<String> {
     Ok(text::counted(count, noun))
 }
 
-/// `key_created` as `Key created`.
+/// Writes `key_created` as `Key created`.
 #[filter_fn]
 pub fn words<T: Display>(word: T, _: &dyn Values) -> Result<String> {
     let words = word.to_string().replace('_', " ");
@@ -94,14 +94,14 @@ pub fn words<T: Display>(word: T, _: &dyn Values) -> Result<String> {
     Ok(chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect())
 }
 
-/// A route by its name, and `*` in words.
+/// Shows a route by its name, and `*` in words.
 #[filter_fn]
 pub fn route_name<T: Display>(route: T, _: &dyn Values) -> Result<String> {
     let route = route.to_string();
     Ok(if route == ANY_ROUTE { "Default route".to_owned() } else { route })
 }
 
-/// What a screen reader says for a checklist's icon.
+/// Returns what a screen reader says for a checklist's icon.
 pub fn tone_in_words(tone: impl AsRef<str>) -> &'static str {
     match tone.as_ref() {
         "good" => "Yes",

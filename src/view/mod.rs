@@ -4,3 +4,5 @@ pub mod assets;
 pub mod exports;
 pub mod figures;
 pub mod filters;
+pub mod results;
+pub mod tone;

@@ -48,7 +48,7 @@ impl FigureReason {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Cost {
     pub per_arm: Vec<ArmCost>,
-    /// Absent when none of the judge's calls has a known charge.
+    /// What the judge cost. It is absent when none of the judge's calls has a known charge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_spend_nano_usd: Option<NanoUsd>,
     /// Both arms, the judge and whatever was settled against an invoice. Uncertain charges are not in it, and
@@ -85,7 +85,7 @@ pub struct Unpriced {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ArmCost {
     pub arm_ordinal: Arm,
-    /// What this run paid. Absent when no cell has a price, and zero when all were carried over.
+    /// What this run paid. It is absent when no cell has a price, and zero when all were carried over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priced_nano_usd: Option<NanoUsd>,
     pub priced_cases: i64,
@@ -101,7 +101,7 @@ pub struct Population {
     pub total_cases: i64,
 }
 
-/// The baseline's cost less the candidate's, over the baseline's. Negative when the candidate costs more.
+/// The baseline's cost less the candidate's, over the baseline's. It is negative when the candidate costs more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Reduction {
     pub numerator_nano_usd: NanoUsd,
@@ -109,12 +109,12 @@ pub struct Reduction {
 }
 
 impl Reduction {
-    /// The candidate's cost over the same cases.
+    /// Returns the candidate's cost over the same cases.
     pub fn candidate_nano_usd(&self) -> NanoUsd {
         self.denominator_nano_usd - self.numerator_nano_usd
     }
 
-    /// `69.4% less`. It never rounds to "100% less" or "the same" unless that is exactly so.
+    /// Writes `69.4% less`. It never rounds to "100% less" or "the same" unless that is exactly so.
     pub fn phrase(&self) -> String {
         let (saved, whole) = (i128::from(self.numerator_nano_usd.0), i128::from(self.denominator_nano_usd.0));
         let direction = if saved > 0 { "less" } else { "more" };
@@ -127,12 +127,12 @@ impl Reduction {
     }
 }
 
-/// What serving the cell costs. A failed call has no such cost: it is not cheap, it is not comparable.
+/// Returns what serving the cell costs. A failed call has no such cost: it is not cheap, it is not comparable.
 pub fn serving_cost(cell: &Cell) -> Option<NanoUsd> {
     cell.output().and(cell.charge.amount())
 }
 
-/// The cases that both arms answered at a known price, with those prices.
+/// Returns the cases that both arms answered at a known price, with those prices.
 pub fn comparable(evidence: &Evidence) -> impl Iterator<Item = (i64, [NanoUsd; 2])> {
     evidence.sample().numbered().filter_map(|(ordinal, _)| {
         let [baseline, candidate] = Arm::BOTH.map(|arm| evidence.cell(Slot { ordinal, arm }).and_then(serving_cost));
@@ -150,10 +150,12 @@ impl Cost {
         let total =
             (arm_spend + judge_spend + unpriced.settled_nano_usd).unless_all_unknown(unpriced.uncertain_calls > 0);
 
-        let (count, baseline, candidate) = comparable(evidence)
-            .fold((0, NanoUsd::ZERO, NanoUsd::ZERO), |sums, (_, pair)| {
-                (sums.0 + 1, sums.1 + pair[0], sums.2 + pair[1])
-            });
+        let (mut count, mut baseline, mut candidate) = (0, NanoUsd::ZERO, NanoUsd::ZERO);
+        for (_, [baseline_price, candidate_price]) in comparable(evidence) {
+            count += 1;
+            baseline += baseline_price;
+            candidate += candidate_price;
+        }
         let reduction = match (count, baseline) {
             (0, _) => Err(FigureReason::NoComparableCases),
             (_, NanoUsd::ZERO) => Err(FigureReason::DenominatorZero),

@@ -52,7 +52,7 @@ impl Overrides {
     }
 }
 
-/// Over the cells that both the judge and a person graded.
+/// How often people agreed with the judge, over the cells that both graded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Agreement {
     pub agreed: i64,
@@ -61,16 +61,18 @@ pub struct Agreement {
 
 impl Agreement {
     pub fn from_evidence(evidence: &Evidence) -> Option<Self> {
-        let pairs = evidence
-            .current_reviews()
-            .filter_map(|review| Some(evidence.machine_passed(review.slot)? == review.outcome.passed()?));
-        let (agreed, compared) =
-            pairs.fold((0, 0), |(agreed, compared), same| (agreed + i64::from(same), compared + 1));
-        (evidence.plan().scorer.kind() == ComparisonKind::Judged).then_some(Self { agreed, compared })
+        let mut agreement = Self { agreed: 0, compared: 0 };
+        for review in evidence.current_reviews() {
+            if let (Some(judge), Some(person)) = (evidence.machine_passed(review.slot), review.outcome.passed()) {
+                agreement.agreed += i64::from(judge == person);
+                agreement.compared += 1;
+            }
+        }
+        (evidence.plan().scorer.kind() == ComparisonKind::Judged).then_some(agreement)
     }
 }
 
-/// Over an arm's answered cells.
+/// How an arm's answers ended, and how long they took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ArmAnswers {
     pub arm_ordinal: Arm,
@@ -105,7 +107,7 @@ impl ArmAnswers {
 pub struct OpenQuestion {
     /// The rule's margin, or 5 when it has none.
     pub drop_points: f64,
-    /// About how many more cases like these would settle it. Null when no practical number would.
+    /// About how many more cases like these would settle it. It is null when no practical number would.
     pub more_cases: Option<i64>,
 }
 
@@ -133,7 +135,7 @@ pub struct MappedCase {
     pub candidate: VerdictOutcome,
 }
 
-/// Regressions first, then what is ungraded, shared failures, improvements and shared passes.
+/// Returns regressions first, then what is ungraded, shared failures, improvements and shared passes.
 pub fn case_map(evidence: &Evidence) -> Vec<MappedCase> {
     use VerdictOutcome::{Fail, Pass, Unknown};
     let mapped = |(ordinal, case): (i64, &SampleCase)| {
@@ -156,23 +158,30 @@ pub fn case_map(evidence: &Evidence) -> Vec<MappedCase> {
 }
 
 /// The cells of one arm that lack the same thing for the same reason.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct GapGroup {
     pub first: Gap,
     pub count: usize,
-    /// Of the first few cases.
+    /// The ordinals of the first few cases.
     pub ordinals: Vec<i64>,
 }
 
-/// What is missing, in the order of the gaps. A failed answer is a verdict, so it is not missing.
+/// Returns what is missing. A failed answer is a verdict, so it is not missing.
 pub fn missing(gaps: &[Gap]) -> Vec<GapGroup> {
+    by_cause(gaps.iter().filter(|gap| gap.reason != GapReason::VerdictFailed))
+}
+
+/// Groups gaps in the order in which each cause first appears.
+pub fn by_cause<'a>(gaps: impl Iterator<Item = &'a Gap>) -> Vec<GapGroup> {
     let cause = |gap: &Gap| (gap.slot.arm, gap.critical, gap.reason, gap.detail);
     let mut groups: Vec<GapGroup> = Vec::new();
-    for gap in gaps.iter().filter(|gap| gap.reason != GapReason::VerdictFailed) {
+    for gap in gaps {
         match groups.iter_mut().find(|group| cause(&group.first) == cause(gap)) {
             Some(group) => {
                 group.count += 1;
-                group.ordinals.extend((group.count <= ORDINALS_PER_GAP_GROUP).then_some(gap.slot.ordinal));
+                if group.ordinals.len() < ORDINALS_PER_GAP_GROUP {
+                    group.ordinals.push(gap.slot.ordinal);
+                }
             }
             None => groups.push(GapGroup { first: *gap, count: 1, ordinals: vec![gap.slot.ordinal] }),
         }

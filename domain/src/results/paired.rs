@@ -20,22 +20,22 @@ pub struct PairCounts {
 pub struct Paired {
     #[serde(flatten)]
     pub counts: PairCounts,
-    /// The candidate's pass rate less the baseline's, as a fraction. Absent with no graded pair.
+    /// The candidate's pass rate less the baseline's, as a fraction. It is absent with no graded pair.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<f64>,
-    /// Tango's score interval for the difference, `[low, high]`. Absent with no graded pair.
+    /// Tango's score interval for the difference, `[low, high]`. It is absent with no graded pair.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval_95: Option<[f64; 2]>,
 }
 
 impl PairCounts {
     pub fn add(&mut self, baseline_passed: bool, candidate_passed: bool) {
-        *match (baseline_passed, candidate_passed) {
-            (true, true) => &mut self.both_pass,
-            (true, false) => &mut self.baseline_only,
-            (false, true) => &mut self.candidate_only,
-            (false, false) => &mut self.both_fail,
-        } += 1;
+        match (baseline_passed, candidate_passed) {
+            (true, true) => self.both_pass += 1,
+            (true, false) => self.baseline_only += 1,
+            (false, true) => self.candidate_only += 1,
+            (false, false) => self.both_fail += 1,
+        }
     }
 
     pub fn total(&self) -> i64 {
@@ -60,7 +60,7 @@ impl PairCounts {
         Paired { counts: self, difference, interval_95 }
     }
 
-    /// How many cases in these proportions put the interval wholly on one side of a drop of `points`.
+    /// Returns how many cases in these proportions put the interval wholly on one side of a drop of `points`.
     pub fn cases_to_settle(&self, points: f64) -> Option<i64> {
         let settled = |cases| {
             let [low, high] = self.interval_at(cases);
@@ -72,7 +72,7 @@ impl PairCounts {
         }
         while enough - too_few > 1 {
             let middle = (too_few + enough) / 2;
-            *if settled(middle) { &mut enough } else { &mut too_few } = middle;
+            if settled(middle) { enough = middle; } else { too_few = middle; }
         }
         Some(enough)
     }
@@ -84,12 +84,12 @@ impl PairCounts {
     }
 }
 
-/// The fewest cases on which a candidate that always agrees with the baseline meets a margin. Past a million, it says a million.
+/// Returns the fewest cases on which a candidate that always agrees with the baseline meets a margin, up to a million.
 pub fn cases_needed_for_margin(points: f64) -> i64 {
     PairCounts { both_pass: 1, ..PairCounts::default() }.cases_to_settle(points).unwrap_or(MOST_CASES_WORTH_SUGGESTING)
 }
 
-/// Tango (1998), Statistics in Medicine 17:891: the lowest difference that the score test does not reject.
+/// Returns the lowest difference that the score test of Tango (1998, Statistics in Medicine 17:891) does not reject.
 fn tango_lower_limit(gains: f64, losses: f64, cases: f64) -> f64 {
     let rejected = |difference: f64| {
         let linear = (2.0 * cases - gains + losses) * difference - gains - losses;
@@ -101,12 +101,12 @@ fn tango_lower_limit(gains: f64, losses: f64, cases: f64) -> f64 {
     let (mut low, mut high) = (-1.0, (gains - losses) / cases);
     for _ in 0..50 {
         let middle = f64::midpoint(low, high);
-        *if rejected(middle) { &mut low } else { &mut high } = middle;
+        if rejected(middle) { low = middle; } else { high = middle; }
     }
     low
 }
 
-/// Wilson's 95% interval for one arm's pass rate.
+/// Returns Wilson's 95% interval for one arm's pass rate.
 pub fn pass_rate_interval(passes: i64, cases: i64) -> [f64; 2] {
     let (passes, cases) = (passes as f64, cases as f64);
     let spread = Z * (passes * (cases - passes) / cases + Z * Z / 4.0).sqrt();
@@ -114,7 +114,7 @@ pub fn pass_rate_interval(passes: i64, cases: i64) -> [f64; 2] {
 }
 
 impl Paired {
-    /// The interval in plain words. Bounds round away from the claim, so the sentence is never stronger than the data.
+    /// Says the interval in plain words. Bounds round away from the claim, so it is never stronger than the data.
     pub fn sentence(&self) -> String {
         let points = |fraction: f64, round: fn(f64) -> f64| round(fraction.abs() * 1000.0) / 10.0;
         match self.interval_95 {

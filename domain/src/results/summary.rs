@@ -22,7 +22,7 @@ pub struct RunSummary {
     pub needs_attention: i64,
     pub baseline: ArmSummary,
     pub candidate: ArmSummary,
-    /// Absent without `cost.read`, or when there is no ratio.
+    /// The saving in serving cost. It is absent without `cost.read`, or when there is no ratio.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reduction: Option<Reduction>,
 }
@@ -34,7 +34,7 @@ pub struct ArmSummary {
     pub pass_count: i64,
     /// Wilson's 95% interval for the pass rate over every case, with ungraded ones tried both ways.
     pub pass_rate_interval_95: [f64; 2],
-    /// Over its answered and priced cells. Absent without `cost.read`, or when there are none.
+    /// The mean over its answered and priced cells. It is absent without `cost.read`, or when there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nano_usd_per_thousand_cases: Option<NanoUsd>,
 }
@@ -82,7 +82,7 @@ impl ArmSummary {
     }
 }
 
-/// Among runs that can support a change, the one whose candidate costs least.
+/// Returns, among runs that can support a change, the one whose candidate costs least.
 pub fn cheapest_meeting_its_bar<'a, T>(runs: impl Iterator<Item = (T, RunState, &'a RunSummary)>) -> Option<T> {
     runs.filter(|(_, state, summary)| *state != RunState::Abandoned && summary.outcome == Outcome::MeetsBar)
         .filter_map(|(run, _, summary)| Some((run, summary.candidate.nano_usd_per_thousand_cases?)))

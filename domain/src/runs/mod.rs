@@ -6,6 +6,7 @@ pub mod pace;
 pub mod plan;
 pub mod preflight;
 pub mod prepared_call;
+pub mod question;
 pub mod reuse;
 pub mod rule;
 pub mod slot;

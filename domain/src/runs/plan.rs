@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{rule::Rule, slot::Arm};
+use super::{question::Question, rule::Rule, slot::Arm};
 use crate::{
     digest::Digest,
     grading::scorer::{PinnedScorer, Scorer},
@@ -82,13 +82,18 @@ impl PlanRequest {
     /// A known idempotency key answers with its run only for the plan that started it.
     pub fn require_same_as(&self, first: &Self) -> Result<(), Refusal> {
         require!(self.rule == first.rule, Code::AcceptanceRuleImmutable);
-        let spelled_out = |request: &Self| Self {
-            concurrency: request.concurrency.or(Some(DEFAULT_CONCURRENCY)),
-            timeout_seconds: request.timeout_seconds.or(Some(DEFAULT_TIMEOUT_SECONDS)),
-            ..request.clone()
+        let terms = |request: &Self| {
+            let concurrency = request.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
+            let timeout_seconds = request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+            (request.ceiling_micro_usd, concurrency, timeout_seconds, request.reuse_run_id)
         };
-        require!(spelled_out(self) == spelled_out(first), Code::DuplicateComparisonRun);
+        require!(self.question() == first.question() && terms(self) == terms(first), Code::DuplicateComparisonRun);
         Ok(())
+    }
+
+    fn question(&self) -> Question<'_, i64, [Subject; 2]> {
+        let arms = [self.baseline, self.candidate];
+        Question { sample: self.sample_set_version, arms, scorer: &self.scorer, rule: self.rule.as_ref() }
     }
 }
 

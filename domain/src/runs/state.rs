@@ -1,6 +1,6 @@
 //! A run's states, and how far it has come.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::plan::Plan;
@@ -36,7 +36,7 @@ pub struct CellCounts {
     pub graded: i64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub cells_total: i64,
     pub cells_ended: i64,

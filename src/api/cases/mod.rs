@@ -88,7 +88,7 @@ async fn list(
 
 #[derive(Deserialize, IntoParams)]
 struct FileName {
-    /// Its extension tells the format. Only YAML cannot do without.
+    /// The file's name. Its extension tells the format, which only YAML needs.
     file_name: Option<String>,
 }
 

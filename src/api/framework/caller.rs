@@ -3,7 +3,7 @@
 use axum::{extract::Request, http::request::Parts};
 use switchproof_domain::{digest::Digest, refusal::Code, require, team::access::Credential};
 
-use super::input::Incoming;
+use super::incoming::Incoming;
 use crate::{
     app::{Access, App, Error, Result, Scope, access, team::identity},
     cookie, inbound,

@@ -18,8 +18,8 @@ use utoipa::{
 };
 
 use super::{
-    operation::Declaration,
-    reply::{PROBLEM_JSON, Problem, SCHEMA},
+    bodies::{PROBLEM_JSON, Problem, SCHEMA},
+    declaration::Declaration,
 };
 
 pub type Schemas = Vec<(String, RefOr<Schema>)>;
@@ -48,7 +48,7 @@ pub struct Entry {
     path_names: std::vec::IntoIter<String>,
     pub parameters: Vec<Parameter>,
     body: Option<RequestBody>,
-    /// None when the answer is a file.
+    /// The schema of the envelope's data, or `None` when the answer is a file.
     pub data: Option<RefOr<Schema>>,
     pub refusals: Vec<Code>,
     schemas: Schemas,
@@ -81,7 +81,7 @@ impl Entry {
         entry
     }
 
-    /// A reference to the type's schema. A generic type has no name of its own, so it is written in place.
+    /// Returns a reference to the type's schema. A generic type has no name of its own, so it is written in place.
     pub fn schema<T: ToSchema>(&mut self) -> RefOr<Schema> {
         T::schemas(&mut self.schemas);
         let rust_name = std::any::type_name::<T>();
@@ -92,7 +92,7 @@ impl Entry {
         Ref::from_schema_name(T::name()).into()
     }
 
-    /// A reference to an object's schema with one more required member, under a prefixed name.
+    /// Returns a reference to an object's schema with one more required member, under a prefixed name.
     pub fn schema_with<T: ToSchema>(&mut self, prefix: &str, member: &str, schema: RefOr<Schema>) -> RefOr<Schema> {
         T::schemas(&mut self.schemas);
         let RefOr::T(Schema::Object(object)) = T::schema() else { panic!("only an object takes another member") };
@@ -128,7 +128,7 @@ impl Entry {
         let (summary, description) = about.split_once(". ").unzip();
         let answer = match self.data {
             Some(data) => ResponseBuilder::new().content("application/json", Content::new(Some(envelope(kind, data)))),
-            // With no schema, since a file may itself be JSON.
+            // A file gets no schema, since it may itself be JSON.
             None => ResponseBuilder::new().content("*/*", Content::default()),
         };
         let mut operation = OperationBuilder::new()
@@ -157,8 +157,11 @@ fn required(name: &str, place: ParameterIn, schema: RefOr<Schema>) -> ParameterB
 fn envelope(kind: &str, data: RefOr<Schema>) -> RefOr<Schema> {
     let word = |word| ObjectBuilder::new().schema_type(Type::String).enum_values(Some([word])).into();
     let members = [("schema", word(SCHEMA)), ("request_id", String::schema()), ("kind", word(kind)), ("data", data)];
-    let add = |object: ObjectBuilder, (name, schema)| object.property(name, schema).required(name);
-    members.into_iter().fold(ObjectBuilder::new(), add).into()
+    let mut object = ObjectBuilder::new();
+    for (name, schema) in members {
+        object = object.property(name, schema).required(name);
+    }
+    object.into()
 }
 
 fn refusal(description: &str) -> ResponseBuilder {

@@ -2,18 +2,12 @@
 
 use std::str::FromStr;
 
-use axum::{
-    RequestPartsExt,
-    body::Body,
-    extract::{RawPathParams, Request},
-    http::request::Parts,
-};
 use bytes::Bytes;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use switchproof_domain::{
     id::{ComparisonId, RunId},
-    limits::{self, Limit},
+    limits,
     refusal::{Code, Refusal},
     runs::plan::Subject,
     text::to_json,
@@ -26,44 +20,16 @@ use utoipa::{
 use super::{
     caller,
     document::{self, Entry},
+    incoming::Incoming,
 };
 use crate::{
     app::{money::purchases::Approval, runs::RunRef},
-    inbound, strict_json,
+    strict_json,
 };
 
 type Result<T> = std::result::Result<T, Refusal>;
 
-pub struct Incoming {
-    pub parts: Parts,
-    body: Body,
-    /// The values of the path's parameters in order, the scope's first.
-    segments: Vec<String>,
-    pub not_found: Code,
-}
 
-impl Incoming {
-    pub async fn new(request: Request, not_found: Code) -> Self {
-        let (mut parts, body) = request.into_parts();
-        // A path that is not UTF-8 has no parameters, and so names nothing.
-        let params = parts.extract::<RawPathParams>().await.ok();
-        let segments = params.iter().flatten().map(|(_, value)| value.to_owned()).collect();
-        Self { parts, body, segments, not_found }
-    }
-
-    /// A malformed id answers like one that nobody created.
-    pub fn segment<T: FromStr>(&self, index: usize) -> Result<T> {
-        self.segments.get(index).and_then(|text| text.parse().ok()).ok_or_else(|| self.not_found.into())
-    }
-
-    pub fn query(&self) -> &str {
-        self.parts.uri.query().unwrap_or_default()
-    }
-
-    async fn body(&mut self, limit: Limit) -> Result<Bytes> {
-        inbound::body(std::mem::take(&mut self.body), limit).await
-    }
-}
 
 pub trait Input: Sized + Send {
     fn describe(entry: &mut Entry);
@@ -183,14 +149,16 @@ impl<T: Input> Input for Selecting<T> {
         if let Ok(key) = caller::key(&from.parts) {
             let body = from.body(limits::REQUEST).await?;
             let Selectors { baseline, candidate } = serde_json::from_slice(&body).unwrap_or_default();
-            baseline.into_iter().chain(candidate).try_for_each(|subject| subject.require_selectable_by(key))?;
+            for subject in [baseline, candidate].into_iter().flatten() {
+subject.require_selectable_by(key)?;
+}
             from.body = body.into();
         }
         T::read(from).await.map(Self)
     }
 }
 
-/// Goes before the body of an operation that always runs a draft, for the same reason.
+/// Refuses a key before the body is read, in an operation that always runs a draft.
 pub struct SignedIn;
 
 impl Input for SignedIn {
@@ -199,7 +167,10 @@ impl Input for SignedIn {
     }
 
     async fn read(from: &mut Incoming) -> Result<Self> {
-        caller::key(&from.parts).map_or(Ok(()), |key| key.require_draft_selector()).map(|()| Self)
+        if let Ok(key) = caller::key(&from.parts) {
+key.require_draft_selector()?;
+}
+Ok(Self)
     }
 }
 

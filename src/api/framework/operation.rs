@@ -10,33 +10,22 @@ use axum::{
     routing::on,
 };
 use futures_util::future::BoxFuture;
-use switchproof_domain::refusal::{Code, Refusal};
+use switchproof_domain::refusal::Refusal;
 use utoipa::openapi::{HttpMethod, Paths};
 use utoipa_axum::PathItemExt;
 
 use super::{
     caller,
+    declaration::Declaration,
     document::{Entry, Schemas},
-    input::{Incoming, Input},
+    incoming::Incoming,
+    input::Input,
     reply::{self, Envelope, Output},
 };
 use crate::{
-    api::{ROOT, SCOPE},
     app::{Access, App, Result},
 };
 
-#[must_use]
-pub struct Declaration {
-    pub method: HttpMethod,
-    /// Relative to the environment.
-    pub path: &'static str,
-    pub id: &'static str,
-    pub kind: &'static str,
-    pub status: StatusCode,
-    pub about: &'static str,
-    pub refusals: Vec<Code>,
-    pub scoped: bool,
-}
 
 macro_rules! methods {
     ($($function:ident $method:ident),*) => {$(
@@ -49,51 +38,22 @@ macro_rules! methods {
 
 methods!(get Get, post Post, put Put, patch Patch, delete Delete);
 
+
 impl Declaration {
-    /// Answers 201 instead of 200.
-    pub fn created(self) -> Self {
-        Self { status: StatusCode::CREATED, ..self }
-    }
-
-    /// The first sentence is the summary; the rest is the description.
-    pub fn about(self, about: &'static str) -> Self {
-        Self { about, ..self }
-    }
-
-    /// The refusals particular to this operation, for the reference.
-    pub fn refuses(mut self, refusals: &[Code]) -> Self {
-        self.refusals.extend(refusals);
-        self
-    }
-
-    /// The path names no environment, so the caller's key does.
-    pub fn unscoped(self) -> Self {
-        Self { scoped: false, ..self }
-    }
-
     pub fn to<Inputs, H: Handler<Inputs>>(self, handler: H) -> Operation {
         let run = Box::new(move |app, access, incoming, envelope| handler.run(app, access, incoming, envelope));
         Operation { declaration: self, describe: H::describe, query_names: OnceLock::new(), run }
     }
-
-    pub fn full_path(&self) -> String {
-        format!("{ROOT}{}{}", if self.scoped { SCOPE } else { "" }, self.path)
-    }
-
-    /// One answer for everything unknown under a comparison, so that none confirms what another organization has.
-    pub fn not_found(&self) -> Code {
-        if self.path.starts_with("/comparisons") { Code::ComparisonNotFound } else { Code::NotFound }
-    }
 }
 
-type Run = Box<dyn Fn(App, Access, Incoming, Envelope) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
+type BoxedHandler = Box<dyn Fn(App, Access, Incoming, Envelope) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
 
-/// It is described only when asked: building every schema would take most of a start's time and memory.
+/// An operation is described only when asked, since building every schema would take most of a start's time and memory.
 pub struct Operation {
     declaration: Declaration,
     describe: fn(&mut Entry),
     query_names: OnceLock<Vec<String>>,
-    run: Run,
+    run: BoxedHandler,
 }
 
 impl Operation {
@@ -103,12 +63,12 @@ impl Operation {
         entry
     }
 
-    /// Its part of the OpenAPI document.
+    /// Returns its part of the OpenAPI document.
     pub fn document(&self) -> (Schemas, Paths) {
         self.entry().finish(&self.declaration)
     }
 
-    /// Not generic, so that axum's routing is compiled once and not for every handler.
+    /// Adds its route. This is not generic, so that axum's routing is compiled once and not for every handler.
     pub fn add_to(self, router: Router<App>) -> Router<App> {
         let (path, filter) = (self.declaration.full_path(), self.declaration.method.to_method_filter());
         let operation = Arc::new(self);
@@ -121,15 +81,21 @@ impl Operation {
     async fn answer(&self, app: App, request: Request) -> Result<Response> {
         let mut incoming = Incoming::new(request, self.declaration.not_found()).await;
         let access = caller::verify(&app, &mut incoming, self.declaration.scoped).await?;
-        let query = url::form_urlencoded::parse(incoming.query().as_bytes());
-        let names = || self.query_names.get_or_init(|| self.entry().query_names());
-        if let Some(name) = query.map(|(name, _)| name.into_owned()).find(|name| !names().contains(name)) {
-            let known = if names().is_empty() { "none".into() } else { names().join(", ") };
-            let detail = format!("Unknown query parameter `{name}`. This operation takes: {known}.");
-            return Err(Refusal::invalid(detail).at(&name).into());
-        }
+        self.require_known_parameters(incoming.query())?;
         let Declaration { kind, status, .. } = self.declaration;
         (self.run)(app, access, incoming, Envelope { kind, status }).await
+    }
+
+    fn require_known_parameters(&self, query: &str) -> Result<()> {
+        for (name, _) in url::form_urlencoded::parse(query.as_bytes()) {
+            let known = self.query_names.get_or_init(|| self.entry().query_names());
+            if !known.iter().any(|known| *known == name) {
+                let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+                let detail = format!("Unknown query parameter `{name}`. This operation takes: {known}.");
+                return Err(Refusal::invalid(detail).at(&name).into());
+            }
+        }
+        Ok(())
     }
 }
 

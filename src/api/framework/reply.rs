@@ -8,39 +8,23 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use switchproof_domain::{
-    refusal::{Code, Refusal},
+    refusal::Refusal,
     text::to_json,
 };
 use utoipa::ToSchema;
 
-use super::document::Entry;
-use crate::system::request_id;
+use super::{bodies::{Enveloped, PROBLEM_JSON, Problem}, document::Entry};
 
-pub const SCHEMA: &str = "customer/v1";
-pub const PROBLEM_JSON: &str = "application/problem+json";
 
-/// What surrounds an operation's data.
+/// The parts of an answer that the operation's declaration fixes.
 pub struct Envelope {
     pub kind: &'static str,
     pub status: StatusCode,
 }
 
-/// The body of a successful answer.
-#[derive(Serialize)]
-pub struct Enveloped<T> {
-    schema: &'static str,
-    request_id: String,
-    kind: &'static str,
-    data: T,
-}
 
-impl<T> Enveloped<T> {
-    pub fn new(kind: &'static str, data: T) -> Self {
-        Self { schema: SCHEMA, request_id: request_id(), kind, data }
-    }
-}
 
 pub trait Output {
     fn describe(entry: &mut Entry);
@@ -59,7 +43,7 @@ impl<T: Serialize + ToSchema> Output for T {
 
 /// A file, sent as it is and not in the envelope.
 pub struct Download {
-    /// Made from ids, never from text that a person typed.
+    /// The name goes into a header, so it is made from ids and never from text that a person typed.
     pub file_name: String,
     pub content_type: &'static str,
     pub body: Body,
@@ -76,31 +60,7 @@ impl Output for Download {
     }
 }
 
-/// A refusal, as RFC 9457 problem details.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Problem {
-    #[serde(rename = "type")]
-    pub code: Code,
-    pub status: u16,
-    /// What happened and what to do about it.
-    pub detail: String,
-    /// Finds the request in the server's log.
-    pub request_id: String,
-    /// The input at fault, when there is one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub field: Option<String>,
-    /// What else blocks a plan, so that all of it can be fixed at once.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schema(no_recursion)]
-    pub others: Vec<Problem>,
-}
 
-impl Problem {
-    pub fn new(Refusal { code, detail, field, others, .. }: Refusal) -> Self {
-        let others = others.into_iter().map(Self::new).collect();
-        Self { code, status: code.status(), detail, request_id: request_id(), field, others }
-    }
-}
 
 pub fn problem(refusal: Refusal) -> Response {
     let problem = Problem::new(refusal);

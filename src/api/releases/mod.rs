@@ -66,7 +66,7 @@ pub fn operations() -> Vec<Operation> {
 
 #[derive(Deserialize, IntoParams)]
 struct ReleaseFilter {
-    /// Only the newest release that cites this decision.
+    /// Lists only the newest release that cites this decision.
     decision_id: Option<DecisionId>,
 }
 

@@ -126,7 +126,7 @@ async fn read_version(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct DefinitionPlanRequest {
-    /// The current version, unless given.
+    /// The version to use. Left out, it is the current one.
     definition_version: Option<i64>,
 }
 

@@ -84,7 +84,7 @@ pub fn operations() -> Vec<Operation> {
 
 #[derive(Deserialize, IntoParams)]
 struct RunQuery {
-    /// Only the runs whose candidate had this effective digest.
+    /// Lists only the runs whose candidate had this effective digest.
     candidate_digest: Option<Digest>,
 }
 

@@ -38,7 +38,7 @@ async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct CaptureRetention {
-    /// From 1 to 365, or null to capture nothing. It must be given, since null deletes.
+    /// The days to keep captures for, from 1 to 365, or null to capture nothing. It must be given, since null deletes.
     #[serde(deserialize_with = "Option::deserialize")]
     #[schema(required)]
     days: Option<i64>,

@@ -8,7 +8,7 @@ pub mod review_queue;
 pub mod reviews;
 pub mod verdicts;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     grading::controls::ControlsState,
@@ -33,7 +33,7 @@ use crate::store::{self, Tx, runs::RunRow};
 /// This holds every gap of a sample of the usual size. The verdicts list has the rest of a larger one's.
 const MOST_GAPS: usize = 500;
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Results {
     pub run: Run,
     #[serde(flatten)]
@@ -51,7 +51,6 @@ pub struct Results {
     pub gaps: Vec<Gap>,
     pub gap_count: i64,
     /// Every gap but the failed answers, by cause.
-    #[serde(skip)]
     pub missing: Vec<GapGroup>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,

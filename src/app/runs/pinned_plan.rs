@@ -1,6 +1,6 @@
 //! A plan as its reader may see it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     grading::scorer::PinnedScorer,
@@ -8,6 +8,7 @@ use switchproof_domain::{
     money::{MicroUsd, NanoUsd, ledger::CallRole, pricing::Price},
     runs::{
         plan::{ModelLoad, Plan, Subject, Workload},
+        question::Question,
         rule::Rule,
         slot::Arm,
     },
@@ -17,7 +18,7 @@ use utoipa::ToSchema;
 use crate::app::Access;
 
 /// A plan as its reader may see it: every amount is absent without `cost.read`.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PinnedPlan {
     pub plan_digest: Digest,
     pub sample_set_version: i64,
@@ -43,7 +44,7 @@ pub struct PinnedPlan {
 }
 
 /// All are absent without `cost.read`.
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PlanAmounts {
     #[schema(required = false)]
     pub ceiling_micro_usd: MicroUsd,
@@ -61,7 +62,7 @@ pub struct PlanAmounts {
     pub estimated_cost_nano_usd: NanoUsd,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PinnedArm {
     pub arm_ordinal: Arm,
     pub subject: Subject,
@@ -75,7 +76,7 @@ pub struct PinnedArm {
     pub allocation_nano_usd: Option<NanoUsd>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PinnedModel {
     pub connection_id: ConnectionId,
     pub model: String,
@@ -90,6 +91,14 @@ pub struct PinnedModel {
 }
 
 impl PinnedPlan {
+    /// Prices are part of the question, since results give the cost. When they were confirmed is not.
+    pub fn question(&self) -> Question<'_, Digest, impl PartialEq + '_> {
+        let digests: Vec<_> = self.arms.iter().map(|arm| arm.effective_digest).collect();
+        let models = self.arms.iter().flat_map(|arm| &arm.models).chain(&self.judge_models);
+        let prices: Vec<_> = models.map(|model| &model.price).collect();
+        Question { sample: self.sample_set_digest, arms: (digests, prices), scorer: &self.scorer, rule: Some(&self.rule) }
+    }
+
     pub(crate) fn for_reader(plan: &Plan, access: &Access) -> Self {
         let model = |load: &ModelLoad| PinnedModel {
             connection_id: load.bound.connection_id,

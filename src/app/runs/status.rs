@@ -1,6 +1,6 @@
 //! Following and listing runs.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::{AllocationId, ComparisonId, DefinitionId, RunId},
     money::NanoUsd,
@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Run {
     pub run_id: RunId,
     pub comparison_id: ComparisonId,
@@ -60,7 +60,7 @@ pub struct Run {
     pub finished_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ObservedSpend {
     /// Absent while every charge is uncertain.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,7 +70,7 @@ pub struct ObservedSpend {
 }
 
 /// The runs that share one sample version and scorer, newest first.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Candidates {
     pub runs: Vec<Run>,
     /// Null when none meets its bar, and without `cost.read`.

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use reqwest::{Method, RequestBuilder, redirect};
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use switchproof_domain::id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId};
 use url::Url;
@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-/// Only ever read from the environment: a flag would show it to everyone who lists processes.
+/// The key is only ever read from the environment, since a flag would show it to everyone who lists processes.
 const KEY_VARIABLE: &str = "SWITCHPROOF_API_KEY";
 const TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -58,13 +58,13 @@ pub struct Target {
 }
 
 impl Target {
-    fn scope(&self, of_key: Option<Scope>) -> Option<Scope> {
+    fn scope(&self, key_scope: Option<Scope>) -> Option<Scope> {
         Some(Scope {
-            org: self.org.or(of_key.map(|scope| scope.org))?,
-            workspace: self.workspace.or(of_key.map(|scope| scope.workspace))?,
-            app: self.app.or(of_key.map(|scope| scope.app))?,
-            gateway: self.gateway.or(of_key.map(|scope| scope.gateway))?,
-            environment: self.environment.or(of_key.map(|scope| scope.environment))?,
+            org: self.org.or(key_scope.map(|scope| scope.org))?,
+            workspace: self.workspace.or(key_scope.map(|scope| scope.workspace))?,
+            app: self.app.or(key_scope.map(|scope| scope.app))?,
+            gateway: self.gateway.or(key_scope.map(|scope| scope.gateway))?,
+            environment: self.environment.or(key_scope.map(|scope| scope.environment))?,
         })
     }
 }
@@ -93,11 +93,11 @@ impl Client {
         }
         let root = format!("{}{}", target.base_url.as_str().trim_end_matches('/'), api::ROOT);
         let mut client = Self { http: http.build()?, key, root, scope: String::new(), json: target.json };
-        let of_key = match target.scope(None) {
+        let key_scope = match target.scope(None) {
             Some(_) => None,
             None => Some(serde_json::from_value(client.identity().send().await?.data()["scope"].clone())?),
         };
-        client.scope = api::fill_scope(api::SCOPE, &target.scope(of_key).context("the key has no scope")?);
+        client.scope = api::fill_scope(api::SCOPE, &target.scope(key_scope).context("the key has no scope")?);
         Ok(client)
     }
 
@@ -140,7 +140,7 @@ impl Call {
         Self { request: self.request.json(body), ..self }
     }
 
-    /// A file, as the whole body.
+    /// Sends a file as the whole body.
     pub fn upload(self, bytes: Vec<u8>) -> Self {
         Self { request: self.request.header("content-type", "application/octet-stream").body(bytes), ..self }
     }
@@ -209,6 +209,10 @@ pub struct Answer {
 impl Answer {
     pub fn data(&self) -> &Value {
         &self.envelope["data"]
+    }
+
+    pub fn typed<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(self.data()).context("cannot read the answer; use the same version of switchproof as the server")
     }
 
     /// Prints the envelope under `--json`, and otherwise what `readable` makes of its data.

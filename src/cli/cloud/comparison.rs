@@ -1,17 +1,17 @@
 //! `cloud comparison …`: comparisons and their samples.
 
 use anyhow::{Context, Result, bail};
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use switchproof_domain::{cases::sample::ComparisonKind, id::ComparisonId};
+use switchproof_domain::cases::sample::ComparisonKind;
 
 use super::{
     blind,
     case::{self, FilterFlags},
     client::Client,
     definition, evidence,
-    flags::{PageFlags, one_of},
+    flags::{ComparisonFlag, PageFlags, one_of},
     output::{self, Column},
     runs,
 };
@@ -92,18 +92,7 @@ pub enum Samples {
     },
 }
 
-#[derive(Args, Clone, Copy)]
-pub struct ComparisonFlag {
-    /// The comparison
-    #[arg(long, value_name = "ID")]
-    pub comparison: ComparisonId,
-}
 
-impl ComparisonFlag {
-    pub fn path(self, rest: &str) -> String {
-        format!("/comparisons/{}{rest}", self.comparison)
-    }
-}
 
 const COMPARISON: &[Column] = &[
     ("comparison", "/comparison_id"),

@@ -39,7 +39,7 @@ pub enum Command {
     /// Show a definition and its cases
     Get {
         #[command(flatten)]
-        which: Which,
+        target: VersionFlags,
         #[command(flatten)]
         page: PageFlags,
     },
@@ -71,11 +71,11 @@ pub enum VersionCommand {
 #[derive(Subcommand)]
 pub enum RunCommand {
     /// Plan a run. A server refuses this to a management key: sign in to the portal
-    Preflight(Which),
+    Preflight(VersionFlags),
     /// Start an approved plan. A server refuses this to a management key: sign in to the portal
     Start {
         #[command(flatten)]
-        which: Which,
+        target: VersionFlags,
         /// The preflight's plan_digest. Without it, the plan as it stands now is approved
         #[arg(long, value_name = "DIGEST", requires = "approved_epoch")]
         approved_plan_digest: Option<Digest>,
@@ -97,7 +97,7 @@ pub enum RunCommand {
 }
 
 #[derive(Args)]
-pub struct Which {
+pub struct VersionFlags {
     /// The definition
     #[arg(long, value_name = "ID")]
     definition: DefinitionId,
@@ -201,7 +201,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let new = NewDefinition { name, kind, selection, idempotency_key };
             client.post("comparison_definitions.create", PATH).body(&new).show(definition).await
         }
-        Command::Get { which: Which { definition: id, definition_version }, page } => {
+        Command::Get { target: VersionFlags { definition: id, definition_version }, page } => {
             let call = match definition_version {
                 Some(version) => {
                     client.get("comparison_definitions.versions.get", &format!("{PATH}/{id}/versions/{version}"))
@@ -225,19 +225,19 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 
 async fn run_command(client: &Client, command: RunCommand) -> Result<()> {
     match command {
-        RunCommand::Preflight(which) => preflight(client, &which).show(|plan| output::fields(plan, PLAN)).await,
-        RunCommand::Start { which, approved_plan_digest, approved_epoch, idempotency_key } => {
+        RunCommand::Preflight(target) => preflight(client, &target).show(|plan| output::fields(plan, PLAN)).await,
+        RunCommand::Start { target, approved_plan_digest, approved_epoch, idempotency_key } => {
             let plan = match approved_plan_digest {
                 Some(digest) => json!({ "plan_digest": digest, "authority_epoch": approved_epoch }),
-                None => preflight(client, &which).send().await?.data().clone(),
+                None => preflight(client, &target).send().await?.data().clone(),
             };
             let approval = json!({
-                "definition_version": which.definition_version,
+                "definition_version": target.definition_version,
                 "approved_plan_digest": plan["plan_digest"],
                 "approved_epoch": plan["authority_epoch"],
                 "idempotency_key": idempotency_key,
             });
-            let call = client.post("comparison_definitions.runs.start", &format!("{PATH}/{}/runs", which.definition));
+            let call = client.post("comparison_definitions.runs.start", &format!("{PATH}/{}/runs", target.definition));
             call.body(&approval).show(|run| output::table(&json!([run]), RUNS)).await
         }
         RunCommand::List { definition, page } => {
@@ -247,10 +247,10 @@ async fn run_command(client: &Client, command: RunCommand) -> Result<()> {
     }
 }
 
-fn preflight(client: &Client, which: &Which) -> Call {
+fn preflight(client: &Client, target: &VersionFlags) -> Call {
     let call =
-        client.post("comparison_definitions.runs.preflight", &format!("{PATH}/{}/runs/preflight", which.definition));
-    call.body(&json!({ "definition_version": which.definition_version }))
+        client.post("comparison_definitions.runs.preflight", &format!("{PATH}/{}/runs/preflight", target.definition));
+    call.body(&json!({ "definition_version": target.definition_version }))
 }
 
 fn definition(data: &Value) -> String {

@@ -15,18 +15,17 @@ use switchproof_domain::{
 
 use super::{
     client::Client,
-    flags::{PageFlags, VerdictFlags, one_of, read_text},
+    flags::{PageFlags, RunFlags, VerdictFlags, one_of, read_text},
     output::{self, Column, cell},
-    results,
-    runs::{RunFlags, follow},
+    runs::follow,
     traffic::CohortFlags,
 };
 use crate::{
     app::{
-        results::{decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery},
+        results::{Results, decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery},
         traffic::projection::CohortQuery,
     },
-    cli::terminal,
+    cli::{results, terminal},
     view::exports::ExportFile,
 };
 
@@ -200,7 +199,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 follow(client, run).await?;
             }
             let call = client.get("comparisons.results.get", &run.path("/results"));
-            call.query(&CohortQuery::from(cohort)).show(|read| results::readable(read, results::gaps(read))).await
+            let answer = call.query(&CohortQuery::from(cohort)).send().await?;
+            let read: Results = answer.typed()?;
+            answer.show(|_| results::readable(&read, results::cases_by_ordinal(&read)))
         }
         Command::Export { run, format, output } => {
             client.get("comparisons.exports.get", &run.path(&format!("/export/{format}"))).save(&output).await

@@ -13,10 +13,38 @@ use clap::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use switchproof_domain::{digest::Digest, grading::verdict::VerdictOutcome};
+use switchproof_domain::{digest::Digest, grading::verdict::VerdictOutcome, id::{ComparisonId, RunId}};
 
 use super::client::Call;
 use crate::strict_json;
+
+#[derive(Args, Clone, Copy)]
+pub struct ComparisonFlag {
+    /// The comparison
+    #[arg(long, value_name = "ID")]
+    pub comparison: ComparisonId,
+}
+
+impl ComparisonFlag {
+    pub fn path(self, rest: &str) -> String {
+        format!("/comparisons/{}{rest}", self.comparison)
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct RunFlags {
+    #[command(flatten)]
+    pub comparison: ComparisonFlag,
+    /// The run
+    #[arg(long, value_name = "ID")]
+    pub run: RunId,
+}
+
+impl RunFlags {
+    pub fn path(self, rest: &str) -> String {
+        self.comparison.path(&format!("/runs/{}{rest}", self.run))
+    }
+}
 
 #[derive(Args)]
 pub struct VerdictFlags {
@@ -76,12 +104,12 @@ where
     PossibleValuesParser::new(words.iter().map(|word| (*word).into())).try_map(|word| word.parse::<T>())
 }
 
-/// A text file, unchanged.
+/// Reads a text file, unchanged.
 pub fn read_text(file: &Path) -> Result<String> {
     std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
-/// A JSON file, read as strictly as the server reads a request.
+/// Reads a JSON file as strictly as the server reads a request.
 pub fn read_json<T: DeserializeOwned>(file: &Path) -> Result<T> {
     strict_json::parse(read_text(file)?.as_bytes()).with_context(|| format!("cannot use {}", file.display()))
 }

@@ -12,7 +12,6 @@ mod flags;
 mod output;
 mod plan;
 mod release;
-pub mod results;
 mod runs;
 mod scorer;
 mod traffic;

@@ -4,12 +4,12 @@ use itertools::Itertools;
 use serde_json::Value;
 use switchproof_domain::money::{MicroUsd, NanoUsd};
 
-use crate::cli::terminal::{aligned, inert, sections};
+use crate::cli::{results::CONTENT_WITHHELD, terminal::{self, aligned, inert, sections}};
 
 /// A heading, and the JSON pointer of what stands under or beside it.
 pub type Column = (&'static str, &'static str);
 
-/// What stands at a JSON pointer, with amounts in dollars. None when it is absent or withheld.
+/// Returns what stands at a JSON pointer, with amounts in dollars, or `None` when it is absent or withheld.
 pub fn text_at(data: &Value, pointer: &str) -> Option<String> {
     let value = data.pointer(pointer).filter(|value| !value.is_null())?;
     Some(match value.as_i64() {
@@ -19,7 +19,7 @@ pub fn text_at(data: &Value, pointer: &str) -> Option<String> {
     })
 }
 
-/// Like [`text_at`], with a dash for what is absent.
+/// Works like [`text_at`], with a dash for what is absent.
 pub fn cell(data: &Value, pointer: &str) -> String {
     text_at(data, pointer).filter(|text| !text.is_empty()).unwrap_or_else(|| "-".into())
 }
@@ -32,12 +32,12 @@ fn text(value: &Value) -> String {
     }
 }
 
-/// The items of an array, or none.
+/// Returns the items of an array, or none.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// One name and value a line, leaving out what is absent.
+/// Writes one name and value a line, leaving out what is absent.
 pub fn fields(data: &Value, fields: &[Column]) -> String {
     let present = |(name, pointer): &Column| {
         Some(vec![name.to_string(), text_at(data, pointer).filter(|text| !text.is_empty())?])
@@ -45,14 +45,14 @@ pub fn fields(data: &Value, fields: &[Column]) -> String {
     aligned(fields.iter().filter_map(present))
 }
 
-/// Empty when there are no rows.
+/// Writes a table, or nothing when there are no rows.
 pub fn table(rows: &Value, columns: &[Column]) -> String {
-    let headings = (!items(rows).is_empty()).then(|| columns.iter().map(|(heading, _)| heading.to_string()).collect());
-    let cells = items(rows).iter().map(|row| columns.iter().map(|(_, pointer)| cell(row, pointer)).collect());
-    aligned(headings.into_iter().chain(cells))
+    let headings = columns.iter().map(|(heading, _)| *heading).collect_vec();
+    let cells = |row| columns.iter().map(|(_, pointer)| cell(row, pointer)).collect();
+    terminal::table(&headings, items(rows).iter().map(cells).collect())
 }
 
-/// One page of a list, and how to get the next.
+/// Writes one page of a list, and how to get the next.
 pub fn page(page: &Value, columns: &[Column]) -> String {
     if items(&page["items"]).is_empty() {
         return "Nothing to list.".into();
@@ -60,18 +60,17 @@ pub fn page(page: &Value, columns: &[Column]) -> String {
     sections([table(&page["items"], columns), more(page), withheld(page)])
 }
 
-/// Empty on the last page.
+/// Says how to get the next page, or nothing on the last one.
 pub fn more(page: &Value) -> String {
     text_at(page, "/next_cursor").map(|cursor| format!("There are more: add --cursor {cursor}")).unwrap_or_default()
 }
 
-/// Empty when nothing was withheld.
+/// Says that content was withheld, if it was.
 pub fn withheld(data: &Value) -> String {
-    let sentence = "Prompts, answers and notes are withheld because you do not hold content.read.";
-    if data["content_withheld"] == true { sentence.into() } else { String::new() }
+    if data["content_withheld"] == true { CONTENT_WITHHELD.into() } else { String::new() }
 }
 
-/// A text of several lines, each marked so that none can pass for our own output. Empty when it is absent.
+/// Writes a text, if there is one, with each line marked so that none can pass for our own output.
 pub fn quoted(title: &str, text: &Value) -> String {
     let lines = |text: &str| text.split('\n').map(|line| format!("\n  | {}", inert(line))).join("");
     text.as_str().map(|text| format!("{title}:{}", lines(text))).unwrap_or_default()

@@ -97,7 +97,7 @@ impl PlanFlags {
             return read_json(&file);
         }
         let scorer = parts.scorer_file.as_deref().map_or_else(|| Ok(Scorer::LabelExact.pinned()), read_json)?;
-        let rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule.of_kind(scorer.kind())), read_json)?;
+        let rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule.to_rule(scorer.kind())), read_json)?;
         let release_id = match parts.baseline_release {
             Some(release) => release,
             None => release::live(client).await?,
@@ -123,7 +123,7 @@ impl PlanFlags {
 }
 
 impl RuleFlags {
-    fn of_kind(&self, kind: ComparisonKind) -> Rule {
+    fn to_rule(&self, kind: ComparisonKind) -> Rule {
         Rule {
             kind,
             min_pass_count: self.min_pass_count,

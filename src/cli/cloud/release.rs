@@ -53,7 +53,7 @@ pub enum Command {
     /// Send traffic to a release
     Deploy {
         #[command(flatten)]
-        to: Move,
+        to: MoveFlags,
         /// Deploy although later reviews took the cited evidence below its bar; this is audited
         #[arg(long)]
         accept_changed_evidence: bool,
@@ -62,13 +62,13 @@ pub enum Command {
         reason_file: Option<PathBuf>,
     },
     /// Send traffic back to a release that has been live before
-    Rollback(Move),
+    Rollback(MoveFlags),
     /// List deploys and rollbacks, newest first
     History(PageFlags),
 }
 
 #[derive(Args)]
-pub struct Move {
+pub struct MoveFlags {
     /// The release
     #[arg(long, value_name = "ID")]
     release: ReleaseId,
@@ -128,7 +128,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Get { release } => client.get("releases.get", &format!("/releases/{release}")).show(readable).await,
         Command::Head => head(client).await?.show(|head| output::fields(head, HEAD)),
         Command::Deploy {
-            to: Move { release: release_id, expected_revision, wait },
+            to: MoveFlags { release: release_id, expected_revision, wait },
             accept_changed_evidence,
             reason_file,
         } => {
@@ -136,7 +136,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let deploy = Deploy { release_id, expected_revision, accept_changed_evidence, reason };
             move_head(client, client.post("releases.deploy", "/releases/deploy").body(&deploy), wait).await
         }
-        Command::Rollback(Move { release: release_id, expected_revision, wait }) => {
+        Command::Rollback(MoveFlags { release: release_id, expected_revision, wait }) => {
             let rollback = Rollback { release_id, expected_revision };
             move_head(client, client.post("releases.rollback", "/releases/rollback").body(&rollback), wait).await
         }

@@ -3,18 +3,16 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use serde_json::{Value, json};
-use switchproof_domain::id::RunId;
 
 use super::{
     client::{Answer, Client},
-    comparison::ComparisonFlag,
-    flags::{ApprovalFlags, PageFlags},
+    flags::{ApprovalFlags, ComparisonFlag, PageFlags, RunFlags},
     output::{self, Column, cell},
     plan::PlanFlags,
 };
-use crate::cli::terminal;
+use crate::{app::runs::Run, cli::terminal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -66,20 +64,7 @@ pub enum Command {
     NextPlan(RunFlags),
 }
 
-#[derive(Args, Clone, Copy)]
-pub struct RunFlags {
-    #[command(flatten)]
-    comparison: ComparisonFlag,
-    /// The run
-    #[arg(long, value_name = "ID")]
-    run: RunId,
-}
 
-impl RunFlags {
-    pub fn path(self, rest: &str) -> String {
-        self.comparison.path(&format!("/runs/{}{rest}", self.run))
-    }
-}
 
 const PLAN: &[Column] = &[
     ("authority_epoch", "/authority_epoch"),
@@ -146,7 +131,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             if !wait {
                 return started.show(run_fields);
             }
-            let run = cell(started.data(), "/run_id").parse()?;
+            let run = started.typed::<Run>()?.run_id;
             terminal::note(format!("Following {run}. It carries on if you stop this command."));
             follow(client, RunFlags { comparison, run }).await?.show(run_fields)
         }
@@ -157,7 +142,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Cancel { run, wait } => {
             let canceled = client.post("comparisons.runs.cancel", &run.path("/cancel")).send().await?;
-            if wait { follow(client, run).await? } else { canceled }.show(run_fields)
+            let answer = if wait { follow(client, run).await? } else { canceled };
+answer.show(run_fields)
         }
         Command::Candidates(run) => {
             let readable = |data: &Value| {
@@ -191,12 +177,8 @@ pub async fn follow(client: &Client, run: RunFlags) -> Result<Answer> {
     let mut pause = Duration::from_millis(50);
     loop {
         let answer = read(client, run).await?;
-        if !answer.data()["terminal_state"].is_null() {
-            return Ok(answer);
-        }
-        let steps = |name| answer.data()["progress"][name].as_u64().unwrap_or(0);
-        bar.set_length(steps("steps_total"));
-        bar.set_position(steps("steps_done"));
+        let Some(progress) = answer.typed::<Run>()?.progress else { return Ok(answer) };
+        terminal::show_progress(&bar, &progress);
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(Duration::from_millis(500));
     }

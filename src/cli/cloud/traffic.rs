@@ -2,9 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde::Deserialize;
-use serde_json::Value;
-use switchproof_domain::{id::ReleaseId, timestamp::Timestamp, traffic::projection::ProjectionReason};
+use switchproof_domain::{id::ReleaseId, timestamp::Timestamp};
 
 use super::{
     client::Client,
@@ -76,21 +74,3 @@ impl From<CohortFlags> for CohortQuery {
     }
 }
 
-/// Empty when no cohort was named.
-pub fn projection(projection: &Value) -> String {
-    let fields = [
-        ("projection", "/state"),
-        ("from", "/from"),
-        ("to", "/to"),
-        ("reduction", "/projected_reduction_nano_usd"),
-        ("covered_requests", "/covered_requests"),
-        ("uncovered_requests", "/uncovered_requests"),
-        ("tested_pairs", "/tested_pairs"),
-    ];
-    let mut lines = vec![output::fields(projection, &fields)];
-    match ProjectionReason::deserialize(&projection["reason"]) {
-        Ok(reason) => lines.push(reason.sentence().to_owned()),
-        Err(_) => lines.extend(output::items(&projection["assumptions"]).iter().map(|line| cell(line, ""))),
-    }
-    lines.join("\n")
-}

@@ -40,7 +40,7 @@ pub struct CasesTable {
     pub file: PathBuf,
     #[serde(flatten)]
     pub mapping: Mapping,
-    /// Kept to be refused by its line, which serde loses in a flattened table.
+    /// An unknown key is kept so that it can be refused by its line, which serde loses in a flattened table.
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -54,7 +54,7 @@ pub struct ModelTable {
     pub api_key_env: Option<String>,
     pub model: String,
     pub family: Option<String>,
-    /// A judge's is its rubric.
+    /// The system prompt, or for a judge the rubric.
     pub system: Option<String>,
     pub max_output_tokens: Option<u32>,
     pub context_tokens: Option<u32>,
@@ -116,7 +116,7 @@ impl File {
         }
     }
 
-    /// As [`Self::blame`], for what blocks a plan, whose fields are spread over the file.
+    /// Works like [`Self::blame`], for what blocks a plan, whose fields are spread over the file.
     pub fn blame_for_plan(&self, blocker: Refusal) -> Refusal {
         match blocker.field.as_deref() {
             Some("ceiling_micro_usd") => self.blame("", blocker.at("ceiling_usd")),

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use switchproof_domain::{
     grading::verdict::VerdictOutcome,
-    results::{evidence::GapReason, findings::GapGroup},
     text,
 };
 
@@ -20,6 +19,7 @@ use crate::{
         runs::RunRef,
     },
     cli::terminal::inert,
+    view::results::gaps,
 };
 
 const SHOWN_IN_A_TERMINAL: usize = 5;
@@ -44,7 +44,7 @@ impl Finding {
         format!("The baseline {} and the candidate {}", verdict(&self.baseline), verdict(&self.candidate))
     }
 
-    /// A line for each arm.
+    /// Returns a line for each arm.
     pub fn details(&self) -> [String; 2] {
         [&self.baseline, &self.candidate].map(|cell| {
             let answer = cell.output_preview.as_ref().map(|answer| format!("“{answer}”"));
@@ -64,7 +64,7 @@ fn verdict(cell: &CellVerdict) -> &'static str {
     }
 }
 
-/// Every case, in the file's order.
+/// Returns every case, in the file's order.
 pub async fn all(app: &App, staged: &Staged, run: RunRef) -> Result<Vec<Finding>> {
     let (mut cells, mut paging) = (BTreeMap::new(), Paging::LONGEST_PAGE);
     loop {
@@ -79,20 +79,17 @@ pub async fn all(app: &App, staged: &Staged, run: RunRef) -> Result<Vec<Finding>
     }
 }
 
-/// What to look at first, as text: why answers went ungraded, then the candidate's failures, regressions first.
+/// Says what to look at first: why answers went ungraded, then the candidate's failures, regressions first.
 pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<String> {
     let read = async |ordinal| verdicts::case(app, &staged.access, results.run.reference(), ordinal).await;
     let mut blocks = Vec::new();
 
-    let cause = |group: &&GapGroup| (group.first.slot.arm, group.first.sentence());
-    let ungraded = results.missing.iter().filter(|group| group.first.reason != GapReason::CellUnpriced).collect_vec();
-    for &group in ungraded.iter().unique_by(|group| cause(group)) {
-        let (arm, why) = cause(&group);
-        let count: usize = ungraded.iter().filter(|other| cause(other) == (arm, why)).map(|other| other.count).sum();
-        let CaseEvidence { case, cells, .. } = read(group.first.slot.ordinal).await?;
-        let said = cells.get(arm.index()).and_then(|cell| cell.provider_message.as_deref());
-        let (cases, line) = (text::counted(count, "case"), staged.line(case.case_id));
-        let title = format!("The {} is ungraded on {cases}, such as line {line}: {why}.", arm.name());
+    for gap in gaps::missing(results).into_iter().filter(|gap| !gap.unpriced) {
+        let CaseEvidence { case, cells, .. } = read(gap.ordinals[0]).await?;
+        let cases = text::counted(gap.count, if gap.critical { "critical case" } else { "case" });
+        let line = staged.line(case.case_id);
+        let title = format!("The {} is ungraded on {cases}, such as line {line}: {}.", gap.arm.name(), gap.why);
+        let said = cells.get(gap.arm.index()).and_then(|cell| cell.provider_message.as_deref());
         blocks.push(block(&title, said.map(|said| format!("The provider said: {}", text::preview(said)))));
     }
 

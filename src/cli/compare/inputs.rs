@@ -26,19 +26,19 @@ pub struct Model<'a> {
     pub role: &'static str,
     pub table: &'a ModelTable,
     pub binding: Binding,
-    /// Empty when it needs no key.
+    /// The key, which is empty when the provider needs none.
     pub secret: String,
 }
 
 impl Model<'_> {
-    /// `host:port`, as the list of private hosts has it.
+    /// Returns `host:port`, as the list of private hosts has it.
     pub fn host(&self) -> Result<String, Refusal> {
         let url = self.binding.chat_url()?;
         Ok(format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default()))
     }
 }
 
-/// The baseline, the candidate, and then the judge if there is one.
+/// Returns the baseline, the candidate, and then the judge if there is one.
 pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
     let tables = &file.tables;
     let both = Refusal::invalid("A [judge] grades in place of a [scorer]. Remove one of the two.");
@@ -87,7 +87,7 @@ pub fn cases(file: &File) -> Result<Import, Refusal> {
     read_cases(file).map_err(in_cases_file)
 }
 
-pub fn tell(file: &File, notices: &[String]) {
+pub fn print_notices(file: &File, notices: &[String]) {
     for notice in notices {
         note(inert(&format!("{}: {notice}", file.tables.cases.file.display())));
     }
@@ -107,8 +107,8 @@ fn read_cases(file: &File) -> Result<Import, Refusal> {
     // Under its usual name the column is found unasked, and may be absent.
     mapping.critical.take_if(|column| column == "critical");
     let mut import = import::read(&bytes, &table.file.to_string_lossy(), &mapping)?;
-    // Told first, since a column or an assertion that was left out is often why an answer key is missing.
-    tell(file, &std::mem::take(&mut import.notices));
+    // The notices come first, since a column or an assertion that was left out is often why an answer key is missing.
+    print_notices(file, &std::mem::take(&mut import.notices));
     require_answer_keys(&import, kind)?;
     Ok(import)
 }

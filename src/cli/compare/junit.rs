@@ -12,8 +12,8 @@ use crate::app::results::Results;
 
 const REPORT: &str = "switchproof";
 
-/// One suite for the bar's clauses, and one for the cases.
-pub fn of_results(results: &Results, findings: &[Finding]) -> Report {
+/// Makes one suite for the bar's clauses, and one for the cases.
+pub fn from_results(results: &Results, findings: &[Finding]) -> Report {
     let name = &results.run.comparison_name;
     let meets_bar = results.assessment.outcome == Outcome::MeetsBar;
     let mut bar = suite(format!("{name}: bar"), results.assessment.clauses.iter().map(clause));
@@ -27,8 +27,8 @@ pub fn of_results(results: &Results, findings: &[Finding]) -> Report {
     report
 }
 
-/// So that a job which never got results does not publish an empty report, or yesterday's.
-pub fn of_refusal(refusal: &Refusal) -> Report {
+/// Reports a refusal, so that a job which never got results does not publish an empty report, or yesterday's.
+pub fn from_refusal(refusal: &Refusal) -> Report {
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
     status.set_type(refusal.code.as_str()).set_message(refusal.detail.as_str());
     let mut report = Report::new(REPORT);

@@ -26,13 +26,14 @@ use switchproof_domain::{
 
 use self::{file::File, inputs::Model};
 use super::{
-    REFUSED, cloud,
+    REFUSED,
+    results::readable,
     data::DataFlags,
     signals::INTERRUPTED,
     terminal::{self, LogFormat, inert, note},
 };
 use crate::{
-    api::framework::reply::{Enveloped, Problem},
+    api::framework::bodies::{Enveloped, Problem},
     app::{Access, App, Error, Result, Settings, results, runs::RunRef},
     system::Clock,
     view::exports::ExportFile,
@@ -80,7 +81,7 @@ impl Compare {
         if self.json {
             terminal::print(&terminal::json(&serde_json::to_value(Problem::new(refusal.clone()))?))?;
         }
-        self.write_junit(&junit::of_refusal(&refusal))?;
+        self.write_junit(&junit::from_refusal(&refusal))?;
         let interrupted = refusal.code == Code::ComparisonRunNotTerminal;
         Ok(ExitCode::from(if interrupted { INTERRUPTED } else { REFUSED }))
     }
@@ -88,7 +89,7 @@ impl Compare {
     async fn compare(&self) -> Result<Outcome> {
         let asked_at = Clock::default().now();
         // A report that cannot be written is better found out before the money is spent.
-        self.write_junit(&junit::of_refusal(&Code::ComparisonRunNotTerminal.into()))?;
+        self.write_junit(&junit::from_refusal(&Code::ComparisonRunNotTerminal.into()))?;
         if let Some(dir) = &self.export {
             fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         }
@@ -101,7 +102,7 @@ impl Compare {
             private_hosts: models.iter().map(Model::host).try_collect()?,
             ..Settings::default()
         };
-        let _turn = self.take_turn().context("cannot lock the data directory")?;
+        let _lock = self.lock_data_dir().context("cannot lock the data directory")?;
         let app = App::open_forgetting_secrets(settings).await?;
         let outcome = self.compare_on(&app, &file, &models, cases, asked_at).await;
         app.close().await;
@@ -109,7 +110,7 @@ impl Compare {
     }
 
     /// Commands on one data directory share its environment, so they run one after another.
-    fn take_turn(&self) -> anyhow::Result<fs::File> {
+    fn lock_data_dir(&self) -> anyhow::Result<fs::File> {
         self.data.location().create_data_dir()?;
         let lock = fs::File::create(self.data.data_dir.join("compare.lock"))?;
         match lock.try_lock() {
@@ -137,12 +138,12 @@ impl Compare {
         let run = purchase::start_or_continue(app, file, &staged, asked_at, self.yes).await?;
         purchase::see_through(app, &staged.access, run).await?;
         let results = results::get(app, &staged.access, run).await?;
-        let envelope = serde_json::to_value(Enveloped::new("comparison-results", &results)).context("results")?;
         if self.json {
+        let envelope = serde_json::to_value(Enveloped::new("comparison-results", &results)).context("results")?;
             terminal::print(&terminal::json(&envelope))?;
         } else {
             let worst = findings::worst(app, &staged, &results).await?;
-            terminal::print(&cloud::results::readable(&envelope["data"], worst))?;
+            terminal::print(&readable(&results, worst))?;
             let database = if self.data.database_url.is_some() { " --database-url …" } else { "" };
             note(format!(
                 "\nTo review every answer: switchproof serve --data-dir {}{database}",
@@ -150,7 +151,7 @@ impl Compare {
             ));
         }
         if self.junit.is_some() {
-            self.write_junit(&junit::of_results(&results, &findings::all(app, &staged, run).await?))?;
+            self.write_junit(&junit::from_results(&results, &findings::all(app, &staged, run).await?))?;
         }
         self.write_exports(app, &staged.access, run).await?;
         Ok(results.assessment.outcome)

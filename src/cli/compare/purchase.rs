@@ -52,7 +52,7 @@ pub async fn start_or_continue(
     let stands_in = |run: &Run| {
         run.finished_at.is_none_or(|finished_at| finished_at > asked_at)
             && run.canceled_at.is_none()
-            && same_question(&run.plan, &preflight.plan)
+            && run.plan.question() == preflight.plan.question()
     };
     let earlier = earlier.find(stands_in);
     let pinned = earlier.as_ref().map_or(&preflight.plan, |run| &run.plan);
@@ -77,7 +77,7 @@ pub async fn start_or_continue(
     Ok(starts::start(app, access, *comparison, start).await?.reference())
 }
 
-/// The comparison's newest run that ended with answers.
+/// Returns the comparison's newest run that ended with answers.
 pub async fn last_answered(app: &App, Staged { access, comparison, .. }: &Staged) -> Result<Option<RunId>> {
     let runs = runs::list(app, access, RunFilter::Comparison(*comparison), Paging::default()).await?.items;
     Ok(runs.iter().find(|run| matches!(run.state, RunState::Complete | RunState::Partial)).map(|run| run.run_id))
@@ -93,7 +93,7 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
         vec![role.to_owned(), terminal::inert(&model.model), price, grouped(model.calls), most]
     };
     let rows = models.flat_map(|(role, models)| models.iter().map(move |model| row(role, model)));
-    let headings = ["", "MODEL", "PER MILLION TOKENS", "CALLS", "AT MOST"].map(str::to_owned).to_vec();
+    let table = terminal::table(&["", "MODEL", "PER MILLION TOKENS", "CALLS", "AT MOST"], rows.collect());
     let (likely, most) = (amounts.estimated_cost_nano_usd, amounts.total_allocation_nano_usd);
     let sentences = [
         format!("Scorer: {}.", plan.scorer.description()),
@@ -109,18 +109,9 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
         });
     let sentences = sentences.into_iter().chain(carried).chain(cautions.iter().cloned());
     let sentences = sentences.map(|sentence| terminal::inert(&sentence)).join("\n");
-    terminal::sections([terminal::aligned([headings].into_iter().chain(rows)), sentences])
+    terminal::sections([table, sentences])
 }
 
-/// Whether two plans give the same results. Their pace and ceiling, and when their prices were confirmed, play no part.
-fn same_question(one: &PinnedPlan, other: &PinnedPlan) -> bool {
-    let [one, other] = [one, other].map(|plan| {
-        let models = plan.arms.iter().flat_map(|arm| &arm.models).chain(&plan.judge_models);
-        let arms = plan.arms.iter().map(|arm| arm.effective_digest).collect_vec();
-        (plan.sample_set_digest, arms, &plan.scorer, &plan.rule, models.map(|model| &model.price).collect_vec())
-    });
-    one == other
-}
 
 fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
     if yes {
@@ -160,8 +151,7 @@ pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> 
 async fn draw(app: &App, access: &Access, run: RunRef, bar: &ProgressBar) -> Result<()> {
     while !bar.is_hidden() {
         if let Some(progress) = runs::get(app, access, run).await?.progress {
-            bar.set_length(progress.steps_total as u64);
-            bar.set_position(progress.steps_done as u64);
+terminal::show_progress(bar, &progress);
         }
         tokio::time::sleep(REDRAW).await;
     }

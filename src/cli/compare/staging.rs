@@ -46,7 +46,7 @@ pub struct Staged {
 }
 
 impl Staged {
-    /// Where a case starts in the cases file.
+    /// Returns where a case starts in the cases file.
     pub fn line(&self, case: CaseId) -> usize {
         self.lines.get(&case).copied().unwrap_or_default()
     }
@@ -125,7 +125,7 @@ impl Stage<'_> {
         Ok(bounds::confirm(app, access, connection.connection_id, bound).await?.connection_id)
     }
 
-    /// Returns its revision.
+    /// Saves the model as a draft, and returns the draft's revision.
     async fn draft(&self, model: &Model<'_>, connection_id: ConnectionId) -> Result<i64> {
         let route = Route {
             connection_id,
@@ -175,11 +175,11 @@ impl Stage<'_> {
         Ok(comparison.comparison_id)
     }
 
-    /// Returns its version, and each case's line.
+    /// Publishes the sample, and returns its version and each case's line.
     async fn sample(&self, comparison: ComparisonId, cases: Import) -> Result<(i64, HashMap<CaseId, usize>)> {
         let lines = cases.lines.clone();
         let imported = imports::save(self.app, self.access, cases).await?;
-        inputs::tell(self.file, &imported.notices);
+        inputs::print_notices(self.file, &imported.notices);
         let picked = imported.added.distinct().into_iter();
         let chosen = picked.map(|case| ChosenCase::new(case.case_id, case.version, case.critical)).collect_vec();
         let published = samples::publish(self.app, self.access, comparison, &chosen).await?;

@@ -7,7 +7,7 @@ use switchproof_domain::{
 
 use crate::app::results::Results;
 
-/// Of a run too large to draw whole. Its squares are a way into the review, and a bar shows each band's true share.
+/// A run too large to draw whole gets this many squares as a way into the review. A bar shows each band's true share.
 const REGRESSIONS_DRAWN: usize = 36;
 const OTHERS_DRAWN: usize = 12;
 
@@ -15,7 +15,7 @@ pub struct Band<'a> {
     pub title: &'static str,
     /// Its colour in the styles.
     pub series: &'static str,
-    /// Over the whole run, which may be more than the map holds.
+    /// The count is over the whole run, which may be more than the map holds.
     pub count: i64,
     /// How many cases the bands before it count.
     pub start: i64,

@@ -37,7 +37,7 @@ struct ResultsPage {
 }
 
 impl ResultsPage {
-    /// How far the candidate has come, for the title. Empty until someone decides.
+    /// Says how far the candidate has come, for the title. It is empty until someone decides.
     fn stage(&self) -> String {
         match (&self.next, &self.decision) {
             (NextStep::Adopted(release), _) if release.live => format!("Live as release {}", release.number),
@@ -62,7 +62,7 @@ pub(super) async fn page(visit: Visit, run: RunRef) -> Reply {
         None => None,
     };
     let live = deployments::head(&app, &access).await?.release_id;
-    let next = NextStep::of(&results, decision.as_ref(), release, live);
+    let next = NextStep::choose(&results, decision.as_ref(), release, live);
     render(ResultsPage {
         url: frame.urls.run(&run.comparison, &run.run),
         frame,

@@ -23,7 +23,7 @@ pub enum NextStep {
 }
 
 impl NextStep {
-    pub fn of(
+    pub fn choose(
         results: &Results,
         decision: Option<&RecordedDecision>,
         release: Option<Release>,

@@ -5,7 +5,7 @@ use switchproof_domain::{id::RunId, money::NanoUsd, results::summary::ArmSummary
 
 use crate::{
     app::runs::{Candidates, Run},
-    view::figures::{position, status},
+    view::{figures::position, results::outcome, tone::Tone},
 };
 
 /// Each axis has at most this many steps.
@@ -23,7 +23,7 @@ pub struct Point {
     /// The baseline has no run of its own.
     pub run: Option<(RunId, i64)>,
     pub name: String,
-    pub status: (&'static str, &'static str),
+    pub status: (Tone, &'static str),
     pub cheapest: bool,
     pub cost: Option<NanoUsd>,
     pub rate: String,
@@ -72,7 +72,7 @@ impl Plot {
             Point {
                 run: None,
                 name: name.to_owned(),
-                status: ("neutral", "Baseline"),
+                status: (Tone::Neutral, "Baseline"),
                 cheapest: false,
                 cost,
                 rate: format!("{:.1}%", rate * 100.0),
@@ -88,7 +88,7 @@ impl Plot {
         };
         let candidates = runs.iter().map(|(run, summary)| Point {
             run: Some((run.run_id, run.number)),
-            status: status(run),
+            status: outcome::badge(run),
             cheapest: cheapest_meeting_its_bar == Some(run.run_id),
             ..point(&run.plan.arms[1].name, summary.candidate)
         });
