@@ -61,10 +61,7 @@ use utoipa::openapi::OpenApi;
 
 pub use self::framework::address::{ROOT, SCOPE, fill_scope};
 use self::framework::{caller, document, operation::Operation, reply};
-use crate::{
-    app::App,
-    cookie,
-};
+use crate::{app::App, cookie};
 
 const ANY_PATH: &str = "/portal/api/{*rest}";
 
@@ -119,4 +116,3 @@ pub fn router(app: &App) -> Router<App> {
 async fn unknown_path() -> Response {
     reply::problem(Refusal::new(Code::NotFound, "No operation has this path. /openapi.json lists them all."))
 }
-

@@ -86,7 +86,9 @@ impl Operation {
             summary: text(&entry["summary"]),
             description: text(&entry["description"]),
             parameters: items(&entry["parameters"]).filter(|parameter| !in_scope(parameter)).map(parameter).collect(),
-            body: entry.get("requestBody").map(|body| Payload::from_schema(&body["content"]["application/json"]["schema"])),
+            body: entry
+                .get("requestBody")
+                .map(|body| Payload::from_schema(&body["content"]["application/json"]["schema"])),
             status: status.clone(),
             kind: text(&envelope["kind"]["enum"][0]),
             answer: Payload::from_schema(&envelope["data"]),

@@ -107,4 +107,3 @@ pub fn table(headings: &[&str], rows: Vec<Vec<String>>) -> String {
     let headings = headings.iter().map(ToString::to_string).collect();
     aligned([headings].into_iter().chain(rows))
 }
-

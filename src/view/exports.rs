@@ -2,7 +2,7 @@
 
 use askama::Template;
 use serde::Deserialize;
-use switchproof_domain::{text::spreadsheet, timestamp::Timestamp};
+use switchproof_domain::{results::decision::DecisionAction, text::spreadsheet, timestamp::Timestamp};
 use utoipa::ToSchema;
 
 use super::{assets, figures, filters};

@@ -57,9 +57,6 @@ pub fn share(part: impl Borrow<i64>, whole: impl Borrow<i64>) -> String {
     position(*part.borrow() as f64 / (*whole.borrow()).max(1) as f64)
 }
 
-
-
-
 /// Returns the groups that a breakdown opens with, and the rest.
 pub fn worst_groups(groups: &[CaseGroup]) -> (&[CaseGroup], &[CaseGroup]) {
     groups.split_at(groups.len().min(GROUPS_SHOWN))
@@ -69,4 +66,3 @@ pub fn worst_groups(groups: &[CaseGroup]) -> (&[CaseGroup], &[CaseGroup]) {
 pub fn verdict_word(outcome: &VerdictOutcome) -> &'static str {
     if *outcome == VerdictOutcome::Unknown { "ungraded" } else { outcome.as_str() }
 }
-

@@ -72,7 +72,11 @@ impl PairCounts {
         }
         while enough - too_few > 1 {
             let middle = (too_few + enough) / 2;
-            if settled(middle) { enough = middle; } else { too_few = middle; }
+            if settled(middle) {
+                enough = middle;
+            } else {
+                too_few = middle;
+            }
         }
         Some(enough)
     }
@@ -101,7 +105,11 @@ fn tango_lower_limit(gains: f64, losses: f64, cases: f64) -> f64 {
     let (mut low, mut high) = (-1.0, (gains - losses) / cases);
     for _ in 0..50 {
         let middle = f64::midpoint(low, high);
-        if rejected(middle) { low = middle; } else { high = middle; }
+        if rejected(middle) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     low
 }

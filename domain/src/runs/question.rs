@@ -1,7 +1,7 @@
 //! What makes two plans ask the same thing.
 
 use super::rule::Rule;
-use crate::grading::scorer::Scorer;
+use crate::grading::scorer::PinnedScorer;
 
 /// The parts of a plan that decide its results. Its pace, its ceiling and the run that it reuses are not among them.
 ///
@@ -10,6 +10,6 @@ use crate::grading::scorer::Scorer;
 pub struct Question<'a, Sample, Arms> {
     pub sample: Sample,
     pub arms: Arms,
-    pub scorer: &'a Scorer,
+    pub scorer: &'a PinnedScorer,
     pub rule: Option<&'a Rule>,
 }

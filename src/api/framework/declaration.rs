@@ -41,7 +41,6 @@ impl Declaration {
         Self { scoped: false, ..self }
     }
 
-
     pub fn full_path(&self) -> String {
         format!("{ROOT}{}{}", if self.scoped { SCOPE } else { "" }, self.path)
     }

@@ -2,9 +2,17 @@
 
 use std::str::FromStr;
 
-use axum::{RequestPartsExt, body::Body, extract::{RawPathParams, Request}, http::request::Parts};
+use axum::{
+    RequestPartsExt,
+    body::Body,
+    extract::{RawPathParams, Request},
+    http::request::Parts,
+};
 use bytes::Bytes;
-use switchproof_domain::{limits::Limit, refusal::{Code, Refusal}};
+use switchproof_domain::{
+    limits::Limit,
+    refusal::{Code, Refusal},
+};
 
 use crate::inbound;
 

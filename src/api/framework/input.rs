@@ -29,8 +29,6 @@ use crate::{
 
 type Result<T> = std::result::Result<T, Refusal>;
 
-
-
 pub trait Input: Sized + Send {
     fn describe(entry: &mut Entry);
     fn read(from: &mut Incoming) -> impl Future<Output = Result<Self>> + Send;
@@ -150,8 +148,8 @@ impl<T: Input> Input for Selecting<T> {
             let body = from.body(limits::REQUEST).await?;
             let Selectors { baseline, candidate } = serde_json::from_slice(&body).unwrap_or_default();
             for subject in [baseline, candidate].into_iter().flatten() {
-subject.require_selectable_by(key)?;
-}
+                subject.require_selectable_by(key)?;
+            }
             from.body = body.into();
         }
         T::read(from).await.map(Self)
@@ -168,9 +166,9 @@ impl Input for SignedIn {
 
     async fn read(from: &mut Incoming) -> Result<Self> {
         if let Ok(key) = caller::key(&from.parts) {
-key.require_draft_selector()?;
-}
-Ok(Self)
+            key.require_draft_selector()?;
+        }
+        Ok(Self)
     }
 }
 

@@ -22,10 +22,7 @@ use super::{
     input::Input,
     reply::{self, Envelope, Output},
 };
-use crate::{
-    app::{Access, App, Result},
-};
-
+use crate::app::{Access, App, Result};
 
 macro_rules! methods {
     ($($function:ident $method:ident),*) => {$(
@@ -37,7 +34,6 @@ macro_rules! methods {
 }
 
 methods!(get Get, post Post, put Put, patch Patch, delete Delete);
-
 
 impl Declaration {
     pub fn to<Inputs, H: Handler<Inputs>>(self, handler: H) -> Operation {

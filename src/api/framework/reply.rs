@@ -9,22 +9,19 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
-use switchproof_domain::{
-    refusal::Refusal,
-    text::to_json,
-};
+use switchproof_domain::{refusal::Refusal, text::to_json};
 use utoipa::ToSchema;
 
-use super::{bodies::{Enveloped, PROBLEM_JSON, Problem}, document::Entry};
-
+use super::{
+    bodies::{Enveloped, PROBLEM_JSON, Problem},
+    document::Entry,
+};
 
 /// The parts of an answer that the operation's declaration fixes.
 pub struct Envelope {
     pub kind: &'static str,
     pub status: StatusCode,
 }
-
-
 
 pub trait Output {
     fn describe(entry: &mut Entry);
@@ -59,8 +56,6 @@ impl Output for Download {
         (disposition, respond(envelope.status, self.content_type, self.body)).into_response()
     }
 }
-
-
 
 pub fn problem(refusal: Refusal) -> Response {
     let problem = Problem::new(refusal);

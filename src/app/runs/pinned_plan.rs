@@ -96,7 +96,12 @@ impl PinnedPlan {
         let digests: Vec<_> = self.arms.iter().map(|arm| arm.effective_digest).collect();
         let models = self.arms.iter().flat_map(|arm| &arm.models).chain(&self.judge_models);
         let prices: Vec<_> = models.map(|model| &model.price).collect();
-        Question { sample: self.sample_set_digest, arms: (digests, prices), scorer: &self.scorer, rule: Some(&self.rule) }
+        Question {
+            sample: self.sample_set_digest,
+            arms: (digests, prices),
+            scorer: &self.scorer,
+            rule: Some(&self.rule),
+        }
     }
 
     pub(crate) fn for_reader(plan: &Plan, access: &Access) -> Self {

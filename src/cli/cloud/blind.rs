@@ -75,8 +75,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Get(case) => client.get("comparisons.blind.get", &case.path()).show(readable).await,
         Command::Review { case, side, verdict, expected_review_count } => {
-let note = verdict.note()?;
-let VerdictFlags { outcome, read_source_sha256, read_output_sha256, .. } = verdict;
+            let note = verdict.note()?;
+            let VerdictFlags { outcome, read_source_sha256, read_output_sha256, .. } = verdict;
             let new =
                 NewBlindReview { side, outcome, note, read_source_sha256, read_output_sha256, expected_review_count };
             client.post("comparisons.blind.review", &case.path()).body(&new).show(readable).await

@@ -92,8 +92,6 @@ pub enum Samples {
     },
 }
 
-
-
 const COMPARISON: &[Column] = &[
     ("comparison", "/comparison_id"),
     ("name", "/name"),

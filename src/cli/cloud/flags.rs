@@ -13,7 +13,11 @@ use clap::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use switchproof_domain::{digest::Digest, grading::verdict::VerdictOutcome, id::{ComparisonId, RunId}};
+use switchproof_domain::{
+    digest::Digest,
+    grading::verdict::VerdictOutcome,
+    id::{ComparisonId, RunId},
+};
 
 use super::client::Call;
 use crate::strict_json;

@@ -4,7 +4,10 @@ use itertools::Itertools;
 use serde_json::Value;
 use switchproof_domain::money::{MicroUsd, NanoUsd};
 
-use crate::cli::{results::CONTENT_WITHHELD, terminal::{self, aligned, inert, sections}};
+use crate::cli::{
+    results::CONTENT_WITHHELD,
+    terminal::{self, aligned, inert, sections},
+};
 
 /// A heading, and the JSON pointer of what stands under or beside it.
 pub type Column = (&'static str, &'static str);

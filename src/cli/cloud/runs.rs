@@ -64,8 +64,6 @@ pub enum Command {
     NextPlan(RunFlags),
 }
 
-
-
 const PLAN: &[Column] = &[
     ("authority_epoch", "/authority_epoch"),
     ("cases", "/case_count"),
@@ -143,7 +141,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Cancel { run, wait } => {
             let canceled = client.post("comparisons.runs.cancel", &run.path("/cancel")).send().await?;
             let answer = if wait { follow(client, run).await? } else { canceled };
-answer.show(run_fields)
+            answer.show(run_fields)
         }
         Command::Candidates(run) => {
             let readable = |data: &Value| {

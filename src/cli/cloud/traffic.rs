@@ -73,4 +73,3 @@ impl From<CohortFlags> for CohortQuery {
         Self { cohort_from, cohort_to, cohort_release_id: cohort_release, cohort_read_context }
     }
 }
-

@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use switchproof_domain::{
-    grading::verdict::VerdictOutcome,
-    text,
-};
+use switchproof_domain::{grading::verdict::VerdictOutcome, text};
 
 use super::staging::Staged;
 use crate::{

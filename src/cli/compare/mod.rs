@@ -27,8 +27,8 @@ use switchproof_domain::{
 use self::{file::File, inputs::Model};
 use super::{
     REFUSED,
-    results::readable,
     data::DataFlags,
+    results::readable,
     signals::INTERRUPTED,
     terminal::{self, LogFormat, inert, note},
 };
@@ -139,7 +139,7 @@ impl Compare {
         purchase::see_through(app, &staged.access, run).await?;
         let results = results::get(app, &staged.access, run).await?;
         if self.json {
-        let envelope = serde_json::to_value(Enveloped::new("comparison-results", &results)).context("results")?;
+            let envelope = serde_json::to_value(Enveloped::new("comparison-results", &results)).context("results")?;
             terminal::print(&terminal::json(&envelope))?;
         } else {
             let worst = findings::worst(app, &staged, &results).await?;

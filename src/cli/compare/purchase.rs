@@ -112,7 +112,6 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
     terminal::sections([table, sentences])
 }
 
-
 fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
     if yes {
         return Ok(());
@@ -151,7 +150,7 @@ pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> 
 async fn draw(app: &App, access: &Access, run: RunRef, bar: &ProgressBar) -> Result<()> {
     while !bar.is_hidden() {
         if let Some(progress) = runs::get(app, access, run).await?.progress {
-terminal::show_progress(bar, &progress);
+            terminal::show_progress(bar, &progress);
         }
         tokio::time::sleep(REDRAW).await;
     }

@@ -79,7 +79,8 @@ fn overrides(results: &Results) -> Vec<Remark> {
         remarks.push(Remark::warning("Reviews changed the outcome.", detail));
     }
     if results.overrides.total() > 0 {
-        remarks.push(Remark::plain(format!("People overrode {}.", results.overrides.0.iter().map(overridden).join("; "))));
+        remarks
+            .push(Remark::plain(format!("People overrode {}.", results.overrides.0.iter().map(overridden).join("; "))));
     }
     remarks
 }
