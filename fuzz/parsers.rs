@@ -7,11 +7,14 @@ use std::sync::LazyLock;
 use switchproof_domain::{
     cases::import::{self, Mapping},
     grading::{
+        check::Check,
+        grader::Grader,
         judge::Ruling,
-        label::{Compare, LabelCheck, MatchSettings},
+        label::{Compare, LabelCheck, LabelRules, MatchSettings},
+        question::Question,
     },
     providers::{
-        chat::{Answer, ChatRequest},
+        chat::{Answer, ChatRequest, Finish},
         connection::Dialect,
         wire::{
             self, Use,
@@ -41,9 +44,24 @@ fn grading(bytes: &[u8]) {
     }
     for compare in Compare::ALL.iter().copied() {
         for pointer in [None, Some("/verdict/0".to_owned())] {
-            let check = LabelCheck::new(Some(&MatchSettings { pointer, compare, ..MatchSettings::default() })).unwrap();
-            check.passes(&answer, "1");
+            let check = LabelCheck::new(
+                MatchSettings { pointer, compare, ..MatchSettings::default() },
+                LabelRules::Version2,
+                false,
+            );
+            check.unwrap().check(&answer, "1");
         }
+    }
+    let lenient = Check::Json {
+        any_order: true,
+        ignore_case: true,
+        tolerance: Some(0.5),
+        ignore: vec!["/*/id".into()],
+        ignore_formatting: true,
+    };
+    for check in [lenient, Check::exact_tool_calls()] {
+        let question = Question { expected: Some(&answer.text), ..Question::default() };
+        Grader::new(&[check], LabelRules::Version2).unwrap().grade(&question, &answer, Finish::Complete);
     }
 }
 

@@ -37,7 +37,13 @@ const CONCURRENCY: u32 = 48;
 pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> anyhow::Result<PinnedScorer> {
     let model = JUDGE.name.into();
     let judge = JudgeChoice { connection_id, model, rubric: None, max_output_tokens: None, max_answer_bytes: None };
-    let new = NewScorer { name: "Policy judge".into(), settings: None, judge: Some(judge), controls: None };
+    let new = NewScorer {
+        name: "Policy judge".into(),
+        settings: None,
+        judge: Some(judge),
+        checks: Vec::new(),
+        controls: None,
+    };
     let offered = scorers::prepare(app, owner, new).await?;
     if let Some(id) = offered.id {
         let approved_epoch = controls::quote(app, owner, id).await?.authority_epoch;

@@ -1,5 +1,6 @@
 //! The one path by which any model call leaves.
 
+mod check_endpoint;
 mod clients;
 mod endpoint;
 pub mod identity;

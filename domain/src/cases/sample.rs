@@ -63,7 +63,8 @@ impl AnswerKey {
                     self.notes.is_some() || self.expected.is_some(),
                     Refusal::new(Code::ReferenceNotesRequired, detail())
                 );
-                Ok(Self { label: None, ..self })
+                // Where there are no notes, the judge grades against the expected answer. Checks beside it read the rest.
+                Ok(Self { label, notes: self.notes.or(self.expected), ..self })
             }
         }
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{label::unfenced, verdict::MachineVerdict};
+use super::{formatting::unfenced, verdict::MachineVerdict};
 use crate::{
     digest::Digest,
     id::ConnectionId,
@@ -59,6 +59,10 @@ pub fn prompt_digest() -> Digest {
 }
 
 impl Judge {
+    pub fn description(&self) -> String {
+        format!("{} judges each answer against the reference notes", self.model)
+    }
+
     /// `output_bound` is the model's confirmed output limit.
     pub fn pin(choice: JudgeChoice, output_bound: i64) -> Result<Self, Refusal> {
         let rubric = choice.rubric.filter(|rubric| !rubric.trim().is_empty());

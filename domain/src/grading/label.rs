@@ -3,24 +3,32 @@
 use std::{str::FromStr, sync::LazyLock};
 
 use bigdecimal::BigDecimal;
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
-use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
-use crate::{providers::chat::Answer, refusal::Refusal};
+use super::{
+    check::CheckState,
+    finding::Finding,
+    formatting::{after_thinking, bare, unfenced},
+    json::{Leniency, point},
+    pattern::{self, TooCostly},
+};
+use crate::{
+    providers::chat::Answer,
+    refusal::Refusal,
+    require,
+    text::{folded, preview},
+};
 
-const LARGEST_COMPILED_PATTERN: usize = 1 << 20;
 const LONGEST_NUMBER: usize = 400;
-const DEEPEST_JSON: usize = 64;
 
 words! {
     #[derive(Default)]
     pub enum Compare { #[default] Text, Number, Contains, Json }
 }
 
-/// Which part of the answer to take (at most one way; none takes it all), and how to compare it.
+/// Says which part of the answer to take, in at most one way, and how to compare it. No way takes all of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MatchSettings {
@@ -41,6 +49,7 @@ impl MatchSettings {
     pub fn description(&self) -> String {
         let part = match (&self.pattern, &self.pointer) {
             (Some(pattern), _) => format!("What {pattern} captures"),
+            (_, Some(pointer)) if pointer.is_empty() => "The whole JSON".to_owned(),
             (_, Some(pointer)) => format!("The JSON at {pointer}"),
             _ if self.tool => "The called tool's name".to_owned(),
             _ => "The whole answer".to_owned(),
@@ -52,6 +61,14 @@ impl MatchSettings {
             Compare::Json => format!("{part} equals the label as JSON"),
         }
     }
+}
+
+/// Which version's rules a label is graded by. Runs that were graded by the first must still verify.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LabelRules {
+    /// `contains` finds a label inside a longer word, thinking is searched, and calls after the first go unseen.
+    Version1,
+    Version2,
 }
 
 #[derive(Clone, Debug)]
@@ -66,87 +83,164 @@ enum Part {
 pub struct LabelCheck {
     part: Part,
     compare: Compare,
+    rules: LabelRules,
+    ignore_formatting: bool,
 }
 
 impl LabelCheck {
-    /// Without settings, this is `label_exact_v1`.
-    pub fn new(settings: Option<&MatchSettings>) -> Result<Self, Refusal> {
-        let MatchSettings { pattern, pointer, tool, compare } = settings.cloned().unwrap_or_default();
+    pub fn new(settings: MatchSettings, rules: LabelRules, ignore_formatting: bool) -> Result<Self, Refusal> {
+        let MatchSettings { pattern, pointer, tool, compare } = settings;
         let part = match (pattern, pointer, tool) {
             (None, None, false) => Part::Whole,
             (None, None, true) => Part::Tool,
-            (Some(pattern), None, false) => Part::Pattern(compile(&pattern)?),
+            (Some(pattern), None, false) => {
+                let regex = pattern::compile(&pattern, false)?;
+                let no_group = r"Put brackets around the part to take, like answer is (\w+).";
+                require!(regex.captures_len() > 1, Refusal::invalid(no_group).at("pattern"));
+                Part::Pattern(regex)
+            }
             (None, Some(pointer), false) if pointer.is_empty() || pointer.starts_with('/') => Part::Pointer(pointer),
             (None, Some(_), false) => {
                 return Err(Refusal::invalid("A JSON pointer starts with a slash, like /intent.").at("pointer"));
             }
             _ => return Err(Refusal::invalid("Choose one of pattern, pointer and tool.").at("settings")),
         };
-        Ok(Self { part, compare })
+        Ok(Self { part, compare, rules, ignore_formatting })
     }
 
-    /// The part of the answer that is compared.
-    pub fn take(&self, answer: &Answer) -> Option<String> {
-        match &self.part {
-            Part::Whole => Some(answer.to_text()),
+    pub(super) fn takes_whole_answer(&self) -> bool {
+        matches!(self.part, Part::Whole) && self.compare == Compare::Text
+    }
+
+    /// Returns the part of the answer that is compared.
+    pub fn take(&self, answer: &Answer) -> Result<Option<String>, TooCostly> {
+        let is_version_1 = self.rules == LabelRules::Version1;
+        let text = answer.to_text();
+        let searched = if is_version_1 { &text } else { after_thinking(&text) };
+        Ok(match &self.part {
+            Part::Whole if self.compare == Compare::Contains => Some(searched.to_owned()),
+            Part::Whole => Some(text),
+            Part::Pattern(regex) => pattern::last_capture(regex, searched.trim())?.map(str::to_owned),
             Part::Tool => {
                 let mut names: Vec<_> = answer.tool_calls.iter().map(|call| call.name.as_str()).collect();
-                names.dedup();
+                if is_version_1 {
+                    names.dedup();
+                }
                 (!names.is_empty()).then(|| names.join(", "))
             }
-            Part::Pattern(pattern) => {
-                Some(pattern.captures_iter(answer.to_text().trim()).last()?.get(1)?.as_str().to_owned())
-            }
+            // Reading one call's arguments would pass whatever else was called beside it.
+            Part::Pointer(_) if answer.tool_calls.len() > 1 && !is_version_1 => None,
             Part::Pointer(pointer) => {
                 let document = answer.tool_calls.first().map_or(&answer.text, |call| &call.arguments);
-                let found = point(serde_json::from_str(unfenced(document)).ok()?, pointer)?.get();
-                let string = serde_json::from_str(found).ok().filter(|_| self.compare != Compare::Json);
-                Some(string.unwrap_or_else(|| found.to_owned()))
+                point(unfenced(document), pointer).map(|found| {
+                    let string = serde_json::from_str(found).ok().filter(|_| self.compare != Compare::Json);
+                    string.unwrap_or_else(|| found.to_owned())
+                })
+            }
+        })
+    }
+
+    pub fn check(&self, answer: &Answer, label: &str) -> Finding {
+        let Ok(taken) = self.take(answer) else {
+            let why = "The pattern matches too often in so long an answer to find its last match. Make it more exact.";
+            return Finding::new(CheckState::Unknown, why);
+        };
+        match taken {
+            Some(taken) if self.matches(&taken, label) => Finding::PASSED,
+            _ if self.matches_but_for_formatting(answer, label) => Finding::formatting(self.ignore_formatting),
+            Some(taken) => {
+                Finding::failed(format!("It gives “{}”, and the label is “{}”.", preview(&taken), preview(label)))
+            }
+            None => Finding::failed(self.nothing_to_take(answer)),
+        }
+    }
+
+    fn nothing_to_take(&self, answer: &Answer) -> String {
+        match &self.part {
+            Part::Pointer(_) if answer.tool_calls.len() > 1 => {
+                "It makes several tool calls, where one was expected.".to_owned()
+            }
+            Part::Pointer(pointer) => format!("It is not JSON with a value at {pointer}."),
+            Part::Tool => "It calls no tool.".to_owned(),
+            Part::Pattern(_) | Part::Whole => "The pattern takes nothing from it.".to_owned(),
+        }
+    }
+
+    fn matches(&self, taken: &str, label: &str) -> bool {
+        let is_version_1 = self.rules == LabelRules::Version1;
+        match self.compare {
+            Compare::Text if matches!(self.part, Part::Tool) && !is_version_1 => {
+                sorted_names(taken) == sorted_names(label)
+            }
+            Compare::Text => folded(taken) == folded(label),
+            Compare::Contains if is_version_1 => folded(taken).contains(&folded(label)),
+            Compare::Contains => contains_whole(&folded(taken), &folded(label)),
+            Compare::Number => number(taken).is_some_and(|taken| number(label) == Some(taken)),
+            Compare::Json => {
+                let exact = Leniency::default();
+                exact.parse(unfenced(taken)).is_some_and(|taken| exact.parse(label) == Some(taken))
             }
         }
     }
 
-    pub fn passes(&self, answer: &Answer, label: &str) -> bool {
-        self.take(answer).is_some_and(|taken| match self.compare {
-            Compare::Text => folded(&taken) == folded(label),
-            Compare::Contains => folded(&taken).contains(&folded(label)),
-            Compare::Number => number(&taken).is_some_and(|taken| number(label) == Some(taken)),
-            Compare::Json => Json::parse(unfenced(&taken), 0).is_some_and(|taken| Json::parse(label, 0) == Some(taken)),
-        })
+    fn matches_but_for_formatting(&self, answer: &Answer, label: &str) -> bool {
+        let text = after_thinking(&answer.text).to_owned();
+        let Ok(Some(taken)) = self.take(&Answer { text, tool_calls: answer.tool_calls.clone() }) else { return false };
+        let (taken, label) = (bare(&taken), bare(label));
+        // A label of nothing but punctuation would match every answer that is the same.
+        !label.is_empty() && self.matches(&taken, &label)
     }
 
     /// A label that no answer could match would fail both arms for nothing.
     pub fn can_match(&self, label: &str) -> bool {
         match self.compare {
             Compare::Number => number(label).is_some(),
-            Compare::Json => Json::parse(label, 0).is_some(),
+            Compare::Json => Leniency::default().parse(label).is_some(),
             Compare::Text | Compare::Contains => true,
         }
     }
 }
 
-fn compile(pattern: &str) -> Result<Regex, Refusal> {
-    let refuse = |detail: String| Refusal::invalid(detail).at("pattern");
-    let regex = RegexBuilder::new(pattern).size_limit(LARGEST_COMPILED_PATTERN).build().map_err(|error| {
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        refuse(format!("The pattern is not a regular expression: {cause}."))
-    })?;
-    if regex.captures_len() < 2 {
-        return Err(refuse(r"Put brackets around the part to take, like answer is (\w+).".to_owned()));
-    }
-    Ok(regex)
+/// Calls that are made together come in no particular order.
+fn sorted_names(names: &str) -> Vec<String> {
+    let mut names: Vec<_> = names.split(',').map(folded).collect();
+    names.sort_unstable();
+    names
 }
 
-/// Unicode's canonical caseless form, without surrounding white space.
-pub fn folded(text: &str) -> String {
-    caseless::default_case_fold_str(&text.trim().nfd().collect::<String>()).nfc().collect()
+/// Looks for the label where it is not part of a longer word or number.
+fn contains_whole(text: &str, label: &str) -> bool {
+    let mut starts = text.char_indices().map(|(start, _)| start).filter(|start| text[*start..].starts_with(label));
+    starts.any(|start| {
+        let (before, after) = (&text[..start], &text[start + label.len()..]);
+        let is_negated = label.starts_with(|first: char| first.is_ascii_digit()) && ends_with_minus(before);
+        !is_negated
+            && !runs_on(label.chars().next(), before.chars().rev())
+            && !runs_on(label.chars().next_back(), after.chars())
+    })
 }
 
-/// The inside of a code fence that wraps the whole text, or else the text.
-pub(crate) fn unfenced(text: &str) -> &str {
-    let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    inside.map_or(text, |inside| inside.trim_start_matches(|char: char| char.is_ascii_alphabetic())).trim()
+/// A hyphen after a word or number, as in `A-23`, is no minus sign.
+fn ends_with_minus(text: &str) -> bool {
+    text.strip_suffix(['-', '−']).is_some_and(|rest| !rest.ends_with(char::is_alphanumeric))
+}
+
+/// Says whether the characters beyond one edge of a label continue its word, or its number as in `23.5`.
+fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
+    let (Some(edge), Some(next)) = (edge, beyond.next()) else { return false };
+    let continues_number =
+        edge.is_ascii_digit() && matches!(next, '.' | ',') && beyond.next().is_some_and(|char| char.is_ascii_digit());
+    continues_number || (joins_words(edge) && joins_words(next))
+}
+
+/// Scripts that put no space between words, or between a word and its particles, have no boundaries to go by.
+fn joins_words(char: char) -> bool {
+    static WORD_CHARACTER: LazyLock<Regex> = LazyLock::new(|| {
+        let unspaced = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"];
+        let excluded = unspaced.map(|script| format!(r"--\p{{scx={script}}}")).concat();
+        Regex::new(&format!(r"[\w{excluded}]")).expect("the pattern is valid")
+    });
+    WORD_CHARACTER.is_match(char.encode_utf8(&mut [0; 4]))
 }
 
 /// Commas count only between groups of three digits: `1,5` is not fifteen.
@@ -156,42 +250,4 @@ fn number(text: &str) -> Option<BigDecimal> {
     });
     let text = Some(text.trim()).filter(|text| text.len() <= LONGEST_NUMBER && NUMBER.is_match(text))?;
     BigDecimal::from_str(&text.replace(',', "")).ok()
-}
-
-type Members<'a> = std::collections::BTreeMap<String, &'a RawValue>;
-
-/// Walks raw JSON, because parsing it to values would round long numbers.
-fn point<'a>(document: &'a RawValue, pointer: &str) -> Option<&'a RawValue> {
-    pointer.split('/').skip(1).try_fold(document, |value, token| match serde_json::from_str::<Members>(value.get()) {
-        Ok(members) => members.get(&token.replace("~1", "/").replace("~0", "~")).copied(),
-        Err(_) => serde_json::from_str::<Vec<&RawValue>>(value.get()).ok()?.get(token.parse::<usize>().ok()?).copied(),
-    })
-}
-
-/// JSON whose numbers are exact and whose members have no order.
-#[derive(PartialEq)]
-enum Json {
-    Number(BigDecimal),
-    List(Vec<Json>),
-    Object(Vec<(String, Json)>),
-    Other(Value),
-}
-
-impl Json {
-    fn parse(text: &str, depth: usize) -> Option<Self> {
-        let text = serde_json::from_str::<&RawValue>(text).ok().filter(|_| depth < DEEPEST_JSON)?.get();
-        let nested = |value: &RawValue| Self::parse(value.get(), depth + 1);
-        match text.as_bytes().first()? {
-            b'[' => {
-                let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
-                items.into_iter().map(nested).collect::<Option<_>>().map(Self::List)
-            }
-            b'{' => {
-                let members = serde_json::from_str::<Members>(text).ok()?.into_iter();
-                members.map(|(name, value)| Some((name, nested(value)?))).collect::<Option<_>>().map(Self::Object)
-            }
-            b'-' | b'0'..=b'9' => number(text).map(Self::Number),
-            _ => serde_json::from_str(text).ok().map(Self::Other),
-        }
-    }
 }

@@ -5,9 +5,11 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
+    check::{Check, CheckKind},
     controls::ControlsState,
-    judge::Judge,
-    label::{LabelCheck, MatchSettings},
+    grader::Grader,
+    judge::{Judge, prompt_digest},
+    label::{LabelRules, MatchSettings},
 };
 use crate::{
     cases::sample::ComparisonKind,
@@ -20,22 +22,59 @@ use crate::{
 
 /// A scorer whose verdicts change gets the next version. The earlier one's rules stay, so that its runs still verify.
 const FIRST_VERSION: i64 = 1;
+const LABEL_MATCH_VERSION: i64 = 2;
 
 words! {
-    pub enum ScorerName { LabelExactV1, LabelMatchV1, JudgeV1 }
+    pub enum ScorerName { LabelExactV1, LabelMatchV1, JudgeV1, ChecksV1 }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scorer {
     LabelExact,
-    LabelMatch { version: i64, settings: MatchSettings },
+    LabelMatch {
+        version: i64,
+        settings: MatchSettings,
+    },
     Judge(Judge),
+    /// An answer must pass every check, and is then put to the judge if there is one.
+    Checks {
+        checks: Vec<Check>,
+        judge: Option<Judge>,
+    },
 }
 
 impl Scorer {
     pub fn label_match(settings: MatchSettings) -> Result<Self, Refusal> {
-        LabelCheck::new(Some(&settings))?;
-        Ok(Self::LabelMatch { version: FIRST_VERSION, settings })
+        Self::LabelMatch { version: LABEL_MATCH_VERSION, settings }.validated()
+    }
+
+    pub fn from_checks(checks: Vec<Check>, judge: Option<Judge>) -> Result<Self, Refusal> {
+        match judge {
+            Some(judge) if checks.is_empty() => Ok(Self::Judge(judge)),
+            None if checks.is_empty() => Err(Refusal::invalid("Add at least one check, or a judge.").at("checks")),
+            judge => Self::Checks { checks, judge }.validated(),
+        }
+    }
+
+    fn validated(self) -> Result<Self, Refusal> {
+        self.grader()?;
+        Ok(self)
+    }
+
+    /// Returns it at its newest version. New runs are graded by that one, whichever their plan names.
+    #[must_use]
+    pub fn current(&self) -> Self {
+        match self.clone() {
+            Self::LabelMatch { settings, .. } => Self::LabelMatch { version: LABEL_MATCH_VERSION, settings },
+            unchanged => unchanged,
+        }
+    }
+
+    /// Returns the scorer under which answers that failed only by their formatting pass.
+    #[must_use]
+    pub fn ignoring_formatting(&self) -> Self {
+        let checks: Vec<_> = self.checks().into_iter().map(Check::ignoring_formatting).collect();
+        if checks.is_empty() { self.clone() } else { Self::Checks { checks, judge: self.judge().cloned() } }
     }
 
     pub fn kind(&self) -> ComparisonKind {
@@ -45,17 +84,49 @@ impl Scorer {
     pub fn judge(&self) -> Option<&Judge> {
         match self {
             Self::Judge(judge) => Some(judge),
+            Self::Checks { judge, .. } => judge.as_ref(),
             Self::LabelExact | Self::LabelMatch { .. } => None,
         }
     }
 
-    /// Returns the check that grades a labeled run. A judged one has none.
-    pub fn label_check(&self) -> Result<Option<LabelCheck>, Refusal> {
+    /// Lists its free checks. Each label scorer is a list of one.
+    pub fn checks(&self) -> Vec<Check> {
         match self {
-            Self::LabelExact => LabelCheck::new(None).map(Some),
-            Self::LabelMatch { settings, .. } => LabelCheck::new(Some(settings)).map(Some),
-            Self::Judge(_) => Ok(None),
+            Self::LabelExact => vec![Check::label(MatchSettings::default())],
+            Self::LabelMatch { settings, .. } => vec![Check::label(settings.clone())],
+            Self::Judge(_) => Vec::new(),
+            Self::Checks { checks, .. } => checks.clone(),
         }
+    }
+
+    pub fn grader(&self) -> Result<Grader, Refusal> {
+        let rules = match self {
+            Self::LabelMatch { version: FIRST_VERSION, .. } => LabelRules::Version1,
+            _ => LabelRules::Version2,
+        };
+        Grader::new(&self.checks(), rules)
+    }
+
+    pub fn sends_content_away(&self) -> bool {
+        self.judge().is_some() || self.checks().iter().any(|check| check.kind() == CheckKind::Http)
+    }
+
+    /// Content goes only to a judge or an endpoint that someone saved, since saving is where that is allowed.
+    pub fn require_recipients_among(&self, saved: &[Self]) -> Result<(), Refusal> {
+        let refuse = |recipient: &str| {
+            let detail = format!(
+                "This {recipient} is not one of the environment's current scorers. Prepare it under Scorers first."
+            );
+            Refusal::new(Code::ScorerNotCurrent, detail).at("scorer")
+        };
+        if let Some(judge) = self.judge() {
+            let is_saved = saved.iter().any(|scorer| scorer.judge() == Some(judge));
+            require!(is_saved && judge.prompt_digest == prompt_digest(), refuse("judge"));
+        }
+        for endpoint in self.checks().iter().filter(|check| check.kind() == CheckKind::Http) {
+            require!(saved.iter().any(|scorer| scorer.checks().contains(endpoint)), refuse("endpoint"));
+        }
+        Ok(())
     }
 
     pub fn rubric_digest(&self) -> Digest {
@@ -63,26 +134,33 @@ impl Scorer {
     }
 
     pub fn pinned(&self) -> PinnedScorer {
-        let (scorer_id, scorer_version, settings, judge) = match self.clone() {
-            Self::LabelExact => (ScorerName::LabelExactV1, FIRST_VERSION, None, None),
-            Self::LabelMatch { version, settings } => (ScorerName::LabelMatchV1, version, Some(settings), None),
-            Self::Judge(judge) => (ScorerName::JudgeV1, FIRST_VERSION, None, Some(judge)),
+        let (scorer_id, scorer_version, settings, checks) = match self.clone() {
+            Self::LabelExact => (ScorerName::LabelExactV1, FIRST_VERSION, None, Vec::new()),
+            Self::LabelMatch { version, settings } => (ScorerName::LabelMatchV1, version, Some(settings), Vec::new()),
+            Self::Judge(_) => (ScorerName::JudgeV1, FIRST_VERSION, None, Vec::new()),
+            Self::Checks { checks, .. } => (ScorerName::ChecksV1, FIRST_VERSION, None, checks),
         };
-        let rubric = json!({
+        let judge = self.judge().cloned();
+        let mut rubric = json!({
             "scorer_id": scorer_id,
             "version": scorer_version,
             "settings": settings.to_stored(),
             "judge": judge.to_stored(),
         });
-        PinnedScorer { scorer_id, scorer_version, rubric_digest: Digest::of_json(&rubric), settings, judge }
+        if !checks.is_empty() {
+            rubric["checks"] = json!(checks.to_stored());
+        }
+        PinnedScorer { scorer_id, scorer_version, rubric_digest: Digest::of_json(&rubric), settings, checks, judge }
     }
 
-    /// Says what it does, as a phrase.
+    /// Says what it does, without a last full stop.
     pub fn description(&self) -> String {
         match self {
             Self::LabelExact => "The whole answer equals the label, ignoring case and surrounding space".to_owned(),
-            Self::LabelMatch { settings, .. } => settings.description(),
-            Self::Judge(judge) => format!("{} judges each answer against the reference notes", judge.model),
+            _ => {
+                let checks = self.checks().into_iter().map(|check| check.description());
+                checks.chain(self.judge().map(Judge::description)).collect::<Vec<_>>().join(". ")
+            }
         }
     }
 }
@@ -98,7 +176,11 @@ pub struct PinnedScorer {
     /// Only `label_match_v1` has these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settings: Option<MatchSettings>,
-    /// Only `judge_v1` has this.
+    /// Only `checks_v1` has these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub checks: Vec<Check>,
+    /// `judge_v1` has this, and `checks_v1` may.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge: Option<Judge>,
 }
@@ -112,6 +194,8 @@ struct ListedScorer {
     scorer_version: i64,
     rubric_digest: Digest,
     settings: Option<MatchSettings>,
+    #[serde(default)]
+    checks: Vec<Check>,
     judge: Option<Judge>,
     id: Option<ScorerId>,
     name: Option<String>,
@@ -121,23 +205,31 @@ struct ListedScorer {
 }
 
 impl From<ListedScorer> for PinnedScorer {
-    fn from(ListedScorer { scorer_id, scorer_version, rubric_digest, settings, judge, .. }: ListedScorer) -> Self {
-        Self { scorer_id, scorer_version, rubric_digest, settings, judge }
+    fn from(
+        ListedScorer { scorer_id, scorer_version, rubric_digest, settings, checks, judge, .. }: ListedScorer,
+    ) -> Self {
+        Self { scorer_id, scorer_version, rubric_digest, settings, checks, judge }
     }
 }
 
 impl PinnedScorer {
     /// Returns the scorer that its settings describe, whatever its name and digest say.
     pub fn scorer(&self) -> Scorer {
+        let version = self.scorer_version.clamp(FIRST_VERSION, LABEL_MATCH_VERSION);
         match (self.judge.clone(), self.settings.clone()) {
+            (judge, _) if !self.checks.is_empty() => Scorer::Checks { checks: self.checks.clone(), judge },
             (Some(judge), _) => Scorer::Judge(judge),
-            (None, Some(settings)) => Scorer::LabelMatch { version: FIRST_VERSION, settings },
+            (None, Some(settings)) => Scorer::LabelMatch { version, settings },
             (None, None) => Scorer::LabelExact,
         }
     }
 
     pub fn kind(&self) -> ComparisonKind {
-        if self.scorer_id == ScorerName::JudgeV1 { ComparisonKind::Judged } else { ComparisonKind::Labeled }
+        if self.scorer_id == ScorerName::JudgeV1 || self.judge.is_some() {
+            ComparisonKind::Judged
+        } else {
+            ComparisonKind::Labeled
+        }
     }
 
     pub fn description(&self) -> String {
@@ -154,6 +246,6 @@ impl PinnedScorer {
             genuine.scorer_id, genuine.scorer_version, genuine.rubric_digest
         );
         require!(*self == genuine, Refusal::new(Code::ScorerNotCurrent, detail).at("scorer"));
-        scorer.label_check().map(drop)
+        scorer.grader().map(drop)
     }
 }

@@ -157,6 +157,13 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+impl ToolCall {
+    /// Some servers write no arguments at all as an empty string.
+    pub fn arguments_json(&self) -> &str {
+        if self.arguments.trim().is_empty() { "{}" } else { &self.arguments }
+    }
+}
+
 /// A call in a message, or a fragment of one in a stream's delta, however it is spelt.
 pub(crate) struct CallParts<'a> {
     /// Which call a fragment belongs to.

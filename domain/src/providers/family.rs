@@ -2,9 +2,11 @@
 
 use super::connection::ModelBound;
 use crate::{
-    grading::label::folded,
     refusal::{Code, Refusal},
-    require, text,
+    require,
+    text::{
+        folded, {self},
+    },
 };
 
 /// Lists each product line, and the words that its models' names start with.

@@ -12,9 +12,10 @@ use super::{
 };
 use crate::{
     cases::sample::{ComparisonKind, SampleCase},
-    grading::{label::folded, verdict::VerdictOutcome},
+    grading::verdict::VerdictOutcome,
     providers::chat::Finish,
     runs::slot::{Arm, Slot},
+    text::folded,
 };
 
 const CASE_MAP_SIZE: usize = 200;

@@ -1,6 +1,7 @@
 //! What a run shows, and what people make of it.
 
 pub mod blind;
+pub mod checks;
 pub mod cost;
 pub mod decision;
 pub mod evidence;

@@ -1,4 +1,4 @@
-//! Works a bundle's digests, label verdicts, outcome and cost out again, and names whatever does not agree.
+//! Works a bundle's digests, free checks, outcome and cost out again, and names whatever does not agree.
 //! This shows that a bundle is consistent. That it is the one decided on is shown by its evidence digest.
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -11,7 +11,12 @@ use super::{
 use crate::{
     cases::sample::SampleCase,
     digest::Digest,
-    grading::label::LabelCheck,
+    grading::{
+        check::{CheckResult, CheckState},
+        finding::Finding,
+        grader::Grader,
+        question::CaseMaterial,
+    },
     money::{ledger::Charge, pricing::Price},
     refusal::Refusal,
     runs::{cell::Cell, slot::Arm},
@@ -71,17 +76,17 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
         configurations[arm.index()].effective_digest(*salt, |id| plan.bindings.get(&id))
             == plan.arm(arm).effective_digest
     };
+    let grader = plan.scorer.grader().ok();
     let pins = [
         (sample.digest() == plan.sample_digest, "the sample: a case, an answer key or a critical mark"),
         (plan.format == bundle.format, "the format"),
-        (plan.scorer.kind() == plan.rule.kind && plan.scorer.label_check().is_ok(), "the scorer"),
+        (plan.scorer.kind() == plan.rule.kind && grader.is_some(), "the scorer"),
         (plan.rule == bundle.rule, "the rule"),
         (is_pinned(Arm::Baseline), "the baseline's configuration"),
         (is_pinned(Arm::Candidate), "the candidate's configuration"),
     ];
-    let label_check = plan.scorer.label_check().ok().flatten();
     let verdicts = ended().map(|(case, cell)| {
-        let holds = label_check.as_ref().is_none_or(|check| label_verdict_holds(check, case, cell, bundled));
+        let holds = grader.as_ref().is_none_or(|grader| free_checks_hold(grader, case, cell, bundled));
         (holds, format!("the label verdict of {}", cell.slot))
     });
     let summary = [
@@ -100,12 +105,28 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
     ]
 }
 
-fn label_verdict_holds(check: &LabelCheck, case: &SampleCase, cell: &Cell, bundled: &BundledEvidence) -> bool {
-    let regraded = || {
-        let output = cell.output()?;
-        Some(check.passes(&output.answer(bundled.contents.get(&output.digest)?.bytes()), case.key.label()?))
-    };
-    cell.passed().is_none() || cell.passed() == regraded()
+/// What a judge or an endpoint said cannot be asked again, so it is taken as it was recorded.
+fn free_checks_hold(grader: &Grader, case: &SampleCase, cell: &Cell, bundled: &BundledEvidence) -> bool {
+    if grader.is_empty() || cell.passed().is_none() {
+        return true;
+    }
+    let content = |digest| Ok(bundled.contents.get(&digest).ok_or_else(|| Refusal::not_found("content"))?.bytes());
+    let Some(output) = cell.output() else { return false };
+    let material = CaseMaterial::load::<Refusal>(case, grader.reads_request(), content);
+    let (Ok(material), Ok(answer)) = (material, content(output.digest)) else { return false };
+    let findings = grader.grade(&material.question(), &output.answer(answer), output.finish);
+    let mut results: Vec<_> = findings.iter().map(Finding::result).collect();
+    for (result, recorded) in results.iter_mut().zip(&cell.checks) {
+        if result.state == CheckState::Unknown {
+            result.state = recorded.state;
+        }
+    }
+    let states = |results: &[CheckResult]| results.iter().map(|result| result.state).collect::<Vec<_>>();
+    // Format 1 kept only the verdict, and put no bound on a pattern's work.
+    let is_unbounded = cell.checks.is_empty() && states(&results) == [CheckState::Unknown];
+    let verdict = grader.verdict(&results, bundled.plan.scorer.judge().is_some());
+    let verdict_holds = verdict.is_none_or(|verdict| verdict.outcome.passed() == cell.passed());
+    (verdict_holds || is_unbounded) && (cell.checks.is_empty() || states(&cell.checks) == states(&results))
 }
 
 fn charges_hold(case: &SampleCase, cell: &Cell, bundled: &BundledEvidence) -> bool {

@@ -3,7 +3,7 @@
 use super::slot::Slot;
 use crate::{
     digest::Digest,
-    grading::verdict::MachineVerdict,
+    grading::{check::CheckResult, verdict::MachineVerdict},
     id::RunId,
     money::ledger::Charge,
     providers::{
@@ -20,6 +20,8 @@ pub struct Cell {
     pub ending: CellResult,
     pub ended_at: Timestamp,
     pub charge: Charge,
+    /// This holds one result for each free check, once they have been applied.
+    pub checks: Vec<CheckResult>,
     pub verdict: Option<MachineVerdict>,
     /// The run that bought this answer, if it was not this one.
     pub carried_from: Option<RunId>,
@@ -67,7 +69,7 @@ impl Cell {
             }
             Err(error) => CellResult::Failed { reason: error.reason, message: Some(digest) },
         };
-        (Self { slot, ending, ended_at: now, charge, verdict: None, carried_from: None }, bytes)
+        (Self { slot, ending, ended_at: now, charge, checks: Vec::new(), verdict: None, carried_from: None }, bytes)
     }
 
     /// A cell with no reply: it was never sent, or its node died waiting.
@@ -78,6 +80,7 @@ impl Cell {
             ending: CellResult::Failed { reason, message: None },
             ended_at: now,
             charge,
+            checks: Vec::new(),
             verdict,
             carried_from: None,
         }
@@ -107,6 +110,10 @@ impl Cell {
     /// The machine's pass or fail.
     pub fn passed(&self) -> Option<bool> {
         self.verdict.as_ref()?.outcome.passed()
+    }
+
+    pub fn failed_a_check(&self) -> bool {
+        self.checks.iter().any(|result| result.state.is_failure())
     }
 
     pub fn awaits_verdict(&self) -> bool {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     cases::sample::{ComparisonKind, Sample, SampleCase},
-    grading::scorer::ScorerName,
+    grading::{proposal::Suitability, question::Question, scorer::ScorerName},
     id::ConnectionId,
     money::{MicroUsd, NanoUsd, ledger::Charge},
     providers::{
@@ -59,11 +59,15 @@ pub struct Inputs<'a> {
 pub struct Planner<'a> {
     inputs: Inputs<'a>,
     planned: Planned,
+    /// A scorer that cannot be compiled has none, and is a blocker already.
+    suitability: Option<Suitability>,
 }
 
 pub struct Planned {
     pub plan: Plan,
     pub blockers: Vec<Refusal>,
+    /// These name what the scorer leaves unchecked.
+    pub scorer_cautions: Vec<String>,
     pub carried_cells: Vec<Cell>,
     pub carried_reviews: Vec<Review>,
 }
@@ -90,7 +94,7 @@ impl<'a> Planner<'a> {
             arms: [arm(request.baseline, &contenders[0]), arm(request.candidate, &contenders[1])],
             judging: Workload::default(),
             bindings: connections.filter_map(|id| Some((id, catalog.get(id).ok()?.binding.clone()))).collect(),
-            scorer: request.scorer.scorer(),
+            scorer: request.scorer.scorer().current(),
             rule: request.rule.clone().unwrap_or_else(|| Rule::proposed(kind, sample.case_count())),
             ceiling_micro_usd: request.ceiling_micro_usd,
             concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
@@ -99,8 +103,15 @@ impl<'a> Planner<'a> {
             regraded: 0,
             untested_routes: contenders[0].configuration.untested_routes(&contenders[1].configuration, sample.routes()),
         };
-        let planned = Planned { plan, blockers: Vec::new(), carried_cells: Vec::new(), carried_reviews: Vec::new() };
-        let mut planner = Self { inputs, planned };
+        let suitability = Suitability::new(&plan.scorer).ok();
+        let planned = Planned {
+            plan,
+            blockers: Vec::new(),
+            scorer_cautions: Vec::new(),
+            carried_cells: Vec::new(),
+            carried_reviews: Vec::new(),
+        };
+        let mut planner = Self { inputs, planned, suitability };
         planner.check_declarations();
         planner
     }
@@ -135,15 +146,12 @@ impl<'a> Planner<'a> {
                 Refusal::invalid(format!("Set {field} between 1 and {}.", grouped(highest))).at(field)
             });
         }
-        if let Ok(Some(check)) = request.scorer.scorer().label_check() {
-            let mut cases = sample.numbered();
-            if let Some((ordinal, _)) =
-                cases.find(|(_, case)| case.key.label().is_some_and(|label| !check.can_match(label)))
-            {
-                let detail =
-                    format!("No answer could match case {ordinal}'s label under this scorer. Fix one of the two.");
-                self.check::<()>(Err(Refusal::new(Code::ExpectedLabelRequired, detail).at("scorer")));
-            }
+    }
+
+    /// Blocks the plan if the scorer has nothing to grade this case by.
+    pub fn check_gradable(&mut self, ordinal: i64, question: &Question) {
+        if let Some(added) = self.suitability.as_mut().map(|suitability| suitability.add(ordinal, question)) {
+            self.check(added);
         }
     }
 
@@ -214,6 +222,7 @@ impl<'a> Planner<'a> {
             refusal_about_money(Code::SpendCeilingTooLow, shows_amounts, detail)
         });
         self.check(require_within_budget(ceiling, remaining, shows_amounts));
+        self.planned.scorer_cautions.extend(self.suitability.iter().flat_map(Suitability::cautions));
         self.planned
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{cell::Cell, plan::Plan, slot::Slot};
 use crate::{
     cases::sample::SampleCase,
-    grading::verdict::MachineVerdict,
+    grading::{scorer::Scorer, verdict::MachineVerdict},
     id::{CaseId, RunId},
     money::ledger::Charge,
     results::{evidence::Evidence, review::Review},
@@ -40,14 +40,22 @@ impl<'a> Reuse<'a> {
         let earlier_slot = Slot { ordinal, arm };
         let earlier = self.evidence.cell(earlier_slot).filter(|cell| now - cell.ended_at < OLDEST_ANSWER)?;
 
-        let graded_alike = earlier_case.key == case.key && earlier_plan.scorer == plan.scorer;
+        // A judge with no checks beside it reads only the notes.
+        let same_key = match plan.scorer {
+            Scorer::Judge(_) => earlier_case.key.notes == case.key.notes,
+            _ => earlier_case.key == case.key,
+        };
+        let graded_alike = same_key && earlier_plan.scorer.current() == plan.scorer;
         let reviews = if graded_alike { self.evidence.reviews(earlier_slot) } else { &[] };
         if earlier.output().is_none() && reviews.is_empty() {
             return None;
         }
         let verdict = earlier.verdict.clone().filter(|_| graded_alike && earlier.passed().is_some());
+        // People's verdicts outlast a new version of the scorer, and the machine's do not.
+        let verdict = verdict.filter(|_| earlier_plan.scorer == plan.scorer);
         let cell = Cell {
             slot,
+            checks: if verdict.is_some() { earlier.checks.clone() } else { Vec::new() },
             verdict: verdict.map(|verdict| MachineVerdict { charge: Charge::None, ..verdict }),
             carried_from: earlier.carried_from.or(Some(self.run)),
             ..earlier.clone()

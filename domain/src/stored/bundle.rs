@@ -206,8 +206,10 @@ pub fn named_contents(evidence: &Evidence) -> impl Iterator<Item = (Digest, Stri
         let cell = evidence.cell(slot);
         let machine = [(cell.and_then(Cell::said), "output"), (cell.and_then(Cell::judge_note), "judge's reason")];
         let notes = evidence.reviews(slot).iter().map(|review| (review.note_digest, "review note"));
+        let endpoints = cell.into_iter().flat_map(|cell| &cell.checks).map(|result| (result.note, "endpoint's reason"));
         machine
             .into_iter()
+            .chain(endpoints)
             .chain(notes)
             .filter_map(move |(digest, what)| Some((digest?, format!("the {what} of {slot}"))))
     });

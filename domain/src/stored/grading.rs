@@ -1,9 +1,12 @@
 //! The twins of scorers, answers and the machine's verdicts.
 
+use serde_json::Value;
+
 use super::{money::StoredCharge, twin::Storable};
 use crate::{
     digest::Digest,
     grading::{
+        check::{Check, CheckResult, CheckState},
         controls::Controls,
         judge::Judge,
         label::{Compare, MatchSettings},
@@ -40,6 +43,31 @@ twin! {
         settings: Option<StoredMatchSettings>,
         #[serde(skip_serializing_if = "Option::is_none")]
         judge: Option<StoredJudge>,
+    }
+    since V2 {
+        checks: Vec<StoredCheck>,
+    }
+}
+
+tagged_twin! {
+    StoredCheck for Check {
+        Label { pattern: Option<String>, pointer: Option<String>, tool: bool, compare: Compare, ignore_formatting: bool },
+        Json { any_order: bool, ignore_case: bool, tolerance: Option<f64>, ignore: Vec<String>, ignore_formatting: bool },
+        Schema { schema: Option<Value> },
+        ToolCalls { any_order: bool, ignore_case: bool, tolerance: Option<f64>, ignore: Vec<String> },
+        Pattern { pattern: String, absent: bool, ignore_case: bool },
+        Length { min_chars: Option<u32>, max_chars: Option<u32> },
+        Http { url: String },
+    }
+}
+
+twin! {
+    StoredCheckResult for CheckResult {
+        state: CheckState,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        fields: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        note: Option<Digest>,
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     format::Format,
-    grading::{StoredScorer, StoredVerdict},
+    grading::{StoredCheckResult, StoredScorer, StoredVerdict},
     money::{StoredBound, StoredCharge},
     releases::StoredBinding,
     twin::Storable,
@@ -85,31 +85,11 @@ twin! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum StoredSubject {
-    AppliedRelease { release_id: ReleaseId },
-    Release { release_id: ReleaseId },
-    SavedDraftRevision { revision: i64 },
-}
-
-impl Storable for Subject {
-    type Stored = StoredSubject;
-
-    fn to_stored(&self) -> StoredSubject {
-        match *self {
-            Self::AppliedRelease { release_id } => StoredSubject::AppliedRelease { release_id },
-            Self::Release { release_id } => StoredSubject::Release { release_id },
-            Self::SavedDraftRevision { revision } => StoredSubject::SavedDraftRevision { revision },
-        }
-    }
-
-    fn from_stored(stored: StoredSubject) -> Self {
-        match stored {
-            StoredSubject::AppliedRelease { release_id } => Self::AppliedRelease { release_id },
-            StoredSubject::Release { release_id } => Self::Release { release_id },
-            StoredSubject::SavedDraftRevision { revision } => Self::SavedDraftRevision { revision },
-        }
+tagged_twin! {
+    StoredSubject for Subject {
+        AppliedRelease { release_id: ReleaseId },
+        Release { release_id: ReleaseId },
+        SavedDraftRevision { revision: i64 },
     }
 }
 
@@ -171,6 +151,9 @@ twin! {
         charge: StoredCharge,
         verdict: Option<StoredVerdict>,
         carried_from: Option<RunId>,
+    }
+    since V2 {
+        checks: Vec<StoredCheckResult>,
     }
 }
 

@@ -77,6 +77,37 @@ macro_rules! twin {
     };
 }
 
+/// Declares the twin of an enum that is tagged by `kind`, and whose variants have named fields.
+macro_rules! tagged_twin {
+    ($stored:ident for $live:ident { $($variant:ident { $($field:ident: $type:ty),* $(,)? },)* }) => {
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(tag = "kind", rename_all = "snake_case")]
+        pub enum $stored {
+            $($variant { $($field: $type),* },)*
+        }
+
+        impl crate::stored::twin::Storable for $live {
+            type Stored = $stored;
+
+            fn to_stored(&self) -> $stored {
+                match self {
+                    $(Self::$variant { $($field),* } => $stored::$variant {
+                        $($field: crate::stored::twin::Storable::to_stored($field)),*
+                    },)*
+                }
+            }
+
+            fn from_stored(stored: $stored) -> Self {
+                match stored {
+                    $($stored::$variant { $($field),* } => Self::$variant {
+                        $($field: crate::stored::twin::Storable::from_stored($field)),*
+                    },)*
+                }
+            }
+        }
+    };
+}
+
 its_own_twin!(bool, u32, i64, f64, String, Value, Map<String, Value>, BTreeSet<String>, Format);
 
 impl<T: Storable> Storable for Option<T> {

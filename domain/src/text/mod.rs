@@ -5,6 +5,7 @@ pub mod word_diff;
 
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{limits, refusal::Refusal};
 
@@ -85,4 +86,18 @@ pub fn counted(count: impl ToString, noun: &str) -> String {
 
 pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("our types have string keys and infallible serializers")
+}
+
+/// Returns Unicode's canonical caseless form, without surrounding white space.
+pub fn folded(text: &str) -> String {
+    caseless::default_case_fold_str(&text.trim().nfd().collect::<String>()).nfc().collect()
+}
+
+/// Writes `a`, `a and b`, or `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [rest @ .., last] => format!("{} and {last}", rest.join(", ")),
+    }
 }

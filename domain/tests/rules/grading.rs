@@ -2,9 +2,10 @@ use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
     grading::{
+        check::CheckState,
         controls::{Controls, ControlsState},
         judge::{Judge, JudgeChoice, Ruling},
-        label::{LabelCheck, MatchSettings},
+        label::{LabelCheck, LabelRules, MatchSettings},
         scorer::Scorer,
         verdict::MachineVerdict,
     },
@@ -20,10 +21,13 @@ fn settings(settings: serde_json::Value) -> MatchSettings {
     serde_json::from_value(settings).unwrap()
 }
 
+fn answer_passes(how: serde_json::Value, answer: &Answer, label: &str) -> bool {
+    let check = LabelCheck::new(settings(how), LabelRules::Version2, false).unwrap();
+    check.check(answer, label).state == CheckState::Passed
+}
+
 fn passes(how: serde_json::Value, answer: &str, label: &str) -> bool {
-    LabelCheck::new(Some(&settings(how)))
-        .unwrap()
-        .passes(&Answer { text: answer.into(), tool_calls: Vec::new() }, label)
+    answer_passes(how, &Answer { text: answer.into(), tool_calls: Vec::new() }, label)
 }
 
 #[test]
@@ -67,7 +71,7 @@ fn a_tool_call_can_be_graded_by_name_or_argument() {
     let answer = Answer { text: String::new(), tool_calls: vec![call] };
     for (how, label) in [(json!({"tool": true}), "refund"), (json!({"pointer": "/cents", "compare": "number"}), "150")]
     {
-        assert!(LabelCheck::new(Some(&settings(how))).unwrap().passes(&answer, label));
+        assert!(answer_passes(how, &answer, label));
     }
 }
 
@@ -144,7 +148,7 @@ proptest! {
 
     #[test]
     fn no_answer_breaks_a_check(answer in r#"([\[\]{}",:]|-?[0-9,.]{1,4}|e9{1,30}|```|.){0,14}"#, compare in "text|number|contains|json") {
-        let check = LabelCheck::new(Some(&settings(json!({"compare": compare})))).unwrap();
+        let check = LabelCheck::new(settings(json!({"compare": compare})), LabelRules::Version2, false).unwrap();
         if check.can_match(&answer) && !answer.contains('`') {
             let how = json!({"compare": compare});
             prop_assert!(passes(how, &answer, &answer));

@@ -1,6 +1,7 @@
 //! The rules that decide a comparison, tested through the crate's public face.
 
 mod bundles;
+mod checks;
 mod grading;
 mod outcome;
 mod results;

@@ -134,6 +134,7 @@ pub fn answered(ordinal: i64, arm: Arm, text: &str, charge: Charge) -> Cell {
         ending: CellResult::Answered(output),
         ended_at: Timestamp(0),
         charge,
+        checks: Vec::new(),
         verdict: Some(MachineVerdict::checked(text == LABEL)),
         carried_from: None,
     }

@@ -129,8 +129,15 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
             finish: Finish::Complete,
             latency_ms,
         });
-        let cell =
-            Cell { slot, ending, ended_at: now, charge: Charge::None, verdict: Some(verdict), carried_from: None };
+        let cell = Cell {
+            slot,
+            ending,
+            ended_at: now,
+            charge: Charge::None,
+            checks: Vec::new(),
+            verdict: Some(verdict),
+            carried_from: None,
+        };
         (cell, vec![answer, Content::new(note)])
     };
     purchases::buy(app, access, purchase, Box::new(make_cell)).await?;

@@ -13,6 +13,7 @@ use switchproof_domain::{
     digest::Digest,
     grading::controls::ControlsState,
     results::{
+        checks::{self, CheckTally},
         cost::{Cost, FigureReason, FigureState},
         evidence::{Evidence, Gap},
         findings::{self, Agreement, ArmAnswers, CaseGroup, GapGroup, MappedCase, OpenQuestion, Overrides},
@@ -59,6 +60,10 @@ pub struct Results {
     pub cost_reason: Option<FigureReason>,
     /// Latency and how answers ended, by arm.
     pub answers: Vec<ArmAnswers>,
+    /// This gives each check's pass count by arm, and then the judge's.
+    pub checks: Vec<CheckTally>,
+    /// This counts the baseline's and the candidate's failures that were only formatting.
+    pub format_only_failures: [i64; 2],
     /// The first 200 cases, regressions first.
     pub case_map: Vec<MappedCase>,
     /// Labels are content, so this is empty without `content.read`.
@@ -104,6 +109,8 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
         answers: Arm::BOTH.map(|arm| ArmAnswers::from_evidence(evidence, arm)).to_vec(),
         case_map: findings::case_map(evidence),
         by_label: access.content(evidence).map(findings::by_label).unwrap_or_default(),
+        checks: checks::tallies(evidence, access.content_grant().is_some()),
+        format_only_failures: checks::format_only_failures(evidence),
         by_tag: findings::by_tag(evidence),
         judge_controls: controls::state(tx, access, &row.plan.scorer).await?,
         judge_agreement: Agreement::from_evidence(evidence),

@@ -327,9 +327,11 @@ async fn describe_in(
 }
 
 fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
+    let failed_a_check = evidence.cell(slot).is_some_and(Cell::failed_a_check);
+    let is_judged = evidence.plan().scorer.judge().is_some() && !failed_a_check;
     let machine = evidence.cell(slot).and_then(|cell| cell.verdict.as_ref()).map(|verdict| Verdict {
         revision: MACHINE_REVISION,
-        source: if evidence.plan().scorer.judge().is_some() { VerdictSource::Judge } else { VerdictSource::LabelCheck },
+        source: if is_judged { VerdictSource::Judge } else { VerdictSource::LabelCheck },
         outcome: verdict.outcome,
         reason_code: verdict.reason,
         attested: false,

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use switchproof_domain::{
     cases::sampling::{Draw, Spread},
-    grading::{controls::ControlsState, judge},
+    grading::{controls::ControlsState, question::Question},
     id::ComparisonId,
     money::{MicroUsd, NanoUsd, ledger},
     providers::chat::ChatRequest,
@@ -67,14 +67,14 @@ impl Preflight {
 pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &PlanRequest) -> Result<Preflight> {
     let grant = require_planner(access, request)?;
     let mut tx = app.db.read().await?;
-    let Planning { planned: Planned { plan, blockers, .. }, epoch, remaining, changes } =
+    let Planning { planned: Planned { plan, blockers, scorer_cautions, .. }, epoch, remaining, changes } =
         plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
     Ok(Preflight {
         state: RunState::Preflight,
         authority_epoch: epoch,
         plan: PinnedPlan::for_reader(&plan, access),
         changes,
-        cautions: preflight::cautions(&plan),
+        cautions: [preflight::cautions(&plan), scorer_cautions].concat(),
         judge_controls: controls::state(&mut tx, access, &plan.scorer).await?,
         budget_remaining_nano_usd: access.cost(remaining),
         blockers,
@@ -148,18 +148,23 @@ pub(super) async fn plan_in(
     }
     let priced = Draw { size: most_cases, seed: 0, spread: Spread::Random }.take(sample.numbered().collect(), |_| None);
     for cases in priced.chunks(CASES_PER_READ) {
-        let digests = cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]).flatten();
+        let digests = cases
+            .iter()
+            .flat_map(|(_, case)| [Some(case.source_digest), case.key.notes(), case.key.expected])
+            .flatten();
         let contents = store::cases::contents::read(tx, grant, &digests.collect_vec()).await?;
         for (ordinal, case) in cases {
             let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
+            let expected = contents.shown(case.key.expected);
+            let question = Question { request: Some(&source), label: case.key.label(), expected: expected.as_deref() };
+            planner.check_gradable(*ordinal, &question);
             planner.add_case(*ordinal, case, &source, contents.shown(case.key.notes()).as_deref());
         }
     }
-    if let Some(judge) = &request.scorer.judge {
-        let saved = store::grading::scorers::with_digest(tx, access.env(), request.scorer.rubric_digest).await?;
-        let current = saved.filter(|_| judge.prompt_digest == judge::prompt_digest());
-        let detail = "This judge is not one of the environment's current scorers. Prepare it under Scorers first.";
-        planner.check(current.ok_or_else(|| Refusal::new(Code::ScorerNotCurrent, detail).at("scorer")));
+    let scorer = request.scorer.scorer();
+    if scorer.sends_content_away() {
+        let saved = store::grading::scorers::current(tx, access.env()).await?;
+        planner.check(scorer.require_recipients_among(&saved.into_iter().map(|row| row.scorer).collect_vec()));
     }
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
     Ok(Planning {

@@ -59,7 +59,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
     let Planning { planned, epoch, .. } =
         plans::plan_in(app, &mut tx, access, grant, id, &start.plan, u32::MAX).await?;
     drop(tx);
-    let Planned { plan, blockers, carried_cells, carried_reviews } = planned;
+    let Planned { plan, blockers, carried_cells, carried_reviews, .. } = planned;
     let moved =
         if start.definition.is_some() { Code::ComparisonDefinitionPlanStale } else { Code::AuthorityEpochChanged };
     if let Some(approval) = start.definition {

@@ -160,7 +160,7 @@ impl Stage<'_> {
         if judge.is_none() && settings.is_none() {
             return Ok(Scorer::LabelExact.pinned());
         }
-        let new = NewScorer { name: self.file.name(), settings, judge, controls: None };
+        let new = NewScorer { name: self.file.name(), settings, judge, checks: Vec::new(), controls: None };
         Ok(scorers::prepare(self.app, self.access, new).await?.scorer)
     }
 

@@ -92,7 +92,13 @@ pub async fn save_match(visit: Visit, form: Form) -> Reply {
         return match_page(visit, form).await;
     }
     let typed: MatchForm = form.parse()?;
-    let new = NewScorer { settings: Some(typed.settings()), name: typed.name, judge: None, controls: None };
+    let new = NewScorer {
+        settings: Some(typed.settings()),
+        name: typed.name,
+        judge: None,
+        checks: Vec::new(),
+        controls: None,
+    };
     match scorers::prepare(&visit.app, &visit.access, new).await {
         Ok(_) => done(visit.frame.urls.scorers(), "Saved. A labeled comparison can now choose it."),
         Err(error) => form.refused(error, |form| match_page(visit, form)).await,
@@ -144,7 +150,13 @@ async fn prepare_judge(Visit { app, access, .. }: &Visit, form: &Form) -> Result
     let unchosen = Refusal::invalid("Choose the judge's model.").at("model");
     let ModelChoice { connection_id, model } = model.ok_or(unchosen)?;
     let judge = JudgeChoice { connection_id, model, rubric: Some(rubric), max_output_tokens, max_answer_bytes };
-    let new = NewScorer { name, settings: None, judge: Some(judge), controls: Some(form.parse::<Controls>()?) };
+    let new = NewScorer {
+        name,
+        settings: None,
+        judge: Some(judge),
+        checks: Vec::new(),
+        controls: Some(form.parse::<Controls>()?),
+    };
     let offer = scorers::prepare(app, access, new).await?;
     if let Some(judge) = offer.scorer.judge.as_ref().filter(|_| grant) {
         let grants = connections::get(app, access, judge.connection_id).await?.grants;

@@ -41,10 +41,6 @@ pub async fn find(tx: &mut Tx, environment: EnvironmentId, id: ScorerId) -> Resu
     tx.optional(&format!("{CURRENT} AND id = $2"), &[&environment, &id]).await
 }
 
-pub async fn with_digest(tx: &mut Tx, environment: EnvironmentId, digest: Digest) -> Result<Option<ScorerRow>> {
-    tx.optional(&format!("{CURRENT} AND rubric_digest = $2"), &[&environment, &digest]).await
-}
-
 pub async fn retire(tx: &mut Tx, id: ScorerId) -> Result<()> {
     tx.execute("UPDATE scorers SET retired = TRUE WHERE id = $1", &[&id]).await.map(drop)
 }

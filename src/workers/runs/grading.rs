@@ -8,36 +8,45 @@ use std::sync::Arc;
 use anyhow::Context;
 use itertools::Itertools;
 use switchproof_domain::{
-    cases::sample::Sample,
-    grading::{label::LabelCheck, verdict::MachineVerdict},
+    cases::sample::{Sample, SampleCase},
+    grading::question::CaseMaterial,
     runs::{cell::Cell, plan::Plan},
     team::access::ContentGrant,
 };
 
 use crate::{
-    app::{App, Result},
+    app::{
+        App, Error, Result,
+        grading::checker::{Checker, Submission},
+    },
     store::{self, cases::contents::Contents},
 };
 
 /// Holds what a run needs to grade for free. It is made once and shared by every batch.
 pub struct FreeGrading {
     sample: Arc<Sample>,
-    label_check: Option<LabelCheck>,
+    checker: Checker,
 }
 
 impl FreeGrading {
     pub fn new(plan: &Plan, sample: Arc<Sample>) -> Result<Self> {
-        Ok(Self { sample, label_check: plan.scorer.label_check()? })
+        Ok(Self { sample, checker: Checker::new(&plan.scorer)? })
     }
 
-    fn grade_cell(&self, mut cell: Cell, contents: &Contents) -> Result<Cell> {
-        let case = self.sample.case(cell.slot.ordinal).context("a cell has no case in its sample")?;
-        if let (Some(check), Some(output)) = (&self.label_check, cell.output()) {
-            let answer = output.answer(contents.bytes(output.digest)?);
-            let passed = check.passes(&answer, case.key.label().unwrap_or_default());
-            cell.verdict = Some(MachineVerdict::checked(passed));
-        }
-        Ok(cell)
+    fn case(&self, cell: &Cell) -> Result<&SampleCase> {
+        Ok(self.sample.case(cell.slot.ordinal).context("a cell has no case in its sample")?)
+    }
+
+    fn submission(&self, cell: &Cell, contents: &Contents) -> Result<Submission> {
+        let output = cell.output().context("a cell with no answer was queued for grading")?;
+        let reads_request = self.checker.grader().reads_request();
+        Ok(Submission {
+            case: CaseMaterial::load(self.case(cell)?, reads_request, |digest| {
+                contents.bytes(digest).map_err(Error::from)
+            })?,
+            answer: output.answer(contents.bytes(output.digest)?),
+            finish: output.finish,
+        })
     }
 }
 
@@ -45,12 +54,26 @@ impl FreeGrading {
 ///
 /// A cell that comes back without a verdict goes to the judge. After a crash or a database error a batch is graded
 /// again, so this must cost nothing.
-pub async fn grade(app: App, grading: Arc<FreeGrading>, cells: Vec<Cell>) -> Result<Vec<Cell>> {
-    if grading.label_check.is_none() {
+pub async fn grade(app: App, grading: Arc<FreeGrading>, mut cells: Vec<Cell>) -> Result<Vec<Cell>> {
+    let checker = grading.checker.clone();
+    if checker.grader().is_empty() {
         return Ok(cells);
     }
-    let answers = cells.iter().filter_map(Cell::output).map(|output| output.digest).collect_vec();
-    let contents = store::cases::contents::read(&mut app.db.read().await?, ContentGrant::UNSEEN, &answers).await?;
-    let grade_all = move || cells.into_iter().map(|cell| grading.grade_cell(cell, &contents)).collect();
-    tokio::task::spawn_blocking(grade_all).await.context("grading a batch of answers failed")?
+    let mut digests = Vec::new();
+    for cell in &cells {
+        digests.extend(cell.said());
+        digests.extend(CaseMaterial::digests(grading.case(cell)?, checker.grader().reads_request()));
+    }
+    let contents = store::cases::contents::read(&mut app.db.read().await?, ContentGrant::UNSEEN, &digests).await?;
+    let batch = cells.clone();
+    let load = move || batch.iter().map(|cell| grading.submission(cell, &contents)).collect();
+    let findings = checker.check(&app, load).await?;
+    let notes =
+        cells.iter_mut().zip(&findings).flat_map(|(cell, findings)| checker.record(cell, findings)).collect_vec();
+    if !notes.is_empty() {
+        let mut tx = app.db.write().await?;
+        store::cases::contents::put(&mut tx, &notes.iter().collect_vec()).await?;
+        tx.commit().await?;
+    }
+    Ok(cells)
 }

@@ -33,9 +33,11 @@ async fn a_new_run_reuses_an_old_runs_answers_and_verdicts() {
         let run_path = installation.run_path(name, "");
         let (runs_path, _) = run_path.rsplit_once('/').unwrap();
         let preflight = owner.post(&format!("{runs_path}/preflight"), plan).await.data();
-        for paid_work in ["arm_dispatches", "judge_calls", "regraded_cells"] {
+        for paid_work in ["arm_dispatches", "judge_calls"] {
             assert_eq!(preflight[paid_work], 0, "{paid_work} of {name}");
         }
+        // The pattern's scorer has gained a version since, so its answers are checked again, which is free.
+        assert_eq!(preflight["regraded_cells"] != 0, name == "pattern", "{name}");
     }
 }
 

@@ -25,7 +25,7 @@ pub use table::Table;
 
 use super::CheckedCase;
 use crate::{
-    grading::label::unfenced,
+    grading::formatting::unfenced,
     limits::{self, MB},
     refusal::{Code, Refusal},
     require,
