@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use axum::{
     body::Bytes,
-    extract::{ConnectInfo, FromRequest, FromRequestParts, Request},
+    extract::{ConnectInfo, FromRequest, FromRequestParts, Request, rejection::BytesRejection},
     http::{Method, StatusCode, request::Parts},
 };
 use itertools::Itertools;
@@ -62,11 +62,15 @@ impl FromRequest<App> for Form {
         if matches!(*request.method(), Method::GET | Method::HEAD) {
             return Ok(Self::from_query(request.uri()));
         }
-        let body = Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => limits::REQUEST.refusal(),
-            _ => Code::MalformedRequest.into(),
-        })?;
+        let body = Bytes::from_request(request, app).await.map_err(body_refusal)?;
         Ok(Self::from_body(&body))
+    }
+}
+
+pub(super) fn body_refusal(rejection: BytesRejection) -> Refusal {
+    match rejection.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => limits::REQUEST.refusal(),
+        _ => Code::MalformedRequest.into(),
     }
 }
 

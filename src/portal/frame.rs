@@ -12,7 +12,7 @@ use axum::{
 use itertools::Itertools;
 use serde::Deserialize;
 use switchproof_domain::{
-    id::EnvironmentId,
+    id::{EnvironmentId, UserId},
     refusal::Refusal,
     team::{access::Permissions, membership::Level, permission::Permission},
 };
@@ -39,6 +39,7 @@ pub struct Visit {
 #[derive(Clone)]
 pub struct Frame {
     pub urls: Urls,
+    pub user: UserId,
     pub person: String,
     pub environment: String,
     /// The person belongs to these environments.
@@ -47,7 +48,7 @@ pub struct Frame {
     pub demo: bool,
     /// The shell is left out when htmx asks.
     pub partial: bool,
-    permissions: Permissions,
+    pub(super) permissions: Permissions,
     uri: Uri,
 }
 
@@ -69,6 +70,7 @@ impl FromRequestParts<App> for Visit {
         let (access, places) = scopes::visit(app, user, env).await?;
         let frame = Frame {
             urls: Urls(env),
+            user,
             person: access.name.clone(),
             environment: access.environment.name.clone(),
             places,

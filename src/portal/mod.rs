@@ -33,6 +33,10 @@
 //! }
 //! ```
 //!
+//! - Every form that posts holds `ui::once()`. Sending it twice then acts once, and an ended session or a fault keeps
+//!   what was typed. `tests/suite/forms/forms.txt` needs a row for it.
+//! - A form that overwrites also holds `ui::shown(form)`. It opens as [`Saved::form`], and its handler calls
+//!   [`Form::catch_up`] before it reads a field.
 //! - Components are the macros in `templates/ui.html`. Every file in `static/css` and `static/js` is served, bundled.
 //!   Inline styles, inline scripts and htmx's `hx-on` and `js:` are blocked by the content security policy.
 //! - Links come from `frame.urls`, whose table is in `urls.rs`.
@@ -67,10 +71,9 @@ use axum::{
     middleware::from_fn_with_state,
 };
 pub use extract::{Id, Path, Query};
-pub use form::{Dollars, Form, even_if_blank};
+pub use form::{Dollars, Form, Saved, even_if_blank};
 pub use frame::{Frame, Visit};
 pub use reply::{Failure, Reply, done, download, redirect, render, warned};
-use switchproof_domain::refusal::{Code, Refusal};
 use tower_http::{
     CompressionLevel, compression::CompressionLayer, csrf::CsrfLayer, set_header::SetResponseHeaderLayer,
 };
@@ -126,9 +129,14 @@ pub fn router(app: &App) -> Router<App> {
     let default_header =
         |name: HeaderName, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     pages()
-        .fallback(async || Failure::from(Refusal::not_found("page")))
-        .method_not_allowed_fallback(async || Failure::from(Code::MethodNotAllowed))
-        .layer((cookie::layer(app), from_fn_with_state(app.clone(), middleware::finish), CsrfLayer::new()))
+        .fallback(middleware::unknown_address)
+        .method_not_allowed_fallback(middleware::wrong_method)
+        .layer((
+            cookie::layer(app),
+            from_fn_with_state(app.clone(), middleware::finish),
+            CsrfLayer::new(),
+            from_fn_with_state(app.clone(), middleware::once),
+        ))
         .merge(assets::routes())
         .layer((
             CompressionLayer::new().quality(CompressionLevel::Precise(3)),

@@ -33,6 +33,11 @@ impl Vault {
         Self(rand::random())
     }
 
+    /// Makes a key that takes both this one and the material, so what it seals stays shut to anyone who lacks either.
+    pub fn derive(&self, purpose: &str, material: &[u8]) -> Self {
+        Self(self.mac(purpose).chain_update(material).finalize().into_bytes().into())
+    }
+
     pub fn seal(&self, secret: &str) -> Vec<u8> {
         let nonce = rand::random::<[u8; NONCE_BYTES]>();
         let sealed = self.cipher().encrypt(&nonce.into(), secret.as_bytes()).expect("a secret fits in memory");

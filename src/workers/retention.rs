@@ -1,8 +1,8 @@
-//! Deletes captured requests once their retention has ended.
+//! Deletes captured requests and the answers to forms once their retention has ended.
 
 use std::time::Duration;
 
-use crate::app::{App, traffic::captures};
+use crate::app::{App, team::form_sends, traffic::captures};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
@@ -11,6 +11,9 @@ pub async fn keep_sweeping(app: App) {
     loop {
         if let Err(error) = captures::sweep(&app).await {
             tracing::warn!(%error, "cannot delete expired captures");
+        }
+        if let Err(error) = form_sends::sweep(&app).await {
+            tracing::warn!(%error, "cannot delete the answers to old forms");
         }
         tokio::time::sleep(SWEEP_EVERY).await;
     }

@@ -61,7 +61,9 @@
       closeMenus(null);
       field?.blur();
     }
-    const target = field || !shortcutsOn() ? null : document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+    /** @param {string} key */
+    const pressedBy = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    const target = field || !shortcutsOn() ? null : (pressedBy(event.key) ?? pressedBy(event.key.toLowerCase()));
     if (!(target instanceof HTMLElement)) return;
     event.preventDefault();
     // A key held down must not pass one cell after another.

@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod audit;
 pub mod command_line;
+pub mod form_sends;
 pub mod identity;
 pub mod invitations;
 pub mod keys;

@@ -14,10 +14,10 @@ use switchproof_domain::{
 use super::{ExpectedVersion, likely_route, route_names};
 use crate::{
     app::{
-        App,
+        self, App,
         cases::{self, CaseRevision},
     },
-    portal::{Form, Frame, Id, Reply, Visit, done, filters, first_steps::DueStep, render},
+    portal::{Form, Frame, Id, Reply, Saved, Visit, done, filters, first_steps::DueStep, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -113,7 +113,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
     }
 }
 
-async fn edit(visit: Visit, Id(id): Id<CaseId>) -> Reply {
+async fn saved(visit: &Visit, id: CaseId) -> app::Result<Saved> {
     let case = cases::get(&visit.app, &visit.access, id, None).await?;
     let Outline { turns, rest } = Outline::from_request(&case.request.ok_or(Code::ContentGrantRequired)?);
     let form = Form::from_iter(turns.into_iter().flat_map(|turn| [("role", turn.role), ("text", turn.text)]))
@@ -122,17 +122,23 @@ async fn edit(visit: Visit, Id(id): Id<CaseId>) -> Reply {
         .with("route", case.summary.route)
         .with("expected_label", case.summary.expected_label.unwrap_or_default())
         .with("reference_notes", case.reference_notes.unwrap_or_default())
-        .with("critical", case.summary.critical)
         .with("tags", join_tags(&case.summary.tags));
+    Ok(Saved::new(form).checkbox("critical", case.summary.critical).unseen("expected_version"))
+}
+
+async fn edit(visit: Visit, Id(id): Id<CaseId>) -> Reply {
+    let form = saved(&visit, id).await?.form();
     edit_page(visit, Some(id), form).await
 }
 
-async fn revise(visit: Visit, Id(id): Id<CaseId>, form: Form) -> Reply {
+async fn revise(visit: Visit, Id(id): Id<CaseId>, mut form: Form) -> Reply {
     let typed: CaseForm = form.parse()?;
     if typed.then == Then::AddTurn {
         return edit_page(visit, Some(id), with_turn(form, typed.next_role())).await;
     }
     let revising = async {
+        form.catch_up(&saved(&visit, id).await?)?;
+        let typed: CaseForm = form.parse()?;
         let revision =
             CaseRevision { expected_version: form.parse::<ExpectedVersion>()?.expected_version, case: typed.draft()? };
         cases::revise(&visit.app, &visit.access, id, revision).await

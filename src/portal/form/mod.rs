@@ -1,14 +1,21 @@
 //! A form's fields as typed, and the refusal that they met.
 
+mod merge;
 mod read;
+mod unsent;
 
 use std::fmt::Display;
 
 use axum::http::Uri;
+pub use merge::{Change, Saved};
 pub use read::{Dollars, even_if_blank};
 use serde::{Deserialize, de::DeserializeOwned};
 use switchproof_domain::refusal::Refusal;
+pub use unsent::Unsent;
 use url::form_urlencoded;
+
+/// `ui::once` gives each rendering of a form a random token under this name.
+const TOKEN: &str = "_once";
 
 /// Holds a form as text, so that a page can show it again whatever is wrong with it. A handler reads it with
 /// [`Form::parse`], and the macros in `ui.html` fill their fields from it.
@@ -16,6 +23,8 @@ use url::form_urlencoded;
 pub struct Form {
     fields: Vec<(String, String)>,
     refusal: Option<Refusal>,
+    /// Someone else made these while the form was open.
+    changes: Vec<Change>,
 }
 
 #[derive(Deserialize)]
@@ -116,6 +125,10 @@ impl Form {
 
     pub(super) fn encoded_without(&self, name: &str) -> String {
         self.clone().without(|field| field == name).encoded()
+    }
+
+    pub(super) fn has_token(&self) -> bool {
+        !self.get(TOKEN).is_empty()
     }
 
     pub fn refusal(&self) -> Option<&Refusal> {

@@ -17,7 +17,7 @@ use crate::{
         self, App, Page, Paging,
         money::budget::{self, Budget, BudgetLimits, LedgerCall, LedgerDetail, LedgerEntry, Settle},
     },
-    portal::{Dollars, Form, Frame, Id, Query, Reply, Visit, done, filters, render},
+    portal::{Dollars, Form, Frame, Id, Query, Reply, Saved, Visit, done, filters, render},
 };
 
 /// An amount above zero is at least this many percent wide, so that it can be seen.
@@ -62,15 +62,18 @@ struct OverviewPage {
     entries: Page<LedgerEntry>,
 }
 
+fn saved_limits(budget: &Budget) -> Saved {
+    let limits = budget.windows.iter().map(|window| (window.period, window.limit_nano_usd.map(NanoUsd::plain)));
+    Saved::new(limits.map(|(period, limit)| (period, limit.unwrap_or_default())).collect())
+}
+
 async fn overview(visit: Visit, Query(paging): Query<Paging>) -> Reply {
     overview_page(visit, paging, Form::default()).await
 }
 
 async fn overview_page(Visit { app, access, frame }: Visit, paging: Paging, form: Form) -> Reply {
     let budget = budget::get(&app, &access).await?;
-    let form = budget.windows.iter().fold(form, |form, window| {
-        form.or(window.period.as_str(), window.limit_nano_usd.map(NanoUsd::plain).unwrap_or_default())
-    });
+    let form = saved_limits(&budget).form_or(&form);
     render(OverviewPage { frame, form, budget, entries: budget::entries(&app, &access, paging).await? })
 }
 
@@ -80,8 +83,9 @@ struct LimitsForm {
     day: Option<Dollars<NanoUsd>>,
 }
 
-async fn set_limits(visit: Visit, form: Form) -> Reply {
+async fn set_limits(visit: Visit, mut form: Form) -> Reply {
     let saved = async {
+        form.catch_up(&saved_limits(&budget::get(&visit.app, &visit.access).await?))?;
         let LimitsForm { month, day } = form.parse()?;
         let limits = BudgetLimits { monthly_nano_usd: month.0, daily_nano_usd: day.map(|day| day.0) };
         budget::set_limits(&visit.app, &visit.access, limits).await

@@ -19,7 +19,7 @@ use crate::{
             views::ConnectionView,
         },
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, render, warned},
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, redirect, render, warned},
 };
 
 pub fn routes() -> Router<App> {
@@ -74,26 +74,35 @@ struct ModelForm {
 }
 
 async fn edit(visit: Visit, Id(id): Id<ConnectionId>, query: Form) -> Reply {
-    let ModelForm { prices: source, .. } = query.parse()?;
-    let mut page = bound_page(visit, id, query).await?;
-    page.form = page.prices.fill(Form::default(), source).with("test", page.prices.confirmed.is_none());
-    render(page)
+    let ModelForm { model, prices: source, .. } = query.parse()?;
+    if model.is_empty() {
+        return redirect(visit.frame.urls.connection(&id));
+    }
+    let (connection, prices) = load(&visit, id, &model).await?;
+    let form = prices.fill(Form::default(), source).with("test", prices.confirmed.is_none()).based_on(&prices.saved());
+    render(BoundPage { frame: visit.frame, form, connection, prices })
 }
 
-async fn bound_page(visit: Visit, id: ConnectionId, form: Form) -> Result<BoundPage, Error> {
+async fn load(visit: &Visit, id: ConnectionId, model: &str) -> Result<(ConnectionView, Prices), Error> {
     visit.access.require(Permission::ConfigWrite)?;
     let connection = connections::get(&visit.app, &visit.access, id).await?;
-    let ModelForm { model, .. } = form.parse()?;
-    let prices = Prices::load(&visit, "", &connection, &model).await?;
-    Ok(BoundPage { frame: visit.frame, form, connection, prices })
+    let prices = Prices::load(visit, "", &connection, model).await?;
+    Ok((connection, prices))
 }
 
-async fn confirm(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+async fn confirm(visit: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Reply {
     let ModelForm { model, test, .. } = form.parse()?;
-    match async { bounds::confirm(&visit.app, &visit.access, id, price_form::read(&form, "")?).await }.await {
+    let (connection, prices) = load(&visit, id, &model).await?;
+    let confirming = async {
+        form.catch_up(&prices.saved())?;
+        bounds::confirm(&visit.app, &visit.access, id, price_form::read(&form, "")?).await
+    };
+    match confirming.await {
         Ok(_) if test => test_and_report(&visit, id, &model, "Prices confirmed. ").await,
         Ok(_) => done(visit.frame.urls.connection(&id), "Prices confirmed for 90 days."),
-        Err(error) => form.refused(error, async |form| render(bound_page(visit, id, form).await?)).await,
+        Err(error) => {
+            form.refused(error, async |form| render(BoundPage { frame: visit.frame, form, connection, prices })).await
+        }
     }
 }
 

@@ -23,7 +23,7 @@ use crate::{
             views::ConnectionView,
         },
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::DueStep, render},
+    portal::{Form, Frame, Id, Query, Reply, Saved, Visit, done, filters, first_steps::DueStep, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -100,15 +100,23 @@ struct ShowPage {
     connection: ConnectionView,
 }
 
+fn saved_grants(connection: &ConnectionView) -> Saved {
+    Saved::new(Form::default()).checkboxes("grants", &connection.grants)
+}
+
 async fn show(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
     let connection = connections::get(&visit.app, &visit.access, id).await?;
-    let form = connection.grants.iter().map(|purpose| ("grants", purpose)).collect();
+    let form = saved_grants(&connection).form();
     render(ShowPage { frame: visit.frame, form, connection })
 }
 
-async fn set_grants(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
+async fn set_grants(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Reply {
     let connection = connections::get(&app, &access, id).await?;
-    match async { connections::set_grants(&app, &access, id, form.parse::<GrantsForm>()?.grants).await }.await {
+    let saving = async {
+        form.catch_up(&saved_grants(&connection))?;
+        connections::set_grants(&app, &access, id, form.parse::<GrantsForm>()?.grants).await
+    };
+    match saving.await {
         Ok(_) => done(frame.urls.connection(&id), "Grants saved."),
         Err(error) => form.refused(error, async |form| render(ShowPage { frame, form, connection })).await,
     }
@@ -122,6 +130,10 @@ struct EditPage {
     connection: ConnectionView,
 }
 
+fn saved(ConnectionView { name, dialect, base_url, .. }: &ConnectionView) -> Saved {
+    Saved::new(Form::default().with("name", name).with("dialect", dialect).with("base_url", base_url))
+}
+
 async fn edit(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
     edit_page(visit, id, Form::default()).await
 }
@@ -129,7 +141,7 @@ async fn edit(visit: Visit, Id(id): Id<ConnectionId>) -> Reply {
 async fn edit_page(Visit { app, access, frame }: Visit, id: ConnectionId, form: Form) -> Reply {
     access.require(Permission::ConfigWrite)?;
     let connection = connections::get(&app, &access, id).await?;
-    let form = form.or("name", &connection.name).or("dialect", connection.dialect).or("base_url", &connection.base_url);
+    let form = saved(&connection).form_or(&form);
     render(EditPage { frame, form, connection })
 }
 
@@ -143,12 +155,16 @@ struct ConnectionForm {
     remove_secret: bool,
 }
 
-async fn update(visit: Visit, Id(id): Id<ConnectionId>, form: Form) -> Reply {
-    let ConnectionForm { name, dialect, base_url, secret, remove_secret } = form.parse()?;
-    // A blank key field keeps the stored key; only the checkbox removes it.
-    let secret = secret.or(remove_secret.then(String::new));
-    let change = ConnectionChange { name: Some(name), dialect, base_url: Some(base_url), secret };
-    match connections::update(&visit.app, &visit.access, id, change).await {
+async fn update(visit: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Reply {
+    let saving = async {
+        form.catch_up(&saved(&connections::get(&visit.app, &visit.access, id).await?))?;
+        let ConnectionForm { name, dialect, base_url, secret, remove_secret } = form.parse()?;
+        // A blank key field keeps the stored key; only the checkbox removes it.
+        let secret = secret.or(remove_secret.then(String::new));
+        let change = ConnectionChange { name: Some(name), dialect, base_url: Some(base_url), secret };
+        connections::update(&visit.app, &visit.access, id, change).await
+    };
+    match saving.await {
         Ok(_) => done(visit.frame.urls.connection(&id), "Connection saved."),
         Err(error) => form.refused(error, |form| edit_page(visit, id, form)).await,
     }

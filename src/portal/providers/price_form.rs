@@ -17,7 +17,7 @@ use crate::{
             views::{BoundView, ConnectionView},
         },
     },
-    portal::{Form, Visit},
+    portal::{Form, Saved, Visit},
 };
 
 const RATE_FIELDS: [&str; 5] = ["input", "output", "cached_input", "cache_write", "cache_write_long"];
@@ -47,6 +47,11 @@ impl Prices {
 
     pub fn field(&self, name: &str) -> String {
         format!("{}{name}", self.prefix)
+    }
+
+    /// Returns the fields as last confirmed, or as the catalog lists them for a model that never was.
+    pub fn saved(&self) -> Saved {
+        Saved::new(self.fill(Form::default(), PriceSource::Confirmed))
     }
 
     /// Shows the source's prices and limits in place of whatever the fields held.

@@ -16,12 +16,12 @@ use crate::{
             sessions,
         },
     },
-    portal::{Form, Frame, Reply, Visit, done, extract::ClientAddress, redirect, render, session},
+    portal::{Form, Frame, Reply, Saved, Visit, done, extract::ClientAddress, redirect, render, session},
 };
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route("/e/{env}/account", get(page).post(rename))
+        .route("/e/{env}/account", get(show).post(rename))
         .route("/e/{env}/account/password", post(change_password))
         .route("/e/{env}/account/sign-out-everywhere", post(sign_out_everywhere))
 }
@@ -32,11 +32,20 @@ struct AccountPage {
     frame: Frame,
     profile: Profile,
     form: Form,
+    name_form: Form,
+}
+
+fn saved(profile: &Profile) -> Saved {
+    Saved::new(Form::default().with("name", &profile.name))
+}
+
+async fn show(visit: Visit) -> Reply {
+    page(visit, Form::default()).await
 }
 
 async fn page(Visit { app, access, frame }: Visit, form: Form) -> Reply {
     let profile = accounts::profile(&app, access.person()?).await?;
-    render(AccountPage { frame, form: form.or("name", &profile.name), profile })
+    render(AccountPage { frame, name_form: saved(&profile).form_or(&form), form, profile })
 }
 
 #[derive(Default, Deserialize)]
@@ -45,9 +54,13 @@ struct NameForm {
     name: String,
 }
 
-async fn rename(visit: Visit, form: Form) -> Reply {
-    let NameForm { name } = form.parse()?;
-    match accounts::rename(&visit.app, visit.access.person()?, &name).await {
+async fn rename(visit: Visit, mut form: Form) -> Reply {
+    let saving = async {
+        form.catch_up(&saved(&accounts::profile(&visit.app, visit.frame.user).await?))?;
+        let NameForm { name } = form.parse()?;
+        accounts::rename(&visit.app, visit.frame.user, &name).await
+    };
+    match saving.await {
         Ok(()) => done(visit.frame.urls.account(), "Your name is saved."),
         Err(error) => form.refused(error, |form| page(visit, form)).await,
     }

@@ -19,7 +19,7 @@ use crate::{
             members::{self, Member},
         },
     },
-    portal::{Form, Frame, Id, Reply, Visit, done, filters, render},
+    portal::{Form, Frame, Id, Reply, Saved, Visit, done, filters, render},
 };
 
 const ROWS_PER_PAGE: u32 = 50;
@@ -94,11 +94,11 @@ struct MemberPage {
 
 async fn show(visit: Visit, Id(user): Id<UserId>) -> Reply {
     let member = members::get(&visit.app, &visit.access, user).await?;
-    render(MemberPage { frame: visit.frame, form: member_form(&member), member })
+    render(MemberPage { frame: visit.frame, form: saved(&member).form(), member })
 }
 
-fn member_form(member: &Member) -> Form {
-    Form::default().with("role", member.role).with("content_grant", member.content_grant)
+fn saved(member: &Member) -> Saved {
+    Saved::new(Form::default().with("role", member.role)).checkbox("content_grant", member.content_grant)
 }
 
 async fn member_page(Visit { app, access, frame }: Visit, user: UserId, form: Form) -> Reply {
@@ -106,8 +106,12 @@ async fn member_page(Visit { app, access, frame }: Visit, user: UserId, form: Fo
     render(MemberPage { frame, member, form })
 }
 
-async fn change(visit: Visit, Id(user): Id<UserId>, form: Form) -> Reply {
-    match async { members::change(&visit.app, &visit.access, user, form.parse()?).await }.await {
+async fn change(visit: Visit, Id(user): Id<UserId>, mut form: Form) -> Reply {
+    let saving = async {
+        form.catch_up(&saved(&members::get(&visit.app, &visit.access, user).await?))?;
+        members::change(&visit.app, &visit.access, user, form.parse()?).await
+    };
+    match saving.await {
         Ok(()) => done(visit.frame.urls.members(), "Saved. It applies from their next request."),
         Err(error) => form.refused(error, |form| member_page(visit, user, form)).await,
     }
@@ -119,7 +123,7 @@ async fn remove(visit: Visit, Id(user): Id<UserId>) -> Reply {
         Ok(member) => done(visit.frame.urls.members(), format!("{} is no longer a member.", member.name)),
         Err(error) => {
             let member = members::get(&visit.app, &visit.access, user).await?;
-            member_form(&member).refused(error, |form| member_page(visit, user, form)).await
+            saved(&member).form().refused(error, |form| member_page(visit, user, form)).await
         }
     }
 }

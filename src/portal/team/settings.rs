@@ -14,12 +14,12 @@ use crate::{
         Access, App,
         team::scopes::{self, NewScope},
     },
-    portal::{Dollars, Form, Frame, Reply, Urls, Visit, done, filters, render},
+    portal::{Dollars, Form, Frame, Reply, Saved, Urls, Visit, done, filters, render},
 };
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route("/e/{env}/settings", get(general))
+        .route("/e/{env}/settings", get(show))
         .route("/e/{env}/settings/names", post(rename))
         .route("/e/{env}/settings/sample-limit", post(set_sample_limit))
         .route("/e/{env}/settings/protection", post(set_protection))
@@ -32,14 +32,27 @@ struct GeneralPage {
     frame: Frame,
     access: Access,
     form: Form,
+    limit_form: Form,
+    names_form: Form,
+}
+
+fn saved_limit(access: &Access) -> Saved {
+    Saved::new(Form::default().with("sample_limit", access.environment.sample_limit))
+}
+
+fn saved_names(frame: &Frame) -> Saved {
+    let name = |level: &Level| frame.place().map(|place| (*level, place.name_of(*level)));
+    Saved::new(Level::ALL.iter().filter_map(name).collect())
+}
+
+async fn show(visit: Visit) -> Reply {
+    general(visit, Form::default()).await
 }
 
 async fn general(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
-    let mut form = form.or("sample_limit", access.environment.sample_limit);
-    if let Some(place) = frame.place() {
-        form = Level::ALL.iter().fold(form, |form, level| form.or(level.as_str(), place.name_of(*level)));
-    }
-    render(GeneralPage { frame, access, form })
+    let limit_form = saved_limit(&access).form_or(&form);
+    let names_form = saved_names(&frame).form_or(&form);
+    render(GeneralPage { frame, access, form, limit_form, names_form })
 }
 
 #[derive(Default, Deserialize)]
@@ -51,15 +64,19 @@ struct NamesForm {
     environment: String,
 }
 
-async fn rename(visit: Visit, form: Form) -> Reply {
-    let NamesForm { workspace, application, gateway, environment } = form.parse()?;
-    let names = [
-        (Level::Workspace, workspace.as_str()),
-        (Level::Application, application.as_str()),
-        (Level::Gateway, gateway.as_str()),
-        (Level::Environment, environment.as_str()),
-    ];
-    match scopes::rename(&visit.app, &visit.access, &names).await {
+async fn rename(visit: Visit, mut form: Form) -> Reply {
+    let saving = async {
+        form.catch_up(&saved_names(&visit.frame))?;
+        let NamesForm { workspace, application, gateway, environment } = form.parse()?;
+        let names = [
+            (Level::Workspace, workspace.as_str()),
+            (Level::Application, application.as_str()),
+            (Level::Gateway, gateway.as_str()),
+            (Level::Environment, environment.as_str()),
+        ];
+        scopes::rename(&visit.app, &visit.access, &names).await
+    };
+    match saving.await {
         Ok(()) => done(visit.frame.urls.settings(), "The names are saved."),
         Err(error) => form.refused(error, |form| general(visit, form)).await,
     }
@@ -71,10 +88,14 @@ struct SampleLimitForm {
     sample_limit: i64,
 }
 
-async fn set_sample_limit(visit: Visit, form: Form) -> Reply {
-    // What is not a number is out of range too, and gets the sentence that names the range.
-    let SampleLimitForm { sample_limit } = form.parse().unwrap_or_default();
-    match scopes::set_sample_limit(&visit.app, &visit.access, sample_limit).await {
+async fn set_sample_limit(visit: Visit, mut form: Form) -> Reply {
+    let saving = async {
+        form.catch_up(&saved_limit(&visit.access))?;
+        // What is not a number is out of range too, and gets the sentence that names the range.
+        let SampleLimitForm { sample_limit } = form.parse().unwrap_or_default();
+        scopes::set_sample_limit(&visit.app, &visit.access, sample_limit).await
+    };
+    match saving.await {
         Ok(()) => done(visit.frame.urls.settings(), "The sample limit is saved."),
         Err(error) => form.refused(error, |form| general(visit, form)).await,
     }

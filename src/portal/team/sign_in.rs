@@ -19,7 +19,7 @@ use crate::{
         App,
         team::{accounts, oidc, sessions, setup},
     },
-    portal::{Form, Query, Reply, done, extract::ClientAddress, redirect, render, session},
+    portal::{Form, Query, Reply, done, extract::ClientAddress, form::Unsent, redirect, render, session},
 };
 
 /// During single sign-on, a session keeps its challenge and the page to go on to under this key.
@@ -42,11 +42,32 @@ struct SignInPage {
     awaits_setup: bool,
     single_sign_on: bool,
     form: Form,
+    /// This was sent after the session had ended.
+    unsent: Option<Unsent>,
 }
 
 async fn sign_in_page(State(app): State<App>, form: Form) -> Reply {
     let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
-    render(SignInPage { demo, awaits_setup: setup::is_pending(&app).await?, single_sign_on, form })
+    render(SignInPage { demo, awaits_setup: setup::is_pending(&app).await?, single_sign_on, form, unsent: None })
+}
+
+/// Asks for a sign-in, and keeps a form that was sent without one.
+pub fn page_keeping(app: &App, unsent: Unsent) -> Reply {
+    render(SignInPage::keeping(app, Form::default(), unsent))
+}
+
+impl SignInPage {
+    fn keeping(app: &App, form: Form, unsent: Unsent) -> Self {
+        let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
+        Self { demo, awaits_setup: false, single_sign_on, form: form.or("next", &unsent.address), unsent: Some(unsent) }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "account/unsent.html")]
+struct UnsentPage {
+    demo: bool,
+    unsent: Unsent,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,12 +80,20 @@ struct SignInForm {
 
 async fn sign_in(State(app): State<App>, ClientAddress(address): ClientAddress, session: Session, form: Form) -> Reply {
     let SignInForm { email, password, next } = form.parse()?;
-    match accounts::sign_in(&app, &email, &password, address).await {
-        Ok(user) => {
+    // Only a POST carries one, so that no link can put a form of its choosing in front of someone.
+    let unsent = Unsent::carried_by(&form).filter(|unsent| local_path(&unsent.address) == unsent.address);
+    match (accounts::sign_in(&app, &email, &password, address).await, unsent) {
+        (Ok(user), unsent) => {
             session::begin(&session, user).await?;
-            redirect(local_path(&next))
+            match unsent {
+                Some(unsent) => render(UnsentPage { demo: app.settings.demo, unsent }),
+                None => redirect(local_path(&next)),
+            }
         }
-        Err(error) => form.refused(error, |form| sign_in_page(State(app), form)).await,
+        (Err(error), Some(unsent)) => {
+            form.refused(error, async |form| render(SignInPage::keeping(&app, form, unsent))).await
+        }
+        (Err(error), None) => form.refused(error, |form| sign_in_page(State(app), form)).await,
     }
 }
 

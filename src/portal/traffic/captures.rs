@@ -9,10 +9,11 @@ use crate::{
         Page, Paging,
         traffic::captures::{self, CapturedRequest, Pick},
     },
-    portal::{Form, Frame, Query, Reply, Visit, done, even_if_blank, filters, render},
+    portal::{Form, Frame, Query, Reply, Saved, Visit, done, even_if_blank, filters, render},
 };
 
 const SUGGESTED_DAYS: i64 = 7;
+const OFF: &str = "off";
 const SUGGESTED_DRAW: u32 = 50;
 
 #[derive(Template)]
@@ -20,9 +21,14 @@ const SUGGESTED_DRAW: u32 = 50;
 struct CapturesPage {
     frame: Frame,
     form: Form,
+    retention: Form,
     days: Option<i64>,
     /// The list takes the content grant.
     page: Option<Page<CapturedRequest>>,
+}
+
+fn saved(days: Option<i64>) -> Saved {
+    Saved::new(Form::default().with("days", days.map_or(OFF.to_owned(), |days| days.to_string())))
 }
 
 pub async fn list(visit: Visit, Query(paging): Query<Paging>) -> Reply {
@@ -32,24 +38,28 @@ pub async fn list(visit: Visit, Query(paging): Query<Paging>) -> Reply {
 async fn page(Visit { app, access, frame }: Visit, paging: Paging, form: Form) -> Reply {
     let days = access.environment.capture_days;
     let page = if frame.can_read_content() { Some(captures::list(&app, &access, paging).await?) } else { None };
-    let form = form.or("days", days.unwrap_or(SUGGESTED_DAYS)).or("draw", SUGGESTED_DRAW);
-    render(CapturesPage { frame, form, days, page })
+    let retention = saved(days).form_or(&form);
+    let retention = if retention.has("days", OFF) { retention.replaced("days", SUGGESTED_DAYS) } else { retention };
+    let form = form.or("draw", SUGGESTED_DRAW);
+    render(CapturesPage { frame, form, retention, days, page })
 }
 
 #[derive(Deserialize)]
 struct RetentionForm {
     /// Only the stop button's form has no such field, so a blank one never deletes anything.
     #[serde(default, deserialize_with = "even_if_blank")]
-    days: Option<i64>,
+    days: Option<Option<i64>>,
 }
 
-pub async fn set_retention(visit: Visit, form: Form) -> Reply {
-    let saved = async {
+pub async fn set_retention(visit: Visit, mut form: Form) -> Reply {
+    let saving = async {
+        form.catch_up(&saved(visit.access.environment.capture_days))?;
         let RetentionForm { days } = form.parse()?;
+        let days = days.map(Option::unwrap_or_default);
         captures::set_retention(&visit.app, &visit.access, days).await.map(|()| days)
     };
     let back = visit.frame.urls.captures();
-    match saved.await {
+    match saving.await {
         Ok(Some(days)) => done(back, format!("Requests are captured, and kept for {}.", counted(days, "day"))),
         Ok(None) => done(back, "Capture is off, and what was captured is deleted."),
         Err(error) => form.refused(error, |form| page(visit, Paging::default(), form)).await,

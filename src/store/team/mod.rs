@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod audit;
+pub mod form_sends;
 pub mod invitations;
 pub mod keys;
 pub mod members;

@@ -50,7 +50,7 @@ async fn mistakes_get_a_page_that_says_so() {
     for path in ["/nowhere", "/e/not-an-id", "/e/env_000000000000", "/e/{env}/settings/members/not-an-id"] {
         assert_eq!(owner.page(path).await.shows("Nothing here").status, 404);
     }
-    assert_eq!(owner.page("/sign-out").await.shows("does not take that method").status, 405);
+    assert_eq!(owner.submit("/e/{env}/settings", &[]).await.shows("does not take that method").status, 405);
     assert_eq!(owner.page(&format!("{MEMBERS}?cursor=x")).await.shows("“x” is not a whole number").status, 422);
     let long = "x".repeat(2 * 1024 * 1024);
     assert_eq!(owner.submit("/e/{env}/account", &[("name", &long)]).await.shows("at most 2 MB").status, 413);

@@ -17,7 +17,8 @@ use crate::{
         },
     },
     portal::{
-        Form, Frame, Query, Reply, Visit, first_steps::DueStep, providers::model_choice::ModelChoice, render, warned,
+        Form, Frame, Query, Reply, Saved, Visit, first_steps::DueStep, providers::model_choice::ModelChoice, render,
+        warned,
     },
 };
 
@@ -52,11 +53,20 @@ pub struct Start {
 
 pub async fn open(visit: Visit, Query(start): Query<Start>) -> Reply {
     let live = live_release(&visit).await?;
-    let form = match start.from.or(live.as_ref().map(|live| live.draft_revision)) {
-        Some(revision) => route_form::write(&drafts::get(&visit.app, &visit.access, revision).await?.configuration),
+    let opened_on = start.from.or(live.as_ref().map(|live| live.draft_revision));
+    let form = match opened_on {
+        Some(revision) => saved(&visit, revision, false).await?.form().with("opened_on", revision),
         None => route_form::blank(),
     };
-    editor_page(visit, form.with("first", live.is_none())).await
+    editor_page(visit, form.with("follows_live", start.from.is_none()).with("first", live.is_none())).await
+}
+
+/// A draft that started from what was live would undo whatever has been deployed since, so it follows what is live now.
+async fn saved(visit: &Visit, opened_on: i64, follows_live: bool) -> app::Result<Saved> {
+    let opened = drafts::get(&visit.app, &visit.access, opened_on).await?;
+    let live = if follows_live { live_release(visit).await? } else { None };
+    let current = drafts::get(&visit.app, &visit.access, live.map_or(opened_on, |live| live.draft_revision)).await?;
+    Ok(route_form::saved(&current, &opened.configuration))
 }
 
 async fn editor_page(visit: Visit, form: Form) -> Reply {
@@ -71,15 +81,23 @@ async fn editor_page(visit: Visit, form: Form) -> Reply {
 struct DraftForm {
     name: Option<String>,
     first: bool,
+    opened_on: Option<i64>,
+    follows_live: bool,
 }
 
-pub async fn submit(visit: Visit, form: Form) -> Reply {
+pub async fn submit(visit: Visit, mut form: Form) -> Reply {
     if form.parse::<RouteList>()?.is_changing() {
         return editor_page(visit, form).await;
     }
     let due = DueStep::read(&visit).await?;
-    let DraftForm { name, first } = form.parse()?;
-    match save(&visit, name, &form).await {
+    let DraftForm { name, first, opened_on, follows_live } = form.parse()?;
+    let saving = async {
+        if let Some(revision) = opened_on {
+            form.catch_up(&saved(&visit, revision, follows_live).await?)?;
+        }
+        drafts::save(&visit.app, &visit.access, NewDraft { name, configuration: route_form::read(&form)? }).await
+    };
+    match saving.await {
         Ok(draft) if first => apply_first(&visit, due, draft, "Saved and applied.").await,
         Ok(draft) => {
             due.done(&visit, visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed.")
@@ -87,11 +105,6 @@ pub async fn submit(visit: Visit, form: Form) -> Reply {
         }
         Err(error) => form.refused(error, |form| editor_page(visit, form)).await,
     }
-}
-
-async fn save(Visit { app, access, .. }: &Visit, name: Option<String>, form: &Form) -> app::Result<Draft> {
-    let new = NewDraft { name, configuration: route_form::read(form)? };
-    drafts::save(app, access, new).await
 }
 
 /// The deploy expects an empty head, so it never replaces a release that a colleague applied meanwhile.

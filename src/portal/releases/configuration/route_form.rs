@@ -13,11 +13,14 @@ use switchproof_domain::{
 };
 
 use crate::{
-    portal::{Form, providers::model_choice::ModelChoice},
+    app::releases::drafts::Draft,
+    portal::{Form, Saved, providers::model_choice::ModelChoice},
     strict_json,
 };
 
 const MOST_ROUTES: usize = 200;
+/// Routes that someone else added take keys from here up, clear of those that the editor hands out.
+const ADDED_MEANWHILE: u32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RouteKey(u32);
@@ -103,11 +106,16 @@ pub fn blank() -> Form {
     Form::default().with("routes", 0).with(RouteKey(0).field("route"), ANY_ROUTE)
 }
 
-pub fn write(configuration: &Configuration) -> Form {
-    let fields = (0..).map(RouteKey).zip(&configuration.routes).flat_map(|(key, (name, route))| {
+/// A route that the editor was `opened_on` keeps its key, so that fields are merged with those of the same route.
+pub fn saved(draft: &Draft, opened_on: &Configuration) -> Saved {
+    let routes = (ADDED_MEANWHILE..).zip(&draft.configuration.routes).map(|(spare, (name, route))| {
+        let known = (0..).zip(opened_on.routes.keys()).find(|(_, known)| *known == name);
+        (RouteKey(known.map_or(spare, |(key, _)| key)), name, route)
+    });
+    let routes = routes.collect_vec();
+    let fields = routes.iter().flat_map(|&(key, name, route)| {
         let parameters = (!route.parameters.is_empty()).then(|| serde_json::json!(route.parameters).to_string());
         [
-            ("routes".to_owned(), key.to_string()),
             (key.field("route"), name.clone()),
             (key.field("model"), ModelChoice::new(&route.connection_id, &route.model).to_string()),
             (key.field("system"), route.system.clone().unwrap_or_default()),
@@ -116,7 +124,15 @@ pub fn write(configuration: &Configuration) -> Form {
             (key.field("parameters"), parameters.unwrap_or_default()),
         ]
     });
-    fields.collect()
+    let mut saved = Saved::new(fields.collect()).checkboxes("routes", routes.iter().map(|(key, ..)| key));
+    for (key, _, route) in &routes {
+        saved = saved.unseen(key.field("system_from"));
+        // For an editor who has lost the content grant, a prompt's source takes the place of its text.
+        if route.system_from.is_some() {
+            saved = saved.unseen(key.field("system"));
+        }
+    }
+    saved
 }
 
 /// A refusal names the field of the route at fault.

@@ -26,7 +26,7 @@ use crate::{
         runs::definitions::{self, Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
     },
     portal::{
-        Dollars, Form, Frame, Id, Reply, Visit, cases::ExpectedVersion, done, filters,
+        Dollars, Form, Frame, Id, Query, Reply, Saved, Visit, cases::ExpectedVersion, done, filters,
         releases::configuration::live_release, render, runs::builder::plan_form,
     },
     system::new_token,
@@ -143,7 +143,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
         definitions::create(&visit.app, &visit.access, new).await
     };
     match creating.await {
-        Ok(detail) => saved(&visit, &detail),
+        Ok(detail) => show_saved(&visit, &detail),
         Err(error) => form.refused(error, |form| edit_page(visit, None, form)).await,
     }
 }
@@ -152,25 +152,39 @@ async fn current(visit: &Visit, id: DefinitionId) -> Result<Definition> {
     Ok(definitions::get(&visit.app, &visit.access, id, None, Paging::first(1)).await?.definition)
 }
 
-/// Starts from the current version, moved to its dataset's newest.
-async fn edit(visit: Visit, Id(id): Id<DefinitionId>, asked: Form) -> Reply {
-    let Visit { app, access, .. } = &visit;
-    let definition = current(&visit, id).await?;
+/// Returns the current version, moved to its dataset's newest.
+async fn saved(Visit { app, access, .. }: &Visit, definition: &Definition) -> Result<Saved> {
     let dataset = datasets::get(app, access, definition.dataset.dataset_id, None, Paging::first(1)).await?.version;
     let critical = datasets::critical_items(app, access, &dataset, Some(&definition.critical)).await?;
-    let form = plan_form::with_rule(with_critical(asked, critical), &definition.rule)
-        .or("expected_version", definition.version)
-        .or("dataset", dataset.dataset_id)
-        .or("dataset_version", dataset.version)
-        .or("draft", definition.candidate_draft_revision)
-        .or("scorer", definition.scorer.rubric_digest)
-        .or("ceiling", definition.ceiling_micro_usd.map(|ceiling| ceiling.nano().plain()).unwrap_or_default());
+    let form = plan_form::with_rule(Form::default(), &definition.rule)
+        .with("expected_version", definition.version)
+        .with("dataset", dataset.dataset_id)
+        .with("dataset_version", dataset.version)
+        .with("draft", definition.candidate_draft_revision)
+        .with("scorer", definition.scorer.rubric_digest)
+        .with("ceiling", definition.ceiling_micro_usd.map(|ceiling| ceiling.nano().plain()).unwrap_or_default());
+    Ok(Saved::new(form).checkboxes("critical", critical).unseen("expected_version"))
+}
+
+/// A blocked preflight links here with a ceiling that would do.
+async fn edit(visit: Visit, Id(id): Id<DefinitionId>, Query(proposal): Query<Proposal>) -> Reply {
+    let definition = current(&visit, id).await?;
+    let mut form = saved(&visit, &definition).await?.form();
+    if let Some(ceiling) = proposal.ceiling {
+        form = form.replaced("ceiling", ceiling);
+    }
     edit_page(visit, Some(definition), form).await
 }
 
-async fn revise(visit: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
+#[derive(Deserialize)]
+struct Proposal {
+    ceiling: Option<String>,
+}
+
+async fn revise(visit: Visit, Id(id): Id<DefinitionId>, mut form: Form) -> Reply {
     let definition = current(&visit, id).await?;
     let revising = async {
+        form.catch_up(&saved(&visit, &definition).await?)?;
         let new = NewDefinitionVersion {
             expected_version: form.parse::<ExpectedVersion>()?.expected_version,
             selection: selection(&visit, Some(&definition), &form).await?,
@@ -179,11 +193,11 @@ async fn revise(visit: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
         definitions::create_version(&visit.app, &visit.access, id, new).await
     };
     match revising.await {
-        Ok(detail) => saved(&visit, &detail),
+        Ok(detail) => show_saved(&visit, &detail),
         Err(error) => form.refused(error, |form| edit_page(visit, Some(definition), form)).await,
     }
 }
 
-fn saved(visit: &Visit, DefinitionDetail { definition, .. }: &DefinitionDetail) -> Reply {
+fn show_saved(visit: &Visit, DefinitionDetail { definition, .. }: &DefinitionDetail) -> Reply {
     done(visit.frame.urls.definition(&definition.definition_id), format!("Saved, at version {}.", definition.version))
 }
