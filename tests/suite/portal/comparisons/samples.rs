@@ -33,9 +33,10 @@ async fn ticks_and_marks_outlive_a_filter_and_the_same_selection_is_one_version(
     filtered.shows("1 case ticked outside this list");
     assert_eq!(filtered.attributes("#matches input[type=hidden][name=case]", "value"), [first.as_str()]);
 
-    let publish = async || press(&admin, &filtered, "Publish", &[("case", &first), ("case", &third)]).await;
-    follow(&admin, publish().await).await.shows("Published sample version 2.").shows("2 cases, 1 critical");
-    follow(&admin, publish().await).await.shows("Version 2 already holds exactly this selection.");
+    let publish =
+        async |tab| press(&admin, &filtered, "Publish", &[("case", &first), ("case", &third), ("_once", tab)]).await;
+    follow(&admin, publish("one tab").await).await.shows("Published sample version 2.").shows("2 cases, 1 critical");
+    follow(&admin, publish("another tab").await).await.shows("Version 2 already holds exactly this selection.");
 
     let next = open(&admin, &rig.path("/samples/new")).await;
     follow(&admin, press(&admin, &next, "Publish", &[]).await).await.shows("4 cases, 1 critical");

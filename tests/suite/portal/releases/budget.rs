@@ -14,7 +14,7 @@ async fn limits_are_saved_and_a_bad_amount_keeps_what_was_typed() {
 
     let refused = admin.send_form(&page, LIMITS, &[("month", "250"), ("day", "1,50")]).await;
     assert_eq!(refused.attributes("[aria-invalid]", "name"), ["day"]);
-    assert_eq!(refused.attributes("main input", "value"), ["250", "1,50"]);
+    assert_eq!(refused.attributes("main .field input", "value"), ["250", "1,50"]);
     let page = admin.follow_form(&refused, LIMITS, &[("day", "1.5")]).await;
     page.shows("left of $250.00").shows("left of $1.50");
     admin.follow_form(&page, LIMITS, &[("day", "")]).await.shows("with no limit");

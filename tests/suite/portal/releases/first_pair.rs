@@ -45,7 +45,8 @@ async fn prices_are_seen_before_they_are_confirmed_and_a_mistake_buys_no_test_tw
     assert_eq!(page.attributes("[name$=_input][required]", "value"), ["2", ""]);
     let rates = [("candidate_input", "0.5"), ("candidate_output", "2"), SAVE];
     admin.follow_form(&page, PAIR, &rates).await.shows("little answered in").shows("step 3 of 4: add test cases");
-    admin.follow_form(&page, PAIR, &rates).await.shows("large Live");
+    let from_another_tab = [&rates[..], &[("_once", "another tab")]].concat();
+    admin.follow_form(&page, PAIR, &from_another_tab).await.shows("large Live");
     assert_eq!(draft_names(&t).await, ["little", "large"]);
     assert_eq!([tested("large"), tested("little")], [1, 1]);
     let bounds = connections::get(&t.app, &t.owner, connection).await.unwrap().bounds;
