@@ -1,7 +1,5 @@
 //! Every way in which Switchproof says no: a code, its HTTP status and a sentence to act on.
 
-use crate::team::permission::Permission;
-
 /// A code with the sentence that fits the occasion.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
@@ -10,15 +8,15 @@ pub struct Refusal {
     pub detail: String,
     /// The input at fault, when there is one.
     pub field: Option<String>,
-    /// The permission that the caller lacks, when that is the cause.
-    pub lacking: Option<Permission>,
+    /// A page says this in place of a `detail` that speaks to programs.
+    pub page_detail: Option<String>,
     /// What else stands in the way, so that all of it can be fixed at once.
     pub others: Vec<Refusal>,
 }
 
 impl Refusal {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), field: None, lacking: None, others: Vec::new() }
+        Self { code, detail: detail.into(), field: None, page_detail: None, others: Vec::new() }
     }
 
     /// Refuses with the first of these, carrying the rest, unless there are none.
@@ -33,6 +31,11 @@ impl Refusal {
 
     pub fn not_found(thing: &str) -> Self {
         Self::new(Code::NotFound, format!("There is no such {thing} here."))
+    }
+
+    #[must_use]
+    pub fn on_a_page(self, detail: impl Into<String>) -> Self {
+        Self { page_detail: Some(detail.into()), ..self }
     }
 
     #[must_use]
@@ -94,7 +97,7 @@ codes! {
     // People and keys
     Unauthenticated 401 "Sign in, or send a valid management key.",
     PermissionDenied 403 "You lack a permission that this needs. Ask an owner for it.",
-    ContentGrantRequired 403 "This needs the content grant, which no role includes. Ask an owner for it.",
+    ContentGrantRequired 403 "This needs the content grant, which no role includes. An owner can give it to anyone, and to themselves.",
     CrossOriginRequest 403 "This request came from another site, so it was not carried out.",
     SignInFailed 401 "That email and password do not match an account.",
     LinkExpired 410 "This link has been used or has expired. Ask for a new one.",
@@ -150,7 +153,7 @@ codes! {
     DecisionRequiresReleaseAuthority 403 "Deciding to change the route needs permission to deploy.",
     DecisionSuperseded 409 "This run has a newer decision. Use that one.",
     DecisionEvidenceChanged 409 "Verdicts changed since this decision. Record a new one on the current evidence.",
-    HeadRevisionChanged 409 "Someone deployed or rolled back first. Read the head again before you go on.",
+    HeadRevisionChanged 409 "Someone deployed or rolled back first. See what is live now, then try again.",
     ReleaseNeverApplied 409 "A rollback returns to a release that has been live before. Deploy this one instead.",
     ReleaseEvidenceRequired 409 "A protected environment needs a decision or a written reason for each changed route.",
     ProviderTestRequired 409 "A protected environment needs each changed model to have answered in the last 24 hours.",

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use switchproof_domain::{
     id::{EnvironmentId, UserId},
-    refusal::Refusal,
+    refusal::{Code, Refusal},
     team::{access::Permissions, membership::Level, permission::Permission},
 };
 use url::form_urlencoded;
@@ -150,6 +150,14 @@ impl Frame {
         let varies = |level: &Level| !self.places.iter().map(|other| other.name_of(*level)).all_equal();
         let above = [Level::Workspace, Level::Application, Level::Gateway];
         above.into_iter().filter(varies).map(|level| place.name_of(level)).join(" › ")
+    }
+
+    /// Returns the words and address of a link to where this person can put a refusal right.
+    pub fn fix(&self, refusal: &Refusal) -> Option<(&'static str, String)> {
+        if refusal.code == Code::ContentGrantRequired && self.can_manage() && !self.can_read_content() {
+            return Some(("Give it to yourself", format!("{}/{}", self.urls.members(), self.user)));
+        }
+        self.urls.fix(refusal)
     }
 
     pub fn initial(&self) -> String {

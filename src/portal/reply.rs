@@ -21,7 +21,11 @@ pub struct Failure(pub(super) Refusal);
 
 impl<E: Into<app::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self(for_people(error.into().into_refusal()))
+        let mut refusal = error.into().into_refusal();
+        if let Some(detail) = refusal.page_detail.take() {
+            refusal.detail = detail;
+        }
+        Self(refusal)
     }
 }
 
@@ -29,13 +33,6 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         (status_of(self.0.code), Extension(self)).into_response()
     }
-}
-
-/// A key is told which permission it lacks. A person holds a role, and is told which would do.
-fn for_people(refusal: Refusal) -> Refusal {
-    let Some(lacking) = refusal.lacking else { return refusal };
-    let Some(role) = lacking.lowest_role() else { return refusal };
-    Refusal { detail: format!("It takes the {role} role to {}. Ask an owner for it.", lacking.meaning()), ..refusal }
 }
 
 pub(super) fn status_of(code: Code) -> StatusCode {

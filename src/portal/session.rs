@@ -9,7 +9,7 @@ use axum::{
 use switchproof_domain::{id::UserId, refusal::Code};
 use tower_sessions::Session;
 
-use super::{Failure, reply::Flash};
+use super::{Failure, Form, reply::Flash};
 use crate::{
     app::{
         self, App,
@@ -61,6 +61,22 @@ pub(super) async fn resume(app: &App, session: &Session, id: &str) -> app::Resul
         Some(user) => begin(session, user).await,
         None => Ok(()),
     }
+}
+
+/// Keeps a half-filled form while its sender runs an errand on another page. It can hold prompts, so it is sealed.
+pub(super) async fn park(app: &App, session: &Session, address: &str, form: &Form) -> app::Result<()> {
+    let sealed = hex::encode(app.vault.seal(&form.encoded()));
+    session.insert(address, sealed).await.map_err(app::team::sessions::fault)
+}
+
+/// Takes back the form that was parked under this address, if there is one.
+pub(super) async fn unpark(app: &App, session: &Session, address: &str) -> app::Result<Option<Form>> {
+    if session.get_value(address).await.map_err(app::team::sessions::fault)?.is_none() {
+        return Ok(None);
+    }
+    let sealed: Option<String> = session.remove(address).await.map_err(app::team::sessions::fault)?;
+    let encoded = sealed.and_then(|sealed| app.vault.unseal(&hex::decode(sealed).ok()?).ok());
+    Ok(encoded.map(|encoded| Form::from_body(encoded.as_bytes())))
 }
 
 pub(super) async fn flash(parts: &Parts) -> app::Result<Option<Flash>> {

@@ -231,16 +231,16 @@ async fn an_admin_of_one_environment_cannot_take_or_change_anothers_connection()
     let submit = async |path: &str, fields| viewer.submit(&format!("/e/{{env}}{connection}{path}"), fields).await;
     let price = [("model", "m"), ("input", "0"), ("output", "0")];
 
-    submit("/grants", &[("grants", "application")]).await.shows("config.write there too");
-    submit("/test", &[("model", "m")]).await.shows("config.write there too");
+    submit("/grants", &[("grants", "application")]).await.shows("an admin there too");
+    submit("/test", &[("model", "m")]).await.shows("an admin there too");
     assert_eq!(provider.count(), 0);
 
     let owner = access::enter(&t.app, t.owner.credential, staging.environment).await.unwrap();
     let id = connection.rsplit('/').next().unwrap().parse().unwrap();
     connections::set_grants(&t.app, &owner, id, vec![Purpose::Comparison]).await.unwrap();
     submit("/test", &[("model", "m")]).await.redirect();
-    submit("/bound", &price).await.shows("config.write there too");
-    submit("/edit", &[("name", "Mine"), ("base_url", &provider.url)]).await.shows("config.write there too");
+    submit("/bound", &price).await.shows("an admin there too");
+    submit("/edit", &[("name", "Mine"), ("base_url", &provider.url)]).await.shows("an admin there too");
 }
 
 #[tokio::test]

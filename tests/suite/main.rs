@@ -15,6 +15,7 @@ mod demo;
 mod exports;
 #[cfg(target_os = "linux")]
 mod faults;
+mod forms;
 mod frozen;
 mod gateway;
 mod operations;

@@ -95,7 +95,11 @@ impl Permissions {
             Permission::ContentRead => Err(Code::ContentGrantRequired.into()),
             _ => {
                 let detail = format!("You need {permission} to {}. Ask an owner for it.", permission.meaning());
-                Err(Refusal { lacking: Some(permission), ..Refusal::new(Code::PermissionDenied, detail) })
+                // A key is told which permission it lacks. A person holds a role, and is told which would do.
+                let needs =
+                    |role| format!("It takes the {role} role to {}. Ask an owner for it.", permission.meaning());
+                let page_detail = permission.lowest_role().map(needs);
+                Err(Refusal { page_detail, ..Refusal::new(Code::PermissionDenied, detail) })
             }
         }
     }

@@ -15,7 +15,8 @@ const PREVIEW_CHARS: usize = 160;
 pub fn name(field: &str, typed: &str) -> Result<String, Refusal> {
     let name = typed.trim();
     if name.is_empty() || name.chars().any(char::is_control) {
-        return Err(Refusal::invalid(format!("Enter a {} on one line.", field.replace('_', " "))).at(field));
+        let article = if field.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
+        return Err(Refusal::invalid(format!("Enter {article} {} on one line.", field.replace('_', " "))).at(field));
     }
     limits::NAME.check(name.len()).map_err(|refusal| refusal.at(field))?;
     Ok(name.to_owned())

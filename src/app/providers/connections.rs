@@ -195,7 +195,7 @@ pub(super) async fn require_authority(tx: &mut Tx, access: &Access, connection: 
     for holder in connections::holders(tx, connection.id).await?.into_iter().filter(|holder| *holder != access.env()) {
         let allowed = access::holds(tx, access.credential, holder, &[Permission::ConfigWrite]).await?;
         let name = &connection.name;
-        let detail = format!("Another environment uses “{name}”, so this needs someone with config.write there too.");
+        let detail = format!("Another environment uses “{name}”, so this needs someone who is an admin there too.");
         require!(allowed, Refusal::new(Code::PermissionDenied, detail));
     }
     Ok(())
@@ -215,7 +215,7 @@ async fn require_destination(
     field: &str,
 ) -> Result<()> {
     let detail = "Whoever runs this address would read the prompts sent to it, so choosing it needs the content grant \
-                  in each environment that would use it. Ask an owner for the grant, or someone who holds it to do this.";
+                  in each environment that would use it. An owner can give that grant to anyone, and to themselves.";
     for sender in senders.iter().filter(|_| !binding.is_hosted()) {
         let allowed = access::holds(tx, access.credential, *sender, &[Permission::ContentRead]).await?;
         require!(allowed, Refusal::new(Code::ContentGrantRequired, detail).at(field));

@@ -12,6 +12,7 @@ use switchproof_domain::{
     limits::DEFAULT_SAMPLE_LIMIT,
     providers::chat::ChatRequest,
     team::permission::Permission,
+    text,
 };
 
 use super::{ExpectedVersion, VersionQuery};
@@ -124,14 +125,15 @@ struct ExampleForm {
 
 async fn author(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
     let ExampleForm { name, question, expected_label, reference_notes } = form.parse()?;
-    let example = NewExample::Authored {
-        item_id: name.trim().to_owned(),
+    let example = text::name("name", &name).map(|item_id| NewExample::Authored {
+        item_id,
         route: None,
         request: ChatRequest::from_prompt(&question),
         expected_label: Some(expected_label),
         reference_notes: Some(reference_notes),
-    };
-    publish(visit, id, form, Ok(DatasetChange { add: vec![example], ..DatasetChange::default() })).await
+    });
+    let change = example.map(|example| DatasetChange { add: vec![example], ..DatasetChange::default() });
+    publish(visit, id, form, change.map_err(Into::into)).await
 }
 
 #[derive(Default, Deserialize)]

@@ -109,6 +109,10 @@ impl Form {
         self.all(name).next().unwrap_or_default()
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = &(String, String)> {
+        self.fields.iter()
+    }
+
     pub fn all(&self, name: impl AsRef<str>) -> impl Iterator<Item = &str> {
         self.fields.iter().filter(move |(field, _)| field == name.as_ref()).map(|(_, value)| value.as_str())
     }

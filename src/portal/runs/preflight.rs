@@ -76,7 +76,7 @@ impl PreflightPage {
         let elsewhere = match blocker.code {
             _ if about_ceiling => Some(("Open the budget", self.frame.urls.budget())),
             Code::BaselineReleaseChanged => None,
-            _ => self.frame.urls.fix(blocker),
+            _ => self.frame.fix(blocker),
         };
         let (words, href) = elsewhere.unwrap_or_else(|| ("Change the plan", self.origin.change.clone()));
         (words.to_owned(), href)

@@ -1,6 +1,6 @@
 //! Every route, crossed with every kind of caller. `routes.txt` says what each route needs.
 
-mod table;
+pub mod table;
 mod world;
 
 use std::collections::BTreeSet;

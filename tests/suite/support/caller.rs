@@ -39,6 +39,11 @@ impl Caller {
         Self { scope, ..self.clone() }
     }
 
+    /// The same browser or key, aimed at another node.
+    pub fn at_node(&self, url: &str) -> Self {
+        Self { url: url.to_owned(), ..self.clone() }
+    }
+
     pub fn secret(&self) -> &str {
         self.secret.as_deref().expect("this caller holds no key")
     }

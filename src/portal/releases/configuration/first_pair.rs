@@ -11,6 +11,7 @@ use switchproof_domain::{
     require,
     team::permission::Permission,
 };
+use tower_sessions::Session;
 
 use super::{Connections, editor, live_release};
 use crate::{
@@ -18,20 +19,20 @@ use crate::{
         Error, Result,
         providers::{
             bounds::{self, NewBound},
-            connection_tests,
+            connection_tests, connections,
             views::ConnectionView,
         },
         releases::drafts::{self, Draft, NewDraft},
     },
     portal::{
-        Form, Frame, Reply, Visit,
+        Form, Frame, Reply, Saved, Visit,
         first_steps::DueStep,
         providers::{
             bounds::{offered, report},
             model_choice::ModelChoice,
-            price_form::{self, PriceSource, Prices},
+            price_form::{self, Prices},
         },
-        redirect, render,
+        redirect, render, session,
     },
 };
 
@@ -52,8 +53,27 @@ struct PairPage {
     unlisted: Vec<(ConnectionId, String)>,
 }
 
-pub async fn open(visit: Visit) -> Reply {
-    pair_page(visit, Form::default()).await
+impl PairPage {
+    /// While a side's model is blank, the prices that were typed for it wait in hidden fields.
+    fn waiting_prices(&self, prefix: &str) -> impl Iterator<Item = &(String, String)> {
+        let is_a_price = |field: &str| !["connection", "model", "system"].contains(&field);
+        self.form.fields().filter(move |(name, _)| name.strip_prefix(prefix).is_some_and(is_a_price))
+    }
+}
+
+pub async fn open(visit: Visit, session: Session) -> Reply {
+    let parked = session::unpark(&visit.app, &session, visit.frame.path()).await?;
+    pair_page(visit, parked.unwrap_or_default()).await
+}
+
+async fn load_prices(
+    visit: &Visit,
+    connections: &[ConnectionView],
+    prefix: &'static str,
+    choice: &ModelChoice,
+) -> Result<Prices> {
+    let connection = connections.iter().find(|connection| connection.connection_id == choice.connection_id);
+    Prices::load(visit, prefix, connection.ok_or(Code::ConnectionNotGranted)?, &choice.model).await
 }
 
 async fn pair_page(visit: Visit, mut form: Form) -> Reply {
@@ -70,11 +90,13 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     for side in Side::both(&form)? {
         let mut prices = None;
         if let Some(choice) = &side.own_model {
-            let connection = connections.iter().find(|connection| connection.connection_id == choice.connection_id);
-            let connection = connection.ok_or(Code::ConnectionNotGranted)?;
-            let loaded = Prices::load(&visit, side.prefix, connection, &choice.model).await?;
-            if !side.shows_its_prices {
-                form = loaded.fill(form, PriceSource::Confirmed).replaced(&loaded.field("shown_for"), choice);
+            let loaded = load_prices(&visit, &connections, side.prefix, choice).await?;
+            if !side.shows_its_prices() {
+                let before = match &side.shown_for {
+                    Some(shown) => load_prices(&visit, &connections, side.prefix, shown).await?.saved(),
+                    None => Saved::new(Form::default()),
+                };
+                form = form.refilled(&before, &loaded.saved()).replaced(&loaded.field("shown_for"), choice);
             }
             prices = Some(loaded);
         }
@@ -105,8 +127,7 @@ struct Side {
     /// The candidate has none when it only tries another prompt.
     own_model: Option<ModelChoice>,
     system: Option<String>,
-    /// Nobody confirms prices that they have not seen, or that were filled in for another model.
-    shows_its_prices: bool,
+    shown_for: Option<ModelChoice>,
 }
 
 impl Side {
@@ -121,14 +142,29 @@ impl Side {
             form.parse_part(|field| format!("{prefix}{field}"))?;
         let named = connection.zip(model).map(|(connection, model)| ModelChoice::new(&connection, model.trim()));
         let own_model = named.filter(|named| Some(named) != baseline);
-        let shows_its_prices = own_model.is_none() || own_model == shown_for;
-        Ok(Self { prefix, own_model, system, shows_its_prices })
+        Ok(Self { prefix, own_model, system, shown_for })
+    }
+
+    /// Nobody confirms prices that they have not seen, or that were filled in for another model.
+    fn shows_its_prices(&self) -> bool {
+        self.own_model.is_none() || self.own_model == self.shown_for
     }
 }
 
-pub async fn submit(visit: Visit, form: Form) -> Reply {
+#[derive(Deserialize)]
+struct Errand {
+    #[serde(default)]
+    connect_another: bool,
+}
+
+pub async fn submit(visit: Visit, session: Session, form: Form) -> Reply {
+    if form.parse::<Errand>()?.connect_another {
+        visit.access.require(Permission::ConfigWrite)?;
+        session::park(&visit.app, &session, visit.frame.path(), &form).await?;
+        return redirect(format!("{}?for_pair=true", visit.frame.urls.new_connection()));
+    }
     let sides = Side::both(&form)?;
-    let seen = sides.iter().all(|side| side.shows_its_prices);
+    let seen = sides.iter().all(Side::shows_its_prices);
     if !form.asks_to_save()? || !seen || live_release(&visit).await?.is_some() {
         return pair_page(visit, form).await;
     }
@@ -187,11 +223,16 @@ fn routes([today, instead]: &[Side; 2]) -> Result<(Route, Route), Refusal> {
 /// Confirms a model's prices and tests it, unless it answered before: a corrected form does not pay for that again.
 async fn confirm(Visit { app, access, .. }: &Visit, choice: &ModelChoice, bound: NewBound) -> Result<String, Error> {
     let (id, model) = (choice.connection_id, choice.model.as_str());
+    let is_new = connections::get(app, access, id).await?.bounds.iter().all(|known| known.model != model);
     let connection = bounds::confirm(app, access, id, bound).await?;
     if connection.bounds.iter().any(|bound| bound.model == model && bound.answered_at.is_some()) {
         return Ok(format!("{model} has answered before."));
     }
     let test = connection_tests::run(app, access, id, model).await?;
+    // The likeliest cause is a mistyped name, which should not stay among the connection's models.
+    if is_new && !test.answered {
+        bounds::remove(app, access, id, model).await?;
+    }
     require!(test.answered, Refusal::invalid(report(&test)));
     Ok(report(&test))
 }

@@ -37,12 +37,15 @@ async fn prices_are_seen_before_they_are_confirmed_and_a_mistake_buys_no_test_tw
     ];
     let page = admin.send_form(&page, PAIR, &rates).await;
     assert_eq!(page.attributes("[aria-invalid]", "name"), ["candidate_input"]);
-    let page = admin.send_form(&page, PAIR, &[("candidate_input", "1"), SAVE]).await;
+    let page =
+        admin.send_form(&page, PAIR, &[("candidate_input", "1"), ("candidate_max_output_tokens", "77"), SAVE]).await;
     assert_eq!(page.shows("typo did not answer").attributes("[aria-invalid]", "name"), ["candidate_model"]);
     assert!(draft_names(&t).await.is_empty());
 
+    let page = admin.send_form(&page, PAIR, &[("candidate_model", "")]).await.ok();
     let page = admin.send_form(&page, PAIR, &[("candidate_model", "little"), SAVE]).await.ok();
-    assert_eq!(page.attributes("[name$=_input][required]", "value"), ["2", ""]);
+    assert_eq!(page.attributes("[name$=_input][required]", "value"), ["2", "1"]);
+    assert_eq!(page.attributes("[name=candidate_max_output_tokens]", "value"), ["77"]);
     let rates = [("candidate_input", "0.5"), ("candidate_output", "2"), SAVE];
     admin.follow_form(&page, PAIR, &rates).await.shows("little answered in").shows("step 3 of 4: add test cases");
     let from_another_tab = [&rates[..], &[("_once", "another tab")]].concat();
@@ -50,6 +53,7 @@ async fn prices_are_seen_before_they_are_confirmed_and_a_mistake_buys_no_test_tw
     assert_eq!(draft_names(&t).await, ["little", "large"]);
     assert_eq!([tested("large"), tested("little")], [1, 1]);
     let bounds = connections::get(&t.app, &t.owner, connection).await.unwrap().bounds;
+    assert!(bounds.iter().all(|bound| bound.model != "typo"));
     let little = bounds.into_iter().find(|bound| bound.model == "little").unwrap();
     assert_eq!(little.price.unwrap().input.to_string(), "0.50");
 }
@@ -72,8 +76,11 @@ async fn a_second_provider_leads_back_to_the_pair_with_its_catalog_prices() {
     let (t, provider) = (TestApp::start().await, MockProvider::start(|_| Answer::text("Hi")).await);
     t.connection(&provider).await;
     let (admin, page) = open(&t).await;
-    let form = admin.follow_link(&page, "a[href*=for_pair]").await;
+    let so_far = [("baseline_model", "big-1"), ("baseline_system", "Be kind."), ("connect_another", "true")];
+    let form = admin.follow_form(&page, PAIR, &so_far).await;
     let page = admin.follow_form(&form, "main form", &[("base_url", &provider.url), ("secret", "sk-test")]).await;
+    assert_eq!(page.attributes("[name=baseline_model]", "value"), ["big-1"]);
+    assert_eq!(page.select("[name=baseline_system]"), ["Be kind."]);
     let (names, ids) =
         (page.select("#f-candidate_connection option"), page.attributes("#f-candidate_connection option", "value"));
     let added = &ids[names.iter().position(|name| name == "OpenAI").unwrap()];

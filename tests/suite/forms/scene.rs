@@ -1,0 +1,169 @@
+//! An installation of its own for one form, in which each thing that its row names is made on demand.
+
+use std::{collections::HashMap, sync::Arc};
+
+use serde_json::{Value, json};
+use switchproof::app::{
+    Paging,
+    cases::imports,
+    runs::{self, RunFilter},
+    team::{accounts, audit, invitations, setup},
+    traffic::{metering, serving},
+};
+use switchproof_domain::team::access::Role;
+
+use crate::support::{
+    Answer, Caller, Gate, JUDGE, Node, PASSWORD, Rig, SMALL, Sent, TestApp, asking, eventually, path_of, right_answer,
+    typed,
+};
+
+pub struct Scene {
+    pub rig: Rig,
+    /// An owner with the content grant, who is signed in.
+    pub owner: Caller,
+    pub email: String,
+    /// The two copies of a double send go to these.
+    pub nodes: [String; 2],
+    made: HashMap<String, String>,
+    gate: Gate,
+    /// These live for as long as the scene does.
+    _second_node: TestApp,
+    _empty_node: Option<Arc<Node>>,
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap().to_owned()
+}
+
+impl Scene {
+    /// `row` is all of the row's text, since a provider's behaviour has to be chosen before it starts.
+    pub async fn start(row: &str) -> Self {
+        let (gate, waits, fails) = (Gate::default(), row.contains("{running}"), row.contains("{uncertain_entry}"));
+        let held = gate.clone();
+        let script = move |sent: &Sent| match () {
+            () if sent.uri.path().ends_with("/models") => Answer::raw(200, json!({"data": []})),
+            () if waits => right_answer(sent).behind(&held),
+            () if fails && sent.is(SMALL, 3) => Answer::text("Hello").without_usage(),
+            () => right_answer(sent),
+        };
+        let mut rig = Rig::labeled(3, script).await;
+        if row.contains("{no_release}") {
+            rig.t = rig.t.other_organization().await;
+            rig.connection = rig.t.connection(&rig.provider).await;
+        }
+        let (access, email) = rig.t.member(Role::Owner, true).await;
+        let mut owner = rig.t.anonymous();
+        owner.submit("/sign-in", &[("email", &email), ("password", PASSWORD)]).await.redirect();
+        owner.access = Some(access);
+        let second = rig.t.other_node(|_| ()).await;
+        let nodes = [rig.t.url.clone(), second.url.clone()];
+        Self { rig, owner, email, nodes, made: HashMap::new(), gate, _second_node: second, _empty_node: None }
+    }
+
+    /// Puts each `{name}`'s value in its place.
+    pub async fn fill(&mut self, template: &str) -> String {
+        let mut filled = template.to_owned();
+        for name in template.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+            if !self.made.contains_key(name) {
+                let value = Box::pin(self.make(name)).await;
+                self.made.insert(name.to_owned(), value);
+            }
+            filled = filled.replace(&format!("{{{name}}}"), &self.made[name]);
+        }
+        filled.split('#').next().unwrap().to_owned()
+    }
+
+    async fn make(&mut self, name: &str) -> String {
+        let Self { rig, owner, .. } = self;
+        let t = &rig.t;
+        let path = |link: String| link.trim_start_matches(&t.url).to_owned();
+        match name {
+            "env" => t.scope.environment.to_string(),
+            "email" => self.email.clone(),
+            "password" => PASSWORD.to_owned(),
+            "provider" => rig.provider.url.clone(),
+            "conn" => rig.connection.to_string(),
+            "candidate" => rig.candidate.to_string(),
+            "comparison" => rig.comparison.to_string(),
+            "case" => rig.cases[0].case_id.to_string(),
+            "no_release" => String::new(),
+            "user" => t.member(Role::Viewer, true).await.0.person().unwrap().to_string(),
+            "key" => t.runtime_key().await.secret().to_owned(),
+            "setup_link" => {
+                let node = self._empty_node.insert(TestApp::empty().await);
+                self.nodes = [node.url.clone(), node.url.clone()];
+                setup::link(&node.app).await.unwrap().unwrap().trim_start_matches(&node.url).to_owned()
+            }
+            "invitation_link" => {
+                let membership = typed(json!({"role": "viewer"}));
+                path(invitations::invite(&t.app, &t.owner, "invited@example.com", membership).await.unwrap())
+            }
+            "reset_link" => path(accounts::reset_password(&t.app, &self.email).await.unwrap()),
+            "newer_draft" => t.draft(rig.connection, JUDGE).await.to_string(),
+            "deployed" => t.go_live(rig.draft).await.to_string(),
+            "run" => rig.run().await.run.to_string(),
+            "running" => rig.start_two_calls().await.run.to_string(),
+            "decided" => t.decide(rig.run().await, "change_route").await.run_id.to_string(),
+            "uncertain_entry" => {
+                text(&owner.get(&path_of(rig.run().await, "/results")).await.data()["run"]["allocation_id"])
+            }
+            "upload" => {
+                let (access, file) = (owner.access.as_ref().unwrap(), "input,label\nHello,greeting\n");
+                imports::hold(&t.app, access, "cases.csv", file.into()).await.unwrap().to_string()
+            }
+            "dataset" => {
+                let example = json!({"origin": "authored", "item_id": "typed", "request": asking("Hello")});
+                text(
+                    &owner.post("/datasets", json!({"name": "Typed", "examples": [example]})).await.data()["dataset_id"],
+                )
+            }
+            "saved_dataset" => text(&rig.definition(None).await["selection"]["dataset"]["dataset_id"]),
+            "definition" => {
+                text(&owner.post("/comparison-definitions", rig.definition(None).await).await.data()["definition_id"])
+            }
+            "matcher" => {
+                text(&owner.post("/scorers", json!({"name": "Tool", "settings": {"tool": true}})).await.data()["id"])
+            }
+            "judge" => {
+                let judge = json!({"name": "Judge", "judge": {"connection_id": rig.connection, "model": JUDGE}});
+                text(&owner.post("/scorers", judge).await.data()["id"])
+            }
+            "captured" => {
+                owner.put("/captures/retention", json!({"days": 7})).await.ok();
+                let client = t.runtime_key().await;
+                serving::refresh(&t.app).await.unwrap();
+                for question in ["One?", "Two?", "Three?"] {
+                    client
+                        .chat(json!({"model": "any", "messages": [{"role": "user", "content": question}]}))
+                        .await
+                        .ok();
+                }
+                eventually(async || {
+                    metering::flush(&t.app).await.ok();
+                    owner.get("/captures").await.data()["items"].get(2).map(|_| String::new())
+                })
+                .await
+            }
+            _ => panic!("scene.rs cannot make a {{{name}}}"),
+        }
+    }
+
+    /// Lets any run end, so that nothing changes by itself afterwards.
+    pub async fn come_to_rest(&self) {
+        let t = &self.rig.t;
+        self.gate.open();
+        for run in runs::list(&t.app, &t.owner, RunFilter::All, Paging::default()).await.unwrap().items {
+            t.ended(run.reference()).await;
+        }
+    }
+
+    /// Lists the audit log, with a line each for the paid calls and the cases, which it does not always record.
+    pub async fn effects(&self) -> Vec<String> {
+        let t = &self.rig.t;
+        let events = audit::list(&t.app, &t.owner, &Default::default(), Paging::LONGEST_PAGE).await.unwrap().items;
+        let paid = self.rig.provider.sent().iter().filter(|sent| !sent.uri.path().ends_with("/models")).count();
+        let cases = switchproof::app::cases::count(&t.app, &t.owner, &Default::default()).await.unwrap();
+        let events = events.into_iter().rev().map(|event| format!("{} {}", event.action, event.summary));
+        [format!("{paid} calls"), format!("{cases} cases")].into_iter().chain(events).collect()
+    }
+}
