@@ -8,7 +8,10 @@ use super::framework::{
 };
 use crate::app::{
     Access, App, Page, Paging, Result,
-    money::budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry, Settle},
+    money::{
+        budget::{self, Budget, BudgetLimits, LedgerDetail, LedgerEntry},
+        settlements::{self, Settle, SettleAll},
+    },
 };
 
 pub fn operations() -> Vec<Operation> {
@@ -26,9 +29,13 @@ pub fn operations() -> Vec<Operation> {
             .about("Read a ledger entry. Its calls come a page at a time.")
             .to(entry),
         post("/ledger/{alloc}/settlements", "ledger.settle", "ledger-entry")
-            .about("Settle an uncertain charge against the provider's invoice. The cell itself stays unpriced.")
-            .refuses(&[Code::ComparisonRunNotTerminal])
+            .about("Settle an uncertain charge against the provider's invoice, or correct a settlement. The cell itself stays unpriced.")
+            .refuses(&[Code::ComparisonRunNotTerminal, Code::VersionConflict])
             .to(settle),
+post("/ledger/{alloc}/bulk-settlements", "ledger.settle_all", "ledger-entry")
+.about("Settle all of an entry's uncertain charges with one total, or correct all of its settled ones.")
+.refuses(&[Code::ComparisonRunNotTerminal, Code::VersionConflict])
+.to(settle_all),
     ]
 }
 
@@ -51,5 +58,9 @@ async fn entry(app: App, access: Access, Path((id,)): Id, Query(paging): Query<P
 }
 
 async fn settle(app: App, access: Access, Path((id,)): Id, Json(settle): Json<Settle>) -> Result<LedgerEntry> {
-    budget::settle(&app, &access, id, settle).await
+    settlements::settle(&app, &access, id, settle).await
+}
+
+async fn settle_all(app: App, access: Access, Path((id,)): Id, Json(invoice): Json<SettleAll>) -> Result<LedgerEntry> {
+    settlements::settle_all(&app, &access, id, invoice).await
 }

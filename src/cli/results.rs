@@ -62,7 +62,8 @@ pub fn cases_by_ordinal(results: &Results) -> String {
         let more = if line.unnamed > 0 { ", …" } else { "" };
         let critical = if line.critical { " (critical)" } else { "" };
         let cases = format!("{}{more}{critical}", line.ordinals.iter().join(", "));
-        vec![line.arm.name().to_owned(), inert(&line.why), cases]
+        let happened = if line.advice.is_some() { line.explanation() } else { line.why };
+        vec![line.arm.name().to_owned(), inert(&happened), cases]
     });
     let table = terminal::table(&["ARM", "WHAT HAPPENED", "CASES"], rows.collect());
     if results.gap_count > results.gaps.len() as i64 {

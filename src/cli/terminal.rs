@@ -37,13 +37,15 @@ pub fn agrees(question: &str) -> std::io::Result<bool> {
 
 /// Counts a run's calls, where standard error is a terminal.
 pub fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} calls, {elapsed}").expect("a valid template");
+    let style =
+        ProgressStyle::with_template("{wide_bar} {pos}/{len} calls, {elapsed} {msg}").expect("a valid template");
     ProgressBar::no_length().with_style(style)
 }
 
 pub fn show_progress(bar: &ProgressBar, progress: &Progress) {
     bar.set_length(progress.steps_total as u64);
     bar.set_position(progress.steps_done as u64);
+    bar.set_message(progress.waiting_for.map(|wait| wait.title()).unwrap_or_default());
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

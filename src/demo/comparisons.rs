@@ -74,6 +74,7 @@ pub async fn start(app: &App, owner: &Access, arms: [Subject; 2], example: Examp
         ceiling_micro_usd: CEILING,
         concurrency: Some(CONCURRENCY),
         timeout_seconds: None,
+        second_tries: None,
         reuse_run_id: None,
     };
     let approved_epoch = plans::preflight(app, owner, comparison, &plan).await?.authority_epoch;

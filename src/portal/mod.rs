@@ -97,6 +97,7 @@ fn pages() -> Router<App> {
         grading::routes(),
         home::routes(),
         money::budget::routes(),
+        money::ledger_entry::routes(),
         providers::bounds::routes(),
         providers::connections::routes(),
         releases::configuration::routes(),

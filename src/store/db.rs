@@ -281,6 +281,14 @@ impl Tx {
         }
     }
 
+    /// Returns SQL for the database's own time, as a timestamp is stored. It is the one clock that all nodes share.
+    pub(super) fn now_in_millis(&self) -> &'static str {
+        match self {
+            Self::Sqlite(_) => "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
+            Self::Postgres(_) => "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+        }
+    }
+
     pub(super) fn placeholders(&self, rows: usize, columns: usize) -> String {
         match self {
             // SQLite looks numbered parameters up one by one, which is quadratic in a long list.

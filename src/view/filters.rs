@@ -51,7 +51,11 @@ pub fn date(at: &Timestamp, _: &dyn Values) -> Result<String> {
 /// Writes `31 Jan 2027, 12:00 UTC`.
 #[filter_fn]
 pub fn datetime(at: &Timestamp, _: &dyn Values) -> Result<String> {
-    Ok(format!("{}, {:02}:{:02} UTC", day(*at)?, at.datetime().hour(), at.datetime().minute()))
+    date_and_time(*at)
+}
+
+pub fn date_and_time(at: Timestamp) -> Result<String> {
+    Ok(format!("{}, {:02}:{:02} UTC", day(at)?, at.datetime().hour(), at.datetime().minute()))
 }
 
 /// Writes `3 hours ago` within the last week, and the date otherwise.

@@ -107,6 +107,7 @@ async fn a_lost_key_costs_only_the_provider_secrets() {
     let (_server, url, _) = serve(dir.path(), None).await;
     assert_eq!(at(&url, &live.key).get("/insights").await.data()["total"]["requests"], 1);
     assert_eq!(at(&url, &live.client).chat(ask("Hi")).await.json()["error"]["code"], "secret_unreadable");
+    assert_eq!(at(&url, &live.key).get("/connections").await.data()["items"][0]["has_secret"], false);
 }
 
 #[tokio::test]

@@ -134,16 +134,10 @@ pub fn verdict(result: Result<Completion, CallError>, charge: Charge) -> (Machin
             Some(ruling) => (MachineVerdict::checked(ruling.passed), ruling.reason),
             None => (MachineVerdict::unknown(Reason::JudgeNoVerdict), answer.to_text()),
         },
-        Err(CallError { reason, effect, message }) => {
-            let reason = match (reason, effect) {
-                (Reason::PaidEffectUnknown, _) => Reason::JudgePaidEffectUnknown,
-                (Reason::UnreadableReply | Reason::AnswerTooLarge, _) | (_, Effect::Charged(_)) => {
-                    Reason::JudgeNoVerdict
-                }
-                _ => Reason::JudgeUnavailable,
-            };
-            (MachineVerdict::unknown(reason), message)
+        Err(CallError { effect: Effect::Charged(_), message, .. }) => {
+            (MachineVerdict::unknown(Reason::JudgeNoVerdict), message)
         }
+        Err(CallError { reason, message, .. }) => (MachineVerdict::unjudged(reason), message),
     };
     (MachineVerdict { note: Some(Digest::of(&note)), charge, ..verdict }, note)
 }

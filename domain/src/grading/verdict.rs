@@ -32,6 +32,8 @@ pub struct MachineVerdict {
     pub outcome: VerdictOutcome,
     /// Why it is unknown.
     pub reason: Option<Reason>,
+    /// Says what went wrong with the judge's call, where `reason` only says that something did.
+    pub cause: Option<Reason>,
     /// Names the judge's reason, or whatever it said in place of a verdict.
     pub note: Option<Digest>,
     /// What this run paid its judge.
@@ -40,10 +42,23 @@ pub struct MachineVerdict {
 
 impl MachineVerdict {
     pub fn checked(passed: bool) -> Self {
-        Self { outcome: VerdictOutcome::from_passed(passed), reason: None, note: None, charge: Charge::None }
+        Self {
+            outcome: VerdictOutcome::from_passed(passed),
+            reason: None,
+            cause: None,
+            note: None,
+            charge: Charge::None,
+        }
+    }
+
+    /// Returns the verdict when the judge's call failed, or was never sent, for this reason.
+    pub fn unjudged(cause: Reason) -> Self {
+        let reason = cause.for_judge();
+        let is_vague = reason == Reason::JudgeUnavailable || cause == Reason::TimedOut;
+        Self { cause: is_vague.then_some(cause), ..Self::unknown(reason) }
     }
 
     pub fn unknown(reason: Reason) -> Self {
-        Self { outcome: VerdictOutcome::Unknown, reason: Some(reason), note: None, charge: Charge::None }
+        Self { outcome: VerdictOutcome::Unknown, reason: Some(reason), cause: None, note: None, charge: Charge::None }
     }
 }

@@ -86,6 +86,15 @@ impl CallKey {
     pub fn first_attempt(slot: Slot, role: CallRole) -> Self {
         Self { slot, role, attempt: 1 }
     }
+
+    #[must_use]
+    pub fn second_try(self) -> Self {
+        Self { attempt: 2, ..self }
+    }
+
+    pub fn is_second_try(self) -> bool {
+        self.attempt == 2
+    }
 }
 
 /// A paid call as the ledger holds it.

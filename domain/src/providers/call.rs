@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::chat::{Answer, Finish};
-use crate::money::pricing::Usage;
+use crate::{money::pricing::Usage, timestamp::Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Completion {
@@ -23,6 +23,22 @@ pub struct CallError {
     pub message: String,
 }
 
+impl CallError {
+    /// Says whether the call may have been charged, and failed in a way that the same request need not meet again.
+    pub fn is_transient_failure(&self) -> bool {
+        use Reason::{PaidEffectUnknown, ProviderError, TimedOut, UnreadableReply};
+        self.effect == Effect::Uncertain
+            && matches!(self.reason, ProviderError | TimedOut | PaidEffectUnknown | UnreadableReply)
+    }
+
+    /// Returns the time that the provider named for another try, unless it is too far off to be believed.
+    pub fn retry_at(&self, now: Timestamp) -> Option<Timestamp> {
+        const LONGEST_BELIEVABLE: Duration = Duration::from_secs(366 * 24 * 3600);
+        let Effect::Retry { after: Some(wait) } = self.effect else { return None };
+        (wait <= LONGEST_BELIEVABLE).then(|| Timestamp::from(now.datetime() + wait))
+    }
+}
+
 /// What a failed call means for the bill and for the calls after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -32,7 +48,7 @@ pub enum Effect {
     Free,
     /// It was refused free of charge, as every other request on this connection would be.
     StopsAll,
-    /// It may have been charged, so it is never sent again.
+    /// It may have been charged, so it is sent again only as a second try that the plan allows.
     Uncertain,
     /// It gave no usable answer, but reported what it used.
     Charged(Usage),
@@ -62,7 +78,9 @@ macro_rules! reasons {
 
 reasons! {
     ProviderUnreachable "the provider could not be reached",
-    RateLimited "the provider kept asking us to slow down",
+    RateLimited "the provider's rate limit did not lift in time",
+    ProviderKeptFailing "it was not sent, because the provider kept failing",
+    TimedOut "the provider did not answer within the time allowed, so the call may have been charged",
     QuotaExhausted "the provider says that the account's quota is spent",
     KeyRejected "the provider rejected the connection's key",
     RequestRejected "the provider rejected the request",
@@ -77,7 +95,7 @@ reasons! {
     SpendCeilingExceeded "the run reached its spend ceiling",
     JudgeCeilingReached "the judge's share of the ceiling ran out",
     JudgeNoVerdict "the judge gave no verdict",
-    JudgeUnavailable "the judge could not be reached",
+    JudgeUnavailable "the judge was not available",
     JudgePaidEffectUnknown "the judge was asked but no answer was recorded, so it may have been charged",
     JudgeConnectionNotPinned "the judge's connection was changed or lost its grant during the run",
     AnswerTooLongToJudge "the answer is longer than the judge's pinned limit",
@@ -90,12 +108,14 @@ reasons! {
 }
 
 impl Reason {
-    /// Returns the verdict's reason when this is why the judge was never asked.
+    /// Returns the verdict's reason when this is why the judge gave none.
     #[must_use]
     pub fn for_judge(self) -> Self {
         match self {
             Self::SpendCeilingExceeded => Self::JudgeCeilingReached,
             Self::GrantRevoked | Self::ConnectionChanged => Self::JudgeConnectionNotPinned,
+            Self::PaidEffectUnknown | Self::TimedOut => Self::JudgePaidEffectUnknown,
+            Self::UnreadableReply | Self::AnswerTooLarge => Self::JudgeNoVerdict,
             Self::AnswerTooLongToJudge => self,
             _ => Self::JudgeUnavailable,
         }

@@ -82,12 +82,34 @@ pub struct Gap {
     pub reason: GapReason,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<Reason>,
+    /// It says more exactly what happened, where `detail` covers several things, such as a timeout and a crash.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Reason>,
 }
 
 impl Gap {
+    fn new(slot: Slot, critical: bool, reason: GapReason, detail: Option<Reason>, cell: Option<&Cell>) -> Self {
+        let (detail, cause) = match (reason, detail) {
+            (GapReason::VerdictUnknown, _) => (detail, cell.and_then(|cell| cell.verdict.as_ref()?.cause)),
+            (_, Some(Reason::TimedOut)) => (Some(Reason::PaidEffectUnknown), detail),
+            _ => (detail, None),
+        };
+        Self { slot, critical, reason, detail, cause }
+    }
+
+    pub fn is_timeout(&self) -> bool {
+        self.cause == Some(Reason::TimedOut)
+    }
+
+    /// Says whether running the same plan again could close this gap. A carried answer stays as long as it was.
+    pub fn can_be_filled(&self) -> bool {
+        let needs_no_call = matches!(self.reason, GapReason::CellUnpriced | GapReason::VerdictFailed);
+        !needs_no_call && self.detail != Some(Reason::AnswerTooLongToJudge)
+    }
+
     /// A clause that follows a colon.
     pub fn sentence(&self) -> &'static str {
-        match (self.detail, self.reason) {
+        match (self.cause.or(self.detail), self.reason) {
             (Some(detail), _) => detail.sentence(),
             (None, GapReason::CellMissing) => "it was never sent",
             (None, GapReason::CellNotTerminal) => "its call is still in flight",
@@ -202,7 +224,7 @@ impl Evidence {
     pub fn gaps(&self) -> Vec<Gap> {
         let mut gaps = Vec::new();
         for (slot, case) in self.slots() {
-            let mut gap = |reason, detail| gaps.push(Gap { slot, critical: case.critical, reason, detail });
+            let mut gap = |reason, detail| gaps.push(Gap::new(slot, case.critical, reason, detail, self.cell(slot)));
             let passed = self.passed(slot);
             match self.cell(slot) {
                 None if self.is_in_flight(slot) => gap(GapReason::CellNotTerminal, None),

@@ -174,7 +174,7 @@ pub fn missing(gaps: &[Gap]) -> Vec<GapGroup> {
 
 /// Groups gaps in the order in which each cause first appears.
 pub fn by_cause<'a>(gaps: impl Iterator<Item = &'a Gap>) -> Vec<GapGroup> {
-    let cause = |gap: &Gap| (gap.slot.arm, gap.critical, gap.reason, gap.detail);
+    let cause = |gap: &Gap| (gap.slot.arm, gap.critical, gap.reason, gap.detail, gap.cause);
     let mut groups: Vec<GapGroup> = Vec::new();
     for gap in gaps {
         match groups.iter_mut().find(|group| cause(&group.first) == cause(gap)) {

@@ -80,6 +80,7 @@ impl DefinitionSelection {
             ceiling_micro_usd: self.ceiling_micro_usd,
             concurrency: None,
             timeout_seconds: None,
+            second_tries: None,
             reuse_run_id: None,
         }
     }

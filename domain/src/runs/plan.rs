@@ -26,6 +26,7 @@ pub const DEFAULT_CONCURRENCY: u32 = 8;
 pub const HIGHEST_CONCURRENCY: u32 = 256;
 pub const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
 pub const HIGHEST_TIMEOUT_SECONDS: u32 = 3600;
+pub const MOST_SECOND_TRIES: u32 = 1000;
 
 /// What an arm runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -73,6 +74,9 @@ pub struct PlanRequest {
     /// How long one call may take: 120 unless given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u32>,
+    /// How many calls in all may be bought once more after a failure that may have been charged: none unless given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_tries: Option<u32>,
     /// An earlier run whose answers are carried over where they still apply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reuse_run_id: Option<RunId>,
@@ -85,7 +89,8 @@ impl PlanRequest {
         let terms = |request: &Self| {
             let concurrency = request.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
             let timeout_seconds = request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-            (request.ceiling_micro_usd, concurrency, timeout_seconds, request.reuse_run_id)
+            let second_tries = request.second_tries.unwrap_or(0);
+            (request.ceiling_micro_usd, concurrency, timeout_seconds, second_tries, request.reuse_run_id)
         };
         require!(self.question() == first.question() && terms(self) == terms(first), Code::DuplicateComparisonRun);
         Ok(())
@@ -114,6 +119,7 @@ pub struct Plan {
     pub ceiling_micro_usd: MicroUsd,
     pub concurrency: u32,
     pub timeout_seconds: u32,
+    pub second_tries: u32,
     pub reuse_run_id: Option<RunId>,
     /// Carried answers that need a new verdict.
     pub regraded: i64,
@@ -174,7 +180,19 @@ impl Plan {
 
     /// The sum of every call's maximum: what a start reserves.
     pub fn allocation(&self) -> NanoUsd {
-        self.workloads().into_iter().map(Workload::allocation).sum()
+        self.workloads().into_iter().map(Workload::allocation).sum::<NanoUsd>() + self.second_try_allocation()
+    }
+
+    /// A call has at most one second try, so a small plan may need fewer than it allows.
+    pub fn most_second_tries(&self) -> i64 {
+        self.workloads().into_iter().map(Workload::calls).sum::<i64>().min(self.second_tries.into())
+    }
+
+    /// Any call may be the one that fails, so each second try counts as the plan's dearest call.
+    pub fn second_try_allocation(&self) -> NanoUsd {
+        let loads = self.workloads().into_iter().flat_map(|workload| &workload.0);
+        let dearest = loads.map(|load| load.largest_call).max().unwrap_or_default();
+        NanoUsd(dearest.0.saturating_mul(self.most_second_tries()))
     }
 
     pub fn bound(&self, connection: ConnectionId, model: &str) -> Result<ModelBound, Refusal> {
@@ -205,4 +223,9 @@ impl Plan {
         let judge = NanoUsd::saturating(share.checked_div(self.allocation().0.into()).unwrap_or(0));
         if role == CallRole::Judge { judge } else { amount - judge }
     }
+}
+
+/// Returns the timeout to offer for filling the gaps of a run in which a call timed out.
+pub fn longer_timeout(seconds: u32) -> u32 {
+    seconds.saturating_mul(2).clamp(DEFAULT_TIMEOUT_SECONDS, HIGHEST_TIMEOUT_SECONDS)
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{
     cell::Cell,
     plan::{
-        ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, HIGHEST_CONCURRENCY, HIGHEST_TIMEOUT_SECONDS, ModelLoad,
-        Plan, PlanRequest, Workload,
+        ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, HIGHEST_CONCURRENCY, HIGHEST_TIMEOUT_SECONDS,
+        MOST_SECOND_TRIES, ModelLoad, Plan, PlanRequest, Workload,
     },
     prepared_call::{PreparedCall, current_bounds},
     reuse::Reuse,
@@ -99,6 +99,7 @@ impl<'a> Planner<'a> {
             ceiling_micro_usd: request.ceiling_micro_usd,
             concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
             timeout_seconds: request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
+            second_tries: request.second_tries.unwrap_or(0),
             reuse_run_id: request.reuse_run_id,
             regraded: 0,
             untested_routes: contenders[0].configuration.untested_routes(&contenders[1].configuration, sample.routes()),
@@ -138,6 +139,9 @@ impl<'a> Planner<'a> {
         self.check(rule.and_then(|rule| rule.validate(kind, sample.case_count())));
         self.check(request.scorer.validate(kind));
         self.check(request.ceiling_micro_usd.require_as_ceiling());
+        self.block_unless(request.second_tries.unwrap_or(0) <= MOST_SECOND_TRIES, || {
+            Refusal::invalid(format!("Allow at most {} second tries.", grouped(MOST_SECOND_TRIES))).at("second_tries")
+        });
         for (field, value, highest) in [
             ("concurrency", request.concurrency, HIGHEST_CONCURRENCY),
             ("timeout_seconds", request.timeout_seconds, HIGHEST_TIMEOUT_SECONDS),

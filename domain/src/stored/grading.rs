@@ -126,4 +126,7 @@ twin! {
         note: Option<Digest>,
         charge: StoredCharge,
     }
+    since V2 {
+        cause: Option<Reason>,
+    }
 }

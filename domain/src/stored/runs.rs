@@ -49,6 +49,7 @@ twin! {
     }
     since V2 {
         format: Format,
+        second_tries: u32,
     }
 }
 
@@ -120,6 +121,9 @@ twin! {
         timeout_seconds: Option<u32>,
         #[serde(skip_serializing_if = "Option::is_none")]
         reuse_run_id: Option<RunId>,
+    }
+    since V2 {
+        second_tries: Option<u32>,
     }
 }
 

@@ -4,6 +4,7 @@ mod bundles;
 mod checks;
 mod grading;
 mod outcome;
+mod pace;
 mod results;
 mod spending;
 mod statistics;

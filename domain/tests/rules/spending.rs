@@ -1,37 +1,11 @@
-use std::time::Duration;
-
 use proptest::prelude::*;
 use serde_json::json;
-use switchproof_domain::{
-    money::{
-        NanoUsd,
-        ledger::{Balance, CallRole},
-    },
-    providers::call::Reason,
-    runs::pace::Pace,
+use switchproof_domain::money::{
+    NanoUsd,
+    ledger::{Balance, CallRole},
 };
 
 use crate::support::{plan, rule, sample, seeded};
-
-#[test]
-fn calls_refused_together_cause_one_wait_and_halve_the_pace() {
-    let mut pace = Pace::new(8);
-    let waits = [0, 0, 0].map(|round| pace.refused(round, Reason::RateLimited, None).unwrap());
-    assert_eq!((waits, pace.allowed()), ([Duration::from_millis(250), Duration::ZERO, Duration::ZERO], 4));
-    (0..100).for_each(|_| pace.accepted());
-    assert_eq!(pace.allowed(), 8);
-}
-
-#[test]
-fn waits_follow_retry_after_up_to_a_minute_and_end() {
-    let waits = |reason, after: Option<u64>| {
-        let mut pace = Pace::new(8);
-        std::iter::from_fn(|| pace.refused(pace.round(), reason, after.map(Duration::from_secs))).collect::<Vec<_>>()
-    };
-    assert_eq!(waits(Reason::RateLimited, Some(1))[0], Duration::from_secs(1));
-    assert_eq!(waits(Reason::RateLimited, Some(3600)), [Duration::from_secs(60); 12]);
-    assert_eq!(waits(Reason::ProviderUnreachable, None).iter().sum::<Duration>(), Duration::from_millis(3750));
-}
 
 proptest! {
     #![proptest_config(seeded(200))]

@@ -97,6 +97,7 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
         ceiling_micro_usd: MicroUsd(1_000_000),
         concurrency: None,
         timeout_seconds: None,
+        second_tries: None,
         reuse_run_id: None,
     };
     let contenders = configurations().map(|configuration| ResolvedSubject {

@@ -6,28 +6,24 @@ use switchproof_domain::{
     id::{AllocationId, ComparisonId, ConnectionId, RunId, WorkspaceId},
     money::{
         NanoUsd,
-        ledger::{self, Balance, BudgetWindow, CallKey, CallRole, CallState, Spending},
+        ledger::{self, Balance, BudgetWindow, CallRole, CallState, Spending},
         pricing::Usage,
     },
     refusal::{Code, Refusal},
-    require,
-    runs::{
-        preflight::require_within_budget,
-        slot::{Arm, Slot},
-    },
+    runs::{preflight::require_within_budget, slot::Slot},
     team::{audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use crate::{
-    app::{Access, App, Page, Paging, Result, cases::content_objects::store_note},
+    app::{Access, App, Page, Paging, Result},
     store::{
         self, Tx,
         cases::contents::Contents,
         money::{
             allocations::Allocation,
-            calls::{CallRow, CallTotals, Settlement},
+            calls::{CallRow, CallTotals},
         },
         runs::RunRow,
     },
@@ -65,6 +61,21 @@ pub struct LedgerEntry {
     pub closed_at: Option<Timestamp>,
 }
 
+impl From<Allocation> for LedgerEntry {
+    fn from(allocation: Allocation) -> Self {
+        Self {
+            allocation_id: allocation.id,
+            spending: allocation.spending,
+            allocated_nano_usd: allocation.amount,
+            balance: allocation.balance(),
+            lacks_price: allocation.totals.calls_without_price > 0,
+            label: allocation.label,
+            created_at: allocation.created_at,
+            closed_at: allocation.closed_at,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct LedgerDetail {
     #[serde(flatten)]
@@ -72,9 +83,22 @@ pub struct LedgerDetail {
     /// The run that it paid for, if it paid for one.
     pub comparison_id: Option<ComparisonId>,
     pub run_id: Option<RunId>,
-    /// Calls whose charge is uncertain come first.
+    /// It sums the calls whose charge is uncertain, and is absent when there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncertain: Option<CallGroup>,
+    /// It sums the calls that were settled against an invoice, and is absent when there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settled: Option<CallGroup>,
+    /// Calls whose charge is uncertain come first, and then those that were settled.
     pub calls: Vec<LedgerCall>,
     pub next_cursor: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct CallGroup {
+    pub calls: i64,
+    pub maximum_nano_usd: Option<NanoUsd>,
+    pub charged_nano_usd: Option<NanoUsd>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -82,6 +106,8 @@ pub struct LedgerCall {
     #[serde(flatten)]
     pub slot: Slot,
     pub role: CallRole,
+    /// It is true for a call that was bought again after the first one failed.
+    pub second_try: bool,
     pub connection_id: ConnectionId,
     pub model: String,
     pub state: CallState,
@@ -102,6 +128,7 @@ impl LedgerCall {
         Self {
             slot: call.key.slot,
             role: call.key.role,
+            second_try: call.key.is_second_try(),
             connection_id: call.connection_id,
             model: call.model,
             state: call.state,
@@ -113,17 +140,6 @@ impl LedgerCall {
             settlement_note: notes.shown(settlement_note_digest),
         }
     }
-}
-
-/// What the invoice says of a call whose charge was uncertain.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Settle {
-    pub ordinal: i64,
-    pub arm_ordinal: Arm,
-    pub role: CallRole,
-    pub charged_nano_usd: NanoUsd,
-    pub note: String,
 }
 
 pub async fn get(app: &App, access: &Access) -> Result<Budget> {
@@ -149,7 +165,7 @@ pub async fn set_limits(app: &App, access: &Access, limits: BudgetLimits) -> Res
 /// Lists this environment's entries: those with a charge to settle, then the newest.
 pub async fn entries(app: &App, access: &Access, paging: Paging) -> Result<Page<LedgerEntry>> {
     access.require(Permission::CostRead)?;
-    Ok(store::money::allocations::list(&mut app.db.read().await?, access.env(), paging).await?.map(ledger_entry))
+    Ok(store::money::allocations::list(&mut app.db.read().await?, access.env(), paging).await?.map(LedgerEntry::from))
 }
 
 pub async fn entry(app: &App, access: &Access, id: AllocationId, paging: Paging) -> Result<LedgerDetail> {
@@ -164,50 +180,21 @@ pub async fn entry(app: &App, access: &Access, id: AllocationId, paging: Paging)
     let notes = store::cases::contents::read(&mut tx, access.content_grant(), &notes).await?;
     let Page { items: calls, next_cursor } = page.map(|row| LedgerCall::new(row, &notes));
     let (comparison_id, run_id) = run.map(|run| (run.comparison_id, run.id)).unzip();
-    Ok(LedgerDetail { entry: ledger_entry(allocation), comparison_id, run_id, calls, next_cursor })
+    let uncertain = call_group(&mut tx, id, CallState::Uncertain).await?;
+    let settled = call_group(&mut tx, id, CallState::Settled).await?;
+    Ok(LedgerDetail { entry: allocation.into(), comparison_id, run_id, uncertain, settled, calls, next_cursor })
 }
 
-/// Changes the ledger only. The cell stays unpriced, because no usage stands behind the amount.
-pub async fn settle(app: &App, access: &Access, id: AllocationId, settle: Settle) -> Result<LedgerEntry> {
-    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
-    settle.charged_nano_usd.require_in_range("charged_nano_usd")?;
-    let allocation = find(&mut tx, access, id).await?;
-    require!(allocation.closed_at.is_some(), Code::ComparisonRunNotTerminal);
-    let note = store_note(&mut tx, "note", Some(&settle.note)).await?;
-    let settlement = Settlement {
-        call: CallKey::first_attempt(Slot { ordinal: settle.ordinal, arm: settle.arm_ordinal }, settle.role),
-        amount: settle.charged_nano_usd,
-        settled_by: &access.name,
-        note: note.ok_or_else(|| Refusal::invalid("Write a note that says where the amount comes from.").at("note"))?,
-    };
-    require!(store::money::calls::settle(&mut tx, id, &settlement).await?, Refusal::not_found("uncertain charge"));
-    store::money::allocations::close(&mut tx, id, app.now()).await?;
-    access
-        .audit(app, &mut tx, AuditAction::ChargeSettled, id, format!("Settled a charge of {}", allocation.label))
-        .await?;
-    let settled = find(&mut tx, access, id).await?;
-    tx.commit().await?;
-    Ok(ledger_entry(settled))
+async fn call_group(tx: &mut Tx, id: AllocationId, state: CallState) -> Result<Option<CallGroup>> {
+    let (calls, maximum_nano_usd, charged_nano_usd) = store::money::calls::sums(tx, id, state).await?;
+    Ok((calls > 0).then_some(CallGroup { calls, maximum_nano_usd, charged_nano_usd }))
 }
 
-async fn find(tx: &mut Tx, access: &Access, id: AllocationId) -> Result<Allocation> {
+pub(super) async fn find(tx: &mut Tx, access: &Access, id: AllocationId) -> Result<Allocation> {
     access.require(Permission::CostRead)?;
     Ok(store::money::allocations::find(tx, access.env(), id)
         .await?
         .ok_or_else(|| Refusal::not_found("ledger entry"))?)
-}
-
-fn ledger_entry(allocation: Allocation) -> LedgerEntry {
-    LedgerEntry {
-        allocation_id: allocation.id,
-        spending: allocation.spending,
-        allocated_nano_usd: allocation.amount,
-        balance: allocation.balance(),
-        lacks_price: allocation.totals.calls_without_price > 0,
-        label: allocation.label,
-        created_at: allocation.created_at,
-        closed_at: allocation.closed_at,
-    }
 }
 
 pub(crate) struct Reservation {

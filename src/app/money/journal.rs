@@ -15,7 +15,7 @@ use switchproof_domain::{
         ledger::{Call, CallKey, Charge},
         paid_call::PaidCall,
     },
-    providers::call::{CallError, Completion},
+    providers::call::{CallError, Completion, Reason},
     runs::{cell::Cell, slot::Slot},
     timestamp::Timestamp,
 };
@@ -102,11 +102,18 @@ impl MarkedCall {
         timeout: Duration,
     ) -> FinishedCall {
         let started = Instant::now();
-        let result = match endpoint {
+        let mut result = match endpoint {
             Ok(endpoint) => providers.complete(&endpoint, self.call.request.clone(), timeout).await,
             Err(error) => Err(error),
         };
-        FinishedCall { charge: self.call.charge(&result), marked: self, result, latency: started.elapsed() }
+        let latency = started.elapsed();
+        if let Err(error) = &mut result
+            && error.reason == Reason::PaidEffectUnknown
+            && latency >= timeout
+        {
+            error.reason = Reason::TimedOut;
+        }
+        FinishedCall { charge: self.call.charge(&result), marked: self, result, latency }
     }
 }
 

@@ -3,3 +3,4 @@
 pub mod budget;
 pub(crate) mod journal;
 pub mod purchases;
+pub mod settlements;

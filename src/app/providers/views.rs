@@ -21,6 +21,7 @@ pub struct ConnectionView {
     pub name: String,
     pub dialect: Dialect,
     pub base_url: String,
+    /// It is false when no key is stored, and when the stored one cannot be read with this installation's own key.
     pub has_secret: bool,
     /// What this environment may use it for.
     pub grants: Vec<Purpose>,
@@ -46,7 +47,7 @@ pub(super) fn connection_view(
         name: connection.name.clone(),
         dialect: connection.binding.dialect,
         base_url: connection.binding.base_url.clone(),
-        has_secret: connection.sealed_secret.is_some(),
+        has_secret: connection.sealed_secret.as_deref().is_some_and(|sealed| app.vault.unseal(sealed).is_ok()),
         grants: connection.grants.iter().copied().sorted().collect(),
         bounds: bounds.map(|bound| BoundView::new(access, bound, answered_at(&bound.model), app.now())).collect(),
     }

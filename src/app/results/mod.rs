@@ -80,6 +80,12 @@ pub struct Results {
     pub content_withheld: bool,
 }
 
+impl Results {
+    pub fn has_gaps_to_fill(&self) -> bool {
+        self.assessment.unknown_count > 0 && self.missing.iter().any(|group| group.first.can_be_filled())
+    }
+}
+
 /// A run that is still going answers with what it has so far.
 pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Results> {
     let (mut tx, row, evidence) = evidence::read(app, access, run).await?;

@@ -33,6 +33,10 @@ pub struct PinnedPlan {
     pub judge_models: Vec<PinnedModel>,
     pub concurrency: u32,
     pub timeout_seconds: u32,
+    /// The run may make this many calls beyond the arms' and the judge's, as second tries.
+    pub second_tries: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_try_allocation_nano_usd: Option<NanoUsd>,
     pub reuse_run_id: Option<RunId>,
     /// Carried answers that are graded again.
     pub regraded_cells: i64,
@@ -140,6 +144,8 @@ impl PinnedPlan {
             judge_models: plan.judging.0.iter().map(model).collect(),
             concurrency: plan.concurrency,
             timeout_seconds: plan.timeout_seconds,
+            second_tries: plan.most_second_tries(),
+            second_try_allocation_nano_usd: access.cost(plan.second_try_allocation()).filter(|_| plan.second_tries > 0),
             reuse_run_id: plan.reuse_run_id,
             regraded_cells: plan.regraded,
             untested_routes: plan.untested_routes.clone(),

@@ -1,6 +1,8 @@
 //! Starting a run: once per idempotency key, on the plan that was approved, within the budget.
 
+use crate::app::results::evidence;
 use itertools::Itertools;
+use switchproof_domain::results::evidence::Gap;
 use switchproof_domain::{
     digest::Digest,
     id::{ComparisonId, DefinitionId, RunId},
@@ -8,7 +10,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     runs::{
-        plan::{PlanRequest, Subject},
+        plan::{PlanRequest, Subject, longer_timeout},
         preflight::Planned,
         state::RunState,
     },
@@ -103,6 +105,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
         created_at: app.now(),
         canceled_at: None,
         finished_at: None,
+        limit_lifts_at: None,
         summary: None,
         request: start.plan,
         plan,
@@ -141,5 +144,8 @@ pub async fn plan_after(app: &App, access: &Access, run: RunRef) -> Result<PlanR
     let row = lookup::run(&mut tx, access, run).await?;
     let live = store::releases::heads::find(&mut tx, access.env()).await?;
     let baseline = live.map_or(row.request.baseline, |head| Subject::AppliedRelease { release_id: head.release_id });
-    Ok(PlanRequest { baseline, reuse_run_id: Some(row.id), ..row.request })
+    let gaps = evidence::load(app, &mut tx, &row).await?.gaps();
+    let longer_timeout = gaps.iter().any(Gap::is_timeout).then(|| longer_timeout(row.plan.timeout_seconds));
+    let timeout_seconds = longer_timeout.or(row.request.timeout_seconds);
+    Ok(PlanRequest { baseline, timeout_seconds, reuse_run_id: Some(row.id), ..row.request })
 }

@@ -58,6 +58,9 @@ pub struct Run {
     pub started_at: Timestamp,
     pub canceled_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+    /// If a rate limit stopped an arm or the judge, the provider said that it lifts at this time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit_lifts_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -115,9 +118,12 @@ pub(crate) async fn views(tx: &mut Tx, access: &Access, rows: Vec<RunRow>) -> Re
     let going: Vec<_> = rows.iter().filter(|row| !row.state.is_terminal()).map(|row| row.allocation_id).collect();
     let (totals, counts) =
         (store::money::calls::totals(tx, &going).await?, store::runs::cells::counts(tx, &going).await?);
+    let going: Vec<_> = rows.iter().filter(|row| !row.state.is_terminal()).map(|row| row.id).collect();
+    let waits = store::runs::leases::waits(tx, &going).await?;
     let described = |row: RunRow| {
         let counts = counts.get(&row.allocation_id).copied().unwrap_or_default();
-        let progress = (!row.state.is_terminal()).then(|| Progress::new(&row.plan, counts));
+        let progress =
+            (!row.state.is_terminal()).then(|| Progress::new(&row.plan, counts, waits.get(&row.id).copied()));
         describe(access, totals.get(&row.allocation_id).copied().unwrap_or(row.totals), progress, row)
     };
     Ok(rows.into_iter().map(described).collect())
@@ -152,5 +158,6 @@ fn describe(access: &Access, totals: CallTotals, progress: Option<Progress>, row
         started_at: row.created_at,
         canceled_at: row.canceled_at,
         finished_at: row.finished_at,
+        limit_lifts_at: row.limit_lifts_at,
     }
 }

@@ -61,6 +61,9 @@ struct PlanParts {
     /// How long one call may take [default: 120]
     #[arg(long, value_name = "N")]
     timeout_seconds: Option<u32>,
+    /// How many calls may be bought once more after a failure that may have been charged [default: 0]
+    #[arg(long, value_name = "N")]
+    second_tries: Option<u32>,
     /// Carry over this earlier run's answers where they still apply
     #[arg(long, value_name = "ID")]
     reuse_run: Option<RunId>,
@@ -117,6 +120,7 @@ impl PlanFlags {
                 .context("give --ceiling-usd")?,
             concurrency: parts.concurrency,
             timeout_seconds: parts.timeout_seconds,
+            second_tries: parts.second_tries,
             reuse_run_id: parts.reuse_run,
         })
     }

@@ -69,6 +69,7 @@ const PLAN: &[Column] = &[
     ("cases", "/case_count"),
     ("arm_dispatches", "/arm_dispatches"),
     ("judge_calls", "/judge_calls"),
+    ("second_tries", "/second_tries"),
     ("judge_controls", "/judge_controls"),
     ("likely_cost", "/estimated_cost_nano_usd"),
     ("most_it_can_cost", "/total_allocation_nano_usd"),

@@ -27,6 +27,7 @@ pub struct Tables {
     pub ceiling_usd: MicroUsd,
     pub concurrency: Option<u32>,
     pub timeout_seconds: Option<u32>,
+    pub second_tries: Option<u32>,
     pub cases: CasesTable,
     pub baseline: ModelTable,
     pub candidate: ModelTable,

@@ -85,7 +85,8 @@ pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<Stri
         let CaseEvidence { case, cells, .. } = read(gap.ordinals[0]).await?;
         let cases = text::counted(gap.count, if gap.critical { "critical case" } else { "case" });
         let line = staged.line(case.case_id);
-        let title = format!("The {} is ungraded on {cases}, such as line {line}: {}.", gap.arm.name(), gap.why);
+        let title =
+            format!("The {} is ungraded on {cases}, such as line {line}: {}", gap.arm.name(), gap.explanation());
         let said = cells.get(gap.arm.index()).and_then(|cell| cell.provider_message.as_deref());
         blocks.push(block(&title, said.map(|said| format!("The provider said: {}", text::preview(said)))));
     }

@@ -107,7 +107,13 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
         plan.arms.iter().filter(|arm| arm.carried_cells > 0).map(|arm| {
             format!("The {} reuses {}.", arm.arm_ordinal.name(), counted(arm.carried_cells, "earlier answer"))
         });
-    let sentences = sentences.into_iter().chain(carried).chain(cautions.iter().cloned());
+    let second_tries = plan.second_try_allocation_nano_usd.map(|most| {
+        format!(
+            "Second tries after a failure add at most {} and {most}, which is counted above.",
+            counted(plan.second_tries, "call")
+        )
+    });
+    let sentences = sentences.into_iter().chain(second_tries).chain(carried).chain(cautions.iter().cloned());
     let sentences = sentences.map(|sentence| terminal::inert(&sentence)).join("\n");
     terminal::sections([table, sentences])
 }

@@ -83,6 +83,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
         ceiling_micro_usd: tables.ceiling_usd,
         concurrency: tables.concurrency,
         timeout_seconds: tables.timeout_seconds,
+        second_tries: tables.second_tries,
         reuse_run_id: None,
     };
     Ok(Staged { access, comparison, plan, lines })

@@ -1,43 +1,37 @@
-//! The budget's windows and limits, and its ledger down to the call.
+//! The budget's windows and limits, and the list of its ledger's entries.
 
 use askama::Template;
 use axum::{Router, routing::get};
 use serde::Deserialize;
-use switchproof_domain::{
-    id::AllocationId,
-    money::{
-        NanoUsd,
-        ledger::{Balance, CallRole, CallState, Period, Spending},
-    },
-    runs::slot::Arm,
+use switchproof_domain::money::{
+    NanoUsd,
+    ledger::{Balance, BudgetWindow, Period},
 };
 
 use crate::{
     app::{
-        self, App, Page, Paging,
-        money::budget::{self, Budget, BudgetLimits, LedgerCall, LedgerDetail, LedgerEntry, Settle},
+        App, Page, Paging,
+        money::budget::{self, Budget, BudgetLimits, LedgerEntry},
     },
-    portal::{Dollars, Form, Frame, Id, Query, Reply, Saved, Visit, done, filters, render},
+    portal::{Dollars, Form, Frame, Query, Reply, Saved, Visit, done, filters, render},
 };
 
 /// An amount above zero is at least this many percent wide, so that it can be seen.
 const THINNEST_SEGMENT: f64 = 0.6;
 
 pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/e/{env}/budget", get(overview).post(set_limits))
-        .route("/e/{env}/budget/{entry}", get(entry).post(settle))
+    Router::new().route("/e/{env}/budget", get(overview).post(set_limits))
 }
 
 /// Places one amount of a balance on its bar in percent.
-struct Segment {
-    name: &'static str,
-    amount: NanoUsd,
-    start: f64,
-    width: f64,
+pub(super) struct Segment {
+    pub name: &'static str,
+    pub amount: NanoUsd,
+    pub start: f64,
+    pub width: f64,
 }
 
-fn segments(balance: &Balance, whole: NanoUsd) -> [Segment; 3] {
+pub(super) fn segments(balance: &Balance, whole: NanoUsd) -> [Segment; 3] {
     let whole = balance.committed().max(whole);
     let mut end = 0.0;
     let amounts = [
@@ -60,6 +54,16 @@ struct OverviewPage {
     form: Form,
     budget: Budget,
     entries: Page<LedgerEntry>,
+}
+
+impl OverviewPage {
+    /// A day cannot spend more than its month has left.
+    fn left_in(&self, window: &BudgetWindow) -> NanoUsd {
+        match window.period {
+            Period::Day => self.budget.remaining_nano_usd,
+            Period::Month => window.remaining().unwrap_or_default(),
+        }
+    }
 }
 
 fn saved_limits(budget: &Budget) -> Saved {
@@ -94,73 +98,4 @@ async fn set_limits(visit: Visit, mut form: Form) -> Reply {
         Ok(_) => done(visit.frame.urls.budget(), "Limits saved."),
         Err(error) => form.refused(error, |form| overview_page(visit, Paging::default(), form)).await,
     }
-}
-
-#[derive(Template)]
-#[template(path = "budget/entry.html")]
-struct EntryPage {
-    frame: Frame,
-    form: Form,
-    detail: LedgerDetail,
-}
-
-impl EntryPage {
-    /// Returns the call whose charge the form settles: the one asked for, or else the first that is uncertain.
-    fn to_settle(&self) -> Option<&LedgerCall> {
-        let asked = self.form.parse::<CallName>().ok();
-        let calls = self.detail.calls.iter();
-        let mut uncertain = calls.filter(|call| call.state == CallState::Uncertain);
-        uncertain.find(|call| asked.as_ref().is_none_or(|asked| *asked == CallName::from(*call)))
-    }
-
-    fn purpose(&self, call: &LedgerCall) -> String {
-        let (ordinal, arm) = (call.slot.ordinal, call.slot.arm.name());
-        match (self.detail.entry.spending, call.role) {
-            (Spending::Run, CallRole::Arm) => format!("Case {ordinal}, {arm}"),
-            (Spending::Run, CallRole::Judge) => format!("Case {ordinal}, judging the {arm}"),
-            _ => format!("Call {ordinal}"),
-        }
-    }
-}
-
-#[derive(PartialEq, Deserialize)]
-struct CallName {
-    ordinal: i64,
-    arm: Arm,
-    role: CallRole,
-}
-
-impl From<&LedgerCall> for CallName {
-    fn from(call: &LedgerCall) -> Self {
-        Self { ordinal: call.slot.ordinal, arm: call.slot.arm, role: call.role }
-    }
-}
-
-async fn entry(visit: Visit, Id(id): Id<AllocationId>, form: Form) -> Reply {
-    entry_page(visit, id, form).await
-}
-
-async fn entry_page(Visit { app, access, frame }: Visit, id: AllocationId, form: Form) -> Reply {
-    let detail = budget::entry(&app, &access, id, frame.query().parse()?).await?;
-    render(EntryPage { frame, form, detail })
-}
-
-async fn settle(visit: Visit, Id(id): Id<AllocationId>, form: Form) -> Reply {
-    match record_invoice(&visit, id, &form).await {
-        Ok(_) => done(visit.frame.urls.ledger_entry(&id), "Charge settled."),
-        Err(error) => form.refused(error, |form| entry_page(visit, id, form)).await,
-    }
-}
-
-#[derive(Deserialize)]
-struct InvoiceForm {
-    charged: Dollars<NanoUsd>,
-    #[serde(default)]
-    note: String,
-}
-
-async fn record_invoice(Visit { app, access, .. }: &Visit, id: AllocationId, form: &Form) -> app::Result<LedgerEntry> {
-    let CallName { ordinal, arm, role } = form.parse()?;
-    let InvoiceForm { charged: Dollars(charged_nano_usd), note } = form.parse()?;
-    budget::settle(app, access, id, Settle { ordinal, arm_ordinal: arm, role, charged_nano_usd, note }).await
 }

@@ -31,7 +31,7 @@ impl NextStep {
     ) -> Self {
         let Results { run, assessment, .. } = results;
         let needs_attention = run.summary.as_ref().map_or(0, |summary| summary.needs_attention);
-        let gaps_decide = assessment.outcome == Outcome::NotEnoughEvidence && assessment.unknown_count > 0;
+        let gaps_decide = assessment.outcome == Outcome::NotEnoughEvidence && results.has_gaps_to_fill();
         let canceled = run.canceled_at.is_some();
         match (decision, release) {
             (_, Some(release)) => Self::Adopted(Box::new(release)),

@@ -6,7 +6,7 @@ use axum::{
     response::IntoResponse,
     routing::{get, post},
 };
-use switchproof_domain::runs::state::Progress;
+use switchproof_domain::{runs::state::Progress, timestamp::Timestamp};
 
 use crate::{
     app::{
@@ -29,13 +29,14 @@ struct ProgressPage {
     url: String,
     run: Run,
     progress: Progress,
+    now: Timestamp,
 }
 
 async fn show(visit: Visit, Path(at): Path<RunRef>) -> Reply {
     let run = runs::get(&visit.app, &visit.access, at).await?;
     let url = visit.frame.urls.run(&at.comparison, &at.run);
     match run.progress {
-        Some(progress) => render(ProgressPage { frame: visit.frame, url, run, progress }),
+        Some(progress) => render(ProgressPage { now: visit.app.now(), frame: visit.frame, url, run, progress }),
         None if visit.frame.partial && visit.frame.has_param("following") => {
             Ok([("hx-refresh", "true")].into_response())
         }

@@ -8,7 +8,7 @@ use switchproof_domain::{
     id::AllocationId,
     money::{
         NanoUsd,
-        ledger::{Call, CallKey},
+        ledger::{Call, CallState},
     },
     results::cost::Unpriced,
     runs::slot::Slot,
@@ -40,10 +40,32 @@ pub struct CallRow {
 
 /// Writes marks and results alike, so that a group of both takes one statement and can be written again safely.
 pub async fn save(tx: &mut Tx, allocation: AllocationId, calls: &[&Call]) -> Result<()> {
+    upsert(tx, allocation, calls, None, None).await
+}
+
+pub async fn save_settled(
+    tx: &mut Tx,
+    allocation: AllocationId,
+    calls: &[Call],
+    settled_by: &str,
+    note: Digest,
+) -> Result<()> {
+    upsert(tx, allocation, &Vec::from_iter(calls), Some(settled_by.to_owned()), Some(note)).await
+}
+
+async fn upsert(
+    tx: &mut Tx,
+    allocation: AllocationId,
+    calls: &[&Call],
+    settled_by: Option<String>,
+    note: Option<Digest>,
+) -> Result<()> {
     let sql = "INSERT INTO calls (allocation_id, ordinal, arm, role, attempt, connection_id, model, state,
-                                  maximum_nano_usd, charged_nano_usd, usage, sent_at) VALUES {rows}
+                                  maximum_nano_usd, charged_nano_usd, usage, sent_at, settled_by,
+                                  settlement_note_digest) VALUES {rows}
                ON CONFLICT (allocation_id, ordinal, arm, role, attempt) DO UPDATE SET state = excluded.state,
-                   charged_nano_usd = excluded.charged_nano_usd, usage = excluded.usage, sent_at = excluded.sent_at";
+                   charged_nano_usd = excluded.charged_nano_usd, usage = excluded.usage, sent_at = excluded.sent_at,
+                   settled_by = excluded.settled_by, settlement_note_digest = excluded.settlement_note_digest";
     tx.execute_rows(sql, calls, |call| {
         [
             &allocation,
@@ -58,6 +80,8 @@ pub async fn save(tx: &mut Tx, allocation: AllocationId, calls: &[&Call]) -> Res
             &call.charged_nano_usd,
             &call.usage,
             &call.sent_at,
+            &settled_by,
+            &note,
         ]
     })
     .await
@@ -68,10 +92,10 @@ pub async fn all(tx: &mut Tx, allocation: AllocationId) -> Result<Vec<Call>> {
     tx.all("SELECT * FROM calls WHERE allocation_id = $1 ORDER BY ordinal, arm, role, attempt", &[&allocation]).await
 }
 
-/// Calls with a charge to settle come first.
+/// Calls with a charge to settle come first, and then those that were settled.
 pub async fn list(tx: &mut Tx, allocation: AllocationId, paging: Paging) -> Result<Page<CallRow>> {
     let sql = "SELECT * FROM calls WHERE allocation_id = $1
-               ORDER BY state = 'uncertain' DESC, ordinal, arm, role, attempt LIMIT $2 OFFSET $3";
+               ORDER BY state = 'uncertain' DESC, state = 'settled' DESC, ordinal, arm, role, attempt LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&allocation, &paging.fetch(), &paging.offset()]).await?))
 }
 
@@ -117,17 +141,13 @@ pub(super) async fn give_up_on_sent(tx: &mut Tx, allocation: AllocationId) -> Re
         .map(drop)
 }
 
-pub struct Settlement<'a> {
-    pub call: CallKey,
-    pub amount: NanoUsd,
-    pub settled_by: &'a str,
-    pub note: Digest,
-}
-
-/// Returns false unless the call's charge was uncertain.
-pub async fn settle(tx: &mut Tx, allocation: AllocationId, settlement: &Settlement<'_>) -> Result<bool> {
-    let sql = "UPDATE calls SET state = 'settled', charged_nano_usd = $5, settled_by = $6, settlement_note_digest = $7
-               WHERE allocation_id = $1 AND ordinal = $2 AND arm = $3 AND role = $4 AND attempt = $8 AND state = 'uncertain'";
-    let Settlement { call: CallKey { slot, role, attempt }, amount, settled_by, note } = settlement;
-    Ok(tx.execute(sql, &[&allocation, &slot.ordinal, &slot.arm, role, amount, settled_by, note, attempt]).await? == 1)
+/// Returns the number, the sum of the maxima and the sum of the charges of the calls in one state.
+pub async fn sums(
+    tx: &mut Tx,
+    allocation: AllocationId,
+    state: CallState,
+) -> Result<(i64, Option<NanoUsd>, Option<NanoUsd>)> {
+    let sql = "SELECT COUNT(*), CAST(SUM(maximum_nano_usd) AS BIGINT), CAST(SUM(charged_nano_usd) AS BIGINT)
+               FROM calls WHERE allocation_id = $1 AND state = $2";
+    tx.one(sql, &[&allocation, &state]).await
 }

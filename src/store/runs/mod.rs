@@ -39,6 +39,7 @@ pub struct RunRow {
     pub created_at: Timestamp,
     pub canceled_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+    pub limit_lifts_at: Option<Timestamp>,
     pub summary: Option<RunSummary>,
     pub request: PlanRequest,
     pub plan: Plan,

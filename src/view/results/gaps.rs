@@ -1,15 +1,19 @@
 //! What is missing from a run and what failed in it, with a line for each arm and cause.
 
 use switchproof_domain::{
+    providers::call::Reason,
     results::{
-        evidence::GapReason,
+        evidence::{Gap, GapReason},
         findings::{self, GapGroup},
     },
-    runs::slot::Arm,
+    runs::{plan::longer_timeout, slot::Arm},
     text::{counted, grouped},
 };
 
-use crate::app::results::Results;
+use crate::{
+    app::{results::Results, runs::Run},
+    view::filters::date_and_time,
+};
 
 pub struct GapLine {
     pub arm: Arm,
@@ -18,6 +22,8 @@ pub struct GapLine {
     pub unpriced: bool,
     /// The cause, as a clause that follows a colon.
     pub why: String,
+    /// A step that can work, in whole sentences, where filling the gaps as they stand would not.
+    pub advice: Option<String>,
     pub count: usize,
     /// The first few cases. There is at least one.
     pub ordinals: Vec<i64>,
@@ -26,7 +32,7 @@ pub struct GapLine {
 }
 
 impl GapLine {
-    fn new(GapGroup { first, count, ordinals }: &GapGroup) -> Self {
+    fn new(GapGroup { first, count, ordinals }: &GapGroup, run: &Run) -> Self {
         let unpriced = first.reason == GapReason::CellUnpriced;
         let cause = first.sentence();
         Self {
@@ -34,6 +40,7 @@ impl GapLine {
             critical: first.critical,
             unpriced,
             why: if unpriced { format!("no price, because {cause}") } else { cause.to_owned() },
+            advice: advice(first, run),
             count: *count,
             ordinals: ordinals.clone(),
             unnamed: count.saturating_sub(ordinals.len()),
@@ -48,6 +55,14 @@ impl GapLine {
         }
     }
 
+    /// Returns the cause and any advice, to follow a colon.
+    pub fn explanation(&self) -> String {
+        match &self.advice {
+            Some(advice) => format!("{}. {advice}", self.why),
+            None => format!("{}.", self.why),
+        }
+    }
+
     /// Returns `case 3`, `cases 3, 7` or `cases 3, 7 and 20 more`.
     pub fn cases(&self) -> String {
         let named = itertools::join(&self.ordinals, ", ");
@@ -59,13 +74,42 @@ impl GapLine {
     }
 }
 
+fn advice(gap: &Gap, run: &Run) -> Option<String> {
+    let advice = match gap.cause.or(gap.detail)? {
+        Reason::TimedOut => {
+            let allowed = counted(run.plan.timeout_seconds, "second");
+            format!(
+                "It allowed {allowed}, and filling the gaps allows {}.",
+                grouped(longer_timeout(run.plan.timeout_seconds))
+            )
+        }
+        Reason::RateLimited => format!("Fill the gaps once it lifts, on {}.", date_and_time(run.limit_lifts_at?).ok()?),
+        Reason::AnswerTooLongToJudge => {
+            "Grade it yourself, or run again with a judge that takes longer answers. The answers are carried over."
+                .to_owned()
+        }
+        Reason::ProviderKeptFailing => {
+            "Test the model on its connection, and fill the gaps once it answers.".to_owned()
+        }
+        Reason::KeyRejected | Reason::SecretUnreadable => {
+            "Enter the connection's key again, then fill the gaps.".to_owned()
+        }
+        Reason::QuotaExhausted => "Add credit with the provider, then fill the gaps.".to_owned(),
+        Reason::RequestRejected => {
+            "The review shows the provider's message. The same request would be rejected again.".to_owned()
+        }
+        _ => return None,
+    };
+    Some(advice)
+}
+
 /// Returns every answer, verdict and price that the run lacks.
 pub fn missing(results: &Results) -> Vec<GapLine> {
-    results.missing.iter().map(GapLine::new).collect()
+    results.missing.iter().map(|group| GapLine::new(group, &results.run)).collect()
 }
 
 /// Returns the failed answers among the gaps that the results list, those on critical cases first.
 pub fn failed(results: &Results) -> Vec<GapLine> {
     let failures = results.gaps.iter().filter(|gap| gap.reason == GapReason::VerdictFailed);
-    findings::by_cause(failures).iter().map(GapLine::new).collect()
+    findings::by_cause(failures).iter().map(|group| GapLine::new(group, &results.run)).collect()
 }

@@ -24,6 +24,7 @@ pub fn badge(run: &Run) -> (Tone, &'static str) {
         (Some(_), Some(_)) => (Tone::Neutral, "Cancelled"),
         (None, Some(_)) => (Tone::Neutral, "Cancelling"),
         (None, None) if run.state == RunState::Queued => (Tone::Info, "Queued"),
+        (None, None) if run.progress.is_some_and(|progress| progress.waiting_for.is_some()) => (Tone::Warn, "Waiting"),
         (None, None) if run.state == RunState::Scoring => (Tone::Info, "Grading"),
         (None, None) => (Tone::Info, "Running"),
         (Some(summary), None) => outcome_badge(summary.outcome),

@@ -1,17 +1,25 @@
 //! The loop that marks, sends and records one run's calls.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use anyhow::Context;
 use itertools::Itertools;
 use switchproof_domain::{
+    id::ConnectionId,
     money::ledger::Charge,
     providers::call::{CallError, Effect, Reason},
-    runs::{slot::Arm, state::RunState},
+    runs::{pace::Signal, slot::Arm, state::RunState},
+    timestamp::{self, Timestamp},
 };
-use tokio::{task::JoinSet, time::Instant};
+use tokio::{sync::watch, task::JoinSet, time::Instant};
 
-use super::{LEASE, authority::Authority, job::Job, queue::CallQueue};
+use super::{
+    LEASE,
+    authority::Authority,
+    job::Job,
+    pacing::{Paces, SharedPace, Turn},
+    queue::{CallQueue, Stop},
+};
 use crate::{
     app::{
         App, Error, Result,
@@ -23,7 +31,7 @@ use crate::{
         runs,
     },
     store::{
-        cases::contents::CASES_PER_READ,
+        cases::contents::{CASES_PER_READ, Content},
         runs::leases::{self, Lease},
     },
 };
@@ -42,13 +50,17 @@ struct Dispatcher<'a> {
     lease: Lease,
     job: Job,
     authority: Authority,
+    paces: HashMap<ConnectionId, SharedPace>,
+    line_moved: watch::Receiver<()>,
     queues: Vec<CallQueue>,
-    in_flight: JoinSet<(Turn, Attempt)>,
+    in_flight: JoinSet<(Origin, Attempt)>,
     canceled: bool,
     funds: Funds,
+    /// A provider whose limit stopped a queue named this time for another try.
+    limit_lifts_at: Option<Timestamp>,
 }
 
-/// The reserved maxima always suffice, unless a provider bills above one.
+/// A run that finds its reservation too small asks the budget once for more, up to its ceiling.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Funds {
     Planned,
@@ -56,11 +68,11 @@ enum Funds {
     ExtendedToCeiling,
 }
 
-/// Says which queue a call came from, and in which round of its pace.
-#[derive(Clone, Copy)]
-struct Turn {
+/// Says where a call in flight came from.
+struct Origin {
     queue: usize,
-    round: u32,
+    turn: Turn,
+    marked_at: Instant,
 }
 
 enum Attempt {
@@ -69,31 +81,41 @@ enum Attempt {
 }
 
 #[derive(PartialEq, Eq)]
-enum Held {
-    Yes,
+enum LeaseState {
+    Held,
     Lost,
 }
 
-pub async fn carry_out(app: &App, lease: Lease) -> Result<()> {
+pub async fn carry_out(app: &App, paces: &Paces, lease: Lease) -> Result<()> {
     let mut tx = app.db.read().await?;
     let job = Job::load(&mut tx, lease, app.now()).await?;
     let authority = Authority::read(app, &mut tx, &job).await?;
     drop(tx);
-    let concurrency = job.run.plan.concurrency;
-    let queues = Arm::BOTH.map(|arm| CallQueue::new(Some(arm), job.unsent(arm), concurrency)).into();
-    let (in_flight, funds) = (JoinSet::new(), Funds::Planned);
-    let mut dispatcher = Dispatcher { app, lease, job, authority, queues, in_flight, canceled: false, funds };
+    let mut dispatcher = Dispatcher {
+        app,
+        lease,
+        paces: job.run.plan.bindings.keys().map(|connection| (*connection, paces.join(*connection))).collect(),
+        line_moved: paces.subscribe(),
+        job,
+        authority,
+        queues: Vec::new(),
+        in_flight: JoinSet::new(),
+        canceled: false,
+        funds: Funds::Planned,
+        limit_lifts_at: None,
+    };
 
     let mut state = dispatcher.job.run.state.max(RunState::ArmsRunning);
-    let mut held = dispatcher.empty_queues(state).await?;
-    if held == Held::Yes && !dispatcher.is_halted() && dispatcher.job.awaiting_judge().next().is_some() {
-        dispatcher.queues = vec![CallQueue::new(None, dispatcher.job.awaiting_judge(), concurrency)];
+    dispatcher.queues = Arm::BOTH.map(|arm| dispatcher.queue_for(Some(arm))).into();
+    let mut lease_state = dispatcher.empty_queues(state).await?;
+    if lease_state == LeaseState::Held && !dispatcher.is_halted() && dispatcher.job.has_ungraded_answers() {
         state = RunState::Scoring;
-        held = dispatcher.empty_queues(state).await?;
+        dispatcher.queues = vec![dispatcher.queue_for(None)];
+        lease_state = dispatcher.empty_queues(state).await?;
     }
-    match held {
-        Held::Yes => dispatcher.leave(state).await,
-        Held::Lost => Ok(()),
+    match lease_state {
+        LeaseState::Held => dispatcher.leave(state).await,
+        LeaseState::Lost => Ok(()),
     }
 }
 
@@ -102,17 +124,22 @@ impl Dispatcher<'_> {
         self.canceled || self.app.stopping.is_cancelled()
     }
 
+    fn queue_for(&self, arm: Option<Arm>) -> CallQueue {
+        CallQueue::new(arm, self.job.calls_to_make(arm), self.paces.clone())
+    }
+
     /// Works until the queues are empty or sending must halt, and every call in flight is recorded and graded.
-    async fn empty_queues(&mut self, state: RunState) -> Result<Held> {
+    async fn empty_queues(&mut self, state: RunState) -> Result<LeaseState> {
         let mut failures = 0;
         loop {
             match self.step(state).await {
-                Ok(Held::Lost) => return Ok(Held::Lost),
-                Ok(Held::Yes) => failures = 0,
+                Ok(LeaseState::Lost) => return Ok(LeaseState::Lost),
+                Ok(LeaseState::Held) => failures = 0,
                 // Results stay in the journal for as long as the database is away.
                 Err(Error::Store(error)) if failures < FAILURES_AT_SHUTDOWN || !self.app.stopping.is_cancelled() => {
                     failures += 1;
                     tracing::warn!(run = %self.lease.run, %error, "cannot record a run's progress; nothing is sent until it can");
+                    self.queues.iter_mut().for_each(CallQueue::leave_line);
                     tokio::time::sleep(HEARTBEAT).await;
                     continue;
                 }
@@ -123,7 +150,7 @@ impl Dispatcher<'_> {
             // A node that is shutting down leaves its ungraded answers to the next one.
             let must_grade = !self.job.free_grading.is_empty() && (self.canceled || !self.is_halted());
             if !expects_answers && !must_grade {
-                return Ok(Held::Yes);
+                return Ok(LeaseState::Held);
             }
             self.job.free_grading.start_batch(self.app, expects_answers);
             self.wait().await?;
@@ -131,7 +158,7 @@ impl Dispatcher<'_> {
     }
 
     /// Stores what has come back and marks what goes next, in one commit. Then it sends what it marked.
-    async fn step(&mut self, state: RunState) -> Result<Held> {
+    async fn step(&mut self, state: RunState) -> Result<LeaseState> {
         if self.funds == Funds::Short {
             self.job.reserved = budget::extend(self.app, &self.job.run, self.job.scope.workspace).await?;
             self.funds = Funds::ExtendedToCeiling;
@@ -140,25 +167,29 @@ impl Dispatcher<'_> {
 
         let mut tx = self.app.db.write().await?;
         let leased_until = Instant::now() + LEASE.unsigned_abs();
-        let Some(renewal) = leases::renew(&mut tx, self.lease, state, self.app.now() + LEASE).await? else {
-            return Ok(Held::Lost);
+        let wait = self.queues.iter().find_map(CallQueue::wait);
+        let Some(renewal) = leases::renew(&mut tx, self.lease, state, wait, LEASE).await? else {
+            return Ok(LeaseState::Lost);
         };
         self.canceled = renewal.canceled_at.is_some();
+        if self.canceled && self.in_flight.is_empty() {
+            self.job.forgo_second_tries();
+        }
         if renewal.authority_epoch != self.authority.epoch {
             self.authority = Authority::read(self.app, &mut tx, &self.job).await?;
             self.stop_interrupted_queues();
         }
-        let marked = if self.is_halted() { Vec::new() } else { self.mark_next() };
+        let marked = self.mark_next();
         if let Err(error) = self.job.journal.commit(tx).await {
-            for (turn, call) in marked {
-                self.receive(turn, Attempt::HeldBack(call));
+            for (origin, call) in marked {
+                self.receive(origin, Attempt::HeldBack(call));
             }
             return Err(error.into());
         }
-        for (turn, call) in marked {
-            self.send(turn, call, leased_until);
+        for (origin, call) in marked {
+            self.send(origin, call, leased_until);
         }
-        Ok(Held::Yes)
+        Ok(LeaseState::Held)
     }
 
     fn stop_interrupted_queues(&mut self) {
@@ -169,6 +200,7 @@ impl Dispatcher<'_> {
         }
     }
 
+    /// Prepares enough of each queue's calls to fill every place in flight.
     async fn refill(&mut self) -> Result<()> {
         let wanted = self.job.run.plan.concurrency as usize;
         for queue in &mut self.queues {
@@ -177,13 +209,13 @@ impl Dispatcher<'_> {
                     queue.stop(reason);
                     break;
                 }
-                let slots = queue.waiting.iter().take(CASES_PER_READ).copied().collect_vec();
+                let keys = queue.waiting.iter().take(CASES_PER_READ).copied().collect_vec();
                 let mut tx = self.app.db.read().await?;
-                let calls = self.job.prepare_calls(&mut tx, &self.authority.catalog, &slots).await?;
-                for (slot, call) in queue.waiting.drain(..slots.len()).zip(calls) {
+                let calls = self.job.prepare_calls(&mut tx, &self.authority.catalog, &keys).await?;
+                for (key, call) in queue.waiting.drain(..keys.len()).zip(calls) {
                     match call {
                         Ok(call) => queue.ready.push_back(call),
-                        Err(reason) => self.job.skip(slot, reason, self.app.now()),
+                        Err(reason) => self.job.skip(key, &reason.into(), self.app.now()),
                     }
                 }
             }
@@ -191,38 +223,61 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    /// Takes the lowest case first, so that the arms advance together and a run that stops early still has pairs.
-    fn mark_next(&mut self) -> Vec<(Turn, MarkedCall)> {
-        self.skip_stopped();
-        let (mut marked, now) = (Vec::new(), Instant::now());
-        while self.in_flight.len() + marked.len() < self.job.run.plan.concurrency as usize {
-            let due = self.queues.iter().enumerate().filter_map(|(index, queue)| Some((index, queue.next(now)?)));
-            let Some((index, call)) = due.min_by_key(|(_, call)| call.key) else { break };
-            if !self.job.affords(call) {
-                if self.funds == Funds::Planned {
-                    self.funds = Funds::Short;
-                } else if self.in_flight.is_empty() && marked.is_empty() {
-                    self.queues.iter_mut().for_each(|queue| queue.stop(Reason::SpendCeilingExceeded));
-                    self.skip_stopped();
-                }
+    /// Marks as many calls as the run's concurrency, its money and each connection's pace allow.
+    fn mark_next(&mut self) -> Vec<(Origin, MarkedCall)> {
+        let (mut marked, mut held) = (Vec::new(), Vec::new());
+        while let Some(index) = self.next_queue(&held) {
+            if !self.job.affords(&self.queues[index].ready[0]) {
+                self.run_short_of_money();
                 break;
             }
-            let queue = &mut self.queues[index];
-            let Some(call) = queue.ready.pop_front() else { break };
-            queue.in_flight += 1;
-            let turn = Turn { queue: index, round: queue.pace.round() };
-            marked.push((turn, self.job.mark(call, self.app.now())));
+            match self.queues[index].take_turn(self.app.now()) {
+                Some((call, turn)) => {
+                    let origin = Origin { queue: index, turn, marked_at: Instant::now() };
+                    marked.push((origin, self.job.mark(call, self.app.now())));
+                }
+                None => held.push(index),
+            }
+        }
+        for (index, queue) in self.queues.iter_mut().enumerate() {
+            if !held.contains(&index) {
+                queue.leave_line();
+            }
+            if let Some((stop, unsent)) = queue.drain_if_stopped() {
+                unsent.into_iter().for_each(|key| self.job.skip(key, &stop, self.app.now()));
+            }
         }
         marked
     }
 
-    fn skip_stopped(&mut self) {
-        for (slot, reason) in self.queues.iter_mut().flat_map(CallQueue::drain_if_stopped) {
-            self.job.skip(slot, reason, self.app.now());
+    /// Picks the queue with the lowest case, so that the arms advance together and a run that stops early has pairs.
+    fn next_queue(&self, held: &[usize]) -> Option<usize> {
+        let places = self.job.run.plan.concurrency as usize;
+        if self.is_halted() || self.calls_in_flight() >= places {
+            return None;
+        }
+        let has_free_place = self.queues.iter().map(CallQueue::places_taken).sum::<usize>() < places;
+        // Failures may have taken every place. A queue then still needs one call to learn that they are over.
+        let may_send = |queue: &CallQueue| queue.stopped.is_none() && (has_free_place || queue.in_flight == 0);
+        let open = self.queues.iter().enumerate().filter(|(index, queue)| !held.contains(index) && may_send(queue));
+        let next_calls = open.filter_map(|(index, queue)| Some((queue.ready.front()?.key, index)));
+        next_calls.min().map(|(_, index)| index)
+    }
+
+    fn calls_in_flight(&self) -> usize {
+        self.queues.iter().map(|queue| queue.in_flight).sum()
+    }
+
+    /// Calls in flight usually cost less than their maxima, so cells are given up only when none is left to wait for.
+    fn run_short_of_money(&mut self) {
+        if self.funds == Funds::Planned {
+            self.funds = Funds::Short;
+        } else if self.funds == Funds::ExtendedToCeiling && self.calls_in_flight() == 0 {
+            self.queues.iter_mut().for_each(|queue| queue.stop(Reason::SpendCeilingExceeded));
         }
     }
 
-    fn send(&mut self, turn: Turn, marked: MarkedCall, leased_until: Instant) {
+    fn send(&mut self, origin: Origin, marked: MarkedCall, leased_until: Instant) {
         let endpoint = self.authority.endpoints.get(&marked.call.connection_id).cloned();
         let providers = self.app.providers.clone();
         let timeout = Duration::from_secs(self.job.run.plan.timeout_seconds.into());
@@ -232,29 +287,27 @@ impl Dispatcher<'_> {
                 Some(endpoint) => Attempt::Sent(marked.send(&providers, endpoint, timeout).await),
                 None => Attempt::HeldBack(marked),
             };
-            (turn, attempt)
+            (origin, attempt)
         });
     }
 
-    /// Waits until a call finishes, a batch is graded, a queue may resume or the heartbeat is due.
+    /// Waits until a call finishes, a batch is graded, a queue's turn comes or the heartbeat is due.
     /// Calls that finish together share the next commit.
     async fn wait(&mut self) -> Result<()> {
-        let now = Instant::now();
-        let resumes = self.queues.iter().map(|queue| queue.resume_at).filter(|at| *at > now);
-        let wake = if self.funds == Funds::Short { now } else { resumes.fold(now + HEARTBEAT, Instant::min) };
+        let patience = if self.funds == Funds::Short { Duration::ZERO } else { HEARTBEAT };
         let mut next = tokio::select! {
             Some(joined) = self.in_flight.join_next() => Some(joined),
             graded = self.job.free_grading.next_graded() => {
                 self.job.keep_graded(graded?);
                 self.in_flight.try_join_next()
             }
-            () = tokio::time::sleep_until(wake) => None,
+            _ = tokio::time::timeout(patience, next_turn(self.app, &self.queues, &mut self.line_moved)) => None,
         };
         let is_quick = matches!(&next, Some(Ok((_, Attempt::Sent(call)))) if call.latency < QUICK_CALL);
         let gathered = Instant::now() + GATHER;
         while let Some(joined) = next {
-            let (turn, attempt) = joined.context("a call's task failed")?;
-            self.receive(turn, attempt);
+            let (origin, attempt) = joined.context("a call's task failed")?;
+            self.receive(origin, attempt);
             next = if is_quick {
                 tokio::time::timeout_at(gathered, self.in_flight.join_next()).await.unwrap_or(None)
             } else {
@@ -264,8 +317,8 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    fn receive(&mut self, turn: Turn, attempt: Attempt) {
-        let queue = &mut self.queues[turn.queue];
+    fn receive(&mut self, origin: Origin, attempt: Attempt) {
+        let (queue, now) = (&mut self.queues[origin.queue], self.app.now());
         queue.in_flight -= 1;
         let finished = match attempt {
             Attempt::Sent(finished) => finished,
@@ -274,21 +327,28 @@ impl Dispatcher<'_> {
                 return queue.ready.push_front(marked.call);
             }
         };
+        let call = &finished.marked.call;
         self.job.record(&finished.marked.mark, finished.charge);
+        let signal = Signal::from_result(&finished.result);
+        let gives_up =
+            signal.is_none_or(|signal| queue.end_turn(origin.turn, &call.model, signal, origin.marked_at, now));
         match &finished.result {
-            Err(CallError { effect: Effect::Retry { after }, reason, .. }) => {
-                match queue.pace.refused(turn.round, *reason, *after) {
-                    Some(wait) => {
-                        queue.resume_at = queue.resume_at.max(Instant::now() + wait);
-                        return queue.ready.push_back(finished.marked.call);
-                    }
-                    None => queue.stop(*reason),
+            Err(error @ CallError { effect: Effect::Retry { .. }, .. }) => {
+                queue.waiting.push_back(call.key);
+                if gives_up {
+                    let message = Content::new(error.message.as_str());
+                    self.limit_lifts_at = self.limit_lifts_at.max(error.retry_at(now));
+                    self.job.journal.keep_content(message.clone());
+                    queue.stop(Stop { reason: error.reason, message: Some(message) });
                 }
             }
-            Err(CallError { effect: Effect::StopsAll, reason, .. }) => queue.stop(*reason),
-            _ => queue.pace.accepted(),
+            result => {
+                if gives_up && let Err(error) = result {
+                    queue.stop(error.reason);
+                }
+                queue.waiting.extend(self.job.keep_reply(finished, now));
+            }
         }
-        self.job.keep_reply(finished, self.app.now());
     }
 
     /// Ends the run, or hands it on at once if this node is shutting down with work left.
@@ -297,7 +357,11 @@ impl Dispatcher<'_> {
         let has_work = self.queues.iter().any(CallQueue::has_work) || job.has_ungraded_answers();
         let evidence = evidence::load(app, &mut app.db.read().await?, &job.run).await?;
         let mut tx = app.db.write().await?;
-        let Some(renewal) = leases::renew(&mut tx, *lease, state, app.now()).await? else { return Ok(()) };
+        let released = leases::renew(&mut tx, *lease, state, None, timestamp::Duration::ZERO).await?;
+        let Some(renewal) = released else { return Ok(()) };
+        if let Some(at) = self.limit_lifts_at {
+            leases::note_limit(&mut tx, lease.run, at).await?;
+        }
         let canceled = renewal.canceled_at.is_some();
         if has_work && !canceled {
             return Ok(tx.commit().await?);
@@ -306,5 +370,15 @@ impl Dispatcher<'_> {
         tx.commit().await?;
         app.ended_runs.keep(lease.run, &evidence);
         Ok(())
+    }
+}
+
+/// Returns once a queue that was held back may go. Looking costs no commit, so other runs' calls wake it cheaply.
+async fn next_turn(app: &App, queues: &[CallQueue], line_moved: &mut watch::Receiver<()>) {
+    while !queues.iter().any(|queue| queue.turn_has_come(app.now())) {
+        let now = app.now();
+        let resume_at = queues.iter().filter_map(|queue| queue.wait()?.until).filter(|until| now < *until).min();
+        let pause = resume_at.map_or(HEARTBEAT, |until| (until - now).unsigned_abs());
+        _ = tokio::time::timeout(pause, line_moved.changed()).await;
     }
 }

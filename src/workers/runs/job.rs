@@ -1,7 +1,7 @@
 //! One run's cells: which are left, what to send for each, and what a reply makes of it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
 };
 
@@ -11,14 +11,18 @@ use switchproof_domain::{
     grading::{judge, verdict::MachineVerdict},
     money::{
         NanoUsd,
-        ledger::{Call, CallRole, CallState, Charge},
+        ledger::{Call, CallKey, CallRole, CallState, Charge},
         paid_call::PaidCall,
     },
-    providers::{call::Reason, catalog::Catalog, chat::ChatRequest},
+    providers::{
+        call::{CallError, Reason},
+        catalog::Catalog,
+        chat::ChatRequest,
+    },
     refusal::Code,
     releases::configuration::Configuration,
     runs::{
-        cell::Cell,
+        cell::{Cell, CellResult},
         prepared_call::PreparedCall,
         slot::{Arm, Slot},
     },
@@ -26,7 +30,12 @@ use switchproof_domain::{
     timestamp::Timestamp,
 };
 
-use super::{grading::FreeGrading, grading_queue::GradingQueue};
+use super::{
+    grading::FreeGrading,
+    grading_queue::GradingQueue,
+    queue::Stop,
+    second_tries::{CallOutcome, SecondTries},
+};
 use crate::{
     app::{
         Result, Scope,
@@ -53,6 +62,7 @@ pub struct Job {
     sample: Arc<Sample>,
     ended: BTreeSet<Slot>,
     awaiting_judge: BTreeMap<Slot, Cell>,
+    second_tries: SecondTries,
     /// Adds up, by role, the known charges and the maxima of calls whose charge is not known.
     exposure: BTreeMap<CallRole, NanoUsd>,
 }
@@ -66,6 +76,9 @@ impl Job {
             store::money::allocations::find(tx, lease.environment, run.allocation_id).await?.ok_or(Code::NotFound)?;
         let sample = Arc::new(lookup::sample(tx, run.comparison_id, run.plan.sample_set_version).await?);
         let cells = store::runs::cells::all(tx, run.allocation_id).await?;
+        let calls = store::money::calls::all(tx, allocation.id).await?;
+        let second_tries_used =
+            calls.iter().filter(|call| call.key.is_second_try() && call.state != CallState::Free).count();
         let mut job = Self {
             scope: environment.scope,
             journal: Journal::new(allocation.id),
@@ -75,13 +88,15 @@ impl Job {
             sample,
             ended: cells.iter().map(|cell| cell.slot).collect(),
             awaiting_judge: cells.into_iter().filter(Cell::awaits_verdict).map(|cell| (cell.slot, cell)).collect(),
+            second_tries: SecondTries::new((run.plan.second_tries as usize).saturating_sub(second_tries_used)),
             exposure: BTreeMap::new(),
             run,
         };
-        for call in store::money::calls::all(tx, allocation.id).await? {
+        // A second try comes before its first call, so that a cell which has had both is not given another.
+        for call in calls.iter().rev() {
             *job.exposure.entry(call.key.role).or_default() += call.exposure();
-            if call.state == CallState::Sent {
-                job.write_off(&call, now);
+            if matches!(call.state, CallState::Sent | CallState::Uncertain) {
+                job.write_off(call, now);
             }
         }
         for cell in std::mem::take(&mut job.awaiting_judge).into_values() {
@@ -90,53 +105,64 @@ impl Job {
         Ok(job)
     }
 
-    /// Ends a call that a dead node marked. It may have been paid for, so it is never sent again.
-    fn write_off(&mut self, mark: &Call, now: Timestamp) {
-        let charge = Charge::Unknown(Reason::PricePending);
-        self.record(mark, charge);
-        match mark.key.role {
-            CallRole::Arm => self.end_cell(Cell::unanswered(mark.key.slot, Reason::PaidEffectUnknown, charge, now)),
-            CallRole::Judge => {
-                let verdict = MachineVerdict { charge, ..MachineVerdict::unknown(Reason::JudgePaidEffectUnknown) };
-                self.end_judging(mark.key.slot, verdict);
-            }
+    /// Ends a call that an earlier holder sent and kept no reply of. It may have been paid for, so it is never sent again.
+    fn write_off(&mut self, call: &Call, now: Timestamp) {
+        let (slot, charge) = (call.key.slot, Charge::Unknown(Reason::PricePending));
+        if call.state == CallState::Sent {
+            self.record(call, charge);
         }
+        let outcome = match call.key.role {
+            CallRole::Arm if !self.ended.contains(&slot) => {
+                CallOutcome::Arm(Cell::unanswered(slot, Reason::PaidEffectUnknown, charge, now).into())
+            }
+            CallRole::Judge if self.awaiting_judge.contains_key(&slot) => {
+                CallOutcome::Judge(MachineVerdict { charge, ..MachineVerdict::unjudged(Reason::PaidEffectUnknown) })
+            }
+            _ => return,
+        };
+        self.retry_or_end(call.key, outcome);
     }
 
     fn case(&self, slot: Slot) -> &SampleCase {
         self.sample.case(slot.ordinal).expect("slots come from the sample")
     }
 
-    pub fn unsent(&self, arm: Arm) -> impl Iterator<Item = Slot> {
-        let slots = self.sample.numbered().map(move |(ordinal, _)| Slot { ordinal, arm });
-        slots.filter(|slot| !self.ended.contains(slot))
-    }
-
-    pub fn awaiting_judge(&self) -> impl Iterator<Item = Slot> {
-        self.awaiting_judge.keys().copied()
+    /// Lists the calls that an arm, or with `None` the judge, has yet to make.
+    pub fn calls_to_make(&self, arm: Option<Arm>) -> VecDeque<CallKey> {
+        let Some(arm) = arm else {
+            return self
+                .awaiting_judge
+                .keys()
+                .map(|slot| self.second_tries.next_call(*slot, CallRole::Judge))
+                .collect();
+        };
+        let slots = self.sample.numbered().map(|(ordinal, _)| Slot { ordinal, arm });
+        let open = slots.filter(|slot| !self.ended.contains(slot));
+        open.map(|slot| self.second_tries.next_call(slot, CallRole::Arm)).collect()
     }
 
     pub fn has_ungraded_answers(&self) -> bool {
         !self.free_grading.is_empty() || !self.awaiting_judge.is_empty()
     }
 
-    /// Returns each cell's next call, or the reason that it cannot have one.
+    /// Prepares each call, or gives the reason that it cannot be made.
     pub async fn prepare_calls(
         &self,
         tx: &mut Tx,
         catalog: &Catalog,
-        slots: &[Slot],
+        keys: &[CallKey],
     ) -> Result<Vec<Result<PaidCall, Reason>>> {
-        let mut digests = slots.iter().map(|slot| self.case(*slot).source_digest).collect_vec();
-        for cell in slots.iter().filter_map(|slot| self.awaiting_judge.get(slot)) {
+        let mut digests = keys.iter().map(|key| self.case(key.slot).source_digest).collect_vec();
+        for cell in keys.iter().filter_map(|key| self.awaiting_judge.get(&key.slot)) {
             digests.extend(cell.said());
             digests.extend(self.case(cell.slot).key.notes());
         }
         let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &digests).await?;
-        slots.iter().map(|slot| self.prepare_call(*slot, catalog, &contents)).collect()
+        keys.iter().map(|key| self.prepare_call(*key, catalog, &contents)).collect()
     }
 
-    fn prepare_call(&self, slot: Slot, catalog: &Catalog, contents: &Contents) -> Result<Result<PaidCall, Reason>> {
+    fn prepare_call(&self, key: CallKey, catalog: &Catalog, contents: &Contents) -> Result<Result<PaidCall, Reason>> {
+        let slot = key.slot;
         let (plan, case) = (&self.run.plan, self.case(slot));
         let bounds = |connection, model: &str| plan.bound(connection, model);
         let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
@@ -152,7 +178,9 @@ impl Job {
             _ => PreparedCall::for_arm(&self.configurations[slot.arm.index()], &case.route, source, catalog, &bounds),
         };
         // Preflight prepared this same call, so only a changed connection can refuse it now.
-        Ok(prepared.map(|prepared| prepared.into_paid_call(slot)).map_err(|_| Reason::ConnectionChanged))
+        Ok(prepared
+            .map(|prepared| PaidCall { key, ..prepared.into_paid_call(slot) })
+            .map_err(|_| Reason::ConnectionChanged))
     }
 
     /// Says whether the call's maximum fits in its role's share of what is reserved.
@@ -160,7 +188,9 @@ impl Job {
         let (role, maximum) = (call.key.role, call.maximum.unwrap_or_default());
         let of_role = self.exposure.get(&role).copied().unwrap_or_default() + maximum;
         let of_run = self.exposure.values().copied().sum::<NanoUsd>() + maximum;
-        of_role <= self.run.plan.half(role, self.reserved) && of_run <= self.reserved
+        // The money for second tries is in the arms' share, and the judge's may draw on it too.
+        let is_within_share = of_role <= self.run.plan.half(role, self.reserved);
+        (is_within_share || (role == CallRole::Judge && call.key.is_second_try())) && of_run <= self.reserved
     }
 
     pub fn mark(&mut self, call: PaidCall, now: Timestamp) -> MarkedCall {
@@ -174,20 +204,37 @@ impl Job {
         *self.exposure.entry(mark.key.role).or_default() += ended.exposure() - mark.exposure();
     }
 
-    /// Makes a call's reply the cell's answer, or the judge's verdict on it.
-    pub fn keep_reply(&mut self, finished: FinishedCall, now: Timestamp) {
-        let slot = finished.slot();
-        match finished.marked.mark.key.role {
+    /// Makes a call's reply the cell's answer, or the judge's verdict on it. It returns the second try, if one is due.
+    pub fn keep_reply(&mut self, finished: FinishedCall, now: Timestamp) -> Option<CallKey> {
+        let key = finished.marked.mark.key;
+        let may_work_again = finished.result.as_ref().is_err_and(CallError::is_transient_failure);
+        let (outcome, content) = match key.role {
             CallRole::Arm => {
                 let (cell, content) = finished.to_cell(now);
-                self.journal.keep_content(content);
-                self.end_cell(cell);
+                (CallOutcome::Arm(cell.into()), content)
             }
             CallRole::Judge => {
                 let (verdict, note) = judge::verdict(finished.result, finished.charge);
-                self.journal.keep_content(Content::new(note));
-                self.end_judging(slot, verdict);
+                (CallOutcome::Judge(verdict), Content::new(note))
             }
+        };
+        self.journal.keep_content(content);
+        self.second_tries.end(key);
+        if may_work_again {
+            return self.retry_or_end(key, outcome);
+        }
+        self.end(key.slot, outcome);
+        None
+    }
+
+    fn retry_or_end(&mut self, failed: CallKey, outcome: CallOutcome) -> Option<CallKey> {
+        self.second_tries.request(failed, outcome).map_err(|outcome| self.end(failed.slot, outcome)).ok()
+    }
+
+    /// Lets the first failure stand wherever a second try is still to be sent.
+    pub fn forgo_second_tries(&mut self) {
+        for (key, outcome) in self.second_tries.end_all() {
+            self.end(key.slot, outcome);
         }
     }
 
@@ -202,26 +249,35 @@ impl Job {
         }
     }
 
-    /// Ends a cell, or its judging, without a call.
-    pub fn skip(&mut self, slot: Slot, reason: Reason, now: Timestamp) {
-        if self.awaiting_judge.contains_key(&slot) {
-            self.end_judging(slot, MachineVerdict::unknown(reason.for_judge()));
-        } else {
-            self.end_cell(Cell::unanswered(slot, reason, Charge::None, now));
-        }
+    /// Ends a cell, or its judging, without making this call.
+    pub fn skip(&mut self, key: CallKey, stop: &Stop, now: Timestamp) {
+        let message = stop.message.as_ref().map(|message| message.digest);
+        let outcome = self.second_tries.end(key).unwrap_or_else(|| match key.role {
+            CallRole::Arm => {
+                let ending = CellResult::Failed { reason: stop.reason, message };
+                CallOutcome::Arm(Cell { ending, ..Cell::unanswered(key.slot, stop.reason, Charge::None, now) }.into())
+            }
+            CallRole::Judge => {
+                CallOutcome::Judge(MachineVerdict { note: message, ..MachineVerdict::unjudged(stop.reason) })
+            }
+        });
+        self.end(key.slot, outcome);
     }
 
-    fn end_cell(&mut self, cell: Cell) {
-        self.ended.insert(cell.slot);
-        if cell.awaits_verdict() {
-            self.free_grading.push(cell.clone());
-        }
-        self.journal.keep_cell(cell);
-    }
-
-    fn end_judging(&mut self, slot: Slot, verdict: MachineVerdict) {
-        if let Some(cell) = self.awaiting_judge.remove(&slot) {
-            self.journal.keep_cell(Cell { verdict: Some(verdict), ..cell });
+    fn end(&mut self, slot: Slot, outcome: CallOutcome) {
+        match outcome {
+            CallOutcome::Arm(cell) => {
+                self.ended.insert(slot);
+                if cell.awaits_verdict() {
+                    self.free_grading.push(Cell::clone(&cell));
+                }
+                self.journal.keep_cell(*cell);
+            }
+            CallOutcome::Judge(verdict) => {
+                if let Some(cell) = self.awaiting_judge.remove(&slot) {
+                    self.journal.keep_cell(Cell { verdict: Some(verdict), ..cell });
+                }
+            }
         }
     }
 }

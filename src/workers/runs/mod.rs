@@ -2,20 +2,23 @@
 //!
 //! A node leases a run, then works in steps. Each step is one commit that stores the results that came in and marks
 //! the calls that go out next; only then are those sent. So a call is never sent without its mark, a marked call is
-//! never sent again, and a crash costs at most the calls in flight.
+//! never sent again, and a crash costs at most the calls in flight. A second try is a call of its own, with its own mark.
 
 mod authority;
 mod dispatch;
 mod grading;
 mod grading_queue;
 mod job;
+mod pacing;
 mod queue;
+mod second_tries;
 
 use std::{collections::HashMap, time::Duration};
 
 use switchproof_domain::{id::RunId, timestamp};
 use tokio::task::{self, JoinSet};
 
+use self::pacing::Paces;
 use crate::{
     app::{App, Result, money::purchases, team::command_line},
     store::runs::leases::{self, Lease},
@@ -37,7 +40,7 @@ pub async fn see_through(app: App, run: RunId) -> Result<()> {
     while !app.stopping.is_cancelled() {
         let Some(latest) = leases::latest(&mut app.db.read().await?, run).await? else { break };
         match take_over(&app, latest).await? {
-            Some(lease) => dispatch::carry_out(&app, lease).await?,
+            Some(lease) => dispatch::carry_out(&app, &Paces::default(), lease).await?,
             None => tokio::time::sleep(POLL).await,
         }
     }
@@ -48,6 +51,7 @@ pub async fn see_through(app: App, run: RunId) -> Result<()> {
 struct ActiveRuns {
     tasks: JoinSet<()>,
     runs: HashMap<task::Id, RunId>,
+    paces: Paces,
 }
 
 async fn supervise(app: App) {
@@ -69,14 +73,15 @@ async fn supervise(app: App) {
 }
 
 async fn take_on_work(app: &App, active: &mut ActiveRuns) -> Result<()> {
-    let lapsed = leases::lapsed(&mut app.db.read().await?, app.now(), command_line::environment()).await?;
+    let lapsed = leases::lapsed(&mut app.db.read().await?, command_line::environment()).await?;
     for lapsed in lapsed {
         // A run of ours whose lease lapsed in an outage still holds its results, and renews when it can.
         if active.runs.len() >= MOST_ACTIVE_RUNS || active.runs.values().any(|run| *run == lapsed.run) {
             continue;
         }
         if let Some(lease) = take_over(app, lapsed).await? {
-            active.runs.insert(active.tasks.spawn(carry_out(app.clone(), lease)).id(), lease.run);
+            let task = active.tasks.spawn(carry_out(app.clone(), active.paces.clone(), lease));
+            active.runs.insert(task.id(), lease.run);
         }
     }
     purchases::close_expired(app).await
@@ -84,13 +89,13 @@ async fn take_on_work(app: &App, active: &mut ActiveRuns) -> Result<()> {
 
 async fn take_over(app: &App, lapsed: Lease) -> Result<Option<Lease>> {
     let mut tx = app.db.write().await?;
-    let taken = leases::take_over(&mut tx, lapsed, app.now(), app.now() + LEASE).await?;
+    let taken = leases::take_over(&mut tx, lapsed, LEASE).await?;
     tx.commit().await?;
     Ok(taken)
 }
 
-async fn carry_out(app: App, lease: Lease) {
-    if let Err(error) = dispatch::carry_out(&app, lease).await {
+async fn carry_out(app: App, paces: Paces, lease: Lease) {
+    if let Err(error) = dispatch::carry_out(&app, &paces, lease).await {
         tracing::error!(run = %lease.run, %error, "a run was interrupted, and goes on when its lease lapses");
     }
 }

@@ -5,6 +5,7 @@
 mod kills;
 mod limits;
 mod outages;
+mod providers;
 
 use std::{
     collections::HashSet,

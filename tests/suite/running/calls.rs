@@ -26,7 +26,7 @@ async fn a_run_slows_down_under_a_steady_rate_limit_and_finishes() {
 
 #[tokio::test]
 async fn a_run_can_be_cancelled_while_it_waits() {
-    let rig = Rig::labeled(2, |_| Answer::error(429).header("retry-after", "3600")).await;
+    let rig = Rig::labeled(2, |_| Answer::error(429).header("retry-after", "300")).await;
     let run = rig.start().await;
     rig.provider.received(4).await;
     runs::cancel(&rig.t.app, &rig.t.owner, run).await.unwrap();
@@ -165,9 +165,8 @@ async fn a_node_that_lost_its_lease_neither_sends_nor_writes() {
     })
     .await;
     let run = rig.start_two_calls().await;
-    // To a node an hour ahead, the first has been silent past its lease.
     let successor = rig.t.other_node(|_| ()).await;
-    successor.app.clock.shift(Duration::hours(1));
+    rig.t.sql("UPDATE runs SET lease_token = lease_token + 1, lease_expires_at = 0").await.unwrap();
     successor.ended(run).await;
     let before = results_of(&rig, run).await;
     gate.open();
@@ -187,4 +186,15 @@ async fn a_tool_call_is_a_priced_gradable_answer() {
         (&cell["output"], &cell["outcome"], &cell["price_nano_usd"]),
         (&json!(r#"refund({"cents":150})"#), &json!("fail"), &json!(70_000))
     );
+}
+
+#[tokio::test]
+async fn a_node_whose_clock_is_ahead_takes_no_healthy_run_away() {
+    let (rig, run, gate) = Rig::with_two_calls_in_flight(5).await;
+    let ahead = rig.t.other_node(|_| ()).await;
+    ahead.app.clock.shift(Duration::hours(1));
+    ahead.app.run_queued.notify_one();
+    tokio::time::sleep(std::time::Duration::from_millis(1200)).await;
+    gate.open();
+    assert_eq!((json!(rig.t.ended(run).await.state), rig.provider.count()), (json!("complete"), 10));
 }

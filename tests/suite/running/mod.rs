@@ -1,10 +1,12 @@
 //! Runs against providers that are slow, down, wrong or expensive.
 
 mod calls;
+mod gaps;
 mod judging;
 mod money;
 mod restoring;
 mod reuse;
+mod second_tries;
 
 use serde_json::{Value, json};
 use switchproof::app::{results, runs::RunRef};

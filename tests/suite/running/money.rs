@@ -1,10 +1,11 @@
+use crate::support::with;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 use sqlx::{Connection, PgConnection};
 use switchproof::{
     app::{
         Paging,
-        money::budget,
+        money::{budget, settlements},
         providers::connections,
         runs::{self, plans},
     },
@@ -101,8 +102,8 @@ async fn an_uncertain_charge_stays_held_until_it_is_settled() {
     assert_eq!(budget::get(app, owner).await.unwrap().windows[1].balance.uncertain_nano_usd, held);
 
     let settle = json!({"ordinal": 1, "arm_ordinal": 2, "role": "arm", "charged_nano_usd": 69_000, "note": "Line 4 of the invoice"});
-    budget::settle(app, owner, id, typed(settle.clone())).await.unwrap();
-    assert!(budget::settle(app, owner, id, typed(settle)).await.is_err());
+    settlements::settle(app, owner, id, typed(settle.clone())).await.unwrap();
+    assert!(settlements::settle(app, owner, id, typed(settle)).await.is_err());
     let balance = budget::get(app, owner).await.unwrap().windows[1].balance;
     assert_eq!((balance.spent_nano_usd.0, balance.uncertain_nano_usd.0), (699_000, 0));
     let cost = &results_of(&rig, run).await["cost"];
@@ -194,4 +195,29 @@ async fn two_models_are_not_compared_at_an_address_that_serves_one() {
     assert!(preflight_at("azure", "/openai/v1").await.blockers.is_empty());
     let local = preflight_at("llamacpp", "").await;
     assert!(local.blockers.is_empty() && json!(local).to_string().contains("that model answers for both"));
+}
+
+#[tokio::test]
+async fn uncertain_charges_settle_together_and_a_settlement_can_be_corrected() {
+    let rig = Rig::labeled(3, |sent| right_answer(sent).without_usage()).await;
+    let (key, run) = (rig.t.full_key().await, rig.t.ended(rig.start().await).await);
+    let entry = format!("/ledger/{}", run.allocation_id);
+    let settle = |path: &str, invoice| key.post(&format!("{entry}/{path}"), with(invoice, json!({"note": "Invoice"})));
+
+    let slip = json!({"charged_nano_usd": 84_000_000_000_i64});
+    assert!(
+        settle("bulk-settlements", slip.clone()).await.refused(Code::InvalidRequest).contains("$84.00 is more than")
+    );
+    let settled = settle("bulk-settlements", with(slip, json!({"above_maximum": true}))).await.data();
+    assert_eq!((&settled["spent_nano_usd"], &settled["uncertain_nano_usd"]), (&json!(84_000_000_000_i64), &json!(0)));
+
+    let correction = json!({"charged_nano_usd": 1_000_003, "corrects_nano_usd": 84_000_000_000_i64});
+    assert_eq!(settle("bulk-settlements", correction.clone()).await.data()["spent_nano_usd"], 1_000_003);
+    settle("bulk-settlements", correction).await.refused(Code::VersionConflict);
+
+    let share = key.get(&entry).await.data()["calls"][0]["charged_nano_usd"].as_i64().unwrap();
+    let one = json!({"ordinal": 1, "arm_ordinal": 1, "role": "arm", "charged_nano_usd": 0, "corrects_nano_usd": share});
+    settle("settlements", one).await.ok();
+    assert!(share > 0);
+    assert_eq!(results_of(&rig, run.reference()).await["cost"]["total_run_spend_nano_usd"], 1_000_003 - share);
 }

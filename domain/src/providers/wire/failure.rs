@@ -21,16 +21,24 @@ const SPENT_QUOTA: [&str; 7] = [
     "reached your specified",
 ];
 
+/// Marks a 429 for one request that needs more than the account may use in a minute. No wait makes room for it.
+const ABOVE_THE_WHOLE_LIMIT: [&str; 2] = ["request too large", "request_too_large"];
+/// Marks a 503 as a refusal to take the request on. Any other 503 may come from a proxy after the model has run.
+const OVERLOADED: [&str; 2] = ["overloaded", "over capacity"];
+
 pub(super) fn from_status(preset: &Preset, status: u16, retry_after: Option<Duration>, body: &[u8]) -> CallError {
     let reply = serde_json::from_slice(body).unwrap_or_default();
     let text = String::from_utf8_lossy(body);
-    let mentions = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
+    let lowercase = text.to_lowercase();
+    let mentions = |marks: &[&str]| marks.iter().any(|mark| lowercase.contains(&mark.to_lowercase()));
     let retry = Effect::Retry { after: retry_after.or_else(|| retry_delay(error_object(&reply))) };
     let (reason, effect) = match status {
         402 => (Reason::QuotaExhausted, Effect::StopsAll),
         400 | 429 if mentions(&SPENT_QUOTA) => (Reason::QuotaExhausted, Effect::StopsAll),
+        429 if mentions(&ABOVE_THE_WHOLE_LIMIT) => (Reason::RequestRejected, Effect::Free),
         429 => (Reason::RateLimited, retry),
         529 => (Reason::ProviderError, retry),
+        503 if retry_after.is_some() || mentions(&OVERLOADED) => (Reason::ProviderError, retry),
         403 if preset.forbids_single_requests => (Reason::RequestRejected, Effect::Free),
         401 | 403 => (Reason::KeyRejected, Effect::StopsAll),
         400 if mentions(&["API_KEY_INVALID"]) => (Reason::KeyRejected, Effect::StopsAll),

@@ -23,7 +23,7 @@ use crate::{
     portal::{Dollars, Form, Visit},
 };
 
-const FIELDS: [&str; 13] = [
+const FIELDS: [&str; 14] = [
     "baseline",
     "candidate",
     "sample",
@@ -36,6 +36,7 @@ const FIELDS: [&str; 13] = [
     "ceiling",
     "concurrency",
     "timeout_seconds",
+    "second_tries",
     "reuse",
 ];
 
@@ -62,6 +63,7 @@ pub fn from_request(plan: &PlanRequest) -> Form {
         ("ceiling", Some(plan.ceiling_micro_usd.nano().plain())),
         ("concurrency", plan.concurrency.map(|calls| calls.to_string())),
         ("timeout_seconds", plan.timeout_seconds.map(|seconds| seconds.to_string())),
+        ("second_tries", plan.second_tries.map(|tries| tries.to_string())),
         ("reuse", plan.reuse_run_id.map(|run| run.to_string())),
     ])
     .collect();
@@ -174,10 +176,11 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
         sample: i64,
         concurrency: Option<u32>,
         timeout_seconds: Option<u32>,
+        second_tries: Option<u32>,
         reuse: Option<RunId>,
     }
 
-    let PlanFields { baseline, candidate, ceiling, sample, concurrency, timeout_seconds, reuse } =
+    let PlanFields { baseline, candidate, ceiling, sample, concurrency, timeout_seconds, second_tries, reuse } =
         form.clone().or("ceiling", "").parse()?;
     let offered = scorers(visit, comparison.kind, reused(visit, comparison, form).await?.as_ref()).await?;
     let scorer = scorer(form, &offered)?;
@@ -190,6 +193,7 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
         ceiling_micro_usd: ceiling.0,
         concurrency,
         timeout_seconds,
+        second_tries,
         reuse_run_id: reuse,
     })
 }

@@ -193,6 +193,10 @@ fn errors_are_classed_by_what_they_mean_for_the_bill() {
         (Azure, 400, "content_filter", (Reason::RequestRejected, Effect::Uncertain)),
         (Openai, 408, "", (Reason::ProviderError, Effect::Uncertain)),
         (Openai, 503, "", (Reason::ProviderError, Effect::Uncertain)),
+        (Openai, 503, "server_is_overloaded", (Reason::ProviderError, retry)),
+        (Gemini, 503, "The model is overloaded", (Reason::ProviderError, retry)),
+        (Openai, 500, "overloaded", (Reason::ProviderError, Effect::Uncertain)),
+        (Openai, 429, "Request too large for gpt-4o", (Reason::RequestRejected, Effect::Free)),
     ] {
         assert_eq!(failure(dialect, status, coded(code)), expected, "{dialect} {status} {code}");
     }
