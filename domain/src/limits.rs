@@ -12,6 +12,7 @@ pub const UPLOAD: Limit = Limit { what: "An upload", bytes: 50 * MB };
 pub const CASE: Limit = Limit { what: "A test case", bytes: MB };
 pub const ANSWER: Limit = Limit { what: "An answer", bytes: 4 * MB };
 pub const LABEL: Limit = Limit { what: "A label", bytes: 120 };
+pub const EXPECTED: Limit = Limit { what: "An expected answer", bytes: 256 * KB };
 pub const NAME: Limit = Limit { what: "A name", bytes: 200 };
 pub const NOTE: Limit = Limit { what: "A note or rationale", bytes: 16 * KB };
 pub const GATEWAY_REQUEST: Limit = Limit { what: "A gateway request", bytes: 20 * MB };

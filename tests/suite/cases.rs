@@ -5,6 +5,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::app::{Paging, cases};
 use switchproof_domain::{
+    digest::Digest,
     refusal::Code,
     team::{access::Role, permission::Permission},
 };
@@ -214,4 +215,49 @@ async fn tag_counts_leave_out_archived_cases() {
     }
     let tags = cases::facets(&t.app, &t.owner).await.unwrap().tags;
     assert_eq!(tags.iter().map(|tag| (tag.name.as_str(), tag.cases)).collect::<Vec<_>>(), [("all", 2)]);
+}
+
+#[tokio::test]
+async fn an_expected_answer_is_kept_as_written_through_edits_samples_datasets_and_an_export() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let invoice = r#"{"total": 1.10, "id": 12345678901234567890123}"#;
+    let given = format!(r#"{{"cases": [{{"request": {}, "expected": {invoice}}}]}}"#, asking("Read it"));
+    let id = key.post("/test-cases", json!({})).body(given).await.data()["cases"][0]["case_id"].take();
+    let path = format!("/test-cases/{}", id.as_str().unwrap());
+    assert_eq!(key.get(&path).await.data()["expected"], invoice);
+    let withheld = t.key_without(&[Permission::ContentRead]).await.get(&path).await.data();
+    assert_eq!((&withheld["has_expected"], withheld.get("expected")), (&json!(true), None));
+
+    let edit = json!({ "expected_version": 1, "case": { "request": asking("Read it"), "expected": "=plain text" } });
+    assert_eq!(key.post(&format!("{path}/versions"), edit).await.data()["version"], 2);
+    let typed = json!({ "origin": "authored", "item_id": "a", "request": asking("Call it"), "expected": [] });
+    let dataset = key.post("/datasets", json!({ "name": "Typed", "examples": [typed] })).await.data();
+    let dataset = format!("/datasets/{}", dataset["dataset_id"].as_str().unwrap());
+    key.post(&format!("{dataset}/save-as-case"), json!({ "expected_version": 1, "item_id": "a" })).await.ok();
+    let ids = listed(&key, "gradable_as=labeled", "case_id").await;
+    assert_eq!(listed(&key, "not_gradable_as=judged", "case_id").await, json!([]));
+
+    for kind in ["labeled", "judged"] {
+        let comparison = key.post("/comparisons", json!({ "name": kind, "kind": kind })).await.data();
+        let samples = format!("/comparisons/{}/samples", comparison["comparison_id"].as_str().unwrap());
+        let cases = [&ids[0], &ids[1]].map(|id| json!({ "case_id": id, "case_version": 1 }));
+        key.post(&samples, json!({ "cases": cases })).await.ok();
+        let sampled = key.get(&format!("{samples}/1")).await.data()["cases"].take();
+        let digests = [&sampled[0]["expected_sha256"], &sampled[1]["expected_sha256"]];
+        assert_eq!(json!(digests), json!([Digest::of("[]"), Digest::of(invoice)]));
+    }
+
+    let exported = key.get("/test-cases/export").await.ok().text;
+    assert!(exported.contains("\"'=plain text\""), "{exported}");
+    assert_eq!(import(&key, &exported).await.data()["already_saved"], 2);
+}
+
+#[tokio::test]
+async fn an_expected_answer_holds_up_to_256_kb() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let file = |bytes| format!("input,expected\nWhy?,{}", "x".repeat(bytes));
+    import(&key, &file(256 * 1024)).await.ok();
+    assert!(import(&key, &file(256 * 1024 + 1)).await.refused(Code::LimitExceeded).contains("256 KB"));
 }

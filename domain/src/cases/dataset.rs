@@ -1,10 +1,12 @@
 //! Datasets: named lists of examples, in versions that never change.
 
+use serde_json::json;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::expected;
 use crate::{
     digest::Digest,
     id::{CaseId, ContentId},
@@ -38,13 +40,17 @@ pub enum NewExample {
         route: Option<String>,
         request: ChatRequest,
         expected_label: Option<String>,
+        /// The whole right answer: text, any JSON value, or a list of `{"name", "arguments"}` tool calls.
+        #[serde(default, deserialize_with = "expected::deserialize_parsed")]
+        #[schema(value_type = Option<Value>)]
+        expected: Option<String>,
         reference_notes: Option<String>,
     },
 }
 
 impl NewExample {
-    /// A case version with its own answer key, named after the case.
-    pub fn of_case(case_id: CaseId, case_version: i64) -> Self {
+    /// Refers to a case version with its own answer key, and is named after the case.
+    pub fn from_case(case_id: CaseId, case_version: i64) -> Self {
         let item_id = case_id.to_string();
         Self::SavedCase { item_id, case_id, case_version, expected_label: None, reference_notes_id: None }
     }
@@ -67,6 +73,7 @@ pub struct Example {
     pub notes_digest: Option<Digest>,
     /// Names the notes, when they are not the case's own.
     pub notes_id: Option<ContentId>,
+    pub expected_digest: Option<Digest>,
 }
 
 impl Example {
@@ -120,11 +127,15 @@ impl Examples {
         self.0.binary_search_by(|example| example.item_id.as_str().cmp(item_id)).ok().map(|index| &self.0[index])
     }
 
-    /// Covers each example's name, origin, request and answer key.
+    /// Covers each example's name, origin, request and answer key. Digests are stored, so this must never change.
     pub fn digest(&self) -> Digest {
         let covered = self.0.iter().map(|example| {
             let Example { item_id, case, route, source_digest, expected_label, salt, notes_digest, .. } = example;
-            (item_id, case, route, source_digest, expected_label, salt, notes_digest)
+            let parts = json!([item_id, case, route, source_digest, expected_label, salt, notes_digest]);
+            match example.expected_digest {
+                None => parts,
+                Some(expected) => json!([parts, expected]),
+            }
         });
         Digest::of_json(&covered.collect::<Vec<_>>())
     }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::sample::ComparisonKind;
+
 /// Which cases to list, draw from or export. A blank field asks for nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
@@ -13,6 +15,11 @@ pub struct CaseFilter {
     pub route: Option<String>,
     pub has_label: Option<bool>,
     pub has_notes: Option<bool>,
+    pub has_expected: Option<bool>,
+    /// Only the cases that a comparison of this kind can grade.
+    pub gradable_as: Option<ComparisonKind>,
+    /// Only the cases that lack what a comparison of this kind grades against.
+    pub not_gradable_as: Option<ComparisonKind>,
     pub critical: Option<bool>,
     /// True for the archived cases instead of the others.
     pub archived: Option<bool>,

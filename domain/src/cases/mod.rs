@@ -1,20 +1,22 @@
 //! Test cases: a saved chat request and what a right answer to it looks like.
 
 pub mod dataset;
+pub mod expected;
 pub mod filter;
 pub mod import;
 pub mod outline;
 pub mod sample;
 pub mod sampling;
 
+use self::sample::ComparisonKind;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
 use crate::{
     digest::Digest,
-    limits,
-    providers::chat::ChatRequest,
+    limits::{self, Limit},
+    providers::chat::{Answer, ChatRequest},
     refusal::{Code, Refusal},
     releases::configuration::ANY_ROUTE,
     require,
@@ -23,7 +25,7 @@ use crate::{
 };
 
 const MOST_TAGS: usize = 20;
-/// How much of a question a search looks at. Bounded, so that a search costs the same however long the prompts are.
+/// A search looks at this much of a question, so that it costs the same however long the prompts are.
 const SEARCHED_CHARS: usize = 1000;
 
 /// One version of a test case, as it is written or imported.
@@ -35,6 +37,10 @@ pub struct CaseDraft {
     pub route: String,
     pub request: ChatRequest,
     pub expected_label: Option<String>,
+    /// The whole right answer, up to 256 KB: text, any JSON value, or a list of `{"name", "arguments"}` tool calls.
+    #[serde(default, deserialize_with = "expected::deserialize", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Value>)]
+    pub expected: Option<String>,
     pub reference_notes: Option<String>,
     #[serde(default)]
     pub critical: bool,
@@ -53,23 +59,48 @@ pub struct CheckedCase {
     pub route: String,
     /// The chat request's bytes.
     pub source: Vec<u8>,
+    pub source_digest: Digest,
+    pub listing: CaseListing,
     pub expected_label: Option<String>,
+    pub expected: Option<String>,
     pub reference_notes: Option<String>,
     pub critical: bool,
     pub tags: Vec<String>,
 }
 
 impl CaseDraft {
-    /// One user message for any route, with no answer key yet.
+    /// Makes a case of one user message for any route, with no answer key yet.
     pub fn from_prompt(prompt: &str) -> Self {
         Self::from_request(ChatRequest::from_prompt(prompt))
     }
 
     pub fn from_request(request: ChatRequest) -> Self {
-        Self { route: any_route(), request, expected_label: None, reference_notes: None, critical: false, tags: vec![] }
+        Self {
+            route: any_route(),
+            request,
+            expected_label: None,
+            expected: None,
+            reference_notes: None,
+            critical: false,
+            tags: vec![],
+        }
     }
 
-    /// Labels and notes stay as typed; a blank one counts as none.
+    /// Makes a case that expects the answer that was really given, in each form that this answer fits.
+    pub fn from_exchange(request: ChatRequest, answer: &Answer) -> Self {
+        let fitting =
+            |text: &str, limit: Limit| (!text.is_empty() && text.len() <= limit.bytes).then(|| text.to_owned());
+        let said = answer.to_text();
+        let label = answer.tool_calls.first().map_or(said.trim(), |call| call.name.as_str());
+        Self {
+            expected_label: fitting(label, limits::LABEL).filter(|label| !label.contains(char::is_control)),
+            expected: expected::from_answer(&request, answer).and_then(|text| fitting(&text, limits::EXPECTED)),
+            reference_notes: fitting(said.trim(), limits::NOTE),
+            ..Self::from_request(request)
+        }
+    }
+
+    /// Keeps the answer key as it was typed. A part of it that is blank counts as absent.
     pub fn check(self) -> Result<CheckedCase, Refusal> {
         let mut source = self.request.to_bytes();
         source.shrink_to_fit();
@@ -79,25 +110,41 @@ impl CaseDraft {
             Refusal::invalid("A test case needs a message that says something.").at("request")
         );
         let expected_label = self.expected_label.filter(|label| !label.trim().is_empty());
-        expected_label.as_deref().map_or(Ok(()), check_label)?;
-        let reference_notes = self.reference_notes.filter(|notes| !notes.trim().is_empty());
-        let notes_bytes = reference_notes.as_ref().map_or(0, String::len);
-        limits::NOTE.check(notes_bytes).map_err(|refusal| refusal.at("reference_notes"))?;
-        let (route, tags) = (text::name("route", &self.route)?, check_tags(&self.tags)?);
-        Ok(CheckedCase { route, source, expected_label, reference_notes, critical: self.critical, tags })
+        if let Some(label) = &expected_label {
+            check_label(label)?;
+        }
+        let expected = check_text("expected", self.expected, limits::EXPECTED)?;
+        let expected = expected.map(|expected| expected::respell(&self.request, expected));
+        Ok(CheckedCase {
+            reference_notes: check_text("reference_notes", self.reference_notes, limits::NOTE)?,
+            route: text::name("route", &self.route)?,
+            tags: check_tags(&self.tags)?,
+            source_digest: Digest::of(&source),
+            source,
+            listing: CaseListing::new(&self.request, expected_label.as_deref()),
+            expected_label,
+            expected,
+            critical: self.critical,
+        })
     }
+}
+
+fn check_text(field: &str, text: Option<String>, limit: Limit) -> Result<Option<String>, Refusal> {
+    let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+    limit.check(text.len()).map_err(|refusal| refusal.at(field))?;
+    Ok(Some(text))
 }
 
 fn check_label(label: &str) -> Result<(), Refusal> {
     limits::LABEL.check(label.len()).map_err(|refusal| {
-        let detail = format!("{refusal} Give a longer answer as reference notes, for a judge to grade against.");
+        let detail = format!("{refusal} Give a longer one as the expected answer.");
         Refusal::new(refusal.code, detail).at("expected_label")
     })?;
     require!(!label.contains('\0'), Refusal::invalid("Remove the NUL character from the label.").at("expected_label"));
     Ok(())
 }
 
-/// Trimmed, sorted and each once.
+/// Returns the tags trimmed, sorted and without repeats.
 pub fn check_tags(typed: &[String]) -> Result<Vec<String>, Refusal> {
     let tags = typed.iter().map(|tag| text::name("tag", tag).map_err(|refusal| refusal.at("tags")));
     let mut tags = tags.collect::<Result<Vec<_>, _>>()?;
@@ -108,7 +155,7 @@ pub fn check_tags(typed: &[String]) -> Result<Vec<String>, Refusal> {
     Ok(tags)
 }
 
-/// Tags on one line: commas part them, and `\,` is a comma inside one.
+/// Reads tags from one line. Commas separate them, and `\,` is a comma inside one.
 pub fn split_tags(line: &str) -> Vec<String> {
     let mut tags = vec![String::new()];
     for piece in line.split_inclusive(',') {
@@ -131,27 +178,49 @@ pub fn join_tags(tags: &[String]) -> String {
 }
 
 /// What lists show of a case, and what a search looks at.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CaseListing {
     pub preview: String,
     pub search_text: String,
 }
 
+impl CaseListing {
+    fn new(request: &ChatRequest, label: Option<&str>) -> Self {
+        let question = request.question();
+        let start: String = question.chars().take(SEARCHED_CHARS).collect();
+        let searched = format!("{start} {}", label.unwrap_or_default());
+        Self { preview: text::preview(&question), search_text: fold_for_search(&searched) }
+    }
+}
+
 impl CheckedCase {
-    /// Equal under one salt when two cases ask the same on the same route and expect the same. Marks and tags do not count.
+    /// Two cases have the same fingerprint under one salt when they ask the same on the same route and expect the
+    /// same. Marks and tags do not count. Fingerprints are stored, so this must never change.
     pub fn fingerprint(&self, salt: Salt) -> Digest {
-        let content = (salt, &self.route, Digest::of(&self.source), &self.expected_label, &self.reference_notes);
-        Digest::of(text::to_json(&content))
+        let content = (salt, &self.route, self.source_digest, &self.expected_label, &self.reference_notes);
+        match &self.expected {
+            None => Digest::of(text::to_json(&content)),
+            Some(expected) => Digest::of(text::to_json(&(content, Digest::of(expected)))),
+        }
     }
 
     pub fn request(&self) -> ChatRequest {
         ChatRequest::from_bytes(&self.source).expect("the source was written from a chat request")
     }
 
-    pub fn listing(&self) -> CaseListing {
-        let question = self.request().question();
-        let start: String = question.chars().take(SEARCHED_CHARS).collect();
-        let label = self.expected_label.as_deref().unwrap_or_default();
-        CaseListing { preview: text::preview(&question), search_text: fold_for_search(&format!("{start} {label}")) }
+    /// Says whether a comparison of this kind has something to grade an answer against.
+    pub fn is_gradable_as(&self, kind: ComparisonKind) -> bool {
+        let own_key = match kind {
+            ComparisonKind::Labeled => &self.expected_label,
+            ComparisonKind::Judged => &self.reference_notes,
+        };
+        own_key.is_some() || self.expected.is_some()
+    }
+
+    /// Returns how many bytes of content it holds.
+    pub fn size(&self) -> usize {
+        let texts = [&self.expected, &self.reference_notes].into_iter().flatten();
+        self.source.len() + texts.map(String::len).sum::<usize>()
     }
 }
 

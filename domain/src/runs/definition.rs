@@ -123,11 +123,13 @@ fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) ->
         _ if !seen.insert(case) => {
             Some("case_id: duplicate_case; another example is the same test case, so remove one")
         }
-        (ComparisonKind::Labeled, None, _) => Some("expected_label: missing_expected_label; give it a label"),
+        (ComparisonKind::Labeled, None, _) if example.expected_digest.is_none() => {
+            Some("expected_label: missing_expected_label; give it a label")
+        }
         (ComparisonKind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => {
             Some("expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge")
         }
-        (ComparisonKind::Judged, _, None) => {
+        (ComparisonKind::Judged, _, None) if example.expected_digest.is_none() => {
             Some("reference_notes: missing_reference_notes; give it notes to grade against")
         }
         _ => None,

@@ -74,4 +74,7 @@ twin! {
         notes_digest: Option<Digest>,
         notes_id: Option<ContentId>,
     }
+    since V2 {
+        expected_digest: Option<Digest>,
+    }
 }

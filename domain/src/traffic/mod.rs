@@ -13,7 +13,6 @@ use crate::{
     cases::CaseDraft,
     digest::Digest,
     id::{EnvironmentId, ReleaseId},
-    limits::{LABEL, Limit, NOTE},
     money::{NanoUsd, pricing::Usage},
     providers::{
         call::Effect,
@@ -156,21 +155,10 @@ pub fn check_retention(days: i64) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The served answer starts off as the reference notes, and as the label where it is short enough to be one.
+/// Makes a case of a captured exchange. The served answer starts off as its answer key, until someone reviews it.
 pub fn case_from(route: String, request: ChatRequest, served: &Answer) -> CaseDraft {
-    let answer_text = served.to_text();
-    let label = served.tool_calls.first().map_or(answer_text.trim(), |call| call.name.as_str());
-    let fits = |text: &&str, limit: Limit| !text.is_empty() && text.len() <= limit.bytes;
-    CaseDraft {
-        route,
-        request,
-        expected_label: Some(label)
-            .filter(|label| fits(label, LABEL) && !label.contains(char::is_control))
-            .map(str::to_owned),
-        reference_notes: Some(answer_text.trim()).filter(|notes| fits(notes, NOTE)).map(str::to_owned),
-        critical: false,
-        tags: vec!["from-traffic".to_owned(), UNREVIEWED_TAG.to_owned()],
-    }
+    let tags = vec!["from-traffic".to_owned(), UNREVIEWED_TAG.to_owned()];
+    CaseDraft { route, tags, ..CaseDraft::from_exchange(request, served) }
 }
 
 /// Band `n` holds prompts of 2ⁿ⁻¹ up to 2ⁿ − 1 tokens.

@@ -19,7 +19,11 @@ use crate::{
     app::{Access, App, Result},
     store::{
         Tx,
-        cases::{self, marks, saving, versions},
+        cases::{
+            self, marks,
+            saving::{self, NewCase},
+            versions,
+        },
     },
     system::new_ids,
 };
@@ -116,7 +120,7 @@ pub(crate) async fn add_in(
         let known = repeat_of.map(|first| (added[first].case_id, added[first].version));
         let known = known.or_else(|| held.get(fingerprint).copied());
         match known {
-            None => new.push((fresh_id, *fingerprint, case)),
+            None => new.push(NewCase { id: fresh_id, fingerprint: *fingerprint, case }),
             Some((case_id, _)) => to_mark.extend(case.critical.then_some(case_id)),
         }
         let (case_id, version) = known.unwrap_or((fresh_id, 1));

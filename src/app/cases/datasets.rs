@@ -102,6 +102,7 @@ pub struct ShownExample {
     pub case_version: Option<i64>,
     pub route: String,
     pub has_label: bool,
+    pub has_expected: bool,
     pub has_notes: bool,
     /// The start of the question. Absent without `content.read`, like the label.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -156,11 +157,13 @@ pub async fn save_as_case(
     let mut examples = held.all().to_vec();
     let example = examples.iter_mut().find(|example| example.item_id == item_id && example.case.is_none());
     let example = example.ok_or_else(|| Refusal::not_found("authored example"))?;
-    let digests = [example.source_digest].into_iter().chain(example.notes_digest).collect_vec();
+    let digests =
+        [example.source_digest].into_iter().chain(example.notes_digest).chain(example.expected_digest).collect_vec();
     let texts = store::cases::contents::read(&mut tx, ContentGrant::UNSEEN, &digests).await?;
     let draft = CaseDraft {
         route: example.route.clone(),
         expected_label: example.expected_label.clone(),
+        expected: texts.shown(example.expected_digest),
         reference_notes: texts.shown(example.notes_digest),
         ..CaseDraft::from_request(ChatRequest::from_bytes(texts.bytes(example.source_digest)?)?)
     };
@@ -183,6 +186,7 @@ pub async fn get(app: &App, access: &Access, id: DatasetId, version: Option<i64>
         case_version: example.case.unzip().1,
         route: example.route,
         has_label: example.expected_label.is_some(),
+        has_expected: example.expected_digest.is_some(),
         has_notes: example.notes_digest.is_some(),
         preview: access.content(example.preview),
         expected_label: access.content(example.expected_label).flatten(),
@@ -318,24 +322,29 @@ pub(crate) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
                     expected_label: expected_label.or_else(|| content.expected_label.clone()),
                     notes_digest: given_notes.transpose()?.copied().or(content.notes_digest),
                     notes_id,
+                    expected_digest: content.expected_digest,
                 }
             }
-            NewExample::Authored { item_id, route, request, expected_label, reference_notes } => {
+            NewExample::Authored { item_id, route, request, expected_label, expected, reference_notes } => {
                 let route = route.unwrap_or_else(|| ANY_ROUTE.to_owned());
-                let case = CaseDraft { route, reference_notes, ..CaseDraft::from_request(request) }.check()?;
-                let preview = case.listing().preview;
-                let (source, notes) = (Content::new(case.source), case.reference_notes.map(Content::new));
-                let (source_digest, notes_digest) = (source.digest, notes.as_ref().map(|notes| notes.digest));
-                contents.extend([source].into_iter().chain(notes));
+                let case =
+                    CaseDraft { route, expected, reference_notes, ..CaseDraft::from_request(request) }.check()?;
+                let mut keep = |bytes: Vec<u8>| {
+                    let content = Content::new(bytes);
+                    let digest = content.digest;
+                    contents.push(content);
+                    digest
+                };
                 Example {
                     salt: access.salt(&item_id, true),
                     item_id,
                     case: None,
                     route: case.route,
-                    source_digest,
-                    preview,
+                    source_digest: keep(case.source),
+                    preview: case.listing.preview,
                     expected_label,
-                    notes_digest,
+                    expected_digest: case.expected.map(|expected| keep(expected.into())),
+                    notes_digest: case.reference_notes.map(|notes| keep(notes.into())),
                     notes_id: None,
                 }
             }

@@ -22,7 +22,8 @@ use crate::{
     store::{
         Tx,
         cases::{
-            self, contents, listing, marks, saving,
+            self, contents, listing, marks,
+            saving::{self, NewCase},
             versions::{self, CaseRow},
         },
     },
@@ -42,6 +43,9 @@ pub struct CaseDetail {
     pub source_digest: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_notes: Option<String>,
+    /// The expected answer, as text. JSON and tool calls come as the JSON text that is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -98,12 +102,14 @@ async fn detail(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) 
         request: None,
         source_digest: None,
         reference_notes: None,
+        expected: None,
     };
     if let Some(grant) = access.content_grant() {
         let content = case.content(grant);
         let texts = contents::read(tx, grant, &content.digests()).await?;
         detail.request = Some(ChatRequest::from_bytes(texts.bytes(content.source_digest)?)?);
         detail.source_digest = Some(content.source_digest);
+        detail.expected = texts.shown(content.expected_digest);
         detail.reference_notes = texts.shown(content.notes_digest);
     }
     Ok(detail)
@@ -119,8 +125,8 @@ pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevisi
     let current = find(&mut tx, access, id, None).await?;
     require!(current.current_version == revision.expected_version, Code::VersionConflict);
     if !current.is_same_as(grant, &case) {
-        let next = (id, current.current_version + 1);
-        saving::revise(&mut tx, next, case.fingerprint(salt(access)), &case, app.now()).await?;
+        let revised = NewCase { id, fingerprint: case.fingerprint(salt(access)), case: &case };
+        saving::revise(&mut tx, &revised, current.current_version + 1, app.now()).await?;
     }
     marks::set_critical(&mut tx, &[id], case.critical).await?;
     for tag in read_tags(&mut tx, id).await?.iter().filter(|tag| !case.tags.contains(tag)) {

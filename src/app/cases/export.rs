@@ -50,11 +50,16 @@ async fn part(app: App, grant: ContentGrant, gateway: GatewayId, matches: Vec<li
                 route: case.route,
                 request: ChatRequest::from_bytes(&case.source)?,
                 expected_label: case.expected_label,
-                reference_notes: case.notes.map(|notes| String::from_utf8_lossy(&notes).into_owned()),
+                expected: case.expected.map(into_text),
+                reference_notes: case.notes.map(into_text),
                 critical: case.critical,
             });
         }
         Ok(export.into_bytes())
     });
     writing.await.context("an export's task failed")?
+}
+
+fn into_text(bytes: Vec<u8>) -> String {
+    String::from_utf8_lossy(&bytes).into_owned()
 }

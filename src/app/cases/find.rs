@@ -31,6 +31,7 @@ pub struct CaseSummary {
     pub critical: bool,
     pub tags: Vec<String>,
     pub has_label: bool,
+    pub has_expected: bool,
     pub has_notes: bool,
     pub saved_at: Timestamp,
     /// The start of the question. Absent without `content.read`.
@@ -51,6 +52,7 @@ impl CaseSummary {
             critical: case.critical,
             tags,
             has_label: case.has_label(),
+            has_expected: case.has_expected(),
             has_notes: case.has_notes(),
             saved_at: case.saved_at,
             preview: content.map(|content| content.preview.clone()),

@@ -99,6 +99,8 @@ pub struct SampledCase {
     pub expected_label: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_notes_sha256: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_sha256: Option<Digest>,
 }
 
 /// The same selection, in any order, answers with the version that already holds it.
@@ -173,7 +175,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
         let content = version.content(ContentGrant::UNSEEN);
         let label = chosen.expected_label.as_deref().or(content.expected_label.as_deref());
         let notes = given_notes.transpose()?.or(content.notes_digest);
-        let key = AnswerKey { label: label.map(str::to_owned), notes, expected: None };
+        let key = AnswerKey { label: label.map(str::to_owned), notes, expected: content.expected_digest };
         Ok(SampleCase {
             case_id,
             case_version,
@@ -232,6 +234,7 @@ pub(crate) async fn describe(tx: &mut Tx, access: &Access, cases: &[(i64, &Sampl
         preview: previews.get(&(case.case_id, case.case_version)).cloned(),
         source_sha256: access.content(case.source_digest),
         expected_label: access.content(case.key.label()).flatten().map(str::to_owned),
+        expected_sha256: access.content(case.key.expected).flatten(),
         reference_notes_sha256: access.content(case.key.notes()).flatten(),
     };
     Ok(cases.iter().map(described).collect())

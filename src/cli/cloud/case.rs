@@ -68,6 +68,9 @@ pub struct MappingFlags {
     /// The expected label
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
+    /// The expected answer: text, JSON or tool calls
+    #[arg(long, value_name = "COLUMN")]
+    expected: Option<String>,
     /// Reference notes for a judge
     #[arg(long, value_name = "COLUMN")]
     notes: Option<String>,

@@ -4,7 +4,6 @@ use std::io::Read;
 
 use switchproof_domain::{
     cases::{
-        CheckedCase,
         import::{self, Import, NO_COLUMN},
         sample::ComparisonKind,
     },
@@ -115,13 +114,14 @@ fn read_cases(file: &File) -> Result<Import, Refusal> {
 
 /// Publishing would refuse the same case, but by its id and not by its line.
 fn require_answer_keys(import: &Import, kind: ComparisonKind) -> Result<(), Refusal> {
-    let (code, key, answer_key): (_, _, fn(&CheckedCase) -> &Option<String>) = match kind {
-        ComparisonKind::Labeled => (Code::ExpectedLabelRequired, "label", |case| &case.expected_label),
-        ComparisonKind::Judged => (Code::ReferenceNotesRequired, "notes", |case| &case.reference_notes),
+    let (code, key) = match kind {
+        ComparisonKind::Labeled => (Code::ExpectedLabelRequired, "label"),
+        ComparisonKind::Judged => (Code::ReferenceNotesRequired, "notes"),
     };
-    let Some((_, line)) = import.cases.iter().zip(&import.lines).find(|(case, _)| answer_key(case).is_none()) else {
+    let Some((_, line)) = import.cases.iter().zip(&import.lines).find(|(case, _)| !case.is_gradable_as(kind)) else {
         return Ok(());
     };
-    let detail = format!("Line {line} has no {key}. Fill it in, or name the right column: {key} = \"…\".");
+    let detail =
+        format!("Line {line} has no {key}. Fill it in, or name the right column: {key} = \"…\" or expected = \"…\".");
     Err(Refusal::new(code, detail).at(key))
 }

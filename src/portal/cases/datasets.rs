@@ -69,7 +69,7 @@ async fn new(Visit { app, access, frame }: Visit, form: Form) -> Reply {
 async fn drawn(Visit { app, access, .. }: &Visit, form: &Form) -> app::Result<Vec<NewExample>> {
     let draw: Draw = form.parse()?;
     let drawn = cases::draw(app, access, &form.parse()?, draw).await?;
-    Ok(drawn.cases.iter().map(|case| NewExample::of_case(case.case_id, case.version)).collect())
+    Ok(drawn.cases.iter().map(|case| NewExample::from_case(case.case_id, case.version)).collect())
 }
 
 #[derive(Default, Deserialize)]
@@ -120,16 +120,18 @@ struct ExampleForm {
     name: String,
     question: String,
     expected_label: String,
+    expected: String,
     reference_notes: String,
 }
 
 async fn author(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
-    let ExampleForm { name, question, expected_label, reference_notes } = form.parse()?;
+    let ExampleForm { name, question, expected_label, expected, reference_notes } = form.parse()?;
     let example = text::name("name", &name).map(|item_id| NewExample::Authored {
         item_id,
         route: None,
         request: ChatRequest::from_prompt(&question),
         expected_label: Some(expected_label),
+        expected: Some(expected),
         reference_notes: Some(reference_notes),
     });
     let change = example.map(|example| DatasetChange { add: vec![example], ..DatasetChange::default() });

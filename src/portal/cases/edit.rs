@@ -52,6 +52,7 @@ struct CaseForm {
     rest: String,
     route: String,
     expected_label: String,
+    expected: String,
     reference_notes: String,
     critical: bool,
     tags: String,
@@ -83,6 +84,7 @@ impl CaseForm {
             request: Outline { turns: self.turns(), rest: self.rest }.to_request()?,
             route: self.route,
             expected_label: Some(self.expected_label),
+            expected: Some(self.expected),
             reference_notes: Some(self.reference_notes),
             critical: self.critical,
             tags: split_tags(&self.tags),
@@ -121,6 +123,7 @@ async fn saved(visit: &Visit, id: CaseId) -> app::Result<Saved> {
         .with("expected_version", case.current_version)
         .with("route", case.summary.route)
         .with("expected_label", case.summary.expected_label.unwrap_or_default())
+        .with("expected", case.expected.unwrap_or_default())
         .with("reference_notes", case.reference_notes.unwrap_or_default())
         .with("tags", join_tags(&case.summary.tags));
     Ok(Saved::new(form).checkbox("critical", case.summary.critical).unseen("expected_version"))

@@ -101,11 +101,12 @@ async fn preview(visit: Visit, Id(upload): Id<Digest>, form: Form) -> Reply {
 
 async fn preview_page(visit: Visit, upload: Digest, typed: Form) -> Reply {
     let preview = imports::preview(&visit.app, &visit.access, upload, typed.parse()?).await?;
-    let Mapping { input, system, label, notes, critical, tags, .. } = &preview.mapping;
+    let Mapping { input, system, label, expected, notes, critical, tags, .. } = &preview.mapping;
     let guesses = [
         ("input", input),
         ("system", system),
         ("label", label),
+        ("expected", expected),
         ("notes", notes),
         ("critical", critical),
         ("tags", tags),

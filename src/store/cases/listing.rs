@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use sqlx_macros::FromRow;
 use switchproof_domain::{
-    cases::{filter::CaseFilter, fold_for_search, sampling::PickedCase},
+    cases::{filter::CaseFilter, fold_for_search, sample::ComparisonKind, sampling::PickedCase},
     id::{CaseId, GatewayId},
     team::access::ContentGrant,
 };
@@ -43,6 +43,7 @@ pub struct WholeCase {
     pub route: String,
     pub source: Vec<u8>,
     pub expected_label: Option<String>,
+    pub expected: Option<Vec<u8>>,
     pub notes: Option<Vec<u8>>,
     pub critical: bool,
     tags: String,
@@ -73,6 +74,9 @@ impl Conditions {
             .and("current_route = ?", filter.route().map(str::to_owned))
             .and("(current_label IS NOT NULL) = ?", filter.has_label)
             .and("has_notes = ?", filter.has_notes)
+            .and("has_expected = ?", filter.has_expected)
+            .and_gradable(filter.gradable_as, true)
+            .and_gradable(filter.not_gradable_as, false)
             .and("critical = ?", filter.critical)
     }
 
@@ -82,6 +86,16 @@ impl Conditions {
             self.sql = format!("{} AND {}", self.sql, condition.replace('?', &format!("${}", self.values.len())));
         }
         self
+    }
+
+    fn and_gradable(self, kind: Option<ComparisonKind>, is_gradable: bool) -> Self {
+        match kind {
+            Some(ComparisonKind::Labeled) => {
+                self.and("(current_label IS NOT NULL OR has_expected) = ?", Some(is_gradable))
+            }
+            Some(ComparisonKind::Judged) => self.and("(has_notes OR has_expected) = ?", Some(is_gradable)),
+            None => self,
+        }
     }
 
     fn params(&self) -> Vec<&dyn Param> {
@@ -155,6 +169,7 @@ pub async fn whole(tx: &mut Tx, _: ContentGrant, gateway: GatewayId, matches: &[
     let sql = format!(
         "SELECT v.route, v.expected_label, c.critical,
                 (SELECT bytes FROM contents WHERE digest = v.source_digest) AS source,
+                (SELECT bytes FROM contents WHERE digest = v.expected_digest) AS expected,
                 (SELECT bytes FROM contents WHERE digest = v.notes_digest) AS notes,
                 (SELECT {} FROM test_case_tags WHERE case_id = c.id) AS tags
          FROM test_cases c CROSS JOIN test_case_versions v

@@ -34,20 +34,21 @@ pub struct CaseContent {
     pub source_digest: Digest,
     pub preview: String,
     pub expected_label: Option<String>,
+    pub expected_digest: Option<Digest>,
     pub notes_digest: Option<Digest>,
 }
 
 impl CaseContent {
     /// Lists the digests of the texts that are stored apart.
     pub fn digests(&self) -> Vec<Digest> {
-        [Some(self.source_digest), self.notes_digest].into_iter().flatten().collect()
+        [Some(self.source_digest), self.expected_digest, self.notes_digest].into_iter().flatten().collect()
     }
 }
 
 /// Fills a [`CaseRow`] from `test_cases c` and `test_case_versions v`.
 pub(super) const CASE_COLUMNS: &str = "
     v.case_id, v.version, v.route, v.saved_at, c.current_version, c.archived, c.critical,
-    v.source_digest, v.preview, v.expected_label, v.notes_digest";
+    v.source_digest, v.preview, v.expected_label, v.expected_digest, v.notes_digest";
 
 impl CaseRow {
     pub fn content(&self, _: ContentGrant) -> &CaseContent {
@@ -58,6 +59,10 @@ impl CaseRow {
         self.content.expected_label.is_some()
     }
 
+    pub fn has_expected(&self) -> bool {
+        self.content.expected_digest.is_some()
+    }
+
     pub fn has_notes(&self) -> bool {
         self.content.notes_digest.is_some()
     }
@@ -65,7 +70,8 @@ impl CaseRow {
     /// Says whether this version asks and expects the same as `case`, on the same route.
     pub fn is_same_as(&self, _: ContentGrant, case: &CheckedCase) -> bool {
         self.route == case.route
-            && self.content.source_digest == Digest::of(&case.source)
+            && self.content.source_digest == case.source_digest
+            && self.content.expected_digest == case.expected.as_ref().map(Digest::of)
             && self.content.expected_label == case.expected_label
             && self.content.notes_digest == case.reference_notes.as_ref().map(Digest::of)
     }

@@ -8,8 +8,10 @@ use crate::{
     refusal::Refusal,
 };
 
-/// Columns that belong to the request when they stand beside a list of messages.
-pub(super) const REQUEST_MEMBERS: [&str; 9] = [
+/// Columns that belong to the request wherever they hold JSON.
+pub(super) const JSON_MEMBERS: [&str; 3] = ["tools", "functions", "response_format"];
+/// Columns that belong to the request beside a list of messages or one of [`JSON_MEMBERS`].
+pub(super) const REQUEST_MEMBERS: [&str; 10] = [
     "tools",
     "tool_choice",
     "parallel_tool_calls",
@@ -19,6 +21,7 @@ pub(super) const REQUEST_MEMBERS: [&str; 9] = [
     "stop",
     "max_tokens",
     "max_completion_tokens",
+    "functions",
 ];
 
 /// A turn under any other name would be neither replaced as a system prompt nor taken as the answer key.

@@ -13,7 +13,7 @@ pub struct Export(Sheet);
 
 impl Export {
     pub fn header() -> Vec<u8> {
-        Sheet::new(["input", "label", "notes", "critical", "tags", "route"]).into_bytes()
+        Sheet::new(["input", "label", "notes", "critical", "tags", "route", "expected"]).into_bytes()
     }
 
     /// A lone user message is written as its text; anything more, as the whole request.
@@ -29,6 +29,7 @@ impl Export {
             if case.critical { "yes" } else { "no" },
             &join_tags(&case.tags),
             &case.route,
+            case.expected.as_deref().unwrap_or_default(),
         ]);
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Table, promptfoo, quoted_list, refused, template};
-use crate::{limits, refusal::Refusal, require};
+use crate::{cases::expected::is_structured, limits, refusal::Refusal, require};
 
 /// Says that the file has no column for something, whatever its names suggest.
 pub const NO_COLUMN: &str = "-";
@@ -12,19 +12,12 @@ pub const NO_COLUMN: &str = "-";
 const INPUTS: &[&str] =
     &["input", "messages", "prompt", "question", "text", "query", "message", "user", "utterance", "sentence"];
 const SYSTEMS: &[&str] = &["system", "system_prompt"];
-const LABELS: &[&str] = &["label", "expected_label", "category", "class", "intent"];
-/// These hold labels when every cell is short enough for one, and otherwise notes.
-const ANSWERS: &[&str] = &[
-    "ideal",
-    "expected",
-    "expected_output",
-    "expected_answer",
-    "answer",
-    "target",
-    "completion",
-    "output",
-    "response",
-];
+const LABELS: &[&str] = &["label", "expected_label"];
+const CLASSES: &[&str] = &["category", "class", "intent"];
+/// These say that they hold the expected answer.
+pub(super) const EXPECTED: &[&str] = &["expected", "expected_output", "expected_answer", "expected_tool_calls"];
+/// These may hold a right answer, or just one that some model gave.
+const ANSWERS: &[&str] = &["answer", "target", "completion", "output", "response"];
 const NOTES: &[&str] = &["notes", "reference_notes", "reference", "rubric"];
 const TAGS: &[&str] = &["tags", "tag", "__metadata:tags[]", "__metadata:tags"];
 
@@ -40,6 +33,8 @@ pub struct Mapping {
     pub system: Option<String>,
     /// The column with the expected label.
     pub label: Option<String>,
+    /// The column with the expected answer: text, JSON or tool calls.
+    pub expected: Option<String>,
     /// The column with reference notes for a judge.
     pub notes: Option<String>,
     /// The column that marks critical cases, with `yes` or `no`.
@@ -64,22 +59,29 @@ pub(super) fn given(text: &Option<String>) -> Option<&str> {
 }
 
 impl Mapping {
-    /// Whether these would do as a header.
+    /// Says whether one of these names is that of the input column.
     pub(super) fn finds_input<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> bool {
         let mut wanted: Vec<_> = given(&self.template).into_iter().flat_map(template::columns).collect();
         wanted.extend(given(&self.input).iter().chain(INPUTS));
         names.any(|name| wanted.iter().any(|wanted| same_name(name, wanted)))
     }
 
-    fn column_choices(&self) -> [&Option<String>; 6] {
-        [&self.input, &self.system, &self.label, &self.notes, &self.critical, &self.tags]
+    fn column_choices(&self) -> [&Option<String>; 7] {
+        [&self.input, &self.system, &self.label, &self.expected, &self.notes, &self.critical, &self.tags]
     }
 
-    /// Every column that it names, in a field or in its template.
+    /// Lists every column that it names, in a field or in its template.
     pub(super) fn named_columns(&self) -> impl Iterator<Item = &str> {
         let chosen = self.column_choices().into_iter().filter_map(given).filter(|name| *name != NO_COLUMN);
         chosen.chain(given(&self.template).into_iter().flat_map(template::columns))
     }
+}
+
+#[derive(Default)]
+struct KeyColumns {
+    label: Option<usize>,
+    expected: Option<usize>,
+    notes: Option<usize>,
 }
 
 impl Table {
@@ -89,35 +91,67 @@ impl Table {
         exact.or_else(|| self.columns.iter().position(|column| same_name(column, name)))
     }
 
-    /// The mapping with a guess, or [`NO_COLUMN`], for every column that it leaves open.
+    /// Returns the mapping with a guess, or [`NO_COLUMN`], for every column that it leaves open.
     pub fn complete(&self, mapping: &Mapping) -> Mapping {
-        let taken: Vec<_> = mapping.named_columns().filter_map(|name| self.position(name)).collect();
-        let guess = |names: &[&str]| names.iter().filter_map(|name| self.position(name)).find(|at| !taken.contains(at));
-        let fits_labels = |at: &usize| self.rows.iter().all(|row| row.cell(*at).len() <= limits::LABEL.bytes);
-        let answers = guess(ANSWERS);
-        let mut variables = (0..self.columns.len()).filter(|at| !promptfoo::is_reserved(&self.columns[*at]));
-        // One variable of several is not the prompt, so promptfoo's tests need a template then.
-        let input =
-            if self.holds_variables { variables.next().filter(|_| variables.next().is_none()) } else { guess(INPUTS) };
         let choose = |chosen: &Option<String>, guessed: Option<usize>| {
-            let name = |at: usize| self.columns[at].as_str();
-            let chosen = chosen.as_deref().map(|chosen| if chosen.is_empty() { NO_COLUMN } else { chosen });
-            let chosen = chosen.map(|chosen| self.position(chosen).map_or(chosen, name));
-            Some(chosen.or(guessed.map(name)).unwrap_or(NO_COLUMN).to_owned())
+            let name = match (chosen.as_deref(), guessed) {
+                (Some(""), _) | (None, None) => NO_COLUMN,
+                (Some(chosen), _) => self.position(chosen).map_or(chosen, |at| self.columns[at].as_str()),
+                (None, Some(at)) => self.columns[at].as_str(),
+            };
+            Some(name.to_owned())
         };
-        let answer_key = |guessed: Option<usize>| guessed.filter(|_| !self.holds_variables);
+        let input = match given(&mapping.template) {
+            Some(_) => Some(NO_COLUMN.to_owned()),
+            None => choose(&mapping.input, self.guess_input(mapping)),
+        };
+        // In promptfoo's tests the answer key comes from the assertions.
+        let key = if self.holds_variables { KeyColumns::default() } else { self.guess_answer_key(mapping) };
         Mapping {
-            input: if given(&mapping.template).is_some() { choose(&None, None) } else { choose(&mapping.input, input) },
-            system: choose(&mapping.system, guess(SYSTEMS)),
-            label: choose(
-                &mapping.label,
-                answer_key(guess(&LABELS[..2]).or(answers.filter(fits_labels)).or(guess(LABELS))),
-            ),
-            notes: choose(&mapping.notes, answer_key(guess(NOTES).or(answers.filter(|at| !fits_labels(at))))),
-            critical: choose(&mapping.critical, guess(&["critical"])),
-            tags: choose(&mapping.tags, guess(TAGS)),
+            input,
+            system: choose(&mapping.system, self.guess(mapping, SYSTEMS)),
+            label: choose(&mapping.label, key.label),
+            expected: choose(&mapping.expected, key.expected),
+            notes: choose(&mapping.notes, key.notes),
+            critical: choose(&mapping.critical, self.guess(mapping, &["critical"])),
+            tags: choose(&mapping.tags, self.guess(mapping, TAGS)),
             ..mapping.clone()
         }
+    }
+
+    /// Finds the first of these columns that the mapping has no other use for.
+    pub(super) fn guess(&self, mapping: &Mapping, names: &[&str]) -> Option<usize> {
+        let taken: Vec<_> = mapping.named_columns().filter_map(|name| self.position(name)).collect();
+        names.iter().filter_map(|name| self.position(name)).find(|at| !taken.contains(at))
+    }
+
+    fn guess_input(&self, mapping: &Mapping) -> Option<usize> {
+        if !self.holds_variables {
+            return self.guess(mapping, INPUTS);
+        }
+        // One variable of several is not the prompt, so promptfoo's tests need a template then.
+        let mut variables = (0..self.columns.len()).filter(|at| !promptfoo::is_reserved(&self.columns[*at]));
+        variables.next().filter(|_| variables.next().is_none())
+    }
+
+    /// Short answers are labels, JSON is an expected answer, and a long reply is notes unless it is called expected.
+    fn guess_answer_key(&self, mapping: &Mapping) -> KeyColumns {
+        let guess = |names| self.guess(mapping, names);
+        let fits_labels = |at: &usize| self.filled_cells(*at).all(|cell| cell.len() <= limits::LABEL.bytes);
+        let holds_json = |at: &usize| self.filled_cells(*at).any(is_structured);
+        let chosen_expected = given(&mapping.expected).and_then(|name| self.position(name));
+        let (ideal, named_expected, answers) = (guess(&["ideal"]), guess(EXPECTED), guess(ANSWERS));
+
+        let short_answers = ideal.or(chosen_expected).or(named_expected).or(answers).filter(fits_labels);
+        let label = guess(LABELS).or(short_answers).or(guess(CLASSES));
+        let is_only_labels = |at: &usize| mapping.label.is_none() && label == Some(*at) && !holds_json(at);
+        let expected = match named_expected {
+            Some(at) => Some(at).filter(|at| !is_only_labels(at)),
+            None => answers.filter(holds_json),
+        };
+        let replies = answers.filter(|at| chosen_expected.or(named_expected).is_none() && !holds_json(at));
+        let long_answers = ideal.or(replies).filter(|at| !fits_labels(at));
+        KeyColumns { label, expected, notes: guess(NOTES).or(long_answers) }
     }
 
     /// Refuses a completed mapping that names a column which is missing or ambiguous, or that gives no input.

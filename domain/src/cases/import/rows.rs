@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Import, Mapping, NO_COLUMN, Table, UNPACKED_BYTES,
-    conversation::{self, Conversation, REQUEST_MEMBERS},
+    conversation::{self, Conversation, JSON_MEMBERS, REQUEST_MEMBERS},
     mapping::{given, same_name},
     on_line,
     promptfoo::{self, Assertion},
@@ -15,7 +15,11 @@ use super::{
     template, too_many_rows, too_much_unpacked,
 };
 use crate::{
-    cases::{CaseDraft, split_tags},
+    cases::{
+        CaseDraft,
+        expected::{self, is_structured},
+        split_tags,
+    },
     limits,
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
@@ -34,18 +38,31 @@ impl Table {
         require!(self.rows.len() <= limits::UPLOAD_ROWS, too_many_rows());
         let mapping = self.complete(mapping);
         self.check(&mapping)?;
+        let request_members = self.request_members(&mapping);
         // Each row is dropped as its case is made, so the file is never held in both forms at once.
         let rows = std::mem::take(&mut self.rows);
-        let mut reader = RowReader::new(&self, &mapping, &rows[0]);
+        let mut reader = RowReader::new(&self, &mapping, request_members);
         let lines = rows.iter().map(|row| row.line).collect();
         let (mut cases, mut bytes) = (Vec::with_capacity(rows.len()), 0);
         for row in rows {
             let case = reader.draft(&row).and_then(CaseDraft::check).map_err(|cause| on_line(row.line, cause))?;
-            bytes += case.source.len() + case.reference_notes.as_ref().map_or(0, String::len);
+            bytes += case.size();
             require!(bytes <= UNPACKED_BYTES, too_much_unpacked());
             cases.push(case);
         }
         Ok(Import { cases, lines, notices: [self.notices.clone(), reader.notices()].concat() })
+    }
+
+    /// Finds the columns that are members of the request. Beside a plain prompt, `temperature` may be the weather's.
+    fn request_members(&self, mapping: &Mapping) -> Vec<(&'static str, usize)> {
+        let column = |name: &str| self.guess(mapping, &[name]);
+        let input = given(&mapping.input).and_then(|name| self.position(name));
+        let holds_chats = input.is_some_and(|at| self.filled_cells(at).any(|cell| conversation::read(cell).is_some()));
+        let holds_json = |name| column(name).is_some_and(|at| self.filled_cells(at).any(is_structured));
+        if !holds_chats && !JSON_MEMBERS.into_iter().any(holds_json) {
+            return Vec::new();
+        }
+        REQUEST_MEMBERS.into_iter().filter_map(|member| Some((member, column(member)?))).collect()
     }
 }
 
@@ -56,6 +73,7 @@ struct RowReader<'a> {
     input: Option<usize>,
     system: Option<usize>,
     label: Option<usize>,
+    expected: Option<usize>,
     notes: Option<usize>,
     critical: Option<usize>,
     tags: Option<usize>,
@@ -67,26 +85,23 @@ struct RowReader<'a> {
 }
 
 impl<'a> RowReader<'a> {
-    fn new(table: &'a Table, mapping: &'a Mapping, first: &Row) -> Self {
+    fn new(table: &'a Table, mapping: &'a Mapping, request_members: Vec<(&'static str, usize)>) -> Self {
         let at = |name: &Option<String>| table.position(given(name).filter(|name| *name != NO_COLUMN)?);
-        let free = |name| table.position(name).filter(|_| !mapping.named_columns().any(|used| same_name(used, name)));
-        let input = at(&mapping.input);
-        let holds_chats = input.is_some_and(|input| conversation::read(first.cell(input)).is_some());
-        let members = REQUEST_MEMBERS.into_iter().filter(|_| holds_chats);
         Self {
             table,
             mapping,
-            input,
+            input: at(&mapping.input),
             system: at(&mapping.system),
             label: at(&mapping.label),
+            expected: at(&mapping.expected),
             notes: at(&mapping.notes),
             critical: at(&mapping.critical),
             tags: at(&mapping.tags),
-            route: free("route").filter(|_| given(&mapping.route).is_none()),
+            route: table.guess(mapping, &["route"]).filter(|_| given(&mapping.route).is_none()),
             assertions: (0..table.columns.len())
                 .filter(|at| promptfoo::holds_assertions(&table.columns[*at]))
                 .collect(),
-            request_members: members.filter_map(|member| Some((member, free(member)?))).collect(),
+            request_members,
             remarks: BTreeMap::new(),
         }
     }
@@ -111,14 +126,15 @@ impl<'a> RowReader<'a> {
         draft.tags = cell(self.tags).map(|tags| listed(tags).unwrap_or_else(|| split_tags(tags))).unwrap_or_default();
         draft.tags.extend(given(&self.mapping.tag).map(str::to_owned));
         draft.expected_label = cell(self.label).map(str::to_owned);
+        draft.expected = cell(self.expected).map(str::to_owned);
         draft.reference_notes = cell(self.notes).map(str::to_owned);
         self.unpack_ideal(row, &mut draft);
         if let Some(answer) = answer {
             self.take_answer(row, &mut draft, answer);
         }
         self.take_assertions(row, &mut draft);
-        if draft.expected_label.is_none() && draft.reference_notes.is_none() {
-            self.remark(row, "no label and no notes, and a comparison needs one or the other");
+        if draft.expected_label.is_none() && draft.expected.is_none() && draft.reference_notes.is_none() {
+            self.remark(row, "no label, expected answer or notes, and a comparison needs one of them");
         }
         Ok(draft)
     }
@@ -162,11 +178,20 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    /// The last assistant turn serves both kinds of comparison, where it is short enough for a label.
+    /// Lets the last assistant turn stand for each part of the answer key that no column gave.
     fn take_answer(&mut self, row: &Row, draft: &mut CaseDraft, answer: Answer) {
-        draft.reference_notes.get_or_insert_with(|| answer.to_text());
+        if draft.expected.is_none() {
+            draft.expected = expected::from_answer(&draft.request, &answer);
+        }
+        let said = answer.to_text();
+        if said.len() <= limits::NOTE.bytes {
+            draft.reference_notes.get_or_insert(said);
+        } else {
+            draft.expected.get_or_insert(said);
+        }
         let label = answer.tool_calls.first().map_or(&answer.text, |call| &call.name);
-        if draft.expected_label.is_none() {
+        let is_label_of_use = label.len() <= limits::LABEL.bytes || draft.expected.is_none();
+        if draft.expected_label.is_none() && is_label_of_use {
             self.take_label(row, draft, label);
         }
     }

@@ -82,6 +82,10 @@ impl Table {
         self.rows.iter().map(|row| (0..self.columns.len()).map(|column| row.cell(column)).collect())
     }
 
+    pub(super) fn filled_cells(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.rows.iter().map(move |row| row.cell(column)).filter(|cell| !cell.trim().is_empty())
+    }
+
     /// Keeps a row unless it is blank.
     pub(super) fn push(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<(), Refusal> {
         let Some(last) = cells.iter().rposition(|cell| !cell.as_ref().trim().is_empty()) else { return Ok(()) };

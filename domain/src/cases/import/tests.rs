@@ -207,6 +207,56 @@ fn promptfoo_assertions_are_carried_over_or_named() {
     }
 }
 
+/// Returns the first case's label, expected answer and notes.
+fn answer_key(import: &Import) -> [Option<&str>; 3] {
+    let case = &import.cases[0];
+    [&case.expected_label, &case.expected, &case.reference_notes].map(Option::as_deref)
+}
+
+#[test]
+fn a_column_named_expected_gives_labels_only_while_it_is_short_plain_text() {
+    let long_json = format!(r#"{{"total": 1.10, "memo": "{}"}}"#, "x".repeat(125));
+    let long_text = format!("\"{}\"", "x".repeat(121));
+    for (written, key) in [
+        (r#""billing""#, [Some("billing"), None, None]),
+        (r#"{"a": 1}"#, [Some(r#"{"a": 1}"#), Some(r#"{"a": 1}"#), None]),
+        (&long_json, [None, Some(&long_json), None]),
+        (&long_text, [None, Some(long_text.trim_matches('"')), None]),
+    ] {
+        let import = imported("a.jsonl", format!(r#"{{"input": "Read this", "expected": {written}}}"#));
+        assert_eq!((answer_key(&import), import.notices.len()), (key, 0));
+    }
+    assert_eq!(answer_key(&imported("a.csv", "input,label,expected\nHi,a,b")), [Some("a"), Some("b"), None]);
+    let named = Mapping { expected: Some("gold".into()), ..Mapping::default() };
+    assert_eq!(answer_key(&read(b"input,gold\nHi,b", "a.csv", &named).unwrap()), [Some("b"), Some("b"), None]);
+}
+
+#[test]
+fn a_row_keeps_its_tools_and_its_expected_calls() {
+    let tools = json!([{ "type": "function", "function": { "name": "refund", "strict": true } }]);
+    let calls = json!([{ "type": "function", "function": { "name": "refund", "arguments": r#"{"order":7}"# } }]);
+    let asked = json!({ "role": "user", "content": "Refund 7" });
+    let yaml = "- input: Refund 7\n  tools: [{type: function, function: {name: refund, strict: true}}]\n  \
+                expected: [{name: refund, arguments: {order: 7}}]";
+    for (name, file) in [
+        ("a.jsonl", json!({ "messages": [asked], "tools": tools, "expected": calls }).to_string()),
+        ("a.jsonl", json!({ "input": "Refund 7", "tools": tools, "expected": calls }).to_string()),
+        (
+            "a.jsonl",
+            json!({ "messages": [asked, { "role": "assistant", "tool_calls": calls }], "tools": tools }).to_string(),
+        ),
+        ("a.yaml", yaml.to_owned()),
+    ] {
+        let case = &imported(name, &file).cases[0];
+        assert_eq!(json!(case.request()), json!({ "messages": [asked], "tools": tools }), "{file}");
+        assert_eq!(case.expected.as_deref(), Some(r#"[{"name":"refund","arguments":{"order":7}}]"#), "{file}");
+    }
+    let format = json!({ "type": "json_object" });
+    let later_row =
+        format!("{}\n{}", json!({ "messages": "Hi" }), json!({ "messages": [asked], "response_format": format }));
+    assert_eq!(imported("a.jsonl", later_row).cases[1].request().get("response_format"), Some(&format));
+}
+
 proptest! {
     #[test]
     fn an_export_imports_to_the_same_cases(
@@ -215,6 +265,7 @@ proptest! {
         let (mut export, mut expected) = (Export::default(), Vec::new());
         for (prompt, key, [critical, instructed]) in rows {
             let mut draft = CaseDraft { critical, tags: vec!["a,b".into(), "c".into()], ..CaseDraft::from_prompt(&prompt) };
+            draft.expected = Some(format!("{key}{prompt}")).filter(|_| critical);
             (draft.expected_label, draft.reference_notes) = (Some(key.clone()), Some(key));
             if instructed {
                 draft.request.replace_system_prompt("Be brief.");

@@ -1,25 +1,34 @@
-//! promptfoo's YAML tests. Read from the parser's events, since YAML's own typing would turn `1.10` into `1.1`.
+//! promptfoo's YAML tests. They are read from the parser's events, since YAML's own typing would turn `1.10` into `1.1`.
+//!
+//! Each test is written out as JSON text, which is then read like a record of a JSON file.
+
+use std::collections::HashSet;
 
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
-use serde_json::{Map, Value};
+use serde_json::value::RawValue;
 
-use super::{Table, on_line, quoted_list, records, refused};
-use crate::{limits, refusal::Refusal, require};
+use super::{Table, conversation::REQUEST_MEMBERS, mapping::EXPECTED, on_line, quoted_list, records, refused};
+use crate::{limits, refusal::Refusal, require, text::to_json};
+
+/// A test may hold a whole request, an expected answer and notes.
+const LONGEST_TEST: usize = 2 * limits::CASE.bytes;
+const DEEPEST_NESTING: usize = 100;
 
 /// Takes a list of tests, alone or under `tests` in a configuration.
 pub(super) fn read(text: &str) -> Result<Table, Refusal> {
-    let mut reader = Reader { events: Parser::new_from_str(text), line: 1, nodes: 0 };
+    let mut reader = Reader { events: Parser::new_from_str(text), line: 1, json: String::new() };
     let (mut table, mut skipped) = (Table::default(), Vec::new());
     while let Some(event) = reader.next()? {
         match event {
-            Event::SequenceStart { .. } => reader.tests(&mut table)?,
+            Event::SequenceStart { .. } => reader.read_tests(&mut table)?,
             Event::MappingStart { .. } => {
-                while let Some(Value::String(key)) = reader.value()? {
+                while let Some(key) = reader.next_key()? {
+                    let first = reader.next()?;
                     if key != "tests" {
-                        reader.value()?;
+                        reader.write_value(first, Place::TOP)?;
                         skipped.push(key);
-                    } else if let Some(Event::SequenceStart { .. }) = reader.next()? {
-                        reader.tests(&mut table)?;
+                    } else if let Some(Event::SequenceStart { .. }) = first {
+                        reader.read_tests(&mut table)?;
                     } else {
                         return Err(reader.refuse("list the tests under `tests`, or import the file that holds them."));
                     }
@@ -37,8 +46,25 @@ pub(super) fn read(text: &str) -> Result<Table, Refusal> {
 struct Reader<Events> {
     events: Events,
     line: usize,
-    /// How many values the current test has had, which bounds its size in memory.
-    nodes: usize,
+    /// The current test, as far as it has been read.
+    json: String,
+}
+
+/// Where a value stands in its test.
+#[derive(Clone, Copy)]
+struct Place {
+    depth: usize,
+    /// In a tool's schema or an expected answer, `true` and `3` are not text. Everywhere else they are.
+    is_typed: bool,
+}
+
+impl Place {
+    const TOP: Self = Self { depth: 0, is_typed: false };
+
+    fn inside(self, key: &str) -> Self {
+        let starts_json = self.depth == 0 && (EXPECTED.contains(&key) || REQUEST_MEMBERS.contains(&key));
+        Self { depth: self.depth + 1, is_typed: self.is_typed || starts_json }
+    }
 }
 
 impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<Events> {
@@ -56,43 +82,89 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<E
         Ok(Some(event))
     }
 
-    fn tests(&mut self, table: &mut Table) -> Result<(), Refusal> {
-        loop {
-            self.nodes = 0;
-            let (first, line) = (self.next()?, self.line);
-            let Some(test) = self.value_from(first)? else { return Ok(()) };
-            require!(test.is_object(), self.refuse("write the test out here, or import the file that holds it."));
-            let record = serde_json::value::to_raw_value(&test).expect("a JSON value can be written as JSON");
-            records::push(table, line, &record).map_err(|cause| on_line(line, cause))?;
+    /// Returns `None` at the end of the mapping.
+    fn next_key(&mut self) -> Result<Option<String>, Refusal> {
+        match self.next()? {
+            Some(Event::Scalar { value, .. }) => Ok(Some(value.into())),
+            Some(Event::SequenceStart { .. } | Event::MappingStart { .. } | Event::Alias { .. }) => {
+                Err(self.refuse("use plain text as a key."))
+            }
+            _ => Ok(None),
         }
     }
 
-    /// `None` at the end of the list or mapping that is being read.
-    fn value(&mut self) -> Result<Option<Value>, Refusal> {
-        let first = self.next()?;
-        self.value_from(first)
+    fn read_tests(&mut self, table: &mut Table) -> Result<(), Refusal> {
+        loop {
+            self.json.clear();
+            let first = self.next()?;
+            let line = self.line;
+            if !self.write_value(first, Place::TOP)? {
+                return Ok(());
+            }
+            require!(
+                self.json.starts_with('{'),
+                self.refuse("write the test out here, or import the file that holds it.")
+            );
+            let record: &RawValue = serde_json::from_str(&self.json).expect("the test was written as JSON");
+            records::push(table, line, record).map_err(|cause| on_line(line, cause))?;
+        }
     }
 
-    fn value_from(&mut self, first: Option<Event<'a>>) -> Result<Option<Value>, Refusal> {
-        self.nodes += 1;
-        require!(self.nodes <= limits::UPLOAD_ROWS, on_line(self.line, limits::CASE.refusal()));
-        Ok(Some(match first {
-            Some(Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. }) if value == "~" => Value::Null,
-            Some(Event::Scalar { value, .. }) => value.into(),
-            Some(Event::SequenceStart { .. }) => {
-                std::iter::from_fn(|| self.value().transpose()).collect::<Result<Value, _>>()?
-            }
-            Some(Event::MappingStart { .. }) => {
-                let mut members = Map::new();
-                while let Some(key) = self.value()? {
-                    let key = key.as_str().ok_or_else(|| self.refuse("use plain text as a key."))?;
-                    let repeated = members.insert(key.to_owned(), self.value()?.unwrap_or_default()).is_some();
-                    require!(!repeated, self.refuse(&format!("{} appears twice. Keep one.", quoted_list([key]))));
+    /// Writes the value that starts with this event. Returns false if the event ends a list instead.
+    fn write_value(&mut self, first: Option<Event<'a>>, place: Place) -> Result<bool, Refusal> {
+        require!(self.json.len() <= LONGEST_TEST, on_line(self.line, limits::CASE.refusal()));
+        require!(place.depth <= DEEPEST_NESTING, self.refuse("this is nested too deeply."));
+        match first {
+            Some(Event::Scalar { value, style, .. }) => {
+                let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                if is_plain && value == "~" {
+                    self.json.push_str("null");
+                } else if is_plain && place.is_typed && serde_json::from_str::<&RawValue>(&value).is_ok() {
+                    self.json.push_str(&value);
+                } else {
+                    self.json.push_str(&to_json(&value));
                 }
-                members.into()
             }
+            Some(Event::SequenceStart { .. }) => self.write_list(place)?,
+            Some(Event::MappingStart { .. }) => self.write_object(place)?,
             Some(Event::Alias { .. }) => return Err(self.refuse("write out what this *alias stands for.")),
-            _ => return Ok(None),
-        }))
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn write_list(&mut self, place: Place) -> Result<(), Refusal> {
+        self.json.push('[');
+        loop {
+            let first = self.next()?;
+            if !self.write_value(first, place.inside(""))? {
+                self.close(']');
+                return Ok(());
+            }
+            self.json.push(',');
+        }
+    }
+
+    fn write_object(&mut self, place: Place) -> Result<(), Refusal> {
+        self.json.push('{');
+        let mut keys = HashSet::new();
+        while let Some(key) = self.next_key()? {
+            require!(!keys.contains(&key), self.refuse(&format!("{} appears twice. Keep one.", quoted_list([&*key]))));
+            self.json.push_str(&to_json(&key));
+            self.json.push(':');
+            let first = self.next()?;
+            require!(self.write_value(first, place.inside(&key))?, self.refuse("give this key a value."));
+            self.json.push(',');
+            keys.insert(key);
+        }
+        self.close('}');
+        Ok(())
+    }
+
+    fn close(&mut self, bracket: char) {
+        if self.json.ends_with(',') {
+            self.json.pop();
+        }
+        self.json.push(bracket);
     }
 }

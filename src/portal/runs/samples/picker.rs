@@ -91,9 +91,9 @@ fn typed_filter(form: &Form) -> Result<CaseFilter> {
 }
 
 fn with_key(filter: CaseFilter, kind: ComparisonKind, present: bool) -> CaseFilter {
-    match kind {
-        ComparisonKind::Labeled => CaseFilter { has_label: Some(present), ..filter },
-        ComparisonKind::Judged => CaseFilter { has_notes: Some(present), ..filter },
+    match present {
+        true => CaseFilter { gradable_as: Some(kind), ..filter },
+        false => CaseFilter { not_gradable_as: Some(kind), ..filter },
     }
 }
 
@@ -168,12 +168,16 @@ impl Picker {
     }
 
     pub fn key_name(&self) -> &'static str {
-        if self.kind == ComparisonKind::Labeled { "an expected label" } else { "reference notes" }
+        if self.kind == ComparisonKind::Labeled {
+            "an expected label or answer"
+        } else {
+            "reference notes or an expected answer"
+        }
     }
 
     /// Returns the filter by which the list of cases shows those that lack it.
-    pub fn keyless_query(&self) -> &'static str {
-        if self.kind == ComparisonKind::Labeled { "has_label=false" } else { "has_notes=false" }
+    pub fn keyless_query(&self) -> String {
+        format!("not_gradable_as={}", self.kind)
     }
 
     pub fn ticked_elsewhere(&self) -> usize {
