@@ -48,6 +48,10 @@ fn outcome_and_remarks(results: &Results) -> String {
         lines.push(format!("  {:7} {}", clause.state.as_str(), clause.sentence));
     }
     lines.push(results.paired_sentence.clone());
+    if assessment.unknown_count > 0 {
+        let open_drop = outcome::open_drop(assessment.open_drop_points);
+        lines.push(format!("{open_drop}, with the ungraded cases counted against the candidate."));
+    }
     lines.extend(outcome::open_question(results));
     let remarks = [remarks::on_outcome(results), remarks::on_answers(results), remarks::on_judge(results)];
     lines.extend(remarks.iter().flatten().map(ToString::to_string));

@@ -5,11 +5,15 @@ use std::{fmt::Write, path::PathBuf, process::ExitCode};
 use anyhow::Context;
 use clap::Args;
 use switchproof_domain::{
-    results::verify::{Verification, verify},
+    results::{
+        outcome::assess,
+        verify::{Verification, verify},
+    },
     text::preview,
 };
 
 use super::terminal;
+use crate::view::results::outcome::open_drop;
 
 /// One fault in an answer key can touch every cell; the first few say where to look.
 const MOST_NAMED: usize = 20;
@@ -50,6 +54,10 @@ fn describe(verification: &Verification) -> Result<String, std::fmt::Error> {
         "\n{}: candidate {candidate} of {cases}, baseline {baseline} of {cases}.",
         assessment.outcome.sentence()
     )?;
+    writeln!(text, "{}.", open_drop(assess(&bundle.rule, &bundle.verdicts).open_drop_points))?;
+    if bundle.evidence.as_ref().is_some_and(|evidence| evidence.plan.bar_set_after_answers) {
+        writeln!(text, "The bar was set after the answers were seen.")?;
+    }
     if bundle.evidence.is_none() {
         return Ok(text
             + "Only the outcome was worked out again. Checking verdicts, cost and the evidence digest takes a bundle\n\

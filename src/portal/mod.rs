@@ -108,6 +108,7 @@ fn pages() -> Router<App> {
         runs::builder::routes(),
         runs::comparisons::routes(),
         runs::definitions::routes(),
+        runs::more_cases::routes(),
         runs::preflight::routes(),
         runs::progress::routes(),
         runs::samples::routes(),

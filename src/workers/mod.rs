@@ -4,6 +4,7 @@ mod metering;
 mod retention;
 pub mod runs;
 mod serving;
+mod summaries;
 
 use std::time::Duration;
 
@@ -27,6 +28,7 @@ impl Workers {
         traffic::serving::join(app).await?;
         if !app.settings.gateway_only {
             runs::spawn(app);
+            summaries::spawn(app);
         }
         let mut traffic_loops = JoinSet::new();
         traffic_loops.spawn(serving::keep_current(app.clone()));

@@ -160,6 +160,12 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
         &["arm_dispatches 8", "ceiling $0.50", "big-1 small-1"],
     )
     .await;
+    let proposed = plan.replace("--min-pass-count 3", "--proposed-bar --max-p95-ms 800");
+    let rule =
+        sh.json(&format!("cloud comparison run preflight {proposed}"), "comparison-preflight").await["rule"].take();
+    assert_eq!((&rule["min_pass_count"], &rule["max_p95_ms"]), (&json!(4), &json!(800)));
+    sh.fails(&format!("cloud comparison run preflight {plan} --tag-floor a=90 --tag-margin a=5"), "has the tag “a”")
+        .await;
     sh.set("EPOCH", rig.approved().await["approved_epoch"].take());
     let start = format!("cloud comparison run start {plan} --approved-epoch $EPOCH --idempotency-key a");
     sh.set("RUN", sh.json(&start, "comparison-run").await["run_id"].take());
@@ -193,6 +199,10 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
     }
     sh.text(&format!("cloud comparison run next-plan {RUN} > next.json")).await;
     sh.shows("cloud comparison run preflight --comparison $CMP --plan-file next.json", &["arm_dispatches 0"]).await;
+    rig.t.cases_from(5, 3).await;
+    sh.text(&format!("cloud comparison run add-cases {RUN} > more.json")).await;
+    sh.shows("cloud comparison run preflight --comparison $CMP --plan-file more.json", &["cases 7 arm_dispatches 6"])
+        .await;
 
     sh.set("SWITCHPROOF_API_KEY", json!(rig.t.key(&[Permission::ComparisonsRun]).await.secret()));
     let withheld = sh.text(&format!("cloud comparison results {RUN}")).await;

@@ -1,6 +1,6 @@
 //! Samples: the exact case versions, answer keys and critical marks that a comparison runs on.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::{
     digest::Digest,
@@ -27,8 +27,10 @@ pub struct SampleCase {
     pub key: AnswerKey,
     pub salt: Salt,
     pub critical: bool,
-    /// As they stood when the sample was published. They group results and are no part of its digest.
+    /// The tags as they stood when the sample was published. They group results, and a bar can name them.
     pub tags: Vec<String>,
+    /// Whether the digest covers the tags. It does so only to tell a sample from one that differs in nothing else.
+    pub tags_pinned: bool,
 }
 
 /// What a right answer to a case looks like. The notes and the expected answer are content, named by their digests.
@@ -86,7 +88,7 @@ impl Sample {
     pub fn check_selection(cases: &[CaseId], limit: i64) -> Result<(), Refusal> {
         require!(cases.len() >= limits::SMALLEST_SAMPLE, Code::SampleSetEmpty);
         let detail = format!(
-            "{} cases are more than this workspace's limit of {}. An admin can raise it, up to {}, in Settings.",
+            "{} cases are more than this workspace's limit of {}. An admin can raise it, up to {}.",
             grouped(cases.len()),
             grouped(limit),
             grouped(HIGHEST_SAMPLE_LIMIT)
@@ -104,12 +106,33 @@ impl Sample {
     /// The same for the same selection in any order.
     pub fn digest(&self) -> Digest {
         let covered = self.0.iter().map(|case| {
-            let SampleCase { case_id, case_version, route, source_digest, key, salt, critical, tags: _ } = case;
+            let SampleCase {
+                case_id,
+                case_version,
+                route,
+                source_digest,
+                key,
+                salt,
+                critical,
+                tags: _,
+                tags_pinned: _,
+            } = case;
             (case_id, case_version, route, source_digest, key.to_stored(), salt, critical)
         });
         let mut cases: Vec<_> = covered.collect();
         cases.sort_unstable_by_key(|case| case.0);
+        if self.0.iter().any(|case| case.tags_pinned) {
+            return Digest::of(to_json(&(cases, self.tags_by_case())));
+        }
         Digest::of(to_json(&cases))
+    }
+
+    pub fn tags_by_case(&self) -> BTreeMap<CaseId, BTreeSet<&str>> {
+        self.0.iter().map(|case| (case.case_id, case.tags.iter().map(String::as_str).collect())).collect()
+    }
+
+    pub fn pin_tags(&mut self) {
+        self.0.iter_mut().for_each(|case| case.tags_pinned = true);
     }
 
     pub fn case_count(&self) -> i64 {
@@ -122,6 +145,10 @@ impl Sample {
 
     pub fn case(&self, ordinal: i64) -> Option<&SampleCase> {
         self.0.get(usize::try_from(ordinal).ok()?.checked_sub(1)?)
+    }
+
+    pub fn count_tagged(&self, tag: &str) -> i64 {
+        self.0.iter().filter(|case| case.tags.iter().any(|own| own == tag)).count() as i64
     }
 
     pub fn routes(&self) -> impl Iterator<Item = &str> {

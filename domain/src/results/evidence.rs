@@ -200,7 +200,11 @@ impl Evidence {
     fn graded_by(&self, passed: fn(&Self, Slot) -> Option<bool>) -> Vec<GradedCase> {
         let graded = |(ordinal, case): (i64, &SampleCase)| {
             let [baseline, candidate] = Arm::BOTH.map(|arm| passed(self, Slot { ordinal, arm }));
-            GradedCase { critical: case.critical, baseline, candidate }
+            let rule = &self.plan().rule;
+            let answer = self.cell(Slot { ordinal, arm: Arm::Candidate }).and_then(Cell::output);
+            let candidate_latency_ms = answer.filter(|_| rule.max_p95_ms.is_some()).map(|output| output.latency_ms);
+            let tags = rule.named_tags(&case.tags);
+            GradedCase { critical: case.critical, baseline, candidate, candidate_latency_ms, tags }
         };
         self.sample().numbered().map(graded).collect()
     }

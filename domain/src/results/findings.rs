@@ -14,15 +14,15 @@ use crate::{
     cases::sample::{ComparisonKind, SampleCase},
     grading::verdict::VerdictOutcome,
     providers::chat::Finish,
-    runs::slot::{Arm, Slot},
+    runs::{
+        rule::USUAL_MARGIN_POINTS,
+        slot::{Arm, Slot},
+    },
     text::folded,
 };
 
 const CASE_MAP_SIZE: usize = 200;
-const MOST_GROUPS: usize = 100;
 const ORDINALS_PER_GAP_GROUP: usize = 12;
-/// The drop that results speak of when the rule names none.
-const USUAL_MARGIN_POINTS: f64 = 5.0;
 
 /// How many cells people turned to another verdict than the machine's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -230,5 +230,5 @@ fn grouped<'a, I: Iterator<Item = &'a str>>(
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, (_, counts))| (counts.candidate_only - counts.baseline_only, -counts.baseline_only));
     let group = |(name, (case_count, counts)): (&str, _)| CaseGroup { name: name.to_owned(), case_count, counts };
-    groups.into_iter().take(MOST_GROUPS).map(group).collect()
+    groups.into_iter().map(group).collect()
 }

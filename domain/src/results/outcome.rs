@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::paired::{PairCounts, Paired};
 use crate::{
-    runs::rule::Rule,
+    runs::rule::{Rule, TagRule},
     text::{counted, grouped},
 };
 
@@ -23,21 +23,26 @@ impl Outcome {
     }
 }
 
-/// Whether each arm passed one case; `None` is ungraded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// All that the outcome reads of one case. A bundle holds this even when it leaves content out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GradedCase {
     pub critical: bool,
+    /// Whether the arm passed, or `None` if it is ungraded.
     pub baseline: Option<bool>,
     pub candidate: Option<bool>,
+    /// This is `None` if the candidate gave no answer, or the bar has no latency limit.
+    pub candidate_latency_ms: Option<i64>,
+    /// Those of the case's tags that the bar names.
+    pub tags: Vec<String>,
 }
 
 words! {
     /// Names a clause for good, however its sentence is worded.
-    pub enum ClauseId { PassCount, BaselinePassCount, Margin, CriticalCases, UngradedCases }
+    pub enum ClauseId { PassCount, BaselinePassCount, Margin, TagFloor, TagMargin, Latency, CriticalCases, UngradedCases }
 }
 
 words! {
-    /// Ordered from best to worst: the worst clause decides the outcome.
+    /// The states are ordered from best to worst: the worst clause decides the outcome.
     pub enum ClauseState { Met, Open, Missed }
 }
 
@@ -58,11 +63,15 @@ pub struct Assessment {
     pub baseline_pass_count: i64,
     /// Cases in which either arm is ungraded.
     pub unknown_count: i64,
+    /// The largest drop in pass rate that these cases cannot rule out, in points, with every ungraded cell counted
+    /// against the candidate. It is rounded up to a tenth, and is 0 when they rule out any drop.
+    pub open_drop_points: f64,
     pub clauses: Vec<Clause>,
     pub paired: Paired,
 }
 
-/// The cases with every ungraded cell decided for one side.
+/// Some cases, with every ungraded cell decided for one side.
+#[derive(Default)]
 struct Scenario {
     counts: PairCounts,
     /// Leaves out ties that were only assumed: they narrow the interval without being evidence.
@@ -71,37 +80,69 @@ struct Scenario {
 }
 
 impl Scenario {
-    fn new(cases: &[GradedCase], favours_candidate: bool) -> Self {
-        let empty = PairCounts::default();
-        let mut extreme = Self { counts: empty, without_assumed_ties: empty, critical_failure: false };
-        for case in cases {
-            let baseline = case.baseline.unwrap_or(!favours_candidate);
-            let candidate = case.candidate.unwrap_or(favours_candidate);
-            extreme.counts.add(baseline, candidate);
-            if baseline != candidate || case.baseline.and(case.candidate).is_some() {
-                extreme.without_assumed_ties.add(baseline, candidate);
-            }
-            extreme.critical_failure |= case.critical && !candidate;
+    fn add(&mut self, case: &GradedCase, favours_candidate: bool) {
+        let baseline = case.baseline.unwrap_or(!favours_candidate);
+        let candidate = case.candidate.unwrap_or(favours_candidate);
+        self.counts.add(baseline, candidate);
+        if baseline != candidate || case.baseline.and(case.candidate).is_some() {
+            self.without_assumed_ties.add(baseline, candidate);
         }
-        extreme
+        self.critical_failure |= case.critical && !candidate;
     }
 
-    fn intervals(&self) -> [[f64; 2]; 2] {
-        [self.counts, self.without_assumed_ties].map(|counts| counts.interval().unwrap_or([-1.0, 1.0]))
+    /// Returns the span of its intervals, with and without the assumed ties.
+    fn widest_interval(&self) -> [f64; 2] {
+        let [low, high] = self.counts.interval().unwrap_or([-1.0, 1.0]);
+        let [other_low, other_high] = self.without_assumed_ties.interval().unwrap_or([-1.0, 1.0]);
+        [low.min(other_low), high.max(other_high)]
     }
 }
 
-fn clause(id: ClauseId, reachable: bool, certain: bool, sentence: String) -> Clause {
-    let state = match (reachable, certain) {
-        (false, _) => ClauseState::Missed,
-        (true, false) => ClauseState::Open,
-        (true, true) => ClauseState::Met,
-    };
-    Clause { id, state, sentence }
+/// The best and the worst that some cases could still come to for the candidate.
+#[derive(Default)]
+struct BothWays {
+    best: Scenario,
+    worst: Scenario,
+}
+
+impl BothWays {
+    fn new<'a>(cases: impl IntoIterator<Item = &'a GradedCase>) -> Self {
+        let mut both = Self::default();
+        for case in cases {
+            both.best.add(case, true);
+            both.worst.add(case, false);
+        }
+        both
+    }
+
+    fn check(&self, holds: impl Fn(&Scenario) -> bool) -> ClauseState {
+        ClauseState::new(holds(&self.best), holds(&self.worst))
+    }
+
+    fn check_margin(&self, points: f64) -> ClauseState {
+        let [_, highest] = self.best.widest_interval();
+        let [lowest, _] = self.worst.widest_interval();
+        ClauseState::new(highest >= -points / 100.0, lowest > -points / 100.0)
+    }
+
+    fn open_drop_points(&self) -> f64 {
+        let [lowest, _] = self.worst.widest_interval();
+        if lowest < 0.0 { (-lowest * 1000.0).ceil() / 10.0 } else { 0.0 }
+    }
+}
+
+impl ClauseState {
+    fn new(within_reach: bool, certain: bool) -> Self {
+        match (within_reach, certain) {
+            (false, _) => Self::Missed,
+            (true, false) => Self::Open,
+            (true, true) => Self::Met,
+        }
+    }
 }
 
 pub fn assess(rule: &Rule, cases: &[GradedCase]) -> Assessment {
-    let (best, worst) = (Scenario::new(cases, true), Scenario::new(cases, false));
+    let all = BothWays::new(cases);
     let mut graded = PairCounts::default();
     for (baseline, candidate) in cases.iter().filter_map(|case| case.baseline.zip(case.candidate)) {
         graded.add(baseline, candidate);
@@ -109,38 +150,14 @@ pub fn assess(rule: &Rule, cases: &[GradedCase]) -> Assessment {
     let case_count = cases.len() as i64;
     let unknown_count = case_count - graded.total();
 
-    let both_ways = |id, holds: &dyn Fn(&Scenario) -> bool, sentence| clause(id, holds(&best), holds(&worst), sentence);
-    let needed = rule.passes_needed();
-    let sentence = format!("Passes at least {} of {}", grouped(needed), grouped(case_count));
-    let mut clauses =
-        vec![both_ways(ClauseId::PassCount, &|extreme| extreme.counts.candidate_passes() >= needed, sentence)];
-    if rule.at_least_baseline_pass_count {
-        let matches = |extreme: &Scenario| extreme.counts.candidate_passes() >= extreme.counts.baseline_passes();
-        clauses.push(both_ways(ClauseId::BaselinePassCount, &matches, "Passes as many as the baseline".to_owned()));
-    }
-    if let Some(points) = rule.max_drop_points {
-        let reachable = best.intervals().iter().any(|[_, high]| *high >= -points / 100.0);
-        let certain = worst.intervals().iter().all(|[low, _]| *low > -points / 100.0);
-        clauses.push(clause(
-            ClauseId::Margin,
-            reachable,
-            certain,
-            format!("Rules out a drop of {}", counted(points, "point")),
-        ));
-    }
-    if rule.no_failure_on_critical_cases {
-        let remark = if cases.iter().any(|case| case.critical) { "" } else { " (none is marked)" };
-        clauses.push(both_ways(
-            ClauseId::CriticalCases,
-            &|extreme| !extreme.critical_failure,
-            format!("Fails no critical case{remark}"),
-        ));
-    }
-    let tolerance = match rule.max_unknown_cases {
-        0 => "Every case is graded".to_owned(),
-        most => format!("At most {} ungraded", counted(most, "case")),
-    };
-    clauses.push(clause(ClauseId::UngradedCases, true, unknown_count <= rule.max_unknown_cases.into(), tolerance));
+    // Bundles of the first format tell their clauses apart by this order.
+    let mut clauses = vec![pass_count_clause(rule.passes_needed(), &all)];
+    clauses.extend(rule.at_least_baseline_pass_count.then(|| baseline_clause(&all)));
+    clauses.extend(rule.max_drop_points.map(|points| margin_clause(points, &all)));
+    clauses.extend(rule.tags.iter().flat_map(|tag_rule| tag_clauses(tag_rule, cases)));
+    clauses.extend(rule.max_p95_ms.map(|limit| latency_clause(limit, cases)));
+    clauses.extend(rule.no_failure_on_critical_cases.then(|| critical_clause(cases, &all)));
+    clauses.push(ungraded_clause(rule.max_unknown_cases, unknown_count));
 
     let outcome = match clauses.iter().map(|clause| clause.state).max() {
         Some(ClauseState::Met) => Outcome::MeetsBar,
@@ -150,11 +167,93 @@ pub fn assess(rule: &Rule, cases: &[GradedCase]) -> Assessment {
     Assessment {
         outcome,
         sentence: outcome.sentence().to_owned(),
-        pass_count: worst.counts.candidate_passes(),
+        pass_count: all.worst.counts.candidate_passes(),
         case_count,
-        baseline_pass_count: best.counts.baseline_passes(),
+        baseline_pass_count: all.best.counts.baseline_passes(),
         unknown_count,
+        open_drop_points: all.open_drop_points(),
         clauses,
         paired: graded.statistics(),
+    }
+}
+
+fn pass_count_clause(needed: i64, all: &BothWays) -> Clause {
+    Clause {
+        id: ClauseId::PassCount,
+        state: all.check(|scenario| scenario.counts.candidate_passes() >= needed),
+        sentence: format!("Passes at least {} of {}", grouped(needed), grouped(all.best.counts.total())),
+    }
+}
+
+fn baseline_clause(all: &BothWays) -> Clause {
+    Clause {
+        id: ClauseId::BaselinePassCount,
+        state: all.check(|scenario| scenario.counts.candidate_passes() >= scenario.counts.baseline_passes()),
+        sentence: "Passes as many as the baseline".to_owned(),
+    }
+}
+
+fn margin_clause(points: f64, all: &BothWays) -> Clause {
+    Clause {
+        id: ClauseId::Margin,
+        state: all.check_margin(points),
+        sentence: format!("Rules out a drop of {}", counted(points, "point")),
+    }
+}
+
+fn tag_clauses(TagRule { tag, min_pass_percent, max_drop_points }: &TagRule, cases: &[GradedCase]) -> Vec<Clause> {
+    let tagged = BothWays::new(cases.iter().filter(|case| case.tags.contains(tag)));
+    let (count, passes) = (tagged.worst.counts.total(), tagged.worst.counts.candidate_passes());
+    let floor = min_pass_percent.map(|percent| {
+        let reaches = |scenario: &Scenario| scenario.counts.candidate_passes() * 100 >= i64::from(percent) * count;
+        Clause {
+            id: ClauseId::TagFloor,
+            state: if count == 0 { ClauseState::Open } else { tagged.check(reaches) },
+            sentence: format!("Passes {percent}% of “{tag}” ({} of {})", grouped(passes), grouped(count)),
+        }
+    });
+    let margin = max_drop_points.map(|points| Clause {
+        id: ClauseId::TagMargin,
+        state: tagged.check_margin(points),
+        sentence: format!("Rules out a drop of {} on “{tag}” ({})", counted(points, "point"), counted(count, "case")),
+    });
+    floor.into_iter().chain(margin).collect()
+}
+
+/// A case with no answer is tried both as fast and as slow, since slow calls are the ones that time out.
+fn latency_clause(limit_ms: u32, cases: &[GradedCase]) -> Clause {
+    let needed = (cases.len() * 95).div_ceil(100);
+    let latencies = cases.iter().map(|case| case.candidate_latency_ms);
+    let in_time = latencies.clone().flatten().filter(|latency| *latency <= limit_ms.into()).count();
+    let unanswered = latencies.filter(Option::is_none).count();
+    Clause {
+        id: ClauseId::Latency,
+        state: ClauseState::new(in_time + unanswered >= needed, in_time >= needed),
+        sentence: format!(
+            "Answers 95% within {} ms ({} of {})",
+            grouped(limit_ms),
+            grouped(in_time),
+            grouped(cases.len())
+        ),
+    }
+}
+
+fn critical_clause(cases: &[GradedCase], all: &BothWays) -> Clause {
+    let remark = if cases.iter().any(|case| case.critical) { "" } else { " (none is marked)" };
+    Clause {
+        id: ClauseId::CriticalCases,
+        state: all.check(|scenario| !scenario.critical_failure),
+        sentence: format!("Fails no critical case{remark}"),
+    }
+}
+
+fn ungraded_clause(allowed: u32, unknown_count: i64) -> Clause {
+    Clause {
+        id: ClauseId::UngradedCases,
+        state: ClauseState::new(true, unknown_count <= allowed.into()),
+        sentence: match allowed {
+            0 => "Every case is graded".to_owned(),
+            most => format!("At most {} ungraded", counted(most, "case")),
+        },
     }
 }

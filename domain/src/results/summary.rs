@@ -19,6 +19,10 @@ use crate::{
 pub struct RunSummary {
     pub outcome: Outcome,
     pub unknown_count: i64,
+    /// The largest drop that the run cannot rule out, as in its results. A run that version 0.1.0 ended lacks it for
+    /// a moment after the upgrade.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_drop_points: Option<f64>,
     pub needs_attention: i64,
     pub baseline: ArmSummary,
     pub candidate: ArmSummary,
@@ -45,6 +49,7 @@ impl RunSummary {
         Self {
             outcome: assessment.outcome,
             unknown_count: assessment.unknown_count,
+            open_drop_points: Some(assessment.open_drop_points),
             needs_attention: evidence.queue(ReviewFilter::NeedsAttention).len() as i64,
             baseline: ArmSummary::from_evidence(evidence, Arm::Baseline),
             candidate: ArmSummary::from_evidence(evidence, Arm::Candidate),

@@ -1,5 +1,7 @@
 //! Planning a run, and what its calls leave behind.
 
+pub mod cautions;
+pub mod ceiling;
 pub mod cell;
 pub mod definition;
 pub mod pace;

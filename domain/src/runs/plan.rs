@@ -10,7 +10,7 @@ use crate::{
     digest::Digest,
     grading::scorer::{PinnedScorer, Scorer},
     id::{ConnectionId, ReleaseId, RunId},
-    money::{MicroUsd, NanoUsd, ledger::CallRole},
+    money::{MicroUsd, NanoUsd},
     providers::{
         call::Reason,
         catalog::Catalog,
@@ -125,6 +125,8 @@ pub struct Plan {
     pub regraded: i64,
     /// Routes that the candidate changes and no case exercises.
     pub untested_routes: Vec<String>,
+    /// Whether it carries the candidate's answers from a run that held them to another standard.
+    pub bar_set_after_answers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -178,7 +180,7 @@ impl Plan {
         [&self.arms[0].workload, &self.arms[1].workload, &self.judging]
     }
 
-    /// The sum of every call's maximum: what a start reserves.
+    /// Returns the sum of every call's maximum.
     pub fn allocation(&self) -> NanoUsd {
         self.workloads().into_iter().map(Workload::allocation).sum::<NanoUsd>() + self.second_try_allocation()
     }
@@ -215,13 +217,6 @@ impl Plan {
             Ok(connection) if self.is_bound_like(connection) => None,
             _ => Some(Reason::ConnectionChanged),
         })
-    }
-
-    /// The arms' or the judge's half of an amount. The halves are in proportion to what each may need.
-    pub fn half(&self, role: CallRole, amount: NanoUsd) -> NanoUsd {
-        let share = i128::from(amount.0) * i128::from(self.judging.allocation().0);
-        let judge = NanoUsd::saturating(share.checked_div(self.allocation().0.into()).unwrap_or(0));
-        if role == CallRole::Judge { judge } else { amount - judge }
     }
 }
 

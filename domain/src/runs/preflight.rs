@@ -1,8 +1,8 @@
 //! Preflight: prices a plan case by case, and collects everything that blocks it.
 
-use std::collections::BTreeMap;
-
 use super::{
+    cautions::sharing_an_address,
+    ceiling::require_within_budget,
     cell::Cell,
     plan::{
         ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, HIGHEST_CONCURRENCY, HIGHEST_TIMEOUT_SECONDS,
@@ -17,22 +17,22 @@ use crate::{
     cases::sample::{ComparisonKind, Sample, SampleCase},
     grading::{proposal::Suitability, question::Question, scorer::ScorerName},
     id::ConnectionId,
-    money::{MicroUsd, NanoUsd, ledger::Charge},
+    money::{NanoUsd, ledger::Charge},
     providers::{
         catalog::Catalog,
         chat::ChatRequest,
-        connection::{Binding, Dialect, ModelBound, Purpose},
+        connection::{Binding, ModelBound, Purpose},
         family,
     },
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
-    results::{paired::cases_needed_for_margin, review::Review},
+    results::review::Review,
     stored::format::Format,
-    text::{counted, grouped},
+    text::grouped,
     timestamp::Timestamp,
 };
 
-/// Counted by code, so that thousands of cases with one kind of fault never hide a fault of another kind.
+/// Blockers are counted by code, so that thousands of cases with one kind of fault never hide a fault of another kind.
 const MOST_BLOCKERS_ALIKE: usize = 25;
 const TYPICAL_LABEL_TOKENS: i64 = 8;
 const TYPICAL_ANSWER_TOKENS: i64 = 200;
@@ -49,7 +49,7 @@ pub struct Inputs<'a> {
     pub request: &'a PlanRequest,
     pub kind: ComparisonKind,
     pub sample: &'a Sample,
-    pub contenders: &'a [ResolvedSubject; 2],
+    pub subjects: &'a [ResolvedSubject; 2],
     pub catalog: &'a Catalog,
     pub reuse: Option<Reuse<'a>>,
     pub now: Timestamp,
@@ -74,16 +74,16 @@ pub struct Planned {
 
 impl<'a> Planner<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
-        let Inputs { request, kind, sample, contenders, catalog, .. } = inputs;
-        let arm = |subject, contender: &ResolvedSubject| ArmPlan {
-            subject,
-            name: contender.name.clone(),
-            draft_revision: contender.draft_revision,
-            effective_digest: catalog.effective_digest(&contender.configuration),
+        let Inputs { request, kind, sample, subjects, catalog, .. } = inputs;
+        let arm = |selector, subject: &ResolvedSubject| ArmPlan {
+            subject: selector,
+            name: subject.name.clone(),
+            draft_revision: subject.draft_revision,
+            effective_digest: catalog.effective_digest(&subject.configuration),
             workload: Workload::default(),
             carried: 0,
         };
-        let routes = contenders.iter().flat_map(|contender| contender.configuration.routes.values());
+        let routes = subjects.iter().flat_map(|subject| subject.configuration.routes.values());
         let judge = request.scorer.judge.as_ref().map(|judge| judge.connection_id);
         let connections = routes.map(|route| route.connection_id).chain(judge);
         let plan = Plan {
@@ -91,7 +91,7 @@ impl<'a> Planner<'a> {
             sample_set_version: request.sample_set_version,
             sample_digest: sample.digest(),
             case_count: sample.case_count(),
-            arms: [arm(request.baseline, &contenders[0]), arm(request.candidate, &contenders[1])],
+            arms: [arm(request.baseline, &subjects[0]), arm(request.candidate, &subjects[1])],
             judging: Workload::default(),
             bindings: connections.filter_map(|id| Some((id, catalog.get(id).ok()?.binding.clone()))).collect(),
             scorer: request.scorer.scorer().current(),
@@ -102,7 +102,8 @@ impl<'a> Planner<'a> {
             second_tries: request.second_tries.unwrap_or(0),
             reuse_run_id: request.reuse_run_id,
             regraded: 0,
-            untested_routes: contenders[0].configuration.untested_routes(&contenders[1].configuration, sample.routes()),
+            bar_set_after_answers: false,
+            untested_routes: subjects[0].configuration.untested_routes(&subjects[1].configuration, sample.routes()),
         };
         let suitability = Suitability::new(&plan.scorer).ok();
         let planned = Planned {
@@ -137,6 +138,7 @@ impl<'a> Planner<'a> {
         let Inputs { request, kind, sample, .. } = self.inputs;
         let rule = request.rule.as_ref().ok_or_else(|| Refusal::from(Code::AcceptanceRuleRequired).at("rule"));
         self.check(rule.and_then(|rule| rule.validate(kind, sample.case_count())));
+        self.check(request.rule.as_ref().map_or(Ok(()), |rule| rule.require_tags_in(sample)));
         self.check(request.scorer.validate(kind));
         self.check(request.ceiling_micro_usd.require_as_ceiling());
         self.block_unless(request.second_tries.unwrap_or(0) <= MOST_SECOND_TRIES, || {
@@ -160,7 +162,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn add_case(&mut self, ordinal: i64, case: &SampleCase, source: &ChatRequest, notes: Option<&str>) {
-        let Inputs { request, contenders, catalog, now, .. } = self.inputs;
+        let Inputs { request, subjects, catalog, now, .. } = self.inputs;
         let bounds = current_bounds(catalog, now);
         let exact = request.scorer.scorer_id == ScorerName::LabelExactV1;
         let answer_tokens = if exact { TYPICAL_LABEL_TOKENS } else { TYPICAL_ANSWER_TOKENS };
@@ -169,20 +171,20 @@ impl<'a> Planner<'a> {
             self.check(PreparedCall::for_judge(judge, source, notes, "", catalog, &bounds))
         });
         for arm in Arm::BOTH {
-            let configuration = &contenders[arm.index()].configuration;
+            let configuration = &subjects[arm.index()].configuration;
             if let Some((_, route)) = configuration.route(&case.route) {
                 self.require_grant(route.connection_id, Purpose::Comparison);
             }
-            let order = self.check(PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds));
-            let carried = order.as_ref().and_then(|order| self.carry(Slot { ordinal, arm }, case, &order.bound));
+            let call = self.check(PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds));
+            let carried = call.as_ref().and_then(|call| self.carry(Slot { ordinal, arm }, case, &call.bound));
             let plan = &mut self.planned.plan;
-            if let Some(order) = &order {
-                let estimate = carried.is_none().then(|| order.estimate(0, answer_tokens));
-                add(&mut plan.arms[arm.index()].workload, order, estimate);
+            if let Some(call) = &call {
+                let estimate = carried.is_none().then(|| call.estimate(0, answer_tokens));
+                add_call(&mut plan.arms[arm.index()].workload, call, estimate);
             }
-            if let Some(order) = &judging {
+            if let Some(call) = &judging {
                 let needed = carried.as_ref().is_none_or(Cell::awaits_verdict);
-                add(&mut plan.judging, order, needed.then(|| order.estimate(answer_tokens, TYPICAL_RULING_TOKENS)));
+                add_call(&mut plan.judging, call, needed.then(|| call.estimate(answer_tokens, TYPICAL_RULING_TOKENS)));
             }
             self.planned.carried_cells.extend(carried);
         }
@@ -218,99 +220,28 @@ impl<'a> Planner<'a> {
                  connection to its own deployment, or use the resource's /openai/v1 address."
             ))));
         }
-        let (ceiling, allocation) = (plan.ceiling_micro_usd.nano(), plan.allocation());
-        self.block_unless(allocation <= ceiling, || {
-            let most = allocation.round_up_to_micro().nano();
-            let detail =
-                format!("This plan could cost up to {most}. Raise the ceiling to that, or lower the output limits.");
-            refusal_about_money(Code::SpendCeilingTooLow, shows_amounts, detail)
-        });
-        self.check(require_within_budget(ceiling, remaining, shows_amounts));
+        self.check(plan.require_funded(shows_amounts));
+        self.check(require_within_budget(plan.ceiling_micro_usd.nano(), remaining, shows_amounts));
+        if let Some(reuse) = &self.inputs.reuse {
+            self.planned.plan.bar_set_after_answers = reuse.moves_the_bar(&plan, self.inputs.sample);
+        }
         self.planned.scorer_cautions.extend(self.suitability.iter().flat_map(Suitability::cautions));
         self.planned
     }
 }
 
-/// Two models of the plan that are asked for at one address of this kind.
-fn sharing_an_address(plan: &Plan, of_kind: fn(&Binding) -> bool) -> Option<[&str; 2]> {
-    let loads = plan.arms.iter().flat_map(|arm| &arm.workload.0).chain(&plan.judging.0);
-    let mut first_at = BTreeMap::new();
-    loads.map(|load| &load.bound).find_map(|ModelBound { connection_id, model, .. }| {
-        let binding = plan.bindings.get(connection_id).filter(|binding| of_kind(binding))?;
-        let first = *first_at.entry(binding.base_url.split('?').next()).or_insert(model);
-        (first != model).then_some([first.as_str(), model.as_str()])
-    })
-}
-
-/// Pins the order's model, and counts the call if it has an estimate, which is when it will be sent.
-fn add(workload: &mut Workload, order: &PreparedCall, estimate: Option<NanoUsd>) {
-    let index = workload.0.iter().position(|load| load.bound == order.bound).unwrap_or_else(|| {
-        let (bound, zero) = (order.bound.clone(), NanoUsd::ZERO);
+/// Pins the call's model, and counts the call if it has an estimate, which is when it will be sent.
+fn add_call(workload: &mut Workload, call: &PreparedCall, estimate: Option<NanoUsd>) {
+    let index = workload.0.iter().position(|load| load.bound == call.bound).unwrap_or_else(|| {
+        let (bound, zero) = (call.bound.clone(), NanoUsd::ZERO);
         workload.0.push(ModelLoad { bound, calls: 0, largest_call: zero, allocation: zero, estimate: zero });
         workload.0.len() - 1
     });
     if let Some(estimate) = estimate {
         let load = &mut workload.0[index];
         load.calls += 1;
-        load.largest_call = load.largest_call.max(order.maximum);
-        load.allocation += order.maximum;
+        load.largest_call = load.largest_call.max(call.maximum);
+        load.allocation += call.maximum;
         load.estimate += estimate;
     }
-}
-
-pub fn require_within_budget(ceiling: NanoUsd, remaining: NanoUsd, shows_amounts: bool) -> Result<(), Refusal> {
-    if ceiling <= remaining {
-        return Ok(());
-    }
-    let detail =
-        format!("The ceiling is {ceiling}, and the budget has {remaining} left. Lower one or raise the other.");
-    Err(refusal_about_money(Code::SpendCeilingAboveRemaining, shows_amounts, detail))
-}
-
-/// What `all` cases may need, from the allocation of at most `priced` of them. A guess gets a quarter to spare.
-pub fn scaled_allocation(allocation: NanoUsd, priced: i64, all: i64) -> NanoUsd {
-    if all <= priced {
-        return allocation;
-    }
-    NanoUsd::saturating(i128::from(allocation.0) * i128::from(all) * 5 / i128::from(priced * 4))
-}
-
-/// A round ceiling, in whole cents, that covers an allocation; a tighter one if the budget has no room for that.
-pub fn proposed_ceiling(allocation: NanoUsd, remaining: NanoUsd) -> Option<MicroUsd> {
-    const CENT: i64 = 10_000;
-    let needed = allocation.round_up_to_micro().0.max(1);
-    let unit = 10_i64.pow(needed.ilog10()).max(CENT);
-    [(needed + unit - 1) / unit * unit, needed].map(MicroUsd).into_iter().find(|ceiling| ceiling.nano() <= remaining)
-}
-
-fn refusal_about_money(code: Code, shows_amounts: bool, detail: String) -> Refusal {
-    if shows_amounts { Refusal::new(code, detail) } else { code.into() }.at("ceiling_micro_usd")
-}
-
-/// What is worth knowing before a start, though it does not block one.
-pub fn cautions(plan: &Plan) -> Vec<String> {
-    let mut cautions = Vec::new();
-    if let Some(points) = plan.rule.max_drop_points
-        && let needed = cases_needed_for_margin(points)
-        && needed > plan.case_count
-    {
-        cautions.push(format!(
-            "Even perfect agreement on {} cannot rule out a drop of {}. That takes at least {}.",
-            counted(plan.case_count, "case"),
-            counted(points, "point"),
-            counted(needed, "case")
-        ));
-    }
-    for route in &plan.untested_routes {
-        cautions.push(format!("The candidate changes the route “{route}”, and no case exercises it."));
-    }
-    if let Some([one, other]) = sharing_an_address(plan, |binding| binding.dialect == Dialect::Llamacpp) {
-        cautions.push(format!(
-            "{one} and {other} lead to the same llama.cpp server. If it has one model loaded, that model answers for both."
-        ));
-    }
-    if plan.arms[0].effective_digest == plan.arms[1].effective_digest {
-        cautions.push("The candidate is the same configuration as the baseline.".to_owned());
-    }
-    cautions
 }

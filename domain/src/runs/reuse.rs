@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::{cell::Cell, plan::Plan, slot::Slot};
+use super::{
+    cell::Cell,
+    plan::Plan,
+    slot::{Arm, Slot},
+};
 use crate::{
-    cases::sample::SampleCase,
+    cases::sample::{Sample, SampleCase},
     grading::{scorer::Scorer, verdict::MachineVerdict},
     id::{CaseId, RunId},
     money::ledger::Charge,
@@ -31,11 +35,7 @@ impl<'a> Reuse<'a> {
     /// a graded failure is never rolled again.
     pub fn carry(&self, plan: &Plan, slot: Slot, case: &SampleCase, now: Timestamp) -> Option<(Cell, Vec<Review>)> {
         let earlier_plan = self.evidence.plan();
-        let digest = plan.arm(slot.arm).effective_digest;
-        // Yesterday's candidate may be today's baseline, but one answer must never stand for both arms.
-        let arms_differ = digest != plan.arm(slot.arm.other()).effective_digest;
-        let mut arms = [Some(slot.arm), arms_differ.then(|| slot.arm.other())].into_iter().flatten();
-        let arm = arms.find(|arm| earlier_plan.arm(*arm).effective_digest == digest)?;
+        let arm = self.earlier_arm(plan, slot.arm)?;
         let &(ordinal, earlier_case) = self.cases.get(&(case.case_id, case.case_version))?;
         let earlier_slot = Slot { ordinal, arm };
         let earlier = self.evidence.cell(earlier_slot).filter(|cell| now - cell.ended_at < OLDEST_ANSWER)?;
@@ -61,5 +61,38 @@ impl<'a> Reuse<'a> {
             ..earlier.clone()
         };
         Some((cell, reviews.iter().map(|review| Review { slot, ..review.clone() }).collect()))
+    }
+
+    /// Returns the arm of the earlier run that ran the same configuration.
+    fn earlier_arm(&self, plan: &Plan, arm: Arm) -> Option<Arm> {
+        let digest = plan.arm(arm).effective_digest;
+        // Yesterday's candidate may be today's baseline, but one answer must never stand for both arms.
+        let arms_differ = digest != plan.arm(arm.other()).effective_digest;
+        let mut arms = [Some(arm), arms_differ.then(|| arm.other())].into_iter().flatten();
+        arms.find(|earlier| self.evidence.plan().arm(*earlier).effective_digest == digest)
+    }
+
+    /// Returns whether the plan holds answers of its candidate that were already seen to another standard.
+    ///
+    /// That is another bar or scorer, or a sample in which a case that it did not pass is gone or counts differently.
+    /// Adding cases under the same bar is none of these. The mark passes on, so that a further run cannot wash it out.
+    pub fn moves_the_bar(&self, plan: &Plan, sample: &Sample) -> bool {
+        let earlier = self.evidence.plan();
+        let carries_answers = plan.arm(Arm::Candidate).carried > 0;
+        let Some(arm) = self.earlier_arm(plan, Arm::Candidate).filter(|_| carries_answers) else { return false };
+        let same_bar =
+            plan.rule == earlier.rule || plan.rule == earlier.rule.resized(earlier.case_count, plan.case_count);
+
+        let cases: HashMap<_, _> = sample.0.iter().map(|case| ((case.case_id, case.case_version), case)).collect();
+        let counts_alike = |before: &SampleCase| {
+            cases.get(&(before.case_id, before.case_version)).is_some_and(|now| {
+                let same_tags = plan.rule.named_tags(&now.tags) == plan.rule.named_tags(&before.tags);
+                now.key == before.key && now.critical == before.critical && same_tags
+            })
+        };
+        let mut earlier_cases = self.evidence.sample().numbered();
+        let excuses_a_case = earlier_cases
+            .any(|(ordinal, case)| self.evidence.passed(Slot { ordinal, arm }) != Some(true) && !counts_alike(case));
+        earlier.bar_set_after_answers || !same_bar || plan.scorer != earlier.scorer.current() || excuses_a_case
     }
 }

@@ -4,11 +4,23 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    cases::sample::ComparisonKind,
+    cases::sample::{ComparisonKind, Sample},
+    limits::HIGHEST_SAMPLE_LIMIT,
     refusal::{Code, Refusal},
     require,
-    text::{counted, grouped},
+    text::{counted, grouped, preview},
 };
+
+/// The drop that the proposed bar rules out. A result that leaves a larger one open is shown as such.
+pub const USUAL_MARGIN_POINTS: f64 = 5.0;
+/// This many cases rule the usual margin out for an equally good candidate about nine times in ten, even if the arms
+/// disagree on a third of them.
+pub const PROPOSED_SAMPLE_SIZE: i64 = 1_500;
+/// A smaller sample can hardly ever rule the usual margin out, so its proposed bar counts passes instead.
+const FEWEST_CASES_FOR_A_MARGIN: i64 = 100;
+const PROPOSED_PASS_PERCENT: u32 = 80;
+const PROPOSED_UNGRADED_PERCENT: u32 = 2;
+pub const MOST_TAG_RULES: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -18,7 +30,7 @@ pub struct Rule {
     pub min_pass_count: Option<u32>,
     #[serde(default)]
     pub at_least_baseline_pass_count: bool,
-    #[serde(default = "guarded")]
+    #[serde(default = "guarded_by_default")]
     pub no_failure_on_critical_cases: bool,
     /// Counts cases in which either arm is ungraded.
     #[serde(default)]
@@ -26,22 +38,76 @@ pub struct Rule {
     /// The largest drop in pass rate, in percentage points, that the 95% interval may leave open.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_drop_points: Option<f64>,
+    /// The candidate must answer 95% of the cases within this many milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_p95_ms: Option<u32>,
+    /// Further demands, each on the cases that have one tag.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<TagRule>,
 }
 
-fn guarded() -> bool {
+/// A floor, a margin or both, for the cases that have a tag.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TagRule {
+    pub tag: String,
+    /// The candidate must pass this share of them, in percent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_pass_percent: Option<u32>,
+    /// The largest drop in their pass rate, in percentage points, that the 95% interval may leave open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_drop_points: Option<f64>,
+}
+
+fn guarded_by_default() -> bool {
     true
 }
 
 impl Rule {
-    /// What the builder offers first: 80% of the cases, and no fewer than the baseline.
+    /// Returns the bar that is offered to whoever sets none.
     pub fn proposed(kind: ComparisonKind, case_count: i64) -> Self {
+        let has_margin = case_count >= FEWEST_CASES_FOR_A_MARGIN;
+        let cases = case_count.clamp(0, HIGHEST_SAMPLE_LIMIT) as u32;
         Self {
             kind,
-            min_pass_count: Some((case_count as u32 * 4).div_ceil(5)),
-            at_least_baseline_pass_count: true,
+            min_pass_count: (!has_margin).then(|| (cases * PROPOSED_PASS_PERCENT).div_ceil(100)),
+            at_least_baseline_pass_count: !has_margin,
             no_failure_on_critical_cases: true,
-            max_unknown_cases: 0,
-            max_drop_points: None,
+            max_unknown_cases: if has_margin { cases * PROPOSED_UNGRADED_PERCENT / 100 } else { 0 },
+            max_drop_points: has_margin.then_some(USUAL_MARGIN_POINTS),
+            max_p95_ms: None,
+            tags: Vec::new(),
+        }
+    }
+
+    /// Replaces the counts, the margin and the room for ungraded cases by the proposal's, and keeps the rest.
+    #[must_use]
+    pub fn with_proposal(&self, case_count: i64) -> Self {
+        Self {
+            no_failure_on_critical_cases: self.no_failure_on_critical_cases,
+            max_p95_ms: self.max_p95_ms,
+            tags: self.tags.clone(),
+            ..Self::proposed(self.kind, case_count)
+        }
+    }
+
+    /// Returns this bar if it asks for a count or a margin, and otherwise the proposal with this one's further clauses.
+    #[must_use]
+    pub fn or_proposed(&self, case_count: i64) -> Self {
+        if self.asks_for_quality() { self.clone() } else { self.with_proposal(case_count) }
+    }
+
+    /// Returns the same bar for a sample of another size: a proposal stays the proposal, and counts keep their share.
+    #[must_use]
+    pub fn resized(&self, from_cases: i64, to_cases: i64) -> Self {
+        if *self == self.with_proposal(from_cases) {
+            return self.with_proposal(to_cases);
+        }
+        let (from, to) = (from_cases.max(1) as u64, to_cases as u64);
+        Self {
+            min_pass_count: self.min_pass_count.map(|count| (u64::from(count) * to).div_ceil(from) as u32),
+            max_unknown_cases: (u64::from(self.max_unknown_cases) * to / from) as u32,
+            ..self.clone()
         }
     }
 
@@ -50,37 +116,86 @@ impl Rule {
         self.min_pass_count.unwrap_or(0).max(1).into()
     }
 
-    pub fn validate(&self, kind: ComparisonKind, case_count: i64) -> Result<(), Refusal> {
+    /// Returns whether it asks for one of the two counts or the margin, without which it is no bar.
+    fn asks_for_quality(&self) -> bool {
         let asks_for_passes = self.min_pass_count.is_some_and(|count| count > 0);
-        require!(
-            asks_for_passes || self.at_least_baseline_pass_count || self.max_drop_points.is_some(),
-            Refusal::from(Code::AcceptanceRuleRequired).at("rule")
-        );
+        asks_for_passes || self.at_least_baseline_pass_count || self.max_drop_points.is_some()
+    }
+
+    /// Returns those of a case's tags that the bar names.
+    pub fn named_tags(&self, tags: &[String]) -> Vec<String> {
+        self.tags.iter().map(|rule| &rule.tag).filter(|tag| tags.contains(tag)).cloned().collect()
+    }
+
+    pub fn validate(&self, kind: ComparisonKind, case_count: i64) -> Result<(), Refusal> {
+        require!(self.asks_for_quality(), Refusal::from(Code::AcceptanceRuleRequired).at("rule"));
         require!(
             self.kind == kind,
             Refusal::new(Code::ComparisonKindMismatch, format!("This comparison is {kind}, so its rule must be too."))
         );
+        let too_many = format!("The sample has {}, so ask for that many passes at most.", counted(case_count, "case"));
+        require!(self.passes_needed() <= case_count, Refusal::invalid(too_many).at("min_pass_count"));
+        check_margin(self.max_drop_points).map_err(|refusal| refusal.at("max_drop_points"))?;
         require!(
-            self.passes_needed() <= case_count,
-            Refusal::invalid(format!(
-                "The sample has {}, so ask for that many passes at most.",
-                counted(case_count, "case")
-            ))
-            .at("min_pass_count")
+            self.max_p95_ms != Some(0),
+            Refusal::invalid("A latency limit is a number of milliseconds above 0.").at("max_p95_ms")
         );
+        self.check_tag_rules().map_err(|refusal| refusal.at("tags"))
+    }
+
+    fn check_tag_rules(&self) -> Result<(), Refusal> {
         require!(
-            self.max_drop_points.is_none_or(|points| points > 0.0 && points < 100.0),
-            Refusal::invalid("A margin is a number of points above 0 and below 100.").at("max_drop_points")
+            self.tags.len() <= MOST_TAG_RULES,
+            Refusal::invalid(format!("A bar can name {MOST_TAG_RULES} tags at most."))
         );
+        for (index, rule) in self.tags.iter().enumerate() {
+            let tag = preview(&rule.tag);
+            require!(!tag.is_empty(), Refusal::invalid("Name the tag that the floor or margin is for."));
+            require!(
+                self.tags[..index].iter().all(|earlier| earlier.tag != rule.tag),
+                Refusal::invalid(format!("The bar names the tag “{tag}” twice. Give its floor and margin together."))
+            );
+            require!(
+                rule.min_pass_percent.is_some() || rule.max_drop_points.is_some(),
+                Refusal::invalid(format!("Give the tag “{tag}” a floor or a margin, or take it out of the bar."))
+            );
+            require!(
+                rule.min_pass_percent.is_none_or(|percent| (1..=100).contains(&percent)),
+                Refusal::invalid(format!("The floor for the tag “{tag}” is a percentage from 1 to 100."))
+            );
+            check_margin(rule.max_drop_points)?;
+        }
+        Ok(())
+    }
+
+    /// Refuses a tag that no case has, since its clause could never be met.
+    pub fn require_tags_in(&self, sample: &Sample) -> Result<(), Refusal> {
+        for TagRule { tag, .. } in self.tags.iter().take(MOST_TAG_RULES) {
+            let detail = format!("No case of this sample has the tag “{}”. Take it out of the bar.", preview(tag));
+            require!(sample.count_tagged(tag) > 0, Refusal::invalid(detail).at("tags"));
+        }
         Ok(())
     }
 
     pub fn sentence(&self, case_count: i64) -> String {
-        let mut demands =
-            vec![format!("pass at least {} of {}", grouped(self.passes_needed()), counted(case_count, "case"))];
-        demands.extend(self.at_least_baseline_pass_count.then(|| "pass as many as the baseline".to_owned()));
+        let mut demands = Vec::new();
+        // The one pass that every bar includes goes without saying beside a margin.
+        if self.min_pass_count.is_some() || self.max_drop_points.is_none() {
+            demands.push(format!("pass at least {} of {}", grouped(self.passes_needed()), counted(case_count, "case")));
+        }
+        if self.at_least_baseline_pass_count {
+            demands.push("pass as many as the baseline".to_owned());
+        }
         demands.extend(self.max_drop_points.map(|points| format!("rule out a drop of {}", counted(points, "point"))));
-        demands.extend(self.no_failure_on_critical_cases.then(|| "fail no critical case".to_owned()));
+        for TagRule { tag, min_pass_percent, max_drop_points } in &self.tags {
+            demands.extend(min_pass_percent.map(|percent| format!("pass {percent}% of those tagged “{tag}”")));
+            let margin = max_drop_points.map(|points| counted(points, "point"));
+            demands.extend(margin.map(|points| format!("rule out a drop of {points} on those tagged “{tag}”")));
+        }
+        demands.extend(self.max_p95_ms.map(|limit| format!("answer 95% within {} ms", grouped(limit))));
+        if self.no_failure_on_critical_cases {
+            demands.push("fail no critical case".to_owned());
+        }
         let last = demands.pop().unwrap_or_default();
         let demands = if demands.is_empty() { last } else { format!("{} and {last}", demands.join(", ")) };
         match self.max_unknown_cases {
@@ -88,4 +203,12 @@ impl Rule {
             most => format!("The candidate must {demands}, with at most {} ungraded.", counted(most, "case")),
         }
     }
+}
+
+fn check_margin(points: Option<f64>) -> Result<(), Refusal> {
+    require!(
+        points.is_none_or(|points| points > 0.0 && points < 100.0),
+        Refusal::invalid("A margin is a number of points above 0 and below 100.")
+    );
+    Ok(())
 }

@@ -36,6 +36,9 @@ twin! {
         critical: bool,
         tags: Vec<String>,
     }
+    since V2 {
+        tags_pinned: bool,
+    }
 }
 
 twin! {

@@ -38,6 +38,10 @@ twin! {
         baseline: Option<bool>,
         candidate: Option<bool>,
     }
+    since V2 {
+        candidate_latency_ms: Option<i64>,
+        tags: Vec<String>,
+    }
 }
 
 twin! {
@@ -69,6 +73,9 @@ twin! {
         candidate: StoredArmSummary,
         #[serde(skip_serializing_if = "Option::is_none")]
         reduction: Option<StoredReduction>,
+    }
+    since V2 {
+        open_drop_points: Option<f64>,
     }
 }
 

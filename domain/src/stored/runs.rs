@@ -21,7 +21,7 @@ use crate::{
         cell::{Cell, CellResult, Output},
         definition::{DatasetPin, DefinitionSelection},
         plan::{ArmPlan, ModelLoad, Plan, PlanRequest, Subject, Workload},
-        rule::Rule,
+        rule::{Rule, TagRule},
         slot::{Arm, Slot},
     },
     timestamp::Timestamp,
@@ -50,6 +50,7 @@ twin! {
     since V2 {
         format: Format,
         second_tries: u32,
+        bar_set_after_answers: bool,
     }
 }
 
@@ -103,6 +104,18 @@ twin! {
         no_failure_on_critical_cases: bool,
         max_unknown_cases: u32,
         #[serde(skip_serializing_if = "Option::is_none")]
+        max_drop_points: Option<f64>,
+    }
+    since V2 {
+        max_p95_ms: Option<u32>,
+        tags: Vec<StoredTagRule>,
+    }
+}
+
+twin! {
+    StoredTagRule for TagRule {
+        tag: String,
+        min_pass_percent: Option<u32>,
         max_drop_points: Option<f64>,
     }
 }

@@ -5,6 +5,7 @@ mod checks;
 mod grading;
 mod outcome;
 mod pace;
+mod proposal;
 mod results;
 mod spending;
 mod statistics;

@@ -19,6 +19,20 @@ proptest! {
     }
 
     #[test]
+    fn a_ceiling_below_the_allocation_leaves_each_half_what_it_needs(calls in 1..1000_i64, headroom in 0..900_000_i64) {
+        let mut plan = plan(&sample(200), rule(json!({"min_pass_count": 1})));
+        let arms_need = plan.funding().lowest_ceiling;
+        plan.judging = plan.arms[0].workload.clone();
+        plan.judging.0[0].allocation = NanoUsd(calls * 1_000_000);
+        let needed = plan.funding().lowest_ceiling;
+        let ceiling = needed + NanoUsd(headroom);
+        prop_assume!(ceiling < plan.allocation());
+        let (arms, judging) = (plan.half(CallRole::Arm, ceiling), plan.half(CallRole::Judge, ceiling));
+        prop_assert_eq!(arms + judging, ceiling);
+        prop_assert!(arms >= arms_need && judging >= needed - arms_need);
+    }
+
+    #[test]
     fn the_halves_of_a_ceiling_cover_their_allocations(judge in 0..9_000_000_i64, headroom in 0..9_000_000_i64) {
         let mut plan = plan(&sample(2), rule(json!({"min_pass_count": 1})));
         plan.judging = plan.arms[0].workload.clone();

@@ -59,6 +59,7 @@ pub fn sample(cases: i64) -> Sample {
         salt: salt(),
         critical: false,
         tags: Vec::new(),
+        tags_pinned: false,
     };
     Sample((1..=cases).map(case).collect())
 }
@@ -110,7 +111,7 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
         request: &request,
         kind: ComparisonKind::Labeled,
         sample,
-        contenders: &contenders,
+        subjects: &contenders,
         catalog: &catalog,
         reuse: None,
         now,

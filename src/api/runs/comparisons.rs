@@ -56,6 +56,9 @@ pub type InComparison = Path<(ComparisonId,)>;
 #[serde(deny_unknown_fields)]
 struct NewSample {
     cases: Vec<ChosenCase>,
+    /// Raises the workspace's sample limit if these cases need it. That takes `config.write`.
+    #[serde(default)]
+    raise_sample_limit: bool,
 }
 
 async fn create(app: App, access: Access, Json(new): Json<NewComparison>) -> Result<Comparison> {
@@ -76,6 +79,8 @@ async fn publish(
     Path((id,)): InComparison,
     Json(new): Json<NewSample>,
 ) -> Result<SampleVersion> {
+    comparisons::get(&app, &access, id).await?;
+    let access = samples::with_room_for(&app, &access, new.cases.len() as i64, new.raise_sample_limit).await?;
     samples::publish(&app, &access, id, &new.cases).await
 }
 

@@ -17,6 +17,7 @@ use crate::app::{
     Access, App, Page, Paging, Result,
     runs::{
         self, Candidates, Run, RunFilter, RunRef,
+        more_cases::{self, MoreCases},
         plans::{self, Preflight},
         starts::{self, Start},
     },
@@ -76,6 +77,13 @@ pub fn operations() -> Vec<Operation> {
         get("/comparisons/{cmp}/runs/{crun}/next-plan", "comparisons.runs.next_plan", "comparison-plan")
             .about("Get a plan that reuses this run's answers. Start it to fill gaps, or give it another candidate.")
             .to(next_plan),
+        post("/comparisons/{cmp}/runs/{crun}/more-cases", "comparisons.runs.add_cases", "comparison-plan")
+            .about(
+                "Add cases to a run. This publishes its sample with further cases drawn at random, and answers with \
+                 a plan that carries the run's answers over and buys only the new ones. It calls no provider.",
+            )
+            .refuses(&[Code::ComparisonRunNotTerminal, Code::SampleSetTooLarge])
+            .to(add_cases),
         get("/runs", "runs.list", "comparison-run-list")
             .about("List the runs of every comparison. The newest comes first.")
             .to(list_all),
@@ -134,4 +142,8 @@ async fn candidates(app: App, access: Access, run: RunRef) -> Result<Candidates>
 
 async fn next_plan(app: App, access: Access, run: RunRef) -> Result<PlanRequest> {
     starts::plan_after(&app, &access, run).await
+}
+
+async fn add_cases(app: App, access: Access, run: RunRef, Json(more): Json<MoreCases>) -> Result<PlanRequest> {
+    more_cases::add(&app, &access, run, more).await
 }

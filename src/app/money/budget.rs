@@ -10,7 +10,7 @@ use switchproof_domain::{
         pricing::Usage,
     },
     refusal::{Code, Refusal},
-    runs::{preflight::require_within_budget, slot::Slot},
+    runs::{ceiling::require_within_budget, slot::Slot},
     team::{audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };

@@ -60,6 +60,8 @@ pub struct RecordedDecision {
     /// A verdict has been revised since. No release can cite this decision.
     pub evidence_changed: bool,
     pub superseded: bool,
+    /// The bar of its run was set after the candidate's answers were seen.
+    pub bar_set_after_answers: bool,
     /// The rationale is content, so it is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rationale: Option<String>,
@@ -158,6 +160,7 @@ pub(super) async fn describe(
         arm_ordinal: decision.action.arm(),
         evidence_digest: decision.evidence_digest,
         evidence_changed: decision.evidence_digest != current_digest,
+        bar_set_after_answers: evidence.plan().bar_set_after_answers,
         superseded: decision.revision < newest,
         rationale: rationales.shown(decision.rationale_digest),
         content_withheld: access.content_grant().is_none(),

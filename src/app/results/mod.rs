@@ -33,6 +33,7 @@ use crate::store::{self, Tx, runs::RunRow};
 
 /// This holds every gap of a sample of the usual size. The verdicts list has the rest of a larger one's.
 const MOST_GAPS: usize = 500;
+const MOST_GROUPS: usize = 100;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Results {
@@ -69,6 +70,11 @@ pub struct Results {
     /// Labels are content, so this is empty without `content.read`.
     pub by_label: Vec<CaseGroup>,
     pub by_tag: Vec<CaseGroup>,
+    /// How many labels and tags there are. Each list above holds the 100 on which the candidate loses most.
+    pub label_count: i64,
+    pub tag_count: i64,
+    /// How many of the verdicts that count were given by a person who did not know the arm.
+    pub blind_verdict_count: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_controls: Option<ControlsState>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,6 +105,8 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
     let gap_count = gaps.len() as i64;
     let missing = findings::missing(&gaps);
     gaps.truncate(MOST_GAPS);
+    let by_label = access.content(evidence).map(findings::by_label).unwrap_or_default();
+    let by_tag = findings::by_tag(evidence);
     Ok(Results {
         machine_outcome: evidence.machine_assessment().outcome,
         overrides: Overrides::from_evidence(evidence),
@@ -114,10 +122,13 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
         cost,
         answers: Arm::BOTH.map(|arm| ArmAnswers::from_evidence(evidence, arm)).to_vec(),
         case_map: findings::case_map(evidence),
-        by_label: access.content(evidence).map(findings::by_label).unwrap_or_default(),
+        label_count: by_label.len() as i64,
+        tag_count: by_tag.len() as i64,
+        by_label: by_label.into_iter().take(MOST_GROUPS).collect(),
+        by_tag: by_tag.into_iter().take(MOST_GROUPS).collect(),
+        blind_verdict_count: evidence.current_reviews().filter(|review| review.blind).count() as i64,
         checks: checks::tallies(evidence, access.content_grant().is_some()),
         format_only_failures: checks::format_only_failures(evidence),
-        by_tag: findings::by_tag(evidence),
         judge_controls: controls::state(tx, access, &row.plan.scorer).await?,
         judge_agreement: Agreement::from_evidence(evidence),
         cohort_projection: None,

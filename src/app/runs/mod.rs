@@ -4,11 +4,13 @@ pub mod comparisons;
 pub mod definitions;
 mod ending;
 pub(crate) mod lookup;
+pub mod more_cases;
 pub mod pinned_plan;
 pub mod plans;
 pub mod samples;
 pub mod starts;
 mod status;
+pub mod summaries;
 pub mod trials;
 
 pub use ending::cancel;

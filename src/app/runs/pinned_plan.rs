@@ -42,6 +42,9 @@ pub struct PinnedPlan {
     pub regraded_cells: i64,
     /// Routes that the candidate changes and no case exercises.
     pub untested_routes: Vec<String>,
+    /// It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
+    /// that the candidate did not pass there.
+    pub bar_set_after_answers: bool,
     #[serde(flatten)]
     #[schema(value_type = PlanAmounts)]
     pub amounts: Option<PlanAmounts>,
@@ -59,6 +62,12 @@ pub struct PlanAmounts {
     /// The sum of every call's maximum.
     #[schema(required = false)]
     pub total_allocation_nano_usd: NanoUsd,
+    /// What a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less.
+    #[schema(required = false)]
+    pub reservation_nano_usd: NanoUsd,
+    /// The lowest ceiling under which the plan may start.
+    #[schema(required = false)]
+    pub lowest_ceiling_nano_usd: NanoUsd,
     #[schema(required = false)]
     pub judge_allocation_nano_usd: NanoUsd,
     /// A likely cost. It is an estimate and bounds nothing.
@@ -149,11 +158,14 @@ impl PinnedPlan {
             reuse_run_id: plan.reuse_run_id,
             regraded_cells: plan.regraded,
             untested_routes: plan.untested_routes.clone(),
+            bar_set_after_answers: plan.bar_set_after_answers,
             amounts: access.cost(PlanAmounts {
                 ceiling_micro_usd: plan.ceiling_micro_usd,
                 arm_ceiling_nano_usd: plan.half(CallRole::Arm, plan.ceiling_micro_usd.nano()),
                 judge_ceiling_nano_usd: plan.half(CallRole::Judge, plan.ceiling_micro_usd.nano()),
                 total_allocation_nano_usd: plan.allocation(),
+                reservation_nano_usd: plan.reservation(),
+                lowest_ceiling_nano_usd: plan.funding().lowest_ceiling,
                 judge_allocation_nano_usd: plan.judging.allocation(),
                 estimated_cost_nano_usd: plan.workloads().into_iter().map(Workload::estimate).sum(),
             }),

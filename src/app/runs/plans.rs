@@ -12,8 +12,9 @@ use switchproof_domain::{
     releases::route_diff::{self, FieldChange},
     require,
     runs::{
+        cautions::cautions,
         plan::{PlanRequest, Subject},
-        preflight::{self, Inputs, Planned, Planner, ResolvedSubject},
+        preflight::{Inputs, Planned, Planner, ResolvedSubject},
         reuse::Reuse,
         state::RunState,
     },
@@ -67,14 +68,14 @@ impl Preflight {
 pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &PlanRequest) -> Result<Preflight> {
     let grant = require_planner(access, request)?;
     let mut tx = app.db.read().await?;
-    let Planning { planned: Planned { plan, blockers, scorer_cautions, .. }, epoch, remaining, changes } =
+    let Planning { planned: Planned { plan, blockers, .. }, epoch, remaining, changes, cautions } =
         plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
     Ok(Preflight {
         state: RunState::Preflight,
         authority_epoch: epoch,
         plan: PinnedPlan::for_reader(&plan, access),
         changes,
-        cautions: [preflight::cautions(&plan), scorer_cautions].concat(),
+        cautions,
         judge_controls: controls::state(&mut tx, access, &plan.scorer).await?,
         budget_remaining_nano_usd: access.cost(remaining),
         blockers,
@@ -91,8 +92,8 @@ pub async fn proposed_ceiling(
     let grant = require_planner(access, request)?;
     let Planning { planned: Planned { plan, .. }, remaining, .. } =
         plan_in(app, &mut app.db.read().await?, access, grant, id, request, CASES_PER_PROPOSAL).await?;
-    let allocation = preflight::scaled_allocation(plan.allocation(), CASES_PER_PROPOSAL.into(), plan.case_count);
-    Ok(access.cost(preflight::proposed_ceiling(allocation, remaining)).flatten())
+    let funding = plan.funding().scaled(CASES_PER_PROPOSAL.into(), plan.case_count);
+    Ok(access.cost(funding.proposed_ceiling(remaining)).flatten())
 }
 
 /// A key that selects a draft is refused before its grants are looked at.
@@ -109,6 +110,7 @@ pub(super) struct Planning {
     pub epoch: i64,
     remaining: NanoUsd,
     changes: Vec<FieldChange>,
+    cautions: Vec<String>,
 }
 
 /// Prices at most `most_cases`, drawn at random. A plan that leaves any out must never be shown or started.
@@ -142,7 +144,7 @@ pub(super) async fn plan_in(
     let reuse = earlier.as_ref().map(|(run, evidence)| Reuse::new(*run, evidence));
 
     let mut planner =
-        Planner::new(Inputs { request, kind, sample: &sample, contenders: &contenders, catalog: &catalog, reuse, now });
+        Planner::new(Inputs { request, kind, sample: &sample, subjects: &contenders, catalog: &catalog, reuse, now });
     for subject in [request.baseline, request.candidate] {
         planner.check(subject.require_live_if_applied(live));
     }
@@ -167,8 +169,10 @@ pub(super) async fn plan_in(
         planner.check(scorer.require_recipients_among(&saved.into_iter().map(|row| row.scorer).collect_vec()));
     }
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
+    let planned = planner.finish(remaining, access.has(Permission::CostRead));
     Ok(Planning {
-        planned: planner.finish(remaining, access.has(Permission::CostRead)),
+        cautions: [cautions(&planned.plan, &sample), planned.scorer_cautions.clone()].concat(),
+        planned,
         epoch: store::team::scopes::epoch(tx, workspace).await?,
         remaining,
         changes: route_diff::changes(&contenders[0].configuration, &contenders[1].configuration, &catalog, true),

@@ -1,6 +1,6 @@
 //! Publishing and reading a comparison's sample versions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -8,8 +8,10 @@ use switchproof_domain::{
     cases::sample::{AnswerKey, ComparisonKind, Sample, SampleCase},
     digest::Digest,
     id::{CaseId, ComparisonId, ContentId},
+    limits::HIGHEST_SAMPLE_LIMIT,
     refusal::{Code, Refusal},
     require,
+    runs::rule::Rule,
     salt::Salt,
     team::{access::ContentGrant, permission::Permission},
     timestamp::Timestamp,
@@ -18,7 +20,7 @@ use utoipa::ToSchema;
 
 use super::lookup;
 use crate::{
-    app::{Access, App, Page, Paging, Result},
+    app::{Access, App, Page, Paging, Result, team::scopes},
     store::{
         self, Tx,
         runs::comparisons::{ComparisonRow, SampleRow},
@@ -47,7 +49,7 @@ impl ChosenCase {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SampleVersion {
     pub comparison_id: ComparisonId,
     pub version: i64,
@@ -77,6 +79,8 @@ impl From<SampleRow> for SampleVersion {
 pub struct SampleSet {
     #[serde(flatten)]
     pub version: SampleVersion,
+    /// The bar that is proposed for a sample of this size, ready for a plan.
+    pub proposed_rule: Rule,
     pub cases: Vec<SampledCase>,
     pub next_cursor: Option<u32>,
     pub content_withheld: bool,
@@ -126,9 +130,62 @@ pub(super) async fn publish_in(
     chosen: &[(ChosenCase, Salt)],
 ) -> Result<SampleVersion> {
     access.require(Permission::TestsRun)?;
+    let ids = chosen.iter().map(|(case, _)| case.case_id).collect_vec();
+    Sample::check_selection(&ids, access.environment.sample_limit)?;
     let sample = assemble(tx, access, comparison.kind, chosen).await?;
-    let (comparison_id, digest) = (comparison.comparison_id, sample.digest());
+    save(app, tx, access, comparison.comparison_id, sample).await
+}
+
+/// Publishes a sample's cases as they are, followed by further ones. A case that the current version marks stays marked.
+pub(super) async fn extend(
+    app: &App,
+    access: &Access,
+    id: ComparisonId,
+    mut sample: Sample,
+    further: &[ChosenCase],
+) -> Result<SampleVersion> {
+    access.require(Permission::TestsRun)?;
+    let marked: HashSet<_> = critical_cases(app, access, id).await?.into_iter().collect();
+    let mut tx = app.db.write().await?;
+    let kind = lookup::comparison(&mut tx, access, id).await?.kind;
+    sample.0.extend(assemble(&mut tx, access, kind, &with_salts(access, further)).await?.0);
+    for case in &mut sample.0 {
+        case.critical |= marked.contains(&case.case_id);
+    }
+    let ids = sample.0.iter().map(|case| case.case_id).collect_vec();
+    Sample::check_selection(&ids, access.environment.sample_limit)?;
+    let published = save(app, &mut tx, access, id, sample).await?;
+    tx.commit().await?;
+    Ok(published)
+}
+
+/// Raises the workspace's sample limit to this many cases if it is lower and the caller asks for that.
+/// Returns the caller's access as it then stands.
+pub async fn with_room_for(app: &App, access: &Access, case_count: i64, may_raise: bool) -> Result<Access> {
+    let mut access = access.clone();
+    if may_raise && (access.environment.sample_limit + 1..=HIGHEST_SAMPLE_LIMIT).contains(&case_count) {
+        access.require(Permission::TestsRun)?;
+        scopes::set_sample_limit(app, &access, case_count).await?;
+        access.environment.sample_limit = case_count;
+    }
+    Ok(access)
+}
+
+async fn save(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    comparison_id: ComparisonId,
+    mut sample: Sample,
+) -> Result<SampleVersion> {
     let newest = store::runs::comparisons::lock(tx, comparison_id).await?;
+    if let Some(alike) = store::runs::comparisons::sample_with_digest(tx, comparison_id, sample.digest()).await? {
+        if lookup::sample(tx, comparison_id, alike.version).await?.tags_by_case() == sample.tags_by_case() {
+            return Ok(alike.into());
+        }
+        sample.pin_tags();
+    }
+    let digest = sample.digest();
     if let Some(existing) = store::runs::comparisons::sample_with_digest(tx, comparison_id, digest).await? {
         return Ok(existing.into());
     }
@@ -147,7 +204,6 @@ pub(super) async fn publish_in(
 
 async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[(ChosenCase, Salt)]) -> Result<Sample> {
     let ids = chosen.iter().map(|(case, _)| case.case_id).collect_vec();
-    Sample::check_selection(&ids, access.environment.sample_limit)?;
     let versions = store::cases::versions::all(tx, access.scope.gateway, &ids).await?;
     let versions = versions.into_iter().into_group_map_by(|version| version.case_id);
     let mut tags = store::cases::marks::tags(tx, &ids).await?;
@@ -185,6 +241,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
             salt: *salt,
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),
+            tags_pinned: false,
         })
     };
     chosen.iter().map(sampled).try_collect().map(Sample)
@@ -192,13 +249,19 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
 
 pub async fn get(app: &App, access: &Access, id: ComparisonId, version: i64, paging: Paging) -> Result<SampleSet> {
     let mut tx = app.db.read().await?;
-    lookup::comparison(&mut tx, access, id).await?;
+    let kind = lookup::comparison(&mut tx, access, id).await?.kind;
     let published =
         store::runs::comparisons::sample_version(&mut tx, id, version).await?.ok_or(Code::ComparisonNotFound)?;
     let sample = lookup::sample(&mut tx, id, version).await?;
     let Page { items, next_cursor } = paging.slice(sample.numbered());
     let cases = describe(&mut tx, access, &items).await?;
-    Ok(SampleSet { version: published.into(), cases, next_cursor, content_withheld: access.content_grant().is_none() })
+    Ok(SampleSet {
+        version: published.into(),
+        proposed_rule: Rule::proposed(kind, sample.case_count()),
+        cases,
+        next_cursor,
+        content_withheld: access.content_grant().is_none(),
+    })
 }
 
 /// Returns the cases that the comparison's current sample marks as critical.

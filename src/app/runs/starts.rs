@@ -84,7 +84,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
         subject: run_id.to_string(),
         label,
         idempotency_key: None,
-        amount: plan.allocation(),
+        amount: plan.reservation(),
         ceiling: plan.ceiling_micro_usd.nano(),
         expires_at: None,
     };

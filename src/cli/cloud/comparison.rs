@@ -70,6 +70,9 @@ pub enum Samples {
         /// The same seed draws the same cases
         #[arg(long, value_name = "N", default_value_t = 0)]
         seed: u32,
+        /// Raise the workspace's sample limit if these cases need it
+        #[arg(long)]
+        raise_sample_limit: bool,
         #[command(flatten)]
         filter: FilterFlags,
     },
@@ -107,6 +110,7 @@ const COMPARISONS: &[Column] = &[
     ("NEWEST_RUN", "/newest_run/run_id"),
     ("STATE", "/newest_run/state"),
     ("OUTCOME", "/newest_run/summary/outcome"),
+    ("OPEN_DROP", "/newest_run/summary/open_drop_points"),
 ];
 const SAMPLE: &[Column] =
     &[("version", "/version"), ("digest", "/digest"), ("cases", "/case_count"), ("critical", "/critical_count")];
@@ -144,13 +148,15 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 
 async fn samples(client: &Client, command: Samples) -> Result<()> {
     match command {
-        Samples::Publish { comparison, mut cases, draw, seed, filter } => {
+        Samples::Publish { comparison, mut cases, draw, seed, raise_sample_limit, filter } => {
             if let Some(size) = draw {
                 let drawn = Drawn::deserialize(case::draw(client, size, seed, &filter).send().await?.data())?.cases;
                 cases.extend(drawn.iter().map(|case| ChosenCase::new(case.case_id, case.version, case.critical)));
             }
             let call = client.post("comparisons.samples.publish", &comparison.path("/samples"));
-            call.body(&json!({"cases": cases})).show(|sample| output::fields(sample, SAMPLE)).await
+            call.body(&json!({"cases": cases, "raise_sample_limit": raise_sample_limit}))
+                .show(|sample| output::fields(sample, SAMPLE))
+                .await
         }
         Samples::List { comparison, page } => {
             client.get("comparisons.samples.list", &comparison.path("/samples")).query(&page).show_page(SAMPLES).await

@@ -175,6 +175,7 @@ const DECISION: &[Column] = &[
     ("revision", "/revision"),
     ("outcome", "/outcome"),
     ("machine_outcome", "/machine_outcome"),
+    ("bar_set_after_answers", "/bar_set_after_answers"),
     ("action", "/action"),
     ("evidence_digest", "/evidence_digest"),
     ("evidence_changed", "/evidence_changed"),

@@ -11,11 +11,16 @@ use switchproof_domain::{
     money::MicroUsd,
     runs::{
         plan::{PlanRequest, Subject},
-        rule::Rule,
+        rule::{Rule, TagRule},
     },
 };
 
-use super::{client::Client, flags::read_json, release};
+use super::{
+    client::Client,
+    flags::{ComparisonFlag, read_json},
+    release,
+};
+use crate::app::runs::samples::SampleVersion;
 
 #[derive(Args)]
 #[command(next_help_heading = "Plan (one file, or flags)")]
@@ -71,6 +76,9 @@ struct PlanParts {
 
 #[derive(Args)]
 struct RuleFlags {
+    /// Use the bar that is proposed for the sample's size, in place of the counts and the margin
+    #[arg(long, conflicts_with_all = ["min_pass_count", "at_least_baseline_pass_count", "max_drop_points", "max_unknown_cases"])]
+    proposed_bar: bool,
     /// The candidate must pass this many cases
     #[arg(long, value_name = "N")]
     min_pass_count: Option<u32>,
@@ -83,6 +91,15 @@ struct RuleFlags {
     /// Tolerate this many ungraded cases [default: 0]
     #[arg(long, value_name = "N")]
     max_unknown_cases: Option<u32>,
+    /// The candidate must answer 95% of the cases within this many milliseconds
+    #[arg(long, value_name = "MS")]
+    max_p95_ms: Option<u32>,
+    /// The candidate must pass this percentage of the cases with a tag; may be repeated
+    #[arg(long, value_name = "TAG=PERCENT", value_parser = tag_floor)]
+    tag_floor: Vec<(String, u32)>,
+    /// The cases with a tag must rule out a drop of this many points; may be repeated
+    #[arg(long, value_name = "TAG=POINTS", value_parser = tag_margin)]
+    tag_margin: Vec<(String, f64)>,
     /// Let the candidate fail a critical case
     #[arg(long)]
     allow_critical_failures: bool,
@@ -93,14 +110,31 @@ fn finite(text: &str) -> Result<f64> {
     text.parse().ok().filter(|points: &f64| points.is_finite()).context("give a number of points, like 5")
 }
 
+fn tag_floor(text: &str) -> Result<(String, u32)> {
+    let advice = "give a tag and a whole percentage, like refunds=90";
+    let (tag, percent) = text.rsplit_once('=').context(advice)?;
+    Ok((tag.to_owned(), percent.parse().ok().context(advice)?))
+}
+
+fn tag_margin(text: &str) -> Result<(String, f64)> {
+    let (tag, points) = text.rsplit_once('=').context("give a tag and a number of points, like refunds=10")?;
+    Ok((tag.to_owned(), finite(points)?))
+}
+
 impl PlanFlags {
-    pub async fn read(self, client: &Client) -> Result<PlanRequest> {
-        let Self { plan_file, parts, rule } = self;
+    pub async fn read(self, client: &Client, comparison: ComparisonFlag) -> Result<PlanRequest> {
+        let Self { plan_file, parts, rule: rule_flags } = self;
         if let Some(file) = plan_file {
             return read_json(&file);
         }
         let scorer = parts.scorer_file.as_deref().map_or_else(|| Ok(Scorer::LabelExact.pinned()), read_json)?;
-        let rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule.to_rule(scorer.kind())), read_json)?;
+        let mut rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule_flags.to_rule(scorer.kind())), read_json)?;
+        let sample_set_version = parts.sample_version.context("give --sample-version")?;
+        if rule_flags.proposed_bar {
+            let sample =
+                client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{sample_set_version}")));
+            rule = rule.with_proposal(sample.send().await?.typed::<SampleVersion>()?.case_count);
+        }
         let release_id = match parts.baseline_release {
             Some(release) => release,
             None => release::live(client).await?,
@@ -108,7 +142,7 @@ impl PlanFlags {
         let draft = parts.candidate_draft_revision.map(|revision| Subject::SavedDraftRevision { revision });
         let candidate = parts.candidate_release.map(|release_id| Subject::Release { release_id }).or(draft);
         Ok(PlanRequest {
-            sample_set_version: parts.sample_version.context("give --sample-version")?,
+            sample_set_version,
             baseline: Subject::AppliedRelease { release_id },
             candidate: candidate.context("give --candidate-release")?,
             scorer,
@@ -135,6 +169,25 @@ impl RuleFlags {
             no_failure_on_critical_cases: !self.allow_critical_failures,
             max_unknown_cases: self.max_unknown_cases.unwrap_or(0),
             max_drop_points: self.max_drop_points,
+            max_p95_ms: self.max_p95_ms,
+            tags: self.tag_rules(),
         }
+    }
+
+    /// Joins a tag's floor and margin into one rule. A tag that is given either twice stays twice, to be refused.
+    fn tag_rules(&self) -> Vec<TagRule> {
+        let mut rules = Vec::new();
+        for (tag, percent) in &self.tag_floor {
+            rules.push(TagRule { tag: tag.clone(), min_pass_percent: Some(*percent), max_drop_points: None });
+        }
+        for (tag, points) in &self.tag_margin {
+            match rules.iter_mut().find(|rule| rule.tag == *tag && rule.max_drop_points.is_none()) {
+                Some(rule) => rule.max_drop_points = Some(*points),
+                None => {
+                    rules.push(TagRule { tag: tag.clone(), min_pass_percent: None, max_drop_points: Some(*points) })
+                }
+            }
+        }
+        rules
     }
 }

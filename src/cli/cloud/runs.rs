@@ -12,7 +12,10 @@ use super::{
     output::{self, Column, cell},
     plan::PlanFlags,
 };
-use crate::{app::runs::Run, cli::terminal};
+use crate::{
+    app::runs::{Run, more_cases::MoreCases},
+    cli::terminal,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -62,6 +65,20 @@ pub enum Command {
     Candidates(RunFlags),
     /// Print a plan file that reuses this run's answers, to fill its gaps or try another candidate
     NextPlan(RunFlags),
+    /// Publish this run's sample with more cases, and print a plan file that buys only those
+    AddCases {
+        #[command(flatten)]
+        run: RunFlags,
+        /// How many cases to have in all [default: 1,500 or twice the run's, as far as there are cases]
+        #[arg(long, value_name = "N")]
+        case_count: Option<u32>,
+        /// Add only cases that have this tag
+        #[arg(long)]
+        tag: Option<String>,
+        /// Raise the workspace's sample limit if the larger sample needs it
+        #[arg(long)]
+        raise_sample_limit: bool,
+    },
 }
 
 const PLAN: &[Column] = &[
@@ -72,7 +89,7 @@ const PLAN: &[Column] = &[
     ("second_tries", "/second_tries"),
     ("judge_controls", "/judge_controls"),
     ("likely_cost", "/estimated_cost_nano_usd"),
-    ("most_it_can_cost", "/total_allocation_nano_usd"),
+    ("most_it_can_cost", "/reservation_nano_usd"),
     ("ceiling", "/ceiling_micro_usd"),
     ("budget_left", "/budget_remaining_nano_usd"),
 ];
@@ -92,6 +109,8 @@ const RUN: &[Column] = &[
     ("cells", "/progress/cells_total"),
     ("cells_ended", "/progress/cells_ended"),
     ("outcome", "/summary/outcome"),
+    ("open_drop_points", "/summary/open_drop_points"),
+    ("bar_set_after_answers", "/plan/bar_set_after_answers"),
     ("spent", "/observed_spend/priced_nano_usd"),
     ("uncertain", "/observed_spend/uncertain_nano_usd"),
     ("cost_withheld", "/cost_reason"),
@@ -106,6 +125,7 @@ const RUNS: &[Column] = &[
     ("STATE", "/state"),
     ("OUTCOME", "/summary/outcome"),
     ("SPENT", "/observed_spend/priced_nano_usd"),
+    ("OPEN_DROP", "/summary/open_drop_points"),
     ("STARTED_AT", "/started_at"),
 ];
 const CANDIDATES: &[Column] = &[
@@ -115,6 +135,7 @@ const CANDIDATES: &[Column] = &[
     ("PASSES", "/summary/candidate/pass_count"),
     ("CASES", "/plan/case_count"),
     ("PER_1000_CASES", "/summary/candidate/nano_usd_per_thousand_cases"),
+    ("OPEN_DROP", "/summary/open_drop_points"),
 ];
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
@@ -122,11 +143,11 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Preflight { comparison, plan } => {
             let call = client.post("comparisons.runs.preflight", &comparison.path("/runs/preflight"));
-            call.body(&plan.read(client).await?).show(preflight).await
+            call.body(&plan.read(client, comparison).await?).show(preflight).await
         }
         Command::Start { comparison, approval, wait, plan } => {
             let call = client.post("comparisons.runs.start", &comparison.path("/runs"));
-            let started = approval.approve(call, json!(plan.read(client).await?)).send().await?;
+            let started = approval.approve(call, json!(plan.read(client, comparison).await?)).send().await?;
             if !wait {
                 return started.show(run_fields);
             }
@@ -150,6 +171,10 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 terminal::sections([output::table(&data["runs"], CANDIDATES), cheapest])
             };
             client.get("comparisons.runs.candidates", &run.path("/candidates")).show(readable).await
+        }
+        Command::AddCases { run, case_count, tag, raise_sample_limit } => {
+            let call = client.post("comparisons.runs.add_cases", &run.path("/more-cases"));
+            call.body(&MoreCases { case_count, tag, raise_sample_limit }).show(terminal::json).await
         }
         Command::NextPlan(run) => {
             client.get("comparisons.runs.next_plan", &run.path("/next-plan")).show(terminal::json).await

@@ -10,7 +10,7 @@ use switchproof_domain::{
     grading::label::MatchSettings,
     money::{MicroUsd, pricing::Price},
     providers::connection::Dialect,
-    refusal::{Code, Refusal},
+    refusal::Refusal,
     runs::rule::Rule,
 };
 use toml::{
@@ -33,7 +33,7 @@ pub struct Tables {
     pub candidate: ModelTable,
     pub judge: Option<ModelTable>,
     pub scorer: Option<MatchSettings>,
-    pub rule: Rule,
+    rule: Option<Rule>,
 }
 
 #[derive(Deserialize)]
@@ -80,16 +80,13 @@ impl File {
         let text = std::fs::read_to_string(path)
             .map_err(|error| Refusal::invalid(format!("Cannot read {}: {error}.", path.display())))?;
         let tables = parse(&text).map_err(|error| {
-            let (code, fix) = match error.message() {
-                message if message.ends_with("expected a string") => (Code::InvalidRequest, " Put it in quotes."),
-                "missing field `rule`" => {
-                    (Code::AcceptanceRuleRequired, " Declare the bar in a [rule] table, such as `min_pass_count = 40`.")
-                }
-                message if message.starts_with("missing field") => (Code::InvalidRequest, " Add it."),
-                _ => (Code::InvalidRequest, ""),
+            let fix = match error.message() {
+                message if message.ends_with("expected a string") => " Put it in quotes.",
+                message if message.starts_with("missing field") => " Add it.",
+                _ => "",
             };
             let offset = error.span().map_or(0, |span| span.start);
-            on_line(path, &text, offset, Refusal::new(code, format!("{}.{fix}", error.message())))
+            on_line(path, &text, offset, Refusal::invalid(format!("{}.{fix}", error.message())))
         })?;
         let file = Self { tables, path: path.to_owned(), text };
         if let Some(key) = file.tables.cases.unknown.keys().next() {
@@ -101,7 +98,23 @@ impl File {
     }
 
     pub fn kind(&self) -> ComparisonKind {
-        self.tables.rule.kind
+        if self.tables.judge.is_some() { ComparisonKind::Judged } else { ComparisonKind::Labeled }
+    }
+
+    /// Returns the file's bar. Where that names neither a count nor a margin, the proposal fills in what it leaves out.
+    pub fn rule(&self, case_count: i64) -> Rule {
+        match &self.tables.rule {
+            None => Rule::proposed(self.kind(), case_count),
+            Some(given) if self.has_key("rule", "max_unknown_cases") => {
+                Rule { max_unknown_cases: given.max_unknown_cases, ..given.or_proposed(case_count) }
+            }
+            Some(given) => given.or_proposed(case_count),
+        }
+    }
+
+    fn has_key(&self, table: &str, key: &str) -> bool {
+        DeTable::parse(&self.text)
+            .is_ok_and(|root| root.get_ref().get(table).is_some_and(|table| table.get_ref().get(key).is_some()))
     }
 
     pub fn name(&self) -> String {
@@ -121,7 +134,7 @@ impl File {
     pub fn blame_for_plan(&self, blocker: Refusal) -> Refusal {
         match blocker.field.as_deref() {
             Some("ceiling_micro_usd") => self.blame("", blocker.at("ceiling_usd")),
-            Some("rule" | "min_pass_count" | "max_drop_points") => self.blame("rule", blocker),
+            Some("rule" | "min_pass_count" | "max_drop_points" | "max_p95_ms" | "tags") => self.blame("rule", blocker),
             Some("scorer") if self.kind() == ComparisonKind::Judged => self.blame("judge", blocker.at("model")),
             _ => self.blame("", blocker),
         }

@@ -57,7 +57,7 @@ pub async fn start_or_continue(
     let earlier = earlier.find(stands_in);
     let pinned = earlier.as_ref().map_or(&preflight.plan, |run| &run.plan);
     let amounts = pinned.amounts.context("the operator reads costs")?;
-    let most = amounts.total_allocation_nano_usd;
+    let most = amounts.reservation_nano_usd;
     note(format!("{}\n", readable(pinned, amounts, &preflight.cautions)));
 
     if let Some(run) = earlier {
@@ -94,7 +94,7 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
     };
     let rows = models.flat_map(|(role, models)| models.iter().map(move |model| row(role, model)));
     let table = terminal::table(&["", "MODEL", "PER MILLION TOKENS", "CALLS", "AT MOST"], rows.collect());
-    let (likely, most) = (amounts.estimated_cost_nano_usd, amounts.total_allocation_nano_usd);
+    let (likely, most) = (amounts.estimated_cost_nano_usd, amounts.reservation_nano_usd);
     let sentences = [
         format!("Scorer: {}.", plan.scorer.description()),
         plan.rule.sentence(plan.case_count),

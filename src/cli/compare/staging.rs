@@ -79,7 +79,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
         baseline,
         candidate: Subject::SavedDraftRevision { revision },
         scorer,
-        rule: Some(tables.rule.clone()),
+        rule: Some(file.rule(lines.len() as i64)),
         ceiling_micro_usd: tables.ceiling_usd,
         concurrency: tables.concurrency,
         timeout_seconds: tables.timeout_seconds,

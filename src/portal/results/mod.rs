@@ -20,7 +20,7 @@ use crate::{
         results::{self, Results, decisions::RecordedDecision},
         runs::RunRef,
     },
-    view::figures,
+    view::{figures, results::outcome},
 };
 
 #[derive(Template)]
@@ -37,6 +37,12 @@ struct ResultsPage {
 }
 
 impl ResultsPage {
+    /// Adding cases comes before reviewing and deciding, for whoever may start a run.
+    fn offers_more_cases(&self) -> bool {
+        let is_undecided = matches!(self.next, NextStep::Review(_) | NextStep::Decide);
+        is_undecided && self.frame.can_test() && outcome::wants_more_cases(&self.results)
+    }
+
     /// Says how far the candidate has come, for the title. It is empty until someone decides.
     fn stage(&self) -> String {
         match (&self.next, &self.decision) {

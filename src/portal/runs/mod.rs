@@ -3,6 +3,7 @@
 pub mod builder;
 pub mod comparisons;
 pub mod definitions;
+pub mod more_cases;
 pub mod preflight;
 pub mod progress;
 pub mod samples;

@@ -9,7 +9,7 @@ use switchproof_domain::{
     id::ComparisonId,
     money::NanoUsd,
     refusal::{Code, Refusal},
-    runs::preflight::proposed_ceiling,
+    runs::ceiling::Funding,
 };
 
 use super::builder::{self, plan_form};
@@ -39,7 +39,7 @@ pub fn routes() -> Router<App> {
 pub struct Origin {
     /// This address starts it, and takes the `fields` beside the approval.
     pub start: String,
-    pub fields: Vec<(&'static str, String)>,
+    pub fields: Vec<(String, String)>,
     pub change: String,
     /// Another ceiling can be added to this address, which has a query.
     pub without_ceiling: String,
@@ -85,8 +85,10 @@ impl PreflightPage {
 
 /// Returns a ceiling that covers the plan and that the budget has room for.
 fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
-    let allocation = preflight.plan.amounts?.total_allocation_nano_usd;
-    Some(proposed_ceiling(allocation, preflight.budget_remaining_nano_usd?)?.nano())
+    let amounts = preflight.plan.amounts?;
+    let funding =
+        Funding { allocation: amounts.total_allocation_nano_usd, lowest_ceiling: amounts.lowest_ceiling_nano_usd };
+    Some(funding.proposed_ceiling(preflight.budget_remaining_nano_usd?)?.nano())
 }
 
 pub fn page(frame: Frame, comparison: Comparison, preflight: Preflight, origin: Origin) -> Reply {
@@ -104,7 +106,7 @@ async fn show(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
             let urls = visit.frame.urls;
             let origin = Origin {
                 start: format!("{}/runs", urls.comparison(&id)),
-                fields: plan_form::fields(&form).map(|(name, value)| (name, value.to_owned())).collect(),
+                fields: plan_form::fields(&form).collect(),
                 change: format!("{}?{}", urls.builder(&id), plan_form::query(&form, &[])),
                 without_ceiling: visit.frame.without_param("ceiling"),
             };

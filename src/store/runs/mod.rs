@@ -163,3 +163,10 @@ pub async fn finish(tx: &mut Tx, id: RunId, state: RunState, now: Timestamp) -> 
 pub async fn set_summary(tx: &mut Tx, id: RunId, summary: &RunSummary) -> Result<()> {
     tx.execute("UPDATE runs SET summary = $2 WHERE id = $1", &[&id, summary]).await.map(drop)
 }
+
+/// Lists the runs whose summaries were stored before they held the open drop, newest first.
+pub async fn with_incomplete_summary(tx: &mut Tx) -> Result<Vec<(EnvironmentId, RunId)>> {
+    let sql =
+        "SELECT environment_id, id FROM runs WHERE summary NOT LIKE '%open_drop_points%' ORDER BY created_at DESC";
+    tx.all(sql, &[]).await
+}

@@ -1,11 +1,13 @@
 //! How an outcome and its clauses read.
 
+use std::borrow::Borrow;
+
 use switchproof_domain::{
     results::{
         findings::OpenQuestion,
-        outcome::{ClauseState, Outcome},
+        outcome::{Assessment, Clause, ClauseId, ClauseState, Outcome},
     },
-    runs::state::RunState,
+    runs::{rule::USUAL_MARGIN_POINTS, state::RunState},
     text::counted,
 };
 
@@ -15,7 +17,7 @@ use crate::{
 };
 
 pub fn tone(results: &Results) -> Tone {
-    outcome_badge(results.assessment.outcome).0
+    outcome_badge(results.assessment.outcome, Some(results.assessment.open_drop_points)).0
 }
 
 /// Returns the tone and words of a run's badge in a list.
@@ -27,16 +29,47 @@ pub fn badge(run: &Run) -> (Tone, &'static str) {
         (None, None) if run.progress.is_some_and(|progress| progress.waiting_for.is_some()) => (Tone::Warn, "Waiting"),
         (None, None) if run.state == RunState::Scoring => (Tone::Info, "Grading"),
         (None, None) => (Tone::Info, "Running"),
-        (Some(summary), None) => outcome_badge(summary.outcome),
+        (Some(summary), None) => outcome_badge(summary.outcome, summary.open_drop_points),
     }
 }
 
-fn outcome_badge(outcome: Outcome) -> (Tone, &'static str) {
+/// Green is kept for a result that also rules out the usual margin.
+fn outcome_badge(outcome: Outcome, open_drop_points: Option<f64>) -> (Tone, &'static str) {
+    let rules_out_margin = open_drop_points.is_some_and(|points| points <= USUAL_MARGIN_POINTS);
     match outcome {
-        Outcome::MeetsBar => (Tone::Good, "Meets the bar"),
+        Outcome::MeetsBar if rules_out_margin => (Tone::Good, "Meets the bar"),
+        Outcome::MeetsBar => (Tone::Info, "Meets the bar"),
         Outcome::DoesNotMeetBar => (Tone::Bad, "Does not meet the bar"),
         Outcome::NotEnoughEvidence => (Tone::Warn, "Not enough evidence"),
     }
+}
+
+/// Says which drop in pass rate a result cannot rule out. It goes wherever the outcome does.
+pub fn open_drop(points: impl Borrow<f64>) -> String {
+    match *points.borrow() {
+        0.0 => "Rules out any drop".to_owned(),
+        points if points <= USUAL_MARGIN_POINTS => format!("Rules out a drop of over {points:.1} points"),
+        points => format!("Cannot rule out a drop of {points:.1} points"),
+    }
+}
+
+/// Says the same of a run in a list, once it has an outcome to show.
+pub fn open_drop_in_list(run: &Run) -> Option<String> {
+    run.summary.as_ref().filter(|_| run.canceled_at.is_none())?.open_drop_points.map(open_drop)
+}
+
+/// Returns whether more cases are what it would take to trust this result, or to overturn it.
+pub fn wants_more_cases(results: &Results) -> bool {
+    let Assessment { clauses, open_drop_points, outcome, .. } = &results.assessment;
+    if *outcome == Outcome::DoesNotMeetBar {
+        // Falling a few passes short of the baseline is as often chance as not. Any other miss stands.
+        let mut missed = clauses.iter().filter(|clause| clause.state == ClauseState::Missed);
+        return results.open_question.is_some() && missed.all(|clause| clause.id == ClauseId::BaselinePassCount);
+    }
+    let is_open_margin = |clause: &Clause| {
+        matches!(clause.id, ClauseId::Margin | ClauseId::TagMargin) && clause.state == ClauseState::Open
+    };
+    *open_drop_points > USUAL_MARGIN_POINTS || clauses.iter().any(is_open_margin)
 }
 
 pub fn clause_badge(state: &ClauseState) -> (Tone, &'static str) {

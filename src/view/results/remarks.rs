@@ -50,8 +50,13 @@ pub fn on_outcome(results: &Results) -> Vec<Remark> {
         let detail = "Its answers and their cost are kept, but it cannot support a change.";
         remarks.push(Remark::warning("This run was cancelled.", detail));
     }
+    remarks.extend(bar_set_after_answers(results));
     remarks.extend(critical_failures(results));
     remarks.extend(overrides(results));
+    if results.blind_verdict_count > 0 {
+        let verdicts = counted(results.blind_verdict_count, "verdict");
+        remarks.push(Remark::plain(format!("People gave {verdicts} blind, without knowing the arm.")));
+    }
     if results.baseline_suspect {
         let detail = "That usually means a broken answer key or the wrong scorer, so read a few answers first.";
         remarks.push(Remark::warning("The baseline fails most of these cases.", detail));
@@ -64,6 +69,12 @@ pub fn on_outcome(results: &Results) -> Vec<Remark> {
         remarks.push(Remark::warning(headline, "The candidate changes it, and no case exercises it."));
     }
     remarks
+}
+
+pub fn bar_set_after_answers(results: &Results) -> Option<Remark> {
+    let detail = "The candidate's answers were carried over from a run with another bar, scorer or set of cases.";
+    let remark = Remark::warning("The bar was set after the answers were seen.", detail);
+    results.run.plan.bar_set_after_answers.then_some(remark)
 }
 
 fn critical_failures(results: &Results) -> Option<Remark> {

@@ -83,6 +83,36 @@ async fn an_outage_or_an_open_margin_exits_3() {
 }
 
 #[tokio::test]
+async fn a_file_that_names_no_count_or_margin_gets_the_proposed_bar() {
+    let project = Project::new(obey).await;
+    project.edit("[rule]\nat_least_baseline_pass_count = true", "# no bar");
+    let ended = project.compare(&["--yes"]).await.status(0);
+    assert!(ended.stderr.contains("pass at least 4 of 4 cases, pass as many as the baseline"), "{}", ended.stderr);
+
+    let rows: String = (0..100).map(|number| format!("say {number},{number}\n")).collect();
+    project.write("cases.csv", &format!("input,label\n{rows}"));
+    project.edit("# no bar", "[rule]\nmax_p95_ms = 60000");
+    let rule = project.results(0).await["run"]["plan"]["rule"].take();
+    assert_eq!(
+        [&rule["max_drop_points"], &rule["max_unknown_cases"], &rule["max_p95_ms"]],
+        [&json!(5.0), &json!(2), &json!(60000)]
+    );
+}
+
+#[tokio::test]
+async fn a_tag_that_the_file_gains_counts_in_the_next_run() {
+    let project = Project::new(candidate_misses_b).await;
+    project.edit(
+        "at_least_baseline_pass_count = true",
+        "min_pass_count = 1\ntags = [{ tag = 'hard', min_pass_percent = 100 }]",
+    );
+    project.write("cases.csv", "input,label,tags\nsay a,a,hard\nsay b,b,\n");
+    project.results(0).await;
+    project.write("cases.csv", "input,label,tags\nsay a,a,hard\nsay b,b,hard\n");
+    project.results(1).await;
+}
+
+#[tokio::test]
 async fn a_scorer_table_takes_part_of_the_answer() {
     let project = Project::new(|sent| Answer::text(sent.prompt().replace("say", "The answer is"))).await;
     project.edit("[rule]", "[scorer]\npattern = 'answer is (\\w+)'\n[rule]");
@@ -179,7 +209,7 @@ async fn a_mistake_is_reported_with_its_line_and_its_fix() {
         ("\"1.00\"", "1e3", 1, "like 2.50"),
         ("\"big-1\"", "1", 12, "Put it in quotes"),
         ("critical = \"critical\"", "lable = \"a\"", 6, "`label`"),
-        ("[rule]\nat_least_baseline_pass_count = true", "", 1, "Declare the bar"),
+        ("true", "true\ntags = [{ tag = 'refunds', min_pass_percent = 90 }]", 27, "No case of this sample has the tag"),
         ("\"1.00\"", "\"0.000001\"", 1, "Raise the ceiling"),
         ("concurrency = 2", "concurrency = 0", 2, "between 1 and 256"),
         ("cases.csv", "missing.csv", 5, "relative to the comparison file"),

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Map, Value, json};
 
 use super::{EVIDENCE_DIGESTS, fixture, installation::Installation, read_fixture};
+use crate::support::eventually;
 
 /// The members that a later version is free to reword.
 const PROSE: [&str; 4] = ["sentence", "paired_sentence", "description", "assumptions"];
@@ -117,4 +118,18 @@ fn an_answer_may_gain_members_and_be_reworded_but_lose_or_change_nothing() {
     assert_eq!(count(json!({"arms": [{"cost": 6}]})), 1);
     assert_eq!(count(json!({"arms": [{}]})), 1);
     assert_eq!(count(json!({"arms": []})), 1);
+}
+
+#[tokio::test]
+async fn old_runs_gain_the_drop_that_they_leave_open() {
+    let installation = Installation::open().await;
+    let key = installation.key("full");
+    for (name, _) in EVIDENCE_DIGESTS {
+        let read = async || key.get(&installation.run_path(name, "/results")).await.data();
+        let results = eventually(async || {
+            Some(read().await).filter(|read| read["run"]["summary"]["open_drop_points"].is_number())
+        })
+        .await;
+        assert_eq!(results["run"]["summary"]["open_drop_points"], results["open_drop_points"], "{name}");
+    }
 }

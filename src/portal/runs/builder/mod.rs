@@ -1,5 +1,6 @@
 //! The builder: choosing what a run compares, how it is graded, its bar and its ceiling.
 
+pub mod bar_form;
 pub mod plan_form;
 
 use askama::Template;
@@ -128,12 +129,14 @@ struct BuilderFields {
     /// Until a ceiling has been proposed, the form has no such field.
     #[serde(deserialize_with = "even_if_blank")]
     proposed_ceiling: Option<String>,
+    /// The size of the sample for which the bar was last shown.
+    bar_case_count: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Action {
-    /// Proposes a pass count and a ceiling for what is chosen now.
+    /// Proposes a bar and a ceiling for what is chosen now.
     Propose,
     /// Goes straight on to the preflight, if the plan can be proposed whole.
     Accept,
@@ -158,11 +161,11 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     };
 
     let picked: Picked = form.parse()?;
-    let BuilderFields { action, proposed_ceiling: last_proposal } = form.parse()?;
+    let BuilderFields { action, proposed_ceiling: last_proposal, bar_case_count } = form.parse()?;
     let sample = choices.samples.iter().find(|sample| Some(sample.version) == picked.sample).unwrap_or(newest);
     let proposed = Rule::proposed(comparison.kind, sample.case_count);
     // A form that names its baseline is a whole plan, in which a box left out is a box not ticked.
-    let form = if picked.baseline.is_none() { plan_form::with_rule(form, &proposed) } else { form };
+    let form = if picked.baseline.is_none() { bar_form::with_rule(form, &proposed) } else { form };
     let mut form = form
         .or("baseline", live.release_id)
         .or("candidate", candidate)
@@ -171,7 +174,10 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
         .or("concurrency", DEFAULT_CONCURRENCY)
         .or("timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
     if action == Some(Action::Propose) || last_proposal.is_none() {
-        form = propose(form, "min_pass_count", proposed.passes_needed().to_string());
+        if let Some(shown_for) = bar_case_count {
+            form = bar_form::follow_proposal(form, comparison.kind, shown_for.into(), sample.case_count);
+        }
+        form = form.replaced("bar_case_count", sample.case_count);
         let ceiling = proposed_ceiling(&visit, &comparison, &form).await.map(NanoUsd::plain).unwrap_or_default();
         form = propose(form.or("ceiling", &ceiling), "ceiling", ceiling);
     }
@@ -185,7 +191,7 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
         Some(revision) => drafts::changes(app, access, live.draft_revision, revision).await?,
         None => Vec::new(),
     };
-    let sentence = plan_form::rule(&form, comparison.kind)
+    let sentence = bar_form::rule(&form, comparison.kind)
         .and_then(|rule| rule.validate(comparison.kind, sample.case_count).map(|()| rule.sentence(sample.case_count)));
     let scorer = plan_form::scorer(&form, &choices.scorers).ok().cloned();
     let tried = Tried::read(access, &form, scorer.as_ref().and_then(|offer| offer.scorer.settings.clone()))?;

@@ -8,12 +8,10 @@ use switchproof_domain::{
     id::{ReleaseId, RunId},
     money::MicroUsd,
     refusal::{Code, Refusal},
-    runs::{
-        plan::{PlanRequest, Subject},
-        rule::Rule,
-    },
+    runs::plan::{PlanRequest, Subject},
 };
 
+use super::bar_form;
 use crate::{
     app::{
         Paging, Result,
@@ -23,31 +21,19 @@ use crate::{
     portal::{Dollars, Form, Visit},
 };
 
-const FIELDS: [&str; 14] = [
-    "baseline",
-    "candidate",
-    "sample",
-    "scorer",
-    "min_pass_count",
-    "match_baseline",
-    "guard_critical",
-    "max_unknown_cases",
-    "max_drop_points",
-    "ceiling",
-    "concurrency",
-    "timeout_seconds",
-    "second_tries",
-    "reuse",
-];
+/// The plan's fields, apart from the bar's.
+const FIELDS: [&str; 9] =
+    ["baseline", "candidate", "sample", "scorer", "ceiling", "concurrency", "timeout_seconds", "second_tries", "reuse"];
 
 /// Returns the plan's fields, without whatever else the form holds.
-pub fn fields(form: &Form) -> impl Iterator<Item = (&'static str, &str)> {
-    FIELDS.into_iter().map(|name| (name, form.get(name))).filter(|(_, value)| !value.is_empty())
+pub fn fields(form: &Form) -> impl Iterator<Item = (String, String)> {
+    let names = FIELDS.into_iter().map(str::to_owned).chain(bar_form::field_names());
+    names.filter(|name| !form.get(name).is_empty()).map(|name| (name.clone(), form.get(name).to_owned()))
 }
 
 /// Writes the plan as a query string, less the fields named.
 pub fn query(form: &Form, without: &[&str]) -> String {
-    fields(form).filter(|(name, _)| !without.contains(name)).collect::<Form>().encoded()
+    fields(form).filter(|(name, _)| !without.contains(&name.as_str())).collect::<Form>().encoded()
 }
 
 pub fn from_request(plan: &PlanRequest) -> Form {
@@ -67,46 +53,11 @@ pub fn from_request(plan: &PlanRequest) -> Form {
         ("reuse", plan.reuse_run_id.map(|run| run.to_string())),
     ])
     .collect();
-    plan.rule.iter().fold(form, with_rule)
-}
-
-pub fn with_rule(form: Form, rule: &Rule) -> Form {
-    let ticked = |on: bool| on.then(|| on.to_string());
-    given([
-        ("min_pass_count", rule.min_pass_count.map(|count| count.to_string())),
-        ("match_baseline", ticked(rule.at_least_baseline_pass_count)),
-        ("guard_critical", ticked(rule.no_failure_on_critical_cases)),
-        ("max_unknown_cases", Some(rule.max_unknown_cases.to_string())),
-        ("max_drop_points", rule.max_drop_points.map(|points| points.to_string())),
-    ])
-    .fold(form, |form, (name, value)| form.or(name, value))
+    plan.rule.iter().fold(form, bar_form::with_rule)
 }
 
 fn given<const N: usize>(fields: [(&str, Option<String>); N]) -> impl Iterator<Item = (&str, String)> {
     fields.into_iter().filter_map(|(name, value)| Some((name, value?)))
-}
-
-pub fn rule(form: &Form, kind: ComparisonKind) -> Result<Rule, Refusal> {
-    #[derive(Deserialize)]
-    struct BarFields {
-        min_pass_count: Option<u32>,
-        #[serde(default)]
-        match_baseline: bool,
-        #[serde(default)]
-        guard_critical: bool,
-        max_unknown_cases: Option<u32>,
-        max_drop_points: Option<f64>,
-    }
-
-    let bar: BarFields = form.parse()?;
-    Ok(Rule {
-        kind,
-        min_pass_count: bar.min_pass_count,
-        at_least_baseline_pass_count: bar.match_baseline,
-        no_failure_on_critical_cases: bar.guard_critical,
-        max_unknown_cases: bar.max_unknown_cases.unwrap_or(0),
-        max_drop_points: bar.max_drop_points,
-    })
 }
 
 /// A draft is named by its revision, and a release by its id.
@@ -189,7 +140,7 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
         baseline: Subject::AppliedRelease { release_id: baseline },
         candidate: candidate.0,
         scorer: scorer.scorer.clone(),
-        rule: Some(rule(form, comparison.kind)?),
+        rule: Some(bar_form::rule(form, comparison.kind)?),
         ceiling_micro_usd: ceiling.0,
         concurrency,
         timeout_seconds,

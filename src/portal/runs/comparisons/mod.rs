@@ -75,7 +75,8 @@ async fn create(visit: Visit, form: Form) -> Reply {
     let new = NewComparison { name, kind: kind.unwrap_or(ComparisonKind::Labeled) };
     let created = async {
         let chosen = Picker::chosen(&visit, new.kind, &form).await?;
-        comparisons::create_with_sample(&visit.app, &visit.access, new, &chosen).await
+        let access = Picker::make_room(&visit, &form, &chosen).await?;
+        comparisons::create_with_sample(&visit.app, &access, new, &chosen).await
     };
     match created.await {
         Ok(comparison) => {

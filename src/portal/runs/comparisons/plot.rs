@@ -10,6 +10,9 @@ use crate::{
 
 /// Each axis has at most this many steps.
 const STEPS: i64 = 5;
+/// The room that a numbered marker needs, as a fraction of the narrowest plot's width and of its height.
+const MARKER_WIDTH: f64 = 0.08;
+const MARKER_HEIGHT: f64 = 0.1;
 
 pub struct Plot {
     /// The baseline comes first, and then the candidates from the cheapest up.
@@ -24,6 +27,7 @@ pub struct Point {
     pub run: Option<(RunId, i64)>,
     pub name: String,
     pub status: (Tone, &'static str),
+    pub open_drop: Option<String>,
     pub cheapest: bool,
     pub cost: Option<NanoUsd>,
     pub rate: String,
@@ -33,8 +37,11 @@ pub struct Point {
 }
 
 pub struct Position {
-    pub x: String,
-    pub y: String,
+    /// These are fractions of the plot's width and height.
+    pub x: f64,
+    pub y: f64,
+    /// Where the marker goes, which is beside `x` if another one is there.
+    pub marker_x: f64,
     pub top: String,
     pub bottom: String,
     /// Past the middle, a point has its label on its left.
@@ -73,15 +80,17 @@ impl Plot {
                 run: None,
                 name: name.to_owned(),
                 status: (Tone::Neutral, "Baseline"),
+                open_drop: None,
                 cheapest: false,
                 cost,
                 rate: format!("{:.1}%", rate * 100.0),
                 interval: format!("{}–{}%", (low * 100.0).floor(), (high * 100.0).ceil()),
                 place: cost.map(|cost| Position {
                     x: axes.x(cost.0),
+                    marker_x: axes.x(cost.0),
                     y: axes.y(rate),
-                    top: axes.y(high),
-                    bottom: axes.y(low),
+                    top: position(axes.y(high)),
+                    bottom: position(axes.y(low)),
                     on_the_right: cost.0 > axes.highest_cost / 2,
                 }),
             }
@@ -89,22 +98,56 @@ impl Plot {
         let candidates = runs.iter().map(|(run, summary)| Point {
             run: Some((run.run_id, run.number)),
             status: outcome::badge(run),
+            open_drop: outcome::open_drop_in_list(run),
             cheapest: cheapest_meeting_its_bar == Some(run.run_id),
             ..point(&run.plan.arms[1].name, summary.candidate)
         });
         let candidates = candidates.sorted_by_key(|point| (point.cost.is_none(), point.cost));
-        let cost_tick = |cost| Tick { at: axes.x(cost), label: NanoUsd(cost).to_string() };
-        let rate_tick = |rate| Tick { at: axes.y(rate as f64 / 100.0), label: format!("{rate}%") };
+        let cost_tick = |cost| Tick { at: position(axes.x(cost)), label: NanoUsd(cost).to_string() };
+        let rate_tick = |rate| Tick { at: position(axes.y(rate as f64 / 100.0)), label: format!("{rate}%") };
+        let mut points =
+            [point(&newest.plan.arms[0].name, summary.baseline)].into_iter().chain(candidates).collect_vec();
+        spread_markers(&mut points);
         Some(Self {
-            points: [point(&newest.plan.arms[0].name, summary.baseline)].into_iter().chain(candidates).collect(),
+            points,
             cost_ticks: (0..=axes.highest_cost).step_by(axes.cost_step as usize).map(cost_tick).collect(),
             rate_ticks: (axes.lowest_rate..=100).step_by(axes.rate_step as usize).map(rate_tick).collect(),
             sample_version: newest.plan.sample_set_version,
         })
     }
 
+    /// The winner is drawn last, so that nothing covers it.
+    pub fn in_drawing_order(&self) -> Vec<&Point> {
+        self.points.iter().sorted_by_key(|point| point.cheapest).collect()
+    }
+
     pub fn cheapest(&self) -> Option<&Point> {
         self.points.iter().find(|point| point.cheapest)
+    }
+}
+
+impl Position {
+    /// Returns `x`, `y` and `marker_x` as percentages.
+    pub fn percentages(&self) -> (String, String, String) {
+        (position(self.x), position(self.y), position(self.marker_x))
+    }
+}
+
+/// Moves each marker sideways to the nearest free place, if there is one. The winner and the baseline choose first.
+fn spread_markers(points: &mut [Point]) {
+    let mut taken: Vec<(f64, f64)> = Vec::new();
+    let in_turn = points.iter_mut().sorted_by_key(|point| !point.cheapest);
+    for place in in_turn.filter_map(|point| point.place.as_mut()) {
+        let is_free = |x: &f64| {
+            let is_clear = |(other_x, other_y): &(f64, f64)| {
+                (x - other_x).abs() > MARKER_WIDTH * 0.9 || (place.y - other_y).abs() > MARKER_HEIGHT
+            };
+            (0.0..=1.0).contains(x) && taken.iter().all(is_clear)
+        };
+        let shifts = (0..=12).flat_map(|steps| [steps, -steps]);
+        let free = shifts.map(|steps| place.x + f64::from(steps) * MARKER_WIDTH).find(is_free);
+        place.marker_x = free.unwrap_or(place.x);
+        taken.push((place.marker_x, place.y));
     }
 }
 
@@ -117,12 +160,12 @@ impl Axes {
         Self { cost_step, highest_cost, rate_step, lowest_rate: 100 - rates }
     }
 
-    fn x(&self, cost: i64) -> String {
-        position(cost as f64 / self.highest_cost as f64)
+    fn x(&self, cost: i64) -> f64 {
+        cost as f64 / self.highest_cost as f64
     }
 
-    fn y(&self, rate: f64) -> String {
-        position((1.0 - rate) * 100.0 / (100 - self.lowest_rate) as f64)
+    fn y(&self, rate: f64) -> f64 {
+        (1.0 - rate) * 100.0 / (100 - self.lowest_rate) as f64
     }
 }
 

@@ -26,8 +26,12 @@ use crate::{
         runs::definitions::{self, Definition, DefinitionDetail, NewDefinition, NewDefinitionVersion},
     },
     portal::{
-        Dollars, Form, Frame, Id, Query, Reply, Saved, Visit, cases::ExpectedVersion, done, filters,
-        releases::configuration::live_release, render, runs::builder::plan_form,
+        Dollars, Form, Frame, Id, Query, Reply, Saved, Visit,
+        cases::ExpectedVersion,
+        done, filters,
+        releases::configuration::live_release,
+        render,
+        runs::builder::{bar_form, plan_form},
     },
     system::new_token,
 };
@@ -118,7 +122,7 @@ async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) 
         baseline_release_id: baseline,
         candidate_draft_revision: draft,
         scorer: offer.scorer.clone(),
-        rule: plan_form::rule(form, offer.kind)?,
+        rule: bar_form::rule(form, offer.kind)?,
         critical: critical.into_iter().collect(),
         ceiling_micro_usd: ceiling.0,
     })
@@ -131,7 +135,7 @@ fn with_critical(form: Form, items: Vec<String>) -> Form {
 async fn new(visit: Visit, form: Form) -> Reply {
     let dataset = dataset_in(&visit, &form).await?.version;
     let form = with_critical(form, datasets::critical_items(&visit.app, &visit.access, &dataset, None).await?);
-    let form = plan_form::with_rule(form, &Rule::proposed(ComparisonKind::Labeled, dataset.example_count));
+    let form = bar_form::with_rule(form, &Rule::proposed(ComparisonKind::Labeled, dataset.example_count));
     edit_page(visit, None, form.or("name", dataset.name).or("ceiling", SUGGESTED_CEILING)).await
 }
 
@@ -156,7 +160,7 @@ async fn current(visit: &Visit, id: DefinitionId) -> Result<Definition> {
 async fn saved(Visit { app, access, .. }: &Visit, definition: &Definition) -> Result<Saved> {
     let dataset = datasets::get(app, access, definition.dataset.dataset_id, None, Paging::first(1)).await?.version;
     let critical = datasets::critical_items(app, access, &dataset, Some(&definition.critical)).await?;
-    let form = plan_form::with_rule(Form::default(), &definition.rule)
+    let form = bar_form::with_rule(Form::default(), &definition.rule)
         .with("expected_version", definition.version)
         .with("dataset", dataset.dataset_id)
         .with("dataset_version", dataset.version)

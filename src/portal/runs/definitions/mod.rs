@@ -89,8 +89,8 @@ async fn plan(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>) -> 
     let origin = Origin {
         start: frame.urls.definition_preflight(&id),
         fields: vec![
-            ("definition_version", definition_version.to_string()),
-            ("approved_plan_digest", preflight.plan.plan_digest.to_string()),
+            ("definition_version".to_owned(), definition_version.to_string()),
+            ("approved_plan_digest".to_owned(), preflight.plan.plan_digest.to_string()),
         ],
         without_ceiling: format!("{edit}?"),
         change: edit,

@@ -51,7 +51,8 @@ async fn publish(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     }
     let published = async {
         let chosen = Picker::chosen(&visit, comparison.kind, &form).await?;
-        samples::publish(&visit.app, &visit.access, id, &chosen).await
+        let access = Picker::make_room(&visit, &form, &chosen).await?;
+        samples::publish(&visit.app, &access, id, &chosen).await
     };
     match published.await {
         Ok(sample) => {

@@ -12,14 +12,15 @@ use switchproof_domain::{
         sampling::{Draw, Spread},
     },
     id::CaseId,
+    runs::rule::PROPOSED_SAMPLE_SIZE,
     team::permission::Permission,
 };
 
 use crate::{
     app::{
-        Page, Paging, Result,
+        Access, Page, Paging, Result,
         cases::{self, CaseFilter, CaseSummary, Facets, PickedCase},
-        runs::samples::ChosenCase,
+        runs::samples::{self, ChosenCase},
     },
     portal::{Form, Visit},
 };
@@ -127,8 +128,12 @@ impl Picker {
             previous_cursor: paging.cursor.and_then(|cursor| cursor.checked_sub(CASES_PER_PAGE)),
             carried: marks.fields().filter(|(_, case)| !on_page.contains(case)).collect(),
         };
-        let form = form.or("way", if usable > limit { "draw" } else { "all" });
-        Ok((picker, form.or("size", usable.clamp(2, limit.max(2))).or("seed", 1)))
+        let may_raise = access.has(Permission::ConfigWrite);
+        let proposed = if may_raise { limit.max(PROPOSED_SAMPLE_SIZE) } else { limit };
+        // A form that names its way has been shown before, so a box that it leaves out was unticked.
+        let form = if form.get("way").is_empty() { form.with("raise_limit", true) } else { form };
+        let form = form.or("way", if usable > proposed { "draw" } else { "all" });
+        Ok((picker, form.or("size", usable.min(proposed).max(2)).or("seed", 1)))
     }
 
     /// Marks these cases as critical, on whichever page they are.
@@ -165,6 +170,17 @@ impl Picker {
             ChosenCase::new(case_id, version, marks.critical(case_id, critical))
         };
         Ok(picked.into_iter().map(chosen).collect_vec())
+    }
+
+    /// Raises the sample limit to fit the chosen cases if the form asks for that, and returns the access to publish with.
+    pub async fn make_room(Visit { app, access, .. }: &Visit, form: &Form, chosen: &[ChosenCase]) -> Result<Access> {
+        #[derive(Deserialize)]
+        struct Limit {
+            #[serde(default)]
+            raise_limit: bool,
+        }
+
+        samples::with_room_for(app, access, chosen.len() as i64, form.parse::<Limit>()?.raise_limit).await
     }
 
     pub fn key_name(&self) -> &'static str {

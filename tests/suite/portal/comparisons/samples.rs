@@ -13,7 +13,8 @@ async fn a_new_comparison_says_what_it_leaves_out_and_saves_nothing_past_the_lim
     let page = open(&admin, "/comparisons/new").await;
     page.shows("Left out: 1 case without an expected label").shows("60 cases, past the limit of 50");
 
-    let refused = press(&admin, &page, "Create", &[("name", "<b>Triage</b>"), ("way", "all")]).await;
+    let refused =
+        press(&admin, &page, "Create", &[("name", "<b>Triage</b>"), ("way", "all"), ("raise_limit", "false")]).await;
     refused.shows("60 cases are more than this workspace's limit of 50");
     open(&admin, "/comparisons").await.shows("No comparisons yet");
 

@@ -1,0 +1,67 @@
+//! What is worth knowing before a start, though it does not block one.
+
+use std::collections::BTreeMap;
+
+use super::plan::Plan;
+use crate::{
+    cases::sample::Sample,
+    providers::connection::{Binding, Dialect, ModelBound},
+    results::paired::cases_needed_for_margin,
+    text::counted,
+};
+
+pub fn cautions(plan: &Plan, sample: &Sample) -> Vec<String> {
+    let mut cautions = Vec::new();
+    if plan.bar_set_after_answers {
+        cautions.push(
+            "This plan carries the candidate's answers from a run with another bar, scorer or set of cases. Its \
+             results will say that the bar was set after they were seen. Buying them afresh avoids that."
+                .to_owned(),
+        );
+    }
+    cautions.extend(plan.rule.max_drop_points.and_then(|points| too_few_for_margin(plan.case_count, "", points)));
+    for rule in &plan.rule.tags {
+        let (count, which) = (sample.count_tagged(&rule.tag), format!(" tagged “{}”", rule.tag));
+        cautions.extend(rule.max_drop_points.and_then(|points| too_few_for_margin(count, &which, points)));
+    }
+    if plan.reservation() < plan.allocation() {
+        cautions.push(
+            "If answers are far longer than usual, as a reasoning model's can be, the run stops at its ceiling. It \
+             keeps what it bought, and a later run can fill the gaps."
+                .to_owned(),
+        );
+    }
+    for route in &plan.untested_routes {
+        cautions.push(format!("The candidate changes the route “{route}”, and no case exercises it."));
+    }
+    if let Some([one, other]) = sharing_an_address(plan, |binding| binding.dialect == Dialect::Llamacpp) {
+        cautions.push(format!(
+            "{one} and {other} lead to the same llama.cpp server. If it has one model loaded, that model answers for both."
+        ));
+    }
+    if plan.arms[0].effective_digest == plan.arms[1].effective_digest {
+        cautions.push("The candidate is the same configuration as the baseline.".to_owned());
+    }
+    cautions
+}
+
+fn too_few_for_margin(case_count: i64, which: &str, points: f64) -> Option<String> {
+    let needed = cases_needed_for_margin(points);
+    (needed > case_count).then(|| {
+        let (cases, points, needed) = (counted(case_count, "case"), counted(points, "point"), counted(needed, "case"));
+        format!(
+            "Even perfect agreement on {cases}{which} cannot rule out a drop of {points}. That takes at least {needed}."
+        )
+    })
+}
+
+/// Finds two models of the plan that are asked for at one address of this kind.
+pub(super) fn sharing_an_address(plan: &Plan, is_of_kind: fn(&Binding) -> bool) -> Option<[&str; 2]> {
+    let loads = plan.arms.iter().flat_map(|arm| &arm.workload.0).chain(&plan.judging.0);
+    let mut first_at = BTreeMap::new();
+    loads.map(|load| &load.bound).find_map(|ModelBound { connection_id, model, .. }| {
+        let binding = plan.bindings.get(connection_id).filter(|binding| is_of_kind(binding))?;
+        let first = *first_at.entry(binding.base_url.split('?').next()).or_insert(model);
+        (first != model).then_some([first.as_str(), model.as_str()])
+    })
+}

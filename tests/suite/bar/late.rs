@@ -1,0 +1,66 @@
+use serde_json::json;
+use switchproof::app::runs::{RunRef, samples};
+use switchproof_domain::team::access::Role;
+
+use super::{follow, open, slips_on_case_two};
+use crate::support::{Rig, path_of, press, typed};
+
+const LATE: &str = "The bar was set after the answers were seen.";
+
+/// Runs the rig's plan on the answers of an earlier run, and returns the new run and whether it is marked.
+async fn reuse(rig: &mut Rig, earlier: RunRef) -> (RunRef, bool) {
+    rig.plan.reuse_run_id = Some(earlier.run);
+    let run = rig.run().await;
+    (run, rig.t.ended(run).await.plan.bar_set_after_answers)
+}
+
+#[tokio::test]
+async fn answers_reused_under_a_looser_bar_are_marked_everywhere() {
+    let mut rig = Rig::labeled(4, slips_on_case_two).await;
+    let missed = rig.run().await;
+    rig.plan.rule = typed(json!({"kind": "labeled", "min_pass_count": 3}));
+    let (run, _) = reuse(&mut rig, missed).await;
+    assert_eq!(rig.provider.count(), 8);
+
+    let (admin, key) = (rig.t.person(Role::Admin, true).await, rig.t.full_key().await);
+    rig.t.decide(run, "change_route").await;
+    for rest in ["", "/decision", "/export/report.html"] {
+        open(&admin, &path_of(run, rest)).await.shows("Meets your bar").shows(LATE);
+    }
+    open(&admin, &rig.path("")).await.shows("Bar set after the answers");
+    assert_eq!(key.get(&path_of(run, "/decisions")).await.data()["items"][0]["bar_set_after_answers"], true);
+    let adopted = press(&admin, &open(&admin, &path_of(run, "")).await, "Adopt", &[]).await;
+    assert!(follow(&admin, adopted).await.select("#evidence")[0].contains(LATE));
+    assert!(reuse(&mut rig, run).await.1, "a further run does not wash the mark out");
+}
+
+#[tokio::test]
+async fn another_scorer_or_a_dropped_failure_is_marked_and_the_same_standard_is_not() {
+    let mut rig = Rig::labeled(4, slips_on_case_two).await;
+    let (first, plan) = (rig.run().await, rig.plan.clone());
+    assert!(!reuse(&mut rig, first).await.1);
+
+    let new = json!({"name": "Contains", "settings": {"compare": "contains"}});
+    rig.plan.scorer = typed(rig.t.full_key().await.post("/scorers", new).await.data()["scorer"].take());
+    assert!(reuse(&mut rig, first).await.1);
+
+    for (dropped, is_marked) in [(1, true), (2, false)] {
+        let mut cases = rig.cases.clone();
+        cases.remove(dropped);
+        let sample = samples::publish(&rig.t.app, &rig.t.owner, rig.comparison, &cases).await.unwrap();
+        rig.plan = plan.clone();
+        rig.plan.sample_set_version = sample.version;
+        assert_eq!(reuse(&mut rig, first).await.1, is_marked, "without case {}", dropped + 1);
+    }
+}
+
+#[tokio::test]
+async fn another_candidate_may_have_another_bar() {
+    let mut rig = Rig::labeled(4, slips_on_case_two).await;
+    let first = rig.run().await;
+    rig.t.bound(rig.connection, "middle-1", "1", "4").await;
+    let revision = rig.t.draft(rig.connection, "middle-1").await;
+    rig.plan.candidate = typed(json!({"kind": "saved_draft_revision", "revision": revision}));
+    rig.plan.rule = typed(json!({"kind": "labeled", "min_pass_count": 3}));
+    assert!(!reuse(&mut rig, first).await.1);
+}
