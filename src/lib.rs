@@ -10,6 +10,7 @@ pub mod cookie;
 pub mod demo;
 pub mod gateway;
 pub mod inbound;
+pub mod memory;
 pub mod metrics;
 pub mod portal;
 pub mod provider;

@@ -1,5 +1,7 @@
 //! This node's counters, in Prometheus's text format.
 
+use std::time::Duration;
+
 use dashmap::DashMap;
 use prometheus_client::{
     encoding::text::encode,
@@ -13,11 +15,11 @@ use prometheus_client::{
 };
 use switchproof_domain::{
     id::EnvironmentId,
-    traffic::{Lane, RequestEnding, RequestRecord, RequestTotals},
+    traffic::{Lane, RequestEnding, RequestRecord, RequestTotals, capture::DropReason},
 };
 
 type Labels = [(&'static str, String); 3];
-type EndingLabel = [(&'static str, &'static str); 1];
+type WordLabel = [(&'static str, &'static str); 1];
 
 /// The counters are kept by environment, because a key may only see its own.
 #[derive(Default)]
@@ -25,12 +27,21 @@ pub struct Metrics(DashMap<EnvironmentId, Families>);
 
 #[derive(Clone)]
 struct Families {
-    requests: Family<(Labels, EndingLabel), Counter>,
+    requests: Family<(Labels, WordLabel), Counter>,
     unpriced: Family<Labels, Counter>,
     input_tokens: Family<Labels, Counter>,
     output_tokens: Family<Labels, Counter>,
     cost: Family<Labels, Counter>,
     latency: Family<Labels, Histogram>,
+    dropped_captures: Family<WordLabel, Counter>,
+}
+
+/// What holds for the whole node at the moment of a scrape.
+pub struct NodeGauges {
+    pub is_ready: bool,
+    pub since_refresh: Duration,
+    pub backlog_bytes: usize,
+    pub in_flight_bytes: usize,
 }
 
 impl Default for Families {
@@ -41,6 +52,7 @@ impl Default for Families {
             input_tokens: Family::default(),
             output_tokens: Family::default(),
             cost: Family::default(),
+            dropped_captures: Family::default(),
             latency: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 14))),
         }
     }
@@ -76,7 +88,12 @@ impl Metrics {
         }
     }
 
-    pub fn render(&self, environment: EnvironmentId, with_cost: bool, backlog_bytes: usize) -> anyhow::Result<String> {
+    pub fn count_dropped_captures(&self, environment: EnvironmentId, reason: DropReason, count: u64) {
+        let families = self.0.entry(environment).or_default();
+        families.dropped_captures.get_or_create(&[("reason", reason.as_str())]).inc_by(count);
+    }
+
+    pub fn render(&self, environment: EnvironmentId, with_cost: bool, node: NodeGauges) -> anyhow::Result<String> {
         let families = self.0.entry(environment).or_default().clone();
         let label = ("environment".into(), environment.to_string().into());
         let mut registry = Registry::with_prefix_and_labels("switchproof_gateway", [label].into_iter());
@@ -88,8 +105,15 @@ impl Metrics {
         if with_cost {
             registry.register("cost_nano_usd", "What the priced requests cost", families.cost);
         }
-        let backlog = ConstGauge::new(backlog_bytes as i64);
-        registry.register("backlog_bytes", "Memory held by this node's records that are not yet committed", backlog);
+        registry.register("dropped_captures", "Served requests that could not be captured", families.dropped_captures);
+        for (name, help, value) in [
+            ("ready", "Whether this node should get traffic", i64::from(node.is_ready)),
+            ("refresh_age_seconds", "Time since it checked its keys and releases", node.since_refresh.as_secs() as i64),
+            ("backlog_bytes", "Memory held by its records that are not yet committed", node.backlog_bytes as i64),
+            ("in_flight_bytes", "Memory held by the bodies of its larger live requests", node.in_flight_bytes as i64),
+        ] {
+            registry.register(name, help, ConstGauge::new(value));
+        }
         let mut text = String::new();
         encode(&mut text, &registry)?;
         Ok(text)

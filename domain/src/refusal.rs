@@ -91,6 +91,8 @@ codes! {
     VersionConflict 409 "Someone saved a newer version first. Read it, then try again.",
     IdempotencyKeyRequired 400 "Send an Idempotency-Key, so that a retry cannot pay twice.",
     IdempotencyPayloadMismatch 409 "That idempotency key was already used for something else. Choose a new one.",
+    RequestTimeout 408 "The request's body stopped arriving, so nothing was done. Send it again.",
+    ServerBusy 503 "This server is handling as much data as it can. Nothing was done; try again in a moment.",
     StorageUnavailable 503 "The database cannot be reached or is full. Try again shortly.",
     InternalError 500 "The fault is on our side. The server's log has its cause, under the request's id.",
 

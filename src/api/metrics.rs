@@ -7,7 +7,7 @@ use axum::{
 };
 
 use super::framework::{caller, reply};
-use crate::app::{App, Result, team::identity, traffic::metering};
+use crate::app::{App, Result, health};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -19,5 +19,5 @@ pub async fn scrape(State(app): State<App>, request: Parts) -> Response {
 }
 
 async fn read(app: &App, request: &Parts) -> Result<String> {
-    metering::metrics(app, &identity::enter_with_key(app, caller::key(request)?).await?)
+    health::metrics(app, caller::key(request)?).await
 }

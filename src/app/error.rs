@@ -37,3 +37,8 @@ impl Error {
         code.into()
     }
 }
+
+/// Tells whether the database could not be reached, so that trying again later may work.
+pub fn is_outage(error: &anyhow::Error) -> bool {
+    error.chain().filter_map(|cause| cause.downcast_ref()).any(errors::is_outage)
+}

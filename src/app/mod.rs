@@ -4,6 +4,7 @@
 // Every operation is given these, or gives them back.
 pub mod access;
 mod error;
+mod node_limits;
 mod state;
 
 // The domain and the store have the same topics.
@@ -18,11 +19,13 @@ pub mod team;
 pub mod traffic;
 
 // These span every topic.
+pub mod health;
 pub mod home;
 pub mod installation;
 
 pub use access::Access;
-pub use error::{Error, Result};
+pub use error::{Error, Result, is_outage};
+pub use node_limits::NodeLimits;
 pub use state::{App, Settings};
 pub use switchproof_domain::{
     paging::{Page, Paging},

@@ -14,12 +14,15 @@ use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
+    NodeLimits,
     cases::Facets,
+    health::KnownScrapers,
     installation::{Location, keep_from_demo},
     results::evidence::EndedRuns,
-    traffic::{metering::Meter, serving::Serving},
+    traffic::{capturing::CaptureQueue, metering::Meter, serving::Serving},
 };
 use crate::{
+    memory::MemoryBudget,
     provider::{Providers, Vault, identity::IdentityProvider},
     store::Db,
     system::{Clock, new_id},
@@ -45,6 +48,7 @@ pub struct Settings {
     pub gateway_only: bool,
     /// Every page says that the provider is simulated.
     pub demo: bool,
+    pub limits: NodeLimits,
 }
 
 #[derive(Clone)]
@@ -59,6 +63,11 @@ pub struct Shared {
     pub node: NodeId,
     pub serving: Serving,
     pub meter: Meter,
+    pub captures: CaptureQueue,
+    /// Live traffic has a budget of its own, so that nothing else can make the gateway refuse.
+    pub live_memory: MemoryBudget,
+    pub portal_memory: MemoryBudget,
+    pub(super) scrapers: KnownScrapers,
     pub(crate) ended_runs: EndedRuns,
     /// By the revision of a gateway's cases, since counting reads every one of them.
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
@@ -68,6 +77,8 @@ pub struct Shared {
     pub run_queued: Notify,
     /// Asks background work to wind down.
     pub stopping: CancellationToken,
+    /// Says that the time allowed for winding down is over.
+    pub cut_short: CancellationToken,
     /// Work that a graceful shutdown waits for.
     pub tasks: TaskTracker,
 }
@@ -91,18 +102,23 @@ impl App {
         }
         Ok(Self(Arc::new(Shared {
             providers: Providers::new(vault.clone(), &settings.private_hosts),
+            meter: Meter::new(settings.limits.record_bytes),
+            captures: CaptureQueue::new(settings.limits.capture_bytes),
+            live_memory: MemoryBudget::new(settings.limits.live_bytes),
+            portal_memory: MemoryBudget::new(settings.limits.portal_bytes),
+            scrapers: KnownScrapers::default(),
             settings,
             db,
             clock: Clock::default(),
             vault,
             node: new_id(),
             serving: Serving::default(),
-            meter: Meter::default(),
             ended_runs: EndedRuns::default(),
             facets: Cache::new(CACHED_FACETS),
             examples: Cache::new(CACHED_DATASETS),
             run_queued: Notify::new(),
             stopping: CancellationToken::new(),
+            cut_short: CancellationToken::new(),
             tasks: TaskTracker::new(),
         })))
     }

@@ -1,9 +1,10 @@
 //! `switchproof serve`.
 
-use std::{net::SocketAddr, process::ExitCode};
+use std::{net::SocketAddr, process::ExitCode, time::Duration};
 
 use anyhow::Context;
-use clap::Args;
+use clap::{Args, value_parser};
+use switchproof_domain::limits::MB;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::{
@@ -14,7 +15,7 @@ use super::{
     terminal::{self, LogFormat, note},
 };
 use crate::{
-    app::{App, Settings, team::setup},
+    app::{NodeLimits, Settings, team::setup},
     server,
 };
 
@@ -41,6 +42,19 @@ pub struct ServerFlags {
     /// Serve live traffic only: no portal, API or runner
     #[arg(long, env = "SWITCHPROOF_GATEWAY_ONLY")]
     gateway_only: bool,
+    /// How many megabytes of live requests to hold at once; past it, large ones get a 503
+    #[arg(long, env = "SWITCHPROOF_MAX_IN_FLIGHT_MB", value_name = "MB", value_parser = value_parser!(u32).range(32..))]
+    #[arg(default_value_t = (NodeLimits::default().live_bytes / MB) as u32)]
+    max_in_flight_mb: u32,
+    /// How long a provider may send nothing on a live stream
+    #[arg(long, env = "SWITCHPROOF_STREAM_SILENCE_SECONDS", value_name = "SECONDS")]
+    #[arg(default_value_t = NodeLimits::default().stream_silence.as_secs() as u32)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    stream_silence_seconds: u32,
+    /// How long calls in flight may take to finish after SIGTERM
+    #[arg(long, env = "SWITCHPROOF_SHUTDOWN_SECONDS", value_name = "SECONDS")]
+    #[arg(default_value_t = NodeLimits::default().shutdown.as_secs() as u32)]
+    shutdown_seconds: u32,
     /// How to write the log on standard error
     #[arg(long, env = "SWITCHPROOF_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -50,7 +64,7 @@ pub struct ServerFlags {
 }
 
 impl ServerFlags {
-    /// Starts the log, takes the port, and gives the settings to open the [`App`] with.
+    /// Starts the log, takes the port, and gives the settings to open the app with.
     pub fn prepare(self) -> anyhow::Result<(TcpListener, Settings)> {
         terminal::start_log(self.log_format, self.log_level);
         // Each open stream holds two files, and the usual soft limit is 1,024.
@@ -72,6 +86,12 @@ impl ServerFlags {
             trusted_proxies: self.sign_in.trusted_proxy,
             gateway_only: self.gateway_only,
             demo: false,
+            limits: NodeLimits {
+                live_bytes: self.max_in_flight_mb as usize * MB,
+                stream_silence: Duration::from_secs(self.stream_silence_seconds.into()),
+                shutdown: Duration::from_secs(self.shutdown_seconds.into()),
+                ..NodeLimits::default()
+            },
         };
         Ok((listener, settings))
     }
@@ -86,7 +106,7 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 
 pub async fn run(flags: ServerFlags) -> anyhow::Result<ExitCode> {
     let (listener, settings) = flags.prepare()?;
-    let app = App::open(settings).await?;
+    let app = server::open_app(settings, &listener).await?;
     stop_on_signal(&app)?;
     note(format!("Switchproof is at {}", app.settings.public_url));
     if !app.settings.gateway_only

@@ -1,5 +1,7 @@
 //! Errors in OpenAI's shape. Each says whether sending the request again is safe.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     http::{HeaderValue, StatusCode, header::RETRY_AFTER},
@@ -13,6 +15,9 @@ use switchproof_domain::{
 };
 
 use crate::provider::Reply;
+
+/// A node that is short of memory or of its database asks clients to wait this long.
+pub const RETRY_AFTER_BUSY: Duration = Duration::from_secs(1);
 
 pub struct Failure {
     pub status: StatusCode,
@@ -30,7 +35,11 @@ impl From<Refusal> for Failure {
             422 => StatusCode::BAD_REQUEST,
             status => StatusCode::from_u16(status).expect("every refusal code has a valid status"),
         };
-        let effect = if code == Code::StorageUnavailable { Effect::Retry { after: None } } else { Effect::Free };
+        let effect = match code {
+            Code::StorageUnavailable | Code::ServerBusy => Effect::Retry { after: Some(RETRY_AFTER_BUSY) },
+            Code::RequestTimeout => Effect::Retry { after: None },
+            _ => Effect::Free,
+        };
         let code = code.as_str();
         let error = Box::new(json!({ "message": detail, "type": error_type(status), "param": field, "code": code }));
         Self { status, ending: RequestEnding::Refused, code, effect, error }

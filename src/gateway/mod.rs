@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::{FromRequestParts, Path, State},
+    extract::{FromRequestParts, Path, Request},
     http::request::Parts,
     routing::{any, get, post},
 };
@@ -20,6 +20,7 @@ use switchproof_domain::{
 };
 
 use self::failure::Failure;
+pub use self::{chat::Gateway, failure::RETRY_AFTER_BUSY};
 use crate::{
     app::{
         App,
@@ -28,12 +29,13 @@ use crate::{
     inbound,
 };
 
-/// Each router has its own connections to providers, so that a router that stays on one thread wakes no other.
+pub const CHAT_PATH: &str = "/v1/chat/completions";
+
 pub fn router(app: &App) -> Router {
-    let providers = app.providers.with_own_connections();
-    let complete = move |State(app), KeyEnvironment(live), body| chat::complete(app, providers, live, body);
+    let gateway = Gateway::new(app);
+    let complete = move |request: Request| async move { gateway.complete(request).await };
     Router::new()
-        .route("/v1/chat/completions", post(complete))
+        .route(CHAT_PATH, post(complete))
         .route("/v1/models", get(models))
         .route("/v1/models/{*name}", get(model))
         .method_not_allowed_fallback(async || Failure::from(Refusal::from(Code::MethodNotAllowed)))

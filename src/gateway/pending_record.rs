@@ -4,9 +4,8 @@ use std::{sync::Arc, time::Instant};
 
 use axum::http::StatusCode;
 use switchproof_domain::{
-    limits,
     money::pricing::Usage,
-    providers::chat::{Answer, ChatRequest},
+    providers::chat::Answer,
     releases::configuration::Resolved,
     text,
     traffic::{self, Lane, NoPrice, RequestEnding, RequestRecord},
@@ -16,7 +15,7 @@ use super::failure::Failure;
 use crate::{
     app::{
         App,
-        traffic::{captures, serving::LiveEnvironment},
+        traffic::{capturing::PickedRequest, serving::LiveEnvironment},
     },
     system::request_id,
 };
@@ -35,8 +34,7 @@ pub struct PendingRecord {
     code: Option<&'static str>,
     pub usage: Result<Usage, NoPrice>,
     pub at_list_prices: bool,
-    /// Both are held only where the environment captures.
-    request: Option<ChatRequest>,
+    picked: Option<PickedRequest>,
     answer: Option<Answer>,
 }
 
@@ -62,21 +60,21 @@ impl PendingRecord {
             code: None,
             usage: Err(NoPrice::NotCharged),
             at_list_prices: true,
-            request: None,
+            picked: None,
             answer: None,
         }
     }
 
-    /// Only a request that could become a test case is worth keeping. Returns whether this one is.
-    pub fn capture(&mut self, request: &ChatRequest, bytes: usize) -> bool {
-        self.request = (self.live.captures && bytes <= limits::CASE.bytes).then(|| request.clone());
-        self.request.is_some()
+    /// Returns whether the answer is wanted too.
+    pub fn pick_for_capture(&mut self, body: &[u8]) -> bool {
+        self.picked = self.app.captures.pick(&self.live, body);
+        self.picked.as_ref().is_some_and(PickedRequest::wants_answer)
     }
 
-    pub fn set_route(&mut self, requested: &str, resolved: &Resolved<'_>) {
+    pub fn set_route(&mut self, requested: String, resolved: &Resolved<'_>) {
         // A name that only `*` matched is the client's own text, of any length.
         let is_route_name = requested == resolved.route_name;
-        self.lane.requested = Some(if is_route_name { requested.to_owned() } else { text::preview(requested) });
+        self.lane.requested = Some(if is_route_name { requested } else { text::preview(&requested) });
         self.lane.route = Some(resolved.route_name.to_owned());
         self.lane.model = Some(resolved.route.model.clone());
     }
@@ -100,12 +98,20 @@ impl PendingRecord {
 
 impl Drop for PendingRecord {
     fn drop(&mut self) {
+        if self.ending == RequestEnding::ClientHungUp && self.app.cut_short.is_cancelled() {
+            self.ending = RequestEnding::NodeStopped;
+        }
         let ended_at = self.app.now();
         let bound = self.lane.route.as_deref().and_then(|route| self.live.bound(route));
         let record = RequestRecord {
             request_id: std::mem::take(&mut self.request_id),
             cost: self.usage.and_then(|usage| traffic::price(&usage, bound, self.at_list_prices, ended_at)),
-            lane: self.lane.clone(),
+            lane: Lane {
+                requested: self.lane.requested.take(),
+                route: self.lane.route.take(),
+                model: self.lane.model.take(),
+                ..self.lane
+            },
             ended_at,
             latency_ms: self.started.elapsed().as_millis() as i64,
             ending: self.ending,
@@ -113,8 +119,9 @@ impl Drop for PendingRecord {
             code: self.code,
             usage: self.usage.ok(),
         };
-        let exchange = self.request.take().zip(self.answer.take());
-        let capture = exchange.map(|(request, answer)| captures::from_exchange(&record, request, &answer));
-        self.app.meter.submit(record, capture);
+        if let Some(picked) = self.picked.take().filter(|_| self.ending == RequestEnding::Served) {
+            picked.submit(&self.app, &record, self.answer.take());
+        }
+        self.app.meter.submit(record);
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     convert::Infallible,
     pin::pin,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
     time::Duration,
 };
 
@@ -14,7 +14,11 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
-use futures_util::{StreamExt, stream};
+use bytes::Bytes;
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use sse_stream::SseByteStream;
 use switchproof_domain::{
     limits,
@@ -31,7 +35,7 @@ use tokio::{
 use super::{failure::Failure, pending_record::PendingRecord};
 use crate::provider::Endpoint;
 
-pub const TIMEOUT: Duration = Duration::from_secs(60 * 60);
+pub const LONGEST: Duration = Duration::from_secs(60 * 60);
 /// Many clients leave at the finish reason, a moment before the usage that prices their request.
 const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
 const EVENTS_AHEAD: usize = 16;
@@ -46,6 +50,11 @@ enum Stop {
     Ended(Option<String>),
     ClientLeft,
     Broke(Reason, String),
+}
+
+pub fn went_silent(silence: Duration) -> CallError {
+    let message = format!("The provider sent nothing for {} s.", silence.as_secs());
+    CallError { reason: Reason::PaidEffectUnknown, effect: Effect::Uncertain, message }
 }
 
 pub fn respond(upstream: Upstream, mut record: PendingRecord) -> Response {
@@ -63,7 +72,9 @@ async fn relay(
     mut record: PendingRecord,
     client: Sender<String>,
 ) {
-    let stop = timeout(TIMEOUT, pump(response, &mut reader, &client)).await.unwrap_or(Stop::ClientLeft);
+    let longest_silence = record.app.settings.limits.stream_silence;
+    let stop = timeout(LONGEST, pump(response, &mut reader, &client, longest_silence)).await;
+    let stop = stop.unwrap_or_else(|_| Stop::Broke(Reason::PaidEffectUnknown, "The stream ran for an hour.".into()));
     record.at_list_prices = reader.at_list_prices();
     let last_events = match stop {
         Stop::Broke(reason, message) if reason == Reason::ProviderError || !reader.is_finished() => {
@@ -86,13 +97,14 @@ async fn relay(
 }
 
 /// Returning drops the provider's connection, which tells it to stop generating.
-async fn pump(response: reqwest::Response, reader: &mut StreamReader, client: &Sender<String>) -> Stop {
-    let unparsed = AtomicUsize::new(0);
-    let bytes = response.bytes_stream().take_while(|chunk| {
-        let size = chunk.as_ref().map_or(0, |chunk| chunk.len());
-        std::future::ready(unparsed.fetch_add(size, Ordering::Relaxed) <= limits::ANSWER.bytes)
-    });
-    let mut events = pin!(SseByteStream::new(bytes));
+async fn pump(
+    response: reqwest::Response,
+    reader: &mut StreamReader,
+    client: &Sender<String>,
+    longest_silence: Duration,
+) -> Stop {
+    let intake = Intake::default();
+    let mut events = pin!(SseByteStream::new(intake.chunks(response, longest_silence)));
     loop {
         let finished = reader.is_finished();
         let client_left = async {
@@ -107,9 +119,13 @@ async fn pump(response: reqwest::Response, reader: &mut StreamReader, client: &S
             event = events.next() => event,
         };
         let Some(Ok(event)) = event else {
-            return Stop::Broke(Reason::PaidEffectUnknown, "The stream broke off before its end.".into());
+            let message = match intake.is_silent.load(Ordering::Relaxed) {
+                true => went_silent(longest_silence).message,
+                false => "The stream broke off before its end.".to_owned(),
+            };
+            return Stop::Broke(Reason::PaidEffectUnknown, message);
         };
-        unparsed.store(0, Ordering::Relaxed);
+        intake.unparsed_bytes.store(0, Ordering::Relaxed);
         match event.data.map_or(Step::Skip, |data| reader.read(data)) {
             Step::Send(chunk) => drop(client.send(chunk).await),
             Step::Skip => {}
@@ -120,5 +136,25 @@ async fn pump(response: reqwest::Response, reader: &mut StreamReader, client: &S
             }
             Step::Fail(message) => return Stop::Broke(Reason::ProviderError, message),
         }
+    }
+}
+
+/// Watches a provider's bytes on their way to becoming events.
+#[derive(Default)]
+struct Intake {
+    unparsed_bytes: AtomicUsize,
+    is_silent: AtomicBool,
+}
+
+impl Intake {
+    /// Ends early at an event that is too large, or when no bytes come. Even a comment shows that a provider is alive.
+    fn chunks(&self, response: reqwest::Response, longest_silence: Duration) -> BoxStream<'_, reqwest::Result<Bytes>> {
+        Box::pin(stream::unfold(response, move |mut response| async move {
+            let waited = timeout(longest_silence, response.chunk()).await;
+            self.is_silent.store(waited.is_err(), Ordering::Relaxed);
+            let chunk = waited.ok()?.transpose()?;
+            let unparsed = self.unparsed_bytes.fetch_add(chunk.as_ref().map_or(0, Bytes::len), Ordering::Relaxed);
+            (unparsed <= limits::ANSWER.bytes).then_some((chunk, response))
+        }))
     }
 }

@@ -3,21 +3,15 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use axum::{
-    body::Bytes,
-    extract::{ConnectInfo, FromRequest, FromRequestParts, Request, rejection::BytesRejection},
-    http::{Method, StatusCode, request::Parts},
+    extract::{ConnectInfo, FromRequest, FromRequestParts, Request},
+    http::{Method, request::Parts},
 };
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
-use switchproof_domain::{
-    id::EnvironmentId,
-    limits,
-    refusal::{Code, Refusal},
-    team::account::client_address,
-};
+use switchproof_domain::{id::EnvironmentId, limits, refusal::Refusal, team::account::client_address};
 
 use super::{Failure, Form};
-use crate::app::App;
+use crate::{app::App, inbound};
 
 /// Reads all of a path's parameters, `{env}` included. A malformed id answers like an unknown one.
 pub struct Path<T>(pub T);
@@ -58,21 +52,15 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
 impl FromRequest<App> for Form {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+    async fn from_request(request: Request, _: &App) -> Result<Self, Failure> {
         if matches!(*request.method(), Method::GET | Method::HEAD) {
             return Ok(Self::from_query(request.uri()));
         }
-        let body = Bytes::from_request(request, app).await.map_err(body_refusal)?;
+        let body = inbound::body(request.into_body(), limits::REQUEST).await?;
         Ok(Self::from_body(&body))
     }
 }
 
-pub(super) fn body_refusal(rejection: BytesRejection) -> Refusal {
-    match rejection.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => limits::REQUEST.refusal(),
-        _ => Code::MalformedRequest.into(),
-    }
-}
 
 /// Finds where the request came from, looking past trusted proxies.
 pub struct ClientAddress(pub IpAddr);

@@ -1,69 +1,58 @@
-//! One node: its routes, its background work and its shutdown.
+//! One node: its start, its connections and its shutdown.
 
+mod connection;
+mod request_log;
+mod routes;
+mod starting;
 mod threads;
 
-use std::time::Instant;
+use std::{sync::Arc, time::Duration};
 
-use axum::{
-    Router,
-    extract::{MatchedPath, Request},
-    http::HeaderValue,
-    middleware::{self, Next},
-    response::Response,
-    routing::get,
-};
-use tokio::{net::TcpListener, runtime::Handle};
-use tower::Layer;
-use tracing::{Instrument, Span};
+pub use routes::router;
+pub use starting::open_app;
+use tokio::{net::TcpListener, time::timeout};
 
-use self::threads::Threads;
-use crate::{api, app::App, gateway, inbound, portal, system, workers::Workers};
+use self::{connection::Deadlines, routes::ThreadRoutes, threads::Threads};
+use crate::{app::App, workers::Workers};
 
-/// Returns every route but the gateway's.
-pub fn router(app: &App) -> Router {
-    let routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(api::metrics::scrape));
-    let routes = routes.merge(api::router(app));
-    let routes = if app.settings.gateway_only { routes } else { routes.merge(portal::router(app)) };
-    routes.layer(middleware::from_fn(identify)).with_state(app.clone())
-}
+/// Requests that are cut short need this long to notice, and to leave their records.
+const TIME_TO_HANG_UP: Duration = Duration::from_secs(4);
 
-/// Gives the request its id, and logs it by its route: the path itself can hold a one-time token.
-async fn identify(request: Request, next: Next) -> Response {
-    let id = system::request_id();
-    let started = Instant::now();
-    let header = HeaderValue::from_str(&id).expect("a request id is ASCII");
-    let method = request.method().clone();
-    let route = request.extensions().get::<MatchedPath>().cloned();
-    let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
-    let span = || tracing::error_span!("request", id);
-    // Live traffic logs nothing on its way, so it need not pay for a span.
-    let is_live = route.starts_with("/v1/");
-    let answering = system::with_request_id(id.clone(), next.run(inbound::lingering(request)));
-    let mut response = answering.instrument(if is_live { Span::none() } else { span() }).await;
-    response.headers_mut().insert("x-request-id", header);
-    let (status, millis) = (response.status().as_u16(), started.elapsed().as_millis());
-    // Reads are many and change nothing, and live traffic has its records.
-    if status < 400 && (method.is_safe() || is_live) {
-        tracing::debug!(parent: &span(), %method, route, status, millis, "answered");
-    } else {
-        tracing::info!(parent: &span(), %method, route, status, millis, "answered");
-    }
-    response
-}
-
-/// Serves until `app.stopping` is cancelled, then lets everything in flight finish.
+/// Serves until `app.stopping` is cancelled, then gives what is in flight the time that its settings allow.
 pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
     let workers = Workers::start(&app).await?;
-    let other_routes = middleware::from_fn_with_state(Handle::current(), threads::hand_over).layer(router(&app));
-    let all_routes = || {
-        let live_routes = gateway::router(&app).layer(middleware::from_fn(identify));
-        live_routes.fallback_service(other_routes.clone())
+    let other_routes = router(&app);
+    let deadlines = Deadlines {
+        client_patience: app.settings.limits.client_patience,
+        stopping: app.stopping.clone(),
+        cut_short: app.cut_short.clone(),
+    };
+    let new_server = || {
+        let shared = Arc::new((ThreadRoutes::new(&app, other_routes.clone()), deadlines.clone()));
+        move |stream, peer| {
+            let shared = shared.clone();
+            async move {
+                let (routes, deadlines) = &*shared;
+                connection::serve(stream, deadlines, |request| routes.answer(request, peer)).await;
+            }
+        }
     };
     // The threads are kept to the end, since a stream whose client has left may still be waiting for its usage.
     let threads = Threads::start()?;
-    threads.serve(listener, all_routes, &app.stopping).await?;
+    threads.accept(listener, new_server, &app.stopping).await?;
 
+    if timeout(app.settings.limits.shutdown, work_in_flight(&app, &threads)).await.is_err() {
+        tracing::warn!("the time allowed for stopping is over, so what is still in flight is cut short");
+        app.cut_short.cancel();
+        timeout(TIME_TO_HANG_UP, work_in_flight(&app, &threads)).await.ok();
+    }
     let finished = workers.finish().await;
-    app.close().await;
+    app.db.close().await;
     finished
+}
+
+async fn work_in_flight(app: &App, threads: &Threads) {
+    threads.connections.wait().await;
+    app.tasks.close();
+    app.tasks.wait().await;
 }

@@ -1,25 +1,29 @@
 //! One way to run one SQL string on either database.
 
-use std::{path::Path, str::FromStr, time::Duration};
+use std::path::Path;
 
-use futures_util::future::BoxFuture;
+use futures_util::{TryFutureExt, future::BoxFuture};
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use sqlx::{
-    Arguments, AssertSqlSafe, Encode, FromRow, PgPool, Postgres, SqlStr, Sqlite, SqlitePool, Transaction, Type,
+    Arguments, AssertSqlSafe, Encode, FromRow, Postgres, SqlStr, Sqlite, SqlitePool, Transaction, Type,
     error::BoxDynError,
     migrate::{MigrateError, Migration, Migrator},
-    postgres::{PgArguments, PgConnectOptions, PgPoolOptions, PgRow},
+    postgres::{PgArguments, PgRow},
     sqlite::{
         SqliteArguments, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
     },
+};
+
+use super::{
+    deadline::{CLOSE_TIMEOUT, TRANSACTION_WAIT},
+    postgres::{Pools, PostgresTx},
 };
 
 pub type Result<T> = sqlx::Result<T>;
 /// It is boxed so that the drivers' large futures are not built into, and type-checked with, every caller's.
 type Pending<'a, T> = BoxFuture<'a, Result<T>>;
 
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
 /// This is enough for every query and each length of a generated list to stay prepared.
 const PREPARED_STATEMENTS: usize = 400;
 const ROWS_PER_STATEMENT: usize = 128;
@@ -31,12 +35,12 @@ pub enum Db {
         reader: SqlitePool,
         writer: SqlitePool,
     },
-    Postgres(PgPool),
+    Postgres(Pools),
 }
 
 pub enum Tx {
     Sqlite(Transaction<'static, Sqlite>),
-    Postgres(Transaction<'static, Postgres>),
+    Postgres(PostgresTx),
 }
 
 /// A value that can be bound on both databases.
@@ -72,10 +76,10 @@ impl Db {
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(ACQUIRE_TIMEOUT)
+            .busy_timeout(TRANSACTION_WAIT)
             .statement_cache_capacity(PREPARED_STATEMENTS);
         let pool = |size| {
-            SqlitePoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT).test_before_acquire(false)
+            SqlitePoolOptions::new().max_connections(size).acquire_timeout(TRANSACTION_WAIT).test_before_acquire(false)
         };
         // An insert of many rows keeps an undo log, which would otherwise spill into a temporary file.
         let writing = options.clone().pragma("cache_size", "-8000").pragma("temp_store", "MEMORY");
@@ -84,19 +88,14 @@ impl Db {
     }
 
     pub async fn postgres(url: &str) -> Result<Self> {
-        // A paused node must not keep its row locks, or no other node could take over its runs.
-        let options = PgConnectOptions::from_str(url)?
-            .options([("idle_in_transaction_session_timeout", "10s")])
-            .statement_cache_capacity(PREPARED_STATEMENTS);
-        let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(ACQUIRE_TIMEOUT);
-        Ok(Self::Postgres(pool.connect_with(options).await?))
+        Pools::connect(url, PREPARED_STATEMENTS).await.map(Self::Postgres)
     }
 
     /// Refuses, untouched, a database that a newer binary has migrated.
     pub async fn migrate(&self) -> std::result::Result<(), MigrateError> {
         match self {
             Self::Sqlite { writer, .. } => migrator_skipping("on postgres").run(writer).await,
-            Self::Postgres(pool) => migrator_skipping("on sqlite").run(pool).await,
+            Self::Postgres(pools) => migrator_skipping("on sqlite").run(&pools.current()).await,
         }
     }
 
@@ -105,8 +104,8 @@ impl Db {
         Box::pin(async move {
             match self {
                 Self::Sqlite { reader, .. } => reader.begin().await.map(Tx::Sqlite),
-                Self::Postgres(pool) => {
-                    pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Tx::Postgres)
+                Self::Postgres(pools) => {
+                    pools.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Tx::Postgres)
                 }
             }
         })
@@ -118,19 +117,23 @@ impl Db {
         Box::pin(async move {
             match self {
                 Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite),
-                Self::Postgres(pool) => pool.begin().await.map(Tx::Postgres),
+                Self::Postgres(pools) => pools.begin("BEGIN").await.map(Tx::Postgres),
             }
         })
     }
 
+    /// Waits a short while for the transactions that are still open.
     pub async fn close(&self) {
-        match self {
-            Self::Sqlite { reader, writer } => {
-                reader.close().await;
-                writer.close().await;
+        let closing = async {
+            match self {
+                Self::Sqlite { reader, writer } => {
+                    reader.close().await;
+                    writer.close().await;
+                }
+                Self::Postgres(pools) => pools.current().close().await,
             }
-            Self::Postgres(pool) => pool.close().await,
-        }
+        };
+        tokio::time::timeout(CLOSE_TIMEOUT, closing).await.ok();
     }
 }
 
@@ -161,7 +164,7 @@ enum Rows {
     Postgres(Vec<PgRow>),
 }
 
-/// Runs `$run` with `$query` prepared for whichever database `$tx` is on.
+/// Awaits `$run` with `$query` prepared for whichever database `$tx` is on.
 macro_rules! on_either {
     ($tx:expr, $sql:expr, $params:expr, |$query:ident, $connection:ident, $rows:pat_param| $run:expr) => {
         match $tx {
@@ -169,13 +172,13 @@ macro_rules! on_either {
                 let arguments = bind_all($params, |param, arguments| param.bind_sqlite(arguments))?;
                 let ($query, $connection) = (sqlx::query_with(AssertSqlSafe($sql), arguments), &mut **tx);
                 let $rows = Rows::Sqlite;
-                $run
+                $run.await
             }
-            Tx::Postgres(tx) => {
+            Tx::Postgres(PostgresTx { transaction, deadline }) => {
                 let arguments = bind_all($params, |param, arguments| param.bind_postgres(arguments))?;
-                let ($query, $connection) = (sqlx::query_with(AssertSqlSafe($sql), arguments), &mut **tx);
+                let ($query, $connection) = (sqlx::query_with(AssertSqlSafe($sql), arguments), &mut **transaction);
                 let $rows = Rows::Postgres;
-                $run
+                deadline.statement($run).await
             }
         }
     };
@@ -187,7 +190,7 @@ impl Tx {
         Box::pin(async move {
             match self {
                 Self::Sqlite(tx) => tx.commit().await,
-                Self::Postgres(tx) => tx.commit().await,
+                Self::Postgres(tx) => tx.deadline.statement(tx.transaction.commit()).await,
             }
         })
     }
@@ -195,14 +198,16 @@ impl Tx {
     /// Returns the number of rows changed.
     pub(super) fn execute<'a>(&'a mut self, sql: &'a str, params: Params<'a>) -> Pending<'a, u64> {
         Box::pin(async move {
-            on_either!(self, sql, params, |query, connection, _| Ok(query.execute(connection).await?.rows_affected()))
+            on_either!(self, sql, params, |query, connection, _| query
+                .execute(connection)
+                .map_ok(|done| done.rows_affected()))
         })
     }
 
     /// It is not generic, so that the drivers' code is compiled once and not for every row type.
     fn fetch<'a>(&'a mut self, sql: &'a str, params: Params<'a>) -> Pending<'a, Rows> {
         Box::pin(async move {
-            on_either!(self, sql, params, |query, connection, rows| query.fetch_all(connection).await.map(rows))
+            on_either!(self, sql, params, |query, connection, rows| query.fetch_all(connection).map_ok(rows))
         })
     }
 

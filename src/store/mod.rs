@@ -2,8 +2,10 @@
 
 // These serve every topic.
 mod db;
+mod deadline;
 pub mod demo;
 pub mod errors;
+mod postgres;
 pub mod transfer;
 
 // The domain and `app` have the same topics.
@@ -18,4 +20,5 @@ pub mod team;
 pub mod traffic;
 
 pub use db::{Db, Result, Tx};
+pub use deadline::within;
 pub use switchproof_domain::paging::{Page, Paging};

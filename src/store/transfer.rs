@@ -3,11 +3,15 @@
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
-use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream::BoxStream};
 use itertools::Itertools;
 use sqlx::{AssertSqlSafe, ColumnIndex, ConnectOptions, Connection, Decode, Row, Type, sqlite::SqliteConnectOptions};
 
-use super::{Db, Result, Tx, db::Param};
+use super::{
+    Db, Result, Tx,
+    db::Param,
+    deadline::{STATEMENT_TIMEOUT, within},
+};
 
 const ROWS_AT_ONCE: usize = 32;
 
@@ -94,10 +98,10 @@ async fn copy_table(from: &mut Tx, to: &mut Tx, Table { name, columns, kinds }: 
     let select = AssertSqlSafe(format!("SELECT {columns} FROM \"{name}\""));
     let rows: BoxStream<Result<Values>> = match from {
         Tx::Sqlite(tx) => sqlx::query(select).try_map(|row| values(&row, kinds)).fetch(&mut **tx),
-        Tx::Postgres(tx) => sqlx::query(select).try_map(|row| values(&row, kinds)).fetch(&mut **tx),
+        Tx::Postgres(tx) => sqlx::query(select).try_map(|row| values(&row, kinds)).fetch(&mut *tx.transaction),
     };
     let (mut chunks, mut copied) = (rows.try_chunks(ROWS_AT_ONCE), 0);
-    while let Some(chunk) = chunks.next().await {
+    while let Some(chunk) = within(STATEMENT_TIMEOUT, chunks.next().map(Result::Ok)).await? {
         let chunk = chunk.map_err(|failed| failed.1)?;
         let sql = format!("INSERT INTO \"{name}\" ({columns}) VALUES {}", to.placeholders(chunk.len(), kinds.len()));
         copied += to.execute(&sql, &chunk.iter().flatten().map(Box::as_ref).collect_vec()).await?;

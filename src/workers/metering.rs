@@ -21,7 +21,7 @@ pub async fn keep_flushing(app: App) {
 /// Goes on until the database has taken every record submitted so far.
 pub async fn flush_until_stored(app: &App) {
     let mut has_warned = false;
-    while let Err(error) = metering::flush(app).await {
+    while let Err(error) = metering::flush_records(app).await {
         if !has_warned {
             tracing::error!(%error, "cannot write traffic records; keeping them in memory and trying again");
             has_warned = true;

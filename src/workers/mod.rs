@@ -1,5 +1,6 @@
 //! Work that goes on in the background of a node. [`Workers::start`] starts all of it.
 
+mod captures;
 mod metering;
 mod retention;
 pub mod runs;
@@ -11,10 +12,15 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::{task::JoinSet, time::timeout};
 
-use crate::app::{App, traffic};
+use crate::{
+    app::{App, traffic},
+    store::within,
+};
 
-/// How long a stopping node waits for a database that is away.
-const LAST_FLUSH: Duration = Duration::from_secs(30);
+/// A stopping node waits this long for a database that is not taking its traffic records.
+const LAST_FLUSH: Duration = Duration::from_secs(15);
+/// It waits this long for each write that it can do without.
+const OPTIONAL_WRITE: Duration = Duration::from_secs(3);
 
 pub struct Workers {
     app: App,
@@ -33,19 +39,19 @@ impl Workers {
         let mut traffic_loops = JoinSet::new();
         traffic_loops.spawn(serving::keep_current(app.clone()));
         traffic_loops.spawn(metering::keep_flushing(app.clone()));
+        traffic_loops.spawn(captures::keep_storing(app.clone()));
         traffic_loops.spawn(retention::keep_sweeping(app.clone()));
         Ok(Self { app: app.clone(), traffic_loops })
     }
 
-    /// Waits for the work in flight, commits the last traffic records and signs the node off.
+    /// Stores the last traffic records and captures, and signs the node off.
     pub async fn finish(mut self) -> anyhow::Result<()> {
         let app = &self.app;
-        app.tasks.close();
-        app.tasks.wait().await;
-        self.traffic_loops.shutdown().await;
         let flushed = timeout(LAST_FLUSH, metering::flush_until_stored(app)).await;
         flushed.context("the database stayed away, so this node's last traffic records are lost")?;
-        if let Err(error) = traffic::serving::leave(app).await {
+        timeout(OPTIONAL_WRITE, traffic::capturing::flush(app)).await.ok();
+        self.traffic_loops.shutdown().await;
+        if let Err(error) = within(OPTIONAL_WRITE, traffic::serving::leave(app)).await {
             tracing::warn!(%error, "cannot sign this node off");
         }
         Ok(())

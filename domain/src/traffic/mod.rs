@@ -1,6 +1,8 @@
 //! Live traffic: what one request leaves behind, and how records add up over time.
 
+pub mod capture;
 pub mod projection;
+pub mod repricing;
 mod window;
 
 use std::collections::BTreeMap;
@@ -54,7 +56,7 @@ impl Lane {
 }
 
 words! {
-    pub enum RequestEnding { Served, Refused, ProviderFailed, StreamCut, ClientHungUp }
+    pub enum RequestEnding { Served, Refused, ProviderFailed, StreamCut, ClientHungUp, NodeStopped }
 }
 
 impl RequestEnding {
@@ -65,6 +67,7 @@ impl RequestEnding {
             Self::ProviderFailed => "Provider failed",
             Self::StreamCut => "Stream cut by the provider",
             Self::ClientHungUp => "Client hung up",
+            Self::NodeStopped => "Cut short by a shutdown",
         }
     }
 }

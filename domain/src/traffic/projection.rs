@@ -97,6 +97,14 @@ pub struct LaneTotals {
     pub totals: RequestTotals,
 }
 
+impl LaneTotals {
+    /// Returns the route and input band whose tested pairs would cover these requests, if the baseline served them.
+    pub(super) fn group<'a>(&'a self, arms: &'a [Configuration; 2], baseline: Digest) -> Option<(&'a str, i64)> {
+        let requested = self.lane.requested.as_deref().filter(|_| self.lane.effective_digest == Some(baseline))?;
+        Some((arms[0].shared_route(&arms[1], requested), self.input_band))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = CohortProjection)]
 pub struct Projection {
@@ -171,18 +179,11 @@ impl Projection {
             ..common
         }
     }
-
-    /// Returns what a request would have cost, given the totals of the same cohort.
-    pub fn cost_per_request(&self, totals: &RequestTotals) -> Option<NanoUsd> {
-        let cost = totals.cost - self.projected_reduction_nano_usd?.0;
-        let all_priced = self.covered_requests? <= totals.priced;
-        RequestTotals { cost, ..*totals }.cost_per_request().filter(|_| all_priced && cost >= 0)
-    }
 }
 
 /// Returns the covered requests and what they would have saved. A pair is a route, an input band and a cost difference.
 fn project<'a>(
-    arms: &[Configuration; 2],
+    arms: &'a [Configuration; 2],
     baseline: Digest,
     pairs: impl Iterator<Item = (&'a str, i64, NanoUsd)>,
     traffic: &'a [LaneTotals],
@@ -195,9 +196,8 @@ fn project<'a>(
         group.pairs += 1;
         group.difference += i128::from(difference.0);
     }
-    for row in traffic.iter().filter(|row| row.lane.effective_digest == Some(baseline)) {
-        let key = row.lane.requested.as_deref().map(|name| (group(name), row.input_band));
-        if let Some(group) = key.and_then(|key| groups.get_mut(&key)) {
+    for row in traffic {
+        if let Some(group) = row.group(arms, baseline).and_then(|key| groups.get_mut(&key)) {
             group.requests += row.totals.requests;
         }
     }

@@ -25,10 +25,10 @@ impl Window {
         Ok(Self { from, to })
     }
 
-    /// Returns the `periods` whole periods of `step` milliseconds that end with the one that holds `now`.
-    pub fn latest(periods: i64, step: i64, now: Timestamp) -> Self {
-        let to = period_start(now, step).0 + step;
-        Self { from: Timestamp(to - periods * step), to: Timestamp(to) }
+    /// Returns the `millis` milliseconds that end with `now`.
+    pub fn latest(millis: i64, now: Timestamp) -> Self {
+        let to = now.0 + 1;
+        Self { from: Timestamp(to - millis), to: Timestamp(to) }
     }
 
     pub fn millis(&self) -> i64 {

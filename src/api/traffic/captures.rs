@@ -1,8 +1,5 @@
 //! Captured live requests.
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
 use crate::{
     api::framework::{
         input::{Json, Query},
@@ -11,6 +8,7 @@ use crate::{
     app::{
         Access, App, Page, Paging, Result,
         cases::Added,
+        traffic::capture_settings::{self, CaptureRetention, CaptureStatus},
         traffic::captures::{self, CapturedRequest, Pick},
     },
 };
@@ -20,6 +18,9 @@ pub fn operations() -> Vec<Operation> {
         get("/captures", "captures.list", "captures")
             .about("List captured live requests, newest first. Needs content.read.")
             .to(list),
+        get("/captures/retention", "captures.retention.get", "capture-status")
+            .about("Read the settings of capture. Also gives how much is stored, and how many requests were dropped.")
+            .to(status),
         put("/captures/retention", "captures.retention.set", "capture-retention")
             .about("Turn capture on or off. Turning it off deletes what was captured.")
             .to(set_retention),
@@ -35,17 +36,12 @@ async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<
     captures::list(&app, &access, paging).await
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct CaptureRetention {
-    /// The days to keep captures for, from 1 to 365, or null to capture nothing. It must be given, since null deletes.
-    #[serde(deserialize_with = "Option::deserialize")]
-    #[schema(required)]
-    days: Option<i64>,
+async fn status(app: App, access: Access) -> Result<CaptureStatus> {
+    capture_settings::status(&app, &access).await
 }
 
 async fn set_retention(app: App, access: Access, Json(retention): Json<CaptureRetention>) -> Result<CaptureRetention> {
-    captures::set_retention(&app, &access, retention.days).await.map(|()| retention)
+    capture_settings::set(&app, &access, retention).await.map(|()| retention)
 }
 
 async fn make_cases(app: App, access: Access, Json(pick): Json<Pick>) -> Result<Added> {

@@ -35,5 +35,5 @@ async fn requests(
     Query(filter): Query<RequestFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Page<TrafficRequest>> {
-    requests::list(&app, &access, filter, paging).await
+    requests::list(&app, &access, filter, None, paging).await
 }

@@ -6,10 +6,9 @@ use switchproof_domain::{
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
     require,
-    team::{audit::AuditAction, permission::Permission},
-    text,
+    team::permission::Permission,
     timestamp::{Duration, Timestamp},
-    traffic::{self, RequestRecord},
+    traffic,
 };
 use utoipa::ToSchema;
 
@@ -20,7 +19,7 @@ use crate::{
     },
     store::{
         team::scopes,
-        traffic::captures::{self, Capture, PreviewRow},
+        traffic::captures::{self, PreviewRow},
     },
 };
 
@@ -43,46 +42,9 @@ impl From<PreviewRow> for CapturedRequest {
     }
 }
 
-pub fn from_exchange(record: &RequestRecord, mut request: ChatRequest, answer: &Answer) -> Capture {
-    // The route, and not the case, says which model answers and whether it streams.
-    for member in ["model", "stream", "stream_options"] {
-        request.remove(member);
-    }
-    let preview = PreviewRow {
-        request_id: record.request_id.clone(),
-        ended_at: record.ended_at,
-        requested: record.lane.requested.clone().unwrap_or_default(),
-        question_preview: text::preview(&request.question()),
-        answer_preview: text::preview(&answer.to_text()),
-    };
-    Capture {
-        environment_id: record.lane.environment_id,
-        preview,
-        has_tool_calls: !answer.tool_calls.is_empty(),
-        answer: answer.to_bytes(),
-        request: request.to_bytes(),
-    }
-}
-
 /// Anything older is deleted, and is not shown while it waits to be.
 fn kept_since(app: &App, environment: &scopes::Environment) -> Timestamp {
     environment.capture_days.map_or(Timestamp(i64::MAX), |days| app.now() - Duration::days(days))
-}
-
-/// `None` stops capturing, and what was captured is deleted.
-pub async fn set_retention(app: &App, access: &Access, days: Option<i64>) -> Result<()> {
-    access.require(Permission::ConfigWrite)?;
-    days.map_or(Ok(()), traffic::check_retention)?;
-    let summary = match days {
-        Some(days) => format!("Set live requests to be captured and kept for {}", text::counted(days, "day")),
-        None => "Stopped capturing live requests".to_owned(),
-    };
-    let mut tx = app.db.write().await?;
-    captures::set_retention(&mut tx, access.env(), days).await?;
-    scopes::move_serving_version(&mut tx).await?;
-    access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
-    tx.commit().await?;
-    sweep(app).await
 }
 
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<CapturedRequest>> {

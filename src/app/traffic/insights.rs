@@ -16,7 +16,7 @@ use switchproof_domain::{
     text::to_json,
     timestamp::{Duration, Timestamp},
     traffic::{
-        HOUR, Latencies, RequestTotals, Window, period_start,
+        DAY, Latencies, RequestTotals, Window, period_start,
         projection::{Cohort, ProjectionReason, ReadContext},
     },
 };
@@ -187,7 +187,7 @@ impl Breakdown {
 pub async fn read(app: &App, access: &Access, filter: Filter) -> Result<Insights> {
     access.require(Permission::MetadataRead)?;
     let now = app.now();
-    let window = window(filter.from, filter.to)?.unwrap_or(Window::latest(24, HOUR, now));
+    let window = window(filter.from, filter.to)?.unwrap_or(Window::latest(DAY, now));
     let cohort = Cohort { window, release_id: filter.release_id, route: filter.route };
     let step = window.step();
 

@@ -12,23 +12,21 @@ use std::{
 
 use switchproof_domain::{
     refusal::{Code, Refusal},
-    team::permission::Permission,
     traffic::RequestRecord,
 };
 use tokio::{sync::Notify, time::sleep};
 
+use super::capturing;
 use crate::{
-    app::{Access, App, Result},
+    app::{App, Result},
     metrics::Metrics,
-    store::traffic::{
-        self,
-        captures::{self, Capture},
-    },
+    store::{traffic, within},
 };
 
 /// Keeps one transaction short, since SQLite's other writers wait for it.
 const LARGEST_BATCH: usize = 2000;
-const LARGEST_BACKLOG_BYTES: usize = 64 << 20;
+/// A batch that takes this long is probably on a silent connection, and is safe to send again on another.
+const BATCH_TIMEOUT: Duration = Duration::from_secs(8);
 /// This is a generous estimate of a record with its strings.
 const RECORD_BYTES: usize = 512;
 const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_millis(50);
@@ -36,9 +34,10 @@ const LONGEST_WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Meter {
-    queue: Mutex<VecDeque<(RequestRecord, Option<Box<Capture>>)>>,
-    /// Counts what is queued and what is in the open batch.
-    backlog_bytes: AtomicUsize,
+    queue: Mutex<VecDeque<RequestRecord>>,
+    /// Counts the records that are queued or in the open batch.
+    backlog: AtomicUsize,
+    largest_backlog_bytes: usize,
     arrived: Notify,
     /// Outlives a failed commit, so that the retry sends the same records under the same number.
     batch: tokio::sync::Mutex<Batch>,
@@ -49,19 +48,21 @@ pub struct Meter {
 struct Batch {
     number: i64,
     records: Vec<RequestRecord>,
-    captures: Vec<Capture>,
-    bytes: usize,
-}
-
-fn weight(capture: Option<&Capture>) -> usize {
-    RECORD_BYTES + capture.map_or(0, |capture| RECORD_BYTES + capture.request.len() + capture.answer.len())
 }
 
 impl Meter {
+    pub fn new(largest_backlog_bytes: usize) -> Self {
+        Self { largest_backlog_bytes, ..Self::default() }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.backlog_bytes() < self.largest_backlog_bytes
+    }
+
     /// Comes before a request is sent on, so that nothing is bought that could not be recorded.
     pub async fn wait_for_room(&self) -> Result<(), Refusal> {
         let mut waited = Duration::ZERO;
-        while self.backlog_bytes() > LARGEST_BACKLOG_BYTES {
+        while !self.has_room() {
             if waited >= LONGEST_WAIT_FOR_ROOM {
                 return Err(Code::StorageUnavailable.into());
             }
@@ -71,10 +72,10 @@ impl Meter {
         Ok(())
     }
 
-    pub fn submit(&self, record: RequestRecord, capture: Option<Capture>) {
-        self.backlog_bytes.fetch_add(weight(capture.as_ref()), Ordering::Relaxed);
+    pub fn submit(&self, record: RequestRecord) {
+        self.backlog.fetch_add(1, Ordering::Relaxed);
         let mut queue = self.queue();
-        queue.push_back((record, capture.map(Box::new)));
+        queue.push_back(record);
         if queue.len() == 1 {
             self.arrived.notify_one();
         }
@@ -87,28 +88,31 @@ impl Meter {
     }
 
     pub fn backlog_bytes(&self) -> usize {
-        self.backlog_bytes.load(Ordering::Relaxed)
+        self.backlog.load(Ordering::Relaxed) * RECORD_BYTES
     }
 
-    fn queue(&self) -> MutexGuard<'_, VecDeque<(RequestRecord, Option<Box<Capture>>)>> {
+    fn queue(&self) -> MutexGuard<'_, VecDeque<RequestRecord>> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn fill(&self, batch: &mut Batch) {
         let mut queue = self.queue();
         let count = queue.len().min(LARGEST_BATCH);
-        for (record, capture) in queue.drain(..count) {
-            batch.bytes += weight(capture.as_deref());
-            batch.records.push(record);
-            batch.captures.extend(capture.map(|capture| *capture));
-        }
+        batch.records.extend(queue.drain(..count));
         drop(queue);
         self.metrics.observe(&batch.records);
     }
 }
 
-/// Commits every record submitted so far.
+/// Stores everything that live traffic has left behind so far: its records, and then its captures.
 pub async fn flush(app: &App) -> Result<()> {
+    flush_records(app).await?;
+    capturing::flush(app).await;
+    Ok(())
+}
+
+/// Commits every record submitted so far.
+pub async fn flush_records(app: &App) -> Result<()> {
     let meter = &app.meter;
     let mut batch = meter.batch.lock().await;
     let mut left = batch.records.len() + meter.queue().len();
@@ -116,21 +120,19 @@ pub async fn flush(app: &App) -> Result<()> {
         if batch.records.is_empty() {
             meter.fill(&mut batch);
         }
-        let mut tx = app.db.write().await?;
-        if traffic::claim_batch(&mut tx, app.node, batch.number).await? {
-            traffic::append(&mut tx, &batch.records).await?;
-            captures::insert(&mut tx, &batch.captures).await?;
-        }
-        tx.commit().await?;
-        meter.backlog_bytes.fetch_sub(batch.bytes, Ordering::Relaxed);
+        within(BATCH_TIMEOUT, commit(app, &batch)).await?;
+        meter.backlog.fetch_sub(batch.records.len(), Ordering::Relaxed);
         left = left.saturating_sub(batch.records.len());
-        *batch = Batch { number: batch.number + 1, ..Batch::default() };
+        batch.records.clear();
+        batch.number += 1;
     }
     Ok(())
 }
 
-/// Returns this node's counters for the caller's environment, as Prometheus reads them.
-pub fn metrics(app: &App, access: &Access) -> Result<String> {
-    access.require(Permission::MetadataRead)?;
-    Ok(app.meter.metrics.render(access.env(), access.has(Permission::CostRead), app.meter.backlog_bytes())?)
+async fn commit(app: &App, batch: &Batch) -> Result<()> {
+    let mut tx = app.db.write().await?;
+    if traffic::claim_batch(&mut tx, app.node, batch.number).await? {
+        traffic::append(&mut tx, &batch.records).await?;
+    }
+    Ok(tx.commit().await?)
 }

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::ReleaseId,
-    money::NanoUsd,
     refusal::{Code, Refusal},
     require,
     results::evidence::Evidence,
@@ -12,6 +11,7 @@ use switchproof_domain::{
     traffic::{
         MINUTE, Window,
         projection::{Cohort, Projection, ProjectionReason},
+        repricing::{self, CostPerRequest},
     },
 };
 use utoipa::IntoParams;
@@ -63,7 +63,7 @@ pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery
         None => Ok(asked.clone()),
     };
     let projection = match cohort {
-        Ok(cohort) => project(&mut tx, access, &evidence, cohort).await?,
+        Ok(cohort) => project(&mut tx, access, &evidence, cohort).await?.0,
         Err(reason) => Projection::unavailable(&evidence, asked, reason),
     };
     Ok(Results { cohort_projection: Some(projection), ..results::describe(&mut tx, access, row, &evidence).await? })
@@ -71,7 +71,9 @@ pub async fn results(app: &App, access: &Access, run: RunRef, query: CohortQuery
 
 /// Returns the projection alone, over every release in the window. It is absent while the run is going.
 pub async fn over(app: &App, access: &Access, run: RunRef, window: Window) -> Result<Option<Projection>> {
-    project_run(app, &mut app.db.read().await?, access, run, Cohort { window, release_id: None, route: None }).await
+    let cohort = Cohort { window, release_id: None, route: None };
+    let projected = project_run(app, &mut app.db.read().await?, access, run, cohort).await?;
+    Ok(projected.map(|(projection, _)| projection))
 }
 
 async fn project_run(
@@ -80,7 +82,7 @@ async fn project_run(
     access: &Access,
     run: RunRef,
     cohort: Cohort,
-) -> Result<Option<Projection>> {
+) -> Result<Option<(Projection, Option<CostPerRequest>)>> {
     let row = lookup::run(tx, access, run).await?;
     if !row.state.is_terminal() {
         return Ok(None);
@@ -89,13 +91,20 @@ async fn project_run(
     project(tx, access, &evidence, cohort).await.map(Some)
 }
 
-async fn project(tx: &mut Tx, access: &Access, evidence: &Evidence, cohort: Cohort) -> Result<Projection> {
+async fn project(
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    cohort: Cohort,
+) -> Result<(Projection, Option<CostPerRequest>)> {
     if !access.has(Permission::CostRead) {
-        return Ok(Projection::unavailable(evidence, cohort, ProjectionReason::ScopeNotAuthorized));
+        return Ok((Projection::unavailable(evidence, cohort, ProjectionReason::ScopeNotAuthorized), None));
     }
     let arms = drafts::of_plan(tx, access.env(), evidence.plan()).await?;
     let traffic = store::traffic::insights::by_lane(tx, access.env(), &cohort).await?;
-    Ok(Projection::new(evidence, &arms, cohort, &traffic))
+    let projection = Projection::new(evidence, &arms, cohort, &traffic);
+    let saving = projection.projected_reduction_nano_usd;
+    Ok((projection, saving.and_then(|saving| repricing::cost_per_request(evidence, &arms, &traffic, saving))))
 }
 
 /// A release's traffic beside that of the release which it replaced.
@@ -106,7 +115,7 @@ pub struct AdoptionEffect {
     pub after: Figures,
     /// It covers the traffic in `before`, and is absent when the release cites no decision.
     pub projection: Option<Projection>,
-    pub projected_per_request: Option<NanoUsd>,
+    pub projected_per_request: Option<CostPerRequest>,
 }
 
 /// Returns nothing until the release has replaced another.
@@ -127,16 +136,17 @@ pub async fn after_adoption(app: &App, access: &Access, id: ReleaseId) -> Result
     let earlier = cohort(*deployed_at - EARLIER_TRAFFIC, *deployed_at, replaced.release_id);
     let before = Breakdown::read(&mut tx, access, &earlier).await?.total;
     let after = Breakdown::read(&mut tx, access, &cohort(*deployed_at, app.now(), id)).await?.total;
-    let projection = match release.comparison_id.zip(release.run_id) {
+    let projected = match release.comparison_id.zip(release.run_id) {
         Some((comparison, run)) => project_run(app, &mut tx, access, RunRef { comparison, run }, earlier).await?,
         None => None,
     };
+    let (projection, projected_per_request) = projected.unzip();
     Ok(Some(AdoptionEffect {
         deployed_at: *deployed_at,
         replaced: replaced.clone(),
         before: before.figures(access),
         after: after.figures(access),
-        projected_per_request: projection.as_ref().and_then(|projection| projection.cost_per_request(&before.totals)),
+        projected_per_request: projected_per_request.flatten(),
         projection,
     }))
 }

@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     app::{Access, App, Page, Paging, Result},
-    store::traffic::insights::{self, RequestRow},
+    store::traffic::insights::{self, RequestQuery, RequestRow},
 };
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -56,19 +56,41 @@ impl TrafficRequest {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, IntoParams)]
+#[derive(Clone, Debug, Deserialize, IntoParams)]
 pub struct RequestFilter {
+    /// Lists only requests that ended at this time or later.
+    pub from: Option<Timestamp>,
     /// Lists only requests that ended before this. It keeps pages steady while traffic arrives.
     pub before: Option<Timestamp>,
+    pub release_id: Option<ReleaseId>,
+    pub route: Option<String>,
     /// Lists only requests that were not served whole, or have no price.
     #[serde(default)]
     pub problems: bool,
+    /// Lists only requests that may have cost something, of an unknown amount.
+    #[serde(default)]
+    pub unpriced: bool,
+}
+
+/// A place in the list, which holds however many requests arrive.
+pub struct Position {
+    pub ended_at: Timestamp,
+    pub request_id: String,
 }
 
 /// Lists the newest first.
-pub async fn list(app: &App, access: &Access, filter: RequestFilter, paging: Paging) -> Result<Page<TrafficRequest>> {
+pub async fn list(
+    app: &App,
+    access: &Access,
+    filter: RequestFilter,
+    after: Option<Position>,
+    paging: Paging,
+) -> Result<Page<TrafficRequest>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
-    let rows = insights::requests(&mut tx, access.env(), filter.before, filter.problems, paging).await?;
+    let RequestFilter { from, before, release_id, route, problems, unpriced } = filter;
+    let after = after.map(|position| (position.ended_at, position.request_id));
+    let query = RequestQuery { from, before, after, release_id, route, problems, unpriced };
+    let rows = insights::requests(&mut tx, access.env(), &query, paging).await?;
     Ok(paging.page(rows).map(|row| TrafficRequest::from_row(row, access)))
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use arc_swap::ArcSwap;
@@ -24,13 +24,34 @@ use tokio::time::sleep;
 use crate::{
     app::{App, Result},
     provider::Endpoint,
-    store::{Tx, providers::connections, releases::heads, team::scopes, traffic::serving},
+    store::{
+        Tx,
+        providers::connections,
+        releases::heads,
+        team::scopes,
+        traffic::{capture_limits, serving},
+    },
 };
 
 pub const REFRESH_EVERY: Duration = Duration::from_millis(200);
 
-#[derive(Default)]
-pub struct Serving(ArcSwap<Snapshot>);
+pub struct Serving {
+    snapshot: ArcSwap<Snapshot>,
+    refreshed_at: ArcSwap<Instant>,
+}
+
+impl Default for Serving {
+    fn default() -> Self {
+        Self { snapshot: ArcSwap::default(), refreshed_at: ArcSwap::from_pointee(Instant::now()) }
+    }
+}
+
+impl Serving {
+    /// Returns when the snapshot was last known to agree with the database.
+    pub fn refreshed_at(&self) -> Instant {
+        **self.refreshed_at.load()
+    }
+}
 
 #[derive(Default)]
 struct Snapshot {
@@ -41,7 +62,8 @@ struct Snapshot {
 /// One environment as it was when a request arrived. The request keeps it to the end, whatever is deployed meanwhile.
 pub struct LiveEnvironment {
     pub environment: EnvironmentId,
-    pub captures: bool,
+    /// This share of requests is captured. It is zero where capture is off.
+    pub capture_percent: i64,
     pub catalog: Catalog,
     /// Each is made on first use, so that only the secrets in use are unsealed.
     endpoints: HashMap<ConnectionId, OnceLock<Result<Endpoint, CallError>>>,
@@ -50,6 +72,8 @@ pub struct LiveEnvironment {
 
 pub struct LiveRelease {
     pub id: ReleaseId,
+    /// Every answer carries the id in a header, so it is written out once.
+    pub id_text: String,
     pub effective_digest: Digest,
     pub configuration: Configuration,
 }
@@ -78,7 +102,7 @@ pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnv
         Refusal::new(Code::Unauthenticated, detail)
     };
     let digest = Digest::of(secret.ok_or_else(refusal)?);
-    let find = || app.serving.0.load().by_key.get(&digest).cloned();
+    let find = || app.serving.snapshot.load().by_key.get(&digest).cloned();
     if let Some(live) = find() {
         return Ok(live);
     }
@@ -89,9 +113,16 @@ pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnv
 
 /// Catches up with the database. Returns whether anything had changed.
 pub async fn refresh(app: &App) -> Result<bool> {
+    let started = Instant::now();
+    let changed = load_if_changed(app).await?;
+    app.serving.refreshed_at.store(Arc::new(started));
+    Ok(changed)
+}
+
+async fn load_if_changed(app: &App) -> Result<bool> {
     let mut tx = app.db.read().await?;
     let version = serving::version(&mut tx).await?;
-    if version == app.serving.0.load().version {
+    if version == app.serving.snapshot.load().version {
         return Ok(false);
     }
     let mut keys = serving::runtime_keys(&mut tx).await?.into_iter().into_group_map();
@@ -102,7 +133,7 @@ pub async fn refresh(app: &App) -> Result<bool> {
             by_key.extend(digests.into_iter().map(|digest| (digest, live.clone())));
         }
     }
-    app.serving.0.store(Arc::new(Snapshot { version, by_key }));
+    app.serving.snapshot.store(Arc::new(Snapshot { version, by_key }));
     Ok(true)
 }
 
@@ -110,12 +141,17 @@ async fn load(tx: &mut Tx, environment: &scopes::Environment) -> Result<LiveEnvi
     let catalog = connections::catalog(tx, &environment.scope).await?;
     let release = heads::find(tx, environment.scope.environment).await?.map(|head| LiveRelease {
         id: head.release_id,
+        id_text: head.release_id.to_string(),
         effective_digest: catalog.effective_digest(&head.configuration),
         configuration: head.configuration,
     });
+    let capture_percent = match environment.capture_days {
+        Some(_) => capture_limits::find(tx, environment.scope.environment).await?.sample_percent,
+        None => 0,
+    };
     Ok(LiveEnvironment {
         environment: environment.scope.environment,
-        captures: environment.capture_days.is_some(),
+        capture_percent,
         endpoints: catalog.connections.keys().map(|id| (*id, OnceLock::new())).collect(),
         catalog,
         release,
@@ -131,7 +167,7 @@ pub async fn join(app: &App) -> Result<()> {
 /// Marks this node as running, with the version that it serves.
 pub async fn report(app: &App) -> Result<()> {
     let mut tx = app.db.write().await?;
-    let version = app.serving.0.load().version;
+    let version = app.serving.snapshot.load().version;
     serving::report(&mut tx, app.node, version, app.now()).await?;
     Ok(tx.commit().await?)
 }

@@ -21,6 +21,7 @@ use crate::{
         App,
         cases::imports::{self, Imported, Preview},
     },
+    inbound,
     portal::{
         Form, Frame, Id, Reply, Visit, filters,
         first_steps::{DueStep, Step},
@@ -69,7 +70,7 @@ async fn upload(visit: Visit, multipart: Result<Multipart, MultipartRejection>) 
 async fn file_in(mut multipart: Multipart) -> Result<(String, Vec<u8>), Refusal> {
     let refusal = |error: axum::extract::multipart::MultipartError| match error.status() {
         StatusCode::PAYLOAD_TOO_LARGE => limits::UPLOAD.refusal(),
-        _ => Code::MalformedRequest.into(),
+        _ => inbound::refusal_behind(&error, limits::UPLOAD),
     };
     let field = multipart.next_field().await.map_err(refusal)?;
     let field = field.ok_or_else(|| Refusal::invalid("Choose a file first."))?;

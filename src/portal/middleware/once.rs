@@ -2,14 +2,14 @@
 
 use axum::{
     Extension,
-    body::{Body, Bytes, to_bytes},
-    extract::{FromRequest, FromRequestParts, Request, State},
+    body::{Body, to_bytes},
+    extract::{FromRequestParts, Request, State},
     http::{HeaderMap, Method, header, request::Parts},
     middleware::Next,
     response::{Html, IntoResponse, Response},
 };
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{digest::Digest, id::UserId, team::access::Permissions, text::to_json};
+use switchproof_domain::{digest::Digest, id::UserId, limits, team::access::Permissions, text::to_json};
 use tower_sessions::Session;
 use tracing::Instrument;
 
@@ -18,8 +18,9 @@ use crate::{
         App,
         team::form_sends::{self, Claim, FirstSend},
     },
+    cookie, inbound,
     portal::{
-        Failure, Form, Reply, Visit, done, extract::body_refusal, form::Unsent, frame::FrameSlot, redirect,
+        Failure, Form, Reply, Visit, done, form::Unsent, frame::FrameSlot, redirect,
         reply::Flash, session,
     },
     system,
@@ -44,7 +45,8 @@ pub async fn once(State(app): State<App>, session: Session, request: Request, ne
         return Ok(next.run(request).await);
     }
     let (parts, body) = request.into_parts();
-    let body = Bytes::from_request(Request::from_parts(parts.clone(), body), &app).await.map_err(body_refusal)?;
+    let is_signed_out = matches!(cookie::credential(&parts).await, Ok(None));
+    let body = inbound::body(body, if is_signed_out { limits::SIGNED_OUT_FORM } else { limits::REQUEST }).await?;
     let form = Form::from_body(&body);
     if !form.has_token() {
         return Ok(next.run(Request::from_parts(parts, body.into())).await);

@@ -7,7 +7,10 @@ use switchproof_domain::{text::counted, traffic::UNREVIEWED_TAG};
 use crate::{
     app::{
         Page, Paging,
-        traffic::captures::{self, CapturedRequest, Pick},
+        traffic::{
+            capture_settings::{self, CaptureRetention, CaptureStatus},
+            captures::{self, CapturedRequest, Pick},
+        },
     },
     portal::{Form, Frame, Query, Reply, Saved, Visit, done, even_if_blank, filters, render},
 };
@@ -22,13 +25,15 @@ struct CapturesPage {
     frame: Frame,
     form: Form,
     retention: Form,
-    days: Option<i64>,
+    status: CaptureStatus,
     /// The list takes the content grant.
     page: Option<Page<CapturedRequest>>,
 }
 
-fn saved(days: Option<i64>) -> Saved {
-    Saved::new(Form::default().with("days", days.map_or(OFF.to_owned(), |days| days.to_string())))
+fn saved(status: &CaptureStatus) -> Saved {
+    let days = status.days.map_or(OFF.to_owned(), |days| days.to_string());
+    let form = Form::default().with("days", days).with("sample_percent", status.sample_percent);
+    Saved::new(form.with("max_megabytes", status.max_megabytes))
 }
 
 pub async fn list(visit: Visit, Query(paging): Query<Paging>) -> Reply {
@@ -36,12 +41,12 @@ pub async fn list(visit: Visit, Query(paging): Query<Paging>) -> Reply {
 }
 
 async fn page(Visit { app, access, frame }: Visit, paging: Paging, form: Form) -> Reply {
-    let days = access.environment.capture_days;
+    let status = capture_settings::status(&app, &access).await?;
     let page = if frame.can_read_content() { Some(captures::list(&app, &access, paging).await?) } else { None };
-    let retention = saved(days).form_or(&form);
+    let retention = saved(&status).form_or(&form);
     let retention = if retention.has("days", OFF) { retention.replaced("days", SUGGESTED_DAYS) } else { retention };
     let form = form.or("draw", SUGGESTED_DRAW);
-    render(CapturesPage { frame, form, retention, days, page })
+    render(CapturesPage { frame, form, retention, status, page })
 }
 
 #[derive(Deserialize)]
@@ -49,14 +54,17 @@ struct RetentionForm {
     /// Only the stop button's form has no such field, so a blank one never deletes anything.
     #[serde(default, deserialize_with = "even_if_blank")]
     days: Option<Option<i64>>,
+    sample_percent: Option<i64>,
+    max_megabytes: Option<i64>,
 }
 
 pub async fn set_retention(visit: Visit, mut form: Form) -> Reply {
     let saving = async {
-        form.catch_up(&saved(visit.access.environment.capture_days))?;
-        let RetentionForm { days } = form.parse()?;
+        form.catch_up(&saved(&capture_settings::status(&visit.app, &visit.access).await?))?;
+        let RetentionForm { days, sample_percent, max_megabytes } = form.parse()?;
         let days = days.map(Option::unwrap_or_default);
-        captures::set_retention(&visit.app, &visit.access, days).await.map(|()| days)
+        let retention = CaptureRetention { days, sample_percent, max_megabytes };
+        capture_settings::set(&visit.app, &visit.access, retention).await.map(|()| days)
     };
     let back = visit.frame.urls.captures();
     match saving.await {

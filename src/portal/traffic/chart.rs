@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use switchproof_domain::{
     timestamp::Timestamp,
-    traffic::{DAY, HOUR, round_up},
+    traffic::{DAY, HOUR, period_start, round_up},
 };
 use time::macros::format_description;
 
@@ -53,7 +53,8 @@ impl Chart {
         let highest =
             periods.iter().flat_map(|period| series.iter().filter_map(|one| (one.value)(&period.figures))).max();
         let top = round_up(highest.unwrap_or(0));
-        let start = periods.first().map_or(0, |period| period.start.0);
+        // The window may begin partway through its first period.
+        let start = periods.first().map_or(0, |period| period_start(period.start, *period_ms).0);
         let slot = 100.0 / periods.len() as f64;
         let x = |time: Timestamp| tenths((time.0 - start) as f64 / *period_ms as f64 * slot);
 
@@ -69,7 +70,8 @@ impl Chart {
                     .map(|value| tenths((BOTTOM - TOP) * value as f64 / top as f64).max(1.5));
                 bars.extend(height.map(|height| (*class, tenths(BOTTOM - height), height)));
             }
-            Period { x: tenths(x(period.start) + slot * 0.12), width: tenths(slot * 0.76), description, bars }
+            let left = x(period_start(period.start, *period_ms));
+            Period { x: tenths(left + slot * 0.12), width: tenths(slot * 0.76), description, bars }
         });
         // About four ticks, each at a round time; a tick that shows only a date falls on a midnight.
         let unit = if *period_ms > HOUR { DAY } else { *period_ms };

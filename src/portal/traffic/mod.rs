@@ -3,6 +3,7 @@
 mod captures;
 mod chart;
 mod panels;
+mod requests;
 
 use askama::Template;
 use axum::{
@@ -17,23 +18,21 @@ use switchproof_domain::{
     results::cost::FigureState,
     text::grouped,
     timestamp::Timestamp,
-    traffic::{DAY, HOUR, MINUTE, RequestEnding, Window},
+    traffic::{DAY, HOUR, Window},
 };
+use url::form_urlencoded;
 
 use self::chart::{Chart, Series};
 use super::{Frame, Query, Reply, Visit, filters, render};
 use crate::app::{
-    App, Page, Paging,
-    traffic::{
-        insights::{self, Deploy, Filter, Insights},
-        requests::{self, RequestFilter, TrafficRequest},
-    },
+    App,
+    traffic::insights::{self, Deploy, Filter, Insights},
 };
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/traffic", get(overview))
-        .route("/e/{env}/traffic/requests", get(requests))
+        .route("/e/{env}/traffic/requests", get(requests::list))
         .route("/e/{env}/traffic/captures", get(captures::list))
         .route("/e/{env}/traffic/captures/retention", post(captures::set_retention))
         .route("/e/{env}/traffic/captures/cases", post(captures::make_cases))
@@ -55,23 +54,22 @@ pub enum Range {
 impl Range {
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
-    fn parts(self) -> (&'static str, i64, i64) {
+    fn label_and_millis(self) -> (&'static str, i64) {
         match self {
-            Self::Hour => ("60 minutes", 60, MINUTE),
-            Self::Day => ("24 hours", 24, HOUR),
-            Self::Week => ("7 days", 28, 6 * HOUR),
-            Self::Month => ("30 days", 30, DAY),
-            Self::Quarter => ("90 days", 90, DAY),
+            Self::Hour => ("60 minutes", HOUR),
+            Self::Day => ("24 hours", DAY),
+            Self::Week => ("7 days", 7 * DAY),
+            Self::Month => ("30 days", 30 * DAY),
+            Self::Quarter => ("90 days", 90 * DAY),
         }
     }
 
     pub fn label(self) -> &'static str {
-        self.parts().0
+        self.label_and_millis().0
     }
 
     pub fn window(self, now: Timestamp) -> Window {
-        let (_, periods, step) = self.parts();
-        Window::latest(periods, step, now)
+        Window::latest(self.label_and_millis().1, now)
     }
 }
 
@@ -95,6 +93,14 @@ struct Overview {
 }
 
 impl Overview {
+    /// Links to the requests that the spend on this page leaves out.
+    fn unpriced_requests_url(&self) -> String {
+        let mut query = form_urlencoded::Serializer::new(format!("unpriced=true&range={}", self.range));
+        query.extend_pairs(self.insights.cohort.route.iter().map(|route| ("route", route)));
+        query.extend_pairs(self.insights.cohort.release_id.map(|release| ("release", release.to_string())));
+        format!("{}?{}", self.frame.urls.requests(), query.finish())
+    }
+
     fn release(&self, id: &ReleaseId) -> Option<&Deploy> {
         self.insights.deploys.iter().find(|deploy| deploy.release_id == *id)
     }
@@ -122,21 +128,4 @@ fn charts(insights: &Insights) -> Vec<Chart> {
         Chart::new("Latency", insights, vec![slowest, typical], |millis| format!("{} ms", grouped(millis))),
     ];
     Some(spend).filter(|_| insights.cost_state == FigureState::Available).into_iter().chain(others).collect()
-}
-
-#[derive(Template)]
-#[template(path = "traffic/requests.html")]
-struct Requests {
-    frame: Frame,
-    problems: bool,
-    requests: Vec<TrafficRequest>,
-    /// Pages go by time, since an offset would slip while traffic arrives.
-    next: Option<Timestamp>,
-}
-
-async fn requests(Visit { app, access, frame }: Visit, Query(filter): Query<RequestFilter>) -> Reply {
-    let Page { items, next_cursor } = requests::list(&app, &access, filter, Paging::default()).await?;
-    // The last millisecond shown may hold more requests, so the next page starts with it.
-    let next = next_cursor.and(items.last()).map(|last| Timestamp(last.ended_at.0 + 1));
-    render(Requests { frame, problems: filter.problems, requests: items, next })
 }

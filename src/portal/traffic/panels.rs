@@ -62,9 +62,28 @@ impl AdoptionPanel {
         i128::from(after.errors) * i128::from(before.requests) > i128::from(before.errors) * i128::from(after.requests)
     }
 
-    /// Says how a cost per request compares with the earlier release's.
-    fn change(&self, cost: &Option<NanoUsd>) -> Option<String> {
-        let before = self.adoption.before.nano_usd_per_request.filter(|before| *before > NanoUsd::ZERO)?;
-        Some(Reduction { numerator_nano_usd: before - (*cost)?, denominator_nano_usd: before }.phrase())
+    /// Says how the actual cost per request compares with the earlier release's.
+    fn actual_change(&self) -> Option<String> {
+        change(self.adoption.before.nano_usd_per_request?, self.adoption.after.nano_usd_per_request?)
     }
+
+    fn projected_cost(&self) -> Option<NanoUsd> {
+        self.adoption.projected_per_request.map(|projected| projected.candidate)
+    }
+
+    fn projected_change(&self) -> Option<String> {
+        let projected = self.adoption.projected_per_request?;
+        change(projected.baseline, projected.candidate)
+    }
+
+    /// Returns the earlier release's cost at the run's prices, where that is not what was metered.
+    fn repriced_baseline(&self) -> Option<NanoUsd> {
+        let repriced = self.adoption.projected_per_request?.baseline;
+        Some(repriced).filter(|repriced| Some(*repriced) != self.adoption.before.nano_usd_per_request)
+    }
+}
+
+fn change(before: NanoUsd, after: NanoUsd) -> Option<String> {
+    let reduction = Reduction { numerator_nano_usd: before - after, denominator_nano_usd: before };
+    (before > NanoUsd::ZERO).then(|| reduction.phrase())
 }

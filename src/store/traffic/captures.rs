@@ -3,9 +3,10 @@
 use sqlx_macros::FromRow;
 use switchproof_domain::{id::EnvironmentId, team::access::ContentGrant, timestamp::Timestamp};
 
+use super::capture_limits;
 use crate::store::{Paging, Result, Tx};
 
-const DELETED_AT_ONCE: i64 = 1000;
+const DELETED_AT_ONCE: i64 = 200;
 
 #[derive(Clone, FromRow)]
 pub struct PreviewRow {
@@ -28,7 +29,14 @@ pub struct Capture {
     pub request: Vec<u8>,
 }
 
-pub async fn insert(tx: &mut Tx, captures: &[Capture]) -> Result<()> {
+impl Capture {
+    /// Returns what it counts for against the size cap.
+    pub fn bytes(&self) -> i64 {
+        (self.request.len() + self.answer.len()) as i64
+    }
+}
+
+pub async fn insert(tx: &mut Tx, environment: EnvironmentId, captures: &[Capture]) -> Result<()> {
     let sql = "INSERT INTO traffic_captures (request_id, environment_id, ended_at, requested, question_preview,
                    answer_preview, has_tool_calls, answer, request)
                VALUES {rows} ON CONFLICT DO NOTHING";
@@ -47,7 +55,8 @@ pub async fn insert(tx: &mut Tx, captures: &[Capture]) -> Result<()> {
             request,
         ]
     });
-    inserted.await.map(drop)
+    inserted.await?;
+    capture_limits::add_stored_bytes(tx, environment, captures.iter().map(Capture::bytes).sum()).await
 }
 
 /// Lists the newest first.
@@ -86,8 +95,14 @@ pub async fn read(
 /// Deletes a few at a time, so that other writers get their turn. Returns whether more may be left.
 pub async fn delete_before(tx: &mut Tx, environment: EnvironmentId, time: Timestamp) -> Result<bool> {
     let sql = "DELETE FROM traffic_captures WHERE request_id IN
-               (SELECT request_id FROM traffic_captures WHERE environment_id = $1 AND ended_at < $2 LIMIT $3)";
-    Ok(tx.execute(sql, &[&environment, &time, &DELETED_AT_ONCE]).await? == DELETED_AT_ONCE as u64)
+               (SELECT request_id FROM traffic_captures WHERE environment_id = $1 AND ended_at < $2 LIMIT $3)
+               RETURNING CAST(length(request) + length(answer) AS BIGINT)";
+    let sizes: Vec<(i64,)> = tx.all(sql, &[&environment, &time, &DELETED_AT_ONCE]).await?;
+    if !sizes.is_empty() {
+        let freed: i64 = sizes.iter().map(|(bytes,)| bytes).sum();
+        capture_limits::add_stored_bytes(tx, environment, -freed).await?;
+    }
+    Ok(sizes.len() as i64 == DELETED_AT_ONCE)
 }
 
 pub async fn set_retention(tx: &mut Tx, environment: EnvironmentId, days: Option<i64>) -> Result<()> {

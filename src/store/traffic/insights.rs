@@ -14,7 +14,7 @@ use switchproof_domain::{
 
 use crate::store::{
     Paging, Result, Tx,
-    db::{Param, Row},
+    db::{Param, Params, Row},
 };
 
 #[derive(Clone, Debug, FromRow)]
@@ -126,23 +126,52 @@ pub struct RequestRow {
     pub no_price: Option<NoPrice>,
 }
 
+pub struct RequestQuery {
+    pub from: Option<Timestamp>,
+    pub before: Option<Timestamp>,
+    /// Takes only what is listed after the request with this time and id.
+    pub after: Option<(Timestamp, String)>,
+    pub release_id: Option<ReleaseId>,
+    pub route: Option<String>,
+    pub problems: bool,
+    pub unpriced: bool,
+}
+
 /// Lists the newest first.
 pub async fn requests(
     tx: &mut Tx,
     environment: EnvironmentId,
-    before: Option<Timestamp>,
-    only_problems: bool,
+    query: &RequestQuery,
     paging: Paging,
 ) -> Result<Vec<RequestRow>> {
-    let only = if only_problems { "AND (ending <> 'served' OR cost IS NULL)" } else { "" };
+    let mut conditions =
+        vec!["environment_id = $1 AND ended_at >= $4 AND ended_at < $5 AND (ended_at < $6 OR request_id > $7)"];
+    if query.problems || query.unpriced {
+        // This is worded as the index of such requests is, so that both databases use it.
+        conditions.push("(ending <> 'served' OR cost IS NULL)");
+    }
+    if query.unpriced {
+        conditions.push("no_price <> 'not_charged'");
+    }
+    if query.release_id.is_some() || query.route.is_some() {
+        conditions.push(
+            "lane_id IN (SELECT id FROM traffic_lanes
+                         WHERE ($2 IS NULL OR release_id = $2) AND ($3 IS NULL OR route = $3))",
+        );
+    }
     let sql = format!(
         "SELECT t.*, l.release_id, l.route, l.model
-         FROM (SELECT * FROM traffic_records WHERE environment_id = $1 AND ended_at < $2 {only}
-               ORDER BY ended_at DESC, request_id LIMIT $3 OFFSET $4) t
-         JOIN traffic_lanes l ON l.id = t.lane_id ORDER BY t.ended_at DESC, t.request_id"
+         FROM (SELECT * FROM traffic_records WHERE {} ORDER BY ended_at DESC, request_id LIMIT $8 OFFSET $9) t
+         JOIN traffic_lanes l ON l.id = t.lane_id ORDER BY t.ended_at DESC, t.request_id",
+        conditions.join(" AND ")
     );
-    let before = before.unwrap_or(Timestamp(i64::MAX));
-    tx.all(&sql, &[&environment, &before, &paging.fetch(), &paging.offset()]).await
+    let from = query.from.unwrap_or(Timestamp(i64::MIN));
+    let (after_time, after_id) = query.after.clone().unwrap_or((Timestamp(i64::MAX), String::new()));
+    let before = query.before.unwrap_or(Timestamp(i64::MAX)).min(Timestamp(after_time.0.saturating_add(1)));
+    let (limit, offset) = (paging.fetch(), paging.offset());
+    let params: Params =
+        &[&environment, &query.release_id, &query.route, &from, &before, &after_time, &after_id, &limit, &offset];
+    tx.all(&sql, params).await
 }
 
 #[derive(FromRow)]

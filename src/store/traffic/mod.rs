@@ -1,5 +1,6 @@
 //! Writes traffic records together with their sums. [`insights`] reads them.
 
+pub mod capture_limits;
 pub mod captures;
 pub mod insights;
 pub mod serving;
@@ -11,7 +12,9 @@ use switchproof_domain::{
     id::{EnvironmentId, NodeId},
     money::NanoUsd,
     timestamp::Timestamp,
-    traffic::{Lane, MINUTE, NoPrice, RequestEnding, RequestRecord, RequestTotals, SPANS, period_start, round_up},
+    traffic::{
+        Lane, MINUTE, NoPrice, RequestEnding, RequestRecord, RequestTotals, SECOND, SPANS, period_start, round_up,
+    },
 };
 
 use super::{Result, Tx};
@@ -28,12 +31,16 @@ pub async fn claim_batch(tx: &mut Tx, node: NodeId, batch: i64) -> Result<bool> 
 
 pub async fn append(tx: &mut Tx, records: &[RequestRecord]) -> Result<()> {
     let mut ids: HashMap<&Lane, i64> = HashMap::new();
-    let records = records.iter().map(|record| (*ids.entry(&record.lane).or_insert_with(|| record.lane.id()), record));
-    let records = records.collect_vec();
+    let mut with_lane_ids = Vec::with_capacity(records.len());
+    for neighbours in records.chunk_by(|one, next| one.lane == next.lane) {
+        let lane = &neighbours[0].lane;
+        let id = *ids.entry(lane).or_insert_with(|| lane.id());
+        with_lane_ids.extend(neighbours.iter().map(|record| (id, record)));
+    }
     // Shared rows are written in key order throughout, so that two nodes cannot deadlock.
     insert_lanes(tx, &ids.into_iter().sorted_by_key(|(_, id)| *id).collect_vec()).await?;
-    insert_records(tx, &records).await?;
-    add_sums(tx, &records).await
+    insert_records(tx, &with_lane_ids).await?;
+    add_sums(tx, &with_lane_ids).await
 }
 
 async fn insert_lanes(tx: &mut Tx, lanes: &[(&Lane, i64)]) -> Result<()> {
@@ -100,14 +107,24 @@ async fn insert_records(tx: &mut Tx, records: &[(i64, &RequestRecord)]) -> Resul
 }
 
 async fn add_sums(tx: &mut Tx, records: &[(i64, &RequestRecord)]) -> Result<()> {
-    let (mut totals, mut latencies) = (BTreeMap::<SumKey, RequestTotals>::new(), BTreeMap::<SumKey, i64>::new());
+    // A batch holds many records and few seconds, so each record is added once, and each second to every span.
+    let mut seconds = BTreeMap::<_, (RequestTotals, BTreeMap<i64, i64>)>::new();
     for (lane, record) in records {
-        let (sums, band, step) = (record.totals(), record.input_band(), round_up(record.latency_ms));
+        let key = (*lane, period_start(record.ended_at, SECOND), record.input_band(), record.lane.environment_id);
+        let (sums, latency_steps) = seconds.entry(key).or_default();
+        *sums += record.totals();
+        if record.ending == RequestEnding::Served {
+            *latency_steps.entry(round_up(record.latency_ms)).or_default() += 1;
+        }
+    }
+    let mut totals = BTreeMap::<SumKey, RequestTotals>::new();
+    let mut latencies = BTreeMap::<SumKey, i64>::new();
+    for ((lane, second, band, environment), (sums, latency_steps)) in seconds {
         for span in SPANS {
-            let key = |last| (record.lane.environment_id, span, period_start(record.ended_at, span), *lane, last);
+            let key = |band_or_step| (environment, span, period_start(second, span), lane, band_or_step);
             *totals.entry(key(band)).or_default() += sums;
-            if record.ending == RequestEnding::Served && span >= MINUTE {
-                *latencies.entry(key(step)).or_default() += 1;
+            for (step, requests) in latency_steps.iter().filter(|_| span >= MINUTE) {
+                *latencies.entry(key(*step)).or_default() += requests;
             }
         }
     }

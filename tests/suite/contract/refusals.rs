@@ -1,5 +1,6 @@
 //! For each refusal code: the status that is published for it, and a request that meets it.
 
+use futures_util::{StreamExt, stream};
 use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::{
@@ -25,6 +26,7 @@ const PUBLISHED: &[(u16, &[Code])] = &[
     (403, &[ConnectionNotGranted, AddressNotAllowed, JudgeConnectionNotGranted, DecisionRequiresReleaseAuthority]),
     (404, &[NotFound, ComparisonNotFound, SampleCaseNotFound]),
     (405, &[MethodNotAllowed]),
+    (408, &[RequestTimeout]),
     (409, &[AlreadyExists, VersionConflict, IdempotencyPayloadMismatch, ComparisonKindMismatch]),
     (409, &[SampleCaseVersionMismatch, AcceptanceRuleImmutable, ScorerNotCurrent, SpendCeilingAboveRemaining]),
     (409, &[AuthorityEpochChanged, DuplicateComparisonRun, ComparisonDefinitionPlanStale, ComparisonRunNotTerminal]),
@@ -39,11 +41,12 @@ const PUBLISHED: &[(u16, &[Code])] = &[
     (422, &[CellHasNoOutput]),
     (501, &[ComparisonsNotEnabled]),
     (502, &[ProviderUnavailable]),
-    (503, &[StorageUnavailable]),
+    (503, &[StorageUnavailable, ServerBusy]),
 ];
 
 /// They come before any operation does, so no operation lists them.
-const OF_ANY_REQUEST: &[Code] = &[MethodNotAllowed, CrossOriginRequest, ComparisonsNotEnabled, StorageUnavailable];
+const OF_ANY_REQUEST: &[Code] =
+    &[MethodNotAllowed, CrossOriginRequest, ComparisonsNotEnabled, StorageUnavailable, RequestTimeout, ServerBusy];
 
 pub async fn assert_reachable(code: Code) {
     let (status, _) = PUBLISHED.iter().find(|row| row.1.contains(&code)).unwrap_or_else(|| panic!("{code} has no row"));
@@ -102,6 +105,16 @@ impl Scene {
                     .post("/comparisons", comparison)
                     .header("sec-fetch-site", "cross-site")
                     .await
+            }
+            RequestTimeout => {
+                let hasty = t.other_node(|settings| settings.limits.client_patience = std::time::Duration::ZERO).await;
+                let half = stream::iter([Ok::<_, std::io::Error>("{")]).chain(stream::pending());
+                let caller = hasty.anonymous().with_secret(key.secret());
+                caller.api(Method::POST, "/comparisons").body(reqwest::Body::wrap_stream(half)).await
+            }
+            ServerBusy => {
+                let _all = t.app.portal_memory.claim(t.app.settings.limits.portal_bytes / 4 * 3).unwrap();
+                raw("/comparisons").body(vec![b' '; limits::REQUEST.bytes]).await
             }
             StorageUnavailable => {
                 t.app.db.close().await;

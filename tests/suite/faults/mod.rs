@@ -6,6 +6,9 @@ mod kills;
 mod limits;
 mod outages;
 mod providers;
+mod quiet_clients;
+mod relay;
+mod silent_database;
 
 use std::{
     collections::HashSet,
@@ -19,6 +22,7 @@ use switchproof_domain::{
     cases::sample::ComparisonKind,
     money::{NanoUsd, ledger::CallState},
 };
+use tempfile::NamedTempFile;
 
 use crate::support::{Answer, Caller, JUDGE, MockProvider, Rig, Sent, TestApp, eventually, ruling};
 
@@ -26,6 +30,7 @@ use crate::support::{Answer, Caller, JUDGE, MockProvider, Rig, Sent, TestApp, ev
 struct Process {
     child: Child,
     url: String,
+    log: NamedTempFile,
 }
 
 impl Process {
@@ -37,14 +42,19 @@ impl Process {
         command.args(["--listen", &address.to_string(), "--allow-private-host", "127.0.0.1"]);
         command.arg("--data-dir").arg(&settings.data_dir);
         command.args(settings.database_url.iter().flat_map(|url| ["--database-url", url]));
-        let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let process = Self { child, url: format!("http://{address}") };
+        let log = NamedTempFile::new().unwrap();
+        let child = command.stdout(Stdio::null()).stderr(log.reopen().unwrap()).spawn().unwrap();
+        let process = Self { child, url: format!("http://{address}"), log };
         eventually(async || tokio::net::TcpStream::connect(address).await.ok()).await;
         process
     }
 
     fn caller(&self, rig: &Rig, secret: &str) -> Caller {
         Caller::new(&self.url, rig.t.scope).with_secret(secret)
+    }
+
+    fn log(&self) -> String {
+        std::fs::read_to_string(self.log.path()).unwrap()
     }
 
     fn signal(&self, name: &str) {

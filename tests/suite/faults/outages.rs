@@ -3,36 +3,9 @@ use std::{process::Command, time::Duration};
 use serde_json::json;
 use switchproof::app::Settings;
 use switchproof_domain::{cases::sample::ComparisonKind, refusal::Code};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    sync::watch,
-};
 
-use super::{Process, audit, distinct_answer, rig};
+use super::{Process, audit, distinct_answer, relay::Relay, rig};
 use crate::support::{Gate, eventually};
-
-/// Relays to the test's PostgreSQL, and drops every connection while it is down, as a restart does.
-async fn relay(database_url: &str, down: watch::Receiver<bool>) -> String {
-    let mut url = url::Url::parse(database_url).unwrap();
-    let server = url.socket_addrs(|| Some(5432)).unwrap()[0];
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    url.set_host(Some("127.0.0.1")).unwrap();
-    url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
-    tokio::spawn(async move {
-        while let Ok((mut client, _)) = listener.accept().await {
-            let (mut down, mut server) = (down.clone(), TcpStream::connect(server).await.unwrap());
-            client.set_nodelay(true).and(server.set_nodelay(true)).unwrap();
-            tokio::spawn(async move {
-                tokio::select! {
-                    biased;
-                    _ = down.wait_for(|down| *down) => {}
-                    _ = tokio::io::copy_bidirectional(&mut client, &mut server) => {}
-                }
-            });
-        }
-    });
-    url.into()
-}
 
 /// On PostgreSQL the server goes away. On SQLite the disk takes no more.
 #[tokio::test]
@@ -40,14 +13,14 @@ async fn while_nothing_can_be_stored_nothing_is_sent_and_afterwards_nothing_is_l
     let gate = Gate::default();
     let mut rig = rig(ComparisonKind::Labeled, 10, gate.holding(distinct_answer)).await;
     rig.plan.concurrency = Some(4);
-    let (switch, down) = watch::channel(false);
+    let mut relay = None;
     let mut settings = Settings::clone(&rig.t.app.settings);
     if let Some(url) = &mut settings.database_url {
-        *url = relay(url, down).await;
+        *url = relay.insert(Relay::start(url).await).url.clone();
     }
     let (key, run, node) = (rig.t.full_key().await, rig.start().await, Process::start(&settings).await);
     let set_down = |down: bool| {
-        switch.send_replace(down);
+        relay.iter().for_each(|relay| relay.set_down(down));
         let limit = if down { "--fsize=0:" } else { "--fsize=unlimited:" };
         assert!(
             Command::new("prlimit").args([limit, "--pid", &node.child.id().to_string()]).status().unwrap().success()

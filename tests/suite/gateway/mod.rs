@@ -1,17 +1,20 @@
 //! Live traffic: serving it, metering it, and what is made of the records.
 
+mod capture_limits;
 mod clients;
 mod insights;
 mod projection;
+mod request_list;
 mod serving;
 mod streams;
 mod threads;
 
 use serde_json::{Value, json};
 use switchproof::app::{
+    NodeLimits,
     providers::connections,
     releases::{self, deployments},
-    traffic::metering,
+    traffic::{capturing, metering},
 };
 use switchproof_domain::id::{ConnectionId, ReleaseId};
 
@@ -41,7 +44,16 @@ fn ask_with(prompt: &str, members: Value) -> Value {
 
 impl Live {
     pub async fn start(dialect: &str, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Self {
-        let (t, provider) = (TestApp::start().await, MockProvider::start(script).await);
+        Self::on(TestApp::start().await, dialect, script).await
+    }
+
+    /// Starts it on a node whose limits a test has lowered.
+    pub async fn limited(limits: NodeLimits, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Self {
+        Self::on(TestApp::with(|settings| settings.limits = limits).await, "openai", script).await
+    }
+
+    async fn on(t: TestApp, dialect: &str, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Self {
+        let provider = MockProvider::start(script).await;
         let new = json!({
             "name": "Mock", "dialect": dialect, "base_url": provider.url, "secret": "provider-secret",
             "grants": ["application", "comparison"],
@@ -66,13 +78,15 @@ impl Live {
     }
 
     /// The newest records, oldest first, once there are that many.
-    async fn records(&self, count: usize) -> Vec<Value> {
-        eventually(async || {
+    pub async fn records(&self, count: usize) -> Vec<Value> {
+        let records = eventually(async || {
             let mut records: Vec<Value> = typed(self.key.get("/insights/requests").await.data()["items"].take());
             records.reverse();
             (records.len() >= count).then_some(records)
         })
-        .await
+        .await;
+        capturing::flush(&self.t.app).await;
+        records
     }
 
     pub async fn insights(&self, query: &str) -> Value {

@@ -124,7 +124,11 @@ async fn an_adopted_release_sets_the_projection_beside_what_traffic_then_cost() 
     let adoption = projection::after_adoption(app, owner, release).await.unwrap().unwrap();
     let long = 5000 * 2000 + 10 * 8000;
     assert_eq!(
-        [adoption.before.nano_usd_per_request, adoption.projected_per_request, adoption.after.nano_usd_per_request],
+        [
+            adoption.before.nano_usd_per_request,
+            adoption.projected_per_request.map(|cost| cost.candidate),
+            adoption.after.nano_usd_per_request
+        ],
         [(3 * BIG + long) / 4, (3 * SMALL + long) / 4, SMALL].map(|nano| Some(NanoUsd(nano)))
     );
     let viewer = live.t.person(Role::Viewer, false).await;
@@ -135,6 +139,23 @@ async fn an_adopted_release_sets_the_projection_beside_what_traffic_then_cost() 
     assert_eq!((adoption.before.errors, adoption.after.errors), (1, 0));
     assert!(page.select("#adoption .warn").is_empty());
     assert!(projection::after_adoption(app, owner, live.release).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn a_price_that_changed_after_the_traffic_is_not_counted_as_a_saving() {
+    let live = Live::start("openai", right_answer).await;
+    live.client.chat(ask("a")).await.ok();
+    metering::flush(&live.t.app).await.unwrap();
+    live.t.bound(live.connection, "big", "2.1", "8.4").await;
+    let (run, revision) = compare(&live, json!(live.release), "small").await;
+    let release = deploy(&live.t, revision, json!(live.t.decide(run, "change_route").await)).await;
+
+    let adoption = projection::after_adoption(&live.t.app, &live.t.owner, release).await.unwrap().unwrap();
+    let projected = adoption.projected_per_request.unwrap();
+    assert_eq!(adoption.before.nano_usd_per_request, Some(NanoUsd(BIG)));
+    assert_eq!([projected.baseline, projected.candidate], [BIG / 20 * 21, SMALL].map(NanoUsd));
+    let page = live.t.person(Role::Viewer, false).await.page(&format!("/e/{{env}}/releases/{release}")).await.ok();
+    page.shows("than $0.294, both at the run's prices");
 }
 
 #[tokio::test]

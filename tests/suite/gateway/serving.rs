@@ -1,4 +1,5 @@
 use std::sync::atomic::{AtomicBool, Ordering};
+use switchproof::app::NodeLimits;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
@@ -225,18 +226,17 @@ async fn requests_are_served_while_the_database_takes_no_writes() {
 
 #[tokio::test]
 async fn once_too_much_waits_to_be_recorded_nothing_more_is_bought_and_no_record_is_lost() {
-    const ANSWER_MIB: usize = 3;
-    let live = Live::start("openai", |_| Answer::text("x".repeat(ANSWER_MIB << 20))).await;
-    live.key.put("/captures/retention", json!({"days": 1})).await.ok();
-    serving::refresh(&live.t.app).await.unwrap();
+    let served = 4;
+    let limits = NodeLimits { record_bytes: served * 512, ..NodeLimits::default() };
+    let live = Live::limited(limits, |_| Answer::text("Hi")).await;
     live.t.sql("ALTER TABLE traffic_batches RENAME TO out_of_reach").await.unwrap();
-    let served = 64_usize.div_ceil(ANSWER_MIB);
     for _ in 0..served {
         live.client.chat(ask("Hi")).await.ok();
     }
     let refused = live.client.chat(ask("Hi")).await;
     let (status, code, _) = error(&refused);
     assert_eq!((status, code, live.provider.count()), (503, json!("storage_unavailable"), served));
+    assert_eq!(live.t.anonymous().page("/readyz").await.status, 503);
 
     live.t.sql("ALTER TABLE out_of_reach RENAME TO traffic_batches").await.unwrap();
     assert_eq!(live.insights("").await["total"]["requests"], served);
