@@ -25,7 +25,7 @@ use switchproof_domain::{
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::memory::Claim;
+use crate::memory::MemoryClaim;
 
 /// A body up to this size fits in the socket's buffers, so its sender is never kept waiting.
 const BUFFERED_BYTES: u64 = 64 * 1024;
@@ -59,7 +59,7 @@ pub fn refusal_behind(error: &(dyn Error + 'static), limit: Limit) -> Refusal {
 }
 
 /// Makes a body keep to its deadline and count against `claim`, whoever goes on to read it.
-pub fn guarded(body: Body, limit: Option<Limit>, claim: Arc<Claim>, patience: Duration) -> Body {
+pub fn guarded(body: Body, limit: Option<Limit>, claim: Arc<MemoryClaim>, patience: Duration) -> Body {
     if body.is_end_stream() {
         return body;
     }
@@ -70,7 +70,7 @@ pub fn guarded(body: Body, limit: Option<Limit>, claim: Arc<Claim>, patience: Du
 }
 
 /// Reads a live request's body. One that announces too great a length is refused before any of it is read.
-pub async fn live_body(body: Body, limit: Limit, claim: &Claim, patience: Duration) -> Result<Bytes, Refusal> {
+pub async fn live_body(body: Body, limit: Limit, claim: &MemoryClaim, patience: Duration) -> Result<Bytes, Refusal> {
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let mut reader = BodyReader::new(body, Some(limit), claim, patience);
     reader.make_room_for(announced)?;
@@ -95,7 +95,7 @@ struct BodyReader<C> {
     time_left: Duration,
 }
 
-impl<C: Borrow<Claim>> BodyReader<C> {
+impl<C: Borrow<MemoryClaim>> BodyReader<C> {
     fn new(body: Body, limit: Option<Limit>, claim: C, patience: Duration) -> Self {
         Self { body, limit, claim, received: 0, patience, time_left: patience }
     }

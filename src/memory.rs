@@ -22,7 +22,7 @@ struct Account {
 }
 
 /// A share of a budget, which is given back when this is dropped.
-pub struct Claim {
+pub struct MemoryClaim {
     budget: MemoryBudget,
     bytes: AtomicUsize,
 }
@@ -36,18 +36,18 @@ impl MemoryBudget {
         self.0.claimed.load(Ordering::Relaxed)
     }
 
-    pub fn empty_claim(&self) -> Claim {
-        Claim { budget: self.clone(), bytes: AtomicUsize::new(0) }
+    pub fn empty_claim(&self) -> MemoryClaim {
+        MemoryClaim { budget: self.clone(), bytes: AtomicUsize::new(0) }
     }
 
-    pub fn claim(&self, bytes: usize) -> Result<Claim, Refusal> {
+    pub fn claim(&self, bytes: usize) -> Result<MemoryClaim, Refusal> {
         let claim = self.empty_claim();
         claim.grow_to(bytes)?;
         Ok(claim)
     }
 }
 
-impl Claim {
+impl MemoryClaim {
     pub fn bytes(&self) -> usize {
         self.bytes.load(Ordering::Relaxed)
     }
@@ -66,7 +66,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for MemoryClaim {
     fn drop(&mut self) {
         let bytes = self.bytes();
         if bytes > 0 {

@@ -22,6 +22,11 @@ impl Digest {
         Self::of(json.to_string())
     }
 
+    /// Finishes the digest of bytes that were hashed in parts.
+    pub(crate) fn from_hasher(hasher: Sha256) -> Self {
+        Self(hasher.finalize().into())
+    }
+
     pub fn as_bytes(&self) -> &[u8; 32] {
         &self.0
     }

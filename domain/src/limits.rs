@@ -16,9 +16,10 @@ pub const EXPECTED: Limit = Limit { what: "An expected answer", bytes: 256 * KB 
 pub const NAME: Limit = Limit { what: "A name", bytes: 200 };
 pub const NOTE: Limit = Limit { what: "A note or rationale", bytes: 16 * KB };
 pub const GATEWAY_REQUEST: Limit = Limit { what: "A gateway request", bytes: 20 * MB };
-pub const SIGN_IN_FORM: Limit = Limit { what: "This form", bytes: 16 * KB };
 /// This leaves room to keep what someone typed before their session ended.
-pub const SIGNED_OUT_FORM: Limit = Limit { what: "A form sent while signed out", bytes: 256 * KB };
+pub const SIGNED_OUT_FORM: Limit = Limit { what: "A form sent while signed out", bytes: 128 * KB };
+/// Signing in can carry such a form along, encoded once more.
+pub const SIGN_IN_FORM: Limit = Limit { what: "This form", bytes: 2 * SIGNED_OUT_FORM.bytes };
 pub const REQUEST: Limit = Limit { what: "A request body", bytes: 2 * MB };
 
 /// A parsed JSON value takes about 100 bytes, however few it was written in.

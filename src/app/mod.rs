@@ -19,6 +19,7 @@ pub mod team;
 pub mod traffic;
 
 // These span every topic.
+pub mod downloads;
 pub mod health;
 pub mod home;
 pub mod installation;

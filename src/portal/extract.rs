@@ -61,7 +61,6 @@ impl FromRequest<App> for Form {
     }
 }
 
-
 /// Finds where the request came from, looking past trusted proxies.
 pub struct ClientAddress(pub IpAddr);
 

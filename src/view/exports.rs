@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::{assets, figures, filters};
 use crate::app::{
     Access, App, Result,
+    downloads::{DownloadSlot, FileParts},
     results::exports::{self, Report},
     runs::RunRef,
 };
@@ -52,10 +53,11 @@ impl ExportFile {
         }
     }
 
-    pub async fn bytes(self, app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> {
+    pub async fn parts(self, app: &App, access: &Access, run: RunRef) -> Result<FileParts> {
+        let slot = DownloadSlot::take(app)?;
         match self {
-            Self::Cells => exports::cells_csv(app, access, run).await,
-            Self::Bundle => exports::bundle(app, access, run).await,
+            Self::Cells => exports::cells_csv(app, access, run, slot).await,
+            Self::Bundle => exports::bundle(app, access, run, slot).await,
             Self::Report => {
                 let page = ReportPage {
                     report: &exports::report(app, access, run).await?,
@@ -64,7 +66,7 @@ impl ExportFile {
                     exported_by: &access.name,
                     exported_at: app.now(),
                 };
-                Ok(page.render().map_err(anyhow::Error::from)?.into_bytes())
+                Ok(slot.send_whole(page.render().map_err(anyhow::Error::from)?.into_bytes()))
             }
         }
     }

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use crate::app::{
-    App,
-    traffic::capturing,
-};
+use crate::app::{App, traffic::capturing};
 
 const STORE_EVERY: Duration = Duration::from_millis(100);
 
@@ -16,4 +13,3 @@ pub async fn keep_storing(app: App) {
         capturing::flush(&app).await;
     }
 }
-

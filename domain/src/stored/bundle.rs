@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use sha2::{Digest as _, Sha256};
 
 use super::{format::Format, twin};
 use crate::{
@@ -132,6 +133,7 @@ pub struct BundledEvidence {
     pub reviews: Vec<Review>,
     #[serde(with = "twin")]
     pub unpriced: Unpriced,
+    /// This stays the last member of a bundle, so that [`BundleWriter`] can add it piece by piece.
     pub contents: BTreeMap<Digest, BundledContent>,
 }
 
@@ -157,7 +159,7 @@ impl BundledContent {
 }
 
 /// The file's checksum covers the bundle's exact bytes, so it notices even a change that no rule would.
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Envelope<B> {
     format: String,
@@ -171,9 +173,11 @@ fn format_name(format: Format) -> String {
 
 impl Bundle {
     pub fn to_file(&self) -> Vec<u8> {
-        let bundle = serde_json::value::to_raw_value(self).expect("a bundle has only string keys");
-        let envelope = Envelope { format: format_name(self.format), checksum: Digest::of(bundle.get()), bundle };
-        to_json(&envelope).into_bytes()
+        let mut without_contents = self.clone();
+        let contents = without_contents.evidence.as_mut().map(|evidence| std::mem::take(&mut evidence.contents));
+        let (mut writer, start) = BundleWriter::start(&without_contents);
+        let middle = writer.contents(contents.unwrap_or_default());
+        [start, middle, writer.finish()].concat()
     }
 
     /// Returns the bundle, and whether its checksum holds.
@@ -189,6 +193,41 @@ impl Bundle {
         let text = envelope.bundle.get();
         let bundle = serde_json::from_str(text).map_err(unreadable)?;
         Ok((Self { format, ..bundle }, Digest::of(text) == envelope.checksum))
+    }
+}
+
+/// Writes a bundle's file in parts, so that its contents are never all in memory. The checksum comes last.
+pub struct BundleWriter {
+    checksum: Sha256,
+    /// These braces close what the first part left open.
+    closing: &'static str,
+    has_written_content: bool,
+}
+
+impl BundleWriter {
+    /// Returns the first part, of a bundle that holds no contents yet.
+    pub fn start(bundle: &Bundle) -> (Self, Vec<u8>) {
+        let closing = if bundle.evidence.is_some() { "}}}" } else { "}" };
+        let json = to_json(bundle);
+        let left_open = json.strip_suffix(closing).expect("a bundle ends with its contents");
+        let start = format!(r#"{{"format":"{}","bundle":{left_open}"#, format_name(bundle.format));
+        (Self { checksum: Sha256::new_with_prefix(left_open), closing, has_written_content: false }, start.into_bytes())
+    }
+
+    pub fn contents(&mut self, contents: impl IntoIterator<Item = (Digest, BundledContent)>) -> Vec<u8> {
+        let mut part = String::new();
+        for (digest, content) in contents {
+            let separator = if self.has_written_content { "," } else { "" };
+            part.extend([separator, &to_json(&digest), ":", &to_json(&content)]);
+            self.has_written_content = true;
+        }
+        self.checksum.update(&part);
+        part.into_bytes()
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        let checksum = Digest::from_hasher(self.checksum.chain_update(self.closing));
+        format!(r#"{},"checksum":"{checksum}"}}"#, self.closing).into_bytes()
     }
 }
 

@@ -1,5 +1,6 @@
 //! A run's exports.
 
+use axum::body::Body;
 use switchproof_domain::{
     id::{ComparisonId, RunId},
     refusal::Code,
@@ -33,6 +34,6 @@ async fn export(
     Path((comparison, run, file)): Path<(ComparisonId, RunId, ExportFile)>,
 ) -> Result<Download> {
     let run = RunRef { comparison, run };
-    let body = file.bytes(&app, &access, run).await?.into();
+    let body = Body::from_stream(file.parts(&app, &access, run).await?);
     Ok(Download { file_name: file.name(run), content_type: file.content_type(), body })
 }

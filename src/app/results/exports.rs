@@ -1,14 +1,22 @@
 //! A run's evidence, to take away. Each export withholds what its reader may not see, and is audited if it holds content.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use itertools::Itertools;
 use switchproof_domain::{
+    digest::Digest,
     grading::verdict::VerdictOutcome,
+    limits::MB,
     refusal::Code,
     releases::route_diff::FieldChange,
     require,
     results::{cost::Cost, evidence::Evidence},
-    stored::bundle::{Bundle, BundledContent, BundledDecision, BundledEvidence, named_contents},
-    team::{audit::AuditAction, permission::Permission},
+    runs::{
+        cell::Cell,
+        slot::{Arm, Slot},
+    },
+    stored::bundle::{Bundle, BundleWriter, BundledContent, BundledDecision, BundledEvidence, named_contents},
+    team::{access::ContentGrant, audit::AuditAction, permission::Permission},
     text::spreadsheet::Sheet,
 };
 
@@ -21,13 +29,14 @@ use super::{
 use crate::{
     app::{
         Access, App, Paging, Result,
+        downloads::{DownloadSlot, FileParts},
         releases::drafts,
         results,
         runs::{self, Run, RunFilter, RunRef, lookup},
     },
     store::{
         Tx,
-        cases::contents::CASES_PER_READ,
+        cases::batches,
         runs::RunRow,
         {self},
     },
@@ -35,6 +44,7 @@ use crate::{
 
 /// Of each kind of case in a report, which is meant to be read and printed.
 const MOST_REPORTED_CASES: usize = 50;
+const MOST_REPORTED_BYTES: usize = 4 * MB;
 const WITHHELD: &str = "(withheld)";
 
 pub struct Report {
@@ -50,17 +60,56 @@ pub struct Report {
     pub other_attempts: Vec<Run>,
 }
 
-/// A row per cell.
-pub async fn cells_csv(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> {
-    let (mut tx, _, evidence) = begin(app, access, run, "cells").await?;
-    let mut sheet = Sheet::new(COLUMNS);
-    let ordinals = (1..=evidence.sample().case_count()).collect_vec();
-    for ordinals in ordinals.chunks(CASES_PER_READ) {
-        for case in verdicts::cases(&mut tx, access, &evidence, ordinals).await? {
-            case.cells.iter().for_each(|cell| sheet.row(csv_row(access, &evidence, &case, cell)));
+/// Writes a row for each cell.
+pub async fn cells_csv(app: &App, access: &Access, run: RunRef, slot: DownloadSlot) -> Result<FileParts> {
+    let (_, _, evidence) = begin(app, access, run, "cells").await?;
+    let rows = CellRows { app: app.clone(), access: access.clone(), evidence, next_ordinal: 1 };
+    Ok(slot.send(Sheet::new(COLUMNS).into_bytes(), rows, CellRows::next_part))
+}
+
+struct CellRows {
+    app: App,
+    access: Access,
+    evidence: Evidence,
+    next_ordinal: i64,
+}
+
+impl CellRows {
+    async fn next_part(mut self) -> Result<(Vec<u8>, Option<Self>)> {
+        let Self { app, access, evidence, next_ordinal } = &self;
+        let left = *next_ordinal..=evidence.sample().case_count();
+        let mut tx = app.db.read().await?;
+        let count = batches::next_batch_len(&mut tx, left.clone().map(|ordinal| content_of(evidence, ordinal))).await?;
+        let ordinals = left.take(count).collect_vec();
+        let mut sheet = Sheet::default();
+        for case in verdicts::cases(&mut tx, access, evidence, &ordinals).await? {
+            case.cells.iter().for_each(|cell| sheet.row(csv_row(access, evidence, &case, cell)));
         }
+        self.next_ordinal += count as i64;
+        let has_more = self.next_ordinal <= self.evidence.sample().case_count();
+        Ok((sheet.into_bytes(), has_more.then_some(self)))
     }
-    Ok(sheet.into_bytes())
+}
+
+/// Lists the content of a case that can be large.
+fn content_of(evidence: &Evidence, ordinal: i64) -> Vec<Digest> {
+    let case = evidence.sample().case(ordinal).into_iter();
+    let asked = case.flat_map(|case| [Some(case.source_digest), case.key.notes(), case.key.expected]);
+    let answered = Arm::BOTH.map(|arm| evidence.cell(Slot { ordinal, arm }).and_then(Cell::said));
+    asked.chain(answered).flatten().collect()
+}
+
+/// Reads the first of these cases, as many as a report has room for.
+async fn reported_cases(
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    ordinals: &[i64],
+) -> Result<Vec<CaseEvidence>> {
+    let contents =
+        ordinals.iter().take(MOST_REPORTED_CASES).map(|ordinal| content_of(evidence, *ordinal)).collect_vec();
+    let count = batches::how_many_fit(tx, MOST_REPORTED_BYTES, contents).await?;
+    verdicts::cases(tx, access, evidence, &ordinals[..count]).await
 }
 
 const COLUMNS: [&str; 23] = [
@@ -132,7 +181,7 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
     let regressed = graded.filter(|(_, case)| (case.baseline, case.candidate) == (Some(true), Some(false)));
     let regressed = regressed.sorted_by_key(|(_, case)| !case.critical).map(|(ordinal, _)| ordinal);
     let overridden = evidence.overrides().map(|review| review.slot.ordinal).dedup().collect_vec();
-    let regressed = regressed.take(MOST_REPORTED_CASES).collect_vec();
+    let regressed = regressed.collect_vec();
 
     let [baseline, candidate] = &row.plan.arms;
     let same_candidate = RunFilter::Candidate(candidate.effective_digest);
@@ -141,14 +190,8 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
     let decided = store::results::reviews::decisions(&mut tx, row.id, Paging::ALL).await?.items;
     Ok(Report {
         changes: drafts::changes_in(&mut tx, access, baseline.draft_revision, candidate.draft_revision).await?,
-        regressions: verdicts::cases(&mut tx, access, &evidence, &regressed).await?,
-        overridden: verdicts::cases(
-            &mut tx,
-            access,
-            &evidence,
-            &overridden[..overridden.len().min(MOST_REPORTED_CASES)],
-        )
-        .await?,
+        regressions: reported_cases(&mut tx, access, &evidence, &regressed).await?,
+        overridden: reported_cases(&mut tx, access, &evidence, &overridden).await?,
         overridden_count: overridden.len() as i64,
         decisions: decisions::describe(&mut tx, access, row.id, &evidence, decided).await?,
         other_attempts: runs::views(&mut tx, access, attempts).await?,
@@ -157,7 +200,7 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
 }
 
 /// The file that `switchproof verify` checks.
-pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> {
+pub async fn bundle(app: &App, access: &Access, run: RunRef, slot: DownloadSlot) -> Result<FileParts> {
     let (mut tx, row, evidence) = begin(app, access, run, "bundle").await?;
     let unpriced = store::money::calls::unpriced(&mut tx, row.allocation_id).await?;
     let decisions =
@@ -169,11 +212,12 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
             decided_at: decision.decided_at,
         });
     let mut bundled = None;
-    if let Some(grant) = access.content_grant().filter(|_| access.has(Permission::CostRead)) {
-        let digests = named_contents(&evidence).map(|(digest, _)| digest).collect_vec();
+    let mut digests = VecDeque::new();
+    let grant = access.content_grant().filter(|_| access.has(Permission::CostRead));
+    if grant.is_some() {
+        digests = named_contents(&evidence).map(|(digest, _)| digest).sorted().dedup().collect();
         let configurations = drafts::of_plan(&mut tx, access.env(), &row.plan).await?;
         let salt = store::providers::connections::salt(&mut tx, &access.scope).await?;
-        let contents = store::cases::contents::read(&mut tx, grant, &digests).await?;
         bundled = Some(BundledEvidence {
             plan: row.plan.clone(),
             configurations,
@@ -182,11 +226,7 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
             cells: evidence.cells().cloned().collect(),
             reviews: evidence.slots().flat_map(|(slot, _)| evidence.reviews(slot)).cloned().collect(),
             unpriced,
-            contents: contents
-                .into_inner()
-                .into_iter()
-                .map(|(digest, bytes)| (digest, BundledContent::new(bytes)))
-                .collect(),
+            contents: BTreeMap::new(),
         });
     }
     let bundle = Bundle {
@@ -202,7 +242,31 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef) -> Result<Vec<u8>> 
         decisions: decisions.items,
         evidence: bundled,
     };
-    Ok(bundle.to_file())
+    let (writer, start) = BundleWriter::start(&bundle);
+    Ok(slot.send(start, BundleContents { app: app.clone(), grant, writer, digests }, BundleContents::next_part))
+}
+
+struct BundleContents {
+    app: App,
+    grant: Option<ContentGrant>,
+    writer: BundleWriter,
+    /// These are still to be written.
+    digests: VecDeque<Digest>,
+}
+
+impl BundleContents {
+    async fn next_part(mut self) -> Result<(Vec<u8>, Option<Self>)> {
+        if self.digests.is_empty() {
+            return Ok((self.writer.finish(), None));
+        }
+        let mut tx = self.app.db.read().await?;
+        let count = batches::next_batch_len(&mut tx, self.digests.iter().map(|digest| [*digest])).await?;
+        let digests = self.digests.drain(..count).collect_vec();
+        let found = store::cases::contents::read(&mut tx, self.grant, &digests).await?;
+        let in_order = found.into_inner().into_iter().sorted_by_key(|(digest, _)| *digest);
+        let part = self.writer.contents(in_order.map(|(digest, bytes)| (digest, BundledContent::new(bytes))));
+        Ok((part, Some(self)))
+    }
 }
 
 async fn begin(app: &App, access: &Access, run: RunRef, what: &str) -> Result<(Tx, RunRow, Evidence)> {

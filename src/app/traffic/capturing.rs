@@ -20,7 +20,7 @@ use switchproof_domain::{
 use super::serving::LiveEnvironment;
 use crate::{
     app::{App, Result},
-    memory::{Claim, MemoryBudget},
+    memory::{MemoryBudget, MemoryClaim},
     store::{
         traffic::{
             capture_limits,
@@ -51,7 +51,7 @@ struct Waiting {
 }
 
 /// The body of a request that was picked for capture, or why it cannot be kept.
-pub struct PickedRequest(Result<(Vec<u8>, Claim), DropReason>);
+pub struct PickedRequest(Result<(Vec<u8>, MemoryClaim), DropReason>);
 
 /// A served request with its answer. It is parsed only when it is stored, away from the gateway's threads.
 struct Exchange {
@@ -61,7 +61,7 @@ struct Exchange {
     requested: String,
     request: Vec<u8>,
     answer: Answer,
-    memory: Claim,
+    memory: MemoryClaim,
 }
 
 impl CaptureQueue {

@@ -7,6 +7,8 @@ mod junit;
 mod purchase;
 mod staging;
 
+use futures_util::TryStreamExt;
+use std::io::Write;
 use std::{
     fs::{self, TryLockError},
     path::PathBuf,
@@ -160,8 +162,13 @@ impl Compare {
     async fn write_exports(&self, app: &App, access: &Access, run: RunRef) -> Result<()> {
         let Some(dir) = &self.export else { return Ok(()) };
         for export in ExportFile::value_variants() {
-            let (path, bytes) = (dir.join(export.to_string()), export.bytes(app, access, run).await?);
-            fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+            let path = dir.join(export.to_string());
+            let cannot_write = || format!("cannot write {}", path.display());
+            let mut parts = export.parts(app, access, run).await?;
+            let mut file = fs::File::create(&path).with_context(cannot_write)?;
+            while let Some(part) = parts.try_next().await? {
+                file.write_all(&part).with_context(cannot_write)?;
+            }
         }
         Ok(())
     }

@@ -19,10 +19,7 @@ use crate::{
         team::form_sends::{self, Claim, FirstSend},
     },
     cookie, inbound,
-    portal::{
-        Failure, Form, Reply, Visit, done, form::Unsent, frame::FrameSlot, redirect,
-        reply::Flash, session,
-    },
+    portal::{Failure, Form, Reply, Visit, done, form::Unsent, frame::FrameSlot, redirect, reply::Flash, session},
     system,
 };
 

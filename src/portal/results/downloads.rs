@@ -1,6 +1,6 @@
 //! Downloading a run's exports.
 
-use axum::{Router, routing::get};
+use axum::{Router, body::Body, routing::get};
 use switchproof_domain::id::{ComparisonId, EnvironmentId, RunId};
 
 use crate::{
@@ -18,5 +18,5 @@ async fn export(
     Path((_, comparison, run, file)): Path<(EnvironmentId, ComparisonId, RunId, ExportFile)>,
 ) -> Reply {
     let run = RunRef { comparison, run };
-    download(&file.name(run), file.content_type(), file.bytes(&app, &access, run).await?)
+    download(&file.name(run), file.content_type(), Body::from_stream(file.parts(&app, &access, run).await?))
 }

@@ -1,5 +1,6 @@
 //! Test cases, their content, and the datasets and uploads that hold them.
 
+pub mod batches;
 pub mod content_objects;
 pub mod contents;
 pub mod datasets;

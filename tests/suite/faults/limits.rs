@@ -99,12 +99,6 @@ impl Client {
     }
 }
 
-fn peak_memory(process: &Process) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.child.id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
-    peak.trim().parse::<usize>().unwrap() * 1024
-}
-
 #[tokio::test]
 async fn each_limit_takes_what_fits_and_refuses_far_more_within_a_memory_cap() {
     let rig = rig(ComparisonKind::Labeled, 2, sized_answer).await;
@@ -122,7 +116,7 @@ async fn each_limit_takes_what_fits_and_refuses_far_more_within_a_memory_cap() {
         assert!(taken.status < 300, "{input:?} that fits: {}", taken.text);
         let refused = client.send(input, too_much).await;
         assert!(refused.status >= 400 && refused.text.contains(limit), "{input:?} past its limit: {}", refused.text);
-        let peak = peak_memory(&process);
+        let peak = process.peak_memory();
         assert!(peak < MEMORY_CAP, "{input:?} took {} MB", peak / MB);
     }
 }

@@ -4,6 +4,7 @@
 
 mod kills;
 mod limits;
+mod memory;
 mod outages;
 mod providers;
 mod quiet_clients;
@@ -51,6 +52,12 @@ impl Process {
 
     fn caller(&self, rig: &Rig, secret: &str) -> Caller {
         Caller::new(&self.url, rig.t.scope).with_secret(secret)
+    }
+
+    fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
+        peak.trim().parse::<usize>().unwrap() * 1024
     }
 
     fn log(&self) -> String {

@@ -165,8 +165,8 @@ async fn uploads_have_a_cap_of_their_own_that_live_traffic_does_not_share() {
 #[tokio::test]
 async fn forms_before_sign_in_are_small() {
     let live = Live::echoing().await;
-    for path in ["/sign-in", "/setup", "/join", "/reset-password"] {
-        let refused = live.t.anonymous().submit(path, &[("password", &"x".repeat(20_000))]).await;
-        assert_eq!(refused.shows("at most 16 KB").status, 413, "{path}");
+    for path in ["/sign-in", "/setup", "/join", "/reset-password", "/e/{env}/cases"] {
+        let refused = live.t.anonymous().submit(path, &[("password", &"x".repeat(300_000))]).await;
+        assert_eq!(refused.shows("can hold at most").status, 413, "{path}");
     }
 }
