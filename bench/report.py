@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import checks
 import comparisons
 import servers
 from harness import PEERS
@@ -22,6 +23,7 @@ import gateway
 PARTS = {
     "compare": comparisons.instant,
     "paced": comparisons.paced,
+    "checks": checks.run,
     "page": servers.page,
     "gateway": gateway.run,
     "start": servers.start,
