@@ -210,7 +210,7 @@ fn sorted_names(names: &str) -> Vec<String> {
 
 /// Looks for the label where it is not part of a longer word or number.
 fn contains_whole(text: &str, label: &str) -> bool {
-    let mut starts = text.char_indices().map(|(start, _)| start).filter(|start| text[*start..].starts_with(label));
+    let mut starts = (0..=text.len()).filter(|start| text.get(*start..).is_some_and(|rest| rest.starts_with(label)));
     starts.any(|start| {
         let (before, after) = (&text[..start], &text[start + label.len()..]);
         let is_negated = label.starts_with(|first: char| first.is_ascii_digit()) && ends_with_minus(before);
