@@ -7,7 +7,8 @@ use quick_cache::sync::Cache;
 use switchproof_domain::{
     cases::dataset::Examples,
     digest::Digest,
-    id::{DatasetId, GatewayId, NodeId},
+    grading::proposal::SampleShape,
+    id::{DatasetId, EnvironmentId, GatewayId, NodeId},
     timestamp::Timestamp,
 };
 use tokio::sync::Notify;
@@ -16,6 +17,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{
     NodeLimits,
     cases::Facets,
+    grading::proposals::CaseSet,
     health::KnownScrapers,
     installation::{Location, keep_from_demo},
     results::evidence::EndedRuns,
@@ -31,6 +33,7 @@ use crate::{
 const CACHED_FACETS: usize = 32;
 /// The largest takes about 5 MB.
 const CACHED_DATASETS: usize = 4;
+const CACHED_SAMPLE_SHAPES: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -73,6 +76,7 @@ pub struct Shared {
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
     /// The dataset versions in use, which never change.
     pub(super) examples: Cache<(DatasetId, i64, Digest), Arc<Examples>>,
+    pub(super) sample_shapes: Cache<(EnvironmentId, CaseSet), Arc<SampleShape>>,
     /// Tells this node's runner that there is work. Other nodes find it by polling.
     pub run_queued: Notify,
     /// Asks background work to wind down.
@@ -116,6 +120,7 @@ impl App {
             ended_runs: EndedRuns::default(),
             facets: Cache::new(CACHED_FACETS),
             examples: Cache::new(CACHED_DATASETS),
+            sample_shapes: Cache::new(CACHED_SAMPLE_SHAPES),
             run_queued: Notify::new(),
             stopping: CancellationToken::new(),
             cut_short: CancellationToken::new(),

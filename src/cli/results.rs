@@ -10,7 +10,7 @@ use switchproof_domain::{
 use super::terminal::{self, inert};
 use crate::{
     app::results::Results,
-    view::results::{gaps, outcome, remarks},
+    view::results::{checks, gaps, outcome, remarks},
 };
 
 pub const CONTENT_WITHHELD: &str = "Prompts, answers and notes are withheld because you do not hold content.read.";
@@ -24,6 +24,8 @@ pub fn readable(results: &Results, cases: String) -> String {
     };
     terminal::sections([
         outcome_and_remarks(results),
+        check_passes(results),
+        failing_fields(results),
         cases,
         losing_groups(&results.by_label, "LABEL"),
         losing_groups(&results.by_tag, "TAG"),
@@ -74,6 +76,24 @@ pub fn cases_by_ordinal(results: &Results) -> String {
         return table + "\nThere are more: see `cloud comparison verdicts`.";
     }
     table
+}
+
+fn check_passes(results: &Results) -> String {
+    let rows =
+        checks::lines(results).into_iter().map(|line| vec![line.title.to_owned(), line.baseline, line.candidate]);
+    terminal::table(&["PASSES BY CHECK", "BASELINE", "CANDIDATE"], rows.collect())
+}
+
+fn failing_fields(results: &Results) -> String {
+    let rows = checks::failing_fields(results).into_iter().map(|line| {
+        vec![
+            inert(&line.field),
+            grouped(line.baseline_failures),
+            grouped(line.candidate_failures),
+            line.check.to_owned(),
+        ]
+    });
+    terminal::table(&["FAILURES BY FIELD", "BASELINE", "CANDIDATE", "CHECK"], rows.collect())
 }
 
 /// Lists the groups in which the candidate loses more cases than it gains, worst first.

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use switchproof_domain::{
-    grading::{judge::JudgeChoice, scorer::PinnedScorer},
-    id::ConnectionId,
+    cases::sample::ComparisonKind,
+    grading::judge::JudgeChoice,
+    id::{ConnectionId, ScorerId},
     money::MicroUsd,
     runs::{
         plan::{PlanRequest, Subject},
@@ -17,7 +18,7 @@ use super::models::JUDGE;
 use crate::app::{
     Access, App,
     grading::{
-        controls,
+        controls, proposals,
         scorers::{self, NewScorer},
     },
     money::purchases::Approval,
@@ -34,7 +35,7 @@ const CEILING: MicroUsd = MicroUsd(5_000_000);
 const CONCURRENCY: u32 = 48;
 
 /// A judge whose four controls have been run.
-pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> anyhow::Result<PinnedScorer> {
+pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> anyhow::Result<ScorerId> {
     let model = JUDGE.name.into();
     let judge = JudgeChoice { connection_id, model, rubric: None, max_output_tokens: None, max_answer_bytes: None };
     let new = NewScorer {
@@ -44,32 +45,32 @@ pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> an
         checks: Vec::new(),
         controls: None,
     };
-    let offered = scorers::prepare(app, owner, new).await?;
-    if let Some(id) = offered.id {
-        let approved_epoch = controls::quote(app, owner, id).await?.authority_epoch;
-        controls::run(app, owner, id, Approval { approved_epoch, idempotency_key: "demo-controls".into() }).await?;
-    }
-    Ok(offered.scorer)
+    let id = scorers::prepare(app, owner, new).await?.id.context("a saved judge has no id")?;
+    let approved_epoch = controls::quote(app, owner, id).await?.authority_epoch;
+    controls::run(app, owner, id, Approval { approved_epoch, idempotency_key: "demo-controls".into() }).await?;
+    Ok(id)
 }
 
 pub struct Example {
     pub name: &'static str,
     pub cases: Vec<ChosenCase>,
-    pub scorer: PinnedScorer,
+    /// The checks are whatever is proposed for the cases.
+    pub judge: Option<ScorerId>,
     /// Whether the bar asks the candidate to match the baseline, besides passing four cases in five.
     pub matches_baseline: bool,
 }
 
 pub async fn start(app: &App, owner: &Access, arms: [Subject; 2], example: Example) -> anyhow::Result<RunRef> {
-    let Example { name, cases, scorer, matches_baseline } = example;
-    let kind = scorer.kind();
+    let Example { name, cases, judge, matches_baseline } = example;
+    let kind = if judge.is_some() { ComparisonKind::Judged } else { ComparisonKind::Labeled };
     let comparison = comparisons::create(app, owner, NewComparison { name: name.into(), kind }).await?.comparison_id;
     let [baseline, candidate] = arms;
+    let sample_set_version = samples::publish(app, owner, comparison, &cases).await?.version;
     let plan = PlanRequest {
-        sample_set_version: samples::publish(app, owner, comparison, &cases).await?.version,
+        sample_set_version,
         baseline,
         candidate,
-        scorer,
+        scorer: proposals::for_sample(app, owner, comparison, sample_set_version, judge).await?.scorer,
         rule: Some(Rule { at_least_baseline_pass_count: matches_baseline, ..Rule::proposed(kind, cases.len() as i64) }),
         ceiling_micro_usd: CEILING,
         concurrency: Some(CONCURRENCY),

@@ -1,11 +1,12 @@
 //! Fills an installation with an example, through the same operations as the portal.
 //!
-//! The tickets, their labels and their reference notes were written for this demo by a model: they are
+//! The cases and their answer keys were written for this demo by a model: they are
 //! model-labelled, and about an imaginary shop.
 
 mod comparisons;
 mod models;
 pub mod provider;
+mod structured;
 mod team;
 mod traffic;
 
@@ -14,10 +15,9 @@ use std::net::SocketAddr;
 use serde::Serialize;
 use switchproof_domain::{
     cases::{
-        CheckedCase,
+        CaseDraft, CheckedCase,
         import::{self, Mapping},
     },
-    grading::scorer::Scorer,
     id::{ComparisonId, ConnectionId, ReleaseId, RunId},
     providers::{
         chat::ChatRequest,
@@ -82,6 +82,8 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     let questions: Vec<_> = tickets.iter().map(question).collect::<Result<_, _>>()?;
     traffic::send(app, &runtime_key, &questions).await?;
 
+    let orders = chosen(app, &owner, structured::orders(ROUTE)?).await?;
+    let actions = chosen(app, &owner, structured::actions(ROUTE)?).await?;
     let (mut labeled, mut judged) = (Vec::new(), Vec::new());
     for (case, ticket) in cases::add_checked(app, &owner, &tickets).await?.cases.into_iter().zip(&tickets) {
         let sample = if ticket.expected_label.is_some() { &mut labeled } else { &mut judged };
@@ -89,13 +91,19 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     }
     let revision = draft(app, &owner, "Small model", connection, models::SMALL).await?;
     let arms = [Subject::AppliedRelease { release_id }, Subject::SavedDraftRevision { revision }];
-    let (judge, exact) = (comparisons::judge(app, &owner, connection).await?, Scorer::LabelExact.pinned());
-    let replies = Example { name: "Replies on the small model", cases: judged, scorer: judge, matches_baseline: false };
-    let triage = Example { name: "Triage on the small model", cases: labeled, scorer: exact, matches_baseline: true };
+    let judge = Some(comparisons::judge(app, &owner, connection).await?);
+    let orders =
+        Example { name: "Order details on the small model", cases: orders, judge: None, matches_baseline: false };
+    let actions =
+        Example { name: "Tool calls on the small model", cases: actions, judge: None, matches_baseline: true };
+    let replies = Example { name: "Replies on the small model", cases: judged, judge, matches_baseline: false };
+    let triage = Example { name: "Triage on the small model", cases: labeled, judge: None, matches_baseline: true };
     runs::spawn(app);
+    let orders = comparisons::start(app, &owner, arms, orders).await?;
+    let actions = comparisons::start(app, &owner, arms, actions).await?;
     let replies = comparisons::start(app, &owner, arms, replies).await?;
     let triage = comparisons::start(app, &owner, arms, triage).await?;
-    for run in [replies, triage] {
+    for run in [orders, actions, replies, triage] {
         comparisons::wait_for(app, &owner, run).await?;
     }
     Ok(Demo {
@@ -108,6 +116,11 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
         management_key,
         users,
     })
+}
+
+async fn chosen(app: &App, owner: &Access, drafts: Vec<CaseDraft>) -> Result<Vec<ChosenCase>> {
+    let added = cases::add(app, owner, drafts).await?.cases;
+    Ok(added.into_iter().map(|case| ChosenCase::new(case.case_id, case.version, case.critical)).collect())
 }
 
 async fn connect(app: &App, owner: &Access, provider: SocketAddr) -> Result<ConnectionId> {

@@ -7,8 +7,10 @@ use itertools::Itertools;
 use serde_json::json;
 use switchproof_domain::{
     money::{Rate, pricing::Price},
-    providers::chat::ChatRequest,
+    providers::chat::{Answer, ChatRequest},
 };
+
+use super::structured;
 
 pub struct Model {
     pub name: &'static str,
@@ -47,14 +49,31 @@ impl Model {
         Price { input: Rate(input), output: Rate(input * 5), ..Price::default() }
     }
 
-    pub fn answer(&self, request: &ChatRequest) -> String {
-        let mut message = request.question();
+    pub fn answer(&self, request: &ChatRequest) -> Answer {
+        let is_careful = self.skill == Skill::Careful;
+        let tools = request.get("tools");
+        let tool_calls =
+            tools.map(|tools| structured::call_tools(tools, &self.read(request), is_careful)).unwrap_or_default();
+        let text = match request.get("response_format") {
+            _ if !tool_calls.is_empty() => String::new(),
+            Some(format) => structured::extract(format, &self.read(request), is_careful).to_string(),
+            None => self.answer_in_words(request),
+        };
+        Answer { text, tool_calls }
+    }
+
+    /// Returns as much of the question as this model reads.
+    fn read(&self, request: &ChatRequest) -> String {
+        let message = request.question();
+        if self.skill == Skill::Hasty { message.split_whitespace().take(HASTY_WORDS).join(" ") } else { message }
+    }
+
+    fn answer_in_words(&self, request: &ChatRequest) -> String {
+        let message = request.question();
         if let (Some(notes), Some(answer)) = (fenced(&message, "REFERENCE NOTES"), fenced(&message, "ANSWER")) {
             return grade(notes, answer);
         }
-        if self.skill == Skill::Hasty {
-            message = message.split_whitespace().take(HASTY_WORDS).join(" ");
-        }
+        let message = self.read(request);
         let system = request.turns().into_iter().filter(|turn| turn.role == "system").map(|turn| turn.text).join("\n");
         let answer = match message.strip_prefix("Reply to:") {
             Some(question) => self.reply(&system, question),

@@ -59,6 +59,7 @@ pages! {
     connection(connection: ConnectionId) "/connections/{}",
     models(connection: ConnectionId) "/connections/{}/models",
     scorers() "/scorers",
+    new_scorer() "/scorers/new",
     new_judge() "/scorers/new/judge",
     scorer(scorer: ScorerId) "/scorers/{}",
     budget() "/budget",

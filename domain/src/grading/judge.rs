@@ -86,6 +86,17 @@ impl Judge {
         Ok(judge)
     }
 
+    /// Returns the choice that pins this judge again.
+    pub fn choice(&self) -> JudgeChoice {
+        JudgeChoice {
+            connection_id: self.connection_id,
+            model: self.model.clone(),
+            rubric: Some(self.rubric.clone()),
+            max_output_tokens: Some(self.max_output_tokens),
+            max_answer_bytes: Some(self.max_answer_bytes),
+        }
+    }
+
     /// Says nothing of the arm or its model. The mark is a digest of the data, so the data cannot contain it.
     pub fn request(&self, source: &ChatRequest, notes: &str, answer: &str) -> ChatRequest {
         let turns: Vec<_> = source.turns().iter().map(ToString::to_string).collect();

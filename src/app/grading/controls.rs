@@ -4,6 +4,7 @@ use anyhow::Context;
 use itertools::Itertools;
 use serde::Serialize;
 use switchproof_domain::{
+    digest::Digest,
     grading::{
         controls::{Control, Controls, ControlsState},
         judge,
@@ -120,28 +121,55 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
         calls,
     };
     let make_cell = move |call: FinishedCall, now| {
-        let (slot, latency_ms) = (call.slot(), call.latency_ms());
-        let answer = Content::new(controls.answer(Control::ALL[slot.ordinal as usize - 1]));
-        let (verdict, note) = judge::verdict(call.result, call.charge);
-        let ending = CellResult::Answered(Output {
-            digest: answer.digest,
-            has_tool_calls: false,
-            finish: Finish::Complete,
-            latency_ms,
-        });
-        let cell = Cell {
-            slot,
-            ending,
-            ended_at: now,
-            charge: Charge::None,
-            checks: Vec::new(),
-            verdict: Some(verdict),
-            carried_from: None,
-        };
-        (cell, vec![answer, Content::new(note)])
+        let control = Control::ALL[call.slot().ordinal as usize - 1];
+        judged_cell(call, controls.answer(control), now)
     };
     purchases::buy(app, access, purchase, Box::new(make_cell)).await?;
     report(app, access, id).await
+}
+
+/// Keeps a judge's call outside any run as a cell that holds the answer and the verdict on it.
+pub(super) fn judged_cell(call: FinishedCall, answer: String, now: Timestamp) -> (Cell, Vec<Content>) {
+    let (slot, latency_ms) = (call.slot(), call.latency_ms());
+    let answer = Content::new(answer);
+    let (verdict, note) = judge::verdict(call.result, call.charge);
+    let ending = CellResult::Answered(Output {
+        digest: answer.digest,
+        has_tool_calls: false,
+        finish: Finish::Complete,
+        latency_ms,
+    });
+    let cell = Cell {
+        slot,
+        ending,
+        ended_at: now,
+        charge: Charge::None,
+        checks: Vec::new(),
+        verdict: Some(verdict),
+        carried_from: None,
+    };
+    (cell, vec![answer, Content::new(note)])
+}
+
+/// Gives a judge other controls. Earlier runs say nothing of these, so they count as not run.
+pub async fn replace(app: &App, access: &Access, id: ScorerId, controls: &Controls) -> Result<ControlsReport> {
+    access.require(Permission::TestsRun)?;
+    let mut tx = app.db.write().await?;
+    let earlier = lookup::scorer(&mut tx, access, id).await?.controls_digest.ok_or_else(not_a_judge)?;
+    let digest = keep(&mut tx, controls).await?;
+    if digest != earlier {
+        store::grading::scorers::set_controls(&mut tx, id, digest, app.now()).await?;
+    }
+    tx.commit().await?;
+    report(app, access, id).await
+}
+
+/// Stores controls as content, and returns their digest.
+pub(super) async fn keep(tx: &mut Tx, controls: &Controls) -> Result<Digest> {
+    controls.validate()?;
+    let content = Content::new(controls.to_stored_json());
+    store::cases::contents::put(tx, &[&content]).await?;
+    Ok(content.digest)
 }
 
 /// Returns `None` for a scorer that is not a judge.
@@ -149,7 +177,11 @@ pub(crate) async fn state(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Resu
     if scorer.judge().is_none() {
         return Ok(None);
     }
-    let cells = newest_run(tx, access, scorer).await?.map(|(_, cells)| cells);
+    // Controls test the judge alone, so checks that were never saved go by a saved scorer with their judge.
+    let saved = store::grading::scorers::current(tx, access.env()).await?;
+    let with_judge = saved.iter().map(|row| &row.scorer).filter(|saved| saved.judge() == scorer.judge());
+    let tested = with_judge.min_by_key(|saved| (*saved != scorer, saved.checks().len())).unwrap_or(scorer);
+    let cells = newest_run(tx, access, tested).await?.map(|(_, cells)| cells);
     Ok(Some(state_from_cells(cells.as_deref())))
 }
 

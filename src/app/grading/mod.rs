@@ -1,6 +1,9 @@
-//! The scorers on offer, and the controls that check a judge.
+//! The scorers on offer or proposed, trying them, and the controls that check a judge.
 
+pub mod attempts;
 pub(crate) mod checker;
 pub mod controls;
 mod lookup;
+pub mod proposals;
 pub mod scorers;
+pub mod trials;

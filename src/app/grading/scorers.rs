@@ -3,30 +3,32 @@
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::sample::ComparisonKind,
+    digest::Digest,
     grading::{
         check::{Check, CheckState},
         controls::{Controls, ControlsState},
         judge::{Judge, JudgeChoice},
         label::{LabelCheck, LabelRules, MatchSettings},
-        proposal::SampleShape,
-        question::CaseMaterial,
         scorer::{PinnedScorer, Scorer},
     },
-    id::{ComparisonId, ScorerId},
-    providers::chat::{Answer, ToolCall},
-    refusal::Refusal,
-    stored::twin::Storable,
+    id::ScorerId,
+    providers::{
+        catalog::Catalog,
+        chat::{Answer, ToolCall},
+    },
+    refusal::{Code, Refusal},
+    require,
     team::{audit::AuditAction, permission::Permission},
     text,
+    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use super::{controls, lookup};
 use crate::{
-    app::{Access, App, Error, Page, Paging, Result, runs},
+    app::{Access, App, Page, Paging, Result},
     store::{
         Tx,
-        cases::contents::CASES_PER_READ,
         grading::scorers::ScorerRow,
         {self},
     },
@@ -46,10 +48,10 @@ pub struct NewScorer {
     pub controls: Option<Controls>,
 }
 
-/// Goes into a plan as it is.
+/// A scorer that goes into a plan as it is.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct OfferedScorer {
-    /// Null for the built-in `label_exact_v1`.
+    /// This is null for the built-in `label_exact_v1`, and for a proposal.
     pub id: Option<ScorerId>,
     pub name: String,
     pub kind: ComparisonKind,
@@ -76,39 +78,83 @@ pub struct MatchResult {
     pub passed: bool,
 }
 
-/// Free: it calls nobody. For a judge, this prepares its controls and pins it for plans.
+/// Saves a scorer for plans, and calls nobody. Settings that are on offer already answer with that scorer, unchanged.
 pub async fn prepare(app: &App, access: &Access, new: NewScorer) -> Result<OfferedScorer> {
-    access.require(Permission::ComparisonsRun)?;
-    access.require(Permission::TestsRun)?;
-    let name = text::name("name", &new.name)?;
     let mut tx = app.db.write().await?;
-    let (scorer, controls_digest) = match (new.settings, new.judge, new.controls) {
-        (Some(settings), None, None) if new.checks.is_empty() => (Scorer::label_match(settings)?, None),
-        (None, None, None) => (Scorer::from_checks(new.checks, None)?, None),
-        (None, Some(choice), controls) => {
-            let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
-            let bound = catalog.get(choice.connection_id)?.current_bound(choice.model.trim(), app.now())?;
-            let controls = controls.unwrap_or_default();
-            controls.validate()?;
-            let digest = store::cases::contents::put_text(&mut tx, Some(&controls.to_stored_json())).await?;
-            (Scorer::from_checks(new.checks, Some(Judge::pin(choice, bound.max_output_tokens)?))?, digest)
-        }
-        _ => {
-            return Err(
-                Refusal::invalid("Give either label settings, or checks, a judge and perhaps its controls.").into()
-            );
-        }
-    };
-    allow_endpoints(app, &mut tx, access, &scorer).await?;
-    let row = ScorerRow { id: new_id(), name, scorer, controls_digest, prepared_at: app.now() };
-    let row = store::grading::scorers::save(&mut tx, access.env(), &row).await?;
+    let row = save(app, &mut tx, access, new, None).await?;
     let offered = describe(&mut tx, access, Some(row.id), row.name, row.scorer).await?;
     tx.commit().await?;
     Ok(offered)
 }
 
+/// Renames a scorer, or saves other settings in its place. Those make a new scorer, which takes over its controls.
+pub async fn revise(
+    app: &App,
+    access: &Access,
+    id: ScorerId,
+    new: NewScorer,
+    keep_earlier: bool,
+) -> Result<OfferedScorer> {
+    let name = text::name("name", &new.name)?;
+    let mut tx = app.db.write().await?;
+    // Someone may have retired or replaced it meanwhile, which is no reason to lose this edit.
+    let earlier = store::grading::scorers::find(&mut tx, access.env(), id).await?;
+    let controls = earlier.as_ref().and_then(|earlier| earlier.controls_digest);
+    let mut row = save(app, &mut tx, access, new, controls).await?;
+    if row.id == id {
+        store::grading::scorers::rename(&mut tx, id, &name).await?;
+        row.name = name;
+    } else if earlier.is_some() && row.name == name && !keep_earlier {
+        store::grading::scorers::retire(&mut tx, id).await?;
+    }
+    let offered = describe(&mut tx, access, Some(row.id), row.name, row.scorer).await?;
+    tx.commit().await?;
+    Ok(offered)
+}
+
+async fn save(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    new: NewScorer,
+    earlier_controls: Option<Digest>,
+) -> Result<ScorerRow> {
+    access.require(Permission::ComparisonsRun)?;
+    access.require(Permission::TestsRun)?;
+    let name = text::name("name", &new.name)?;
+    let gives_controls = new.controls.is_some();
+    let (scorer, controls_digest) = match (new.settings, new.judge, new.controls) {
+        (Some(settings), None, None) if new.checks.is_empty() => (Scorer::label_match(settings)?, None),
+        (None, None, None) => (Scorer::from_checks(new.checks, None)?, None),
+        (None, Some(choice), controls) => {
+            let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
+            let scorer = Scorer::from_checks(new.checks, Some(pin_judge(choice, &catalog, app.now())?))?;
+            let controls_digest = match (controls, earlier_controls) {
+                (None, Some(digest)) => digest,
+                (controls, _) => controls::keep(tx, &controls.unwrap_or_default()).await?,
+            };
+            (scorer, Some(controls_digest))
+        }
+        _ => {
+            let either = "Give either label settings, or checks, a judge and perhaps its controls.";
+            return Err(Refusal::invalid(either).into());
+        }
+    };
+    allow_endpoints(app, tx, access, &scorer).await?;
+    let row = ScorerRow { id: new_id(), name, scorer, controls_digest, prepared_at: app.now() };
+    let row = store::grading::scorers::save(tx, access.env(), &row).await?;
+    let taken = format!("“{}” already has these settings, with other controls. Change its controls instead.", row.name);
+    require!(!gives_controls || row.controls_digest == controls_digest, Refusal::new(Code::AlreadyExists, taken));
+    Ok(row)
+}
+
+pub(super) fn pin_judge(choice: JudgeChoice, catalog: &Catalog, now: Timestamp) -> Result<Judge, Refusal> {
+    let bound = catalog.get(choice.connection_id)?.current_bound(choice.model.trim(), now)?;
+    Judge::pin(choice, bound.max_output_tokens)
+}
+
 /// An endpoint is sent cases and answers, so naming one takes what granting a connection to it would.
-async fn allow_endpoints(app: &App, tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<()> {
+pub(super) async fn allow_endpoints(app: &App, tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<()> {
     let grader = scorer.grader()?;
     for (_, url) in grader.endpoints().collect::<Vec<_>>() {
         access.require(Permission::ConfigWrite)?;
@@ -118,30 +164,6 @@ async fn allow_endpoints(app: &App, tx: &mut Tx, access: &Access, scorer: &Score
         access.audit(app, tx, AuditAction::SettingsChanged, scorer.rubric_digest(), summary).await?;
     }
     Ok(())
-}
-
-/// Proposes the checks that a sample calls for, beside `judge` if one is given. It saves nothing.
-pub async fn propose(
-    app: &App,
-    access: &Access,
-    id: ComparisonId,
-    version: i64,
-    judge: Option<Judge>,
-) -> Result<Scorer> {
-    let mut tx = app.db.read().await?;
-    runs::lookup::comparison(&mut tx, access, id).await?;
-    let grant = access.require_content()?;
-    let sample = runs::lookup::sample(&mut tx, id, version).await?;
-    let mut shape = SampleShape::default();
-    for cases in sample.0.chunks(CASES_PER_READ) {
-        let digests: Vec<_> = cases.iter().flat_map(|case| CaseMaterial::digests(case, true)).collect();
-        let contents = store::cases::contents::read(&mut tx, grant, &digests).await?;
-        for case in cases {
-            let material = CaseMaterial::load(case, true, |digest| contents.bytes(digest).map_err(Error::from))?;
-            shape.add(&material.question());
-        }
-    }
-    Ok(shape.proposal(judge))
 }
 
 /// The built-in exact match, then the saved ones, newest first.
@@ -186,7 +208,7 @@ pub fn try_match(access: &Access, attempt: MatchAttempt) -> Result<MatchResult> 
     Ok(MatchResult { taken: check.take(&answer).ok().flatten(), passed })
 }
 
-async fn describe(
+pub(super) async fn describe(
     tx: &mut Tx,
     access: &Access,
     id: Option<ScorerId>,

@@ -114,6 +114,10 @@ impl Client {
         self.call(operation, Method::POST, &format!("{}{path}", self.scope))
     }
 
+    pub fn put(&self, operation: &'static str, path: &str) -> Call {
+        self.call(operation, Method::PUT, &format!("{}{path}", self.scope))
+    }
+
     pub fn delete(&self, operation: &'static str, path: &str) -> Call {
         self.call(operation, Method::DELETE, &format!("{}{path}", self.scope))
     }

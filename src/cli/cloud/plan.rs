@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use switchproof_domain::{
     cases::sample::ComparisonKind,
-    grading::scorer::Scorer,
+    grading::scorer::PinnedScorer,
     id::{ReleaseId, RunId},
     money::MicroUsd,
     runs::{
@@ -18,7 +18,7 @@ use switchproof_domain::{
 use super::{
     client::Client,
     flags::{ComparisonFlag, read_json},
-    release,
+    release, scorer,
 };
 use crate::app::runs::samples::SampleVersion;
 
@@ -48,7 +48,7 @@ struct PlanParts {
     /// The saved draft to try; the server refuses this to a management key
     #[arg(long, value_name = "N", conflicts_with = "candidate_release")]
     candidate_draft_revision: Option<i64>,
-    /// A complete scorer, as `cloud scorer get` prints it [default: label_exact_v1]
+    /// A complete scorer, as `cloud scorer get` prints it [default: the one proposed for the sample]
     #[arg(long, value_name = "FILE")]
     scorer_file: Option<PathBuf>,
     /// The complete rule, in place of the rule flags
@@ -127,9 +127,12 @@ impl PlanFlags {
         if let Some(file) = plan_file {
             return read_json(&file);
         }
-        let scorer = parts.scorer_file.as_deref().map_or_else(|| Ok(Scorer::LabelExact.pinned()), read_json)?;
-        let mut rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule_flags.to_rule(scorer.kind())), read_json)?;
         let sample_set_version = parts.sample_version.context("give --sample-version")?;
+        let scorer: PinnedScorer = match &parts.scorer_file {
+            Some(file) => read_json(file)?,
+            None => scorer::proposal(client, &comparison, sample_set_version, None).send().await?.typed()?,
+        };
+        let mut rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule_flags.to_rule(scorer.kind())), read_json)?;
         if rule_flags.proposed_bar {
             let sample =
                 client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{sample_set_version}")));

@@ -65,6 +65,8 @@ pub enum Command {
     Candidates(RunFlags),
     /// Print a plan file that reuses this run's answers, to fill its gaps or try another candidate
     NextPlan(RunFlags),
+    /// Print a plan that grades a run's answers again, ignoring their formatting
+    RegradePlan(RunFlags),
     /// Publish this run's sample with more cases, and print a plan file that buys only those
     AddCases {
         #[command(flatten)]
@@ -171,6 +173,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 terminal::sections([output::table(&data["runs"], CANDIDATES), cheapest])
             };
             client.get("comparisons.runs.candidates", &run.path("/candidates")).show(readable).await
+        }
+        Command::RegradePlan(run) => {
+            client.get("comparisons.runs.regrade_plan", &run.path("/regrade-plan")).show(terminal::json).await
         }
         Command::AddCases { run, case_count, tag, raise_sample_limit } => {
             let call = client.post("comparisons.runs.add_cases", &run.path("/more-cases"));

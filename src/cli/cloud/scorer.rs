@@ -1,26 +1,32 @@
-//! `cloud scorer …`: scorers, and a judge's controls.
+//! `cloud scorer …`: saving, proposing and trying scorers, and a judge's controls.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
-use switchproof_domain::id::ScorerId;
+use switchproof_domain::{grading::controls, id::ScorerId};
 
 use super::{
-    client::Client,
-    flags::{ApprovalFlags, PageFlags, read_json},
+    client::{Call, Client},
+    flags::{ApprovalFlags, ComparisonFlag, PageFlags, read_json},
     output::{self, Column, cell},
 };
-use crate::{app::grading::scorers::NewScorer, cli::terminal};
+use crate::{
+    app::grading::{
+        scorers::NewScorer,
+        trials::{ChecksTrial, JudgeTrial},
+    },
+    cli::terminal,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// List the scorers on offer
     List(PageFlags),
-    /// Prepare a label matcher or a judge; this costs nothing
+    /// Save checks, a judge or both; this costs nothing
     Create {
-        /// JSON with a `name`, and either `settings` or `judge`
+        /// JSON with a `name`, and `checks`, a `judge` or both
         #[arg(long)]
         file: PathBuf,
     },
@@ -37,6 +43,26 @@ pub enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         label: String,
     },
+    /// Print the scorer that a sample calls for, as --scorer-file takes it
+    Propose {
+        #[command(flatten)]
+        comparison: ComparisonFlag,
+        /// The published sample
+        #[arg(long, value_name = "N")]
+        sample_version: i64,
+        /// For a judged comparison, the saved scorer whose judge stands beside the checks
+        #[arg(long, value_name = "ID")]
+        judge: Option<ScorerId>,
+    },
+    /// Try checks on a typed or stored answer; this calls no model
+    TryChecks {
+        /// JSON with `checks` and an `attempt`
+        #[arg(long)]
+        file: PathBuf,
+    },
+    /// Try a judge on a typed or stored answer
+    #[command(subcommand)]
+    TryJudge(TryJudge),
     /// Take a scorer off offer
     Retire(ScorerFlag),
     /// Check a judge against four answers whose verdicts are known
@@ -48,12 +74,38 @@ pub enum Command {
 pub enum Controls {
     /// Show how the controls last went
     Get(ScorerFlag),
+    /// Replace them; they then count as not run
+    Set {
+        #[command(flatten)]
+        scorer: ScorerFlag,
+        /// JSON with a `question`, `reference_notes`, and `right`, `paraphrase` and `wrong` answers
+        #[arg(long)]
+        file: PathBuf,
+    },
     /// Show the most that running them can cost
     Preflight(ScorerFlag),
     /// Run them; this makes four paid calls
     Run {
         #[command(flatten)]
         scorer: ScorerFlag,
+        #[command(flatten)]
+        approval: ApprovalFlags,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum TryJudge {
+    /// Show the most that it can cost
+    Preflight {
+        /// JSON with a `judge` and an `attempt`
+        #[arg(long)]
+        file: PathBuf,
+    },
+    /// Ask the judge; this makes one paid call
+    Run {
+        /// The same file
+        #[arg(long)]
+        file: PathBuf,
         #[command(flatten)]
         approval: ApprovalFlags,
     },
@@ -90,6 +142,15 @@ const REPORT: &[Column] = &[("state", "/state"), ("ran_at", "/ran_at"), ("spent"
 const CONTROLS: &[Column] =
     &[("CONTROL", "/control"), ("EXPECTED", "/expected"), ("OUTCOME", "/outcome"), ("REASON", "/reason_code")];
 
+const CHECKS: &[Column] = &[("CHECK", "/kind"), ("STATE", "/state"), ("WHY", "/why")];
+const DIFFERENCES: &[Column] = &[("FIELD", "/field"), ("EXPECTED", "/expected"), ("GOT", "/got")];
+const VERDICT: &[Column] = &[
+    ("outcome", "/outcome"),
+    ("reason_code", "/reason_code"),
+    ("reason", "/judge_reason"),
+    ("spent", "/price_nano_usd"),
+];
+
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let report =
         |data: &Value| terminal::sections([output::fields(data, REPORT), output::table(&data["results"], CONTROLS)]);
@@ -102,10 +163,29 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Get(scorer) => client.get("scorers.get", &scorer.path("")).show(terminal::json).await,
         Command::Try { scorer, answer, label } => {
             let saved = client.get("scorers.get", &scorer.path("")).send().await?;
-            let settings = saved.data().get("settings").context("only a label matcher can be tried")?;
+            let settings = saved
+                .data()
+                .get("settings")
+                .context("this takes a label matcher; use try-checks or try-judge for other scorers")?;
             let attempt = json!({"settings": settings, "answer": answer, "label": label});
             let call = client.post("scorers.try_match", "/scorers/try").body(&attempt);
             call.show(|result| output::fields(result, &[("taken", "/taken"), ("passed", "/passed")])).await
+        }
+        Command::Propose { comparison, sample_version, judge } => {
+            proposal(client, &comparison, sample_version, judge).show(terminal::json).await
+        }
+        Command::TryChecks { file } => {
+            let trial: ChecksTrial = read_json(&file)?;
+            client.post("scorers.try_checks", "/scorers/try-checks").body(&trial).show(tried_checks).await
+        }
+        Command::TryJudge(TryJudge::Preflight { file }) => {
+            let call = client.post("scorers.judge_trials.preflight", "/scorers/try-judge/preflight");
+            call.body(&read_json::<JudgeTrial>(&file)?).show(|quote| output::fields(quote, QUOTE)).await
+        }
+        Command::TryJudge(TryJudge::Run { file, approval }) => {
+            let call = client.post("scorers.judge_trials.run", "/scorers/try-judge");
+            let trial = json!(read_json::<JudgeTrial>(&file)?);
+            approval.approve(call, trial).show(|verdict| output::fields(verdict, VERDICT)).await
         }
         Command::Retire(scorer) => {
             client
@@ -115,6 +195,10 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Controls(Controls::Get(scorer)) => {
             client.get("scorers.controls.get", &scorer.path("/controls")).show(report).await
+        }
+        Command::Controls(Controls::Set { scorer, file }) => {
+            let new: controls::Controls = read_json(&file)?;
+            client.put("scorers.controls.set", &scorer.path("/controls")).body(&new).show(report).await
         }
         Command::Controls(Controls::Preflight(scorer)) => {
             let call = client.post("scorers.controls.preflight", &scorer.path("/controls/preflight"));
@@ -127,4 +211,18 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 .await
         }
     }
+}
+
+pub fn proposal(client: &Client, comparison: &ComparisonFlag, sample_version: i64, judge: Option<ScorerId>) -> Call {
+    let path = comparison.path(&format!("/samples/{sample_version}/scorer"));
+    client.get("scorers.propose", &path).query(&Vec::from_iter(judge.map(|judge| ("judge", judge))))
+}
+
+fn tried_checks(result: &Value) -> String {
+    let differences = output::items(&result["checks"]).iter().flat_map(|check| output::items(&check["differences"]));
+    terminal::sections([
+        output::fields(result, &[("outcome", "/outcome")]),
+        output::table(&result["checks"], CHECKS),
+        output::table(&differences.cloned().collect(), DIFFERENCES),
+    ])
 }

@@ -7,10 +7,10 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 use switchproof_domain::{
     cases::{import::Mapping, sample::ComparisonKind},
-    grading::label::MatchSettings,
+    grading::{check::Check, label::MatchSettings},
     money::{MicroUsd, pricing::Price},
     providers::connection::Dialect,
-    refusal::Refusal,
+    refusal::{Code, Refusal},
     runs::rule::Rule,
 };
 use toml::{
@@ -33,6 +33,8 @@ pub struct Tables {
     pub candidate: ModelTable,
     pub judge: Option<ModelTable>,
     pub scorer: Option<MatchSettings>,
+    #[serde(default)]
+    pub checks: Vec<Check>,
     rule: Option<Rule>,
 }
 
@@ -135,9 +137,22 @@ impl File {
         match blocker.field.as_deref() {
             Some("ceiling_micro_usd") => self.blame("", blocker.at("ceiling_usd")),
             Some("rule" | "min_pass_count" | "max_drop_points" | "max_p95_ms" | "tags") => self.blame("rule", blocker),
-            Some("scorer") if self.kind() == ComparisonKind::Judged => self.blame("judge", blocker.at("model")),
+            Some("scorer") if self.kind() == ComparisonKind::Judged && blocker.code != Code::ExpectedLabelRequired => {
+                self.blame("judge", blocker.at("model"))
+            }
+            Some("scorer") if !self.tables.checks.is_empty() => self.blame_check(0, blocker),
             _ => self.blame("", blocker),
         }
+    }
+
+    /// Names the line of the refusal's field in one of the `[[checks]]`, counted from zero.
+    pub fn blame_check(&self, place: usize, refusal: Refusal) -> Refusal {
+        let offset = || {
+            let root = DeTable::parse(&self.text).ok()?.into_inner();
+            let check = root.get("checks")?.get_ref().get(place)?;
+            Some(check.get_ref().get(refusal.field.as_deref().unwrap_or_default()).unwrap_or(check).span().start)
+        };
+        on_line(&self.path, &self.text, offset().unwrap_or_default(), refusal)
     }
 
     fn offset(&self, table: &str, key: &str) -> Option<usize> {

@@ -7,6 +7,7 @@ use switchproof_domain::{
         import::{self, Import, NO_COLUMN},
         sample::ComparisonKind,
     },
+    grading::scorer::Scorer,
     limits,
     providers::{
         connection::{self, Binding},
@@ -15,6 +16,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
 };
+use url::Url;
 
 use super::file::{File, ModelTable};
 use crate::cli::terminal::{inert, note};
@@ -30,18 +32,38 @@ pub struct Model<'a> {
 }
 
 impl Model<'_> {
-    /// Returns `host:port`, as the list of private hosts has it.
     pub fn host(&self) -> Result<String, Refusal> {
-        let url = self.binding.chat_url()?;
-        Ok(format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default()))
+        Ok(host_and_port(&self.binding.chat_url()?))
     }
+}
+
+/// Writes an address as the list of private hosts has it.
+fn host_and_port(url: &Url) -> String {
+    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+}
+
+/// Refuses grading that cannot be used, and returns the hosts that its `http` checks ask.
+pub fn endpoint_hosts(file: &File) -> Result<Vec<String>, Refusal> {
+    let tables = &file.tables;
+    let beside = Refusal::invalid(
+        "A [scorer] stands alone. Beside a [judge] or [[checks]], write it as a check of kind \"label\".",
+    );
+    require!(
+        tables.scorer.is_none() || (tables.judge.is_none() && tables.checks.is_empty()),
+        file.blame("scorer", beside)
+    );
+    let mut hosts = Vec::new();
+    for (place, check) in tables.checks.iter().enumerate() {
+        let grader = Scorer::from_checks(vec![check.clone()], None).and_then(|alone| alone.grader());
+        let grader = grader.map_err(|refusal| file.blame_check(place, refusal))?;
+        hosts.extend(grader.endpoints().map(|(_, url)| host_and_port(url)));
+    }
+    Ok(hosts)
 }
 
 /// Returns the baseline, the candidate, and then the judge if there is one.
 pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
     let tables = &file.tables;
-    let both = Refusal::invalid("A [judge] grades in place of a [scorer]. Remove one of the two.");
-    require!(tables.judge.is_none() || tables.scorer.is_none(), file.blame("scorer", both));
     let roles = [("baseline", &tables.baseline), ("candidate", &tables.candidate)].into_iter();
     let roles = roles.chain(tables.judge.as_ref().map(|judge| ("judge", judge)));
     roles.map(|(role, table)| model(role, table, file.kind()).map_err(|refusal| file.blame(role, refusal))).collect()
@@ -101,6 +123,7 @@ fn read_cases(file: &File) -> Result<Import, Refusal> {
     let mut mapping = table.mapping.clone();
     match kind {
         ComparisonKind::Labeled => mapping.notes = None,
+        ComparisonKind::Judged if file.tables.checks.iter().any(|check| check.kind().reads_answer_key()) => (),
         ComparisonKind::Judged => mapping.label = Some(NO_COLUMN.to_owned()),
     }
     // Under its usual name the column is found unasked, and may be absent.

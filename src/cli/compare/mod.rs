@@ -96,12 +96,13 @@ impl Compare {
             fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         }
         let file = File::read(&self.file)?;
+        let endpoint_hosts = inputs::endpoint_hosts(&file)?;
         let (models, cases) = (inputs::models(&file)?, inputs::cases(&file)?);
         let settings = Settings {
             data_dir: self.data.data_dir.clone(),
             database_url: self.data.database_url.clone(),
             // Whoever runs the command is the operator, and chose these hosts.
-            private_hosts: models.iter().map(Model::host).try_collect()?,
+            private_hosts: models.iter().map(Model::host).chain(endpoint_hosts.into_iter().map(Ok)).try_collect()?,
             ..Settings::default()
         };
         let _lock = self.lock_data_dir().context("cannot lock the data directory")?;
@@ -146,6 +147,11 @@ impl Compare {
         } else {
             let worst = findings::worst(app, &staged, &results).await?;
             terminal::print(&readable(&results, worst))?;
+            if results.format_only_failures != [0, 0] {
+                note(
+                    "\nTo regrade the same answers, give the label or json check ignore_formatting = true and add --reuse.",
+                );
+            }
             let database = if self.data.database_url.is_some() { " --database-url …" } else { "" };
             note(format!(
                 "\nTo review every answer: switchproof serve --data-dir {}{database}",

@@ -5,10 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use switchproof_domain::{
     cases::import::Import,
-    grading::{
-        judge::JudgeChoice,
-        scorer::{PinnedScorer, Scorer},
-    },
+    grading::judge::JudgeChoice,
     id::{CaseId, ComparisonId, ConnectionId, ReleaseId},
     providers::connection::Purpose,
     releases::configuration::{ANY_ROUTE, Configuration, Route},
@@ -22,7 +19,10 @@ use super::{
 use crate::app::{
     Access, App, Error, Page, Paging, Result,
     cases::imports,
-    grading::scorers::{self, NewScorer},
+    grading::{
+        proposals,
+        scorers::{self, NewScorer, OfferedScorer},
+    },
     providers::{
         bounds::{self, NewBound},
         connections::{self, ConnectionChange, NewConnection},
@@ -71,14 +71,26 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
     let baseline = Subject::AppliedRelease { release_id: stage.apply(baseline).await? };
     let revision = stage.draft(&models[1], connections[1]).await.map_err(blame("candidate"))?;
     let judge = models.get(2).zip(connections.get(2).copied());
-    let scorer = stage.scorer(judge).await.map_err(blame(if judge.is_some() { "judge" } else { "scorer" }))?;
+    let grading_table = match (judge, &tables.scorer) {
+        (Some(_), _) => "judge",
+        (None, Some(_)) => "scorer",
+        (None, None) => "checks",
+    };
+    let written = stage.written_scorer(judge).await.map_err(blame(grading_table))?;
     let comparison = stage.comparison().await.map_err(blame(""))?;
     let (sample_set_version, lines) = stage.sample(comparison, cases).await.map_err(blame("cases"))?;
+    let scorer = match written {
+        Some(written) if tables.scorer.is_some() || !tables.checks.is_empty() => written,
+        judge => {
+            let judge = judge.and_then(|judge| judge.id);
+            proposals::for_sample(app, &access, comparison, sample_set_version, judge).await?
+        }
+    };
     let plan = PlanRequest {
         sample_set_version,
         baseline,
         candidate: Subject::SavedDraftRevision { revision },
-        scorer,
+        scorer: scorer.scorer,
         rule: Some(file.rule(lines.len() as i64)),
         ceiling_micro_usd: tables.ceiling_usd,
         concurrency: tables.concurrency,
@@ -149,7 +161,8 @@ impl Stage<'_> {
         deployments::apply_draft(self.app, self.access, draft).await
     }
 
-    async fn scorer(&self, judge: Option<(&Model<'_>, ConnectionId)>) -> Result<PinnedScorer> {
+    /// Saves the grading that the file writes out, if it has any.
+    async fn written_scorer(&self, judge: Option<(&Model<'_>, ConnectionId)>) -> Result<Option<OfferedScorer>> {
         let judge = judge.map(|(model, connection_id)| JudgeChoice {
             connection_id,
             model: model.table.model.clone(),
@@ -158,11 +171,12 @@ impl Stage<'_> {
             max_answer_bytes: model.table.max_answer_bytes,
         });
         let settings = self.file.tables.scorer.clone();
-        if judge.is_none() && settings.is_none() {
-            return Ok(Scorer::LabelExact.pinned());
+        let checks = self.file.tables.checks.clone();
+        if judge.is_none() && settings.is_none() && checks.is_empty() {
+            return Ok(None);
         }
-        let new = NewScorer { name: self.file.name(), settings, judge, checks: Vec::new(), controls: None };
-        Ok(scorers::prepare(self.app, self.access, new).await?.scorer)
+        let new = NewScorer { name: self.file.name(), settings, judge, checks, controls: None };
+        scorers::prepare(self.app, self.access, new).await.map(Some)
     }
 
     async fn comparison(&self) -> Result<ComparisonId> {

@@ -28,6 +28,12 @@ pub async fn all(tx: &mut Tx, allocation: AllocationId) -> Result<Vec<Cell>> {
     Ok(rows.into_iter().map(|row| row.0).collect())
 }
 
+pub async fn for_case(tx: &mut Tx, allocation: AllocationId, ordinal: i64) -> Result<Vec<Cell>> {
+    let sql = "SELECT record FROM cells WHERE allocation_id = $1 AND ordinal = $2 ORDER BY arm";
+    let rows: Vec<(Cell,)> = tx.all(sql, &[&allocation, &ordinal]).await?;
+    Ok(rows.into_iter().map(|row| row.0).collect())
+}
+
 /// An allocation with no cells is left out.
 pub async fn counts(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, CellCounts>> {
     let sql = "SELECT allocation_id, COUNT(*), COUNT(*) FILTER (WHERE answered), COUNT(*) FILTER (WHERE graded)

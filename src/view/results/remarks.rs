@@ -10,7 +10,7 @@ use switchproof_domain::{
     text::{counted, grouped},
 };
 
-use super::gaps;
+use super::{checks, gaps};
 use crate::{
     app::results::Results,
     view::{figures::verdict_word, tone::Tone},
@@ -56,6 +56,13 @@ pub fn on_outcome(results: &Results) -> Vec<Remark> {
     if results.blind_verdict_count > 0 {
         let verdicts = counted(results.blind_verdict_count, "verdict");
         remarks.push(Remark::plain(format!("People gave {verdicts} blind, without knowing the arm.")));
+    }
+    if let Some(headline) = checks::format_only(results) {
+        remarks.push(Remark::new(
+            Tone::Info,
+            headline,
+            "They count as failures, since an application would get those bytes.",
+        ));
     }
     if results.baseline_suspect {
         let detail = "That usually means a broken answer key or the wrong scorer, so read a few answers first.";

@@ -37,8 +37,8 @@ use crate::{
         },
     },
     portal::{
-        Form, Frame, Id, Path, Reply, Visit, even_if_blank, filters, grading::Tried, redirect,
-        releases::configuration::live_release, render,
+        Form, Frame, Id, Path, Reply, Visit, even_if_blank, filters, redirect, releases::configuration::live_release,
+        render,
     },
 };
 
@@ -63,7 +63,7 @@ struct Choices {
 }
 
 impl Choices {
-    async fn read(visit: &Visit, comparison: &Comparison, reused: Option<&Run>) -> Result<Self> {
+    async fn read(visit: &Visit, comparison: &Comparison, sample: Option<i64>, reused: Option<&Run>) -> Result<Self> {
         let Visit { app, access, .. } = visit;
         let (id, all) = (comparison.comparison_id, Paging::LONGEST_PAGE);
         let mut releases = releases::list(app, access, all).await?.items;
@@ -71,12 +71,14 @@ impl Choices {
         let mut earlier = runs::list(app, access, RunFilter::Comparison(id), Paging::first(EARLIER_RUNS)).await?.items;
         earlier.retain(|run| run.state.is_terminal());
         earlier.extend(reused.filter(|reused| earlier.iter().all(|run| run.run_id != reused.run_id)).cloned());
+        let samples = samples::list(app, access, id, all).await?.items;
+        let sample = samples.iter().find(|known| Some(known.version) == sample).or(samples.first());
         Ok(Self {
             live: live_release(visit).await?,
             drafts: drafts::list(app, access, all).await?.items,
             releases,
-            samples: samples::list(app, access, id, all).await?.items,
-            scorers: plan_form::scorers(visit, comparison.kind, reused).await?,
+            scorers: plan_form::scorers(visit, comparison, sample.map(|sample| sample.version), reused).await?,
+            samples,
             earlier,
         })
     }
@@ -118,7 +120,6 @@ struct BuilderPage {
     /// This reads the rule back, or says what is wrong with it.
     sentence: Result<String, Refusal>,
     scorer: Option<OfferedScorer>,
-    tried: Tried,
     remaining: NanoUsd,
 }
 
@@ -140,6 +141,8 @@ enum Action {
     Propose,
     /// Goes straight on to the preflight, if the plan can be proposed whole.
     Accept,
+    /// Opens the chosen scorer in the editor, which leads back to this plan.
+    EditChecks,
     Plan,
 }
 
@@ -152,7 +155,7 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let Visit { app, access, frame } = &visit;
     access.require(Permission::TestsRun)?;
     let reused = plan_form::reused(&visit, &comparison, &form).await?;
-    let choices = Choices::read(&visit, &comparison, reused.as_ref()).await?;
+    let choices = Choices::read(&visit, &comparison, form.parse::<Picked>()?.sample, reused.as_ref()).await?;
     let candidate = choices.likely_candidate(reused.as_ref()).map(|draft| draft.revision);
     let (Some(live), Some(candidate), Some(newest), Some(scorer), true) =
         (choices.live.clone(), candidate, choices.samples.first(), choices.scorers.first(), frame.can_read_content())
@@ -173,7 +176,12 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
         .or("scorer", scorer.scorer.rubric_digest)
         .or("concurrency", DEFAULT_CONCURRENCY)
         .or("timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
+    // Another sample or another reused run takes the scorers that came with it off the list.
+    if action == Some(Action::Propose) && plan_form::scorer(&form, &choices.scorers).is_err() {
+        form = form.replaced("scorer", scorer.scorer.rubric_digest);
+    }
     if action == Some(Action::Propose) || last_proposal.is_none() {
+        form = propose(form, "scorer", scorer.scorer.rubric_digest.to_string());
         if let Some(shown_for) = bar_case_count {
             form = bar_form::follow_proposal(form, comparison.kind, shown_for.into(), sample.case_count);
         }
@@ -194,10 +202,9 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let sentence = bar_form::rule(&form, comparison.kind)
         .and_then(|rule| rule.validate(comparison.kind, sample.case_count).map(|()| rule.sentence(sample.case_count)));
     let scorer = plan_form::scorer(&form, &choices.scorers).ok().cloned();
-    let tried = Tried::read(access, &form, scorer.as_ref().and_then(|offer| offer.scorer.settings.clone()))?;
     let remaining = budget::get(app, access).await?.remaining_nano_usd;
     let frame = visit.frame;
-    render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, tried, remaining })
+    render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, remaining })
 }
 
 /// A field that still holds the last proposal follows the new one. What a person typed stays.
@@ -216,7 +223,11 @@ async fn proposed_ceiling(visit: &Visit, comparison: &Comparison, form: &Form) -
 
 async fn submit(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
-    if form.parse::<BuilderFields>()?.action != Some(Action::Plan) {
+    let action = form.parse::<BuilderFields>()?.action;
+    if action == Some(Action::EditChecks) {
+        return redirect(format!("{}?comparison={id}&{}", visit.frame.urls.new_scorer(), plan_form::query(&form, &[])));
+    }
+    if action != Some(Action::Plan) {
         return page(visit, comparison, form).await;
     }
     match plan_form::request(&visit, &comparison, &form).await {

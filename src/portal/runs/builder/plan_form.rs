@@ -15,7 +15,10 @@ use super::bar_form;
 use crate::{
     app::{
         Paging, Result,
-        grading::scorers::{self, OfferedScorer},
+        grading::{
+            proposals::{self, CaseSet},
+            scorers::{self, OfferedScorer},
+        },
         runs::{self, Run, RunRef, comparisons::Comparison},
     },
     portal::{Dollars, Form, Visit},
@@ -92,24 +95,39 @@ pub async fn reused(visit: &Visit, comparison: &Comparison, form: &Form) -> Resu
     runs::get(&visit.app, &visit.access, run).await.map(Some)
 }
 
-/// Lists the scorers of this kind, and the reused run's own.
-pub async fn scorers(visit: &Visit, kind: ComparisonKind, reused: Option<&Run>) -> Result<Vec<OfferedScorer>> {
-    scorers_with(visit, kind, reused.map(|run| (format!("As in run {}", run.number), &run.plan.scorer))).await
-}
-
-/// Lists the scorers of this kind, and under the name given a pinned one, which need not be among the saved ones.
-pub async fn scorers_with(
+/// Lists the scorers that suit the comparison: what is proposed for the sample, the saved ones, and the reused run's own.
+pub async fn scorers(
     visit: &Visit,
-    kind: ComparisonKind,
-    pinned: Option<(String, &PinnedScorer)>,
+    comparison: &Comparison,
+    sample: Option<i64>,
+    reused: Option<&Run>,
 ) -> Result<Vec<OfferedScorer>> {
-    let mut offered = scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items;
-    offered.retain(|scorer| scorer.kind == kind);
-    if let Some((name, scorer)) = pinned.filter(|(_, scorer)| offered.iter().all(|offer| offer.scorer != **scorer)) {
-        let (description, scorer) = (scorer.description(), scorer.clone());
-        offered.push(OfferedScorer { id: None, name, kind, description, scorer, judge_controls: None });
+    let Visit { app, access, .. } = visit;
+    let mut offered = match sample {
+        Some(version) => proposals::offers(app, access, CaseSet::Sample(comparison.comparison_id, version)).await?,
+        None => scorers::list(app, access, Paging::ALL).await?.items,
+    };
+    offered.retain(|offer| offer.kind == comparison.kind);
+    if let Some(Run { number, plan, .. }) = reused {
+        offer_too(&mut offered, format!("As in run {number}"), plan.scorer.clone());
+        let lenient = plan.scorer.scorer().ignoring_formatting().pinned();
+        offer_too(&mut offered, format!("As in run {number}, ignoring formatting"), lenient);
     }
     Ok(offered)
+}
+
+/// Adds a scorer that a run or a definition has pinned, unless it is on offer already.
+pub fn offer_too(offered: &mut Vec<OfferedScorer>, name: String, scorer: PinnedScorer) {
+    if offered.iter().all(|offer| offer.scorer != scorer) {
+        let (kind, description) = (scorer.kind(), scorer.description());
+        offered.push(OfferedScorer { id: None, name, kind, description, scorer, judge_controls: None });
+    }
+}
+
+pub async fn chosen_scorer(visit: &Visit, comparison: &Comparison, form: &Form) -> Result<OfferedScorer> {
+    let reused = reused(visit, comparison, form).await?;
+    let offered = scorers(visit, comparison, form.parse::<Picked>()?.sample, reused.as_ref()).await?;
+    Ok(scorer(form, &offered)?.clone())
 }
 
 pub fn scorer<'a>(form: &Form, offered: &'a [OfferedScorer]) -> Result<&'a OfferedScorer, Refusal> {
@@ -133,13 +151,11 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
 
     let PlanFields { baseline, candidate, ceiling, sample, concurrency, timeout_seconds, second_tries, reuse } =
         form.clone().or("ceiling", "").parse()?;
-    let offered = scorers(visit, comparison.kind, reused(visit, comparison, form).await?.as_ref()).await?;
-    let scorer = scorer(form, &offered)?;
     Ok(PlanRequest {
         sample_set_version: sample,
         baseline: Subject::AppliedRelease { release_id: baseline },
         candidate: candidate.0,
-        scorer: scorer.scorer.clone(),
+        scorer: chosen_scorer(visit, comparison, form).await?.scorer,
         rule: Some(bar_form::rule(form, comparison.kind)?),
         ceiling_micro_usd: ceiling.0,
         concurrency,

@@ -17,8 +17,13 @@ use switchproof_domain::{
 use crate::{
     app::{
         App, Paging, Result,
-        cases::datasets::{self, Dataset},
-        grading::scorers::{self, OfferedScorer},
+        cases::datasets::{
+            Dataset, DatasetVersion, {self},
+        },
+        grading::{
+            proposals::{self, CaseSet},
+            scorers::OfferedScorer,
+        },
         releases::{
             Release,
             drafts::{self, Draft},
@@ -75,14 +80,19 @@ async fn dataset_in(visit: &Visit, form: &Form) -> Result<Dataset> {
     datasets::get(&visit.app, &visit.access, dataset, Some(dataset_version), Paging::LONGEST_PAGE).await
 }
 
-/// Lists every current scorer, or for a saved definition those of its kind and its own.
-async fn offered(visit: &Visit, definition: Option<&Definition>) -> Result<Vec<OfferedScorer>> {
-    match definition {
-        Some(saved) => {
-            plan_form::scorers_with(visit, saved.kind, Some(("As it is now".to_owned(), &saved.scorer))).await
-        }
-        None => Ok(scorers::list(&visit.app, &visit.access, Paging::ALL).await?.items),
+/// Lists what is proposed for the dataset and every current scorer, or for a saved definition those of its kind and its own.
+async fn offered(
+    visit: &Visit,
+    definition: Option<&Definition>,
+    dataset: &DatasetVersion,
+) -> Result<Vec<OfferedScorer>> {
+    let cases = CaseSet::Dataset(dataset.dataset_id, dataset.version);
+    let mut offered = proposals::offers(&visit.app, &visit.access, cases).await?;
+    if let Some(saved) = definition {
+        offered.retain(|offer| offer.kind == saved.kind);
+        plan_form::offer_too(&mut offered, "As it is now".to_owned(), saved.scorer.clone());
     }
+    Ok(offered)
 }
 
 async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> Reply {
@@ -91,7 +101,7 @@ async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> 
     let live = live_release(&visit).await?;
     let drafts = drafts::list(app, access, Paging::LONGEST_PAGE).await?.items;
     let dataset = dataset_in(&visit, &form).await?;
-    let scorers = offered(&visit, definition.as_ref()).await?;
+    let scorers = offered(&visit, definition.as_ref(), &dataset.version).await?;
     let form = form.or("idempotency_key", new_token());
     render(EditPage { frame: visit.frame, form, definition, dataset, live, drafts, scorers })
 }
@@ -114,7 +124,7 @@ struct SaveFields {
 
 async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) -> Result<DefinitionSelection> {
     let dataset = dataset_in(visit, form).await?.version;
-    let offered = offered(visit, definition).await?;
+    let offered = offered(visit, definition, &dataset).await?;
     let offer = plan_form::scorer(form, &offered)?;
     let SelectionFields { baseline, draft, critical, ceiling } = form.parse()?;
     Ok(DefinitionSelection {
