@@ -262,6 +262,9 @@ async fn a_slip_is_found_reviewed_blind_and_a_matcher_tried() {
     sh.write("last.json", json!({"name": "Last number", "settings": {"pattern": r"(\d+)", "compare": "number"}}));
     sh.set("SCORER", sh.json("cloud scorer create --file last.json", "scorer").await["id"].take());
     sh.shows("cloud scorer try --scorer $SCORER --answer 'Not 1 but 2.' --label 2.0", &["taken 2 passed true"]).await;
+    let attempt = json!({"expected": r#"{"total": 90}"#, "answer": {"text": r#"{"total": 95}"#}});
+    sh.write("trial.json", json!({"checks": [{"kind": "json"}], "attempt": attempt}));
+    sh.shows("cloud scorer try-checks --file trial.json", &["outcome fail", "/total 90 95"]).await;
 }
 
 #[tokio::test]

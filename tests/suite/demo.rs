@@ -79,6 +79,13 @@ async fn a_new_comparison_can_be_walked_to_adoption() {
     assert_eq!((&seeded["paired"]["baseline_only"], &seeded["paired"]["candidate_only"]), (&json!(3), &json!(3)));
     assert!(seeded["cohort_projection"]["projected_reduction_nano_usd"].as_i64() > Some(0));
 
+    let summaries = owner.get("/runs").await.data()["items"].take();
+    for (name, passes) in [("Order details", [16, 13]), ("Tool calls", [12, 10])] {
+        let is_named = |run: &&Value| run["comparison_name"].as_str().unwrap().starts_with(name);
+        let summary = &summaries.as_array().unwrap().iter().find(is_named).unwrap()["summary"];
+        assert_eq!(["baseline", "candidate"].map(|arm| summary[arm]["pass_count"].as_i64().unwrap()), passes, "{name}");
+    }
+
     let pinned = &seeded["run"]["plan"];
     let mut plan = json!({
         "sample_set_version": 1, "baseline": pinned["arms"][0]["subject"], "candidate": pinned["arms"][1]["subject"],

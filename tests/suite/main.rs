@@ -1,6 +1,7 @@
 //! Every test that goes through the real router, a real database and a provider on loopback, in one binary.
 
 mod bar;
+mod checks;
 mod portal;
 mod support;
 

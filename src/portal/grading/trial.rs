@@ -12,8 +12,7 @@ use switchproof_domain::{
 
 use crate::{
     app::{
-        Error, Paging, Result,
-        cases::find,
+        Error, Paging, Result, cases,
         grading::{
             attempts::{self, Attempt, StoredAnswer},
             trials::{self, ChecksTrial, ChecksTrialResult, JudgeTrial, JudgeTrialResult},
@@ -136,7 +135,7 @@ async fn offered_cases(Visit { app, access, frame }: &Visit, fields: &Fields) ->
         return Ok(cases.into_iter().map(|case| (case.case_id, case.preview.unwrap_or_default())).collect());
     }
     let filter = CaseFilter { search: fields.try_search.clone(), ..CaseFilter::default() };
-    let cases = find::list(app, access, &filter, paging).await?.items;
+    let cases = cases::list(app, access, &filter, paging).await?.items;
     Ok(cases.into_iter().map(|case| (case.case_id, case.preview.unwrap_or_default())).collect())
 }
 

@@ -1,5 +1,6 @@
 //! `switchproof compare`, as the built binary.
 
+mod checks;
 mod project;
 
 use serde_json::json;
@@ -247,7 +248,9 @@ async fn the_file_sets_its_own_sample_limit_and_budget_each_time() {
 
 #[tokio::test]
 async fn the_examples_are_priced_from_the_catalog_within_their_ceilings() {
-    for example in ["examples/compare.toml", "examples/judged.toml"] {
+    for example in
+        ["examples/compare.toml", "examples/judged.toml", "examples/extraction.toml", "examples/tool-calls.toml"]
+    {
         let data = tempfile::tempdir().unwrap();
         let mut command = switchproof(&["compare", example], data.path(), None);
         command.stdin(std::process::Stdio::null());

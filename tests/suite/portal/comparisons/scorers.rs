@@ -7,19 +7,24 @@ use crate::support::{JUDGE, Rig, TestApp, right_answer};
 async fn a_label_match_is_tried_saved_offered_in_the_builder_and_retired() {
     let rig = Rig::labeled(2, right_answer).await;
     let admin = admin(&rig).await;
-    let form = open(&admin, "/scorers/new/match").await;
-    let typed = [("pattern", r"is (\w+)"), ("try_answer", "It is <i>not</i>, so it is Blue"), ("try_label", "blue")];
+    let form = press(&admin, &open(&admin, "/scorers/new").await, "Label", &[]).await.ok();
+    let answer = "It is <i>not</i>, so it is Blue";
+    let typed = [
+        ("part_0", "pattern"),
+        ("pattern_0", r"is (\w+)"),
+        ("try_case", ""),
+        ("try_expected", "blue"),
+        ("try_answer", answer),
+    ];
     let tried = press(&admin, &form, "Try it", &typed).await.ok();
-    assert_eq!(tried.select("#tried"), ["Pass It takes Blue"]);
-    let list = follow(&admin, press(&admin, &tried, "Save", &[("name", "Last word")]).await).await;
+    let page =
+        follow(&admin, press(&admin, tried.shows("It passes the checks"), "Save", &[("name", "Last word")]).await)
+            .await;
 
-    let builder = open(&admin, &rig.path("/builder")).await;
-    let digest = &builder.attributes("#f-scorer option", "value")[1];
-    let builder = open(&admin, &rig.path(&format!("/builder?scorer={digest}"))).await;
-    let tried = press(&admin, &builder, "Try it", &[("try_answer", "Blue"), ("try_label", "blue")]).await.ok();
-    assert_eq!(tried.select("#tried"), ["Fail There is nothing to take from this answer."]);
-
-    let page = admin.page(&link(&list, "Last word")).await.ok();
+    let builder = admin.page(&link(&page, "Plan a run with it")).await.ok();
+    assert_eq!(builder.select("[name=scorer] [selected]"), ["Last word"]);
+    let typed = [("try_case", ""), ("try_expected", "blue"), ("try_answer", "Green")];
+    press(&admin, &page, "Try it", &typed).await.ok().shows("It fails");
     assert_eq!(follow(&admin, press(&admin, &page, "Retire", &[]).await).await.select("tbody tr").len(), 1);
 }
 
@@ -27,8 +32,8 @@ async fn a_label_match_is_tried_saved_offered_in_the_builder_and_retired() {
 async fn a_broken_pattern_is_refused_and_kept() {
     let t = TestApp::start().await;
     let admin = t.person(Role::Admin, false).await;
-    let form = open(&admin, "/scorers/new/match").await;
-    let page = press(&admin, &form, "Save", &[("name", "Broken"), ("pattern", "(unclosed")]).await;
+    let form = press(&admin, &open(&admin, "/scorers/new").await, "Pattern", &[]).await.ok();
+    let page = press(&admin, &form, "Save", &[("name", "Broken"), ("pattern_0", "(unclosed")]).await;
     assert_eq!(page.status, 422);
     assert_eq!(page.attributes("[aria-invalid]", "value"), ["(unclosed"]);
 }
