@@ -91,7 +91,7 @@ impl EditorPage {
         self.origin.replaces.is_none() && self.origin.comparison.is_none()
     }
 
-    fn plan_fields(&self) -> Vec<(&'static str, &str)> {
+    fn plan_fields(&self) -> Vec<(String, String)> {
         plan_form::fields(&self.form).collect()
     }
 

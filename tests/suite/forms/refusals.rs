@@ -77,13 +77,12 @@ async fn a_typed_example_without_a_name_marks_its_name_field() {
 }
 
 #[tokio::test]
-async fn a_label_match_describes_an_empty_pointer_and_its_trial_cannot_save_it() {
+async fn a_label_check_describes_an_empty_pointer() {
     let t = TestApp::start().await;
     let admin = t.person(Role::Admin, true).await;
-    let page = "/e/{env}/scorers/new/match";
-    // Enter sends a form from an input, and never from a textarea.
-    assert!(admin.page(page).await.ok().select("input[name^=try_]").is_empty());
-    let saved = form_on(&admin, page, page).await.typing("name=Whole&part=pointer").send(&admin).await;
+    let page = "/e/{env}/scorers/new";
+    let typed = "name=Whole&check=0&kind_0=label&part_0=pointer";
+    let saved = form_on(&admin, page, page).await.typing(typed).send(&admin).await;
     open(&admin, &saved.redirect()).await.0.shows("The whole JSON equals the label");
 }
 

@@ -39,11 +39,13 @@ impl Scene {
     /// `row` is all of the row's text, since a provider's behaviour has to be chosen before it starts.
     pub async fn start(row: &str) -> Self {
         let (gate, waits, fails) = (Gate::default(), row.contains("{running}"), row.contains("{uncertain_entry}"));
+        let is_bold = row.contains("{run_in_bold}");
         let held = gate.clone();
         let script = move |sent: &Sent| match () {
             () if sent.uri.path().ends_with("/models") => Answer::raw(200, json!({"data": []})),
             () if waits => right_answer(sent).behind(&held),
             () if fails && sent.is(SMALL, 3) => Answer::text("Hello").without_usage(),
+            () if is_bold && sent.is(SMALL, 3) => Answer::text("**answer 3.**"),
             () => right_answer(sent),
         };
         let mut rig = Rig::labeled(3, script).await;
@@ -101,7 +103,7 @@ impl Scene {
             "reset_link" => path(accounts::reset_password(&t.app, &self.email).await.unwrap()),
             "newer_draft" => t.draft(rig.connection, JUDGE).await.to_string(),
             "deployed" => t.go_live(rig.draft).await.to_string(),
-            "run" => rig.run().await.run.to_string(),
+            "run" | "run_in_bold" => rig.run().await.run.to_string(),
             "running" => rig.start_two_calls().await.run.to_string(),
             "decided" => t.decide(rig.run().await, "change_route").await.run_id.to_string(),
             "uncertain_entry" => {

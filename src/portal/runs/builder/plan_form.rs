@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
-    cases::sample::ComparisonKind,
     digest::Digest,
     grading::scorer::PinnedScorer,
     id::{ReleaseId, RunId},
