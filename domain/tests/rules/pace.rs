@@ -1,7 +1,11 @@
 use proptest::prelude::*;
 use switchproof_domain::{
     providers::call::Reason,
-    runs::pace::{Pace, Permit, SenderId, Signal, patience::Patience},
+    runs::pace::{
+        connection::{Pace, Permit, SenderId},
+        patience::Patience,
+        signal::Signal,
+    },
     timestamp::{Duration, Timestamp},
 };
 

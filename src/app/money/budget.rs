@@ -89,7 +89,7 @@ pub struct LedgerDetail {
     /// It sums the calls that were settled against an invoice, and is absent when there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled: Option<CallGroup>,
-    /// Calls whose charge is uncertain come first, and then those that were settled.
+    /// Calls whose charge is uncertain come first.
     pub calls: Vec<LedgerCall>,
     pub next_cursor: Option<u32>,
 }

@@ -121,7 +121,8 @@ impl EntryPage {
     fn link_to_form(&self, call: &LedgerCall) -> String {
         let CallName { ordinal, arm, role, second_try } = call.into();
         let (arm, cursor) = (arm.ordinal(), self.cursor());
-        format!("?ordinal={ordinal}&arm={arm}&role={role}&second_try={second_try}&cursor={cursor}#settle")
+        let entry = self.frame.urls.ledger_entry(&self.detail.entry.allocation_id);
+        format!("{entry}?ordinal={ordinal}&arm={arm}&role={role}&second_try={second_try}&cursor={cursor}#settle")
     }
 
     fn cursor(&self) -> u32 {

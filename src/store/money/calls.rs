@@ -92,10 +92,10 @@ pub async fn all(tx: &mut Tx, allocation: AllocationId) -> Result<Vec<Call>> {
     tx.all("SELECT * FROM calls WHERE allocation_id = $1 ORDER BY ordinal, arm, role, attempt", &[&allocation]).await
 }
 
-/// Calls with a charge to settle come first, and then those that were settled.
+/// Calls with a charge to settle come first.
 pub async fn list(tx: &mut Tx, allocation: AllocationId, paging: Paging) -> Result<Page<CallRow>> {
     let sql = "SELECT * FROM calls WHERE allocation_id = $1
-               ORDER BY state = 'uncertain' DESC, state = 'settled' DESC, ordinal, arm, role, attempt LIMIT $2 OFFSET $3";
+               ORDER BY state = 'uncertain' DESC, ordinal, arm, role, attempt LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&allocation, &paging.fetch(), &paging.offset()]).await?))
 }
 

@@ -8,7 +8,7 @@ use switchproof_domain::{
     id::ConnectionId,
     money::ledger::Charge,
     providers::call::{CallError, Effect, Reason},
-    runs::{pace::Signal, slot::Arm, state::RunState},
+    runs::{pace::signal::Signal, slot::Arm, state::RunState},
     timestamp::{self, Timestamp},
 };
 use tokio::{sync::watch, task::JoinSet, time::Instant};
@@ -212,7 +212,7 @@ impl Dispatcher<'_> {
                 let keys = queue.waiting.iter().take(CASES_PER_READ).copied().collect_vec();
                 let mut tx = self.app.db.read().await?;
                 let calls = self.job.prepare_calls(&mut tx, &self.authority.catalog, &keys).await?;
-                for (key, call) in queue.waiting.drain(..keys.len()).zip(calls) {
+                for (key, call) in queue.waiting.drain(..calls.len()).zip(calls) {
                     match call {
                         Ok(call) => queue.ready.push_back(call),
                         Err(reason) => self.job.skip(key, &reason.into(), self.app.now()),

@@ -50,7 +50,7 @@ impl FreeGrading {
     }
 }
 
-/// Grades a batch of answered cells whose answers are already committed, and returns every one of them.
+/// Grades and returns as many of the first cells as fit in one read. Their answers must already be committed.
 ///
 /// A cell that comes back without a verdict goes to the judge. After a crash or a database error a batch is graded
 /// again, so this must cost nothing.
@@ -59,12 +59,15 @@ pub async fn grade(app: App, grading: Arc<FreeGrading>, mut cells: Vec<Cell>) ->
     if checker.grader().is_empty() {
         return Ok(cells);
     }
-    let mut digests = Vec::new();
+    let mut needs = Vec::new();
     for cell in &cells {
-        digests.extend(cell.said());
-        digests.extend(CaseMaterial::digests(grading.case(cell)?, checker.grader().reads_request()));
+        let material = CaseMaterial::digests(grading.case(cell)?, checker.grader().reads_request());
+        needs.push(cell.said().into_iter().chain(material).collect_vec());
     }
-    let contents = store::cases::contents::read(&mut app.db.read().await?, ContentGrant::UNSEEN, &digests).await?;
+    let mut tx = app.db.read().await?;
+    cells.truncate(store::cases::batches::next_batch_len(&mut tx, needs.clone()).await?);
+    let contents = store::cases::contents::read(&mut tx, ContentGrant::UNSEEN, &needs[..cells.len()].concat()).await?;
+    drop(tx);
     let batch = cells.clone();
     let load = move || batch.iter().map(|cell| grading.submission(cell, &contents)).collect();
     let findings = checker.check(&app, load).await?;

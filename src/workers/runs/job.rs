@@ -8,6 +8,7 @@ use std::{
 use itertools::Itertools;
 use switchproof_domain::{
     cases::sample::{Sample, SampleCase},
+    digest::Digest,
     grading::{judge, verdict::MachineVerdict},
     money::{
         NanoUsd,
@@ -145,20 +146,28 @@ impl Job {
         !self.free_grading.is_empty() || !self.awaiting_judge.is_empty()
     }
 
-    /// Prepares each call, or gives the reason that it cannot be made.
+    /// Prepares as many of the first calls as fit in one read. A call that cannot be made gives its reason instead.
     pub async fn prepare_calls(
         &self,
         tx: &mut Tx,
         catalog: &Catalog,
         keys: &[CallKey],
     ) -> Result<Vec<Result<PaidCall, Reason>>> {
-        let mut digests = keys.iter().map(|key| self.case(key.slot).source_digest).collect_vec();
-        for cell in keys.iter().filter_map(|key| self.awaiting_judge.get(&key.slot)) {
-            digests.extend(cell.said());
-            digests.extend(self.case(cell.slot).key.notes());
-        }
+        let needs = keys.iter().map(|key| self.content_needed(key.slot)).collect_vec();
+        let count = store::cases::batches::next_batch_len(tx, needs.clone()).await?;
+        let digests = needs[..count].concat();
         let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &digests).await?;
-        keys.iter().map(|key| self.prepare_call(*key, catalog, &contents)).collect()
+        keys[..count].iter().map(|key| self.prepare_call(*key, catalog, &contents)).collect()
+    }
+
+    fn content_needed(&self, slot: Slot) -> Vec<Digest> {
+        let case = self.case(slot);
+        let mut digests = vec![case.source_digest];
+        if let Some(cell) = self.awaiting_judge.get(&slot) {
+            digests.extend(cell.said());
+            digests.extend(case.key.notes());
+        }
+        digests
     }
 
     fn prepare_call(&self, key: CallKey, catalog: &Catalog, contents: &Contents) -> Result<Result<PaidCall, Reason>> {

@@ -7,7 +7,10 @@ use std::{
 
 use switchproof_domain::{
     id::ConnectionId,
-    runs::pace::{Hold, Pace, Permit, SenderId, Signal},
+    runs::pace::{
+        connection::{Pace, Permit, SenderId},
+        signal::{Hold, Signal},
+    },
     timestamp::Timestamp,
 };
 use tokio::sync::watch;

@@ -7,7 +7,11 @@ use switchproof_domain::{
     money::{ledger::CallKey, paid_call::PaidCall},
     providers::call::Reason,
     runs::{
-        pace::{Hold, SenderId, Signal, patience::Patience},
+        pace::{
+            connection::SenderId,
+            patience::Patience,
+            signal::{Hold, Signal},
+        },
         slot::Arm,
         state::{Wait, WaitCause},
     },

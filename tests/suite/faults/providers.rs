@@ -4,7 +4,7 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{Mutex, OnceLock},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use switchproof::{
     app::{
         results,
         runs::{self, RunRef},
+        team::scopes,
     },
     system::Clock,
 };
@@ -22,14 +23,15 @@ use switchproof_domain::{
     timestamp::Duration,
 };
 
-use crate::support::{Answer, MockProvider, Rig, SMALL, Sent, TestApp, right_answer};
+use crate::support::{Answer, Gate, MockProvider, Rig, SMALL, Sent, TestApp, right_answer};
 
 const CONCURRENCY: u64 = 8;
 
 /// Sets up a labeled run whose provider can read the node's clock.
 async fn rig_with_clock(cases: usize, script: impl Fn(&Sent, &Clock) -> Answer + Send + Sync + 'static) -> Rig {
-    let t = TestApp::start().await;
-    t.sql("UPDATE workspaces SET sample_limit = 1000").await.unwrap();
+    let mut t = TestApp::start().await;
+    scopes::set_sample_limit(&t.app, &t.owner, 1000).await.unwrap();
+    t.owner.environment.sample_limit = 1000;
     let clock = t.app.clock.clone();
     let provider = MockProvider::start(move |sent| script(sent, &clock)).await;
     Rig::on(t, ComparisonKind::Labeled, cases, provider).await
@@ -49,7 +51,7 @@ async fn see_through(rig: &Rig, run: RunRef) -> (Value, BTreeSet<WaitCause>) {
             tokio::time::sleep(std::time::Duration::from_millis(50)).await;
         }
     };
-    tokio::time::timeout(std::time::Duration::from_secs(400), follow).await.expect("the run never ended");
+    tokio::time::timeout(std::time::Duration::from_secs(180), follow).await.expect("the run never ended");
     (json!(results::get(app, owner, run).await.unwrap()), causes)
 }
 
@@ -151,7 +153,7 @@ async fn a_case_that_no_wait_makes_room_for_fails_alone() {
 async fn six_runs_share_one_rate_limit_and_advance_together() {
     const WINDOW_MILLIS: i64 = 100;
     const CALLS_PER_WINDOW: usize = 12;
-    let (gate, accepted) = (crate::support::Gate::default(), std::sync::Arc::new(Mutex::new(Vec::new())));
+    let (gate, accepted) = (Gate::default(), Arc::new(Mutex::new(Vec::new())));
     let (held, log) = (gate.clone(), accepted.clone());
     let mut rig = rig_with_clock(2, move |sent, clock| {
         let (mut log, window) = (log.lock().unwrap(), clock.now().0 / WINDOW_MILLIS);

@@ -65,5 +65,5 @@ async fn the_progress_page_names_a_rate_limit() {
     let run = rig.start().await;
     let page =
         eventually(async || Some(run_page(&rig, run).await).filter(|page| page.text.contains("rate limit"))).await;
-    assert_eq!(page.shows("Refused calls cost nothing").select("#progress .badge"), ["Waiting"]);
+    assert_eq!(page.shows("Refused calls cost nothing").select("#progress .while-in-contact"), ["Waiting"]);
 }

@@ -1,6 +1,6 @@
 //! Pauses after several failures in a row, then lets one call through at a time until one works.
 
-use super::{Hold, Signal};
+use super::signal::{Hold, Signal};
 use crate::{
     runs::state::WaitCause,
     timestamp::{Duration, Timestamp},

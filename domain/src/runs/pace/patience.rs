@@ -1,13 +1,14 @@
 //! When an arm, or the judge, stops waiting for its provider. What it leaves unsent costs nothing and can be filled later.
 
-use super::{Pace, Signal};
+use super::{
+    connection::Pace,
+    signal::{LONGEST_WAIT, Signal},
+};
 use crate::{
     providers::call::Reason,
     timestamp::{Duration, Timestamp},
 };
 
-/// A provider that asks for a longer wait than this is not waited for.
-pub const LONGEST_WAIT: Duration = Duration::minutes(10);
 const USUAL_PATIENCE: Duration = Duration::minutes(5);
 /// A model that has only ever failed is more likely misconfigured than down.
 const PATIENCE_IF_NEVER_WORKED: Duration = Duration::minutes(1);

@@ -1,6 +1,6 @@
 //! Slows down when a provider refuses calls: it waits, halves the calls in flight, and then adds them back one by one.
 
-use super::{Hold, patience::LONGEST_WAIT};
+use super::signal::{Hold, LONGEST_WAIT};
 use crate::{
     providers::call::Reason,
     runs::state::WaitCause,

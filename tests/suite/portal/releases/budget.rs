@@ -18,6 +18,7 @@ async fn limits_are_saved_and_a_bad_amount_keeps_what_was_typed() {
     let page = admin.follow_form(&refused, LIMITS, &[("day", "1.5")]).await;
     page.shows("left of $250.00").shows("left of $1.50");
     admin.follow_form(&page, LIMITS, &[("day", "")]).await.shows("with no limit");
+    let page = admin.page(BUDGET).await;
     assert_eq!(t.person(Role::Viewer, false).await.send_form(&page, LIMITS, &[]).await.status, 403);
 }
 
