@@ -130,6 +130,7 @@ codes! {
     // Plans and runs
     AcceptanceRuleRequired 422 "Declare the bar: a pass count, matching the baseline, or a margin.",
     AcceptanceRuleImmutable 409 "That key started a run under another bar, and a bar cannot change once declared.",
+    CasePromptsDiscarded 422 "A route's prompt would throw away system prompts that differ from case to case.",
     ScorerNotCurrent 409 "This scorer is not one that the environment offers now. Pick it again from the list.",
     SpendCeilingAboveRemaining 409 "The ceiling is above what the workspace's budget has left.",
     SpendCeilingTooLow 422 "The plan could cost more than its ceiling. Raise the ceiling or trim the plan.",

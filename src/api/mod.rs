@@ -74,6 +74,7 @@ pub fn operations() -> Vec<Operation> {
         runs::operations,
         results::operations,
         results::blind::operations,
+        results::asking_again::operations,
         results::exports::operations,
         scorers::operations,
         releases::drafts::operations,

@@ -23,7 +23,10 @@ use switchproof_domain::{
         chat::ChatRequest,
         connection::{Dialect, Purpose},
     },
-    releases::configuration::{Configuration, Route},
+    releases::{
+        configuration::{Configuration, Route},
+        prompt::SystemMode,
+    },
     runs::plan::Subject,
     team::access::{KeyKind, Permissions, Role},
 };
@@ -151,6 +154,7 @@ async fn draft(app: &App, owner: &Access, name: &str, connection_id: ConnectionI
         connection_id,
         model: model.name.into(),
         system: Some(SYSTEM_PROMPT.trim_end().into()),
+        system_mode: SystemMode::Replace,
         system_from: None,
         parameters: Default::default(),
         max_output_tokens: Some(OUTPUT_LIMIT),

@@ -97,7 +97,7 @@ impl Urls {
             | Code::ModelBoundExpired
             | Code::ModelFamilyUnknown
             | Code::ProviderTestRequired => ("Open connections", self.connections()),
-            Code::RouteNotFound => ("Open the configuration", self.configuration()),
+            Code::CasePromptsDiscarded | Code::RouteNotFound => ("Open the configuration", self.configuration()),
             Code::SpendCeilingAboveRemaining => ("Open the budget", self.budget()),
             Code::SampleSetTooLarge => ("Open settings", self.settings()),
             Code::ExpectedLabelRequired | Code::ReferenceNotesRequired => ("Open test cases", self.cases()),

@@ -69,7 +69,7 @@ words! {
 
 words! {
     /// What an allocation pays for.
-    pub enum Spending { Run, JudgeControls, Trial, ConnectionTest }
+    pub enum Spending { Run, JudgeControls, Trial, ConnectionTest, AskAgain }
 }
 
 /// Names a call within its allocation.

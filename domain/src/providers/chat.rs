@@ -93,9 +93,26 @@ impl ChatRequest {
 
     pub fn replace_system_prompt(&mut self, prompt: &str) {
         if let Some(Value::Array(messages)) = self.0.get_mut("messages") {
-            messages.retain(|message| !matches!(message["role"].as_str(), Some("system" | "developer")));
+            messages.retain(|message| !is_system_message(message));
             messages.insert(0, json!({ "role": "system", "content": prompt }));
         }
+    }
+
+    /// Joins the prompt to a system message that opens the request, since many chat templates take only one.
+    pub fn prepend_system_prompt(&mut self, prompt: &str) {
+        let Some(Value::Array(messages)) = self.0.get_mut("messages") else { return };
+        let opening = messages.first_mut().filter(|message| is_system_message(message));
+        match opening.and_then(|message| message.get_mut("content")) {
+            Some(Value::String(own)) => *own = format!("{prompt}\n\n{own}"),
+            Some(Value::Array(parts)) => parts.insert(0, json!({ "type": "text", "text": prompt })),
+            _ => messages.insert(0, json!({ "role": "system", "content": prompt })),
+        }
+    }
+
+    /// Returns the text of its system and developer messages, which is empty if it has none.
+    pub fn system_prompt(&self) -> String {
+        let messages = self.messages().iter().filter(|message| is_system_message(message));
+        messages.map(|message| Turn::from_message(message).text).collect::<Vec<_>>().join("\n\n")
     }
 
     /// Tells whether it holds an image, sound or file, whose tokens its bytes do not bound.
@@ -121,6 +138,10 @@ impl ChatRequest {
         let last_user = self.messages().iter().rfind(|message| message["role"] == "user");
         last_user.or(self.messages().last()).map(|message| Turn::from_message(message).text).unwrap_or_default()
     }
+}
+
+fn is_system_message(message: &Value) -> bool {
+    matches!(message["role"].as_str(), Some("system" | "developer"))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema, derive_more::Display)]

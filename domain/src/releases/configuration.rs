@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
+use super::prompt::SystemMode;
 use crate::{
     digest::Digest,
     id::ConnectionId,
@@ -42,6 +43,9 @@ pub struct Route {
     /// Reading or writing it needs `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
+    /// How `system` meets the request's own system prompt. Unless given, it replaces that one.
+    #[serde(default, skip_serializing_if = "SystemMode::is_default")]
+    pub system_mode: SystemMode,
     /// Stands in for `system` when that is withheld. Saving it without a `system` keeps the prompt, unseen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_from: Option<PromptSource>,
@@ -82,6 +86,16 @@ impl Route {
             let detail = format!("`{member}` cannot be a parameter: the route's other fields or the caller set it.");
             return Err(Refusal::invalid(detail).at("parameters"));
         }
+        self.validate_prompt()
+    }
+
+    fn validate_prompt(&self) -> Result<(), Refusal> {
+        if let Some(prompt) = &self.system {
+            return self.system_mode.validate(prompt);
+        }
+        let detail =
+            format!("The mode “{}” needs a system prompt. Write one, or leave the mode out.", self.system_mode);
+        require!(self.system_from.is_some() || self.system_mode.is_default(), Refusal::invalid(detail).at("system"));
         Ok(())
     }
 }
@@ -100,7 +114,7 @@ impl Configuration {
         })?;
         request.set("model", route.model.as_str());
         if let Some(system) = &route.system {
-            request.replace_system_prompt(system);
+            route.system_mode.apply(system, &mut request)?;
         }
         for (member, value) in &route.parameters {
             match value {
@@ -148,6 +162,7 @@ impl Configuration {
             if let (Some(source), None) = (route.system_from.take(), &route.system) {
                 let saved = drafts.get(&source.draft_revision).and_then(|draft| draft.routes.get(&source.route));
                 route.system = saved.ok_or_else(|| Refusal::not_found("saved route").at("system_from"))?.system.clone();
+                route.validate_prompt()?;
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use crate::{
     providers::{catalog::Catalog, connection::Purpose},
     refusal::{Code, Refusal},
     require,
-    results::{evidence::Evidence, outcome::Outcome},
+    results::{decision::require_whole_baseline, evidence::Evidence, outcome::Outcome},
     timestamp::{Duration, Timestamp},
 };
 
@@ -59,6 +59,7 @@ impl DeployGate<'_> {
     fn check_evidence(&self) -> Result<Option<EvidenceChange>, Refusal> {
         let Some(cited) = &self.cited else { return Ok(None) };
         require!(self.catalog.effective_digest(self.next) == cited.effective_digest, Code::ComparisonEvidenceStale);
+        require_whole_baseline(cited.evidence)?;
         if cited.evidence.assessment().outcome == Outcome::MeetsBar {
             return Ok(None);
         }

@@ -3,4 +3,5 @@
 pub mod configuration;
 pub mod deploy;
 pub mod gate;
+pub mod prompt;
 pub mod route_diff;

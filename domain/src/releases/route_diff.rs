@@ -98,6 +98,7 @@ fn fields(route: Option<&Route>, catalog: &Catalog) -> BTreeMap<(usize, String),
         (MODEL, Some(route.model.clone())),
         ("Output limit", route.max_output_tokens.map(|tokens| counted(tokens, "token"))),
         (SYSTEM_PROMPT, route.system.clone()),
+        ("Prompt mode", (!route.system_mode.is_default()).then(|| route.system_mode.label().to_owned())),
     ];
     for (position, (label, value)) in fixed.into_iter().enumerate() {
         if let Some(value) = value {

@@ -1,15 +1,12 @@
 //! Decisions, and what one must still be true of when a release cites it.
 
-use super::{
-    findings::Overrides,
-    outcome::{Assessment, Outcome},
-};
+use super::{evidence::Evidence, findings::Overrides, outcome::Outcome};
 use crate::{
     digest::Digest,
     id::{DecisionId, ReleaseId, RunId},
     refusal::{Code, Refusal},
     require,
-    runs::{plan::Plan, slot::Arm},
+    runs::slot::Arm,
     timestamp::Timestamp,
 };
 
@@ -47,13 +44,22 @@ pub fn require_claim(claimed: Outcome, computed: Outcome) -> Result<(), Refusal>
     Ok(())
 }
 
-pub fn require_support_for_change(assessment: &Assessment, canceled: bool) -> Result<(), Refusal> {
+pub fn require_support_for_change(evidence: &Evidence, canceled: bool) -> Result<(), Refusal> {
     require!(!canceled, Code::ComparisonCanceled);
+    require_whole_baseline(evidence)?;
+    let assessment = evidence.assessment();
     match assessment.outcome {
         Outcome::MeetsBar => Ok(()),
         Outcome::NotEnoughEvidence if assessment.unknown_count > 0 => Err(Code::ComparisonEvidenceIncomplete.into()),
         _ => Err(Code::ComparisonOutcomeDoesNotSupportChange.into()),
     }
+}
+
+pub fn require_whole_baseline(evidence: &Evidence) -> Result<(), Refusal> {
+    let detail =
+        "This run meets its bar only because people failed the baseline where it gave no answer. Fill the gaps first.";
+    require!(!evidence.rests_on_lost_answers(), Refusal::new(Code::ComparisonEvidenceIncomplete, detail));
+    Ok(())
 }
 
 /// How things stand at the moment when a release would cite a decision.
@@ -66,7 +72,8 @@ pub struct CitationFacts {
 }
 
 impl Decision {
-    pub fn require_citable(&self, plan: &Plan, present: &CitationFacts) -> Result<(), Refusal> {
+    pub fn require_citable(&self, evidence: &Evidence, present: &CitationFacts) -> Result<(), Refusal> {
+        let plan = evidence.plan();
         require!(plan.arm(Arm::Baseline).subject.release() == present.live_release, Code::BaselineReleaseChanged);
         require!(self.revision == present.newest_revision, Code::DecisionSuperseded);
         require!(
@@ -75,6 +82,6 @@ impl Decision {
         );
         require!(self.evidence_digest == present.evidence_digest, Code::DecisionEvidenceChanged);
         require!(plan.arm(Arm::Candidate).effective_digest == present.effective_digest, Code::ComparisonEvidenceStale);
-        Ok(())
+        require_whole_baseline(evidence)
     }
 }

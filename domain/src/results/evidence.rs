@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    outcome::{Assessment, GradedCase, assess},
+    outcome::{Assessment, GradedCase, Outcome, assess},
     review::{MACHINE_REVISION, Review, ReviewFilter},
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
         plan::Plan,
         slot::{Arm, Slot},
     },
-    stored::twin::Storable,
+    stored::{format::Format, twin::Storable},
     text::to_json,
 };
 
@@ -40,7 +40,7 @@ impl RunRecord {
     pub fn new(plan: Plan, sample: Sample, ended: Vec<Cell>, in_flight: BTreeSet<Slot>) -> Self {
         let mut cells = vec![[None, None]; sample.0.len()];
         for cell in ended {
-            if let Some(pair) = cells.get_mut((cell.slot.ordinal as usize).wrapping_sub(1)) {
+            if let Some(pair) = case_index(cell.slot).and_then(|index| cells.get_mut(index)) {
                 let arm = cell.slot.arm.index();
                 pair[arm] = Some(cell);
             }
@@ -52,13 +52,18 @@ impl RunRecord {
         self.cells.len()
     }
 
-    /// Holds the sample's salts too, so that a reader without the content grant cannot test guesses at short answers.
+    /// The digest covers the sample's salts too, so that a reader without the content grant cannot test guesses at short answers.
     fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| {
             let covered = (self.plan.digest(), self.sample.to_stored(), self.cells.to_stored());
             Digest::of(to_json(&covered))
         })
     }
+}
+
+/// Ordinals count from 1.
+fn case_index(slot: Slot) -> Option<usize> {
+    usize::try_from(slot.ordinal).ok()?.checked_sub(1)
 }
 
 #[derive(Clone, Debug)]
@@ -107,7 +112,7 @@ impl Gap {
         !needs_no_call && self.detail != Some(Reason::AnswerTooLongToJudge)
     }
 
-    /// A clause that follows a colon.
+    /// Returns a clause that follows a colon.
     pub fn sentence(&self) -> &'static str {
         match (self.cause.or(self.detail), self.reason) {
             (Some(detail), _) => detail.sentence(),
@@ -123,7 +128,9 @@ impl Evidence {
     /// `reviews` come in the order of their revisions.
     pub fn new(record: Arc<RunRecord>, reviews: Vec<Review>) -> Self {
         let mut evidence = Self { record, reviews: BTreeMap::new() };
-        reviews.into_iter().for_each(|review| evidence.append(review));
+        for review in reviews {
+            evidence.append(review);
+        }
         evidence
     }
 
@@ -143,13 +150,13 @@ impl Evidence {
         &self.record.sample
     }
 
-    /// Every intended cell, case by case.
+    /// Lists every intended cell, case by case.
     pub fn slots(&self) -> impl Iterator<Item = (Slot, &SampleCase)> {
         self.sample().numbered().flat_map(|(ordinal, case)| Arm::BOTH.map(|arm| (Slot { ordinal, arm }, case)))
     }
 
     pub fn cell(&self, slot: Slot) -> Option<&Cell> {
-        self.record.cells.get((slot.ordinal as usize).wrapping_sub(1))?[slot.arm.index()].as_ref()
+        self.record.cells.get(case_index(slot)?)?[slot.arm.index()].as_ref()
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &Cell> + Clone {
@@ -164,17 +171,17 @@ impl Evidence {
         self.reviews.get(&slot).map_or(&[], Vec::as_slice)
     }
 
-    /// The review that counts in each reviewed cell.
+    /// Lists the newest review of each reviewed cell.
     pub fn current_reviews(&self) -> impl Iterator<Item = &Review> {
         self.reviews.values().filter_map(|history| history.last())
     }
 
-    /// The current reviews that differ from the machine's verdict.
+    /// Lists the current reviews that count, and that differ from the machine's verdict.
     pub fn overrides(&self) -> impl Iterator<Item = &Review> {
-        self.current_reviews().filter(|review| review.outcome.passed() != self.machine_passed(review.slot))
+        self.current_reviews().filter(|review| self.passed(review.slot) != self.machine_passed(review.slot))
     }
 
-    /// 0 for a cell with no verdict at all.
+    /// Returns 0 for a cell with no verdict at all.
     pub fn revision(&self, slot: Slot) -> i64 {
         let machine = self.cell(slot).and_then(|cell| cell.verdict.as_ref()).map(|_| MACHINE_REVISION);
         self.reviews(slot).last().map(|review| review.revision).or(machine).unwrap_or(0)
@@ -184,9 +191,32 @@ impl Evidence {
         self.cell(slot)?.passed()
     }
 
-    /// The newest human verdict, else the machine's. `None` is ungraded.
+    /// Returns the newest human verdict that counts, or else the machine's. `None` is ungraded.
     pub fn passed(&self, slot: Slot) -> Option<bool> {
-        self.reviews(slot).last().map_or_else(|| self.machine_passed(slot), |review| review.outcome.passed())
+        match self.reviews(slot).last() {
+            Some(review) if self.counts_reviews_of(slot) => review.outcome.passed(),
+            _ => self.machine_passed(slot),
+        }
+    }
+
+    /// A baseline that gave no answer might have passed, so failing it would turn lost evidence into the candidate's gain.
+    /// The first format did count such a fail, and its runs keep the figures that they were decided on.
+    pub fn counts_reviews_of(&self, slot: Slot) -> bool {
+        self.plan().format == Format::V1 || !self.is_lost_baseline(slot)
+    }
+
+    pub fn is_lost_baseline(&self, slot: Slot) -> bool {
+        slot.arm == Arm::Baseline && self.cell(slot).and_then(Cell::output).is_none()
+    }
+
+    /// Says whether it meets its bar only because the first format counted fails of a baseline that gave no answer.
+    pub fn rests_on_lost_answers(&self) -> bool {
+        if !self.reviews.keys().any(|slot| self.is_lost_baseline(*slot)) {
+            return false;
+        }
+        let mut sound = self.clone();
+        sound.reviews.retain(|slot, _| !self.is_lost_baseline(*slot));
+        self.assessment().outcome == Outcome::MeetsBar && sound.assessment().outcome != Outcome::MeetsBar
     }
 
     pub fn outcome(&self, slot: Slot) -> VerdictOutcome {
@@ -213,7 +243,7 @@ impl Evidence {
         assess(&self.plan().rule, &self.graded())
     }
 
-    /// As it would stand with no reviews.
+    /// Returns the assessment as it would stand with no reviews.
     pub fn machine_assessment(&self) -> Assessment {
         assess(&self.plan().rule, &self.graded_by(Self::machine_passed))
     }
@@ -224,7 +254,7 @@ impl Evidence {
         Digest::of(to_json(&(self.record.digest(), reviews)))
     }
 
-    /// Failures on critical cases, then what is missing, then other failures.
+    /// Lists failures on critical cases, then what is missing, then other failures.
     pub fn gaps(&self) -> Vec<Gap> {
         let mut gaps = Vec::new();
         for (slot, case) in self.slots() {
@@ -254,7 +284,8 @@ impl Evidence {
         gaps.sort_by_key(|gap| match (gap.reason, gap.critical) {
             (GapReason::VerdictFailed, true) => 0,
             (GapReason::VerdictFailed, false) => 3,
-            (_, critical) => 2 - u8::from(critical),
+            (_, true) => 1,
+            (_, false) => 2,
         });
         gaps
     }
@@ -276,12 +307,12 @@ impl Evidence {
         (!self.sample().case(ordinal).is_some_and(|case| case.critical), ordinal)
     }
 
-    /// Where a cell stands in a queue, or would stand.
+    /// Says where a cell stands in a queue, or would stand.
     pub fn place_in(&self, queue: &[Slot], slot: Slot) -> usize {
         queue.partition_point(|other| (self.rank(other.ordinal), other.arm) < (self.rank(slot.ordinal), slot.arm))
     }
 
-    /// The cells that a filter keeps, critical first.
+    /// Returns the cells that a filter keeps, critical first.
     pub fn queue(&self, filter: ReviewFilter) -> Vec<Slot> {
         let kept = self.slots().filter(|(slot, _)| self.matches(*slot, filter));
         let (critical, others): (Vec<_>, Vec<_>) = kept.partition(|(_, case)| case.critical);

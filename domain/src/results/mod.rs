@@ -1,5 +1,6 @@
 //! What a run shows, and what people make of it.
 
+pub mod asking_again;
 pub mod blind;
 pub mod checks;
 pub mod cost;
@@ -9,6 +10,7 @@ pub mod findings;
 pub mod outcome;
 pub mod paired;
 pub mod review;
+pub mod sent;
 pub mod summary;
 pub mod undecided;
 pub mod verify;

@@ -4,6 +4,7 @@ pub mod cautions;
 pub mod ceiling;
 pub mod cell;
 pub mod definition;
+mod discarded_prompts;
 pub mod pace;
 pub mod plan;
 pub mod preflight;

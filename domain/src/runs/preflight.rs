@@ -4,6 +4,7 @@ use super::{
     cautions::sharing_an_address,
     ceiling::require_within_budget,
     cell::Cell,
+    discarded_prompts::DiscardedPrompts,
     plan::{
         ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, HIGHEST_CONCURRENCY, HIGHEST_TIMEOUT_SECONDS,
         MOST_SECOND_TRIES, ModelLoad, Plan, PlanRequest, Workload,
@@ -61,6 +62,7 @@ pub struct Planner<'a> {
     planned: Planned,
     /// A scorer that cannot be compiled has none, and is a blocker already.
     suitability: Option<Suitability>,
+    discarded_prompts: DiscardedPrompts,
 }
 
 pub struct Planned {
@@ -113,7 +115,7 @@ impl<'a> Planner<'a> {
             carried_cells: Vec::new(),
             carried_reviews: Vec::new(),
         };
-        let mut planner = Self { inputs, planned, suitability };
+        let mut planner = Self { inputs, planned, suitability, discarded_prompts: DiscardedPrompts::default() };
         planner.check_declarations();
         planner
     }
@@ -166,12 +168,17 @@ impl<'a> Planner<'a> {
         let bounds = current_bounds(catalog, now);
         let exact = request.scorer.scorer_id == ScorerName::LabelExactV1;
         let answer_tokens = if exact { TYPICAL_LABEL_TOKENS } else { TYPICAL_ANSWER_TOKENS };
-        let judging = request.scorer.judge.as_ref().zip(notes).and_then(|(judge, notes)| {
-            self.require_grant(judge.connection_id, Purpose::Judge);
-            self.check(PreparedCall::for_judge(judge, source, notes, "", catalog, &bounds))
-        });
         for arm in Arm::BOTH {
             let configuration = &subjects[arm.index()].configuration;
+            let keeps_prompts = self.discarded_prompts.add(Slot { ordinal, arm }, configuration, case, source);
+            self.check(keeps_prompts);
+            let judging = request.scorer.judge.as_ref().zip(notes).and_then(|(judge, notes)| {
+                self.require_grant(judge.connection_id, Purpose::Judge);
+                // A case that does not resolve is blocked below, and the judge's own blockers are still wanted.
+                let resolved = configuration.resolve(&case.route, source.clone());
+                let sent = resolved.as_ref().map_or(source, |resolved| &resolved.request);
+                self.check(PreparedCall::for_judge(judge, sent, notes, "", catalog, &bounds))
+            });
             if let Some((_, route)) = configuration.route(&case.route) {
                 self.require_grant(route.connection_id, Purpose::Comparison);
             }

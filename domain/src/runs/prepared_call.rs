@@ -65,18 +65,18 @@ impl PreparedCall {
     /// The maximum covers the longest answer that the judge takes, so it is known before the answer exists.
     pub fn for_judge(
         judge: &Judge,
-        source: &ChatRequest,
+        sent: &ChatRequest,
         notes: &str,
         answer: &str,
         catalog: &Catalog,
         bounds: Bounds<'_>,
     ) -> Result<Self, Refusal> {
         let bound = bounds(judge.connection_id, &judge.model)?;
-        let blank = judge.request(source, notes, "");
+        let blank = judge.request(sent, notes, "");
         let mut prepared = Self::new(CallRole::Judge, blank, bound, catalog, judge.max_answer_bytes.into())?;
         if !answer.is_empty() {
             let dialect = catalog.get(judge.connection_id)?.binding.dialect;
-            prepared.request = wire::prepare(dialect, judge.request(source, notes, answer), Use::Comparison)?;
+            prepared.request = wire::prepare(dialect, judge.request(sent, notes, answer), Use::Comparison)?;
         }
         Ok(prepared)
     }

@@ -31,8 +31,8 @@ impl<'a> Reuse<'a> {
         Self { run, evidence, cases }
     }
 
-    /// Every answer carries, passed or failed, and so does a person's fail of a cell that has none:
-    /// a graded failure is never rolled again.
+    /// Every answer carries, passed or failed, and so does a person's fail of a candidate that gave none:
+    /// a graded failure is never rolled again. A baseline that gave none is always asked again.
     pub fn carry(&self, plan: &Plan, slot: Slot, case: &SampleCase, now: Timestamp) -> Option<(Cell, Vec<Review>)> {
         let earlier_plan = self.evidence.plan();
         let arm = self.earlier_arm(plan, slot.arm)?;
@@ -47,7 +47,8 @@ impl<'a> Reuse<'a> {
         };
         let graded_alike = same_key && earlier_plan.scorer.current() == plan.scorer;
         let reviews = if graded_alike { self.evidence.reviews(earlier_slot) } else { &[] };
-        if earlier.output().is_none() && reviews.is_empty() {
+        let is_failed_candidate = [arm, slot.arm] == [Arm::Candidate; 2] && !reviews.is_empty();
+        if earlier.output().is_none() && !is_failed_candidate {
             return None;
         }
         let verdict = earlier.verdict.clone().filter(|_| graded_alike && earlier.passed().is_some());

@@ -7,7 +7,10 @@ use serde_json::{Map, Value};
 use crate::{
     id::ConnectionId,
     providers::connection::{Binding, Dialect},
-    releases::configuration::{Configuration, PromptSource, Route},
+    releases::{
+        configuration::{Configuration, PromptSource, Route},
+        prompt::SystemMode,
+    },
 };
 
 stored_as_json!(Configuration);
@@ -30,6 +33,9 @@ twin! {
         parameters: Map<String, Value>,
         #[serde(skip_serializing_if = "Option::is_none")]
         max_output_tokens: Option<i64>,
+    }
+    since V2 {
+        system_mode: SystemMode,
     }
 }
 

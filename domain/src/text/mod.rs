@@ -1,6 +1,7 @@
 //! Small rules about text that several things share.
 
 pub mod spreadsheet;
+pub(crate) mod template;
 pub mod word_diff;
 
 use regex::{Regex, RegexBuilder};

@@ -20,7 +20,7 @@ use crate::{
 pub fn operations() -> Vec<Operation> {
     vec![
         get("/comparisons/{cmp}/runs/{crun}/blind-cases", "comparisons.blind.list", "comparison-blind-case-list")
-            .about("List the cases that await a blind verdict. Critical ones come first.")
+            .about("List the cases that await a blind verdict. Critical ones come first, and none lacks an answer.")
             .refuses(&[Code::ContentGrantRequired, Code::ComparisonRunNotTerminal])
             .to(list),
         get("/comparisons/{cmp}/runs/{crun}/blind-cases/{ordinal}", "comparisons.blind.get", "comparison-blind-case")
@@ -44,6 +44,7 @@ pub fn operations() -> Vec<Operation> {
             Code::ReviewReadingMismatch,
             Code::VerdictRevisionChanged,
             Code::CellHasNoOutput,
+            Code::ComparisonEvidenceIncomplete,
         ])
         .to(review),
     ]

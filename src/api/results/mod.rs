@@ -1,5 +1,6 @@
 //! A run's results, verdicts and decisions.
 
+pub mod asking_again;
 pub mod blind;
 pub mod exports;
 
@@ -18,9 +19,10 @@ use crate::app::{
     Access, App, Page, Paging, Result,
     results::{
         Results,
+        case_evidence::{self, CaseEvidence},
         decisions::{self, NewDecision, RecordedDecision},
         reviews::{self, NewReview},
-        verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery, Verdicts},
+        verdicts::{self, CellVerdict, VerdictQuery, Verdicts},
     },
     runs::RunRef,
     traffic::projection::{self, CohortQuery},
@@ -53,6 +55,7 @@ pub fn operations() -> Vec<Operation> {
                 Code::ReviewReadingMismatch,
                 Code::VerdictRevisionChanged,
                 Code::CellHasNoOutput,
+                Code::ComparisonEvidenceIncomplete,
             ])
             .to(review),
         post("/comparisons/{cmp}/runs/{crun}/decisions", "comparisons.decisions.create", "comparison-decision")
@@ -102,7 +105,7 @@ async fn read_case(
     access: Access,
     Path((comparison, run, ordinal)): Path<(ComparisonId, RunId, i64)>,
 ) -> Result<CaseEvidence> {
-    verdicts::case(&app, &access, RunRef { comparison, run }, ordinal).await
+    case_evidence::get(&app, &access, RunRef { comparison, run }, ordinal).await
 }
 
 async fn review(app: App, access: Access, run: RunRef, Json(new): Json<NewReview>) -> Result<CellVerdict> {

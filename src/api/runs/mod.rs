@@ -32,6 +32,7 @@ const PLAN_REFUSALS: &[Code] = &[
     Code::ScorerNotCurrent,
     Code::ExpectedLabelRequired,
     Code::RouteNotFound,
+    Code::CasePromptsDiscarded,
     Code::RequestNotSupported,
     Code::ConnectionNotGranted,
     Code::ModelBoundRequired,

@@ -41,7 +41,9 @@ use crate::{
         Access, App, Result,
         money::{
             journal::FinishedCall,
-            purchases::{self, Approval, Purchase, Quote},
+            purchases::{
+                Approval, Offer, Purchase, Quote, {self},
+            },
         },
     },
     store::{self, Tx, cases::contents::Content, grading::scorers::ScorerRow, money::allocations::Allocation},
@@ -57,6 +59,8 @@ pub struct ControlsReport {
     /// It is empty until the controls are run.
     pub results: Vec<ControlResult>,
     pub ran_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub offer: Offer,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spend_nano_usd: Option<NanoUsd>,
 }
@@ -94,6 +98,7 @@ pub async fn report(app: &App, access: &Access, id: ScorerId) -> Result<Controls
     };
     let priced = allocation.as_ref().filter(|allocation| allocation.totals.charged_calls > 0);
     Ok(ControlsReport {
+        offer: purchases::offer(&mut tx, access, &row.scorer.rubric_digest().to_string()).await?,
         state,
         prepared: access.content(prepared),
         results: Control::ALL.iter().zip(&cells).map(result).collect(),

@@ -6,6 +6,7 @@ use anyhow::Context;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
+    digest::Digest,
     id::AllocationId,
     money::{NanoUsd, ledger::Spending, paid_call::PaidCall},
     providers::catalog::Catalog,
@@ -28,8 +29,8 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(DEFAULT_TIMEOUT_SECONDS as u64);
-/// Past this, the node that made the calls is taken to have died.
-const LIFETIME: timestamp::Duration = timestamp::Duration::seconds(DEFAULT_TIMEOUT_SECONDS as i64 + 60);
+/// This long after its calls must have ended, the node that made them is taken to have died.
+const GRACE_SECONDS: i64 = 60;
 const REPLAY_POLL: Duration = Duration::from_millis(100);
 
 /// What some calls outside a run could cost. Asking is free.
@@ -51,6 +52,20 @@ pub struct Approval {
     pub idempotency_key: String,
 }
 
+/// How things stand with a subject that a page offers to buy calls for.
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub under_way: bool,
+    /// Every tab gets the same key until a purchase has ended, so that between them they buy once.
+    pub idempotency_key: String,
+}
+
+pub(crate) async fn offer(tx: &mut Tx, access: &Access, subject: &str) -> Result<Offer> {
+    let earlier = store::money::allocations::for_subject(tx, access.env(), subject).await?;
+    let ended = earlier.iter().filter(|allocation| allocation.closed_at.is_some()).count();
+    Ok(Offer { under_way: ended < earlier.len(), idempotency_key: Digest::of_json(&(subject, ended)).to_string() })
+}
+
 /// Calls that someone was quoted for and approved.
 pub(crate) struct Purchase {
     pub spending: Spending,
@@ -64,12 +79,48 @@ pub(crate) struct Purchase {
 /// Turns a finished call into the cell to keep, with the content that the cell names.
 pub(crate) type MakeCell = Box<dyn Fn(FinishedCall, Timestamp) -> (Cell, Vec<Content>) + Send + Sync>;
 
-/// Returns the cells. A known idempotency key waits for the first purchase and returns its cells.
+/// What a purchase reserves, and the approval that it goes by.
+pub(crate) struct Order {
+    pub spending: Spending,
+    pub subject: String,
+    pub label: String,
+    pub approval: Approval,
+    pub amount: NanoUsd,
+    /// Its calls have all ended or timed out after this long.
+    pub longest: Duration,
+}
+
+/// Sends the calls side by side, and returns their cells.
 pub(crate) async fn buy(app: &App, access: &Access, purchase: Purchase, make_cell: MakeCell) -> Result<Vec<Cell>> {
-    text::idempotency_key(&purchase.approval.idempotency_key)?;
+    let Purchase { spending, subject, label, approval, catalog, calls } = purchase;
+    let amount = calls.iter().filter_map(|call| call.maximum).sum();
+    let order = Order { spending, subject, label, approval, amount, longest: TIMEOUT };
+    let work = move |app: App, tx, allocation| async move {
+        let (mut journal, finished) = mark_and_send(&app, tx, allocation, &catalog, calls, TIMEOUT).await?;
+        for call in finished {
+            let (cell, contents) = make_cell(call, app.now());
+            journal.keep_cell(cell);
+            for content in contents {
+                journal.keep_content(content);
+            }
+        }
+        close(&app, journal).await
+    };
+    buy_with(app, access, order, work).await
+}
+
+/// Reserves an order's amount, and hands that transaction to `work`, which sends the calls and closes the allocation.
+/// Returns the cells that it kept. A known idempotency key waits for the first purchase and returns its cells.
+pub(crate) async fn buy_with<Work: Future<Output = Result<()>> + Send + 'static>(
+    app: &App,
+    access: &Access,
+    order: Order,
+    work: impl FnOnce(App, Tx, AllocationId) -> Work + Send + 'static,
+) -> Result<Vec<Cell>> {
+    text::idempotency_key(&order.approval.idempotency_key)?;
     // The work is detached, so that a closed browser tab cannot lose what was paid for.
-    let work = app.tasks.spawn(buy_once(app.clone(), access.clone(), purchase, make_cell));
-    let id = work.await.context("a paid call's task failed")??;
+    let task = app.tasks.spawn(buy_once(app.clone(), access.clone(), order, work));
+    let id = task.await.context("a paid call's task failed")??;
     loop {
         let mut tx = app.db.read().await?;
         let allocation = store::money::allocations::find(&mut tx, access.env(), id).await?;
@@ -81,8 +132,13 @@ pub(crate) async fn buy(app: &App, access: &Access, purchase: Purchase, make_cel
     }
 }
 
-async fn buy_once(app: App, access: Access, purchase: Purchase, make_cell: MakeCell) -> Result<AllocationId> {
-    let Purchase { spending, subject, label, approval, catalog, calls } = purchase;
+async fn buy_once<Work: Future<Output = Result<()>>>(
+    app: App,
+    access: Access,
+    order: Order,
+    work: impl FnOnce(App, Tx, AllocationId) -> Work,
+) -> Result<AllocationId> {
+    let Order { spending, subject, label, approval, amount, longest } = order;
     let mut tx = app.db.write().await?;
     let epoch = store::team::scopes::lock(&mut tx, access.scope.workspace).await?;
     if let Some(first) = store::money::allocations::with_key(&mut tx, access.env(), &approval.idempotency_key).await? {
@@ -91,7 +147,7 @@ async fn buy_once(app: App, access: Access, purchase: Purchase, make_cell: MakeC
     }
     require!(epoch == approval.approved_epoch, Code::AuthorityEpochChanged);
     access.audit(&app, &mut tx, AuditAction::PaidCallStarted, &subject, format!("Started {label}")).await?;
-    let amount = calls.iter().filter_map(|call| call.maximum).sum();
+    let lifetime = timestamp::Duration::seconds(longest.as_secs() as i64 + GRACE_SECONDS);
     let reservation = Reservation {
         spending,
         subject,
@@ -99,19 +155,10 @@ async fn buy_once(app: App, access: Access, purchase: Purchase, make_cell: MakeC
         idempotency_key: Some(approval.idempotency_key),
         amount,
         ceiling: amount,
-        expires_at: Some(app.now() + LIFETIME),
+        expires_at: Some(app.now() + lifetime),
     };
     let id = budget::reserve(&app, &mut tx, &access, reservation).await?;
-
-    let (mut journal, finished) = mark_and_send(&app, tx, id, &catalog, calls, TIMEOUT).await?;
-    for call in finished {
-        let (cell, contents) = make_cell(call, app.now());
-        journal.keep_cell(cell);
-        for content in contents {
-            journal.keep_content(content);
-        }
-    }
-    close(&app, journal).await?;
+    work(app, tx, id).await?;
     Ok(id)
 }
 

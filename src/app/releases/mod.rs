@@ -169,7 +169,7 @@ async fn require_citable(
         evidence_digest: evidence.digest(),
         effective_digest,
     };
-    Ok(decision.require_citable(evidence.plan(), &present)?)
+    Ok(decision.require_citable(evidence, &present)?)
 }
 
 pub async fn get(app: &App, access: &Access, id: ReleaseId) -> Result<Release> {

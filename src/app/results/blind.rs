@@ -11,8 +11,9 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     results::{
-        blind::{self, Side},
+        blind::{BlindView, Side},
         evidence::Evidence,
+        sent::{SentPair, SentRequest},
     },
     runs::slot::{Arm, Slot},
     team::permission::Permission,
@@ -20,10 +21,10 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use super::{
-    evidence,
+    case_evidence, evidence,
     review_queue::QueuePage,
     reviews::{self, NewReview},
-    verdicts::{self, CaseEvidence},
+    verdicts,
 };
 use crate::{
     app::{
@@ -39,12 +40,19 @@ use crate::{
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct BlindCase {
     pub case: SampledCase,
+    /// The turns that both arms were sent.
     pub source: Vec<Turn>,
-    /// What the request holds beyond the text of its turns, as JSON.
+    /// What only one arm was sent, and what only the other was, in an order that has nothing to do with the sides.
+    /// It is empty when both were sent the same.
+    pub source_variants: Vec<SentRequest>,
+    /// What both requests hold beyond the text of their turns, as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_details: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_notes: Option<String>,
+    /// The answer that the case expects: text, JSON or tool calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
     /// Side `a` comes first, then side `b`.
     pub answers: Vec<BlindAnswer>,
 }
@@ -56,7 +64,7 @@ pub struct BlindAnswer {
     pub output: Option<String>,
     pub output_sha256: Option<Digest>,
     pub finish: Option<Finish>,
-    /// The newest verdict that a person gave it.
+    /// The newest verdict that a person gave it. One that was carried over from an earlier run is hidden with the arm.
     pub outcome: Option<VerdictOutcome>,
     /// How many verdicts people gave it. Send it back as `expected_review_count`.
     pub review_count: usize,
@@ -95,6 +103,11 @@ pub struct BlindPanel {
 }
 
 impl BlindCase {
+    pub fn sent(&self) -> SentPair {
+        let own = self.source_variants.clone().try_into().unwrap_or_default();
+        SentPair { own, shared: SentRequest { turns: self.source.clone(), details: self.source_details.clone() } }
+    }
+
     pub fn is_revealed(&self) -> bool {
         self.answers.iter().all(|answer| answer.revealed.is_some())
     }
@@ -107,26 +120,27 @@ impl BlindCase {
 
 /// Lists the cases that await a blind verdict, critical first.
 pub async fn list(app: &App, access: &Access, run: RunRef, paging: Paging) -> Result<Page<SampledCase>> {
-    let (mut tx, evidence) = read_ended(app, access, run).await?;
-    let Page { items, next_cursor } = paging.slice(blind::queue(&evidence));
-    Ok(Page { items: describe(&mut tx, access, &evidence, &items).await?, next_cursor })
+    let (mut tx, view) = read_ended(app, access, run).await?;
+    let Page { items, next_cursor } = paging.slice(view.queue());
+    Ok(Page { items: describe(&mut tx, access, &view.evidence, &items).await?, next_cursor })
 }
 
 pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Result<BlindCase> {
-    let (mut tx, evidence) = read_ended(app, access, run).await?;
-    case_in(app, &mut tx, access, run.run, &evidence, ordinal).await
+    let (mut tx, view) = read_ended(app, access, run).await?;
+    case_in(app, &mut tx, access, run.run, &view, ordinal).await
 }
 
 /// Opens the case asked for, or else the first that is hidden.
 pub async fn open(app: &App, access: &Access, run: RunRef, asked: Option<i64>) -> Result<BlindPanel> {
-    let (mut tx, evidence) = read_ended(app, access, run).await?;
-    let queue = blind::queue(&evidence);
+    let (mut tx, view) = read_ended(app, access, run).await?;
+    let queue = view.queue();
     let ordinal = asked.or(queue.first().copied());
-    let at = asked.map_or(0, |asked| queue.partition_point(|other| evidence.rank(*other) < evidence.rank(asked)));
+    let at =
+        asked.map_or(0, |asked| queue.partition_point(|other| view.evidence.rank(*other) < view.evidence.rank(asked)));
     let page = QueuePage::around(&queue, at, ordinal);
-    let items = describe(&mut tx, access, &evidence, &page.items).await?;
+    let items = describe(&mut tx, access, &view.evidence, &page.items).await?;
     let open = match ordinal {
-        Some(ordinal) => Some(case_in(app, &mut tx, access, run.run, &evidence, ordinal).await?),
+        Some(ordinal) => Some(case_in(app, &mut tx, access, run.run, &view, ordinal).await?),
         None => None,
     };
     Ok(BlindPanel { page: page.showing(items), waiting: queue.len(), open })
@@ -135,12 +149,12 @@ pub async fn open(app: &App, access: &Access, run: RunRef, asked: Option<i64>) -
 /// Answers with the case, which the second side's verdict reveals.
 pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: NewBlindReview) -> Result<BlindCase> {
     access.require(Permission::ComparisonsReview)?;
-    let (_, evidence) = read_ended(app, access, run).await?;
-    let sampled = verdicts::case_at(&evidence, ordinal)?;
+    let (_, view) = read_ended(app, access, run).await?;
+    let sampled = verdicts::case_at(&view.evidence, ordinal)?;
     let slot = Slot { ordinal, arm: new.side.arm(is_swapped(app, run.run, ordinal)) };
     let revealed = "This case has been revealed, so a verdict on it is no longer blind. Review it in the open.";
-    require!(blind::is_hidden(&evidence, ordinal), Refusal::new(Code::VerdictRevisionChanged, revealed));
-    require!(evidence.reviews(slot).len() == new.expected_review_count, Code::VerdictRevisionChanged);
+    require!(view.is_hidden(ordinal), Refusal::new(Code::VerdictRevisionChanged, revealed));
+    require!(view.shown_reviews(slot).len() == new.expected_review_count, Code::VerdictRevisionChanged);
     let review = NewReview {
         case_id: sampled.case_id,
         case_version: sampled.case_version,
@@ -149,21 +163,21 @@ pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: 
         note: new.note,
         read_source_sha256: new.read_source_sha256,
         read_output_sha256: new.read_output_sha256,
-        expected_revision: Some(evidence.revision(slot)),
+        expected_revision: Some(view.evidence.revision(slot)),
         blind: true,
     };
-    reviews::record(app, access, run, review).await?;
+    reviews::append(app, access, run, review).await?;
     case(app, access, run, ordinal).await
 }
 
 /// Without the content grant there would be nothing to go by, and in a run that is still going the faster arm shows.
-async fn read_ended(app: &App, access: &Access, run: RunRef) -> Result<(Tx, Evidence)> {
+async fn read_ended(app: &App, access: &Access, run: RunRef) -> Result<(Tx, BlindView)> {
     let mut tx = app.db.read().await?;
     let row = lookup::run(&mut tx, access, run).await?;
     access.require_content()?;
     require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
     let evidence = evidence::load(app, &mut tx, &row).await?;
-    Ok((tx, evidence))
+    Ok((tx, BlindView { evidence, started_at: row.created_at }))
 }
 
 /// The shuffle is keyed by the installation's secret, so it is the same on every visit and no reviewer can work it out.
@@ -181,18 +195,17 @@ async fn case_in(
     tx: &mut Tx,
     access: &Access,
     run: RunId,
-    evidence: &Evidence,
+    view: &BlindView,
     ordinal: i64,
 ) -> Result<BlindCase> {
-    let CaseEvidence { case, source, source_details, reference_notes, mut cells, .. } =
-        verdicts::case_in(tx, access, evidence, ordinal).await?;
+    let mut open = case_evidence::read_one(tx, access, &view.evidence, ordinal).await?;
     let swapped = is_swapped(app, run, ordinal);
-    let hidden = blind::is_hidden(evidence, ordinal);
+    let hidden = view.is_hidden(ordinal);
     let answers = Side::BOTH.map(|side| {
         let slot = Slot { ordinal, arm: side.arm(swapped) };
-        let cell = &mut cells[slot.arm.index()];
-        let reviews = evidence.reviews(slot);
-        let machine_outcome = VerdictOutcome::from(evidence.machine_passed(slot));
+        let cell = &mut open.cells[slot.arm.index()];
+        let reviews = view.shown_reviews(slot);
+        let machine_outcome = VerdictOutcome::from(view.evidence.machine_passed(slot));
         BlindAnswer {
             side,
             output: cell.output.take(),
@@ -203,5 +216,14 @@ async fn case_in(
             revealed: (!hidden).then_some(Revealed { arm_ordinal: slot.arm, machine_outcome }),
         }
     });
-    Ok(BlindCase { case, source: source.unwrap_or_default(), source_details, reference_notes, answers: answers.into() })
+    let sent = open.sent().unattributed();
+    Ok(BlindCase {
+        case: open.case,
+        source_variants: if sent.differs() { sent.own.into() } else { Vec::new() },
+        source: sent.shared.turns,
+        source_details: sent.shared.details,
+        reference_notes: open.reference_notes,
+        expected: open.expected,
+        answers: answers.into(),
+    })
 }

@@ -93,7 +93,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
     );
     decision::require_claim(new.claimed_outcome, assessment.outcome)?;
     if changes_route {
-        decision::require_support_for_change(&assessment, row.canceled_at.is_some())?;
+        decision::require_support_for_change(&evidence, row.canceled_at.is_some())?;
     }
     let decision = Decision {
         id: new_id(),

@@ -10,7 +10,7 @@ use switchproof_domain::{
     refusal::Code,
     releases::route_diff::FieldChange,
     require,
-    results::{cost::Cost, evidence::Evidence},
+    results::{cost::Cost, evidence::Evidence, sent::SentRequest},
     runs::{
         cell::Cell,
         slot::{Arm, Slot},
@@ -22,9 +22,9 @@ use switchproof_domain::{
 
 use super::{
     Results,
+    case_evidence::{self, CaseEvidence, CellEvidence, CheckEvidence},
     decisions::{self, RecordedDecision},
     evidence,
-    verdicts::{self, CaseEvidence, CellEvidence},
 };
 use crate::{
     app::{
@@ -42,7 +42,7 @@ use crate::{
     },
 };
 
-/// Of each kind of case in a report, which is meant to be read and printed.
+/// A report is meant to be read and printed, so it holds this many cases of each kind at most.
 const MOST_REPORTED_CASES: usize = 50;
 const MOST_REPORTED_BYTES: usize = 4 * MB;
 const WITHHELD: &str = "(withheld)";
@@ -82,7 +82,7 @@ impl CellRows {
         let count = batches::next_batch_len(&mut tx, left.clone().map(|ordinal| content_of(evidence, ordinal))).await?;
         let ordinals = left.take(count).collect_vec();
         let mut sheet = Sheet::default();
-        for case in verdicts::cases(&mut tx, access, evidence, &ordinals).await? {
+        for case in case_evidence::read(&mut tx, access, evidence, &ordinals).await? {
             case.cells.iter().for_each(|cell| sheet.row(csv_row(access, evidence, &case, cell)));
         }
         self.next_ordinal += count as i64;
@@ -109,10 +109,10 @@ async fn reported_cases(
     let contents =
         ordinals.iter().take(MOST_REPORTED_CASES).map(|ordinal| content_of(evidence, *ordinal)).collect_vec();
     let count = batches::how_many_fit(tx, MOST_REPORTED_BYTES, contents).await?;
-    verdicts::cases(tx, access, evidence, &ordinals[..count]).await
+    case_evidence::read(tx, access, evidence, &ordinals[..count]).await
 }
 
-const COLUMNS: [&str; 23] = [
+const COLUMNS: [&str; 27] = [
     "case",
     "arm",
     "case_id",
@@ -136,6 +136,10 @@ const COLUMNS: [&str; 23] = [
     "reference_notes",
     "output",
     "note",
+    "sent",
+    "expected",
+    "failed_checks",
+    "why_failed",
 ];
 
 fn csv_row(access: &Access, evidence: &Evidence, case: &CaseEvidence, cell: &CellEvidence) -> [String; COLUMNS.len()] {
@@ -143,7 +147,9 @@ fn csv_row(access: &Access, evidence: &Evidence, case: &CaseEvidence, cell: &Cel
         value.map(|value| value.to_string()).unwrap_or_default()
     }
     let content = |text: Option<&String>| access.content(text).map_or(WITHHELD.to_owned(), or_blank);
-    let (verdict, current) = (&cell.verdict, cell.verdict.history.last());
+    let verdict = &cell.verdict;
+    let current = verdict.history.iter().rfind(|verdict| !verdict.disregarded);
+    let failed_checks = cell.checks.iter().filter(|check| check.state.is_failure());
     let input = case.source.as_ref().map(|turns| match turns.as_slice() {
         [only] => only.text.clone(),
         turns => turns.iter().join("\n\n"),
@@ -172,6 +178,10 @@ fn csv_row(access: &Access, evidence: &Evidence, case: &CaseEvidence, cell: &Cel
         content(case.reference_notes.as_ref()),
         content(cell.output.as_ref()),
         content(current.and_then(|current| current.note.as_ref())),
+        content(cell.sent.as_ref().map(SentRequest::to_text).as_ref()),
+        content(case.expected.as_ref()),
+        failed_checks.clone().map(|check| check.kind).join(", "),
+        content(Some(&failed_checks.map(CheckEvidence::explanation).join("\n"))),
     ]
 }
 
@@ -199,7 +209,7 @@ pub async fn report(app: &App, access: &Access, run: RunRef) -> Result<Report> {
     })
 }
 
-/// The file that `switchproof verify` checks.
+/// Writes the file that `switchproof verify` checks.
 pub async fn bundle(app: &App, access: &Access, run: RunRef, slot: DownloadSlot) -> Result<FileParts> {
     let (mut tx, row, evidence) = begin(app, access, run, "bundle").await?;
     let unpriced = store::money::calls::unpriced(&mut tx, row.allocation_id).await?;

@@ -1,6 +1,8 @@
 //! A run's results. They read verdicts and charges, never content.
 
+pub mod asking_again;
 pub mod blind;
+pub mod case_evidence;
 pub mod decisions;
 pub mod evidence;
 pub mod exports;
@@ -12,9 +14,11 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     grading::controls::ControlsState,
+    refusal::Refusal,
     results::{
         checks::{self, CheckTally},
         cost::{Cost, FigureReason, FigureState},
+        decision,
         evidence::{Evidence, Gap},
         findings::{self, Agreement, ArmAnswers, CaseGroup, GapGroup, MappedCase, OpenQuestion, Overrides},
         outcome::{Assessment, Outcome},
@@ -27,7 +31,11 @@ use utoipa::ToSchema;
 use super::{
     Access, App, Result,
     grading::controls,
-    runs::{self, Run, RunRef},
+    runs::{
+        Run, RunRef,
+        repeats::{OtherRun, Repeats},
+        {self},
+    },
 };
 use crate::store::{self, Tx, runs::RunRow};
 
@@ -82,6 +90,16 @@ pub struct Results {
     /// This is present when the request names a cohort.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cohort_projection: Option<Projection>,
+    /// A later run carried this one's answers over and bought what was missing, so filling the gaps goes on from there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gaps_filled_by: Option<OtherRun>,
+    /// Switchproof 0.1.0 made this run, and it meets its bar only because people failed baseline cells that have no answer.
+    /// It cannot support a change.
+    #[serde(default)]
+    pub rests_on_lost_answers: bool,
+    /// Why nobody can decide to change the route on this evidence.
+    #[serde(skip)]
+    pub obstacle_to_change: Option<Refusal>,
     pub evidence_digest: Digest,
     pub content_withheld: bool,
 }
@@ -107,7 +125,14 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
     gaps.truncate(MOST_GAPS);
     let by_label = access.content(evidence).map(findings::by_label).unwrap_or_default();
     let by_tag = findings::by_tag(evidence);
+    let mut gaps_filled_by = None;
+    if !missing.is_empty() {
+        gaps_filled_by = Repeats::read(tx, access, row.comparison_id, &row.plan).await?.continuation_of(row.id);
+    }
     Ok(Results {
+        gaps_filled_by,
+        rests_on_lost_answers: evidence.rests_on_lost_answers(),
+        obstacle_to_change: decision::require_support_for_change(evidence, row.canceled_at.is_some()).err(),
         machine_outcome: evidence.machine_assessment().outcome,
         overrides: Overrides::from_evidence(evidence),
         paired_sentence: assessment.paired.sentence(),

@@ -8,8 +8,10 @@ use switchproof_domain::{
 };
 
 use super::{
-    Results, evidence,
-    verdicts::{self, CaseEvidence, CellVerdict, FilterCounts},
+    Results,
+    case_evidence::{self, CaseEvidence},
+    evidence,
+    verdicts::{self, CellVerdict, FilterCounts},
 };
 use crate::{
     app::{Access, App, Result, results, runs::RunRef},
@@ -30,7 +32,7 @@ pub struct Panel {
     pub page: QueuePage<CellVerdict, Slot>,
     /// No cell is open when the queue is empty and none was asked for.
     pub open: Option<(Slot, CaseEvidence)>,
-    /// How the cell that the reviewer has just left now stands.
+    /// The verdict that was given to the cell that the reviewer has just left.
     pub left: Option<(Slot, VerdictOutcome)>,
 }
 
@@ -82,14 +84,14 @@ pub async fn open(
     let page = QueuePage::around(&slots, at, slot);
     let items = verdicts::describe(&mut tx, access, &evidence, &page.items).await?;
     let open = match slot {
-        Some(slot) => Some((slot, verdicts::case_in(&mut tx, access, &evidence, slot.ordinal).await?)),
+        Some(slot) => Some((slot, case_evidence::read_one(&mut tx, access, &evidence, slot.ordinal).await?)),
         None => None,
     };
     Ok(Panel {
         counts: FilterCounts::from_evidence(&evidence),
         page: page.showing(items),
         open,
-        left: left.filter(|slot| !evidence.reviews(*slot).is_empty()).map(|slot| (slot, evidence.outcome(slot))),
+        left: left.and_then(|slot| evidence.reviews(slot).last()).map(|review| (review.slot, review.outcome)),
         results: results::describe(&mut tx, access, row, &evidence).await?,
     })
 }

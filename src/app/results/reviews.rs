@@ -43,13 +43,20 @@ pub struct NewReview {
     pub read_output_sha256: Option<Digest>,
     /// The revision that the reviewer saw. If another has been recorded since, this one is refused.
     pub expected_revision: Option<i64>,
-    /// The reviewer saw neither the arm nor the machine's verdict.
+    /// Only `false` is taken: whoever names the arm has seen it. A blind verdict goes to the run's `blind-cases`.
     #[serde(default)]
     pub blind: bool,
 }
 
 pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> Result<CellVerdict> {
     access.require(Permission::ComparisonsReview)?;
+    let detail = "A verdict that names its arm is not blind. Leave `blind` out, or review the run's blind cases.";
+    require!(!new.blind, Refusal::invalid(detail).at("blind"));
+    append(app, access, run, new).await
+}
+
+/// Takes `blind` on trust, so only the blind review, which chose the arm itself, may set it.
+pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewReview) -> Result<CellVerdict> {
     let mut tx = app.db.write().await?;
     let (row, mut evidence) = evidence::lock_ended(app, &mut tx, access, run).await?;
     let found = evidence.sample().numbered().find(|(_, case)| case.case_id == new.case_id);
@@ -81,6 +88,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> 
         reviewed_by: access.name.clone(),
         reviewed_at: app.now(),
     };
+    review::require_sound(&evidence, &review)?;
     store::results::reviews::append(&mut tx, row.id, std::slice::from_ref(&review)).await?;
     evidence.append(review);
     store::runs::set_summary(&mut tx, row.id, &RunSummary::from_evidence(&evidence)).await?;

@@ -10,17 +10,14 @@ use switchproof_domain::{
     money::{NanoUsd, pricing::Usage},
     providers::{
         call::Reason,
-        chat::{ChatRequest, Finish, Turn},
+        chat::{ChatRequest, Finish},
     },
     refusal::{Code, Refusal},
     results::{
         evidence::Evidence,
         review::{MACHINE_REVISION, ReviewFilter},
     },
-    runs::{
-        cell::Cell,
-        slot::{Arm, Slot},
-    },
+    runs::{cell::Cell, slot::Slot},
     team::access::ContentGrant,
     text::Search,
     timestamp::Timestamp,
@@ -116,40 +113,13 @@ pub struct Verdict {
     pub reason_code: Option<Reason>,
     pub attested: bool,
     pub blind: bool,
+    /// A fail of a baseline that gave no answer stays on record, and does not count.
+    pub disregarded: bool,
     /// A reviewer's note or the judge's reason. It is content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     pub reviewed_by: Option<String>,
     pub reviewed_at: Option<Timestamp>,
-}
-
-/// One case in full: its source, its answer key and what both arms made of it.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct CaseEvidence {
-    pub case: SampledCase,
-    /// The case's conversation. It is absent without `content.read`, as are the notes and the cells' outputs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<Vec<Turn>>,
-    /// What the request holds beyond the text of its turns, as JSON.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source_details: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reference_notes: Option<String>,
-    /// The baseline's cell comes first, then the candidate's.
-    pub cells: Vec<CellEvidence>,
-    pub content_withheld: bool,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct CellEvidence {
-    #[serde(flatten)]
-    pub verdict: CellVerdict,
-    /// The whole answer, with any tool calls.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub output: Option<String>,
-    /// What the provider said of a failed call.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub provider_message: Option<String>,
 }
 
 impl FilterCounts {
@@ -184,48 +154,6 @@ pub async fn list(app: &App, access: &Access, run: RunRef, query: &VerdictQuery,
         counts: FilterCounts::from_evidence(&evidence),
         content_withheld: access.content_grant().is_none(),
     })
-}
-
-pub async fn case(app: &App, access: &Access, run: RunRef, ordinal: i64) -> Result<CaseEvidence> {
-    let (mut tx, _, evidence) = evidence::read(app, access, run).await?;
-    case_in(&mut tx, access, &evidence, ordinal).await
-}
-
-pub(super) async fn case_in(tx: &mut Tx, access: &Access, evidence: &Evidence, ordinal: i64) -> Result<CaseEvidence> {
-    Ok(cases(tx, access, evidence, &[ordinal]).await?.remove(0))
-}
-
-pub(super) async fn cases(
-    tx: &mut Tx,
-    access: &Access,
-    evidence: &Evidence,
-    ordinals: &[i64],
-) -> Result<Vec<CaseEvidence>> {
-    let cases = cases_at(evidence, ordinals.iter().copied())?;
-    let slots = ordinals.iter().flat_map(|&ordinal| Arm::BOTH.map(|arm| Slot { ordinal, arm })).collect_vec();
-    let said = slots.iter().filter_map(|slot| evidence.cell(*slot)).map(Cell::said);
-    let digests = said.chain(cases.iter().flat_map(|(_, case)| [Some(case.source_digest), case.key.notes()]));
-    let contents = store::cases::contents::read(tx, access.content_grant(), &digests.flatten().collect_vec()).await?;
-    let described = samples::describe(tx, access, &cases).await?;
-    let case_of_each_slot = described.iter().flat_map(|case| Arm::BOTH.map(|_| case.clone())).collect();
-    let mut cells = describe_in(tx, access, evidence, &slots, case_of_each_slot).await?.into_iter().map(|verdict| {
-        let cell = evidence.cell(verdict.slot);
-        let provider_message = contents.shown(cell.and_then(Cell::failure).and_then(|(_, message)| message));
-        CellEvidence { output: contents.answer_text(cell), provider_message, verdict }
-    });
-    let in_full = |case: SampledCase| {
-        let source = case.source_sha256.map(|digest| contents.bytes(digest)).transpose()?;
-        let source = source.map(ChatRequest::from_bytes).transpose()?;
-        Ok(CaseEvidence {
-            source_details: source.as_ref().and_then(ChatRequest::details),
-            source: source.map(|source| source.turns()),
-            reference_notes: contents.shown(case.reference_notes_sha256),
-            cells: cells.by_ref().take(Arm::BOTH.len()).collect(),
-            content_withheld: access.content_grant().is_none(),
-            case,
-        })
-    };
-    described.into_iter().map(in_full).collect()
 }
 
 pub(super) fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
@@ -280,7 +208,7 @@ pub(super) async fn describe(
 }
 
 /// `cases` holds the case of each slot, in the same order.
-async fn describe_in(
+pub(super) async fn describe_in(
     tx: &mut Tx,
     access: &Access,
     evidence: &Evidence,
@@ -299,7 +227,7 @@ async fn describe_in(
         let output = cell.and_then(Cell::output);
         let failure = cell.and_then(Cell::failure).map(|(reason, _)| reason);
         let history = history(evidence, slot, &notes);
-        let current = history.last();
+        let current = history.iter().rfind(|verdict| !verdict.disregarded);
         CellVerdict {
             slot,
             case_id: case.case_id,
@@ -336,6 +264,7 @@ fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
         reason_code: verdict.reason,
         attested: false,
         blind: false,
+        disregarded: false,
         note: notes.shown(verdict.note),
         reviewed_by: None,
         reviewed_at: None,
@@ -347,6 +276,7 @@ fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
         reason_code: None,
         attested: review.attested,
         blind: review.blind,
+        disregarded: !evidence.counts_reviews_of(slot),
         note: notes.shown(review.note_digest),
         reviewed_by: Some(review.reviewed_by.clone()),
         reviewed_at: Some(review.reviewed_at),

@@ -8,6 +8,7 @@ pub mod more_cases;
 pub mod pinned_plan;
 pub mod plans;
 pub mod regrades;
+pub mod repeats;
 pub mod samples;
 pub mod starts;
 mod status;

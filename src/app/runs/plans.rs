@@ -22,7 +22,11 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{lookup, pinned_plan::PinnedPlan};
+use super::{
+    lookup,
+    pinned_plan::PinnedPlan,
+    repeats::{OtherRun, Repeats},
+};
 use crate::{
     app::{
         Access, App, Result,
@@ -47,6 +51,12 @@ pub struct Preflight {
     pub changes: Vec<FieldChange>,
     /// Worth knowing, though none blocks the start.
     pub cautions: Vec<String>,
+    /// This run has the same plan, and a start would buy its answers again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<OtherRun>,
+    /// How many runs have had this sample, these arms and this scorer.
+    #[serde(skip)]
+    pub earlier_runs: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_controls: Option<ControlsState>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,9 +78,16 @@ impl Preflight {
 pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &PlanRequest) -> Result<Preflight> {
     let grant = require_planner(access, request)?;
     let mut tx = app.db.read().await?;
-    let Planning { planned: Planned { plan, blockers, .. }, epoch, remaining, changes, cautions } =
+    let Planning { planned: Planned { plan, blockers, .. }, epoch, remaining, changes, mut cautions } =
         plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
+    let earlier = Repeats::read(&mut tx, access, id, &plan).await?;
+    let repeats = earlier.already_bought(&plan);
+    if let Some(OtherRun { number, .. }) = repeats {
+        cautions.insert(0, format!("Run {number} has this same plan. Starting it again buys those answers again."));
+    }
     Ok(Preflight {
+        repeats,
+        earlier_runs: earlier.count(),
         state: RunState::Preflight,
         authority_epoch: epoch,
         plan: PinnedPlan::for_reader(&plan, access),

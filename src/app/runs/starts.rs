@@ -21,6 +21,7 @@ use switchproof_domain::{
 use super::{
     Run, RunRef, lookup,
     plans::{self, Planning},
+    repeats::Repeats,
 };
 use crate::{
     app::{
@@ -147,5 +148,7 @@ pub async fn plan_after(app: &App, access: &Access, run: RunRef) -> Result<PlanR
     let gaps = evidence::load(app, &mut tx, &row).await?.gaps();
     let longer_timeout = gaps.iter().any(Gap::is_timeout).then(|| longer_timeout(row.plan.timeout_seconds));
     let timeout_seconds = longer_timeout.or(row.request.timeout_seconds);
-    Ok(PlanRequest { baseline, timeout_seconds, reuse_run_id: Some(row.id), ..row.request })
+    let later = Repeats::read(&mut tx, access, row.comparison_id, &row.plan).await?.continuation_of(row.id);
+    let fullest = later.map_or(row.id, |later| later.run_id);
+    Ok(PlanRequest { baseline, timeout_seconds, reuse_run_id: Some(fullest), ..row.request })
 }

@@ -1,14 +1,14 @@
 //! `cloud comparison blind …`: grading a case's two answers before learning which arm gave which.
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use serde_json::Value;
 use switchproof_domain::results::blind::Side;
 
 use super::{
     client::Client,
-    flags::{PageFlags, RunFlags, VerdictFlags, one_of},
-    output::{self, Column, cell},
+    flags::{PageFlags, RunCaseFlags, RunFlags, VerdictFlags, one_of},
+    output::{self, Column},
 };
 use crate::{app::results::blind::NewBlindReview, cli::terminal};
 
@@ -22,11 +22,11 @@ pub enum Command {
         page: PageFlags,
     },
     /// Show a case with its answers on shuffled sides
-    Get(CaseFlags),
+    Get(RunCaseFlags),
     /// Record your verdict on one side; the second side's verdict reveals the case
     Review {
         #[command(flatten)]
-        case: CaseFlags,
+        case: RunCaseFlags,
         /// The answer that you grade
         #[arg(long, value_parser = one_of(Side::ALL))]
         side: Side,
@@ -36,21 +36,6 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t)]
         expected_review_count: usize,
     },
-}
-
-#[derive(Args)]
-pub struct CaseFlags {
-    #[command(flatten)]
-    run: RunFlags,
-    /// The case's place in the sample, from 1
-    #[arg(long, value_name = "N")]
-    ordinal: i64,
-}
-
-impl CaseFlags {
-    fn path(&self) -> String {
-        self.run.path(&format!("/blind-cases/{}", self.ordinal))
-    }
 }
 
 const WAITING: &[Column] = &[("ORDINAL", "/ordinal"), ("CRITICAL", "/critical"), ("SOURCE", "/preview")];
@@ -73,23 +58,31 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::List { run, page } => {
             client.get("comparisons.blind.list", &run.path("/blind-cases")).query(&page).show_page(WAITING).await
         }
-        Command::Get(case) => client.get("comparisons.blind.get", &case.path()).show(readable).await,
+        Command::Get(case) => client.get("comparisons.blind.get", &path(&case)).show(readable).await,
         Command::Review { case, side, verdict, expected_review_count } => {
             let note = verdict.note()?;
             let VerdictFlags { outcome, read_source_sha256, read_output_sha256, .. } = verdict;
             let new =
                 NewBlindReview { side, outcome, note, read_source_sha256, read_output_sha256, expected_review_count };
-            client.post("comparisons.blind.review", &case.path()).body(&new).show(readable).await
+            client.post("comparisons.blind.review", &path(&case)).body(&new).show(readable).await
         }
     }
 }
 
+fn path(case: &RunCaseFlags) -> String {
+    case.run.path(&format!("/blind-cases/{}", case.ordinal))
+}
+
 fn readable(case: &Value) -> String {
-    let turns = output::items(&case["source"]).iter().map(|turn| output::quoted(&cell(turn, "/role"), &turn["text"]));
+    let variant =
+        |sent: &Value| format!("sent to only one side\n{}", output::request(&sent["turns"], &sent["details"]));
     let answer =
         |answer: &Value| [output::fields(answer, ANSWER), output::quoted("output", &answer["output"])].join("\n");
     let mut blocks = vec![output::fields(case, CASE)];
-    blocks.extend(turns.chain([output::quoted("reference notes", &case["reference_notes"])]));
+    blocks.extend(output::items(&case["source_variants"]).iter().map(variant));
+    blocks.push(output::request(&case["source"], &case["source_details"]));
+    blocks.push(output::quoted("reference notes", &case["reference_notes"]));
+    blocks.push(output::quoted("expected", &case["expected"]));
     blocks.extend(output::items(&case["answers"]).iter().map(answer));
     terminal::sections(blocks)
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use switchproof_domain::cases::sample::ComparisonKind;
 
 use super::{
-    blind,
+    asking_again, blind,
     case::{self, FilterFlags},
     client::Client,
     definition, evidence,
@@ -50,6 +50,9 @@ pub enum Command {
     /// Grade answers without knowing their arm or the machine's verdict
     #[command(subcommand)]
     Blind(blind::Command),
+    /// Repeat one case on both arms, to tell a regression from noise
+    #[command(subcommand)]
+    AskAgain(asking_again::Command),
     #[command(flatten)]
     Evidence(evidence::Command),
 }
@@ -142,6 +145,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Samples(command) => samples(client, command).await,
         Command::Run(command) => runs::run(client, command).await,
         Command::Blind(command) => blind::run(client, command).await,
+        Command::AskAgain(command) => asking_again::run(client, command).await,
         Command::Evidence(command) => evidence::run(client, command).await,
     }
 }

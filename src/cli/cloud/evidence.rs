@@ -16,7 +16,7 @@ use switchproof_domain::{
 use super::{
     client::Client,
     flags::{PageFlags, RunFlags, VerdictFlags, one_of, read_text},
-    output::{self, Column, cell},
+    output::{self, Column},
     runs::follow,
     traffic::CohortFlags,
 };
@@ -163,6 +163,8 @@ const HISTORY: &[Column] = &[
     ("BY", "/reviewed_by"),
     ("NOTE", "/note"),
 ];
+const CHECKS: &[Column] = &[("CHECK", "/kind"), ("STATE", "/state"), ("WHY", "/why")];
+const DIFFERENCES: &[Column] = &[("FIELD", "/field"), ("EXPECTED", "/expected"), ("GOT", "/got")];
 const CASE: &[Column] = &[
     ("case", "/case/case_id"),
     ("case_version", "/case/case_version"),
@@ -259,13 +261,25 @@ fn decision(data: &Value) -> String {
 }
 
 fn whole_case(case: &Value) -> String {
-    let mut blocks = vec![output::fields(case, CASE)];
-    blocks
-        .extend(output::items(&case["source"]).iter().map(|turn| output::quoted(&cell(turn, "/role"), &turn["text"])));
-    blocks.push(output::quoted("reference notes", &case["reference_notes"]));
+    let mut blocks = vec![
+        output::fields(case, CASE),
+        output::quoted("reference notes", &case["reference_notes"]),
+        output::quoted("expected", &case["expected"]),
+    ];
     for cell in output::items(&case["cells"]) {
-        let said = [output::quoted("output", &cell["output"]), output::quoted("provider", &cell["provider_message"])];
-        let parts = [output::fields(cell, VERDICT), said.concat(), output::table(&cell["history"], HISTORY)];
+        let parts = [
+            output::fields(cell, VERDICT),
+            output::request(&cell["sent"]["turns"], &cell["sent"]["details"]),
+            output::quoted("output", &cell["output"]),
+            output::quoted("provider", &cell["provider_message"]),
+            output::table(&cell["checks"], CHECKS),
+            output::items(&cell["checks"])
+                .iter()
+                .map(|check| output::table(&check["differences"], DIFFERENCES))
+                .filter(|table| !table.is_empty())
+                .join("\n"),
+            output::table(&cell["history"], HISTORY),
+        ];
         blocks.push(parts.iter().filter(|part| !part.is_empty()).join("\n"));
     }
     blocks.push(output::withheld(case));

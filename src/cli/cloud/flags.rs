@@ -51,6 +51,15 @@ impl RunFlags {
 }
 
 #[derive(Args)]
+pub struct RunCaseFlags {
+    #[command(flatten)]
+    pub run: RunFlags,
+    /// The case's place in the sample, from 1
+    #[arg(long, value_name = "N")]
+    pub ordinal: i64,
+}
+
+#[derive(Args)]
 pub struct VerdictFlags {
     /// Your verdict
     #[arg(long, value_parser = one_of(&[VerdictOutcome::Pass, VerdictOutcome::Fail]))]

@@ -1,5 +1,6 @@
 //! `switchproof cloud …`: the API from a terminal. A command builds one call and says how its answer reads.
 
+mod asking_again;
 mod blind;
 mod case;
 mod client;

@@ -12,6 +12,13 @@ use crate::cli::{
 /// A heading, and the JSON pointer of what stands under or beside it.
 pub type Column = (&'static str, &'static str);
 
+pub const QUOTE: &[Column] = &[
+    ("authority_epoch", "/authority_epoch"),
+    ("model", "/model"),
+    ("calls", "/calls"),
+    ("most_it_can_cost", "/maximum_nano_usd"),
+];
+
 /// Returns what stands at a JSON pointer, with amounts in dollars, or `None` when it is absent or withheld.
 pub fn text_at(data: &Value, pointer: &str) -> Option<String> {
     let value = data.pointer(pointer).filter(|value| !value.is_null())?;
@@ -77,4 +84,10 @@ pub fn withheld(data: &Value) -> String {
 pub fn quoted(title: &str, text: &Value) -> String {
     let lines = |text: &str| text.split('\n').map(|line| format!("\n  | {}", inert(line))).join("");
     text.as_str().map(|text| format!("{title}:{}", lines(text))).unwrap_or_default()
+}
+
+/// Writes the turns of a request, and then what it holds beyond them.
+pub fn request(turns: &Value, details: &Value) -> String {
+    let turns = items(turns).iter().map(|turn| quoted(&cell(turn, "/role"), &turn["text"]));
+    turns.chain([quoted("request", details)]).filter(|part| !part.is_empty()).join("\n")
 }

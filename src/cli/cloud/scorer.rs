@@ -132,12 +132,6 @@ const SCORERS: &[Column] = &[
     ("CONTROLS", "/judge_controls"),
     ("GRADES", "/description"),
 ];
-const QUOTE: &[Column] = &[
-    ("authority_epoch", "/authority_epoch"),
-    ("model", "/model"),
-    ("calls", "/calls"),
-    ("most_it_can_cost", "/maximum_nano_usd"),
-];
 const REPORT: &[Column] = &[("state", "/state"), ("ran_at", "/ran_at"), ("spent", "/spend_nano_usd")];
 const CONTROLS: &[Column] =
     &[("CONTROL", "/control"), ("EXPECTED", "/expected"), ("OUTCOME", "/outcome"), ("REASON", "/reason_code")];
@@ -202,7 +196,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Controls(Controls::Preflight(scorer)) => {
             let call = client.post("scorers.controls.preflight", &scorer.path("/controls/preflight"));
-            call.show(|quote| output::fields(quote, QUOTE)).await
+            call.show(|quote| output::fields(quote, output::QUOTE)).await
         }
         Command::Controls(Controls::Run { scorer, approval }) => {
             approval

@@ -11,6 +11,7 @@ use switchproof_domain::{
     money::{MicroUsd, pricing::Price},
     providers::connection::Dialect,
     refusal::{Code, Refusal},
+    releases::prompt::SystemMode,
     runs::rule::Rule,
 };
 use toml::{
@@ -59,6 +60,8 @@ pub struct ModelTable {
     pub family: Option<String>,
     /// The system prompt, or for a judge the rubric.
     pub system: Option<String>,
+    #[serde(default)]
+    pub system_mode: SystemMode,
     pub max_output_tokens: Option<u32>,
     pub context_tokens: Option<u32>,
     pub price: Option<Price>,

@@ -11,7 +11,8 @@ use crate::{
         App, Paging, Result,
         results::{
             Results,
-            verdicts::{self, CaseEvidence, CellVerdict, VerdictQuery},
+            case_evidence::{self, CaseEvidence},
+            verdicts::{self, CellVerdict, VerdictQuery},
         },
         runs::RunRef,
     },
@@ -78,7 +79,7 @@ pub async fn all(app: &App, staged: &Staged, run: RunRef) -> Result<Vec<Finding>
 
 /// Says what to look at first: why answers went ungraded, then the candidate's failures, regressions first.
 pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<String> {
-    let read = async |ordinal| verdicts::case(app, &staged.access, results.run.reference(), ordinal).await;
+    let read = async |ordinal| case_evidence::get(app, &staged.access, results.run.reference(), ordinal).await;
     let mut blocks = Vec::new();
 
     for gap in gaps::missing(results).into_iter().filter(|gap| !gap.unpriced) {

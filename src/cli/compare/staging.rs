@@ -144,6 +144,7 @@ impl Stage<'_> {
             connection_id,
             model: model.table.model.clone(),
             system: model.table.system.clone(),
+            system_mode: model.table.system_mode,
             system_from: None,
             parameters: model.table.parameters.clone(),
             max_output_tokens: model.table.max_output_tokens.map(i64::from),

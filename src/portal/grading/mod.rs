@@ -23,17 +23,14 @@ use switchproof_domain::{
 
 use self::trial::{Grading, JudgeStep, TrialBox};
 use super::{Form, Frame, Id, Query, Reply, Saved, Visit, done, filters, redirect, render};
-use crate::{
-    app::{
-        self, App, Page, Paging,
-        grading::{
-            controls::{self, ControlsReport},
-            scorers::{self, OfferedScorer},
-        },
-        money::purchases::{Approval, Quote},
-        runs::comparisons::{self, Comparison},
+use crate::app::{
+    self, App, Page, Paging,
+    grading::{
+        controls::{self, ControlsReport},
+        scorers::{self, OfferedScorer},
     },
-    system::new_token,
+    money::purchases::{Approval, Quote},
+    runs::comparisons::{self, Comparison},
 };
 
 pub fn routes() -> Router<App> {
@@ -73,7 +70,6 @@ struct ScorerPage {
     controls: Option<ControlsReport>,
     /// Those who may run the controls see what that could cost, or what stops it.
     quote: Option<Result<Quote, Refusal>>,
-    idempotency_key: String,
     /// This is the newest comparison that it can grade.
     comparison: Option<Comparison>,
 }
@@ -101,18 +97,7 @@ async fn page(visit: Visit, id: ScorerId, form: Form) -> Reply {
     let newest = comparisons::list(&app, &access, Paging::default()).await?.items;
     let comparison =
         newest.into_iter().map(|listed| listed.comparison).find(|comparison| comparison.kind == offer.kind);
-    render(ScorerPage {
-        frame,
-        url,
-        form,
-        offer,
-        trial,
-        controls_form,
-        controls,
-        quote,
-        comparison,
-        idempotency_key: new_token(),
-    })
+    render(ScorerPage { frame, url, form, offer, trial, controls_form, controls, quote, comparison })
 }
 
 async fn run_controls(visit: Visit, Id(id): Id<ScorerId>, form: Form) -> Reply {

@@ -113,6 +113,8 @@ impl EntryPage {
         match (self.detail.entry.spending, call.role) {
             (Spending::Run, CallRole::Arm) => format!("Case {ordinal}, {arm}{attempt}"),
             (Spending::Run, CallRole::Judge) => format!("Case {ordinal}, judging the {arm}{attempt}"),
+            (Spending::AskAgain, CallRole::Arm) => format!("Try {ordinal}, {arm}"),
+            (Spending::AskAgain, CallRole::Judge) => format!("Try {ordinal}, judging the {arm}"),
             _ => format!("Call {ordinal}"),
         }
     }

@@ -10,7 +10,7 @@ use switchproof_domain::{
     id::DecisionId,
     refusal::{Code, Refusal},
     releases::route_diff::FieldChange,
-    results::decision::{self, DecisionAction},
+    results::decision::DecisionAction,
 };
 
 use crate::{
@@ -52,9 +52,8 @@ struct DecisionPage {
 impl DecisionPage {
     /// Says why this person cannot decide to change the route on this evidence.
     fn obstacle_to_change(&self) -> Option<Refusal> {
-        let canceled = self.results.run.canceled_at.is_some();
         let authority = (!self.frame.can_deploy()).then(|| Code::DecisionRequiresReleaseAuthority.into());
-        decision::require_support_for_change(&self.results.assessment, canceled).err().or(authority)
+        self.results.obstacle_to_change.clone().or(authority)
     }
 
     fn newest_revision(&self) -> i64 {

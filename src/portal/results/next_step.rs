@@ -8,10 +8,13 @@ use switchproof_domain::{
 use crate::app::{
     releases::Release,
     results::{Results, decisions::RecordedDecision},
+    runs::repeats::OtherRun,
 };
 
 pub enum NextStep {
     FillGaps,
+    /// That run has filled the gaps, or is filling them.
+    OpenLaterRun(OtherRun),
     /// This many answers need attention.
     Review(i64),
     Decide,
@@ -33,15 +36,17 @@ impl NextStep {
         let needs_attention = run.summary.as_ref().map_or(0, |summary| summary.needs_attention);
         let gaps_decide = assessment.outcome == Outcome::NotEnoughEvidence && results.has_gaps_to_fill();
         let canceled = run.canceled_at.is_some();
+        let fill_gaps = results.gaps_filled_by.map_or(Self::FillGaps, Self::OpenLaterRun);
         match (decision, release) {
             (_, Some(release)) => Self::Adopted(Box::new(release)),
             (Some(decision), _) if decision.evidence_changed => Self::DecideAgain,
             (Some(decision), _) if decision.action == DecisionAction::KeepRoute => Self::TryAnother,
             _ if run.plan.arms[0].subject.release() != live => Self::CompareWithLive,
+            _ if results.rests_on_lost_answers => fill_gaps,
             (Some(_), _) => Self::Adopt,
             // No answer bought now could put the bar back within reach.
             _ if canceled && assessment.outcome == Outcome::DoesNotMeetBar => Self::TryAnother,
-            _ if gaps_decide || canceled => Self::FillGaps,
+            _ if gaps_decide || canceled => fill_gaps,
             _ if needs_attention > 0 => Self::Review(needs_attention),
             _ => Self::Decide,
         }

@@ -6,6 +6,7 @@ use axum::{
     routing::{get, post},
 };
 use switchproof_domain::{
+    digest::Digest,
     id::ComparisonId,
     money::NanoUsd,
     refusal::{Code, Refusal},
@@ -17,15 +18,16 @@ use crate::{
     app::{
         App, Error,
         money::purchases::Approval,
+        results,
         runs::{
             Run, RunRef,
             comparisons::{self, Comparison},
             plans::{self, Preflight},
+            repeats::OtherRun,
             starts::{self, Start},
         },
     },
     portal::{Form, Frame, Id, Path, Reply, Urls, Visit, filters, redirect, render, warned},
-    system::new_token,
 };
 
 pub fn routes() -> Router<App> {
@@ -52,11 +54,36 @@ struct PreflightPage {
     origin: Origin,
     comparison: Comparison,
     preflight: Preflight,
-    /// The key is made with the page, so that sending its form twice starts one run.
-    idempotency_key: String,
 }
 
 impl PreflightPage {
+    /// Every tab that shows this plan gets the same key until a run of it starts, so that between them they start one.
+    fn idempotency_key(&self) -> String {
+        let Preflight { authority_epoch, earlier_runs, .. } = &self.preflight;
+        Digest::of_json(&(&self.origin.start, &self.origin.fields, authority_epoch, earlier_runs)).to_string()
+    }
+
+    /// Returns the run that has this plan already, unless the address says that it is to be bought again.
+    fn unconfirmed_repeat(&self) -> Option<OtherRun> {
+        self.preflight.repeats.filter(|run| !self.frame.has_param(&Self::confirmation(run)))
+    }
+
+    /// The parameter names the run, so going back after the repeat has run does not confirm a third.
+    fn confirmation(run: &OtherRun) -> String {
+        format!("repeat_run_{}", run.number)
+    }
+
+    fn what_was_sent(&self) -> String {
+        match self.preflight.repeats {
+            Some(run) => format!("It was started as run {}.", run.number),
+            None => "Nothing has been sent or spent.".to_owned(),
+        }
+    }
+
+    fn repeat_link(&self, run: &OtherRun) -> String {
+        self.frame.with_param(&Self::confirmation(run), true)
+    }
+
     /// Says whether every call has a maximum. A sum over only some of them would understate the cost.
     fn is_priced(&self) -> bool {
         let plan = &self.preflight.plan;
@@ -92,7 +119,7 @@ fn fitting_ceiling(preflight: &Preflight) -> Option<NanoUsd> {
 }
 
 pub fn page(frame: Frame, comparison: Comparison, preflight: Preflight, origin: Origin) -> Reply {
-    render(PreflightPage { frame, origin, comparison, preflight, idempotency_key: new_token() })
+    render(PreflightPage { frame, origin, comparison, preflight })
 }
 
 async fn show(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
@@ -139,6 +166,10 @@ pub fn answer_start(urls: Urls, started: Result<Run, Error>, plan: String) -> Re
 }
 
 async fn fill_gaps(Visit { app, access, frame }: Visit, Path(run): Path<RunRef>) -> Reply {
+    if let Some(later) = results::get(&app, &access, run).await?.gaps_filled_by {
+        let news = format!("Those gaps went on to run {}, which is this one. Nothing more was bought.", later.number);
+        return warned(frame.urls.run(&run.comparison, &later.run_id), news);
+    }
     let form = plan_form::from_request(&starts::plan_after(&app, &access, run).await?);
     redirect(frame.urls.preflight(&run.comparison, &plan_form::query(&form, &[])))
 }

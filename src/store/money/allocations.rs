@@ -74,6 +74,12 @@ pub async fn with_key(tx: &mut Tx, environment: EnvironmentId, key: &str) -> Res
         .await
 }
 
+/// Lists everything that was bought for one subject, newest first.
+pub async fn for_subject(tx: &mut Tx, environment: EnvironmentId, subject: &str) -> Result<Vec<Allocation>> {
+    let sql = "SELECT * FROM allocations WHERE environment_id = $1 AND subject = $2 ORDER BY created_at DESC, id";
+    tx.all(sql, &[&environment, &subject]).await
+}
+
 /// Finds the newest ended run of a judge's present controls.
 pub async fn of_controls(tx: &mut Tx, environment: EnvironmentId, rubric: Digest) -> Result<Option<Allocation>> {
     let sql = "SELECT * FROM allocations WHERE environment_id = $1 AND subject = $2 AND closed_at IS NOT NULL

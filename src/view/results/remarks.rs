@@ -51,6 +51,11 @@ pub fn on_outcome(results: &Results) -> Vec<Remark> {
         remarks.push(Remark::warning("This run was cancelled.", detail));
     }
     remarks.extend(bar_set_after_answers(results));
+    if results.rests_on_lost_answers {
+        let detail =
+            "It counts fails of the baseline where that gave no answer. Fill the gaps to learn the real outcome.";
+        remarks.push(Remark::new(Tone::Bad, "This outcome cannot support a change.", detail));
+    }
     remarks.extend(critical_failures(results));
     remarks.extend(overrides(results));
     if results.blind_verdict_count > 0 {

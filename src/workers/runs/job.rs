@@ -175,6 +175,7 @@ impl Job {
         let (plan, case) = (&self.run.plan, self.case(slot));
         let bounds = |connection, model: &str| plan.bound(connection, model);
         let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
+        let configuration = &self.configurations[slot.arm.index()];
         let output = self.awaiting_judge.get(&slot).and_then(Cell::output);
         let prepared = match (plan.scorer.judge(), output, case.key.notes()) {
             (Some(judge), Some(output), Some(notes)) => {
@@ -182,9 +183,10 @@ impl Job {
                 if answer.len() > judge.max_answer_bytes as usize {
                     return Ok(Err(Reason::AnswerTooLongToJudge));
                 }
-                PreparedCall::for_judge(judge, &source, &contents.text(notes)?, &answer, catalog, &bounds)
+                let sent = configuration.resolve(&case.route, source)?.request;
+                PreparedCall::for_judge(judge, &sent, &contents.text(notes)?, &answer, catalog, &bounds)
             }
-            _ => PreparedCall::for_arm(&self.configurations[slot.arm.index()], &case.route, source, catalog, &bounds),
+            _ => PreparedCall::for_arm(configuration, &case.route, source, catalog, &bounds),
         };
         // Preflight prepared this same call, so only a changed connection can refuse it now.
         Ok(prepared

@@ -38,7 +38,7 @@ const PUBLISHED: &[(u16, &[Code])] = &[
     (422, &[InvalidRequest, ModelBoundRequired, ModelBoundExpired, RouteNotFound, RequestNotSupported, ImportRefused]),
     (422, &[SampleSetEmpty, SampleSetTooLarge, ExpectedLabelRequired, ReferenceNotesRequired, AcceptanceRuleRequired]),
     (422, &[SpendCeilingTooLow, JudgeSameFamilyRefused, ModelFamilyUnknown, ComparisonDefinitionIneligible]),
-    (422, &[CellHasNoOutput]),
+    (422, &[CasePromptsDiscarded, CellHasNoOutput]),
     (501, &[ComparisonsNotEnabled]),
     (502, &[ProviderUnavailable]),
     (503, &[StorageUnavailable, ServerBusy]),
@@ -182,6 +182,17 @@ impl Scene {
             ScorerNotCurrent => json!({"scorer": with(json!(rig.plan.scorer), json!({"scorer_version": 2}))}),
             RouteNotFound => candidate("elsewhere", json!({})).await,
             RequestNotSupported => candidate("*", json!({"parameters": {"n": 2}})).await,
+            CasePromptsDiscarded => {
+                let case = |context: &str| {
+                    let messages = json!([{"role": "system", "content": context}, {"role": "user", "content": "Why?"}]);
+                    json!({"request": {"messages": messages}, "expected_label": "Because."})
+                };
+                let added = key.post("/test-cases", json!({"cases": [case("One."), case("Two.")]})).await.data();
+                let chosen =
+                    [0, 1].map(|index| json!({"case_id": added["cases"][index]["case_id"], "case_version": 1}));
+                key.post(&rig.path("/samples"), json!({"cases": chosen})).await.ok();
+                with(candidate("*", json!({"system": "Be brief."})).await, json!({"sample_set_version": 2}))
+            }
             ModelBoundRequired => candidate("*", json!({"model": "unpriced-1"})).await,
             ModelBoundExpired => {
                 t.app.clock.shift(Duration::days(91));

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use switchproof::app::{
     Paging,
-    results::verdicts,
+    results::case_evidence,
     runs::{self, RunFilter, RunRef, plans, samples},
 };
 use switchproof_domain::cases::sample::ComparisonKind;
@@ -145,7 +145,7 @@ async fn hard_kills_lose_no_write_and_buy_no_call_twice() {
         runs.len() as i64
     );
     for (run, note) in &reviews {
-        let history = verdicts::case(app, owner, *run, 1).await.unwrap().cells.remove(0).verdict.history;
+        let history = case_evidence::get(app, owner, *run, 1).await.unwrap().cells.remove(0).verdict.history;
         assert!(history.iter().any(|verdict| verdict.note.as_ref() == Some(note)), "an acknowledged review was lost");
     }
     assert!(tally.uncertain <= (kills + kills.div_ceil(5)) as usize * CLIENTS * CONCURRENCY);

@@ -1,5 +1,5 @@
 use serde_json::json;
-use switchproof::app::{providers::connections, results::verdicts, runs};
+use switchproof::app::{providers::connections, results::case_evidence, runs};
 use switchproof_domain::{runs::plan::Subject, timestamp::Duration};
 
 use super::{gaps, results_of};
@@ -180,7 +180,7 @@ async fn a_node_that_lost_its_lease_neither_sends_nor_writes() {
 #[tokio::test]
 async fn a_tool_call_is_a_priced_gradable_answer() {
     let rig = Rig::labeled(2, |_| Answer::tool_call("refund", json!({"cents": 150}))).await;
-    let case = verdicts::case(&rig.t.app, &rig.t.owner, rig.run().await, 1).await.unwrap();
+    let case = case_evidence::get(&rig.t.app, &rig.t.owner, rig.run().await, 1).await.unwrap();
     let cell = json!(case.cells[1]);
     assert_eq!(
         (&cell["output"], &cell["outcome"], &cell["price_nano_usd"]),

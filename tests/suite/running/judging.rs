@@ -2,7 +2,7 @@ use serde_json::json;
 use switchproof::app::{
     grading::{controls, scorers},
     money::purchases::Approval,
-    results::verdicts,
+    results::case_evidence,
     runs::{self, plans},
 };
 use switchproof_domain::{grading::controls::ControlsState, refusal::Code, runs::state::RunState};
@@ -50,7 +50,7 @@ async fn the_judge_grades_each_cell_blind_and_is_paid_apart() {
         json!({"numerator_nano_usd": 630_000, "denominator_nano_usd": 840_000})
     );
     assert_eq!((&results["outcome"], &results["judge_controls"]), (&json!("meets_bar"), &json!("not_run")));
-    let case = verdicts::case(&rig.t.app, &rig.t.owner, run, 1).await.unwrap();
+    let case = case_evidence::get(&rig.t.app, &rig.t.owner, run, 1).await.unwrap();
     assert_eq!(case.cells[0].verdict.history[0].note.as_deref(), Some("As the notes say."));
 }
 

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Table, promptfoo, quoted_list, refused, template};
-use crate::{cases::expected::is_structured, limits, refusal::Refusal, require};
+use super::{Table, promptfoo, quoted_list, refused};
+use crate::{cases::expected::is_structured, limits, refusal::Refusal, require, text::template};
 
 /// Says that the file has no column for something, whatever its names suggest.
 pub const NO_COLUMN: &str = "-";

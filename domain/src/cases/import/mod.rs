@@ -10,7 +10,6 @@ mod promptfoo;
 mod records;
 mod rows;
 mod table;
-mod template;
 #[cfg(test)]
 mod tests;
 mod workbook;

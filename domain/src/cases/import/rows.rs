@@ -12,7 +12,7 @@ use super::{
     promptfoo::{self, Assertion},
     quoted_list, refused,
     table::Row,
-    template, too_many_rows, too_much_unpacked,
+    too_many_rows, too_much_unpacked,
 };
 use crate::{
     cases::{
@@ -24,7 +24,7 @@ use crate::{
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
     require,
-    text::counted,
+    text::{counted, template},
 };
 
 const MOST_REMARKS: usize = 30;

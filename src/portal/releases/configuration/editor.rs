@@ -2,7 +2,7 @@
 
 use askama::Template;
 use serde::Deserialize;
-use switchproof_domain::team::permission::Permission;
+use switchproof_domain::{releases::prompt::SystemMode, team::permission::Permission};
 
 use super::{
     Connections, live_release,

@@ -7,7 +7,10 @@ use switchproof_domain::{
     id::ConnectionId,
     providers::connection::Purpose,
     refusal::{Code, Refusal},
-    releases::configuration::{ANY_ROUTE, Configuration, Route},
+    releases::{
+        configuration::{ANY_ROUTE, Configuration, Route},
+        prompt::SystemMode,
+    },
     require,
     team::permission::Permission,
 };
@@ -205,6 +208,7 @@ fn routes([today, instead]: &[Side; 2]) -> Result<(Route, Route), Refusal> {
         connection_id,
         model,
         system: today.system.clone(),
+        system_mode: SystemMode::Replace,
         system_from: None,
         parameters: Map::new(),
         max_output_tokens: None,

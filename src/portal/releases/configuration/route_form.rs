@@ -7,7 +7,10 @@ use serde::Deserialize;
 use serde_json::Map;
 use switchproof_domain::{
     refusal::Refusal,
-    releases::configuration::{ANY_ROUTE, Configuration, Route},
+    releases::{
+        configuration::{ANY_ROUTE, Configuration, Route},
+        prompt::SystemMode,
+    },
     require,
     text::{json_object, to_json},
 };
@@ -67,6 +70,7 @@ struct RouteFields {
     route: String,
     model: Option<ModelChoice>,
     system: Option<String>,
+    system_mode: SystemMode,
     /// This stands in, as JSON, for a prompt that the editor may not read.
     system_from: Option<String>,
     remove_system: bool,
@@ -82,10 +86,12 @@ impl RouteFields {
             Some(json) => json_object(&json).and_then(|_| strict_json::parse(json.as_bytes())),
             None => Ok(Map::new()),
         };
+        let has_prompt = self.system.is_some() || withheld.is_some();
         let route = Route {
             connection_id,
             model,
             system: self.system,
+            system_mode: if has_prompt { self.system_mode } else { SystemMode::default() },
             system_from: withheld.map(|json| strict_json::parse(json.as_bytes())).transpose()?,
             parameters: parameters.map_err(|refusal| refusal.at("parameters"))?,
             max_output_tokens: self.max_output_tokens,
@@ -119,6 +125,7 @@ pub fn saved(draft: &Draft, opened_on: &Configuration) -> Saved {
             (key.field("route"), name.clone()),
             (key.field("model"), ModelChoice::new(&route.connection_id, &route.model).to_string()),
             (key.field("system"), route.system.clone().unwrap_or_default()),
+            (key.field("system_mode"), route.system_mode.to_string()),
             (key.field("system_from"), route.system_from.as_ref().map(to_json).unwrap_or_default()),
             (key.field("max_output_tokens"), route.max_output_tokens.iter().join("")),
             (key.field("parameters"), parameters.unwrap_or_default()),

@@ -2,7 +2,10 @@
 
 use askama::Template;
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{refusal::Refusal, results::blind::Side};
+use switchproof_domain::{
+    refusal::Refusal,
+    results::{blind::Side, sent::SentPair},
+};
 
 use super::{
     address,
@@ -46,11 +49,12 @@ struct OpenSide<'a> {
 }
 
 impl<'a> OpenSide<'a> {
-    fn new(case: &'a BlindCase, view: View) -> Self {
+    fn new(case: &'a BlindCase, sent: &'a SentPair, view: View) -> Self {
         let texts = Texts {
-            turns: &case.source,
-            details: case.source_details.as_deref(),
+            sent,
+            recipients: ["to one side", "to the other"],
             notes: case.reference_notes.as_deref(),
+            expected: case.expected.as_deref(),
             answers: Side::BOTH.map(|side| case.answers[side as usize].output.as_deref()),
         };
         let column = view.side.or(case.unanswered()).unwrap_or_default() as usize;
@@ -92,7 +96,8 @@ async fn blind_page(Visit { app, access, frame }: Visit, run: RunRef, view: View
         None => None,
     };
     let run = runs::get(&app, &access, run).await?;
-    let open = panel.open.as_ref().map(|case| OpenSide::new(case, view));
+    let sent = panel.open.as_ref().map(BlindCase::sent).unwrap_or_default();
+    let open = panel.open.as_ref().map(|case| OpenSide::new(case, &sent, view));
     render(BlindPage { frame, form, view, run, panel: &panel, open, left })
 }
 

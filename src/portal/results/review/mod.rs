@@ -4,38 +4,50 @@ mod blind;
 mod screen;
 
 use askama::Template;
-use axum::{Router, routing::get};
+use axum::{
+    Router,
+    routing::{get, post},
+};
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     grading::verdict::VerdictSource,
-    results::review::ReviewFilter,
+    refusal::Refusal,
+    results::{asking_again::TRIES, review::ReviewFilter, sent::SentPair},
     runs::slot::{Arm, Slot},
 };
 
 use self::screen::{Attestation, Screen, Texts};
 use crate::{
     app::{
-        App,
+        App, Error,
+        money::purchases::Quote,
         results::{
             Results,
+            asking_again::{self, AskedAgain},
+            case_evidence::CaseEvidence,
             review_queue::{self, Panel, Queue},
             reviews,
-            verdicts::{CaseEvidence, CellVerdict},
+            verdicts::CellVerdict,
         },
         runs::RunRef,
     },
-    portal::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render},
+    portal::{Form, Frame, Path, Query, Reply, Visit, filters, redirect, render, warned},
 };
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/review", get(show).post(record))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/review/blind", get(blind::show).post(blind::record))
+        .route("/e/{env}/comparisons/{comparison}/runs/{run}/review/again", post(ask_again))
 }
 
 fn address(frame: &Frame, view: &impl Serialize) -> String {
+    with_query(frame.path(), view)
+}
+
+fn with_query(path: &str, view: &impl Serialize) -> String {
     let query = serde_html_form::to_string(view).expect("a view is a flat struct");
-    format!("{}?{query}", frame.path())
+    format!("{path}?{query}")
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -76,6 +88,14 @@ struct PanelPage<'a> {
     panel: &'a Panel,
     results: &'a Results,
     open: Option<OpenCell<'a>>,
+    asking: Option<Asking>,
+}
+
+/// What came of asking the open case again.
+struct Asking {
+    asked: AskedAgain,
+    /// Those who may ask again see what that could cost, or what stops it.
+    quote: Option<Result<Quote, Refusal>>,
 }
 
 struct OpenCell<'a> {
@@ -86,11 +106,12 @@ struct OpenCell<'a> {
 }
 
 impl<'a> OpenCell<'a> {
-    fn new(slot: Slot, evidence: &'a CaseEvidence, in_full: bool) -> Self {
+    fn new(slot: Slot, evidence: &'a CaseEvidence, sent: &'a SentPair, in_full: bool) -> Self {
         let texts = Texts {
-            turns: evidence.source.as_deref().unwrap_or_default(),
-            details: evidence.source_details.as_deref(),
+            sent,
+            recipients: ["to the baseline", "to the candidate"],
             notes: evidence.reference_notes.as_deref(),
+            expected: evidence.expected.as_deref(),
             answers: Arm::BOTH.map(|arm| evidence.cells[arm.index()].output.as_deref()),
         };
         let screen = Screen::new(&texts, in_full);
@@ -118,6 +139,10 @@ impl PanelPage<'_> {
         address(&self.frame, &View { full: Some(true), ..self.view.at(Some(*slot)) })
     }
 
+    fn ask_again_link(&self, slot: &Slot) -> String {
+        with_query(&format!("{}/again", self.frame.path()), &self.view.at(Some(*slot)))
+    }
+
     fn is_open(&self, slot: &Slot) -> bool {
         self.open.as_ref().is_some_and(|open| open.cell.slot == *slot)
     }
@@ -130,8 +155,20 @@ async fn show(visit: Visit, Path(run): Path<RunRef>, Query(view): Query<View>) -
 async fn panel_page(Visit { app, access, frame }: Visit, run: RunRef, view: View, form: Form) -> Reply {
     let left = view.left_case.zip(view.left_arm).map(|(ordinal, arm)| Slot { ordinal, arm });
     let panel = review_queue::open(&app, &access, run, view.queue(), view.slot(), left).await?;
-    let open = panel.open.as_ref().map(|(slot, evidence)| OpenCell::new(*slot, evidence, view.full == Some(true)));
-    render(PanelPage { frame, form, view, panel: &panel, results: &panel.results, open })
+    let sent = panel.open.as_ref().map(|(_, evidence)| evidence.sent()).unwrap_or_default();
+    let open =
+        panel.open.as_ref().map(|(slot, evidence)| OpenCell::new(*slot, evidence, &sent, view.full == Some(true)));
+    let mut asking = None;
+    if let Some((Slot { ordinal, .. }, _)) = panel.open
+        && panel.results.run.state.is_terminal()
+    {
+        let mut quote = None;
+        if frame.can_test() && frame.can_read_content() {
+            quote = Some(asking_again::quote(&app, &access, run, ordinal).await.map_err(Error::into_refusal));
+        }
+        asking = Some(Asking { asked: asking_again::get(&app, &access, run, ordinal).await?, quote });
+    }
+    render(PanelPage { frame, form, view, panel: &panel, results: &panel.results, open, asking })
 }
 
 async fn record(visit: Visit, Path(run): Path<RunRef>, Query(view): Query<View>, form: Form) -> Reply {
@@ -142,5 +179,23 @@ async fn record(visit: Visit, Path(run): Path<RunRef>, Query(view): Query<View>,
             redirect(address(frame, &View { left_case: Some(slot.ordinal), left_arm: Some(slot.arm), ..view.at(next) }))
         }
         Err(error) => form.refused(error, |form| panel_page(visit, run, view, form)).await,
+    }
+}
+
+async fn ask_again(
+    Visit { app, access, frame }: Visit,
+    Path(run): Path<RunRef>,
+    Query(view): Query<View>,
+    form: Form,
+) -> Reply {
+    let ordinal = view.case.ok_or_else(|| Refusal::not_found("case"))?;
+    let panel = with_query(&frame.urls.review(&run.comparison, &run.run), &view);
+    match asking_again::run(&app, &access, run, ordinal, form.parse()?).await {
+        Ok(_) => redirect(panel),
+        // The panel then shows a fresh quote, or what stands in the way of one.
+        Err(Error::Refused(refusal)) if refusal.code.status() == 409 => {
+            warned(panel, format!("Nothing was asked. {refusal}"))
+        }
+        Err(error) => Err(error.into()),
     }
 }

@@ -1,9 +1,10 @@
 use itertools::Itertools;
 use serde_json::json;
-use switchproof_domain::{refusal::Code, team::access::Role};
+use switchproof::app::runs::starts;
+use switchproof_domain::{refusal::Code, runs::plan::Subject, team::access::Role};
 
 use super::{VERDICT, candidate_misses_case_2};
-use crate::support::{Answer, BIG, Rig, SMALL, page_of, path_of, right_answer};
+use crate::support::{Answer, BIG, Rig, SMALL, page_of, path_of, right_answer, with};
 
 #[tokio::test]
 async fn nothing_tells_the_arms_apart_until_both_sides_are_answered() {
@@ -66,4 +67,53 @@ async fn a_case_reviewed_in_the_open_cannot_be_reviewed_blind() {
 
     let without_grant = rig.t.person(Role::Reviewer, false).await;
     without_grant.get(&path_of(run, "/blind-cases/1")).await.refused(Code::ContentGrantRequired);
+}
+
+#[tokio::test]
+async fn only_the_server_calls_a_verdict_blind() {
+    let rig = Rig::labeled(2, right_answer).await;
+    let (run, key) = (rig.run().await, rig.t.full_key().await);
+    let verdict = |blind| key.post(&path_of(run, "/verdicts"), with(rig.review(1, "fail"), json!({"blind": blind})));
+    verdict(true).await.refused(Code::InvalidRequest);
+    let cell = verdict(false).await.data();
+    assert_eq!((&cell["revision"], &cell["history"][1]["blind"]), (&json!(2), &json!(false)));
+}
+
+#[tokio::test]
+async fn a_carried_verdict_neither_names_the_baseline_nor_takes_its_case_out() {
+    let mut rig = Rig::labeled(3, right_answer).await;
+    let (first, reviewer) = (rig.run().await, rig.t.person(Role::Reviewer, true).await);
+    for side in ["a", "b"] {
+        reviewer.post(&path_of(first, "/blind-cases/1"), json!({"side": side, "outcome": "pass"})).await.ok();
+    }
+    reviewer.post(&path_of(first, "/verdicts"), with(rig.review(2, "pass"), json!({"arm_ordinal": 1}))).await.ok();
+    rig.t.bound(rig.connection, "tiny-1", "0.1", "0").await;
+    rig.plan = starts::plan_after(&rig.t.app, &rig.t.owner, first).await.unwrap();
+    rig.plan.candidate = Subject::SavedDraftRevision { revision: rig.t.draft(rig.connection, "tiny-1").await };
+    let second = rig.run().await;
+
+    let mut page = reviewer.page(&page_of(second, "/review/blind")).await.ok();
+    for case in 1..=3 {
+        assert_eq!(page.select("#case-title"), [format!("Case {case}, answer A")]);
+        assert!(page.select(".answers .badge").is_empty());
+        assert_eq!(page.attributes("[name=expected_review_count]", "value"), ["0"]);
+        page = reviewer.follow_form(&page, VERDICT, &[("outcome", "pass")]).await;
+        assert_eq!(page.select("#case-title"), [format!("Case {case}, answer B")]);
+        page = reviewer.follow_form(&page, VERDICT, &[("outcome", "pass")]).await;
+    }
+    page.shows("No case is left to review blind");
+}
+
+#[tokio::test]
+async fn the_blind_review_has_an_entrance_wherever_a_reviewer_is_sent() {
+    let rig = Rig::labeled(3, candidate_misses_case_2).await;
+    let run = rig.run().await;
+    let comparison = format!("/e/{{env}}{}", rig.path(""));
+    for has_grant in [true, false] {
+        let reviewer = rig.t.person(Role::Reviewer, has_grant).await;
+        for path in ["/e/{env}".to_owned(), comparison.clone(), page_of(run, ""), page_of(run, "/decision")] {
+            let entrances = reviewer.page(&path).await.ok().select("a[href$='/review/blind']");
+            assert_eq!(!entrances.is_empty(), has_grant, "{path}");
+        }
+    }
 }

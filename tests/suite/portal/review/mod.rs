@@ -1,7 +1,10 @@
 //! The review panel, in the open and blind.
 
 mod blind;
+mod checks;
+mod once;
 mod panel;
+mod sent;
 
 use crate::support::{Answer, SMALL, Sent, right_answer};
 

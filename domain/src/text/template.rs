@@ -1,12 +1,12 @@
 //! `{{column}}` templates. What a cell holds is never read as a template itself.
 
 #[derive(Debug)]
-pub(super) enum Piece<'a> {
+pub(crate) enum Piece<'a> {
     Text(&'a str),
     Column(&'a str),
 }
 
-pub(super) fn pieces(template: &str) -> Vec<Piece<'_>> {
+pub(crate) fn pieces(template: &str) -> Vec<Piece<'_>> {
     let (mut pieces, mut rest) = (Vec::new(), template);
     while let Some(close) = rest.find("}}") {
         match rest[..close].rsplit_once("{{") {
@@ -19,7 +19,7 @@ pub(super) fn pieces(template: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-pub(super) fn columns(template: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn columns(template: &str) -> impl Iterator<Item = &str> {
     pieces(template).into_iter().filter_map(|piece| match piece {
         Piece::Column(name) => Some(name),
         Piece::Text(_) => None,
@@ -27,7 +27,7 @@ pub(super) fn columns(template: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Stops once the text is longer than a case may be; that case is then refused for its size.
-pub(super) fn fill<'a>(template: &str, cell: impl Fn(&str) -> Option<&'a str>) -> String {
+pub(crate) fn fill<'a>(template: &str, cell: impl Fn(&str) -> Option<&'a str>) -> String {
     let mut filled = String::new();
     for piece in pieces(template) {
         match piece {
