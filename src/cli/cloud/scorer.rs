@@ -174,7 +174,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::TryJudge(TryJudge::Preflight { file }) => {
             let call = client.post("scorers.judge_trials.preflight", "/scorers/try-judge/preflight");
-            call.body(&read_json::<JudgeTrial>(&file)?).show(|quote| output::fields(quote, QUOTE)).await
+            call.body(&read_json::<JudgeTrial>(&file)?).show(|quote| output::fields(quote, output::QUOTE)).await
         }
         Command::TryJudge(TryJudge::Run { file, approval }) => {
             let call = client.post("scorers.judge_trials.run", "/scorers/try-judge");
