@@ -38,8 +38,8 @@ impl Workload {
 
 impl Plan {
     pub fn funding(&self) -> Funding {
-        let lowest_ceiling = self.workloads().into_iter().map(Workload::lowest_ceiling).sum();
-        Funding { allocation: self.allocation(), lowest_ceiling }
+        let first_tries: NanoUsd = self.workloads().into_iter().map(Workload::lowest_ceiling).sum();
+        Funding { allocation: self.allocation(), lowest_ceiling: first_tries + self.second_try_allocation() }
     }
 
     /// Returns what a start sets aside, which is the most that the run can cost.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::{
         filter::CaseFilter,
-        sample::Sample,
+        sample::{ComparisonKind, Sample},
         sampling::{Draw, PickedCase, Spread},
     },
     limits::HIGHEST_SAMPLE_LIMIT,
@@ -67,19 +67,22 @@ pub async fn pool(app: &App, access: &Access, run: RunRef, tag: Option<String>) 
     let sample = lookup::sample(&mut tx, run.comparison, row.plan.sample_set_version).await?;
     drop(tx);
     let everything = Draw { size: u32::MAX, seed: 0, spread: Spread::Random };
-    let mut others = cases::draw(app, access, &CaseFilter { tag, ..filter_like(&sample) }, everything).await?.cases;
+    let filter = CaseFilter { tag, ..filter_like(&sample, row.plan.rule.kind) };
+    let mut others = cases::draw(app, access, &filter, everything).await?.cases;
     let kept: HashSet<_> = sample.0.iter().map(|case| case.case_id).collect();
     others.retain(|case| !kept.contains(&case.case_id));
     Ok(Pool { sample, others })
 }
 
 /// Matches the cases that can be graded like the sample's, on its route if it has only one.
-fn filter_like(sample: &Sample) -> CaseFilter {
+fn filter_like(sample: &Sample, kind: ComparisonKind) -> CaseFilter {
     let keys = || sample.0.iter().map(|case| &case.key);
     CaseFilter {
         route: sample.routes().all_equal_value().ok().map(str::to_owned),
-        has_label: keys().any(|key| key.label.is_some()).then_some(true),
-        has_notes: keys().any(|key| key.notes.is_some()).then_some(true),
+        gradable_as: Some(kind),
+        has_label: keys().all(|key| key.label.is_some()).then_some(true),
+        has_notes: keys().all(|key| key.notes.is_some()).then_some(true),
+        has_expected: keys().all(|key| key.expected.is_some()).then_some(true),
         ..CaseFilter::default()
     }
 }

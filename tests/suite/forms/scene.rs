@@ -101,6 +101,7 @@ impl Scene {
                 path(invitations::invite(&t.app, &t.owner, "invited@example.com", membership).await.unwrap())
             }
             "reset_link" => path(accounts::reset_password(&t.app, &self.email).await.unwrap()),
+            "further_cases" => t.cases_from(4, 2).await.len().to_string(),
             "newer_draft" => t.draft(rig.connection, JUDGE).await.to_string(),
             "deployed" => t.go_live(rig.draft).await.to_string(),
             "run" | "run_in_bold" => rig.run().await.run.to_string(),
