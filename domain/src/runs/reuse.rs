@@ -81,8 +81,9 @@ impl<'a> Reuse<'a> {
         let earlier = self.evidence.plan();
         let carries_answers = plan.arm(Arm::Candidate).carried > 0;
         let Some(arm) = self.earlier_arm(plan, Arm::Candidate).filter(|_| carries_answers) else { return false };
-        let same_bar =
-            plan.rule == earlier.rule || plan.rule == earlier.rule.resized(earlier.case_count, plan.case_count);
+        // A bar only grows with its sample. Shrinking one could swap a margin that was not met for the counts.
+        let grown = earlier.rule.resized(earlier.case_count, plan.case_count.max(earlier.case_count));
+        let same_bar = plan.rule == earlier.rule || plan.rule == grown;
 
         let cases: HashMap<_, _> = sample.0.iter().map(|case| ((case.case_id, case.case_version), case)).collect();
         let counts_alike = |before: &SampleCase| {

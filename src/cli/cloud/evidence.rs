@@ -26,7 +26,7 @@ use crate::{
         traffic::projection::CohortQuery,
     },
     cli::{results, terminal},
-    view::exports::ExportFile,
+    view::{exports::ExportFile, results::outcome},
 };
 
 #[derive(Subcommand)]
@@ -204,7 +204,14 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let call = client.get("comparisons.results.get", &run.path("/results"));
             let answer = call.query(&CohortQuery::from(cohort)).send().await?;
             let read: Results = answer.typed()?;
-            answer.show(|_| results::readable(&read, results::cases_by_ordinal(&read)))
+            answer.show(|_| {
+                let mut text = results::readable(&read, results::cases_by_ordinal(&read));
+                if read.run.state.is_terminal() && outcome::wants_more_cases(&read) {
+                    text +=
+                        "\n\nTo rule out a smaller drop, `cloud comparison run add-cases` plans a run on more cases.";
+                }
+                text
+            })
         }
         Command::Export { run, format, output } => {
             client.get("comparisons.exports.get", &run.path(&format!("/export/{format}"))).save(&output).await

@@ -38,7 +38,7 @@ use crate::{
     api::framework::bodies::{Enveloped, Problem},
     app::{Access, App, Error, Result, Settings, results, runs::RunRef},
     system::Clock,
-    view::exports::ExportFile,
+    view::{exports::ExportFile, results::outcome},
 };
 
 #[derive(Args)]
@@ -150,6 +150,11 @@ impl Compare {
             if results.format_only_failures != [0, 0] {
                 note(
                     "\nTo regrade the same answers, give the label or json check ignore_formatting = true and add --reuse.",
+                );
+            }
+            if outcome::wants_more_cases(&results) {
+                note(
+                    "\nTo rule out a smaller drop, add cases to the file and run it with --reuse, which buys only those.",
                 );
             }
             let database = if self.data.database_url.is_some() { " --database-url …" } else { "" };

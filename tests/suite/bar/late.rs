@@ -1,9 +1,12 @@
 use serde_json::json;
-use switchproof::app::runs::{RunRef, samples};
-use switchproof_domain::team::access::Role;
+use switchproof::app::{
+    grading::scorers,
+    runs::{RunRef, samples},
+};
+use switchproof_domain::{cases::sample::ComparisonKind::Labeled, runs::rule::Rule, team::access::Role};
 
-use super::{follow, open, slips_on_case_two};
-use crate::support::{Rig, path_of, press, typed};
+use super::{follow, large_rig, open, slips_on_case_two};
+use crate::support::{Rig, path_of, press, right_answer, typed};
 
 const LATE: &str = "The bar was set after the answers were seen.";
 
@@ -41,7 +44,7 @@ async fn another_scorer_or_a_dropped_failure_is_marked_and_the_same_standard_is_
     assert!(!reuse(&mut rig, first).await.1);
 
     let new = json!({"name": "Contains", "settings": {"compare": "contains"}});
-    rig.plan.scorer = typed(rig.t.full_key().await.post("/scorers", new).await.data()["scorer"].take());
+    rig.plan.scorer = scorers::prepare(&rig.t.app, &rig.t.owner, typed(new)).await.unwrap().scorer;
     assert!(reuse(&mut rig, first).await.1);
 
     for (dropped, is_marked) in [(1, true), (2, false)] {
@@ -63,4 +66,14 @@ async fn another_candidate_may_have_another_bar() {
     rig.plan.candidate = typed(json!({"kind": "saved_draft_revision", "revision": revision}));
     rig.plan.rule = typed(json!({"kind": "labeled", "min_pass_count": 3}));
     assert!(!reuse(&mut rig, first).await.1);
+}
+
+#[tokio::test]
+async fn shrinking_a_sample_into_the_proposal_for_small_ones_is_marked() {
+    let mut rig = large_rig(Labeled, 100, right_answer).await;
+    rig.plan.rule = Some(Rule::proposed(Labeled, 100));
+    let first = rig.run().await;
+    let sample = samples::publish(&rig.t.app, &rig.t.owner, rig.comparison, &rig.cases[..99]).await.unwrap();
+    (rig.plan.sample_set_version, rig.plan.rule) = (sample.version, Some(Rule::proposed(Labeled, 99)));
+    assert!(reuse(&mut rig, first).await.1);
 }

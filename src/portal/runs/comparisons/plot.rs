@@ -28,6 +28,7 @@ pub struct Point {
     pub name: String,
     pub status: (Tone, &'static str),
     pub open_drop: Option<String>,
+    pub bar_set_after_answers: bool,
     pub cheapest: bool,
     pub cost: Option<NanoUsd>,
     pub rate: String,
@@ -81,6 +82,7 @@ impl Plot {
                 name: name.to_owned(),
                 status: (Tone::Neutral, "Baseline"),
                 open_drop: None,
+                bar_set_after_answers: false,
                 cheapest: false,
                 cost,
                 rate: format!("{:.1}%", rate * 100.0),
@@ -99,6 +101,7 @@ impl Plot {
             run: Some((run.run_id, run.number)),
             status: outcome::badge(run),
             open_drop: outcome::open_drop_in_list(run),
+            bar_set_after_answers: run.plan.bar_set_after_answers,
             cheapest: cheapest_meeting_its_bar == Some(run.run_id),
             ..point(&run.plan.arms[1].name, summary.candidate)
         });
