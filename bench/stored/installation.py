@@ -123,6 +123,7 @@ class Site:
         owner = {"name": "Bench", "email": "bench@example.com", "password": "only for this benchmark"}
         self.submit("/setup", {**owner, **link, "monthly_budget": 100_000, "content_grant": "true"})
         self.home = self.send("GET", "/")[0].headers["location"]
+        self.submit(f"{self.home}/settings/protection", {"protected": "false"})
         self.key = self.new_key("management", [*PERMISSIONS.split(), "releases.deploy"])
         self.root = API + SCOPE.format(**json.loads(self.send("GET", f"{API}/identity")[1])["data"]["scope"])
 

@@ -109,6 +109,7 @@ codes! {
 
     // Connections
     ConnectionNotGranted 403 "The connection is not granted for this use. Grant it on its page.",
+    ConnectionInUse 409 "Live traffic depends on what this would take from the connection. Move it first, or accept the outage.",
     AddressNotAllowed 403 "Connections cannot point at that address.",
     ModelBoundRequired 422 "Confirm this model's prices and limits on its connection first.",
     ModelBoundExpired 422 "This model's prices were confirmed over 90 days ago. Confirm them again.",

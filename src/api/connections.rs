@@ -1,7 +1,7 @@
 //! Connections, their grants and their models' bounds.
 
 use serde::Deserialize;
-use switchproof_domain::{id::ConnectionId, providers::connection::Purpose, refusal::Code};
+use switchproof_domain::{id::ConnectionId, refusal::Code};
 use utoipa::{IntoParams, ToSchema};
 
 use super::framework::{
@@ -13,7 +13,7 @@ use crate::app::{
     providers::{
         bounds::{self, BoundSuggestion, NewBound},
         connection_tests::{self, ConnectionTest},
-        connections::{self, ConnectionChange, NewConnection, OfferedModel},
+        connections::{self, ConnectionChange, ConnectionGrants, NewConnection, OfferedModel},
         views::ConnectionView,
     },
 };
@@ -31,11 +31,11 @@ pub fn operations() -> Vec<Operation> {
         operation::get("/connections/{conn}", "connections.get", "connection").about("Read a connection.").to(get),
         patch("/connections/{conn}", "connections.update", "connection")
             .about("Change a connection. It needs `config.write` in every environment that holds a grant on it.")
-            .refuses(&[Code::AlreadyExists, Code::AddressNotAllowed, Code::ContentGrantRequired])
+            .refuses(&[Code::AlreadyExists, Code::AddressNotAllowed, Code::ContentGrantRequired, Code::ConnectionInUse])
             .to(update),
         put("/connections/{conn}/grants", "connections.grants.set", "connection")
             .about("Replace what this environment may use a connection for.")
-            .refuses(&[Code::ContentGrantRequired])
+            .refuses(&[Code::ContentGrantRequired, Code::ConnectionInUse])
             .to(set_grants),
         post("/connections/{conn}/test", "connections.test", "connection-test")
             .about("Test a model. It makes one paid call of at most 16 output tokens.")
@@ -59,12 +59,6 @@ pub fn operations() -> Vec<Operation> {
 }
 
 type Id = Path<(ConnectionId,)>;
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct ConnectionGrants {
-    grants: Vec<Purpose>,
-}
 
 /// The model is not named in the path, since its name may hold slashes.
 #[derive(Deserialize, ToSchema, IntoParams)]
@@ -100,7 +94,7 @@ async fn set_grants(
     Path((id,)): Id,
     Json(body): Json<ConnectionGrants>,
 ) -> Result<ConnectionView> {
-    connections::set_grants(&app, &access, id, body.grants).await
+    connections::set_grants(&app, &access, id, body).await
 }
 
 async fn test(app: App, access: Access, Path((id,)): Id, Json(name): Json<ModelName>) -> Result<ConnectionTest> {

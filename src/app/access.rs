@@ -1,6 +1,6 @@
 //! Turns a credential into what its holder may do in one environment.
 
-use std::ops::Deref;
+use std::{collections::BTreeSet, ops::Deref};
 
 use switchproof_domain::{
     id::{EnvironmentId, UserId},
@@ -9,8 +9,10 @@ use switchproof_domain::{
     team::{
         access::{Credential, KeyKind, Permissions, Role},
         audit::AuditAction,
+        membership::Level,
         permission::Permission,
     },
+    timestamp::Timestamp,
 };
 
 use super::{App, Error, Result, Scope};
@@ -120,15 +122,62 @@ impl Access {
         subject: impl ToString,
         summary: impl Into<String>,
     ) -> Result<()> {
+        self.audit_also_in(app, tx, &[], action, subject, summary).await
+    }
+
+    /// Records a change to something that one of the caller's scopes owns, in the log of each environment that shares it.
+    pub(super) async fn audit_across(
+        &self,
+        app: &App,
+        tx: &mut Tx,
+        level: Level,
+        action: AuditAction,
+        subject: impl ToString,
+        summary: impl Into<String>,
+    ) -> Result<()> {
+        let sharing = scopes::environments_sharing(tx, &self.scope, level).await?;
+        self.audit_also_in(app, tx, &sharing, action, subject, summary).await
+    }
+
+    /// Records a change in the caller's own log, and in the logs of the other environments where it has effect.
+    pub(super) async fn audit_also_in(
+        &self,
+        app: &App,
+        tx: &mut Tx,
+        affected: &[EnvironmentId],
+        action: AuditAction,
+        subject: impl ToString,
+        summary: impl Into<String>,
+    ) -> Result<()> {
+        let (subject, summary) = (subject.to_string(), summary.into());
+        let logs: BTreeSet<_> = affected.iter().copied().chain([self.env()]).collect();
+        for environment in logs {
+            self.audit_in(tx, environment, app.now(), action, &subject, &summary).await?;
+        }
+        Ok(())
+    }
+
+    /// Records a change in one environment's log. If that is not the caller's, the event says where it came from.
+    pub(super) async fn audit_in(
+        &self,
+        tx: &mut Tx,
+        environment: EnvironmentId,
+        now: Timestamp,
+        action: AuditAction,
+        subject: impl ToString,
+        summary: &str,
+    ) -> Result<()> {
+        let origin =
+            if environment == self.env() { String::new() } else { format!(" (from {})", self.environment.name) };
         let event = audit::Event {
             id: new_id(),
-            environment_id: self.env(),
-            occurred_at: app.now(),
+            environment_id: environment,
+            occurred_at: now,
             actor_id: self.actor_id.clone(),
             actor_name: self.name.clone(),
             action,
             subject: subject.to_string(),
-            summary: summary.into(),
+            summary: format!("{summary}{origin}"),
         };
         Ok(audit::append(tx, &event).await?)
     }

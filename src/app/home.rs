@@ -5,6 +5,7 @@ use switchproof_domain::{
     limits::SMALLEST_SAMPLE,
     money::ledger::{BudgetWindow, Period},
     providers::connection::Purpose,
+    releases::outage::Outage,
     results::undecided::undecided_runs,
     team::permission::Permission,
     timestamp::Timestamp,
@@ -13,6 +14,7 @@ use switchproof_domain::{
 use super::{
     Access, App, Page, Paging, Result,
     cases::CaseFilter,
+    releases::deployments,
     runs::{self, Run, RunFilter},
 };
 use crate::store::{self, Tx, releases::heads::HeadRow};
@@ -48,6 +50,7 @@ pub struct LiveRelease {
     /// The first few routes, each with its model.
     pub routes: Vec<(String, String)>,
     pub more_routes: usize,
+    pub outages: Vec<Outage>,
 }
 
 pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
@@ -102,11 +105,14 @@ async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&HeadRo
 
 async fn live_release(tx: &mut Tx, access: &Access, head: Option<HeadRow>) -> Result<Option<LiveRelease>> {
     let Some(head) = head else { return Ok(None) };
-    let routes = head.configuration.routes;
+    let configuration = head.configuration.without_prompts(head.draft_revision);
+    let outages = deployments::outages_in(tx, access, &configuration).await?;
+    let routes = configuration.routes;
     Ok(store::releases::find(tx, access.env(), head.release_id).await?.map(|release| LiveRelease {
         release_id: release.id,
         number: release.number,
         name: release.name,
+        outages,
         since: release.last_deployed_at,
         more_routes: routes.len().saturating_sub(SHOWN_ROUTES),
         routes: routes.into_iter().take(SHOWN_ROUTES).map(|(name, route)| (name, route.model)).collect(),

@@ -11,6 +11,7 @@ use sqlx::migrate::MigrateError;
 use switchproof_domain::digest::Digest;
 use tempfile::NamedTempFile;
 
+use super::team::restore::{RestoredKeys, end_old_credentials};
 use crate::{
     provider::{KEY_FILE, Vault},
     store::{Db, demo, providers::key_check, runs, traffic::serving, transfer},
@@ -23,10 +24,12 @@ pub struct Location<'a> {
     pub database_url: Option<&'a str>,
 }
 
-/// What becomes of the unfinished runs in a database that is loaded.
-enum UnfinishedRuns {
-    Cancel,
-    Continue,
+/// Where a database that is loaded comes from.
+enum Origin {
+    /// The original went on after the copy was taken.
+    Backup(RestoredKeys),
+    /// The original was stopped, so the copy misses nothing.
+    StoppedInstallation,
 }
 
 impl Location<'_> {
@@ -149,12 +152,12 @@ impl Location<'_> {
     }
 
     /// Cancels the runs that were unfinished: the original went on with them, and their calls would be bought again.
-    pub async fn restore(&self, backup: &Path) -> anyhow::Result<()> {
-        self.load(backup, UnfinishedRuns::Cancel).await
+    pub async fn restore(&self, backup: &Path, keys: RestoredKeys) -> anyhow::Result<()> {
+        self.load(backup, Origin::Backup(keys)).await
     }
 
     /// This never overwrites: the data directory or PostgreSQL database must hold no installation.
-    async fn load(&self, source: &Path, unfinished_runs: UnfinishedRuns) -> anyhow::Result<()> {
+    async fn load(&self, source: &Path, origin: Origin) -> anyhow::Result<()> {
         self.create_data_dir()?;
         let partial = if self.database_url.is_some() {
             NamedTempFile::new_in(self.data_dir)?
@@ -168,17 +171,18 @@ impl Location<'_> {
             .await
             .with_context(|| format!("cannot read {}", source.display()))?;
         let copy = Db::sqlite(partial.path()).await?;
-        let loaded = self.load_copy(&copy, unfinished_runs).await;
+        let loaded = self.load_copy(&copy, origin).await;
         copy.close().await;
         loaded?;
         if self.database_url.is_some() { Ok(()) } else { finish_file(partial, &self.sqlite_file()) }
     }
 
-    async fn load_copy(&self, copy: &Db, unfinished_runs: UnfinishedRuns) -> anyhow::Result<()> {
+    async fn load_copy(&self, copy: &Db, origin: Origin) -> anyhow::Result<()> {
         migrate(copy).await?;
-        if let UnfinishedRuns::Cancel = unfinished_runs {
-            let mut tx = copy.write().await?;
-            runs::cancel_unfinished(&mut tx, Clock::default().now()).await?;
+        if let Origin::Backup(keys) = origin {
+            let (mut tx, now) = (copy.write().await?, Clock::default().now());
+            runs::cancel_unfinished(&mut tx, now).await?;
+            end_old_credentials(&mut tx, keys, now).await?;
             tx.commit().await?;
         }
         if self.database_url.is_some() {
@@ -199,7 +203,7 @@ impl Location<'_> {
             !running,
             "Switchproof is running on this data directory; stop it first, or its next writes would be left behind"
         );
-        self.load(&file, UnfinishedRuns::Continue).await
+        self.load(&file, Origin::StoppedInstallation).await
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Settings {
     pub public_url: String,
     /// The loopback and private hosts that the operator lets connections point at.
     pub private_hosts: Vec<String>,
-    /// The proxies whose `X-Forwarded-For` is believed.
+    /// The proxies whose `X-Forwarded-For` is believed. With none, those on loopback and private addresses are.
     pub trusted_proxies: Vec<IpNet>,
     pub identity_provider: Option<IdentityProvider>,
     /// Serves live traffic and nothing else.

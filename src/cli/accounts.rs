@@ -17,7 +17,7 @@ const CLIENT_SECRET_VARIABLE: &str = "SWITCHPROOF_OIDC_CLIENT_SECRET";
 
 #[derive(Args)]
 pub struct SignInFlags {
-    /// Believe X-Forwarded-For from this proxy, an address or a network such as 10.0.0.0/8 (repeatable)
+    /// Believe X-Forwarded-For only from this address or network, not from every private one (repeatable)
     #[arg(long, env = "SWITCHPROOF_TRUSTED_PROXY", value_name = "ADDR", value_delimiter = ',', value_parser = network)]
     pub trusted_proxy: Vec<IpNet>,
     /// Offer single sign-on through this OpenID Connect provider
@@ -68,7 +68,7 @@ pub async fn reset_password(ResetPassword { email, data, public_url }: ResetPass
     app.close().await;
     terminal::print(&link?)?;
     terminal::note(
-        "Their password no longer works and they are signed out. The link lets them choose a new one, for a day.",
+        "Their password, sessions and management keys no longer work. The link lets them choose a password, for a day.",
     );
     Ok(ExitCode::SUCCESS)
 }

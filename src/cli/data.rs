@@ -6,7 +6,13 @@ use anyhow::ensure;
 use clap::{Args, Subcommand};
 
 use super::terminal;
-use crate::{app::installation::Location, provider::KEY_FILE};
+use crate::{
+    app::{installation::Location, team::restore::RestoredKeys},
+    provider::KEY_FILE,
+};
+
+const SUSPENDED_KEYS: &str = "\nIts keys are suspended, since any may have been revoked after the backup. \
+                              An owner can reinstate them under Settings › Keys.";
 
 #[derive(Args)]
 pub struct DataFlags {
@@ -37,6 +43,9 @@ pub enum Command {
     Restore {
         /// A file that `backup` wrote
         file: PathBuf,
+        /// Leave its keys working, because none has been revoked since the backup
+        #[arg(long)]
+        keep_keys: bool,
         #[command(flatten)]
         data: DataFlags,
     },
@@ -53,9 +62,12 @@ pub async fn run(command: Command) -> anyhow::Result<ExitCode> {
             let key = data.data_dir.join(KEY_FILE);
             format!("Wrote {}. A restore also needs {}, which is not in it.", file.display(), key.display())
         }
-        Command::Restore { file, data } => {
-            data.location().restore(&file).await?;
-            format!("Restored. Before starting, see that the original {KEY_FILE} is in {}.", data.data_dir.display())
+        Command::Restore { file, keep_keys, data } => {
+            let keys = if keep_keys { RestoredKeys::Keep } else { RestoredKeys::Suspend };
+            data.location().restore(&file, keys).await?;
+            let suspended = if keep_keys { "" } else { SUSPENDED_KEYS };
+            let dir = data.data_dir.display();
+            format!("Restored. Before starting, see that the original {KEY_FILE} is in {dir}.{suspended}")
         }
         Command::MoveToPostgres(data) => {
             ensure!(data.database_url.is_some(), "name the empty PostgreSQL database with --database-url");

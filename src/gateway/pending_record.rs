@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use axum::http::StatusCode;
 use switchproof_domain::{
+    id::ConnectionId,
     money::pricing::Usage,
     providers::chat::Answer,
     releases::configuration::Resolved,
@@ -29,6 +30,7 @@ pub struct PendingRecord {
     request_id: String,
     started: Instant,
     lane: Lane,
+    connection_id: Option<ConnectionId>,
     pub status: u16,
     ending: RequestEnding,
     code: Option<&'static str>,
@@ -55,6 +57,7 @@ impl PendingRecord {
             request_id: request_id(),
             started: Instant::now(),
             lane,
+            connection_id: None,
             status: CLIENT_CLOSED,
             ending: RequestEnding::ClientHungUp,
             code: None,
@@ -77,6 +80,7 @@ impl PendingRecord {
         self.lane.requested = Some(if is_route_name { requested } else { text::preview(&requested) });
         self.lane.route = Some(resolved.route_name.to_owned());
         self.lane.model = Some(resolved.route.model.clone());
+        self.connection_id = Some(resolved.route.connection_id);
     }
 
     pub fn mark_served(&mut self, usage: Option<Usage>, answer: Option<Answer>) {
@@ -112,6 +116,7 @@ impl Drop for PendingRecord {
                 model: self.lane.model.take(),
                 ..self.lane
             },
+            connection_id: self.connection_id,
             ended_at,
             latency_ms: self.started.elapsed().as_millis() as i64,
             ending: self.ending,

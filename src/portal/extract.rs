@@ -8,10 +8,13 @@ use axum::{
 };
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
-use switchproof_domain::{id::EnvironmentId, limits, refusal::Refusal, team::account::client_address};
+use switchproof_domain::{id::EnvironmentId, limits, refusal::Refusal};
 
 use super::{Failure, Form};
-use crate::{app::App, inbound};
+use crate::{
+    app::{App, team::accounts},
+    inbound,
+};
 
 /// Reads all of a path's parameters, `{env}` included. A malformed id answers like an unknown one.
 pub struct Path<T>(pub T);
@@ -62,7 +65,7 @@ impl FromRequest<App> for Form {
 }
 
 /// Finds where the request came from, looking past trusted proxies.
-pub struct ClientAddress(pub IpAddr);
+pub struct ClientAddress(pub Option<IpAddr>);
 
 impl FromRequestParts<App> for ClientAddress {
     type Rejection = Failure;
@@ -72,7 +75,6 @@ impl FromRequestParts<App> for ClientAddress {
         let peer = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
         let headers = parts.headers.get_all("x-forwarded-for");
         let forwarded_for = headers.iter().map(|hops| String::from_utf8_lossy(hops.as_bytes())).join(",");
-        let trusted = |hop: &IpAddr| app.settings.trusted_proxies.iter().any(|network| network.contains(hop));
-        Ok(Self(client_address(peer, &forwarded_for, trusted)))
+        Ok(Self(accounts::client_address(app, peer, &forwarded_for)))
     }
 }

@@ -117,6 +117,7 @@ fn pages() -> Router<App> {
         team::join::routes(),
         team::keys::routes(),
         team::members::routes(),
+        team::organization::routes(),
         team::settings::routes(),
         team::setup::routes(),
         team::sign_in::routes(),

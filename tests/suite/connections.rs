@@ -121,7 +121,11 @@ async fn only_a_holder_of_the_content_grant_sends_content_to_an_address_of_their
     grant(&reader, json!(["comparison"])).await.ok();
 
     grant(&admin, json!(["comparison", "application"])).await.ok();
-    change(&admin, json!({"secret": SECRET})).await.ok();
+    change(&admin, json!({"name": "Renamed"})).await.ok();
+    change(&admin, json!({"secret": SECRET})).await.refused(Code::ContentGrantRequired);
+    change(&reader, json!({"secret": SECRET})).await.ok();
+    let hosted = json!({"name": "Their own account", "dialect": "openai", "secret": SECRET});
+    admin.post("/connections", hosted).await.refused(Code::ContentGrantRequired);
     let moved = json!({"base_url": format!("{}/other", provider.url), "secret": SECRET});
     change(&admin, moved.clone()).await.refused(Code::ContentGrantRequired);
     change(&reader, moved).await.ok();
@@ -237,7 +241,9 @@ async fn an_admin_of_one_environment_cannot_take_or_change_anothers_connection()
 
     let owner = access::enter(&t.app, t.owner.credential, staging.environment).await.unwrap();
     let id = connection.rsplit('/').next().unwrap().parse().unwrap();
-    connections::set_grants(&t.app, &owner, id, vec![Purpose::Comparison]).await.unwrap();
+    connections::set_grants(&t.app, &owner, id, crate::support::typed(json!({"grants": [Purpose::Comparison]})))
+        .await
+        .unwrap();
     submit("/test", &[("model", "m")]).await.redirect();
     submit("/bound", &price).await.shows("an admin there too");
     submit("/edit", &[("name", "Mine"), ("base_url", &provider.url)]).await.shows("an admin there too");

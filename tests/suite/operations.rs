@@ -79,7 +79,7 @@ async fn restored(live: &Live) -> TempDir {
     let back_up = || switchproof(&["backup", &file], data_dir, database_url.as_deref());
     succeeds(back_up()).await;
     is_refused(back_up(), "already exists").await;
-    succeeds(switchproof(&["restore", &file], new.path(), None)).await;
+    succeeds(switchproof(&["restore", "--keep-keys", &file], new.path(), None)).await;
     is_refused(switchproof(&["restore", &file], new.path(), None), "already exists").await;
     new
 }

@@ -30,7 +30,7 @@ const RESERVED_PARAMETERS: [&str; 6] =
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Configuration {
-    /// By the `model` that the application sends, or `*`.
+    /// Each route is named after the `model` that the application sends, or `*`.
     pub routes: BTreeMap<String, Route>,
 }
 
@@ -159,9 +159,11 @@ impl Configuration {
     /// Undoes [`Self::withhold_prompts`], given the drafts that the sources name. A prompt that is given wins.
     pub fn restore_prompts(&mut self, drafts: &BTreeMap<i64, Self>) -> Result<(), Refusal> {
         for route in self.routes.values_mut() {
-            if let (Some(source), None) = (route.system_from.take(), &route.system) {
+            let Some(source) = route.system_from.take() else { continue };
+            if route.system.is_none() {
                 let saved = drafts.get(&source.draft_revision).and_then(|draft| draft.routes.get(&source.route));
-                route.system = saved.ok_or_else(|| Refusal::not_found("saved route").at("system_from"))?.system.clone();
+                let saved = saved.ok_or_else(|| Refusal::not_found("saved route").at("system_from"))?;
+                route.system = saved.system.clone();
                 route.validate_prompt()?;
             }
         }
@@ -175,19 +177,22 @@ impl Configuration {
         Digest::of_json(&json!({ "document": self.to_stored(), "bindings": bindings, "salt": salt }))
     }
 
-    /// The names whose requests `next` would treat differently.
+    /// Lists the names whose requests `next` would treat differently.
     pub fn changed_routes(&self, next: &Self) -> Vec<String> {
         let names: BTreeSet<_> = self.routes.keys().chain(next.routes.keys()).collect();
-        let changed = |name: &&String| self.route(name).map(|found| found.1) != next.route(name).map(|found| found.1);
-        names.into_iter().filter(changed).cloned().collect()
+        let is_changed = |name: &&String| {
+            let [before, after] = [self, next].map(|side| side.route(name).map(|(_, route)| route));
+            before != after
+        };
+        names.into_iter().filter(is_changed).cloned().collect()
     }
 
-    /// The route that a name belongs to in a comparison: its own if either side has one, and otherwise `*`.
+    /// Returns the route that a name belongs to in a comparison: its own if either side has one, and otherwise `*`.
     pub fn shared_route<'a>(&self, next: &Self, name: &'a str) -> &'a str {
         if self.routes.contains_key(name) || next.routes.contains_key(name) { name } else { ANY_ROUTE }
     }
 
-    /// The changed routes that none of these cases' routes reaches.
+    /// Lists the changed routes that none of these cases' routes reaches.
     pub fn untested_routes<'a>(&self, next: &Self, case_routes: impl Iterator<Item = &'a str>) -> Vec<String> {
         let tested: BTreeSet<_> = case_routes.map(|name| self.shared_route(next, name)).collect();
         self.changed_routes(next).into_iter().filter(|name| !tested.contains(name.as_str())).collect()

@@ -9,7 +9,11 @@ use crate::{
     providers::{catalog::Catalog, connection::Purpose},
     refusal::{Code, Refusal},
     require,
-    results::{decision::require_whole_baseline, evidence::Evidence, outcome::Outcome},
+    results::{
+        decision::{DecisionAction, require_whole_baseline},
+        evidence::Evidence,
+        outcome::Outcome,
+    },
     timestamp::{Duration, Timestamp},
 };
 
@@ -34,6 +38,7 @@ pub struct DeployGate<'a> {
 /// The run that a release cites, as it stands now.
 pub struct CitedEvidence<'a> {
     pub evidence: &'a Evidence,
+    pub newest_decision: DecisionAction,
     /// The release's effective digest, which was the tested candidate's when the release was made.
     pub effective_digest: Digest,
 }
@@ -42,6 +47,40 @@ pub struct CitedEvidence<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EvidenceChange {
     BelowBar,
+    /// The run's newest decision is to keep the current route.
+    Withdrawn,
+}
+
+impl EvidenceChange {
+    /// Returns `None` while the cited run still meets its bar and its newest decision is still to change the route.
+    pub fn find(outcome: Outcome, newest_decision: DecisionAction) -> Option<Self> {
+        if newest_decision == DecisionAction::KeepRoute {
+            return Some(Self::Withdrawn);
+        }
+        (outcome != Outcome::MeetsBar).then_some(Self::BelowBar)
+    }
+
+    /// Returns the words that complete "Accepted …".
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::BelowBar => "evidence below its bar",
+            Self::Withdrawn => "a withdrawn decision",
+        }
+    }
+
+    fn refusal(self) -> Refusal {
+        let detail = match self {
+            Self::BelowBar => {
+                "Later reviews mean that the cited evidence no longer meets its bar. \
+                 Look at them, and accept the changed evidence if you still want to deploy."
+            }
+            Self::Withdrawn => {
+                "The cited decision was withdrawn: the newest one is to keep the current route. \
+                 Read it, and accept the changed evidence if you still want to deploy."
+            }
+        };
+        Refusal::new(Code::DecisionEvidenceChanged, detail)
+    }
 }
 
 impl DeployGate<'_> {
@@ -51,6 +90,7 @@ impl DeployGate<'_> {
         self.require_servable()?;
         if self.protected {
             self.require_covered()?;
+            self.require_bar_set_first()?;
             self.require_fresh_answers()?;
         }
         Ok(accepted)
@@ -60,13 +100,10 @@ impl DeployGate<'_> {
         let Some(cited) = &self.cited else { return Ok(None) };
         require!(self.catalog.effective_digest(self.next) == cited.effective_digest, Code::ComparisonEvidenceStale);
         require_whole_baseline(cited.evidence)?;
-        if cited.evidence.assessment().outcome == Outcome::MeetsBar {
-            return Ok(None);
+        match EvidenceChange::find(cited.evidence.assessment().outcome, cited.newest_decision) {
+            Some(change) if !self.accepts_changed_evidence => Err(change.refusal()),
+            accepted => Ok(accepted),
         }
-        let detail = "Later reviews mean that the cited evidence no longer meets its bar. \
-                      Look at them, and accept the changed evidence if you still want to deploy.";
-        require!(self.accepts_changed_evidence, Refusal::new(Code::DecisionEvidenceChanged, detail));
-        Ok(Some(EvidenceChange::BelowBar))
     }
 
     /// A route that can serve traffic now must still be able to afterwards.
@@ -92,6 +129,15 @@ impl DeployGate<'_> {
         );
         let refusal = Refusal::new(Code::ReleaseEvidenceRequired, detail).at("reason");
         require!(self.has_reason || uncovered.is_empty(), refusal);
+        Ok(())
+    }
+
+    /// A bar that was chosen with the answers in view proves little by itself, so it needs a written reason.
+    fn require_bar_set_first(&self) -> Result<(), Refusal> {
+        let is_late = self.cited.as_ref().is_some_and(|cited| cited.evidence.plan().bar_set_after_answers);
+        let detail = "This environment is protected, and the cited run's bar was set after its answers were seen. \
+                      Write a reason why it should ship.";
+        require!(self.has_reason || !is_late, Refusal::new(Code::ReleaseEvidenceRequired, detail).at("reason"));
         Ok(())
     }
 

@@ -3,5 +3,7 @@
 pub mod configuration;
 pub mod deploy;
 pub mod gate;
+pub mod guarded;
+pub mod outage;
 pub mod prompt;
 pub mod route_diff;

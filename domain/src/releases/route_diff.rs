@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::configuration::{Configuration, Route};
+use super::configuration::{ANY_ROUTE, Configuration, Route};
 use crate::{
     providers::catalog::Catalog,
     text::{counted, word_diff::WordDiff},
@@ -13,6 +13,9 @@ use crate::{
 
 pub const SYSTEM_PROMPT: &str = "System prompt";
 const MODEL: &str = "Model";
+/// Says where a name's requests go, when a route of that name comes or goes beside a `*` route.
+const SERVED_BY: &str = "Served by";
+const DEFAULT_ROUTE: &str = "the default route";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FieldChange {
@@ -38,17 +41,23 @@ pub struct RouteChanges<'a> {
     pub name: &'a str,
     pub added: bool,
     pub removed: bool,
+    /// Its requests are served both before and after, so each change has two sides.
+    pub served_throughout: bool,
     pub changes: &'a [FieldChange],
 }
 
-/// Every route has a model, so one that gains or loses it was added or removed.
+/// Groups changes by route. Every route has a model, so a name that gains or loses it had or has no route at all.
 pub fn by_route(changes: &[FieldChange]) -> impl Iterator<Item = RouteChanges<'_>> {
     changes.chunk_by(|one, next| one.route == next.route).map(|changes| {
-        let model = changes.iter().find(|change| change.field == MODEL);
+        let field = |label| changes.iter().find(|change| change.field == label);
+        let starts_serving = field(MODEL).is_some_and(|model| model.before.is_none());
+        let stops_serving = field(MODEL).is_some_and(|model| model.after.is_none());
+        let leaves_default = field(SERVED_BY).map(|moved| moved.before.as_deref() == Some(DEFAULT_ROUTE));
         RouteChanges {
             name: &changes[0].route,
-            added: model.is_some_and(|model| model.before.is_none()),
-            removed: model.is_some_and(|model| model.after.is_none()),
+            added: starts_serving || leaves_default == Some(true),
+            removed: stops_serving || leaves_default == Some(false),
+            served_throughout: !starts_serving && !stops_serving,
             changes,
         }
     })
@@ -64,8 +73,10 @@ pub fn changes(
     let mut changes = Vec::new();
     let names: BTreeSet<_> = before.routes.keys().chain(after.routes.keys()).collect();
     for name in names {
-        let old_fields = fields(before.routes.get(name), catalog);
-        let new_fields = fields(after.routes.get(name), catalog);
+        changes.extend(change_of_route(name, before, after));
+        // A name with no route of its own is served by `*`, so that is what its requests gain or lose.
+        let [old_fields, new_fields] =
+            [before, after].map(|side| fields(side.route(name).map(|(_, route)| route), catalog));
         let keys: BTreeSet<_> = old_fields.keys().chain(new_fields.keys()).collect();
         for key in keys {
             let (old, new) = (old_fields.get(key), new_fields.get(key));
@@ -85,6 +96,24 @@ pub fn changes(
         }
     }
     changes
+}
+
+/// Describes a name's requests moving between the `*` route and one of their own, if they do.
+fn change_of_route(name: &str, before: &Configuration, after: &Configuration) -> Option<FieldChange> {
+    let ((old_name, old), (new_name, new)) = (before.route(name)?, after.route(name)?);
+    if old_name == new_name {
+        return None;
+    }
+    let in_words = |route_name| if route_name == ANY_ROUTE { DEFAULT_ROUTE } else { "a route of its own" };
+    let loses_prompt = old.system.is_some() && new.system.is_none();
+    let loss = if loses_prompt { ", so its requests lose the system prompt that they had" } else { "" };
+    Some(FieldChange {
+        route: name.to_owned(),
+        field: SERVED_BY.to_owned(),
+        before: Some(in_words(old_name).to_owned()),
+        after: Some(format!("{}{loss}", in_words(new_name))),
+        withheld: false,
+    })
 }
 
 /// Returns the fields that a route sets. Each key is a position and a label, so that parameters sort last.

@@ -42,13 +42,24 @@ pub fn check_password(password: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Returns what a failed sign-in counts against: the account, and the address. One IPv6 subscriber holds a whole /64.
-pub fn attempt_sources(email: &str, address: IpAddr) -> [Digest; 2] {
-    let network = match address.to_canonical() {
+/// Returns what a failed sign-in counts against: the account, and the client's address if that is known.
+/// One IPv6 subscriber holds a whole /64.
+pub fn attempt_sources(email: &str, address: Option<IpAddr>) -> Vec<Digest> {
+    let network = address.map(|address| match address.to_canonical() {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & IPV6_NETWORK_MASK).into(),
         address => address,
-    };
-    [Digest::of(format!("account {email}")), Digest::of(format!("address {network}"))]
+    });
+    let mut sources = vec![Digest::of(format!("account {email}"))];
+    sources.extend(network.map(|network| Digest::of(format!("address {network}"))));
+    sources
+}
+
+/// Returns whether an address is on this machine or a private network, which is where a proxy usually stands.
+pub fn is_nearby(address: &IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) => address.is_loopback() || address.is_private(),
+        IpAddr::V6(address) => address.is_loopback() || address.is_unique_local(),
+    }
 }
 
 /// Walks `X-Forwarded-For` back from the peer for as long as each hop is a trusted proxy. What lies further left is
@@ -96,7 +107,7 @@ mod tests {
 
     #[test]
     fn attempts_count_against_a_whole_ipv6_network() {
-        let source = |address: &str| attempt_sources("", address.parse().unwrap())[1];
+        let source = |address: &str| attempt_sources("", address.parse().ok())[1];
         assert_eq!(source("2001:db8::1"), source("2001:db8::2"));
         assert_ne!(source("2001:db8::1"), source("2001:db8:0:1::1"));
         assert_eq!(source("::ffff:192.0.2.1"), source("192.0.2.1"));

@@ -14,7 +14,7 @@ pub use window::{DAY, HOUR, MINUTE, SECOND, SPANS, Window, period_start};
 use crate::{
     cases::CaseDraft,
     digest::Digest,
-    id::{EnvironmentId, ReleaseId},
+    id::{ConnectionId, EnvironmentId, ReleaseId},
     money::{NanoUsd, pricing::Usage},
     providers::{
         call::Effect,
@@ -120,6 +120,8 @@ pub fn price(
 pub struct RequestRecord {
     pub request_id: String,
     pub lane: Lane,
+    /// The connection that its route named, if it reached one.
+    pub connection_id: Option<ConnectionId>,
     pub ended_at: Timestamp,
     pub latency_ms: i64,
     pub ending: RequestEnding,

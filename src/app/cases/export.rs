@@ -6,7 +6,7 @@ use switchproof_domain::{
     cases::{CaseDraft, filter::CaseFilter, import::Export},
     id::GatewayId,
     providers::chat::ChatRequest,
-    team::{access::ContentGrant, audit::AuditAction},
+    team::{access::ContentGrant, audit::AuditAction, membership::Level},
     text::counted,
 };
 
@@ -31,7 +31,7 @@ pub async fn export(
     let matches = listing::matches(&mut app.db.read().await?, gateway, filter).await?;
     let mut tx = app.db.write().await?;
     let summary = format!("Exported {}", counted(matches.len(), "test case"));
-    access.audit(app, &mut tx, AuditAction::ContentExported, gateway, summary).await?;
+    access.audit_across(app, &mut tx, Level::Gateway, AuditAction::ContentExported, gateway, summary).await?;
     tx.commit().await?;
     let app = app.clone();
     let parts = stream::iter(matches).chunks(CASES_PER_PART);

@@ -11,7 +11,7 @@ use switchproof_domain::{
     },
     refusal::{Code, Refusal},
     runs::{ceiling::require_within_budget, slot::Slot},
-    team::{audit::AuditAction, permission::Permission},
+    team::{audit::AuditAction, membership::Level, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
@@ -157,7 +157,9 @@ pub async fn set_limits(app: &App, access: &Access, limits: BudgetLimits) -> Res
     let (mut tx, workspace) = (app.db.write().await?, access.scope.workspace);
     store::money::allocations::set_limits(&mut tx, workspace, limits.monthly_nano_usd, limits.daily_nano_usd).await?;
     store::team::scopes::move_epoch(&mut tx, workspace).await?;
-    access.audit(app, &mut tx, AuditAction::BudgetChanged, workspace, "Changed the budget").await?;
+    access
+        .audit_across(app, &mut tx, Level::Workspace, AuditAction::BudgetChanged, workspace, "Changed the budget")
+        .await?;
     tx.commit().await?;
     get(app, access).await
 }

@@ -12,8 +12,9 @@ use switchproof_domain::{
         connection::{self, Binding, Connection, Dialect, Purpose},
     },
     refusal::{Code, Refusal},
+    releases::outage,
     require,
-    team::{audit::AuditAction, permission::Permission},
+    team::{access::ContentGrant, audit::AuditAction, permission::Permission},
     text,
 };
 use utoipa::ToSchema;
@@ -21,7 +22,7 @@ use utoipa::ToSchema;
 use super::views::{ConnectionView, connection_view};
 use crate::{
     app::{Access, App, Page, Paging, Result, access},
-    store::{Tx, providers::connections, team::scopes},
+    store::{Tx, providers::connections, releases::heads, team::scopes},
     system::new_id,
 };
 
@@ -51,6 +52,18 @@ pub struct ConnectionChange {
     pub base_url: Option<String>,
     /// The key is needed again with a new dialect or base URL. An empty one removes the stored key.
     pub secret: Option<String>,
+    /// Removes the key although a live release sends requests to this connection.
+    #[serde(default)]
+    pub accept_outage: bool,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectionGrants {
+    pub grants: Vec<Purpose>,
+    /// Takes the `application` grant away although the live release sends requests to this connection.
+    #[serde(default)]
+    pub accept_outage: bool,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -89,8 +102,10 @@ pub async fn create(app: &App, access: &Access, new: NewConnection) -> Result<Co
         bounds: BTreeMap::new(),
     };
     let (mut tx, catalog) = lock(app, access).await?;
-    if !connection.grants.is_empty() {
-        require_destination(&mut tx, access, &connection.binding, &[access.env()], "grants").await?;
+    if connection.sealed_secret.is_some() {
+        require_destination(&mut tx, access, &[access.env()], "secret").await?;
+    } else if !connection.grants.is_empty() {
+        require_destination(&mut tx, access, &[access.env()], "grants").await?;
     }
     save(app, access, &mut tx, &catalog, &connection).await?;
     let summary = format!("Added the connection “{}” to {}", connection.name, connection.binding.base_url);
@@ -106,10 +121,10 @@ pub async fn update(app: &App, access: &Access, id: ConnectionId, change: Connec
     let base_url = change.base_url.as_ref().unwrap_or(&old.binding.base_url);
     let binding = Binding::new(change.dialect.unwrap_or(old.binding.dialect), base_url)?;
     let moved = binding != old.binding;
+    let holders = connections::holders(&mut tx, id).await?;
     if moved {
         app.providers.check_address(&binding)?;
-        let holders = connections::holders(&mut tx, id).await?;
-        require_destination(&mut tx, access, &binding, &holders, "base_url").await?;
+        require_destination(&mut tx, access, &holders, "base_url").await?;
     }
     let sealed_secret = match &change.secret {
         Some(secret) => seal(app, &binding, secret)?,
@@ -123,24 +138,40 @@ pub async fn update(app: &App, access: &Access, id: ConnectionId, change: Connec
     };
     let name = text::name("name", change.name.as_ref().unwrap_or(&old.name))?;
     let connection = Connection { name, binding, sealed_secret, ..old.clone() };
+    let key = KeyChange::between(old, &connection);
+    match key {
+        KeyChange::Added | KeyChange::Changed => {
+            let senders = [holders.as_slice(), &[access.env()]].concat();
+            require_destination(&mut tx, access, &senders, "secret").await?;
+        }
+        KeyChange::Removed if !change.accept_outage => require_not_serving(&mut tx, id, &holders).await?,
+        KeyChange::Removed | KeyChange::Unchanged => {}
+    }
     save(app, access, &mut tx, &catalog, &connection).await?;
-    let rekeyed = connection.sealed_secret != old.sealed_secret;
-    if moved || rekeyed {
-        connections::forget_answers(&mut tx, id).await?;
+    if moved || key != KeyChange::Unchanged {
+        connections::forget_answers(&mut tx, id, app.now(), key == KeyChange::Removed).await?;
     }
     let Binding { dialect, base_url } = &connection.binding;
-    let key = if rekeyed { "changed" } else { "unchanged" };
     let summary = format!("Saved the connection “{}”: {dialect} at {base_url}, key {key}", connection.name);
     finish(app, access, tx, &connection, AuditAction::ConnectionChanged, summary).await
 }
 
 /// Replaces what this environment may use a connection for.
-pub async fn set_grants(app: &App, access: &Access, id: ConnectionId, grants: Vec<Purpose>) -> Result<ConnectionView> {
+pub async fn set_grants(
+    app: &App,
+    access: &Access,
+    id: ConnectionId,
+    asked: ConnectionGrants,
+) -> Result<ConnectionView> {
+    let ConnectionGrants { grants, accept_outage } = asked;
     let (mut tx, catalog) = lock(app, access).await?;
     let old = catalog.get(id)?;
     if old.grants.is_empty() && !grants.is_empty() {
         require_authority(&mut tx, access, old).await?;
-        require_destination(&mut tx, access, &old.binding, &[access.env()], "grants").await?;
+        require_destination(&mut tx, access, &[access.env()], "grants").await?;
+    }
+    if !grants.contains(&Purpose::Application) && !accept_outage {
+        require_not_serving(&mut tx, id, &[access.env()]).await?;
     }
     let connection = Connection { grants: grants.into_iter().sorted().dedup().collect(), ..old.clone() };
     let summary = save_grants(access, &mut tx, &connection).await?;
@@ -174,7 +205,7 @@ pub(super) async fn lock(app: &App, access: &Access) -> Result<(Tx, Catalog)> {
     Ok((tx, catalog))
 }
 
-/// Ends a change: plans approved before it go stale, and gateways reload.
+/// Ends a change: plans approved before it go stale, gateways reload, and each environment with a grant logs it.
 pub(super) async fn finish(
     app: &App,
     access: &Access,
@@ -184,7 +215,8 @@ pub(super) async fn finish(
     summary: String,
 ) -> Result<ConnectionView> {
     scopes::move_epoch(&mut tx, access.scope.workspace).await?;
-    access.audit(app, &mut tx, action, connection.id, summary).await?;
+    let holders = connections::holders(&mut tx, connection.id).await?;
+    access.audit_also_in(app, &mut tx, &holders, action, connection.id, summary).await?;
     let answers = connections::last_answers(&mut tx, &access.scope).await?;
     tx.commit().await?;
     Ok(connection_view(app, access, connection, &answers))
@@ -206,21 +238,49 @@ pub(super) async fn require_use(tx: &mut Tx, access: &Access, connection: &Conne
     if connection.grants.is_empty() { require_authority(tx, access, connection).await } else { Ok(()) }
 }
 
-/// Whoever runs a server reads the prompts that it is sent, so choosing one for an environment is reading its content.
-async fn require_destination(
-    tx: &mut Tx,
-    access: &Access,
-    binding: &Binding,
-    senders: &[EnvironmentId],
-    field: &str,
-) -> Result<()> {
-    let detail = "Whoever runs this address would read the prompts sent to it, so choosing it needs the content grant \
-                  in each environment that would use it. An owner can give that grant to anyone, and to themselves.";
-    for sender in senders.iter().filter(|_| !binding.is_hosted()) {
+/// Whoever runs a server, or owns the account behind a key, can read the prompts that it is sent. So choosing either
+/// for an environment is reading its content.
+async fn require_destination(tx: &mut Tx, access: &Access, senders: &[EnvironmentId], field: &str) -> Result<()> {
+    let detail = "Whoever runs this address or owns this key could read the prompts sent to it, so choosing either needs \
+                  the content grant in each environment that would use it. An owner can give that grant to \
+                  anyone, and to themselves.";
+    for sender in senders {
         let allowed = access::holds(tx, access.credential, *sender, &[Permission::ContentRead]).await?;
         require!(allowed, Refusal::new(Code::ContentGrantRequired, detail).at(field));
     }
     Ok(())
+}
+
+/// Refuses if the connection carries the live traffic of any of these environments.
+async fn require_not_serving(tx: &mut Tx, id: ConnectionId, environments: &[EnvironmentId]) -> Result<()> {
+    for environment in environments {
+        let Some(environment) = scopes::environment(tx, *environment).await? else { continue };
+        let catalog = connections::catalog(tx, &environment.scope).await?;
+        let live = heads::live_configuration(tx, ContentGrant::UNSEEN, environment.scope.environment).await?;
+        outage::require_not_serving(catalog.get(id)?, &live, &environment.name)?;
+    }
+    Ok(())
+}
+
+/// What a change did to a connection's key, in the audit log's words.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum KeyChange {
+    Unchanged,
+    Added,
+    Changed,
+    Removed,
+}
+
+impl KeyChange {
+    fn between(old: &Connection, new: &Connection) -> Self {
+        match (&old.sealed_secret, &new.sealed_secret) {
+            (old, new) if old == new => Self::Unchanged,
+            (None, _) => Self::Added,
+            (_, None) => Self::Removed,
+            _ => Self::Changed,
+        }
+    }
 }
 
 fn seal(app: &App, binding: &Binding, pasted: &str) -> Result<Option<Vec<u8>>> {

@@ -6,11 +6,13 @@ use switchproof_domain::{
     id::ReleaseId,
     refusal::Code,
     releases::{
-        deploy::DeploymentKind,
+        configuration::Configuration,
+        deploy::{self, DeploymentKind},
         gate::{CitedEvidence, DeployGate, EvidenceChange},
+        outage::{self, Outage},
     },
     require,
-    team::{audit::AuditAction, permission::Permission},
+    team::{access::ContentGrant, audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
@@ -30,7 +32,7 @@ pub struct Deploy {
     pub release_id: ReleaseId,
     /// The head's revision as last read, or 0 before the first deploy.
     pub expected_revision: i64,
-    /// Deploys although later reviews took the cited evidence below its bar. This is audited.
+    /// Deploys although the cited evidence fell below its bar, or its decision was withdrawn. This is audited.
     #[serde(default)]
     pub accept_changed_evidence: bool,
     /// Says why it ships, for changes that no decision covers.
@@ -75,6 +77,9 @@ pub struct Head {
     pub applied_release_id: Option<ReleaseId>,
     /// The release that was live before it, which is the usual target of a rollback.
     pub previous_release_id: Option<ReleaseId>,
+    /// The connections on which the release's routes cannot serve. This is absent while they all can.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outages: Vec<Outage>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -104,13 +109,37 @@ async fn head_in(app: &App, tx: &mut Tx, access: &Access) -> Result<Head> {
         Some(newest) if newest.serving_version <= served => HeadState::Applied,
         Some(_) => HeadState::Applying,
     };
+    let live = store::releases::heads::live_configuration(tx, ContentGrant::UNSEEN, access.env()).await?;
     Ok(Head {
+        outages: outages_in(tx, access, &live).await?,
         revision: recent.first().map_or(0, |newest| newest.revision),
         state,
         release_id,
         applied_release_id: recent.iter().find(|row| row.serving_version <= served).map(|row| row.release_id),
         previous_release_id: recent.iter().map(|row| row.release_id).find(|id| Some(*id) != release_id),
     })
+}
+
+/// Lists the releases that a rollback leads back to, the nearest first.
+pub async fn way_back(app: &App, access: &Access) -> Result<Vec<ReleaseId>> {
+    access.require(Permission::MetadataRead)?;
+    let history = store::releases::history(&mut app.db.read().await?, access.env()).await?;
+    Ok(deploy::way_back(history))
+}
+
+/// Lists what would keep a release from serving, were it live now.
+pub async fn outages(app: &App, access: &Access, id: ReleaseId) -> Result<Vec<Outage>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let release = releases::find(&mut tx, access, id).await?;
+    let configuration = drafts::configuration_unseen(&mut tx, access.env(), release.draft_revision).await?;
+    outages_in(&mut tx, access, &configuration).await
+}
+
+pub(crate) async fn outages_in(tx: &mut Tx, access: &Access, configuration: &Configuration) -> Result<Vec<Outage>> {
+    let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
+    let keyless = store::providers::connections::keyless(tx, &access.scope).await?;
+    Ok(outage::outages(configuration, &catalog, &keyless))
 }
 
 /// Lists the newest first.
@@ -156,8 +185,8 @@ pub async fn apply_draft(app: &App, access: &Access, draft: DraftToApply) -> Res
 async fn deploy_in(app: &App, mut tx: Tx, access: &Access, deploy: Deploy) -> Result<Head> {
     let release = releases::find(&mut tx, access, deploy.release_id).await?;
     require_head_revision(&mut tx, access, deploy.expected_revision).await?;
-    if check_gate(app, &mut tx, access, &release, &deploy).await?.is_some() {
-        let summary = format!("Accepted evidence below its bar for {}", releases::label(&release));
+    if let Some(accepted) = check_gate(app, &mut tx, access, &release, &deploy).await? {
+        let summary = format!("Accepted {} for {}", accepted.phrase(), releases::label(&release));
         access.audit(app, &mut tx, AuditAction::ChangedEvidenceAccepted, release.id, summary).await?;
     }
     let step =
@@ -173,19 +202,24 @@ async fn check_gate(
     release: &ReleaseRow,
     deploy: &Deploy,
 ) -> Result<Option<EvidenceChange>> {
-    let mut evidence = None;
+    let mut cited = None;
     if let Some(citation) = Citation::from_row(release) {
-        let (_, locked) = evidence::lock_ended(app, tx, access, citation.run()).await?;
-        evidence = Some(locked);
+        let (_, evidence) = evidence::lock_ended(app, tx, access, citation.run()).await?;
+        let newest = store::results::reviews::decisions(tx, citation.run_id, Paging::first(1)).await?.items.pop();
+        cited = Some((evidence, newest.ok_or(Code::ComparisonNotFound)?.action));
     }
     // This is read again under the lock, since an owner may have protected it since this request began.
     let environment = store::team::scopes::environment(tx, access.env()).await?;
     let gives_reason = deploy.reason.as_ref().is_some_and(|text| !text.trim().is_empty());
     let gate = DeployGate {
-        live: &store::releases::heads::live_configuration(tx, access.env()).await?,
-        next: &drafts::find(tx, access.env(), release.draft_revision).await?.configuration,
+        live: &store::releases::heads::live_configuration(tx, ContentGrant::UNSEEN, access.env()).await?,
+        next: &drafts::configuration_unseen(tx, access.env(), release.draft_revision).await?,
         catalog: &store::providers::connections::catalog(tx, &access.scope).await?,
-        cited: evidence.as_ref().map(|evidence| CitedEvidence { evidence, effective_digest: release.effective_digest }),
+        cited: cited.as_ref().map(|(evidence, action)| CitedEvidence {
+            evidence,
+            newest_decision: *action,
+            effective_digest: release.effective_digest,
+        }),
         accepts_changed_evidence: deploy.accept_changed_evidence,
         has_reason: gives_reason || release.reason_digest.is_some(),
         protected: environment.is_some_and(|environment| environment.protected),
@@ -235,7 +269,19 @@ async fn commit_move(app: &App, mut tx: Tx, access: &Access, release: &ReleaseRo
         DeploymentKind::Rollback => (AuditAction::ReleaseRolledBack, "Rolled back to"),
     };
     access.audit(app, &mut tx, action, release.id, format!("{verb} {}", releases::label(release))).await?;
+    protect_if_due(app, &mut tx, access).await?;
     let head = head_in(app, &mut tx, access).await?;
     tx.commit().await?;
     Ok(head)
+}
+
+/// A new Production is protected from its first release on. That one has nothing to be compared with, so it is spared.
+async fn protect_if_due(app: &App, tx: &mut Tx, access: &Access) -> Result<()> {
+    let environment = store::team::scopes::environment(tx, access.env()).await?;
+    if environment.is_some_and(|environment| environment.protects_once_released) {
+        store::team::scopes::set_protected(tx, access.env(), true).await?;
+        let summary = "Protected the environment, now that it has a release";
+        access.audit(app, tx, AuditAction::SettingsChanged, access.env(), summary).await?;
+    }
+    Ok(())
 }

@@ -11,10 +11,11 @@ use switchproof_domain::{
     refusal::Refusal,
     releases::{
         configuration::Configuration,
+        guarded::GuardedConfiguration,
         route_diff::{self, FieldChange},
     },
     runs::plan::Plan,
-    team::{audit::AuditAction, permission::Permission},
+    team::{access::ContentGrant, audit::AuditAction, permission::Permission},
     text,
     timestamp::Timestamp,
 };
@@ -64,9 +65,10 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
     }
     let mut sources = BTreeMap::new();
     for revision in configuration.prompt_sources().map(|source| source.draft_revision).unique().collect_vec() {
-        sources.insert(revision, find(&mut tx, access.env(), revision).await?.configuration);
+        sources.insert(revision, configuration_unseen(&mut tx, access.env(), revision).await?);
     }
     configuration.restore_prompts(&sources)?;
+    let configuration = GuardedConfiguration::from(configuration);
     let newest = store::releases::drafts::newest(&mut tx, access.env()).await?;
     let revision = newest.as_ref().map_or(1, |newest| newest.revision + 1);
     if let Some(same) = newest.filter(|newest| newest.name == name && newest.configuration == configuration) {
@@ -103,9 +105,10 @@ pub async fn changes(app: &App, access: &Access, from: i64, to: i64) -> Result<V
 }
 
 pub(crate) async fn changes_in(tx: &mut Tx, access: &Access, from: i64, to: i64) -> Result<Vec<FieldChange>> {
-    let (from, to) = (find(tx, access.env(), from).await?, find(tx, access.env(), to).await?);
+    let from = configuration_unseen(tx, access.env(), from).await?;
+    let to = configuration_unseen(tx, access.env(), to).await?;
     let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
-    Ok(route_diff::changes(&from.configuration, &to.configuration, &catalog, access.has(Permission::ContentRead)))
+    Ok(route_diff::changes(&from, &to, &catalog, access.has(Permission::ContentRead)))
 }
 
 pub(crate) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64) -> Result<DraftRow> {
@@ -113,11 +116,20 @@ pub(crate) async fn find(tx: &mut Tx, environment: EnvironmentId, revision: i64)
     Ok(row.ok_or_else(|| Refusal::not_found("draft revision"))?)
 }
 
+/// Returns a draft's configuration with its prompts, for a rule or a provider and never for the caller.
+pub(crate) async fn configuration_unseen(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    revision: i64,
+) -> Result<Configuration> {
+    Ok(find(tx, environment, revision).await?.configuration.into_whole(ContentGrant::UNSEEN))
+}
+
 /// Returns the baseline's configuration, then the candidate's.
 pub(crate) async fn of_plan(tx: &mut Tx, environment: EnvironmentId, plan: &Plan) -> Result<[Configuration; 2]> {
-    let baseline = find(tx, environment, plan.arms[0].draft_revision).await?;
-    let candidate = find(tx, environment, plan.arms[1].draft_revision).await?;
-    Ok([baseline.configuration, candidate.configuration])
+    let baseline = configuration_unseen(tx, environment, plan.arms[0].draft_revision).await?;
+    let candidate = configuration_unseen(tx, environment, plan.arms[1].draft_revision).await?;
+    Ok([baseline, candidate])
 }
 
 /// What a draft is described against.
@@ -128,16 +140,20 @@ struct DraftContext {
 
 impl DraftContext {
     async fn read(tx: &mut Tx, access: &Access) -> Result<Self> {
-        let live = store::releases::heads::live_configuration(tx, access.env()).await?;
+        let live = store::releases::heads::live_configuration(tx, ContentGrant::UNSEEN, access.env()).await?;
         Ok(Self { live, catalog: store::providers::connections::catalog(tx, &access.scope).await? })
     }
 
     fn describe(&self, access: &Access, row: DraftRow) -> Draft {
-        let DraftRow { revision, name, mut configuration, created_by, created_at } = row;
-        let sees_prompts = access.has(Permission::ContentRead);
-        let changes = route_diff::changes(&self.live, &configuration, &self.catalog, sees_prompts);
-        let effective_digest = self.catalog.effective_digest(&configuration);
-        let prompts_withheld = !sees_prompts && configuration.withhold_prompts(revision);
+        let DraftRow { revision, name, configuration, created_by, created_at } = row;
+        let unseen = configuration.whole(ContentGrant::UNSEEN);
+        let changes = route_diff::changes(&self.live, unseen, &self.catalog, access.has(Permission::ContentRead));
+        let effective_digest = self.catalog.effective_digest(unseen);
+        let configuration = match access.content_grant() {
+            Some(grant) => configuration.into_whole(grant),
+            None => configuration.without_prompts(revision),
+        };
+        let prompts_withheld = configuration.prompt_sources().next().is_some();
         Draft { revision, name, configuration, prompts_withheld, effective_digest, changes, created_by, created_at }
     }
 }

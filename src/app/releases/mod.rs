@@ -10,13 +10,17 @@ use switchproof_domain::{
     id::{ComparisonId, DecisionId, ReleaseId, RunId},
     refusal::{Code, Refusal},
     results::{decision::CitationFacts, evidence::Evidence},
-    team::{audit::AuditAction, permission::Permission},
+    runs::slot::Arm,
+    team::{access::ContentGrant, audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
 use super::{
-    Access, App, Error, Page, Paging, Result, cases::content_objects::store_note, results::evidence, runs::RunRef,
+    Access, App, Error, Page, Paging, Result,
+    cases::content_objects::store_note,
+    results::evidence,
+    runs::{RunRef, lookup},
 };
 use crate::{
     store::{self, Tx, releases::ReleaseRow},
@@ -109,8 +113,8 @@ pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<
 
 async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewRelease) -> Result<Release> {
     let draft = drafts::find(tx, access.env(), new.draft_revision).await?;
-    let effective_digest =
-        store::providers::connections::catalog(tx, &access.scope).await?.effective_digest(&draft.configuration);
+    let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
+    let effective_digest = catalog.effective_digest(draft.configuration.whole(ContentGrant::UNSEEN));
     let mut untested_routes = Vec::new();
     if let Some(citation) = new.comparison {
         let (_, evidence) = evidence::lock_ended(app, tx, access, citation.run()).await?;
@@ -140,7 +144,7 @@ async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewRelease) -> 
 
 /// Makes the checks that creating a release from the decision's candidate would, and writes nothing.
 pub async fn adoption(app: &App, access: &Access, citation: Citation) -> Result<AdoptionStatus> {
-    if let Some(release) = citing(app, access, citation.decision_id).await? {
+    if let Some(release) = carrying_candidate(app, access, citation.run(), Some(citation.decision_id)).await? {
         return Ok(AdoptionStatus::Adopted(release));
     }
     let (mut tx, run, evidence) = evidence::read(app, access, citation.run()).await?;
@@ -185,6 +189,35 @@ pub async fn citing(app: &App, access: &Access, decision: DecisionId) -> Result<
     let mut tx = app.db.read().await?;
     let row = store::releases::citing(&mut tx, access.env(), decision).await?;
     Ok(describe(&mut tx, access, row.into_iter().collect()).await?.pop())
+}
+
+/// Returns the release that carries a run's candidate: the live one if it does, or else the one that cites the decision.
+pub async fn carrying_candidate(
+    app: &App,
+    access: &Access,
+    run: RunRef,
+    decision: Option<DecisionId>,
+) -> Result<Option<Release>> {
+    match (serving_candidate(app, access, run).await?, decision) {
+        (None, Some(decision)) => citing(app, access, decision).await,
+        (live, _) => Ok(live),
+    }
+}
+
+/// Returns the live release if it serves a run's candidate, whichever decision or reason it shipped on.
+async fn serving_candidate(app: &App, access: &Access, run: RunRef) -> Result<Option<Release>> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let plan = lookup::run(&mut tx, access, run).await?.plan;
+    let live = store::releases::heads::live_release(&mut tx, access.env()).await?;
+    let Some(live) = live.filter(|live| Some(*live) != plan.arm(Arm::Baseline).subject.release()) else {
+        return Ok(None);
+    };
+    let row = find(&mut tx, access, live).await?;
+    if row.effective_digest != plan.arm(Arm::Candidate).effective_digest {
+        return Ok(None);
+    }
+    Ok(Some(describe_one(&mut tx, access, row).await?))
 }
 
 /// Lists the newest first.

@@ -204,5 +204,9 @@ pub(super) async fn contender(tx: &mut Tx, access: &Access, subject: Subject) ->
         }
     };
     let draft = drafts::find(tx, access.env(), revision).await?;
-    Ok(ResolvedSubject { name: draft.name, draft_revision: revision, configuration: draft.configuration })
+    Ok(ResolvedSubject {
+        name: draft.name,
+        draft_revision: revision,
+        configuration: draft.configuration.into_whole(ContentGrant::UNSEEN),
+    })
 }

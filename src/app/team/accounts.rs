@@ -17,7 +17,10 @@ use switchproof_domain::{
     timestamp::Duration,
 };
 
-use super::passwords::{self, HashingPermit};
+use super::{
+    members,
+    passwords::{self, HashingPermit},
+};
 use crate::{
     app::{App, Error, Result, access},
     store::{
@@ -27,7 +30,21 @@ use crate::{
     system::new_token,
 };
 
-pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) -> Result<UserId> {
+/// Returns where a request came from, or `None` if all that is known is a proxy that everyone shares. Counting failed
+/// sign-ins against that would let one person lock out all the others.
+pub fn client_address(app: &App, peer: IpAddr, forwarded_for: &str) -> Option<IpAddr> {
+    let proxies = &app.settings.trusted_proxies;
+    let is_trusted = |hop: &IpAddr| match proxies.as_slice() {
+        [] => account::is_nearby(hop),
+        named => named.iter().any(|network| network.contains(hop)),
+    };
+    let client = account::client_address(peer, forwarded_for, is_trusted);
+    // The server itself speaks plain HTTP, so whoever reaches it over HTTPS comes through a proxy.
+    let is_the_proxy = client == peer.to_canonical() && app.settings.public_url.starts_with("https:");
+    (!is_the_proxy).then_some(client)
+}
+
+pub async fn sign_in(app: &App, email: &str, password: &str, address: Option<IpAddr>) -> Result<UserId> {
     let email = account::email(email)?;
     let sources = account::attempt_sources(&email, address);
     // An attempt counts as failed until it succeeds, so that parallel guesses cannot slip past the limit.
@@ -35,7 +52,7 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     let permit = HashingPermit::wait().await?;
     let mut tx = app.db.write().await?;
     accounts::forget_attempts_until(&mut tx, app.now() - Duration::MINUTE).await?;
-    for source in sources {
+    for &source in &sources {
         let attempts = accounts::count_attempt(&mut tx, source, app.now()).await?;
         require!(attempts <= FAILED_SIGN_INS_PER_MINUTE.into(), Code::TooManyAttempts);
     }
@@ -47,7 +64,7 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: IpAddr) ->
     let mut tx = app.db.write().await?;
     // Checking takes a while, and the password may have been changed or reset meanwhile.
     require!(accounts::get(&mut tx, user.id).await?.password_hash == user.password_hash, Code::SignInFailed);
-    for source in sources {
+    for &source in &sources {
         accounts::discount_attempt(&mut tx, source).await?;
     }
     tx.commit().await?;
@@ -93,7 +110,7 @@ pub async fn rename(app: &App, user: UserId, name: &str) -> Result<()> {
 }
 
 /// Ends all of the person's sessions. A wrong current password counts as a failed sign-in.
-pub async fn change_password(app: &App, user: UserId, current: &str, new: &str, address: IpAddr) -> Result<()> {
+pub async fn change_password(app: &App, user: UserId, current: &str, new: &str, address: Option<IpAddr>) -> Result<()> {
     sign_in(app, &profile(app, user).await?.email, current, address).await.map_err(|error| match error {
         Error::Refused(refusal) if refusal.code == Code::SignInFailed => {
             Refusal::invalid("That is not your current password.").at("current_password").into()
@@ -107,12 +124,18 @@ pub async fn change_password(app: &App, user: UserId, current: &str, new: &str, 
 }
 
 /// Locks the account at once for the operator, and returns a link with which its holder chooses a new password.
+/// The account may have been in the wrong hands, so its management keys and the invitations that it made end too.
 pub async fn reset_password(app: &App, email: &str) -> Result<String> {
     let email = account::email(email)?;
     let mut tx = app.db.write().await?;
     let user = accounts::by_email(&mut tx, &email).await?.ok_or_else(|| Refusal::not_found("account"))?.id;
     replace_password(app, &mut tx, Credential::Operator, user, None).await?;
     accounts::unbind_identity(&mut tx, user).await?;
+    for place in scopes::places(&mut tx, user).await? {
+        let operator = access::enter_in(&mut tx, Credential::Operator, place.id).await?;
+        members::revoke_ways_in(app, &mut tx, &operator, place.id, user).await?;
+        scopes::move_epoch(&mut tx, operator.scope.workspace).await?;
+    }
     let link = issue_link(app, &mut tx, LinkPurpose::ResetPassword, Some(user)).await?;
     tx.commit().await?;
     Ok(link)

@@ -1,7 +1,7 @@
 //! Reading the audit log. Events are written by [`Access::audit`], in the transaction that they describe.
 
 use switchproof_domain::{
-    limits::AUDIT_EXPORT_ROWS,
+    limits::{self, AUDIT_EXPORT_ROWS},
     refusal::{Code, Refusal},
     require,
     team::{audit::AuditAction, permission::Permission},
@@ -16,6 +16,7 @@ use crate::{
 
 pub async fn list(app: &App, access: &Access, filter: &Filter, paging: Paging) -> Result<Page<Event>> {
     access.require(Permission::MembersManage)?;
+    check_search(filter)?;
     let events = audit::list(&mut app.db.read().await?, access.env(), filter, paging.fetch(), paging.offset()).await?;
     Ok(paging.page(events))
 }
@@ -23,6 +24,7 @@ pub async fn list(app: &App, access: &Access, filter: &Filter, paging: Paging) -
 /// Exports all that matches as CSV. It refuses rather than hand an auditor a file that is silently short.
 pub async fn export(app: &App, access: &Access, filter: &Filter) -> Result<Vec<u8>> {
     access.require(Permission::MembersManage)?;
+    check_search(filter)?;
     let events = audit::list(&mut app.db.read().await?, access.env(), filter, AUDIT_EXPORT_ROWS as i64 + 1, 0).await?;
     let too_many = format!("An export holds at most {}. Choose fewer days.", counted(AUDIT_EXPORT_ROWS, "event"));
     require!(events.len() <= AUDIT_EXPORT_ROWS, Refusal::new(Code::LimitExceeded, too_many));
@@ -43,4 +45,9 @@ pub async fn export(app: &App, access: &Access, filter: &Filter) -> Result<Vec<u
     access.audit(app, &mut tx, AuditAction::AuditExported, access.env(), summary).await?;
     tx.commit().await?;
     Ok(sheet.into_bytes())
+}
+
+fn check_search(filter: &Filter) -> Result<(), Refusal> {
+    let length = filter.search.as_ref().map_or(0, String::len);
+    limits::NAME.check(length).map_err(|_| Refusal::invalid("Search for something shorter.").at("search"))
 }

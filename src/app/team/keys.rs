@@ -51,6 +51,7 @@ pub async fn create(app: &App, access: &Access, kind: KeyKind, name: &str, asked
         made_by,
         created_at: app.now(),
         revoked_at: None,
+        suspended: false,
     };
     let mut tx = app.db.write().await?;
     keys::insert(&mut tx, &key).await?;
@@ -82,10 +83,22 @@ pub async fn revoke(app: &App, access: &Access, id: KeyId) -> Result<Key> {
     Ok(key)
 }
 
+/// Lets a key that a restore suspended work again.
+pub async fn reinstate(app: &App, access: &Access, id: KeyId) -> Result<Key> {
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
+    let key = keys::reinstate(&mut tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("suspended key"))?;
+    scopes::move_serving_version(&mut tx).await?;
+    let summary = format!("Reinstated the {} key “{}”", key.kind, key.name);
+    access.audit(app, &mut tx, AuditAction::KeyReinstated, key.id, summary).await?;
+    tx.commit().await?;
+    Ok(key)
+}
+
 pub fn check_revocable(access: &Access, key: &Key) -> Result<(), Refusal> {
     require_may_revoke(access, key.kind, access.credential == Credential::Person(key.made_by))
 }
 
 pub(super) async fn audit_revoked(app: &App, access: &Access, tx: &mut Tx, key: &Key) -> Result<()> {
-    access.audit(app, tx, AuditAction::KeyRevoked, key.id, format!("Revoked the {} key “{}”", key.kind, key.name)).await
+    let summary = format!("Revoked the {} key “{}”", key.kind, key.name);
+    access.audit_in(tx, key.environment_id, app.now(), AuditAction::KeyRevoked, key.id, &summary).await
 }

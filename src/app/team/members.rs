@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
-    id::UserId,
+    id::{EnvironmentId, UserId},
     refusal::Refusal,
     team::{access::Role, audit::AuditAction, membership::require_remaining_owner, permission::Permission},
 };
@@ -68,14 +68,46 @@ pub async fn remove(app: &App, access: &Access, user: UserId) -> Result<Member> 
     let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let member = find(&mut tx, access, user).await?;
     step_down(&mut tx, access, &member, None).await?;
-    members::delete(&mut tx, access.env(), user).await?;
+    remove_from(app, &mut tx, access, access.env(), &member).await?;
     scopes::move_epoch(&mut tx, access.scope.workspace).await?;
-    for key in keys::revoke_management_keys_made_by(&mut tx, access.env(), user, app.now()).await? {
-        super::keys::audit_revoked(app, access, &mut tx, &key).await?;
-    }
-    access.audit(app, &mut tx, AuditAction::MemberRemoved, user, format!("Removed {}", member.email)).await?;
     tx.commit().await?;
     Ok(member)
+}
+
+/// Counts the other environments that a member belongs to, which removing them from this one does not reach.
+pub async fn count_other_environments(app: &App, access: &Access, user: UserId) -> Result<usize> {
+    access.require(Permission::MembersManage)?;
+    let mut tx = app.db.read().await?;
+    find(&mut tx, access, user).await?;
+    Ok(scopes::places(&mut tx, user).await?.len() - 1)
+}
+
+pub(super) async fn remove_from(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    environment: EnvironmentId,
+    member: &Member,
+) -> Result<()> {
+    members::delete(tx, environment, member.user_id).await?;
+    revoke_ways_in(app, tx, access, environment, member.user_id).await?;
+    let summary = format!("Removed {}", member.email);
+    access.audit_in(tx, environment, app.now(), AuditAction::MemberRemoved, member.user_id, &summary).await
+}
+
+/// Ends what a person could use to get in without signing in: their management keys and the invitations they made.
+pub(super) async fn revoke_ways_in(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    environment: EnvironmentId,
+    user: UserId,
+) -> Result<()> {
+    invitations::delete_made_by(tx, environment, user).await?;
+    for key in keys::revoke_management_keys_made_by(tx, environment, user, app.now()).await? {
+        super::keys::audit_revoked(app, access, tx, &key).await?;
+    }
+    Ok(())
 }
 
 async fn find(tx: &mut Tx, access: &Access, user: UserId) -> Result<Member> {

@@ -12,6 +12,7 @@ use switchproof_domain::{
     text,
 };
 
+use super::organization;
 pub use crate::store::team::scopes::Place;
 use crate::{
     app::{Access, App, Result, Scope, access},
@@ -54,13 +55,17 @@ pub async fn create(app: &App, access: &Access, new: NewScope) -> Result<Environ
         Level::Environment => Scope { environment: fresh.environment, ..here },
     };
     insert_from(app, &mut tx, &scope, new.level, &name, new.monthly_budget).await?;
+    // Any wider scope comes with an environment that is named Production.
+    if new.level != Level::Environment {
+        scopes::protect_once_released(&mut tx, scope.environment).await?;
+    }
     members::set(&mut tx, scope.environment, user, Role::Owner, new.content_grant).await?;
     scopes::move_epoch(&mut tx, scope.workspace).await?;
     let summary = format!("Made the {} “{name}”, as its {}", new.level, Role::Owner.with_grant(new.content_grant));
-    let new_access = access::enter_in(&mut tx, access.credential, scope.environment).await?;
-    for access in [access, &new_access] {
-        access.audit(app, &mut tx, AuditAction::EnvironmentCreated, scope.environment, &summary).await?;
-    }
+    // It shares its workspace's budget and connections, and the organization's owners answer for it.
+    let mut logs = scopes::environments_sharing(&mut tx, &scope, Level::Workspace).await?;
+    logs.push(organization::first_environment(&mut tx, scope.org).await?.id);
+    access.audit_also_in(app, &mut tx, &logs, AuditAction::EnvironmentCreated, scope.environment, summary).await?;
     tx.commit().await?;
     Ok(scope.environment)
 }
@@ -97,7 +102,7 @@ pub async fn rename(app: &App, access: &Access, names: &[(Level, &str)]) -> Resu
         let name = text::name(level.as_str(), typed)?;
         if scopes::rename(&mut tx, &access.scope, level, &name).await? {
             let summary = format!("Renamed the {level} to “{name}”");
-            access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
+            access.audit_across(app, &mut tx, level, AuditAction::SettingsChanged, access.env(), summary).await?;
         }
     }
     Ok(tx.commit().await?)
@@ -119,6 +124,7 @@ pub async fn set_sample_limit(app: &App, access: &Access, limit: i64) -> Result<
     let mut tx = app.db.write().await?;
     scopes::set_sample_limit(&mut tx, access.scope.workspace, limit).await?;
     let summary = format!("Set the sample limit to {}", text::counted(limit, "case"));
-    access.audit(app, &mut tx, AuditAction::SettingsChanged, access.scope.workspace, summary).await?;
+    let workspace = access.scope.workspace;
+    access.audit_across(app, &mut tx, Level::Workspace, AuditAction::SettingsChanged, workspace, summary).await?;
     Ok(tx.commit().await?)
 }

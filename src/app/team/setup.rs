@@ -71,6 +71,7 @@ pub async fn complete(app: &App, owner: FirstOwner, monthly_budget: NanoUsd) -> 
         Some(earlier) => create_workspace(app, &mut tx, earlier.org, monthly_budget).await?,
         None => create_organization(app, &mut tx, "Organization", monthly_budget).await?,
     };
+    scopes::protect_once_released(&mut tx, scope.environment).await?;
     owned.push(scope);
     let person = NewPerson { name, email, password_hash, role: Role::Owner, content_grant };
     let user = add_person(app, &mut tx, &scope, person).await?;
@@ -94,6 +95,7 @@ pub async fn create_team(
 ) -> Result<(Scope, Vec<UserId>)> {
     let mut tx = app.db.write().await?;
     let scope = create_organization(app, &mut tx, name, monthly_budget).await?;
+    scopes::protect_once_released(&mut tx, scope.environment).await?;
     let mut users = Vec::new();
     for person in people {
         users.push(add_person(app, &mut tx, &scope, person).await?);

@@ -12,6 +12,7 @@ use std::{
 
 use switchproof_domain::{
     refusal::{Code, Refusal},
+    releases::deploy::last_live_answers,
     traffic::RequestRecord,
 };
 use tokio::{sync::Notify, time::sleep};
@@ -20,7 +21,7 @@ use super::capturing;
 use crate::{
     app::{App, Result},
     metrics::Metrics,
-    store::{traffic, within},
+    store::{providers::connections, traffic, within},
 };
 
 /// Keeps one transaction short, since SQLite's other writers wait for it.
@@ -133,6 +134,9 @@ async fn commit(app: &App, batch: &Batch) -> Result<()> {
     let mut tx = app.db.write().await?;
     if traffic::claim_batch(&mut tx, app.node, batch.number).await? {
         traffic::append(&mut tx, &batch.records).await?;
+        for ((connection, model), answered_at) in last_live_answers(&batch.records) {
+            connections::note_answer(&mut tx, connection, model, answered_at).await?;
+        }
     }
     Ok(tx.commit().await?)
 }

@@ -18,6 +18,7 @@ use switchproof_domain::{
     },
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
+    team::access::ContentGrant,
 };
 use tokio::time::sleep;
 
@@ -142,8 +143,8 @@ async fn load(tx: &mut Tx, environment: &scopes::Environment) -> Result<LiveEnvi
     let release = heads::find(tx, environment.scope.environment).await?.map(|head| LiveRelease {
         id: head.release_id,
         id_text: head.release_id.to_string(),
-        effective_digest: catalog.effective_digest(&head.configuration),
-        configuration: head.configuration,
+        effective_digest: catalog.effective_digest(head.configuration.whole(ContentGrant::UNSEEN)),
+        configuration: head.configuration.into_whole(ContentGrant::UNSEEN),
     });
     let capture_percent = match environment.capture_days {
         Some(_) => capture_limits::find(tx, environment.scope.environment).await?.sample_percent,

@@ -54,7 +54,7 @@ pub enum Command {
     Deploy {
         #[command(flatten)]
         to: MoveFlags,
-        /// Deploy although later reviews took the cited evidence below its bar; this is audited
+        /// Deploy although the cited evidence fell below its bar or its decision was withdrawn; this is audited
         #[arg(long)]
         accept_changed_evidence: bool,
         /// Why it ships, for changes that no decision covers
@@ -105,6 +105,8 @@ const HEAD: &[Column] = &[
     ("release", "/release_id"),
     ("applied_release", "/applied_release_id"),
     ("previous_release", "/previous_release_id"),
+    ("cannot_serve_on", "/outages/0/connection_name"),
+    ("because", "/outages/0/cause"),
 ];
 const HISTORY: &[Column] = &[
     ("REVISION", "/revision"),

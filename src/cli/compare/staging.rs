@@ -120,7 +120,8 @@ impl Stage<'_> {
         let list = async |paging| connections::list(app, access, paging).await;
         let connection = match find(list, |connection| connection.name == name).await? {
             Some(known) => {
-                let change = ConnectionChange { name: None, dialect: Some(dialect), base_url: Some(base_url), secret };
+                let change =
+                    ConnectionChange { dialect: Some(dialect), base_url: Some(base_url), secret, ..Default::default() };
                 connections::update(app, access, known.connection_id, change).await?
             }
             None => {

@@ -206,6 +206,7 @@ async fn grant_judging(Visit { app, access, .. }: &Visit, connection: Connection
     let grants = connections::get(app, access, connection).await?.grants;
     if !grants.contains(&Purpose::Judge) {
         let grants = [grants, vec![Purpose::Judge]].concat();
+        let grants = connections::ConnectionGrants { grants, accept_outage: false };
         connections::set_grants(app, access, connection, grants).await?;
     }
     Ok(())

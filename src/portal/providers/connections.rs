@@ -19,7 +19,7 @@ use crate::{
     app::{
         App, Page, Paging,
         providers::{
-            connections::{self, ConnectionChange},
+            connections::{self, ConnectionChange, ConnectionGrants},
             views::ConnectionView,
         },
     },
@@ -81,6 +81,8 @@ async fn new_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
 struct GrantsForm {
     #[serde(default)]
     grants: Vec<Purpose>,
+    #[serde(default)]
+    accept_outage: bool,
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {
@@ -114,7 +116,8 @@ async fn set_grants(Visit { app, access, frame }: Visit, Id(id): Id<ConnectionId
     let connection = connections::get(&app, &access, id).await?;
     let saving = async {
         form.catch_up(&saved_grants(&connection))?;
-        connections::set_grants(&app, &access, id, form.parse::<GrantsForm>()?.grants).await
+        let GrantsForm { grants, accept_outage } = form.parse()?;
+        connections::set_grants(&app, &access, id, ConnectionGrants { grants, accept_outage }).await
     };
     match saving.await {
         Ok(_) => done(frame.urls.connection(&id), "Grants saved."),
@@ -153,15 +156,16 @@ struct ConnectionForm {
     base_url: String,
     secret: Option<String>,
     remove_secret: bool,
+    accept_outage: bool,
 }
 
 async fn update(visit: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Reply {
     let saving = async {
         form.catch_up(&saved(&connections::get(&visit.app, &visit.access, id).await?))?;
-        let ConnectionForm { name, dialect, base_url, secret, remove_secret } = form.parse()?;
+        let ConnectionForm { name, dialect, base_url, secret, remove_secret, accept_outage } = form.parse()?;
         // A blank key field keeps the stored key; only the checkbox removes it.
         let secret = secret.or(remove_secret.then(String::new));
-        let change = ConnectionChange { name: Some(name), dialect, base_url: Some(base_url), secret };
+        let change = ConnectionChange { name: Some(name), dialect, base_url: Some(base_url), secret, accept_outage };
         connections::update(&visit.app, &visit.access, id, change).await
     };
     match saving.await {

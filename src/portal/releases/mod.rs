@@ -10,16 +10,16 @@ use axum::{
 use switchproof_domain::{
     id::ReleaseId,
     refusal::Code,
-    releases::{deploy::DeploymentKind, route_diff::FieldChange},
-    results::outcome::Outcome,
+    releases::{deploy::DeploymentKind, gate::EvidenceChange, outage::Outage, route_diff::FieldChange},
+    results::decision::DecisionAction,
 };
 
 use self::configuration::Connections;
 use super::{Form, Frame, Id, Reply, Visit, done, filters, render, traffic::AdoptionPanel};
 use crate::app::{
-    self, Access, App, Error, Page,
+    self, Access, App, Error, Page, Paging,
     releases::{
-        self, NewRelease, Release,
+        self, Citation, NewRelease, Release,
         deployments::{self, Deployment, Head, HeadState},
         drafts::{self, Draft},
     },
@@ -44,25 +44,29 @@ pub fn routes() -> Router<App> {
 struct Serving {
     head: Head,
     live: Option<Release>,
-    /// This was live before, and is given only if it is older. Going to a newer release is a deploy, with a deploy's checks.
-    fallback: Option<Release>,
+    /// The releases that a rollback leads back to, the nearest first.
+    way_back: Vec<ReleaseId>,
+    /// The nearest of them, with what would keep it from serving.
+    fallback: Option<(Release, Vec<Outage>)>,
 }
 
 impl Serving {
     async fn load(Visit { app, access, .. }: &Visit) -> app::Result<Self> {
         let head = deployments::head(app, access).await?;
-        let mut named = Vec::new();
-        for id in [head.release_id, head.previous_release_id].into_iter().flatten() {
-            named.push(releases::get(app, access, id).await?);
-        }
-        let mut named = named.into_iter();
-        let live = named.next();
-        let fallback = named.find(|previous| live.as_ref().is_some_and(|live| previous.number < live.number));
-        Ok(Self { head, live, fallback })
+        let live = match head.release_id {
+            Some(id) => Some(releases::get(app, access, id).await?),
+            None => None,
+        };
+        let way_back = deployments::way_back(app, access).await?;
+        let fallback = match way_back.first() {
+            Some(&id) => Some((releases::get(app, access, id).await?, deployments::outages(app, access, id).await?)),
+            None => None,
+        };
+        Ok(Self { head, live, way_back, fallback })
     }
 
-    fn is_ahead_of(&self, release: &Release) -> bool {
-        release.last_deployed_at.is_some() && self.live.as_ref().is_some_and(|live| release.number < live.number)
+    fn leads_back_to(&self, release: &Release) -> bool {
+        self.way_back.contains(&release.release_id)
     }
 }
 
@@ -89,12 +93,12 @@ async fn list(visit: Visit) -> Reply {
 #[template(path = "releases/head_state.html")]
 struct HeadStatePart {
     frame: Frame,
-    state: HeadState,
+    head: Head,
 }
 
 /// What a page polls while a release is being applied.
 async fn head(Visit { app, access, frame }: Visit) -> Reply {
-    render(HeadStatePart { frame, state: deployments::head(&app, &access).await?.state })
+    render(HeadStatePart { frame, head: deployments::head(&app, &access).await? })
 }
 
 async fn release_draft(Visit { app, access, frame }: Visit, form: Form) -> Reply {
@@ -111,6 +115,10 @@ struct ReleasePage {
     draft: Draft,
     /// The changes are from what is live, or for the live release, from the one that it replaced.
     changes: Vec<FieldChange>,
+    /// For the live release, the one that it took over from.
+    replaced: Option<Release>,
+    /// What would keep this release from serving, or does.
+    outages: Vec<Outage>,
     cited: Option<Cited>,
     serving: Serving,
     connections: Connections,
@@ -121,11 +129,34 @@ struct ReleasePage {
 struct Cited {
     decision: RecordedDecision,
     results: Results,
+    /// The action of the run's newest decision, which may not be the cited one.
+    newest_action: DecisionAction,
+}
+
+impl Cited {
+    async fn load(app: &App, access: &Access, citation: Citation) -> app::Result<Self> {
+        let decision = decisions::get(app, access, citation.run(), citation.decision_id).await?;
+        let newest = decisions::list(app, access, citation.run(), Paging::first(1)).await?.items.pop();
+        let newest_action = newest.map_or(decision.action, |newest| newest.action);
+        Ok(Self { decision, newest_action, results: results::get(app, access, citation.run()).await? })
+    }
+
+    fn change(&self) -> Option<EvidenceChange> {
+        EvidenceChange::find(self.results.assessment.outcome, self.newest_action)
+    }
+
+    fn is_withdrawn(&self) -> bool {
+        self.change() == Some(EvidenceChange::Withdrawn)
+    }
 }
 
 impl ReleasePage {
-    fn is_below_its_bar(&self) -> bool {
-        self.cited.as_ref().is_some_and(|cited| cited.results.assessment.outcome != Outcome::MeetsBar)
+    fn evidence_change(&self) -> Option<EvidenceChange> {
+        self.cited.as_ref()?.change()
+    }
+
+    fn has_late_bar(&self) -> bool {
+        self.cited.as_ref().is_some_and(|cited| cited.results.run.plan.bar_set_after_answers)
     }
 
     fn was_compared_with_another_release(&self) -> bool {
@@ -142,18 +173,20 @@ async fn release_page(visit: Visit, id: ReleaseId, form: Form) -> Reply {
     let Visit { app, access, .. } = &visit;
     let (release, serving) = (releases::get(app, access, id).await?, Serving::load(&visit).await?);
     let draft = drafts::get(app, access, release.draft_revision).await?;
-    let changes = match serving.fallback.as_ref().filter(|_| release.live) {
+    let replaced = match serving.head.previous_release_id.filter(|_| release.live) {
+        Some(previous) => Some(releases::get(app, access, previous).await?),
+        None => None,
+    };
+    let changes = match &replaced {
         Some(replaced) => drafts::changes(app, access, replaced.draft_revision, draft.revision).await?,
         None => draft.changes.clone(),
     };
     let cited = match release.comparison {
-        Some(citation) => Some(Cited {
-            decision: decisions::get(app, access, citation.run(), citation.decision_id).await?,
-            results: results::get(app, access, citation.run()).await?,
-        }),
+        Some(citation) => Some(Cited::load(app, access, citation).await?),
         None => None,
     };
     render(ReleasePage {
+        outages: deployments::outages(app, access, id).await?,
         connections: Connections::load(&visit).await?,
         traffic: AdoptionPanel::load(&visit, id).await?,
         protected: access.environment.protected,
@@ -162,6 +195,7 @@ async fn release_page(visit: Visit, id: ReleaseId, form: Form) -> Reply {
         release,
         draft,
         changes,
+        replaced,
         cited,
         serving,
     })

@@ -63,10 +63,8 @@ pub(super) async fn page(visit: Visit, run: RunRef) -> Reply {
     let arms = &results.run.plan.arms;
     let changes = drafts::changes(&app, &access, arms[0].draft_revision, arms[1].draft_revision).await?;
     let decision = app::results::decisions::list(&app, &access, run, Paging::first(1)).await?.items.pop();
-    let release = match &decision {
-        Some(decision) => releases::citing(&app, &access, decision.decision_id).await?,
-        None => None,
-    };
+    let decision_id = decision.as_ref().map(|decision| decision.decision_id);
+    let release = releases::carrying_candidate(&app, &access, run, decision_id).await?;
     let live = deployments::head(&app, &access).await?.release_id;
     let next = NextStep::choose(&results, decision.as_ref(), release, live);
     render(ResultsPage {

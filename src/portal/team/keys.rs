@@ -29,6 +29,7 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/settings/keys", get(list).post(create))
         .route("/e/{env}/settings/keys/new", get(new))
         .route("/e/{env}/settings/keys/{key}/revoke", post(revoke))
+        .route("/e/{env}/settings/keys/{key}/reinstate", post(reinstate))
 }
 
 #[derive(Template)]
@@ -37,6 +38,12 @@ struct KeysPage {
     frame: Frame,
     access: Access,
     keys: Page<Listed>,
+}
+
+impl KeysPage {
+    fn has_suspended_keys(&self) -> bool {
+        self.keys.items.iter().any(|listed| listed.key.suspended)
+    }
 }
 
 async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>) -> Reply {
@@ -101,4 +108,9 @@ async fn create(visit: Visit, form: Form) -> Reply {
 async fn revoke(Visit { app, access, frame }: Visit, Id(id): Id<KeyId>) -> Reply {
     let key = keys::revoke(&app, &access, id).await?;
     done(frame.urls.keys(), format!("The key “{}” is revoked.", key.name))
+}
+
+async fn reinstate(Visit { app, access, frame }: Visit, Id(id): Id<KeyId>) -> Reply {
+    let key = keys::reinstate(&app, &access, id).await?;
+    done(frame.urls.keys(), format!("The key “{}” works again.", key.name))
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     id::{InvitationId, UserId},
     team::{access::Role, account::INVITATION_LIFETIME, permission::Permission},
+    text::counted,
 };
 
 use crate::{
@@ -17,9 +18,10 @@ use crate::{
         team::{
             invitations::{self, Invitation},
             members::{self, Member},
+            organization,
         },
     },
-    portal::{Form, Frame, Id, Reply, Saved, Visit, done, filters, render},
+    portal::{Form, Frame, Id, Reply, Saved, Visit, done, filters, render, warned},
 };
 
 const ROWS_PER_PAGE: u32 = 50;
@@ -90,11 +92,14 @@ struct MemberPage {
     frame: Frame,
     member: Member,
     form: Form,
+    /// Counts the other environments that they belong to.
+    elsewhere: usize,
+    owns_organization: bool,
 }
 
 async fn show(visit: Visit, Id(user): Id<UserId>) -> Reply {
     let member = members::get(&visit.app, &visit.access, user).await?;
-    render(MemberPage { frame: visit.frame, form: saved(&member).form(), member })
+    member_page(visit, user, saved(&member).form()).await
 }
 
 fn saved(member: &Member) -> Saved {
@@ -103,7 +108,9 @@ fn saved(member: &Member) -> Saved {
 
 async fn member_page(Visit { app, access, frame }: Visit, user: UserId, form: Form) -> Reply {
     let member = members::get(&app, &access, user).await?;
-    render(MemberPage { frame, member, form })
+    let elsewhere = members::count_other_environments(&app, &access, user).await?;
+    let owns_organization = organization::is_owner(&app, &access).await?;
+    render(MemberPage { frame, member, form, elsewhere, owns_organization })
 }
 
 async fn change(visit: Visit, Id(user): Id<UserId>, mut form: Form) -> Reply {
@@ -118,12 +125,24 @@ async fn change(visit: Visit, Id(user): Id<UserId>, mut form: Form) -> Reply {
 }
 
 async fn remove(visit: Visit, Id(user): Id<UserId>) -> Reply {
+    let elsewhere = members::count_other_environments(&visit.app, &visit.access, user).await?;
     match members::remove(&visit.app, &visit.access, user).await {
         Ok(_) if visit.access.person()? == user => done("/", format!("You have left {}.", visit.frame.environment)),
+        Ok(member) if elsewhere > 0 => removed_only_here(&visit, &member, elsewhere).await,
         Ok(member) => done(visit.frame.urls.members(), format!("{} is no longer a member.", member.name)),
         Err(error) => {
             let member = members::get(&visit.app, &visit.access, user).await?;
             saved(&member).form().refused(error, |form| member_page(visit, user, form)).await
         }
     }
+}
+
+/// Someone who still belongs elsewhere may still reach shared cases, budgets and connections, so this leads on to that.
+async fn removed_only_here(Visit { app, access, frame }: &Visit, member: &Member, elsewhere: usize) -> Reply {
+    let others = counted(elsewhere, "other environment");
+    let news = format!("{} is no longer a member here, but still belongs to {others}.", member.name);
+    if organization::is_owner(app, access).await? {
+        return warned(format!("{}/people/{}", frame.urls.settings(), member.user_id), news);
+    }
+    warned(frame.urls.members(), format!("{news} An owner of the organization can remove them everywhere."))
 }

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod join;
 pub mod keys;
 pub mod members;
+pub mod organization;
 pub mod settings;
 pub mod setup;
 pub mod sign_in;

@@ -11,11 +11,16 @@ use switchproof_domain::{limits, money::NanoUsd, team::membership::Level, text};
 use super::setup::{BudgetForm, SUGGESTED_MONTHLY_BUDGET};
 use crate::{
     app::{
-        Access, App,
-        team::scopes::{self, NewScope},
+        Access, App, Page,
+        team::{
+            organization::{self, EnvironmentPeople},
+            scopes::{self, NewScope, Place},
+        },
     },
     portal::{Dollars, Form, Frame, Reply, Saved, Urls, Visit, done, filters, render},
 };
+
+const ENVIRONMENTS_PER_PAGE: u32 = 20;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -111,7 +116,7 @@ async fn set_protection(Visit { app, access, frame }: Visit, form: Form) -> Repl
     scopes::set_protected(&app, &access, protected).await?;
     done(
         frame.urls.settings(),
-        format!("{} is {} protected.", frame.environment, if protected { "now" } else { "no longer" }),
+        format!("{} is {} protected.", frame.environment, if protected { "now" } else { "not" }),
     )
 }
 
@@ -119,14 +124,24 @@ async fn set_protection(Visit { app, access, frame }: Visit, form: Form) -> Repl
 #[template(path = "settings/environments.html")]
 struct EnvironmentsPage {
     frame: Frame,
+    /// Only the organization's owners see these.
+    all: Option<Page<EnvironmentPeople>>,
     form: Form,
 }
 
-async fn environments(Visit { frame, .. }: Visit, form: Form) -> Reply {
-    render(EnvironmentsPage {
-        frame,
-        form: form.or("level", Level::Environment).or("monthly_budget", SUGGESTED_MONTHLY_BUDGET),
-    })
+impl EnvironmentsPage {
+    fn belongs_to(&self, place: &Place) -> bool {
+        self.frame.places.iter().any(|own| own.id == place.id)
+    }
+}
+
+async fn environments(Visit { app, access, frame }: Visit, form: Form) -> Reply {
+    let mut all = None;
+    if organization::is_owner(&app, &access).await? {
+        all = Some(organization::environments(&app, &access, frame.paging("cursor", ENVIRONMENTS_PER_PAGE)?).await?);
+    }
+    let form = form.or("level", Level::Environment).or("monthly_budget", SUGGESTED_MONTHLY_BUDGET);
+    render(EnvironmentsPage { frame, form, all })
 }
 
 #[derive(Deserialize)]

@@ -61,6 +61,10 @@ pub async fn set_grants(tx: &mut Tx, environment: EnvironmentId, connection: &Co
     tx.execute_rows(sql, &connection.grants, |purpose| [&environment, &connection.id, purpose]).await.map(drop)
 }
 
+pub async fn delete_grants(tx: &mut Tx, environment: EnvironmentId) -> Result<()> {
+    tx.execute("DELETE FROM connection_grants WHERE environment_id = $1", &[&environment]).await.map(drop)
+}
+
 /// Returns the environments that hold any grant on a connection.
 pub async fn holders(tx: &mut Tx, connection: ConnectionId) -> Result<Vec<EnvironmentId>> {
     let sql = "SELECT DISTINCT environment_id FROM connection_grants WHERE connection_id = $1";
@@ -87,12 +91,16 @@ pub async fn delete_bound(tx: &mut Tx, connection: ConnectionId, model: &str) ->
     tx.execute(sql, &[&connection, &model]).await.map(drop)
 }
 
-pub async fn forget_answers(tx: &mut Tx, connection: ConnectionId) -> Result<()> {
+/// Starts afresh after a change of address or key: no answer from before `now` counts, even one that is noted later.
+pub async fn forget_answers(tx: &mut Tx, connection: ConnectionId, now: Timestamp, key_removed: bool) -> Result<()> {
+    let sql = "UPDATE connections SET answers_count_from = $2, key_removed = $3 WHERE id = $1";
+    tx.execute(sql, &[&connection, &now, &key_removed]).await?;
     tx.execute("DELETE FROM model_answers WHERE connection_id = $1", &[&connection]).await.map(drop)
 }
 
 pub async fn note_answer(tx: &mut Tx, connection: ConnectionId, model: &str, at: Timestamp) -> Result<()> {
-    let sql = "INSERT INTO model_answers (connection_id, model, answered_at) VALUES ($1, $2, $3)
+    let sql = "INSERT INTO model_answers (connection_id, model, answered_at)
+               SELECT id, $2, $3 FROM connections WHERE id = $1 AND answers_count_from <= $3
                ON CONFLICT (connection_id, model) DO UPDATE SET answered_at = $3 WHERE model_answers.answered_at < $3";
     tx.execute(sql, &[&connection, &model, &at]).await.map(drop)
 }
@@ -102,4 +110,11 @@ pub async fn last_answers(tx: &mut Tx, scope: &Scope) -> Result<HashMap<(Connect
                JOIN connections c ON c.id = a.connection_id WHERE c.workspace_id = $1";
     let rows: Vec<(ConnectionId, String, Timestamp)> = tx.all(sql, &[&scope.workspace]).await?;
     Ok(rows.into_iter().map(|(connection, model, at)| ((connection, model), at)).collect())
+}
+
+/// Lists the workspace's connections whose key was removed, and on which no model has answered since.
+pub async fn keyless(tx: &mut Tx, scope: &Scope) -> Result<Vec<ConnectionId>> {
+    let sql = "SELECT id FROM connections c WHERE workspace_id = $1 AND key_removed
+               AND NOT EXISTS (SELECT 1 FROM model_answers a WHERE a.connection_id = c.id)";
+    Ok(tx.all(sql, &[&scope.workspace]).await?.into_iter().map(|(connection,)| connection).collect())
 }

@@ -1,7 +1,7 @@
 //! Draft revisions of an environment's configuration. They never change.
 
 use sqlx_macros::FromRow;
-use switchproof_domain::{id::EnvironmentId, releases::configuration::Configuration, timestamp::Timestamp};
+use switchproof_domain::{id::EnvironmentId, releases::guarded::GuardedConfiguration, timestamp::Timestamp};
 
 use crate::store::{Page, Paging, Result, Tx};
 
@@ -9,7 +9,7 @@ use crate::store::{Page, Paging, Result, Tx};
 pub struct DraftRow {
     pub revision: i64,
     pub name: String,
-    pub configuration: Configuration,
+    pub configuration: GuardedConfiguration,
     pub created_by: String,
     pub created_at: Timestamp,
 }

@@ -3,7 +3,8 @@
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
-    releases::configuration::Configuration,
+    releases::{configuration::Configuration, guarded::GuardedConfiguration},
+    team::access::ContentGrant,
     timestamp::Timestamp,
 };
 
@@ -15,7 +16,7 @@ pub struct HeadRow {
     pub release_id: ReleaseId,
     pub draft_revision: i64,
     pub deployed_at: Timestamp,
-    pub configuration: Configuration,
+    pub configuration: GuardedConfiguration,
 }
 
 pub async fn find(tx: &mut Tx, environment: EnvironmentId) -> Result<Option<HeadRow>> {
@@ -31,6 +32,6 @@ pub async fn live_release(tx: &mut Tx, environment: EnvironmentId) -> Result<Opt
 }
 
 /// Returns an empty configuration before the first deploy.
-pub async fn live_configuration(tx: &mut Tx, environment: EnvironmentId) -> Result<Configuration> {
-    Ok(find(tx, environment).await?.map(|head| head.configuration).unwrap_or_default())
+pub async fn live_configuration(tx: &mut Tx, grant: ContentGrant, environment: EnvironmentId) -> Result<Configuration> {
+    Ok(find(tx, environment).await?.map(|head| head.configuration.into_whole(grant)).unwrap_or_default())
 }

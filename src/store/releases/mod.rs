@@ -111,3 +111,9 @@ pub async fn deployments(tx: &mut Tx, environment: EnvironmentId, paging: Paging
                WHERE h.environment_id = $1 ORDER BY h.revision DESC LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
+
+/// Lists every deploy and rollback, oldest first.
+pub async fn history(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<(DeploymentKind, ReleaseId)>> {
+    let sql = "SELECT kind, release_id FROM deployments WHERE environment_id = $1 ORDER BY revision";
+    tx.all(sql, &[&environment]).await
+}

@@ -30,8 +30,12 @@ pub async fn any(tx: &mut Tx) -> Result<bool> {
     tx.value("SELECT EXISTS (SELECT 1 FROM users)", &[]).await
 }
 
+pub async fn find(tx: &mut Tx, id: UserId) -> Result<Option<User>> {
+    tx.optional("SELECT * FROM users WHERE id = $1", &[&id]).await
+}
+
 pub async fn get(tx: &mut Tx, id: UserId) -> Result<User> {
-    tx.one("SELECT * FROM users WHERE id = $1", &[&id]).await
+    find(tx, id).await?.ok_or(sqlx::Error::RowNotFound)
 }
 
 pub async fn by_email(tx: &mut Tx, email: &str) -> Result<Option<User>> {
@@ -90,6 +94,10 @@ pub async fn take_setup_links(tx: &mut Tx) -> Result<Vec<Digest>> {
 
 pub async fn delete_user_links(tx: &mut Tx, user: UserId) -> Result<()> {
     tx.execute("DELETE FROM one_time_links WHERE user_id = $1", &[&user]).await.map(drop)
+}
+
+pub async fn delete_all_links(tx: &mut Tx) -> Result<()> {
+    tx.execute("DELETE FROM one_time_links", &[]).await.map(drop)
 }
 
 pub async fn forget_attempts_until(tx: &mut Tx, until: Timestamp) -> Result<()> {

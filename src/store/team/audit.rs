@@ -1,5 +1,6 @@
 //! The audit log. The database itself refuses to change or delete an event.
 
+use itertools::Itertools;
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     id::{AuditId, EnvironmentId},
@@ -7,7 +8,7 @@ use switchproof_domain::{
     timestamp::Timestamp,
 };
 
-use crate::store::{Result, Tx};
+use crate::store::{Result, Tx, db::Param};
 
 #[derive(Clone, Debug, FromRow)]
 pub struct Event {
@@ -48,15 +49,29 @@ pub async fn list(
     limit: i64,
     offset: i64,
 ) -> Result<Vec<Event>> {
-    const TEXT: &str = "lower(actor_name || ' ' || summary || ' ' || subject)";
-    // Spelled out for each case, since no planner uses the action's index behind an OR.
+    let (from, before) = (filter.from.unwrap_or_default(), filter.before.unwrap_or(Timestamp(i64::MAX)));
+    let search = filter.search.as_deref().map(str::trim).filter(|typed| !typed.is_empty()).map(str::to_lowercase);
+    let letters = cased_letters(search.as_deref().unwrap_or_default());
+    let mut params: Vec<&dyn Param> = vec![&environment, &from, &before, &filter.action, &search, &limit, &offset];
+    // SQL's `lower` may fold ASCII alone, so the search's other letters are folded one by one.
+    let mut text = "lower(actor_name || ' ' || summary || ' ' || subject)".to_owned();
+    for (upper, lower) in &letters {
+        params.extend([upper as &dyn Param, lower]);
+        text = format!("replace({text}, ${}, ${})", params.len() - 1, params.len());
+    }
+    // This is spelled out for each case, since no planner uses the action's index behind an OR.
     let action = if filter.action.is_some() { "action = $4" } else { "$4 IS NULL" };
     // `replace` finds text on both databases, and has no wildcards to escape.
     let sql = format!(
         "SELECT * FROM audit_events WHERE environment_id = $1 AND occurred_at >= $2 AND occurred_at < $3 AND {action}
-         AND ($5 IS NULL OR replace({TEXT}, lower($5), '') <> {TEXT})
+         AND ($5 IS NULL OR replace({text}, $5, '') <> {text})
          ORDER BY occurred_at DESC, id DESC LIMIT $6 OFFSET $7"
     );
-    let (from, before) = (filter.from.unwrap_or_default(), filter.before.unwrap_or(Timestamp(i64::MAX)));
-    tx.all(&sql, &[&environment, &from, &before, &filter.action, &filter.search, &limit, &offset]).await
+    tx.all(&sql, &params).await
+}
+
+/// Returns the upper and the lower case of each letter beyond ASCII in a text that is in lower case.
+fn cased_letters(text: &str) -> Vec<(String, String)> {
+    let letters = text.chars().filter(|letter| !letter.is_ascii() && letter.is_lowercase()).unique();
+    letters.map(|letter| (letter.to_uppercase().to_string(), letter.to_string())).collect()
 }

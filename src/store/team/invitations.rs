@@ -3,7 +3,7 @@
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
-    id::{EnvironmentId, InvitationId, UserId},
+    id::{EnvironmentId, InvitationId, OrgId, UserId},
     team::access::Role,
     timestamp::Timestamp,
 };
@@ -52,4 +52,13 @@ pub async fn take(tx: &mut Tx, environment: EnvironmentId, id: InvitationId) -> 
 pub async fn delete_made_by(tx: &mut Tx, environment: EnvironmentId, user: UserId) -> Result<()> {
     let sql = "DELETE FROM invitations WHERE environment_id = $1 AND invited_by = $2";
     tx.execute(sql, &[&environment, &user]).await.map(drop)
+}
+
+pub async fn delete_sent_to(tx: &mut Tx, org: OrgId, email: &str) -> Result<()> {
+    let sql = "DELETE FROM invitations WHERE email = $2 AND invited_by IN (SELECT id FROM users WHERE org_id = $1)";
+    tx.execute(sql, &[&org, &email]).await.map(drop)
+}
+
+pub async fn delete_all(tx: &mut Tx) -> Result<()> {
+    tx.execute("DELETE FROM invitations", &[]).await.map(drop)
 }

@@ -21,6 +21,8 @@ pub struct Key {
     pub made_by: UserId,
     pub created_at: Timestamp,
     pub revoked_at: Option<Timestamp>,
+    /// A restore revoked it, and an owner can undo that.
+    pub suspended: bool,
 }
 
 #[derive(Clone, Debug, FromRow)]
@@ -42,17 +44,23 @@ pub async fn find_active(tx: &mut Tx, kind: KeyKind, secret_digest: Digest) -> R
     tx.optional(sql, &[&secret_digest, &kind]).await
 }
 
-/// Lists working keys before revoked ones, and the newest first.
+/// Lists working keys, then suspended and then revoked ones, each with the newest first.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<Listed>> {
     let sql = "SELECT k.*, u.name AS maker FROM api_keys k JOIN users u ON u.id = k.made_by WHERE k.environment_id = $1
-               ORDER BY k.revoked_at IS NOT NULL, k.created_at DESC, k.id LIMIT $2 OFFSET $3";
+               ORDER BY k.revoked_at IS NOT NULL, NOT k.suspended, k.created_at DESC, k.id LIMIT $2 OFFSET $3";
     Ok(paging.page(tx.all(sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
 
+/// Revokes for good, so a suspended key can no longer be reinstated.
+const REVOKE: &str = "UPDATE api_keys SET revoked_at = $2, suspended = FALSE
+                      WHERE environment_id = $1 AND (revoked_at IS NULL OR suspended)";
+
 pub async fn revoke(tx: &mut Tx, environment: EnvironmentId, id: KeyId, now: Timestamp) -> Result<Option<Key>> {
-    let sql =
-        "UPDATE api_keys SET revoked_at = $3 WHERE environment_id = $1 AND id = $2 AND revoked_at IS NULL RETURNING *";
-    tx.optional(sql, &[&environment, &id, &now]).await
+    tx.optional(&format!("{REVOKE} AND id = $3 RETURNING *"), &[&environment, &now, &id]).await
+}
+
+pub async fn revoke_all(tx: &mut Tx, environment: EnvironmentId, now: Timestamp) -> Result<Vec<Key>> {
+    tx.all(&format!("{REVOKE} RETURNING *"), &[&environment, &now]).await
 }
 
 pub async fn revoke_management_keys_made_by(
@@ -61,7 +69,24 @@ pub async fn revoke_management_keys_made_by(
     maker: UserId,
     now: Timestamp,
 ) -> Result<Vec<Key>> {
-    let sql = "UPDATE api_keys SET revoked_at = $4
-               WHERE environment_id = $1 AND made_by = $2 AND kind = $3 AND revoked_at IS NULL RETURNING *";
-    tx.all(sql, &[&environment, &maker, &KeyKind::Management, &now]).await
+    let sql = format!("{REVOKE} AND made_by = $3 AND kind = $4 RETURNING *");
+    tx.all(&sql, &[&environment, &now, &maker, &KeyKind::Management]).await
+}
+
+/// Lists the ones that work, or would once they are reinstated.
+pub async fn runtime_keys_made_by(tx: &mut Tx, maker: UserId) -> Result<Vec<Key>> {
+    let sql = "SELECT * FROM api_keys WHERE made_by = $1 AND kind = $2 AND (revoked_at IS NULL OR suspended)
+               ORDER BY created_at, id";
+    tx.all(sql, &[&maker, &KeyKind::Runtime]).await
+}
+
+/// Suspends every working key of the installation, and returns them.
+pub async fn suspend_all(tx: &mut Tx, now: Timestamp) -> Result<Vec<Key>> {
+    tx.all("UPDATE api_keys SET revoked_at = $1, suspended = TRUE WHERE revoked_at IS NULL RETURNING *", &[&now]).await
+}
+
+pub async fn reinstate(tx: &mut Tx, environment: EnvironmentId, id: KeyId) -> Result<Option<Key>> {
+    let sql = "UPDATE api_keys SET revoked_at = NULL, suspended = FALSE
+               WHERE environment_id = $1 AND id = $2 AND suspended RETURNING *";
+    tx.optional(sql, &[&environment, &id]).await
 }

@@ -20,6 +20,8 @@ pub struct Environment {
     pub scope: Scope,
     pub name: String,
     pub protected: bool,
+    /// Its first deploy will protect it.
+    pub protects_once_released: bool,
     pub capture_days: Option<i64>,
     pub sample_limit: i64,
     pub(crate) gateway_secret: String,
@@ -46,27 +48,54 @@ impl Place {
     }
 }
 
-const ENVIRONMENTS: &str = "
-    SELECT w.org_id AS org, w.id AS workspace, a.id AS app, g.id AS gateway, e.id AS environment,
-           e.name, e.protected, e.capture_days, w.sample_limit, g.secret AS gateway_secret
-    FROM environments e JOIN gateways g ON g.id = e.gateway_id
+const ENVIRONMENT_COLUMNS: &str = "
+    w.org_id AS org, w.id AS workspace, a.id AS app, g.id AS gateway, e.id AS environment,
+    e.name, e.protected, e.protects_once_released, e.capture_days, w.sample_limit, g.secret AS gateway_secret";
+const PLACE_COLUMNS: &str = "e.id, e.name, w.name AS workspace, a.name AS application, g.name AS gateway";
+const SCOPES: &str = "
+    environments e JOIN gateways g ON g.id = e.gateway_id
     JOIN applications a ON a.id = g.application_id JOIN workspaces w ON w.id = a.workspace_id";
 
 pub async fn environment(tx: &mut Tx, id: EnvironmentId) -> Result<Option<Environment>> {
-    tx.optional(&format!("{ENVIRONMENTS} WHERE e.id = $1"), &[&id]).await
+    tx.optional(&format!("SELECT {ENVIRONMENT_COLUMNS} FROM {SCOPES} WHERE e.id = $1"), &[&id]).await
 }
 
 /// Returns every environment of the installation, oldest first.
 pub async fn environments(tx: &mut Tx) -> Result<Vec<Environment>> {
-    tx.all(&format!("{ENVIRONMENTS} ORDER BY e.created_at, e.id"), &[]).await
+    tx.all(&format!("SELECT {ENVIRONMENT_COLUMNS} FROM {SCOPES} ORDER BY e.created_at, e.id"), &[]).await
 }
 
+/// Lists the environments that a person belongs to, oldest first.
 pub async fn places(tx: &mut Tx, user: UserId) -> Result<Vec<Place>> {
-    let sql = "SELECT e.id, e.name, w.name AS workspace, a.name AS application, g.name AS gateway
-               FROM memberships m JOIN environments e ON e.id = m.environment_id JOIN gateways g ON g.id = e.gateway_id
-               JOIN applications a ON a.id = g.application_id JOIN workspaces w ON w.id = a.workspace_id
-               WHERE m.user_id = $1 ORDER BY e.created_at, e.id";
-    tx.all(sql, &[&user]).await
+    let sql = format!(
+        "SELECT {PLACE_COLUMNS} FROM {SCOPES} JOIN memberships m ON m.environment_id = e.id
+         WHERE m.user_id = $1 ORDER BY e.created_at, e.id"
+    );
+    tx.all(&sql, &[&user]).await
+}
+
+/// Lists an organization's environments, oldest first.
+pub async fn organization_places(tx: &mut Tx, org: OrgId) -> Result<Vec<Place>> {
+    let sql = format!("SELECT {PLACE_COLUMNS} FROM {SCOPES} WHERE w.org_id = $1 ORDER BY e.created_at, e.id");
+    tx.all(&sql, &[&org]).await
+}
+
+/// Lists them in the order in which they are locked.
+pub async fn workspaces(tx: &mut Tx, org: OrgId) -> Result<Vec<WorkspaceId>> {
+    let rows = tx.all("SELECT id FROM workspaces WHERE org_id = $1 ORDER BY id", &[&org]).await?;
+    Ok(rows.into_iter().map(|(workspace,)| workspace).collect())
+}
+
+/// Lists the environments that share one of this scope's levels, its own among them.
+pub async fn environments_sharing(tx: &mut Tx, scope: &Scope, level: Level) -> Result<Vec<EnvironmentId>> {
+    let (column, id): (_, &dyn Param) = match level {
+        Level::Workspace => ("w.id", &scope.workspace),
+        Level::Application => ("a.id", &scope.app),
+        Level::Gateway => ("g.id", &scope.gateway),
+        Level::Environment => ("e.id", &scope.environment),
+    };
+    let rows = tx.all(&format!("SELECT e.id FROM {SCOPES} WHERE {column} = $1"), &[id]).await?;
+    Ok(rows.into_iter().map(|(environment,)| environment).collect())
 }
 
 pub async fn insert_organization(tx: &mut Tx, org: OrgId, name: &str) -> Result<()> {
@@ -105,8 +134,14 @@ pub async fn rename(tx: &mut Tx, scope: &Scope, level: Level, name: &str) -> Res
     Ok(tx.execute(&format!("UPDATE {table} SET name = $2 WHERE id = $1 AND name <> $2"), &[id, &name]).await? == 1)
 }
 
+/// Either way, the first deploy no longer decides it.
 pub async fn set_protected(tx: &mut Tx, environment: EnvironmentId, protected: bool) -> Result<()> {
-    tx.execute("UPDATE environments SET protected = $2 WHERE id = $1", &[&environment, &protected]).await.map(drop)
+    let sql = "UPDATE environments SET protected = $2, protects_once_released = FALSE WHERE id = $1";
+    tx.execute(sql, &[&environment, &protected]).await.map(drop)
+}
+
+pub async fn protect_once_released(tx: &mut Tx, environment: EnvironmentId) -> Result<()> {
+    tx.execute("UPDATE environments SET protects_once_released = TRUE WHERE id = $1", &[&environment]).await.map(drop)
 }
 
 pub async fn set_sample_limit(tx: &mut Tx, workspace: WorkspaceId, limit: i64) -> Result<()> {

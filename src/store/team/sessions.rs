@@ -40,3 +40,7 @@ pub async fn delete_for_user(tx: &mut Tx, user: UserId) -> Result<()> {
 pub async fn delete_expired(tx: &mut Tx, now: Timestamp) -> Result<()> {
     tx.execute("DELETE FROM sessions WHERE expires_at <= $1", &[&now]).await.map(drop)
 }
+
+pub async fn delete_all(tx: &mut Tx) -> Result<()> {
+    tx.execute("DELETE FROM sessions", &[]).await.map(drop)
+}

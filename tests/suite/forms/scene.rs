@@ -7,10 +7,17 @@ use switchproof::app::{
     Paging,
     cases::imports,
     runs::{self, RunFilter},
-    team::{accounts, audit, invitations, setup},
+    team::{
+        accounts, audit, invitations,
+        scopes::{self, NewScope},
+        setup,
+    },
     traffic::{metering, serving},
 };
-use switchproof_domain::team::access::Role;
+use switchproof_domain::{
+    money::NanoUsd,
+    team::{access::Role, membership::Level},
+};
 
 use crate::support::{
     Answer, Caller, Gate, JUDGE, Node, PASSWORD, Rig, SMALL, Sent, TestApp, asking, eventually, path_of, right_answer,
@@ -91,6 +98,15 @@ impl Scene {
             "no_release" => String::new(),
             "user" => t.member(Role::Viewer, true).await.0.person().unwrap().to_string(),
             "key" => t.runtime_key().await.secret().to_owned(),
+            "suspended" => {
+                t.sql("UPDATE api_keys SET revoked_at = 1, suspended = TRUE").await.unwrap();
+                String::new()
+            }
+            "other" => {
+                let (level, monthly_budget) = (Level::Environment, NanoUsd::ZERO);
+                let new = NewScope { level, name: "Side".to_owned(), monthly_budget, content_grant: false };
+                scopes::create(&t.app, &t.owner, new).await.unwrap().to_string()
+            }
             "setup_link" => {
                 let node = self._empty_node.insert(TestApp::empty().await);
                 self.nodes = [node.url.clone(), node.url.clone()];

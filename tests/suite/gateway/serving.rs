@@ -85,7 +85,8 @@ async fn refusals_reach_no_provider_and_leave_a_record() {
     assert_eq!(error(&post().body("{").await), (400, json!("invalid_request"), "false"));
     assert_eq!(error(&post().body(vec![b' '; limits::GATEWAY_REQUEST.bytes + 1]).await).1, "limit_exceeded");
     assert_eq!(error(&live.client.chat(ask_with("Hi", json!({"model": "no\0such"}))).await).0, 404);
-    connections::set_grants(&live.t.app, &live.t.owner, live.connection, vec![]).await.unwrap();
+    let none = crate::support::typed(json!({"grants": [], "accept_outage": true}));
+    connections::set_grants(&live.t.app, &live.t.owner, live.connection, none).await.unwrap();
     serving::refresh(&live.t.app).await.unwrap();
     assert_eq!(error(&live.client.chat(ask("Hi")).await), (403, json!("connection_not_granted"), "false"));
 

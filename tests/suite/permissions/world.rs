@@ -182,6 +182,7 @@ impl World {
         values.extend([
             ("spare", t.connection(provider).await.to_string()),
             ("user", user.to_string()),
+            ("other", t.scope.environment.to_string()),
             ("invitation", invitation.to_string()),
             ("key", keys[0].rsplit('/').nth(1).unwrap().to_owned()),
         ]);

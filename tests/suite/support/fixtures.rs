@@ -273,7 +273,8 @@ impl Rig {
 
     /// Leaves the connection with only these grants.
     pub async fn grant(&self, purposes: &[&str]) {
-        connections::set_grants(&self.t.app, &self.t.owner, self.connection, typed(json!(purposes))).await.unwrap();
+        let grants = typed(json!({"grants": purposes, "accept_outage": true}));
+        connections::set_grants(&self.t.app, &self.t.owner, self.connection, grants).await.unwrap();
     }
 
     pub async fn start(&self) -> RunRef {

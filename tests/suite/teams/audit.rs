@@ -52,3 +52,15 @@ async fn the_database_refuses_to_change_or_delete_an_event() {
     }
     assert_eq!(logged(&t, "key_created").await, ["Made the runtime key “Test key”"]);
 }
+
+#[tokio::test]
+async fn search_ignores_surrounding_spaces_and_the_case_of_any_letter() {
+    let t = TestApp::start().await;
+    accounts::rename(&t.app, t.owner.person().unwrap(), "Öwner Ёлка").await.unwrap();
+    let owner = t.person(Role::Owner, false).await;
+    for (search, found) in [("öwner", 1), ("ÖWNER+", 1), ("+ёЛКА", 1), ("äwner", 0), ("+", 1)] {
+        let page = owner.page(&format!("{AUDIT}?search={search}")).await.ok();
+        assert_eq!(page.select("tbody tr").len(), found, "{search}");
+    }
+    assert_eq!(owner.page(&format!("{AUDIT}?search={}", "ö".repeat(101))).await.status, 422);
+}

@@ -6,6 +6,7 @@ mod home;
 mod invitations;
 mod keys;
 mod members;
+mod organization;
 mod scopes;
 mod setup;
 mod shell;

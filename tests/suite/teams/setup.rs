@@ -47,12 +47,11 @@ async fn the_link_makes_one_owner_whose_content_grant_is_not_implied() {
 
     let home = complete(&ada, &link, "Ada@Example.com", "12.50").await.redirect();
     ada.page(&home).await.ok();
-    let user = switchproof::app::team::accounts::sign_in(&node.app, "ada@example.com", PASSWORD, [127, 0, 0, 1].into())
-        .await
-        .unwrap();
+    let user = switchproof::app::team::accounts::sign_in(&node.app, "ada@example.com", PASSWORD, None).await.unwrap();
     let environment = scopes::places(&node.app, user).await.unwrap()[0].id;
     let owner = access::enter(&node.app, Credential::Person(user), environment).await.unwrap();
     assert!(owner.has(Permission::MembersManage) && !owner.has(Permission::ContentRead));
+    assert!(owner.environment.protects_once_released && !owner.environment.protected);
     assert_eq!(budget::get(&node.app, &owner).await.unwrap().remaining_nano_usd, NanoUsd(12_500_000_000));
 
     assert_eq!(complete(&visitor(&node.url), &link, "eve@example.com", "1").await.status, 410);

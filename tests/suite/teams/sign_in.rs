@@ -1,11 +1,16 @@
 use std::process::Command;
 
 use futures_util::future::join_all;
-use switchproof::app::team::accounts;
-use switchproof_domain::{team::access::Role, timestamp::Duration};
+use serde_json::json;
+use switchproof::app::team::{accounts, invitations, keys};
+use switchproof_domain::{
+    refusal::Code,
+    team::access::{KeyKind, Permissions, Role},
+    timestamp::Duration,
+};
 
 use super::{HOME, is_signed_in, logged, path, signed_in, token};
-use crate::support::{Caller, PASSWORD, Reply, TestApp};
+use crate::support::{Caller, PASSWORD, Reply, TestApp, typed};
 
 const NEW_PASSWORD: &str = "another password for tests";
 
@@ -95,7 +100,11 @@ async fn an_account_takes_ten_failures_a_minute_however_they_arrive() {
 
 #[tokio::test]
 async fn an_address_takes_ten_failures_and_only_a_trusted_proxy_can_name_it() {
-    for (t, status_from_elsewhere) in [(behind_a_proxy().await, 303), (TestApp::start().await, 429)] {
+    let behind_another =
+        TestApp::with(|settings| settings.trusted_proxies = vec!["10.0.0.1/32".parse().unwrap()]).await;
+    for (t, status_from_elsewhere) in
+        [(behind_a_proxy().await, 303), (TestApp::start().await, 303), (behind_another, 429)]
+    {
         let (caller, (_, email)) = (t.anonymous(), t.member(Role::Viewer, false).await);
         for _ in 0..10 {
             assert_eq!(
@@ -105,6 +114,20 @@ async fn an_address_takes_ten_failures_and_only_a_trusted_proxy_can_name_it() {
         }
         assert_eq!(attempt(&caller, &email, PASSWORD, "192.0.2.2, 192.0.2.1").await.status, 429);
         assert_eq!(attempt(&caller, &email, PASSWORD, "192.0.2.2").await.status, status_from_elsewhere);
+    }
+}
+
+#[tokio::test]
+async fn a_tls_proxy_that_names_no_client_does_not_make_everyone_share_one_limit() {
+    for (public_url, status) in [("https://example.com", 303), ("http://example.com", 429)] {
+        let t = TestApp::with(|settings| settings.public_url = public_url.into()).await;
+        let (caller, (_, guessed), (_, other)) =
+            (t.anonymous(), t.member(Role::Viewer, false).await, t.member(Role::Viewer, false).await);
+        for _ in 0..10 {
+            assert_eq!(attempt(&caller, &guessed, "a guess", "").await.status, 401);
+        }
+        assert_eq!(attempt(&caller, &guessed, PASSWORD, "").await.status, 429);
+        assert_eq!(attempt(&caller, &other, PASSWORD, "").await.status, status);
     }
 }
 
@@ -176,4 +199,19 @@ async fn the_operators_reset_locks_the_account_until_its_link_is_used() {
     choose(NEW_PASSWORD).await.redirect();
     assert!(is_signed_in(&device).await);
     assert_eq!(choose(PASSWORD).await.status, 410);
+}
+
+#[tokio::test]
+async fn the_operators_reset_ends_the_accounts_management_keys_and_invitations() {
+    let t = TestApp::start().await;
+    let ((person, email), colleagues_key) = (t.member(Role::Owner, false).await, t.full_key().await);
+    let key = keys::create(&t.app, &person, KeyKind::Management, "Laptop", Permissions::clone(&person)).await.unwrap();
+    let invited =
+        invitations::invite(&t.app, &person, "new@example.com", typed(json!({"role": "owner"}))).await.unwrap();
+
+    accounts::reset_password(&t.app, &email).await.unwrap();
+    t.anonymous().with_secret(key.secret).get("/drafts").await.refused(Code::Unauthenticated);
+    assert!(invitations::offer(&t.app, token(&invited)).await.is_err());
+    colleagues_key.get("/drafts").await.ok();
+    assert_eq!(logged(&t, "key_revoked").await, ["Revoked the management key “Laptop”"]);
 }

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use switchproof::app::{providers::connections, runs, team::scopes};
+use switchproof::app::{runs, team::scopes};
 use switchproof_domain::{cases::sample::ComparisonKind, team::access::Role};
 
 use super::{admin, ended, follow, link, open, open_run, press};
@@ -56,7 +56,7 @@ async fn a_moved_epoch_returns_to_a_fresh_preflight() {
 async fn every_blocker_is_listed_with_its_fix() {
     let rig = Rig::labeled(3, right_answer).await;
     let admin = admin(&rig).await;
-    connections::set_grants(&rig.t.app, &rig.t.owner, rig.connection, Vec::new()).await.unwrap();
+    rig.grant(&[]).await;
     let page = preflight(&rig, &admin, &[("ceiling", "0.000001"), ("min_pass_count", "9")]).await;
     assert_eq!(page.select("#checks .bad a"), ["Change the plan", "Open connections", "Set the ceiling to $0.02"]);
     assert_eq!(page.select("#start button[disabled]").len(), 1);

@@ -5,3 +5,4 @@ mod configuration;
 mod decisions;
 mod deploys;
 mod first_pair;
+mod safeguards;
