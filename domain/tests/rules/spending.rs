@@ -1,14 +1,44 @@
 use proptest::prelude::*;
 use serde_json::json;
-use switchproof_domain::money::{
-    NanoUsd,
-    ledger::{Balance, CallRole},
+use switchproof_domain::{
+    money::{
+        NanoUsd,
+        ledger::{Balance, Call, CallKey, CallRole, CallState},
+        settlement::Settlement,
+    },
+    runs::prepared_call::ONLY_SLOT,
+    timestamp::Timestamp,
 };
 
 use crate::support::{plan, rule, sample, seeded};
 
+fn uncertain_call(maximum: i64) -> Call {
+    Call {
+        key: CallKey::first_attempt(ONLY_SLOT, CallRole::Arm),
+        connection_id: "conn_j6y7sxnm94q2".parse().unwrap(),
+        model: "model".to_owned(),
+        state: CallState::Uncertain,
+        maximum_nano_usd: Some(NanoUsd(maximum)),
+        charged_nano_usd: None,
+        usage: None,
+        sent_at: Timestamp(0),
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
+
+    #[test]
+    fn a_bulk_settlement_is_shared_out_exactly_and_no_share_passes_its_maximum(
+        maxima in prop::collection::vec(1..5_000_000_i64, 1..40),
+        percent in 0..=100_i64,
+    ) {
+        let amount = NanoUsd(maxima.iter().sum::<i64>() * percent / 100);
+        let settlement = Settlement { amount, corrects: None, may_exceed_maximum: false };
+        let settled = settlement.apply(maxima.into_iter().map(uncertain_call).collect()).unwrap();
+        prop_assert_eq!(settled.iter().map(Call::exposure).sum::<NanoUsd>(), amount);
+        prop_assert!(settled.iter().all(|call| call.charged_nano_usd <= call.maximum_nano_usd));
+    }
 
     #[test]
     fn a_balance_adds_up(parts in prop::array::uniform3(0..1_000_000_i64), open: bool) {

@@ -79,7 +79,7 @@ fn advice(gap: &Gap, run: &Run) -> Option<String> {
         Reason::TimedOut => {
             let allowed = counted(run.plan.timeout_seconds, "second");
             format!(
-                "It allowed {allowed}, and filling the gaps allows {}.",
+                "It allowed {allowed}. Fill the gaps with a longer timeout, such as {}.",
                 grouped(longer_timeout(run.plan.timeout_seconds))
             )
         }

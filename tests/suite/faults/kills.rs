@@ -14,7 +14,7 @@ use switchproof_domain::cases::sample::ComparisonKind;
 use tokio::time::sleep;
 
 use super::{Process, audit, distinct_answer, rig};
-use crate::support::{Caller, Gate, Rig, TestApp, path_of, typed};
+use crate::support::{Caller, Gate, Rig, Sent, TestApp, path_of, typed};
 
 const CASES_PER_RUN: usize = 12;
 const CONCURRENCY: usize = 4;
@@ -166,4 +166,22 @@ async fn after_a_crash_unsent_cells_go_on_by_themselves() {
     let _restarted = Process::start(&rig.t.app.settings).await;
     let tally = audit(&rig, &[run]).await;
     assert_eq!((tally.sent, tally.priced, tally.uncertain), (20, 17, 3));
+}
+
+#[tokio::test]
+async fn calls_lost_in_a_crash_get_the_second_tries_that_the_plan_allows_and_no_more() {
+    let never = Gate::default();
+    let script =
+        move |sent: &Sent| if sent.index < 3 { distinct_answer(sent).behind(&never) } else { distinct_answer(sent) };
+    let mut rig = rig(ComparisonKind::Labeled, 4, script).await;
+    (rig.plan.concurrency, rig.plan.second_tries) = (Some(3), Some(2));
+    let (run, node) = (rig.start().await, Process::start(&rig.t.app.settings).await);
+    rig.provider.received(3).await;
+    drop(node);
+    lapse_leases(&rig.t).await;
+    let _restarted = Process::start(&rig.t.app.settings).await;
+    rig.t.ended(run).await;
+    let results = rig.t.full_key().await.get(&path_of(run, "/results")).await.data();
+    assert_eq!((rig.provider.count(), &results["cost"]["uncertain_calls"]), (10, &json!(3)));
+    assert_eq!(results["unknown_count"], 1);
 }
