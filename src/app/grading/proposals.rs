@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     app::{Access, App, Paging, Result, cases::datasets, runs},
-    store::{self, Tx, cases::contents::CASES_PER_READ},
+    store::{self, Tx, cases::batches::next_batch_len},
 };
 
 /// Names one version of some cases. A version never changes, so what it calls for is worked out once.
@@ -95,10 +95,13 @@ async fn shape(
 ) -> Result<Arc<SampleShape>> {
     let reading = async {
         let mut shape = SampleShape::default();
-        for cases in requests_and_keys(app, tx, access, cases).await?.chunks(CASES_PER_READ) {
-            let digests =
-                cases.iter().flat_map(|(request, key)| [Some(*request), key.expected]).flatten().collect_vec();
-            let contents = store::cases::contents::read(tx, grant, &digests).await?;
+        let all = requests_and_keys(app, tx, access, cases).await?;
+        let mut unread = all.as_slice();
+        while !unread.is_empty() {
+            let cases;
+            (cases, unread) = unread.split_at(next_batch_len(tx, unread.iter().map(digests)).await?);
+            let contents =
+                store::cases::contents::read(tx, grant, &cases.iter().flat_map(digests).collect_vec()).await?;
             for (request, key) in cases {
                 let material = CaseMaterial {
                     request: Some(ChatRequest::from_bytes(contents.bytes(*request)?)?),
@@ -111,6 +114,10 @@ async fn shape(
         Ok(Arc::new(shape))
     };
     app.sample_shapes.get_or_insert_async(&(access.env(), cases), reading).await
+}
+
+fn digests((request, key): &(Digest, AnswerKey)) -> Vec<Digest> {
+    [Some(*request), key.expected].into_iter().flatten().collect()
 }
 
 async fn requests_and_keys(
