@@ -96,7 +96,7 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     let arms = [Subject::AppliedRelease { release_id }, Subject::SavedDraftRevision { revision }];
     let judge = Some(comparisons::judge(app, &owner, connection).await?);
     let orders =
-        Example { name: "Order details on the small model", cases: orders, judge: None, matches_baseline: false };
+        Example { name: "Order details on the small model", cases: orders, judge: None, matches_baseline: true };
     let actions =
         Example { name: "Tool calls on the small model", cases: actions, judge: None, matches_baseline: true };
     let replies = Example { name: "Replies on the small model", cases: judged, judge, matches_baseline: false };
