@@ -59,14 +59,18 @@ def test_a_pages_commands_run_in_order(page, demo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("language", "program", "declare"),
-    [("python", [sys.executable, "-c"], ""), ("ts", ["node", "--input-type=module", "-e"], "const ")],
+    ("language", "program", "declare", "about_checks"),
+    [
+        ("python", [sys.executable, "-c"], "", "/total"),
+        ("ts", ["node", "--input-type=module", "-e"], "const ", "the expected tool calls"),
+    ],
 )
-def test_the_sdk_samples_read_a_run(language, program, declare, demo):
+def test_the_sdk_samples_read_a_run_and_use_checks(language, program, declare, about_checks, demo):
     ids = "".join(f'{declare}{name} = "{demo[name]}"\n' for name in ("comparison", "run"))
-    settings = {"SWITCHPROOF_BASE_URL": demo["base_url"], "SWITCHPROOF_API_KEY": demo["management_key"]}
-    printed = run([*program, ids + blocks("sdks", language)[0]], ROOT / "sdk/.packages/node", **settings)
+    settings = {"SWITCHPROOF_BASE_URL": demo["base_url"], "SWITCHPROOF_API_KEY": key_with_content(demo)}
+    printed = run([*program, ids + "".join(blocks("sdks", language))], ROOT / "sdk/.packages/node", **settings)
     assert "Meets your bar" in printed
+    assert about_checks in printed
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use switchproof_domain::{grading::verdict::VerdictOutcome, text};
+use switchproof_domain::{
+    grading::{check::CheckKind, verdict::VerdictOutcome},
+    text,
+};
 
 use super::staging::Staged;
 use crate::{
@@ -98,7 +101,11 @@ pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<Stri
         let Some((baseline, candidate)) = cells.into_iter().collect_tuple() else { continue };
         let expected = case.expected_label.map(|label| format!("Expected “{label}”"));
         let finding = Finding::new(staged, baseline.verdict, candidate.verdict);
-        blocks.push(block(&finding.title(), expected.into_iter().chain(finding.details())));
+        // The label and the two answers already say why a label check failed.
+        let checks = candidate.checks.iter().filter(|check| check.kind != CheckKind::Label);
+        let why = checks.map(|check| check.explanation()).join("\n");
+        let why = why.lines().filter(|line| !line.is_empty()).take(SHOWN_IN_A_TERMINAL).map(str::to_owned);
+        blocks.push(block(&finding.title(), expected.into_iter().chain(finding.details()).chain(why)));
     }
     if failed.count() > SHOWN_IN_A_TERMINAL {
         blocks.push("The candidate failed more cases: --export and --junit list them all.".to_owned());

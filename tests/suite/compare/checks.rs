@@ -88,6 +88,7 @@ async fn a_long_json_key_is_graded_as_json_and_the_failing_field_is_named() {
     let said = project.compare(&["--yes"]).await.status(1).stdout;
     let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(said.contains("Expected JSON 4 of 4 0 of 4") && said.contains("/total 0 4"), "{said}");
+    assert!(said.contains("/total: expected 90.5, got 95"), "{said}");
 }
 
 #[tokio::test]
