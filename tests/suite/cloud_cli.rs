@@ -259,6 +259,14 @@ async fn a_slip_is_found_reviewed_blind_and_a_matcher_tried() {
     let waiting = sh.json(&format!("cloud comparison blind list {RUN}"), "comparison-blind-case-list").await;
     assert_eq!(waiting["items"].as_array().unwrap().len(), 1);
 
+    let why = ["user: | question 2.", "CHECK STATE WHY label failed It gives “It is 2.”"];
+    sh.shows(&format!("cloud comparison case {RUN} --ordinal 2"), &why).await;
+    let quote = sh.json(&format!("cloud comparison ask-again preflight {RUN} --ordinal 2"), "quote").await;
+    let approval = format!("--approved-epoch {} --idempotency-key once", quote["authority_epoch"]);
+    let reading = ["This looks like a regression", "2 5 fail - It is 2."];
+    sh.shows(&format!("cloud comparison ask-again run {RUN} --ordinal 2 {approval}"), &reading).await;
+    sh.shows(&format!("cloud comparison ask-again get {RUN} --ordinal 2"), &reading).await;
+
     sh.write("last.json", json!({"name": "Last number", "settings": {"pattern": r"(\d+)", "compare": "number"}}));
     sh.set("SCORER", sh.json("cloud scorer create --file last.json", "scorer").await["id"].take());
     sh.shows("cloud scorer try --scorer $SCORER --answer 'Not 1 but 2.' --label 2.0", &["taken 2 passed true"]).await;

@@ -35,6 +35,7 @@ pub fn operations() -> Vec<Operation> {
                 Code::DecisionSuperseded,
                 Code::ComparisonOutcomeDoesNotSupportChange,
                 Code::DecisionEvidenceChanged,
+                Code::ComparisonEvidenceIncomplete,
                 Code::ComparisonEvidenceStale,
             ])
             .to(create),
@@ -49,6 +50,7 @@ pub fn operations() -> Vec<Operation> {
                 Code::HeadRevisionChanged,
                 Code::ComparisonEvidenceStale,
                 Code::DecisionEvidenceChanged,
+                Code::ComparisonEvidenceIncomplete,
                 Code::ConnectionNotGranted,
                 Code::ReleaseEvidenceRequired,
                 Code::ProviderTestRequired,

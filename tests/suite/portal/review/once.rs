@@ -49,6 +49,38 @@ async fn failing_a_baseline_that_gave_no_answer_wins_nothing_and_its_gaps_are_fi
 }
 
 #[tokio::test]
+async fn an_old_run_that_is_green_by_lost_answers_keeps_its_figures_and_cannot_ship() {
+    let mut rig = Rig::labeled(4, |sent| match sent {
+        _ if sent.is(BIG, 1) || sent.is(BIG, 2) => Answer::error(400),
+        _ => right_answer(sent),
+    })
+    .await;
+    rig.plan.rule = typed(json!({"kind": "labeled", "at_least_baseline_pass_count": true, "max_unknown_cases": 2}));
+    let (run, key) = (rig.run().await, rig.t.full_key().await);
+    let cited = rig.t.decide(run, "change_route").await;
+    let release = key.post("/releases", json!({"draft_revision": rig.draft, "comparison": cited})).await.data();
+    rig.overrule(run, 4, "fail").await;
+    let fail_baseline = |case| with(rig.review(case, "fail"), json!({"arm_ordinal": 1}));
+    key.post(&path_of(run, "/verdicts"), fail_baseline(1)).await.ok();
+
+    // This turns it into a run of the first format, which another node then reads afresh.
+    rig.t.sql(r#"UPDATE runs SET plan = REPLACE(plan, '"format":"2"', '"format":"1"')"#).await.unwrap();
+    let node = rig.t.other_node(|_| ()).await;
+    let admin = node.person(Role::Admin, true).await;
+    assert_eq!(admin.get(&path_of(run, "/results")).await.data()["outcome"], "meets_bar");
+    admin.page(&page_of(run, "")).await.shows("This outcome cannot support a change.");
+    let change = json!({"claimed_outcome": "meets_bar", "action": "change_route"});
+    let deploy = json!({"release_id": release["release_id"], "expected_revision": 1, "accept_changed_evidence": true});
+    for (path, body) in [
+        (path_of(run, "/verdicts"), fail_baseline(2)),
+        (path_of(run, "/decisions"), change),
+        ("/releases/deploy".to_owned(), deploy),
+    ] {
+        admin.post(&path, body).await.refused(Code::ComparisonEvidenceIncomplete);
+    }
+}
+
+#[tokio::test]
 async fn a_plan_that_has_run_is_bought_again_only_on_purpose() {
     let rig = Rig::labeled(2, right_answer).await;
     let admin = rig.t.person(Role::Admin, true).await;
