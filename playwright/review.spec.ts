@@ -80,21 +80,25 @@ for (const { name, path, first, other } of PANELS) {
     test("says so when the connection drops, and stores the verdict once", async ({ page }) => {
       await page.getByLabel("Note").fill(NOTE);
       await page.keyboard.press("Escape");
-      await page.route("**/review**", (route) => route.abort("internetdisconnected"), { times: 1 });
+      let network: "down" | "losing answers" | "up" = "down";
+      await page.route("**/review**", async (route) => {
+        if (network === "up") return route.continue();
+        if (network === "losing answers") await route.fetch();
+        return route.abort("connectionreset");
+      });
       await page.keyboard.press("f");
       await expect(page.getByRole("alert").filter({ hasText: /\S/ })).toBeVisible();
       await expect(page.getByLabel("Note")).toHaveValue(NOTE);
       expect(await stored(page)).toEqual([]);
 
-      // This time the verdict arrives, and its answer is lost.
-      await page.route("**/review**", (route) => route.fetch().then(() => route.abort("connectionreset")), { times: 1 });
+      network = "losing answers";
       const lost = page.waitForEvent("requestfailed");
       await page.keyboard.press("f");
       await lost;
       await expect(page.locator("#review .htmx-request")).toHaveCount(0);
-      const answered = page.waitForResponse((response) => response.request().method() === "POST");
+      network = "up";
       await button(page, /^Fail/).click();
-      await answered;
+      await expect(page.locator("#case-title")).toHaveText(other);
       expect(await stored(page)).toEqual([expect.stringContaining(NOTE)]);
     });
 
@@ -113,3 +117,16 @@ for (const { name, path, first, other } of PANELS) {
     });
   });
 }
+
+test("a failed check shows its fields, and asking again says what the failure looks like", async ({ page }) => {
+  await page.goto(server.url);
+  await link(page, "Order details on the small model, run 1").click();
+  await link(page, "Review answers").click();
+  await link(page, /candidate.*Fail/).first().click();
+  await expect(page.locator(".differences").first()).toContainText("Expected");
+  const outcome = await page.locator("#verdict").innerText();
+  await button(page, "Ask again, spending at most").click();
+  await expect(page.locator("#asked-again")).toContainText(/the baseline passed \d of 5 and the candidate \d of 5/);
+  expect(await page.locator("#verdict").innerText()).toBe(outcome);
+  await expectAccessible(page);
+});
