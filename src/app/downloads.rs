@@ -1,11 +1,14 @@
 //! Files that are made part by part as they are sent, so that their size does not decide the server's memory.
 
+use std::{num::NonZero, sync::LazyLock, thread};
+
 use anyhow::Context;
 use futures_util::{
     StreamExt,
     stream::{self, BoxStream},
 };
 use switchproof_domain::limits::MB;
+use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{App, Result};
@@ -13,6 +16,10 @@ use crate::memory::MemoryClaim;
 
 /// This is about what one download holds: the part being made, and those on their way to the client.
 const DOWNLOAD_BYTES: usize = 16 * MB;
+
+/// Downloads take turns on half of the cores, which leaves the rest to live traffic, pages and runs.
+static TURNS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2)));
 
 pub type FileParts = BoxStream<'static, Result<Vec<u8>>>;
 
@@ -34,7 +41,10 @@ impl DownloadSlot {
     {
         let rest = stream::try_unfold((Some(state), self.0), move |(state, memory)| async move {
             let Some(state) = state else { return Ok(None) };
-            let making = AbortOnDropHandle::new(tokio::spawn(next(state)));
+            let making = AbortOnDropHandle::new(tokio::spawn(async move {
+                let _turn = TURNS.acquire().await;
+                next(state).await
+            }));
             let (part, state) = making.await.context("writing a part of a download failed")??;
             Ok(Some((part, (state, memory))))
         });

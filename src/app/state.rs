@@ -60,6 +60,8 @@ pub struct App(Arc<Shared>);
 pub struct Shared {
     pub settings: Settings,
     pub db: Db,
+    /// Live traffic's refreshes and records go through this, so that they never queue behind pages and exports.
+    pub(super) live_db: Db,
     pub clock: Clock,
     pub vault: Vault,
     pub providers: Providers,
@@ -112,6 +114,7 @@ impl App {
             portal_memory: MemoryBudget::new(settings.limits.portal_bytes),
             scrapers: KnownScrapers::default(),
             settings,
+            live_db: db.with_reserved_connections(),
             db,
             clock: Clock::default(),
             vault,
@@ -137,7 +140,11 @@ impl App {
         self.stopping.cancel();
         self.tasks.close();
         self.tasks.wait().await;
-        self.db.close().await;
+        self.close_database().await;
+    }
+
+    pub async fn close_database(&self) {
+        Db::close_together(&[&self.db, &self.live_db]).await;
     }
 }
 

@@ -47,7 +47,7 @@ pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
         timeout(TIME_TO_HANG_UP, work_in_flight(&app, &threads)).await.ok();
     }
     let finished = workers.finish().await;
-    app.db.close().await;
+    app.close_database().await;
     finished
 }
 

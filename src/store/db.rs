@@ -17,7 +17,7 @@ use sqlx::{
 
 use super::{
     deadline::{CLOSE_TIMEOUT, TRANSACTION_WAIT},
-    postgres::{Pools, PostgresTx},
+    postgres::{RenewingPool, PostgresTx},
 };
 
 pub type Result<T> = sqlx::Result<T>;
@@ -26,6 +26,9 @@ type Pending<'a, T> = BoxFuture<'a, Result<T>>;
 
 /// This is enough for every query and each length of a generated list to stay prepared.
 const PREPARED_STATEMENTS: usize = 400;
+const POSTGRES_CONNECTIONS: u32 = 16;
+/// One refreshes keys and releases, one reports the node, and one stores traffic records.
+const RESERVED_POSTGRES_CONNECTIONS: u32 = 3;
 const ROWS_PER_STATEMENT: usize = 128;
 
 #[derive(Clone)]
@@ -35,7 +38,7 @@ pub enum Db {
         reader: SqlitePool,
         writer: SqlitePool,
     },
-    Postgres(Pools),
+    Postgres(RenewingPool),
 }
 
 pub enum Tx {
@@ -88,14 +91,26 @@ impl Db {
     }
 
     pub async fn postgres(url: &str) -> Result<Self> {
-        Pools::connect(url, PREPARED_STATEMENTS).await.map(Self::Postgres)
+        RenewingPool::connect(url, POSTGRES_CONNECTIONS, PREPARED_STATEMENTS).await.map(Self::Postgres)
+    }
+
+    /// Returns the same database on connections that no page or export can occupy. SQLite still has its one writer.
+    pub fn with_reserved_connections(&self) -> Self {
+        match self {
+            Self::Sqlite { reader, writer } => {
+                let options = SqliteConnectOptions::clone(&reader.connect_options());
+                let reader = reader.options().clone().max_connections(1).connect_lazy_with(options);
+                Self::Sqlite { reader, writer: writer.clone() }
+            }
+            Self::Postgres(pool) => Self::Postgres(pool.separate(RESERVED_POSTGRES_CONNECTIONS)),
+        }
     }
 
     /// Refuses, untouched, a database that a newer binary has migrated.
     pub async fn migrate(&self) -> std::result::Result<(), MigrateError> {
         match self {
             Self::Sqlite { writer, .. } => migrator_skipping("on postgres").run(writer).await,
-            Self::Postgres(pools) => migrator_skipping("on sqlite").run(&pools.current()).await,
+            Self::Postgres(pool) => migrator_skipping("on sqlite").run(&pool.current()).await,
         }
     }
 
@@ -104,8 +119,8 @@ impl Db {
         Box::pin(async move {
             match self {
                 Self::Sqlite { reader, .. } => reader.begin().await.map(Tx::Sqlite),
-                Self::Postgres(pools) => {
-                    pools.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Tx::Postgres)
+                Self::Postgres(pool) => {
+                    pool.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Tx::Postgres)
                 }
             }
         })
@@ -117,20 +132,26 @@ impl Db {
         Box::pin(async move {
             match self {
                 Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite),
-                Self::Postgres(pools) => pools.begin("BEGIN").await.map(Tx::Postgres),
+                Self::Postgres(pool) => pool.begin("BEGIN").await.map(Tx::Postgres),
             }
         })
     }
 
-    /// Waits a short while for the transactions that are still open.
     pub async fn close(&self) {
+        Self::close_together(&[self]).await;
+    }
+
+    /// Waits a short while for open transactions. SQLite's writer closes last, since only it can tidy the log away.
+    pub async fn close_together(handles: &[&Self]) {
         let closing = async {
-            match self {
-                Self::Sqlite { reader, writer } => {
-                    reader.close().await;
-                    writer.close().await;
+            for handle in handles {
+                match handle {
+                    Self::Sqlite { reader, .. } => reader.close().await,
+                    Self::Postgres(pool) => pool.current().close().await,
                 }
-                Self::Postgres(pools) => pools.current().close().await,
+            }
+            if let [Self::Sqlite { writer, .. }, ..] = handles {
+                writer.close().await;
             }
         };
         tokio::time::timeout(CLOSE_TIMEOUT, closing).await.ok();

@@ -18,11 +18,12 @@ use super::deadline::{
     is_timeout, no_answer, within,
 };
 
-const MOST_CONNECTIONS: u32 = 16;
 
+/// A pool that is replaced with a new one once it has been retired.
 #[derive(Clone)]
-pub struct Pools {
+pub struct RenewingPool {
     options: Arc<PgConnectOptions>,
+    size: u32,
     current: Arc<ArcSwap<Pool>>,
 }
 
@@ -36,8 +37,8 @@ pub struct PostgresTx {
     pub(super) deadline: Deadline,
 }
 
-impl Pools {
-    pub(super) async fn connect(url: &str, prepared_statements: usize) -> Result<Self> {
+impl RenewingPool {
+    pub(super) async fn connect(url: &str, size: u32, prepared_statements: usize) -> Result<Self> {
         // A paused node must not keep its row locks, or no other node could take over its runs.
         let options = PgConnectOptions::from_str(url)?
             .options([("idle_in_transaction_session_timeout", "10s")])
@@ -45,8 +46,17 @@ impl Pools {
         // A pool would keep trying, and then report a timeout in place of the cause.
         let first_connection = within(FIRST_CONNECT_TIMEOUT, options.connect()).await?;
         first_connection.close().await?;
-        let current = Arc::new(ArcSwap::from_pointee(Pool::new(&options)));
-        Ok(Self { options: Arc::new(options), current })
+        Ok(Self::new(Arc::new(options), size))
+    }
+
+    /// Makes further connections to the same database, which are opened when they are first needed.
+    pub(super) fn separate(&self, size: u32) -> Self {
+        Self::new(self.options.clone(), size)
+    }
+
+    fn new(options: Arc<PgConnectOptions>, size: u32) -> Self {
+        let current = Arc::new(ArcSwap::from_pointee(Pool::new(&options, size)));
+        Self { options, size, current }
     }
 
     pub(super) fn current(&self) -> PgPool {
@@ -77,7 +87,7 @@ impl Pools {
 
     /// Of all the callers that find a pool retired, only the first replaces it.
     fn replace(&self, retired: &Arc<Pool>) {
-        let previous = self.current.compare_and_swap(retired, Arc::new(Pool::new(&self.options)));
+        let previous = self.current.compare_and_swap(retired, Arc::new(Pool::new(&self.options, self.size)));
         if Arc::ptr_eq(&previous, retired) {
             tracing::warn!("the database did not answer in time; opening new connections to it");
             let connections = retired.connections.clone();
@@ -87,11 +97,11 @@ impl Pools {
 }
 
 impl Pool {
-    fn new(options: &PgConnectOptions) -> Self {
+    fn new(options: &PgConnectOptions, size: u32) -> Self {
         let retired = CancellationToken::new();
         let deadline = Deadline(retired.clone());
         let connections = PgPoolOptions::new()
-            .max_connections(MOST_CONNECTIONS)
+            .max_connections(size)
             .acquire_timeout(TRANSACTION_WAIT)
             // The pool's own test is a ping with no deadline.
             .test_before_acquire(false)

@@ -4,6 +4,7 @@ import { Refusal, SwitchproofError, Unanswered } from "./errors.js";
 import type { Problem } from "./generated/types.js";
 
 const PAUSES_MS = [250, 1000];
+const SERVICE_UNAVAILABLE = 503;
 
 /** The ids of an environment and of everything above it. */
 export interface ComparisonScope {
@@ -90,7 +91,7 @@ export class Transport {
       try {
         return await this.sendOnce(request.clone(), read);
       } catch (error) {
-        if (error instanceof Refusal && error.code !== "storage_unavailable") throw error;
+        if (error instanceof Refusal && error.status !== SERVICE_UNAVAILABLE) throw error;
       }
       await sleep(pause);
     }

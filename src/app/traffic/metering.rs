@@ -131,7 +131,7 @@ pub async fn flush_records(app: &App) -> Result<()> {
 }
 
 async fn commit(app: &App, batch: &Batch) -> Result<()> {
-    let mut tx = app.db.write().await?;
+    let mut tx = app.live_db.write().await?;
     if traffic::claim_batch(&mut tx, app.node, batch.number).await? {
         traffic::append(&mut tx, &batch.records).await?;
         for ((connection, model), answered_at) in last_live_answers(&batch.records) {

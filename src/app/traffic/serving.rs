@@ -121,7 +121,7 @@ pub async fn refresh(app: &App) -> Result<bool> {
 }
 
 async fn load_if_changed(app: &App) -> Result<bool> {
-    let mut tx = app.db.read().await?;
+    let mut tx = app.live_db.read().await?;
     let version = serving::version(&mut tx).await?;
     if version == app.serving.snapshot.load().version {
         return Ok(false);
@@ -167,7 +167,7 @@ pub async fn join(app: &App) -> Result<()> {
 
 /// Marks this node as running, with the version that it serves.
 pub async fn report(app: &App) -> Result<()> {
-    let mut tx = app.db.write().await?;
+    let mut tx = app.live_db.write().await?;
     let version = app.serving.snapshot.load().version;
     serving::report(&mut tx, app.node, version, app.now()).await?;
     Ok(tx.commit().await?)
@@ -175,7 +175,7 @@ pub async fn report(app: &App) -> Result<()> {
 
 /// Removes this node's mark, so that no deploy waits for a node that has gone.
 pub async fn leave(app: &App) -> Result<()> {
-    let mut tx = app.db.write().await?;
+    let mut tx = app.live_db.write().await?;
     serving::remove_node(&mut tx, app.node).await?;
     Ok(tx.commit().await?)
 }

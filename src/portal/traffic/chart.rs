@@ -75,7 +75,7 @@ impl Chart {
         });
         // About four ticks, each at a round time; a tick that shows only a date falls on a midnight.
         let unit = if *period_ms > HOUR { DAY } else { *period_ms };
-        let apart = (periods.len() as i64 * period_ms / 4 + unit - 1) / unit * unit;
+        let apart = (insights.cohort.window.millis() / 4 + unit - 1) / unit * unit;
         let ticks = periods.iter().filter(|period| period.start.0 % apart == 0 && x(period.start) < 88.0);
         let marks = insights.deploys.iter().map(|deploy| (x(deploy.deployed_at), deploy));
         let marks: Vec<_> = marks.filter(|(x, _)| (0.0..=100.0).contains(x)).collect();

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::json;
-use switchproof::app::{runs::samples::ChosenCase, team::scopes};
+use switchproof::app::{access, runs::samples::ChosenCase, team::scopes};
 use switchproof_domain::{cases::sample::ComparisonKind, limits::MB, results::verify::verify};
 use tokio::io::AsyncWriteExt;
 
@@ -26,6 +26,7 @@ async fn import_run_search_and_four_exports_at_once_stay_under_300_mib() {
     let count: usize = std::env::var("SWITCHPROOF_FAULT_CASES").map_or(100, |cases| cases.parse().unwrap());
     let mut rig = rig(ComparisonKind::Labeled, 2, |_| Answer::text("yes")).await;
     scopes::set_sample_limit(&rig.t.app, &rig.t.owner, count as i64).await.unwrap();
+    rig.t.owner = access::enter(&rig.t.app, rig.t.owner.credential, rig.t.scope.environment).await.unwrap();
     let node = Process::start(&rig.t.app.settings).await;
     let key = node.caller(&rig, rig.t.full_key().await.secret());
 

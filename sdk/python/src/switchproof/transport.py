@@ -76,7 +76,7 @@ class Transport:
             try:
                 return self._send_once(request)
             except (Refusal, Unanswered) as error:
-                if isinstance(error, Refusal) and error.code != "storage_unavailable":
+                if isinstance(error, Refusal) and error.status != httpx.codes.SERVICE_UNAVAILABLE:
                     raise
             time.sleep(pause)
         return self._send_once(request)
