@@ -17,7 +17,7 @@ use sqlx::{
 
 use super::{
     deadline::{CLOSE_TIMEOUT, TRANSACTION_WAIT},
-    postgres::{RenewingPool, PostgresTx},
+    postgres::{PostgresTx, RenewingPool},
 };
 
 pub type Result<T> = sqlx::Result<T>;

@@ -18,7 +18,6 @@ use super::deadline::{
     is_timeout, no_answer, within,
 };
 
-
 /// A pool that is replaced with a new one once it has been retired.
 #[derive(Clone)]
 pub struct RenewingPool {

@@ -33,6 +33,13 @@ pub struct SampleCase {
     pub tags_pinned: bool,
 }
 
+impl SampleCase {
+    /// Lists its request and the parts of its answer key that are kept as content.
+    pub fn content(&self) -> impl Iterator<Item = Digest> + use<> {
+        [Some(self.source_digest), self.key.notes(), self.key.expected].into_iter().flatten()
+    }
+}
+
 /// What a right answer to a case looks like. The notes and the expected answer are content, named by their digests.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AnswerKey {

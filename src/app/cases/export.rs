@@ -1,7 +1,5 @@
 //! Exporting cases as a CSV file that imports back to the same cases.
 
-use anyhow::Context;
-use futures_util::{Stream, StreamExt, stream};
 use switchproof_domain::{
     cases::{CaseDraft, filter::CaseFilter, import::Export},
     id::GatewayId,
@@ -12,37 +10,44 @@ use switchproof_domain::{
 
 use super::find::may_filter;
 use crate::{
-    app::{Access, App, Result},
+    app::{
+        Access, App, Result,
+        downloads::{DownloadSlot, FileParts},
+    },
     store::cases::listing,
 };
 
-/// An export is sent in parts of this many cases, so its size does not decide the server's memory.
-const CASES_PER_PART: usize = 128;
-/// The database reads the next parts while one is written.
-const PARTS_AT_ONCE: usize = 3;
-
-pub async fn export(
-    app: &App,
-    access: &Access,
-    filter: &CaseFilter,
-) -> Result<impl Stream<Item = Result<Vec<u8>>> + Send + use<>> {
+pub async fn export(app: &App, access: &Access, filter: &CaseFilter) -> Result<FileParts> {
     may_filter(access, filter)?;
     let (grant, gateway) = (access.require_content()?, access.scope.gateway);
+    let slot = DownloadSlot::take(app)?;
     let matches = listing::matches(&mut app.db.read().await?, gateway, filter).await?;
     let mut tx = app.db.write().await?;
     let summary = format!("Exported {}", counted(matches.len(), "test case"));
     access.audit_across(app, &mut tx, Level::Gateway, AuditAction::ContentExported, gateway, summary).await?;
     tx.commit().await?;
-    let app = app.clone();
-    let parts = stream::iter(matches).chunks(CASES_PER_PART);
-    let parts = parts.map(move |matches| part(app.clone(), grant, gateway, matches)).buffered(PARTS_AT_ONCE);
-    Ok(stream::iter([Ok(Export::header())]).chain(parts))
+    let rows = CaseRows { app: app.clone(), grant, gateway, matches, written: 0 };
+    Ok(slot.send(Export::header(), rows, CaseRows::next_part))
 }
 
-/// This runs on a task of its own, so that a download which stalls holds no transaction open.
-async fn part(app: App, grant: ContentGrant, gateway: GatewayId, matches: Vec<listing::Match>) -> Result<Vec<u8>> {
-    let writing = tokio::spawn(async move {
-        let cases = listing::whole(&mut app.db.read().await?, grant, gateway, &matches).await?;
+struct CaseRows {
+    app: App,
+    grant: ContentGrant,
+    gateway: GatewayId,
+    matches: Vec<listing::Match>,
+    written: usize,
+}
+
+impl CaseRows {
+    async fn next_part(mut self) -> Result<(Vec<u8>, Option<Self>)> {
+        let left = &self.matches[self.written..];
+        if left.is_empty() {
+            return Ok((Vec::new(), None));
+        }
+        let mut tx = self.app.db.read().await?;
+        let count = listing::next_batch_len(&mut tx, self.gateway, left).await?;
+        let cases = listing::whole(&mut tx, self.grant, self.gateway, &left[..count]).await?;
+        self.written += count;
         let mut export = Export::default();
         for case in cases {
             export.add(&CaseDraft {
@@ -55,9 +60,8 @@ async fn part(app: App, grant: ContentGrant, gateway: GatewayId, matches: Vec<li
                 critical: case.critical,
             });
         }
-        Ok(export.into_bytes())
-    });
-    writing.await.context("an export's task failed")?
+        Ok((export.into_bytes(), Some(self)))
+    }
 }
 
 fn into_text(bytes: Vec<u8>) -> String {

@@ -93,10 +93,9 @@ impl CellRows {
 
 /// Lists the content of a case that can be large.
 fn content_of(evidence: &Evidence, ordinal: i64) -> Vec<Digest> {
-    let case = evidence.sample().case(ordinal).into_iter();
-    let asked = case.flat_map(|case| [Some(case.source_digest), case.key.notes(), case.key.expected]);
+    let asked = evidence.sample().case(ordinal).into_iter().flat_map(|case| case.content());
     let answered = Arm::BOTH.map(|arm| evidence.cell(Slot { ordinal, arm }).and_then(Cell::said));
-    asked.chain(answered).flatten().collect()
+    asked.chain(answered.into_iter().flatten()).collect()
 }
 
 /// Reads the first of these cases, as many as a report has room for.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 use switchproof_domain::{
     cases::sample::SampleCase,
     digest::Digest,
@@ -35,7 +36,7 @@ use crate::{
     },
     store::{
         Tx,
-        cases::contents::{CASES_PER_READ, Contents},
+        cases::{batches, contents::Contents},
         {self},
     },
 };
@@ -177,12 +178,17 @@ pub(super) async fn matching(
     enough: usize,
 ) -> Result<Vec<Slot>> {
     let mut found = Vec::new();
-    for slots in slots.chunks(CASES_PER_READ * 2) {
-        let cases: Vec<_> = slots.iter().map(|slot| case_at(evidence, slot.ordinal)).try_collect()?;
-        let outputs = slots.iter().filter_map(|slot| Some(evidence.cell(*slot)?.output()?.digest));
-        let digests = outputs.chain(cases.iter().map(|case| case.source_digest)).collect_vec();
-        let contents = store::cases::contents::read(tx, grant, &digests).await?;
-        for cells in slots.chunk_by(|one, other| one.ordinal == other.ordinal) {
+    let mut unread = VecDeque::new();
+    for cells in slots.chunk_by(|one, other| one.ordinal == other.ordinal) {
+        let outputs = cells.iter().filter_map(|slot| Some(evidence.cell(*slot)?.output()?.digest));
+        let digests = outputs.chain([case_at(evidence, cells[0].ordinal)?.source_digest]).collect_vec();
+        unread.push_back((cells, digests));
+    }
+    while !unread.is_empty() {
+        let count = batches::next_batch_len(tx, unread.iter().map(|(_, digests)| digests.clone())).await?;
+        let (cases, digests): (Vec<_>, Vec<_>) = unread.drain(..count).unzip();
+        let contents = store::cases::contents::read(tx, grant, &digests.concat()).await?;
+        for cells in cases {
             let case = case_at(evidence, cells[0].ordinal)?;
             let turns = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?.turns();
             let in_case = turns.iter().map(|turn| &*turn.text).chain(case.key.label()).any(|text| search.finds(text));

@@ -34,7 +34,7 @@ use crate::{
         releases::{self, drafts},
         results::evidence,
     },
-    store::{self, Tx, cases::contents::CASES_PER_READ},
+    store::{self, Tx, cases::batches},
 };
 
 /// How many cases of a larger sample a proposed ceiling is worked out from.
@@ -166,12 +166,13 @@ pub(super) async fn plan_in(
         planner.check(subject.require_live_if_applied(live));
     }
     let priced = Draw { size: most_cases, seed: 0, spread: Spread::Random }.take(sample.numbered().collect(), |_| None);
-    for cases in priced.chunks(CASES_PER_READ) {
-        let digests = cases
-            .iter()
-            .flat_map(|(_, case)| [Some(case.source_digest), case.key.notes(), case.key.expected])
-            .flatten();
-        let contents = store::cases::contents::read(tx, grant, &digests.collect_vec()).await?;
+    let mut unread = priced.as_slice();
+    while !unread.is_empty() {
+        let count = batches::next_batch_len(tx, unread.iter().map(|(_, case)| case.content())).await?;
+        let cases = &unread[..count];
+        unread = &unread[count..];
+        let digests = cases.iter().flat_map(|(_, case)| case.content()).collect_vec();
+        let contents = store::cases::contents::read(tx, grant, &digests).await?;
         for (ordinal, case) in cases {
             let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
             let expected = contents.shown(case.key.expected);

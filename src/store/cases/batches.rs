@@ -10,7 +10,7 @@ use super::contents::CASES_PER_READ;
 use crate::store::{Result, Tx};
 
 /// Working on content takes several times its size: it is parsed, shaped and written out again.
-const BYTES_PER_READ: usize = MB;
+pub(super) const BYTES_PER_READ: usize = MB;
 
 /// Returns how many items, from the first on, to read in one go. Each item lists the content that it needs.
 pub fn next_batch_len(
@@ -31,13 +31,20 @@ pub fn how_many_fit(
     Box::pin(async move {
         let sql = "SELECT digest, CAST(length(bytes) AS BIGINT) FROM contents WHERE digest IN ({list})";
         let sizes: HashMap<Digest, i64> = tx.all_in(sql, &[], &digests).await?.into_iter().collect();
-        let mut bytes = 0;
-        for (index, item) in items.iter().enumerate() {
-            bytes += item.iter().filter_map(|digest| sizes.get(digest)).sum::<i64>();
-            if bytes > most_bytes as i64 {
-                return Ok(index.max(1));
-            }
-        }
-        Ok(items.len())
+        let size_of = |item: &Vec<Digest>| item.iter().filter_map(|digest| sizes.get(digest)).sum();
+        Ok(count_fitting(items.iter().map(size_of), most_bytes))
     })
+}
+
+pub(super) fn count_fitting(sizes: impl IntoIterator<Item = i64>, most_bytes: usize) -> usize {
+    let mut count = 0;
+    let mut bytes = 0;
+    for size in sizes {
+        bytes += size;
+        if count > 0 && bytes > most_bytes as i64 {
+            break;
+        }
+        count += 1;
+    }
+    count
 }

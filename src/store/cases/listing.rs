@@ -1,5 +1,6 @@
 //! Listing, counting and reading the test cases that match a filter.
 
+use super::{batches, contents::CASES_PER_READ};
 use itertools::Itertools;
 use sqlx_macros::FromRow;
 use switchproof_domain::{
@@ -163,6 +164,19 @@ pub async fn picked_among(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> 
     let rows = tx.all_in::<(i64, CaseId, i64, bool), _>(sql, &[&gateway], cases).await?;
     let in_order = rows.into_iter().sorted_by_key(|(position, ..)| -position);
     Ok(in_order.map(|(_, case_id, version, critical)| PickedCase { case_id, version, critical }).collect())
+}
+
+/// Returns how many of these matches, from the first on, [`whole`] should read in one go.
+pub async fn next_batch_len(tx: &mut Tx, gateway: GatewayId, matches: &[Match]) -> Result<usize> {
+    let sql = format!(
+        "SELECT (SELECT CAST(COALESCE(SUM(length(bytes)), 0) AS BIGINT) FROM contents
+                 WHERE digest IN (v.source_digest, v.expected_digest, v.notes_digest))
+         FROM test_cases c CROSS JOIN test_case_versions v
+         WHERE v.case_id = c.id AND v.version = c.current_version AND {AT_POSITIONS} ORDER BY c.position DESC"
+    );
+    let first = &matches[..matches.len().min(CASES_PER_READ)];
+    let sizes: Vec<(i64,)> = tx.all_in(&sql, &[&gateway], &positions(first)).await?;
+    Ok(batches::count_fitting(sizes.into_iter().map(|(bytes,)| bytes), batches::BYTES_PER_READ).max(1))
 }
 
 pub async fn whole(tx: &mut Tx, _: ContentGrant, gateway: GatewayId, matches: &[Match]) -> Result<Vec<WholeCase>> {

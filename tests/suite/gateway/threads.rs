@@ -40,4 +40,3 @@ async fn keys_are_refreshed_and_records_stored_while_pages_hold_every_connection
     serving::refresh(app).await.unwrap();
     metering::flush(app).await.unwrap();
 }
-
