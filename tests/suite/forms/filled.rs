@@ -15,9 +15,10 @@ impl Filled {
     /// Finds the form that posts to a route, with its main button pressed. `here` is the page's own address.
     pub fn find(page: &Reply, here: &str, route: &str) -> Self {
         let document = Html::parse_document(&page.text);
-        let buttons =
-            document.select(&selector("button:not([type=button], [disabled], [formnovalidate])")).collect_vec();
-        let main_first = buttons.into_iter().sorted_by_key(|button| !button.value().classes().contains(&"primary"));
+        let buttons = document.select(&selector("button:not([type=button], [disabled])")).collect_vec();
+        let is_primary = |button: &ElementRef<'_>| button.value().classes().contains(&"primary");
+        let main_first =
+            buttons.into_iter().sorted_by_key(|button| (!is_primary(button), button.attr("formnovalidate").is_some()));
         let found =
             main_first.filter_map(|button| Self::pressing(&document, button, here)).find(|form| form.posts_to(route));
         found.unwrap_or_else(|| panic!("status {}, and no form for {route} in: {:?}", page.status, page.select("main")))
