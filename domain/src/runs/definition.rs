@@ -26,6 +26,7 @@ use crate::{
 };
 
 const FAULTS_NAMED: usize = 200;
+const FAULTS_ON_A_PAGE: usize = 3;
 
 words! {
     pub enum DefinitionState {
@@ -102,35 +103,57 @@ impl DefinitionSelection {
     }
 }
 
-/// Names every example that cannot be compared, as `item.field: reason; fix`.
+/// Says why an example cannot be compared.
+#[derive(Clone, Copy)]
+struct Fault {
+    /// The API's form is `field: reason; fix`.
+    for_programs: &'static str,
+    /// This follows the example's number in a sentence.
+    for_people: &'static str,
+}
+
+/// Names every example that cannot be compared: to a program by its id, and on a page by its place in the dataset.
 fn require_eligible(kind: ComparisonKind, examples: &Examples) -> Result<(), Refusal> {
     let mut seen = HashSet::new();
-    let named = |example: &Example| Some(format!("{}.{}", example.item_id, fault(kind, example, &mut seen)?));
-    let mut faults: Vec<_> = examples.all().iter().filter_map(named).collect();
-    if let Some(unnamed @ 1..) = faults.len().checked_sub(FAULTS_NAMED) {
-        faults.truncate(FAULTS_NAMED);
-        faults.push(format!("and {}", counted(unnamed, "other")));
+    let (mut for_programs, mut for_people) = (Vec::new(), Vec::new());
+    for (number, example) in (1..).zip(examples.all()) {
+        if let Some(fault) = fault(kind, example, &mut seen) {
+            for_programs.push(format!("{}.{}", example.item_id, fault.for_programs));
+            for_people.push(format!("Example {number} {}", fault.for_people));
+        }
     }
-    require!(faults.is_empty(), Refusal::new(Code::ComparisonDefinitionIneligible, faults.join(" | ")));
+    let count = for_programs.len();
+    if count > FAULTS_NAMED {
+        for_programs.truncate(FAULTS_NAMED);
+        for_programs.push(format!("and {}", counted(count - FAULTS_NAMED, "other")));
+    }
+    if count > FAULTS_ON_A_PAGE {
+        for_people.truncate(FAULTS_ON_A_PAGE);
+        for_people.push(format!("In all, {} cannot be compared.", counted(count, "example")));
+    }
+    require!(
+        count == 0,
+        Refusal::new(Code::ComparisonDefinitionIneligible, for_programs.join(" | ")).on_a_page(for_people.join(" "))
+    );
     Ok(())
 }
 
-fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<&'static str> {
+fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<Fault> {
     let Some((case, _)) = example.case else {
-        return Some("origin: authored_example; save it as a test case and add it as saved_case");
+        return Some(Fault { for_programs: "origin: authored_example; save it as a test case and add it as saved_case", for_people: "was typed into the dataset. Save it as a test case, or remove it." });
     };
     match (kind, &example.expected_label, example.notes_digest) {
         _ if !seen.insert(case) => {
-            Some("case_id: duplicate_case; another example is the same test case, so remove one")
+            Some(Fault { for_programs: "case_id: duplicate_case; another example is the same test case, so remove one", for_people: "is the same test case as an earlier one. Remove one of them." })
         }
         (ComparisonKind::Labeled, None, _) if example.expected_digest.is_none() => {
-            Some("expected_label: missing_expected_label; give it a label")
+            Some(Fault { for_programs: "expected_label: missing_expected_label; give it a label", for_people: "has no expected label or answer. Give its case one and add it again, or remove it." })
         }
         (ComparisonKind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => {
-            Some("expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge")
+            Some(Fault { for_programs: "expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge", for_people: "has a label of over 120 bytes. Shorten it, or grade with a judge." })
         }
         (ComparisonKind::Judged, _, None) if example.expected_digest.is_none() => {
-            Some("reference_notes: missing_reference_notes; give it notes to grade against")
+            Some(Fault { for_programs: "reference_notes: missing_reference_notes; give it notes to grade against", for_people: "has no reference notes. Give its case some and add it again, or remove it." })
         }
         _ => None,
     }

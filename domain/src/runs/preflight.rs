@@ -1,5 +1,7 @@
 //! Preflight: prices a plan case by case, and collects everything that blocks it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{
     cautions::sharing_an_address,
     ceiling::require_within_budget,
@@ -29,12 +31,13 @@ use crate::{
     releases::configuration::Configuration,
     results::review::Review,
     stored::format::Format,
-    text::grouped,
+    text::{counted, grouped, listed},
     timestamp::Timestamp,
 };
 
 /// Blockers are counted by code, so that thousands of cases with one kind of fault never hide a fault of another kind.
 const MOST_BLOCKERS_ALIKE: usize = 25;
+const CASES_NAMED: usize = 5;
 const TYPICAL_LABEL_TOKENS: i64 = 8;
 const TYPICAL_ANSWER_TOKENS: i64 = 200;
 const TYPICAL_RULING_TOKENS: i64 = 60;
@@ -60,6 +63,8 @@ pub struct Inputs<'a> {
 pub struct Planner<'a> {
     inputs: Inputs<'a>,
     planned: Planned,
+    /// Each blocker that cases met has their numbers here, under its place in the list.
+    blocked_cases: BTreeMap<usize, BTreeSet<i64>>,
     /// A scorer that cannot be compiled has none, and is a blocker already.
     suitability: Option<Suitability>,
     discarded_prompts: DiscardedPrompts,
@@ -115,7 +120,13 @@ impl<'a> Planner<'a> {
             carried_cells: Vec::new(),
             carried_reviews: Vec::new(),
         };
-        let mut planner = Self { inputs, planned, suitability, discarded_prompts: DiscardedPrompts::default() };
+        let mut planner = Self {
+            inputs,
+            planned,
+            blocked_cases: BTreeMap::new(),
+            suitability,
+            discarded_prompts: DiscardedPrompts::default(),
+        };
         planner.check_declarations();
         planner
     }
@@ -132,6 +143,31 @@ impl<'a> Planner<'a> {
         result.map_err(note).ok()
     }
 
+    /// Works like [`Self::check`], and notes the case that a blocker concerns.
+    fn check_case<T>(&mut self, ordinal: i64, result: Result<T, Refusal>) -> Option<T> {
+        let refusal = result.as_ref().err().cloned();
+        let passed = self.check(result);
+        if let Some(blocker) =
+            refusal.and_then(|refusal| self.planned.blockers.iter().position(|noted| *noted == refusal))
+        {
+            self.blocked_cases.entry(blocker).or_default().insert(ordinal);
+        }
+        passed
+    }
+
+    /// A blocker that stops every case is not about any of them.
+    fn name_blocked_cases(&mut self) {
+        let case_count = self.planned.plan.case_count;
+        for (blocker, cases) in self.blocked_cases.iter().filter(|(_, cases)| (cases.len() as i64) < case_count) {
+            let mut named: Vec<_> = cases.iter().take(CASES_NAMED).map(i64::to_string).collect();
+            if cases.len() > CASES_NAMED {
+                named.push(counted(cases.len() - CASES_NAMED, "other"));
+            }
+            let noun = if cases.len() == 1 { "case" } else { "cases" };
+            self.planned.blockers[*blocker].detail += &format!(" This concerns {noun} {}.", listed(&named));
+        }
+    }
+
     fn block_unless(&mut self, holds: bool, refusal: impl FnOnce() -> Refusal) {
         self.check(if holds { Ok(()) } else { Err(refusal()) });
     }
@@ -146,12 +182,12 @@ impl<'a> Planner<'a> {
         self.block_unless(request.second_tries.unwrap_or(0) <= MOST_SECOND_TRIES, || {
             Refusal::invalid(format!("Allow at most {} second tries.", grouped(MOST_SECOND_TRIES))).at("second_tries")
         });
-        for (field, value, highest) in [
-            ("concurrency", request.concurrency, HIGHEST_CONCURRENCY),
-            ("timeout_seconds", request.timeout_seconds, HIGHEST_TIMEOUT_SECONDS),
+        for (field, value, highest, setting, unit) in [
+            ("concurrency", request.concurrency, HIGHEST_CONCURRENCY, "concurrency", "calls in flight"),
+            ("timeout_seconds", request.timeout_seconds, HIGHEST_TIMEOUT_SECONDS, "timeout", "seconds"),
         ] {
             self.block_unless(value.is_none_or(|value| (1..=highest).contains(&value)), || {
-                Refusal::invalid(format!("Set {field} between 1 and {}.", grouped(highest))).at(field)
+                Refusal::invalid(format!("The {setting} must be between 1 and {} {unit}.", grouped(highest))).at(field)
             });
         }
     }
@@ -177,12 +213,15 @@ impl<'a> Planner<'a> {
                 // A case that does not resolve is blocked below, and the judge's own blockers are still wanted.
                 let resolved = configuration.resolve(&case.route, source.clone());
                 let sent = resolved.as_ref().map_or(source, |resolved| &resolved.request);
-                self.check(PreparedCall::for_judge(judge, sent, notes, "", catalog, &bounds))
+                self.check_case(ordinal, PreparedCall::for_judge(judge, sent, notes, "", catalog, &bounds))
             });
             if let Some((_, route)) = configuration.route(&case.route) {
                 self.require_grant(route.connection_id, Purpose::Comparison);
             }
-            let call = self.check(PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds));
+            let call = self.check_case(
+                ordinal,
+                PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds),
+            );
             let carried = call.as_ref().and_then(|call| self.carry(Slot { ordinal, arm }, case, &call.bound));
             let plan = &mut self.planned.plan;
             if let Some(call) = &call {
@@ -233,6 +272,7 @@ impl<'a> Planner<'a> {
             self.planned.plan.bar_set_after_answers = reuse.moves_the_bar(&plan, self.inputs.sample);
         }
         self.planned.scorer_cautions.extend(self.suitability.iter().flat_map(Suitability::cautions));
+        self.name_blocked_cases();
         self.planned
     }
 }

@@ -22,6 +22,7 @@ pub struct Saved {
     form: Form,
     checkboxes: Vec<&'static str>,
     unseen: Vec<String>,
+    labels: BTreeMap<String, String>,
 }
 
 /// Someone else made this change while a form was open.
@@ -38,7 +39,7 @@ type Parts<'a> = BTreeMap<String, Vec<&'a str>>;
 
 impl Saved {
     pub fn new(form: Form) -> Self {
-        Self { form, checkboxes: Vec::new(), unseen: Vec::new() }
+        Self { form, checkboxes: Vec::new(), unseen: Vec::new(), labels: BTreeMap::new() }
     }
 
     /// Adds a checkbox, which a browser sends only when it is ticked.
@@ -59,6 +60,13 @@ impl Saved {
     #[must_use]
     pub fn unseen(mut self, name: impl Into<String>) -> Self {
         self.unseen.push(name.into());
+        self
+    }
+
+    /// Says what to call a field in the list of changes, where its name would not do.
+    #[must_use]
+    pub fn labelled(mut self, name: String, label: String) -> Self {
+        self.labels.insert(name, label);
         self
     }
 
@@ -95,7 +103,7 @@ impl Saved {
             None if is_disputed => (part.to_owned(), values.join("\n")),
             None => (part.to_owned(), preview(&values.join(", "))),
         };
-        Some(Change { field, now, is_disputed })
+        Some(Change { field: self.labels.get(part).cloned().unwrap_or(field), now, is_disputed })
     }
 }
 

@@ -81,7 +81,8 @@ async fn a_draft_takes_in_a_route_that_went_live_while_it_was_written() {
     let admin = t.person(Role::Admin, true).await;
     let old = form_on(&admin, EDITOR, EDITOR).await.typing("system-0=Be+brief.");
     t.go_live(t.draft_of(json!({"billing": route(JUDGE), "triage": route(SMALL)})).await).await;
-    Filled::find(&old.send(&admin).await, EDITOR, EDITOR).send(&admin).await.redirect();
+    let refused = old.send(&admin).await;
+    Filled::find(refused.shows("Route triage: model"), EDITOR, EDITOR).send(&admin).await.redirect();
     let routes = drafts::list(&t.app, &t.owner, Paging::first(1)).await.unwrap().items.remove(0).configuration.routes;
     let routes: Vec<_> = routes.iter().map(|(name, route)| (&**name, &*route.model, route.system.as_deref())).collect();
     assert_eq!(routes, [("billing", JUDGE, None), ("triage", SMALL, Some("Be brief."))]);

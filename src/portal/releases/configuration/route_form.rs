@@ -24,6 +24,14 @@ use crate::{
 const MOST_ROUTES: usize = 200;
 /// Routes that someone else added take keys from here up, clear of those that the editor hands out.
 const ADDED_MEANWHILE: u32 = 10_000;
+const LABELS: [(&str, &str); 6] = [
+    ("route", "name"),
+    ("model", "model"),
+    ("system", "system prompt"),
+    ("system_mode", "use of the prompt"),
+    ("max_output_tokens", "output limit"),
+    ("parameters", "parameters"),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RouteKey(u32);
@@ -132,6 +140,13 @@ pub fn saved(draft: &Draft, opened_on: &Configuration) -> Saved {
         ]
     });
     let mut saved = Saved::new(fields.collect()).checkboxes("routes", routes.iter().map(|(key, ..)| key));
+    let opened = (0..).map(RouteKey).zip(opened_on.routes.keys());
+    for (key, name) in opened.chain(routes.iter().map(|&(key, name, _)| (key, name))) {
+        saved = saved.unseen(format!("routes:{key}"));
+        for (field, label) in LABELS {
+            saved = saved.labelled(key.field(field), format!("Route {name}: {label}"));
+        }
+    }
     for (key, _, route) in &routes {
         saved = saved.unseen(key.field("system_from"));
         // For an editor who has lost the content grant, a prompt's source takes the place of its text.
