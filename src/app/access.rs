@@ -46,7 +46,11 @@ impl Deref for Access {
 
 /// An environment that the caller has no part in answers like one that does not exist.
 pub async fn enter(app: &App, credential: Credential, environment: EnvironmentId) -> Result<Access> {
-    enter_in(&mut app.db.read().await?, credential, environment).await
+    let access = enter_in(&mut app.db.read().await?, credential, environment).await?;
+    if let Credential::Key(digest) = credential {
+        app.key_uses.insert(digest, app.now());
+    }
+    Ok(access)
 }
 
 pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: EnvironmentId) -> Result<Access> {

@@ -2,6 +2,7 @@
 
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
+use dashmap::DashMap;
 use ipnet::IpNet;
 use quick_cache::sync::Cache;
 use switchproof_domain::{
@@ -73,6 +74,8 @@ pub struct Shared {
     pub live_memory: MemoryBudget,
     pub portal_memory: MemoryBudget,
     pub(super) scrapers: KnownScrapers,
+    /// When this node last saw each key, by its digest, until that is stored.
+    pub(super) key_uses: DashMap<Digest, Timestamp>,
     pub(crate) ended_runs: EndedRuns,
     /// By the revision of a gateway's cases, since counting reads every one of them.
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
@@ -120,6 +123,7 @@ impl App {
             vault,
             node: new_id(),
             serving: Serving::default(),
+            key_uses: DashMap::new(),
             ended_runs: EndedRuns::default(),
             facets: Cache::new(CACHED_FACETS),
             examples: Cache::new(CACHED_DATASETS),

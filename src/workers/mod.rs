@@ -13,7 +13,7 @@ use anyhow::Context;
 use tokio::{task::JoinSet, time::timeout};
 
 use crate::{
-    app::{App, traffic},
+    app::{App, team::keys, traffic},
     store::within,
 };
 
@@ -51,6 +51,9 @@ impl Workers {
         flushed.context("the database stayed away, so this node's last traffic records are lost")?;
         timeout(OPTIONAL_WRITE, traffic::capturing::flush(app)).await.ok();
         self.traffic_loops.shutdown().await;
+        if let Err(error) = within(OPTIONAL_WRITE, keys::store_uses(app)).await {
+            tracing::warn!(%error, "cannot store when keys were last used");
+        }
         if let Err(error) = within(OPTIONAL_WRITE, traffic::serving::leave(app)).await {
             tracing::warn!(%error, "cannot sign this node off");
         }

@@ -1,8 +1,12 @@
-//! Deletes captured requests and the answers to forms once their retention has ended.
+//! Deletes captured requests and the answers to forms once their retention has ended, and stores keys' last use.
 
 use std::time::Duration;
 
-use crate::app::{App, team::form_sends, traffic::captures};
+use crate::app::{
+    App,
+    team::{form_sends, keys},
+    traffic::captures,
+};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
@@ -11,6 +15,9 @@ pub async fn keep_sweeping(app: App) {
     loop {
         if let Err(error) = captures::sweep(&app).await {
             tracing::warn!(%error, "cannot delete expired captures");
+        }
+        if let Err(error) = keys::store_uses(&app).await {
+            tracing::warn!(%error, "cannot store when keys were last used");
         }
         if let Err(error) = form_sends::sweep(&app).await {
             tracing::warn!(%error, "cannot delete the answers to old forms");

@@ -140,21 +140,28 @@ fn require_eligible(kind: ComparisonKind, examples: &Examples) -> Result<(), Ref
 
 fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<Fault> {
     let Some((case, _)) = example.case else {
-        return Some(Fault { for_programs: "origin: authored_example; save it as a test case and add it as saved_case", for_people: "was typed into the dataset. Save it as a test case, or remove it." });
+        return Some(Fault {
+            for_programs: "origin: authored_example; save it as a test case and add it as saved_case",
+            for_people: "was typed into the dataset. Save it as a test case, or remove it.",
+        });
     };
     match (kind, &example.expected_label, example.notes_digest) {
-        _ if !seen.insert(case) => {
-            Some(Fault { for_programs: "case_id: duplicate_case; another example is the same test case, so remove one", for_people: "is the same test case as an earlier one. Remove one of them." })
-        }
-        (ComparisonKind::Labeled, None, _) if example.expected_digest.is_none() => {
-            Some(Fault { for_programs: "expected_label: missing_expected_label; give it a label", for_people: "has no expected label or answer. Give its case one and add it again, or remove it." })
-        }
-        (ComparisonKind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => {
-            Some(Fault { for_programs: "expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge", for_people: "has a label of over 120 bytes. Shorten it, or grade with a judge." })
-        }
-        (ComparisonKind::Judged, _, None) if example.expected_digest.is_none() => {
-            Some(Fault { for_programs: "reference_notes: missing_reference_notes; give it notes to grade against", for_people: "has no reference notes. Give its case some and add it again, or remove it." })
-        }
+        _ if !seen.insert(case) => Some(Fault {
+            for_programs: "case_id: duplicate_case; another example is the same test case, so remove one",
+            for_people: "is the same test case as an earlier one. Remove one of them.",
+        }),
+        (ComparisonKind::Labeled, None, _) if example.expected_digest.is_none() => Some(Fault {
+            for_programs: "expected_label: missing_expected_label; give it a label",
+            for_people: "has no expected label or answer. Give its case one and add it again, or remove it.",
+        }),
+        (ComparisonKind::Labeled, Some(label), _) if limits::LABEL.check(label.len()).is_err() => Some(Fault {
+            for_programs: "expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge",
+            for_people: "has a label of over 120 bytes. Shorten it, or grade with a judge.",
+        }),
+        (ComparisonKind::Judged, _, None) if example.expected_digest.is_none() => Some(Fault {
+            for_programs: "reference_notes: missing_reference_notes; give it notes to grade against",
+            for_people: "has no reference notes. Give its case some and add it again, or remove it.",
+        }),
         _ => None,
     }
 }

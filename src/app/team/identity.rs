@@ -31,6 +31,7 @@ pub async fn enter_with_key(app: &App, credential: Credential) -> Result<Access>
     };
     let mut tx = app.db.read().await?;
     let key = keys::find_active(&mut tx, KeyKind::Management, digest).await?.ok_or(Code::Unauthenticated)?;
+    app.key_uses.insert(digest, app.now());
     access::enter_in(&mut tx, credential, key.environment_id).await
 }
 

@@ -24,6 +24,9 @@ use crate::{
     system::{new_id, new_token},
 };
 
+/// The kind and four of the 43 random characters are enough to recognise a key, and no help in guessing it.
+const PREFIX_LENGTH: usize = 8;
+
 /// A new key. This is the only time that its secret is seen.
 pub struct CreatedKey {
     pub id: KeyId,
@@ -32,7 +35,7 @@ pub struct CreatedKey {
 
 pub async fn create(app: &App, access: &Access, kind: KeyKind, name: &str, asked: Permissions) -> Result<CreatedKey> {
     let made_by = access.person()?;
-    let (prefix, permissions) = match kind {
+    let (mark, permissions) = match kind {
         KeyKind::Management => ("spm", asked),
         KeyKind::Runtime => {
             access.require(Permission::ConfigWrite)?;
@@ -40,13 +43,15 @@ pub async fn create(app: &App, access: &Access, kind: KeyKind, name: &str, asked
         }
     };
     permissions.0.iter().try_for_each(|permission| access.require(*permission))?;
-    let secret = format!("{prefix}_{}", new_token());
+    let secret = format!("{mark}_{}", new_token());
     let key = Key {
         id: new_id(),
         environment_id: access.env(),
         kind,
         name: text::name("name", name)?,
         secret_digest: Digest::of(&secret),
+        prefix: Some(secret[..PREFIX_LENGTH].to_owned()),
+        last_used_at: None,
         permissions,
         made_by,
         created_at: app.now(),
@@ -69,7 +74,29 @@ pub async fn create(app: &App, access: &Access, kind: KeyKind, name: &str, asked
 
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Listed>> {
     access.require(Permission::MetadataRead)?;
-    Ok(keys::list(&mut app.db.read().await?, access.env(), paging).await?)
+    let mut page = keys::list(&mut app.db.read().await?, access.env(), paging).await?;
+    for Listed { key, .. } in &mut page.items {
+        key.last_used_at = key.last_used_at.max(app.key_uses.get(&key.secret_digest).map(|used| *used));
+    }
+    Ok(page)
+}
+
+/// Stores the uses that this node has noted. They wait in memory, so that no request waits for a write.
+pub async fn store_uses(app: &App) -> Result<()> {
+    // Rows are written in key order, so that two nodes cannot deadlock.
+    let uses = app.key_uses.iter().map(|used| (*used.key(), *used.value())).sorted().collect_vec();
+    if uses.is_empty() {
+        return Ok(());
+    }
+    let mut tx = app.db.write().await?;
+    for (key, at) in &uses {
+        keys::record_use(&mut tx, *key, *at).await?;
+    }
+    tx.commit().await?;
+    for (key, stored) in uses {
+        app.key_uses.remove_if(&key, |_, latest| *latest == stored);
+    }
+    Ok(())
 }
 
 pub async fn revoke(app: &App, access: &Access, id: KeyId) -> Result<Key> {

@@ -103,7 +103,11 @@ pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnv
         Refusal::new(Code::Unauthenticated, detail)
     };
     let digest = Digest::of(secret.ok_or_else(refusal)?);
-    let find = || app.serving.snapshot.load().by_key.get(&digest).cloned();
+    let find = || {
+        let live = app.serving.snapshot.load().by_key.get(&digest).cloned()?;
+        app.key_uses.insert(digest, app.now());
+        Some(live)
+    };
     if let Some(live) = find() {
         return Ok(live);
     }

@@ -17,6 +17,9 @@ pub struct Key {
     pub kind: KeyKind,
     pub name: String,
     pub secret_digest: Digest,
+    /// These are the secret's first characters.
+    pub prefix: Option<String>,
+    pub last_used_at: Option<Timestamp>,
     pub permissions: Permissions,
     pub made_by: UserId,
     pub created_at: Timestamp,
@@ -33,15 +36,24 @@ pub struct Listed {
 }
 
 pub async fn insert(tx: &mut Tx, key: &Key) -> Result<()> {
-    let sql = "INSERT INTO api_keys (id, environment_id, kind, name, secret_digest, permissions, made_by, created_at)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-    let Key { id, environment_id, kind, name, secret_digest, permissions, made_by, created_at, .. } = key;
-    tx.execute(sql, &[id, environment_id, kind, name, secret_digest, permissions, made_by, created_at]).await.map(drop)
+    let sql = "INSERT INTO api_keys (id, environment_id, kind, name, secret_digest, prefix, permissions, made_by,
+                                     created_at)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+    let Key { id, environment_id, kind, name, secret_digest, prefix, permissions, made_by, created_at, .. } = key;
+    tx.execute(sql, &[id, environment_id, kind, name, secret_digest, prefix, permissions, made_by, created_at])
+        .await
+        .map(drop)
 }
 
 pub async fn find_active(tx: &mut Tx, kind: KeyKind, secret_digest: Digest) -> Result<Option<Key>> {
     let sql = "SELECT * FROM api_keys WHERE secret_digest = $1 AND kind = $2 AND revoked_at IS NULL";
     tx.optional(sql, &[&secret_digest, &kind]).await
+}
+
+pub async fn record_use(tx: &mut Tx, secret_digest: Digest, at: Timestamp) -> Result<()> {
+    let sql = "UPDATE api_keys SET last_used_at = $2
+               WHERE secret_digest = $1 AND (last_used_at IS NULL OR last_used_at < $2)";
+    tx.execute(sql, &[&secret_digest, &at]).await.map(drop)
 }
 
 /// Lists working keys, then suspended and then revoked ones, each with the newest first.

@@ -74,3 +74,19 @@ async fn management_keys_shrink_and_end_with_their_maker_and_runtime_keys_stay()
     assert_eq!(states.collect::<Vec<_>>(), [("runtime", false), ("management", true)]);
     assert!(listed[0].key.permissions.0.is_empty());
 }
+
+#[tokio::test]
+async fn keys_are_told_apart_by_their_prefix_and_last_use_on_every_node() {
+    let t = TestApp::start().await;
+    let (management, runtime, idle) = (t.full_key().await, t.runtime_key().await, t.full_key().await);
+    management.get("/comparisons").await.ok();
+    runtime.chat(serde_json::json!({"model": "any", "messages": []})).await;
+    let owner = t.person(Role::Owner, false).await;
+    let other_node = t.other_node(|_| ()).await;
+    t.stop().await;
+    let page = owner.at_node(&other_node.url).page("/e/{env}/settings/keys").await.ok();
+    for (key, said) in [(management, "Last used"), (runtime, "Last used"), (idle, "No use recorded")] {
+        page.shows(&format!("{}… · {said}", &key.secret()[..8]));
+        assert!(!page.text.contains(&key.secret()[..9]));
+    }
+}
