@@ -103,16 +103,7 @@ impl DefinitionSelection {
     }
 }
 
-/// Says why an example cannot be compared.
-#[derive(Clone, Copy)]
-struct Fault {
-    /// The API's form is `field: reason; fix`.
-    for_programs: &'static str,
-    /// This follows the example's number in a sentence.
-    for_people: &'static str,
-}
-
-/// Names every example that cannot be compared: to a program by its id, and on a page by its place in the dataset.
+/// Names every example that cannot be compared, as `item.field: reason; fix`.
 fn require_eligible(kind: ComparisonKind, examples: &Examples) -> Result<(), Refusal> {
     let mut seen = HashSet::new();
     let (mut for_programs, mut for_people) = (Vec::new(), Vec::new());
@@ -136,6 +127,15 @@ fn require_eligible(kind: ComparisonKind, examples: &Examples) -> Result<(), Ref
         Refusal::new(Code::ComparisonDefinitionIneligible, for_programs.join(" | ")).on_a_page(for_people.join(" "))
     );
     Ok(())
+}
+
+/// Says why an example cannot be compared.
+#[derive(Clone, Copy)]
+struct Fault {
+    /// The API's form is `field: reason; fix`.
+    for_programs: &'static str,
+    /// A page names an example by its place in the dataset, and this ends that sentence.
+    for_people: &'static str,
 }
 
 fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<Fault> {
