@@ -208,6 +208,12 @@ impl CheckedCase {
         ChatRequest::from_bytes(&self.source).expect("the source was written from a chat request")
     }
 
+    /// Takes a label that another checked case has.
+    fn relabel(&mut self, label: &str) {
+        self.listing = CaseListing::new(&self.request(), Some(label));
+        self.expected_label = Some(label.to_owned());
+    }
+
     /// Says whether a comparison of this kind has something to grade an answer against.
     pub fn is_gradable_as(&self, kind: ComparisonKind) -> bool {
         let own_key = match kind {

@@ -5,10 +5,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::{
-        CheckedCase,
-        import::{self, Import, Mapping},
-    },
+    cases::import::{self, Import, Mapping, Table},
     digest::Digest,
     limits,
     refusal::{Code, Refusal},
@@ -16,6 +13,7 @@ use switchproof_domain::{
     text,
     timestamp::Duration,
 };
+use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
 use super::Added;
@@ -24,6 +22,7 @@ use crate::{
     store::cases::imports::{self, PendingUpload},
 };
 
+const FILES_PARSED_AT_ONCE: usize = 1;
 const REPEATS_NAMED: usize = 5;
 const PREVIEWED_ROWS: usize = 5;
 /// How long an uploaded file waits for its columns to be confirmed.
@@ -41,12 +40,27 @@ pub struct Imported {
 pub async fn import(app: &App, access: &Access, file_name: &str, bytes: Bytes, mapping: &Mapping) -> Result<Imported> {
     access.require(Permission::TestsRun)?;
     let (file_name, mapping) = (file_name.to_owned(), mapping.clone());
-    let reading = tokio::task::spawn_blocking(move || import::read(&bytes, &file_name, &mapping));
-    save(app, access, reading.await.context("reading an import")??).await
+    let read = parse_apart(move || {
+        let table = import::table(&bytes, &file_name, &mapping)?;
+        drop(bytes);
+        table.into_cases(&mapping)
+    });
+    save(app, access, read.await?).await
 }
 
-/// As [`import`], for a file that has been read.
-pub async fn save(app: &App, access: &Access, Import { cases, lines, mut notices }: Import) -> Result<Imported> {
+/// Parses a file away from the threads that serve requests, and in turn, so that uploads cannot add up in memory.
+async fn parse_apart<T: Send + 'static>(parse: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Result<T> {
+    static TURNS: Semaphore = Semaphore::const_new(FILES_PARSED_AT_ONCE);
+    let turn = TURNS.acquire().await.context("waiting to read a file")?;
+    let parsing = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        parse()
+    });
+    Ok(parsing.await.context("reading a file")??)
+}
+
+/// Does what [`import`] does, for a file that has been read.
+pub async fn save(app: &App, access: &Access, Import { cases, lines, mut notices, .. }: Import) -> Result<Imported> {
     let added = cases::add_checked(app, access, &cases).await?;
     notices.extend(repeats_notice(&added, &lines));
     Ok(Imported { added, notices })
@@ -62,6 +76,12 @@ fn repeats_notice(added: &Added, lines: &[usize]) -> Option<String> {
 /// How a held file would be imported. It is the caller's own file, so it needs no content grant.
 pub struct Preview {
     pub file_name: String,
+    /// False for a workbook, which has no encoding to choose.
+    pub is_text: bool,
+    /// This is `None` for a format without a header.
+    pub header_line: Option<usize>,
+    /// The number and the start of each line that could be the header.
+    pub leading_lines: Vec<(usize, String)>,
     pub columns: Vec<String>,
     /// The start of the first rows' cells.
     pub rows: Vec<Vec<String>>,
@@ -69,7 +89,7 @@ pub struct Preview {
     /// What was asked for, with guesses for the rest.
     pub mapping: Mapping,
     /// The first cases and the whole file's notices, or why this mapping does not work.
-    pub outcome: Result<(Vec<CheckedCase>, Vec<String>), Refusal>,
+    pub outcome: Result<Import, Refusal>,
 }
 
 /// Keeps a readable file for a while, in place of the caller's last one. The digest names it from then on.
@@ -77,11 +97,11 @@ pub async fn hold(app: &App, access: &Access, file_name: &str, bytes: Vec<u8>) -
     access.require(Permission::TestsRun)?;
     limits::UPLOAD.check(bytes.len())?;
     let (file_name, expires_at) = (text::preview(file_name), app.now() + HELD_FOR);
-    let reading = tokio::task::spawn_blocking(move || {
-        import::table(&bytes, &file_name, &Mapping::default())?;
-        Ok::<_, Refusal>(PendingUpload { file_name, digest: Digest::of(&bytes), expires_at, bytes })
+    let reading = parse_apart(move || match import::table(&bytes, &file_name, &Mapping::default()) {
+        Err(refusal) if refusal.field.as_deref() != Some("encoding") => Err(refusal),
+        _ => Ok(PendingUpload { file_name, digest: Digest::of(&bytes), expires_at, bytes }),
     });
-    let upload = reading.await.context("reading an upload")??;
+    let upload = reading.await?;
     let mut tx = app.db.write().await?;
     imports::delete_expired(&mut tx, app.now()).await?;
     imports::hold(&mut tx, access.env(), access.credential, &upload).await?;
@@ -109,20 +129,33 @@ async fn held(app: &App, access: &Access, digest: Digest) -> Result<PendingUploa
 
 pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mapping) -> Result<Preview> {
     let PendingUpload { file_name, bytes, .. } = held(app, access, digest).await?;
-    let reading = tokio::task::spawn_blocking(move || {
-        let table = import::table(&bytes, &file_name, &mapping)?;
+    parse_apart(move || {
+        // A file that cannot be read like this still gets its preview, in which its encoding can be chosen.
+        let (table, fault) = match import::table(&bytes, &file_name, &mapping) {
+            Ok(table) => (table, None),
+            Err(refusal) => (Table::default(), Some(refusal)),
+        };
+        let is_text = !import::is_workbook(&bytes);
+        drop(bytes);
         let rows = table.rows().take(PREVIEWED_ROWS).map(|cells| cells.into_iter().map(text::preview).collect());
-        let first = |Import { cases, notices, .. }| (cases.into_iter().take(PREVIEWED_ROWS).collect(), notices);
         Ok(Preview {
             file_name,
+            is_text,
             columns: table.columns().to_vec(),
             rows: rows.collect(),
             row_count: table.row_count(),
+            header_line: table.header_line(),
+            leading_lines: table.leading_lines().to_vec(),
             mapping: table.complete(&mapping),
-            outcome: table.into_cases(&mapping).map(first),
+            outcome: fault.map_or_else(|| table.into_cases(&mapping), Err).map(first_cases),
         })
-    });
-    reading.await.context("previewing an import")?
+    })
+    .await
+}
+
+fn first_cases(mut import: Import) -> Import {
+    import.cases.truncate(PREVIEWED_ROWS);
+    import
 }
 
 pub async fn import_held(app: &App, access: &Access, digest: Digest, mapping: &Mapping) -> Result<Imported> {

@@ -86,6 +86,15 @@ pub struct MappingFlags {
     /// A tag to give every case
     #[arg(long, help_heading = "Options")]
     tag: Option<String>,
+    /// The line with the columns' names, or 0 for none; looked for unless given
+    #[arg(long, value_name = "N", help_heading = "Options")]
+    header_line: Option<usize>,
+    /// The encoding of a text file, such as windows-1252; UTF-8 unless given
+    #[arg(long, value_name = "NAME", help_heading = "Options")]
+    encoding: Option<String>,
+    /// Give labels that differ only in form, such as "billing" and "Billing.", their commonest spelling
+    #[arg(long, help_heading = "Options")]
+    merge_labels: bool,
 }
 
 #[derive(Args, Serialize)]

@@ -86,7 +86,33 @@ struct PreviewPage {
     routes: Vec<String>,
 }
 
+/// Any other encoding can be typed into the address, or named on the command line.
+const ENCODINGS: [(&str, &str); 12] = [
+    ("utf-8", "UTF-8"),
+    ("windows-1252", "English or Western European (windows-1252)"),
+    ("windows-1250", "Central European (windows-1250)"),
+    ("windows-1251", "Cyrillic (windows-1251)"),
+    ("windows-1253", "Greek (windows-1253)"),
+    ("windows-1254", "Turkish (windows-1254)"),
+    ("windows-1256", "Arabic (windows-1256)"),
+    ("macintosh", "Older Mac (macintosh)"),
+    ("shift_jis", "Japanese (shift_jis)"),
+    ("gbk", "Simplified Chinese (gbk)"),
+    ("big5", "Traditional Chinese (big5)"),
+    ("euc-kr", "Korean (euc-kr)"),
+];
+
 impl PreviewPage {
+    /// Says whether the way that the file was read deserves a look.
+    fn opens_reading(&self) -> bool {
+        let is_chosen = !self.form.get("header_line").is_empty() || !self.form.get("encoding").is_empty();
+        is_chosen || self.preview.outcome.is_err() || self.preview.header_line.is_some_and(|line| line > 1)
+    }
+
+    fn is_header(&self, line: &usize) -> bool {
+        self.preview.header_line == Some(*line)
+    }
+
     /// Says whether a field that is usually folded away has an effect, or offers a choice that matters.
     fn uses_more(&self) -> bool {
         let is_set = |field: &&str| !["", NO_COLUMN].contains(&self.form.get(field));

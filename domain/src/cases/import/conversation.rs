@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{quoted_list, refused};
 use crate::{
+    limits,
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
 };
@@ -33,9 +34,10 @@ pub(super) struct Conversation {
     pub answer: Option<Answer>,
 }
 
-/// `None` for a cell that is just a prompt. A whole request is taken as it stands.
+/// Returns `None` for a cell that is just a prompt. A whole request is taken as it stands.
 pub(super) fn read(cell: &str) -> Option<Result<Conversation, Refusal>> {
-    if !cell.trim_start().starts_with(['[', '{']) {
+    // Parsed JSON takes many times its size, so a cell without any turn is not parsed.
+    if !cell.trim_start().starts_with(['[', '{']) || !cell.contains(r#""role""#) || cell.len() > limits::CASE.bytes {
         return None;
     }
     let (members, answer) = match serde_json::from_str(cell).ok()? {

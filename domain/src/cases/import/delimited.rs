@@ -1,48 +1,61 @@
 //! CSV and TSV, as spreadsheets save them.
 
+use std::io::Read;
+
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::{
-    Lines, Mapping, Table, on_line, refused,
-    table::{LEADING_ROWS, MOST_COLUMNS, header_among, too_many_columns},
+    Lines, Mapping, ROW_BYTES, Table,
+    header::{self, ExtraCells},
+    on_line, refused, row_too_long,
+    table::{LEADING_ROWS, MOST_COLUMNS, too_many_columns},
 };
 use crate::{refusal::Refusal, require, text::spreadsheet};
 
-/// In rising order of preference, for a file that fits several equally well.
+/// These are in rising order of preference, for a file that fits several equally well.
 const SEPARATORS: [u8; 4] = *b"|\t;,";
 const SNIFFED_BYTES: usize = 512 * 1024;
 
 pub(super) fn read(text: &str, mapping: &Mapping) -> Result<Table, Refusal> {
     let (separator, start) = match text.as_bytes() {
-        // Excel's way to declare the separator, on a first line of its own.
+        // Excel lets a file declare its separator, on a first line of its own.
         [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] => (*separator, "sep=;".len()),
         _ => (SEPARATORS.into_iter().max_by_key(|separator| fit(text, *separator, mapping)).unwrap_or(b','), 0),
     };
     let (mut table, mut lines, mut record) = (Table::default(), Lines::new(text), StringRecord::new());
-    let (mut reader, mut offset) = (reader(&text[start..], separator), start);
-    while reader.read_record(&mut record).map_err(|error| refused(format!("This is not readable as CSV: {error}")))? {
+    let mut reader = reader(text.as_bytes()[start..].take(0), separator);
+    let mut offset = start;
+    loop {
+        // The reader keeps a whole row in memory, and eight bytes for each cell, so it is given one row's worth.
+        reader.get_mut().set_limit(ROW_BYTES as u64);
+        let read = reader.read_record(&mut record);
+        require!(record.len() <= MOST_COLUMNS, too_many_columns());
+        require!(reader.get_ref().limit() > 0, on_line(lines.at(offset), row_too_long()));
+        if !read.map_err(|error| refused(format!("This is not readable as CSV: {error}")))? {
+            break;
+        }
         let end = start + reader.position().byte() as usize;
         let written = text[offset..end].trim_start_matches(['\r', '\n', '\u{feff}']);
         let line = lines.at(end - written.len());
         offset = end;
-        require!(record.len() <= MOST_COLUMNS, too_many_columns());
         let stray_quote = "a cell opens with a double quote that does not close at its end. Put the whole cell in \
                            double quotes, and write each quote inside it twice.";
         require!(is_well_quoted(written, &record), on_line(line, refused(stray_quote)));
         table.push(line, &record.iter().map(spreadsheet::unguarded).collect::<Vec<_>>())?;
     }
-    table.with_header(mapping)
+    Ok(table.with_header(mapping, ExtraCells::Refused))
 }
 
-fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+fn reader<R: Read>(text: R, separator: u8) -> Reader<R> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
 }
 
 /// Ranks a separator: it should give a header that we know, of several columns, over rows of the same width.
 fn fit(text: &str, separator: u8, mapping: &Mapping) -> (bool, bool, usize, usize) {
-    let records = reader(&text[..text.floor_char_boundary(SNIFFED_BYTES)], separator).into_records().flatten();
+    let records =
+        reader(text[..text.floor_char_boundary(SNIFFED_BYTES)].as_bytes(), separator).into_records().flatten();
     let records: Vec<_> = records.filter(|record| !record.as_slice().trim().is_empty()).take(LEADING_ROWS).collect();
-    let Some(position) = header_among(&records.iter().collect::<Vec<_>>(), mapping) else { return Default::default() };
+    let Some(position) = header::find(&records.iter().collect::<Vec<_>>(), mapping) else { return Default::default() };
     let (header, rows) = (&records[position], &records[position + 1..]);
     let even = rows.iter().filter(|row| row.len() == header.len()).count();
     (mapping.finds_input(header.iter()), header.len() > 1 && even > 0, even, header.len())

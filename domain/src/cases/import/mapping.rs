@@ -45,6 +45,12 @@ pub struct Mapping {
     pub route: Option<String>,
     /// A tag to give every case.
     pub tag: Option<String>,
+    /// The line that holds the columns' names, or 0 if there is none. Without it, the header is looked for.
+    pub header_line: Option<usize>,
+    /// The encoding of a text file, such as `windows-1252`. It is UTF-8 unless given.
+    pub encoding: Option<String>,
+    /// Gives labels that differ only in form, such as `billing` and `Billing.`, their commonest spelling.
+    pub merge_labels: Option<bool>,
 }
 
 /// Letter case, and a space or hyphen for an underscore, make no difference to a column's name.
@@ -62,8 +68,16 @@ impl Mapping {
     /// Says whether one of these names is that of the input column.
     pub(super) fn finds_input<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> bool {
         let mut wanted: Vec<_> = given(&self.template).into_iter().flat_map(template::columns).collect();
-        wanted.extend(given(&self.input).iter().chain(INPUTS));
+        wanted.extend(given(&self.input).filter(|name| *name != NO_COLUMN));
+        let wanted = if wanted.is_empty() { INPUTS } else { &wanted };
         names.any(|name| wanted.iter().any(|wanted| same_name(name, wanted)))
+    }
+
+    /// Says whether a column of this name would be put to use.
+    pub(super) fn knows_column(&self, name: &str) -> bool {
+        let guessed = [INPUTS, SYSTEMS, LABELS, CLASSES, EXPECTED, ANSWERS, NOTES, TAGS, &["ideal", "critical"]];
+        let is_guessed = guessed.into_iter().flatten().any(|known| same_name(name, known));
+        is_guessed || self.named_columns().any(|named| same_name(name, named))
     }
 
     fn column_choices(&self) -> [&Option<String>; 7] {

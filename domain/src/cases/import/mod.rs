@@ -5,6 +5,8 @@
 mod conversation;
 mod delimited;
 mod export;
+mod header;
+mod labels;
 mod mapping;
 mod promptfoo;
 mod records;
@@ -17,7 +19,7 @@ mod yaml;
 
 use std::borrow::Cow;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
 pub use export::Export;
 pub use mapping::{Mapping, NO_COLUMN};
 pub use table::Table;
@@ -33,6 +35,8 @@ use crate::{
 
 /// The most that a file may grow to, by unpacking or through a template.
 const UNPACKED_BYTES: usize = 100 * MB;
+/// This leaves room for a whole case, escaped, beside columns that are left out.
+const ROW_BYTES: usize = 4 * MB;
 
 #[derive(Debug)]
 pub struct Import {
@@ -42,6 +46,8 @@ pub struct Import {
     pub lines: Vec<usize>,
     /// Everything in the file that was left out or read in a way that its owner may not expect.
     pub notices: Vec<String>,
+    /// Whether the file spells some label in several ways, which [`Mapping::merge_labels`] makes one.
+    pub has_similar_labels: bool,
 }
 
 /// Reads a whole file, or nothing of it.
@@ -49,35 +55,52 @@ pub fn read(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<Import, 
     table(bytes, file_name, mapping)?.into_cases(mapping)
 }
 
-/// The file's cells. The columns that `mapping` names help to tell the header from a title above it.
+/// Reads the file's cells. The columns that `mapping` names help to tell the header from a title above it.
 pub fn table(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<Table, Refusal> {
-    const ZIP: &[u8] = b"PK\x03\x04";
     const OLD_OR_ENCRYPTED_WORKBOOK: &[u8] = b"\xD0\xCF\x11\xE0";
     limits::UPLOAD.check(bytes.len())?;
     require!(
         !bytes.starts_with(OLD_OR_ENCRYPTED_WORKBOOK),
         refused("This is an old .xls workbook, or one with a password. Save it as .xlsx or CSV, with no password.")
     );
-    if bytes.starts_with(ZIP) {
+    if is_workbook(bytes) {
         return workbook::read(bytes, mapping);
     }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    let (text, encoding, damaged) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
-    require!(!damaged, refused("This file is not readable as text. Save it as CSV UTF-8, xlsx or JSON."));
+    let text = decode(bytes, mapping)?;
     let text = without_fence(&text);
     let extension = file_name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
-    let mut table = match extension.as_deref() {
+    match extension.as_deref() {
         Some("csv" | "tsv") => delimited::read(&text, mapping),
         Some("json" | "jsonl" | "ndjson") => records::read_json(&text, mapping),
         Some("yaml" | "yml") => yaml::read(&text),
         _ if text.trim_start().starts_with(['{', '[']) => records::read_json(&text, mapping),
         _ => delimited::read(&text, mapping),
-    }?;
-    if !encoding.name().starts_with("UTF") {
-        table.notices.push(format!("Read as {}. If letters look wrong, save the file as UTF-8.", encoding.name()));
     }
-    Ok(table)
+}
+
+pub fn is_workbook(bytes: &[u8]) -> bool {
+    const ZIP: &[u8] = b"PK\x03\x04";
+    bytes.starts_with(ZIP)
+}
+
+/// A byte-order mark overrules the encoding that was asked for.
+fn decode<'a>(bytes: &'a [u8], mapping: &Mapping) -> Result<Cow<'a, str>, Refusal> {
+    let unknown = || refused("That is not the name of an encoding. Use one such as utf-8, windows-1252 or shift_jis.");
+    let encoding = match mapping::given(&mapping.encoding) {
+        Some(name) => Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| unknown().at("encoding"))?,
+        None => UTF_8,
+    };
+    let (text, encoding, is_damaged) = encoding.decode(bytes);
+    if !is_damaged {
+        return Ok(text);
+    }
+    let line = Lines::new(&text).at(text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default());
+    let cause = format!(
+        "this is not {} text. Save the file as CSV UTF-8, or set its encoding: a plain CSV from Excel in English or \
+         a Western European language is windows-1252.",
+        encoding.name()
+    );
+    Err(on_line(line, refused(cause)).at("encoding"))
 }
 
 /// A file that was copied from a chat may be wrapped in a code fence. Its lines keep their numbers.
@@ -109,13 +132,18 @@ fn too_much_unpacked() -> Refusal {
     past_limit(&format!("{} MB, once it is unpacked and its template is filled in", UNPACKED_BYTES / MB))
 }
 
-/// Makes any refusal one of this file, at that line.
+fn row_too_long() -> Refusal {
+    let detail = format!("{} A whole row can hold at most {} MB.", limits::CASE.refusal(), ROW_BYTES / MB);
+    Refusal::new(Code::LimitExceeded, detail)
+}
+
+/// Says on which line of the file a refusal arose.
 fn on_line(line: usize, cause: Refusal) -> Refusal {
     let code = if cause.code == Code::LimitExceeded { cause.code } else { Code::ImportRefused };
     Refusal::new(code, format!("Line {line}: {cause}"))
 }
 
-/// `“a”, “b” and 3 more`.
+/// Writes a list such as `“a”, “b” and 3 more`.
 fn quoted_list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 12;
     let mut names = names.into_iter();

@@ -1,6 +1,13 @@
 //! promptfoo's assertions, as far as a label or a judge's notes can express them.
 
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
+
+use crate::{
+    refusal::{Code, Refusal},
+    require,
+};
+
+const MOST_ASSERTIONS_IN_A_TEST: usize = 100;
 
 /// Every assertion type that `type: value` may name in a cell. Any other cell is an answer to equal.
 const TYPES: &str = "equals contains icontains starts-with regex javascript python ruby fn eval webhook similar llm-rubric \
@@ -20,7 +27,7 @@ pub(super) enum Assertion {
     },
 }
 
-/// Whether promptfoo gives this column a meaning of its own, so that it is not a variable.
+/// Says whether promptfoo gives this column a meaning of its own, so that it is not a variable.
 pub(super) fn is_reserved(column: &str) -> bool {
     column.starts_with("__") || ["assert", "description", "options", "threshold"].contains(&column)
 }
@@ -30,17 +37,24 @@ pub(super) fn holds_assertions(column: &str) -> bool {
 }
 
 /// Reads an `assert` list, or the `type: value` of an `__expected` cell.
-pub(super) fn assertions(column: &str, cell: &str) -> Vec<Assertion> {
+pub(super) fn assertions(column: &str, cell: &str) -> Result<Vec<Assertion>, Refusal> {
     if column != "assert" {
         let (kind, value) = cell.split_once(':').unwrap_or((cell, ""));
         // A threshold may follow the type, as in `similar(0.8)`.
         let kind = kind.split('(').next().unwrap_or_default().trim();
         let takes_no_value = || ["is-", "contains-", "not-"].iter().any(|start| kind.starts_with(start));
         let typed = is_type(kind) && (cell.contains(':') || takes_no_value());
-        return vec![if typed { Assertion::new(kind, Some(value.trim())) } else { Assertion::Label(cell.to_owned()) }];
+        let assertion =
+            if typed { Assertion::new(kind, Some(value.trim())) } else { Assertion::Label(cell.to_owned()) };
+        return Ok(vec![assertion]);
     }
-    let Ok(Value::Array(list)) = serde_json::from_str(cell) else { return vec![Assertion::new("assert", None)] };
-    let read = |assertion: &Value| {
+    let Ok(list) = serde_json::from_str::<Vec<&RawValue>>(cell) else {
+        return Ok(vec![Assertion::new("assert", None)]);
+    };
+    let too_many = format!("A test can have at most {MOST_ASSERTIONS_IN_A_TEST} assertions.");
+    require!(list.len() <= MOST_ASSERTIONS_IN_A_TEST, Refusal::new(Code::LimitExceeded, too_many));
+    let read = |written: &RawValue| {
+        let assertion: Value = serde_json::from_str(written.get()).unwrap_or_default();
         let kind = assertion["type"].as_str().unwrap_or("untyped");
         match &assertion["value"] {
             _ if assertion.get("transform").is_some() => Assertion::new(&format!("{kind} with a transform"), None),
@@ -49,7 +63,7 @@ pub(super) fn assertions(column: &str, cell: &str) -> Vec<Assertion> {
             value => Assertion::new(kind, Some(&value.to_string())),
         }
     };
-    list.iter().map(read).collect()
+    Ok(list.into_iter().map(read).collect())
 }
 
 /// Families such as `contains-any` and `is-json` are known by their first word.

@@ -9,7 +9,7 @@ use serde::{
 use serde_json::value::RawValue;
 
 use super::{
-    Lines, Mapping, Table, on_line, quoted_list, refused,
+    Lines, Mapping, ROW_BYTES, Table, on_line, quoted_list, refused, row_too_long,
     table::{MOST_COLUMNS, too_many_columns},
     too_many_rows,
 };
@@ -37,7 +37,7 @@ pub(super) fn read_json(text: &str, mapping: &Mapping) -> Result<Table, Refusal>
     Ok(table)
 }
 
-/// The records of a file that is one value: a list, an object around one list of records, or a single record.
+/// Finds the records of a file that is one value: a list, an object around one list of records, or a single record.
 fn unwrapped<'a>(value: &'a RawValue, mapping: &Mapping, notices: &mut Vec<String>) -> Vec<&'a RawValue> {
     let holds_records = |list: &&(String, &RawValue)| {
         list.1.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with('{'))
@@ -63,6 +63,7 @@ fn unwrapped<'a>(value: &'a RawValue, mapping: &Mapping, notices: &mut Vec<Strin
 }
 
 pub(super) fn push(table: &mut Table, line: usize, record: &RawValue) -> Result<(), Refusal> {
+    require!(record.get().len() <= ROW_BYTES, row_too_long());
     let members = match Shape::read(record) {
         Shape::Object(members) => members,
         _ if record.get().starts_with(['"', '[']) => vec![("input".to_owned(), record)],
@@ -95,7 +96,7 @@ pub(super) fn push(table: &mut Table, line: usize, record: &RawValue) -> Result<
     table.push(line, &cells.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>())
 }
 
-/// A string's text, and any other value as it was written: `1.10` stays `1.10`.
+/// Returns a string's text, and any other value as it was written: `1.10` stays `1.10`.
 fn text_of(value: &RawValue) -> Result<Cow<'_, str>, Refusal> {
     match value.get() {
         "null" => Ok(Cow::Borrowed("")),

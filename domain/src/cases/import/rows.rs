@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::{
     Import, Mapping, NO_COLUMN, Table, UNPACKED_BYTES,
     conversation::{self, Conversation, JSON_MEMBERS, REQUEST_MEMBERS},
+    labels::SimilarLabels,
     mapping::{given, same_name},
-    on_line,
+    on_line, past_limit,
     promptfoo::{self, Assertion},
     quoted_list, refused,
     table::Row,
@@ -24,13 +25,16 @@ use crate::{
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
     require,
-    text::{counted, template},
+    text::{counted, grouped, template},
 };
 
 const MOST_REMARKS: usize = 30;
+const MOST_ASSERTIONS: usize = 500_000;
+const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
 
 impl Table {
     pub fn into_cases(mut self, mapping: &Mapping) -> Result<Import, Refusal> {
+        self.header_fault.take().map_or(Ok(()), Err)?;
         require!(
             !self.rows.is_empty(),
             refused("The file holds no cases. Give it a header, then a row for each case.")
@@ -39,6 +43,8 @@ impl Table {
         let mapping = self.complete(mapping);
         self.check(&mapping)?;
         let request_members = self.request_members(&mapping);
+        let filled_columns: Vec<_> =
+            (0..self.columns.len()).filter(|at| self.filled_cells(*at).next().is_some()).collect();
         // Each row is dropped as its case is made, so the file is never held in both forms at once.
         let rows = std::mem::take(&mut self.rows);
         let mut reader = RowReader::new(&self, &mapping, request_members);
@@ -50,7 +56,14 @@ impl Table {
             require!(bytes <= UNPACKED_BYTES, too_much_unpacked());
             cases.push(case);
         }
-        Ok(Import { cases, lines, notices: [self.notices.clone(), reader.notices()].concat() })
+        let mut notices = [self.notices.clone(), reader.notices(&filled_columns)].concat();
+        let similar_labels = SimilarLabels::find(&cases);
+        let merges_labels = mapping.merge_labels.unwrap_or(false);
+        if merges_labels {
+            similar_labels.merge(&mut cases);
+        }
+        notices.extend(similar_labels.notice(merges_labels));
+        Ok(Import { cases, lines, notices, has_similar_labels: !similar_labels.is_empty() })
     }
 
     /// Finds the columns that are members of the request. Beside a plain prompt, `temperature` may be the weather's.
@@ -80,6 +93,9 @@ struct RowReader<'a> {
     route: Option<usize>,
     assertions: Vec<usize>,
     request_members: Vec<(&'static str, usize)>,
+    /// Every column that is read.
+    used: Vec<usize>,
+    assertions_read: usize,
     /// For each remark, the first line that it is about and how many it is about.
     remarks: BTreeMap<String, (usize, usize)>,
 }
@@ -87,6 +103,11 @@ struct RowReader<'a> {
 impl<'a> RowReader<'a> {
     fn new(table: &'a Table, mapping: &'a Mapping, request_members: Vec<(&'static str, usize)>) -> Self {
         let at = |name: &Option<String>| table.position(given(name).filter(|name| *name != NO_COLUMN)?);
+        let route = table.guess(mapping, &["route"]).filter(|_| given(&mapping.route).is_none());
+        let assertions: Vec<_> =
+            (0..table.columns.len()).filter(|at| promptfoo::holds_assertions(&table.columns[*at])).collect();
+        let mut used: Vec<_> = mapping.named_columns().filter_map(|name| table.position(name)).collect();
+        used.extend(route.iter().chain(&assertions).chain(request_members.iter().map(|(_, at)| at)));
         Self {
             table,
             mapping,
@@ -97,10 +118,10 @@ impl<'a> RowReader<'a> {
             notes: at(&mapping.notes),
             critical: at(&mapping.critical),
             tags: at(&mapping.tags),
-            route: table.guess(mapping, &["route"]).filter(|_| given(&mapping.route).is_none()),
-            assertions: (0..table.columns.len())
-                .filter(|at| promptfoo::holds_assertions(&table.columns[*at]))
-                .collect(),
+            route,
+            assertions,
+            used,
+            assertions_read: 0,
             request_members,
             remarks: BTreeMap::new(),
         }
@@ -108,6 +129,12 @@ impl<'a> RowReader<'a> {
 
     fn draft(&mut self, row: &Row) -> Result<CaseDraft, Refusal> {
         let cell = |column: Option<usize>| column.map(|at| row.cell(at)).filter(|cell| !cell.trim().is_empty());
+        for column in &self.used {
+            limits::CASE.check(row.cell(*column).len())?;
+        }
+        if self.used.iter().any(|column| SPREADSHEET_ERRORS.contains(&row.cell(*column))) {
+            self.remark(row, "a cell holds a spreadsheet's error, such as #N/A, which was imported as text");
+        }
         let Conversation { mut request, answer } = self.conversation(row)?;
         if let Some(system) = cell(self.system) {
             let messages = [&[json!({ "role": "system", "content": system })], request.messages()].concat();
@@ -132,7 +159,7 @@ impl<'a> RowReader<'a> {
         if let Some(answer) = answer {
             self.take_answer(row, &mut draft, answer);
         }
-        self.take_assertions(row, &mut draft);
+        self.take_assertions(row, &mut draft)?;
         if draft.expected_label.is_none() && draft.expected.is_none() && draft.reference_notes.is_none() {
             self.remark(row, "no label, expected answer or notes, and a comparison needs one of them");
         }
@@ -149,7 +176,6 @@ impl<'a> RowReader<'a> {
             return prompt(&self.fill(given(&self.mapping.template).unwrap_or_default(), row));
         };
         let (cell, column) = (row.cell(input), self.table.columns[input].as_str());
-        limits::CASE.check(cell.len())?;
         let empty = || refused(format!("{} is empty. Fill it in, or remove the row.", quoted_list([column])));
         require!(!cell.trim().is_empty(), empty());
         match conversation::read(cell) {
@@ -196,7 +222,7 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    /// Whether it could be the label.
+    /// Returns whether it could be the label.
     fn take_label(&mut self, row: &Row, draft: &mut CaseDraft, label: &str) -> bool {
         let fits = draft.expected_label.is_none() && label.len() <= limits::LABEL.bytes;
         match fits {
@@ -206,10 +232,18 @@ impl<'a> RowReader<'a> {
         fits
     }
 
-    fn take_assertions(&mut self, row: &Row, draft: &mut CaseDraft) {
+    fn take_assertions(&mut self, row: &Row, draft: &mut CaseDraft) -> Result<(), Refusal> {
         let cells = self.assertions.iter().filter(|at| !row.cell(**at).trim().is_empty());
-        let found = cells.flat_map(|at| promptfoo::assertions(&self.table.columns[*at], row.cell(*at)));
-        for assertion in found.collect::<Vec<_>>() {
+        let mut found = Vec::new();
+        for at in cells {
+            found.extend(promptfoo::assertions(&self.table.columns[*at], row.cell(*at))?);
+        }
+        self.assertions_read += found.len();
+        require!(
+            self.assertions_read <= MOST_ASSERTIONS,
+            past_limit(&format!("{} assertions", grouped(MOST_ASSERTIONS)))
+        );
+        for assertion in found {
             match assertion {
                 Assertion::Label(label) => {
                     let label = self.fill(&label, row);
@@ -228,6 +262,7 @@ impl<'a> RowReader<'a> {
                 }
             }
         }
+        Ok(())
     }
 
     fn remark(&mut self, row: &Row, remark: &str) {
@@ -236,11 +271,9 @@ impl<'a> RowReader<'a> {
         self.remarks.entry(remark.to_owned()).or_insert((row.line, 0)).1 += 1;
     }
 
-    fn notices(&self) -> Vec<String> {
-        let mut used: Vec<_> = self.mapping.named_columns().filter_map(|name| self.table.position(name)).collect();
-        used.extend(self.route.iter().chain(&self.assertions).chain(self.request_members.iter().map(|(_, at)| at)));
-        let columns = self.table.columns.iter().enumerate();
-        let unused = quoted_list(columns.filter(|(at, _)| !used.contains(at)).map(|(_, name)| name.as_str()));
+    fn notices(&self, filled_columns: &[usize]) -> Vec<String> {
+        let unused = filled_columns.iter().filter(|at| !self.used.contains(at));
+        let unused = quoted_list(unused.map(|at| self.table.columns[*at].as_str()));
         let remarks = self.remarks.iter().map(|(remark, (line, count))| match count - 1 {
             0 => format!("Line {line}: {remark}."),
             more => format!("Line {line} and {}: {remark}.", counted(more, "other")),
@@ -258,7 +291,7 @@ fn add_notes(draft: &mut CaseDraft, more: &str) {
     }
 }
 
-/// The items of a cell that is a JSON list.
+/// Returns the items of a cell that is a JSON list.
 fn listed(cell: &str) -> Option<Vec<String>> {
     let items: Vec<&serde_json::value::RawValue> = serde_json::from_str(cell).ok()?;
     Some(items.iter().map(|item| serde_json::from_str(item.get()).unwrap_or_else(|_| item.to_string())).collect())

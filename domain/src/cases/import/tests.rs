@@ -26,8 +26,11 @@ fn workbook(rows: &str) -> Vec<u8> {
         let kind = format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
         format!(r#"<Relationships><Relationship Id="r1" Type="{kind}" Target="{target}"/></Relationships>"#)
     };
-    let styles = r#"<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/></numFmts>
-                    <cellXfs><xf numFmtId="0"/><xf numFmtId="164"/><xf numFmtId="2"/></cellXfs></styleSheet>"#;
+    let styles = r#"<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/>
+                    <numFmt numFmtId="165" formatCode="&quot;$&quot;#,##0.00"/><numFmt numFmtId="166" formatCode="mmm yyyy"/>
+                    <numFmt numFmtId="167" formatCode="000-000-0000"/></numFmts>
+                    <cellXfs><xf numFmtId="0"/><xf numFmtId="164"/><xf numFmtId="2"/><xf numFmtId="4"/><xf numFmtId="165"/>
+                    <xf numFmtId="166"/><xf numFmtId="167"/><xf numFmtId="14"/><xf numFmtId="46"/><xf numFmtId="10"/></cellXfs></styleSheet>"#;
     let sheet = format!(r#"<worksheet><dimension ref="A1:XFD1048576"/><sheetData>{rows}</sheetData></worksheet>"#);
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for (path, xml) in [
@@ -57,7 +60,6 @@ fn one_table_reads_the_same_however_it_was_saved() {
     let variants = [
         format!("\u{feff}{}", plain.replace('\n', "\r\n")).into_bytes(),
         utf16,
-        encoding_rs::WINDOWS_1252.encode(plain).0.into_owned(),
         separated(";").into_bytes(),
         separated("\t").into_bytes(),
         separated("; ").into_bytes(),
@@ -66,6 +68,7 @@ fn one_table_reads_the_same_however_it_was_saved() {
         plain.replace('\n', "\n\n,\n").into_bytes(),
         format!("```csv\r\n{plain}```\r\n").into_bytes(),
         format!("Tickets of March,\n\n{plain}").into_bytes(),
+        format!("Tickets,Exported in March\n\n{plain}").into_bytes(),
     ];
     for variant in variants {
         let expected = ["Wo ist meine Überweisung für März? → späte Zahlung", "refund 1,50 please → billing"];
@@ -255,6 +258,110 @@ fn a_row_keeps_its_tools_and_its_expected_calls() {
     let later_row =
         format!("{}\n{}", json!({ "messages": "Hi" }), json!({ "messages": [asked], "response_format": format }));
     assert_eq!(imported("a.jsonl", later_row).cases[1].request().get("response_format"), Some(&format));
+}
+
+/// Makes a sheet's rows from lines in which bars part the cells.
+fn sheet_rows(lines: &str) -> String {
+    let row = |(line, cells): (usize, &str)| {
+        let cells = ('A'..).zip(cells.split('|')).filter(|(_, text)| !text.is_empty());
+        let cells: String = cells.map(|(column, text)| text_cell(&format!("{column}{line}"), text)).collect();
+        format!(r#"<row r="{line}">{cells}</row>"#)
+    };
+    (1..).zip(lines.lines()).map(row).collect()
+}
+
+#[test]
+fn the_header_is_found_below_a_title_in_a_sheet_and_in_its_csv() {
+    for (lines, expected, header_line) in [
+        ("Tickets|Saved in May\n|\nQuestion|Label\na|x\nb|y", ["a → x", "b → y"].as_slice(), 3),
+        ("Tickets|Saved in May\nQuestion|Team\na|x", &["a → "], 2),
+        ("Tickets|\n|\nQuestion|Label\na|\nb|\nc|\nd|x", &["a → ", "b → ", "c → ", "d → x"], 3),
+        ("Tickets|||\nQuestion|Label||\na|x||\nb|y||ask Sam", &["a → x", "b → y"], 2),
+        ("Text|\ninput|label\na|question", &["a → question"], 2),
+    ] {
+        for import in [imported("a.xlsx", workbook(&sheet_rows(lines))), imported("a.csv", lines.replace('|', ","))] {
+            assert_eq!(pairs(&import), expected, "{lines}");
+            assert!(import.notices[0].starts_with(&format!("The header is on line {header_line}.")), "{lines}");
+            assert_eq!(import.notices.contains(&"Columns left out: “column 4”.".to_owned()), lines.contains("Sam"));
+        }
+    }
+}
+
+#[test]
+fn the_header_can_be_chosen_or_absent() {
+    let file = b"Tickets,Saved in May\nBody,Team\na,x\n";
+    let with = |header_line, input: &str, label: &str| {
+        let (input, label) = (Some(input.to_owned()), Some(label.to_owned()));
+        read(file, "a.csv", &Mapping { header_line: Some(header_line), input, label, ..Mapping::default() })
+    };
+    assert_eq!(pairs(&with(2, "Body", "Team").unwrap()), ["a → x"]);
+    assert_eq!(pairs(&with(0, "column 1", "column 2").unwrap()), ["Tickets → Saved in May", "Body → Team", "a → x"]);
+    assert_eq!(with(9, "Body", "Team").unwrap_err().field.as_deref(), Some("header_line"));
+}
+
+#[test]
+fn an_encoding_is_set_and_never_guessed() {
+    let file = encoding_rs::WINDOWS_1252.encode("input,label\nHello,other\nI paid £4.20 and haven’t heard,refund\n").0;
+    let refusal = refusal("a.csv", &file);
+    assert!(refusal.detail.starts_with("Line 3: this is not UTF-8 text") && refusal.detail.contains("windows-1252"));
+    let with = |name: &str| read(&file, "a.csv", &Mapping { encoding: Some(name.into()), ..Mapping::default() });
+    assert_eq!(pairs(&with("windows-1252").unwrap())[1], "I paid £4.20 and haven’t heard → refund");
+    assert_eq!(with("morse").unwrap_err().field.as_deref(), Some("encoding"));
+}
+
+#[test]
+fn a_sheet_imports_as_it_shows() {
+    let shown = [
+        (3, "0.3333333333333333", "0.33"),
+        (3, "1234.5", "1,234.50"),
+        (4, "12.5", "$12.50"),
+        (5, "46418", "Jan 2027"),
+        (6, "2025550123", "202-555-0123"),
+        (7, "46418", "2027-01-31"),
+        (8, "1.5", "36:00:00"),
+        (9, "0.125", "12.50%"),
+        (0, "0.30000000000000004", "0.3"),
+    ];
+    for (style, number, text) in shown {
+        let rows = sheet_rows("input") + &format!(r#"<row><c r="A2" s="{style}"><v>{number}</v></c></row>"#);
+        assert_eq!(pairs(&imported("a.xlsx", workbook(&rows))), [format!("{text} → ")]);
+    }
+}
+
+#[test]
+fn hidden_rows_and_errors_are_left_out_with_a_notice() {
+    let rows = sheet_rows("input|label\na|x\nb|y\nc|broken")
+        .replace(r#"<row r="3">"#, r#"<row r="3" hidden="1">"#)
+        .replace(&text_cell("B4", "broken"), r#"<c r="B4" t="e"><v>#N/A</v></c>"#);
+    let import = imported("a.xlsx", workbook(&rows));
+    assert_eq!(pairs(&import), ["a → x", "c → "]);
+    assert_eq!(import.notices[0], "Left out 1 hidden row, from line 3 on.");
+    assert!(import.notices[1].ends_with("were read as empty: 1 row, from line 4 on."));
+    assert!(
+        imported("a.csv", "input,label\na,#N/A").notices[0].starts_with("Line 2: a cell holds a spreadsheet's error")
+    );
+}
+
+#[test]
+fn labels_that_differ_only_in_form_are_named_and_can_be_merged() {
+    let file = "input,label\na,billing.\nb,billing\nc,ｂｉｌｌｉｎｇ\nd,-1\ne,1\nf,C\ng,C++\nh,.5\ni,5";
+    let apart = imported("a.csv", file);
+    assert!(apart.has_similar_labels && pairs(&apart)[0] == "a → billing.");
+    assert!(apart.notices[0].contains(": “billing”, “billing.”, “ｂｉｌｌｉｎｇ”. They"), "{:?}", apart.notices);
+    let merged = read(file.as_bytes(), "a.csv", &Mapping { merge_labels: Some(true), ..Mapping::default() }).unwrap();
+    assert_eq!(pairs(&merged)[..3], ["a → billing", "b → billing", "c → billing"]);
+    assert_eq!(pairs(&merged)[3..], pairs(&apart)[3..]);
+}
+
+#[test]
+fn a_row_past_its_limit_is_refused_and_never_ends_the_file_early() {
+    for (name, file) in [
+        ("a.csv", format!("input\nfirst{}last", "\n".repeat(2 * ROW_BYTES))),
+        ("a.csv", format!("input,unused\nfirst,{}\nlast,", "é".repeat(ROW_BYTES))),
+        ("a.yaml", format!("- input: {}", "x".repeat(ROW_BYTES + 1))),
+    ] {
+        assert!(refusal(name, file).detail.ends_with("A whole row can hold at most 4 MB."));
+    }
 }
 
 proptest! {

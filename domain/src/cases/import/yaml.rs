@@ -7,11 +7,12 @@ use std::collections::HashSet;
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 use serde_json::value::RawValue;
 
-use super::{Table, conversation::REQUEST_MEMBERS, mapping::EXPECTED, on_line, quoted_list, records, refused};
-use crate::{limits, refusal::Refusal, require, text::to_json};
+use super::{
+    ROW_BYTES, Table, conversation::REQUEST_MEMBERS, mapping::EXPECTED, on_line, quoted_list, records, refused,
+    row_too_long,
+};
+use crate::{refusal::Refusal, require, text::to_json};
 
-/// A test may hold a whole request, an expected answer and notes.
-const LONGEST_TEST: usize = 2 * limits::CASE.bytes;
 const DEEPEST_NESTING: usize = 100;
 
 /// Takes a list of tests, alone or under `tests` in a configuration.
@@ -112,7 +113,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<E
 
     /// Writes the value that starts with this event. Returns false if the event ends a list instead.
     fn write_value(&mut self, first: Option<Event<'a>>, place: Place) -> Result<bool, Refusal> {
-        require!(self.json.len() <= LONGEST_TEST, on_line(self.line, limits::CASE.refusal()));
+        require!(self.json.len() <= ROW_BYTES, on_line(self.line, row_too_long()));
         require!(place.depth <= DEEPEST_NESTING, self.refuse("this is nested too deeply."));
         match first {
             Some(Event::Scalar { value, style, .. }) => {
@@ -122,6 +123,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<E
                 } else if is_plain && place.is_typed && serde_json::from_str::<&RawValue>(&value).is_ok() {
                     self.json.push_str(&value);
                 } else {
+                    require!(value.len() <= ROW_BYTES, on_line(self.line, row_too_long()));
                     self.json.push_str(&to_json(&value));
                 }
             }
