@@ -137,8 +137,22 @@ async fn a_bulk_change_reaches_only_the_matching_cases() {
     assert_eq!(listed(&key, "", "tags").await, json!([["vip"], [], ["late", "vip"]]));
     key.post("/test-cases/change", json!({ "filter": { "tag": "vip" }, "archived": true })).await.ok();
     assert_eq!(listed(&key, "", "expected_label").await, json!(["1.10"]));
-    assert_eq!(import(&key, TICKETS).await.data()["created"], 0);
-    assert_eq!(listed(&key, "archived=true", "case_id").await, json!([]));
+}
+
+#[tokio::test]
+async fn importing_again_keeps_what_was_archived_or_edited_and_says_so() {
+    let t = TestApp::start().await;
+    let key = t.full_key().await;
+    let first = import(&key, TICKETS).await.data()["cases"].take();
+    key.post("/test-cases/change", json!({ "case_ids": [first[0]["case_id"]], "archived": true })).await.ok();
+    let edit = json!({ "expected_version": 1, "case": { "request": asking("Corrected"), "expected_label": "right" } });
+    key.post(&format!("/test-cases/{}/versions", first[1]["case_id"].as_str().unwrap()), edit).await.ok();
+
+    let again = import(&key, TICKETS).await.data();
+    assert_eq!(json!([again["created"], again["archived"], again["edited_since"]]), json!([0, 1, 1]));
+    assert!(again["notices"][0].as_str().unwrap().starts_with("The file holds an earlier version of 1 case."));
+    assert_eq!(listed(&key, "", "expected_label").await, json!(["right", "TRUE"]));
+    assert_eq!(listed(&key, "archived=true", "expected_label").await, json!(["00420"]));
 }
 
 #[tokio::test]
@@ -260,4 +274,15 @@ async fn an_expected_answer_holds_up_to_256_kb() {
     let file = |bytes| format!("input,expected\nWhy?,{}", "x".repeat(bytes));
     import(&key, &file(256 * 1024)).await.ok();
     assert!(import(&key, &file(256 * 1024 + 1)).await.refused(Code::LimitExceeded).contains("256 KB"));
+}
+
+#[tokio::test]
+async fn a_file_that_is_the_only_record_of_its_tags_replaces_them() {
+    let t = TestApp::start().await;
+    for tags in ["old", "new"] {
+        let file = format!("input,label,tags\nWhy?,a,{tags}");
+        let read = switchproof_domain::cases::import::read(file.as_bytes(), "a.csv", &Default::default()).unwrap();
+        cases::imports::save(&t.app, &t.owner, read, cases::IfSaved::ReplaceTags).await.unwrap();
+    }
+    assert_eq!(listed(&t.full_key().await, "", "tags").await, json!([["new"]]));
 }

@@ -1,7 +1,7 @@
 //! Datasets: named lists of examples, in versions that never change.
 
 use serde_json::json;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -36,7 +36,7 @@ pub enum NewExample {
     /// Typed into the dataset, and not a test case yet.
     Authored {
         item_id: String,
-        /// `*` unless given.
+        /// This is `*` unless given.
         route: Option<String>,
         request: ChatRequest,
         expected_label: Option<String>,
@@ -51,7 +51,10 @@ pub enum NewExample {
 impl NewExample {
     /// Refers to a case version with its own answer key, and is named after the case.
     pub fn from_case(case_id: CaseId, case_version: i64) -> Self {
-        let item_id = case_id.to_string();
+        Self::named(case_id.to_string(), case_id, case_version)
+    }
+
+    fn named(item_id: String, case_id: CaseId, case_version: i64) -> Self {
         Self::SavedCase { item_id, case_id, case_version, expected_label: None, reference_notes_id: None }
     }
 }
@@ -77,16 +80,20 @@ pub struct Example {
 }
 
 impl Example {
+    pub fn case_id(&self) -> Option<CaseId> {
+        self.case.map(|(case, _)| case)
+    }
+
     pub fn origin(&self) -> ExampleOrigin {
         if self.case.is_some() { ExampleOrigin::SavedCase } else { ExampleOrigin::Authored }
     }
 }
 
-/// Each added example replaces any with its name or its test case.
+/// Applies a change. Each added example replaces any with its name or its test case.
 pub fn edited(mut examples: Vec<Example>, added: Vec<Example>, removed: &[String]) -> Vec<Example> {
     let items: HashSet<_> = added.iter().map(|example| &example.item_id).chain(removed).collect();
-    let cases: HashSet<_> = added.iter().filter_map(|example| example.case).map(|(case, _)| case).collect();
-    examples.retain(|old| !items.contains(&old.item_id) && !old.case.is_some_and(|(case, _)| cases.contains(&case)));
+    let cases: HashSet<_> = added.iter().filter_map(Example::case_id).collect();
+    examples.retain(|old| !items.contains(&old.item_id) && !old.case_id().is_some_and(|case| cases.contains(&case)));
     examples.extend(added);
     examples
 }
@@ -121,6 +128,49 @@ impl Examples {
 
     pub fn all(&self) -> &[Example] {
         &self.0
+    }
+
+    /// Settles what adding these examples means where the dataset has their cases already.
+    ///
+    /// A case that is added again, with no name or answer key of its own, keeps the name that it has. If its version is
+    /// the same too, the example stays as it is, with any answer key that someone gave it.
+    pub fn keeping_edits(&self, added: Vec<NewExample>) -> Vec<NewExample> {
+        let by_case: HashMap<_, _> = self.0.iter().filter_map(|example| Some((example.case_id()?, example))).collect();
+        let settle = |example: NewExample| {
+            let NewExample::SavedCase { case_id, case_version, .. } = example else { return Some(example) };
+            let is_bare = example == NewExample::from_case(case_id, case_version);
+            match by_case.get(&case_id).filter(|_| is_bare) {
+                Some(held) if held.case == Some((case_id, case_version)) => None,
+                Some(held) => Some(NewExample::named(held.item_id.clone(), case_id, case_version)),
+                None => Some(example),
+            }
+        };
+        added.into_iter().filter_map(settle).collect()
+    }
+
+    /// Returns the examples whose cases have a later version, each moved to that version.
+    pub fn moved_to(&self, current_versions: &HashMap<CaseId, i64>) -> Vec<NewExample> {
+        let moved = |example: &Example| {
+            let (case, version) = example.case?;
+            let current = *current_versions.get(&case).filter(|current| **current > version)?;
+            Some(NewExample::named(example.item_id.clone(), case, current))
+        };
+        self.0.iter().filter_map(moved).collect()
+    }
+
+    /// Returns the names that are critical here, given those of an earlier version. A mark follows its test case, even
+    /// under another name, and a case that is new here brings its own.
+    pub fn critical_after(&self, earlier: &Self, marked: &[String], critical_cases: &HashSet<CaseId>) -> Vec<String> {
+        let marked: HashSet<_> = marked.iter().collect();
+        let mut earlier_marks = HashMap::<_, bool>::new();
+        for example in &earlier.0 {
+            *earlier_marks.entry(example.case_id()).or_default() |= marked.contains(&example.item_id);
+        }
+        let is_critical = |example: &&Example| {
+            let its_own = || example.case_id().is_some_and(|case| critical_cases.contains(&case));
+            marked.contains(&example.item_id) || earlier_marks.get(&example.case_id()).copied().unwrap_or_else(its_own)
+        };
+        self.0.iter().filter(is_critical).map(|example| example.item_id.clone()).collect()
     }
 
     pub fn find(&self, item_id: &str) -> Option<&Example> {

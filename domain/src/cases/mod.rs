@@ -2,6 +2,7 @@
 
 pub mod dataset;
 pub mod expected;
+pub mod filing;
 pub mod filter;
 pub mod import;
 pub mod outline;

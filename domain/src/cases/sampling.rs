@@ -1,6 +1,6 @@
 //! Drawing a sample from many cases. Real files come sorted, so their first rows are no sample.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
@@ -69,6 +69,15 @@ impl Draw {
             drawn[lined_up[place as usize]] = true;
         }
         items.into_iter().zip(drawn).filter_map(|(item, drawn)| drawn.then_some(item)).collect()
+    }
+
+    /// Returns the cases that must stay, and as many others from this draw as bring them up to its size.
+    pub fn fill_up(self, mut kept: Vec<PickedCase>, mut drawn: Vec<PickedCase>) -> Vec<PickedCase> {
+        let kept_ids: HashSet<_> = kept.iter().map(|case| case.case_id).collect();
+        drawn.retain(|case| !kept_ids.contains(&case.case_id));
+        let room = Self { size: self.size.saturating_sub(kept.len() as u32), spread: Spread::Random, ..self };
+        kept.extend(room.take(drawn, |_| None));
+        kept
     }
 }
 

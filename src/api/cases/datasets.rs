@@ -1,7 +1,7 @@
 //! Datasets.
 
 use serde::Deserialize;
-use switchproof_domain::{id::DatasetId, refusal::Code};
+use switchproof_domain::{cases::filing::FilingChange, id::DatasetId, refusal::Code};
 use utoipa::ToSchema;
 
 use crate::{
@@ -23,6 +23,9 @@ pub fn operations() -> Vec<Operation> {
             .to(create),
         get("/datasets", "datasets.list", "dataset-list").about("List datasets, each at its current version.").to(list),
         get("/datasets/{ds}", "datasets.get", "dataset").about("Read a dataset's current version.").to(read),
+        post("/datasets/{ds}/change", "datasets.change", "dataset-version")
+            .about("Rename a dataset, remove it from the list, or put it back. Its versions stay as they are.")
+            .to(rename_or_remove),
         post("/datasets/{ds}/versions", "datasets.versions.create", "dataset-version")
             .created()
             .about("Publish a dataset's next version. A change that changes nothing answers with the current one.")
@@ -63,6 +66,15 @@ async fn read_version(
     Query(paging): Query<Paging>,
 ) -> Result<Dataset> {
     datasets::get(&app, &access, id, Some(version), paging).await
+}
+
+async fn rename_or_remove(
+    app: App,
+    access: Access,
+    Path((id,)): Path<(DatasetId,)>,
+    Json(change): Json<FilingChange>,
+) -> Result<DatasetVersion> {
+    datasets::rename_or_remove(&app, &access, id, change).await
 }
 
 async fn publish(

@@ -1,7 +1,7 @@
 //! Comparison definitions, and the runs that they start.
 
 use serde::Deserialize;
-use switchproof_domain::{id::DefinitionId, refusal::Code};
+use switchproof_domain::{cases::filing::FilingChange, id::DefinitionId, refusal::Code};
 use utoipa::ToSchema;
 
 use crate::{
@@ -64,6 +64,11 @@ pub fn operations() -> Vec<Operation> {
         get("/comparison-definitions/{cdef}", "comparison_definitions.get", KIND)
             .about("Read a definition's current version.")
             .to(read),
+        post("/comparison-definitions/{cdef}/change", "comparison_definitions.change", KIND)
+            .about(
+                "Rename a definition, remove it from the list, or put it back. Its versions and runs stay as they are.",
+            )
+            .to(rename_or_remove),
         post("/comparison-definitions/{cdef}/versions", "comparison_definitions.versions.create", KIND)
             .created()
             .about("Publish a definition's next version.")
@@ -103,6 +108,15 @@ async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<
 
 async fn read(app: App, access: Access, Path((id,)): Id, Query(paging): Query<Paging>) -> Result<DefinitionDetail> {
     definitions::get(&app, &access, id, None, paging).await
+}
+
+async fn rename_or_remove(
+    app: App,
+    access: Access,
+    Path((id,)): Path<(DefinitionId,)>,
+    Json(change): Json<FilingChange>,
+) -> Result<DefinitionDetail> {
+    definitions::rename_or_remove(&app, &access, id, change).await
 }
 
 async fn create_version(

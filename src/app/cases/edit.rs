@@ -129,9 +129,7 @@ pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevisi
         saving::revise(&mut tx, &revised, current.current_version + 1, app.now()).await?;
     }
     marks::set_critical(&mut tx, &[id], case.critical).await?;
-    for tag in read_tags(&mut tx, id).await?.iter().filter(|tag| !case.tags.contains(tag)) {
-        marks::remove_tag(&mut tx, &[id], tag).await?;
-    }
+    marks::clear_tags(&mut tx, &[id]).await?;
     marks::add_tags(&mut tx, gateway, &case.tags.iter().map(|tag| (id, tag.as_str())).collect_vec()).await?;
     let revised = detail(&mut tx, access, id, None).await?;
     tx.commit().await?;

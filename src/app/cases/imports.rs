@@ -16,7 +16,7 @@ use switchproof_domain::{
 use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
-use super::Added;
+use super::{Added, IfSaved};
 use crate::{
     app::{Access, App, Result, cases},
     store::cases::imports::{self, PendingUpload},
@@ -45,7 +45,7 @@ pub async fn import(app: &App, access: &Access, file_name: &str, bytes: Bytes, m
         drop(bytes);
         table.into_cases(&mapping)
     });
-    save(app, access, read.await?).await
+    save(app, access, read.await?, IfSaved::AddMarks).await
 }
 
 /// Parses a file away from the threads that serve requests, and in turn, so that uploads cannot add up in memory.
@@ -60,9 +60,20 @@ async fn parse_apart<T: Send + 'static>(parse: impl FnOnce() -> Result<T, Refusa
 }
 
 /// Does what [`import`] does, for a file that has been read.
-pub async fn save(app: &App, access: &Access, Import { cases, lines, mut notices, .. }: Import) -> Result<Imported> {
-    let added = cases::add_checked(app, access, &cases).await?;
+pub async fn save(app: &App, access: &Access, import: Import, if_saved: IfSaved) -> Result<Imported> {
+    let Import { cases, lines, mut notices, .. } = import;
+    let added = cases::save(app, access, &cases, if_saved).await?;
     notices.extend(repeats_notice(&added, &lines));
+    if added.edited_since > 0 {
+        let cases = text::counted(added.edited_since, "case");
+        notices.push(format!("The file holds an earlier version of {cases}. The edits made since then were kept."));
+    }
+    if added.archived > 0 {
+        let cases = text::counted(added.archived, "case");
+        notices.push(format!(
+            "The file holds {cases} that someone archived. Restore those from the list if you want them."
+        ));
+    }
     Ok(Imported { added, notices })
 }
 

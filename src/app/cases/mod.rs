@@ -8,8 +8,8 @@ mod export;
 mod find;
 pub mod imports;
 
-pub use add::{Added, AddedCase, add, add_checked};
-pub(super) use add::{add_in, salt};
+pub use add::{Added, AddedCase, IfSaved, add, add_checked};
+pub(super) use add::{add_in, salt, save};
 pub use edit::{CaseChange, CaseDetail, CaseRevision, CasesChanged, change, get, revise};
 pub use export::export;
 pub use find::{CaseSummary, Drawn, Facets, count, draw, facets, list, list_and_count, pick};

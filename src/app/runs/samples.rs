@@ -1,6 +1,7 @@
 //! Publishing and reading a comparison's sample versions.
 
 use std::collections::{HashMap, HashSet};
+use switchproof_domain::cases::sampling::PickedCase;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -112,6 +113,34 @@ pub async fn publish(app: &App, access: &Access, id: ComparisonId, chosen: &[Cho
     let mut tx = app.db.write().await?;
     let comparison = lookup::comparison(&mut tx, access, id).await?;
     let published = publish_in(app, &mut tx, access, &comparison, &with_salts(access, chosen)).await?;
+    tx.commit().await?;
+    Ok(published)
+}
+
+/// Does what [`publish`] does, but a case that the current version has at the same version keeps the answer key that
+/// it was given there.
+pub async fn publish_next(
+    app: &App,
+    access: &Access,
+    id: ComparisonId,
+    chosen: &[ChosenCase],
+) -> Result<SampleVersion> {
+    let mut tx = app.db.write().await?;
+    let comparison = lookup::comparison(&mut tx, access, id).await?;
+    let current = store::runs::comparisons::sample(&mut tx, id, comparison.current_sample_version).await?;
+    let current = current.unwrap_or_default();
+    let notes = current.0.iter().filter_map(|case| case.key.notes).collect_vec();
+    let notes_ids = store::cases::content_objects::ids_by_digest(&mut tx, access.env(), &notes).await?;
+    let by_version: HashMap<_, _> = current.0.iter().map(|case| ((case.case_id, case.case_version), case)).collect();
+    let mut chosen = with_salts(access, chosen);
+    for (case, salt) in &mut chosen {
+        if let Some(held) = by_version.get(&(case.case_id, case.case_version)) {
+            case.expected_label.clone_from(&held.key.label);
+            case.reference_notes_id = held.key.notes.and_then(|digest| notes_ids.get(&digest).copied());
+            *salt = held.salt;
+        }
+    }
+    let published = publish_in(app, &mut tx, access, &comparison, &chosen).await?;
     tx.commit().await?;
     Ok(published)
 }
@@ -271,6 +300,26 @@ pub async fn critical_cases(app: &App, access: &Access, id: ComparisonId) -> Res
     let sample = store::runs::comparisons::sample(&mut tx, id, current).await?;
     let cases = sample.iter().flat_map(Sample::numbered);
     Ok(cases.filter(|(_, case)| case.critical).map(|(_, case)| case.case_id).collect())
+}
+
+/// Returns the cases of the comparison's current sample, with their marks there or their own, to start its next version from.
+///
+/// Each is at its newest version, unless that has nothing to grade against. Archived ones are left out.
+pub async fn current_cases(app: &App, access: &Access, id: ComparisonId) -> Result<Vec<PickedCase>> {
+    let mut tx = app.db.read().await?;
+    let comparison = lookup::comparison(&mut tx, access, id).await?;
+    let sample = store::runs::comparisons::sample(&mut tx, id, comparison.current_sample_version).await?;
+    let sample = sample.unwrap_or_default();
+    let ids = sample.0.iter().map(|case| case.case_id).collect_vec();
+    let versions = store::cases::versions::all(&mut tx, access.scope.gateway, &ids).await?;
+    let newest = versions.iter().filter(|row| row.version == row.current_version && !row.archived);
+    let newest: HashMap<_, _> = newest.map(|row| (row.case_id, row)).collect();
+    let kept = |case: &SampleCase| {
+        let newest = newest.get(&case.case_id)?;
+        let version = if newest.is_gradable_as(comparison.kind) { newest.version } else { case.case_version };
+        Some(PickedCase { case_id: case.case_id, version, critical: case.critical || newest.critical })
+    };
+    Ok(sample.0.iter().filter_map(kept).collect())
 }
 
 /// Lists the newest first.

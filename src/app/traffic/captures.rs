@@ -1,8 +1,11 @@
 //! Captured live requests: the opt-in, their retention, and making test cases of them.
 
+use anyhow::Context;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
+    cases::CheckedCase,
+    limits,
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
     require,
@@ -15,15 +18,18 @@ use utoipa::ToSchema;
 use crate::{
     app::{
         Access, App, Page, Paging, Result,
-        cases::{self, Added},
+        cases::{self, Added, IfSaved},
     },
     store::{
         team::scopes,
-        traffic::captures::{self, PreviewRow},
+        traffic::captures::{self, Capture, PreviewRow},
     },
 };
 
 pub const MOST_CASES_AT_ONCE: usize = 500;
+/// Captures can be large, so a draw reads and saves a few at a time.
+const CAPTURES_PER_READ: usize = 4;
+const BYTES_PER_SAVE: usize = 16 * 1024 * 1024;
 
 #[derive(Clone, Serialize, ToSchema)]
 pub struct CapturedRequest {
@@ -79,15 +85,33 @@ pub async fn make_cases(app: &App, access: &Access, pick: Pick) -> Result<Added>
         Pick::RequestIds(ids) => ids.into_iter().unique().collect(),
         Pick::Draw(count) => captures::draw(&mut tx, access.env(), since, count.into()).await?,
     };
-    let found = captures::read(&mut tx, grant, access.env(), since, &ids).await?;
     drop(tx);
-    require!(!found.is_empty() && found.len() == ids.len(), Refusal::not_found("captured request"));
-    let drafts = found.into_iter().map(|capture| {
-        let answer = Answer::from_bytes(&capture.answer, capture.has_tool_calls);
-        Ok(traffic::case_from(capture.preview.requested, ChatRequest::from_bytes(&capture.request)?, &answer))
-    });
-    let drafts = drafts.collect::<Result<_>>()?;
-    cases::add(app, access, drafts).await
+    require!(!ids.is_empty(), Refusal::not_found("captured request"));
+
+    let mut added = Added::default();
+    let mut waiting = Vec::new();
+    for ids in ids.chunks(CAPTURES_PER_READ) {
+        let found = captures::read(&mut app.db.read().await?, grant, access.env(), since, ids).await?;
+        require!(found.len() == ids.len(), Refusal::not_found("captured request"));
+        let checking = tokio::task::spawn_blocking(|| found.into_iter().filter_map(to_case).collect_vec());
+        let usable = checking.await.context("making cases of captures")?;
+        added.skipped += ids.len() - usable.len();
+        waiting.extend(usable);
+        if waiting.iter().map(CheckedCase::size).sum::<usize>() >= BYTES_PER_SAVE {
+            added.extend(cases::save(app, access, &waiting, IfSaved::LeaveAlone).await?);
+            waiting.clear();
+        }
+    }
+    added.extend(cases::save(app, access, &waiting, IfSaved::LeaveAlone).await?);
+    Ok(added)
+}
+
+/// Returns `None` for a request that is blank or too large, which must not fail the rest of a draw.
+fn to_case(capture: Capture) -> Option<CheckedCase> {
+    limits::CASE.check(capture.request.len()).ok()?;
+    let request = ChatRequest::from_bytes(&capture.request).ok()?;
+    let answer = Answer::from_bytes(&capture.answer, capture.has_tool_calls);
+    traffic::case_from(capture.preview.requested, request, &answer).check().ok()
 }
 
 /// Deletes what is past its environment's retention.

@@ -9,7 +9,7 @@ use switchproof_domain::{cases::dataset::NewExample, id::DatasetId};
 
 use super::{
     client::Client,
-    flags::{PageFlags, read_text},
+    flags::{FilingFlags, PageFlags, read_text},
     output::{self, Column},
 };
 use crate::{
@@ -51,6 +51,14 @@ pub enum Command {
         /// The authored example
         #[arg(long, value_name = "ITEM_ID")]
         item: String,
+    },
+    /// Rename a dataset, remove it from the list, or put it back
+    Change {
+        /// The dataset
+        #[arg(long, value_name = "ID")]
+        dataset: DatasetId,
+        #[command(flatten)]
+        change: FilingFlags,
     },
     /// Show a version and its examples
     Get {
@@ -98,6 +106,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::SaveAsCase { dataset, expected_version, item } => {
             let call = client.post("datasets.save_as_case", &format!("/datasets/{dataset}/save-as-case"));
             call.body(&json!({ "expected_version": expected_version, "item_id": item }))
+        }
+        Command::Change { dataset, change } => {
+            client.post("datasets.change", &format!("/datasets/{dataset}/change")).body(&change)
         }
         Command::Get { dataset, dataset_version: None, page } => {
             client.get("datasets.get", &format!("/datasets/{dataset}")).query(&page)

@@ -15,7 +15,7 @@ use switchproof_domain::{
 
 use super::{
     client::{Call, Client},
-    flags::{PageFlags, one_of, read_json},
+    flags::{FilingFlags, PageFlags, one_of, read_json},
     output::{self, Column, cell},
 };
 use crate::{
@@ -45,6 +45,14 @@ pub enum Command {
     },
     /// List definitions
     List(PageFlags),
+    /// Rename a definition, remove it from the list, or put it back
+    Change {
+        /// The definition
+        #[arg(long, value_name = "ID")]
+        definition: DefinitionId,
+        #[command(flatten)]
+        change: FilingFlags,
+    },
     /// Publish a later version
     #[command(subcommand)]
     Version(VersionCommand),
@@ -209,6 +217,10 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 None => client.get("comparison_definitions.get", &format!("{PATH}/{id}")),
             };
             call.query(&page).show(definition).await
+        }
+        Command::Change { definition: id, change } => {
+            let call = client.post("comparison_definitions.change", &format!("{PATH}/{id}/change"));
+            call.body(&change).show(definition).await
         }
         Command::List(page) => {
             let call = client.get("comparison_definitions.list", PATH);

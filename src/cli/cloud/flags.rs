@@ -126,3 +126,14 @@ pub fn read_text(file: &Path) -> Result<String> {
 pub fn read_json<T: DeserializeOwned>(file: &Path) -> Result<T> {
     strict_json::parse(read_text(file)?.as_bytes()).with_context(|| format!("cannot use {}", file.display()))
 }
+
+#[derive(Args, Serialize)]
+#[group(required = true)]
+pub struct FilingFlags {
+    /// A new name
+    #[arg(long)]
+    name: Option<String>,
+    /// true takes it off the list, and false puts it back; what uses its versions goes on working
+    #[arg(long, value_name = "BOOL")]
+    removed: Option<bool>,
+}

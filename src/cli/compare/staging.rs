@@ -18,7 +18,7 @@ use super::{
 };
 use crate::app::{
     Access, App, Error, Page, Paging, Result,
-    cases::imports,
+    cases::{IfSaved, imports},
     grading::{
         proposals,
         scorers::{self, NewScorer, OfferedScorer},
@@ -195,7 +195,7 @@ impl Stage<'_> {
     /// Publishes the sample, and returns its version and each case's line.
     async fn sample(&self, comparison: ComparisonId, cases: Import) -> Result<(i64, HashMap<CaseId, usize>)> {
         let lines = cases.lines.clone();
-        let imported = imports::save(self.app, self.access, cases).await?;
+        let imported = imports::save(self.app, self.access, cases, IfSaved::ReplaceTags).await?;
         inputs::print_notices(self.file, &imported.notices);
         let picked = imported.added.distinct().into_iter();
         let chosen = picked.map(|case| ChosenCase::new(case.case_id, case.version, case.critical)).collect_vec();

@@ -1,5 +1,6 @@
 //! Datasets and their examples.
 
+use super::{at_new_name, filing_change, likely_route, route_names};
 use askama::Template;
 use axum::{
     Router,
@@ -32,6 +33,8 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/datasets", get(list))
         .route("/e/{env}/datasets/new", get(new).post(create))
         .route("/e/{env}/datasets/{dataset}", get(show))
+        .route("/e/{env}/datasets/{dataset}/change", post(rename_or_remove))
+        .route("/e/{env}/datasets/{dataset}/update-cases", post(update_cases))
         .route("/e/{env}/datasets/{dataset}/draw", post(draw))
         .route("/e/{env}/datasets/{dataset}/author", post(author))
         .route("/e/{env}/datasets/{dataset}/remove", post(remove))
@@ -96,6 +99,7 @@ struct DatasetPage {
     frame: Frame,
     form: Form,
     dataset: Dataset,
+    routes: Vec<String>,
     facets: Facets,
 }
 
@@ -103,10 +107,30 @@ async fn show(visit: Visit, Id(id): Id<DatasetId>) -> Reply {
     dataset_page(visit, id, Form::default()).await
 }
 
-async fn dataset_page(Visit { app, access, frame }: Visit, id: DatasetId, form: Form) -> Reply {
+async fn dataset_page(visit: Visit, id: DatasetId, form: Form) -> Reply {
+    let routes = route_names(&visit).await?;
+    let Visit { app, access, frame } = visit;
     let VersionQuery { version } = frame.query().parse()?;
     let dataset = datasets::get(&app, &access, id, version, frame.query().parse()?).await?;
-    render(DatasetPage { facets: cases::facets(&app, &access).await?, form: with_draw_defaults(form), dataset, frame })
+    // A typed example starts on the route of the others, or else on one that the configuration has.
+    let of_others =
+        dataset.examples.iter().find(|example| example.case_id.is_some()).map(|example| example.route.as_str());
+    let form = with_draw_defaults(form).or("example_route", of_others.unwrap_or_else(|| likely_route(&routes)));
+    let form = form.or("new_name", &dataset.version.name);
+    render(DatasetPage { facets: cases::facets(&app, &access).await?, form, dataset, routes, frame })
+}
+
+async fn rename_or_remove(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
+    let change = filing_change(&form)?;
+    let sentence = change.sentence();
+    match datasets::rename_or_remove(&visit.app, &visit.access, id, change).await {
+        Ok(_) => done(visit.frame.urls.dataset(&id), sentence),
+        Err(error) => form.refused(at_new_name(error), |form| dataset_page(visit, id, form)).await,
+    }
+}
+
+async fn update_cases(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
+    publish(visit, id, form, Ok(DatasetChange { update_cases: true, ..DatasetChange::default() })).await
 }
 
 async fn draw(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
@@ -119,16 +143,22 @@ async fn draw(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
 struct ExampleForm {
     name: String,
     question: String,
+    #[serde(rename = "example_route")]
+    route: Option<String>,
     expected_label: String,
     expected: String,
     reference_notes: String,
 }
 
 async fn author(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
-    let ExampleForm { name, question, expected_label, expected, reference_notes } = form.parse()?;
+    let ExampleForm { name, question, route, expected_label, expected, reference_notes } = form.parse()?;
+    let route = match route {
+        Some(route) => route,
+        None => likely_route(&route_names(&visit).await?).to_owned(),
+    };
     let example = text::name("name", &name).map(|item_id| NewExample::Authored {
         item_id,
-        route: None,
+        route: Some(route),
         request: ChatRequest::from_prompt(&question),
         expected_label: Some(expected_label),
         expected: Some(expected),

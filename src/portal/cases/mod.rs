@@ -9,7 +9,7 @@ use askama::Template;
 use axum::{Router, body::Body, routing::get};
 use serde::Deserialize;
 use switchproof_domain::{
-    cases::{outline::Outline, split_tags},
+    cases::{filing::FilingChange, outline::Outline, split_tags},
     id::CaseId,
     refusal::Refusal,
     releases::configuration::ANY_ROUTE,
@@ -149,4 +149,24 @@ fn likely_route(routes: &[String]) -> &str {
 #[derive(Deserialize)]
 pub(super) struct ExpectedVersion {
     pub expected_version: i64,
+}
+
+/// Reads the form that renames or removes a dataset or a definition.
+pub(super) fn filing_change(form: &Form) -> Result<FilingChange, Refusal> {
+    #[derive(Deserialize)]
+    struct Fields {
+        new_name: Option<String>,
+        removed: Option<bool>,
+    }
+
+    let Fields { new_name, removed } = form.parse()?;
+    Ok(FilingChange { name: new_name, removed })
+}
+
+/// The field is not called `name`, since another form on the same page has one.
+pub(super) fn at_new_name(error: app::Error) -> app::Error {
+    match error {
+        app::Error::Refused(refusal) if refusal.field.as_deref() == Some("name") => refusal.at("new_name").into(),
+        other => other,
+    }
 }

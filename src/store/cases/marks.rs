@@ -22,6 +22,10 @@ pub async fn remove_tag(tx: &mut Tx, cases: &[CaseId], tag: &str) -> Result<()> 
     tx.all_in::<(), _>(sql, &[&tag], cases).await.map(drop)
 }
 
+pub async fn clear_tags(tx: &mut Tx, cases: &[CaseId]) -> Result<()> {
+    tx.all_in::<(), _>("DELETE FROM test_case_tags WHERE case_id IN ({list})", &[], cases).await.map(drop)
+}
+
 /// Returns the critical cases, including archived ones.
 pub async fn critical_cases(tx: &mut Tx, gateway: GatewayId) -> Result<HashSet<CaseId>> {
     let sql = "SELECT id FROM test_cases WHERE gateway_id = $1 AND archived IN (FALSE, TRUE) AND critical";

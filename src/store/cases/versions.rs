@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sqlx_macros::FromRow;
 use switchproof_domain::{
-    cases::CheckedCase,
+    cases::{CheckedCase, sample::ComparisonKind},
     digest::Digest,
     id::{CaseId, GatewayId},
     team::access::ContentGrant,
@@ -67,6 +67,10 @@ impl CaseRow {
         self.content.notes_digest.is_some()
     }
 
+    pub fn is_gradable_as(&self, kind: ComparisonKind) -> bool {
+        self.has_expected() || if kind == ComparisonKind::Labeled { self.has_label() } else { self.has_notes() }
+    }
+
     /// Says whether this version asks and expects the same as `case`, on the same route.
     pub fn is_same_as(&self, _: ContentGrant, case: &CheckedCase) -> bool {
         self.route == case.route
@@ -95,12 +99,30 @@ pub async fn find(tx: &mut Tx, gateway: GatewayId, case: CaseId, version: Option
     tx.optional(&sql, &[&gateway, &case, &version]).await
 }
 
-/// Finds the case and version that has each fingerprint: the newest, where several do.
-pub async fn by_fingerprint(tx: &mut Tx, fingerprints: &[Digest]) -> Result<HashMap<Digest, (CaseId, i64)>> {
-    let sql = "SELECT fingerprint, case_id, version FROM test_case_versions WHERE fingerprint IN ({list})
-               ORDER BY saved_at, version";
-    let rows = tx.all_in::<(Digest, CaseId, i64), _>(sql, &[], fingerprints).await?;
-    Ok(rows.into_iter().map(|(fingerprint, case, version)| (fingerprint, (case, version))).collect())
+/// A version that holds exactly what someone is adding again.
+#[derive(Clone, Copy, FromRow)]
+pub struct SavedMatch {
+    fingerprint: Digest,
+    pub case_id: CaseId,
+    pub version: i64,
+    pub current_version: i64,
+    pub archived: bool,
+}
+
+/// Finds the version that has each fingerprint. Where several do, a current one wins, and then one in use.
+pub async fn by_fingerprint(tx: &mut Tx, fingerprints: &[Digest]) -> Result<HashMap<Digest, SavedMatch>> {
+    let sql = "SELECT v.fingerprint, v.case_id, v.version, c.current_version, c.archived
+               FROM test_case_versions v CROSS JOIN test_cases c WHERE c.id = v.case_id AND v.fingerprint IN ({list})
+               ORDER BY v.version = c.current_version, NOT c.archived, v.saved_at, v.version";
+    let rows: Vec<SavedMatch> = tx.all_in(sql, &[], fingerprints).await?;
+    Ok(rows.into_iter().map(|row| (row.fingerprint, row)).collect())
+}
+
+/// Returns the current version of each of the gateway's cases that has ever been edited.
+pub async fn edited(tx: &mut Tx, gateway: GatewayId) -> Result<HashMap<CaseId, i64>> {
+    let sql = "SELECT id, current_version FROM test_cases
+               WHERE gateway_id = $1 AND archived IN (FALSE, TRUE) AND current_version > 1";
+    Ok(tx.all::<(CaseId, i64)>(sql, &[&gateway]).await?.into_iter().collect())
 }
 
 /// Returns the start of each question, by case and version.

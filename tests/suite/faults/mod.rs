@@ -2,6 +2,7 @@
 //!
 //! `SWITCHPROOF_FAULT_KILLS` and `SWITCHPROOF_FAULT_SEED` set the length and the seed of the kill test.
 
+mod files;
 mod kills;
 mod limits;
 mod memory;

@@ -137,6 +137,11 @@ impl Scene {
                 )
             }
             "saved_dataset" => text(&rig.definition(None).await["selection"]["dataset"]["dataset_id"]),
+            "edited_case" => {
+                let versions = format!("/test-cases/{}/versions", rig.cases[0].case_id);
+                let edit = json!({"expected_version": 1, "case": {"request": {"messages": [{"role": "user", "content": "New"}]}}});
+                text(&owner.post(&versions, edit).await.data()["case_id"])
+            }
             "definition" => {
                 text(&owner.post("/comparison-definitions", rig.definition(None).await).await.data()["definition_id"])
             }

@@ -125,6 +125,28 @@ async fn captured_requests_become_unreviewed_cases() {
 }
 
 #[tokio::test]
+async fn a_draw_of_captures_skips_a_blank_one_and_undoes_no_review() {
+    let live = Live::start("openai", |_| Answer::text(r#"{"total": 1.10}"#)).await;
+    live.key.put("/captures/retention", json!({"days": 7})).await.ok();
+    serving::refresh(&live.t.app).await.unwrap();
+    for prompt in ["first", " ", "second"] {
+        live.client.chat(ask(prompt)).await.ok();
+    }
+    live.records(3).await;
+    let draw = async || live.key.post("/captures/cases", json!({"draw": 50})).await.data();
+    let first = draw().await;
+    assert_eq!(json!([first["created"], first["skipped"]]), json!([2, 1]));
+    let [reviewed, archived] = [0, 1].map(|index| first["cases"][index]["case_id"].as_str().unwrap());
+    live.key.post("/test-cases/change", json!({"case_ids": [reviewed], "remove_tags": ["unreviewed"]})).await.ok();
+    live.key.post("/test-cases/change", json!({"case_ids": [archived], "archived": true})).await.ok();
+
+    assert_eq!(draw().await["created"], 0);
+    let reviewed = live.key.get(&format!("/test-cases/{reviewed}")).await.data();
+    assert_eq!(json!([reviewed["tags"], reviewed["expected"]]), json!([["from-traffic"], r#"{"total": 1.10}"#]));
+    assert_eq!(live.key.get(&format!("/test-cases/{archived}")).await.data()["archived"], true);
+}
+
+#[tokio::test]
 async fn captures_are_deleted_when_their_retention_ends_or_capture_stops() {
     let live = Live::echoing().await;
     let keep = async |days: Value| live.key.put("/captures/retention", json!({"days": days})).await.ok();

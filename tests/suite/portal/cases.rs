@@ -3,7 +3,7 @@
 use reqwest::multipart::{Form, Part};
 use switchproof_domain::{team::access::Role, timestamp::Duration};
 
-use crate::support::{Caller, Rig, TestApp, right_answer};
+use crate::support::{Caller, Rig, TestApp, press, right_answer};
 
 const CASES: &str = "/e/{env}/cases";
 
@@ -35,7 +35,7 @@ async fn an_empty_file_leads_back_to_the_upload() {
     let person = t.person(Role::Admin, true).await;
     let page = person.page(&upload(&person, "").await).await.ok();
     assert_eq!(page.shows("The file holds no cases").select("main .primary"), ["Choose another file"]);
-    assert!(page.select("main select").is_empty());
+    assert_eq!(page.attributes("main select", "name"), ["encoding"]);
 }
 
 #[tokio::test]
@@ -98,4 +98,24 @@ async fn trying_a_case_shows_its_maximum_first_and_pays_once() {
         assert_eq!(answered.shows("$0.00028").select(".card > .text"), ["answer 1."]);
     }
     assert_eq!(rig.provider.count(), 1);
+}
+
+#[tokio::test]
+async fn the_preview_offers_the_encoding_the_header_row_and_a_merge_of_labels() {
+    let t = TestApp::start().await;
+    let person = t.person(Role::Admin, true).await;
+    let file = b"Tickets,May\nBody,Label\nI paid \xA34,billing\nTwice,billing\nAgain,Billing.\n";
+    let form = Form::new().part("file", Part::bytes(&file[..]).file_name("tickets.csv"));
+    let url = person.upload("/e/{env}/cases/import", form).await.redirect();
+    let unread = person.page(&url).await.ok();
+    assert_eq!(unread.shows("Line 3: this is not UTF-8 text").attributes("main select", "name"), ["encoding"]);
+
+    let titled = person.page(&format!("{url}?encoding=windows-1252")).await.ok();
+    assert_eq!(titled.select("#f-header_line option")[..2], ["Line 1: Tickets, May", "Line 2: Body, Label"]);
+    let preview = person.page(&format!("{url}?encoding=windows-1252&header_line=2&input=Body")).await.ok();
+    preview.shows("I paid £4").shows("Some labels differ only in form: “billing”, “Billing.”");
+    assert_eq!(preview.attributes("main [type=checkbox]", "name"), ["merge_labels"]);
+    let imported = press(&person, &preview, "Import 3 rows", &[("merge_labels", "true")]).await;
+    assert!(imported.status < 400, "{}", imported.text);
+    assert_eq!(person.page(CASES).await.shows("I paid £4").select("td code"), ["billing"; 3]);
 }

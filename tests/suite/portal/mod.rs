@@ -2,5 +2,6 @@
 
 mod cases;
 mod comparisons;
+mod datasets;
 mod releases;
 mod review;

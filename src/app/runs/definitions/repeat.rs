@@ -36,28 +36,28 @@ pub async fn save_run(app: &App, access: &Access, run: RunRef) -> Result<Definit
 /// Returns the run's definition, at a version that sets the newest draft against what is live now.
 pub async fn run_again(app: &App, access: &Access, run: RunRef) -> Result<DefinitionDetail> {
     let mut tx = begin(app, access).await?;
-    let row = definition_for_run(app, &mut tx, access, run).await?;
-    let row = with_newest_draft(app, &mut tx, access, row).await?;
+    let id = definition_for_run(app, &mut tx, access, run).await?.id;
+    let row = with_newest_draft(app, &mut tx, access, id).await?;
     finish(app, tx, access, row).await
 }
 
 pub async fn use_newest_draft(app: &App, access: &Access, id: DefinitionId) -> Result<DefinitionDetail> {
     let mut tx = begin(app, access).await?;
-    let row = find(&mut tx, access, id, None).await?;
-    let row = with_newest_draft(app, &mut tx, access, row).await?;
+    let row = with_newest_draft(app, &mut tx, access, id).await?;
     finish(app, tx, access, row).await
 }
 
-async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, row: DefinitionRow) -> Result<DefinitionRow> {
+/// Goes on from the current version, so that running an earlier run again undoes nobody's later edit.
+async fn with_newest_draft(app: &App, tx: &mut Tx, access: &Access, id: DefinitionId) -> Result<DefinitionRow> {
+    let current = find(tx, access, id, None).await?;
     let newest = store::releases::drafts::newest(tx, access.env()).await?;
     let selection = DefinitionSelection {
         baseline_release_id: store::releases::heads::live_release(tx, access.env())
             .await?
             .ok_or(Code::BaselineReleaseChanged)?,
-        candidate_draft_revision: newest.map_or(row.selection.candidate_draft_revision, |draft| draft.revision),
-        ..row.selection
+        candidate_draft_revision: newest.map_or(current.selection.candidate_draft_revision, |draft| draft.revision),
+        ..current.selection.clone()
     };
-    let current = find(tx, access, row.id, None).await?;
     insert_next(app, tx, access, current, selection).await
 }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::{dataset::Example, sample::ComparisonKind},
+    cases::{dataset::Example, filing::FilingChange, sample::ComparisonKind},
     digest::Digest,
     id::DefinitionId,
     refusal::{Code, Refusal},
@@ -92,6 +92,20 @@ pub async fn create_version(
     finish(app, tx, access, row).await
 }
 
+pub async fn rename_or_remove(
+    app: &App,
+    access: &Access,
+    id: DefinitionId,
+    change: FilingChange,
+) -> Result<DefinitionDetail> {
+    let mut tx = begin(app, access).await?;
+    let FilingChange { name, removed } = change.check()?;
+    find(&mut tx, access, id, None).await?;
+    store::runs::definitions::update(&mut tx, id, name, removed).await?;
+    let row = find(&mut tx, access, id, None).await?;
+    finish(app, tx, access, row).await
+}
+
 /// Those who save definitions take turns, so that a key or a version number is used once.
 pub(super) async fn begin(app: &App, access: &Access) -> Result<Tx> {
     access.require(Permission::ComparisonsRun)?;
@@ -141,7 +155,8 @@ pub(super) async fn insert_next(
         return Ok(current);
     }
     let comparison = lookup::comparison(tx, access, current.comparison_id).await?;
-    insert(app, tx, access, &comparison, (current.id, current.version + 1), selection).await
+    let next = insert(app, tx, access, &comparison, (current.id, current.version + 1), selection).await?;
+    Ok(DefinitionRow { name: current.name, ..next })
 }
 
 pub(super) async fn insert(
@@ -175,6 +190,7 @@ pub(super) async fn insert(
         id,
         comparison_id: comparison.comparison_id,
         name: comparison.name.clone(),
+        removed: false,
         kind: comparison.kind,
         version,
         current_version: version,

@@ -58,10 +58,11 @@ struct ComparisonForm {
 
 async fn new_page(visit: Visit, form: Form) -> Reply {
     let ComparisonForm { kind, .. } = form.parse()?;
-    let (mut picker, mut shown) = Picker::open(&visit, kind.unwrap_or(ComparisonKind::Labeled), form.clone()).await?;
+    let (mut picker, mut shown) =
+        Picker::open(&visit, kind.unwrap_or(ComparisonKind::Labeled), &[], form.clone()).await?;
     // Cases that have no labels can only be judged.
     if kind.is_none() && picker.usable == 0 && picker.keyless > 0 {
-        (picker, shown) = Picker::open(&visit, ComparisonKind::Judged, form).await?;
+        (picker, shown) = Picker::open(&visit, ComparisonKind::Judged, &[], form).await?;
     }
     let form = shown.or("kind", picker.kind);
     render(NewPage { frame: visit.frame, form, picker })
@@ -74,7 +75,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
     let ComparisonForm { name, kind } = form.parse()?;
     let new = NewComparison { name, kind: kind.unwrap_or(ComparisonKind::Labeled) };
     let created = async {
-        let chosen = Picker::chosen(&visit, new.kind, &form).await?;
+        let chosen = Picker::chosen(&visit, new.kind, Vec::new(), &form).await?;
         let access = Picker::make_room(&visit, &form, &chosen).await?;
         comparisons::create_with_sample(&visit.app, &access, new, &chosen).await
     };

@@ -23,13 +23,18 @@ use crate::{
             definitions::{self, Definition, DefinitionPreflight},
         },
     },
-    portal::{Form, Frame, Id, Path, Query, Reply, Visit, cases::VersionQuery, done, filters, redirect, render},
+    portal::{
+        Form, Frame, Id, Path, Query, Reply, Visit,
+        cases::{VersionQuery, at_new_name, filing_change},
+        done, filters, redirect, render,
+    },
 };
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/definitions", get(list))
         .route("/e/{env}/definitions/{definition}", get(show))
+        .route("/e/{env}/definitions/{definition}/change", post(rename_or_remove))
         .route("/e/{env}/definitions/{definition}/preflight", get(plan).post(start))
         .route("/e/{env}/definitions/{definition}/newest-draft", post(use_newest_draft))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/definition", post(save_run))
@@ -52,6 +57,7 @@ async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>)
 #[template(path = "definitions/show.html")]
 struct DefinitionPage {
     frame: Frame,
+    form: Form,
     definition: Definition,
     dataset: DatasetVersion,
     baseline: Release,
@@ -61,12 +67,22 @@ struct DefinitionPage {
     runs: Page<Run>,
 }
 
-async fn show(
-    Visit { app, access, frame }: Visit,
-    Id(id): Id<DefinitionId>,
-    Query(VersionQuery { version }): Query<VersionQuery>,
-    Query(paging): Query<Paging>,
-) -> Reply {
+async fn show(visit: Visit, Id(id): Id<DefinitionId>) -> Reply {
+    definition_page(visit, id, Form::default()).await
+}
+
+async fn rename_or_remove(visit: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
+    let change = filing_change(&form)?;
+    let sentence = change.sentence();
+    match definitions::rename_or_remove(&visit.app, &visit.access, id, change).await {
+        Ok(_) => done(visit.frame.urls.definition(&id), sentence),
+        Err(error) => form.refused(at_new_name(error), |form| definition_page(visit, id, form)).await,
+    }
+}
+
+async fn definition_page(Visit { app, access, frame }: Visit, id: DefinitionId, form: Form) -> Reply {
+    let VersionQuery { version } = frame.query().parse()?;
+    let paging: Paging = frame.query().parse()?;
     let one = Paging::first(1);
     let definition = definitions::get(&app, &access, id, version, one).await?.definition;
     let dataset = datasets::get(&app, &access, definition.dataset.dataset_id, Some(definition.dataset.version), one);
@@ -79,7 +95,8 @@ async fn show(
     )?;
     let is_behind = definition.state == DefinitionState::Outdated
         || newest.items.iter().any(|draft| draft.revision != candidate.revision);
-    render(DefinitionPage { frame, definition, dataset: dataset.version, baseline, candidate, is_behind, runs })
+    let form = form.or("new_name", &definition.name);
+    render(DefinitionPage { frame, form, definition, dataset: dataset.version, baseline, candidate, is_behind, runs })
 }
 
 async fn plan(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>) -> Reply {

@@ -35,12 +35,13 @@ struct NewPage {
 
 async fn new(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
     let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
-    let critical = samples::critical_cases(&visit.app, &visit.access, id).await?;
-    new_page(visit, comparison, Picker::marking(form, &critical)).await
+    let current = samples::current_cases(&visit.app, &visit.access, id).await?;
+    new_page(visit, comparison, Picker::starting_from(form, &current)).await
 }
 
 async fn new_page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
-    let (picker, form) = Picker::open(&visit, comparison.kind, form).await?;
+    let current = samples::current_cases(&visit.app, &visit.access, comparison.comparison_id).await?;
+    let (picker, form) = Picker::open(&visit, comparison.kind, &current, form).await?;
     render(NewPage { frame: visit.frame, form, comparison, picker })
 }
 
@@ -50,9 +51,10 @@ async fn publish(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
         return new_page(visit, comparison, form).await;
     }
     let published = async {
-        let chosen = Picker::chosen(&visit, comparison.kind, &form).await?;
+        let current = samples::current_cases(&visit.app, &visit.access, id).await?;
+        let chosen = Picker::chosen(&visit, comparison.kind, current, &form).await?;
         let access = Picker::make_room(&visit, &form, &chosen).await?;
-        samples::publish(&visit.app, &access, id, &chosen).await
+        samples::publish_next(&visit.app, &access, id, &chosen).await
     };
     match published.await {
         Ok(sample) => {

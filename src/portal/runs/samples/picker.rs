@@ -35,6 +35,8 @@ pub struct Picker {
     /// This many match the filter and lack it.
     pub keyless: i64,
     pub limit: i64,
+    /// This many cases of the current version can be kept.
+    pub kept: usize,
     pub rows: Page<Row>,
     pub previous_cursor: Option<u32>,
     /// These fields belong to cases that were shown earlier.
@@ -50,6 +52,8 @@ pub struct Row {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Way {
+    /// Keeps the current version's cases, and draws more up to the size.
+    Keep,
     All,
     Draw,
     Ticked,
@@ -100,7 +104,12 @@ fn with_key(filter: CaseFilter, kind: ComparisonKind, present: bool) -> CaseFilt
 
 impl Picker {
     /// Returns the picker as the form leaves it, and the form with its defaults.
-    pub async fn open(Visit { app, access, .. }: &Visit, kind: ComparisonKind, form: Form) -> Result<(Self, Form)> {
+    pub async fn open(
+        Visit { app, access, .. }: &Visit,
+        kind: ComparisonKind,
+        current: &[PickedCase],
+        form: Form,
+    ) -> Result<(Self, Form)> {
         access.require(Permission::TestsRun)?;
         let filter = with_key(typed_filter(&form)?, kind, true);
         let marks: Marks = form.parse()?;
@@ -124,6 +133,7 @@ impl Picker {
             usable,
             keyless,
             limit,
+            kept: current.len(),
             rows,
             previous_cursor: paging.cursor.and_then(|cursor| cursor.checked_sub(CASES_PER_PAGE)),
             carried: marks.fields().filter(|(_, case)| !on_page.contains(case)).collect(),
@@ -132,18 +142,26 @@ impl Picker {
         let proposed = if may_raise { limit.max(PROPOSED_SAMPLE_SIZE) } else { limit };
         // A form that names its way has been shown before, so a box that it leaves out was unticked.
         let form = if form.get("way").is_empty() { form.with("raise_limit", true) } else { form };
+        let form = if current.is_empty() { form } else { form.or("way", "keep") };
         let form = form.or("way", if usable > proposed { "draw" } else { "all" });
         Ok((picker, form.or("size", usable.min(proposed).max(2)).or("seed", 1)))
     }
 
-    /// Marks these cases as critical, on whichever page they are.
-    pub fn marking(form: Form, cases: &[CaseId]) -> Form {
-        cases.iter().fold(form, |form, case| form.with("shown", case).with("marked", case))
+    /// Ticks the current version's cases and gives them its marks, on whichever page they are.
+    pub fn starting_from(mut form: Form, current: &[PickedCase]) -> Form {
+        for case in current {
+            form = form.with("case", case.case_id);
+            if case.critical {
+                form = form.with("shown", case.case_id).with("marked", case.case_id);
+            }
+        }
+        form
     }
 
     pub async fn chosen(
         Visit { app, access, .. }: &Visit,
         kind: ComparisonKind,
+        current: Vec<PickedCase>,
         form: &Form,
     ) -> Result<Vec<ChosenCase>> {
         #[derive(Deserialize)]
@@ -159,11 +177,16 @@ impl Picker {
         let Chosen { way } = form.parse()?;
         let marks: Marks = form.parse()?;
         let filter = with_key(typed_filter(form)?, kind, true);
-        let draw =
-            |Drawing { size, seed }| cases::draw(app, access, &filter, Draw { size, seed, spread: Spread::ByLabel });
+        let draw_beside = async |kept: Vec<PickedCase>, Drawing { size, seed }| -> Result<_> {
+            let draw = Draw { size, seed, spread: Spread::ByLabel };
+            Ok(draw.fill_up(kept, cases::draw(app, access, &filter, draw).await?.cases))
+        };
+        let is_critical = |case: &PickedCase| case.critical && marks.critical(case.case_id, true);
         let picked = match way {
-            Way::All => draw(Drawing { size: u32::MAX, seed: 0 }).await?.cases,
-            Way::Draw => draw(form.parse()?).await?.cases,
+            Way::Keep => draw_beside(current, form.parse()?).await?,
+            Way::All => draw_beside(Vec::new(), Drawing { size: u32::MAX, seed: 0 }).await?,
+            // A candidate that failed a critical case must not get away by a new draw.
+            Way::Draw => draw_beside(current.into_iter().filter(is_critical).collect(), form.parse()?).await?,
             Way::Ticked => cases::pick(app, access, &marks.case.iter().copied().collect_vec()).await?,
         };
         let chosen = |PickedCase { case_id, version, critical }| {

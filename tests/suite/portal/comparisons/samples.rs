@@ -72,3 +72,30 @@ async fn a_sample_leads_to_each_case_as_it_was_published() {
     let case = admin.follow_link(&sample, &format!("a[href*={}]", rig.cases[0].case_id)).await;
     assert!(!case.shows("This is an earlier version").text.contains("Reworded since"));
 }
+
+#[tokio::test]
+async fn the_next_version_starts_from_the_current_one_and_a_new_draw_keeps_its_critical_cases() {
+    let rig = Rig::labeled(40, right_answer).await;
+    let (t, admin) = (&rig.t, admin(&rig).await);
+    let chosen = |index: usize, critical| samples::ChosenCase::new(rig.cases[index].case_id, 1, critical);
+    let corrected = samples::ChosenCase { expected_label: Some("corrected".into()), ..chosen(7, true) };
+    samples::publish(&t.app, &t.owner, rig.comparison, &[corrected, chosen(30, true), chosen(31, false)])
+        .await
+        .unwrap();
+    let publish = async |typed: &[(&str, &str)], version| {
+        follow(&admin, press(&admin, &open(&admin, &rig.path("/samples/new")).await, "Publish", typed).await).await;
+        samples::get(&t.app, &t.owner, rig.comparison, version, Paging::ALL).await.unwrap()
+    };
+
+    let grown = publish(&[("size", "5")], 3).await;
+    let kept: Vec<_> = grown.cases[..3].iter().map(|case| (case.case_id, case.critical)).collect();
+    assert_eq!(
+        kept,
+        [(7, true), (30, true), (31, false)].map(|(index, critical)| (rig.cases[index].case_id, critical))
+    );
+    let drawn = publish(&[("way", "draw"), ("size", "4"), ("seed", "9")], 4).await;
+    for (sample, size) in [(grown, 5), (drawn, 4)] {
+        assert_eq!((sample.version.case_count, sample.version.critical_count), (size, 2));
+        assert_eq!(sample.cases[0].expected_label.as_deref(), Some("corrected"));
+    }
+}

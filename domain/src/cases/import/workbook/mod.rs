@@ -7,11 +7,14 @@ use std::{borrow::Cow, collections::BTreeSet, io::Cursor, mem};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
-use self::{shown::CellFormats, survey::Survey};
+use self::{
+    shown::CellFormats,
+    survey::{Survey, unreadable},
+};
 use super::{
     Mapping, ROW_BYTES, Table,
     header::ExtraCells,
-    on_line, quoted_list, refused, row_too_long,
+    on_line, quoted_list, row_too_long,
     table::{MOST_COLUMNS, too_many_columns},
 };
 use crate::{refusal::Refusal, require, text::counted};
@@ -20,10 +23,6 @@ type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// A cover sheet or two may stand in front of the cases.
 const SHEETS_TRIED: usize = 5;
-
-fn unreadable(_: impl std::error::Error) -> Refusal {
-    refused("This is not an xlsx workbook, or it is damaged. Save it again as .xlsx or CSV.")
-}
 
 /// Reads the first sheet with an input column, or else the first that holds anything.
 pub(super) fn read(bytes: &[u8], mapping: &Mapping) -> Result<Table, Refusal> {

@@ -11,10 +11,9 @@ use std::{
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
-use super::unreadable;
 use crate::{
     cases::import::{
-        ROW_BYTES, UNPACKED_BYTES, past_limit, row_too_long,
+        ROW_BYTES, UNPACKED_BYTES, past_limit, refused, row_too_long,
         table::{MOST_CELLS, MOST_ROWS_WITH_BLANKS},
         too_many_rows, too_much_unpacked,
     },
@@ -136,4 +135,8 @@ fn attribute(element: &BytesStart, name: &str) -> Option<String> {
     let found =
         attributes.with_checks(false).flatten().find(|attribute| attribute.key.local_name().as_ref() == name)?;
     Some(found.value.into_owned())
+}
+
+pub(super) fn unreadable(_: impl std::error::Error) -> Refusal {
+    refused("This is not an xlsx workbook, or it is damaged. Save it again as .xlsx or CSV.")
 }

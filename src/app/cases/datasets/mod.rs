@@ -1,19 +1,22 @@
 //! Datasets. Every change publishes the next version, and earlier ones stay as they are.
 
-use std::{collections::HashMap, sync::Arc};
+mod resolve;
+
+use std::sync::Arc;
 
 use itertools::Itertools;
+pub(crate) use resolve::resolve;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::{
         CaseDraft,
         dataset::{self, Example, ExampleOrigin, Examples, NewExample},
+        filing::FilingChange,
     },
     digest::Digest,
     id::{CaseId, DatasetId},
     providers::chat::ChatRequest,
     refusal::{Code, Refusal},
-    releases::configuration::ANY_ROUTE,
     require,
     team::{access::ContentGrant, permission::Permission},
     text,
@@ -22,11 +25,11 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use crate::{
-    app::{Access, App, Page, Paging, Result, cases},
-    store::{
-        self, Tx,
-        cases::{contents::Content, datasets::DatasetRow},
+    app::{
+        Access, App, Page, Paging, Result,
+        cases::{self, IfSaved},
     },
+    store::{self, Tx, cases::datasets::DatasetRow},
     system::new_id,
 };
 
@@ -34,6 +37,8 @@ use crate::{
 pub struct DatasetVersion {
     pub dataset_id: DatasetId,
     pub name: String,
+    /// A removed dataset is not listed, but can still be read.
+    pub removed: bool,
     pub version: i64,
     /// Versions run from 1 up to this one.
     pub current_version: i64,
@@ -50,6 +55,7 @@ impl From<DatasetRow> for DatasetVersion {
         Self {
             dataset_id: row.dataset_id,
             name: row.name,
+            removed: row.removed,
             version: row.version,
             current_version: row.current_version,
             digest: row.digest,
@@ -78,9 +84,12 @@ pub struct DatasetChange {
     /// Each replaces any example with its `item_id` or its test case.
     #[serde(default)]
     pub add: Vec<NewExample>,
-    /// By `item_id`.
+    /// The `item_id` of each example to leave out.
     #[serde(default)]
     pub remove: Vec<String>,
+    /// Moves every example whose test case has been edited to that case's current version and answer key.
+    #[serde(default)]
+    pub update_cases: bool,
 }
 
 /// A version with one page of its examples.
@@ -91,6 +100,8 @@ pub struct Dataset {
     pub examples: Vec<ShownExample>,
     pub next_cursor: Option<u32>,
     pub content_withheld: bool,
+    /// How many of all its examples refer to a test case that has a later version.
+    pub outdated_count: usize,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -100,6 +111,8 @@ pub struct ShownExample {
     pub origin: ExampleOrigin,
     pub case_id: Option<CaseId>,
     pub case_version: Option<i64>,
+    /// The test case's current version, when that is a later one.
+    pub newer_case_version: Option<i64>,
     pub route: String,
     pub has_label: bool,
     pub has_expected: bool,
@@ -134,11 +147,17 @@ pub(crate) async fn create_in(
 pub async fn publish(app: &App, access: &Access, id: DatasetId, change: DatasetChange) -> Result<DatasetVersion> {
     let mut tx = app.db.write().await?;
     let (current, held) = lock_current(app, &mut tx, access, id, change.expected_version).await?;
-    let examples = match change.examples {
-        Some(examples) => resolve(&mut tx, access, examples).await?,
-        None => held.all().to_vec(),
+    let start = match change.examples {
+        Some(examples) => Arc::new(Examples::new(resolve(&mut tx, access, examples).await?)?),
+        None => held,
     };
-    let examples = dataset::edited(examples, resolve(&mut tx, access, change.add).await?, &change.remove);
+    let mut examples = start.all().to_vec();
+    if change.update_cases {
+        let moved = start.moved_to(&store::cases::versions::edited(&mut tx, access.scope.gateway).await?);
+        examples = dataset::edited(examples, resolve(&mut tx, access, moved).await?, &[]);
+    }
+    let added = resolve(&mut tx, access, start.keeping_edits(change.add)).await?;
+    let examples = dataset::edited(examples, added, &change.remove);
     let published = insert_next(app, &mut tx, access, current, examples).await?;
     tx.commit().await?;
     Ok(published)
@@ -169,21 +188,29 @@ pub async fn save_as_case(
     };
     // Without the grant the example may be a guess, or hidden from a guess of theirs, so it merges with neither.
     let salt = access.content(cases::salt(access)).unwrap_or(example.salt);
-    let saved = cases::add_in(&mut tx, access.scope.gateway, salt, &[draft.check()?], app.now()).await?.cases[0];
+    let added =
+        cases::add_in(&mut tx, access.scope.gateway, salt, &[draft.check()?], IfSaved::LeaveAlone, app.now()).await?;
+    let saved = added.cases[0];
     example.case = Some((saved.case_id, saved.version));
     let published = insert_next(app, &mut tx, access, current, examples).await?;
     tx.commit().await?;
     Ok(published)
 }
 
-/// The current version, unless another is named.
+/// Reads the current version, unless another is named.
 pub async fn get(app: &App, access: &Access, id: DatasetId, version: Option<i64>, paging: Paging) -> Result<Dataset> {
-    let (version, examples) = load(app, &mut app.db.read().await?, access, id, version).await?;
+    let mut tx = app.db.read().await?;
+    let (version, examples) = load(app, &mut tx, access, id, version).await?;
+    let edited = store::cases::versions::edited(&mut tx, access.scope.gateway).await?;
+    let newer_version =
+        |(case, version): (CaseId, i64)| edited.get(&case).copied().filter(|current| *current > version);
+    let outdated_count = examples.moved_to(&edited).len();
     let Page { items, next_cursor } = paging.slice(examples.all()).map(Example::clone).map(|example| ShownExample {
         origin: example.origin(),
         item_id: example.item_id,
         case_id: example.case.unzip().0,
         case_version: example.case.unzip().1,
+        newer_case_version: example.case.and_then(newer_version),
         route: example.route,
         has_label: example.expected_label.is_some(),
         has_expected: example.expected_digest.is_some(),
@@ -191,30 +218,58 @@ pub async fn get(app: &App, access: &Access, id: DatasetId, version: Option<i64>
         preview: access.content(example.preview),
         expected_label: access.content(example.expected_label).flatten(),
     });
-    Ok(Dataset { version, examples: items, next_cursor, content_withheld: !access.has(Permission::ContentRead) })
+    Ok(Dataset {
+        version,
+        examples: items,
+        next_cursor,
+        outdated_count,
+        content_withheld: !access.has(Permission::ContentRead),
+    })
 }
 
-/// Newest first.
+pub async fn rename_or_remove(
+    app: &App,
+    access: &Access,
+    id: DatasetId,
+    change: FilingChange,
+) -> Result<DatasetVersion> {
+    access.require(Permission::TestsRun)?;
+    let FilingChange { name, removed } = change.check()?;
+    let mut tx = app.db.write().await?;
+    find(&mut tx, access, id, None).await?;
+    store::cases::datasets::update(&mut tx, id, name, removed).await?;
+    let changed = find(&mut tx, access, id, None).await?;
+    tx.commit().await?;
+    Ok(changed.into())
+}
+
+/// Lists the newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<DatasetVersion>> {
     access.require(Permission::MetadataRead)?;
     Ok(store::cases::datasets::list(&mut app.db.read().await?, access.env(), paging).await?.map(DatasetVersion::from))
 }
 
-/// The critical examples to propose for a definition: those of `earlier` that remain, or else those whose cases are.
+/// Proposes a definition's critical examples. `earlier` is the dataset version and the marks that it has now, if any.
 pub async fn critical_items(
     app: &App,
     access: &Access,
     dataset: &DatasetVersion,
-    earlier: Option<&[String]>,
+    earlier: Option<(i64, &[String])>,
 ) -> Result<Vec<String>> {
     let mut tx = app.db.read().await?;
     let (_, examples) = load(app, &mut tx, access, dataset.dataset_id, Some(dataset.version)).await?;
-    if let Some(earlier) = earlier {
-        return Ok(earlier.iter().filter(|item| examples.find(item).is_some()).cloned().collect());
-    }
-    let critical = store::cases::marks::critical_cases(&mut tx, access.scope.gateway).await?;
-    let is_critical = |example: &&Example| example.case.is_some_and(|(case, _)| critical.contains(&case));
-    Ok(examples.all().iter().filter(is_critical).map(|example| example.item_id.clone()).collect())
+    let critical_cases = store::cases::marks::critical_cases(&mut tx, access.scope.gateway).await?;
+    let Some((version, marked)) = earlier else {
+        return Ok(examples.critical_after(&Examples::default(), &[], &critical_cases));
+    };
+    let (_, earlier) = load(app, &mut tx, access, dataset.dataset_id, Some(version)).await?;
+    Ok(examples.critical_after(&earlier, marked, &critical_cases))
+}
+
+async fn find(tx: &mut Tx, access: &Access, id: DatasetId, version: Option<i64>) -> Result<DatasetRow> {
+    access.require(Permission::MetadataRead)?;
+    let found = store::cases::datasets::find(tx, access.env(), id, version).await?;
+    Ok(found.ok_or_else(|| Refusal::not_found("dataset or version"))?)
 }
 
 pub(crate) async fn load(
@@ -224,14 +279,12 @@ pub(crate) async fn load(
     id: DatasetId,
     version: Option<i64>,
 ) -> Result<(DatasetVersion, Arc<Examples>)> {
-    access.require(Permission::MetadataRead)?;
-    let found = store::cases::datasets::find(tx, access.env(), id, version).await?;
-    let found = found.ok_or_else(|| Refusal::not_found("dataset or version"))?;
+    let found = find(tx, access, id, version).await?;
     let examples = cached_examples(app, tx, (id, found.version, found.digest)).await?;
     Ok((found.into(), examples))
 }
 
-/// Kept under its digest too, since a transaction that is rolled back frees its version's number.
+/// The cache goes by the digest too, since a transaction that is rolled back frees its version's number.
 pub(crate) async fn cached_examples(app: &App, tx: &mut Tx, pin: (DatasetId, i64, Digest)) -> Result<Arc<Examples>> {
     let reading =
         async { Ok(Arc::new(store::cases::datasets::examples(tx, ContentGrant::UNSEEN, pin.0, pin.1).await?)) };
@@ -276,6 +329,7 @@ async fn insert(
     let published = DatasetRow {
         dataset_id,
         name,
+        removed: false,
         version,
         current_version: version,
         digest: examples.digest(),
@@ -287,69 +341,4 @@ async fn insert(
     };
     store::cases::datasets::insert(tx, access.env(), &published, examples).await?;
     Ok(published.into())
-}
-
-/// Looks up what saved examples refer to, and stores what authored ones hold.
-pub(crate) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>) -> Result<Vec<Example>> {
-    Examples::check_count(given.len())?;
-    let (case_ids, notes_ids): (Vec<_>, Vec<_>) = (given.iter())
-        .filter_map(|example| match example {
-            NewExample::SavedCase { case_id, reference_notes_id, .. } => Some((*case_id, *reference_notes_id)),
-            NewExample::Authored { .. } => None,
-        })
-        .unzip();
-    let cases = store::cases::versions::all(tx, access.scope.gateway, &case_ids).await?;
-    let cases: HashMap<_, _> = cases.iter().map(|case| ((case.case_id, case.version), case)).collect();
-    let notes =
-        store::cases::content_objects::digests_by_id(tx, access.env(), &notes_ids.into_iter().flatten().collect_vec())
-            .await?;
-
-    let (mut examples, mut contents) = (Vec::new(), Vec::new());
-    for example in given {
-        examples.push(match example {
-            NewExample::SavedCase { item_id, case_id, case_version, expected_label, reference_notes_id: notes_id } => {
-                let unknown = || Refusal::not_found(&format!("test case as {case_id} version {case_version}"));
-                let case = cases.get(&(case_id, case_version)).ok_or_else(unknown)?;
-                let content = case.content(ContentGrant::UNSEEN);
-                let given_notes = notes_id.map(|id| notes.get(&id).ok_or_else(|| Refusal::not_found("content object")));
-                Example {
-                    item_id,
-                    case: Some((case_id, case_version)),
-                    route: case.route.clone(),
-                    source_digest: content.source_digest,
-                    preview: content.preview.clone(),
-                    salt: access.salt(case_id, expected_label.is_some() || notes_id.is_some()),
-                    expected_label: expected_label.or_else(|| content.expected_label.clone()),
-                    notes_digest: given_notes.transpose()?.copied().or(content.notes_digest),
-                    notes_id,
-                    expected_digest: content.expected_digest,
-                }
-            }
-            NewExample::Authored { item_id, route, request, expected_label, expected, reference_notes } => {
-                let route = route.unwrap_or_else(|| ANY_ROUTE.to_owned());
-                let case =
-                    CaseDraft { route, expected, reference_notes, ..CaseDraft::from_request(request) }.check()?;
-                let mut keep = |bytes: Vec<u8>| {
-                    let content = Content::new(bytes);
-                    let digest = content.digest;
-                    contents.push(content);
-                    digest
-                };
-                Example {
-                    salt: access.salt(&item_id, true),
-                    item_id,
-                    case: None,
-                    route: case.route,
-                    source_digest: keep(case.source),
-                    preview: case.listing.preview,
-                    expected_label,
-                    expected_digest: case.expected.map(|expected| keep(expected.into())),
-                    notes_digest: case.reference_notes.map(|notes| keep(notes.into())),
-                    notes_id: None,
-                }
-            }
-        });
-    }
-    store::cases::contents::put(tx, &contents.iter().collect_vec()).await?;
-    Ok(examples)
 }
