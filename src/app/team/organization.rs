@@ -15,12 +15,16 @@ use switchproof_domain::{
     },
 };
 
-use super::{command_line, keys::audit_revoked, members::Member, scopes::Place};
+use super::{command_line, keys::audit_revoked, members::Member};
 use crate::{
     app::{Access, App, Page, Paging, Result, access},
     store::{
         self, Tx,
-        team::{accounts, invitations, keys, members, scopes, sessions},
+        team::{
+            accounts, invitations, keys, members,
+            scopes::{self, Place},
+            sessions,
+        },
     },
 };
 
