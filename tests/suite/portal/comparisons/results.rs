@@ -75,7 +75,7 @@ async fn a_run_too_large_to_draw_shows_regressions_first_and_each_bands_true_sha
 async fn the_next_action_follows_review_decision_and_changed_evidence() {
     let rig = Rig::labeled(4, slips_on_case_two).await;
     let (admin, run) = (admin(&rig).await, rig.run().await);
-    let next = async || open_run(&admin, run).await.select("#decision .button").pop().unwrap();
+    let next = async || open_run(&admin, run).await.select("#decision .button:not([href$=more-cases])").remove(0);
     assert_eq!(next().await, "Review them");
     rig.overrule(run, 2, "pass").await;
     let page = open_run(&admin, run).await;
