@@ -24,7 +24,7 @@ impl SentRequest {
         self.turns.is_empty() && self.details.is_none()
     }
 
-    pub fn to_text(&self) -> String {
+    fn to_text(&self) -> String {
         let turns = self.turns.iter().map(ToString::to_string);
         turns.chain(self.details.clone()).collect::<Vec<_>>().join("\n\n")
     }

@@ -1,8 +1,10 @@
 //! One case of a run in full: what each arm was sent, what it answered, and the key that it was graded against.
 
+use super::verdicts::Verdict;
 use anyhow::Context;
 use itertools::Itertools;
 use serde::Serialize;
+use switchproof_domain::grading::verdict::VerdictSource;
 use switchproof_domain::{
     cases::sample::SampleCase,
     grading::{
@@ -88,6 +90,18 @@ pub struct CheckEvidence {
     pub differences: Vec<FieldDifference>,
 }
 
+impl CellEvidence {
+    /// Names who gave one of its verdicts.
+    pub fn author<'a>(&self, verdict: &'a Verdict) -> &'a str {
+        match (&verdict.reviewed_by, verdict.source) {
+            (Some(person), _) => person,
+            (None, VerdictSource::Judge) => "Judge",
+            (None, _) if self.checks.iter().all(|check| check.kind == CheckKind::Label) => "Label check",
+            (None, _) => "The checks",
+        }
+    }
+}
+
 impl CheckEvidence {
     pub fn needs_a_word(&self) -> bool {
         !matches!(self.state, CheckState::Passed | CheckState::NotApplicable)
@@ -103,13 +117,13 @@ impl CheckEvidence {
         }
     }
 
-    /// Returns the reason, and then a line for each field that differs.
+    /// Returns the reason, and then each field that differs.
     pub fn explanation(&self) -> String {
-        let line = |FieldDifference { field, expected, got }: &FieldDifference| {
+        let sentence = |FieldDifference { field, expected, got }: &FieldDifference| {
             let [expected, got] = [expected, got].map(|value| value.as_deref().unwrap_or("nothing"));
-            format!("{field}: expected {expected}, got {got}")
+            format!("{field}: expected {expected}, got {got}.")
         };
-        self.why.iter().cloned().chain(self.differences.iter().map(line)).join("\n")
+        self.why.iter().cloned().chain(self.differences.iter().map(sentence)).join(" ")
     }
 }
 

@@ -10,14 +10,14 @@ use switchproof_domain::{
     refusal::Code,
     releases::route_diff::FieldChange,
     require,
-    results::{cost::Cost, evidence::Evidence, sent::SentRequest},
+    results::{cost::Cost, evidence::Evidence},
     runs::{
         cell::Cell,
         slot::{Arm, Slot},
     },
     stored::bundle::{Bundle, BundleWriter, BundledContent, BundledDecision, BundledEvidence, named_contents},
     team::{access::ContentGrant, audit::AuditAction, permission::Permission},
-    text::spreadsheet::Sheet,
+    text::{spreadsheet::Sheet, to_json},
 };
 
 use super::{
@@ -177,10 +177,10 @@ fn csv_row(access: &Access, evidence: &Evidence, case: &CaseEvidence, cell: &Cel
         content(case.reference_notes.as_ref()),
         content(cell.output.as_ref()),
         content(current.and_then(|current| current.note.as_ref())),
-        content(cell.sent.as_ref().map(SentRequest::to_text).as_ref()),
+        content(cell.sent.as_ref().map(to_json).as_ref()),
         content(case.expected.as_ref()),
         failed_checks.clone().map(|check| check.kind).join(", "),
-        content(Some(&failed_checks.map(CheckEvidence::explanation).join("\n"))),
+        content(Some(&failed_checks.map(CheckEvidence::explanation).join(" "))),
     ]
 }
 

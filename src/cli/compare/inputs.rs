@@ -72,6 +72,7 @@ pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
 fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) -> Result<Model<'a>, Refusal> {
     let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
     require!(role != "judge" || table.parameters.is_empty(), misplaced("parameters"));
+    require!(role != "judge" || table.system_mode.is_default(), misplaced("system_mode"));
     require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
     let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
     require!(

@@ -349,3 +349,18 @@ async fn whoever_sets_up_afterwards_sees_an_interrupted_run_and_can_cancel_it() 
     let ended = eventually(async || runs::get(&node.app, &there, run).await.unwrap().terminal_state).await;
     assert_eq!((ended, project.provider.count()), (RunState::Abandoned, 2));
 }
+
+#[tokio::test]
+async fn a_prompt_is_tested_on_cases_that_bring_their_own_context() {
+    let project = Project::new(obey).await;
+    project.write("cases.csv", "input,label,system\nsay a,a,Passage A.\nsay b,b,Passage B.\n");
+    project.edit("model = \"small-1\"", "model = \"small-1\"\nsystem = \"Be brief.\"");
+    let blocked = project.compare(&["--yes"]).await.status(2);
+    assert!(blocked.stderr.contains("system_mode") && project.provider.count() == 0, "{}", blocked.stderr);
+
+    project.edit("system = ", "system_mode = \"before\"\nsystem = ");
+    project.results(0).await;
+    let candidate =
+        project.provider.sent().into_iter().find(|sent| (sent.model(), sent.prompt()) == ("small-1", "say b"));
+    assert!(candidate.unwrap().body["system"].to_string().contains(r"Be brief.\n\nPassage B."));
+}
