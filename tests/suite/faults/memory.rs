@@ -64,7 +64,8 @@ async fn import_run_search_and_four_exports_at_once_stay_under_300_mib() {
     let peak = node.peak_memory() / MB;
     println!("{count} cases took {peak} MiB at most");
     assert!(peak < 300);
-    // Both files took several parts, and none was lost or repeated.
+    // These files took several parts, and none was lost or repeated.
+    assert_eq!(replies[3].text.matches("\r\n").count(), 1 + rig.cases.len() + count);
     assert_eq!(replies[0].text.matches("\r\n").count(), 1 + 2 * count);
     assert!(replies[1].bytes.len() > count * CASE_BYTES && verify(&replies[1].bytes).unwrap().holds());
 }
