@@ -52,6 +52,7 @@ test("proposed checks are read, changed, tried and run, and a judge is tried", a
     await link(page, "Policy judge").click();
     await page.getByLabel("Find another case").fill("unused saddle");
     await page.getByLabel("Find another case").press("Enter");
+    await expect(tried).toContainText("30 days");
     await button(page, /^Ask the judge, spending at most/).click();
     await expect(tried).toContainText("The judge passes it");
     await expectAccessible(page);

@@ -82,6 +82,12 @@ pub(super) async fn load(tx: &mut Tx, access: &Access, attempt: Attempt) -> Resu
     Ok(Loaded { submission: Submission { case, answer, finish }, notes })
 }
 
+/// Returns the attempt's answer as a reviewer would read it.
+pub async fn answer_text(app: &App, access: &Access, attempt: Attempt) -> Result<String> {
+    access.require(Permission::ComparisonsRun)?;
+    Ok(load(&mut app.db.read().await?, access, attempt).await?.submission.answer.to_text())
+}
+
 /// Lists the answers that the newest runs hold to a case, each with words that tell it from the others.
 pub async fn stored_answers(app: &App, access: &Access, case_id: CaseId) -> Result<Vec<(StoredAnswer, String)>> {
     access.require(Permission::ComparisonsRun)?;

@@ -40,7 +40,7 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/scorers/new/judge", get(editor::new_judge))
         .route("/e/{env}/scorers/{scorer}", get(show).post(show))
         .route("/e/{env}/scorers/{scorer}/controls", post(run_controls))
-        .route("/e/{env}/scorers/{scorer}/controls/edit", post(edit_controls))
+        .route("/e/{env}/scorers/{scorer}/controls/replace", post(edit_controls))
         .route("/e/{env}/scorers/{scorer}/edit", get(editor::edit))
         .route("/e/{env}/scorers/{scorer}/retire", post(retire))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/regrade", post(regrade::start))

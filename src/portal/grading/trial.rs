@@ -46,6 +46,8 @@ pub struct TrialBox {
 }
 
 pub struct Tried {
+    /// A typed answer is in its field already.
+    pub stored_answer: Option<String>,
     pub checks: Option<ChecksTrialResult>,
     pub judge: Option<JudgeStep>,
 }
@@ -161,7 +163,10 @@ impl Fields {
 
 async fn run(visit: &Visit, form: &Form, fields: &Fields, grading: Grading, attempt: Attempt) -> Result<Tried> {
     let Grading { checks, judge } = grading;
-    let mut tried = Tried { checks: None, judge: None };
+    let mut tried = Tried { stored_answer: None, checks: None, judge: None };
+    if attempt.stored.is_some() {
+        tried.stored_answer = Some(attempts::answer_text(&visit.app, &visit.access, attempt.clone()).await?);
+    }
     if !checks.is_empty() || judge.is_none() {
         let trial = ChecksTrial { checks, attempt: attempt.clone() };
         tried.checks = Some(trials::try_checks(&visit.app, &visit.access, trial).await?);

@@ -127,6 +127,7 @@ impl World {
             ("scorer", text(&judge["id"])),
             ("release", text(&release["release_id"])),
             ("entry", entry),
+            ("labeled", rig.comparison.to_string()),
             ("label_rubric", rig.plan.scorer.rubric_digest.to_string()),
             ("judge_rubric", text(&judge["rubric_digest"])),
             ("evidence", text(&results["evidence_digest"])),

@@ -165,6 +165,7 @@ async fn a_verdict_on_the_controls_lasts_only_as_long_as_those_controls() {
     assert_eq!(prepare(json!(null)).await.judge_controls, Some(ControlsState::Failed));
 
     let others = json!({"question": "q", "reference_notes": "n", "right": "r", "paraphrase": "p", "wrong": "w"});
+    controls::replace(app, owner, id, &typed(others.clone())).await.unwrap();
     assert_eq!(prepare(others).await.judge_controls, Some(ControlsState::NotRun));
     assert!(controls::report(app, owner, id).await.unwrap().results.is_empty());
 }
