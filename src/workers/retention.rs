@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::app::{
     App,
     team::{form_sends, keys},
-    traffic::captures,
+    traffic::{captures, serving},
 };
 
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
@@ -16,6 +16,7 @@ pub async fn keep_sweeping(app: App) {
         if let Err(error) = captures::sweep(&app).await {
             tracing::warn!(%error, "cannot delete expired captures");
         }
+        serving::note_uses_afresh(&app);
         if let Err(error) = keys::store_uses(&app).await {
             tracing::warn!(%error, "cannot store when keys were last used");
         }

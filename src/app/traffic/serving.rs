@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -57,7 +60,13 @@ impl Serving {
 #[derive(Default)]
 struct Snapshot {
     version: i64,
-    by_key: HashMap<Digest, Arc<LiveEnvironment>>,
+    by_key: HashMap<Digest, LiveKey>,
+}
+
+struct LiveKey {
+    environment: Arc<LiveEnvironment>,
+    /// Noting a use takes a lock, so only the first request after [`note_uses_afresh`] does.
+    is_noted: AtomicBool,
 }
 
 /// One environment as it was when a request arrived. The request keeps it to the end, whatever is deployed meanwhile.
@@ -104,9 +113,13 @@ pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnv
     };
     let digest = Digest::of(secret.ok_or_else(refusal)?);
     let find = || {
-        let live = app.serving.snapshot.load().by_key.get(&digest).cloned()?;
-        app.key_uses.insert(digest, app.now());
-        Some(live)
+        let snapshot = app.serving.snapshot.load();
+        let key = snapshot.by_key.get(&digest)?;
+        if !key.is_noted.load(Relaxed) {
+            key.is_noted.store(true, Relaxed);
+            app.key_uses.insert(digest, app.now());
+        }
+        Some(key.environment.clone())
     };
     if let Some(live) = find() {
         return Ok(live);
@@ -114,6 +127,13 @@ pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnv
     // A key made a moment ago arrives with the next refresh.
     sleep(2 * REFRESH_EVERY).await;
     find().ok_or_else(refusal)
+}
+
+/// Lets each runtime key's next request note its use again.
+pub fn note_uses_afresh(app: &App) {
+    for key in app.serving.snapshot.load().by_key.values() {
+        key.is_noted.store(false, Relaxed);
+    }
 }
 
 /// Catches up with the database. Returns whether anything had changed.
@@ -135,7 +155,8 @@ async fn load_if_changed(app: &App) -> Result<bool> {
     for environment in scopes::environments(&mut tx).await? {
         if let Some(digests) = keys.remove(&environment.scope.environment) {
             let live = Arc::new(load(&mut tx, &environment).await?);
-            by_key.extend(digests.into_iter().map(|digest| (digest, live.clone())));
+            let key = || LiveKey { environment: live.clone(), is_noted: AtomicBool::new(false) };
+            by_key.extend(digests.into_iter().map(|digest| (digest, key())));
         }
     }
     app.serving.snapshot.store(Arc::new(Snapshot { version, by_key }));

@@ -9,7 +9,6 @@ use axum::{
 };
 use switchproof_domain::{
     id::ReleaseId,
-    refusal::Code,
     releases::{deploy::DeploymentKind, gate::EvidenceChange, outage::Outage, route_diff::FieldChange},
     results::decision::DecisionAction,
 };
@@ -17,7 +16,7 @@ use switchproof_domain::{
 use self::configuration::Connections;
 use super::{Form, Frame, Id, Reply, Visit, done, filters, render, traffic::AdoptionPanel};
 use crate::app::{
-    self, Access, App, Error, Page, Paging,
+    self, Access, App, Page, Paging,
     releases::{
         self, Citation, NewRelease, Release,
         deployments::{self, Deployment, Head, HeadState},
@@ -214,17 +213,8 @@ async fn rollback(visit: Visit, Id(id): Id<ReleaseId>, form: Form) -> Reply {
 }
 
 async fn answer_move(visit: Visit, id: ReleaseId, form: Form, moved: app::Result<Head>, news: &str) -> Reply {
-    match unless_repeated(&visit.app, &visit.access, id, moved).await {
-        Ok(()) => done(visit.frame.urls.release(&id), news),
+    match moved {
+        Ok(_) => done(visit.frame.urls.release(&id), news),
         Err(error) => form.refused(error, |form| release_page(visit, id, form)).await,
     }
-}
-
-/// The second half of a double click loses the race for the head, and finds what it asked for already done.
-pub async fn unless_repeated(app: &App, access: &Access, id: ReleaseId, moved: app::Result<Head>) -> app::Result<()> {
-    let lost_race = matches!(&moved, Err(Error::Refused(refusal)) if refusal.code == Code::HeadRevisionChanged);
-    if lost_race && deployments::head(app, access).await?.release_id == Some(id) {
-        return Ok(());
-    }
-    moved.map(drop)
 }

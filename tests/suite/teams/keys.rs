@@ -78,7 +78,7 @@ async fn management_keys_shrink_and_end_with_their_maker_and_runtime_keys_stay()
 #[tokio::test]
 async fn keys_are_told_apart_by_their_prefix_and_last_use_on_every_node() {
     let t = TestApp::start().await;
-    let (management, runtime, idle) = (t.full_key().await, t.runtime_key().await, t.full_key().await);
+    let (management, runtime, idle) = (t.full_key().await, t.runtime_key().await, t.runtime_key().await);
     management.get("/comparisons").await.ok();
     runtime.chat(serde_json::json!({"model": "any", "messages": []})).await;
     let owner = t.person(Role::Owner, false).await;
