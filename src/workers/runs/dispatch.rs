@@ -253,13 +253,13 @@ impl Dispatcher<'_> {
     /// Picks the queue with the lowest case, so that the arms advance together and a run that stops early has pairs.
     fn next_queue(&self, held: &[usize]) -> Option<usize> {
         let places = self.job.run.plan.concurrency as usize;
-        if self.is_halted() || self.calls_in_flight() >= places {
+        let has_free_place = self.queues.iter().map(CallQueue::places_taken).sum::<usize>() < places;
+        // Failures may have taken every place. The run then still needs one call to learn that they are over.
+        if self.is_halted() || (!has_free_place && self.calls_in_flight() > 0) {
             return None;
         }
-        let has_free_place = self.queues.iter().map(CallQueue::places_taken).sum::<usize>() < places;
-        // Failures may have taken every place. A queue then still needs one call to learn that they are over.
-        let may_send = |queue: &CallQueue| queue.stopped.is_none() && (has_free_place || queue.in_flight == 0);
-        let open = self.queues.iter().enumerate().filter(|(index, queue)| !held.contains(index) && may_send(queue));
+        let queues = self.queues.iter().enumerate();
+        let open = queues.filter(|(index, queue)| !held.contains(index) && queue.stopped.is_none());
         let next_calls = open.filter_map(|(index, queue)| Some((queue.ready.front()?.key, index)));
         next_calls.min().map(|(_, index)| index)
     }
