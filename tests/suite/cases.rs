@@ -5,8 +5,10 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof::app::{Paging, cases};
 use switchproof_domain::{
+    cases::CaseDraft,
     digest::Digest,
     refusal::Code,
+    salt::Salt,
     team::{access::Role, permission::Permission},
 };
 
@@ -285,4 +287,16 @@ async fn a_file_that_is_the_only_record_of_its_tags_replaces_them() {
         cases::imports::save(&t.app, &t.owner, read, cases::IfSaved::ReplaceTags).await.unwrap();
     }
     assert_eq!(listed(&t.full_key().await, "", "tags").await, json!([["new"]]));
+}
+
+/// Fingerprints are stored, so a change to them would make every saved case look new to the next import.
+#[test]
+fn a_case_without_an_expected_answer_keeps_the_fingerprint_of_the_first_release() {
+    let draft = CaseDraft { expected_label: Some("a".into()), ..CaseDraft::from_prompt("Why?") };
+    let fingerprint = |draft: CaseDraft| draft.check().unwrap().fingerprint(Salt::new("secret", "gateway", None));
+    assert_eq!(
+        fingerprint(draft.clone()).to_string(),
+        "sha256:475157e8d9dfdb5643fc3e521ced7a96fbdd09267ea5dd04ed791ed612cd1da0"
+    );
+    assert_ne!(fingerprint(draft.clone()), fingerprint(CaseDraft { expected: Some("a".into()), ..draft }));
 }

@@ -65,7 +65,7 @@ const HOSTILE: [Hostile; 9] = [
     ("zeros-in-shorter-rows.jsonl", || zeros_in_a_message(3 * MB).repeat(4).into(), "1 MB"),
     ("assertions.json", || empty_assertions(45 * MB).into(), "1 MB"),
     ("assertions-in-shorter-rows.jsonl", || empty_assertions(MB / 2).repeat(20).into(), "100 assertions"),
-    ("commas.csv", || format!("input\n{}", ",".repeat(49 * MB)).into(), "256 columns"),
+    ("commas.csv", || format!("input,label\nWhy?,a\n{}", ",".repeat(49 * MB)).into(), "256 columns"),
 ];
 
 #[tokio::test]

@@ -95,8 +95,8 @@ async fn a_typed_example_takes_the_route_of_the_others() {
     let admin = t.person(Role::Admin, true).await;
     let case = CaseDraft { route: "support".into(), ..CaseDraft::from_prompt("Hello") };
     cases::add(&t.app, &t.owner, vec![case]).await.unwrap();
-    let new = admin.page("/e/{env}/datasets/new").await.ok();
-    let url = press(&admin, &new, "Create", &[("name", "Routed")]).await.redirect();
+    let url =
+        admin.submit("/e/{env}/datasets/new", &[("name", "Routed"), ("size", "1"), ("seed", "1")]).await.redirect();
     let page = admin.page(&url).await.ok();
     press(&admin, &page, "Add the example", &[("name", "a"), ("question", "Typed")]).await.redirect();
     let dataset = admin.get(&url[url.find("/datasets/").unwrap()..]).await.data();

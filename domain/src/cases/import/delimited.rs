@@ -26,6 +26,7 @@ pub(super) fn read(text: &str, mapping: &Mapping) -> Result<Table, Refusal> {
     let mut reader = reader(text.as_bytes()[start..].take(0), separator);
     let mut offset = start;
     loop {
+        require!(!starts_too_wide(&text[offset..], separator), too_many_columns());
         // The reader keeps a whole row in memory, and eight bytes for each cell, so it is given one row's worth.
         reader.get_mut().set_limit(ROW_BYTES as u64);
         let read = reader.read_record(&mut record);
@@ -44,6 +45,13 @@ pub(super) fn read(text: &str, mapping: &Mapping) -> Result<Table, Refusal> {
         table.push(line, &record.iter().map(spreadsheet::unguarded).collect::<Vec<_>>())?;
     }
     Ok(table.with_header(mapping, ExtraCells::Refused))
+}
+
+/// Says whether the next row has too many cells before its first quote, which spares the reader from noting them all.
+fn starts_too_wide(rest: &str, separator: u8) -> bool {
+    let row = rest.bytes().take(ROW_BYTES).skip_while(|byte| matches!(byte, b'\r' | b'\n'));
+    let unquoted = row.take_while(|byte| !matches!(byte, b'"' | b'\r' | b'\n'));
+    unquoted.filter(|byte| *byte == separator).nth(MOST_COLUMNS).is_some()
 }
 
 fn reader<R: Read>(text: R, separator: u8) -> Reader<R> {
