@@ -24,7 +24,7 @@ from stored.installation import Site, provider, throwaway_database
 CASE_BYTES = 30_000
 # An upload holds 50 MB at most.
 CASES_PER_FILE = 1000
-WORDS = "order refund parcel invoice address password charged twice missing late März größer 注文 учётная".split()
+WORDS = ["order", "refund", "parcel", "invoice", "address", "charged", "late", "März", "größer", "注文", "учётная"]
 PROBE_EVERY_SECONDS = 0.01
 QUIET_SECONDS = 3
 MOST_P99_MS = 20
