@@ -179,9 +179,9 @@ async fn calls_lost_in_a_crash_get_the_second_tries_that_the_plan_allows_and_no_
     rig.provider.received(3).await;
     drop(node);
     lapse_leases(&rig.t).await;
-    let _restarted = Process::start(&rig.t.app.settings).await;
+    let restarted = Process::start(&rig.t.app.settings).await;
     rig.t.ended(run).await;
-    let results = rig.t.full_key().await.get(&path_of(run, "/results")).await.data();
+    let results = restarted.caller(&rig, rig.t.full_key().await.secret()).get(&path_of(run, "/results")).await.data();
     assert_eq!((rig.provider.count(), &results["cost"]["uncertain_calls"]), (10, &json!(3)));
     assert_eq!(results["unknown_count"], 1);
 }
