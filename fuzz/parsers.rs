@@ -10,7 +10,8 @@ use switchproof_domain::{
         check::Check,
         grader::Grader,
         judge::Ruling,
-        label::{Compare, LabelCheck, LabelRules, MatchSettings},
+        label::{LabelCheck, LabelRules},
+        match_settings::{Compare, MatchSettings},
         question::Question,
     },
     providers::{

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::label::{Compare, MatchSettings};
+use super::match_settings::{Compare, MatchSettings};
 use crate::{
     digest::Digest,
     text::{counted, grouped, listed},

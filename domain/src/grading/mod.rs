@@ -9,6 +9,7 @@ pub mod http;
 mod json;
 pub mod judge;
 pub mod label;
+pub mod match_settings;
 pub mod pattern;
 pub mod proposal;
 pub mod question;

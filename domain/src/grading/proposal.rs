@@ -8,7 +8,7 @@ use super::{
     check::{Check, CheckKind},
     grader::Grader,
     judge::Judge,
-    label::MatchSettings,
+    match_settings::MatchSettings,
     question::{Expected, Question},
     schema::Contract,
     scorer::Scorer,

@@ -9,7 +9,8 @@ use super::{
     controls::ControlsState,
     grader::Grader,
     judge::{Judge, prompt_digest},
-    label::{LabelRules, MatchSettings},
+    label::LabelRules,
+    match_settings::MatchSettings,
 };
 use crate::{
     cases::sample::ComparisonKind,

@@ -17,6 +17,8 @@ use crate::{
     digest::Digest,
     grading::verdict::VerdictOutcome,
     providers::call::Reason,
+    refusal::{Code, Refusal},
+    require,
     runs::{
         cell::Cell,
         plan::Plan,
@@ -317,5 +319,24 @@ impl Evidence {
         let kept = self.slots().filter(|(slot, _)| self.matches(*slot, filter));
         let (critical, others): (Vec<_>, Vec<_>) = kept.partition(|(_, case)| case.critical);
         critical.into_iter().chain(others).map(|(slot, _)| slot).collect()
+    }
+}
+
+impl Evidence {
+    /// Keeps a run of the first format, which counts a fail of a baseline that gave no answer, from gaining by one.
+    pub fn require_sound_review(&self, review: &Review) -> Result<(), Refusal> {
+        if self.plan().format > Format::V1 {
+            return Ok(());
+        }
+        let mut reviewed = self.clone();
+        reviewed.append(review.clone());
+        let turns_green = reviewed.rests_on_lost_answers() && !self.rests_on_lost_answers();
+        let detail = "An earlier version made this run, and its rules would count the baseline's missing answers for the \
+                  candidate. Fill the gaps, and review the run that results.";
+        require!(
+            !self.is_lost_baseline(review.slot) && !turns_green,
+            Refusal::new(Code::ComparisonEvidenceIncomplete, detail)
+        );
+        Ok(())
     }
 }

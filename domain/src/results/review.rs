@@ -1,13 +1,11 @@
 //! People's verdicts: appended, never edited, and attested when they name what was read.
 
-use super::evidence::Evidence;
 use crate::{
     digest::Digest,
     grading::verdict::VerdictOutcome,
     refusal::{Code, Refusal},
     require,
     runs::slot::Slot,
-    stored::format::Format,
     timestamp::Timestamp,
 };
 
@@ -71,22 +69,5 @@ impl CellDigests {
 pub fn check_outcome(outcome: VerdictOutcome, has_output: bool) -> Result<(), Refusal> {
     require!(outcome != VerdictOutcome::Unknown, Refusal::invalid("A person's verdict is pass or fail.").at("outcome"));
     require!(has_output || outcome == VerdictOutcome::Fail, Code::CellHasNoOutput);
-    Ok(())
-}
-
-/// Keeps a run of the first format, which counts a fail of a baseline that gave no answer, from gaining by one.
-pub fn require_sound(evidence: &Evidence, review: &Review) -> Result<(), Refusal> {
-    if evidence.plan().format > Format::V1 {
-        return Ok(());
-    }
-    let mut reviewed = evidence.clone();
-    reviewed.append(review.clone());
-    let turns_green = reviewed.rests_on_lost_answers() && !evidence.rests_on_lost_answers();
-    let detail = "An earlier version made this run, and its rules would count the baseline's missing answers for the \
-                  candidate. Fill the gaps, and review the run that results.";
-    require!(
-        !evidence.is_lost_baseline(review.slot) && !turns_green,
-        Refusal::new(Code::ComparisonEvidenceIncomplete, detail)
-    );
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::{
         check::{Check, CheckResult, CheckState},
         controls::Controls,
         judge::Judge,
-        label::{Compare, MatchSettings},
+        match_settings::{Compare, MatchSettings},
         scorer::{PinnedScorer, Scorer, ScorerName},
         verdict::{MachineVerdict, VerdictOutcome},
     },

@@ -105,7 +105,7 @@ fn a_fail_of_a_baseline_cell_with_no_answer_is_kept_and_does_not_count() {
 #[test]
 fn a_run_of_the_first_format_keeps_its_figures_but_cannot_ship_or_gain_a_false_green() {
     let untouched = run(Format::V1, match_the_baseline(), "pp??", "pppf");
-    let refused = review::require_sound(&untouched, &verdict(3, Arm::Baseline, Fail)).unwrap_err();
+    let refused = untouched.require_sound_review(&verdict(3, Arm::Baseline, Fail)).unwrap_err();
     assert_eq!(refused.code, Code::ComparisonEvidenceIncomplete);
 
     let green = with_every_gap_failed(untouched);
@@ -115,8 +115,8 @@ fn a_run_of_the_first_format_keeps_its_figures_but_cannot_ship_or_gain_a_false_g
     assert_eq!(refused.code, Code::ComparisonEvidenceIncomplete);
 
     let red = with_every_gap_failed(run(Format::V1, match_the_baseline(), "ppp?", "ppff"));
-    assert!(review::require_sound(&red, &verdict(3, Arm::Candidate, Pass)).is_err());
-    assert!(review::require_sound(&red, &verdict(1, Arm::Candidate, Fail)).is_ok());
+    assert!(red.require_sound_review(&verdict(3, Arm::Candidate, Pass)).is_err());
+    assert!(red.require_sound_review(&verdict(1, Arm::Candidate, Fail)).is_ok());
 }
 
 #[test]

@@ -88,7 +88,7 @@ pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewRevi
         reviewed_by: access.name.clone(),
         reviewed_at: app.now(),
     };
-    review::require_sound(&evidence, &review)?;
+    evidence.require_sound_review(&review)?;
     store::results::reviews::append(&mut tx, row.id, std::slice::from_ref(&review)).await?;
     evidence.append(review);
     store::runs::set_summary(&mut tx, row.id, &RunSummary::from_evidence(&evidence)).await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 use switchproof_domain::{
     cases::{import::Mapping, sample::ComparisonKind},
-    grading::{check::Check, label::MatchSettings},
+    grading::{check::Check, match_settings::MatchSettings},
     money::{MicroUsd, pricing::Price},
     providers::connection::Dialect,
     refusal::{Code, Refusal},

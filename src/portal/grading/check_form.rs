@@ -5,7 +5,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     grading::{
         check::{Check, CheckKind, MOST_CHECKS},
-        label::Compare,
+        match_settings::Compare,
         scorer::Scorer,
     },
     refusal::Refusal,
