@@ -36,7 +36,7 @@ struct Families {
     dropped_captures: Family<WordLabel, Counter>,
 }
 
-/// What holds for the whole node at the moment of a scrape.
+/// Says what holds for the whole node at the moment of a scrape.
 pub struct NodeGauges {
     pub is_ready: bool,
     pub since_refresh: Duration,

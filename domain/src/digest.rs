@@ -15,7 +15,7 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
-    /// The digest of a value's compact JSON with sorted keys. Unlike RFC 8785, this keeps large integers exact.
+    /// Digests a value's compact JSON with sorted keys. Unlike RFC 8785, this keeps large integers exact.
     pub fn of_json(value: &impl Serialize) -> Self {
         let mut json = serde_json::json!(value);
         json.sort_all_objects();
@@ -31,7 +31,7 @@ impl Digest {
         &self.0
     }
 
-    /// The first hex digits, enough for a person to tell two apart.
+    /// Returns the first hex digits, which are enough for a person to tell two apart.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])
     }

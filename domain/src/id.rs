@@ -7,7 +7,7 @@ use rand::{Rng, RngExt};
 use crate::refusal::Refusal;
 
 const LENGTH: usize = 12;
-/// Without the letters that are easy to misread.
+/// The letters that are easy to misread are left out.
 const ALPHABET: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// Leaves 40 random bits to tell neighbours apart. Two ids of different batches agree no more often than any two.
@@ -20,7 +20,7 @@ pub trait Id: Copy + Ord {
         Self::from_body(random_body(rng))
     }
 
-    /// Ids that sort side by side, so that rows which are added together land on the same pages of an index.
+    /// Makes ids that sort side by side, so that rows which are added together land on the same pages of an index.
     fn neighbours(count: usize, rng: &mut impl Rng) -> BTreeSet<Self> {
         let (first, mut ids) = (random_body(rng), BTreeSet::new());
         while ids.len() < count {

@@ -31,7 +31,7 @@ pub const SMALLEST_SAMPLE: usize = 2;
 pub const DEFAULT_SAMPLE_LIMIT: i64 = 50;
 pub const HIGHEST_SAMPLE_LIMIT: i64 = 10_000;
 
-/// For an output or context limit, where one is given.
+/// Checks an output or context limit, where one is given.
 pub(crate) fn check_tokens(field: &str, tokens: Option<i64>) -> Result<(), Refusal> {
     let in_range = tokens.is_none_or(|tokens| (1..=i32::MAX.into()).contains(&tokens));
     require!(in_range, Refusal::invalid("A limit is a positive number of tokens.").at(field));

@@ -14,7 +14,7 @@ const HIGHEST_LIMIT: u32 = 200;
 pub struct Paging {
     /// The `next_cursor` of the page before.
     pub cursor: Option<u32>,
-    /// How many items a page holds: 50 unless given, and never more than 200.
+    /// This counts how many items a page holds: 50 unless given, and never more than 200.
     #[serde(default, deserialize_with = "within_bounds")]
     pub limit: Option<u32>,
 }
@@ -26,7 +26,7 @@ fn within_bounds<'de, D: Deserializer<'de>>(asked: D) -> Result<Option<u32>, D::
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Page<T> {
     pub items: Vec<T>,
-    /// Null on the last page.
+    /// This is null on the last page.
     pub next_cursor: Option<u32>,
 }
 

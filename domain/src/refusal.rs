@@ -1,16 +1,16 @@
 //! Every way in which Switchproof says no: a code, its HTTP status and a sentence to act on.
 
-/// A code with the sentence that fits the occasion.
+/// Pairs a code with the sentence that fits the occasion.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct Refusal {
     pub code: Code,
     pub detail: String,
-    /// The input at fault, when there is one.
+    /// This names the input at fault, when there is one.
     pub field: Option<String>,
     /// A page says this in place of a `detail` that speaks to programs.
     pub page_detail: Option<String>,
-    /// What else stands in the way, so that all of it can be fixed at once.
+    /// These also stand in the way, and are listed so that all of it can be fixed at once.
     pub others: Vec<Refusal>,
 }
 
@@ -63,7 +63,7 @@ macro_rules! require {
 macro_rules! codes {
     ($($name:ident $status:literal $sentence:literal,)*) => {
         words! {
-            /// Why a request was refused.
+            /// Says why a request was refused.
             #[schema(as = RefusalCode)]
             pub enum Code { $($name,)* }
         }

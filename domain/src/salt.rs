@@ -10,7 +10,8 @@ pub struct Salt(Digest);
 
 impl Salt {
     /// Nobody is shown the `secret`, so nobody can work a digest out from a guess. The `guesser` is whoever gave the
-    /// content without holding the grant: what they give then matches only what they gave before, and never what is hidden.
+    /// content without holding the grant: what they give then matches only what they gave before, and never what is
+    /// hidden.
     pub fn new(secret: &str, subject: &str, guesser: Option<&str>) -> Self {
         Self(Digest::of(to_json(&(secret, subject, guesser))))
     }

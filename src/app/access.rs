@@ -30,7 +30,7 @@ pub struct Access {
     pub scope: Scope,
     pub environment: scopes::Environment,
     pub credential: Credential,
-    /// How records and the audit log name the caller.
+    /// This says how records and the audit log name the caller.
     pub name: String,
     actor_id: String,
     permissions: Permissions,
@@ -102,7 +102,8 @@ impl Access {
         }
     }
 
-    /// Begins a transaction that holds the workspace's other writers off, and in which the caller still has the permission.
+    /// Begins a transaction that holds the workspace's other writers off, and in which the caller still has the
+    /// permission.
     pub(super) async fn lock_workspace(&self, app: &App, needs: Permission) -> Result<Tx> {
         self.require(needs)?;
         let mut tx = app.db.write().await?;
@@ -129,7 +130,8 @@ impl Access {
         self.audit_also_in(app, tx, &[], action, subject, summary).await
     }
 
-    /// Records a change to something that one of the caller's scopes owns, in the log of each environment that shares it.
+    /// Records a change to something that one of the caller's scopes owns, in the log of each environment that shares
+    /// it.
     pub(super) async fn audit_across(
         &self,
         app: &App,

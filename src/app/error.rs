@@ -23,7 +23,7 @@ impl From<Code> for Error {
 }
 
 impl Error {
-    /// What the caller is told. A fault's own text goes to the log, never to them.
+    /// Returns what the caller is told. A fault's own text goes to the log, never to them.
     pub fn into_refusal(self) -> Refusal {
         let code = match self {
             Self::Refused(refusal) => return refusal,

@@ -31,13 +31,13 @@ pub struct Overview {
     pub month: Option<BudgetWindow>,
 }
 
-/// What a first comparison needs.
+/// Says what a first comparison needs.
 pub struct Readiness {
     /// A connection that comparisons may use here.
     pub connection: Option<ConnectionId>,
     pub priced_models: usize,
     pub has_cases: bool,
-    /// Whether the newest draft differs from what is live.
+    /// This says whether the newest draft differs from what is live.
     pub has_candidate: bool,
     pub comparison: Option<ComparisonId>,
 }

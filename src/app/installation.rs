@@ -18,13 +18,13 @@ use crate::{
     system::Clock,
 };
 
-/// Where an installation's data is.
+/// Says where an installation's data is.
 pub struct Location<'a> {
     pub data_dir: &'a Path,
     pub database_url: Option<&'a str>,
 }
 
-/// Where a database that is loaded comes from.
+/// Says where a database that is loaded comes from.
 enum Origin {
     /// The original went on after the copy was taken.
     Backup(RestoredKeys),

@@ -39,13 +39,13 @@ const CACHED_SAMPLE_SHAPES: usize = 256;
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub data_dir: PathBuf,
-    /// PostgreSQL's URL. Without one, the data lives in SQLite in the data directory.
+    /// Without a PostgreSQL URL, the data lives in SQLite in the data directory.
     pub database_url: Option<String>,
-    /// Where people reach this installation, for links and cookies. No trailing slash.
+    /// People reach this installation here, so links and cookies use it. It has no trailing slash.
     pub public_url: String,
-    /// The loopback and private hosts that the operator lets connections point at.
+    /// The operator lets connections point at these loopback and private hosts.
     pub private_hosts: Vec<String>,
-    /// The proxies whose `X-Forwarded-For` is believed. With none, those on loopback and private addresses are.
+    /// These proxies' `X-Forwarded-For` is believed. With none, those on loopback and private addresses are.
     pub trusted_proxies: Vec<IpNet>,
     pub identity_provider: Option<IdentityProvider>,
     /// Serves live traffic and nothing else.
@@ -74,12 +74,12 @@ pub struct Shared {
     pub live_memory: MemoryBudget,
     pub portal_memory: MemoryBudget,
     pub(super) scrapers: KnownScrapers,
-    /// When this node last saw each key, by its digest, until that is stored.
+    /// This holds when the node last saw each key, by its digest, until that is stored.
     pub(super) key_uses: DashMap<Digest, Timestamp>,
     pub(crate) ended_runs: EndedRuns,
-    /// By the revision of a gateway's cases, since counting reads every one of them.
+    /// These are kept by the revision of a gateway's cases, since counting reads every one of them.
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
-    /// The dataset versions in use, which never change.
+    /// Dataset versions never change, so those in use are kept.
     pub(super) examples: Cache<(DatasetId, i64, Digest), Arc<Examples>>,
     pub(super) sample_shapes: Cache<(EnvironmentId, CaseSet), Arc<SampleShape>>,
     /// Tells this node's runner that there is work. Other nodes find it by polling.
@@ -88,7 +88,7 @@ pub struct Shared {
     pub stopping: CancellationToken,
     /// Says that the time allowed for winding down is over.
     pub cut_short: CancellationToken,
-    /// Work that a graceful shutdown waits for.
+    /// A graceful shutdown waits for these.
     pub tasks: TaskTracker,
 }
 
@@ -97,7 +97,7 @@ impl App {
         Self::open_with(settings, None).await
     }
 
-    /// For a command whose keys come from its caller each time: a cached or uploaded data directory gives none away.
+    /// Suits a command that is given its keys each time, so that a cached or uploaded data directory gives none away.
     pub async fn open_forgetting_secrets(settings: Settings) -> anyhow::Result<Self> {
         Self::open_with(settings, Some(Vault::ephemeral())).await
     }

@@ -56,7 +56,7 @@ pub struct Example {
     pub cases: Vec<ChosenCase>,
     /// The checks are whatever is proposed for the cases.
     pub judge: Option<ScorerId>,
-    /// Whether the bar asks the candidate to match the baseline, besides passing four cases in five.
+    /// This says whether the bar asks the candidate to match the baseline, besides passing four cases in five.
     pub matches_baseline: bool,
 }
 

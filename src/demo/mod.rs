@@ -54,7 +54,7 @@ const OUTPUT_LIMIT: i64 = 256;
 const SYSTEM_PROMPT: &str = include_str!("prompt.txt");
 const TICKETS: &[u8] = include_bytes!("tickets.csv");
 
-/// What `demo.json` holds.
+/// Says what `demo.json` holds.
 #[derive(Serialize)]
 pub struct Demo {
     base_url: String,

@@ -22,7 +22,7 @@ pub struct IdentityProvider {
     pub client_secret: Option<ClientSecret>,
 }
 
-/// What the browser's session holds while the person is away at the provider.
+/// Says what the browser's session holds while the person is away at the provider.
 #[derive(Serialize, Deserialize)]
 pub struct Challenge {
     state: CsrfToken,
@@ -80,7 +80,8 @@ impl IdentityProvider {
         })
     }
 
-    /// The provider is asked anew for each sign-in, so that rotated keys just work and the server starts while the provider is down.
+    /// The provider is asked anew for each sign-in, so that rotated keys just work and the server starts while the
+    /// provider is down.
     async fn discover(&self, http: &Http, return_url: String) -> anyhow::Result<Client> {
         let metadata = CoreProviderMetadata::discover_async(self.issuer.clone(), http).await?;
         let client = CoreClient::from_provider_metadata(metadata, self.client_id.clone(), self.client_secret.clone());

@@ -28,7 +28,7 @@ const LONGEST_IDLE: Duration = Duration::from_secs(15 * 60);
 /// Bounds what a client's unfinished headers can hold in memory.
 const BUFFER_BYTES: usize = 128 * 1024;
 
-/// What ends a connection that its client has not ended.
+/// Says what ends a connection that its client has not ended.
 #[derive(Clone)]
 pub struct Deadlines {
     pub client_patience: Duration,

@@ -288,7 +288,8 @@ impl Tx {
         Ok(changed)
     }
 
-    /// Returns SQL that gathers a column into one value, which [`gathered`] reads: many small rows cost far more to fetch.
+    /// Returns SQL that gathers a column into one value, which [`gathered`] reads: many small rows cost far more to
+    /// fetch.
     pub(super) fn gather(&self, column: &str) -> String {
         match self {
             Self::Sqlite(_) => format!("json_group_array({column})"),
@@ -296,7 +297,8 @@ impl Tx {
         }
     }
 
-    /// Returns a condition that `column` holds `text`, and the value for its `?`. Each database is quickest its own way.
+    /// Returns a condition that `column` holds `text`, and the value for its `?`. Each database is quickest its own
+    /// way.
     pub(super) fn holds(&self, column: &str, text: String) -> (String, String) {
         match self {
             Self::Sqlite(_) => {

@@ -5,7 +5,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::sample::ComparisonKind;
 
-/// Which cases to list, draw from or export. A blank field asks for nothing.
+/// Says which cases to list, draw from or export. A blank field asks for nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
 pub struct CaseFilter {

@@ -178,7 +178,7 @@ pub fn join_tags(tags: &[String]) -> String {
     tags.iter().map(escaped).collect::<Vec<_>>().join(", ")
 }
 
-/// What lists show of a case, and what a search looks at.
+/// Says what lists show of a case, and what a search looks at.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CaseListing {
     pub preview: String,

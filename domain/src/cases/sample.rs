@@ -14,7 +14,7 @@ use crate::{
 };
 
 words! {
-    /// How a comparison is graded. It is fixed at creation.
+    /// Says how a comparison is graded. It is fixed at creation.
     pub enum ComparisonKind { Labeled, Judged }
 }
 
@@ -29,7 +29,8 @@ pub struct SampleCase {
     pub critical: bool,
     /// The tags as they stood when the sample was published. They group results, and a bar can name them.
     pub tags: Vec<String>,
-    /// Whether the digest covers the tags. It does so only to tell a sample from one that differs in nothing else.
+    /// This says whether the digest covers the tags. It does so only to tell a sample from one that differs in nothing
+    /// else.
     pub tags_pinned: bool,
 }
 
@@ -40,7 +41,7 @@ impl SampleCase {
     }
 }
 
-/// What a right answer to a case looks like. The notes and the expected answer are content, named by their digests.
+/// Says what a right answer looks like. The notes and the expected answer are content, named by their digests.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AnswerKey {
     pub label: Option<String>,
@@ -87,7 +88,7 @@ impl AnswerKey {
     }
 }
 
-/// Cases in the order in which they were chosen; a case's ordinal is its place, from 1.
+/// Holds cases in the order in which they were chosen. A case's ordinal is its place, from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sample(pub Vec<SampleCase>);
 
@@ -110,7 +111,7 @@ impl Sample {
         }
     }
 
-    /// The same for the same selection in any order.
+    /// The digest is the same for the same selection in any order.
     pub fn digest(&self) -> Digest {
         let covered = self.0.iter().map(|case| {
             let SampleCase {

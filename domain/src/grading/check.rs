@@ -35,7 +35,7 @@ impl CheckKind {
     }
 }
 
-/// One test of an answer. Every setting but a pattern and a URL may be left out.
+/// A check is one test of an answer. Every setting but a pattern and a URL may be left out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Check {
@@ -212,7 +212,7 @@ impl CheckState {
     }
 }
 
-/// What a cell keeps of one check. The reasons behind a free check are worked out again when someone asks for them.
+/// A cell keeps this much of a check. The reasons behind a free one are worked out again when someone asks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CheckResult {
     pub state: CheckState,

@@ -29,7 +29,7 @@ impl Control {
     }
 }
 
-/// One question with answers whose verdicts are known. The fourth control is made from the wrong answer.
+/// Holds one question with answers whose verdicts are known. The fourth control is made from the wrong answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Controls {

@@ -45,7 +45,7 @@ enum Compiled {
     Http(Url),
 }
 
-/// What each of the checks that need an answer key would go by, in one case.
+/// Holds what each of the checks that need an answer key would go by, in one case.
 struct Keys<'a> {
     label: Option<&'a str>,
     json: Option<&'a str>,

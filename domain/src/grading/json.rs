@@ -30,7 +30,7 @@ pub(super) struct Leniency {
     ignored: Vec<Vec<String>>,
 }
 
-/// A value in the form in which it is compared, beside the text that it was written as.
+/// Holds a value in the form in which it is compared, beside the text that it was written as.
 #[derive(Debug)]
 pub(super) struct Node<'a> {
     pub text: &'a str,

@@ -31,7 +31,7 @@ Wording, length and tone do not matter.";
 pub const DEFAULT_OUTPUT_TOKENS: u32 = 512;
 pub const DEFAULT_ANSWER_BYTES: u32 = 16 * 1024;
 
-/// Everything that shapes a judge's verdicts.
+/// Holds everything that shapes a judge's verdicts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Judge {
@@ -45,7 +45,7 @@ pub struct Judge {
     pub max_answer_bytes: u32,
 }
 
-/// What a person chooses of a judge. Whatever is left out has a default.
+/// Holds what a person chooses of a judge. Whatever is left out has a default.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct JudgeChoice {
@@ -123,7 +123,7 @@ pub struct Ruling {
 }
 
 impl Ruling {
-    /// Exactly one verdict, perhaps in a code fence or after a closed `<think>` block. Anything else is none.
+    /// Reads exactly one verdict, perhaps in a code fence or after a closed `<think>` block. Anything else is none.
     pub fn read(reply: &str) -> Option<Self> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]

@@ -22,7 +22,7 @@ use crate::{
 
 const LONGEST_NUMBER: usize = 400;
 
-/// Which version's rules a label is graded by. Runs that were graded by the first must still verify.
+/// Says which version's rules a label is graded by. Runs that were graded by the first must still verify.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LabelRules {
     /// `contains` finds a label inside a longer word, thinking is searched, and calls after the first go unseen.

@@ -18,7 +18,7 @@ use crate::{
     text::{counted, grouped},
 };
 
-/// What a sample's cases hold. It takes them one at a time, so that they are never all in memory.
+/// Gathers what a sample's cases hold. It takes them one at a time, so that they are never all in memory.
 #[derive(Debug, Default)]
 pub struct SampleShape {
     expects_calls: bool,

@@ -53,7 +53,7 @@ impl CaseMaterial {
     }
 }
 
-/// How a case's expected answer reads.
+/// Says how a case's expected answer reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expected {
     Text,

@@ -31,7 +31,7 @@ fn compile(schema: &Value) -> Result<Validator, String> {
     options.build(schema).map_err(|error| preview(&error.to_string()))
 }
 
-/// What a request says that its answer must look like.
+/// Holds what a request says that its answer must look like.
 pub(super) struct Contract<'a> {
     response: Option<&'a Value>,
     /// Each tool on offer is here by name, with the schema of its arguments unless it takes free text.

@@ -166,7 +166,7 @@ impl Scorer {
     }
 }
 
-/// A scorer as plans name it. A caller writes it, so its name, version and digest may not be those of its settings.
+/// Names a scorer in a plan. A caller writes it, so its name, version and digest may not be those of its settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(from = "ListedScorer")]
 #[schema(as = Scorer)]

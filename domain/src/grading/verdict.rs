@@ -30,13 +30,13 @@ impl VerdictOutcome {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MachineVerdict {
     pub outcome: VerdictOutcome,
-    /// Why it is unknown.
+    /// This says why the verdict is unknown.
     pub reason: Option<Reason>,
     /// Says what went wrong with the judge's call, where `reason` only says that something did.
     pub cause: Option<Reason>,
     /// Names the judge's reason, or whatever it said in place of a verdict.
     pub note: Option<Digest>,
-    /// What this run paid its judge.
+    /// This is what the run paid its judge.
     pub charge: Charge,
 }
 

@@ -14,7 +14,7 @@ use crate::{
     timestamp::Timestamp,
 };
 
-/// What one call cost.
+/// Says what one call cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Charge {
     /// Nothing was sent, or the provider refused it for free.
@@ -58,7 +58,7 @@ impl Charge {
 }
 
 words! {
-    /// Whether a call asked for an answer or for a verdict on one.
+    /// Says whether a call asked for an answer or for a verdict on one.
     pub enum CallRole { Arm, Judge }
 }
 
@@ -68,7 +68,7 @@ words! {
 }
 
 words! {
-    /// What an allocation pays for.
+    /// Says what an allocation pays for.
     pub enum Spending { Run, JudgeControls, Trial, ConnectionTest, AskAgain }
 }
 
@@ -130,7 +130,7 @@ impl Call {
     }
 }
 
-/// Where allocated money stands. Unless a provider billed above a maximum, the four add up to what was allocated.
+/// Says where allocated money stands. Unless a provider billed above a maximum, the four add up to what was allocated.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, derive_more::Add, derive_more::Sum,
 )]

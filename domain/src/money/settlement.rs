@@ -10,7 +10,7 @@ use crate::{
     text::counted,
 };
 
-/// What a person says that one call, or several together, really cost.
+/// Says what a person says that one call, or several together, really cost.
 #[derive(Clone, Copy, Debug)]
 pub struct Settlement {
     pub amount: NanoUsd,

@@ -19,7 +19,7 @@ pub struct Completion {
 pub struct CallError {
     pub reason: Reason,
     pub effect: Effect,
-    /// What the provider or the network said. It may quote the prompt, so it is content and never logged.
+    /// This is what the provider or the network said. It may quote the prompt, so it is content and never logged.
     pub message: String,
 }
 
@@ -39,7 +39,7 @@ impl CallError {
     }
 }
 
-/// What a failed call means for the bill and for the calls after it.
+/// Says what a failed call means for the bill and for the calls after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     /// It was surely not processed, so sending it again cannot pay twice.

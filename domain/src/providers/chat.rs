@@ -159,11 +159,11 @@ impl Turn {
 }
 
 words! {
-    /// Why a model stopped. A cut-off or refused answer is graded as it stands, and marked.
+    /// Says why a model stopped. A cut-off or refused answer is graded as it stands, and marked.
     pub enum Finish { Complete, CutOff, Refused }
 }
 
-/// What a model said. A tool call is an answer too.
+/// Says what a model said. A tool call is an answer too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Answer {
     pub text: String,
@@ -187,7 +187,7 @@ impl ToolCall {
 
 /// A call in a message, or a fragment of one in a stream's delta, however it is spelt.
 pub(crate) struct CallParts<'a> {
-    /// Which call a fragment belongs to.
+    /// This says which call a fragment belongs to.
     pub index: u64,
     pub name: &'a Value,
     pub arguments: &'a Value,

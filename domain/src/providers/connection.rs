@@ -23,7 +23,7 @@ words! {
 }
 
 words! {
-    /// What a connection is granted for in an environment. No grant implies another.
+    /// Says what a connection is granted for in an environment. No grant implies another.
     pub enum Purpose { Application, Comparison, Judge }
 }
 
@@ -61,7 +61,7 @@ pub fn secret<'a>(binding: &Binding, pasted: &'a str) -> Result<Option<&'a str>,
     Ok(Some(secret).filter(|secret| !secret.is_empty()))
 }
 
-/// Where a connection leads. It is part of the effective digest; the secret is not.
+/// Says where a connection leads. It is part of the effective digest; the secret is not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Binding {
     pub dialect: Dialect,

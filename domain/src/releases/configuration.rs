@@ -43,7 +43,7 @@ pub struct Route {
     /// Reading or writing it needs `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
-    /// How `system` meets the request's own system prompt. Unless given, it replaces that one.
+    /// This says how `system` meets the request's own system prompt. Unless given, it replaces that one.
     #[serde(default, skip_serializing_if = "SystemMode::is_default")]
     pub system_mode: SystemMode,
     /// Stands in for `system` when that is withheld. Saving it without a `system` keeps the prompt, unseen.

@@ -30,7 +30,7 @@ pub struct DeployGate<'a> {
     /// The release or the deploy says in writing why it ships.
     pub has_reason: bool,
     pub protected: bool,
-    /// When each connection's model last answered a call.
+    /// Records when each connection's model last answered a call.
     pub last_answers: &'a HashMap<(ConnectionId, String), Timestamp>,
     pub now: Timestamp,
 }
@@ -43,7 +43,7 @@ pub struct CitedEvidence<'a> {
     pub effective_digest: Digest,
 }
 
-/// Why a release's evidence no longer supports it.
+/// Says why a release's evidence no longer supports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EvidenceChange {
     BelowBar,

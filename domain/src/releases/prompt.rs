@@ -70,7 +70,7 @@ impl SystemMode {
 
 enum Placeholder<'a> {
     System,
-    /// What follows the first occurrence of this text in the request's own system prompt.
+    /// Stands for what follows the first occurrence of this text in the request's own system prompt.
     SystemAfter(&'a str),
     Metadata(&'a str),
 }
@@ -86,7 +86,8 @@ impl<'a> Placeholder<'a> {
         }
     }
 
-    /// A missing value refuses the request: a prompt that went out without its context would get a plausible wrong answer.
+    /// A missing value refuses the request: a prompt that went out without its context would get a plausible wrong
+    /// answer.
     fn value<'r>(&self, own_prompt: &'r str, request: &'r ChatRequest) -> Result<&'r str, Refusal> {
         let lacking = |what: &str| {
             Refusal::new(Code::RequestNotSupported, format!("The route's prompt is filled in from {what}."))

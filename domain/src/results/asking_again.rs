@@ -10,7 +10,8 @@ use crate::text::counted;
 /// Each arm answers this many times in one asking.
 pub const TRIES: i64 = 5;
 const FEWEST_GRADED: i64 = 3;
-/// These are standard errors between the arms' pass rates. In five tries each, three passes apart is clear and two is a hint.
+/// These are standard errors between the arms' pass rates. In five tries each, three passes apart is clear and two is a
+/// hint.
 const CLEAR_GAP: f64 = 1.8;
 const SUGGESTIVE_GAP: f64 = 1.2;
 

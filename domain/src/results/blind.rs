@@ -10,7 +10,7 @@ use crate::{
 };
 
 words! {
-    /// Where an answer stands in a blind review. Which arm is on which side differs from case to case.
+    /// Says where an answer stands in a blind review. Which arm is on which side differs from case to case.
     #[derive(Default)]
     #[schema(as = BlindSide)]
     pub enum Side { #[default] A, B }

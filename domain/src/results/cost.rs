@@ -20,7 +20,7 @@ words! {
 }
 
 words! {
-    /// Why a figure is absent or partial. No state means zero.
+    /// Says why a figure is absent or partial. No state means zero.
     pub enum FigureReason { DenominatorZero, UnpricedPopulation, NoComparableCases, ScopeNotAuthorized }
 }
 
@@ -48,14 +48,14 @@ impl FigureReason {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Cost {
     pub per_arm: Vec<ArmCost>,
-    /// What the judge cost. It is absent when none of the judge's calls has a known charge.
+    /// This is what the judge cost. It is absent when none of the judge's calls has a known charge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_spend_nano_usd: Option<NanoUsd>,
     /// Both arms, the judge and whatever was settled against an invoice. Uncertain charges are not in it, and
     /// it is absent when there are no others.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_run_spend_nano_usd: Option<NanoUsd>,
-    /// Why either of those two is absent.
+    /// This says why either of those two is absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spend_reason: Option<FigureReason>,
     #[serde(flatten)]
@@ -85,7 +85,7 @@ pub struct Unpriced {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ArmCost {
     pub arm_ordinal: Arm,
-    /// What this run paid. It is absent when no cell has a price, and zero when all were carried over.
+    /// This is what this run paid. It is absent when no cell has a price, and zero when all were carried over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priced_nano_usd: Option<NanoUsd>,
     pub priced_cases: i64,

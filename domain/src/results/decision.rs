@@ -62,7 +62,7 @@ pub fn require_whole_baseline(evidence: &Evidence) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// How things stand at the moment when a release would cite a decision.
+/// Says how things stand at the moment when a release would cite a decision.
 pub struct CitationFacts {
     pub live_release: Option<ReleaseId>,
     pub newest_revision: i64,

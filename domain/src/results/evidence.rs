@@ -28,7 +28,7 @@ use crate::{
     text::to_json,
 };
 
-/// What the machine did. It never changes once the run has ended.
+/// Says what the machine did. It never changes once the run has ended.
 #[derive(Debug)]
 pub struct RunRecord {
     plan: Plan,
@@ -54,7 +54,8 @@ impl RunRecord {
         self.cells.len()
     }
 
-    /// The digest covers the sample's salts too, so that a reader without the content grant cannot test guesses at short answers.
+    /// The digest covers the sample's salts too, so that a reader without the content grant cannot test guesses at
+    /// short answers.
     fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| {
             let covered = (self.plan.digest(), self.sample.to_stored(), self.cells.to_stored());
@@ -201,8 +202,8 @@ impl Evidence {
         }
     }
 
-    /// A baseline that gave no answer might have passed, so failing it would turn lost evidence into the candidate's gain.
-    /// The first format did count such a fail, and its runs keep the figures that they were decided on.
+    /// A baseline that gave no answer might have passed, so failing it would turn lost evidence into the candidate's
+    /// gain. The first format did count such a fail, and its runs keep the figures that they were decided on.
     pub fn counts_reviews_of(&self, slot: Slot) -> bool {
         self.plan().format == Format::V1 || !self.is_lost_baseline(slot)
     }

@@ -24,7 +24,7 @@ use crate::{
 const CASE_MAP_SIZE: usize = 200;
 const ORDINALS_PER_GAP_GROUP: usize = 12;
 
-/// How many cells people turned to another verdict than the machine's.
+/// Says how many cells people turned to another verdict than the machine's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Override {
     pub arm_ordinal: Arm,
@@ -53,7 +53,7 @@ impl Overrides {
     }
 }
 
-/// How often people agreed with the judge, over the cells that both graded.
+/// Says how often people agreed with the judge, over the cells that both graded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Agreement {
     pub agreed: i64,
@@ -73,7 +73,7 @@ impl Agreement {
     }
 }
 
-/// How an arm's answers ended, and how long they took.
+/// Says how an arm's answers ended, and how long they took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ArmAnswers {
     pub arm_ordinal: Arm,

@@ -27,12 +27,12 @@ impl Outcome {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GradedCase {
     pub critical: bool,
-    /// Whether the arm passed, or `None` if it is ungraded.
+    /// This says whether the arm passed, or `None` if it is ungraded.
     pub baseline: Option<bool>,
     pub candidate: Option<bool>,
     /// This is `None` if the candidate gave no answer, or the bar has no latency limit.
     pub candidate_latency_ms: Option<i64>,
-    /// Those of the case's tags that the bar names.
+    /// These are the case's tags that the bar names.
     pub tags: Vec<String>,
 }
 

@@ -9,7 +9,7 @@ use crate::providers::chat::{ChatRequest, Turn};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
 pub struct SentRequest {
     pub turns: Vec<Turn>,
-    /// What it holds beyond its model and the text of its turns, such as tools and parameters, as JSON.
+    /// This is what it holds beyond its model and the text of its turns, such as tools and parameters, as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<String>,
 }

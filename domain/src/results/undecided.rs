@@ -8,7 +8,7 @@ use crate::{
     timestamp::Timestamp,
 };
 
-/// What the rule needs to know of one run.
+/// Says what the rule needs to know of one run.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct RunFacts {

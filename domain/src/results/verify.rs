@@ -30,7 +30,7 @@ pub struct Verification {
 
 pub struct Verified {
     pub name: &'static str,
-    /// What does not agree. Empty when the check holds.
+    /// This lists what does not agree, and is empty when the check holds.
     pub altered: Vec<String>,
 }
 

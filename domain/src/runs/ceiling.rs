@@ -15,7 +15,7 @@ const TIMES_THE_ESTIMATE: i128 = 2;
 /// A call holds its maximum while it is in flight. This many of each model's largest must fit, to keep a run's pace.
 const LARGEST_CALLS: i128 = 8;
 
-/// What a plan's calls can cost at most, and the lowest ceiling under which it may start.
+/// Says what a plan's calls can cost at most, and the lowest ceiling under which it may start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Funding {
     pub allocation: NanoUsd,

@@ -13,7 +13,7 @@ use crate::{
     timestamp::Timestamp,
 };
 
-/// A cell that has ended.
+/// A cell exists only once its call has ended or been given up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cell {
     pub slot: Slot,
@@ -23,7 +23,7 @@ pub struct Cell {
     /// This holds one result for each free check, once they have been applied.
     pub checks: Vec<CheckResult>,
     pub verdict: Option<MachineVerdict>,
-    /// The run that bought this answer, if it was not this one.
+    /// This names the run that bought the answer, if it was not this one.
     pub carried_from: Option<RunId>,
 }
 
@@ -52,7 +52,7 @@ impl Output {
 }
 
 impl Cell {
-    /// The cell that an arm's call gives, and the bytes that it names: the answer, or the provider's message.
+    /// Returns the cell that an arm's call gives, and the bytes that it names: the answer, or the provider's message.
     pub fn called(
         slot: Slot,
         result: &Result<Completion, CallError>,
@@ -72,7 +72,7 @@ impl Cell {
         (Self { slot, ending, ended_at: now, charge, checks: Vec::new(), verdict: None, carried_from: None }, bytes)
     }
 
-    /// A cell with no reply: it was never sent, or its node died waiting.
+    /// Makes a cell with no reply, because it was never sent, or its node died waiting.
     pub fn unanswered(slot: Slot, reason: Reason, charge: Charge, now: Timestamp) -> Self {
         let verdict = (reason == Reason::SpendCeilingExceeded).then(|| MachineVerdict::unknown(reason));
         Self {
@@ -90,7 +90,7 @@ impl Cell {
         if let CellResult::Answered(output) = &self.ending { Some(output) } else { None }
     }
 
-    /// Why it failed, and the digest of what the provider said.
+    /// Returns why it failed, and the digest of what the provider said.
     pub fn failure(&self) -> Option<(Reason, Option<Digest>)> {
         if let CellResult::Failed { reason, message } = self.ending { Some((reason, message)) } else { None }
     }
@@ -107,7 +107,7 @@ impl Cell {
         self.verdict.as_ref()?.note
     }
 
-    /// The machine's pass or fail.
+    /// Returns the machine's pass or fail.
     pub fn passed(&self) -> Option<bool> {
         self.verdict.as_ref()?.outcome.passed()
     }

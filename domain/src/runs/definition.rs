@@ -44,7 +44,7 @@ pub struct DatasetPin {
     pub digest: Digest,
 }
 
-/// What one version of a definition pins.
+/// Says what one version of a definition pins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DefinitionSelection {

@@ -28,15 +28,15 @@ pub const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
 pub const HIGHEST_TIMEOUT_SECONDS: u32 = 3600;
 pub const MOST_SECOND_TRIES: u32 = 1000;
 
-/// What an arm runs.
+/// Selects what an arm runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Subject {
-    /// The release that is live. The baseline is always this.
+    /// Selects the release that is live, which the baseline always is.
     AppliedRelease { release_id: ReleaseId },
-    /// A release that was created and is not live.
+    /// Selects a release that was created and is not live.
     Release { release_id: ReleaseId },
-    /// For signed-in people only.
+    /// Only signed-in people may select a draft.
     SavedDraftRevision { revision: i64 },
 }
 
@@ -65,19 +65,20 @@ pub struct PlanRequest {
     pub baseline: Subject,
     pub candidate: Subject,
     pub scorer: PinnedScorer,
-    /// Required; a plan without it is refused with `acceptance_rule_required`.
+    /// A plan without it is refused with `acceptance_rule_required`.
     pub rule: Option<Rule>,
     pub ceiling_micro_usd: MicroUsd,
-    /// Calls in flight over the whole run: 8 unless given.
+    /// This many calls may be in flight over the whole run. The default is 8.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<u32>,
-    /// How long one call may take: 120 unless given.
+    /// One call may take this long. The default is 120.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u32>,
-    /// How many calls in all may be bought once more after a failure that may have been charged: none unless given.
+    /// This counts how many calls in all may be bought once more after a failure that may have been charged: none
+    /// unless given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub second_tries: Option<u32>,
-    /// An earlier run whose answers are carried over where they still apply.
+    /// This earlier run's answers are carried over where they still apply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reuse_run_id: Option<RunId>,
 }
@@ -102,7 +103,7 @@ impl PlanRequest {
     }
 }
 
-/// Everything that a run depends on, pinned.
+/// Pins everything that a run depends on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub format: Format,
@@ -110,9 +111,9 @@ pub struct Plan {
     pub sample_digest: Digest,
     pub case_count: i64,
     pub arms: [ArmPlan; 2],
-    /// Empty in a labeled plan.
+    /// This is empty in a labeled plan.
     pub judging: Workload,
-    /// Where every connection of either configuration, and the judge's, led.
+    /// This records where every connection of either configuration, and the judge's, led.
     pub bindings: BTreeMap<ConnectionId, Binding>,
     pub scorer: Scorer,
     pub rule: Rule,
@@ -121,18 +122,18 @@ pub struct Plan {
     pub timeout_seconds: u32,
     pub second_tries: u32,
     pub reuse_run_id: Option<RunId>,
-    /// Carried answers that need a new verdict.
+    /// This many carried answers need a new verdict.
     pub regraded: i64,
-    /// Routes that the candidate changes and no case exercises.
+    /// The candidate changes these routes, and no case exercises them.
     pub untested_routes: Vec<String>,
-    /// Whether it carries the candidate's answers from a run that held them to another standard.
+    /// This says whether it carries the candidate's answers from a run that held them to another standard.
     pub bar_set_after_answers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ArmPlan {
     pub subject: Subject,
-    /// The name of its draft.
+    /// An arm is named after its draft.
     pub name: String,
     pub draft_revision: i64,
     pub effective_digest: Digest,
@@ -140,7 +141,7 @@ pub struct ArmPlan {
     pub carried: i64,
 }
 
-/// The calls of one arm, or of the judge, by model.
+/// Groups the calls of one arm, or of the judge, by model.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload(pub Vec<ModelLoad>);
 
@@ -203,12 +204,12 @@ impl Plan {
         pinned.cloned().ok_or_else(|| Code::ModelBoundRequired.into())
     }
 
-    /// Whether a connection still leads where it did when this was pinned.
+    /// Says whether a connection still leads where it did when this was pinned.
     pub fn is_bound_like(&self, connection: &Connection) -> bool {
         self.bindings.get(&connection.id) == Some(&connection.binding)
     }
 
-    /// Why an arm, or with `None` the judge, may send no more: a grant or a connection changed since this was pinned.
+    /// Says why an arm, or with `None` the judge, may send no more, if a grant or a connection has changed.
     pub fn interruption(&self, arm: Option<Arm>, catalog: &Catalog) -> Option<Reason> {
         let (workload, purpose) =
             arm.map_or((&self.judging, Purpose::Judge), |arm| (&self.arm(arm).workload, Purpose::Comparison));

@@ -136,7 +136,8 @@ impl PreparedCall {
     }
 }
 
-/// Prepares the tiny call that shows whether a model answers. People try a model before they price it, so it needs no bound.
+/// Prepares the tiny call that shows whether a model answers. People try a model before they price it, so it needs no
+/// bound.
 pub fn connection_test(connection: &Connection, model: &str) -> Result<PaidCall, Refusal> {
     let mut request = ChatRequest::from_prompt(TEST_PROMPT);
     request.set("model", model);

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::refusal::Refusal;
 
-/// Written as 1 for the baseline and 2 for the candidate.
+/// An arm is written as 1 for the baseline and 2 for the candidate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "i64", try_from = "i64")]
 pub enum Arm {
@@ -58,7 +58,7 @@ impl utoipa::PartialSchema for Arm {
 
 impl ToSchema for Arm {}
 
-/// A cell's place in its run.
+/// Gives a cell's place in its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Slot {

@@ -7,7 +7,7 @@ use super::{plan::Plan, slot::Arm};
 use crate::{providers::call::Reason, results::evidence::Evidence, text::counted, timestamp::Timestamp};
 
 words! {
-    /// Moves forward only.
+    /// A run's state moves forward only.
     pub enum RunState { Preflight, Queued, ArmsRunning, Scoring, Complete, Partial, Abandoned }
 }
 
@@ -28,7 +28,7 @@ impl RunState {
     }
 }
 
-/// How many of a run's cells have come this far.
+/// Counts how many of a run's cells have come this far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CellCounts {
     pub ended: i64,
@@ -42,7 +42,7 @@ pub struct Progress {
     pub cells_ended: i64,
     pub cells_failed: i64,
     pub cells_graded: i64,
-    /// Arm and judge calls together, for a progress bar.
+    /// Steps count arm and judge calls together, for a progress bar.
     pub steps_done: i64,
     pub steps_total: i64,
     /// It is present while the run is held up.
@@ -68,7 +68,7 @@ impl Progress {
 }
 
 words! {
-    /// What holds a run up. `server` means that no node is carrying it out.
+    /// Says what holds a run up. `server` means that no node is carrying it out.
     pub enum WaitCause { RateLimit, ProviderOverloaded, ProviderUnreachable, ProviderFailing, Server }
 }
 

@@ -47,7 +47,8 @@ pub struct Bundle {
     pub evidence_digest: Digest,
     /// The newest comes first.
     pub decisions: Vec<BundledDecision>,
-    /// This is null unless the exporter held both `content.read` and `cost.read`: it names content and prices throughout.
+    /// This is null unless the exporter held both `content.read` and `cost.read`: it names content and prices
+    /// throughout.
     pub evidence: Option<BundledEvidence>,
 }
 

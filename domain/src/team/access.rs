@@ -22,7 +22,7 @@ words! {
     pub enum KeyKind { Management, Runtime }
 }
 
-/// How a caller proved who they are.
+/// Says how a caller proved who they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Credential {

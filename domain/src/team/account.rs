@@ -15,11 +15,12 @@ pub const SIGN_ON_LIFETIME: Duration = Duration::minutes(15);
 pub const LINK_LIFETIME: Duration = Duration::days(1);
 
 words! {
-    /// What a one-time link lets its holder do.
+    /// Says what a one-time link lets its holder do.
     pub enum LinkPurpose { Setup, SignIn, ResetPassword }
 }
 
-/// Returns an address as it is stored and compared. Only ASCII is folded: Unicode's folding would merge distinct addresses.
+/// Returns an address as it is stored and compared. Only ASCII is folded: Unicode's folding would merge distinct
+/// addresses.
 pub fn email(typed: &str) -> Result<String, Refusal> {
     let email = typed.trim().to_ascii_lowercase();
     let (name, host) = email.split_once('@').unwrap_or_default();

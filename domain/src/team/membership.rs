@@ -46,7 +46,8 @@ pub fn require_remaining_owner(owners: i64, before: Role, after: Option<Role>) -
     Ok(())
 }
 
-/// A runtime key is the application's, so any admin may revoke it. A management key is its maker's, or an owner's to end.
+/// A runtime key is the application's, so any admin may revoke it. A management key is its maker's, or an owner's to
+/// end.
 pub fn require_may_revoke(held: &Permissions, kind: KeyKind, is_maker: bool) -> Result<(), Refusal> {
     match kind {
         KeyKind::Runtime => held.require(Permission::ConfigWrite),

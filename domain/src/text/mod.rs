@@ -12,7 +12,7 @@ use crate::{limits, refusal::Refusal};
 
 const PREVIEW_CHARS: usize = 160;
 
-/// A name that a person typed, trimmed.
+/// Checks a name that a person typed, and returns it trimmed.
 pub fn name(field: &str, typed: &str) -> Result<String, Refusal> {
     let name = typed.trim();
     if name.is_empty() || name.chars().any(char::is_control) {
@@ -40,11 +40,11 @@ pub fn idempotency_key(key: &str) -> Result<(), Refusal> {
     name("idempotency_key", key).map(drop)
 }
 
-/// Text to find, in any letter case.
+/// Finds a text in any letter case.
 pub struct Search(Regex);
 
 impl Search {
-    /// `None` when nothing was typed.
+    /// Returns `None` when nothing was typed.
     pub fn new(typed: Option<&str>) -> Result<Option<Self>, Refusal> {
         let Some(typed) = typed.filter(|typed| !typed.trim().is_empty()) else { return Ok(None) };
         let pattern = RegexBuilder::new(&regex::escape(&name("search", typed)?)).case_insensitive(true).build();
@@ -58,7 +58,7 @@ impl Search {
     }
 }
 
-/// The start of a text on one line, for lists.
+/// Returns the start of a text on one line, for lists.
 pub fn preview(text: &str) -> String {
     let mut chars = text.trim().chars().map(|char| if char.is_control() { ' ' } else { char });
     let mut preview: String = chars.by_ref().take(PREVIEW_CHARS).collect();
@@ -66,7 +66,7 @@ pub fn preview(text: &str) -> String {
     preview
 }
 
-/// `12345` as `12,345`.
+/// Writes `12345` as `12,345`.
 pub fn grouped(number: impl ToString) -> String {
     let number = number.to_string();
     let (digits, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
@@ -80,7 +80,7 @@ pub fn grouped(number: impl ToString) -> String {
     grouped + fraction
 }
 
-/// `1 case`, `1,200 cases`.
+/// Writes `1 case` or `1,200 cases`.
 pub fn counted(count: impl ToString, noun: &str) -> String {
     let count = grouped(count);
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })

@@ -8,7 +8,7 @@ pub const CONTENT_TYPE: &str = "text/csv; charset=utf-8";
 
 pub struct Sheet(csv::Writer<Vec<u8>>);
 
-/// Rows with no header: a later part of a file that is sent in parts.
+/// Starts with no header, for a later part of a file that is sent in parts.
 impl Default for Sheet {
     fn default() -> Self {
         Self::after(&[])
@@ -40,7 +40,7 @@ impl Sheet {
     }
 }
 
-/// A cell as it was before [`Sheet::row`] guarded it.
+/// Returns a cell as it was before [`Sheet::row`] guarded it.
 pub fn unguarded(cell: &str) -> &str {
     cell.strip_prefix(GUARD).filter(|rest| reads_as_formula(rest)).unwrap_or(cell)
 }

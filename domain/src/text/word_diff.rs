@@ -5,8 +5,8 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-/// How many words, spaces and signs of each text are compared, from the first difference on. It bounds the time and
-/// memory of a diff whatever the texts' size.
+/// Only this many words, spaces and signs of each text are compared, from the first difference on. That bounds the time
+/// and memory of a diff whatever the texts' size.
 const MOST_TOKENS: usize = 4_000;
 
 /// Scripts that put no space between words are compared by character.
@@ -22,9 +22,9 @@ pub struct Span<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WordDiff<'a> {
-    /// Each text in full, cut into spans.
+    /// Each text is here in full, cut into spans.
     pub sides: [Vec<Span<'a>>; 2],
-    /// False when the texts are so long that only their first differences are marked.
+    /// This is false when the texts are so long that only their first differences are marked.
     pub complete: bool,
 }
 
@@ -58,7 +58,7 @@ impl<'a> WordDiff<'a> {
     }
 }
 
-/// The length of the whole words with which both texts begin.
+/// Returns the length of the whole words with which both texts begin.
 fn shared_start(before: &str, after: &str) -> usize {
     if before == after {
         return before.len();

@@ -7,7 +7,7 @@ pub const DEFAULT_MAX_MEGABYTES: i64 = 1024;
 const HIGHEST_MAX_MEGABYTES: i64 = 1_000_000;
 
 words! {
-    /// Why a request that was picked for capture was not stored. It was served all the same.
+    /// Says why a request that was picked for capture was not stored. It was served all the same.
     pub enum DropReason { DatabaseBehind, SizeCap, TooLarge }
 }
 

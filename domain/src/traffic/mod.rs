@@ -33,7 +33,7 @@ pub const NO_BAND: i64 = -1;
 /// Usage that would cost more is a provider's mistake, and enough of it would overflow the sums.
 const DEAREST_CALL: NanoUsd = NanoUsd(10_000 * 1_000_000_000);
 
-/// What a group of requests has in common: where they arrived, and which release, route and model they reached.
+/// Says what a group of requests has in common: where they arrived, and which release, route and model they reached.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(feature = "sqlx", derive(sqlx_macros::FromRow))]
 pub struct Lane {
@@ -73,7 +73,7 @@ impl RequestEnding {
 }
 
 words! {
-    /// Why a request has no price. Only `not_charged` means that it cost nothing.
+    /// Says why a request has no price. Only `not_charged` means that it cost nothing.
     pub enum NoPrice { NotCharged, ModelNotPriced, PriceExpired, OtherServiceTier, UsageNotReported, ChargeUnknown }
 }
 
@@ -115,7 +115,7 @@ pub fn price(
     }
 }
 
-/// What one request leaves behind. It holds no content.
+/// Says what one request leaves behind. It holds no content.
 #[derive(Clone, Debug)]
 pub struct RequestRecord {
     pub request_id: String,

@@ -51,7 +51,7 @@ impl ProjectionReason {
     }
 }
 
-/// Which live requests are meant.
+/// Says which live requests are meant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Cohort {
     #[serde(flatten)]

@@ -3,7 +3,7 @@
 use crate::app::Scope;
 
 pub const ROOT: &str = "/portal/api/v1/customer/v1";
-/// What follows [`ROOT`] in the path of every operation but `identity.get`.
+/// This follows [`ROOT`] in the path of every operation but `identity.get`.
 pub const SCOPE: &str = "/organizations/{org}/workspaces/{ws}/applications/{app}/gateways/{gw}/environments/{env}";
 
 /// Puts a scope's ids into a path that holds [`SCOPE`] or a part of it.

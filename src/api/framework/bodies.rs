@@ -30,11 +30,11 @@ pub struct Problem {
     #[serde(rename = "type")]
     pub code: Code,
     pub status: u16,
-    /// What happened and what to do about it.
+    /// This is what happened and what to do about it.
     pub detail: String,
     /// Finds the request in the server's log.
     pub request_id: String,
-    /// The input at fault, when there is one.
+    /// This names the input at fault, when there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
     /// What else blocks a plan, so that all of it can be fixed at once.

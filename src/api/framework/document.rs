@@ -43,7 +43,7 @@ pub fn frame() -> OpenApi {
         .build()
 }
 
-/// What the document says of one operation, gathered from its handler's inputs and output.
+/// Says what the document says of one operation, gathered from its handler's inputs and output.
 pub struct Entry {
     path_names: std::vec::IntoIter<String>,
     pub parameters: Vec<Parameter>,

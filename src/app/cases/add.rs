@@ -33,15 +33,15 @@ pub struct Added {
     /// One for each case given, in the order given.
     pub cases: Vec<AddedCase>,
     pub created: usize,
-    /// How many the gateway already held.
+    /// This counts how many the gateway already held.
     pub already_saved: usize,
-    /// How many of those have been edited since. They keep their edits.
+    /// This counts how many of those have been edited since. They keep their edits.
     pub edited_since: usize,
-    /// How many of those are archived. They stay so.
+    /// This counts how many of those are archived. They stay so.
     pub archived: usize,
-    /// How many captured requests were left out, because they are blank or too large to be a case.
+    /// This counts how many captured requests were left out, because they are blank or too large to be a case.
     pub skipped: usize,
-    /// How many repeat an earlier one of the same request or file. Each is one case with that earlier one.
+    /// This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one.
     pub repeated: usize,
 }
 
@@ -101,7 +101,7 @@ impl Added {
     }
 }
 
-/// What happens to a case that the gateway already holds. It always keeps its edits, and stays archived if it is.
+/// Says what happens to a case that the gateway already holds. It always keeps its edits, and stays archived if it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IfSaved {
     /// It gains the given tags and critical mark.

@@ -20,7 +20,7 @@ use crate::{
 pub struct ContentObject {
     pub content_id: ContentId,
     pub size_bytes: usize,
-    /// Absent without `content.read`.
+    /// This is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<Digest>,
 }

@@ -37,7 +37,7 @@ pub struct CaseSummary {
     /// The start of the question. Absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<String>,
-    /// Absent without `content.read`.
+    /// This is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_label: Option<String>,
 }
@@ -64,11 +64,11 @@ impl CaseSummary {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Drawn {
     pub cases: Vec<PickedCase>,
-    /// How many cases matched the filter.
+    /// This counts how many cases matched the filter.
     pub population: usize,
 }
 
-/// What a filter can offer.
+/// Says what a filter can offer.
 #[derive(Clone, Debug)]
 pub struct Facets {
     pub tags: Vec<Facet>,

@@ -25,14 +25,14 @@ use crate::{
 const FILES_PARSED_AT_ONCE: usize = 1;
 const REPEATS_NAMED: usize = 5;
 const PREVIEWED_ROWS: usize = 5;
-/// How long an uploaded file waits for its columns to be confirmed.
+/// This sets how long an uploaded file waits for its columns to be confirmed.
 const HELD_FOR: Duration = Duration::minutes(30);
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Imported {
     #[serde(flatten)]
     pub added: Added,
-    /// What was left out, merged, or read in a way that the file's owner may not expect. Show every one.
+    /// This is what was left out, merged, or read in a way that the file's owner may not expect. Show every one.
     pub notices: Vec<String>,
 }
 
@@ -84,7 +84,7 @@ fn repeats_notice(added: &Added, lines: &[usize]) -> Option<String> {
     (added.repeated > 0).then(|| format!("Identical rows count as one case: {named}{more}."))
 }
 
-/// How a held file would be imported. It is the caller's own file, so it needs no content grant.
+/// Says how a held file would be imported. It is the caller's own file, so it needs no content grant.
 pub struct Preview {
     pub file_name: String,
     /// False for a workbook, which has no encoding to choose.
@@ -97,7 +97,7 @@ pub struct Preview {
     /// The start of the first rows' cells.
     pub rows: Vec<Vec<String>>,
     pub row_count: usize,
-    /// What was asked for, with guesses for the rest.
+    /// This is what was asked for, with guesses for the rest.
     pub mapping: Mapping,
     /// The first cases and the whole file's notices, or why this mapping does not work.
     pub outcome: Result<Import, Refusal>,

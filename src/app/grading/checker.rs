@@ -34,7 +34,7 @@ pub(crate) struct Checker {
     endpoint_failures_in_a_row: Arc<AtomicU32>,
 }
 
-/// One answer to check, with its case.
+/// Pairs one answer to check with its case.
 pub(crate) struct Submission {
     pub case: CaseMaterial,
     pub answer: Answer,

@@ -49,7 +49,7 @@ use crate::{
     store::{self, Tx, cases::contents::Content, grading::scorers::ScorerRow, money::allocations::Allocation},
 };
 
-/// The newest run of a judge's controls.
+/// Describes the newest run of a judge's controls.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct ControlsReport {
     pub state: ControlsState,

@@ -58,8 +58,8 @@ pub async fn for_sample(
     scorers::describe(&mut tx, access, None, name(&proposal, None), proposal).await
 }
 
-/// Lists the scorers on offer for these cases. Before the exact match and each judge comes what is proposed in its place.
-/// A proposal tells of the cases' content, so there is none without the grant.
+/// Lists the scorers on offer for these cases. Before the exact match and each judge comes what is proposed in its
+/// place. A proposal tells of the cases' content, so there is none without the grant.
 pub async fn offers(app: &App, access: &Access, cases: CaseSet) -> Result<Vec<OfferedScorer>> {
     let saved = scorers::list(app, access, Paging::ALL).await?.items;
     let Some(grant) = access.content_grant() else { return Ok(saved) };

@@ -45,7 +45,7 @@ pub struct NewScorer {
     #[serde(default)]
     pub checks: Vec<Check>,
     pub judge: Option<JudgeChoice>,
-    /// A judge's controls. Left out, they are a built-in question about returns.
+    /// Left out, a judge's controls are a built-in question about returns.
     pub controls: Option<Controls>,
 }
 
@@ -74,7 +74,7 @@ pub struct MatchAttempt {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct MatchResult {
-    /// Null when there was nothing to take, which is a fail.
+    /// This is null when there was nothing to take, which is a fail.
     pub taken: Option<String>,
     pub passed: bool,
 }
@@ -167,7 +167,7 @@ pub(super) async fn allow_endpoints(app: &App, tx: &mut Tx, access: &Access, sco
     Ok(())
 }
 
-/// The built-in exact match, then the saved ones, newest first.
+/// Lists the built-in exact match, then the saved ones, newest first.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<OfferedScorer>> {
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;

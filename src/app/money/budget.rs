@@ -34,7 +34,7 @@ use crate::{
 pub struct Budget {
     /// The windows are today and then this month, in UTC.
     pub windows: Vec<BudgetWindow>,
-    /// What the tightest window has left.
+    /// This is what the tightest window has left.
     pub remaining_nano_usd: NanoUsd,
 }
 

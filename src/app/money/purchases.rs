@@ -33,7 +33,7 @@ const TIMEOUT: Duration = Duration::from_secs(DEFAULT_TIMEOUT_SECONDS as u64);
 const GRACE_SECONDS: i64 = 60;
 const REPLAY_POLL: Duration = Duration::from_millis(100);
 
-/// What some calls outside a run could cost. Asking is free.
+/// Says what some calls outside a run could cost. Asking is free.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Quote {
     pub model: String,
@@ -52,7 +52,7 @@ pub struct Approval {
     pub idempotency_key: String,
 }
 
-/// How things stand with a subject that a page offers to buy calls for.
+/// Says how things stand with a subject that a page offers to buy calls for.
 #[derive(Clone, Debug, Default)]
 pub struct Offer {
     pub under_way: bool,
@@ -79,7 +79,7 @@ pub(crate) struct Purchase {
 /// Turns a finished call into the cell to keep, with the content that the cell names.
 pub(crate) type MakeCell = Box<dyn Fn(FinishedCall, Timestamp) -> (Cell, Vec<Content>) + Send + Sync>;
 
-/// What a purchase reserves, and the approval that it goes by.
+/// Says what a purchase reserves, and the approval that it goes by.
 pub(crate) struct Order {
     pub spending: Spending,
     pub subject: String,

@@ -23,7 +23,7 @@ use crate::{
     store,
 };
 
-/// What the invoice says of a call whose charge was uncertain.
+/// Says what the invoice says of a call whose charge was uncertain.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Settle {
@@ -42,7 +42,7 @@ pub struct Settle {
     pub above_maximum: bool,
 }
 
-/// What the invoice says of all of an entry's uncertain calls together.
+/// Says what the invoice says of all of an entry's uncertain calls together.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SettleAll {

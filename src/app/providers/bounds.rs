@@ -38,7 +38,7 @@ pub struct NewBound {
     pub context_tokens: Option<i64>,
 }
 
-/// What the built-in catalog knows of a model, for a person to check against their provider's price page.
+/// Says what the built-in catalog knows of a model, for a person to check against their provider's price page.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct BoundSuggestion {
     pub model: String,

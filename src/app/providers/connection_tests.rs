@@ -36,7 +36,7 @@ const LIFETIME: timestamp::Duration = timestamp::Duration::seconds(TIMEOUT.as_se
 const ANSWER_STANDS: timestamp::Duration = timestamp::Duration::seconds(2);
 const POLL: Duration = Duration::from_millis(100);
 
-/// How a test call went. A provider's refusal is a result, not an error.
+/// Says how a test call went. A provider's refusal is a result, not an error.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ConnectionTest {
     pub model: String,
@@ -46,7 +46,7 @@ pub struct ConnectionTest {
     /// It is null without reported usage, a confirmed price or `cost.read`.
     pub charge_nano_usd: Option<NanoUsd>,
     pub reason: Option<Reason>,
-    /// What the provider or the network said.
+    /// This is what the provider or the network said.
     pub message: Option<String>,
 }
 

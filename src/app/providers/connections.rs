@@ -38,7 +38,7 @@ pub struct NewConnection {
     pub base_url: String,
     /// The provider's API key. It is stored encrypted and never shown again.
     pub secret: Option<String>,
-    /// What this environment may use it for.
+    /// This is what this environment may use it for.
     #[serde(default)]
     pub grants: Vec<Purpose>,
 }
@@ -262,7 +262,7 @@ async fn require_not_serving(tx: &mut Tx, id: ConnectionId, environments: &[Envi
     Ok(())
 }
 
-/// What a change did to a connection's key, in the audit log's words.
+/// Says what a change did to a connection's key, in the audit log's words.
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 enum KeyChange {

@@ -23,7 +23,7 @@ pub struct ConnectionView {
     pub base_url: String,
     /// It is false when no key is stored, and when the stored one cannot be read with this installation's own key.
     pub has_secret: bool,
-    /// What this environment may use it for.
+    /// This is what this environment may use it for.
     pub grants: Vec<Purpose>,
     pub bounds: Vec<BoundView>,
 }
@@ -65,7 +65,7 @@ pub struct BoundView {
     pub confirmed_at: Timestamp,
     pub expires_at: Timestamp,
     pub expired: bool,
-    /// When it last answered a comparison cell or a connection test.
+    /// This says when it last answered a comparison cell or a connection test.
     pub answered_at: Option<Timestamp>,
 }
 

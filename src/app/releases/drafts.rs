@@ -132,7 +132,7 @@ pub(crate) async fn of_plan(tx: &mut Tx, environment: EnvironmentId, plan: &Plan
     Ok([baseline, candidate])
 }
 
-/// What a draft is described against.
+/// Says what a draft is described against.
 struct DraftContext {
     live: Configuration,
     catalog: Catalog,

@@ -79,7 +79,7 @@ impl Citation {
     }
 }
 
-/// Whether a release can be made from a decision.
+/// Says whether a release can be made from a decision.
 pub enum AdoptionStatus {
     Ready,
     Adopted(Release),
@@ -93,8 +93,8 @@ pub async fn create(app: &App, access: &Access, new: NewRelease) -> Result<Relea
     Ok(release)
 }
 
-/// Serves a button, which may be pressed twice: it answers with the release that already cites the decision, or that was
-/// last made from the same draft.
+/// Serves a button, which may be pressed twice: it answers with the release that already cites the decision, or that
+/// was last made from the same draft.
 pub async fn create_once(app: &App, access: &Access, new: NewRelease) -> Result<Release> {
     let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
     let earlier = match new.comparison {
@@ -191,7 +191,8 @@ pub async fn citing(app: &App, access: &Access, decision: DecisionId) -> Result<
     Ok(describe(&mut tx, access, row.into_iter().collect()).await?.pop())
 }
 
-/// Returns the release that carries a run's candidate: the live one if it does, or else the one that cites the decision.
+/// Returns the release that carries a run's candidate: the live one if it does, or else the one that cites the
+/// decision.
 pub async fn carrying_candidate(
     app: &App,
     access: &Access,

@@ -70,7 +70,7 @@ pub struct RepeatedAnswer {
     pub arm_ordinal: Arm,
     pub count: usize,
     pub outcome: VerdictOutcome,
-    /// Why it is ungraded.
+    /// This says why it is ungraded.
     pub reason_code: Option<Reason>,
     /// This is content, so it is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]

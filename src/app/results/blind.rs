@@ -42,10 +42,10 @@ pub struct BlindCase {
     pub case: SampledCase,
     /// The turns that both arms were sent.
     pub source: Vec<Turn>,
-    /// What only one arm was sent, and what only the other was, in an order that has nothing to do with the sides.
-    /// It is empty when both were sent the same.
+    /// This is what only one arm was sent, and what only the other was, in an order that has nothing to do with the
+    /// sides. It is empty when both were sent the same.
     pub source_variants: Vec<SentRequest>,
-    /// What both requests hold beyond the text of their turns, as JSON.
+    /// This is what both requests hold beyond the text of their turns, as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_details: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,7 +66,7 @@ pub struct BlindAnswer {
     pub finish: Option<Finish>,
     /// The newest verdict that a person gave it. One that was carried over from an earlier run is hidden with the arm.
     pub outcome: Option<VerdictOutcome>,
-    /// How many verdicts people gave it. Send it back as `expected_review_count`.
+    /// This counts how many verdicts people gave it. Send it back as `expected_review_count`.
     pub review_count: usize,
     /// This stays null until both sides have a verdict.
     pub revealed: Option<Revealed>,
@@ -97,7 +97,7 @@ pub struct NewBlindReview {
 /// A blind reviewer's place in a run.
 pub struct BlindPanel {
     pub page: QueuePage<SampledCase, i64>,
-    /// How many cases are still hidden.
+    /// This counts how many cases are still hidden.
     pub waiting: usize,
     pub open: Option<BlindCase>,
 }

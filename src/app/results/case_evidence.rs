@@ -49,7 +49,7 @@ pub struct CaseEvidence {
     /// The case's own conversation, before any route shaped it. It is absent without `content.read`, as is all content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Vec<Turn>>,
-    /// What the case's request holds beyond the text of its turns, as JSON.
+    /// This is what the case's request holds beyond the text of its turns, as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_details: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,10 +72,10 @@ pub struct CellEvidence {
     /// The whole answer, with any tool calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
-    /// What the provider said of a failed call.
+    /// This is what the provider said of a failed call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_message: Option<String>,
-    /// What each of the scorer's checks made of the answer, in their order. A judge's reason is in the history.
+    /// This is what each of the scorer's checks made of the answer, in their order. A judge's reason is in the history.
     pub checks: Vec<CheckEvidence>,
 }
 
@@ -83,7 +83,7 @@ pub struct CellEvidence {
 pub struct CheckEvidence {
     pub kind: CheckKind,
     pub state: CheckState,
-    /// Why it did not pass. This is content, as are the differences.
+    /// This says why it did not pass. This is content, as are the differences.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
     /// The first 50 fields in which JSON or a tool call differs from what was expected.

@@ -78,10 +78,10 @@ pub struct Results {
     /// Labels are content, so this is empty without `content.read`.
     pub by_label: Vec<CaseGroup>,
     pub by_tag: Vec<CaseGroup>,
-    /// How many labels and tags there are. Each list above holds the 100 on which the candidate loses most.
+    /// This counts how many labels and tags there are. Each list above holds the 100 on which the candidate loses most.
     pub label_count: i64,
     pub tag_count: i64,
-    /// How many of the verdicts that count were given by a person who did not know the arm.
+    /// This counts how many of the verdicts that count were given by a person who did not know the arm.
     pub blind_verdict_count: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_controls: Option<ControlsState>,
@@ -93,11 +93,11 @@ pub struct Results {
     /// A later run carried this one's answers over and bought what was missing, so filling the gaps goes on from there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gaps_filled_by: Option<OtherRun>,
-    /// Switchproof 0.1.0 made this run, and it meets its bar only because people failed baseline cells that have no answer.
-    /// It cannot support a change.
+    /// Switchproof 0.1.0 made this run, and it meets its bar only because people failed baseline cells that have no
+    /// answer. It cannot support a change.
     #[serde(default)]
     pub rests_on_lost_answers: bool,
-    /// Why nobody can decide to change the route on this evidence.
+    /// This says why nobody can decide to change the route on this evidence.
     #[serde(skip)]
     pub obstacle_to_change: Option<Refusal>,
     pub evidence_digest: Digest,

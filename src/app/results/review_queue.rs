@@ -39,7 +39,7 @@ pub struct Panel {
 /// The page of a queue that holds a place, and where each step from that place leads.
 pub struct QueuePage<Item, Place> {
     pub items: Vec<Item>,
-    /// How many items come before this page.
+    /// This counts how many items come before this page.
     pub offset: usize,
     pub previous: Option<Place>,
     pub next: Option<Place>,

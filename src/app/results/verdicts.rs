@@ -55,7 +55,7 @@ pub struct Verdicts {
     /// Critical cases come first.
     pub items: Vec<CellVerdict>,
     pub next_cursor: Option<u32>,
-    /// How many cells each filter keeps, whatever the search.
+    /// This counts how many cells each filter keeps, whatever the search.
     pub counts: FilterCounts,
     pub content_withheld: bool,
 }
@@ -82,12 +82,12 @@ pub struct CellVerdict {
     pub source: Option<VerdictSource>,
     /// The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
     pub revision: i64,
-    /// Why it is ungraded, where there is a code for that.
+    /// This says why it is ungraded, where there is a code for that.
     pub reason_code: Option<Reason>,
     pub attested: bool,
     /// Every verdict that the cell was given, oldest first.
     pub history: Vec<Verdict>,
-    /// How the answer ended, or null when there is none.
+    /// This says how the answer ended, or null when there is none.
     pub finish: Option<Finish>,
     pub failure: Option<Reason>,
     pub latency_ms: Option<i64>,

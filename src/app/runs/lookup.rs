@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// A run, named the way that paths name it.
+/// Names a run the way that paths name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct RunRef {
     pub comparison: ComparisonId,

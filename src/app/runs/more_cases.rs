@@ -29,7 +29,8 @@ use crate::app::{Access, App, Error, Result, cases};
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MoreCases {
-    /// How many cases the larger sample has in all. Left out, it is 1,500 or twice the run's, as far as there are cases.
+    /// This counts how many cases the larger sample has in all. Left out, it is 1,500 or twice the run's, as far as
+    /// there are cases.
     pub case_count: Option<u32>,
     /// Adds only cases that have this tag.
     pub tag: Option<String>,

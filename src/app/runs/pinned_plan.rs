@@ -17,14 +17,14 @@ use utoipa::ToSchema;
 
 use crate::app::Access;
 
-/// A plan as its reader may see it: every amount is absent without `cost.read`.
+/// Shows a plan as its reader may see it. Every amount is absent without `cost.read`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PinnedPlan {
     pub plan_digest: Digest,
     pub sample_set_version: i64,
     pub sample_set_digest: Digest,
     pub case_count: i64,
-    /// The baseline, then the candidate.
+    /// The baseline comes first.
     pub arms: Vec<PinnedArm>,
     pub scorer: PinnedScorer,
     pub rule: Rule,
@@ -38,9 +38,9 @@ pub struct PinnedPlan {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub second_try_allocation_nano_usd: Option<NanoUsd>,
     pub reuse_run_id: Option<RunId>,
-    /// Carried answers that are graded again.
+    /// This many carried answers are graded again.
     pub regraded_cells: i64,
-    /// Routes that the candidate changes and no case exercises.
+    /// The candidate changes these routes, and no case exercises them.
     pub untested_routes: Vec<String>,
     /// It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
     /// that the candidate did not pass there.
@@ -59,10 +59,10 @@ pub struct PlanAmounts {
     pub arm_ceiling_nano_usd: NanoUsd,
     #[schema(required = false)]
     pub judge_ceiling_nano_usd: NanoUsd,
-    /// The sum of every call's maximum.
+    /// This is the sum of every call's maximum.
     #[schema(required = false)]
     pub total_allocation_nano_usd: NanoUsd,
-    /// What a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less.
+    /// This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less.
     #[schema(required = false)]
     pub reservation_nano_usd: NanoUsd,
     /// The lowest ceiling under which the plan may start.
@@ -70,7 +70,7 @@ pub struct PlanAmounts {
     pub lowest_ceiling_nano_usd: NanoUsd,
     #[schema(required = false)]
     pub judge_allocation_nano_usd: NanoUsd,
-    /// A likely cost. It is an estimate and bounds nothing.
+    /// This is a likely cost, and bounds nothing.
     #[schema(required = false)]
     pub estimated_cost_nano_usd: NanoUsd,
 }
@@ -96,7 +96,7 @@ pub struct PinnedModel {
     pub calls: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price: Option<Price>,
-    /// The most that one of its calls can cost.
+    /// One of its calls can cost this much at most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_maximum_nano_usd: Option<NanoUsd>,
     #[serde(skip_serializing_if = "Option::is_none")]

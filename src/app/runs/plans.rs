@@ -37,7 +37,7 @@ use crate::{
     store::{self, Tx, cases::batches},
 };
 
-/// How many cases of a larger sample a proposed ceiling is worked out from.
+/// A proposed ceiling is worked out from this many cases of a larger sample.
 const CASES_PER_PROPOSAL: u32 = 256;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -47,27 +47,27 @@ pub struct Preflight {
     pub authority_epoch: i64,
     #[serde(flatten)]
     pub plan: PinnedPlan,
-    /// From the baseline to the candidate.
+    /// These lead from the baseline to the candidate.
     pub changes: Vec<FieldChange>,
-    /// Worth knowing, though none blocks the start.
+    /// These are worth knowing, though none blocks the start.
     pub cautions: Vec<String>,
     /// This run has the same plan, and a start would buy its answers again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<OtherRun>,
-    /// How many runs have had this sample, these arms and this scorer.
+    /// This counts how many runs have had this sample, these arms and this scorer.
     #[serde(skip)]
     pub earlier_runs: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_controls: Option<ControlsState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget_remaining_nano_usd: Option<NanoUsd>,
-    /// Everything that stops the plan, each with its fix.
+    /// Each of these stops the plan, and says how to fix that.
     #[serde(skip)]
     pub blockers: Vec<Refusal>,
 }
 
 impl Preflight {
-    /// For callers that want a ready plan or one refusal: the first blocker, with the others attached.
+    /// Returns the plan if it is ready, and otherwise the first blocker, with the others attached.
     pub fn ready(self) -> Result<Self> {
         Refusal::all(self.blockers.clone())?;
         Ok(self)
@@ -99,7 +99,7 @@ pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &P
     })
 }
 
-/// A ceiling to start from, which the budget has room for. Only a preflight prices every case of a large sample.
+/// Proposes a ceiling that the budget has room for. Only a preflight prices every case of a large sample.
 pub async fn proposed_ceiling(
     app: &App,
     access: &Access,

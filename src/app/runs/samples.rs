@@ -165,7 +165,8 @@ pub(super) async fn publish_in(
     save(app, tx, access, comparison.comparison_id, sample).await
 }
 
-/// Publishes a sample's cases as they are, followed by further ones. A case that the current version marks stays marked.
+/// Publishes a sample's cases as they are, followed by further ones. A case that the current version marks stays
+/// marked.
 pub(super) async fn extend(
     app: &App,
     access: &Access,

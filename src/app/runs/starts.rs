@@ -38,7 +38,7 @@ pub struct Start {
     pub plan: PlanRequest,
     pub approved_epoch: i64,
     pub idempotency_key: String,
-    /// Present when a definition starts the run.
+    /// This is present when a definition starts the run.
     pub definition: Option<DefinitionApproval>,
 }
 
@@ -122,7 +122,7 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
     Ok(run)
 }
 
-/// The run that this key already started. It is looked up before anything else, so a retry is never stale.
+/// Finds the run that this key already started. It is looked up before anything else, so a retry is never stale.
 async fn replay(tx: &mut Tx, access: &Access, id: ComparisonId, start: &Start) -> Result<Option<Run>> {
     let Some(first) = store::runs::with_key(tx, id, &start.idempotency_key).await? else { return Ok(None) };
     if let Some(DefinitionApproval { version, plan_digest, .. }) = start.definition {
@@ -137,7 +137,7 @@ async fn replay(tx: &mut Tx, access: &Access, id: ComparisonId, start: &Start) -
     runs::view(tx, access, first).await.map(Some)
 }
 
-/// A run's plan against what is live now, reusing its answers: the start of filling its gaps or trying another candidate.
+/// Returns a run's plan against what is live now, reusing its answers. Filling gaps and trying a candidate start here.
 pub async fn plan_after(app: &App, access: &Access, run: RunRef) -> Result<PlanRequest> {
     access.require(Permission::TestsRun)?;
     access.require(Permission::CostRead)?;

@@ -34,22 +34,22 @@ pub struct Run {
     /// Counts from 1 within the comparison.
     pub number: i64,
     pub state: RunState,
-    /// Null until the run ends.
+    /// This is null until the run ends.
     pub terminal_state: Option<RunState>,
     pub plan: PinnedPlan,
-    /// Only while the run is going.
+    /// This is present only while the run is going.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
-    /// Only once it has ended.
+    /// This is present only once the run has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<RunSummary>,
-    /// Absent until a call has a charge, and without `cost.read`.
+    /// This is absent until a call has a charge, and without `cost.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_spend: Option<ObservedSpend>,
     pub cost_state: FigureState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_reason: Option<FigureReason>,
-    /// Its entry in the budget's ledger.
+    /// This names its entry in the budget's ledger.
     pub allocation_id: AllocationId,
     pub definition_id: Option<DefinitionId>,
     pub definition_version: Option<i64>,
@@ -65,18 +65,18 @@ pub struct Run {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ObservedSpend {
-    /// Absent while every charge is uncertain.
+    /// This is absent while every charge is uncertain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priced_nano_usd: Option<NanoUsd>,
-    /// The most that calls with no known charge can have cost.
+    /// Calls with no known charge can have cost this much at most.
     pub uncertain_nano_usd: NanoUsd,
 }
 
-/// The runs that share one sample version and scorer, newest first.
+/// Lists the runs that share one sample version and scorer, newest first.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Candidates {
     pub runs: Vec<Run>,
-    /// Null when none meets its bar, and without `cost.read`.
+    /// This is null when none meets its bar, and without `cost.read`.
     pub cheapest_meeting_its_bar: Option<RunId>,
 }
 
@@ -92,7 +92,7 @@ pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Run> {
     view(&mut tx, access, row).await
 }
 
-/// Newest first.
+/// The newest comes first.
 pub async fn list(app: &App, access: &Access, selection: RunFilter, paging: Paging) -> Result<Page<Run>> {
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;
@@ -103,7 +103,7 @@ pub async fn list(app: &App, access: &Access, selection: RunFilter, paging: Pagi
     Ok(Page { items: views(&mut tx, access, items).await?, next_cursor })
 }
 
-/// Every ended run that can be set beside this one.
+/// Lists every ended run that can be set beside this one.
 pub async fn candidates(app: &App, access: &Access, run: RunRef) -> Result<Candidates> {
     let plan = get(app, access, run).await?.plan;
     let alike = RunFilter::Alike(run.comparison, plan.sample_set_version, plan.scorer.rubric_digest);

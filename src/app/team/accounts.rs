@@ -71,7 +71,8 @@ pub async fn sign_in(app: &App, email: &str, password: &str, address: Option<IpA
     Ok(user.id)
 }
 
-/// Makes a link that signs its holder in as this person, once. It checks nobody, so only the operator's commands call it.
+/// Makes a link that signs its holder in as this person, once. It checks nobody, so only the operator's commands call
+/// it.
 pub async fn sign_in_link(app: &App, user: UserId) -> Result<String> {
     let mut tx = app.db.write().await?;
     let link = issue_link(app, &mut tx, LinkPurpose::SignIn, Some(user)).await?;

@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Serialize, ToSchema)]
 pub struct Identity {
-    /// How records and the audit log name this caller.
+    /// This says how records and the audit log name this caller.
     pub name: String,
     pub scope: Scope,
     pub environment_name: String,

@@ -62,7 +62,7 @@ pub async fn revoke(app: &App, access: &Access, id: InvitationId) -> Result<()> 
     Ok(tx.commit().await?)
 }
 
-/// What the holder of a link is told.
+/// Says what the holder of a link is told.
 pub struct Offer {
     pub invitation: Invitation,
     pub inviter: String,

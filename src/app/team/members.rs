@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// What a member holds.
+/// Says what a member holds.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Membership {
     pub role: Role,

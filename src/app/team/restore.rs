@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// What becomes of the keys that worked when the backup was taken.
+/// Says what becomes of the keys that worked when the backup was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RestoredKeys {
     /// Each waits for an owner to reinstate it.

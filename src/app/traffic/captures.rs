@@ -60,7 +60,7 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Cap
     Ok(paging.page(rows).map(CapturedRequest::from))
 }
 
-/// Which captured requests to make test cases of.
+/// Says which captured requests to make test cases of.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = CapturePick)]

@@ -47,7 +47,7 @@ pub struct Insights {
     #[serde(flatten)]
     pub cohort: Cohort,
     pub total: Figures,
-    /// How long each of `periods` is. The window may cut the first and the last short.
+    /// This says how long each of `periods` is. The window may cut the first and the last short.
     pub period_ms: i64,
     pub periods: Vec<PeriodTraffic>,
     /// The busiest route comes first. So does the busiest release in `by_release`.

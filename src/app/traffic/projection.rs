@@ -27,7 +27,7 @@ use crate::{
     store::{self, Tx},
 };
 
-/// How much of the earlier release's traffic an adopted one is held against.
+/// This sets how much of the earlier release's traffic an adopted one is held against.
 const EARLIER_TRAFFIC: Duration = Duration::days(7);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

@@ -64,7 +64,8 @@ impl Form {
         self.parse_part(str::to_owned)
     }
 
-    /// Reads one of several like groups of fields. `name_in_form` turns a struct's field into the name that it has here.
+    /// Reads one of several like groups of fields. `name_in_form` turns a struct's field into the name that it has
+    /// here.
     pub fn parse_part<T: DeserializeOwned>(&self, name_in_form: impl Fn(&str) -> String) -> Result<T, Refusal> {
         read::read(self, &name_in_form)
     }

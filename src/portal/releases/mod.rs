@@ -95,7 +95,7 @@ struct HeadStatePart {
     head: Head,
 }
 
-/// What a page polls while a release is being applied.
+/// Says what a page polls while a release is being applied.
 async fn head(Visit { app, access, frame }: Visit) -> Reply {
     render(HeadStatePart { frame, head: deployments::head(&app, &access).await? })
 }
@@ -116,7 +116,7 @@ struct ReleasePage {
     changes: Vec<FieldChange>,
     /// For the live release, the one that it took over from.
     replaced: Option<Release>,
-    /// What would keep this release from serving, or does.
+    /// This is what would keep this release from serving, or does.
     outages: Vec<Outage>,
     cited: Option<Cited>,
     serving: Serving,

@@ -17,7 +17,7 @@ pub struct Band<'a> {
     pub series: &'static str,
     /// The count is over the whole run, which may be more than the map holds.
     pub count: i64,
-    /// How many cases the bands before it count.
+    /// This counts how many cases the bands before it count.
     pub start: i64,
     pub cases: Vec<&'a MappedCase>,
 }

@@ -11,7 +11,8 @@ use switchproof_domain::{
 use super::contents::{self, Content};
 use crate::store::{Result, Tx};
 
-/// Rows are copied on their way in, so an import is saved in batches of at most this many cases and about this many bytes.
+/// Rows are copied on their way in, so an import is saved in batches of at most this many cases and about this many
+/// bytes.
 const CASES_PER_BATCH: usize = 4096;
 const BYTES_PER_BATCH: usize = 4 * 1024 * 1024;
 

@@ -27,7 +27,8 @@ pub struct CaseRow {
     content: CaseContent,
 }
 
-/// What a version asks and expects. The digests count as content, since a short text can be guessed from its digest.
+/// Says what a version asks and expects. The digests count as content, since a short text can be guessed from its
+/// digest.
 #[derive(Clone, Debug, FromRow)]
 pub struct CaseContent {
     /// Names the chat request's stored bytes.

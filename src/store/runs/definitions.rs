@@ -29,7 +29,7 @@ pub struct DefinitionRow {
     pub selection: DefinitionSelection,
 }
 
-/// What an idempotency key was sent with, and the version that it was answered with.
+/// Says what an idempotency key was sent with, and the version that it was answered with.
 #[derive(Clone, Copy, Debug, FromRow)]
 pub struct Receipt {
     pub request_digest: Digest,

@@ -22,15 +22,15 @@ pub struct Lease {
     pub token: i64,
 }
 
-/// What the holder must know before it sends anything more.
+/// Says what the holder must know before it sends anything more.
 #[derive(Clone, Copy, Debug, FromRow)]
 pub struct Renewal {
     pub canceled_at: Option<Timestamp>,
     pub authority_epoch: i64,
 }
 
-/// Lists the unfinished runs that no live node holds, oldest first. What the operator started in `compare`'s environment is left
-/// to that command, which alone has its keys, unless it is cancelled and so only needs ending.
+/// Lists the unfinished runs that no live node holds, oldest first. What the operator started in `compare`'s
+/// environment is left to that command, which alone has its keys, unless it is cancelled and so only needs ending.
 pub async fn lapsed(tx: &mut Tx, command_line: EnvironmentId) -> Result<Vec<Lease>> {
     let now = tx.now_in_millis();
     let sql = format!(

@@ -48,15 +48,15 @@ pub struct RunRow {
     pub totals: CallTotals,
 }
 
-/// Which of an environment's runs to list.
+/// Says which of an environment's runs to list.
 #[derive(Clone, Copy, Debug)]
 pub enum RunFilter {
     All,
     Comparison(ComparisonId),
     Definition(DefinitionId),
-    /// By the candidate's effective digest, across comparisons.
+    /// Selects by the candidate's effective digest, across comparisons.
     Candidate(Digest),
-    /// Those that can be set side by side: one sample version and one scorer's rubric digest.
+    /// Selects those that can be set side by side: one sample version and one scorer's rubric digest.
     Alike(ComparisonId, i64, Digest),
 }
 

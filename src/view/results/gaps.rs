@@ -18,7 +18,7 @@ use crate::{
 pub struct GapLine {
     pub arm: Arm,
     pub critical: bool,
-    /// Whether it is the price that is missing, and not the answer or its verdict.
+    /// This says whether it is the price that is missing, and not the answer or its verdict.
     pub unpriced: bool,
     /// The cause, as a clause that follows a colon.
     pub why: String,
@@ -27,7 +27,7 @@ pub struct GapLine {
     pub count: usize,
     /// The first few cases. There is at least one.
     pub ordinals: Vec<i64>,
-    /// How many cases `ordinals` leaves out.
+    /// This counts how many cases `ordinals` leaves out.
     pub unnamed: usize,
 }
 

@@ -38,7 +38,8 @@ use crate::{
 
 /// Steps are at most this far apart. Each renews the lease and looks for a cancel.
 const HEARTBEAT: Duration = Duration::from_millis(500);
-/// A finished call waits this long for the others in flight. A commit takes about as long, and they would wait for that.
+/// A finished call waits this long for the others in flight. A commit takes about as long, and they would wait for
+/// that.
 const GATHER: Duration = Duration::from_millis(2);
 /// With slower calls, commits are too few to be worth sharing.
 const QUICK_CALL: Duration = Duration::from_millis(20);

@@ -106,7 +106,8 @@ impl Job {
         Ok(job)
     }
 
-    /// Ends a call that an earlier holder sent and kept no reply of. It may have been paid for, so it is never sent again.
+    /// Ends a call that an earlier holder sent and kept no reply of. It may have been paid for, so it is never sent
+    /// again.
     fn write_off(&mut self, call: &Call, now: Timestamp) {
         let (slot, charge) = (call.key.slot, Charge::Unknown(Reason::PricePending));
         if call.state == CallState::Sent {

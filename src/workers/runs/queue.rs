@@ -26,7 +26,7 @@ use crate::store::cases::contents::Content;
 #[derive(Clone)]
 pub struct Stop {
     pub reason: Reason,
-    /// What the provider said. Every cell that is left unsent shows it.
+    /// This is what the provider said. Every cell that is left unsent shows it.
     pub message: Option<Content>,
 }
 

@@ -8,7 +8,7 @@ use switchproof_domain::{
     runs::{cell::Cell, slot::Slot},
 };
 
-/// What a call makes of its cell.
+/// Says what a call makes of its cell.
 pub enum CallOutcome {
     Arm(Box<Cell>),
     Judge(MachineVerdict),

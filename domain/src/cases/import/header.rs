@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{refusal::Refusal, require, text};
 
-/// What a cell to the right of the header's last one is.
+/// Says what a cell to the right of the header's last one is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ExtraCells {
     /// In a sheet, someone wrote a remark beside the table.

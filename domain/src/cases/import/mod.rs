@@ -40,13 +40,13 @@ const ROW_BYTES: usize = 4 * MB;
 
 #[derive(Debug)]
 pub struct Import {
-    /// In the file's order.
+    /// They are in the file's order.
     pub cases: Vec<CheckedCase>,
     /// The line on which each case starts.
     pub lines: Vec<usize>,
     /// Everything in the file that was left out or read in a way that its owner may not expect.
     pub notices: Vec<String>,
-    /// Whether the file spells some label in several ways, which [`Mapping::merge_labels`] makes one.
+    /// This says whether the file spells some label in several ways, which [`Mapping::merge_labels`] makes one.
     pub has_similar_labels: bool,
 }
 

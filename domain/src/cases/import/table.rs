@@ -21,7 +21,7 @@ pub struct Table {
     pub(super) holds_variables: bool,
     pub(super) header_line: Option<usize>,
     pub(super) leading_lines: Vec<(usize, String)>,
-    /// Why the rows do not fit under this header. It is held back so that a preview can offer another header.
+    /// This says why the rows do not fit under this header. It is held back so that a preview can offer another header.
     pub(super) header_fault: Option<Refusal>,
     rows_read: usize,
     cells: usize,
@@ -33,7 +33,7 @@ pub(super) struct Row {
     pub line: usize,
     /// Blank cells at the end are not kept.
     pub cells: StringRecord,
-    /// How many cells the file gave, blank ones included.
+    /// This counts how many cells the file gave, blank ones included.
     pub width: usize,
 }
 

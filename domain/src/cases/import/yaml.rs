@@ -51,7 +51,7 @@ struct Reader<Events> {
     json: String,
 }
 
-/// Where a value stands in its test.
+/// Says where a value stands in its test.
 #[derive(Clone, Copy)]
 struct Place {
     depth: usize,

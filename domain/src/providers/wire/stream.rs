@@ -17,7 +17,7 @@ use crate::{
 
 pub const DONE: &str = "[DONE]";
 
-/// What one of the provider's events means for the client.
+/// Says what one of the provider's events means for the client.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
     /// Holds the data of a Chat Completions chunk.
@@ -35,7 +35,7 @@ impl Step {
     }
 }
 
-/// What the application asked of its stream.
+/// Says what the application asked of its stream.
 #[derive(Clone, Copy, Debug)]
 pub struct StreamOptions {
     /// We always ask the provider for usage, but a client that did not may trip on a chunk with no choices.

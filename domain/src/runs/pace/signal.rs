@@ -9,7 +9,7 @@ use crate::{
 /// A provider that asks for a longer wait than this is not waited for.
 pub const LONGEST_WAIT: Duration = Duration::minutes(10);
 
-/// What the end of a call says about its provider.
+/// Says what the end of a call says about its provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
     /// The provider is working, even if it rejected this one request.

@@ -44,7 +44,7 @@ pub struct DatasetVersion {
     pub current_version: i64,
     pub digest: Digest,
     pub example_count: i64,
-    /// How many examples are not test cases yet.
+    /// This counts how many examples are not test cases yet.
     pub authored_count: i64,
     pub created_by: String,
     pub created_at: Timestamp,
@@ -100,7 +100,7 @@ pub struct Dataset {
     pub examples: Vec<ShownExample>,
     pub next_cursor: Option<u32>,
     pub content_withheld: bool,
-    /// How many of all its examples refer to a test case that has a later version.
+    /// This counts how many of all its examples refer to a test case that has a later version.
     pub outdated_count: usize,
 }
 

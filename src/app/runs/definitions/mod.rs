@@ -56,7 +56,7 @@ pub struct Definition {
     pub rule: Rule,
     /// The `item_id` of each critical example.
     pub critical: Vec<String>,
-    /// Absent without `cost.read`.
+    /// This is absent without `cost.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ceiling_micro_usd: Option<MicroUsd>,
     pub created_by: String,

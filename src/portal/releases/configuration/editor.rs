@@ -36,7 +36,8 @@ impl EditorPage {
         self.form.has("first", true)
     }
 
-    /// Returns the chosen model, if no connection has prices for it any more. It stays on offer, so that saving keeps it.
+    /// Returns the chosen model, if no connection has prices for it any more. It stays on offer, so that saving keeps
+    /// it.
     fn unlisted_model(&self, key: &RouteKey) -> Option<String> {
         let shown = self.form.get(key.field("model")).to_owned();
         let ModelChoice { connection_id, model } = shown.try_into().ok()?;

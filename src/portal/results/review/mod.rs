@@ -91,7 +91,7 @@ struct PanelPage<'a> {
     asking: Option<Asking>,
 }
 
-/// What came of asking the open case again.
+/// Says what came of asking the open case again.
 struct Asking {
     asked: AskedAgain,
     /// Those who may ask again see what that could cost, or what stops it.

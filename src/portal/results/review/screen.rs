@@ -6,7 +6,7 @@ use switchproof_domain::{
     text::word_diff::{Span, WordDiff},
 };
 
-/// How much of one text is shown until the reviewer asks for all of it.
+/// This sets how much of one text is shown until the reviewer asks for all of it.
 const PREVIEW_BYTES: usize = 16 * 1024;
 /// This stands in the place of a role for what a request holds beyond its turns.
 const DETAILS: &str = "request";
@@ -39,7 +39,7 @@ pub struct RequestPart<'a> {
 
 pub struct Passage<'a> {
     pub spans: Vec<Span<'a>>,
-    /// How much was left off its end.
+    /// This says how much was left off its end.
     pub hidden_bytes: usize,
 }
 

@@ -214,7 +214,8 @@ fn propose(form: Form, field: &str, value: String) -> Form {
     form.replaced(&last, value)
 }
 
-/// Returns what the plan as it stands could need. A plan that cannot be priced gets no proposal, and says why when it is sent.
+/// Returns what the plan as it stands could need. A plan that cannot be priced gets no proposal, and says why when it
+/// is sent.
 async fn proposed_ceiling(visit: &Visit, comparison: &Comparison, form: &Form) -> Option<NanoUsd> {
     let request = plan_form::request(visit, comparison, &form.clone().replaced("ceiling", 1)).await.ok()?;
     let ceiling = plans::proposed_ceiling(&visit.app, &visit.access, comparison.comparison_id, &request).await;

@@ -94,7 +94,8 @@ pub async fn reused(visit: &Visit, comparison: &Comparison, form: &Form) -> Resu
     runs::get(&visit.app, &visit.access, run).await.map(Some)
 }
 
-/// Lists the scorers that suit the comparison: what is proposed for the sample, the saved ones, and the reused run's own.
+/// Lists the scorers that suit the comparison: what is proposed for the sample, the saved ones, and the reused run's
+/// own.
 pub async fn scorers(
     visit: &Visit,
     comparison: &Comparison,

@@ -41,7 +41,7 @@ pub struct Position {
     /// These are fractions of the plot's width and height.
     pub x: f64,
     pub y: f64,
-    /// Where the marker goes, which is beside `x` if another one is there.
+    /// This says where the marker goes, which is beside `x` if another one is there.
     pub marker_x: f64,
     pub top: String,
     pub bottom: String,

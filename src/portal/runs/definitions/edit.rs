@@ -80,7 +80,8 @@ async fn dataset_in(visit: &Visit, form: &Form) -> Result<Dataset> {
     datasets::get(&visit.app, &visit.access, dataset, Some(dataset_version), Paging::LONGEST_PAGE).await
 }
 
-/// Lists what is proposed for the dataset and every current scorer, or for a saved definition those of its kind and its own.
+/// Lists what is proposed for the dataset and every current scorer, or for a saved definition those of its kind and its
+/// own.
 async fn offered(
     visit: &Visit,
     definition: Option<&Definition>,

@@ -195,7 +195,8 @@ impl Picker {
         Ok(picked.into_iter().map(chosen).collect_vec())
     }
 
-    /// Raises the sample limit to fit the chosen cases if the form asks for that, and returns the access to publish with.
+    /// Raises the sample limit to fit the chosen cases if the form asks for that, and returns the access to publish
+    /// with.
     pub async fn make_room(Visit { app, access, .. }: &Visit, form: &Form, chosen: &[ChosenCase]) -> Result<Access> {
         #[derive(Deserialize)]
         struct Limit {
