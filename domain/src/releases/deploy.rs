@@ -82,7 +82,8 @@ mod tests {
 
     #[test]
     fn the_way_back_follows_the_history_and_not_the_numbers() {
-        let cases: [(&[(DeploymentKind, u8)], &[u8]); 7] = [
+        type History<'a> = &'a [(DeploymentKind, u8)];
+        let cases: [(History, &[u8]); 7] = [
             (&[], &[]),
             (&[(Deploy, 1), (Deploy, 1)], &[]),
             (&[(Deploy, 5), (Deploy, 7), (Deploy, 6)], &[7, 5]),

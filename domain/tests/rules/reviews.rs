@@ -15,7 +15,7 @@ use switchproof_domain::{
         evidence::{Evidence, RunRecord},
         findings::Overrides,
         outcome::Outcome,
-        review::{self, Review},
+        review::Review,
     },
     runs::{
         cell::Cell,

@@ -23,7 +23,7 @@ pub enum Command {
         /// Up to 50 MB and 100,000 rows
         file: PathBuf,
         #[command(flatten)]
-        mapping: MappingFlags,
+        mapping: Box<MappingFlags>,
     },
     /// List test cases
     List {

@@ -61,7 +61,7 @@ fn reader<R: Read>(text: R, separator: u8) -> Reader<R> {
 /// Ranks a separator: it should give a header that we know, of several columns, over rows of the same width.
 fn fit(text: &str, separator: u8, mapping: &Mapping) -> (bool, bool, usize, usize) {
     let records =
-        reader(text[..text.floor_char_boundary(SNIFFED_BYTES)].as_bytes(), separator).into_records().flatten();
+        reader(&text.as_bytes()[..text.floor_char_boundary(SNIFFED_BYTES)], separator).into_records().flatten();
     let records: Vec<_> = records.filter(|record| !record.as_slice().trim().is_empty()).take(LEADING_ROWS).collect();
     let Some(position) = header::find(&records.iter().collect::<Vec<_>>(), mapping) else { return Default::default() };
     let (header, rows) = (&records[position], &records[position + 1..]);
