@@ -38,6 +38,11 @@ export class CapturesCasesApi {
 export class CapturesRetentionApi {
   constructor(protected readonly transport: Transport) {}
 
+  /** Read the settings of capture. Also gives how much is stored, and how many requests were dropped. */
+  get(scope: ComparisonScope): Promise<Envelope<types.CaptureStatus>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/captures/retention` });
+  }
+
   /** Turn capture on or off. Turning it off deletes what was captured. */
   set(scope: ComparisonScope, body: types.CaptureRetention): Promise<Envelope<types.CaptureRetention>> {
     return this.transport.json({ method: "PUT", path: scoped(scope)`/captures/retention`, body });
@@ -128,6 +133,11 @@ export class ComparisonDefinitionsApi {
   get(scope: ComparisonScope, definitionId: string, query: types.ComparisonDefinitionsGetQuery = {}): Promise<Envelope<types.DefinitionDetail>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparison-definitions/${definitionId}`, query });
   }
+
+  /** Rename a definition, remove it from the list, or put it back. Its versions and runs stay as they are. */
+  change(scope: ComparisonScope, definitionId: string, body: types.FilingChange): Promise<Envelope<types.DefinitionDetail>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparison-definitions/${definitionId}/change`, body });
+  }
 }
 
 export class ComparisonsRunsApi {
@@ -168,16 +178,26 @@ export class ComparisonsRunsApi {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/candidates` });
   }
 
+  /** Add cases to a run. This publishes its sample with further cases drawn at random, and answers with a plan that carries the run's answers over and buys only the new ones. It calls no provider. */
+  addCases(scope: ComparisonScope, comparisonId: string, runId: string, body: types.MoreCases): Promise<Envelope<types.PlanRequest>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/more-cases`, body });
+  }
+
   /** Get a plan that reuses this run's answers. Start it to fill gaps, or give it another candidate. */
   nextPlan(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.PlanRequest>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/next-plan` });
+  }
+
+  /** Get a plan that grades this run's answers again. It ignores their formatting. */
+  regradePlan(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.PlanRequest>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/regrade-plan` });
   }
 }
 
 export class ComparisonsBlindApi {
   constructor(protected readonly transport: Transport) {}
 
-  /** List the cases that await a blind verdict. Critical ones come first. */
+  /** List the cases that await a blind verdict. Critical ones come first, and none lacks an answer. */
   list(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsBlindListQuery = {}): Promise<Envelope<types.ComparisonsBlindListData>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases`, query });
   }
@@ -204,6 +224,25 @@ export class ComparisonsCasesApi {
   /** Read one case of a run in full. It holds the source, the answer key and both arms' outputs. */
   get(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number): Promise<Envelope<types.CaseEvidence>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}` });
+  }
+}
+
+export class ComparisonsAskAgainApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Read what came of asking a case again. It pools every time that the case was. */
+  get(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number): Promise<Envelope<types.AskedAgain>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}/ask-again` });
+  }
+
+  /** Ask a case five more times on each arm. This makes paid calls, grades them by the run's scorer, and answers when they end. The run's outcome does not change. */
+  run(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number, body: types.ApprovedAskAgain, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.AskedAgain>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}/ask-again`, body, idempotencyKey });
+  }
+
+  /** Price asking a case again. This calls nobody. */
+  preflight(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number): Promise<Envelope<types.Quote>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}/ask-again/preflight` });
   }
 }
 
@@ -287,6 +326,7 @@ export class ComparisonsApi {
   readonly runs: ComparisonsRunsApi;
   readonly blind: ComparisonsBlindApi;
   readonly cases: ComparisonsCasesApi;
+  readonly askAgain: ComparisonsAskAgainApi;
   readonly decisions: ComparisonsDecisionsApi;
   readonly exports: ComparisonsExportsApi;
   readonly verdicts: ComparisonsVerdictsApi;
@@ -295,6 +335,7 @@ export class ComparisonsApi {
     this.runs = new ComparisonsRunsApi(transport);
     this.blind = new ComparisonsBlindApi(transport);
     this.cases = new ComparisonsCasesApi(transport);
+    this.askAgain = new ComparisonsAskAgainApi(transport);
     this.decisions = new ComparisonsDecisionsApi(transport);
     this.exports = new ComparisonsExportsApi(transport);
     this.verdicts = new ComparisonsVerdictsApi(transport);
@@ -319,6 +360,93 @@ export class ComparisonsApi {
   /** Read a comparison. */
   get(scope: ComparisonScope, comparisonId: string): Promise<Envelope<types.Comparison>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}` });
+  }
+}
+
+export class ScorersJudgeTrialsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Try a judge on one answer. This makes one paid call, and answers when it ends. */
+  run(scope: ComparisonScope, body: types.ApprovedJudgeTrial, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.JudgeTrialResult>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/try-judge`, body, idempotencyKey });
+  }
+
+  /** Price a judge's verdict on one answer. This calls nobody. */
+  preflight(scope: ComparisonScope, body: types.JudgeTrial): Promise<Envelope<types.Quote>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/try-judge/preflight`, body });
+  }
+}
+
+export class ScorersControlsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Read a judge's controls. They come with the verdicts of their newest run. */
+  get(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.ControlsReport>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers/${scorerId}/controls` });
+  }
+
+  /** Give a judge other controls. They then count as not run. */
+  set(scope: ComparisonScope, scorerId: string, body: types.Controls): Promise<Envelope<types.ControlsReport>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/scorers/${scorerId}/controls`, body });
+  }
+
+  /** Run a judge's controls. This makes four paid calls, and answers when they end. */
+  run(scope: ComparisonScope, scorerId: string, body: types.ApprovedControlsRun, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.ControlsReport>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/controls`, body, idempotencyKey });
+  }
+
+  /** Price a judge's controls. This calls nobody. */
+  preflight(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.Quote>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/controls/preflight` });
+  }
+}
+
+export class ScorersApi {
+  readonly judgeTrials: ScorersJudgeTrialsApi;
+  readonly controls: ScorersControlsApi;
+  constructor(protected readonly transport: Transport) {
+    this.judgeTrials = new ScorersJudgeTrialsApi(transport);
+    this.controls = new ScorersControlsApi(transport);
+  }
+
+  /** Get the scorer that a sample calls for. It goes into a plan as it is, and needs no saving. */
+  propose(scope: ComparisonScope, comparisonId: string, ver: number, query: types.ScorersProposeQuery = {}): Promise<Envelope<types.OfferedScorer>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/samples/${ver}/scorer`, query });
+  }
+
+  /** List the scorers on offer. Each one goes into a plan as it is. */
+  list(scope: ComparisonScope, query: types.ScorersListQuery = {}): Promise<Envelope<types.ScorersListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.ScorersListQuery = {}): AsyncGenerator<types.OfferedScorer> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Save checks, a judge or both. Settings that are on offer already answer with that scorer, unchanged. */
+  create(scope: ComparisonScope, body: types.NewScorer): Promise<Envelope<types.OfferedScorer>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers`, body });
+  }
+
+  /** Try a label matcher's settings on an answer that you type. */
+  tryMatch(scope: ComparisonScope, body: types.MatchAttempt): Promise<Envelope<types.MatchResult>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/try`, body });
+  }
+
+  /** Try checks on a typed or stored answer. This calls no model, and saves nothing. */
+  tryChecks(scope: ComparisonScope, body: types.ChecksTrial): Promise<Envelope<types.ChecksTrialResult>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/try-checks`, body });
+  }
+
+  /** Read a scorer. */
+  get(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.OfferedScorer>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers/${scorerId}` });
+  }
+
+  /** Take a scorer off offer. Runs that used it keep their own copy. */
+  retire(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.RetiredScorer>> {
+    return this.transport.json({ method: "DELETE", path: scoped(scope)`/scorers/${scorerId}` });
   }
 }
 
@@ -459,6 +587,11 @@ export class DatasetsApi {
     return this.transport.json({ method: "GET", path: scoped(scope)`/datasets/${datasetId}`, query });
   }
 
+  /** Rename a dataset, remove it from the list, or put it back. Its versions stay as they are. */
+  change(scope: ComparisonScope, datasetId: string, body: types.FilingChange): Promise<Envelope<types.DatasetVersion>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/datasets/${datasetId}/change`, body });
+  }
+
   /** Save an authored example as a test case. In the next version it is a saved_case example. */
   saveAsCase(scope: ComparisonScope, datasetId: string, body: types.ExampleToSave): Promise<Envelope<types.DatasetVersion>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/datasets/${datasetId}/save-as-case`, body });
@@ -543,7 +676,12 @@ export class LedgerApi {
     return this.transport.json({ method: "GET", path: scoped(scope)`/ledger/${allocationId}`, query });
   }
 
-  /** Settle an uncertain charge against the provider's invoice. The cell itself stays unpriced. */
+  /** Settle all of an entry's uncertain charges with one total, or correct all of its settled ones. */
+  settleAll(scope: ComparisonScope, allocationId: string, body: types.SettleAll): Promise<Envelope<types.LedgerEntry>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/ledger/${allocationId}/bulk-settlements`, body });
+  }
+
+  /** Settle an uncertain charge against the provider's invoice, or correct a settlement. The cell itself stays unpriced. */
   settle(scope: ComparisonScope, allocationId: string, body: types.Settle): Promise<Envelope<types.LedgerEntry>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/ledger/${allocationId}/settlements`, body });
   }
@@ -604,62 +742,6 @@ export class RunsApi {
   /** Every item that `list` gives, fetched a page at a time. */
   listAll(scope: ComparisonScope, query: types.RunsListQuery = {}): AsyncGenerator<types.Run> {
     return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
-  }
-}
-
-export class ScorersControlsApi {
-  constructor(protected readonly transport: Transport) {}
-
-  /** Read a judge's controls. They come with the verdicts of their newest run. */
-  get(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.ControlsReport>> {
-    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers/${scorerId}/controls` });
-  }
-
-  /** Run a judge's controls. This makes four paid calls, and answers when they end. */
-  run(scope: ComparisonScope, scorerId: string, body: types.ApprovedControlsRun, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.ControlsReport>> {
-    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/controls`, body, idempotencyKey });
-  }
-
-  /** Price a judge's controls. This calls nobody. */
-  preflight(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.Quote>> {
-    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/controls/preflight` });
-  }
-}
-
-export class ScorersApi {
-  readonly controls: ScorersControlsApi;
-  constructor(protected readonly transport: Transport) {
-    this.controls = new ScorersControlsApi(transport);
-  }
-
-  /** List the scorers on offer. Each one goes into a plan as it is. */
-  list(scope: ComparisonScope, query: types.ScorersListQuery = {}): Promise<Envelope<types.ScorersListData>> {
-    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers`, query });
-  }
-
-  /** Every item that `list` gives, fetched a page at a time. */
-  listAll(scope: ComparisonScope, query: types.ScorersListQuery = {}): AsyncGenerator<types.OfferedScorer> {
-    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
-  }
-
-  /** Prepare a label matcher or a judge. This pins it for plans, and calls nobody. */
-  create(scope: ComparisonScope, body: types.NewScorer): Promise<Envelope<types.OfferedScorer>> {
-    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers`, body });
-  }
-
-  /** Try a label matcher's settings on an answer that you type. */
-  tryMatch(scope: ComparisonScope, body: types.MatchAttempt): Promise<Envelope<types.MatchResult>> {
-    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/try`, body });
-  }
-
-  /** Read a scorer. */
-  get(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.OfferedScorer>> {
-    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers/${scorerId}` });
-  }
-
-  /** Take a scorer off offer. Runs that used it keep their own copy. */
-  retire(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.RetiredScorer>> {
-    return this.transport.json({ method: "DELETE", path: scoped(scope)`/scorers/${scorerId}` });
   }
 }
 
@@ -744,6 +826,7 @@ export class Api {
   readonly captures: CapturesApi;
   readonly comparisonDefinitions: ComparisonDefinitionsApi;
   readonly comparisons: ComparisonsApi;
+  readonly scorers: ScorersApi;
   readonly connections: ConnectionsApi;
   readonly contentObjects: ContentObjectsApi;
   readonly datasets: DatasetsApi;
@@ -752,7 +835,6 @@ export class Api {
   readonly ledger: LedgerApi;
   readonly releases: ReleasesApi;
   readonly runs: RunsApi;
-  readonly scorers: ScorersApi;
   readonly testCases: TestCasesApi;
   readonly trials: TrialsApi;
   constructor(protected readonly transport: Transport) {
@@ -761,6 +843,7 @@ export class Api {
     this.captures = new CapturesApi(transport);
     this.comparisonDefinitions = new ComparisonDefinitionsApi(transport);
     this.comparisons = new ComparisonsApi(transport);
+    this.scorers = new ScorersApi(transport);
     this.connections = new ConnectionsApi(transport);
     this.contentObjects = new ContentObjectsApi(transport);
     this.datasets = new DatasetsApi(transport);
@@ -769,7 +852,6 @@ export class Api {
     this.ledger = new LedgerApi(transport);
     this.releases = new ReleasesApi(transport);
     this.runs = new RunsApi(transport);
-    this.scorers = new ScorersApi(transport);
     this.testCases = new TestCasesApi(transport);
     this.trials = new TrialsApi(transport);
   }

@@ -8,13 +8,19 @@ export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         Added: {
-            /** @description How many the gateway already held. */
+            /** @description This counts how many the gateway already held. */
             already_saved: number;
+            /** @description This counts how many of those are archived. They stay so. */
+            archived: number;
             /** @description One for each case given, in the order given. */
             cases: components["schemas"]["AddedCase"][];
             created: number;
-            /** @description How many repeat an earlier one of the same request or file. Each is one case with that earlier one. */
+            /** @description This counts how many of those have been edited since. They keep their edits. */
+            edited_since: number;
+            /** @description This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one. */
             repeated: number;
+            /** @description This counts how many captured requests were left out, because they are blank or too large to be a case. */
+            skipped: number;
         };
         AddedCase: {
             case_id: components["schemas"]["CaseId"];
@@ -25,7 +31,7 @@ export interface components {
             /** Format: int64 */
             version: number;
         };
-        /** @description Over the cells that both the judge and a person graded. */
+        /** @description Says how often people agreed with the judge, over the cells that both graded. */
         Agreement: {
             /** Format: int64 */
             agreed: number;
@@ -33,11 +39,28 @@ export interface components {
             compared: number;
         };
         AllocationId: string;
+        /** @description Says what a model said. A tool call is an answer too. */
+        Answer: {
+            text: string;
+            tool_calls?: components["schemas"]["ToolCall"][];
+        };
         ApplicationId: string;
-        /** @description The path says all that there is to say. */
+        /** @description Asking again takes nothing beside its approval. */
+        ApprovedAskAgain: {
+            /** @description The preflight's `authority_epoch`. */
+            approved_epoch: number;
+        };
+        /** @description This request has no fields, since its path names the scorer. */
         ApprovedControlsRun: {
             /** @description The preflight's `authority_epoch`. */
             approved_epoch: number;
+        };
+        ApprovedJudgeTrial: {
+            /** @description The preflight's `authority_epoch`. */
+            approved_epoch: number;
+            /** @description It must name a case, since a judge is shown the conversation. */
+            attempt: components["schemas"]["Attempt"];
+            judge: components["schemas"]["JudgeChoice"];
         };
         ApprovedPlanRequest: {
             /** @description The preflight's `authority_epoch`. */
@@ -47,7 +70,7 @@ export interface components {
             ceiling_micro_usd: components["schemas"]["MicroUsd"];
             /**
              * Format: int32
-             * @description Calls in flight over the whole run: 8 unless given.
+             * @description This many calls may be in flight over the whole run. The default is 8.
              */
             concurrency?: number | null;
             reuse_run_id?: components["schemas"]["RunId"] | null;
@@ -57,7 +80,13 @@ export interface components {
             scorer: components["schemas"]["Scorer"];
             /**
              * Format: int32
-             * @description How long one call may take: 120 unless given.
+             * @description This counts how many calls in all may be bought once more after a failure that may have been charged: none
+             *     unless given.
+             */
+            second_tries?: number | null;
+            /**
+             * Format: int32
+             * @description One call may take this long. The default is 120.
              */
             timeout_seconds?: number | null;
         };
@@ -74,7 +103,7 @@ export interface components {
          * @enum {integer}
          */
         Arm: 1 | 2;
-        /** @description Over an arm's answered cells. */
+        /** @description Says how an arm's answers ended, and how long they took. */
         ArmAnswers: {
             /** Format: int64 */
             answered: number;
@@ -102,6 +131,33 @@ export interface components {
             priced_nano_usd?: components["schemas"]["NanoUsd"] | null;
             unpriced_reasons: components["schemas"]["Reason"][];
         };
+        ArmTally: {
+            arm_ordinal: components["schemas"]["Arm"];
+            /**
+             * Format: int64
+             * @description This counts the answers that it passed or failed. A judge is not asked about one that failed another check.
+             */
+            checked_count: number;
+            /**
+             * Format: int64
+             * @description This counts its failures that were only formatting.
+             */
+            format_only_count: number;
+            /** Format: int64 */
+            pass_count: number;
+        };
+        /** @description Everything that came of asking a case again, over all the times that it was. */
+        AskedAgain: {
+            /** @description The baseline's answers come first. Those that are alike are listed once. */
+            answers: components["schemas"]["RepeatedAnswer"][];
+            baseline: components["schemas"]["TryCounts"];
+            candidate: components["schemas"]["TryCounts"];
+            reading?: components["schemas"]["AskedAgainReading"] | null;
+            sentence?: string | null;
+            spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
+        };
+        /** @enum {string} */
+        AskedAgainReading: "regression" | "improvement" | "noise" | "both_fail" | "unclear";
         Assessment: {
             /** Format: int64 */
             baseline_pass_count: number;
@@ -111,6 +167,12 @@ export interface components {
              */
             case_count: number;
             clauses: components["schemas"]["Clause"][];
+            /**
+             * Format: double
+             * @description The largest drop in pass rate that these cases cannot rule out, in points, with every ungraded cell counted
+             *     against the candidate. It is rounded up to a tenth, and is 0 when they rule out any drop.
+             */
+            open_drop_points: number;
             outcome: components["schemas"]["Outcome"];
             paired: components["schemas"]["Paired"];
             /** Format: int64 */
@@ -122,41 +184,57 @@ export interface components {
              */
             unknown_count: number;
         };
-        /** @description Where allocated money stands. Unless a provider billed above a maximum, the four add up to what was allocated. */
+        /** @description Give a `case_id`, an `expected` answer or both, and either an `answer` or a `stored` one. */
+        Attempt: {
+            answer?: components["schemas"]["Answer"] | null;
+            case_id?: components["schemas"]["CaseId"] | null;
+            /** @description This takes the place of the case's answer key: a label, JSON or tool calls, as text. */
+            expected?: string | null;
+            stored?: components["schemas"]["StoredAnswer"] | null;
+        };
+        /** @description Says where allocated money stands. Unless a provider billed above a maximum, the four add up to what was allocated. */
         Balance: {
-            /** @description Set aside for work that is still going. */
+            /** @description This is set aside for work that is still going. */
             reserved_nano_usd: components["schemas"]["NanoUsd"];
             returned_nano_usd: components["schemas"]["NanoUsd"];
             spent_nano_usd: components["schemas"]["NanoUsd"];
-            /** @description Held for calls whose charge is not known. */
+            /** @description This is held for calls whose charge is not known. */
             uncertain_nano_usd: components["schemas"]["NanoUsd"];
         };
         BlindAnswer: {
             finish?: components["schemas"]["Finish"] | null;
             outcome?: components["schemas"]["VerdictOutcome"] | null;
-            /** @description Null when this side has no answer, as are the two fields after it. */
+            /** @description The answer. It is null when this side has none, as are `output_sha256` and `finish`. */
             output?: string | null;
             output_sha256?: components["schemas"]["Digest"] | null;
             revealed?: components["schemas"]["BlindReveal"] | null;
-            /** @description How many verdicts people gave it. Send it back as `expected_review_count`. */
+            /** @description This counts how many verdicts people gave it. Send it back as `expected_review_count`. */
             review_count: number;
             side: components["schemas"]["BlindSide"];
         };
         BlindCase: {
-            /** @description Side `a`, then side `b`. */
+            /** @description Side `a` comes first, then side `b`. */
             answers: components["schemas"]["BlindAnswer"][];
             case: components["schemas"]["SampledCase"];
+            /** @description The answer that the case expects: text, JSON or tool calls. */
+            expected?: string | null;
             reference_notes?: string | null;
+            /** @description The turns that both arms were sent. */
             source: components["schemas"]["Turn"][];
-            /** @description What the request holds beyond the text of its turns, as JSON. */
+            /** @description This is what both requests hold beyond the text of their turns, as JSON. */
             source_details?: string | null;
+            /**
+             * @description This is what only one arm was sent, and what only the other was, in an order that has nothing to do with the
+             *     sides. It is empty when both were sent the same.
+             */
+            source_variants: components["schemas"]["SentRequest"][];
         };
         BlindReveal: {
             arm_ordinal: components["schemas"]["Arm"];
             machine_outcome: components["schemas"]["VerdictOutcome"];
         };
         /**
-         * @description Where an answer stands in a blind review. Which arm is on which side differs from case to case.
+         * @description Says where an answer stands in a blind review. Which arm is on which side differs from case to case.
          * @enum {string}
          */
         BlindSide: "a" | "b";
@@ -173,7 +251,7 @@ export interface components {
             model: string;
             price?: components["schemas"]["Price"] | null;
         };
-        /** @description What the built-in catalog knows of a model, for a person to check against their provider's price page. */
+        /** @description Says what the built-in catalog knows of a model, for a person to check against their provider's price page. */
         BoundSuggestion: {
             /** Format: int64 */
             context_tokens?: number | null;
@@ -186,9 +264,9 @@ export interface components {
             varies_by_hour: boolean;
         };
         Budget: {
-            /** @description What the tightest window has left. */
+            /** @description This is what the tightest window has left. */
             remaining_nano_usd: components["schemas"]["NanoUsd"];
-            /** @description Today, then this month, in UTC. */
+            /** @description The windows are today and then this month, in UTC. */
             windows: components["schemas"]["BudgetWindow"][];
         };
         BudgetLimits: {
@@ -196,31 +274,24 @@ export interface components {
             monthly_nano_usd: components["schemas"]["NanoUsd"];
         };
         BudgetWindow: {
-            /** @description Set aside for work that is still going. */
+            /** @description This is set aside for work that is still going. */
             reserved_nano_usd: components["schemas"]["NanoUsd"];
             returned_nano_usd: components["schemas"]["NanoUsd"];
             spent_nano_usd: components["schemas"]["NanoUsd"];
-            /** @description Held for calls whose charge is not known. */
+            /** @description This is held for calls whose charge is not known. */
             uncertain_nano_usd: components["schemas"]["NanoUsd"];
             limit_nano_usd?: components["schemas"]["NanoUsd"] | null;
             period: components["schemas"]["Period"];
             starts_at: components["schemas"]["Timestamp"];
         };
-        Call: {
-            arm_ordinal: components["schemas"]["Arm"];
+        CallGroup: {
             /** Format: int64 */
-            ordinal: number;
+            calls: number;
             charged_nano_usd?: components["schemas"]["NanoUsd"] | null;
-            connection_id: components["schemas"]["ConnectionId"];
-            maximum_nano_usd: components["schemas"]["NanoUsd"];
-            model: string;
-            role: components["schemas"]["CallRole"];
-            sent_at: components["schemas"]["Timestamp"];
-            state: components["schemas"]["CallState"];
-            usage?: components["schemas"]["Usage"] | null;
+            maximum_nano_usd?: components["schemas"]["NanoUsd"] | null;
         };
         /**
-         * @description Whether a call asked for an answer or for a verdict on one.
+         * @description Says whether a call asked for an answer or for a verdict on one.
          * @enum {string}
          */
         CallRole: "arm" | "judge";
@@ -229,27 +300,51 @@ export interface components {
          * @enum {string}
          */
         CallState: "sent" | "free" | "priced" | "uncertain" | "settled";
-        /** @description The runs that share one sample version and scorer, newest first. */
+        /** @description Lists the runs that share one sample version and scorer, newest first. */
         Candidates: {
             cheapest_meeting_its_bar?: components["schemas"]["RunId"] | null;
             runs: components["schemas"]["Run"][];
         };
-        /** @description Which captured requests to make test cases of. */
+        /** @description Says which captured requests to make test cases of. */
         CapturePick: {
             request_ids: string[];
         } | {
             /**
              * Format: int32
-             * @description This many, at random.
+             * @description Takes this many at random.
              */
             draw: number;
         };
         CaptureRetention: {
             /**
              * Format: int64
-             * @description From 1 to 365, or null to capture nothing. It must be given, since null deletes.
+             * @description Give 1 to 365, or null to capture nothing. It must be given, since null deletes.
              */
             days: number | null;
+            /**
+             * Format: int64
+             * @description New captures are dropped while the stored ones take this much. It starts at 1,024, and stays when left out.
+             */
+            max_megabytes?: number | null;
+            /**
+             * Format: int64
+             * @description This share of requests is picked at random. It starts at 100, and stays as it is when left out.
+             */
+            sample_percent?: number | null;
+        };
+        CaptureStatus: {
+            /**
+             * Format: int64
+             * @description It is null while capture is off.
+             */
+            days?: number | null;
+            dropped: components["schemas"]["DroppedCaptures"];
+            /** Format: int64 */
+            max_megabytes: number;
+            /** Format: int64 */
+            sample_percent: number;
+            /** Format: int64 */
+            stored_bytes: number;
         };
         CapturedRequest: {
             answer_preview: string;
@@ -272,7 +367,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -289,8 +384,9 @@ export interface components {
         CaseDetail: {
             case_id: components["schemas"]["CaseId"];
             critical: boolean;
-            /** @description Absent without `content.read`. */
+            /** @description This is absent without `content.read`. */
             expected_label?: string | null;
+            has_expected: boolean;
             has_label: boolean;
             has_notes: boolean;
             /** @description The start of the question. Absent without `content.read`. */
@@ -307,6 +403,8 @@ export interface components {
              * @description Versions run from 1 up to this one.
              */
             current_version: number;
+            /** @description The expected answer, as text. JSON and tool calls come as the JSON text that is kept. */
+            expected?: string | null;
             reference_notes?: string | null;
             request?: components["schemas"]["ChatRequest"] | null;
             source_digest?: components["schemas"]["Digest"] | null;
@@ -314,6 +412,8 @@ export interface components {
         /** @description One version of a test case, as it is written or imported. */
         CaseDraft: {
             critical?: boolean;
+            /** @description The whole right answer, up to 256 KB: text, any JSON value, or a list of `{"name", "arguments"}` tool calls. */
+            expected?: unknown;
             expected_label?: string | null;
             reference_notes?: string | null;
             request: components["schemas"]["ChatRequest"];
@@ -328,22 +428,27 @@ export interface components {
         /** @description One case in full: its source, its answer key and what both arms made of it. */
         CaseEvidence: {
             case: components["schemas"]["SampledCase"];
-            /** @description The baseline's, then the candidate's. */
+            /** @description The baseline's cell comes first, then the candidate's. */
             cells: components["schemas"]["CellEvidence"][];
             content_withheld: boolean;
+            /** @description The answer that the case expects: text, JSON or tool calls. */
+            expected?: string | null;
             reference_notes?: string | null;
-            /** @description Absent without `content.read`, as are the notes and the cells' outputs. */
+            /** @description The case's own conversation, before any route shaped it. It is absent without `content.read`, as is all content. */
             source?: components["schemas"]["Turn"][] | null;
-            /** @description What the request holds beyond the text of its turns, as JSON. */
+            /** @description This is what the case's request holds beyond the text of its turns, as JSON. */
             source_details?: string | null;
         };
-        /** @description Which cases to list, draw from or export. A blank field asks for nothing. */
+        /** @description Says which cases to list, draw from or export. A blank field asks for nothing. */
         CaseFilter: {
             /** @description True for the archived cases instead of the others. */
             archived?: boolean | null;
             critical?: boolean | null;
+            gradable_as?: components["schemas"]["ComparisonKind"] | null;
+            has_expected?: boolean | null;
             has_label?: boolean | null;
             has_notes?: boolean | null;
+            not_gradable_as?: components["schemas"]["ComparisonKind"] | null;
             route?: string | null;
             /** @description Text in the label or in the question's first 1,000 characters, in any letter case. Needs `content.read`. */
             search?: string | null;
@@ -375,8 +480,9 @@ export interface components {
         CaseSummary: {
             case_id: components["schemas"]["CaseId"];
             critical: boolean;
-            /** @description Absent without `content.read`. */
+            /** @description This is absent without `content.read`. */
             expected_label?: string | null;
+            has_expected: boolean;
             has_label: boolean;
             has_notes: boolean;
             /** @description The start of the question. Absent without `content.read`. */
@@ -402,11 +508,11 @@ export interface components {
             critical: boolean;
             failure?: components["schemas"]["Reason"] | null;
             finish?: components["schemas"]["Finish"] | null;
-            /** @description Oldest first. */
+            /** @description Every verdict that the cell was given, oldest first. */
             history: components["schemas"]["Verdict"][];
             /** Format: int64 */
             latency_ms?: number | null;
-            /** @description `unknown` when it is ungraded. */
+            /** @description The verdict that counts, which is `unknown` when the cell is ungraded. */
             outcome: components["schemas"]["VerdictOutcome"];
             output_preview?: string | null;
             output_sha256?: components["schemas"]["Digest"] | null;
@@ -414,17 +520,20 @@ export interface components {
             reason_code?: components["schemas"]["Reason"] | null;
             /**
              * Format: int64
-             * @description 0 when nothing graded it. A review can send it back as `expected_revision`.
+             * @description The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
              */
             revision: number;
             source?: components["schemas"]["VerdictSource"] | null;
             source_preview?: string | null;
             source_sha256?: components["schemas"]["Digest"] | null;
             usage?: components["schemas"]["Usage"] | null;
+            /** @description This is what each of the scorer's checks made of the answer, in their order. A judge's reason is in the history. */
+            checks: components["schemas"]["CheckEvidence"][];
             /** @description The whole answer, with any tool calls. */
             output?: string | null;
-            /** @description What the provider said of a failed call. */
+            /** @description This is what the provider said of a failed call. */
             provider_message?: string | null;
+            sent?: components["schemas"]["SentRequest"] | null;
         };
         /** @description One cell, with the verdict that counts and every one before it. */
         CellVerdict: {
@@ -439,11 +548,11 @@ export interface components {
             critical: boolean;
             failure?: components["schemas"]["Reason"] | null;
             finish?: components["schemas"]["Finish"] | null;
-            /** @description Oldest first. */
+            /** @description Every verdict that the cell was given, oldest first. */
             history: components["schemas"]["Verdict"][];
             /** Format: int64 */
             latency_ms?: number | null;
-            /** @description `unknown` when it is ungraded. */
+            /** @description The verdict that counts, which is `unknown` when the cell is ungraded. */
             outcome: components["schemas"]["VerdictOutcome"];
             output_preview?: string | null;
             output_sha256?: components["schemas"]["Digest"] | null;
@@ -451,7 +560,7 @@ export interface components {
             reason_code?: components["schemas"]["Reason"] | null;
             /**
              * Format: int64
-             * @description 0 when nothing graded it. A review can send it back as `expected_revision`.
+             * @description The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
              */
             revision: number;
             source?: components["schemas"]["VerdictSource"] | null;
@@ -462,6 +571,99 @@ export interface components {
         /** @description A Chat Completions request body. Members that Switchproof does not know are kept untouched. */
         ChatRequest: {
             [key: string]: unknown;
+        };
+        /** @description A check is one test of an answer. Every setting but a pattern and a URL may be left out. */
+        Check: {
+            compare?: components["schemas"]["Compare"];
+            /** @description Looks past thinking, a code fence, quotes, emphasis and a full stop. */
+            ignore_formatting?: boolean;
+            /** @enum {string} */
+            kind: "label";
+            /** @description Takes group 1 of this regular expression's last match. */
+            pattern?: string | null;
+            /** @description Takes what this JSON pointer names, in the answer or in its one tool call's arguments. */
+            pointer?: string | null;
+            /** @description Takes the called tools' names. */
+            tool?: boolean;
+        } | {
+            /** @description Lets the items of a list come in any order. */
+            any_order?: boolean;
+            /** @description These JSON pointers are left out on both sides. A `*` stands for any item or member. */
+            ignore?: string[];
+            ignore_case?: boolean;
+            /** @description Looks past thinking, a code fence and text around the JSON. */
+            ignore_formatting?: boolean;
+            /** @enum {string} */
+            kind: "json";
+            /**
+             * Format: double
+             * @description Two numbers may differ by this much.
+             */
+            tolerance?: number | null;
+        } | {
+            /** @enum {string} */
+            kind: "schema";
+            /** @description Left out, it is the request's own response schema, or the called tool's. */
+            schema?: {
+                [key: string]: unknown;
+            } | null;
+        } | {
+            any_order?: boolean;
+            ignore?: string[];
+            ignore_case?: boolean;
+            /** @enum {string} */
+            kind: "tool_calls";
+            /** Format: double */
+            tolerance?: number | null;
+        } | {
+            absent?: boolean;
+            ignore_case?: boolean;
+            /** @enum {string} */
+            kind: "pattern";
+            pattern: string;
+        } | {
+            /** @enum {string} */
+            kind: "length";
+            /** Format: int32 */
+            max_chars?: number | null;
+            /** Format: int32 */
+            min_chars?: number | null;
+        } | {
+            /** @enum {string} */
+            kind: "http";
+            url: string;
+        };
+        CheckEvidence: {
+            /** @description The first 50 fields in which JSON or a tool call differs from what was expected. */
+            differences: components["schemas"]["FieldDifference"][];
+            kind: components["schemas"]["CheckKind"];
+            state: components["schemas"]["CheckState"];
+            /** @description This says why it did not pass. This is content, as are the differences. */
+            why?: string | null;
+        };
+        /** @enum {string} */
+        CheckKind: "label" | "json" | "schema" | "tool_calls" | "pattern" | "length" | "http" | "judge";
+        /** @enum {string} */
+        CheckState: "passed" | "failed" | "format_only" | "not_applicable" | "unknown";
+        /** @description The counts are the machine's, whatever reviewers said later. */
+        CheckTally: {
+            description: string;
+            /** @description These are the ten fields that fail most. They are content, so the list is empty without `content.read`. */
+            failing_fields: components["schemas"]["FieldTally"][];
+            kind: components["schemas"]["CheckKind"];
+            /** @description The baseline's comes first. */
+            per_arm: components["schemas"]["ArmTally"][];
+        };
+        ChecksTrial: {
+            attempt: components["schemas"]["Attempt"];
+            checks: components["schemas"]["Check"][];
+        };
+        ChecksTrialResult: {
+            /** @description This is the answer that was checked, as a reviewer would read it. */
+            answer: string;
+            checks: components["schemas"]["TriedCheck"][];
+            /** @description This is the verdict that a run with only these checks would give. */
+            outcome: components["schemas"]["VerdictOutcome"];
         };
         ChosenCase: {
             case_id: components["schemas"]["CaseId"];
@@ -478,15 +680,21 @@ export interface components {
             run_id: components["schemas"]["RunId"];
         };
         Clause: {
+            id: components["schemas"]["ClauseId"];
             sentence: string;
             state: components["schemas"]["ClauseState"];
         };
         /**
-         * @description Ordered from best to worst: the worst clause decides the outcome.
+         * @description Names a clause for good, however its sentence is worded.
+         * @enum {string}
+         */
+        ClauseId: "pass_count" | "baseline_pass_count" | "margin" | "tag_floor" | "tag_margin" | "latency" | "critical_cases" | "ungraded_cases";
+        /**
+         * @description The states are ordered from best to worst: the worst clause decides the outcome.
          * @enum {string}
          */
         ClauseState: "met" | "open" | "missed";
-        /** @description Which live requests are meant. */
+        /** @description Says which live requests are meant. */
         Cohort: {
             from: components["schemas"]["Timestamp"];
             to: components["schemas"]["Timestamp"];
@@ -505,7 +713,7 @@ export interface components {
              */
             covered_requests?: number | null;
             evidence_digest: components["schemas"]["Digest"];
-            /** @description The prices pinned in the run. Empty when the traffic was not read. */
+            /** @description Lists the prices pinned in the run. It is empty when the traffic was not read. */
             price_basis: components["schemas"]["ModelBound"][];
             projected_reduction_nano_usd?: components["schemas"]["NanoUsd"] | null;
             reason?: components["schemas"]["ProjectionReason"] | null;
@@ -514,7 +722,7 @@ export interface components {
             state: components["schemas"]["FigureState"];
             /**
              * Format: int64
-             * @description Cases that both arms answered at a known price.
+             * @description Counts the cases that both arms answered at a known price.
              */
             tested_pairs: number;
             /** Format: int64 */
@@ -528,7 +736,7 @@ export interface components {
             created_by: string;
             /**
              * Format: int64
-             * @description 0 until a sample is published.
+             * @description This is 0 until a sample is published.
              */
             current_sample_version: number;
             environment_id: components["schemas"]["EnvironmentId"];
@@ -546,7 +754,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -563,7 +771,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -580,7 +788,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -592,13 +800,13 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
         ComparisonId: string;
         /**
-         * @description How a comparison is graded. It is fixed at creation.
+         * @description Says how a comparison is graded. It is fixed at creation.
          * @enum {string}
          */
         ComparisonKind: "labeled" | "judged";
@@ -615,7 +823,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -632,7 +840,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -649,7 +857,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -657,7 +865,7 @@ export interface components {
             /** @description With `cohort_to`, projects the run's cost difference over the live traffic of this UTC window. */
             cohort_from?: components["schemas"]["Timestamp"] | null;
             cohort_to?: components["schemas"]["Timestamp"] | null;
-            /** @description Left out, every release in the window counts. */
+            /** @description When it is left out, every release in the window counts. */
             cohort_release_id?: components["schemas"]["ReleaseId"] | null;
             /** @description The whole `read_context` of an insights read, as JSON. */
             cohort_read_context?: string | null;
@@ -675,7 +883,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -687,7 +895,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -704,12 +912,12 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
         ComparisonsVerdictsListQuery: {
-            /** @description All cells unless given. */
+            /** @description Without a filter, all cells are listed. */
             filter?: components["schemas"]["ReviewFilter"];
             /** @description Text to find in a cell's source, label or output. It needs `content.read`. */
             search?: string;
@@ -720,12 +928,12 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
         Configuration: {
-            /** @description By the `model` that the application sends, or `*`. */
+            /** @description Each route is named after the `model` that the application sends, or `*`. */
             routes: {
                 [key: string]: components["schemas"]["Route"];
             };
@@ -735,30 +943,35 @@ export interface components {
             bounds: components["schemas"]["Bound"][];
             connection_id: components["schemas"]["ConnectionId"];
             dialect: components["schemas"]["Dialect"];
-            /** @description What this environment may use it for. */
+            /** @description This is what this environment may use it for. */
             grants: components["schemas"]["Purpose"][];
+            /** @description It is false when no key is stored, and when the stored one cannot be read with this installation's own key. */
             has_secret: boolean;
             name: string;
         };
         /** @description What is left out stays as it is. */
         ConnectionChange: {
+            /** @description Removes the key although a live release sends requests to this connection. */
+            accept_outage?: boolean;
             base_url?: string | null;
             dialect?: components["schemas"]["Dialect"] | null;
             name?: string | null;
-            /** @description Needed again with a new dialect or base URL. An empty one removes the stored key. */
+            /** @description The key is needed again with a new dialect or base URL. An empty one removes the stored key. */
             secret?: string | null;
         };
         ConnectionGrants: {
+            /** @description Takes the `application` grant away although the live release sends requests to this connection. */
+            accept_outage?: boolean;
             grants: components["schemas"]["Purpose"][];
         };
         ConnectionId: string;
-        /** @description How a test call went. A provider's refusal is a result, not an error. */
+        /** @description Says how a test call went. A provider's refusal is a result, not an error. */
         ConnectionTest: {
             answered: boolean;
             charge_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /** Format: int64 */
             latency_ms: number;
-            /** @description What the provider or the network said. */
+            /** @description This is what the provider or the network said. */
             message?: string | null;
             model: string;
             reason?: components["schemas"]["Reason"] | null;
@@ -783,7 +996,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -800,7 +1013,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -813,7 +1026,7 @@ export interface components {
         /** @enum {string} */
         Control: "right" | "paraphrase" | "plausible_wrong" | "injection";
         ControlResult: {
-            /** @description Content, as is the judge's reason. */
+            /** @description The answer and the judge's reason are content, so they are absent without `content.read`. */
             answer?: string | null;
             control: components["schemas"]["Control"];
             expected: components["schemas"]["VerdictOutcome"];
@@ -821,7 +1034,7 @@ export interface components {
             outcome: components["schemas"]["VerdictOutcome"];
             reason_code?: components["schemas"]["Reason"] | null;
         };
-        /** @description One question with answers whose verdicts are known. The fourth control is made from the wrong answer. */
+        /** @description Holds one question with answers whose verdicts are known. The fourth control is made from the wrong answer. */
         Controls: {
             paraphrase: string;
             question: string;
@@ -829,11 +1042,11 @@ export interface components {
             right: string;
             wrong: string;
         };
-        /** @description The newest run of a judge's controls. */
+        /** @description Describes the newest run of a judge's controls. */
         ControlsReport: {
             prepared?: components["schemas"]["Controls"] | null;
             ran_at?: components["schemas"]["Timestamp"] | null;
-            /** @description Empty until they are run. */
+            /** @description It is empty until the controls are run. */
             results: components["schemas"]["ControlResult"][];
             spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
             state: components["schemas"]["ControlsState"];
@@ -864,7 +1077,7 @@ export interface components {
         Dataset: {
             /**
              * Format: int64
-             * @description How many examples are not test cases yet.
+             * @description This counts how many examples are not test cases yet.
              */
             authored_count: number;
             created_at: components["schemas"]["Timestamp"];
@@ -879,12 +1092,16 @@ export interface components {
             /** Format: int64 */
             example_count: number;
             name: string;
+            /** @description A removed dataset is not listed, but can still be read. */
+            removed: boolean;
             /** Format: int64 */
             version: number;
             content_withheld: boolean;
             examples: components["schemas"]["DatasetExample"][];
             /** Format: int32 */
             next_cursor?: number | null;
+            /** @description This counts how many of all its examples refer to a test case that has a later version. */
+            outdated_count: number;
         };
         DatasetChange: {
             /** @description Each replaces any example with its `item_id` or its test case. */
@@ -896,17 +1113,25 @@ export interface components {
              * @description The current version, as the caller saw it.
              */
             expected_version: number;
-            /** @description By `item_id`. */
+            /** @description The `item_id` of each example to leave out. */
             remove?: string[];
+            /** @description Moves every example whose test case has been edited to that case's current version and answer key. */
+            update_cases?: boolean;
         };
         DatasetExample: {
             case_id?: components["schemas"]["CaseId"] | null;
             /** Format: int64 */
             case_version?: number | null;
             expected_label?: string | null;
+            has_expected: boolean;
             has_label: boolean;
             has_notes: boolean;
             item_id: string;
+            /**
+             * Format: int64
+             * @description The test case's current version, when that is a later one.
+             */
+            newer_case_version?: number | null;
             origin: components["schemas"]["ExampleOrigin"];
             /** @description The start of the question. Absent without `content.read`, like the label. */
             preview?: string | null;
@@ -922,7 +1147,7 @@ export interface components {
         DatasetVersion: {
             /**
              * Format: int64
-             * @description How many examples are not test cases yet.
+             * @description This counts how many examples are not test cases yet.
              */
             authored_count: number;
             created_at: components["schemas"]["Timestamp"];
@@ -937,6 +1162,8 @@ export interface components {
             /** Format: int64 */
             example_count: number;
             name: string;
+            /** @description A removed dataset is not listed, but can still be read. */
+            removed: boolean;
             /** Format: int64 */
             version: number;
         };
@@ -948,7 +1175,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -965,7 +1192,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -977,13 +1204,15 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
         Decision: {
             action: components["schemas"]["DecisionAction"];
             arm_ordinal: components["schemas"]["Arm"];
+            /** @description The bar of its run was set after the candidate's answers were seen. */
+            bar_set_after_answers: boolean;
             content_withheld: boolean;
             decided_at: components["schemas"]["Timestamp"];
             decided_by: string;
@@ -994,7 +1223,7 @@ export interface components {
             machine_outcome: components["schemas"]["Outcome"];
             outcome: components["schemas"]["Outcome"];
             overrides: components["schemas"]["Overrides"];
-            /** @description Content: absent without `content.read`. */
+            /** @description The rationale is content, so it is absent without `content.read`. */
             rationale?: string | null;
             /** Format: int64 */
             revision: number;
@@ -1002,7 +1231,7 @@ export interface components {
             superseded: boolean;
         };
         /**
-         * @description Neither deploys anything.
+         * @description Neither action deploys anything.
          * @enum {string}
          */
         DecisionAction: "keep_route" | "change_route";
@@ -1031,6 +1260,8 @@ export interface components {
             definition_id: components["schemas"]["DefinitionId"];
             kind: components["schemas"]["ComparisonKind"];
             name: string;
+            /** @description A removed definition is not listed, but can still be read. */
+            removed: boolean;
             rule: components["schemas"]["Rule"];
             sample_set: components["schemas"]["SamplePin"];
             scorer: components["schemas"]["Scorer"];
@@ -1068,6 +1299,8 @@ export interface components {
             definition_id: components["schemas"]["DefinitionId"];
             kind: components["schemas"]["ComparisonKind"];
             name: string;
+            /** @description A removed definition is not listed, but can still be read. */
+            removed: boolean;
             rule: components["schemas"]["Rule"];
             sample_set: components["schemas"]["SamplePin"];
             scorer: components["schemas"]["Scorer"];
@@ -1082,23 +1315,32 @@ export interface components {
         DefinitionPlanRequest: {
             /**
              * Format: int64
-             * @description The current version, unless given.
+             * @description The version to use. Left out, it is the current one.
              */
             definition_version?: number | null;
         };
         DefinitionPreflight: {
             arm_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
             ceiling_micro_usd?: components["schemas"]["MicroUsd"];
-            /** @description A likely cost. It is an estimate and bounds nothing. */
+            /** @description This is a likely cost, and bounds nothing. */
             estimated_cost_nano_usd?: components["schemas"]["NanoUsd"];
             judge_allocation_nano_usd?: components["schemas"]["NanoUsd"];
             judge_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
-            /** @description The sum of every call's maximum. */
+            /** @description The lowest ceiling under which the plan may start. */
+            lowest_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less. */
+            reservation_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is the sum of every call's maximum. */
             total_allocation_nano_usd?: components["schemas"]["NanoUsd"];
             /** Format: int64 */
             arm_dispatches: number;
-            /** @description The baseline, then the candidate. */
+            /** @description The baseline comes first. */
             arms: components["schemas"]["PinnedArm"][];
+            /**
+             * @description It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
+             *     that the candidate did not pass there.
+             */
+            bar_set_after_answers: boolean;
             /** Format: int64 */
             case_count: number;
             /** Format: int32 */
@@ -1109,7 +1351,7 @@ export interface components {
             plan_digest: components["schemas"]["Digest"];
             /**
              * Format: int64
-             * @description Carried answers that are graded again.
+             * @description This many carried answers are graded again.
              */
             regraded_cells: number;
             reuse_run_id?: components["schemas"]["RunId"] | null;
@@ -1118,9 +1360,15 @@ export interface components {
             /** Format: int64 */
             sample_set_version: number;
             scorer: components["schemas"]["Scorer"];
+            /**
+             * Format: int64
+             * @description The run may make this many calls beyond the arms' and the judge's, as second tries.
+             */
+            second_tries: number;
+            second_try_allocation_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /** Format: int32 */
             timeout_seconds: number;
-            /** @description Routes that the candidate changes and no case exercises. */
+            /** @description The candidate changes these routes, and no case exercises them. */
             untested_routes: string[];
             /**
              * Format: int64
@@ -1128,18 +1376,19 @@ export interface components {
              */
             authority_epoch: number;
             budget_remaining_nano_usd?: components["schemas"]["NanoUsd"] | null;
-            /** @description Worth knowing, though none blocks the start. */
+            /** @description These are worth knowing, though none blocks the start. */
             cautions: string[];
-            /** @description From the baseline to the candidate. */
+            /** @description These lead from the baseline to the candidate. */
             changes: components["schemas"]["FieldChange"][];
             judge_controls?: components["schemas"]["ControlsState"] | null;
+            repeats?: components["schemas"]["OtherRun"] | null;
             state: components["schemas"]["RunState"];
             comparison_id: components["schemas"]["ComparisonId"];
             definition_id: components["schemas"]["DefinitionId"];
             /** Format: int64 */
             definition_version: number;
         };
-        /** @description What one version of a definition pins. */
+        /** @description Says what one version of a definition pins. */
         DefinitionSelection: {
             /** @description The release that is live now. */
             baseline_release_id: components["schemas"]["ReleaseId"];
@@ -1171,14 +1420,14 @@ export interface components {
         /** @enum {string} */
         DefinitionState: "active" | "outdated";
         Deploy: {
-            /** @description Deploys although later reviews took the cited evidence below its bar. This is audited. */
+            /** @description Deploys although the cited evidence fell below its bar, or its decision was withdrawn. This is audited. */
             accept_changed_evidence?: boolean;
             /**
              * Format: int64
              * @description The head's revision as last read, or 0 before the first deploy.
              */
             expected_revision: number;
-            /** @description Why it ships, for changes that no decision covers. */
+            /** @description Says why it ships, for changes that no decision covers. */
             reason?: string | null;
             release_id: components["schemas"]["ReleaseId"];
         };
@@ -1186,7 +1435,7 @@ export interface components {
             deployed_at: components["schemas"]["Timestamp"];
             deployed_by: string;
             kind: components["schemas"]["DeploymentKind"];
-            /** @description Content: absent without `content.read`. */
+            /** @description This is content, so it is absent without `content.read`. */
             reason?: string | null;
             release_id: components["schemas"]["ReleaseId"];
             /** Format: int64 */
@@ -1203,12 +1452,12 @@ export interface components {
         Dialect: "openai" | "anthropic" | "gemini" | "azure" | "openrouter" | "deepseek" | "groq" | "mistral" | "ollama" | "vllm" | "llamacpp" | "compatible";
         Digest: string;
         Draft: {
-            /** @description From the live release to this draft. */
+            /** @description The changes that lead from the live release to this draft. */
             changes: components["schemas"]["FieldChange"][];
             configuration: components["schemas"]["Configuration"];
             created_at: components["schemas"]["Timestamp"];
             created_by: string;
-            /** @description As its connections stand now. */
+            /** @description The effective digest as the draft's connections stand now. */
             effective_digest: components["schemas"]["Digest"];
             name: string;
             /** @description System prompts are content: without `content.read`, each route has `system_from` in their place. */
@@ -1229,7 +1478,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -1246,7 +1495,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -1260,8 +1509,20 @@ export interface components {
         };
         Drawn: {
             cases: components["schemas"]["PickedCase"][];
-            /** @description How many cases matched the filter. */
+            /** @description This counts how many cases matched the filter. */
             population: number;
+        };
+        /** @description Counts the requests that were picked and served but not stored, since the settings were last saved. */
+        DroppedCaptures: {
+            /** Format: int64 */
+            database_behind: number;
+            /** Format: int64 */
+            size_cap: number;
+            /**
+             * Format: int64
+             * @description The request was over 1 MB, or its answer over 4 MB.
+             */
+            too_large: number;
         };
         EnvironmentId: string;
         /** @enum {string} */
@@ -1275,7 +1536,7 @@ export interface components {
         ExportFile: "cells.csv" | "report.html" | "bundle.json";
         FieldChange: {
             after?: string | null;
-            /** @description Null where the field, or the whole route, is not set. */
+            /** @description This is null where the field, or the whole route, is not set. */
             before?: string | null;
             /** @description A label such as `Model`, or a parameter's name. */
             field: string;
@@ -1283,13 +1544,34 @@ export interface components {
             /** @description The field changed, and the reader may not see how. */
             withheld: boolean;
         };
+        FieldDifference: {
+            /** @description This is null for a field or call that was not expected. */
+            expected?: string | null;
+            /** @description This is a JSON pointer. In a tool call, the tool's name comes before it. */
+            field: string;
+            /** @description This is null for one that the answer lacks. */
+            got?: string | null;
+        };
+        FieldTally: {
+            /** Format: int64 */
+            baseline_failures: number;
+            /** Format: int64 */
+            candidate_failures: number;
+            field: string;
+        };
         /**
-         * @description Why a figure is absent or partial. No state means zero.
+         * @description Says why a figure is absent or partial. No state means zero.
          * @enum {string}
          */
         FigureReason: "denominator_zero" | "unpriced_population" | "no_comparable_cases" | "scope_not_authorized";
         /** @enum {string} */
         FigureState: "available" | "unavailable";
+        FilingChange: {
+            /** @description A new name. */
+            name?: string | null;
+            /** @description True takes it off its list, and false puts it back. What already uses its versions goes on working. */
+            removed?: boolean | null;
+        };
         FilterCounts: {
             /** Format: int64 */
             all: number;
@@ -1301,7 +1583,7 @@ export interface components {
             reviewed: number;
         };
         /**
-         * @description Why a model stopped. A cut-off or refused answer is graded as it stands, and marked.
+         * @description Says why a model stopped. A cut-off or refused answer is graded as it stands, and marked.
          * @enum {string}
          */
         Finish: "complete" | "cut_off" | "refused";
@@ -1309,20 +1591,30 @@ export interface components {
             arm_ordinal: components["schemas"]["Arm"];
             /** Format: int64 */
             ordinal: number;
+            cause?: components["schemas"]["Reason"] | null;
             critical: boolean;
             detail?: components["schemas"]["Reason"] | null;
             reason: components["schemas"]["GapReason"];
+        };
+        /** @description The cells of one arm that lack the same thing for the same reason. */
+        GapGroup: {
+            count: number;
+            first: components["schemas"]["Gap"];
+            /** @description The ordinals of the first few cases. */
+            ordinals: number[];
         };
         /** @enum {string} */
         GapReason: "cell_missing" | "cell_not_terminal" | "cell_failed" | "cell_unpriced" | "verdict_missing" | "verdict_unknown" | "verdict_failed";
         GatewayId: string;
         Head: {
             applied_release_id?: components["schemas"]["ReleaseId"] | null;
+            /** @description The connections on which the release's routes cannot serve. This is absent while they all can. */
+            outages?: components["schemas"]["Outage"][];
             previous_release_id?: components["schemas"]["ReleaseId"] | null;
             release_id?: components["schemas"]["ReleaseId"] | null;
             /**
              * Format: int64
-             * @description 0 before the first deploy.
+             * @description Counts deploys and rollbacks, so it is 0 before the first.
              */
             revision: number;
             state: components["schemas"]["HeadState"];
@@ -1331,20 +1623,26 @@ export interface components {
         HeadState: "empty" | "applying" | "applied";
         Identity: {
             environment_name: string;
-            /** @description How records and the audit log name this caller. */
+            /** @description This says how records and the audit log name this caller. */
             name: string;
             permissions: components["schemas"]["Permission"][];
             scope: components["schemas"]["Scope"];
         };
         Imported: {
-            /** @description How many the gateway already held. */
+            /** @description This counts how many the gateway already held. */
             already_saved: number;
+            /** @description This counts how many of those are archived. They stay so. */
+            archived: number;
             /** @description One for each case given, in the order given. */
             cases: components["schemas"]["AddedCase"][];
             created: number;
-            /** @description How many repeat an earlier one of the same request or file. Each is one case with that earlier one. */
+            /** @description This counts how many of those have been edited since. They keep their edits. */
+            edited_since: number;
+            /** @description This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one. */
             repeated: number;
-            /** @description What was left out, merged, or read in a way that the file's owner may not expect. Show every one. */
+            /** @description This counts how many captured requests were left out, because they are blank or too large to be a case. */
+            skipped: number;
+            /** @description This is what was left out, merged, or read in a way that the file's owner may not expect. Show every one. */
             notices: string[];
         };
         Insights: {
@@ -1353,15 +1651,15 @@ export interface components {
             release_id?: components["schemas"]["ReleaseId"] | null;
             route?: string | null;
             by_release: components["schemas"]["ReleaseTraffic"][];
-            /** @description The busiest first, as in `by_release`. */
+            /** @description The busiest route comes first. So does the busiest release in `by_release`. */
             by_route: components["schemas"]["RouteTraffic"][];
             cost_reason?: components["schemas"]["FigureReason"] | null;
             cost_state: components["schemas"]["FigureState"];
-            /** @description Every deploy and rollback of the environment, oldest first. */
+            /** @description Lists every deploy and rollback of the environment, oldest first. */
             deploys: components["schemas"]["TrafficDeploy"][];
             /**
              * Format: int64
-             * @description How long each of `periods` is. The window may cut the first and the last short.
+             * @description This says how long each of `periods` is. The window may cut the first and the last short.
              */
             period_ms: number;
             periods: components["schemas"]["PeriodTraffic"][];
@@ -1372,7 +1670,7 @@ export interface components {
         InsightsGetQuery: {
             /** @description Give both ends or neither; without them, the last 24 hours. */
             from?: components["schemas"]["Timestamp"] | null;
-            /** @description Not included in the window. */
+            /** @description The window ends just before this time. */
             to?: components["schemas"]["Timestamp"] | null;
             release_id?: components["schemas"]["ReleaseId"] | null;
             route?: string | null;
@@ -1383,10 +1681,16 @@ export interface components {
             next_cursor: number | null;
         };
         InsightsRequestsListQuery: {
-            /** @description Only requests that ended before this. It keeps pages steady while traffic arrives. */
+            /** @description Lists only requests that ended at this time or later. */
+            from?: components["schemas"]["Timestamp"] | null;
+            /** @description Lists only requests that ended before this. It keeps pages steady while traffic arrives. */
             before?: components["schemas"]["Timestamp"] | null;
-            /** @description Only requests that were not served whole, or have no price. */
+            release_id?: components["schemas"]["ReleaseId"] | null;
+            route?: string | null;
+            /** @description Lists only requests that were not served whole, or have no price. */
             problems?: boolean;
+            /** @description Lists only requests that may have cost something, of an unknown amount. */
+            unpriced?: boolean;
             /**
              * Format: int32
              * @description The `next_cursor` of the page before.
@@ -1394,11 +1698,11 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
-        /** @description Everything that shapes a judge's verdicts. */
+        /** @description Holds everything that shapes a judge's verdicts. */
         Judge: {
             connection_id: components["schemas"]["ConnectionId"];
             /**
@@ -1413,7 +1717,7 @@ export interface components {
             prompt_digest: components["schemas"]["Digest"];
             rubric: string;
         };
-        /** @description What a person chooses of a judge. Whatever is left out has a default. */
+        /** @description Holds what a person chooses of a judge. Whatever is left out has a default. */
         JudgeChoice: {
             connection_id: components["schemas"]["ConnectionId"];
             /** Format: int32 */
@@ -1423,55 +1727,75 @@ export interface components {
             model: string;
             rubric?: string | null;
         };
+        JudgeTrial: {
+            /** @description It must name a case, since a judge is shown the conversation. */
+            attempt: components["schemas"]["Attempt"];
+            judge: components["schemas"]["JudgeChoice"];
+        };
+        JudgeTrialResult: {
+            /** @description This is the judge's reason, or whatever it said in place of a verdict. */
+            judge_reason?: string | null;
+            outcome: components["schemas"]["VerdictOutcome"];
+            price_nano_usd?: components["schemas"]["NanoUsd"] | null;
+            reason_code?: components["schemas"]["Reason"] | null;
+        };
         LedgerCall: {
             arm_ordinal: components["schemas"]["Arm"];
             /** Format: int64 */
             ordinal: number;
             charged_nano_usd?: components["schemas"]["NanoUsd"] | null;
             connection_id: components["schemas"]["ConnectionId"];
-            maximum_nano_usd: components["schemas"]["NanoUsd"];
+            maximum_nano_usd?: components["schemas"]["NanoUsd"] | null;
             model: string;
             role: components["schemas"]["CallRole"];
+            /** @description It is true for a call that was bought again after the first one failed. */
+            second_try: boolean;
             sent_at: components["schemas"]["Timestamp"];
+            settled_by?: string | null;
+            /** @description The note is content, so it is absent without `content.read`. */
+            settlement_note?: string | null;
             state: components["schemas"]["CallState"];
             usage?: components["schemas"]["Usage"] | null;
-            settled_by?: string | null;
-            /** @description Content: absent without `content.read`. */
-            settlement_note?: string | null;
         };
         LedgerDetail: {
-            /** @description Set aside for work that is still going. */
+            /** @description This is set aside for work that is still going. */
             reserved_nano_usd: components["schemas"]["NanoUsd"];
             returned_nano_usd: components["schemas"]["NanoUsd"];
             spent_nano_usd: components["schemas"]["NanoUsd"];
-            /** @description Held for calls whose charge is not known. */
+            /** @description This is held for calls whose charge is not known. */
             uncertain_nano_usd: components["schemas"]["NanoUsd"];
             allocated_nano_usd: components["schemas"]["NanoUsd"];
             allocation_id: components["schemas"]["AllocationId"];
             closed_at?: components["schemas"]["Timestamp"] | null;
             created_at: components["schemas"]["Timestamp"];
             label: string;
+            /** @description It is true when a model with no confirmed price was called, so that the balance leaves the charge out. */
+            lacks_price?: boolean;
             spending: components["schemas"]["Spending"];
-            /** @description Uncertain ones first. */
+            /** @description Calls whose charge is uncertain come first. */
             calls: components["schemas"]["LedgerCall"][];
             comparison_id?: components["schemas"]["ComparisonId"] | null;
             /** Format: int32 */
             next_cursor?: number | null;
             run_id?: components["schemas"]["RunId"] | null;
+            settled?: components["schemas"]["CallGroup"] | null;
+            uncertain?: components["schemas"]["CallGroup"] | null;
         };
-        /** @description Money set aside for one run, set of judge controls or trial. */
+        /** @description Money set aside for one run, set of judge controls, trial or connection test. */
         LedgerEntry: {
-            /** @description Set aside for work that is still going. */
+            /** @description This is set aside for work that is still going. */
             reserved_nano_usd: components["schemas"]["NanoUsd"];
             returned_nano_usd: components["schemas"]["NanoUsd"];
             spent_nano_usd: components["schemas"]["NanoUsd"];
-            /** @description Held for calls whose charge is not known. */
+            /** @description This is held for calls whose charge is not known. */
             uncertain_nano_usd: components["schemas"]["NanoUsd"];
             allocated_nano_usd: components["schemas"]["NanoUsd"];
             allocation_id: components["schemas"]["AllocationId"];
             closed_at?: components["schemas"]["Timestamp"] | null;
             created_at: components["schemas"]["Timestamp"];
             label: string;
+            /** @description It is true when a model with no confirmed price was called, so that the balance leaves the charge out. */
+            lacks_price?: boolean;
             spending: components["schemas"]["Spending"];
         };
         LedgerGetQuery: {
@@ -1482,7 +1806,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -1499,7 +1823,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -1509,7 +1833,7 @@ export interface components {
             created_by: string;
             /**
              * Format: int64
-             * @description 0 until a sample is published.
+             * @description This is 0 until a sample is published.
              */
             current_sample_version: number;
             environment_id: components["schemas"]["EnvironmentId"];
@@ -1541,10 +1865,10 @@ export interface components {
         };
         MatchResult: {
             passed: boolean;
-            /** @description Null when there was nothing to take, which is a fail. */
+            /** @description This is null when there was nothing to take, which is a fail. */
             taken?: string | null;
         };
-        /** @description Which part of the answer to take (at most one way; none takes it all), and how to compare it. */
+        /** @description Says which part of the answer to take, in at most one way, and how to compare it. No way takes all of it. */
         MatchSettings: {
             compare?: components["schemas"]["Compare"];
             /** @description Takes group 1 of this regular expression's last match. */
@@ -1575,9 +1899,21 @@ export interface components {
             model: string;
             price: components["schemas"]["Price"];
         };
-        /** @description Not part of the path, since a model's name may hold slashes. */
+        /** @description The model is not named in the path, since its name may hold slashes. */
         ModelName: {
             model: string;
+        };
+        MoreCases: {
+            /**
+             * Format: int32
+             * @description This counts how many cases the larger sample has in all. Left out, it is 1,500 or twice the run's, as far as
+             *     there are cases.
+             */
+            case_count?: number | null;
+            /** @description Raises the workspace's sample limit if the larger sample needs it. That takes `config.write`. */
+            raise_sample_limit?: boolean;
+            /** @description Adds only cases that have this tag. */
+            tag?: string | null;
         };
         /**
          * Format: int64
@@ -1588,7 +1924,7 @@ export interface components {
             /** @description If the side has had another verdict since, this one is refused. */
             expected_review_count?: number;
             note?: string | null;
-            /** @description `pass` or `fail`. */
+            /** @description A person gives `pass` or `fail`. */
             outcome: components["schemas"]["VerdictOutcome"];
             read_output_sha256?: components["schemas"]["Digest"] | null;
             read_source_sha256?: components["schemas"]["Digest"] | null;
@@ -1597,14 +1933,14 @@ export interface components {
         NewBound: {
             /**
              * Format: int64
-             * @description Needed only to compare cases that hold images or files.
+             * @description It is needed only to compare cases that hold images or files.
              */
             context_tokens?: number | null;
-            /** @description Left out, it is the model's own if that is well known. */
+            /** @description It defaults to the model's own family, if that is well known. */
             family?: string | null;
             /**
              * Format: int64
-             * @description Left out, it is 4,096.
+             * @description It defaults to 4,096.
              */
             max_output_tokens?: number | null;
             model: string;
@@ -1618,10 +1954,10 @@ export interface components {
             name: string;
         };
         NewConnection: {
-            /** @description Left out, it is the provider's usual one. */
+            /** @description It defaults to the provider's usual address. */
             base_url?: string;
             dialect: components["schemas"]["Dialect"];
-            /** @description What this environment may use it for. */
+            /** @description This is what this environment may use it for. */
             grants?: components["schemas"]["Purpose"][];
             name: string;
             /** @description The provider's API key. It is stored encrypted and never shown again. */
@@ -1634,7 +1970,7 @@ export interface components {
         NewDecision: {
             action: components["schemas"]["DecisionAction"];
             arm_ordinal?: components["schemas"]["Arm"] | null;
-            /** @description Checked against the outcome that the verdicts give. */
+            /** @description The decision is refused unless the verdicts give this outcome. */
             claimed_outcome: components["schemas"]["Outcome"];
             expected_evidence_digest?: components["schemas"]["Digest"] | null;
             /**
@@ -1678,25 +2014,27 @@ export interface components {
             origin: "saved_case";
             reference_notes_id?: components["schemas"]["ContentId"] | null;
         } | {
+            /** @description The whole right answer: text, any JSON value, or a list of `{"name", "arguments"}` tool calls. */
+            expected?: unknown;
             expected_label?: string | null;
             item_id: string;
             /** @enum {string} */
             origin: "authored";
             reference_notes?: string | null;
             request: components["schemas"]["ChatRequest"];
-            /** @description `*` unless given. */
+            /** @description This is `*` unless given. */
             route?: string | null;
         };
         NewRelease: {
             comparison?: components["schemas"]["Citation"] | null;
             /** Format: int64 */
             draft_revision: number;
-            /** @description Why it ships, for changes that no decision covers. */
+            /** @description Says why it ships, for changes that no decision covers. */
             reason?: string | null;
         };
         NewReview: {
             arm_ordinal: components["schemas"]["Arm"];
-            /** @description The reviewer saw neither the arm nor the machine's verdict. */
+            /** @description Only `false` is taken: whoever names the arm has seen it. A blind verdict goes to the run's `blind-cases`. */
             blind?: boolean;
             case_id: components["schemas"]["CaseId"];
             /** Format: int64 */
@@ -1707,29 +2045,32 @@ export interface components {
              */
             expected_revision?: number | null;
             note?: string | null;
-            /** @description `pass` or `fail`. */
+            /** @description A person gives `pass` or `fail`. */
             outcome: components["schemas"]["VerdictOutcome"];
             read_output_sha256?: components["schemas"]["Digest"] | null;
             read_source_sha256?: components["schemas"]["Digest"] | null;
         };
         NewSample: {
             cases: components["schemas"]["ChosenCase"][];
+            /** @description Raises the workspace's sample limit if these cases need it. That takes `config.write`. */
+            raise_sample_limit?: boolean;
         };
-        /** @description Give `settings` for a `label_match_v1`, or `judge` for a judge. */
+        /** @description Give `checks`, a `judge`, or both. `settings` alone make a `label_match_v1`. */
         NewScorer: {
+            checks?: components["schemas"]["Check"][];
             controls?: components["schemas"]["Controls"] | null;
             judge?: components["schemas"]["JudgeChoice"] | null;
             name: string;
             settings?: components["schemas"]["MatchSettings"] | null;
         };
         /**
-         * @description Why a request has no price. Only `not_charged` means that it cost nothing.
+         * @description Says why a request has no price. Only `not_charged` means that it cost nothing.
          * @enum {string}
          */
         NoPrice: "not_charged" | "model_not_priced" | "price_expired" | "other_service_tier" | "usage_not_reported" | "charge_unknown";
         ObservedSpend: {
             priced_nano_usd?: components["schemas"]["NanoUsd"] | null;
-            /** @description The most that calls with no known charge can have cost. */
+            /** @description Calls with no known charge can have cost this much at most. */
             uncertain_nano_usd: components["schemas"]["NanoUsd"];
         };
         OfferedModel: {
@@ -1737,8 +2078,10 @@ export interface components {
             /** @description It has a bound on this connection. */
             priced: boolean;
         };
-        /** @description Goes into a plan as it is. */
+        /** @description A scorer that goes into a plan as it is. */
         OfferedScorer: {
+            /** @description Only `checks_v1` has these. */
+            checks?: components["schemas"]["Check"][];
             judge?: components["schemas"]["Judge"] | null;
             rubric_digest: components["schemas"]["Digest"];
             scorer_id: components["schemas"]["ScorerName"];
@@ -1760,14 +2103,29 @@ export interface components {
             drop_points: number;
             /**
              * Format: int64
-             * @description About how many more cases like these would settle it. Null when no practical number would.
+             * @description About how many more cases like these would settle it. It is null when no practical number would.
              */
             more_cases?: number | null;
         };
         OrgId: string;
+        /** @description Another run of the same comparison. */
+        OtherRun: {
+            /** Format: int64 */
+            number: number;
+            run_id: components["schemas"]["RunId"];
+        };
+        /** @description A connection that a configuration's routes name, and that cannot serve their requests. */
+        Outage: {
+            cause: components["schemas"]["OutageCause"];
+            connection_id: components["schemas"]["ConnectionId"];
+            connection_name: string;
+            routes: string[];
+        };
+        /** @enum {string} */
+        OutageCause: "connection_not_granted" | "key_removed";
         /** @enum {string} */
         Outcome: "meets_bar" | "does_not_meet_bar" | "not_enough_evidence";
-        /** @description How many cells people turned to another verdict than the machine's. */
+        /** @description Says how many cells people turned to another verdict than the machine's. */
         Override: {
             arm_ordinal: components["schemas"]["Arm"];
             attested: boolean;
@@ -1798,10 +2156,10 @@ export interface components {
             candidate_only: number;
             /**
              * Format: double
-             * @description The candidate's pass rate less the baseline's, as a fraction. Absent with no graded pair.
+             * @description The candidate's pass rate less the baseline's, as a fraction. It is absent with no graded pair.
              */
             difference?: number | null;
-            /** @description Tango's score interval for the difference, `[low, high]`. Absent with no graded pair. */
+            /** @description Tango's score interval for the difference, `[low, high]`. It is absent with no graded pair. */
             interval_95?: number[] | null;
         };
         /**
@@ -1812,7 +2170,7 @@ export interface components {
         PeriodTraffic: {
             /**
              * Format: int64
-             * @description Refused, failed, or cut by either side.
+             * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
             /** Format: int64 */
@@ -1832,7 +2190,7 @@ export interface components {
             spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /**
              * Format: int64
-             * @description Requests that may have cost something, of an unknown amount. The spend leaves them out.
+             * @description Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
              */
             unpriced_requests: number;
             start: components["schemas"]["Timestamp"];
@@ -1869,20 +2227,29 @@ export interface components {
             model: string;
             price?: components["schemas"]["Price"] | null;
         };
-        /** @description A plan as its reader may see it: every amount is absent without `cost.read`. */
+        /** @description Shows a plan as its reader may see it. Every amount is absent without `cost.read`. */
         PinnedPlan: {
             arm_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
             ceiling_micro_usd?: components["schemas"]["MicroUsd"];
-            /** @description A likely cost. It is an estimate and bounds nothing. */
+            /** @description This is a likely cost, and bounds nothing. */
             estimated_cost_nano_usd?: components["schemas"]["NanoUsd"];
             judge_allocation_nano_usd?: components["schemas"]["NanoUsd"];
             judge_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
-            /** @description The sum of every call's maximum. */
+            /** @description The lowest ceiling under which the plan may start. */
+            lowest_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less. */
+            reservation_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is the sum of every call's maximum. */
             total_allocation_nano_usd?: components["schemas"]["NanoUsd"];
             /** Format: int64 */
             arm_dispatches: number;
-            /** @description The baseline, then the candidate. */
+            /** @description The baseline comes first. */
             arms: components["schemas"]["PinnedArm"][];
+            /**
+             * @description It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
+             *     that the candidate did not pass there.
+             */
+            bar_set_after_answers: boolean;
             /** Format: int64 */
             case_count: number;
             /** Format: int32 */
@@ -1893,7 +2260,7 @@ export interface components {
             plan_digest: components["schemas"]["Digest"];
             /**
              * Format: int64
-             * @description Carried answers that are graded again.
+             * @description This many carried answers are graded again.
              */
             regraded_cells: number;
             reuse_run_id?: components["schemas"]["RunId"] | null;
@@ -1902,20 +2269,30 @@ export interface components {
             /** Format: int64 */
             sample_set_version: number;
             scorer: components["schemas"]["Scorer"];
+            /**
+             * Format: int64
+             * @description The run may make this many calls beyond the arms' and the judge's, as second tries.
+             */
+            second_tries: number;
+            second_try_allocation_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /** Format: int32 */
             timeout_seconds: number;
-            /** @description Routes that the candidate changes and no case exercises. */
+            /** @description The candidate changes these routes, and no case exercises them. */
             untested_routes: string[];
         };
         /** @description All are absent without `cost.read`. */
         PlanAmounts: {
             arm_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
             ceiling_micro_usd?: components["schemas"]["MicroUsd"];
-            /** @description A likely cost. It is an estimate and bounds nothing. */
+            /** @description This is a likely cost, and bounds nothing. */
             estimated_cost_nano_usd?: components["schemas"]["NanoUsd"];
             judge_allocation_nano_usd?: components["schemas"]["NanoUsd"];
             judge_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
-            /** @description The sum of every call's maximum. */
+            /** @description The lowest ceiling under which the plan may start. */
+            lowest_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less. */
+            reservation_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is the sum of every call's maximum. */
             total_allocation_nano_usd?: components["schemas"]["NanoUsd"];
         };
         PlanRequest: {
@@ -1924,7 +2301,7 @@ export interface components {
             ceiling_micro_usd: components["schemas"]["MicroUsd"];
             /**
              * Format: int32
-             * @description Calls in flight over the whole run: 8 unless given.
+             * @description This many calls may be in flight over the whole run. The default is 8.
              */
             concurrency?: number | null;
             reuse_run_id?: components["schemas"]["RunId"] | null;
@@ -1934,7 +2311,13 @@ export interface components {
             scorer: components["schemas"]["Scorer"];
             /**
              * Format: int32
-             * @description How long one call may take: 120 unless given.
+             * @description This counts how many calls in all may be bought once more after a failure that may have been charged: none
+             *     unless given.
+             */
+            second_tries?: number | null;
+            /**
+             * Format: int32
+             * @description One call may take this long. The default is 120.
              */
             timeout_seconds?: number | null;
         };
@@ -1947,16 +2330,25 @@ export interface components {
         Preflight: {
             arm_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
             ceiling_micro_usd?: components["schemas"]["MicroUsd"];
-            /** @description A likely cost. It is an estimate and bounds nothing. */
+            /** @description This is a likely cost, and bounds nothing. */
             estimated_cost_nano_usd?: components["schemas"]["NanoUsd"];
             judge_allocation_nano_usd?: components["schemas"]["NanoUsd"];
             judge_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
-            /** @description The sum of every call's maximum. */
+            /** @description The lowest ceiling under which the plan may start. */
+            lowest_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less. */
+            reservation_nano_usd?: components["schemas"]["NanoUsd"];
+            /** @description This is the sum of every call's maximum. */
             total_allocation_nano_usd?: components["schemas"]["NanoUsd"];
             /** Format: int64 */
             arm_dispatches: number;
-            /** @description The baseline, then the candidate. */
+            /** @description The baseline comes first. */
             arms: components["schemas"]["PinnedArm"][];
+            /**
+             * @description It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
+             *     that the candidate did not pass there.
+             */
+            bar_set_after_answers: boolean;
             /** Format: int64 */
             case_count: number;
             /** Format: int32 */
@@ -1967,7 +2359,7 @@ export interface components {
             plan_digest: components["schemas"]["Digest"];
             /**
              * Format: int64
-             * @description Carried answers that are graded again.
+             * @description This many carried answers are graded again.
              */
             regraded_cells: number;
             reuse_run_id?: components["schemas"]["RunId"] | null;
@@ -1976,9 +2368,15 @@ export interface components {
             /** Format: int64 */
             sample_set_version: number;
             scorer: components["schemas"]["Scorer"];
+            /**
+             * Format: int64
+             * @description The run may make this many calls beyond the arms' and the judge's, as second tries.
+             */
+            second_tries: number;
+            second_try_allocation_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /** Format: int32 */
             timeout_seconds: number;
-            /** @description Routes that the candidate changes and no case exercises. */
+            /** @description The candidate changes these routes, and no case exercises them. */
             untested_routes: string[];
             /**
              * Format: int64
@@ -1986,11 +2384,12 @@ export interface components {
              */
             authority_epoch: number;
             budget_remaining_nano_usd?: components["schemas"]["NanoUsd"] | null;
-            /** @description Worth knowing, though none blocks the start. */
+            /** @description These are worth knowing, though none blocks the start. */
             cautions: string[];
-            /** @description From the baseline to the candidate. */
+            /** @description These lead from the baseline to the candidate. */
             changes: components["schemas"]["FieldChange"][];
             judge_controls?: components["schemas"]["ControlsState"] | null;
+            repeats?: components["schemas"]["OtherRun"] | null;
             state: components["schemas"]["RunState"];
         };
         /** @description A model's rates in USD per million tokens. A cache rate left out is the input rate. */
@@ -2004,9 +2403,9 @@ export interface components {
         };
         /** @description A refusal, as RFC 9457 problem details. */
         Problem: {
-            /** @description What happened and what to do about it. */
+            /** @description This is what happened and what to do about it. */
             detail: string;
-            /** @description The input at fault, when there is one. */
+            /** @description This names the input at fault, when there is one. */
             field?: string | null;
             /** @description What else blocks a plan, so that all of it can be fixed at once. */
             others?: components["schemas"]["Problem"][];
@@ -2027,11 +2426,12 @@ export interface components {
             cells_total: number;
             /**
              * Format: int64
-             * @description Arm and judge calls together, for a progress bar.
+             * @description Steps count arm and judge calls together, for a progress bar.
              */
             steps_done: number;
             /** Format: int64 */
             steps_total: number;
+            waiting_for?: components["schemas"]["Wait"] | null;
         };
         /** @enum {string} */
         ProjectionReason: "scope_not_authorized" | "read_context_invalid" | "read_context_expired" | "read_context_mismatch" | "no_comparable_cases" | "no_traffic" | "no_covered_traffic";
@@ -2042,11 +2442,11 @@ export interface components {
             route: string;
         };
         /**
-         * @description What a connection is granted for in an environment. No grant implies another.
+         * @description Says what a connection is granted for in an environment. No grant implies another.
          * @enum {string}
          */
         Purpose: "application" | "comparison" | "judge";
-        /** @description What some calls outside a run could cost. Asking is free. */
+        /** @description Says what some calls outside a run could cost. Asking is free. */
         Quote: {
             /**
              * Format: int64
@@ -2074,24 +2474,24 @@ export interface components {
          * @description The sharper code behind a failed cell, an unknown verdict or a missing price.
          * @enum {string}
          */
-        Reason: "provider_unreachable" | "rate_limited" | "quota_exhausted" | "key_rejected" | "request_rejected" | "provider_error" | "unreadable_reply" | "answer_too_large" | "paid_effect_unknown" | "address_not_allowed" | "secret_unreadable" | "grant_revoked" | "connection_changed" | "spend_ceiling_exceeded" | "judge_ceiling_reached" | "judge_no_verdict" | "judge_unavailable" | "judge_paid_effect_unknown" | "judge_connection_not_pinned" | "answer_too_long_to_judge" | "usage_not_reported" | "other_service_tier" | "price_pending";
-        /** @description The baseline's cost less the candidate's, over the baseline's. Negative when the candidate costs more. */
+        Reason: "provider_unreachable" | "rate_limited" | "provider_kept_failing" | "timed_out" | "quota_exhausted" | "key_rejected" | "request_rejected" | "provider_error" | "unreadable_reply" | "answer_too_large" | "paid_effect_unknown" | "address_not_allowed" | "secret_unreadable" | "grant_revoked" | "connection_changed" | "spend_ceiling_exceeded" | "judge_ceiling_reached" | "judge_no_verdict" | "judge_unavailable" | "judge_paid_effect_unknown" | "judge_connection_not_pinned" | "answer_too_long_to_judge" | "check_endpoint_failed" | "check_too_costly" | "no_check_applies" | "usage_not_reported" | "other_service_tier" | "price_pending";
+        /** @description The baseline's cost less the candidate's, over the baseline's. It is negative when the candidate costs more. */
         Reduction: {
             denominator_nano_usd: components["schemas"]["NanoUsd"];
             numerator_nano_usd: components["schemas"]["NanoUsd"];
         };
         /**
-         * @description Why a request was refused.
+         * @description Says why a request was refused.
          * @enum {string}
          */
-        RefusalCode: "malformed_request" | "invalid_request" | "limit_exceeded" | "not_found" | "method_not_allowed" | "already_exists" | "version_conflict" | "idempotency_key_required" | "idempotency_payload_mismatch" | "storage_unavailable" | "internal_error" | "unauthenticated" | "permission_denied" | "content_grant_required" | "cross_origin_request" | "sign_in_failed" | "link_expired" | "too_many_attempts" | "last_owner" | "app_key_cannot_select_subject" | "connection_not_granted" | "address_not_allowed" | "model_bound_required" | "model_bound_expired" | "route_not_found" | "request_not_supported" | "import_refused" | "comparisons_not_enabled" | "comparison_not_found" | "comparison_kind_mismatch" | "sample_set_empty" | "sample_set_too_large" | "sample_case_not_found" | "sample_case_version_mismatch" | "expected_label_required" | "reference_notes_required" | "acceptance_rule_required" | "acceptance_rule_immutable" | "scorer_not_current" | "spend_ceiling_above_remaining" | "spend_ceiling_too_low" | "judge_connection_not_granted" | "judge_same_family_refused" | "model_family_unknown" | "authority_epoch_changed" | "duplicate_comparison_run" | "comparison_definition_ineligible" | "comparison_definition_plan_stale" | "comparison_run_not_terminal" | "review_reading_mismatch" | "verdict_revision_changed" | "cell_has_no_output" | "comparison_canceled" | "comparison_evidence_incomplete" | "comparison_evidence_stale" | "baseline_release_changed" | "comparison_outcome_does_not_support_change" | "decision_outcome_mismatch" | "decision_requires_release_authority" | "decision_superseded" | "decision_evidence_changed" | "head_revision_changed" | "release_never_applied" | "release_evidence_required" | "provider_test_required" | "provider_unavailable";
+        RefusalCode: "malformed_request" | "invalid_request" | "limit_exceeded" | "not_found" | "method_not_allowed" | "already_exists" | "version_conflict" | "idempotency_key_required" | "idempotency_payload_mismatch" | "request_timeout" | "server_busy" | "storage_unavailable" | "internal_error" | "unauthenticated" | "permission_denied" | "content_grant_required" | "cross_origin_request" | "sign_in_failed" | "link_expired" | "too_many_attempts" | "last_owner" | "app_key_cannot_select_subject" | "connection_not_granted" | "connection_in_use" | "address_not_allowed" | "model_bound_required" | "model_bound_expired" | "route_not_found" | "request_not_supported" | "import_refused" | "comparisons_not_enabled" | "comparison_not_found" | "comparison_kind_mismatch" | "sample_set_empty" | "sample_set_too_large" | "sample_case_not_found" | "sample_case_version_mismatch" | "expected_label_required" | "reference_notes_required" | "acceptance_rule_required" | "acceptance_rule_immutable" | "case_prompts_discarded" | "scorer_not_current" | "spend_ceiling_above_remaining" | "spend_ceiling_too_low" | "judge_connection_not_granted" | "judge_same_family_refused" | "model_family_unknown" | "authority_epoch_changed" | "duplicate_comparison_run" | "comparison_definition_ineligible" | "comparison_definition_plan_stale" | "comparison_run_not_terminal" | "review_reading_mismatch" | "verdict_revision_changed" | "cell_has_no_output" | "comparison_canceled" | "comparison_evidence_incomplete" | "comparison_evidence_stale" | "baseline_release_changed" | "comparison_outcome_does_not_support_change" | "decision_outcome_mismatch" | "decision_requires_release_authority" | "decision_superseded" | "decision_evidence_changed" | "head_revision_changed" | "release_never_applied" | "release_evidence_required" | "provider_test_required" | "provider_unavailable";
         Release: {
             comparison?: components["schemas"]["Citation"] | null;
             created_at: components["schemas"]["Timestamp"];
             created_by: string;
             /** Format: int64 */
             draft_revision: number;
-            /** @description As it stood at creation. */
+            /** @description The effective digest as it stood when the release was created. */
             effective_digest: components["schemas"]["Digest"];
             last_deployed_at?: components["schemas"]["Timestamp"] | null;
             /** @description It is the head's release. */
@@ -2102,18 +2502,18 @@ export interface components {
              * @description Counts from 1 within the environment.
              */
             number: number;
-            /** @description Content: absent without `content.read`. */
+            /** @description This is content, so it is absent without `content.read`. */
             reason?: string | null;
             reason_withheld: boolean;
             release_id: components["schemas"]["ReleaseId"];
-            /** @description In the answer to its creation: the routes that it changes and no case of the cited run exercised. */
+            /** @description The routes that it changes and no case of the cited run exercised. Only the answer to its creation lists them. */
             untested_routes?: string[];
         };
         ReleaseId: string;
         ReleaseTraffic: {
             /**
              * Format: int64
-             * @description Refused, failed, or cut by either side.
+             * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
             /** Format: int64 */
@@ -2133,7 +2533,7 @@ export interface components {
             spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /**
              * Format: int64
-             * @description Requests that may have cost something, of an unknown amount. The spend leaves them out.
+             * @description Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
              */
             unpriced_requests: number;
             release_id?: components["schemas"]["ReleaseId"] | null;
@@ -2151,7 +2551,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -2161,7 +2561,7 @@ export interface components {
             next_cursor: number | null;
         };
         ReleasesListQuery: {
-            /** @description Only the newest release that cites this decision. */
+            /** @description Lists only the newest release that cites this decision. */
             decision_id?: components["schemas"]["DecisionId"] | null;
             /**
              * Format: int32
@@ -2170,12 +2570,20 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
+        RepeatedAnswer: {
+            arm_ordinal: components["schemas"]["Arm"];
+            count: number;
+            outcome: components["schemas"]["VerdictOutcome"];
+            /** @description This is content, so it is absent without `content.read`. */
+            output_preview?: string | null;
+            reason_code?: components["schemas"]["Reason"] | null;
+        };
         /** @enum {string} */
-        RequestEnding: "served" | "refused" | "provider_failed" | "stream_cut" | "client_hung_up";
+        RequestEnding: "served" | "refused" | "provider_failed" | "stream_cut" | "client_hung_up" | "node_stopped";
         Results: {
             /** Format: int64 */
             baseline_pass_count: number;
@@ -2185,6 +2593,12 @@ export interface components {
              */
             case_count: number;
             clauses: components["schemas"]["Clause"][];
+            /**
+             * Format: double
+             * @description The largest drop in pass rate that these cases cannot rule out, in points, with every ungraded cell counted
+             *     against the candidate. It is rounded up to a tenth, and is 0 when they rule out any drop.
+             */
+            open_drop_points: number;
             outcome: components["schemas"]["Outcome"];
             paired: components["schemas"]["Paired"];
             /** Format: int64 */
@@ -2199,30 +2613,54 @@ export interface components {
             answers: components["schemas"]["ArmAnswers"][];
             /** @description The baseline fails most cases, which usually means a broken answer key. */
             baseline_suspect: boolean;
+            /**
+             * Format: int64
+             * @description This counts how many of the verdicts that count were given by a person who did not know the arm.
+             */
+            blind_verdict_count: number;
             /** @description Labels are content, so this is empty without `content.read`. */
             by_label: components["schemas"]["CaseGroup"][];
             by_tag: components["schemas"]["CaseGroup"][];
             /** @description The first 200 cases, regressions first. */
             case_map: components["schemas"]["MappedCase"][];
+            /** @description This gives each check's pass count by arm, and then the judge's. */
+            checks: components["schemas"]["CheckTally"][];
             cohort_projection?: components["schemas"]["CohortProjection"] | null;
             content_withheld: boolean;
             cost?: components["schemas"]["Cost"] | null;
             cost_reason?: components["schemas"]["FigureReason"] | null;
             cost_state: components["schemas"]["FigureState"];
             evidence_digest: components["schemas"]["Digest"];
+            /** @description This counts the baseline's and the candidate's failures that were only formatting. */
+            format_only_failures: number[];
             /** Format: int64 */
             gap_count: number;
             /** @description The first 500: failures on critical cases, then what is missing, then other failures. */
             gaps: components["schemas"]["Gap"][];
+            gaps_filled_by?: components["schemas"]["OtherRun"] | null;
             judge_agreement?: components["schemas"]["Agreement"] | null;
             judge_controls?: components["schemas"]["ControlsState"] | null;
+            /**
+             * Format: int64
+             * @description This counts how many labels and tags there are. Each list above holds the 100 on which the candidate loses most.
+             */
+            label_count: number;
             /** @description The outcome with no reviews. */
             machine_outcome: components["schemas"]["Outcome"];
+            /** @description Every gap but the failed answers, by cause. */
+            missing: components["schemas"]["GapGroup"][];
             open_question?: components["schemas"]["OpenQuestion"] | null;
             overrides: components["schemas"]["Overrides"];
             /** @description The interval in plain words. */
             paired_sentence: string;
+            /**
+             * @description Switchproof 0.1.0 made this run, and it meets its bar only because people failed baseline cells that have no
+             *     answer. It cannot support a change.
+             */
+            rests_on_lost_answers?: boolean;
             run: components["schemas"]["Run"];
+            /** Format: int64 */
+            tag_count: number;
         };
         RetiredScorer: {
             id: components["schemas"]["ScorerId"];
@@ -2248,11 +2686,13 @@ export interface components {
             /** @description Reading or writing it needs `content.read`. */
             system?: string | null;
             system_from?: components["schemas"]["PromptSource"] | null;
+            /** @description This says how `system` meets the request's own system prompt. Unless given, it replaces that one. */
+            system_mode?: components["schemas"]["SystemMode"];
         };
         RouteTraffic: {
             /**
              * Format: int64
-             * @description Refused, failed, or cut by either side.
+             * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
             /** Format: int64 */
@@ -2272,10 +2712,10 @@ export interface components {
             spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /**
              * Format: int64
-             * @description Requests that may have cost something, of an unknown amount. The spend leaves them out.
+             * @description Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
              */
             unpriced_requests: number;
-            /** @description Null for requests that reached no route. */
+            /** @description It is null for requests that reached no route. */
             route?: string | null;
         };
         Rule: {
@@ -2288,15 +2728,22 @@ export interface components {
             max_drop_points?: number | null;
             /**
              * Format: int32
+             * @description The candidate must answer 95% of the cases within this many milliseconds.
+             */
+            max_p95_ms?: number | null;
+            /**
+             * Format: int32
              * @description Counts cases in which either arm is ungraded.
              */
             max_unknown_cases?: number;
             /** Format: int32 */
             min_pass_count?: number | null;
             no_failure_on_critical_cases?: boolean;
+            /** @description Further demands, each on the cases that have one tag. */
+            tags?: components["schemas"]["TagRule"][];
         };
         Run: {
-            /** @description Its entry in the budget's ledger. */
+            /** @description This names its entry in the budget's ledger. */
             allocation_id: components["schemas"]["AllocationId"];
             canceled_at?: components["schemas"]["Timestamp"] | null;
             comparison_id: components["schemas"]["ComparisonId"];
@@ -2308,6 +2755,7 @@ export interface components {
             definition_version?: number | null;
             finished_at?: components["schemas"]["Timestamp"] | null;
             idempotency_key: string;
+            limit_lifts_at?: components["schemas"]["Timestamp"] | null;
             /**
              * Format: int64
              * @description Counts from 1 within the comparison.
@@ -2325,7 +2773,7 @@ export interface components {
         };
         RunId: string;
         /**
-         * @description Moves forward only.
+         * @description A run's state moves forward only.
          * @enum {string}
          */
         RunState: "preflight" | "queued" | "arms_running" | "scoring" | "complete" | "partial" | "abandoned";
@@ -2334,6 +2782,12 @@ export interface components {
             candidate: components["schemas"]["Standing"];
             /** Format: int64 */
             needs_attention: number;
+            /**
+             * Format: double
+             * @description The largest drop that the run cannot rule out, as in its results. A run that version 0.1.0 ended lacks it for
+             *     a moment after the upgrade.
+             */
+            open_drop_points?: number | null;
             outcome: components["schemas"]["Outcome"];
             reduction?: components["schemas"]["Reduction"] | null;
             /** Format: int64 */
@@ -2345,7 +2799,7 @@ export interface components {
             next_cursor: number | null;
         };
         RunsListQuery: {
-            /** @description Only the runs whose candidate had this effective digest. */
+            /** @description Lists only the runs whose candidate had this effective digest. */
             candidate_digest?: components["schemas"]["Digest"] | null;
             /**
              * Format: int32
@@ -2354,7 +2808,7 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
@@ -2381,6 +2835,8 @@ export interface components {
             content_withheld: boolean;
             /** Format: int32 */
             next_cursor?: number | null;
+            /** @description The bar that is proposed for a sample of this size, ready for a plan. */
+            proposed_rule: components["schemas"]["Rule"];
         };
         SampleVersion: {
             /** Format: int64 */
@@ -2400,6 +2856,7 @@ export interface components {
             case_version: number;
             critical: boolean;
             expected_label?: string | null;
+            expected_sha256?: components["schemas"]["Digest"] | null;
             /** Format: int64 */
             ordinal: number;
             /** @description The start of what the case asks. Content, like the fields after it. */
@@ -2417,7 +2874,10 @@ export interface components {
             org: components["schemas"]["OrgId"];
             workspace: components["schemas"]["WorkspaceId"];
         };
+        /** @description Names a scorer in a plan. A caller writes it, so its name, version and digest may not be those of its settings. */
         Scorer: {
+            /** @description Only `checks_v1` has these. */
+            checks?: components["schemas"]["Check"][];
             judge?: components["schemas"]["Judge"] | null;
             rubric_digest: components["schemas"]["Digest"];
             scorer_id: components["schemas"]["ScorerName"];
@@ -2427,7 +2887,7 @@ export interface components {
         };
         ScorerId: string;
         /** @enum {string} */
-        ScorerName: "label_exact_v1" | "label_match_v1" | "judge_v1";
+        ScorerName: "label_exact_v1" | "label_match_v1" | "judge_v1" | "checks_v1";
         ScorersListData: {
             items: components["schemas"]["OfferedScorer"][];
             /** @description Null on the last page. */
@@ -2441,30 +2901,54 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
-        /** @description What the invoice says of a call whose charge was uncertain. */
+        ScorersProposeQuery: {
+            /** @description A judged comparison names the saved scorer whose judge stands beside the checks. */
+            judge?: components["schemas"]["ScorerId"];
+        };
+        /** @description A request after its route has shaped it, and before it is put into its provider's wire format. */
+        SentRequest: {
+            /** @description This is what it holds beyond its model and the text of its turns, such as tools and parameters, as JSON. */
+            details?: string | null;
+            turns: components["schemas"]["Turn"][];
+        };
+        /** @description Says what the invoice says of a call whose charge was uncertain. */
         Settle: {
+            /** @description An amount above the call's maximum is refused unless this confirms it. */
+            above_maximum?: boolean;
             arm_ordinal: components["schemas"]["Arm"];
             charged_nano_usd: components["schemas"]["NanoUsd"];
+            corrects_nano_usd?: components["schemas"]["NanoUsd"] | null;
             note: string;
             /** Format: int64 */
             ordinal: number;
             role: components["schemas"]["CallRole"];
+            /** @description Set it to settle the cell's second try and not its first call. */
+            second_try?: boolean;
         };
-        /** @description A cell's place in its run. */
+        /** @description Says what the invoice says of all of an entry's uncertain calls together. */
+        SettleAll: {
+            /** @description A total above the sum of the calls' maxima is refused unless this confirms it. */
+            above_maximum?: boolean;
+            /** @description The calls share this total in proportion to their maxima. */
+            charged_nano_usd: components["schemas"]["NanoUsd"];
+            corrects_nano_usd?: components["schemas"]["NanoUsd"] | null;
+            note: string;
+        };
+        /** @description Gives a cell's place in its run. */
         Slot: {
             arm_ordinal: components["schemas"]["Arm"];
             /** Format: int64 */
             ordinal: number;
         };
         /**
-         * @description What an allocation pays for.
+         * @description Says what an allocation pays for.
          * @enum {string}
          */
-        Spending: "run" | "judge_controls" | "trial";
+        Spending: "run" | "judge_controls" | "trial" | "connection_test" | "ask_again";
         /** @enum {string} */
         Spread: "by_label" | "random";
         /** @description One arm as a point: how often it passes, and what it costs. */
@@ -2475,7 +2959,12 @@ export interface components {
             /** @description Wilson's 95% interval for the pass rate over every case, with ungraded ones tried both ways. */
             pass_rate_interval_95: number[];
         };
-        /** @description What an arm runs. */
+        /** @description Names what one arm of a run answered to the case. */
+        StoredAnswer: {
+            arm_ordinal: components["schemas"]["Arm"];
+            run_id: components["schemas"]["RunId"];
+        };
+        /** @description Selects what an arm runs. */
         Subject: {
             /** @enum {string} */
             kind: "applied_release";
@@ -2490,6 +2979,26 @@ export interface components {
             /** Format: int64 */
             revision: number;
         };
+        /**
+         * @description `replace` sends the route's prompt in place of the request's own, and `before` sends it ahead of that one.
+         *     `fill` sends it in that one's place, with its placeholders filled in from the request.
+         * @enum {string}
+         */
+        SystemMode: "replace" | "before" | "fill";
+        /** @description A floor, a margin or both, for the cases that have a tag. */
+        TagRule: {
+            /**
+             * Format: double
+             * @description The largest drop in their pass rate, in percentage points, that the 95% interval may leave open.
+             */
+            max_drop_points?: number | null;
+            /**
+             * Format: int32
+             * @description The candidate must pass this share of them, in percent.
+             */
+            min_pass_percent?: number | null;
+            tag: string;
+        };
         TestCasesExportQuery: {
             /** @description Text in the label or in the question's first 1,000 characters, in any letter case. Needs `content.read`. */
             search?: string;
@@ -2497,12 +3006,17 @@ export interface components {
             route?: string;
             has_label?: boolean;
             has_notes?: boolean;
+            has_expected?: boolean;
+            /** @description Only the cases that a comparison of this kind can grade. */
+            gradable_as?: components["schemas"]["ComparisonKind"];
+            /** @description Only the cases that lack what a comparison of this kind grades against. */
+            not_gradable_as?: components["schemas"]["ComparisonKind"];
             critical?: boolean;
             /** @description True for the archived cases instead of the others. */
             archived?: boolean;
         };
         TestCasesImportQuery: {
-            /** @description Its extension tells the format. Only YAML cannot do without. */
+            /** @description The file's name. Its extension tells the format, which only YAML needs. */
             file_name?: string | null;
             /** @description The column with the user's message, or with a whole conversation as JSON. */
             input?: string;
@@ -2512,6 +3026,8 @@ export interface components {
             system?: string;
             /** @description The column with the expected label. */
             label?: string;
+            /** @description The column with the expected answer: text, JSON or tool calls. */
+            expected?: string;
             /** @description The column with reference notes for a judge. */
             notes?: string;
             /** @description The column that marks critical cases, with `yes` or `no`. */
@@ -2522,6 +3038,12 @@ export interface components {
             route?: string;
             /** @description A tag to give every case. */
             tag?: string;
+            /** @description The line that holds the columns' names, or 0 if there is none. Without it, the header is looked for. */
+            header_line?: number;
+            /** @description The encoding of a text file, such as `windows-1252`. It is UTF-8 unless given. */
+            encoding?: string;
+            /** @description Gives labels that differ only in form, such as `billing` and `Billing.`, their commonest spelling. */
+            merge_labels?: boolean;
         };
         TestCasesListData: {
             items: components["schemas"]["CaseSummary"][];
@@ -2535,6 +3057,11 @@ export interface components {
             route?: string;
             has_label?: boolean;
             has_notes?: boolean;
+            has_expected?: boolean;
+            /** @description Only the cases that a comparison of this kind can grade. */
+            gradable_as?: components["schemas"]["ComparisonKind"];
+            /** @description Only the cases that lack what a comparison of this kind grades against. */
+            not_gradable_as?: components["schemas"]["ComparisonKind"];
             critical?: boolean;
             /** @description True for the archived cases instead of the others. */
             archived?: boolean;
@@ -2545,11 +3072,16 @@ export interface components {
             cursor?: number;
             /**
              * Format: int32
-             * @description Items a page: 50 unless given, and never more than 200.
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
         };
         Timestamp: string;
+        ToolCall: {
+            /** @description The arguments are as the model wrote them, which is not always valid JSON. */
+            arguments: string;
+            name: string;
+        };
         TrafficDeploy: {
             deployed_at: components["schemas"]["Timestamp"];
             name: string;
@@ -2560,7 +3092,7 @@ export interface components {
         TrafficFigures: {
             /**
              * Format: int64
-             * @description Refused, failed, or cut by either side.
+             * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
             /** Format: int64 */
@@ -2580,7 +3112,7 @@ export interface components {
             spend_nano_usd?: components["schemas"]["NanoUsd"] | null;
             /**
              * Format: int64
-             * @description Requests that may have cost something, of an unknown amount. The spend leaves them out.
+             * @description Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
              */
             unpriced_requests: number;
         };
@@ -2621,6 +3153,20 @@ export interface components {
             provider_message?: string | null;
             usage?: components["schemas"]["Usage"] | null;
         };
+        TriedCheck: {
+            differences: components["schemas"]["FieldDifference"][];
+            kind: components["schemas"]["CheckKind"];
+            state: components["schemas"]["CheckState"];
+            why?: string | null;
+        };
+        TryCounts: {
+            /** Format: int64 */
+            failed: number;
+            /** Format: int64 */
+            passed: number;
+            /** Format: int64 */
+            ungraded: number;
+        };
         Turn: {
             role: string;
             text: string;
@@ -2647,7 +3193,7 @@ export interface components {
             cache_write?: number;
             /**
              * Format: int32
-             * @description Written to a long-lived cache (an hour or more).
+             * @description Input that was written to a long-lived cache (an hour or more).
              * @default 0
              */
             cache_write_long?: number;
@@ -2665,7 +3211,7 @@ export interface components {
             output?: number;
             /**
              * Format: int32
-             * @description The part of `output` that was reasoning; shown, never charged apart.
+             * @description The part of `output` that was reasoning. It is shown, and never charged apart.
              * @default 0
              */
             reasoning?: number;
@@ -2673,6 +3219,8 @@ export interface components {
         Verdict: {
             attested: boolean;
             blind: boolean;
+            /** @description A fail of a baseline that gave no answer stays on record, and does not count. */
+            disregarded: boolean;
             /** @description A reviewer's note or the judge's reason. It is content. */
             note?: string | null;
             outcome: components["schemas"]["VerdictOutcome"];
@@ -2689,14 +3237,24 @@ export interface components {
         VerdictSource: "label_check" | "judge" | "human";
         Verdicts: {
             content_withheld: boolean;
-            /** @description Cells under each filter, whatever the search. */
+            /** @description This counts how many cells each filter keeps, whatever the search. */
             counts: components["schemas"]["FilterCounts"];
-            /** @description Critical cases first. */
+            /** @description Critical cases come first. */
             items: components["schemas"]["CellVerdict"][];
             /** Format: int32 */
             next_cursor?: number | null;
         };
-        /** @description From `from` up to, and not including, `to`. */
+        Wait: {
+            arm_ordinal?: components["schemas"]["Arm"] | null;
+            cause: components["schemas"]["WaitCause"];
+            until?: components["schemas"]["Timestamp"] | null;
+        };
+        /**
+         * @description Says what holds a run up. `server` means that no node is carrying it out.
+         * @enum {string}
+         */
+        WaitCause: "rate_limit" | "provider_overloaded" | "provider_unreachable" | "provider_failing" | "server";
+        /** @description A window runs from `from` up to, and not including, `to`. */
         Window: {
             from: components["schemas"]["Timestamp"];
             to: components["schemas"]["Timestamp"];
@@ -2713,14 +3271,21 @@ export type Added = components['schemas']['Added'];
 export type AddedCase = components['schemas']['AddedCase'];
 export type Agreement = components['schemas']['Agreement'];
 export type AllocationId = components['schemas']['AllocationId'];
+export type Answer = components['schemas']['Answer'];
 export type ApplicationId = components['schemas']['ApplicationId'];
+export type ApprovedAskAgain = components['schemas']['ApprovedAskAgain'];
 export type ApprovedControlsRun = components['schemas']['ApprovedControlsRun'];
+export type ApprovedJudgeTrial = components['schemas']['ApprovedJudgeTrial'];
 export type ApprovedPlanRequest = components['schemas']['ApprovedPlanRequest'];
 export type ApprovedTrial = components['schemas']['ApprovedTrial'];
 export type Arm = components['schemas']['Arm'];
 export type ArmAnswers = components['schemas']['ArmAnswers'];
 export type ArmCost = components['schemas']['ArmCost'];
+export type ArmTally = components['schemas']['ArmTally'];
+export type AskedAgain = components['schemas']['AskedAgain'];
+export type AskedAgainReading = components['schemas']['AskedAgainReading'];
 export type Assessment = components['schemas']['Assessment'];
+export type Attempt = components['schemas']['Attempt'];
 export type Balance = components['schemas']['Balance'];
 export type BlindAnswer = components['schemas']['BlindAnswer'];
 export type BlindCase = components['schemas']['BlindCase'];
@@ -2731,12 +3296,13 @@ export type BoundSuggestion = components['schemas']['BoundSuggestion'];
 export type Budget = components['schemas']['Budget'];
 export type BudgetLimits = components['schemas']['BudgetLimits'];
 export type BudgetWindow = components['schemas']['BudgetWindow'];
-export type Call = components['schemas']['Call'];
+export type CallGroup = components['schemas']['CallGroup'];
 export type CallRole = components['schemas']['CallRole'];
 export type CallState = components['schemas']['CallState'];
 export type Candidates = components['schemas']['Candidates'];
 export type CapturePick = components['schemas']['CapturePick'];
 export type CaptureRetention = components['schemas']['CaptureRetention'];
+export type CaptureStatus = components['schemas']['CaptureStatus'];
 export type CapturedRequest = components['schemas']['CapturedRequest'];
 export type CapturesListData = components['schemas']['CapturesListData'];
 export type CapturesListQuery = components['schemas']['CapturesListQuery'];
@@ -2754,9 +3320,17 @@ export type CasesChanged = components['schemas']['CasesChanged'];
 export type CellEvidence = components['schemas']['CellEvidence'];
 export type CellVerdict = components['schemas']['CellVerdict'];
 export type ChatRequest = components['schemas']['ChatRequest'];
+export type Check = components['schemas']['Check'];
+export type CheckEvidence = components['schemas']['CheckEvidence'];
+export type CheckKind = components['schemas']['CheckKind'];
+export type CheckState = components['schemas']['CheckState'];
+export type CheckTally = components['schemas']['CheckTally'];
+export type ChecksTrial = components['schemas']['ChecksTrial'];
+export type ChecksTrialResult = components['schemas']['ChecksTrialResult'];
 export type ChosenCase = components['schemas']['ChosenCase'];
 export type Citation = components['schemas']['Citation'];
 export type Clause = components['schemas']['Clause'];
+export type ClauseId = components['schemas']['ClauseId'];
 export type ClauseState = components['schemas']['ClauseState'];
 export type Cohort = components['schemas']['Cohort'];
 export type CohortProjection = components['schemas']['CohortProjection'];
@@ -2839,16 +3413,21 @@ export type DraftsListData = components['schemas']['DraftsListData'];
 export type DraftsListQuery = components['schemas']['DraftsListQuery'];
 export type Draw = components['schemas']['Draw'];
 export type Drawn = components['schemas']['Drawn'];
+export type DroppedCaptures = components['schemas']['DroppedCaptures'];
 export type EnvironmentId = components['schemas']['EnvironmentId'];
 export type ExampleOrigin = components['schemas']['ExampleOrigin'];
 export type ExampleToSave = components['schemas']['ExampleToSave'];
 export type ExportFile = components['schemas']['ExportFile'];
 export type FieldChange = components['schemas']['FieldChange'];
+export type FieldDifference = components['schemas']['FieldDifference'];
+export type FieldTally = components['schemas']['FieldTally'];
 export type FigureReason = components['schemas']['FigureReason'];
 export type FigureState = components['schemas']['FigureState'];
+export type FilingChange = components['schemas']['FilingChange'];
 export type FilterCounts = components['schemas']['FilterCounts'];
 export type Finish = components['schemas']['Finish'];
 export type Gap = components['schemas']['Gap'];
+export type GapGroup = components['schemas']['GapGroup'];
 export type GapReason = components['schemas']['GapReason'];
 export type GatewayId = components['schemas']['GatewayId'];
 export type Head = components['schemas']['Head'];
@@ -2861,6 +3440,8 @@ export type InsightsRequestsListData = components['schemas']['InsightsRequestsLi
 export type InsightsRequestsListQuery = components['schemas']['InsightsRequestsListQuery'];
 export type Judge = components['schemas']['Judge'];
 export type JudgeChoice = components['schemas']['JudgeChoice'];
+export type JudgeTrial = components['schemas']['JudgeTrial'];
+export type JudgeTrialResult = components['schemas']['JudgeTrialResult'];
 export type LedgerCall = components['schemas']['LedgerCall'];
 export type LedgerDetail = components['schemas']['LedgerDetail'];
 export type LedgerEntry = components['schemas']['LedgerEntry'];
@@ -2876,6 +3457,7 @@ export type MatchSettings = components['schemas']['MatchSettings'];
 export type MicroUsd = components['schemas']['MicroUsd'];
 export type ModelBound = components['schemas']['ModelBound'];
 export type ModelName = components['schemas']['ModelName'];
+export type MoreCases = components['schemas']['MoreCases'];
 export type NanoUsd = components['schemas']['NanoUsd'];
 export type NewBlindReview = components['schemas']['NewBlindReview'];
 export type NewBound = components['schemas']['NewBound'];
@@ -2898,6 +3480,9 @@ export type OfferedModel = components['schemas']['OfferedModel'];
 export type OfferedScorer = components['schemas']['OfferedScorer'];
 export type OpenQuestion = components['schemas']['OpenQuestion'];
 export type OrgId = components['schemas']['OrgId'];
+export type OtherRun = components['schemas']['OtherRun'];
+export type Outage = components['schemas']['Outage'];
+export type OutageCause = components['schemas']['OutageCause'];
 export type Outcome = components['schemas']['Outcome'];
 export type Override = components['schemas']['Override'];
 export type Overrides = components['schemas']['Overrides'];
@@ -2933,6 +3518,7 @@ export type ReleasesHistoryData = components['schemas']['ReleasesHistoryData'];
 export type ReleasesHistoryQuery = components['schemas']['ReleasesHistoryQuery'];
 export type ReleasesListData = components['schemas']['ReleasesListData'];
 export type ReleasesListQuery = components['schemas']['ReleasesListQuery'];
+export type RepeatedAnswer = components['schemas']['RepeatedAnswer'];
 export type RequestEnding = components['schemas']['RequestEnding'];
 export type Results = components['schemas']['Results'];
 export type RetiredScorer = components['schemas']['RetiredScorer'];
@@ -2957,22 +3543,31 @@ export type ScorerId = components['schemas']['ScorerId'];
 export type ScorerName = components['schemas']['ScorerName'];
 export type ScorersListData = components['schemas']['ScorersListData'];
 export type ScorersListQuery = components['schemas']['ScorersListQuery'];
+export type ScorersProposeQuery = components['schemas']['ScorersProposeQuery'];
+export type SentRequest = components['schemas']['SentRequest'];
 export type Settle = components['schemas']['Settle'];
+export type SettleAll = components['schemas']['SettleAll'];
 export type Slot = components['schemas']['Slot'];
 export type Spending = components['schemas']['Spending'];
 export type Spread = components['schemas']['Spread'];
 export type Standing = components['schemas']['Standing'];
+export type StoredAnswer = components['schemas']['StoredAnswer'];
 export type Subject = components['schemas']['Subject'];
+export type SystemMode = components['schemas']['SystemMode'];
+export type TagRule = components['schemas']['TagRule'];
 export type TestCasesExportQuery = components['schemas']['TestCasesExportQuery'];
 export type TestCasesImportQuery = components['schemas']['TestCasesImportQuery'];
 export type TestCasesListData = components['schemas']['TestCasesListData'];
 export type TestCasesListQuery = components['schemas']['TestCasesListQuery'];
 export type Timestamp = components['schemas']['Timestamp'];
+export type ToolCall = components['schemas']['ToolCall'];
 export type TrafficDeploy = components['schemas']['TrafficDeploy'];
 export type TrafficFigures = components['schemas']['TrafficFigures'];
 export type TrafficRequest = components['schemas']['TrafficRequest'];
 export type Trial = components['schemas']['Trial'];
 export type TrialResult = components['schemas']['TrialResult'];
+export type TriedCheck = components['schemas']['TriedCheck'];
+export type TryCounts = components['schemas']['TryCounts'];
 export type Turn = components['schemas']['Turn'];
 export type Unpriced = components['schemas']['Unpriced'];
 export type Usage = components['schemas']['Usage'];
@@ -2980,6 +3575,8 @@ export type Verdict = components['schemas']['Verdict'];
 export type VerdictOutcome = components['schemas']['VerdictOutcome'];
 export type VerdictSource = components['schemas']['VerdictSource'];
 export type Verdicts = components['schemas']['Verdicts'];
+export type Wait = components['schemas']['Wait'];
+export type WaitCause = components['schemas']['WaitCause'];
 export type Window = components['schemas']['Window'];
 export type WorkspaceId = components['schemas']['WorkspaceId'];
 export type $defs = Record<string, never>;

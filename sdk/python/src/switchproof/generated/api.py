@@ -42,6 +42,10 @@ class CapturesRetentionApi:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
+    def get(self, scope: ComparisonScope, /) -> Envelope[types.CaptureStatus]:
+        """Read the settings of capture. Also gives how much is stored, and how many requests were dropped."""
+        return self._transport.json("GET", scoped(scope, "/captures/retention"))
+
     def set(
         self, scope: ComparisonScope, /, **body: Unpack[types.CaptureRetention]
     ) -> Envelope[types.CaptureRetention]:
@@ -155,6 +159,14 @@ class ComparisonDefinitionsApi:
         """Read a definition's current version."""
         return self._transport.json("GET", scoped(scope, "/comparison-definitions/{}", definition_id), query=query)
 
+    def change(
+        self, scope: ComparisonScope, definition_id: str, /, **body: Unpack[types.FilingChange]
+    ) -> Envelope[types.DefinitionDetail]:
+        """Rename a definition, remove it from the list, or put it back. Its versions and runs stay as they are."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparison-definitions/{}/change", definition_id), body=body
+        )
+
 
 class ComparisonsRunsApi:
     def __init__(self, transport: Transport) -> None:
@@ -204,9 +216,21 @@ class ComparisonsRunsApi:
         """Set candidates side by side. These are the ended runs with this run's sample version and scorer."""
         return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/candidates", comparison_id, run_id))
 
+    def add_cases(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, /, **body: Unpack[types.MoreCases]
+    ) -> Envelope[types.PlanRequest]:
+        """Add cases to a run. This publishes its sample with further cases drawn at random, and answers with a plan that carries the run's answers over and buys only the new ones. It calls no provider."""
+        return self._transport.json(
+            "POST", scoped(scope, "/comparisons/{}/runs/{}/more-cases", comparison_id, run_id), body=body
+        )
+
     def next_plan(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.PlanRequest]:
         """Get a plan that reuses this run's answers. Start it to fill gaps, or give it another candidate."""
         return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/next-plan", comparison_id, run_id))
+
+    def regrade_plan(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.PlanRequest]:
+        """Get a plan that grades this run's answers again. It ignores their formatting."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/regrade-plan", comparison_id, run_id))
 
 
 class ComparisonsBlindApi:
@@ -221,7 +245,7 @@ class ComparisonsBlindApi:
         /,
         **query: Unpack[types.ComparisonsBlindListQuery],
     ) -> Envelope[types.ComparisonsBlindListData]:
-        """List the cases that await a blind verdict. Critical ones come first."""
+        """List the cases that await a blind verdict. Critical ones come first, and none lacks an answer."""
         return self._transport.json(
             "GET", scoped(scope, "/comparisons/{}/runs/{}/blind-cases", comparison_id, run_id), query=query
         )
@@ -272,6 +296,47 @@ class ComparisonsCasesApi:
         """Read one case of a run in full. It holds the source, the answer key and both arms' outputs."""
         return self._transport.json(
             "GET", scoped(scope, "/comparisons/{}/runs/{}/cases/{}", comparison_id, run_id, ordinal)
+        )
+
+
+class ComparisonsAskAgainApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, ordinal: int, /
+    ) -> Envelope[types.AskedAgain]:
+        """Read what came of asking a case again. It pools every time that the case was."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/runs/{}/cases/{}/ask-again", comparison_id, run_id, ordinal)
+        )
+
+    def run(
+        self,
+        scope: ComparisonScope,
+        comparison_id: str,
+        run_id: str,
+        ordinal: int,
+        /,
+        *,
+        idempotency_key: str,
+        **body: Unpack[types.ApprovedAskAgain],
+    ) -> Envelope[types.AskedAgain]:
+        """Ask a case five more times on each arm. This makes paid calls, grades them by the run's scorer, and answers when they end. The run's outcome does not change."""
+        return self._transport.json(
+            "POST",
+            scoped(scope, "/comparisons/{}/runs/{}/cases/{}/ask-again", comparison_id, run_id, ordinal),
+            idempotency_key=idempotency_key,
+            body=body,
+        )
+
+    def preflight(
+        self, scope: ComparisonScope, comparison_id: str, run_id: str, ordinal: int, /
+    ) -> Envelope[types.Quote]:
+        """Price asking a case again. This calls nobody."""
+        return self._transport.json(
+            "POST",
+            scoped(scope, "/comparisons/{}/runs/{}/cases/{}/ask-again/preflight", comparison_id, run_id, ordinal),
         )
 
 
@@ -407,6 +472,7 @@ class ComparisonsApi:
         self.runs = ComparisonsRunsApi(transport)
         self.blind = ComparisonsBlindApi(transport)
         self.cases = ComparisonsCasesApi(transport)
+        self.ask_again = ComparisonsAskAgainApi(transport)
         self.decisions = ComparisonsDecisionsApi(transport)
         self.exports = ComparisonsExportsApi(transport)
         self.verdicts = ComparisonsVerdictsApi(transport)
@@ -431,6 +497,105 @@ class ComparisonsApi:
     def get(self, scope: ComparisonScope, comparison_id: str, /) -> Envelope[types.Comparison]:
         """Read a comparison."""
         return self._transport.json("GET", scoped(scope, "/comparisons/{}", comparison_id))
+
+
+class ScorersJudgeTrialsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def run(
+        self, scope: ComparisonScope, /, *, idempotency_key: str, **body: Unpack[types.ApprovedJudgeTrial]
+    ) -> Envelope[types.JudgeTrialResult]:
+        """Try a judge on one answer. This makes one paid call, and answers when it ends."""
+        return self._transport.json(
+            "POST", scoped(scope, "/scorers/try-judge"), idempotency_key=idempotency_key, body=body
+        )
+
+    def preflight(self, scope: ComparisonScope, /, **body: Unpack[types.JudgeTrial]) -> Envelope[types.Quote]:
+        """Price a judge's verdict on one answer. This calls nobody."""
+        return self._transport.json("POST", scoped(scope, "/scorers/try-judge/preflight"), body=body)
+
+
+class ScorersControlsApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.ControlsReport]:
+        """Read a judge's controls. They come with the verdicts of their newest run."""
+        return self._transport.json("GET", scoped(scope, "/scorers/{}/controls", scorer_id))
+
+    def set(
+        self, scope: ComparisonScope, scorer_id: str, /, **body: Unpack[types.Controls]
+    ) -> Envelope[types.ControlsReport]:
+        """Give a judge other controls. They then count as not run."""
+        return self._transport.json("PUT", scoped(scope, "/scorers/{}/controls", scorer_id), body=body)
+
+    def run(
+        self,
+        scope: ComparisonScope,
+        scorer_id: str,
+        /,
+        *,
+        idempotency_key: str,
+        **body: Unpack[types.ApprovedControlsRun],
+    ) -> Envelope[types.ControlsReport]:
+        """Run a judge's controls. This makes four paid calls, and answers when they end."""
+        return self._transport.json(
+            "POST", scoped(scope, "/scorers/{}/controls", scorer_id), idempotency_key=idempotency_key, body=body
+        )
+
+    def preflight(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.Quote]:
+        """Price a judge's controls. This calls nobody."""
+        return self._transport.json("POST", scoped(scope, "/scorers/{}/controls/preflight", scorer_id))
+
+
+class ScorersApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.judge_trials = ScorersJudgeTrialsApi(transport)
+        self.controls = ScorersControlsApi(transport)
+
+    def propose(
+        self, scope: ComparisonScope, comparison_id: str, ver: int, /, **query: Unpack[types.ScorersProposeQuery]
+    ) -> Envelope[types.OfferedScorer]:
+        """Get the scorer that a sample calls for. It goes into a plan as it is, and needs no saving."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/samples/{}/scorer", comparison_id, ver), query=query
+        )
+
+    def list(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ScorersListQuery]
+    ) -> Envelope[types.ScorersListData]:
+        """List the scorers on offer. Each one goes into a plan as it is."""
+        return self._transport.json("GET", scoped(scope, "/scorers"), query=query)
+
+    def list_all(
+        self, scope: ComparisonScope, /, **query: Unpack[types.ScorersListQuery]
+    ) -> Iterator[types.OfferedScorer]:
+        """Every item that `list` gives, fetched a page at a time."""
+        return paginate(self._transport, scoped(scope, "/scorers"), query)
+
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewScorer]) -> Envelope[types.OfferedScorer]:
+        """Save checks, a judge or both. Settings that are on offer already answer with that scorer, unchanged."""
+        return self._transport.json("POST", scoped(scope, "/scorers"), body=body)
+
+    def try_match(self, scope: ComparisonScope, /, **body: Unpack[types.MatchAttempt]) -> Envelope[types.MatchResult]:
+        """Try a label matcher's settings on an answer that you type."""
+        return self._transport.json("POST", scoped(scope, "/scorers/try"), body=body)
+
+    def try_checks(
+        self, scope: ComparisonScope, /, **body: Unpack[types.ChecksTrial]
+    ) -> Envelope[types.ChecksTrialResult]:
+        """Try checks on a typed or stored answer. This calls no model, and saves nothing."""
+        return self._transport.json("POST", scoped(scope, "/scorers/try-checks"), body=body)
+
+    def get(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.OfferedScorer]:
+        """Read a scorer."""
+        return self._transport.json("GET", scoped(scope, "/scorers/{}", scorer_id))
+
+    def retire(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.RetiredScorer]:
+        """Take a scorer off offer. Runs that used it keep their own copy."""
+        return self._transport.json("DELETE", scoped(scope, "/scorers/{}", scorer_id))
 
 
 class ConnectionsBoundsApi:
@@ -583,6 +748,12 @@ class DatasetsApi:
         """Read a dataset's current version."""
         return self._transport.json("GET", scoped(scope, "/datasets/{}", dataset_id), query=query)
 
+    def change(
+        self, scope: ComparisonScope, dataset_id: str, /, **body: Unpack[types.FilingChange]
+    ) -> Envelope[types.DatasetVersion]:
+        """Rename a dataset, remove it from the list, or put it back. Its versions stay as they are."""
+        return self._transport.json("POST", scoped(scope, "/datasets/{}/change", dataset_id), body=body)
+
     def save_as_case(
         self, scope: ComparisonScope, dataset_id: str, /, **body: Unpack[types.ExampleToSave]
     ) -> Envelope[types.DatasetVersion]:
@@ -670,10 +841,16 @@ class LedgerApi:
         """Read a ledger entry. Its calls come a page at a time."""
         return self._transport.json("GET", scoped(scope, "/ledger/{}", allocation_id), query=query)
 
+    def settle_all(
+        self, scope: ComparisonScope, allocation_id: str, /, **body: Unpack[types.SettleAll]
+    ) -> Envelope[types.LedgerEntry]:
+        """Settle all of an entry's uncertain charges with one total, or correct all of its settled ones."""
+        return self._transport.json("POST", scoped(scope, "/ledger/{}/bulk-settlements", allocation_id), body=body)
+
     def settle(
         self, scope: ComparisonScope, allocation_id: str, /, **body: Unpack[types.Settle]
     ) -> Envelope[types.LedgerEntry]:
-        """Settle an uncertain charge against the provider's invoice. The cell itself stays unpriced."""
+        """Settle an uncertain charge against the provider's invoice, or correct a settlement. The cell itself stays unpriced."""
         return self._transport.json("POST", scoped(scope, "/ledger/{}/settlements", allocation_id), body=body)
 
 
@@ -731,67 +908,6 @@ class RunsApi:
     def list_all(self, scope: ComparisonScope, /, **query: Unpack[types.RunsListQuery]) -> Iterator[types.Run]:
         """Every item that `list` gives, fetched a page at a time."""
         return paginate(self._transport, scoped(scope, "/runs"), query)
-
-
-class ScorersControlsApi:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-
-    def get(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.ControlsReport]:
-        """Read a judge's controls. They come with the verdicts of their newest run."""
-        return self._transport.json("GET", scoped(scope, "/scorers/{}/controls", scorer_id))
-
-    def run(
-        self,
-        scope: ComparisonScope,
-        scorer_id: str,
-        /,
-        *,
-        idempotency_key: str,
-        **body: Unpack[types.ApprovedControlsRun],
-    ) -> Envelope[types.ControlsReport]:
-        """Run a judge's controls. This makes four paid calls, and answers when they end."""
-        return self._transport.json(
-            "POST", scoped(scope, "/scorers/{}/controls", scorer_id), idempotency_key=idempotency_key, body=body
-        )
-
-    def preflight(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.Quote]:
-        """Price a judge's controls. This calls nobody."""
-        return self._transport.json("POST", scoped(scope, "/scorers/{}/controls/preflight", scorer_id))
-
-
-class ScorersApi:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-        self.controls = ScorersControlsApi(transport)
-
-    def list(
-        self, scope: ComparisonScope, /, **query: Unpack[types.ScorersListQuery]
-    ) -> Envelope[types.ScorersListData]:
-        """List the scorers on offer. Each one goes into a plan as it is."""
-        return self._transport.json("GET", scoped(scope, "/scorers"), query=query)
-
-    def list_all(
-        self, scope: ComparisonScope, /, **query: Unpack[types.ScorersListQuery]
-    ) -> Iterator[types.OfferedScorer]:
-        """Every item that `list` gives, fetched a page at a time."""
-        return paginate(self._transport, scoped(scope, "/scorers"), query)
-
-    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewScorer]) -> Envelope[types.OfferedScorer]:
-        """Prepare a label matcher or a judge. This pins it for plans, and calls nobody."""
-        return self._transport.json("POST", scoped(scope, "/scorers"), body=body)
-
-    def try_match(self, scope: ComparisonScope, /, **body: Unpack[types.MatchAttempt]) -> Envelope[types.MatchResult]:
-        """Try a label matcher's settings on an answer that you type."""
-        return self._transport.json("POST", scoped(scope, "/scorers/try"), body=body)
-
-    def get(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.OfferedScorer]:
-        """Read a scorer."""
-        return self._transport.json("GET", scoped(scope, "/scorers/{}", scorer_id))
-
-    def retire(self, scope: ComparisonScope, scorer_id: str, /) -> Envelope[types.RetiredScorer]:
-        """Take a scorer off offer. Runs that used it keep their own copy."""
-        return self._transport.json("DELETE", scoped(scope, "/scorers/{}", scorer_id))
 
 
 class TestCasesVersionsApi:
@@ -876,6 +992,7 @@ class Api:
         self.captures = CapturesApi(transport)
         self.comparison_definitions = ComparisonDefinitionsApi(transport)
         self.comparisons = ComparisonsApi(transport)
+        self.scorers = ScorersApi(transport)
         self.connections = ConnectionsApi(transport)
         self.content_objects = ContentObjectsApi(transport)
         self.datasets = DatasetsApi(transport)
@@ -884,6 +1001,5 @@ class Api:
         self.ledger = LedgerApi(transport)
         self.releases = ReleasesApi(transport)
         self.runs = RunsApi(transport)
-        self.scorers = ScorersApi(transport)
         self.test_cases = TestCasesApi(transport)
         self.trials = TrialsApi(transport)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 class Agreement(TypedDict):
     """
-    Over the cells that both the judge and a person graded.
+    Says how often people agreed with the judge, over the cells that both graded.
     """
 
     agreed: int
@@ -21,9 +21,20 @@ AllocationId: TypeAlias = str
 ApplicationId: TypeAlias = str
 
 
+class ApprovedAskAgain(TypedDict):
+    """
+    Asking again takes nothing beside its approval.
+    """
+
+    approved_epoch: int
+    """
+    The preflight's `authority_epoch`.
+    """
+
+
 class ApprovedControlsRun(TypedDict):
     """
-    The path says all that there is to say.
+    This request has no fields, since its path names the scorer.
     """
 
     approved_epoch: int
@@ -40,7 +51,7 @@ Arm: TypeAlias = Literal[1, 2]
 
 class ArmAnswers(TypedDict):
     """
-    Over an arm's answered cells.
+    Says how an arm's answers ended, and how long they took.
     """
 
     answered: int
@@ -51,15 +62,31 @@ class ArmAnswers(TypedDict):
     refused: int
 
 
+class ArmTally(TypedDict):
+    arm_ordinal: Arm
+    checked_count: int
+    """
+    This counts the answers that it passed or failed. A judge is not asked about one that failed another check.
+    """
+    format_only_count: int
+    """
+    This counts its failures that were only formatting.
+    """
+    pass_count: int
+
+
+AskedAgainReading: TypeAlias = Literal["regression", "improvement", "noise", "both_fail", "unclear"]
+
+
 BlindSide: TypeAlias = Literal["a", "b"]
 """
-Where an answer stands in a blind review. Which arm is on which side differs from case to case.
+Says where an answer stands in a blind review. Which arm is on which side differs from case to case.
 """
 
 
 CallRole: TypeAlias = Literal["arm", "judge"]
 """
-Whether a call asked for an answer or for a verdict on one.
+Says whether a call asked for an answer or for a verdict on one.
 """
 
 
@@ -71,7 +98,7 @@ CallState: TypeAlias = Literal["sent", "free", "priced", "uncertain", "settled"]
 
 class CapturePick1(TypedDict):
     """
-    Which captured requests to make test cases of.
+    Says which captured requests to make test cases of.
     """
 
     request_ids: list[str]
@@ -79,25 +106,33 @@ class CapturePick1(TypedDict):
 
 class CapturePick2(TypedDict):
     """
-    This many, at random.
+    Takes this many at random.
     """
 
     draw: int
     """
-    This many, at random.
+    Takes this many at random.
     """
 
 
 CapturePick: TypeAlias = CapturePick1 | CapturePick2
 """
-Which captured requests to make test cases of.
+Says which captured requests to make test cases of.
 """
 
 
 class CaptureRetention(TypedDict):
     days: int | None
     """
-    From 1 to 365, or null to capture nothing. It must be given, since null deletes.
+    Give 1 to 365, or null to capture nothing. It must be given, since null deletes.
+    """
+    max_megabytes: NotRequired[int | None]
+    """
+    New captures are dropped while the stored ones take this much. It starts at 1,024, and stays when left out.
+    """
+    sample_percent: NotRequired[int | None]
+    """
+    This share of requests is picked at random. It starts at 100, and stays as it is when left out.
     """
 
 
@@ -108,28 +143,8 @@ class CapturesListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
-
-
-class CaseFilter(TypedDict):
-    """
-    Which cases to list, draw from or export. A blank field asks for nothing.
-    """
-
-    archived: NotRequired[bool | None]
-    """
-    True for the archived cases instead of the others.
-    """
-    critical: NotRequired[bool | None]
-    has_label: NotRequired[bool | None]
-    has_notes: NotRequired[bool | None]
-    route: NotRequired[str | None]
-    search: NotRequired[str | None]
-    """
-    Text in the label or in the question's first 1,000 characters, in any letter case. Needs `content.read`.
-    """
-    tag: NotRequired[str | None]
 
 
 class CaseGroup(TypedDict):
@@ -158,9 +173,109 @@ A Chat Completions request body. Members that Switchproof does not know are kept
 """
 
 
+class Check2(TypedDict):
+    """
+    The answer equals the expected JSON.
+    """
+
+    any_order: NotRequired[bool]
+    """
+    Lets the items of a list come in any order.
+    """
+    ignore: NotRequired[list[str]]
+    """
+    These JSON pointers are left out on both sides. A `*` stands for any item or member.
+    """
+    ignore_case: NotRequired[bool]
+    ignore_formatting: NotRequired[bool]
+    """
+    Looks past thinking, a code fence and text around the JSON.
+    """
+    kind: Literal["json"]
+    tolerance: NotRequired[float | None]
+    """
+    Two numbers may differ by this much.
+    """
+
+
+class Check3(TypedDict):
+    """
+    The answer is valid against a JSON Schema.
+    """
+
+    kind: Literal["schema"]
+    schema: NotRequired[dict[str, Any]]
+    """
+    Left out, it is the request's own response schema, or the called tool's.
+    """
+
+
+class Check4(TypedDict):
+    """
+    The answer makes exactly the expected calls, in any order. The settings apply to their arguments, as in `json`.
+    """
+
+    any_order: NotRequired[bool]
+    ignore: NotRequired[list[str]]
+    ignore_case: NotRequired[bool]
+    kind: Literal["tool_calls"]
+    tolerance: NotRequired[float | None]
+
+
+class Check5(TypedDict):
+    """
+    A regular expression matches somewhere in the answer, or with `absent`, nowhere.
+    """
+
+    absent: NotRequired[bool]
+    ignore_case: NotRequired[bool]
+    kind: Literal["pattern"]
+    pattern: str
+
+
+class Check6(TypedDict):
+    """
+    The answer was not cut off, and has a number of characters within these limits.
+    """
+
+    kind: Literal["length"]
+    max_chars: NotRequired[int | None]
+    min_chars: NotRequired[int | None]
+
+
+class Check7(TypedDict):
+    """
+    The team's own endpoint is sent the case and the answer, and replies `{"pass": true}`.
+    """
+
+    kind: Literal["http"]
+    url: str
+
+
+CheckKind: TypeAlias = Literal["label", "json", "schema", "tool_calls", "pattern", "length", "http", "judge"]
+
+
+CheckState: TypeAlias = Literal["passed", "failed", "format_only", "not_applicable", "unknown"]
+
+
+ClauseId: TypeAlias = Literal[
+    "pass_count",
+    "baseline_pass_count",
+    "margin",
+    "tag_floor",
+    "tag_margin",
+    "latency",
+    "critical_cases",
+    "ungraded_cases",
+]
+"""
+Names a clause for good, however its sentence is worded.
+"""
+
+
 ClauseState: TypeAlias = Literal["met", "open", "missed"]
 """
-Ordered from best to worst: the worst clause decides the outcome.
+The states are ordered from best to worst: the worst clause decides the outcome.
 """
 
 
@@ -174,7 +289,7 @@ class ComparisonDefinitionsGetQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -185,7 +300,7 @@ class ComparisonDefinitionsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -196,7 +311,7 @@ class ComparisonDefinitionsRunsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -207,7 +322,7 @@ class ComparisonDefinitionsVersionsGetQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -216,7 +331,7 @@ ComparisonId: TypeAlias = str
 
 ComparisonKind: TypeAlias = Literal["labeled", "judged"]
 """
-How a comparison is graded. It is fixed at creation.
+Says how a comparison is graded. It is fixed at creation.
 """
 
 
@@ -227,7 +342,7 @@ class ComparisonsBlindListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -238,7 +353,7 @@ class ComparisonsDecisionsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -249,7 +364,7 @@ class ComparisonsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -260,7 +375,7 @@ class ComparisonsRunsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -271,7 +386,7 @@ class ComparisonsSamplesGetQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -282,7 +397,7 @@ class ComparisonsSamplesListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -304,7 +419,7 @@ class ConnectionsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -315,7 +430,7 @@ class ConnectionsModelsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -327,7 +442,7 @@ Control: TypeAlias = Literal["right", "paraphrase", "plausible_wrong", "injectio
 
 class Controls(TypedDict):
     """
-    One question with answers whose verdicts are known. The fourth control is made from the wrong answer.
+    Holds one question with answers whose verdicts are known. The fourth control is made from the wrong answer.
     """
 
     paraphrase: str
@@ -353,7 +468,7 @@ class DatasetsGetQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -364,7 +479,7 @@ class DatasetsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -375,13 +490,13 @@ class DatasetsVersionsGetQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
 DecisionAction: TypeAlias = Literal["keep_route", "change_route"]
 """
-Neither deploys anything.
+Neither action deploys anything.
 """
 
 
@@ -402,7 +517,7 @@ DefinitionId: TypeAlias = str
 class DefinitionPlanRequest(TypedDict):
     definition_version: NotRequired[int | None]
     """
-    The current version, unless given.
+    The version to use. Left out, it is the current one.
     """
 
 
@@ -441,7 +556,7 @@ class DraftsChangesQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -452,7 +567,20 @@ class DraftsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+class DroppedCaptures(TypedDict):
+    """
+    Counts the requests that were picked and served but not stored, since the settings were last saved.
+    """
+
+    database_behind: int
+    size_cap: int
+    too_large: int
+    """
+    The request was over 1 MB, or its answer over 4 MB.
     """
 
 
@@ -474,7 +602,7 @@ class FieldChange(TypedDict):
     after: NotRequired[str | None]
     before: NotRequired[str | None]
     """
-    Null where the field, or the whole route, is not set.
+    This is null where the field, or the whole route, is not set.
     """
     field: str
     """
@@ -487,15 +615,47 @@ class FieldChange(TypedDict):
     """
 
 
+class FieldDifference(TypedDict):
+    expected: NotRequired[str | None]
+    """
+    This is null for a field or call that was not expected.
+    """
+    field: str
+    """
+    This is a JSON pointer. In a tool call, the tool's name comes before it.
+    """
+    got: NotRequired[str | None]
+    """
+    This is null for one that the answer lacks.
+    """
+
+
+class FieldTally(TypedDict):
+    baseline_failures: int
+    candidate_failures: int
+    field: str
+
+
 FigureReason: TypeAlias = Literal[
     "denominator_zero", "unpriced_population", "no_comparable_cases", "scope_not_authorized"
 ]
 """
-Why a figure is absent or partial. No state means zero.
+Says why a figure is absent or partial. No state means zero.
 """
 
 
 FigureState: TypeAlias = Literal["available", "unavailable"]
+
+
+class FilingChange(TypedDict):
+    name: NotRequired[str | None]
+    """
+    A new name.
+    """
+    removed: NotRequired[bool | None]
+    """
+    True takes it off its list, and false puts it back. What already uses its versions goes on working.
+    """
 
 
 class FilterCounts(TypedDict):
@@ -507,7 +667,7 @@ class FilterCounts(TypedDict):
 
 Finish: TypeAlias = Literal["complete", "cut_off", "refused"]
 """
-Why a model stopped. A cut-off or refused answer is graded as it stands, and marked.
+Says why a model stopped. A cut-off or refused answer is graded as it stands, and marked.
 """
 
 
@@ -530,7 +690,7 @@ HeadState: TypeAlias = Literal["empty", "applying", "applied"]
 
 class Judge(TypedDict):
     """
-    Everything that shapes a judge's verdicts.
+    Holds everything that shapes a judge's verdicts.
     """
 
     connection_id: ConnectionId
@@ -549,7 +709,7 @@ class Judge(TypedDict):
 
 class JudgeChoice(TypedDict):
     """
-    What a person chooses of a judge. Whatever is left out has a default.
+    Holds what a person chooses of a judge. Whatever is left out has a default.
     """
 
     connection_id: ConnectionId
@@ -566,7 +726,7 @@ class LedgerGetQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -577,7 +737,7 @@ class LedgerListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -585,13 +745,13 @@ class MatchResult(TypedDict):
     passed: bool
     taken: NotRequired[str | None]
     """
-    Null when there was nothing to take, which is a fail.
+    This is null when there was nothing to take, which is a fail.
     """
 
 
 class MatchSettings(TypedDict):
     """
-    Which part of the answer to take (at most one way; none takes it all), and how to compare it.
+    Says which part of the answer to take, in at most one way, and how to compare it. No way takes all of it.
     """
 
     compare: NotRequired[Compare]
@@ -617,10 +777,26 @@ An amount in millionths of a US dollar: the unit of a spend ceiling.
 
 class ModelName(TypedDict):
     """
-    Not part of the path, since a model's name may hold slashes.
+    The model is not named in the path, since its name may hold slashes.
     """
 
     model: str
+
+
+class MoreCases(TypedDict):
+    case_count: NotRequired[int | None]
+    """
+    This counts how many cases the larger sample has in all. Left out, it is 1,500 or twice the run's, as far as
+    there are cases.
+    """
+    raise_sample_limit: NotRequired[bool]
+    """
+    Raises the workspace's sample limit if the larger sample needs it. That takes `config.write`.
+    """
+    tag: NotRequired[str | None]
+    """
+    Adds only cases that have this tag.
+    """
 
 
 NanoUsd: TypeAlias = int
@@ -658,6 +834,10 @@ class NewExample2(TypedDict):
     Typed into the dataset, and not a test case yet.
     """
 
+    expected: NotRequired[Any]
+    """
+    The whole right answer: text, any JSON value, or a list of `{"name", "arguments"}` tool calls.
+    """
     expected_label: NotRequired[str | None]
     item_id: str
     origin: Literal["authored"]
@@ -665,7 +845,7 @@ class NewExample2(TypedDict):
     request: ChatRequest
     route: NotRequired[str | None]
     """
-    `*` unless given.
+    This is `*` unless given.
     """
 
 
@@ -675,22 +855,11 @@ An example as it is given.
 """
 
 
-class NewScorer(TypedDict):
-    """
-    Give `settings` for a `label_match_v1`, or `judge` for a judge.
-    """
-
-    controls: NotRequired[Controls | None]
-    judge: NotRequired[JudgeChoice | None]
-    name: str
-    settings: NotRequired[MatchSettings | None]
-
-
 NoPrice: TypeAlias = Literal[
     "not_charged", "model_not_priced", "price_expired", "other_service_tier", "usage_not_reported", "charge_unknown"
 ]
 """
-Why a request has no price. Only `not_charged` means that it cost nothing.
+Says why a request has no price. Only `not_charged` means that it cost nothing.
 """
 
 
@@ -698,7 +867,7 @@ class ObservedSpend(TypedDict):
     priced_nano_usd: NotRequired[NanoUsd | None]
     uncertain_nano_usd: NanoUsd
     """
-    The most that calls with no known charge can have cost.
+    Calls with no known charge can have cost this much at most.
     """
 
 
@@ -721,11 +890,14 @@ class OpenQuestion(TypedDict):
     """
     more_cases: NotRequired[int | None]
     """
-    About how many more cases like these would settle it. Null when no practical number would.
+    About how many more cases like these would settle it. It is null when no practical number would.
     """
 
 
 OrgId: TypeAlias = str
+
+
+OutageCause: TypeAlias = Literal["connection_not_granted", "key_removed"]
 
 
 Outcome: TypeAlias = Literal["meets_bar", "does_not_meet_bar", "not_enough_evidence"]
@@ -745,11 +917,11 @@ class Paired(TypedDict):
     candidate_only: int
     difference: NotRequired[float | None]
     """
-    The candidate's pass rate less the baseline's, as a fraction. Absent with no graded pair.
+    The candidate's pass rate less the baseline's, as a fraction. It is absent with no graded pair.
     """
     interval_95: NotRequired[list[float] | None]
     """
-    Tango's score interval for the difference, `[low, high]`. Absent with no graded pair.
+    Tango's score interval for the difference, `[low, high]`. It is absent with no graded pair.
     """
 
 
@@ -791,31 +963,27 @@ class PlanAmounts(TypedDict):
     ceiling_micro_usd: NotRequired[MicroUsd]
     estimated_cost_nano_usd: NotRequired[NanoUsd]
     """
-    A likely cost. It is an estimate and bounds nothing.
+    This is a likely cost, and bounds nothing.
     """
     judge_allocation_nano_usd: NotRequired[NanoUsd]
     judge_ceiling_nano_usd: NotRequired[NanoUsd]
+    lowest_ceiling_nano_usd: NotRequired[NanoUsd]
+    """
+    The lowest ceiling under which the plan may start.
+    """
+    reservation_nano_usd: NotRequired[NanoUsd]
+    """
+    This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less.
+    """
     total_allocation_nano_usd: NotRequired[NanoUsd]
     """
-    The sum of every call's maximum.
+    This is the sum of every call's maximum.
     """
 
 
 class Population(TypedDict):
     count: int
     total_cases: int
-
-
-class Progress(TypedDict):
-    cells_ended: int
-    cells_failed: int
-    cells_graded: int
-    cells_total: int
-    steps_done: int
-    """
-    Arm and judge calls together, for a progress bar.
-    """
-    steps_total: int
 
 
 ProjectionReason: TypeAlias = Literal[
@@ -840,13 +1008,13 @@ class PromptSource(TypedDict):
 
 Purpose: TypeAlias = Literal["application", "comparison", "judge"]
 """
-What a connection is granted for in an environment. No grant implies another.
+Says what a connection is granted for in an environment. No grant implies another.
 """
 
 
 class Quote(TypedDict):
     """
-    What some calls outside a run could cost. Asking is free.
+    Says what some calls outside a run could cost. Asking is free.
     """
 
     authority_epoch: int
@@ -864,6 +1032,8 @@ Rate: TypeAlias = str
 Reason: TypeAlias = Literal[
     "provider_unreachable",
     "rate_limited",
+    "provider_kept_failing",
+    "timed_out",
     "quota_exhausted",
     "key_rejected",
     "request_rejected",
@@ -882,6 +1052,9 @@ Reason: TypeAlias = Literal[
     "judge_paid_effect_unknown",
     "judge_connection_not_pinned",
     "answer_too_long_to_judge",
+    "check_endpoint_failed",
+    "check_too_costly",
+    "no_check_applies",
     "usage_not_reported",
     "other_service_tier",
     "price_pending",
@@ -893,7 +1066,7 @@ The sharper code behind a failed cell, an unknown verdict or a missing price.
 
 class Reduction(TypedDict):
     """
-    The baseline's cost less the candidate's, over the baseline's. Negative when the candidate costs more.
+    The baseline's cost less the candidate's, over the baseline's. It is negative when the candidate costs more.
     """
 
     denominator_nano_usd: NanoUsd
@@ -910,6 +1083,8 @@ RefusalCode: TypeAlias = Literal[
     "version_conflict",
     "idempotency_key_required",
     "idempotency_payload_mismatch",
+    "request_timeout",
+    "server_busy",
     "storage_unavailable",
     "internal_error",
     "unauthenticated",
@@ -922,6 +1097,7 @@ RefusalCode: TypeAlias = Literal[
     "last_owner",
     "app_key_cannot_select_subject",
     "connection_not_granted",
+    "connection_in_use",
     "address_not_allowed",
     "model_bound_required",
     "model_bound_expired",
@@ -939,6 +1115,7 @@ RefusalCode: TypeAlias = Literal[
     "reference_notes_required",
     "acceptance_rule_required",
     "acceptance_rule_immutable",
+    "case_prompts_discarded",
     "scorer_not_current",
     "spend_ceiling_above_remaining",
     "spend_ceiling_too_low",
@@ -969,7 +1146,7 @@ RefusalCode: TypeAlias = Literal[
     "provider_unavailable",
 ]
 """
-Why a request was refused.
+Says why a request was refused.
 """
 
 
@@ -979,7 +1156,7 @@ ReleaseId: TypeAlias = str
 class ReleaseTraffic(TypedDict):
     errors: int
     """
-    Refused, failed, or cut by either side.
+    Counts the requests that were refused, failed, or were cut by either side.
     """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
@@ -993,7 +1170,7 @@ class ReleaseTraffic(TypedDict):
     spend_nano_usd: NotRequired[NanoUsd | None]
     unpriced_requests: int
     """
-    Requests that may have cost something, of an unknown amount. The spend leaves them out.
+    Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
     """
     release_id: NotRequired[ReleaseId | None]
 
@@ -1005,14 +1182,14 @@ class ReleasesHistoryQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
 class ReleasesListQuery(TypedDict):
     decision_id: NotRequired[DecisionId | None]
     """
-    Only the newest release that cites this decision.
+    Lists only the newest release that cites this decision.
     """
     cursor: NotRequired[int]
     """
@@ -1020,11 +1197,13 @@ class ReleasesListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
-RequestEnding: TypeAlias = Literal["served", "refused", "provider_failed", "stream_cut", "client_hung_up"]
+RequestEnding: TypeAlias = Literal[
+    "served", "refused", "provider_failed", "stream_cut", "client_hung_up", "node_stopped"
+]
 
 
 ReviewFilter: TypeAlias = Literal["needs_attention", "not_reviewed", "reviewed", "all"]
@@ -1038,29 +1217,10 @@ class Rollback(TypedDict):
     """
 
 
-class Route(TypedDict):
-    """
-    What is set here replaces the request's own.
-    """
-
-    connection_id: ConnectionId
-    max_output_tokens: NotRequired[int | None]
-    model: str
-    parameters: NotRequired[dict[str, Any]]
-    """
-    Chat Completions members such as `temperature`. A `null` removes the request's own.
-    """
-    system: NotRequired[str | None]
-    """
-    Reading or writing it needs `content.read`.
-    """
-    system_from: NotRequired[PromptSource | None]
-
-
 class RouteTraffic(TypedDict):
     errors: int
     """
-    Refused, failed, or cut by either side.
+    Counts the requests that were refused, failed, or were cut by either side.
     """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
@@ -1074,27 +1234,12 @@ class RouteTraffic(TypedDict):
     spend_nano_usd: NotRequired[NanoUsd | None]
     unpriced_requests: int
     """
-    Requests that may have cost something, of an unknown amount. The spend leaves them out.
+    Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
     """
     route: NotRequired[str | None]
     """
-    Null for requests that reached no route.
+    It is null for requests that reached no route.
     """
-
-
-class Rule(TypedDict):
-    at_least_baseline_pass_count: NotRequired[bool]
-    kind: ComparisonKind
-    max_drop_points: NotRequired[float | None]
-    """
-    The largest drop in pass rate, in percentage points, that the 95% interval may leave open.
-    """
-    max_unknown_cases: NotRequired[int]
-    """
-    Counts cases in which either arm is ungraded.
-    """
-    min_pass_count: NotRequired[int | None]
-    no_failure_on_critical_cases: NotRequired[bool]
 
 
 RunId: TypeAlias = str
@@ -1102,14 +1247,14 @@ RunId: TypeAlias = str
 
 RunState: TypeAlias = Literal["preflight", "queued", "arms_running", "scoring", "complete", "partial", "abandoned"]
 """
-Moves forward only.
+A run's state moves forward only.
 """
 
 
 class RunsListQuery(TypedDict):
     candidate_digest: NotRequired[Digest | None]
     """
-    Only the runs whose candidate had this effective digest.
+    Lists only the runs whose candidate had this effective digest.
     """
     cursor: NotRequired[int]
     """
@@ -1117,7 +1262,7 @@ class RunsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -1132,6 +1277,7 @@ class SampledCase(TypedDict):
     case_version: int
     critical: bool
     expected_label: NotRequired[str | None]
+    expected_sha256: NotRequired[Digest | None]
     ordinal: int
     preview: NotRequired[str | None]
     """
@@ -1146,7 +1292,7 @@ class SampledCase(TypedDict):
 ScorerId: TypeAlias = str
 
 
-ScorerName: TypeAlias = Literal["label_exact_v1", "label_match_v1", "judge_v1"]
+ScorerName: TypeAlias = Literal["label_exact_v1", "label_match_v1", "judge_v1", "checks_v1"]
 
 
 class ScorersListQuery(TypedDict):
@@ -1156,34 +1302,67 @@ class ScorersListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+class ScorersProposeQuery(TypedDict):
+    judge: NotRequired[ScorerId]
+    """
+    A judged comparison names the saved scorer whose judge stands beside the checks.
     """
 
 
 class Settle(TypedDict):
     """
-    What the invoice says of a call whose charge was uncertain.
+    Says what the invoice says of a call whose charge was uncertain.
     """
 
+    above_maximum: NotRequired[bool]
+    """
+    An amount above the call's maximum is refused unless this confirms it.
+    """
     arm_ordinal: Arm
     charged_nano_usd: NanoUsd
+    corrects_nano_usd: NotRequired[NanoUsd | None]
     note: str
     ordinal: int
     role: CallRole
+    second_try: NotRequired[bool]
+    """
+    Set it to settle the cell's second try and not its first call.
+    """
+
+
+class SettleAll(TypedDict):
+    """
+    Says what the invoice says of all of an entry's uncertain calls together.
+    """
+
+    above_maximum: NotRequired[bool]
+    """
+    A total above the sum of the calls' maxima is refused unless this confirms it.
+    """
+    charged_nano_usd: NanoUsd
+    """
+    The calls share this total in proportion to their maxima.
+    """
+    corrects_nano_usd: NotRequired[NanoUsd | None]
+    note: str
 
 
 class Slot(TypedDict):
     """
-    A cell's place in its run.
+    Gives a cell's place in its run.
     """
 
     arm_ordinal: Arm
     ordinal: int
 
 
-Spending: TypeAlias = Literal["run", "judge_controls", "trial"]
+Spending: TypeAlias = Literal["run", "judge_controls", "trial", "connection_test", "ask_again"]
 """
-What an allocation pays for.
+Says what an allocation pays for.
 """
 
 
@@ -1203,9 +1382,18 @@ class Standing(TypedDict):
     """
 
 
+class StoredAnswer(TypedDict):
+    """
+    Names what one arm of a run answered to the case.
+    """
+
+    arm_ordinal: Arm
+    run_id: RunId
+
+
 class Subject1(TypedDict):
     """
-    The release that is live. The baseline is always this.
+    Selects the release that is live, which the baseline always is.
     """
 
     kind: Literal["applied_release"]
@@ -1214,7 +1402,7 @@ class Subject1(TypedDict):
 
 class Subject2(TypedDict):
     """
-    A release that was created and is not live.
+    Selects a release that was created and is not live.
     """
 
     kind: Literal["release"]
@@ -1223,7 +1411,7 @@ class Subject2(TypedDict):
 
 class Subject3(TypedDict):
     """
-    For signed-in people only.
+    Only signed-in people may select a draft.
     """
 
     kind: Literal["saved_draft_revision"]
@@ -1232,8 +1420,31 @@ class Subject3(TypedDict):
 
 Subject: TypeAlias = Subject1 | Subject2 | Subject3
 """
-What an arm runs.
+Selects what an arm runs.
 """
+
+
+SystemMode: TypeAlias = Literal["replace", "before", "fill"]
+"""
+`replace` sends the route's prompt in place of the request's own, and `before` sends it ahead of that one.
+`fill` sends it in that one's place, with its placeholders filled in from the request.
+"""
+
+
+class TagRule(TypedDict):
+    """
+    A floor, a margin or both, for the cases that have a tag.
+    """
+
+    max_drop_points: NotRequired[float | None]
+    """
+    The largest drop in their pass rate, in percentage points, that the 95% interval may leave open.
+    """
+    min_pass_percent: NotRequired[int | None]
+    """
+    The candidate must pass this share of them, in percent.
+    """
+    tag: str
 
 
 class TestCasesExportQuery(TypedDict):
@@ -1245,6 +1456,15 @@ class TestCasesExportQuery(TypedDict):
     route: NotRequired[str]
     has_label: NotRequired[bool]
     has_notes: NotRequired[bool]
+    has_expected: NotRequired[bool]
+    gradable_as: NotRequired[ComparisonKind]
+    """
+    Only the cases that a comparison of this kind can grade.
+    """
+    not_gradable_as: NotRequired[ComparisonKind]
+    """
+    Only the cases that lack what a comparison of this kind grades against.
+    """
     critical: NotRequired[bool]
     archived: NotRequired[bool]
     """
@@ -1255,7 +1475,7 @@ class TestCasesExportQuery(TypedDict):
 class TestCasesImportQuery(TypedDict):
     file_name: NotRequired[str | None]
     """
-    Its extension tells the format. Only YAML cannot do without.
+    The file's name. Its extension tells the format, which only YAML needs.
     """
     input: NotRequired[str]
     """
@@ -1272,6 +1492,10 @@ class TestCasesImportQuery(TypedDict):
     label: NotRequired[str]
     """
     The column with the expected label.
+    """
+    expected: NotRequired[str]
+    """
+    The column with the expected answer: text, JSON or tool calls.
     """
     notes: NotRequired[str]
     """
@@ -1293,6 +1517,18 @@ class TestCasesImportQuery(TypedDict):
     """
     A tag to give every case.
     """
+    header_line: NotRequired[int]
+    """
+    The line that holds the columns' names, or 0 if there is none. Without it, the header is looked for.
+    """
+    encoding: NotRequired[str]
+    """
+    The encoding of a text file, such as `windows-1252`. It is UTF-8 unless given.
+    """
+    merge_labels: NotRequired[bool]
+    """
+    Gives labels that differ only in form, such as `billing` and `Billing.`, their commonest spelling.
+    """
 
 
 class TestCasesListQuery(TypedDict):
@@ -1304,6 +1540,15 @@ class TestCasesListQuery(TypedDict):
     route: NotRequired[str]
     has_label: NotRequired[bool]
     has_notes: NotRequired[bool]
+    has_expected: NotRequired[bool]
+    gradable_as: NotRequired[ComparisonKind]
+    """
+    Only the cases that a comparison of this kind can grade.
+    """
+    not_gradable_as: NotRequired[ComparisonKind]
+    """
+    Only the cases that lack what a comparison of this kind grades against.
+    """
     critical: NotRequired[bool]
     archived: NotRequired[bool]
     """
@@ -1315,11 +1560,19 @@ class TestCasesListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
 Timestamp: TypeAlias = str
+
+
+class ToolCall(TypedDict):
+    arguments: str
+    """
+    The arguments are as the model wrote them, which is not always valid JSON.
+    """
+    name: str
 
 
 class TrafficDeploy(TypedDict):
@@ -1332,7 +1585,7 @@ class TrafficDeploy(TypedDict):
 class TrafficFigures(TypedDict):
     errors: int
     """
-    Refused, failed, or cut by either side.
+    Counts the requests that were refused, failed, or were cut by either side.
     """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
@@ -1346,7 +1599,7 @@ class TrafficFigures(TypedDict):
     spend_nano_usd: NotRequired[NanoUsd | None]
     unpriced_requests: int
     """
-    Requests that may have cost something, of an unknown amount. The spend leaves them out.
+    Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
     """
 
 
@@ -1371,6 +1624,19 @@ class Trial(TypedDict):
     case_id: CaseId
     case_version: int
     subject: Subject
+
+
+class TriedCheck(TypedDict):
+    differences: list[FieldDifference]
+    kind: CheckKind
+    state: CheckState
+    why: NotRequired[str | None]
+
+
+class TryCounts(TypedDict):
+    failed: int
+    passed: int
+    ungraded: int
 
 
 class Turn(TypedDict):
@@ -1400,7 +1666,7 @@ class Usage(TypedDict):
     cache_write: NotRequired[int]
     cache_write_long: NotRequired[int]
     """
-    Written to a long-lived cache (an hour or more).
+    Input that was written to a long-lived cache (an hour or more).
     """
     input: NotRequired[int]
     """
@@ -1412,7 +1678,7 @@ class Usage(TypedDict):
     """
     reasoning: NotRequired[int]
     """
-    The part of `output` that was reasoning; shown, never charged apart.
+    The part of `output` that was reasoning. It is shown, and never charged apart.
     """
 
 
@@ -1420,6 +1686,14 @@ VerdictOutcome: TypeAlias = Literal["pass", "fail", "unknown"]
 
 
 VerdictSource: TypeAlias = Literal["label_check", "judge", "human"]
+
+
+WaitCause: TypeAlias = Literal[
+    "rate_limit", "provider_overloaded", "provider_unreachable", "provider_failing", "server"
+]
+"""
+Says what holds a run up. `server` means that no node is carrying it out.
+"""
 
 
 Window = TypedDict(
@@ -1447,6 +1721,15 @@ class AddedCase(TypedDict):
     version: int
 
 
+class Answer(TypedDict):
+    """
+    Says what a model said. A tool call is an answer too.
+    """
+
+    text: str
+    tool_calls: NotRequired[list[ToolCall]]
+
+
 class ApprovedTrial(TypedDict):
     approved_epoch: int
     """
@@ -1469,20 +1752,34 @@ class ArmCost(TypedDict):
     unpriced_reasons: list[Reason]
 
 
+class Attempt(TypedDict):
+    """
+    Give a `case_id`, an `expected` answer or both, and either an `answer` or a `stored` one.
+    """
+
+    answer: NotRequired[Answer | None]
+    case_id: NotRequired[CaseId | None]
+    expected: NotRequired[str | None]
+    """
+    This takes the place of the case's answer key: a label, JSON or tool calls, as text.
+    """
+    stored: NotRequired[StoredAnswer | None]
+
+
 class Balance(TypedDict):
     """
-    Where allocated money stands. Unless a provider billed above a maximum, the four add up to what was allocated.
+    Says where allocated money stands. Unless a provider billed above a maximum, the four add up to what was allocated.
     """
 
     reserved_nano_usd: NanoUsd
     """
-    Set aside for work that is still going.
+    This is set aside for work that is still going.
     """
     returned_nano_usd: NanoUsd
     spent_nano_usd: NanoUsd
     uncertain_nano_usd: NanoUsd
     """
-    Held for calls whose charge is not known.
+    This is held for calls whose charge is not known.
     """
 
 
@@ -1499,30 +1796,34 @@ class BudgetLimits(TypedDict):
 class BudgetWindow(TypedDict):
     reserved_nano_usd: NanoUsd
     """
-    Set aside for work that is still going.
+    This is set aside for work that is still going.
     """
     returned_nano_usd: NanoUsd
     spent_nano_usd: NanoUsd
     uncertain_nano_usd: NanoUsd
     """
-    Held for calls whose charge is not known.
+    This is held for calls whose charge is not known.
     """
     limit_nano_usd: NotRequired[NanoUsd | None]
     period: Period
     starts_at: Timestamp
 
 
-class Call(TypedDict):
-    arm_ordinal: Arm
-    ordinal: int
+class CallGroup(TypedDict):
+    calls: int
     charged_nano_usd: NotRequired[NanoUsd | None]
-    connection_id: ConnectionId
-    maximum_nano_usd: NanoUsd
-    model: str
-    role: CallRole
-    sent_at: Timestamp
-    state: CallState
-    usage: NotRequired[Usage | None]
+    maximum_nano_usd: NotRequired[NanoUsd | None]
+
+
+class CaptureStatus(TypedDict):
+    days: NotRequired[int | None]
+    """
+    It is null while capture is off.
+    """
+    dropped: DroppedCaptures
+    max_megabytes: int
+    sample_percent: int
+    stored_bytes: int
 
 
 class CapturedRequest(TypedDict):
@@ -1544,29 +1845,14 @@ class CapturesListData(TypedDict):
     """
 
 
-class CaseChange(TypedDict):
-    """
-    One change to many cases: those named, or else all that match the filter.
-    """
-
-    add_tags: NotRequired[list[str]]
-    archived: NotRequired[bool | None]
-    """
-    An archived case leaves lists and draws. Samples that hold it keep it.
-    """
-    case_ids: NotRequired[list[CaseId]]
-    critical: NotRequired[bool | None]
-    filter: NotRequired[CaseFilter | None]
-    remove_tags: NotRequired[list[str]]
-
-
 class CaseDetail(TypedDict):
     case_id: CaseId
     critical: bool
     expected_label: NotRequired[str | None]
     """
-    Absent without `content.read`.
+    This is absent without `content.read`.
     """
+    has_expected: bool
     has_label: bool
     has_notes: bool
     preview: NotRequired[str | None]
@@ -1583,6 +1869,10 @@ class CaseDetail(TypedDict):
     """
     Versions run from 1 up to this one.
     """
+    expected: NotRequired[str | None]
+    """
+    The expected answer, as text. JSON and tool calls come as the JSON text that is kept.
+    """
     reference_notes: NotRequired[str | None]
     request: NotRequired[ChatRequest | None]
     source_digest: NotRequired[Digest | None]
@@ -1594,6 +1884,10 @@ class CaseDraft(TypedDict):
     """
 
     critical: NotRequired[bool]
+    expected: NotRequired[Any]
+    """
+    The whole right answer, up to 256 KB: text, any JSON value, or a list of `{"name", "arguments"}` tool calls.
+    """
     expected_label: NotRequired[str | None]
     reference_notes: NotRequired[str | None]
     request: ChatRequest
@@ -1602,6 +1896,29 @@ class CaseDraft(TypedDict):
     The `model` that the application would send.
     """
     tags: NotRequired[list[str]]
+
+
+class CaseFilter(TypedDict):
+    """
+    Says which cases to list, draw from or export. A blank field asks for nothing.
+    """
+
+    archived: NotRequired[bool | None]
+    """
+    True for the archived cases instead of the others.
+    """
+    critical: NotRequired[bool | None]
+    gradable_as: NotRequired[ComparisonKind | None]
+    has_expected: NotRequired[bool | None]
+    has_label: NotRequired[bool | None]
+    has_notes: NotRequired[bool | None]
+    not_gradable_as: NotRequired[ComparisonKind | None]
+    route: NotRequired[str | None]
+    search: NotRequired[str | None]
+    """
+    Text in the label or in the question's first 1,000 characters, in any letter case. Needs `content.read`.
+    """
+    tag: NotRequired[str | None]
 
 
 class CaseRevision(TypedDict):
@@ -1617,8 +1934,9 @@ class CaseSummary(TypedDict):
     critical: bool
     expected_label: NotRequired[str | None]
     """
-    Absent without `content.read`.
+    This is absent without `content.read`.
     """
+    has_expected: bool
     has_label: bool
     has_notes: bool
     preview: NotRequired[str | None]
@@ -1629,6 +1947,84 @@ class CaseSummary(TypedDict):
     saved_at: Timestamp
     tags: list[str]
     version: int
+
+
+class Check1(TypedDict):
+    """
+    The answer, or one part of it, matches the case's label.
+    """
+
+    compare: NotRequired[Compare]
+    ignore_formatting: NotRequired[bool]
+    """
+    Looks past thinking, a code fence, quotes, emphasis and a full stop.
+    """
+    kind: Literal["label"]
+    pattern: NotRequired[str | None]
+    """
+    Takes group 1 of this regular expression's last match.
+    """
+    pointer: NotRequired[str | None]
+    """
+    Takes what this JSON pointer names, in the answer or in its one tool call's arguments.
+    """
+    tool: NotRequired[bool]
+    """
+    Takes the called tools' names.
+    """
+
+
+Check: TypeAlias = Check1 | Check2 | Check3 | Check4 | Check5 | Check6 | Check7
+"""
+A check is one test of an answer. Every setting but a pattern and a URL may be left out.
+"""
+
+
+class CheckEvidence(TypedDict):
+    differences: list[FieldDifference]
+    """
+    The first 50 fields in which JSON or a tool call differs from what was expected.
+    """
+    kind: CheckKind
+    state: CheckState
+    why: NotRequired[str | None]
+    """
+    This says why it did not pass. This is content, as are the differences.
+    """
+
+
+class CheckTally(TypedDict):
+    """
+    The counts are the machine's, whatever reviewers said later.
+    """
+
+    description: str
+    failing_fields: list[FieldTally]
+    """
+    These are the ten fields that fail most. They are content, so the list is empty without `content.read`.
+    """
+    kind: CheckKind
+    per_arm: list[ArmTally]
+    """
+    The baseline's comes first.
+    """
+
+
+class ChecksTrial(TypedDict):
+    attempt: Attempt
+    checks: list[Check]
+
+
+class ChecksTrialResult(TypedDict):
+    answer: str
+    """
+    This is the answer that was checked, as a reviewer would read it.
+    """
+    checks: list[TriedCheck]
+    outcome: VerdictOutcome
+    """
+    This is the verdict that a run with only these checks would give.
+    """
 
 
 class ChosenCase(TypedDict):
@@ -1649,6 +2045,7 @@ class Citation(TypedDict):
 
 
 class Clause(TypedDict):
+    id: ClauseId
     sentence: str
     state: ClauseState
 
@@ -1670,7 +2067,7 @@ class Comparison(TypedDict):
     created_by: str
     current_sample_version: int
     """
-    0 until a sample is published.
+    This is 0 until a sample is published.
     """
     environment_id: EnvironmentId
     gateway_id: GatewayId
@@ -1695,7 +2092,7 @@ class ComparisonsResultsGetQuery(TypedDict):
     cohort_to: NotRequired[Timestamp | None]
     cohort_release_id: NotRequired[ReleaseId | None]
     """
-    Left out, every release in the window counts.
+    When it is left out, every release in the window counts.
     """
     cohort_read_context: NotRequired[str | None]
     """
@@ -1706,7 +2103,7 @@ class ComparisonsResultsGetQuery(TypedDict):
 class ComparisonsVerdictsListQuery(TypedDict):
     filter: NotRequired[ReviewFilter]
     """
-    All cells unless given.
+    Without a filter, all cells are listed.
     """
     search: NotRequired[str]
     """
@@ -1718,14 +2115,7 @@ class ComparisonsVerdictsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
-    """
-
-
-class Configuration(TypedDict):
-    routes: dict[str, Route]
-    """
-    By the `model` that the application sends, or `*`.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -1734,22 +2124,30 @@ class ConnectionChange(TypedDict):
     What is left out stays as it is.
     """
 
+    accept_outage: NotRequired[bool]
+    """
+    Removes the key although a live release sends requests to this connection.
+    """
     base_url: NotRequired[str | None]
     dialect: NotRequired[Dialect | None]
     name: NotRequired[str | None]
     secret: NotRequired[str | None]
     """
-    Needed again with a new dialect or base URL. An empty one removes the stored key.
+    The key is needed again with a new dialect or base URL. An empty one removes the stored key.
     """
 
 
 class ConnectionGrants(TypedDict):
+    accept_outage: NotRequired[bool]
+    """
+    Takes the `application` grant away although the live release sends requests to this connection.
+    """
     grants: list[Purpose]
 
 
 class ConnectionTest(TypedDict):
     """
-    How a test call went. A provider's refusal is a result, not an error.
+    Says how a test call went. A provider's refusal is a result, not an error.
     """
 
     answered: bool
@@ -1757,7 +2155,7 @@ class ConnectionTest(TypedDict):
     latency_ms: int
     message: NotRequired[str | None]
     """
-    What the provider or the network said.
+    This is what the provider or the network said.
     """
     model: str
     reason: NotRequired[Reason | None]
@@ -1781,7 +2179,7 @@ class ContentObject(TypedDict):
 class ControlResult(TypedDict):
     answer: NotRequired[str | None]
     """
-    Content, as is the judge's reason.
+    The answer and the judge's reason are content, so they are absent without `content.read`.
     """
     control: Control
     expected: VerdictOutcome
@@ -1792,14 +2190,14 @@ class ControlResult(TypedDict):
 
 class ControlsReport(TypedDict):
     """
-    The newest run of a judge's controls.
+    Describes the newest run of a judge's controls.
     """
 
     prepared: NotRequired[Controls | None]
     ran_at: NotRequired[Timestamp | None]
     results: list[ControlResult]
     """
-    Empty until they are run.
+    It is empty until the controls are run.
     """
     spend_nano_usd: NotRequired[NanoUsd | None]
     state: ControlsState
@@ -1842,7 +2240,11 @@ class DatasetChange(TypedDict):
     """
     remove: NotRequired[list[str]]
     """
-    By `item_id`.
+    The `item_id` of each example to leave out.
+    """
+    update_cases: NotRequired[bool]
+    """
+    Moves every example whose test case has been edited to that case's current version and answer key.
     """
 
 
@@ -1850,9 +2252,14 @@ class DatasetExample(TypedDict):
     case_id: NotRequired[CaseId | None]
     case_version: NotRequired[int | None]
     expected_label: NotRequired[str | None]
+    has_expected: bool
     has_label: bool
     has_notes: bool
     item_id: str
+    newer_case_version: NotRequired[int | None]
+    """
+    The test case's current version, when that is a later one.
+    """
     origin: ExampleOrigin
     preview: NotRequired[str | None]
     """
@@ -1870,7 +2277,7 @@ class DatasetPin(TypedDict):
 class DatasetVersion(TypedDict):
     authored_count: int
     """
-    How many examples are not test cases yet.
+    This counts how many examples are not test cases yet.
     """
     created_at: Timestamp
     created_by: str
@@ -1882,6 +2289,10 @@ class DatasetVersion(TypedDict):
     digest: Digest
     example_count: int
     name: str
+    removed: bool
+    """
+    A removed dataset is not listed, but can still be read.
+    """
     version: int
 
 
@@ -1915,7 +2326,7 @@ class DefinitionStart(TypedDict):
 class Deploy(TypedDict):
     accept_changed_evidence: NotRequired[bool]
     """
-    Deploys although later reviews took the cited evidence below its bar. This is audited.
+    Deploys although the cited evidence fell below its bar, or its decision was withdrawn. This is audited.
     """
     expected_revision: int
     """
@@ -1923,7 +2334,7 @@ class Deploy(TypedDict):
     """
     reason: NotRequired[str | None]
     """
-    Why it ships, for changes that no decision covers.
+    Says why it ships, for changes that no decision covers.
     """
     release_id: ReleaseId
 
@@ -1934,43 +2345,15 @@ class Deployment(TypedDict):
     kind: DeploymentKind
     reason: NotRequired[str | None]
     """
-    Content: absent without `content.read`.
+    This is content, so it is absent without `content.read`.
     """
     release_id: ReleaseId
     release_number: int
     revision: int
 
 
-class Draft(TypedDict):
-    changes: list[FieldChange]
-    """
-    From the live release to this draft.
-    """
-    configuration: Configuration
-    created_at: Timestamp
-    created_by: str
-    effective_digest: Digest
-    """
-    As its connections stand now.
-    """
-    name: str
-    prompts_withheld: bool
-    """
-    System prompts are content: without `content.read`, each route has `system_from` in their place.
-    """
-    revision: int
-
-
 class DraftsChangesData(TypedDict):
     items: list[FieldChange]
-    next_cursor: int | None
-    """
-    Null on the last page.
-    """
-
-
-class DraftsListData(TypedDict):
-    items: list[Draft]
     next_cursor: int | None
     """
     Null on the last page.
@@ -1991,46 +2374,61 @@ class Drawn(TypedDict):
     cases: list[PickedCase]
     population: int
     """
-    How many cases matched the filter.
+    This counts how many cases matched the filter.
     """
 
 
 class Gap(TypedDict):
     arm_ordinal: Arm
     ordinal: int
+    cause: NotRequired[Reason | None]
     critical: bool
     detail: NotRequired[Reason | None]
     reason: GapReason
 
 
-class Head(TypedDict):
-    applied_release_id: NotRequired[ReleaseId | None]
-    previous_release_id: NotRequired[ReleaseId | None]
-    release_id: NotRequired[ReleaseId | None]
-    revision: int
+class GapGroup(TypedDict):
     """
-    0 before the first deploy.
+    The cells of one arm that lack the same thing for the same reason.
     """
-    state: HeadState
+
+    count: int
+    first: Gap
+    ordinals: list[int]
+    """
+    The ordinals of the first few cases.
+    """
 
 
 class Imported(TypedDict):
     already_saved: int
     """
-    How many the gateway already held.
+    This counts how many the gateway already held.
+    """
+    archived: int
+    """
+    This counts how many of those are archived. They stay so.
     """
     cases: list[AddedCase]
     """
     One for each case given, in the order given.
     """
     created: int
+    edited_since: int
+    """
+    This counts how many of those have been edited since. They keep their edits.
+    """
     repeated: int
     """
-    How many repeat an earlier one of the same request or file. Each is one case with that earlier one.
+    This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one.
+    """
+    skipped: int
+    """
+    This counts how many captured requests were left out, because they are blank or too large to be a case.
     """
     notices: list[str]
     """
-    What was left out, merged, or read in a way that the file's owner may not expect. Show every one.
+    This is what was left out, merged, or read in a way that the file's owner may not expect. Show every one.
     """
 
 
@@ -2041,7 +2439,7 @@ class InsightsGetQuery(TypedDict):
     """
     to: NotRequired[Timestamp | None]
     """
-    Not included in the window.
+    The window ends just before this time.
     """
     release_id: NotRequired[ReleaseId | None]
     route: NotRequired[str | None]
@@ -2056,13 +2454,23 @@ class InsightsRequestsListData(TypedDict):
 
 
 class InsightsRequestsListQuery(TypedDict):
+    from_: NotRequired[Timestamp | None]
+    """
+    Lists only requests that ended at this time or later.
+    """
     before: NotRequired[Timestamp | None]
     """
-    Only requests that ended before this. It keeps pages steady while traffic arrives.
+    Lists only requests that ended before this. It keeps pages steady while traffic arrives.
     """
+    release_id: NotRequired[ReleaseId | None]
+    route: NotRequired[str | None]
     problems: NotRequired[bool]
     """
-    Only requests that were not served whole, or have no price.
+    Lists only requests that were not served whole, or have no price.
+    """
+    unpriced: NotRequired[bool]
+    """
+    Lists only requests that may have cost something, of an unknown amount.
     """
     cursor: NotRequired[int]
     """
@@ -2070,8 +2478,26 @@ class InsightsRequestsListQuery(TypedDict):
     """
     limit: NotRequired[int]
     """
-    Items a page: 50 unless given, and never more than 200.
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
+
+
+class JudgeTrial(TypedDict):
+    attempt: Attempt
+    """
+    It must name a case, since a judge is shown the conversation.
+    """
+    judge: JudgeChoice
+
+
+class JudgeTrialResult(TypedDict):
+    judge_reason: NotRequired[str | None]
+    """
+    This is the judge's reason, or whatever it said in place of a verdict.
+    """
+    outcome: VerdictOutcome
+    price_nano_usd: NotRequired[NanoUsd | None]
+    reason_code: NotRequired[Reason | None]
 
 
 class LedgerCall(TypedDict):
@@ -2079,65 +2505,79 @@ class LedgerCall(TypedDict):
     ordinal: int
     charged_nano_usd: NotRequired[NanoUsd | None]
     connection_id: ConnectionId
-    maximum_nano_usd: NanoUsd
+    maximum_nano_usd: NotRequired[NanoUsd | None]
     model: str
     role: CallRole
+    second_try: bool
+    """
+    It is true for a call that was bought again after the first one failed.
+    """
     sent_at: Timestamp
-    state: CallState
-    usage: NotRequired[Usage | None]
     settled_by: NotRequired[str | None]
     settlement_note: NotRequired[str | None]
     """
-    Content: absent without `content.read`.
+    The note is content, so it is absent without `content.read`.
     """
+    state: CallState
+    usage: NotRequired[Usage | None]
 
 
 class LedgerDetail(TypedDict):
     reserved_nano_usd: NanoUsd
     """
-    Set aside for work that is still going.
+    This is set aside for work that is still going.
     """
     returned_nano_usd: NanoUsd
     spent_nano_usd: NanoUsd
     uncertain_nano_usd: NanoUsd
     """
-    Held for calls whose charge is not known.
+    This is held for calls whose charge is not known.
     """
     allocated_nano_usd: NanoUsd
     allocation_id: AllocationId
     closed_at: NotRequired[Timestamp | None]
     created_at: Timestamp
     label: str
+    lacks_price: NotRequired[bool]
+    """
+    It is true when a model with no confirmed price was called, so that the balance leaves the charge out.
+    """
     spending: Spending
     calls: list[LedgerCall]
     """
-    Uncertain ones first.
+    Calls whose charge is uncertain come first.
     """
     comparison_id: NotRequired[ComparisonId | None]
     next_cursor: NotRequired[int | None]
     run_id: NotRequired[RunId | None]
+    settled: NotRequired[CallGroup | None]
+    uncertain: NotRequired[CallGroup | None]
 
 
 class LedgerEntry(TypedDict):
     """
-    Money set aside for one run, set of judge controls or trial.
+    Money set aside for one run, set of judge controls, trial or connection test.
     """
 
     reserved_nano_usd: NanoUsd
     """
-    Set aside for work that is still going.
+    This is set aside for work that is still going.
     """
     returned_nano_usd: NanoUsd
     spent_nano_usd: NanoUsd
     uncertain_nano_usd: NanoUsd
     """
-    Held for calls whose charge is not known.
+    This is held for calls whose charge is not known.
     """
     allocated_nano_usd: NanoUsd
     allocation_id: AllocationId
     closed_at: NotRequired[Timestamp | None]
     created_at: Timestamp
     label: str
+    lacks_price: NotRequired[bool]
+    """
+    It is true when a model with no confirmed price was called, so that the balance leaves the charge out.
+    """
     spending: Spending
 
 
@@ -2173,7 +2613,7 @@ class NewBlindReview(TypedDict):
     note: NotRequired[str | None]
     outcome: VerdictOutcome
     """
-    `pass` or `fail`.
+    A person gives `pass` or `fail`.
     """
     read_output_sha256: NotRequired[Digest | None]
     read_source_sha256: NotRequired[Digest | None]
@@ -2187,12 +2627,12 @@ class NewCases(TypedDict):
 class NewConnection(TypedDict):
     base_url: NotRequired[str]
     """
-    Left out, it is the provider's usual one.
+    It defaults to the provider's usual address.
     """
     dialect: Dialect
     grants: NotRequired[list[Purpose]]
     """
-    What this environment may use it for.
+    This is what this environment may use it for.
     """
     name: str
     secret: NotRequired[str | None]
@@ -2211,7 +2651,7 @@ class NewDecision(TypedDict):
     arm_ordinal: NotRequired[Arm | None]
     claimed_outcome: Outcome
     """
-    Checked against the outcome that the verdicts give.
+    The decision is refused unless the verdicts give this outcome.
     """
     expected_evidence_digest: NotRequired[Digest | None]
     expected_revision: NotRequired[int | None]
@@ -2221,20 +2661,12 @@ class NewDecision(TypedDict):
     rationale: NotRequired[str | None]
 
 
-class NewDraft(TypedDict):
-    configuration: Configuration
-    name: NotRequired[str | None]
-    """
-    Left out, the draft is named after its models.
-    """
-
-
 class NewRelease(TypedDict):
     comparison: NotRequired[Citation | None]
     draft_revision: int
     reason: NotRequired[str | None]
     """
-    Why it ships, for changes that no decision covers.
+    Says why it ships, for changes that no decision covers.
     """
 
 
@@ -2242,7 +2674,7 @@ class NewReview(TypedDict):
     arm_ordinal: Arm
     blind: NotRequired[bool]
     """
-    The reviewer saw neither the arm nor the machine's verdict.
+    Only `false` is taken: whoever names the arm has seen it. A blind verdict goes to the run's `blind-cases`.
     """
     case_id: CaseId
     case_version: int
@@ -2253,7 +2685,7 @@ class NewReview(TypedDict):
     note: NotRequired[str | None]
     outcome: VerdictOutcome
     """
-    `pass` or `fail`.
+    A person gives `pass` or `fail`.
     """
     read_output_sha256: NotRequired[Digest | None]
     read_source_sha256: NotRequired[Digest | None]
@@ -2261,13 +2693,33 @@ class NewReview(TypedDict):
 
 class NewSample(TypedDict):
     cases: list[ChosenCase]
+    raise_sample_limit: NotRequired[bool]
+    """
+    Raises the workspace's sample limit if these cases need it. That takes `config.write`.
+    """
+
+
+class NewScorer(TypedDict):
+    """
+    Give `checks`, a `judge`, or both. `settings` alone make a `label_match_v1`.
+    """
+
+    checks: NotRequired[list[Check]]
+    controls: NotRequired[Controls | None]
+    judge: NotRequired[JudgeChoice | None]
+    name: str
+    settings: NotRequired[MatchSettings | None]
 
 
 class OfferedScorer(TypedDict):
     """
-    Goes into a plan as it is.
+    A scorer that goes into a plan as it is.
     """
 
+    checks: NotRequired[list[Check]]
+    """
+    Only `checks_v1` has these.
+    """
     judge: NotRequired[Judge | None]
     rubric_digest: Digest
     scorer_id: ScorerName
@@ -2278,6 +2730,26 @@ class OfferedScorer(TypedDict):
     judge_controls: NotRequired[ControlsState | None]
     kind: ComparisonKind
     name: str
+
+
+class OtherRun(TypedDict):
+    """
+    Another run of the same comparison.
+    """
+
+    number: int
+    run_id: RunId
+
+
+class Outage(TypedDict):
+    """
+    A connection that a configuration's routes name, and that cannot serve their requests.
+    """
+
+    cause: OutageCause
+    connection_id: ConnectionId
+    connection_name: str
+    routes: list[str]
 
 
 Override = TypedDict(
@@ -2298,7 +2770,7 @@ Overrides: TypeAlias = list[Override]
 class PeriodTraffic(TypedDict):
     errors: int
     """
-    Refused, failed, or cut by either side.
+    Counts the requests that were refused, failed, or were cut by either side.
     """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
@@ -2312,7 +2784,7 @@ class PeriodTraffic(TypedDict):
     spend_nano_usd: NotRequired[NanoUsd | None]
     unpriced_requests: int
     """
-    Requests that may have cost something, of an unknown amount. The spend leaves them out.
+    Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
     """
     start: Timestamp
 
@@ -2324,11 +2796,11 @@ class Problem(TypedDict):
 
     detail: str
     """
-    What happened and what to do about it.
+    This is what happened and what to do about it.
     """
     field: NotRequired[str | None]
     """
-    The input at fault, when there is one.
+    This names the input at fault, when there is one.
     """
     others: NotRequired[list[Problem]]
     """
@@ -2363,7 +2835,7 @@ class Release(TypedDict):
     draft_revision: int
     effective_digest: Digest
     """
-    As it stood at creation.
+    The effective digest as it stood when the release was created.
     """
     last_deployed_at: NotRequired[Timestamp | None]
     live: bool
@@ -2377,13 +2849,13 @@ class Release(TypedDict):
     """
     reason: NotRequired[str | None]
     """
-    Content: absent without `content.read`.
+    This is content, so it is absent without `content.read`.
     """
     reason_withheld: bool
     release_id: ReleaseId
     untested_routes: NotRequired[list[str]]
     """
-    In the answer to its creation: the routes that it changes and no case of the cited run exercised.
+    The routes that it changes and no case of the cited run exercised. Only the answer to its creation lists them.
     """
 
 
@@ -2403,14 +2875,76 @@ class ReleasesListData(TypedDict):
     """
 
 
+class RepeatedAnswer(TypedDict):
+    arm_ordinal: Arm
+    count: int
+    outcome: VerdictOutcome
+    output_preview: NotRequired[str | None]
+    """
+    This is content, so it is absent without `content.read`.
+    """
+    reason_code: NotRequired[Reason | None]
+
+
 class RetiredScorer(TypedDict):
     id: ScorerId
+
+
+class Route(TypedDict):
+    """
+    What is set here replaces the request's own.
+    """
+
+    connection_id: ConnectionId
+    max_output_tokens: NotRequired[int | None]
+    model: str
+    parameters: NotRequired[dict[str, Any]]
+    """
+    Chat Completions members such as `temperature`. A `null` removes the request's own.
+    """
+    system: NotRequired[str | None]
+    """
+    Reading or writing it needs `content.read`.
+    """
+    system_from: NotRequired[PromptSource | None]
+    system_mode: NotRequired[SystemMode]
+    """
+    This says how `system` meets the request's own system prompt. Unless given, it replaces that one.
+    """
+
+
+class Rule(TypedDict):
+    at_least_baseline_pass_count: NotRequired[bool]
+    kind: ComparisonKind
+    max_drop_points: NotRequired[float | None]
+    """
+    The largest drop in pass rate, in percentage points, that the 95% interval may leave open.
+    """
+    max_p95_ms: NotRequired[int | None]
+    """
+    The candidate must answer 95% of the cases within this many milliseconds.
+    """
+    max_unknown_cases: NotRequired[int]
+    """
+    Counts cases in which either arm is ungraded.
+    """
+    min_pass_count: NotRequired[int | None]
+    no_failure_on_critical_cases: NotRequired[bool]
+    tags: NotRequired[list[TagRule]]
+    """
+    Further demands, each on the cases that have one tag.
+    """
 
 
 class RunSummary(TypedDict):
     baseline: Standing
     candidate: Standing
     needs_attention: int
+    open_drop_points: NotRequired[float | None]
+    """
+    The largest drop that the run cannot rule out, as in its results. A run that version 0.1.0 ended lacks it for
+    a moment after the upgrade.
+    """
     outcome: Outcome
     reduction: NotRequired[Reduction | None]
     unknown_count: int
@@ -2431,6 +2965,10 @@ class SampleSet(TypedDict):
     cases: list[SampledCase]
     content_withheld: bool
     next_cursor: NotRequired[int | None]
+    proposed_rule: Rule
+    """
+    The bar that is proposed for a sample of this size, ready for a plan.
+    """
 
 
 class SampleVersion(TypedDict):
@@ -2456,6 +2994,14 @@ class Scope(TypedDict):
 
 
 class Scorer(TypedDict):
+    """
+    Names a scorer in a plan. A caller writes it, so its name, version and digest may not be those of its settings.
+    """
+
+    checks: NotRequired[list[Check]]
+    """
+    Only `checks_v1` has these.
+    """
     judge: NotRequired[Judge | None]
     rubric_digest: Digest
     scorer_id: ScorerName
@@ -2469,6 +3015,18 @@ class ScorersListData(TypedDict):
     """
     Null on the last page.
     """
+
+
+class SentRequest(TypedDict):
+    """
+    A request after its route has shaped it, and before it is put into its provider's wire format.
+    """
+
+    details: NotRequired[str | None]
+    """
+    This is what it holds beyond its model and the text of its turns, such as tools and parameters, as JSON.
+    """
+    turns: list[Turn]
 
 
 class TestCasesListData(TypedDict):
@@ -2492,6 +3050,10 @@ class TrialResult(TypedDict):
 class Verdict(TypedDict):
     attested: bool
     blind: bool
+    disregarded: bool
+    """
+    A fail of a baseline that gave no answer stays on record, and does not count.
+    """
     note: NotRequired[str | None]
     """
     A reviewer's note or the judge's reason. It is content.
@@ -2504,20 +3066,50 @@ class Verdict(TypedDict):
     source: VerdictSource
 
 
+class Wait(TypedDict):
+    arm_ordinal: NotRequired[Arm | None]
+    cause: WaitCause
+    until: NotRequired[Timestamp | None]
+
+
 class Added(TypedDict):
     already_saved: int
     """
-    How many the gateway already held.
+    This counts how many the gateway already held.
+    """
+    archived: int
+    """
+    This counts how many of those are archived. They stay so.
     """
     cases: list[AddedCase]
     """
     One for each case given, in the order given.
     """
     created: int
+    edited_since: int
+    """
+    This counts how many of those have been edited since. They keep their edits.
+    """
     repeated: int
     """
-    How many repeat an earlier one of the same request or file. Each is one case with that earlier one.
+    This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one.
     """
+    skipped: int
+    """
+    This counts how many captured requests were left out, because they are blank or too large to be a case.
+    """
+
+
+class ApprovedJudgeTrial(TypedDict):
+    approved_epoch: int
+    """
+    The preflight's `authority_epoch`.
+    """
+    attempt: Attempt
+    """
+    It must name a case, since a judge is shown the conversation.
+    """
+    judge: JudgeChoice
 
 
 class ApprovedPlanRequest(TypedDict):
@@ -2530,16 +3122,37 @@ class ApprovedPlanRequest(TypedDict):
     ceiling_micro_usd: MicroUsd
     concurrency: NotRequired[int | None]
     """
-    Calls in flight over the whole run: 8 unless given.
+    This many calls may be in flight over the whole run. The default is 8.
     """
     reuse_run_id: NotRequired[RunId | None]
     rule: NotRequired[Rule | None]
     sample_set_version: int
     scorer: Scorer
+    second_tries: NotRequired[int | None]
+    """
+    This counts how many calls in all may be bought once more after a failure that may have been charged: none
+    unless given.
+    """
     timeout_seconds: NotRequired[int | None]
     """
-    How long one call may take: 120 unless given.
+    One call may take this long. The default is 120.
     """
+
+
+class AskedAgain(TypedDict):
+    """
+    Everything that came of asking a case again, over all the times that it was.
+    """
+
+    answers: list[RepeatedAnswer]
+    """
+    The baseline's answers come first. Those that are alike are listed once.
+    """
+    baseline: TryCounts
+    candidate: TryCounts
+    reading: NotRequired[AskedAgainReading | None]
+    sentence: NotRequired[str | None]
+    spend_nano_usd: NotRequired[NanoUsd | None]
 
 
 class Assessment(TypedDict):
@@ -2549,6 +3162,11 @@ class Assessment(TypedDict):
     Every case asked for, answered or not.
     """
     clauses: list[Clause]
+    open_drop_points: float
+    """
+    The largest drop in pass rate that these cases cannot rule out, in points, with every ungraded cell counted
+    against the candidate. It is rounded up to a tenth, and is 0 when they rule out any drop.
+    """
     outcome: Outcome
     paired: Paired
     pass_count: int
@@ -2564,13 +3182,13 @@ class BlindAnswer(TypedDict):
     outcome: NotRequired[VerdictOutcome | None]
     output: NotRequired[str | None]
     """
-    Null when this side has no answer, as are the two fields after it.
+    The answer. It is null when this side has none, as are `output_sha256` and `finish`.
     """
     output_sha256: NotRequired[Digest | None]
     revealed: NotRequired[BlindReveal | None]
     review_count: int
     """
-    How many verdicts people gave it. Send it back as `expected_review_count`.
+    This counts how many verdicts people gave it. Send it back as `expected_review_count`.
     """
     side: BlindSide
 
@@ -2578,26 +3196,54 @@ class BlindAnswer(TypedDict):
 class BlindCase(TypedDict):
     answers: list[BlindAnswer]
     """
-    Side `a`, then side `b`.
+    Side `a` comes first, then side `b`.
     """
     case: SampledCase
+    expected: NotRequired[str | None]
+    """
+    The answer that the case expects: text, JSON or tool calls.
+    """
     reference_notes: NotRequired[str | None]
     source: list[Turn]
+    """
+    The turns that both arms were sent.
+    """
     source_details: NotRequired[str | None]
     """
-    What the request holds beyond the text of its turns, as JSON.
+    This is what both requests hold beyond the text of their turns, as JSON.
+    """
+    source_variants: list[SentRequest]
+    """
+    This is what only one arm was sent, and what only the other was, in an order that has nothing to do with the
+    sides. It is empty when both were sent the same.
     """
 
 
 class Budget(TypedDict):
     remaining_nano_usd: NanoUsd
     """
-    What the tightest window has left.
+    This is what the tightest window has left.
     """
     windows: list[BudgetWindow]
     """
-    Today, then this month, in UTC.
+    The windows are today and then this month, in UTC.
     """
+
+
+class CaseChange(TypedDict):
+    """
+    One change to many cases: those named, or else all that match the filter.
+    """
+
+    add_tags: NotRequired[list[str]]
+    archived: NotRequired[bool | None]
+    """
+    An archived case leaves lists and draws. Samples that hold it keep it.
+    """
+    case_ids: NotRequired[list[CaseId]]
+    critical: NotRequired[bool | None]
+    filter: NotRequired[CaseFilter | None]
+    remove_tags: NotRequired[list[str]]
 
 
 class CaseDraw(TypedDict):
@@ -2617,12 +3263,12 @@ class CellEvidence(TypedDict):
     finish: NotRequired[Finish | None]
     history: list[Verdict]
     """
-    Oldest first.
+    Every verdict that the cell was given, oldest first.
     """
     latency_ms: NotRequired[int | None]
     outcome: VerdictOutcome
     """
-    `unknown` when it is ungraded.
+    The verdict that counts, which is `unknown` when the cell is ungraded.
     """
     output_preview: NotRequired[str | None]
     output_sha256: NotRequired[Digest | None]
@@ -2630,20 +3276,25 @@ class CellEvidence(TypedDict):
     reason_code: NotRequired[Reason | None]
     revision: int
     """
-    0 when nothing graded it. A review can send it back as `expected_revision`.
+    The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
     """
     source: NotRequired[VerdictSource | None]
     source_preview: NotRequired[str | None]
     source_sha256: NotRequired[Digest | None]
     usage: NotRequired[Usage | None]
+    checks: list[CheckEvidence]
+    """
+    This is what each of the scorer's checks made of the answer, in their order. A judge's reason is in the history.
+    """
     output: NotRequired[str | None]
     """
     The whole answer, with any tool calls.
     """
     provider_message: NotRequired[str | None]
     """
-    What the provider said of a failed call.
+    This is what the provider said of a failed call.
     """
+    sent: NotRequired[SentRequest | None]
 
 
 class CellVerdict(TypedDict):
@@ -2662,12 +3313,12 @@ class CellVerdict(TypedDict):
     finish: NotRequired[Finish | None]
     history: list[Verdict]
     """
-    Oldest first.
+    Every verdict that the cell was given, oldest first.
     """
     latency_ms: NotRequired[int | None]
     outcome: VerdictOutcome
     """
-    `unknown` when it is ungraded.
+    The verdict that counts, which is `unknown` when the cell is ungraded.
     """
     output_preview: NotRequired[str | None]
     output_sha256: NotRequired[Digest | None]
@@ -2675,7 +3326,7 @@ class CellVerdict(TypedDict):
     reason_code: NotRequired[Reason | None]
     revision: int
     """
-    0 when nothing graded it. A review can send it back as `expected_revision`.
+    The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
     """
     source: NotRequired[VerdictSource | None]
     source_preview: NotRequired[str | None]
@@ -2691,6 +3342,13 @@ class ComparisonsSamplesListData(TypedDict):
     """
 
 
+class Configuration(TypedDict):
+    routes: dict[str, Route]
+    """
+    Each route is named after the `model` that the application sends, or `*`.
+    """
+
+
 class Dataset(TypedDict):
     """
     A version with one page of its examples.
@@ -2698,7 +3356,7 @@ class Dataset(TypedDict):
 
     authored_count: int
     """
-    How many examples are not test cases yet.
+    This counts how many examples are not test cases yet.
     """
     created_at: Timestamp
     created_by: str
@@ -2710,15 +3368,27 @@ class Dataset(TypedDict):
     digest: Digest
     example_count: int
     name: str
+    removed: bool
+    """
+    A removed dataset is not listed, but can still be read.
+    """
     version: int
     content_withheld: bool
     examples: list[DatasetExample]
     next_cursor: NotRequired[int | None]
+    outdated_count: int
+    """
+    This counts how many of all its examples refer to a test case that has a later version.
+    """
 
 
 class Decision(TypedDict):
     action: DecisionAction
     arm_ordinal: Arm
+    bar_set_after_answers: bool
+    """
+    The bar of its run was set after the candidate's answers were seen.
+    """
     content_withheld: bool
     decided_at: Timestamp
     decided_by: str
@@ -2733,7 +3403,7 @@ class Decision(TypedDict):
     overrides: Overrides
     rationale: NotRequired[str | None]
     """
-    Content: absent without `content.read`.
+    The rationale is content, so it is absent without `content.read`.
     """
     revision: int
     run_id: RunId
@@ -2768,6 +3438,10 @@ class Definition(TypedDict):
     definition_id: DefinitionId
     kind: ComparisonKind
     name: str
+    removed: bool
+    """
+    A removed definition is not listed, but can still be read.
+    """
     rule: Rule
     sample_set: SamplePin
     scorer: Scorer
@@ -2799,6 +3473,10 @@ class DefinitionDetail(TypedDict):
     definition_id: DefinitionId
     kind: ComparisonKind
     name: str
+    removed: bool
+    """
+    A removed definition is not listed, but can still be read.
+    """
     rule: Rule
     sample_set: SamplePin
     scorer: Scorer
@@ -2810,7 +3488,7 @@ class DefinitionDetail(TypedDict):
 
 class DefinitionSelection(TypedDict):
     """
-    What one version of a definition pins.
+    Says what one version of a definition pins.
     """
 
     baseline_release_id: ReleaseId
@@ -2828,11 +3506,54 @@ class DefinitionSelection(TypedDict):
     scorer: Scorer
 
 
+class Draft(TypedDict):
+    changes: list[FieldChange]
+    """
+    The changes that lead from the live release to this draft.
+    """
+    configuration: Configuration
+    created_at: Timestamp
+    created_by: str
+    effective_digest: Digest
+    """
+    The effective digest as the draft's connections stand now.
+    """
+    name: str
+    prompts_withheld: bool
+    """
+    System prompts are content: without `content.read`, each route has `system_from` in their place.
+    """
+    revision: int
+
+
+class DraftsListData(TypedDict):
+    items: list[Draft]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
+class Head(TypedDict):
+    applied_release_id: NotRequired[ReleaseId | None]
+    outages: NotRequired[list[Outage]]
+    """
+    The connections on which the release's routes cannot serve. This is absent while they all can.
+    """
+    previous_release_id: NotRequired[ReleaseId | None]
+    release_id: NotRequired[ReleaseId | None]
+    revision: int
+    """
+    Counts deploys and rollbacks, so it is 0 before the first.
+    """
+    state: HeadState
+
+
 class Identity(TypedDict):
     environment_name: str
     name: str
     """
-    How records and the audit log name this caller.
+    This says how records and the audit log name this caller.
     """
     permissions: list[Permission]
     scope: Scope
@@ -2877,33 +3598,59 @@ class NewDefinitionVersion(TypedDict):
     selection: DefinitionSelection
 
 
+class NewDraft(TypedDict):
+    configuration: Configuration
+    name: NotRequired[str | None]
+    """
+    Left out, the draft is named after its models.
+    """
+
+
 class PlanRequest(TypedDict):
     baseline: Subject
     candidate: Subject
     ceiling_micro_usd: MicroUsd
     concurrency: NotRequired[int | None]
     """
-    Calls in flight over the whole run: 8 unless given.
+    This many calls may be in flight over the whole run. The default is 8.
     """
     reuse_run_id: NotRequired[RunId | None]
     rule: NotRequired[Rule | None]
     sample_set_version: int
     scorer: Scorer
+    second_tries: NotRequired[int | None]
+    """
+    This counts how many calls in all may be bought once more after a failure that may have been charged: none
+    unless given.
+    """
     timeout_seconds: NotRequired[int | None]
     """
-    How long one call may take: 120 unless given.
+    One call may take this long. The default is 120.
     """
+
+
+class Progress(TypedDict):
+    cells_ended: int
+    cells_failed: int
+    cells_graded: int
+    cells_total: int
+    steps_done: int
+    """
+    Steps count arm and judge calls together, for a progress bar.
+    """
+    steps_total: int
+    waiting_for: NotRequired[Wait | None]
 
 
 class Verdicts(TypedDict):
     content_withheld: bool
     counts: FilterCounts
     """
-    Cells under each filter, whatever the search.
+    This counts how many cells each filter keeps, whatever the search.
     """
     items: list[CellVerdict]
     """
-    Critical cases first.
+    Critical cases come first.
     """
     next_cursor: NotRequired[int | None]
 
@@ -2916,17 +3663,21 @@ class CaseEvidence(TypedDict):
     case: SampledCase
     cells: list[CellEvidence]
     """
-    The baseline's, then the candidate's.
+    The baseline's cell comes first, then the candidate's.
     """
     content_withheld: bool
+    expected: NotRequired[str | None]
+    """
+    The answer that the case expects: text, JSON or tool calls.
+    """
     reference_notes: NotRequired[str | None]
     source: NotRequired[list[Turn] | None]
     """
-    Absent without `content.read`, as are the notes and the cells' outputs.
+    The case's own conversation, before any route shaped it. It is absent without `content.read`, as is all content.
     """
     source_details: NotRequired[str | None]
     """
-    What the request holds beyond the text of its turns, as JSON.
+    This is what the case's request holds beyond the text of its turns, as JSON.
     """
 
 
@@ -2960,7 +3711,7 @@ class Bound(TypedDict):
 
 class BoundSuggestion(TypedDict):
     """
-    What the built-in catalog knows of a model, for a person to check against their provider's price page.
+    Says what the built-in catalog knows of a model, for a person to check against their provider's price page.
     """
 
     context_tokens: NotRequired[int | None]
@@ -2976,7 +3727,7 @@ class BoundSuggestion(TypedDict):
 
 class Candidates(TypedDict):
     """
-    The runs that share one sample version and scorer, newest first.
+    Lists the runs that share one sample version and scorer, newest first.
     """
 
     cheapest_meeting_its_bar: NotRequired[RunId | None]
@@ -3035,9 +3786,12 @@ class Connection(TypedDict):
     dialect: Dialect
     grants: list[Purpose]
     """
-    What this environment may use it for.
+    This is what this environment may use it for.
     """
     has_secret: bool
+    """
+    It is false when no key is stored, and when the stored one cannot be read with this installation's own key.
+    """
     name: str
 
 
@@ -3054,18 +3808,31 @@ class DefinitionPreflight(TypedDict):
     ceiling_micro_usd: NotRequired[MicroUsd]
     estimated_cost_nano_usd: NotRequired[NanoUsd]
     """
-    A likely cost. It is an estimate and bounds nothing.
+    This is a likely cost, and bounds nothing.
     """
     judge_allocation_nano_usd: NotRequired[NanoUsd]
     judge_ceiling_nano_usd: NotRequired[NanoUsd]
+    lowest_ceiling_nano_usd: NotRequired[NanoUsd]
+    """
+    The lowest ceiling under which the plan may start.
+    """
+    reservation_nano_usd: NotRequired[NanoUsd]
+    """
+    This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less.
+    """
     total_allocation_nano_usd: NotRequired[NanoUsd]
     """
-    The sum of every call's maximum.
+    This is the sum of every call's maximum.
     """
     arm_dispatches: int
     arms: list[PinnedArm]
     """
-    The baseline, then the candidate.
+    The baseline comes first.
+    """
+    bar_set_after_answers: bool
+    """
+    It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
+    that the candidate did not pass there.
     """
     case_count: int
     concurrency: int
@@ -3074,17 +3841,22 @@ class DefinitionPreflight(TypedDict):
     plan_digest: Digest
     regraded_cells: int
     """
-    Carried answers that are graded again.
+    This many carried answers are graded again.
     """
     reuse_run_id: NotRequired[RunId | None]
     rule: Rule
     sample_set_digest: Digest
     sample_set_version: int
     scorer: Scorer
+    second_tries: int
+    """
+    The run may make this many calls beyond the arms' and the judge's, as second tries.
+    """
+    second_try_allocation_nano_usd: NotRequired[NanoUsd | None]
     timeout_seconds: int
     untested_routes: list[str]
     """
-    Routes that the candidate changes and no case exercises.
+    The candidate changes these routes, and no case exercises them.
     """
     authority_epoch: int
     """
@@ -3093,13 +3865,14 @@ class DefinitionPreflight(TypedDict):
     budget_remaining_nano_usd: NotRequired[NanoUsd | None]
     cautions: list[str]
     """
-    Worth knowing, though none blocks the start.
+    These are worth knowing, though none blocks the start.
     """
     changes: list[FieldChange]
     """
-    From the baseline to the candidate.
+    These lead from the baseline to the candidate.
     """
     judge_controls: NotRequired[ControlsState | None]
+    repeats: NotRequired[OtherRun | None]
     state: RunState
     comparison_id: ComparisonId
     definition_id: DefinitionId
@@ -3112,7 +3885,7 @@ class ListedComparison(TypedDict):
     created_by: str
     current_sample_version: int
     """
-    0 until a sample is published.
+    This is 0 until a sample is published.
     """
     environment_id: EnvironmentId
     gateway_id: GatewayId
@@ -3154,15 +3927,15 @@ class ModelBound(TypedDict):
 class NewBound(TypedDict):
     context_tokens: NotRequired[int | None]
     """
-    Needed only to compare cases that hold images or files.
+    It is needed only to compare cases that hold images or files.
     """
     family: NotRequired[str | None]
     """
-    Left out, it is the model's own if that is well known.
+    It defaults to the model's own family, if that is well known.
     """
     max_output_tokens: NotRequired[int | None]
     """
-    Left out, it is 4,096.
+    It defaults to 4,096.
     """
     model: str
     price: NotRequired[Price | None]
@@ -3191,25 +3964,38 @@ class PinnedModel(TypedDict):
 
 class PinnedPlan(TypedDict):
     """
-    A plan as its reader may see it: every amount is absent without `cost.read`.
+    Shows a plan as its reader may see it. Every amount is absent without `cost.read`.
     """
 
     arm_ceiling_nano_usd: NotRequired[NanoUsd]
     ceiling_micro_usd: NotRequired[MicroUsd]
     estimated_cost_nano_usd: NotRequired[NanoUsd]
     """
-    A likely cost. It is an estimate and bounds nothing.
+    This is a likely cost, and bounds nothing.
     """
     judge_allocation_nano_usd: NotRequired[NanoUsd]
     judge_ceiling_nano_usd: NotRequired[NanoUsd]
+    lowest_ceiling_nano_usd: NotRequired[NanoUsd]
+    """
+    The lowest ceiling under which the plan may start.
+    """
+    reservation_nano_usd: NotRequired[NanoUsd]
+    """
+    This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less.
+    """
     total_allocation_nano_usd: NotRequired[NanoUsd]
     """
-    The sum of every call's maximum.
+    This is the sum of every call's maximum.
     """
     arm_dispatches: int
     arms: list[PinnedArm]
     """
-    The baseline, then the candidate.
+    The baseline comes first.
+    """
+    bar_set_after_answers: bool
+    """
+    It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
+    that the candidate did not pass there.
     """
     case_count: int
     concurrency: int
@@ -3218,17 +4004,22 @@ class PinnedPlan(TypedDict):
     plan_digest: Digest
     regraded_cells: int
     """
-    Carried answers that are graded again.
+    This many carried answers are graded again.
     """
     reuse_run_id: NotRequired[RunId | None]
     rule: Rule
     sample_set_digest: Digest
     sample_set_version: int
     scorer: Scorer
+    second_tries: int
+    """
+    The run may make this many calls beyond the arms' and the judge's, as second tries.
+    """
+    second_try_allocation_nano_usd: NotRequired[NanoUsd | None]
     timeout_seconds: int
     untested_routes: list[str]
     """
-    Routes that the candidate changes and no case exercises.
+    The candidate changes these routes, and no case exercises them.
     """
 
 
@@ -3237,18 +4028,31 @@ class Preflight(TypedDict):
     ceiling_micro_usd: NotRequired[MicroUsd]
     estimated_cost_nano_usd: NotRequired[NanoUsd]
     """
-    A likely cost. It is an estimate and bounds nothing.
+    This is a likely cost, and bounds nothing.
     """
     judge_allocation_nano_usd: NotRequired[NanoUsd]
     judge_ceiling_nano_usd: NotRequired[NanoUsd]
+    lowest_ceiling_nano_usd: NotRequired[NanoUsd]
+    """
+    The lowest ceiling under which the plan may start.
+    """
+    reservation_nano_usd: NotRequired[NanoUsd]
+    """
+    This is what a start sets aside, and the most that the run can cost: that sum or the ceiling, whichever is less.
+    """
     total_allocation_nano_usd: NotRequired[NanoUsd]
     """
-    The sum of every call's maximum.
+    This is the sum of every call's maximum.
     """
     arm_dispatches: int
     arms: list[PinnedArm]
     """
-    The baseline, then the candidate.
+    The baseline comes first.
+    """
+    bar_set_after_answers: bool
+    """
+    It carries the candidate's answers from a run with another bar or scorer, or it leaves out or changes cases
+    that the candidate did not pass there.
     """
     case_count: int
     concurrency: int
@@ -3257,17 +4061,22 @@ class Preflight(TypedDict):
     plan_digest: Digest
     regraded_cells: int
     """
-    Carried answers that are graded again.
+    This many carried answers are graded again.
     """
     reuse_run_id: NotRequired[RunId | None]
     rule: Rule
     sample_set_digest: Digest
     sample_set_version: int
     scorer: Scorer
+    second_tries: int
+    """
+    The run may make this many calls beyond the arms' and the judge's, as second tries.
+    """
+    second_try_allocation_nano_usd: NotRequired[NanoUsd | None]
     timeout_seconds: int
     untested_routes: list[str]
     """
-    Routes that the candidate changes and no case exercises.
+    The candidate changes these routes, and no case exercises them.
     """
     authority_epoch: int
     """
@@ -3276,13 +4085,14 @@ class Preflight(TypedDict):
     budget_remaining_nano_usd: NotRequired[NanoUsd | None]
     cautions: list[str]
     """
-    Worth knowing, though none blocks the start.
+    These are worth knowing, though none blocks the start.
     """
     changes: list[FieldChange]
     """
-    From the baseline to the candidate.
+    These lead from the baseline to the candidate.
     """
     judge_controls: NotRequired[ControlsState | None]
+    repeats: NotRequired[OtherRun | None]
     state: RunState
 
 
@@ -3306,6 +4116,11 @@ class Results(TypedDict):
     Every case asked for, answered or not.
     """
     clauses: list[Clause]
+    open_drop_points: float
+    """
+    The largest drop in pass rate that these cases cannot rule out, in points, with every ungraded cell counted
+    against the candidate. It is rounded up to a tenth, and is 0 when they rule out any drop.
+    """
     outcome: Outcome
     paired: Paired
     pass_count: int
@@ -3322,6 +4137,10 @@ class Results(TypedDict):
     """
     The baseline fails most cases, which usually means a broken answer key.
     """
+    blind_verdict_count: int
+    """
+    This counts how many of the verdicts that count were given by a person who did not know the arm.
+    """
     by_label: list[CaseGroup]
     """
     Labels are content, so this is empty without `content.read`.
@@ -3331,22 +4150,39 @@ class Results(TypedDict):
     """
     The first 200 cases, regressions first.
     """
+    checks: list[CheckTally]
+    """
+    This gives each check's pass count by arm, and then the judge's.
+    """
     cohort_projection: NotRequired[CohortProjection | None]
     content_withheld: bool
     cost: NotRequired[Cost | None]
     cost_reason: NotRequired[FigureReason | None]
     cost_state: FigureState
     evidence_digest: Digest
+    format_only_failures: list[int]
+    """
+    This counts the baseline's and the candidate's failures that were only formatting.
+    """
     gap_count: int
     gaps: list[Gap]
     """
     The first 500: failures on critical cases, then what is missing, then other failures.
     """
+    gaps_filled_by: NotRequired[OtherRun | None]
     judge_agreement: NotRequired[Agreement | None]
     judge_controls: NotRequired[ControlsState | None]
+    label_count: int
+    """
+    This counts how many labels and tags there are. Each list above holds the 100 on which the candidate loses most.
+    """
     machine_outcome: Outcome
     """
     The outcome with no reviews.
+    """
+    missing: list[GapGroup]
+    """
+    Every gap but the failed answers, by cause.
     """
     open_question: NotRequired[OpenQuestion | None]
     overrides: Overrides
@@ -3354,13 +4190,19 @@ class Results(TypedDict):
     """
     The interval in plain words.
     """
+    rests_on_lost_answers: NotRequired[bool]
+    """
+    Switchproof 0.1.0 made this run, and it meets its bar only because people failed baseline cells that have no
+    answer. It cannot support a change.
+    """
     run: Run
+    tag_count: int
 
 
 class Run(TypedDict):
     allocation_id: AllocationId
     """
-    Its entry in the budget's ledger.
+    This names its entry in the budget's ledger.
     """
     canceled_at: NotRequired[Timestamp | None]
     comparison_id: ComparisonId
@@ -3371,6 +4213,7 @@ class Run(TypedDict):
     definition_version: NotRequired[int | None]
     finished_at: NotRequired[Timestamp | None]
     idempotency_key: str
+    limit_lifts_at: NotRequired[Timestamp | None]
     number: int
     """
     Counts from 1 within the comparison.
