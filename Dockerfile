@@ -1,7 +1,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked
+RUN cargo build --profile dist --locked
 
 FROM debian:bookworm-slim
 RUN apt-get update \
@@ -9,7 +9,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --system --uid 10001 switchproof \
     && install --directory --owner switchproof --mode 700 /data
-COPY --from=build /src/target/release/switchproof /usr/local/bin/
+COPY --from=build /src/target/dist/switchproof /usr/local/bin/
 USER switchproof
 ENV SWITCHPROOF_LISTEN=0.0.0.0:8080 \
     SWITCHPROOF_PUBLIC_URL=http://localhost:8080 \
