@@ -95,7 +95,6 @@ pub async fn create_team(
 ) -> Result<(Scope, Vec<UserId>)> {
     let mut tx = app.db.write().await?;
     let scope = create_organization(app, &mut tx, name, monthly_budget).await?;
-    scopes::protect_once_released(&mut tx, scope.environment).await?;
     let mut users = Vec::new();
     for person in people {
         users.push(add_person(app, &mut tx, &scope, person).await?);
