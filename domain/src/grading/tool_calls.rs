@@ -31,7 +31,7 @@ pub(super) fn compare(expected: &[ToolCall], got: &[ToolCall], leniency: &Lenien
     }
     let why = match [expected, got].map(names) {
         [expected, got] if expected == got => "It calls the right tools with other arguments.".to_owned(),
-        [expected, got] => format!("It makes {got}, where {expected} was expected."),
+        [expected, got] => format!("It makes {got}, and should make {expected}."),
     };
     Finding::from_differences(differences, &why)
 }
@@ -39,5 +39,9 @@ pub(super) fn compare(expected: &[ToolCall], got: &[ToolCall], leniency: &Lenien
 fn names(calls: &[ToolCall]) -> String {
     let mut names: Vec<_> = calls.iter().map(|call| call.name.as_str()).collect();
     names.sort_unstable();
-    if names.is_empty() { "no call".to_owned() } else { format!("a call to {}", preview(&names.join(" and "))) }
+    match names.as_slice() {
+        [] => "no call".to_owned(),
+        [only] => format!("a call to {}", preview(only)),
+        several => format!("calls to {}", preview(&several.join(" and "))),
+    }
 }

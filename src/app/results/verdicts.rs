@@ -1,8 +1,9 @@
 //! Reading a run's cells and verdicts, with their content where the reader holds the grant.
 
+use std::collections::VecDeque;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use std::collections::VecDeque;
 use switchproof_domain::{
     cases::sample::SampleCase,
     digest::Digest,
@@ -20,7 +21,7 @@ use switchproof_domain::{
     },
     runs::{cell::Cell, slot::Slot},
     team::access::ContentGrant,
-    text::Search,
+    text::{self, Search},
     timestamp::Timestamp,
 };
 use utoipa::{IntoParams, ToSchema};
@@ -104,6 +105,9 @@ pub struct CellVerdict {
     pub source_preview: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_preview: Option<String>,
+    /// The preview above shows tool calls as the JSON that they are stored in, and this one as people read them.
+    #[serde(skip)]
+    pub calls_preview: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -227,6 +231,9 @@ pub(super) async fn describe_in(
     let notes = store::cases::contents::read(tx, access.content_grant(), &notes).await?;
     let outputs = cells.iter().filter_map(|cell| Some(cell.output()?.digest)).unique().collect_vec();
     let previews = store::cases::contents::previews(tx, access.content_grant(), &outputs).await?;
+    let calls = cells.iter().filter_map(|cell| cell.output()).filter(|output| output.has_tool_calls);
+    let calls = calls.map(|output| output.digest).collect_vec();
+    let calls = store::cases::contents::read(tx, access.content_grant(), &calls).await?;
 
     let described = |(&slot, case): (&Slot, SampledCase)| {
         let cell = evidence.cell(slot);
@@ -254,6 +261,7 @@ pub(super) async fn describe_in(
             output_sha256: access.content(output).flatten().map(|output| output.digest),
             source_preview: case.preview,
             output_preview: output.and_then(|output| previews.get(&output.digest).cloned()),
+            calls_preview: calls.answer_text(cell).as_deref().map(text::preview),
             history,
         }
     };
