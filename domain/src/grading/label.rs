@@ -131,7 +131,7 @@ impl LabelCheck {
             Compare::Text if matches!(self.part, Part::Tool) && !is_version_1 => {
                 sorted_names(taken) == sorted_names(label)
             }
-            Compare::Text => folded(taken) == folded(label),
+            Compare::Text => !is_far_longer(taken, label) && folded(taken) == folded(label),
             Compare::Contains if is_version_1 => folded(taken).contains(&folded(label)),
             Compare::Contains => contains_whole(&folded(taken), &folded(label)),
             Compare::Number => number(taken).is_some_and(|taken| number(label) == Some(taken)),
@@ -145,6 +145,9 @@ impl LabelCheck {
     fn matches_but_for_formatting(&self, answer: &Answer, label: &str) -> bool {
         let text = after_thinking(&answer.text).to_owned();
         let Ok(Some(taken)) = self.take(&Answer { text, tool_calls: answer.tool_calls.clone() }) else { return false };
+        if is_far_longer(&taken, label) {
+            return false;
+        }
         let (taken, label) = (bare(&taken), bare(label));
         // A label of nothing but punctuation would match every answer that is the same.
         !label.is_empty() && self.matches(&taken, &label)
@@ -158,6 +161,11 @@ impl LabelCheck {
             Compare::Text | Compare::Contains => true,
         }
     }
+}
+
+/// Normalising a megabyte is slow, and neither that nor stripping its formatting could make it this much shorter.
+fn is_far_longer(taken: &str, label: &str) -> bool {
+    taken.trim().len() > 16 * label.len() + 1024
 }
 
 /// Calls that are made together come in no particular order.
