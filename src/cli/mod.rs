@@ -48,6 +48,7 @@ enum Command {
 /// The exit status of a command that was refused or misused.
 const REFUSED: u8 = 2;
 
+#[tokio::main]
 pub async fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags).await,
