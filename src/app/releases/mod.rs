@@ -9,7 +9,7 @@ use switchproof_domain::{
     digest::Digest,
     id::{ComparisonId, DecisionId, ReleaseId, RunId},
     refusal::{Code, Refusal},
-    results::{decision::CitationFacts, evidence::Evidence},
+    results::{decision::CitationFacts, evidence::Evidence, outcome::Outcome},
     runs::slot::Arm,
     team::{access::ContentGrant, audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
@@ -55,6 +55,9 @@ pub struct Release {
     /// The effective digest as it stood when the release was created.
     pub effective_digest: Digest,
     pub comparison: Option<Citation>,
+    /// How the cited run stands today. It is absent without `comparisons.run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<ReleaseEvidence>,
     /// The routes that it changes and no case of the cited run exercised. Only the answer to its creation lists them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub untested_routes: Vec<String>,
@@ -67,6 +70,16 @@ pub struct Release {
     pub last_deployed_at: Option<Timestamp>,
     pub created_by: String,
     pub created_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+pub struct ReleaseEvidence {
+    pub outcome: Outcome,
+    /// The largest drop that the run cannot rule out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_drop_points: Option<f64>,
+    /// The run carried the candidate's answers from one that held them to another standard.
+    pub bar_set_after_answers: bool,
 }
 
 impl Citation {
@@ -245,12 +258,17 @@ async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result
     let live = store::releases::heads::live_release(tx, access.env()).await?;
     let reasons = rows.iter().filter_map(|row| row.reason_digest).collect_vec();
     let reasons = store::cases::contents::read(tx, access.content_grant(), &reasons).await?;
-    let described = |row: ReleaseRow| Release {
+    let mut evidence = Vec::new();
+    for row in &rows {
+        evidence.push(cited_evidence(tx, access, row).await?);
+    }
+    let described = |(row, evidence): (ReleaseRow, _)| Release {
         release_id: row.id,
         number: row.number,
         draft_revision: row.draft_revision,
         effective_digest: row.effective_digest,
         comparison: Citation::from_row(&row),
+        evidence,
         untested_routes: Vec::new(),
         reason: reasons.shown(row.reason_digest),
         reason_withheld: row.reason_digest.is_some() && access.content_grant().is_none(),
@@ -260,5 +278,15 @@ async fn describe(tx: &mut Tx, access: &Access, rows: Vec<ReleaseRow>) -> Result
         created_by: row.created_by,
         created_at: row.created_at,
     };
-    Ok(rows.into_iter().map(described).collect())
+    Ok(rows.into_iter().zip(evidence).map(described).collect())
+}
+
+async fn cited_evidence(tx: &mut Tx, access: &Access, row: &ReleaseRow) -> Result<Option<ReleaseEvidence>> {
+    let Some(id) = row.run_id.filter(|_| access.has(Permission::ComparisonsRun)) else { return Ok(None) };
+    let run = store::runs::find(tx, access.env(), id).await?.ok_or(Code::ComparisonNotFound)?;
+    Ok(run.summary.map(|summary| ReleaseEvidence {
+        outcome: summary.outcome,
+        open_drop_points: summary.open_drop_points,
+        bar_set_after_answers: run.plan.bar_set_after_answers,
+    }))
 }

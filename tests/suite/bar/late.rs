@@ -34,6 +34,10 @@ async fn answers_reused_under_a_looser_bar_are_marked_everywhere() {
     assert_eq!(key.get(&path_of(run, "/decisions")).await.data()["items"][0]["bar_set_after_answers"], true);
     let adopted = press(&admin, &open(&admin, &path_of(run, "")).await, "Adopt", &[]).await;
     assert!(follow(&admin, adopted).await.select("#evidence")[0].contains(LATE));
+    let (release, results) = (key.get("/releases").await.data(), key.get(&path_of(run, "/results")).await.data());
+    let open_drop = &results["open_drop_points"];
+    let cited = json!({"outcome": "meets_bar", "open_drop_points": open_drop, "bar_set_after_answers": true});
+    assert_eq!(release["items"][0]["evidence"], cited);
     assert!(reuse(&mut rig, run).await.1, "a further run does not wash the mark out");
 }
 
