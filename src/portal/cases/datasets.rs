@@ -1,6 +1,6 @@
 //! Datasets and their examples.
 
-use super::{at_new_name, filing_change, likely_route, route_names};
+use super::{at_new_name, filing_change, likely_route, route_names, saved_name};
 use askama::Template;
 use axum::{
     Router,
@@ -98,6 +98,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
 struct DatasetPage {
     frame: Frame,
     form: Form,
+    name_form: Form,
     dataset: Dataset,
     routes: Vec<String>,
     facets: Facets,
@@ -116,15 +117,20 @@ async fn dataset_page(visit: Visit, id: DatasetId, form: Form) -> Reply {
     let of_others =
         dataset.examples.iter().find(|example| example.case_id.is_some()).map(|example| example.route.as_str());
     let form = with_draw_defaults(form).or("example_route", of_others.unwrap_or_else(|| likely_route(&routes)));
-    let form = form.or("new_name", &dataset.version.name);
-    render(DatasetPage { facets: cases::facets(&app, &access).await?, form, dataset, routes, frame })
+    let name_form = saved_name(&dataset.version.name).form_or(&form);
+    render(DatasetPage { facets: cases::facets(&app, &access).await?, form, name_form, dataset, routes, frame })
 }
 
-async fn rename_or_remove(visit: Visit, Id(id): Id<DatasetId>, form: Form) -> Reply {
-    let change = filing_change(&form)?;
-    let sentence = change.sentence();
-    match datasets::rename_or_remove(&visit.app, &visit.access, id, change).await {
-        Ok(_) => done(visit.frame.urls.dataset(&id), sentence),
+async fn rename_or_remove(visit: Visit, Id(id): Id<DatasetId>, mut form: Form) -> Reply {
+    let Visit { app, access, .. } = &visit;
+    let saving = async {
+        let current = datasets::get(app, access, id, None, Paging::first(1)).await?.version;
+        let change = filing_change(&mut form, &current.name)?;
+        let sentence = change.sentence();
+        datasets::rename_or_remove(app, access, id, change).await.map(|_| sentence)
+    };
+    match saving.await {
+        Ok(sentence) => done(visit.frame.urls.dataset(&id), sentence),
         Err(error) => form.refused(at_new_name(error), |form| dataset_page(visit, id, form)).await,
     }
 }

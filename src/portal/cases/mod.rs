@@ -16,7 +16,7 @@ use switchproof_domain::{
     text::{counted, spreadsheet},
 };
 
-use super::{Form, Frame, Id, Query, Reply, Visit, done, download, filters, render};
+use super::{Form, Frame, Id, Query, Reply, Saved, Visit, done, download, filters, render};
 use crate::app::{
     self, App, Page, Paging,
     cases::{self, CaseChange, CaseDetail, CaseFilter, CaseSummary, Facets},
@@ -151,14 +151,19 @@ pub(super) struct ExpectedVersion {
     pub expected_version: i64,
 }
 
-/// Reads the form that renames or removes a dataset or a definition.
-pub(super) fn filing_change(form: &Form) -> Result<FilingChange, Refusal> {
+pub(super) fn saved_name(name: &str) -> Saved {
+    Saved::new(Form::default().with("new_name", name))
+}
+
+/// Reads the form that renames or removes a dataset or a definition, which is called `name` now.
+pub(super) fn filing_change(form: &mut Form, name: &str) -> Result<FilingChange, Refusal> {
     #[derive(Deserialize)]
     struct Fields {
         new_name: Option<String>,
         removed: Option<bool>,
     }
 
+    form.catch_up(&saved_name(name))?;
     let Fields { new_name, removed } = form.parse()?;
     Ok(FilingChange { name: new_name, removed })
 }

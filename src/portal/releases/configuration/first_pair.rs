@@ -33,7 +33,7 @@ use crate::{
         providers::{
             bounds::{offered, report},
             model_choice::ModelChoice,
-            price_form::{self, Prices},
+            price_form::{self, PriceSource, Prices},
         },
         redirect, render, session,
     },
@@ -79,6 +79,18 @@ async fn load_prices(
     Prices::load(visit, prefix, connection.ok_or(Code::ConnectionNotGranted)?, &choice.model).await
 }
 
+/// Returns both sides' prices as they are confirmed or listed now.
+async fn saved_prices(visit: &Visit, sides: &[Side; 2]) -> Result<Saved> {
+    let Connections(connections) = Connections::load(visit).await?;
+    let mut form = Form::default();
+    for side in sides {
+        if let Some(choice) = &side.own_model {
+            form = load_prices(visit, &connections, side.prefix, choice).await?.fill(form, PriceSource::Confirmed);
+        }
+    }
+    Ok(Saved::new(form))
+}
+
 async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     visit.access.require(Permission::ConfigWrite)?;
     let Connections(mut connections) = Connections::load(&visit).await?;
@@ -89,8 +101,9 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     for side in [BASELINE, CANDIDATE] {
         form = form.or(&format!("{side}connection"), connections[0].connection_id);
     }
+    let named = Side::both(&form)?;
     let mut sides = Vec::new();
-    for side in Side::both(&form)? {
+    for side in &named {
         let mut prices = None;
         if let Some(choice) = &side.own_model {
             let loaded = load_prices(&visit, &connections, side.prefix, choice).await?;
@@ -105,6 +118,7 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
         }
         sides.push((side.prefix, prices));
     }
+    let form = form.based_on(&saved_prices(&visit, &named).await?);
     let (mut models, mut unlisted) = (Vec::new(), Vec::new());
     for id in connections.iter().map(|connection| connection.connection_id).filter(|_| !visit.frame.partial) {
         match offered(&visit, id).await? {
@@ -160,7 +174,7 @@ struct Errand {
     connect_another: bool,
 }
 
-pub async fn submit(visit: Visit, session: Session, form: Form) -> Reply {
+pub async fn submit(visit: Visit, session: Session, mut form: Form) -> Reply {
     if form.parse::<Errand>()?.connect_another {
         visit.access.require(Permission::ConfigWrite)?;
         session::park(&visit.app, &session, visit.frame.path(), &form).await?;
@@ -172,7 +186,11 @@ pub async fn submit(visit: Visit, session: Session, form: Form) -> Reply {
         return pair_page(visit, form).await;
     }
     let due = DueStep::read(&visit).await?;
-    match save(&visit, &sides, &form).await {
+    let saving = async {
+        form.catch_up(&saved_prices(&visit, &sides).await?)?;
+        save(&visit, &sides, &form).await
+    };
+    match saving.await {
         Ok((baseline, tests)) => editor::apply_first(&visit, due, baseline, &tests).await,
         Err(error) => form.refused(error, |form| pair_page(visit, form)).await,
     }

@@ -25,7 +25,7 @@ use crate::{
     },
     portal::{
         Form, Frame, Id, Path, Query, Reply, Visit,
-        cases::{VersionQuery, at_new_name, filing_change},
+        cases::{VersionQuery, at_new_name, filing_change, saved_name},
         done, filters, redirect, render,
     },
 };
@@ -58,6 +58,7 @@ async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>)
 struct DefinitionPage {
     frame: Frame,
     form: Form,
+    name_form: Form,
     definition: Definition,
     dataset: DatasetVersion,
     baseline: Release,
@@ -71,11 +72,16 @@ async fn show(visit: Visit, Id(id): Id<DefinitionId>) -> Reply {
     definition_page(visit, id, Form::default()).await
 }
 
-async fn rename_or_remove(visit: Visit, Id(id): Id<DefinitionId>, form: Form) -> Reply {
-    let change = filing_change(&form)?;
-    let sentence = change.sentence();
-    match definitions::rename_or_remove(&visit.app, &visit.access, id, change).await {
-        Ok(_) => done(visit.frame.urls.definition(&id), sentence),
+async fn rename_or_remove(visit: Visit, Id(id): Id<DefinitionId>, mut form: Form) -> Reply {
+    let Visit { app, access, .. } = &visit;
+    let saving = async {
+        let current = definitions::get(app, access, id, None, Paging::first(1)).await?.definition;
+        let change = filing_change(&mut form, &current.name)?;
+        let sentence = change.sentence();
+        definitions::rename_or_remove(app, access, id, change).await.map(|_| sentence)
+    };
+    match saving.await {
+        Ok(sentence) => done(visit.frame.urls.definition(&id), sentence),
         Err(error) => form.refused(at_new_name(error), |form| definition_page(visit, id, form)).await,
     }
 }
@@ -95,8 +101,8 @@ async fn definition_page(Visit { app, access, frame }: Visit, id: DefinitionId, 
     )?;
     let is_behind = definition.state == DefinitionState::Outdated
         || newest.items.iter().any(|draft| draft.revision != candidate.revision);
-    let form = form.or("new_name", &definition.name);
-    render(DefinitionPage { frame, form, definition, dataset: dataset.version, baseline, candidate, is_behind, runs })
+    let name_form = saved_name(&definition.name).form_or(&form);
+    render(DefinitionPage { frame, form, name_form, definition, dataset: dataset.version, baseline, candidate, is_behind, runs })
 }
 
 async fn plan(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>) -> Reply {

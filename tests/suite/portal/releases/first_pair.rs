@@ -88,3 +88,18 @@ async fn a_second_provider_leads_back_to_the_pair_with_its_catalog_prices() {
         admin.send_form(&page, PAIR, &[("candidate_connection", added), ("candidate_model", "gpt-4o-mini")]).await.ok();
     assert_eq!(page.shows("These are the list prices").attributes("[name=candidate_input]", "value"), ["0.15"]);
 }
+
+#[tokio::test]
+async fn an_old_form_does_not_restore_a_price_that_was_corrected_meanwhile() {
+    let (t, provider) = (TestApp::start().await, MockProvider::start(|_| Answer::text("Hi")).await);
+    let connection = t.connection(&provider).await;
+    let (admin, page) = open(&t).await;
+    let old = admin.send_form(&page, PAIR, &[("baseline_model", "big-1"), ("candidate_model", "small-1")]).await.ok();
+    t.bound(connection, "small-1", "0.77", "3").await;
+
+    let refused = admin.send_form(&old, PAIR, &[SAVE]).await;
+    assert_eq!(refused.status, 409);
+    assert_eq!(refused.attributes("[name=candidate_input]", "value"), ["0.77"]);
+    admin.follow_form(&refused, PAIR, &[SAVE]).await;
+    assert_eq!(draft_names(&t).await, ["small-1", "big-1"]);
+}
