@@ -104,7 +104,7 @@ pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<Stri
         // The label and the two answers already say why a label check failed.
         let checks = candidate.checks.iter().filter(|check| check.kind != CheckKind::Label);
         let why = checks.map(|check| check.explanation()).join("\n");
-        let why = why.lines().filter(|line| !line.is_empty()).take(SHOWN_IN_A_TERMINAL).map(str::to_owned);
+        let why = why.lines().filter(|line| !line.is_empty()).dedup().take(SHOWN_IN_A_TERMINAL).map(str::to_owned);
         blocks.push(block(&finding.title(), expected.into_iter().chain(finding.details()).chain(why)));
     }
     if failed.count() > SHOWN_IN_A_TERMINAL {

@@ -102,7 +102,17 @@ async fn definition_page(Visit { app, access, frame }: Visit, id: DefinitionId, 
     let is_behind = definition.state == DefinitionState::Outdated
         || newest.items.iter().any(|draft| draft.revision != candidate.revision);
     let name_form = saved_name(&definition.name).form_or(&form);
-    render(DefinitionPage { frame, form, name_form, definition, dataset: dataset.version, baseline, candidate, is_behind, runs })
+    render(DefinitionPage {
+        frame,
+        form,
+        name_form,
+        definition,
+        dataset: dataset.version,
+        baseline,
+        candidate,
+        is_behind,
+        runs,
+    })
 }
 
 async fn plan(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>) -> Reply {
