@@ -77,6 +77,7 @@ pub async fn start(app: &App, owner: &Access, arms: [Subject; 2], example: Examp
         timeout_seconds: None,
         second_tries: None,
         reuse_run_id: None,
+        recorded_baseline: false,
     };
     let approved_epoch = plans::preflight(app, owner, comparison, &plan).await?.authority_epoch;
     let start = Start { plan, approved_epoch, idempotency_key: format!("demo-{kind}"), definition: None };

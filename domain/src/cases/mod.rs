@@ -8,8 +8,12 @@ pub mod import;
 pub mod outline;
 pub mod sample;
 pub mod sampling;
+pub mod served;
 
-use self::sample::ComparisonKind;
+use self::{
+    sample::ComparisonKind,
+    served::{CheckedServed, Served},
+};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
@@ -47,6 +51,9 @@ pub struct CaseDraft {
     pub critical: bool,
     #[serde(default)]
     pub tags: Vec<String>,
+    /// The answer that the request was really given. A plan may take it as the baseline's. It is no answer key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
 }
 
 fn any_route() -> String {
@@ -67,6 +74,7 @@ pub struct CheckedCase {
     pub reference_notes: Option<String>,
     pub critical: bool,
     pub tags: Vec<String>,
+    pub served: Option<CheckedServed>,
 }
 
 impl CaseDraft {
@@ -84,6 +92,7 @@ impl CaseDraft {
             reference_notes: None,
             critical: false,
             tags: vec![],
+            served: None,
         }
     }
 
@@ -116,7 +125,9 @@ impl CaseDraft {
         }
         let expected = check_text("expected", self.expected, limits::EXPECTED)?;
         let expected = expected.map(|expected| expected::respell(&self.request, expected));
+        let served = self.served.map(|served| served.check(&self.request).map_err(|refusal| refusal.at("served")));
         Ok(CheckedCase {
+            served: served.transpose()?,
             reference_notes: check_text("reference_notes", self.reference_notes, limits::NOTE)?,
             route: text::name("route", &self.route)?,
             tags: check_tags(&self.tags)?,
@@ -227,7 +238,8 @@ impl CheckedCase {
     /// Returns how many bytes of content it holds.
     pub fn size(&self) -> usize {
         let texts = [&self.expected, &self.reference_notes].into_iter().flatten();
-        self.source.len() + texts.map(String::len).sum::<usize>()
+        let served = self.served.as_ref().map_or(0, |served| served.bytes.len());
+        self.source.len() + texts.map(String::len).sum::<usize>() + served
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::served::ServedPin;
 use crate::{
     digest::Digest,
     id::CaseId,
@@ -32,6 +33,7 @@ pub struct SampleCase {
     /// This says whether the digest covers the tags. It does so only to tell a sample from one that differs in nothing
     /// else.
     pub tags_pinned: bool,
+    pub served: Option<ServedPin>,
 }
 
 impl SampleCase {
@@ -124,15 +126,17 @@ impl Sample {
                 critical,
                 tags: _,
                 tags_pinned: _,
+                served: _,
             } = case;
             (case_id, case_version, route, source_digest, key.to_stored(), salt, critical)
         });
         let mut cases: Vec<_> = covered.collect();
         cases.sort_unstable_by_key(|case| case.0);
-        if self.0.iter().any(|case| case.tags_pinned) {
-            return Digest::of(to_json(&(cases, self.tags_by_case())));
-        }
-        Digest::of(to_json(&cases))
+        let pins_tags = self.0.iter().any(|case| case.tags_pinned);
+        let digest = Digest::of(if pins_tags { to_json(&(cases, self.tags_by_case())) } else { to_json(&cases) });
+        let served = self.0.iter().filter_map(|case| Some((case.case_id, case.served.as_ref()?.to_stored())));
+        let served: BTreeMap<_, _> = served.collect();
+        if served.is_empty() { digest } else { Digest::of(to_json(&(digest, served))) }
     }
 
     pub fn tags_by_case(&self) -> BTreeMap<CaseId, BTreeSet<&str>> {

@@ -85,7 +85,7 @@ pub struct Unpriced {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ArmCost {
     pub arm_ordinal: Arm,
-    /// This is what this run paid. It is absent when no cell has a price, and zero when all were carried over.
+    /// This is what this run paid. It is absent when no cell has a price, and zero when none was bought.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priced_nano_usd: Option<NanoUsd>,
     pub priced_cases: i64,
@@ -93,6 +93,8 @@ pub struct ArmCost {
     pub unpriced_reasons: Vec<Reason>,
     /// Answers that an earlier run paid for. They count in the reduction and not in the spend.
     pub carried_cases: i64,
+    /// Answers that their cases were served. They count like carried ones, where their usage is known.
+    pub recorded_cases: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -181,18 +183,21 @@ impl Cost {
 impl ArmCost {
     fn from_evidence(evidence: &Evidence, arm: Arm) -> Self {
         let cells = evidence.cells().filter(|cell| cell.slot.arm == arm);
+        let recorded_cases = cells.clone().filter(|cell| cell.recorded).count() as i64;
+        let cells = cells.filter(|cell| !cell.recorded);
         let bought = cells.clone().filter(|cell| cell.carried_from.is_none());
         let prices = bought.clone().filter_map(|cell| cell.charge.amount());
         let pending = bought.filter_map(|cell| cell.charge.unknown_reason());
         let carried_cases = cells.filter(|cell| cell.carried_from.is_some()).count() as i64;
-        let all_carried = carried_cases == evidence.sample().case_count();
+        let none_bought = carried_cases + recorded_cases == evidence.sample().case_count();
         Self {
             arm_ordinal: arm,
             priced_cases: prices.clone().count() as i64,
-            priced_nano_usd: prices.reduce(|sum, price| sum + price).or(all_carried.then_some(NanoUsd::ZERO)),
+            priced_nano_usd: prices.reduce(|sum, price| sum + price).or(none_bought.then_some(NanoUsd::ZERO)),
             pending_cases: pending.clone().count() as i64,
             unpriced_reasons: pending.collect::<BTreeSet<_>>().into_iter().collect(),
             carried_cases,
+            recorded_cases,
         }
     }
 }

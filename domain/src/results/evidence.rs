@@ -235,7 +235,8 @@ impl Evidence {
             let [baseline, candidate] = Arm::BOTH.map(|arm| passed(self, Slot { ordinal, arm }));
             let rule = &self.plan().rule;
             let answer = self.cell(Slot { ordinal, arm: Arm::Candidate }).and_then(Cell::output);
-            let candidate_latency_ms = answer.filter(|_| rule.max_p95_ms.is_some()).map(|output| output.latency_ms);
+            let candidate_latency_ms =
+                answer.filter(|_| rule.max_p95_ms.is_some()).and_then(|output| output.latency_ms);
             let tags = rule.named_tags(&case.tags);
             GradedCase { critical: case.critical, baseline, candidate, candidate_latency_ms, tags }
         };

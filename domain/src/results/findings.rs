@@ -88,13 +88,13 @@ impl ArmAnswers {
     pub fn from_evidence(evidence: &Evidence, arm: Arm) -> Self {
         let outputs = evidence.cells().filter(|cell| cell.slot.arm == arm).filter_map(|cell| cell.output());
         let count = |finish| outputs.clone().filter(|output| output.finish == finish).count() as i64;
-        let mut latencies: Vec<_> = outputs.clone().map(|output| output.latency_ms).collect();
+        let mut latencies: Vec<_> = outputs.clone().filter_map(|output| output.latency_ms).collect();
         latencies.sort_unstable();
         let nearest_rank =
             |percent: usize| latencies.get((latencies.len() * percent).div_ceil(100).checked_sub(1)?).copied();
         Self {
             arm_ordinal: arm,
-            answered: latencies.len() as i64,
+            answered: outputs.clone().count() as i64,
             cut_off: count(Finish::CutOff),
             refused: count(Finish::Refused),
             latency_p50_ms: nearest_rank(50),

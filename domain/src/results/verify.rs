@@ -9,7 +9,7 @@ use super::{
     outcome::assess,
 };
 use crate::{
-    cases::sample::SampleCase,
+    cases::{sample::SampleCase, served::ServedPin},
     digest::Digest,
     grading::{
         check::{CheckResult, CheckState},
@@ -137,6 +137,10 @@ fn charges_hold(case: &SampleCase, cell: &Cell, bundled: &BundledEvidence) -> bo
     let holds = |charge: Charge, price: Option<&Price>| {
         charge.usage().is_none_or(|usage| price.is_some_and(|price| Charge::priced(usage, price) == charge))
     };
-    holds(cell.charge, arm_bound.as_ref().map(|bound| &bound.price))
+    let is_as_served = |served: &ServedPin| {
+        cell.slot.arm == Arm::Baseline && cell.output() == Some(&served.output()) && cell.charge.usage() == served.usage
+    };
+    (!cell.recorded || case.served.as_ref().is_some_and(is_as_served))
+        && holds(cell.charge, arm_bound.as_ref().map(|bound| &bound.price))
         && cell.verdict.as_ref().is_none_or(|verdict| holds(verdict.charge, judge_price))
 }

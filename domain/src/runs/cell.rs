@@ -25,6 +25,8 @@ pub struct Cell {
     pub verdict: Option<MachineVerdict>,
     /// This names the run that bought the answer, if it was not this one.
     pub carried_from: Option<RunId>,
+    /// This says that the answer is the one that its case was served, which no run bought.
+    pub recorded: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +44,8 @@ pub struct Output {
     pub digest: Digest,
     pub has_tool_calls: bool,
     pub finish: Finish,
-    pub latency_ms: i64,
+    /// A recorded answer has none.
+    pub latency_ms: Option<i64>,
 }
 
 impl Output {
@@ -65,11 +68,15 @@ impl Cell {
         let ending = match result {
             Ok(Completion { answer, finish, .. }) => {
                 let has_tool_calls = !answer.tool_calls.is_empty();
-                CellResult::Answered(Output { digest, has_tool_calls, finish: *finish, latency_ms })
+                CellResult::Answered(Output { digest, has_tool_calls, finish: *finish, latency_ms: Some(latency_ms) })
             }
             Err(error) => CellResult::Failed { reason: error.reason, message: Some(digest) },
         };
-        (Self { slot, ending, ended_at: now, charge, checks: Vec::new(), verdict: None, carried_from: None }, bytes)
+        let checks = Vec::new();
+        (
+            Self { slot, ending, ended_at: now, charge, checks, verdict: None, carried_from: None, recorded: false },
+            bytes,
+        )
     }
 
     /// Makes a cell with no reply, because it was never sent, or its node died waiting.
@@ -83,6 +90,7 @@ impl Cell {
             checks: Vec::new(),
             verdict,
             carried_from: None,
+            recorded: false,
         }
     }
 

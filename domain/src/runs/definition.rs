@@ -59,6 +59,9 @@ pub struct DefinitionSelection {
     #[schema(value_type = Vec<String>)]
     pub critical: BTreeSet<String>,
     pub ceiling_micro_usd: MicroUsd,
+    /// Takes the answers that the cases were served as the baseline's, as in a plan.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recorded_baseline: bool,
 }
 
 impl DefinitionSelection {
@@ -83,6 +86,7 @@ impl DefinitionSelection {
             timeout_seconds: None,
             second_tries: None,
             reuse_run_id: None,
+            recorded_baseline: self.recorded_baseline,
         }
     }
 

@@ -10,6 +10,7 @@ pub mod plan;
 pub mod preflight;
 pub mod prepared_call;
 pub mod question;
+pub mod recorded;
 pub mod reuse;
 pub mod rule;
 pub mod slot;

@@ -81,6 +81,9 @@ pub struct PlanRequest {
     /// This earlier run's answers are carried over where they still apply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reuse_run_id: Option<RunId>,
+    /// Takes the answers that the cases were served as the baseline's, wherever its model and request are the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recorded_baseline: bool,
 }
 
 impl PlanRequest {
@@ -91,7 +94,8 @@ impl PlanRequest {
             let concurrency = request.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
             let timeout_seconds = request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
             let second_tries = request.second_tries.unwrap_or(0);
-            (request.ceiling_micro_usd, concurrency, timeout_seconds, second_tries, request.reuse_run_id)
+            let free_answers = (request.reuse_run_id, request.recorded_baseline);
+            (request.ceiling_micro_usd, concurrency, timeout_seconds, second_tries, free_answers)
         };
         require!(self.question() == first.question() && terms(self) == terms(first), Code::DuplicateComparisonRun);
         Ok(())
@@ -139,6 +143,8 @@ pub struct ArmPlan {
     pub effective_digest: Digest,
     pub workload: Workload,
     pub carried: i64,
+    /// This many of its answers are the ones that their cases were served.
+    pub recorded: i64,
 }
 
 /// Groups the calls of one arm, or of the judge, by model.

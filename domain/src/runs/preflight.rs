@@ -12,12 +12,16 @@ use super::{
         MOST_SECOND_TRIES, ModelLoad, Plan, PlanRequest, Workload,
     },
     prepared_call::{PreparedCall, current_bounds},
+    recorded::{self, Tally},
     reuse::Reuse,
     rule::Rule,
     slot::{Arm, Slot},
 };
 use crate::{
-    cases::sample::{ComparisonKind, Sample, SampleCase},
+    cases::{
+        sample::{ComparisonKind, Sample, SampleCase},
+        served::ServedPin,
+    },
     grading::{proposal::Suitability, question::Question, scorer::ScorerName},
     id::ConnectionId,
     money::{NanoUsd, ledger::Charge},
@@ -75,8 +79,11 @@ pub struct Planned {
     pub blockers: Vec<Refusal>,
     /// These name what the scorer leaves unchecked.
     pub scorer_cautions: Vec<String>,
+    /// These need no call: an earlier run bought them, or they were recorded.
     pub carried_cells: Vec<Cell>,
     pub carried_reviews: Vec<Review>,
+    /// This is empty unless the plan asks for a recorded baseline.
+    pub recorded: Tally,
 }
 
 impl<'a> Planner<'a> {
@@ -89,6 +96,7 @@ impl<'a> Planner<'a> {
             effective_digest: catalog.effective_digest(&subject.configuration),
             workload: Workload::default(),
             carried: 0,
+            recorded: 0,
         };
         let routes = subjects.iter().flat_map(|subject| subject.configuration.routes.values());
         let judge = request.scorer.judge.as_ref().map(|judge| judge.connection_id);
@@ -119,6 +127,7 @@ impl<'a> Planner<'a> {
             scorer_cautions: Vec::new(),
             carried_cells: Vec::new(),
             carried_reviews: Vec::new(),
+            recorded: Tally::default(),
         };
         let mut planner = Self {
             inputs,
@@ -222,7 +231,8 @@ impl<'a> Planner<'a> {
                 ordinal,
                 PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds),
             );
-            let carried = call.as_ref().and_then(|call| self.carry(Slot { ordinal, arm }, case, &call.bound));
+            let carried =
+                call.as_ref().and_then(|call| self.without_a_call(Slot { ordinal, arm }, case, source, &call.bound));
             let plan = &mut self.planned.plan;
             if let Some(call) = &call {
                 let estimate = carried.is_none().then(|| call.estimate(0, answer_tokens));
@@ -240,13 +250,34 @@ impl<'a> Planner<'a> {
         self.check(self.inputs.catalog.get(connection).and_then(|connection| connection.require_grant(purpose)));
     }
 
-    fn carry(&mut self, slot: Slot, case: &SampleCase, bound: &ModelBound) -> Option<Cell> {
+    /// An earlier run's cell comes before the served answer, since it may bring verdicts with it.
+    fn without_a_call(
+        &mut self,
+        slot: Slot,
+        case: &SampleCase,
+        source: &ChatRequest,
+        bound: &ModelBound,
+    ) -> Option<Cell> {
+        let Inputs { request, subjects, now, .. } = self.inputs;
+        let served = (request.recorded_baseline && slot.arm == Arm::Baseline)
+            .then(|| self.planned.recorded.add(recorded::standing(&subjects[0].configuration, case, source)))
+            .flatten();
+        let carried = self.carry(slot, case, served, bound);
+        let cell = carried.or_else(|| Some(served?.cell(slot.ordinal, &bound.price, now)))?;
+        let arm = &mut self.planned.plan.arms[slot.arm.index()];
+        *(if cell.recorded { &mut arm.recorded } else { &mut arm.carried }) += 1;
+        Some(cell)
+    }
+
+    fn carry(&mut self, slot: Slot, case: &SampleCase, served: Option<&ServedPin>, bound: &ModelBound) -> Option<Cell> {
         let plan = &mut self.planned.plan;
         let (mut cell, reviews) = self.inputs.reuse.as_ref()?.carry(plan, slot, case, self.inputs.now)?;
+        if cell.recorded && served.is_none() {
+            return None;
+        }
         if let Some(usage) = cell.charge.usage() {
             cell.charge = Charge::priced(usage, &bound.price);
         }
-        plan.arms[slot.arm.index()].carried += 1;
         plan.regraded += i64::from(cell.awaits_verdict());
         self.planned.carried_reviews.extend(reviews);
         Some(cell)
@@ -266,6 +297,7 @@ impl<'a> Planner<'a> {
                  connection to its own deployment, or use the resource's /openai/v1 address."
             ))));
         }
+        self.check(self.planned.recorded.require_any());
         self.check(plan.require_funded(shows_amounts));
         self.check(require_within_budget(plan.ceiling_micro_usd.nano(), remaining, shows_amounts));
         if let Some(reuse) = &self.inputs.reuse {

@@ -239,6 +239,7 @@ pub fn named_contents(evidence: &Evidence) -> impl Iterator<Item = (Digest, Stri
             (Some(case.source_digest), "source"),
             (case.key.notes(), "reference notes"),
             (case.key.expected, "expected answer"),
+            (case.served.as_ref().map(|served| served.answer), "served answer"),
         ];
         named.into_iter().filter_map(move |(digest, what)| Some((digest?, format!("the {what} of case {ordinal}"))))
     });

@@ -1,17 +1,19 @@
 //! The twins of samples and of datasets' examples.
 
-use super::twin::Storable;
+use super::{money::StoredUsage, twin::Storable};
 use crate::{
     cases::{
         dataset::{Example, Examples},
         sample::{AnswerKey, Sample, SampleCase},
+        served::ServedPin,
     },
     digest::Digest,
     id::{CaseId, ContentId},
+    providers::chat::Finish,
     salt::Salt,
 };
 its_own_twin!(Salt, (CaseId, i64));
-stored_as_json!(Sample, Examples);
+stored_as_json!(Sample, Examples, ServedPin);
 
 impl Storable for Sample {
     type Stored = Vec<StoredSampleCase>;
@@ -38,6 +40,18 @@ twin! {
     }
     since V2 {
         tags_pinned: bool,
+        served: Option<StoredServedPin>,
+    }
+}
+
+twin! {
+    StoredServedPin for ServedPin {
+        answer: Digest,
+        has_tool_calls: bool,
+        finish: Finish,
+        model: Option<String>,
+        usage: Option<StoredUsage>,
+        question: Digest,
     }
 }
 

@@ -143,6 +143,9 @@ twin! {
         unpriced_reasons: Vec<Reason>,
         carried_cases: i64,
     }
+    since V2 {
+        recorded_cases: i64,
+    }
 }
 
 twin! {

@@ -63,6 +63,9 @@ twin! {
         workload: Vec<StoredModelLoad>,
         carried: i64,
     }
+    since V2 {
+        recorded: i64,
+    }
 }
 
 impl Storable for Workload {
@@ -137,6 +140,7 @@ twin! {
     }
     since V2 {
         second_tries: Option<u32>,
+        recorded_baseline: bool,
     }
 }
 
@@ -149,6 +153,9 @@ twin! {
         rule: StoredRule,
         critical: BTreeSet<String>,
         ceiling_micro_usd: MicroUsd,
+    }
+    since V2 {
+        recorded_baseline: bool,
     }
 }
 
@@ -171,6 +178,7 @@ twin! {
     }
     since V2 {
         checks: Vec<StoredCheckResult>,
+        recorded: bool,
     }
 }
 
@@ -212,6 +220,6 @@ twin! {
         digest: Digest,
         has_tool_calls: bool,
         finish: Finish,
-        latency_ms: i64,
+        latency_ms: Option<i64>,
     }
 }

@@ -78,7 +78,7 @@ fn eighteen_of_twenty_with_one_ungraded_meets_the_bar_at_a_known_cost() {
     assert_eq!(cost.sample_serving_cost_reduction.unwrap().phrase(), "69.4% less");
     let arm = |ordinal, nano| {
         json!({"arm_ordinal": ordinal, "priced_nano_usd": nano, "priced_cases": 19, "pending_cases": 1,
-               "unpriced_reasons": ["price_pending"], "carried_cases": 0})
+               "unpriced_reasons": ["price_pending"], "carried_cases": 0, "recorded_cases": 0})
     };
     let expected = json!({
         "per_arm": [arm(1, 412_000), arm(2, 126_000)],

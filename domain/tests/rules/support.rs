@@ -60,6 +60,7 @@ pub fn sample(cases: i64) -> Sample {
         critical: false,
         tags: Vec::new(),
         tags_pinned: false,
+        served: None,
     };
     Sample((1..=cases).map(case).collect())
 }
@@ -100,6 +101,7 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
         timeout_seconds: None,
         second_tries: None,
         reuse_run_id: None,
+        recorded_baseline: false,
     };
     let contenders = configurations().map(|configuration| ResolvedSubject {
         name: "Draft".into(),
@@ -130,7 +132,7 @@ pub fn priced(nano: u32) -> Charge {
 /// A cell that answered `text`, graded against [`LABEL`].
 pub fn answered(ordinal: i64, arm: Arm, text: &str, charge: Charge) -> Cell {
     let output =
-        Output { digest: Digest::of(text), has_tool_calls: false, finish: Finish::Complete, latency_ms: ordinal };
+        Output { digest: Digest::of(text), has_tool_calls: false, finish: Finish::Complete, latency_ms: Some(ordinal) };
     Cell {
         slot: Slot { ordinal, arm },
         ending: CellResult::Answered(output),
@@ -139,6 +141,7 @@ pub fn answered(ordinal: i64, arm: Arm, text: &str, charge: Charge) -> Cell {
         checks: Vec::new(),
         verdict: Some(MachineVerdict::checked(text == LABEL)),
         carried_from: None,
+        recorded: false,
     }
 }
 

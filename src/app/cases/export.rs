@@ -58,6 +58,7 @@ impl CaseRows {
                 expected: case.expected.map(into_text),
                 reference_notes: case.notes.map(into_text),
                 critical: case.critical,
+                served: None,
             });
         }
         Ok((export.into_bytes(), Some(self)))

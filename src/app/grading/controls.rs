@@ -142,7 +142,7 @@ pub(super) fn judged_cell(call: FinishedCall, answer: String, now: Timestamp) ->
         digest: answer.digest,
         has_tool_calls: false,
         finish: Finish::Complete,
-        latency_ms,
+        latency_ms: Some(latency_ms),
     });
     let cell = Cell {
         slot,
@@ -152,6 +152,7 @@ pub(super) fn judged_cell(call: FinishedCall, answer: String, now: Timestamp) ->
         checks: Vec::new(),
         verdict: Some(verdict),
         carried_from: None,
+        recorded: false,
     };
     (cell, vec![answer, Content::new(note)])
 }

@@ -94,6 +94,8 @@ pub struct CellVerdict {
     pub latency_ms: Option<i64>,
     pub usage: Option<Usage>,
     pub carried_from: Option<RunId>,
+    /// This says that the answer is the one that its case was served.
+    pub recorded: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price_nano_usd: Option<NanoUsd>,
     /// The digests and previews are content, so they are absent without `content.read`.
@@ -253,9 +255,10 @@ pub(super) async fn describe_in(
             attested: current.is_some_and(|verdict| verdict.attested),
             finish: output.map(|output| output.finish),
             failure,
-            latency_ms: output.map(|output| output.latency_ms),
+            latency_ms: output.and_then(|output| output.latency_ms),
             usage: cell.and_then(|cell| cell.charge.usage()),
             carried_from: cell.and_then(|cell| cell.carried_from),
+            recorded: cell.is_some_and(|cell| cell.recorded),
             price_nano_usd: access.cost(cell).flatten().and_then(|cell| cell.charge.amount()),
             source_sha256: case.source_sha256,
             output_sha256: access.content(output).flatten().map(|output| output.digest),

@@ -84,6 +84,8 @@ pub struct PinnedArm {
     pub effective_digest: Digest,
     pub dispatches: i64,
     pub carried_cells: i64,
+    /// This many answers are the ones that their cases were served, and are not bought.
+    pub recorded_cells: i64,
     pub models: Vec<PinnedModel>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allocation_nano_usd: Option<NanoUsd>,
@@ -136,6 +138,7 @@ impl PinnedPlan {
                 effective_digest: arm.effective_digest,
                 dispatches: arm.workload.calls(),
                 carried_cells: arm.carried,
+                recorded_cells: arm.recorded,
                 models: arm.workload.0.iter().map(model).collect(),
                 allocation_nano_usd: access.cost(arm.workload.allocation()),
             }

@@ -189,7 +189,8 @@ pub(super) async fn plan_in(
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
     let planned = planner.finish(remaining, access.has(Permission::CostRead));
     Ok(Planning {
-        cautions: [cautions(&planned.plan, &sample), planned.scorer_cautions.clone()].concat(),
+        cautions: [cautions(&planned.plan, &sample), planned.scorer_cautions.clone(), planned.recorded.cautions()]
+            .concat(),
         planned,
         epoch: store::team::scopes::epoch(tx, workspace).await?,
         remaining,

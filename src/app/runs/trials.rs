@@ -84,7 +84,7 @@ pub async fn run(app: &App, access: &Access, trial: Trial, approval: Approval) -
     Ok(TrialResult {
         output: contents.answer_text(Some(&cell)),
         finish: cell.output().map(|output| output.finish),
-        latency_ms: cell.output().map(|output| output.latency_ms),
+        latency_ms: cell.output().and_then(|output| output.latency_ms),
         failure,
         provider_message: contents.shown(message.flatten()),
         usage: cell.charge.usage(),

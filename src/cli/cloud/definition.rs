@@ -162,6 +162,7 @@ impl SelectionFlags {
             rule: read_json(&self.rule_file)?,
             critical: self.critical.into_iter().collect(),
             ceiling_micro_usd: MicroUsd(self.ceiling_micro_usd),
+            recorded_baseline: false,
         };
         Ok((selection, self.idempotency_key))
     }

@@ -158,6 +158,7 @@ impl PlanFlags {
             concurrency: parts.concurrency,
             timeout_seconds: parts.timeout_seconds,
             second_tries: parts.second_tries,
+            recorded_baseline: false,
             reuse_run_id: parts.reuse_run,
         })
     }

@@ -97,6 +97,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
         timeout_seconds: tables.timeout_seconds,
         second_tries: tables.second_tries,
         reuse_run_id: None,
+        recorded_baseline: false,
     };
     Ok(Staged { access, comparison, plan, lines })
 }

@@ -88,6 +88,7 @@ impl CaseForm {
             reference_notes: Some(self.reference_notes),
             critical: self.critical,
             tags: split_tags(&self.tags),
+            served: None,
         })
     }
 }

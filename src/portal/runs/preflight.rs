@@ -87,7 +87,7 @@ impl PreflightPage {
     /// Says whether every call has a maximum. A sum over only some of them would understate the cost.
     fn is_priced(&self) -> bool {
         let plan = &self.preflight.plan;
-        plan.arms.iter().all(|arm| arm.dispatches + arm.carried_cells == plan.case_count)
+        plan.arms.iter().all(|arm| arm.dispatches + arm.carried_cells + arm.recorded_cells == plan.case_count)
             && plan.scorer.judge.is_none() == plan.judge_models.is_empty()
     }
 

@@ -162,5 +162,6 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
         timeout_seconds,
         second_tries,
         reuse_run_id: reuse,
+        recorded_baseline: false,
     })
 }

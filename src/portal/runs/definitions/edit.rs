@@ -136,6 +136,7 @@ async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) 
         rule: bar_form::rule(form, offer.kind)?,
         critical: critical.into_iter().collect(),
         ceiling_micro_usd: ceiling.0,
+        recorded_baseline: false,
     })
 }
 
