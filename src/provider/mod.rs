@@ -78,7 +78,7 @@ impl Providers {
         timeout: Duration,
     ) -> Result<Completion, CallError> {
         let response = self.send(endpoint, request, timeout).await?;
-        endpoint.completion(&endpoint.read(response).await?)
+        endpoint.completion(&endpoint.read(response).await?).or_else(CallError::into_failed_answer)
     }
 
     /// Lists the names of the models that the provider offers. Asking is free.

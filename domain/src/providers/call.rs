@@ -31,6 +31,17 @@ impl CallError {
             && matches!(self.reason, ProviderError | TimedOut | PaidEffectUnknown | UnreadableReply)
     }
 
+    /// Some providers report the model's own failure as an error. A comparison grades that as the answer, since leaving
+    /// it out would flatter the model. What the model wrote is not used: the application would never have got it.
+    pub fn into_failed_answer(self) -> Result<Completion, Self> {
+        let (text, finish) = match self.reason {
+            Reason::OutputLimitReached => (String::new(), Finish::CutOff),
+            Reason::InvalidOutput => (self.message, Finish::Complete),
+            _ => return Err(self),
+        };
+        Ok(Completion { answer: Answer { text, ..Answer::default() }, finish, usage: None, at_list_prices: true })
+    }
+
     /// Returns the time that the provider named for another try, unless it is too far off to be believed.
     pub fn retry_at(&self, now: Timestamp) -> Option<Timestamp> {
         const LONGEST_BELIEVABLE: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -84,6 +95,9 @@ reasons! {
     QuotaExhausted "the provider says that the account's quota is spent",
     KeyRejected "the provider rejected the connection's key",
     RequestRejected "the provider rejected the request",
+    FirstCallsRejected "it was not sent, because the provider rejected the first 12 calls in the same way",
+    OutputLimitReached "the model reached its output limit before it had an answer",
+    InvalidOutput "the model's output was not the JSON that the request asked for",
     ProviderError "the provider answered with an error",
     UnreadableReply "the provider's reply could not be read",
     AnswerTooLarge "the answer was larger than 4 MB",
@@ -95,6 +109,7 @@ reasons! {
     SpendCeilingExceeded "the run reached its spend ceiling",
     JudgeCeilingReached "the judge's share of the ceiling ran out",
     JudgeNoVerdict "the judge gave no verdict",
+    FirstVerdictsMissing "the judge was not asked, because its first 12 calls gave no verdict",
     JudgeUnavailable "the judge was not available",
     JudgePaidEffectUnknown "the judge was asked but no answer was recorded, so it may have been charged",
     JudgeConnectionNotPinned "the judge's connection was changed or lost its grant during the run",

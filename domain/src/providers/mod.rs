@@ -6,4 +6,5 @@ pub mod catalog;
 pub mod chat;
 pub mod connection;
 pub mod family;
+pub mod model_rules;
 pub mod wire;

@@ -5,6 +5,7 @@ pub mod ceiling;
 pub mod cell;
 pub mod definition;
 mod discarded_prompts;
+pub mod first_calls;
 pub mod pace;
 pub mod plan;
 pub mod preflight;

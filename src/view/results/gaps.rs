@@ -95,6 +95,10 @@ fn advice(gap: &Gap, run: &Run) -> Option<String> {
             "Enter the connection's key again, then fill the gaps.".to_owned()
         }
         Reason::QuotaExhausted => "Add credit with the provider, then fill the gaps.".to_owned(),
+        Reason::FirstCallsRejected => "Put right what the provider's message names, then run again.".to_owned(),
+        Reason::FirstVerdictsMissing => {
+            "Read what the judge replied, put it right, and grade again. The answers are carried over.".to_owned()
+        }
         Reason::RequestRejected => {
             "The review shows the provider's message. The same request would be rejected again.".to_owned()
         }

@@ -336,6 +336,7 @@ impl Dispatcher<'_> {
         match &finished.result {
             Err(error @ CallError { effect: Effect::Retry { .. }, .. }) => {
                 queue.waiting.push_back(call.key);
+                self.job.first_calls_of(call.key).forget(call.key);
                 if gives_up {
                     let message = Content::new(error.message.as_str());
                     self.limit_lifts_at = self.limit_lifts_at.max(error.retry_at(now));
@@ -347,7 +348,11 @@ impl Dispatcher<'_> {
                 if gives_up && let Err(error) = result {
                     queue.stop(error.reason);
                 }
+                let (key, said) = (call.key, result.as_ref().err().map(|error| Content::new(error.message.as_str())));
                 queue.waiting.extend(self.job.keep_reply(finished, now));
+                if let Some(reason) = self.job.first_calls_of(key).reason_to_stop() {
+                    queue.stop(Stop { reason, message: said });
+                }
             }
         }
     }

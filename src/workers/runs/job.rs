@@ -24,6 +24,7 @@ use switchproof_domain::{
     releases::configuration::Configuration,
     runs::{
         cell::{Cell, CellResult},
+        first_calls::{FirstCalls, Setback},
         prepared_call::PreparedCall,
         slot::{Arm, Slot},
     },
@@ -64,6 +65,8 @@ pub struct Job {
     ended: BTreeSet<Slot>,
     awaiting_judge: BTreeMap<Slot, Cell>,
     second_tries: SecondTries,
+    /// The judge's are under `None`.
+    first_calls: BTreeMap<Option<Arm>, FirstCalls>,
     /// Adds up, by role, the known charges and the maxima of calls whose charge is not known.
     exposure: BTreeMap<CallRole, NanoUsd>,
 }
@@ -80,6 +83,7 @@ impl Job {
         let calls = store::money::calls::all(tx, allocation.id).await?;
         let second_tries_used =
             calls.iter().filter(|call| call.key.is_second_try() && call.state != CallState::Free).count();
+        let carrying_arms = Arm::BOTH.into_iter().filter(|arm| run.plan.arms[arm.index()].carried > 0);
         let mut job = Self {
             scope: environment.scope,
             journal: Journal::new(allocation.id),
@@ -90,6 +94,7 @@ impl Job {
             ended: cells.iter().map(|cell| cell.slot).collect(),
             awaiting_judge: cells.into_iter().filter(Cell::awaits_verdict).map(|cell| (cell.slot, cell)).collect(),
             second_tries: SecondTries::new((run.plan.second_tries as usize).saturating_sub(second_tries_used)),
+            first_calls: carrying_arms.map(|arm| (Some(arm), FirstCalls::cleared())).collect(),
             exposure: BTreeMap::new(),
             run,
         };
@@ -206,9 +211,14 @@ impl Job {
     }
 
     pub fn mark(&mut self, call: PaidCall, now: Timestamp) -> MarkedCall {
+        self.first_calls_of(call.key).sent(call.key);
         let marked = self.journal.mark(call, now);
         *self.exposure.entry(marked.mark.key.role).or_default() += marked.mark.exposure();
         marked
+    }
+
+    pub fn first_calls_of(&mut self, key: CallKey) -> &mut FirstCalls {
+        self.first_calls.entry((key.role == CallRole::Arm).then_some(key.slot.arm)).or_default()
     }
 
     pub fn record(&mut self, mark: &Call, charge: Charge) {
@@ -230,11 +240,17 @@ impl Job {
                 (CallOutcome::Judge(verdict), Content::new(note))
             }
         };
+        let setback = match &outcome {
+            CallOutcome::Arm(cell) => Setback::of_cell(cell, &content.bytes),
+            CallOutcome::Judge(verdict) => Setback::of_verdict(verdict),
+        };
         self.journal.keep_content(content);
         self.second_tries.end(key);
         if may_work_again {
+            self.first_calls_of(key).forget(key);
             return self.retry_or_end(key, outcome);
         }
+        self.first_calls_of(key).ended(key, setback);
         self.end(key.slot, outcome);
         None
     }

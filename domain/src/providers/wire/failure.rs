@@ -10,38 +10,62 @@ use crate::{
     providers::call::{CallError, Effect, Reason},
 };
 
-/// Codes and phrases with which providers mark a 400 or a 429 that waiting will not cure.
-const SPENT_QUOTA: [&str; 7] = [
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "spend_limit_exceeded",
-    "usage_limit_exceeded",
-    "enforced_spend_limit_reached",
-    "credit balance is too low",
-    "reached your specified",
+const LATER: Effect = Effect::Retry { after: None };
+
+/// Lists errors that mean something other than their status does: the statuses, the codes or phrases that mark such an
+/// error in lower case, and its meaning. The first row that matches applies.
+const MARKED_ERRORS: [(&[u16], &[&str], Reason, Effect); 9] = [
+    // OpenRouter sets money aside for calls in flight. That passes, unless one call alone needs more than there is.
+    (&[402], &["in_flight_budget_exhausted"], Reason::RateLimited, LATER),
+    (&[402], &["weight_exceeds_budget"], Reason::RequestRejected, Effect::Free),
+    (&[403], &["\"limit_source\""], Reason::QuotaExhausted, Effect::StopsAll),
+    (
+        &[400, 429],
+        &[
+            "insufficient_quota",
+            "credit_balance_exhausted",
+            "spend_limit_exceeded",
+            "usage_limit_exceeded",
+            "enforced_spend_limit_reached",
+            "credit balance is too low",
+            "reached your specified",
+        ],
+        Reason::QuotaExhausted,
+        Effect::StopsAll,
+    ),
+    // One request needs more than the account may use in a minute, so no wait makes room for it.
+    (&[429], &["request too large", "request_too_large"], Reason::RequestRejected, Effect::Free),
+    // The provider declined to take the request on. Any other 503 may come from a proxy after the model has run.
+    (&[503], &["overloaded", "over capacity", "high demand", "too busy"], Reason::ProviderError, LATER),
+    (
+        &[400],
+        &["api_key_invalid", "pass a valid api key", "anthropic-workspace-id"],
+        Reason::KeyRejected,
+        Effect::StopsAll,
+    ),
+    // In these two the model has run.
+    (&[400], &["model output limit was reached"], Reason::OutputLimitReached, Effect::Uncertain),
+    (&[400], &["json_validate_failed"], Reason::InvalidOutput, Effect::Uncertain),
 ];
 
-/// Marks a 429 for one request that needs more than the account may use in a minute. No wait makes room for it.
-const ABOVE_THE_WHOLE_LIMIT: [&str; 2] = ["request too large", "request_too_large"];
-/// Marks a 503 as a refusal to take the request on. Any other 503 may come from a proxy after the model has run.
-const OVERLOADED: [&str; 2] = ["overloaded", "over capacity"];
-
 pub(super) fn from_status(preset: &Preset, status: u16, retry_after: Option<Duration>, body: &[u8]) -> CallError {
-    let reply = serde_json::from_slice(body).unwrap_or_default();
+    let mut reply: Value = serde_json::from_slice(body).unwrap_or_default();
     let text = String::from_utf8_lossy(body);
-    let lowercase = text.to_lowercase();
-    let mentions = |marks: &[&str]| marks.iter().any(|mark| lowercase.contains(&mark.to_lowercase()));
+    // Groq quotes what the model wrote, which must not be taken for Groq's own words.
+    let error = reply.get_mut("error").and_then(Value::as_object_mut);
+    let quotes_the_model = error.and_then(|error| error.shift_remove("failed_generation")).is_some();
+    let lowercase = if quotes_the_model { reply.to_string().to_lowercase() } else { text.to_lowercase() };
+    let mentions = |marks: &[&str]| marks.iter().any(|mark| lowercase.contains(mark));
     let retry = Effect::Retry { after: retry_after.or_else(|| retry_delay(error_object(&reply))) };
+    let marked = MARKED_ERRORS.iter().find(|(statuses, marks, ..)| statuses.contains(&status) && mentions(marks));
     let (reason, effect) = match status {
+        _ if let Some(&(_, _, reason, effect)) = marked => (reason, if effect == LATER { retry } else { effect }),
         402 => (Reason::QuotaExhausted, Effect::StopsAll),
-        400 | 429 if mentions(&SPENT_QUOTA) => (Reason::QuotaExhausted, Effect::StopsAll),
-        429 if mentions(&ABOVE_THE_WHOLE_LIMIT) => (Reason::RequestRejected, Effect::Free),
         429 => (Reason::RateLimited, retry),
         529 => (Reason::ProviderError, retry),
-        503 if retry_after.is_some() || mentions(&OVERLOADED) => (Reason::ProviderError, retry),
+        503 if retry_after.is_some() => (Reason::ProviderError, retry),
         403 if preset.forbids_single_requests => (Reason::RequestRejected, Effect::Free),
         401 | 403 => (Reason::KeyRejected, Effect::StopsAll),
-        400 if mentions(&["API_KEY_INVALID"]) => (Reason::KeyRejected, Effect::StopsAll),
         400 if mentions(preset.billed_rejections) => (Reason::RequestRejected, Effect::Uncertain),
         408 | 499 => (Reason::ProviderError, Effect::Uncertain),
         400..500 => (Reason::RequestRejected, Effect::Free),

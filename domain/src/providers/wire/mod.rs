@@ -19,6 +19,7 @@ use super::{
     call::{CallError, Completion},
     chat::ChatRequest,
     connection::Dialect,
+    model_rules,
 };
 use crate::{
     refusal::{Code, Refusal},
@@ -61,14 +62,17 @@ const UNBOUNDED_MEMBERS: [&str; 14] = [
 /// Shapes a resolved request for a dialect, or names what that dialect cannot carry.
 pub fn prepare(dialect: Dialect, mut request: ChatRequest, purpose: Use) -> Result<WireRequest, Refusal> {
     let preset = dialect.preset();
+    let model = request.model().unwrap_or_default().to_owned();
     if purpose == Use::Comparison {
         bound_cost(&preset, &mut request)?;
+        model_rules::check(dialect, &model, request.members())?;
     }
     let streams = request.get("stream").is_some_and(|stream| stream == true);
-    let members = match preset.format {
+    let mut members = match preset.format {
         Format::ChatCompletions => openai::request(dialect, request, streams)?,
         Format::Messages => anthropic_request::translate(request)?,
     };
+    model_rules::adjust(dialect, &model, &mut members);
     Ok(WireRequest { body: text::to_json(&members).into_bytes(), streams })
 }
 
@@ -107,7 +111,7 @@ fn bound_cost(preset: &Preset, request: &mut ChatRequest) -> Result<(), Refusal>
 }
 
 /// Tells whether leaving this member out asks for the same thing.
-fn is_default(member: &str, value: &Value) -> bool {
+pub(super) fn is_default(member: &str, value: &Value) -> bool {
     value.is_null()
         || match member {
             "n" | "best_of" => value == 1,

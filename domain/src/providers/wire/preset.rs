@@ -36,7 +36,7 @@ pub struct Preset {
     /// Lists the members that it spells differently, with our name first.
     pub(super) renames: &'static [(&'static str, &'static str)],
     /// Lists the members that it rejects or ignores.
-    pub(super) lacks: &'static [&'static str],
+    pub(crate) lacks: &'static [&'static str],
     /// Unless told otherwise, it drops any parameter that the upstream it picks lacks.
     pub(super) drops_parameters: bool,
     /// Its 403 is about one prompt (moderation), not about the key.
@@ -94,8 +94,8 @@ impl Dialect {
                 billed_rejections: &["content_filter", "context_length_exceeded"],
                 ..hosted("Azure OpenAI", "azure", "")
             },
+            // Most of its upstreams list only `max_tokens`, and it must find one that takes every parameter.
             Self::Openrouter => Preset {
-                output_limit_member: NEWER_LIMIT,
                 asks_stream_usage: false,
                 knows_developer_role: true,
                 drops_parameters: true,
@@ -107,10 +107,12 @@ impl Dialect {
                 output_limit_member: NEWER_LIMIT,
                 standard_tier: Some("on_demand"),
                 lacks: &["n", "logprobs", "top_logprobs", "logit_bias"],
+                billed_rejections: &["tool_use_failed"],
                 ..hosted("Groq", "groq", "https://api.groq.com/openai/v1")
             },
             Self::Mistral => Preset {
                 asks_stream_usage: false,
+                standard_tier: Some("standard_only"),
                 renames: &[("seed", "random_seed")],
                 lacks: &["store", "logit_bias"],
                 ..hosted("Mistral", "mistral", "https://api.mistral.ai/v1")

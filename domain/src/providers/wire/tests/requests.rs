@@ -28,7 +28,7 @@ fn assert_refused(dialect: Dialect, purpose: Use, members: Value, naming: &str) 
 fn each_dialect_gets_the_one_output_limit_that_it_reads() {
     for &dialect in Dialect::ALL {
         let body = sent(dialect, Use::Comparison, json!({})).unwrap();
-        let newer = matches!(dialect, Dialect::Openai | Dialect::Azure | Dialect::Openrouter | Dialect::Groq);
+        let newer = matches!(dialect, Dialect::Openai | Dialect::Azure | Dialect::Groq);
         let expected = if newer { (&json!(9), &Value::Null) } else { (&Value::Null, &json!(9)) };
         assert_eq!((&body["max_completion_tokens"], &body["max_tokens"]), expected, "{dialect}");
     }
