@@ -15,7 +15,7 @@ use prometheus_client::{
 };
 use switchproof_domain::{
     id::EnvironmentId,
-    traffic::{Lane, RequestEnding, RequestRecord, RequestTotals, capture::DropReason},
+    traffic::{Lane, RequestEnding, RequestRecord, RequestTotals, capture::DropReason, embeddings},
 };
 
 type Labels = [(&'static str, String); 3];
@@ -62,7 +62,9 @@ fn labels(lane: &Lane) -> Labels {
     // The encoder writes label values as they are.
     let escaped = |name: &Option<String>| name.as_deref().unwrap_or("").replace('\\', r"\\").replace('"', "\\\"");
     let release = lane.release_id.map(|id| id.to_string()).unwrap_or_default();
-    [("release", release), ("route", escaped(&lane.route)), ("model", escaped(&lane.model))]
+    // Without a route, the model's name is the client's own text, and there is no end to those.
+    let model = if lane.route.as_deref() == Some(embeddings::UNROUTED) { &None } else { &lane.model };
+    [("release", release), ("route", escaped(&lane.route)), ("model", escaped(model))]
 }
 
 impl Metrics {
@@ -72,7 +74,7 @@ impl Metrics {
             let (families, labels) = (self.0.entry(lane.environment_id).or_default(), labels(lane));
             let totals: RequestTotals = alike.iter().map(RequestRecord::totals).sum();
             let ending_label = [("ending", ending.as_str())];
-            families.requests.get_or_create(&(labels.clone(), ending_label)).inc_by(totals.requests as u64);
+            families.requests.get_or_create(&(labels.clone(), ending_label)).inc_by(alike.len() as u64);
             for (family, amount) in [
                 (&families.unpriced, totals.unpriced),
                 (&families.input_tokens, totals.input_tokens),

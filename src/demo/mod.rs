@@ -158,6 +158,7 @@ async fn draft(app: &App, owner: &Access, name: &str, connection_id: ConnectionI
         system_from: None,
         parameters: Default::default(),
         max_output_tokens: Some(OUTPUT_LIMIT),
+        fallback: None,
     };
     let configuration = Configuration { routes: [(ROUTE.into(), route)].into() };
     Ok(drafts::save(app, owner, NewDraft { name: Some(name.into()), configuration }).await?.revision)

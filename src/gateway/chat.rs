@@ -5,7 +5,10 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 use axum::{
     body::Body,
     extract::Request,
-    http::{HeaderMap, HeaderName, HeaderValue, header::CONTENT_TYPE},
+    http::{
+        HeaderMap, HeaderName, HeaderValue,
+        header::{CONTENT_ENCODING, CONTENT_TYPE},
+    },
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
@@ -27,6 +30,7 @@ use switchproof_domain::{
 use tokio::time::timeout;
 
 use super::{
+    compressed,
     failure::Failure,
     pending_record::PendingRecord,
     stream::{self, Upstream},
@@ -67,7 +71,7 @@ impl Gateway {
             Err(refusal) => return Failure::from(refusal).into_response(),
         };
         let mut record = PendingRecord::open(self.app.clone(), live.clone());
-        let mut response = match relay(&self.app, &self.providers, &live, &mut record, request.into_body()).await {
+        let mut response = match relay(&self.app, &self.providers, &live, &mut record, request).await {
             Ok(Answered::Whole(body)) => {
                 let mut response = Response::new(Body::from(body));
                 response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -98,12 +102,16 @@ async fn relay(
     providers: &Providers,
     live: &LiveEnvironment,
     record: &mut PendingRecord,
-    body: Body,
+    request: Request,
 ) -> Result<Answered, Failure> {
     let NodeLimits { client_patience, stream_silence, .. } = app.settings.limits;
     // The request's bytes are held in one form or another until the provider has answered.
     let memory = app.live_memory.empty_claim();
-    let body = inbound::live_body(body, limits::GATEWAY_REQUEST, &memory, client_patience).await?;
+    let (head, body) = request.into_parts();
+    let mut body = inbound::live_body(body, limits::GATEWAY_REQUEST, &memory, client_patience).await?;
+    if let Some(encoding) = head.headers.get(CONTENT_ENCODING) {
+        body = compressed::unpack(body, encoding, &memory)?;
+    }
     let request = ChatRequest::from_bytes(&body)?;
     let keep_answer = record.pick_for_capture(&body);
     drop(body);

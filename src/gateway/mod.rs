@@ -1,6 +1,7 @@
 //! Live traffic, in OpenAI's API. Nothing on this path touches the database.
 
 mod chat;
+mod compressed;
 mod failure;
 mod pending_record;
 mod stream;

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use askama::{Result, Values, filter_fn};
-use switchproof_domain::{money::NanoUsd, releases::configuration::ANY_ROUTE, text, timestamp::Timestamp};
+use switchproof_domain::{
+    money::NanoUsd, releases::configuration::ANY_ROUTE, text, timestamp::Timestamp, traffic::embeddings,
+};
 use time::macros::format_description;
 
 use crate::system::Clock;
@@ -102,7 +104,11 @@ pub fn words<T: Display>(word: T, _: &dyn Values) -> Result<String> {
 #[filter_fn]
 pub fn route_name<T: Display>(route: T, _: &dyn Values) -> Result<String> {
     let route = route.to_string();
-    Ok(if route == ANY_ROUTE { "Default route".to_owned() } else { route })
+    Ok(match route.as_str() {
+        ANY_ROUTE => "Default route".to_owned(),
+        embeddings::UNROUTED => "Embeddings".to_owned(),
+        _ => route,
+    })
 }
 
 /// Returns what a screen reader says for a checklist's icon.

@@ -55,6 +55,17 @@ pub struct Route {
     pub parameters: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_output_tokens: Option<i64>,
+    /// It takes a live request when `model` is down or overloaded before its first byte. No comparison calls it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Fallback>,
+}
+
+/// A second model for a route. It gets the same prompt, parameters and output limit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fallback {
+    pub connection_id: ConnectionId,
+    pub model: String,
 }
 
 /// The saved route that holds a system prompt.
@@ -74,13 +85,24 @@ pub struct Resolved<'a> {
 }
 
 impl Route {
+    /// Lists the models that live requests may reach, with their connections, in the order in which they are tried.
+    pub fn models(&self) -> impl Iterator<Item = (ConnectionId, &str)> {
+        let fallback = self.fallback.as_ref().map(|fallback| (fallback.connection_id, fallback.model.as_str()));
+        std::iter::once((self.connection_id, self.model.as_str())).chain(fallback)
+    }
+
     pub fn validate(&self, name: &str) -> Result<(), Refusal> {
-        for (field, value) in [("route", name), ("model", &self.model)] {
+        let fallback = self.fallback.as_ref().map(|fallback| ("fallback", fallback.model.as_str()));
+        for (field, value) in [("route", name), ("model", &self.model)].into_iter().chain(fallback) {
             require!(
                 text::name(field, value)? == *value,
                 Refusal::invalid(format!("Remove the spaces around the {field} “{value}”.")).at(field)
             );
         }
+        require!(
+            self.models().skip(1).all(|fallback| fallback != (self.connection_id, &self.model)),
+            Refusal::invalid("The fallback is the route's own model. Choose another, or none.").at("fallback")
+        );
         limits::check_tokens("max_output_tokens", self.max_output_tokens)?;
         if let Some(member) = RESERVED_PARAMETERS.iter().find(|member| self.parameters.contains_key(**member)) {
             let detail = format!("`{member}` cannot be a parameter: the route's other fields or the caller set it.");
@@ -104,6 +126,11 @@ impl Configuration {
     pub fn route(&self, name: &str) -> Option<(&str, &Route)> {
         let found = self.routes.get_key_value(name).or_else(|| self.routes.get_key_value(ANY_ROUTE));
         found.map(|(name, route)| (name.as_str(), route))
+    }
+
+    /// Lists every connection that a route names, as often as it does.
+    pub fn connections(&self) -> impl Iterator<Item = ConnectionId> {
+        self.routes.values().flat_map(Route::models).map(|(connection, _)| connection)
     }
 
     /// Comparison cells and live requests both pass through here, so what was tested is what ships.
@@ -172,8 +199,7 @@ impl Configuration {
 
     /// Covers the document and where its connections lead, so a new secret or price leaves it alone.
     pub fn effective_digest<'a>(&self, salt: Salt, binding: impl Fn(ConnectionId) -> Option<&'a Binding>) -> Digest {
-        let connections = self.routes.values().map(|route| route.connection_id);
-        let bindings: BTreeMap<_, _> = connections.map(|id| (id, binding(id).map(Binding::to_stored))).collect();
+        let bindings: BTreeMap<_, _> = self.connections().map(|id| (id, binding(id).map(Binding::to_stored))).collect();
         Digest::of_json(&json!({ "document": self.to_stored(), "bindings": bindings, "salt": salt }))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::configuration::Configuration;
+use super::configuration::{Configuration, Route};
 use crate::{
     digest::Digest,
     id::ConnectionId,
@@ -15,9 +15,12 @@ use crate::{
         outcome::Outcome,
     },
     timestamp::{Duration, Timestamp},
+    traffic::embeddings,
 };
 
 const FRESH_ANSWER: Duration = Duration::hours(24);
+/// Embeddings that were asked for within this time are taken to be in use.
+pub const EMBEDDINGS_IN_USE: Duration = Duration::days(7);
 
 /// A deploy as it was asked for, with how things stand at that moment.
 pub struct DeployGate<'a> {
@@ -32,6 +35,8 @@ pub struct DeployGate<'a> {
     pub protected: bool,
     /// Records when each connection's model last answered a call.
     pub last_answers: &'a HashMap<(ConnectionId, String), Timestamp>,
+    /// Lists the models whose embeddings were lately served without a route of their own.
+    pub unrouted_embeddings: &'a [String],
     pub now: Timestamp,
 }
 
@@ -113,10 +118,12 @@ impl DeployGate<'_> {
             let serves_now =
                 self.live.route(&name).is_some_and(|(_, route)| require_grant(route.connection_id).is_ok());
             if serves_now && let Some((_, route)) = self.next.route(&name) {
-                require_grant(route.connection_id)?;
+                route.models().try_for_each(|(connection, _)| require_grant(connection))?;
             }
         }
-        Ok(())
+        let keep_in_place =
+            |model: &String| embeddings::require_kept_in_place(model, [self.live, self.next], self.catalog);
+        self.unrouted_embeddings.iter().try_for_each(keep_in_place)
     }
 
     /// Each changed route needs a case in the cited run, or else a written reason.
@@ -142,13 +149,14 @@ impl DeployGate<'_> {
     }
 
     fn require_fresh_answers(&self) -> Result<(), Refusal> {
-        for name in self.live.changed_routes(self.next) {
-            let Some((_, route)) = self.next.route(&name) else { continue };
-            let answered_at = self.last_answers.get(&(route.connection_id, route.model.clone()));
+        let changed = self.live.changed_routes(self.next);
+        let routes = changed.iter().filter_map(|name| Some(self.next.route(name)?.1));
+        for (connection, model) in routes.flat_map(Route::models) {
+            let answered_at = self.last_answers.get(&(connection, model.to_owned()));
             let is_fresh = answered_at.is_some_and(|at| self.now - *at < FRESH_ANSWER);
             let detail = format!(
-                "This environment is protected, and {} has not answered in the last 24 hours. Test its connection first.",
-                route.model
+                "This environment is protected, and {model} has not answered in the last 24 hours. \
+                 Test its connection first."
             );
             require!(is_fresh, Refusal::new(Code::ProviderTestRequired, detail));
         }

@@ -77,6 +77,6 @@ pub fn require_not_serving(connection: &Connection, live: &Configuration, enviro
 }
 
 fn routes_to(configuration: &Configuration, connection: ConnectionId) -> Vec<String> {
-    let routes = configuration.routes.iter().filter(|(_, route)| route.connection_id == connection);
+    let routes = configuration.routes.iter().filter(|(_, route)| route.models().any(|(id, _)| id == connection));
     routes.map(|(name, _)| name.clone()).collect()
 }

@@ -120,14 +120,15 @@ fn change_of_route(name: &str, before: &Configuration, after: &Configuration) ->
 fn fields(route: Option<&Route>, catalog: &Catalog) -> BTreeMap<(usize, String), String> {
     let mut fields = BTreeMap::new();
     let Some(route) = route else { return fields };
-    let connection =
-        catalog.get(route.connection_id).map_or(route.connection_id.to_string(), |found| found.name.clone());
+    let connection_name = |id| catalog.get(id).map_or(id.to_string(), |found| found.name.clone());
+    let fallback = route.models().nth(1).map(|(id, model)| format!("{model} on {}", connection_name(id)));
     let fixed = [
-        ("Connection", Some(connection)),
+        ("Connection", Some(connection_name(route.connection_id))),
         (MODEL, Some(route.model.clone())),
         ("Output limit", route.max_output_tokens.map(|tokens| counted(tokens, "token"))),
         (SYSTEM_PROMPT, route.system.clone()),
         ("Prompt mode", (!route.system_mode.is_default()).then(|| route.system_mode.label().to_owned())),
+        ("Fallback (not compared)", fallback),
     ];
     for (position, (label, value)) in fixed.into_iter().enumerate() {
         if let Some(value) = value {

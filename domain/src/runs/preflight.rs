@@ -98,9 +98,8 @@ impl<'a> Planner<'a> {
             carried: 0,
             recorded: 0,
         };
-        let routes = subjects.iter().flat_map(|subject| subject.configuration.routes.values());
         let judge = request.scorer.judge.as_ref().map(|judge| judge.connection_id);
-        let connections = routes.map(|route| route.connection_id).chain(judge);
+        let connections = subjects.iter().flat_map(|subject| subject.configuration.connections()).chain(judge);
         let plan = Plan {
             format: Format::CURRENT,
             sample_set_version: request.sample_set_version,

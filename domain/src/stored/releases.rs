@@ -8,7 +8,7 @@ use crate::{
     id::ConnectionId,
     providers::connection::{Binding, Dialect},
     releases::{
-        configuration::{Configuration, PromptSource, Route},
+        configuration::{Configuration, Fallback, PromptSource, Route},
         prompt::SystemMode,
     },
 };
@@ -36,6 +36,14 @@ twin! {
     }
     since V2 {
         system_mode: SystemMode,
+        fallback: Option<StoredFallback>,
+    }
+}
+
+twin! {
+    StoredFallback for Fallback {
+        connection_id: ConnectionId,
+        model: String,
     }
 }
 

@@ -1,6 +1,8 @@
 //! Live traffic: what one request leaves behind, and how records add up over time.
 
 pub mod capture;
+pub mod embeddings;
+pub mod fallback;
 pub mod projection;
 pub mod repricing;
 mod window;
@@ -40,6 +42,7 @@ pub struct Lane {
     pub environment_id: EnvironmentId,
     pub release_id: Option<ReleaseId>,
     /// This is the digest as served, which differs from the release's own once a connection is pointed elsewhere.
+    /// Fallbacks and embeddings have none: no comparison tested them, so no projection covers them.
     pub effective_digest: Option<Digest>,
     /// The `model` that the application sent.
     pub requested: Option<String>,
@@ -56,7 +59,8 @@ impl Lane {
 }
 
 words! {
-    pub enum RequestEnding { Served, Refused, ProviderFailed, StreamCut, ClientHungUp, NodeStopped }
+    /// A request that `fell_back` has a second record under the same id, which says how it ended for the client.
+    pub enum RequestEnding { Served, Refused, ProviderFailed, FellBack, StreamCut, ClientHungUp, NodeStopped }
 }
 
 impl RequestEnding {
@@ -65,6 +69,7 @@ impl RequestEnding {
             Self::Served => "Served",
             Self::Refused => "Refused by the gateway",
             Self::ProviderFailed => "Provider failed",
+            Self::FellBack => "Passed to the fallback",
             Self::StreamCut => "Stream cut by the provider",
             Self::ClientHungUp => "Client hung up",
             Self::NodeStopped => "Cut short by a shutdown",
@@ -139,9 +144,11 @@ impl RequestRecord {
 
     pub fn totals(&self) -> RequestTotals {
         let usage = self.usage.unwrap_or_default();
+        let fell_back = self.ending == RequestEnding::FellBack;
         RequestTotals {
-            requests: 1,
-            errors: (self.ending != RequestEnding::Served).into(),
+            requests: (!fell_back).into(),
+            errors: (!fell_back && self.ending != RequestEnding::Served).into(),
+            fallbacks: fell_back.into(),
             priced: self.cost.is_ok().into(),
             unpriced: self.cost.is_err_and(|reason| reason != NoPrice::NotCharged).into(),
             cost: self.cost.unwrap_or_default().0,
@@ -151,7 +158,7 @@ impl RequestRecord {
     }
 }
 
-/// Marks a case whose answer key is only what the live model answer_text.
+/// Marks a case whose answer key is only what the live model answered.
 pub const UNREVIEWED_TAG: &str = "unreviewed";
 
 pub fn check_retention(days: i64) -> Result<(), Refusal> {
@@ -177,6 +184,8 @@ pub struct RequestTotals {
     pub requests: i64,
     /// Counts the requests that were not served whole, whoever cut them.
     pub errors: i64,
+    /// Counts the calls that failed and were passed on. Their requests are counted where they ended.
+    pub fallbacks: i64,
     pub priced: i64,
     /// Counts the requests that may have cost something, of an unknown amount.
     pub unpriced: i64,

@@ -8,7 +8,7 @@ use switchproof_domain::{
     releases::{
         configuration::Configuration,
         deploy::{self, DeploymentKind},
-        gate::{CitedEvidence, DeployGate, EvidenceChange},
+        gate::{CitedEvidence, DeployGate, EMBEDDINGS_IN_USE, EvidenceChange},
         outage::{self, Outage},
     },
     require,
@@ -211,6 +211,7 @@ async fn check_gate(
     // This is read again under the lock, since an owner may have protected it since this request began.
     let environment = store::team::scopes::environment(tx, access.env()).await?;
     let gives_reason = deploy.reason.as_ref().is_some_and(|text| !text.trim().is_empty());
+    let in_use_since = app.now() - EMBEDDINGS_IN_USE;
     let gate = DeployGate {
         live: &store::releases::heads::live_configuration(tx, ContentGrant::UNSEEN, access.env()).await?,
         next: &drafts::configuration_unseen(tx, access.env(), release.draft_revision).await?,
@@ -224,6 +225,7 @@ async fn check_gate(
         has_reason: gives_reason || release.reason_digest.is_some(),
         protected: environment.is_some_and(|environment| environment.protected),
         last_answers: &store::providers::connections::last_answers(tx, &access.scope).await?,
+        unrouted_embeddings: &store::traffic::insights::unrouted_embeddings(tx, access.env(), in_use_since).await?,
         now: app.now(),
     };
     Ok(gate.check()?)

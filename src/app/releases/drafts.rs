@@ -60,8 +60,8 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
         None => text::preview(&configuration.routes.values().map(|route| &route.model).unique().join(", ")),
     };
     let context = DraftContext::read(&mut tx, access).await?;
-    for route in configuration.routes.values() {
-        context.catalog.get(route.connection_id)?;
+    for connection in configuration.connections() {
+        context.catalog.get(connection)?;
     }
     let mut sources = BTreeMap::new();
     for revision in configuration.prompt_sources().map(|source| source.draft_revision).unique().collect_vec() {

@@ -106,6 +106,8 @@ pub struct Figures {
     pub requests: i64,
     /// Counts the requests that were refused, failed, or were cut by either side.
     pub errors: i64,
+    /// Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
+    pub fallbacks: i64,
     pub input_tokens: i64,
     pub output_tokens: i64,
     /// Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
@@ -122,10 +124,18 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// A small share is never rounded down to none.
     pub fn error_share(&self) -> String {
-        match 100.0 * self.errors as f64 / self.requests as f64 {
-            _ if self.errors == 0 => "0%".to_owned(),
+        self.share(self.errors)
+    }
+
+    pub fn fallback_share(&self) -> String {
+        self.share(self.fallbacks)
+    }
+
+    /// A small share is never rounded down to none. A request whose fallback is still answering is not counted yet.
+    fn share(&self, count: i64) -> String {
+        match 100.0 * count as f64 / self.requests.max(count) as f64 {
+            _ if count == 0 => "0%".to_owned(),
             ..0.05 => "under 0.1%".to_owned(),
             share => format!("{share:.1}%"),
         }
@@ -144,6 +154,7 @@ impl Sums {
         Figures {
             requests: totals.requests,
             errors: totals.errors,
+            fallbacks: totals.fallbacks,
             input_tokens: totals.input_tokens,
             output_tokens: totals.output_tokens,
             unpriced_requests: totals.unpriced,
@@ -241,7 +252,7 @@ pub(super) fn window(from: Option<Timestamp>, to: Option<Timestamp>) -> Result<O
 }
 
 fn busiest_first<Key>(sums: BTreeMap<Key, Sums>, access: &Access) -> impl Iterator<Item = (Key, Figures)> {
-    let busy = sums.into_iter().filter(|(_, sums)| sums.totals.requests > 0);
+    let busy = sums.into_iter().filter(|(_, sums)| sums.totals.requests + sums.totals.fallbacks > 0);
     busy.sorted_by_key(|(_, sums)| -sums.totals.requests).map(|(key, sums)| (key, sums.figures(access)))
 }
 

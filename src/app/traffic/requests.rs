@@ -67,6 +67,9 @@ pub struct RequestFilter {
     /// Lists only requests that were not served whole, or have no price.
     #[serde(default)]
     pub problems: bool,
+    /// Lists only calls that failed and were passed to a fallback.
+    #[serde(default)]
+    pub fallbacks: bool,
     /// Lists only requests that may have cost something, of an unknown amount.
     #[serde(default)]
     pub unpriced: bool,
@@ -88,9 +91,9 @@ pub async fn list(
 ) -> Result<Page<TrafficRequest>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
-    let RequestFilter { from, before, release_id, route, problems, unpriced } = filter;
+    let RequestFilter { from, before, release_id, route, problems, fallbacks, unpriced } = filter;
     let after = after.map(|position| (position.ended_at, position.request_id));
-    let query = RequestQuery { from, before, after, release_id, route, problems, unpriced };
+    let query = RequestQuery { from, before, after, release_id, route, problems, fallbacks, unpriced };
     let rows = insights::requests(&mut tx, access.env(), &query, paging).await?;
     Ok(paging.page(rows).map(|row| TrafficRequest::from_row(row, access)))
 }

@@ -29,9 +29,10 @@ pub struct InsightsFlags {
     route: Option<String>,
 }
 
-const FIGURES: [Column; 7] = [
+const FIGURES: [Column; 8] = [
     ("REQUESTS", "/requests"),
     ("ERRORS", "/errors"),
+    ("FALLBACKS", "/fallbacks"),
     ("SPEND", "/spend_nano_usd"),
     ("UNPRICED", "/unpriced_requests"),
     ("PER_REQUEST", "/nano_usd_per_request"),

@@ -150,6 +150,7 @@ impl Stage<'_> {
             system_from: None,
             parameters: model.table.parameters.clone(),
             max_output_tokens: model.table.max_output_tokens.map(i64::from),
+            fallback: None,
         };
         let configuration = Configuration { routes: [(ANY_ROUTE.to_owned(), route)].into() };
         let recent = drafts::list(self.app, self.access, Paging::default()).await?.items;

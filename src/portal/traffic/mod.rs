@@ -93,9 +93,9 @@ struct Overview {
 }
 
 impl Overview {
-    /// Links to the requests that the spend on this page leaves out.
-    fn unpriced_requests_url(&self) -> String {
-        let mut query = form_urlencoded::Serializer::new(format!("unpriced=true&range={}", self.range));
+    /// Links to those of this page's requests that pass one more filter.
+    fn requests_url(&self, filter: &str) -> String {
+        let mut query = form_urlencoded::Serializer::new(format!("{filter}=true&range={}", self.range));
         query.extend_pairs(self.insights.cohort.route.iter().map(|route| ("route", route)));
         query.extend_pairs(self.insights.cohort.release_id.map(|release| ("release", release.to_string())));
         format!("{}?{}", self.frame.urls.requests(), query.finish())
@@ -119,6 +119,7 @@ fn charts(insights: &Insights) -> Vec<Chart> {
     let spend = Series { name: "Spend", class: "candidate", value: |figures| Some(figures.spend_nano_usd?.0) };
     let requests = Series { name: "Requests", class: "baseline", value: |figures| Some(figures.requests) };
     let errors = Series { name: "Errors", class: "fail", value: |figures| Some(figures.errors) };
+    let fallbacks = Series { name: "Fallbacks", class: "baseline", value: |figures| Some(figures.fallbacks) };
     let slowest = Series { name: "95% within", class: "candidate faint", value: |figures| figures.latency_p95_ms };
     let typical = Series { name: "Half within", class: "candidate", value: |figures| figures.latency_p50_ms };
     let spend = Chart::new("Spend", insights, vec![spend], |nano| NanoUsd(nano).to_string());
@@ -127,5 +128,7 @@ fn charts(insights: &Insights) -> Vec<Chart> {
         Chart::new("Errors", insights, vec![errors], grouped),
         Chart::new("Latency", insights, vec![slowest, typical], |millis| format!("{} ms", grouped(millis))),
     ];
-    Some(spend).filter(|_| insights.cost_state == FigureState::Available).into_iter().chain(others).collect()
+    let spend = Some(spend).filter(|_| insights.cost_state == FigureState::Available);
+    let fallbacks = (insights.total.fallbacks > 0).then(|| Chart::new("Fallbacks", insights, vec![fallbacks], grouped));
+    spend.into_iter().chain(others).chain(fallbacks).collect()
 }

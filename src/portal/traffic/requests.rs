@@ -18,6 +18,8 @@ pub struct View {
     #[serde(default)]
     problems: bool,
     #[serde(default)]
+    fallbacks: bool,
+    #[serde(default)]
     unpriced: bool,
     range: Option<Range>,
     route: Option<String>,
@@ -40,6 +42,7 @@ impl RequestsPage {
     fn active_filters(&self) -> Vec<(&'static str, String)> {
         let view = &self.view;
         let filters = [
+            view.fallbacks.then(|| ("fallbacks", "Passed to a fallback".to_owned())),
             view.unpriced.then(|| ("unpriced", "Of unknown cost".to_owned())),
             view.range.map(|range| ("range", format!("Last {}", range.label()))),
             view.route.as_ref().map(|route| ("route", format!("Route {route}"))),
@@ -56,6 +59,7 @@ pub async fn list(Visit { app, access, frame }: Visit, Query(view): Query<View>)
         release_id: view.release,
         route: view.route.clone(),
         problems: view.problems,
+        fallbacks: view.fallbacks,
         unpriced: view.unpriced,
     };
     let after = view.after.as_deref().map(read_position).transpose()?;

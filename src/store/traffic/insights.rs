@@ -7,7 +7,7 @@ use switchproof_domain::{
     money::NanoUsd,
     timestamp::Timestamp,
     traffic::{
-        DAY, MINUTE, NoPrice, RequestEnding, RequestTotals, Window,
+        DAY, MINUTE, NoPrice, RequestEnding, RequestTotals, Window, embeddings, period_start,
         projection::{Cohort, LaneTotals},
     },
 };
@@ -27,14 +27,17 @@ pub struct PeriodTotals {
 /// Holds a release, a route, a latency step and how many requests took it.
 pub type LaneLatency = (Option<ReleaseId>, Option<String>, i64, i64);
 
-const TOTALS: &str = "SELECT start, lane_id, input_band, requests, errors, priced, unpriced, cost, input_tokens,
-    output_tokens FROM traffic_totals";
-const RECORDS_AS_TOTALS: &str = "SELECT ended_at AS start, lane_id, input_band, 1 AS requests,
-    CASE WHEN ending = 'served' THEN 0 ELSE 1 END AS errors, CASE WHEN cost IS NULL THEN 0 ELSE 1 END AS priced,
+const TOTALS: &str = "SELECT start, lane_id, input_band, requests, errors, fallbacks, priced, unpriced, cost,
+    input_tokens, output_tokens FROM traffic_totals";
+const RECORDS_AS_TOTALS: &str = "SELECT ended_at AS start, lane_id, input_band,
+    CASE WHEN ending = 'fell_back' THEN 0 ELSE 1 END AS requests,
+    CASE WHEN ending IN ('served', 'fell_back') THEN 0 ELSE 1 END AS errors,
+    CASE WHEN ending = 'fell_back' THEN 1 ELSE 0 END AS fallbacks, CASE WHEN cost IS NULL THEN 0 ELSE 1 END AS priced,
     CASE WHEN no_price <> 'not_charged' THEN 1 ELSE 0 END AS unpriced, COALESCE(cost, 0) AS cost,
     COALESCE(input_tokens, 0) AS input_tokens, COALESCE(output_tokens, 0) AS output_tokens FROM traffic_records";
 const LATENCIES: &str = "SELECT start, lane_id, up_to_ms, requests FROM traffic_latencies";
 const SUMS: &str = "CAST(SUM(requests) AS BIGINT) AS requests, CAST(SUM(errors) AS BIGINT) AS errors,
+    CAST(SUM(fallbacks) AS BIGINT) AS fallbacks,
     CAST(SUM(priced) AS BIGINT) AS priced, CAST(SUM(unpriced) AS BIGINT) AS unpriced, CAST(SUM(cost) AS BIGINT) AS cost,
     CAST(SUM(input_tokens) AS BIGINT) AS input_tokens, CAST(SUM(output_tokens) AS BIGINT) AS output_tokens";
 const SELECTED_LANE: &str = "l.id = t.lane_id AND ($2 IS NULL OR l.release_id = $2) AND ($3 IS NULL OR l.route = $3)";
@@ -108,6 +111,16 @@ pub async fn has_records(tx: &mut Tx, environment: EnvironmentId) -> Result<bool
     Ok(tx.value::<Option<Timestamp>>(sql, &[&environment]).await?.is_some())
 }
 
+/// Lists the models whose embeddings were served without a route of their own, on that day or later.
+pub async fn unrouted_embeddings(tx: &mut Tx, environment: EnvironmentId, since: Timestamp) -> Result<Vec<String>> {
+    let sql = "SELECT DISTINCT l.model FROM traffic_totals t JOIN traffic_lanes l ON l.id = t.lane_id
+               WHERE t.environment_id = $1 AND span = $2 AND start >= $3 AND requests > errors AND l.route = $4
+               ORDER BY 1";
+    let route = embeddings::UNROUTED.to_owned();
+    let rows: Vec<(String,)> = tx.all(sql, &[&environment, &DAY, &period_start(since, DAY), &route]).await?;
+    Ok(rows.into_iter().map(|(model,)| model).collect())
+}
+
 #[derive(FromRow)]
 pub struct RequestRow {
     pub request_id: String,
@@ -134,6 +147,7 @@ pub struct RequestQuery {
     pub release_id: Option<ReleaseId>,
     pub route: Option<String>,
     pub problems: bool,
+    pub fallbacks: bool,
     pub unpriced: bool,
 }
 
@@ -146,9 +160,12 @@ pub async fn requests(
 ) -> Result<Vec<RequestRow>> {
     let mut conditions =
         vec!["environment_id = $1 AND ended_at >= $4 AND ended_at < $5 AND (ended_at < $6 OR request_id > $7)"];
-    if query.problems || query.unpriced {
+    if query.problems || query.fallbacks || query.unpriced {
         // This is worded as the index of such requests is, so that both databases use it.
         conditions.push("(ending <> 'served' OR cost IS NULL)");
+    }
+    if query.fallbacks {
+        conditions.push("ending = 'fell_back'");
     }
     if query.unpriced {
         conditions.push("no_price <> 'not_charged'");

@@ -130,15 +130,16 @@ async fn add_sums(tx: &mut Tx, records: &[(i64, &RequestRecord)]) -> Result<()> 
     }
 
     let sql = "INSERT INTO traffic_totals AS t (environment_id, span, start, lane_id, input_band,
-                   requests, errors, priced, unpriced, cost, input_tokens, output_tokens)
+                   requests, errors, fallbacks, priced, unpriced, cost, input_tokens, output_tokens)
                VALUES {rows} ON CONFLICT (environment_id, span, start, lane_id, input_band) DO UPDATE
                SET requests = t.requests + excluded.requests, errors = t.errors + excluded.errors,
+                   fallbacks = t.fallbacks + excluded.fallbacks,
                    priced = t.priced + excluded.priced, unpriced = t.unpriced + excluded.unpriced,
                    cost = t.cost + excluded.cost, input_tokens = t.input_tokens + excluded.input_tokens,
                    output_tokens = t.output_tokens + excluded.output_tokens";
     tx.execute_rows(sql, &Vec::from_iter(totals), |((env, span, start, lane, band), totals)| {
-        let RequestTotals { requests, errors, priced, unpriced, cost, input_tokens, output_tokens } = totals;
-        [env, span, start, lane, band, requests, errors, priced, unpriced, cost, input_tokens, output_tokens]
+        let RequestTotals { requests, errors, fallbacks, priced, unpriced, cost, input_tokens, output_tokens } = totals;
+        [env, span, start, lane, band, requests, errors, fallbacks, priced, unpriced, cost, input_tokens, output_tokens]
     })
     .await?;
 

@@ -38,8 +38,8 @@ impl EditorPage {
 
     /// Returns the chosen model, if no connection has prices for it any more. It stays on offer, so that saving keeps
     /// it.
-    fn unlisted_model(&self, key: &RouteKey) -> Option<String> {
-        let shown = self.form.get(key.field("model")).to_owned();
+    fn unlisted_model(&self, field: &str) -> Option<String> {
+        let shown = self.form.get(field).to_owned();
         let ModelChoice { connection_id, model } = shown.try_into().ok()?;
         let bounds = self.connections.find(connection_id).map_or(&[][..], |found| &found.bounds);
         bounds.iter().all(|bound| bound.model != model).then_some(model)

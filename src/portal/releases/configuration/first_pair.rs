@@ -230,6 +230,7 @@ fn routes([today, instead]: &[Side; 2]) -> Result<(Route, Route), Refusal> {
         system_from: None,
         parameters: Map::new(),
         max_output_tokens: None,
+        fallback: None,
     };
     let mut candidate = Route { system: instead.system.clone().or(today.system.clone()), ..baseline.clone() };
     if let Some(ModelChoice { connection_id, model }) = instead.own_model.clone() {

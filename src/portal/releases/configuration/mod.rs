@@ -47,16 +47,16 @@ impl Connections {
         self.0.iter().find(|connection| connection.connection_id == id)
     }
 
-    pub fn name(&self, route: &Route) -> &str {
-        self.find(route.connection_id).map_or("A removed connection", |connection| &connection.name)
+    pub fn name(&self, id: &ConnectionId) -> &str {
+        self.find(*id).map_or("A removed connection", |connection| &connection.name)
     }
 
     pub fn bound(&self, route: &Route) -> Option<&BoundView> {
         self.find(route.connection_id)?.bounds.iter().find(|bound| bound.model == route.model)
     }
 
-    pub fn can_serve(&self, route: &Route) -> bool {
-        self.find(route.connection_id).is_some_and(|connection| connection.grants.contains(&Purpose::Application))
+    pub fn can_serve(&self, id: &ConnectionId) -> bool {
+        self.find(*id).is_some_and(|connection| connection.grants.contains(&Purpose::Application))
     }
 
     fn offer_a_model(&self) -> bool {

@@ -8,7 +8,7 @@ use serde_json::Map;
 use switchproof_domain::{
     refusal::Refusal,
     releases::{
-        configuration::{ANY_ROUTE, Configuration, Route},
+        configuration::{ANY_ROUTE, Configuration, Fallback, Route},
         prompt::SystemMode,
     },
     require,
@@ -24,13 +24,14 @@ use crate::{
 const MOST_ROUTES: usize = 200;
 /// Routes that someone else added take keys from here up, clear of those that the editor hands out.
 const ADDED_MEANWHILE: u32 = 10_000;
-const LABELS: [(&str, &str); 6] = [
+const LABELS: [(&str, &str); 7] = [
     ("route", "name"),
     ("model", "model"),
     ("system", "system prompt"),
     ("system_mode", "use of the prompt"),
     ("max_output_tokens", "output limit"),
     ("parameters", "parameters"),
+    ("fallback", "fallback"),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -84,6 +85,7 @@ struct RouteFields {
     remove_system: bool,
     max_output_tokens: Option<i64>,
     parameters: Option<String>,
+    fallback: Option<ModelChoice>,
 }
 
 impl RouteFields {
@@ -103,6 +105,7 @@ impl RouteFields {
             system_from: withheld.map(|json| strict_json::parse(json.as_bytes())).transpose()?,
             parameters: parameters.map_err(|refusal| refusal.at("parameters"))?,
             max_output_tokens: self.max_output_tokens,
+            fallback: self.fallback.map(|ModelChoice { connection_id, model }| Fallback { connection_id, model }),
         };
         let name = self.route.trim().to_owned();
         route.validate(&name)?;
@@ -129,6 +132,7 @@ pub fn saved(draft: &Draft, opened_on: &Configuration) -> Saved {
     let routes = routes.collect_vec();
     let fields = routes.iter().flat_map(|&(key, name, route)| {
         let parameters = (!route.parameters.is_empty()).then(|| serde_json::json!(route.parameters).to_string());
+        let fallback = route.models().nth(1).map(|(connection, model)| ModelChoice::new(&connection, model));
         [
             (key.field("route"), name.clone()),
             (key.field("model"), ModelChoice::new(&route.connection_id, &route.model).to_string()),
@@ -137,6 +141,7 @@ pub fn saved(draft: &Draft, opened_on: &Configuration) -> Saved {
             (key.field("system_from"), route.system_from.as_ref().map(to_json).unwrap_or_default()),
             (key.field("max_output_tokens"), route.max_output_tokens.iter().join("")),
             (key.field("parameters"), parameters.unwrap_or_default()),
+            (key.field("fallback"), fallback.iter().join("")),
         ]
     });
     let mut saved = Saved::new(fields.collect()).checkboxes("routes", routes.iter().map(|(key, ..)| key));
