@@ -5,10 +5,7 @@ use std::{fmt::Write, path::PathBuf, process::ExitCode};
 use anyhow::Context;
 use clap::Args;
 use switchproof_domain::{
-    results::{
-        outcome::assess,
-        verify::{Verification, verify},
-    },
+    results::verify::{Verification, verify},
     text::preview,
 };
 
@@ -54,7 +51,10 @@ fn describe(verification: &Verification) -> Result<String, std::fmt::Error> {
         "\n{}: candidate {candidate} of {cases}, baseline {baseline} of {cases}.",
         assessment.outcome.sentence()
     )?;
-    writeln!(text, "{}.", open_drop(assess(&bundle.rule, &bundle.verdicts).open_drop_points))?;
+    writeln!(text, "{}.", open_drop(bundle.assess().open_drop_points))?;
+    if let Some(stopping) = assessment.stopping {
+        writeln!(text, "{}", stopping.sentence())?;
+    }
     if bundle.evidence.as_ref().is_some_and(|evidence| evidence.plan.bar_set_after_answers) {
         writeln!(text, "The bar was set after the answers were seen.")?;
     }

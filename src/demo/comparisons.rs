@@ -72,6 +72,7 @@ pub async fn start(app: &App, owner: &Access, arms: [Subject; 2], example: Examp
         candidate,
         scorer: proposals::for_sample(app, owner, comparison, sample_set_version, judge).await?.scorer,
         rule: Some(Rule { at_least_baseline_pass_count: matches_baseline, ..Rule::proposed(kind, cases.len() as i64) }),
+        stop_early: false,
         ceiling_micro_usd: CEILING,
         concurrency: Some(CONCURRENCY),
         timeout_seconds: None,

@@ -53,7 +53,10 @@ impl BlindView {
     /// A case that lacks an answer is left out: the results say whose it is, and it needs filling more than a verdict.
     pub fn queue(&self) -> Vec<i64> {
         let is_answered = |ordinal, arm| self.evidence.cell(Slot { ordinal, arm }).and_then(Cell::output).is_some();
-        let mut waiting: Vec<_> = (1..=self.evidence.sample().case_count())
+        let mut waiting: Vec<_> = self
+            .evidence
+            .cases()
+            .map(|(ordinal, _)| ordinal)
             .filter(|&ordinal| Arm::BOTH.into_iter().all(|arm| is_answered(ordinal, arm)) && self.is_hidden(ordinal))
             .collect();
         waiting.sort_by_key(|ordinal| self.evidence.rank(*ordinal));

@@ -136,7 +136,7 @@ pub fn serving_cost(cell: &Cell) -> Option<NanoUsd> {
 
 /// Returns the cases that both arms answered at a known price, with those prices.
 pub fn comparable(evidence: &Evidence) -> impl Iterator<Item = (i64, [NanoUsd; 2])> {
-    evidence.sample().numbered().filter_map(|(ordinal, _)| {
+    evidence.cases().filter_map(|(ordinal, _)| {
         let [baseline, candidate] = Arm::BOTH.map(|arm| evidence.cell(Slot { ordinal, arm }).and_then(serving_cost));
         Some((ordinal, [baseline?, candidate?]))
     })
@@ -146,7 +146,7 @@ impl Cost {
     pub fn from_evidence(evidence: &Evidence, unpriced: Unpriced) -> Self {
         let per_arm = Arm::BOTH.map(|arm| ArmCost::from_evidence(evidence, arm)).to_vec();
         let arm_spend: NanoUsd = per_arm.iter().filter_map(|arm| arm.priced_nano_usd).sum();
-        let mut judge_charges = evidence.cells().filter_map(|cell| Some(cell.verdict.as_ref()?.charge));
+        let mut judge_charges = evidence.stored_cells().filter_map(|cell| Some(cell.verdict.as_ref()?.charge));
         let judge_spend: NanoUsd = judge_charges.clone().filter_map(Charge::amount).sum();
         let judge = judge_spend.unless_all_unknown(judge_charges.any(|charge| charge.unknown_reason().is_some()));
         let total =
@@ -163,7 +163,7 @@ impl Cost {
             (_, NanoUsd::ZERO) => Err(FigureReason::DenominatorZero),
             _ => Ok(Reduction { numerator_nano_usd: baseline - candidate, denominator_nano_usd: baseline }),
         };
-        let total_cases = evidence.sample().case_count();
+        let total_cases = evidence.cases_run() as i64;
         Self {
             per_arm,
             judge_spend_nano_usd: judge,
@@ -185,11 +185,14 @@ impl ArmCost {
         let cells = evidence.cells().filter(|cell| cell.slot.arm == arm);
         let recorded_cases = cells.clone().filter(|cell| cell.recorded).count() as i64;
         let cells = cells.filter(|cell| !cell.recorded);
-        let bought = cells.clone().filter(|cell| cell.carried_from.is_none());
+        // A call that was in flight when its run stopped is paid for, though its case does not count.
+        let bought = evidence
+            .stored_cells()
+            .filter(|cell| cell.slot.arm == arm && !cell.recorded && cell.carried_from.is_none());
         let prices = bought.clone().filter_map(|cell| cell.charge.amount());
         let pending = bought.filter_map(|cell| cell.charge.unknown_reason());
         let carried_cases = cells.filter(|cell| cell.carried_from.is_some()).count() as i64;
-        let none_bought = carried_cases + recorded_cases == evidence.sample().case_count();
+        let none_bought = carried_cases + recorded_cases == evidence.cases_run().max(1) as i64;
         Self {
             arm_ordinal: arm,
             priced_cases: prices.clone().count() as i64,

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    outcome::{Assessment, GradedCase, Outcome, assess},
+    outcome::{Assessment, GradedCase, Outcome},
     review::{MACHINE_REVISION, Review, ReviewFilter},
+    stopping::{self, Stopping, Watched},
 };
 use crate::{
     cases::sample::{Sample, SampleCase},
@@ -29,25 +30,40 @@ use crate::{
 };
 
 /// Says what the machine did. It never changes once the run has ended.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RunRecord {
     plan: Plan,
     sample: Sample,
     cells: Vec<[Option<Cell>; 2]>,
     in_flight: BTreeSet<Slot>,
+    /// This is empty in a run that takes every case.
+    running_order: Vec<i64>,
+    /// A run that stops early counts its cases up to the first in that order that is not finished. These are the rest.
+    not_run: BTreeSet<i64>,
     digest: OnceLock<Digest>,
 }
 
 impl RunRecord {
     pub fn new(plan: Plan, sample: Sample, ended: Vec<Cell>, in_flight: BTreeSet<Slot>) -> Self {
-        let mut cells = vec![[None, None]; sample.0.len()];
-        for cell in ended {
-            if let Some(pair) = case_index(cell.slot).and_then(|index| cells.get_mut(index)) {
-                let arm = cell.slot.arm.index();
-                pair[arm] = Some(cell);
-            }
+        let running_order = plan.stop_early.map(|terms| terms.running_order(&sample)).unwrap_or_default();
+        let (cells, not_run) = (vec![[None, None]; sample.0.len()], running_order.iter().copied().collect());
+        let mut record = Self { plan, sample, cells, in_flight, running_order, not_run, digest: OnceLock::new() };
+        ended.into_iter().for_each(|cell| record.insert(cell));
+        record
+    }
+
+    fn insert(&mut self, cell: Cell) {
+        if let Some(pair) = case_index(cell.slot).and_then(|index| self.cells.get_mut(index)) {
+            let arm = cell.slot.arm.index();
+            pair[arm] = Some(cell);
         }
-        Self { plan, sample, cells, in_flight, digest: OnceLock::new() }
+        let is_finished = |cell: &Option<Cell>| cell.as_ref().is_some_and(|cell| !cell.awaits_verdict());
+        while let Some(next) = self.running_order.get(self.cells.len() - self.not_run.len())
+            && self.cells[*next as usize - 1].iter().all(is_finished)
+        {
+            self.not_run.remove(next);
+        }
+        self.digest.take();
     }
 
     pub fn case_count(&self) -> usize {
@@ -153,16 +169,45 @@ impl Evidence {
         &self.record.sample
     }
 
+    /// Adds a cell to a run that is still going.
+    pub(crate) fn insert(&mut self, cell: Cell) {
+        Arc::make_mut(&mut self.record).insert(cell);
+    }
+
+    pub(crate) fn running_order(&self) -> &[i64] {
+        &self.record.running_order
+    }
+
+    /// Says whether a case counts. Each does, unless the run stops early and did not come to it.
+    pub fn was_run(&self, ordinal: i64) -> bool {
+        !self.record.not_run.contains(&ordinal)
+    }
+
+    pub fn cases_run(&self) -> usize {
+        self.record.case_count() - self.record.not_run.len()
+    }
+
+    /// Lists the cases that count, with their ordinals.
+    pub fn cases(&self) -> impl Iterator<Item = (i64, &SampleCase)> {
+        self.sample().numbered().filter(|(ordinal, _)| self.was_run(*ordinal))
+    }
+
     /// Lists every intended cell, case by case.
     pub fn slots(&self) -> impl Iterator<Item = (Slot, &SampleCase)> {
-        self.sample().numbered().flat_map(|(ordinal, case)| Arm::BOTH.map(|arm| (Slot { ordinal, arm }, case)))
+        self.cases().flat_map(|(ordinal, case)| Arm::BOTH.map(|arm| (Slot { ordinal, arm }, case)))
     }
 
     pub fn cell(&self, slot: Slot) -> Option<&Cell> {
         self.record.cells.get(case_index(slot)?)?[slot.arm.index()].as_ref()
     }
 
+    /// Lists the cells of the cases that count.
     pub fn cells(&self) -> impl Iterator<Item = &Cell> + Clone {
+        self.stored_cells().filter(|cell| self.was_run(cell.slot.ordinal))
+    }
+
+    /// Lists those too that were carried over, or already paid for, on a case that was not run.
+    pub fn stored_cells(&self) -> impl Iterator<Item = &Cell> + Clone {
         self.record.cells.iter().flatten().flatten()
     }
 
@@ -176,7 +221,7 @@ impl Evidence {
 
     /// Lists the newest review of each reviewed cell.
     pub fn current_reviews(&self) -> impl Iterator<Item = &Review> {
-        self.reviews.values().filter_map(|history| history.last())
+        self.reviews.values().filter_map(|history| history.last()).filter(|review| self.was_run(review.slot.ordinal))
     }
 
     /// Lists the current reviews that count, and that differ from the machine's verdict.
@@ -226,30 +271,43 @@ impl Evidence {
         self.passed(slot).into()
     }
 
+    /// Lists every case of the sample, whether it was run or not.
     pub fn graded(&self) -> Vec<GradedCase> {
         self.graded_by(Self::passed)
     }
 
     fn graded_by(&self, passed: fn(&Self, Slot) -> Option<bool>) -> Vec<GradedCase> {
         let graded = |(ordinal, case): (i64, &SampleCase)| {
-            let [baseline, candidate] = Arm::BOTH.map(|arm| passed(self, Slot { ordinal, arm }));
             let rule = &self.plan().rule;
+            let (critical, tags) = (case.critical, rule.named_tags(&case.tags));
+            if !self.was_run(ordinal) {
+                return GradedCase { critical, tags, not_run: true, ..GradedCase::default() };
+            }
+            let [baseline, candidate] = Arm::BOTH.map(|arm| passed(self, Slot { ordinal, arm }));
             let answer = self.cell(Slot { ordinal, arm: Arm::Candidate }).and_then(Cell::output);
             let candidate_latency_ms =
                 answer.filter(|_| rule.max_p95_ms.is_some()).and_then(|output| output.latency_ms);
-            let tags = rule.named_tags(&case.tags);
-            GradedCase { critical: case.critical, baseline, candidate, candidate_latency_ms, tags }
+            GradedCase { critical, baseline, candidate, candidate_latency_ms, tags, not_run: false }
         };
         self.sample().numbered().map(graded).collect()
     }
 
     pub fn assessment(&self) -> Assessment {
-        assess(&self.plan().rule, &self.graded())
+        stopping::assess(&self.plan().rule, self.plan().stop_early, &self.graded())
+    }
+
+    /// Reads the verdicts in their drawn order. It returns `None` for a run that takes every case.
+    pub fn watched<T>(&self, read: impl FnOnce(&Watched<'_>) -> T) -> Option<T> {
+        self.plan().stop_early.map(|terms| read(&Watched::new(&self.plan().rule, terms, &self.graded())))
+    }
+
+    pub fn stopping(&self) -> Option<Stopping> {
+        self.watched(|watched| watched.stopping())
     }
 
     /// Returns the assessment as it would stand with no reviews.
     pub fn machine_assessment(&self) -> Assessment {
-        assess(&self.plan().rule, &self.graded_by(Self::machine_passed))
+        stopping::assess(&self.plan().rule, self.plan().stop_early, &self.graded_by(Self::machine_passed))
     }
 
     /// Covers the pins, the rule, every cell and each one's current verdict revision.

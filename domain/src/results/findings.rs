@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::{
     evidence::{Evidence, Gap, GapReason},
-    outcome::{Assessment, GradedCase},
+    outcome::Assessment,
     paired::PairCounts,
 };
 use crate::{
@@ -116,8 +116,11 @@ impl OpenQuestion {
     pub fn find(evidence: &Evidence, assessment: &Assessment) -> Option<Self> {
         let drop_points = evidence.plan().rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS);
         let ([low, high], counts) = (assessment.paired.interval_95?, assessment.paired.counts);
-        let more_cases = counts.cases_to_settle(drop_points).map(|cases| cases - counts.total());
-        (low..=high).contains(&(-drop_points / 100.0)).then_some(Self { drop_points, more_cases })
+        let watched = evidence.watched(|watched| (watched.cases_to_settle(), watched.stopping().settled_after));
+        let (enough, settled_after) = watched.unwrap_or_else(|| (counts.cases_to_settle(drop_points), None));
+        let more_cases = enough.map(|cases| (cases - counts.total()).max(1));
+        let is_open = settled_after.is_none() && (low..=high).contains(&(-drop_points / 100.0));
+        is_open.then_some(Self { drop_points, more_cases })
     }
 }
 
@@ -143,7 +146,7 @@ pub fn case_map(evidence: &Evidence) -> Vec<MappedCase> {
         let [baseline, candidate] = Arm::BOTH.map(|arm| evidence.outcome(Slot { ordinal, arm }));
         MappedCase { ordinal, critical: case.critical, baseline, candidate }
     };
-    let mut cases: Vec<_> = evidence.sample().numbered().map(mapped).collect();
+    let mut cases: Vec<_> = evidence.cases().map(mapped).collect();
     cases.sort_by_key(|case| {
         let rank = match (case.baseline, case.candidate) {
             (Pass, Fail) => 0,
@@ -218,7 +221,8 @@ fn grouped<'a, I: Iterator<Item = &'a str>>(
     names: impl Fn(&'a SampleCase) -> I,
 ) -> Vec<CaseGroup> {
     let mut groups: BTreeMap<&str, (i64, PairCounts)> = BTreeMap::new();
-    for (case, GradedCase { baseline, candidate, .. }) in evidence.sample().0.iter().zip(evidence.graded()) {
+    for (ordinal, case) in evidence.cases() {
+        let [baseline, candidate] = Arm::BOTH.map(|arm| evidence.passed(Slot { ordinal, arm }));
         for name in names(case) {
             let (case_count, counts) = groups.entry(name).or_default();
             *case_count += 1;

@@ -1,6 +1,7 @@
 //! What a run shows, and what people make of it.
 
 pub mod asking_again;
+pub mod betting;
 pub mod blind;
 pub mod checks;
 pub mod cost;
@@ -11,6 +12,7 @@ pub mod outcome;
 pub mod paired;
 pub mod review;
 pub mod sent;
+pub mod stopping;
 pub mod summary;
 pub mod undecided;
 pub mod verify;

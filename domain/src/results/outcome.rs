@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::paired::{PairCounts, Paired};
+use super::{
+    paired::{PairCounts, Paired},
+    stopping::Stopping,
+};
 use crate::{
     runs::rule::{Rule, TagRule},
     text::{counted, grouped},
@@ -34,6 +37,19 @@ pub struct GradedCase {
     pub candidate_latency_ms: Option<i64>,
     /// These are the case's tags that the bar names.
     pub tags: Vec<String>,
+    /// A run that stops early did not come to this case.
+    pub not_run: bool,
+}
+
+impl GradedCase {
+    /// Returns whether the baseline and the candidate passed, with what is ungraded decided for one side.
+    pub fn decided(&self, favours_candidate: bool) -> (bool, bool) {
+        (self.baseline.unwrap_or(!favours_candidate), self.candidate.unwrap_or(favours_candidate))
+    }
+
+    fn is_unknown(&self) -> bool {
+        !self.not_run && self.baseline.and(self.candidate).is_none()
+    }
 }
 
 words! {
@@ -58,7 +74,7 @@ pub struct Assessment {
     pub outcome: Outcome,
     pub sentence: String,
     pub pass_count: i64,
-    /// Every case asked for, answered or not.
+    /// Every case asked for, answered or not. A run that stops early counts only those that it ran.
     pub case_count: i64,
     pub baseline_pass_count: i64,
     /// Cases in which either arm is ungraded.
@@ -68,6 +84,9 @@ pub struct Assessment {
     pub open_drop_points: f64,
     pub clauses: Vec<Clause>,
     pub paired: Paired,
+    /// It is present if the run stops early.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopping: Option<Stopping>,
 }
 
 /// Some cases, with every ungraded cell decided for one side.
@@ -81,8 +100,7 @@ struct Scenario {
 
 impl Scenario {
     fn add(&mut self, case: &GradedCase, favours_candidate: bool) {
-        let baseline = case.baseline.unwrap_or(!favours_candidate);
-        let candidate = case.candidate.unwrap_or(favours_candidate);
+        let (baseline, candidate) = case.decided(favours_candidate);
         self.counts.add(baseline, candidate);
         if baseline != candidate || case.baseline.and(case.candidate).is_some() {
             self.without_assumed_ties.add(baseline, candidate);
@@ -124,15 +142,10 @@ impl BothWays {
         let [lowest, _] = self.worst.widest_interval();
         ClauseState::new(highest >= -points / 100.0, lowest > -points / 100.0)
     }
-
-    fn open_drop_points(&self) -> f64 {
-        let [lowest, _] = self.worst.widest_interval();
-        if lowest < 0.0 { (-lowest * 1000.0).ceil() / 10.0 } else { 0.0 }
-    }
 }
 
 impl ClauseState {
-    fn new(within_reach: bool, certain: bool) -> Self {
+    pub(super) fn new(within_reach: bool, certain: bool) -> Self {
         match (within_reach, certain) {
             (false, _) => Self::Missed,
             (true, false) => Self::Open,
@@ -141,39 +154,61 @@ impl ClauseState {
     }
 }
 
+/// Assesses a run that takes every case of its sample.
 pub fn assess(rule: &Rule, cases: &[GradedCase]) -> Assessment {
-    let all = BothWays::new(cases);
-    let mut graded = PairCounts::default();
-    for (baseline, candidate) in cases.iter().filter_map(|case| case.baseline.zip(case.candidate)) {
-        graded.add(baseline, candidate);
-    }
-    let case_count = cases.len() as i64;
-    let unknown_count = case_count - graded.total();
+    let check_margin = |tag: Option<&String>, points| {
+        BothWays::new(cases.iter().filter(|case| tag.is_none_or(|tag| case.tags.contains(tag)))).check_margin(points)
+    };
+    let [lowest, _] = BothWays::new(cases).worst.widest_interval();
+    Assessment::new(clauses(rule, cases, check_margin), cases, lowest)
+}
 
+/// `check_margin` settles a margin of so many points, over the cases that have a tag or over them all.
+pub(super) fn clauses(
+    rule: &Rule,
+    cases: &[GradedCase],
+    check_margin: impl Fn(Option<&String>, f64) -> ClauseState,
+) -> Vec<Clause> {
+    let all = BothWays::new(cases);
     // Bundles of the first format tell their clauses apart by this order.
     let mut clauses = vec![pass_count_clause(rule.passes_needed(), &all)];
     clauses.extend(rule.at_least_baseline_pass_count.then(|| baseline_clause(&all)));
-    clauses.extend(rule.max_drop_points.map(|points| margin_clause(points, &all)));
-    clauses.extend(rule.tags.iter().flat_map(|tag_rule| tag_clauses(tag_rule, cases)));
+    clauses.extend(rule.max_drop_points.map(|points| margin_clause(points, check_margin(None, points))));
+    clauses.extend(rule.tags.iter().flat_map(|tag_rule| tag_clauses(tag_rule, cases, &check_margin)));
     clauses.extend(rule.max_p95_ms.map(|limit| latency_clause(limit, cases)));
     clauses.extend(rule.no_failure_on_critical_cases.then(|| critical_clause(cases, &all)));
-    clauses.push(ungraded_clause(rule.max_unknown_cases, unknown_count));
+    clauses.push(ungraded_clause(rule.max_unknown_cases, count(cases, GradedCase::is_unknown)));
+    clauses
+}
 
-    let outcome = match clauses.iter().map(|clause| clause.state).max() {
-        Some(ClauseState::Met) => Outcome::MeetsBar,
-        Some(ClauseState::Missed) => Outcome::DoesNotMeetBar,
-        Some(ClauseState::Open) | None => Outcome::NotEnoughEvidence,
-    };
-    Assessment {
-        outcome,
-        sentence: outcome.sentence().to_owned(),
-        pass_count: all.worst.counts.candidate_passes(),
-        case_count,
-        baseline_pass_count: all.best.counts.baseline_passes(),
-        unknown_count,
-        open_drop_points: all.open_drop_points(),
-        clauses,
-        paired: graded.statistics(),
+fn count(cases: &[GradedCase], counts: impl Fn(&GradedCase) -> bool) -> i64 {
+    cases.iter().filter(|case| counts(case)).count() as i64
+}
+
+impl Assessment {
+    /// `lowest` is the lowest change in pass rate that the cases leave open.
+    pub(super) fn new(clauses: Vec<Clause>, cases: &[GradedCase], lowest: f64) -> Self {
+        let mut graded = PairCounts::default();
+        for (baseline, candidate) in cases.iter().filter_map(|case| case.baseline.zip(case.candidate)) {
+            graded.add(baseline, candidate);
+        }
+        let outcome = match clauses.iter().map(|clause| clause.state).max() {
+            Some(ClauseState::Met) => Outcome::MeetsBar,
+            Some(ClauseState::Missed) => Outcome::DoesNotMeetBar,
+            Some(ClauseState::Open) | None => Outcome::NotEnoughEvidence,
+        };
+        Self {
+            outcome,
+            sentence: outcome.sentence().to_owned(),
+            pass_count: count(cases, |case| case.candidate == Some(true)),
+            case_count: count(cases, |case| !case.not_run),
+            baseline_pass_count: count(cases, |case| case.baseline == Some(true)),
+            unknown_count: count(cases, GradedCase::is_unknown),
+            open_drop_points: if lowest < 0.0 { (-lowest * 1000.0).ceil() / 10.0 } else { 0.0 },
+            clauses,
+            paired: graded.statistics(),
+            stopping: None,
+        }
     }
 }
 
@@ -193,15 +228,15 @@ fn baseline_clause(all: &BothWays) -> Clause {
     }
 }
 
-fn margin_clause(points: f64, all: &BothWays) -> Clause {
-    Clause {
-        id: ClauseId::Margin,
-        state: all.check_margin(points),
-        sentence: format!("Rules out a drop of {}", counted(points, "point")),
-    }
+fn margin_clause(points: f64, state: ClauseState) -> Clause {
+    Clause { id: ClauseId::Margin, state, sentence: format!("Rules out a drop of {}", counted(points, "point")) }
 }
 
-fn tag_clauses(TagRule { tag, min_pass_percent, max_drop_points }: &TagRule, cases: &[GradedCase]) -> Vec<Clause> {
+fn tag_clauses(
+    TagRule { tag, min_pass_percent, max_drop_points }: &TagRule,
+    cases: &[GradedCase],
+    check_margin: impl Fn(Option<&String>, f64) -> ClauseState,
+) -> Vec<Clause> {
     let tagged = BothWays::new(cases.iter().filter(|case| case.tags.contains(tag)));
     let (count, passes) = (tagged.worst.counts.total(), tagged.worst.counts.candidate_passes());
     let floor = min_pass_percent.map(|percent| {
@@ -214,7 +249,7 @@ fn tag_clauses(TagRule { tag, min_pass_percent, max_drop_points }: &TagRule, cas
     });
     let margin = max_drop_points.map(|points| Clause {
         id: ClauseId::TagMargin,
-        state: tagged.check_margin(points),
+        state: check_margin(Some(tag), points),
         sentence: format!("Rules out a drop of {} on “{tag}” ({})", counted(points, "point"), counted(count, "case")),
     });
     floor.into_iter().chain(margin).collect()

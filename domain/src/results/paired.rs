@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 /// The standard normal's 97.5th percentile.
 const Z: f64 = 1.959_963_984_540_054;
 /// Past this, more cases are no practical answer.
-const MOST_CASES_WORTH_SUGGESTING: i64 = 1_000_000;
+pub(super) const MOST_CASES_WORTH_SUGGESTING: i64 = 1_000_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct PairCounts {
@@ -23,7 +23,8 @@ pub struct Paired {
     /// The candidate's pass rate less the baseline's, as a fraction. It is absent with no graded pair.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<f64>,
-    /// Tango's score interval for the difference, `[low, high]`. It is absent with no graded pair.
+    /// Tango's score interval for the difference, `[low, high]`, or in a run that stops early the changes that its
+    /// test does not reject. It is absent with no graded pair.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval_95: Option<[f64; 2]>,
 }

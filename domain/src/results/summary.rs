@@ -4,11 +4,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
+    betting,
     cost::{Cost, Reduction, Unpriced, serving_cost},
     evidence::Evidence,
     outcome::Outcome,
-    paired::pass_rate_interval,
+    paired::{Paired, pass_rate_interval},
     review::ReviewFilter,
+    stopping::Stopping,
 };
 use crate::{
     money::NanoUsd,
@@ -29,6 +31,11 @@ pub struct RunSummary {
     /// The saving in serving cost. It is absent without `cost.read`, or when there is no ratio.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reduction: Option<Reduction>,
+    /// This and `paired` are present if the run stops early, as in its results.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopping: Option<Stopping>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paired: Option<Paired>,
 }
 
 /// One arm as a point: how often it passes, and what it costs.
@@ -36,7 +43,8 @@ pub struct RunSummary {
 #[schema(as = Standing)]
 pub struct ArmSummary {
     pub pass_count: i64,
-    /// Wilson's 95% interval for the pass rate over every case, with ungraded ones tried both ways.
+    /// A 95% interval for the pass rate, with ungraded cases tried both ways: Wilson's, or in a run that stops early
+    /// one that stays valid wherever it stops.
     pub pass_rate_interval_95: [f64; 2],
     /// The mean over its answered and priced cells. It is absent without `cost.read`, or when there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,6 +62,8 @@ impl RunSummary {
             baseline: ArmSummary::from_evidence(evidence, Arm::Baseline),
             candidate: ArmSummary::from_evidence(evidence, Arm::Candidate),
             reduction: Cost::from_evidence(evidence, Unpriced::default()).sample_serving_cost_reduction,
+            stopping: assessment.stopping,
+            paired: assessment.stopping.map(|_| assessment.paired),
         }
     }
 
@@ -68,7 +78,7 @@ impl RunSummary {
 
 impl ArmSummary {
     fn from_evidence(evidence: &Evidence, arm: Arm) -> Self {
-        let cases = evidence.sample().case_count();
+        let cases = evidence.cases_run() as i64;
         let count = |passed| {
             evidence.slots().filter(|(slot, _)| slot.arm == arm && evidence.passed(*slot) == Some(passed)).count()
                 as i64
@@ -76,12 +86,16 @@ impl ArmSummary {
         let (pass_count, most_passes) = (count(true), cases - count(false));
         let costs = evidence.cells().filter(|cell| cell.slot.arm == arm).filter_map(serving_cost);
         let (priced, total) = (costs.clone().count() as i128, i128::from(costs.sum::<NanoUsd>().0));
+        let watched_interval = evidence.watched(|watched| {
+            let results = watched.drawn().iter().map(|case| [case.baseline, case.candidate][arm.index()]);
+            let decided = |unknown| results.clone().map(|passed| passed.unwrap_or(unknown)).collect::<Vec<_>>();
+            betting::pass_rate_interval(&decided(false), &decided(true))
+        });
         Self {
             pass_count,
-            pass_rate_interval_95: [
-                pass_rate_interval(pass_count, cases)[0],
-                pass_rate_interval(most_passes, cases)[1],
-            ],
+            pass_rate_interval_95: watched_interval.unwrap_or_else(|| {
+                [pass_rate_interval(pass_count, cases)[0], pass_rate_interval(most_passes, cases)[1]]
+            }),
             nano_usd_per_thousand_cases: (total * 1000 + priced / 2).checked_div(priced).map(NanoUsd::saturating),
         }
     }

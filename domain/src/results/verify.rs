@@ -6,7 +6,6 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{
     cost::Cost,
     evidence::{Evidence, RunRecord},
-    outcome::assess,
 };
 use crate::{
     cases::{sample::SampleCase, served::ServedPin},
@@ -46,7 +45,7 @@ fn check(name: &'static str, claims: impl IntoIterator<Item = (bool, impl Into<S
 
 pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
     let (bundle, checksum_holds) = Bundle::from_file(file)?;
-    let assessment = assess(&bundle.rule, &bundle.verdicts);
+    let assessment = bundle.assess();
     let mut checks = vec![
         check("File checksum", [(checksum_holds, "the file's bytes")]),
         check(
@@ -57,6 +56,10 @@ pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
             )],
         ),
     ];
+    if bundle.stop_early.is_some() || bundle.assessment.stopping.is_some() {
+        let agrees = bundle.assessment.stopping == assessment.stopping;
+        checks.push(check("Where it stopped", [(agrees, "the order, the cases that were run or why it stopped")]));
+    }
     checks.extend(bundle.evidence.iter().flat_map(|bundled| check_evidence(&bundle, bundled)));
     Ok(Verification { bundle, checks })
 }
@@ -82,6 +85,7 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
         (plan.format == bundle.format, "the format"),
         (plan.scorer.kind() == plan.rule.kind && grader.is_some(), "the scorer"),
         (plan.rule == bundle.rule, "the rule"),
+        (plan.stop_early == bundle.stop_early, "the terms for stopping early"),
         (is_pinned(Arm::Baseline), "the baseline's configuration"),
         (is_pinned(Arm::Candidate), "the candidate's configuration"),
     ];
@@ -93,7 +97,8 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
         (evidence.graded() == bundle.verdicts, "the verdicts that count".to_owned()),
         (evidence.machine_assessment().outcome == bundle.machine_outcome, "the machine's outcome".to_owned()),
     ];
-    let charges = ended().map(|(case, cell)| (charges_hold(case, cell, bundled), format!("a charge of {}", cell.slot)));
+    let paid = cells.iter().filter_map(|cell| Some((sample.case(cell.slot.ordinal)?, cell)));
+    let charges = paid.map(|(case, cell)| (charges_hold(case, cell, bundled), format!("a charge of {}", cell.slot)));
     let total = (bundle.cost == Some(Cost::from_evidence(&evidence, *unpriced)), "the cost's totals".to_owned());
     [
         check("Content digests", named_contents(&evidence).map(|(digest, what)| (intact.contains(&digest), what))),

@@ -81,6 +81,7 @@ impl DefinitionSelection {
             candidate: Subject::SavedDraftRevision { revision: self.candidate_draft_revision },
             scorer: self.scorer.clone(),
             rule: Some(self.rule.clone()),
+            stop_early: false,
             ceiling_micro_usd: self.ceiling_micro_usd,
             concurrency: None,
             timeout_seconds: None,

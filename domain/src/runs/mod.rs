@@ -16,3 +16,5 @@ pub mod reuse;
 pub mod rule;
 pub mod slot;
 pub mod state;
+pub mod stop_early;
+pub mod watch;

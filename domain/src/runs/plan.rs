@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{question::Question, rule::Rule, slot::Arm};
+use super::{question::Question, rule::Rule, slot::Arm, stop_early::StopEarly};
 use crate::{
     digest::Digest,
     grading::scorer::{PinnedScorer, Scorer},
@@ -67,6 +67,9 @@ pub struct PlanRequest {
     pub scorer: PinnedScorer,
     /// A plan without it is refused with `acceptance_rule_required`.
     pub rule: Option<Rule>,
+    /// Takes the cases in a fixed random order, and ends the run once its outcome is settled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stop_early: bool,
     pub ceiling_micro_usd: MicroUsd,
     /// This many calls may be in flight over the whole run. The default is 8.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,7 +106,13 @@ impl PlanRequest {
 
     fn question(&self) -> Question<'_, i64, [Subject; 2]> {
         let arms = [self.baseline, self.candidate];
-        Question { sample: self.sample_set_version, arms, scorer: &self.scorer, rule: self.rule.as_ref() }
+        Question {
+            sample: self.sample_set_version,
+            arms,
+            scorer: &self.scorer,
+            rule: self.rule.as_ref(),
+            stops_early: self.stop_early,
+        }
     }
 }
 
@@ -121,6 +130,7 @@ pub struct Plan {
     pub bindings: BTreeMap<ConnectionId, Binding>,
     pub scorer: Scorer,
     pub rule: Rule,
+    pub stop_early: Option<StopEarly>,
     pub ceiling_micro_usd: MicroUsd,
     pub concurrency: u32,
     pub timeout_seconds: u32,

@@ -16,6 +16,7 @@ use super::{
     reuse::Reuse,
     rule::Rule,
     slot::{Arm, Slot},
+    stop_early::StopEarly,
 };
 use crate::{
     cases::{
@@ -110,6 +111,7 @@ impl<'a> Planner<'a> {
             bindings: connections.filter_map(|id| Some((id, catalog.get(id).ok()?.binding.clone()))).collect(),
             scorer: request.scorer.scorer().current(),
             rule: request.rule.clone().unwrap_or_else(|| Rule::proposed(kind, sample.case_count())),
+            stop_early: request.stop_early.then(StopEarly::default),
             ceiling_micro_usd: request.ceiling_micro_usd,
             concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
             timeout_seconds: request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
@@ -301,6 +303,9 @@ impl<'a> Planner<'a> {
         self.check(require_within_budget(plan.ceiling_micro_usd.nano(), remaining, shows_amounts));
         if let Some(reuse) = &self.inputs.reuse {
             self.planned.plan.bar_set_after_answers = reuse.moves_the_bar(&plan, self.inputs.sample);
+            if let Some(terms) = &mut self.planned.plan.stop_early {
+                terms.chosen_among = reuse.chosen_among(&plan);
+            }
         }
         self.planned.scorer_cautions.extend(self.suitability.iter().flat_map(Suitability::cautions));
         self.name_blocked_cases();

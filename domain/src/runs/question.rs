@@ -12,4 +12,5 @@ pub struct Question<'a, Sample, Arms> {
     pub arms: Arms,
     pub scorer: &'a PinnedScorer,
     pub rule: Option<&'a Rule>,
+    pub stops_early: bool,
 }

@@ -79,8 +79,7 @@ impl<'a> Reuse<'a> {
     /// Adding cases under the same bar is none of these. The mark passes on, so that a further run cannot wash it out.
     pub fn moves_the_bar(&self, plan: &Plan, sample: &Sample) -> bool {
         let earlier = self.evidence.plan();
-        let carries_answers = plan.arm(Arm::Candidate).carried > 0;
-        let Some(arm) = self.earlier_arm(plan, Arm::Candidate).filter(|_| carries_answers) else { return false };
+        let Some(arm) = self.source_of_candidate(plan) else { return false };
         // A bar only grows with its sample. Shrinking one could swap a margin that was not met for the counts.
         let grown = earlier.rule.resized(earlier.case_count, plan.case_count.max(earlier.case_count));
         let same_bar = plan.rule == earlier.rule || plan.rule == grown;
@@ -92,9 +91,35 @@ impl<'a> Reuse<'a> {
                 now.key == before.key && now.critical == before.critical && same_tags
             })
         };
-        let mut earlier_cases = self.evidence.sample().numbered();
+        let mut earlier_cases = self.evidence.cases();
         let excuses_a_case = earlier_cases
             .any(|(ordinal, case)| self.evidence.passed(Slot { ordinal, arm }) != Some(true) && !counts_alike(case));
-        earlier.bar_set_after_answers || !same_bar || plan.scorer != earlier.scorer.current() || excuses_a_case
+        let same_standard = same_bar && plan.scorer == earlier.scorer.current() && self.keeps_the_test(plan, sample);
+        earlier.bar_set_after_answers || !same_standard || excuses_a_case
+    }
+
+    /// Returns the arm of the earlier run that the plan's candidate carries answers from.
+    fn source_of_candidate(&self, plan: &Plan) -> Option<Arm> {
+        self.earlier_arm(plan, Arm::Candidate).filter(|_| plan.arm(Arm::Candidate).carried > 0)
+    }
+
+    /// The same answers would get a second chance from the other test, or from the same test in another order.
+    fn keeps_the_test(&self, plan: &Plan, sample: &Sample) -> bool {
+        let earlier = self.evidence.plan();
+        let keeps_its_place = |(ordinal, case): (i64, &SampleCase)| {
+            self.cases.get(&(case.case_id, case.case_version)).is_none_or(|(before, _)| *before == ordinal)
+        };
+        match (earlier.stop_early, plan.stop_early) {
+            (None, None) => true,
+            (None, Some(_)) => plan.case_count > earlier.case_count,
+            (Some(_), None) => false,
+            (Some(_), Some(_)) => sample.numbered().all(keeps_its_place),
+        }
+    }
+
+    /// A candidate that was one of several needs the same proof in every run that goes on from its answers.
+    pub fn chosen_among(&self, plan: &Plan) -> u32 {
+        let earlier = self.source_of_candidate(plan).and(self.evidence.plan().stop_early);
+        earlier.map_or(1, |terms| terms.chosen_among)
     }
 }

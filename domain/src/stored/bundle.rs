@@ -20,8 +20,9 @@ use crate::{
         outcome::{Assessment, Clause, ClauseId, ClauseState, GradedCase, Outcome},
         paired::Paired,
         review::Review,
+        stopping::{self, Stopping},
     },
-    runs::{cell::Cell, plan::Plan, rule::Rule},
+    runs::{cell::Cell, plan::Plan, rule::Rule, stop_early::StopEarly},
     salt::Salt,
     text::to_json,
     timestamp::Timestamp,
@@ -36,6 +37,8 @@ pub struct Bundle {
     pub title: String,
     #[serde(with = "twin")]
     pub rule: Rule,
+    #[serde(with = "twin", default, skip_serializing_if = "Option::is_none")]
+    pub stop_early: Option<StopEarly>,
     /// These are the verdicts that count, case by case.
     #[serde(with = "twin")]
     pub verdicts: Vec<GradedCase>,
@@ -64,6 +67,8 @@ pub struct BundledAssessment {
     pub clauses: Vec<BundledClause>,
     #[serde(with = "twin")]
     pub paired: Paired,
+    #[serde(with = "twin", default, skip_serializing_if = "Option::is_none")]
+    pub stopping: Option<Stopping>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,6 +92,7 @@ impl From<Assessment> for BundledAssessment {
             unknown_count: assessment.unknown_count,
             clauses: assessment.clauses.into_iter().map(bundled).collect(),
             paired: assessment.paired,
+            stopping: assessment.stopping,
         }
     }
 }
@@ -173,6 +179,11 @@ fn format_name(format: Format) -> String {
 }
 
 impl Bundle {
+    /// Works the outcome out again from the verdicts.
+    pub fn assess(&self) -> Assessment {
+        stopping::assess(&self.rule, self.stop_early, &self.verdicts)
+    }
+
     pub fn to_file(&self) -> Vec<u8> {
         let mut without_contents = self.clone();
         let contents = without_contents.evidence.as_mut().map(|evidence| std::mem::take(&mut evidence.contents));

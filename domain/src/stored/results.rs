@@ -12,6 +12,7 @@ use crate::{
         outcome::{GradedCase, Outcome},
         paired::{PairCounts, Paired},
         review::Review,
+        stopping::{StopReason, Stopping},
         summary::{ArmSummary, RunSummary},
     },
     runs::slot::Arm,
@@ -41,6 +42,7 @@ twin! {
     since V2 {
         candidate_latency_ms: Option<i64>,
         tags: Vec<String>,
+        not_run: bool,
     }
 }
 
@@ -76,6 +78,18 @@ twin! {
     }
     since V2 {
         open_drop_points: Option<f64>,
+        stopping: Option<StoredStopping>,
+        paired: Option<StoredPaired>,
+    }
+}
+
+twin! {
+    StoredStopping for Stopping {
+        reason: Option<StopReason>,
+        cases_run: i64,
+        cases_not_run: i64,
+        settled_after: Option<i64>,
+        chosen_among: u32,
     }
 }
 

@@ -23,6 +23,7 @@ use crate::{
         plan::{ArmPlan, ModelLoad, Plan, PlanRequest, Subject, Workload},
         rule::{Rule, TagRule},
         slot::{Arm, Slot},
+        stop_early::StopEarly,
     },
     timestamp::Timestamp,
 };
@@ -51,6 +52,15 @@ twin! {
         format: Format,
         second_tries: u32,
         bar_set_after_answers: bool,
+        stop_early: Option<StoredStopEarly>,
+    }
+}
+
+twin! {
+    StoredStopEarly for StopEarly {
+        seed: u32,
+        chosen_among: u32,
+        pause_after: Option<u32>,
     }
 }
 
@@ -140,6 +150,7 @@ twin! {
     }
     since V2 {
         second_tries: Option<u32>,
+        stop_early: bool,
         recorded_baseline: bool,
     }
 }

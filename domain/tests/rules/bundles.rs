@@ -34,6 +34,7 @@ fn bundle() -> Bundle {
         run_id: "crun_000000000001".parse().unwrap(),
         title: "Cheaper triage, run 1".into(),
         rule: evidence.plan().rule.clone(),
+        stop_early: None,
         verdicts: evidence.graded(),
         assessment: evidence.assessment().into(),
         machine_outcome: evidence.machine_assessment().outcome,

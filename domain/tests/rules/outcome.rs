@@ -156,6 +156,7 @@ fn any_cases() -> impl Strategy<Value = Vec<GradedCase>> {
         candidate,
         candidate_latency_ms: candidate.map(|_| latency),
         tags: if tagged { vec![TAG.into()] } else { Vec::new() },
+        not_run: false,
     });
     prop::collection::vec(case, 2..30)
 }

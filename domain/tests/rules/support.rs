@@ -96,6 +96,7 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
         candidate: Subject::SavedDraftRevision { revision: 2 },
         scorer: Scorer::LabelExact.pinned(),
         rule: Some(rule),
+        stop_early: false,
         ceiling_micro_usd: MicroUsd(1_000_000),
         concurrency: None,
         timeout_seconds: None,

@@ -75,19 +75,17 @@ struct CellRows {
 }
 
 impl CellRows {
-    async fn next_part(mut self) -> Result<(Vec<u8>, Option<Self>)> {
+    async fn next_part(self) -> Result<(Vec<u8>, Option<Self>)> {
         let Self { app, access, evidence, next_ordinal } = &self;
-        let left = *next_ordinal..=evidence.sample().case_count();
+        let left = (*next_ordinal..=evidence.sample().case_count()).filter(|ordinal| evidence.was_run(*ordinal));
         let mut tx = app.db.read().await?;
         let count = batches::next_batch_len(&mut tx, left.clone().map(|ordinal| content_of(evidence, ordinal))).await?;
-        let ordinals = left.take(count).collect_vec();
+        let (ordinals, next) = (left.clone().take(count).collect_vec(), left.clone().nth(count));
         let mut sheet = Sheet::default();
         for case in case_evidence::read(&mut tx, access, evidence, &ordinals).await? {
             case.cells.iter().for_each(|cell| sheet.row(csv_row(access, evidence, &case, cell)));
         }
-        self.next_ordinal += count as i64;
-        let has_more = self.next_ordinal <= self.evidence.sample().case_count();
-        Ok((sheet.into_bytes(), has_more.then_some(self)))
+        Ok((sheet.into_bytes(), next.map(|next_ordinal| Self { next_ordinal, ..self })))
     }
 }
 
@@ -232,7 +230,7 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef, slot: DownloadSlot)
             configurations,
             salt,
             sample: evidence.sample().clone(),
-            cells: evidence.cells().cloned().collect(),
+            cells: evidence.stored_cells().cloned().collect(),
             reviews: evidence.slots().flat_map(|(slot, _)| evidence.reviews(slot)).cloned().collect(),
             unpriced,
             contents: BTreeMap::new(),
@@ -242,6 +240,7 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef, slot: DownloadSlot)
         format: evidence.plan().format,
         run_id: row.id,
         title: lookup::run_label(&row),
+        stop_early: row.plan.stop_early,
         rule: row.plan.rule,
         verdicts: evidence.graded(),
         assessment: evidence.assessment().into(),

@@ -59,7 +59,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> 
 pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewReview) -> Result<CellVerdict> {
     let mut tx = app.db.write().await?;
     let (row, mut evidence) = evidence::lock_ended(app, &mut tx, access, run).await?;
-    let found = evidence.sample().numbered().find(|(_, case)| case.case_id == new.case_id);
+    let found = evidence.cases().find(|(_, case)| case.case_id == new.case_id);
     let (ordinal, case) =
         found.ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "That case is not in this run."))?;
     require!(

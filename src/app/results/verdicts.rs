@@ -15,6 +15,7 @@ use switchproof_domain::{
         chat::{ChatRequest, Finish},
     },
     refusal::{Code, Refusal},
+    require,
     results::{
         evidence::Evidence,
         review::{MACHINE_REVISION, ReviewFilter},
@@ -132,7 +133,7 @@ pub struct Verdict {
 impl FilterCounts {
     pub(crate) fn from_evidence(evidence: &Evidence) -> Self {
         let count = |filter| evidence.slots().filter(|(slot, _)| evidence.matches(*slot, filter)).count() as i64;
-        let all = evidence.sample().case_count() * 2;
+        let all = evidence.cases_run() as i64 * 2;
         let reviewed = evidence.current_reviews().count() as i64;
         Self { needs_attention: count(ReviewFilter::NeedsAttention), not_reviewed: all - reviewed, reviewed, all }
     }
@@ -164,6 +165,8 @@ pub async fn list(app: &App, access: &Access, run: RunRef, query: &VerdictQuery,
 }
 
 pub(super) fn case_at(evidence: &Evidence, ordinal: i64) -> Result<&SampleCase, Refusal> {
+    let detail = "This run stopped before it came to that case.";
+    require!(evidence.was_run(ordinal), Refusal::new(Code::SampleCaseNotFound, detail));
     evidence.sample().case(ordinal).ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "This run has no such case."))
 }
 

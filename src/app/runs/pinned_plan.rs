@@ -11,6 +11,7 @@ use switchproof_domain::{
         question::Question,
         rule::Rule,
         slot::Arm,
+        stop_early::StopEarly,
     },
 };
 use utoipa::ToSchema;
@@ -28,6 +29,9 @@ pub struct PinnedPlan {
     pub arms: Vec<PinnedArm>,
     pub scorer: PinnedScorer,
     pub rule: Rule,
+    /// It is present if the run ends once its outcome is settled. The counts of calls are then the most that it makes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_early: Option<StopEarly>,
     pub arm_dispatches: i64,
     pub judge_calls: i64,
     pub judge_models: Vec<PinnedModel>,
@@ -116,6 +120,7 @@ impl PinnedPlan {
             arms: (digests, prices),
             scorer: &self.scorer,
             rule: Some(&self.rule),
+            stops_early: self.stop_early.is_some(),
         }
     }
 
@@ -151,6 +156,7 @@ impl PinnedPlan {
             arms: Arm::BOTH.map(arm).to_vec(),
             scorer: plan.scorer.pinned(),
             rule: plan.rule.clone(),
+            stop_early: plan.stop_early,
             arm_dispatches: plan.arms.iter().map(|arm| arm.workload.calls()).sum(),
             judge_calls: plan.judging.calls(),
             judge_models: plan.judging.0.iter().map(model).collect(),

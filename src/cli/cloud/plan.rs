@@ -69,6 +69,9 @@ struct PlanParts {
     /// How many calls may be bought once more after a failure that may have been charged [default: 0]
     #[arg(long, value_name = "N")]
     second_tries: Option<u32>,
+    /// End the run once its outcome is settled, and buy no further case
+    #[arg(long)]
+    stop_early: bool,
     /// Carry over this earlier run's answers where they still apply
     #[arg(long, value_name = "ID")]
     reuse_run: Option<RunId>,
@@ -150,6 +153,7 @@ impl PlanFlags {
             candidate: candidate.context("give --candidate-release")?,
             scorer,
             rule: Some(rule),
+            stop_early: parts.stop_early,
             ceiling_micro_usd: parts
                 .ceiling_micro_usd
                 .map(MicroUsd)

@@ -12,7 +12,7 @@ use switchproof_domain::{
     providers::connection::Dialect,
     refusal::{Code, Refusal},
     releases::prompt::SystemMode,
-    runs::rule::Rule,
+    runs::{rule::Rule, stop_early::StopEarly},
 };
 use toml::{
     Spanned,
@@ -26,6 +26,7 @@ pub struct Tables {
     pub name: Option<String>,
     #[serde(deserialize_with = "dollars")]
     pub ceiling_usd: MicroUsd,
+    stop_early: Option<bool>,
     pub concurrency: Option<u32>,
     pub timeout_seconds: Option<u32>,
     pub second_tries: Option<u32>,
@@ -115,6 +116,13 @@ impl File {
             }
             Some(given) => given.or_proposed(case_count),
         }
+    }
+
+    /// A file that leaves its bar to the proposal leaves this to it too.
+    pub fn stops_early(&self, case_count: i64) -> bool {
+        let rule = self.rule(case_count);
+        let is_proposed = self.tables.rule.as_ref() != Some(&rule) && StopEarly::is_proposed(&rule, case_count);
+        self.tables.stop_early.unwrap_or(is_proposed)
     }
 
     fn has_key(&self, table: &str, key: &str) -> bool {

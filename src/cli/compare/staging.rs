@@ -92,6 +92,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
         candidate: Subject::SavedDraftRevision { revision },
         scorer: scorer.scorer,
         rule: Some(file.rule(lines.len() as i64)),
+        stop_early: file.stops_early(lines.len() as i64),
         ceiling_micro_usd: tables.ceiling_usd,
         concurrency: tables.concurrency,
         timeout_seconds: tables.timeout_seconds,

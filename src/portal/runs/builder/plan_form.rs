@@ -24,8 +24,18 @@ use crate::{
 };
 
 /// The plan's fields, apart from the bar's.
-const FIELDS: [&str; 9] =
-    ["baseline", "candidate", "sample", "scorer", "ceiling", "concurrency", "timeout_seconds", "second_tries", "reuse"];
+const FIELDS: [&str; 10] = [
+    "baseline",
+    "candidate",
+    "sample",
+    "scorer",
+    "ceiling",
+    "concurrency",
+    "timeout_seconds",
+    "second_tries",
+    "reuse",
+    "stop_early",
+];
 
 /// Returns the plan's fields, without whatever else the form holds.
 pub fn fields(form: &Form) -> impl Iterator<Item = (String, String)> {
@@ -48,6 +58,7 @@ pub fn from_request(plan: &PlanRequest) -> Form {
         ("candidate", Some(candidate)),
         ("sample", Some(plan.sample_set_version.to_string())),
         ("scorer", Some(plan.scorer.rubric_digest.to_string())),
+        ("stop_early", plan.stop_early.then(|| "true".to_owned())),
         ("ceiling", Some(plan.ceiling_micro_usd.nano().plain())),
         ("concurrency", plan.concurrency.map(|calls| calls.to_string())),
         ("timeout_seconds", plan.timeout_seconds.map(|seconds| seconds.to_string())),
@@ -157,6 +168,7 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
         candidate: candidate.0,
         scorer: chosen_scorer(visit, comparison, form).await?.scorer,
         rule: Some(bar_form::rule(form, comparison.kind)?),
+        stop_early: !form.get("stop_early").is_empty(),
         ceiling_micro_usd: ceiling.0,
         concurrency,
         timeout_seconds,
