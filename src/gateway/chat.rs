@@ -122,11 +122,10 @@ async fn relay(
     let connection = live.catalog.get(resolved.route.connection_id)?;
     connection.require_grant(Purpose::Application)?;
     let endpoint = live.endpoint(app, connection)?;
-    let dialect = connection.binding.dialect;
-    let call = wire::prepare(dialect, resolved.request, Use::Live)?;
+    let call = wire::prepare(&connection.binding, resolved.request, Use::Live)?;
 
     record.usage = Err(NoPrice::ChargeUnknown);
-    let streams = call.streams;
+    let (format, streams) = (call.format, call.streams);
     let sending = providers.send(&endpoint, call, if streams { stream::LONGEST } else { WHOLE_TIMEOUT });
     let longest_silence = streams.then_some(stream_silence);
     let response = unless_silent(longest_silence, sending).await?;
@@ -134,15 +133,15 @@ async fn relay(
     let is_json =
         response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
     if streams && response.status().is_success() && !is_json {
-        let reader = StreamReader::new(dialect, options, app.now());
+        let reader = StreamReader::new(format, options, app.now());
         return Ok(Answered::Streaming(Box::new(Upstream { endpoint, response, reader })));
     }
 
     let reply = unless_silent(longest_silence, endpoint.read(response)).await?;
-    let completion = endpoint.completion(&reply).map_err(|error| Failure::from_reply(error, &reply))?;
+    let completion = endpoint.completion(format, &reply).map_err(|error| Failure::from_reply(error, &reply))?;
     record.at_list_prices = completion.at_list_prices;
     record.mark_served(completion.usage, Some(completion.answer));
-    Ok(Answered::Whole(match wire::in_openai_shape(dialect, &reply.body, app.now()) {
+    Ok(Answered::Whole(match wire::retell_reply(format, options.format, &reply.body, app.now()) {
         Cow::Borrowed(_) => reply.body.clone(),
         Cow::Owned(translated) => translated.into(),
     }))

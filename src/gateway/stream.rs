@@ -24,7 +24,7 @@ use switchproof_domain::{
     limits,
     providers::{
         call::{CallError, Effect, Reason},
-        wire::stream::{DONE, Step, StreamReader},
+        wire::stream::{Step, StreamReader},
     },
 };
 use tokio::{
@@ -47,7 +47,7 @@ pub struct Upstream {
 }
 
 enum Stop {
-    Ended(Option<String>),
+    Ended,
     ClientLeft,
     Broke(Reason, String),
 }
@@ -84,10 +84,10 @@ async fn relay(
             vec![failure.body().to_string()]
         }
         Stop::ClientLeft if !reader.is_finished() => Vec::new(),
-        whole => {
+        _ => {
+            let last_events = reader.close().into_iter().map(|event| event.data).collect();
             record.mark_served(reader.usage(), reader.into_answer());
-            let last_chunk = if let Stop::Ended(chunk) = whole { chunk } else { None };
-            last_chunk.into_iter().chain([DONE.to_owned()]).collect()
+            last_events
         }
     };
     drop(record);
@@ -126,13 +126,17 @@ async fn pump(
             return Stop::Broke(Reason::PaidEffectUnknown, message);
         };
         intake.unparsed_bytes.store(0, Ordering::Relaxed);
-        match event.data.map_or(Step::Skip, |data| reader.read(data)) {
-            Step::Send(chunk) => drop(client.send(chunk).await),
-            Step::Skip => {}
-            Step::End(last_chunk) => {
+        let mut told = Vec::new();
+        let step = event.data.map_or(Step::More, |data| reader.read(data, &mut told));
+        for event in told {
+            client.send(event.data).await.ok();
+        }
+        match step {
+            Step::More => {}
+            Step::End => {
                 // Reading to the end leaves the connection fit for the next call.
                 timeout(Duration::from_millis(50), events.next()).await.ok();
-                return Stop::Ended(last_chunk);
+                return Stop::Ended;
             }
             Step::Fail(message) => return Stop::Broke(Reason::ProviderError, message),
         }

@@ -17,7 +17,7 @@ use switchproof_domain::{
         address::Reach,
         call::{CallError, Completion, Effect, Reason},
         connection::Binding,
-        wire,
+        wire::{self, Format},
     },
     refusal::Refusal,
 };
@@ -33,6 +33,7 @@ struct Prepared {
     reach: Reach,
     binding: Binding,
     chat_url: Url,
+    responses_url: Url,
     headers: HeaderMap,
     secret: Option<SecretString>,
 }
@@ -57,7 +58,15 @@ impl Endpoint {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self(Arc::new(Prepared { reach, binding, chat_url, headers, secret: secret.map(SecretString::from) })))
+        let responses_url = binding.url(Format::Responses.path())?;
+        Ok(Self(Arc::new(Prepared {
+            reach,
+            binding,
+            chat_url,
+            responses_url,
+            headers,
+            secret: secret.map(SecretString::from),
+        })))
     }
 
     pub(super) fn reach(&self) -> Reach {
@@ -68,8 +77,9 @@ impl Endpoint {
         self.0.chat_url.scheme() == "https"
     }
 
-    pub(super) fn post(&self, body: Vec<u8>, timeout: Duration) -> Request {
-        let mut request = self.request(Method::POST, self.0.chat_url.clone(), timeout);
+    pub(super) fn post(&self, format: Format, body: Vec<u8>, timeout: Duration) -> Request {
+        let url = if format == Format::Responses { &self.0.responses_url } else { &self.0.chat_url };
+        let mut request = self.request(Method::POST, url.clone(), timeout);
         *request.body_mut() = Some(body.into());
         request
     }
@@ -101,8 +111,8 @@ impl Endpoint {
         Ok(Reply { status: response.status(), retry_after: retry_after(response.headers()), body: body.freeze() })
     }
 
-    pub fn completion(&self, reply: &Reply) -> Result<Completion, CallError> {
-        wire::read_reply(self.0.binding.dialect, reply.status.as_u16(), reply.retry_after, &reply.body)
+    pub fn completion(&self, format: Format, reply: &Reply) -> Result<Completion, CallError> {
+        wire::read_reply(self.0.binding.dialect, format, reply.status.as_u16(), reply.retry_after, &reply.body)
             .map_err(|error| CallError { message: self.scrub(&error.message), ..error })
     }
 

@@ -17,7 +17,7 @@ use switchproof_domain::{
         address,
         call::{CallError, Completion, Effect, Reason},
         connection::{Binding, Connection},
-        wire::WireRequest,
+        wire::{Format, WireRequest},
     },
     refusal::Refusal,
 };
@@ -62,7 +62,7 @@ impl Providers {
         request: WireRequest,
         timeout: Duration,
     ) -> Result<Response, CallError> {
-        self.execute(endpoint, endpoint.post(request.body, timeout)).await
+        self.execute(endpoint, endpoint.post(request.format, request.body, timeout)).await
     }
 
     async fn execute(&self, endpoint: &Endpoint, request: Request) -> Result<Response, CallError> {
@@ -77,8 +77,9 @@ impl Providers {
         request: WireRequest,
         timeout: Duration,
     ) -> Result<Completion, CallError> {
+        let format = request.format;
         let response = self.send(endpoint, request, timeout).await?;
-        endpoint.completion(&endpoint.read(response).await?).or_else(CallError::into_failed_answer)
+        endpoint.completion(format, &endpoint.read(response).await?).or_else(CallError::into_failed_answer)
     }
 
     /// Lists the names of the models that the provider offers. Asking is free.
@@ -92,7 +93,7 @@ impl Providers {
                 .iter()
                 .filter_map(|model| Some(model["id"].as_str()?.trim_start_matches("models/").to_owned()))
                 .collect()),
-            None => endpoint.completion(&reply).map(|_| Vec::new()),
+            None => endpoint.completion(Format::ChatCompletions, &reply).map(|_| Vec::new()),
         }
     }
 }

@@ -31,7 +31,7 @@ async fn call(base_url: &str, timeout: Duration) -> CallError {
         grants: Vec::new(),
         bounds: [].into(),
     };
-    let request = wire::prepare(Dialect::Compatible, ChatRequest::from_prompt("Hi"), Use::Live).unwrap();
+    let request = wire::prepare(&connection.binding, ChatRequest::from_prompt("Hi"), Use::Live).unwrap();
     providers.complete(&providers.endpoint(&connection).unwrap(), request, timeout).await.unwrap_err()
 }
 

@@ -7,7 +7,7 @@ use url::Url;
 use super::{check::CheckState, finding::Finding, question::Question};
 use crate::{
     limits,
-    providers::chat::{Answer, Finish},
+    providers::chat::{Answer, ChatRequest, Finish},
     refusal::Refusal,
     require,
     text::preview,
@@ -26,7 +26,7 @@ pub fn parse_url(typed: &str) -> Result<Url, Refusal> {
 /// Says nothing of the arm or its model, so the endpoint grades blind.
 pub fn request_body(question: &Question, answer: &Answer, finish: Finish) -> Vec<u8> {
     let body = json!({
-        "request": question.request,
+        "request": question.request.map(ChatRequest::in_chat_shape),
         "label": question.label,
         "expected": question.expected,
         "answer": answer.text,

@@ -102,6 +102,7 @@ impl Judge {
     /// Takes the request as the answer's arm sent it, and says nothing of that arm, its model or its parameters.
     /// The mark is a digest of the data, so the data cannot contain it.
     pub fn request(&self, sent: &ChatRequest, notes: &str, answer: &str) -> ChatRequest {
+        let sent = sent.in_chat_shape();
         let offered = TASK_MEMBERS.iter().filter_map(|member| Some(format!("{member}: {}", sent.get(member)?)));
         let turns: Vec<_> = offered.chain(sent.turns().iter().map(ToString::to_string)).collect();
         let data = [&turns.join("\n\n"), notes, answer];

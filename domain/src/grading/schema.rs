@@ -1,6 +1,7 @@
 //! Validating an answer against a JSON Schema: a given one, or those that its request carries.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -32,42 +33,41 @@ fn compile(schema: &Value) -> Result<Validator, String> {
 }
 
 /// Holds what a request says that its answer must look like.
-pub(super) struct Contract<'a> {
-    response: Option<&'a Value>,
-    /// Each tool on offer is here by name, with the schema of its arguments unless it takes free text.
-    tools: Vec<(&'a str, Option<&'a Value>)>,
-    demands_a_call: bool,
-}
+pub(super) struct Contract<'a>(Cow<'a, ChatRequest>);
 
 impl<'a> Contract<'a> {
     pub fn new(request: &'a ChatRequest) -> Self {
-        let format = request.get("response_format").filter(|format| format["type"] != "text");
-        let response = format.map(|format| format["json_schema"].get("schema").unwrap_or(&ANYTHING));
-        let listed = |member| request.get(member).and_then(Value::as_array).into_iter().flatten();
-        let tool = |tool: &'a Value| match tool.get("custom") {
+        Self(request.in_chat_shape())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.response().is_none() && self.tools().next().is_none()
+    }
+
+    pub fn response(&self) -> Option<&Value> {
+        let format = self.0.get("response_format").filter(|format| format["type"] != "text");
+        format.map(|format| format["json_schema"].get("schema").unwrap_or(&ANYTHING))
+    }
+
+    /// Lists each tool on offer by name, with the schema of its arguments unless it takes free text.
+    fn tools(&self) -> impl Iterator<Item = (&str, Option<&Value>)> {
+        let listed = ["tools", "functions"].into_iter().filter_map(|member| self.0.get(member)?.as_array());
+        listed.flatten().filter_map(|tool| match tool.get("custom") {
             Some(custom) => Some((custom["name"].as_str()?, None)),
             None => {
                 let function = tool.get("function").unwrap_or(tool);
                 let parameters = function.get("parameters").filter(|parameters| !parameters.is_null());
                 Some((function["name"].as_str()?, Some(parameters.unwrap_or(&ANYTHING))))
             }
-        };
-        let tools = listed("tools").chain(listed("functions")).filter_map(tool).collect();
-        let choice = request.get("tool_choice");
-        let demands_a_call = choice.is_some_and(|choice| choice == "required" || choice["function"].is_object());
-        Self { response, tools, demands_a_call }
+        })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.response.is_none() && self.tools.is_empty()
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.tools().map(|(name, _)| name)
     }
 
-    pub fn response(&self) -> Option<&'a Value> {
-        self.response
-    }
-
-    pub fn tool_names(&self) -> impl Iterator<Item = &'a str> {
-        self.tools.iter().map(|(name, _)| *name)
+    fn demands_a_call(&self) -> bool {
+        self.0.get("tool_choice").is_some_and(|choice| choice == "required" || choice["function"].is_object())
     }
 }
 
@@ -88,8 +88,8 @@ impl SchemaCheck {
 
     /// Says what is wrong with the first of a request's schemas that cannot be used.
     pub fn fault(&self, contract: &Contract) -> Option<String> {
-        let tools = contract.tools.iter().filter_map(|(_, schema)| *schema);
-        contract.response.into_iter().chain(tools).find_map(|schema| self.validator(schema).err())
+        let tools = contract.tools().filter_map(|(_, schema)| schema);
+        contract.response().into_iter().chain(tools).find_map(|schema| self.validator(schema).err())
     }
 
     fn validator(&self, schema: &Value) -> Result<Arc<Validator>, String> {
@@ -123,7 +123,7 @@ impl SchemaCheck {
 
     fn check_contract(&self, contract: &Contract, answer: &Answer) -> Result<Finding, String> {
         for call in &answer.tool_calls {
-            let finding = match contract.tools.iter().find(|(name, _)| *name == call.name) {
+            let finding = match contract.tools().find(|(name, _)| *name == call.name) {
                 Some((_, Some(schema))) => validate(&*self.validator(schema)?, &call.name, call.arguments_json()),
                 Some((_, None)) => Finding::PASSED,
                 None => Finding::failed(format!("It calls {}, which the request does not offer.", preview(&call.name))),
@@ -132,9 +132,9 @@ impl SchemaCheck {
                 return Ok(finding);
             }
         }
-        Ok(match contract.response {
+        Ok(match contract.response() {
             _ if !answer.tool_calls.is_empty() => Finding::PASSED,
-            _ if contract.demands_a_call => Finding::failed("The request demands a tool call, and it makes none."),
+            _ if contract.demands_a_call() => Finding::failed("The request demands a tool call, and it makes none."),
             Some(schema) => validate(&*self.validator(schema)?, "", &answer.text),
             None => Finding::PASSED,
         })

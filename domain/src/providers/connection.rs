@@ -15,10 +15,11 @@ use crate::{
 };
 
 words! {
-    /// A provider's way of speaking one of the two wire formats.
+    /// A provider's way of speaking the wire formats.
     pub enum Dialect {
         // A new provider is a word here and its row in `wire/preset.rs`.
         Openai, Anthropic, Gemini, Azure, Openrouter, Deepseek, Groq, Mistral, Ollama, Vllm, Llamacpp, Compatible,
+        Responses,
     }
 }
 

@@ -11,7 +11,10 @@ use crate::{
     digest::Digest,
     id::ConnectionId,
     limits,
-    providers::{chat::ChatRequest, connection::Binding},
+    providers::{
+        chat::{ChatRequest, FORMAT_MEMBER},
+        connection::Binding,
+    },
     refusal::{Code, Refusal},
     require,
     salt::Salt,
@@ -24,8 +27,19 @@ use crate::{
 pub const ANY_ROUTE: &str = "*";
 
 /// Members that a route sets through a field of its own, or that belong to the caller.
-const RESERVED_PARAMETERS: [&str; 6] =
-    ["model", "messages", "max_tokens", "max_completion_tokens", "stream", "stream_options"];
+const RESERVED_PARAMETERS: [&str; 11] = [
+    "model",
+    "messages",
+    "input",
+    "system",
+    "instructions",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "stream",
+    "stream_options",
+    FORMAT_MEMBER,
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,7 +63,7 @@ pub struct Route {
     /// Stands in for `system` when that is withheld. Saving it without a `system` keeps the prompt, unseen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_from: Option<PromptSource>,
-    /// Chat Completions members such as `temperature`. A `null` removes the request's own.
+    /// Chat Completions members such as `temperature`, which apply in every format. A `null` removes the request's own.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schema(value_type = HashMap<String, Value>)]
     pub parameters: Map<String, Value>,
@@ -143,12 +157,7 @@ impl Configuration {
         if let Some(system) = &route.system {
             route.system_mode.apply(system, &mut request)?;
         }
-        for (member, value) in &route.parameters {
-            match value {
-                Value::Null => drop(request.remove(member)),
-                value => request.set(member, value.clone()),
-            }
-        }
+        route.parameters.iter().for_each(|(name, value)| request.set_parameter(name, value));
         if let Some(tokens) = route.max_output_tokens {
             request.set_output_limit(tokens);
         }

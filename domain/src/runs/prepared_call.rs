@@ -75,8 +75,8 @@ impl PreparedCall {
         let blank = judge.request(sent, notes, "");
         let mut prepared = Self::new(CallRole::Judge, blank, bound, catalog, judge.max_answer_bytes.into())?;
         if !answer.is_empty() {
-            let dialect = catalog.get(judge.connection_id)?.binding.dialect;
-            prepared.request = wire::prepare(dialect, judge.request(sent, notes, answer), Use::Comparison)?;
+            let binding = &catalog.get(judge.connection_id)?.binding;
+            prepared.request = wire::prepare(binding, judge.request(sent, notes, answer), Use::Comparison)?;
         }
         Ok(prepared)
     }
@@ -102,10 +102,11 @@ impl PreparedCall {
             )
         );
         request.set_output_limit(output_limit);
-        let has_tools = ["tools", "functions", "response_format"].iter().any(|member| request.get(member).is_some());
+        let chat = request.in_chat_shape();
+        let has_tools = ["tools", "functions", "response_format"].iter().any(|member| chat.get(member).is_some());
         let overhead = TEMPLATE_TOKENS + if has_tools { TOOL_TEMPLATE_TOKENS } else { 0 };
         let holds_media = request.holds_media();
-        let request = wire::prepare(catalog.get(bound.connection_id)?.binding.dialect, request, Use::Comparison)?;
+        let request = wire::prepare(&catalog.get(bound.connection_id)?.binding, request, Use::Comparison)?;
         let input_tokens = if holds_media {
             let detail =
                 || format!("A case holds media, so only {model}'s context limit bounds its cost. Confirm that limit.");
@@ -142,7 +143,7 @@ pub fn connection_test(connection: &Connection, model: &str) -> Result<PaidCall,
     let mut request = ChatRequest::from_prompt(TEST_PROMPT);
     request.set("model", model);
     request.set_output_limit(TEST_OUTPUT_LIMIT);
-    let request = wire::prepare(connection.binding.dialect, request, Use::Comparison)?;
+    let request = wire::prepare(&connection.binding, request, Use::Comparison)?;
     let input_tokens = request.body.len() as i64 + TEMPLATE_TOKENS;
     let price = connection.bounds.get(model).map(|bound| bound.price.clone());
     Ok(PaidCall {

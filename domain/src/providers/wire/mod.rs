@@ -1,30 +1,37 @@
-//! The two wire formats: a resolved request goes out as bytes, and a reply comes back as a completion or an error.
+//! The three wire formats: a resolved request goes out as bytes, and a reply comes back as a completion or an error.
 
-pub mod anthropic;
-mod anthropic_request;
+mod ceiling;
 mod failure;
+mod format;
+mod messages;
 pub mod openai;
+mod pivot;
 mod preset;
+mod reply;
+mod responses;
 pub mod stream;
 #[cfg(test)]
 mod tests;
 mod tier;
 
-use std::{borrow::Cow, time::Duration};
+use std::time::Duration;
 
-pub use preset::{Format, Preset};
+pub use format::Format;
+pub(super) use pivot::to_chat;
+pub use preset::Preset;
+pub use reply::{LoggedReply, error_body, retell_reply};
 use serde_json::{Map, Value};
 
+use self::pivot::Uncarried;
 use super::{
     call::{CallError, Completion},
     chat::ChatRequest,
-    connection::Dialect,
+    connection::{Binding, Dialect},
     model_rules,
 };
 use crate::{
     refusal::{Code, Refusal},
     require, text,
-    timestamp::Timestamp,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,77 +44,74 @@ pub enum Use {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WireRequest {
+    pub format: Format,
     pub body: Vec<u8>,
     pub streams: bool,
 }
 
-/// Members that buy something which tokens at list prices do not cover, or that get around the output limit.
-const UNBOUNDED_MEMBERS: [&str; 14] = [
-    "n",
-    "n_cmpl",
-    "n_predict",
-    "best_of",
-    "prediction",
-    "audio",
-    "modalities",
-    "web_search_options",
-    "search_parameters",
-    "data_sources",
-    "plugins",
-    "models",
-    "speed",
-    "inference_geo",
-];
-
-/// Shapes a resolved request for a dialect, or names what that dialect cannot carry.
-pub fn prepare(dialect: Dialect, mut request: ChatRequest, purpose: Use) -> Result<WireRequest, Refusal> {
-    let preset = dialect.preset();
-    let model = request.model().unwrap_or_default().to_owned();
+/// Shapes a resolved request for a connection, or names what that connection cannot carry.
+pub fn prepare(binding: &Binding, request: ChatRequest, purpose: Use) -> Result<WireRequest, Refusal> {
+    let (dialect, model) = (binding.dialect, request.model().unwrap_or_default().to_owned());
+    let unsupported = |detail| Refusal::new(Code::RequestNotSupported, detail);
     if purpose == Use::Comparison {
-        bound_cost(&preset, &mut request)?;
+        require!(
+            request.output_limit().is_some_and(|tokens| tokens > 0),
+            unsupported("A comparison needs an output limit of at least one token.")
+        );
+        // A refusal then names a parameter as a route spells it, so that the route can drop it.
+        model_rules::check(dialect, &model, request.in_chat_shape().members())?;
+    }
+    let mut request = in_outgoing_format(binding, request)?;
+    if purpose == Use::Comparison {
+        ceiling::bound_cost(&dialect.preset(), &mut request)?;
         model_rules::check(dialect, &model, request.members())?;
     }
-    let streams = request.get("stream").is_some_and(|stream| stream == true);
-    let mut members = match preset.format {
+    let (format, streams) = (request.format(), request.streams());
+    require!(
+        streams || format != Format::Responses || request.get("background").is_none_or(|asked| asked == false),
+        unsupported(
+            "A `background` request ends where it can be neither metered nor fetched. Stream it, or wait for it."
+        )
+    );
+    let mut members = match format {
         Format::ChatCompletions => openai::request(dialect, request, streams)?,
-        Format::Messages => anthropic_request::translate(request)?,
+        Format::Responses | Format::Messages => request.into_members(),
     };
     model_rules::adjust(dialect, &model, &mut members);
-    Ok(WireRequest { body: text::to_json(&members).into_bytes(), streams })
+    Ok(WireRequest { format, body: text::to_json(&members).into_bytes(), streams })
 }
 
-/// Makes sure that the call cannot cost more than its input and output limit at list prices.
-fn bound_cost(preset: &Preset, request: &mut ChatRequest) -> Result<(), Refusal> {
-    let unbounded = |what: &str| {
-        let detail = format!("A comparison cannot put a ceiling on {what}. Remove it from the case or the route.");
-        Refusal::new(Code::RequestNotSupported, detail)
+/// Returns the format in which a resolved request goes out: its own wherever the connection speaks that.
+pub fn format_for(binding: &Binding, request: &ChatRequest) -> Format {
+    if request.format() != Format::ChatCompletions && binding.speaks(request.format()) {
+        return request.format();
+    }
+    let model = request.model().unwrap_or_default();
+    let needs_responses = || model_rules::needs_responses(binding.dialect, model, request.in_chat_shape().members());
+    if binding.speaks(Format::Responses) && needs_responses() {
+        Format::Responses
+    } else {
+        binding.dialect.preset().format
+    }
+}
+
+fn in_outgoing_format(binding: &Binding, request: ChatRequest) -> Result<ChatRequest, Refusal> {
+    let refuse = |to: Format, Uncarried(what)| match to == binding.dialect.preset().format {
+        true => cannot_carry(binding.dialect, &what),
+        false => cannot_carry(binding.dialect, &format!("{what} through {}", to.label())),
     };
-    require!(
-        request.output_limit().is_some_and(|tokens| tokens > 0),
-        Refusal::new(Code::RequestNotSupported, "A comparison needs an output limit of at least one token.")
-    );
-    // Left out, the region follows an account setting, and only this one is at list prices.
-    let is_global = request.get("inference_geo").is_some_and(|region| region == "global");
-    for member in UNBOUNDED_MEMBERS.into_iter().filter(|member| !(is_global && *member == "inference_geo")) {
-        let asked = request.remove(member).filter(|value| !is_default(member, value));
-        require!(asked.is_none(), unbounded(&format!("`{member}`")));
+    let from = request.format();
+    if from != Format::ChatCompletions && binding.speaks(from) {
+        return pivot::with_parameters(request).map_err(|what| refuse(from, what));
     }
-    let tools = request.get("tools").and_then(Value::as_array).into_iter().flatten();
-    let mut tool_types = tools.filter_map(|tool| tool["type"].as_str());
-    if let Some(kind) = tool_types.find(|kind| !["function", "custom"].contains(kind)) {
-        return Err(unbounded(&format!("the provider-side tool `{}`", text::preview(kind))));
+    let (chat, lost) = to_chat(request);
+    let to = format_for(binding, &chat);
+    if let Some(Uncarried(what)) = lost {
+        let (label, from, what) = (binding.dialect.preset().label, from.label(), text::preview(&what));
+        let detail = format!("{label} cannot take {what}, which only {from} has. Remove it from the request or route.");
+        return Err(Refusal::new(Code::RequestNotSupported, detail));
     }
-    require!(!request.model().is_some_and(|model| model.ends_with(":online")), unbounded("`:online` web search"));
-    let mut parts = request.messages().iter().filter_map(|message| message["content"].as_array()).flatten();
-    require!(parts.all(|part| part["type"] != "input_audio"), unbounded("audio input, which has its own prices"));
-    let tier = request.remove("service_tier").filter(|tier| !is_default("service_tier", tier));
-    require!(tier.is_none_or(|tier| tier.as_str() == preset.standard_tier), unbounded("another `service_tier`"));
-    if let Some(tier) = preset.standard_tier {
-        request.set("service_tier", tier);
-    }
-    request.remove("stream");
-    request.remove("stream_options");
-    Ok(())
+    if from == to { Ok(chat) } else { pivot::from_chat(chat, to).map_err(|what| refuse(to, what)) }
 }
 
 /// Tells whether leaving this member out asks for the same thing.
@@ -116,7 +120,11 @@ pub(super) fn is_default(member: &str, value: &Value) -> bool {
         || match member {
             "n" | "best_of" => value == 1,
             "presence_penalty" | "frequency_penalty" => value.as_f64() == Some(0.0),
-            "logprobs" | "store" | "stream" => value == false,
+            "logprobs" | "store" | "stream" | "background" => value == false,
+            "top_logprobs" => value == 0,
+            "truncation" => value == "disabled",
+            "verbosity" => value == "medium",
+            "speed" => value == "standard",
             "logit_bias" => value.as_object().is_some_and(Map::is_empty),
             "modalities" => value.as_array().is_some_and(|kinds| kinds == &["text"]),
             "service_tier" => value == "auto" || value == "default",
@@ -134,6 +142,7 @@ fn cannot_carry(dialect: Dialect, what: &str) -> Refusal {
 /// Reads a whole reply. `retry_after` is what its headers asked for.
 pub fn read_reply(
     dialect: Dialect,
+    format: Format,
     status: u16,
     retry_after: Option<Duration>,
     body: &[u8],
@@ -143,25 +152,11 @@ pub fn read_reply(
         return Err(failure::from_status(&preset, status, retry_after, body));
     }
     let reply = serde_json::from_slice(body).unwrap_or_default();
-    let (usage, answer) = match preset.format {
-        Format::ChatCompletions => (openai::usage(&reply), openai::answer(&reply)),
-        Format::Messages => (anthropic::billed_usage(&reply), anthropic::answer(&reply)),
-    };
+    let (usage, answer) = (format.billed_usage(&reply), format.answer(&reply));
     let at_list_prices = tier::at_list_prices(&reply);
     match answer {
-        Some((answer, finish)) if reply["error"].is_null() => Ok(Completion { answer, finish, usage, at_list_prices }),
-        _ => Err(failure::from_success(&reply, usage.filter(|_| at_list_prices), body)),
-    }
-}
-
-/// Returns a successful reply as Chat Completions gives it. One that already has that shape is passed on untouched.
-pub fn in_openai_shape(dialect: Dialect, body: &[u8], now: Timestamp) -> Cow<'_, [u8]> {
-    match dialect.preset().format {
-        Format::ChatCompletions => body.into(),
-        Format::Messages => {
-            let reply = serde_json::from_slice(body).unwrap_or_default();
-            anthropic::chat_completion(&reply, now).to_string().into_bytes().into()
-        }
+        Some((answer, finish)) => Ok(Completion { answer, finish, usage, at_list_prices }),
+        None => Err(failure::from_success(&reply, usage.filter(|_| at_list_prices), body)),
     }
 }
 

@@ -1,8 +1,10 @@
 //! OpenAI Chat Completions, and the servers that speak it nearly.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
-use super::{cannot_carry, count, is_default, required_count};
+use super::{cannot_carry, count, is_default, pivot::text, required_count};
 use crate::{
     money::pricing::Usage,
     providers::{
@@ -85,20 +87,58 @@ pub fn usage_json(usage: &Usage) -> Value {
     })
 }
 
-pub(super) fn answer(reply: &Value) -> Option<(Answer, Finish)> {
-    let choice = &reply["choices"][0];
-    let message = Some(&choice["message"]).filter(|message| message.is_object() && choice["error"].is_null())?;
-    let refused = message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty());
-    let finish = match choice["finish_reason"].as_str() {
-        Some("error" | "insufficient_system_resource") => return None,
-        Some("length" | "model_length") => Finish::CutOff,
-        reason if refused || reason == Some("content_filter") => Finish::Refused,
+/// Reads a choice's `finish_reason` in OpenAI's own words, which is empty while it has none.
+pub(super) fn finish_reason(choice: &Value) -> &str {
+    match text(&choice["finish_reason"]) {
+        "insufficient_system_resource" => "error",
+        "model_length" => "length",
+        // Gemini adds its reason, after a colon.
+        reason if reason.starts_with("content_filter") => "content_filter",
+        reason => reason,
+    }
+}
+
+/// Returns the text of a message or a delta. Mistral sends its reasoning as parts of the content, and those are not it.
+pub(super) fn content_text(message: &Value) -> String {
+    match &message["content"] {
+        Value::Array(parts) => parts.iter().map(|part| text(&part["text"])).collect(),
+        content => text(content).to_owned(),
+    }
+}
+
+/// Some servers give a call's arguments as an object, and not as its text.
+pub(super) fn arguments_text(arguments: &Value) -> Cow<'_, str> {
+    if arguments.is_object() { arguments.to_string().into() } else { text(arguments).into() }
+}
+
+pub(super) fn answer(choice: &Value) -> Option<(Answer, Finish)> {
+    let (message, reason) = (&choice["message"], finish_reason(choice));
+    // A prompt that Gemini blocks gets no message at all.
+    if reason == "error" || !choice["error"].is_null() || !(message.is_object() || reason == "content_filter") {
+        return None;
+    }
+    let finish = match reason {
+        "length" => Finish::CutOff,
+        _ if reason == "content_filter" || !text(&message["refusal"]).is_empty() => Finish::Refused,
         _ => Finish::Complete,
     };
     let mut answer = Answer::from_message(message);
-    // Mistral sends its reasoning as parts of the content, and those are not the answer.
-    if let Some(parts) = message["content"].as_array() {
-        answer.text = parts.iter().filter_map(|part| part["text"].as_str()).collect();
+    if message["content"].is_array() {
+        answer.text = content_text(message);
     }
     Some((answer, finish))
+}
+
+pub(super) fn choice(said: String, refusal: String, calls: Vec<Value>, finish_reason: &str) -> Value {
+    let says_only_this = calls.is_empty() && refusal.is_empty();
+    let mut choice = json!({ "index": 0, "message": { "role": "assistant" }, "finish_reason": finish_reason });
+    let message = &mut choice["message"];
+    message["content"] = (says_only_this || !said.is_empty()).then_some(said).into();
+    if !refusal.is_empty() {
+        message["refusal"] = refusal.into();
+    }
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
+    }
+    choice
 }

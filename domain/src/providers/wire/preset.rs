@@ -2,24 +2,22 @@
 
 use url::Url;
 
+use super::Format;
 use crate::{
     providers::connection::{Binding, Dialect},
     refusal::Refusal,
     require,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    ChatCompletions,
-    Messages,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Preset {
     pub label: &'static str,
     /// It is empty where every installation has its own.
     pub base_url: &'static str,
+    /// A request is translated into this format, unless it is in another that the provider serves.
     pub format: Format,
+    /// It serves Responses beside its usual format.
+    pub(super) serves_responses: bool,
     /// The header that carries the secret, and what goes in front of it.
     pub auth: (&'static str, &'static str),
     /// Hosted providers take no call without a key.
@@ -49,6 +47,7 @@ const SELF_HOSTED: Preset = Preset {
     label: "OpenAI-compatible",
     base_url: "",
     format: Format::ChatCompletions,
+    serves_responses: false,
     auth: ("authorization", "Bearer "),
     needs_secret: false,
     catalog_id: None,
@@ -72,6 +71,7 @@ impl Dialect {
         const NEWER_LIMIT: &str = "max_completion_tokens";
         match self {
             Self::Openai => Preset {
+                serves_responses: true,
                 output_limit_member: NEWER_LIMIT,
                 standard_tier: Some("default"),
                 knows_developer_role: true,
@@ -88,6 +88,7 @@ impl Dialect {
                 hosted("Google Gemini", "google", "https://generativelanguage.googleapis.com/v1beta/openai")
             }
             Self::Azure => Preset {
+                serves_responses: true,
                 auth: ("api-key", ""),
                 output_limit_member: NEWER_LIMIT,
                 knows_developer_role: true,
@@ -126,23 +127,7 @@ impl Dialect {
             Self::Vllm => Preset { label: "vLLM", base_url: "http://localhost:8000/v1", ..SELF_HOSTED },
             Self::Llamacpp => Preset { label: "llama.cpp", base_url: "http://localhost:8080/v1", ..SELF_HOSTED },
             Self::Compatible => Preset { knows_developer_role: true, ..SELF_HOSTED },
-        }
-    }
-}
-
-impl Format {
-    fn chat_path(self) -> &'static str {
-        match self {
-            Self::ChatCompletions => "/chat/completions",
-            Self::Messages => "/messages",
-        }
-    }
-
-    /// These are sent with every call. Anthropic's newer version refuses `temperature`, which saved cases carry.
-    pub fn headers(self) -> &'static [(&'static str, &'static str)] {
-        match self {
-            Self::ChatCompletions => &[],
-            Self::Messages => &[("anthropic-version", "2023-06-01")],
+            Self::Responses => Preset { label: "Responses-compatible", format: Format::Responses, ..SELF_HOSTED },
         }
     }
 }
@@ -154,22 +139,30 @@ impl Binding {
         let preset = dialect.preset();
         let typed = Some(base_url.trim()).filter(|typed| !typed.is_empty()).unwrap_or(preset.base_url);
         let mut url = parse(typed)?;
-        let path = url.path().trim_end_matches('/').trim_end_matches(preset.format.chat_path());
+        let path = url.path().trim_end_matches('/').trim_end_matches(preset.format.path());
+        let path = if preset.serves_responses { path.trim_end_matches(Format::Responses.path()) } else { path };
         // Anthropic's own SDKs take a base URL without the version.
         let version = if preset.format == Format::Messages && !path.ends_with("/v1") { "/v1" } else { "" };
         url.set_path(&format!("{path}{version}"));
         Ok(Self { dialect, base_url: url.as_str().trim_end_matches('/').to_owned() })
     }
 
+    /// The address of an Azure deployment has no path for Responses.
+    pub fn speaks(&self, format: Format) -> bool {
+        let preset = self.dialect.preset();
+        format == preset.format
+            || (format == Format::Responses && preset.serves_responses && !self.names_a_deployment())
+    }
+
     pub fn chat_url(&self) -> Result<Url, Refusal> {
-        self.url(self.dialect.preset().format.chat_path())
+        self.url(self.dialect.preset().format.path())
     }
 
     pub fn models_url(&self) -> Result<Url, Refusal> {
         self.url("/models")
     }
 
-    fn url(&self, path: &str) -> Result<Url, Refusal> {
+    pub fn url(&self, path: &str) -> Result<Url, Refusal> {
         let mut url = parse(&self.base_url)?;
         url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
         Ok(url)

@@ -13,13 +13,13 @@ use crate::{
         call::{CallError, Completion, Effect, Reason},
         chat::Finish,
         connection::Dialect::{self, Anthropic, Azure, Deepseek, Gemini, Mistral, Openai, Openrouter},
-        wire::{in_openai_shape, openai, read_reply},
+        wire::{Format, openai, read_reply, retell_reply},
     },
     timestamp::Timestamp,
 };
 
 fn read(dialect: Dialect, status: u16, body: &Value) -> Result<Completion, CallError> {
-    read_reply(dialect, status, None, body.to_string().as_bytes())
+    read_reply(dialect, dialect.preset().format, status, None, body.to_string().as_bytes())
 }
 
 fn failure(dialect: Dialect, status: u16, body: Value) -> (Reason, Effect) {
@@ -126,7 +126,9 @@ fn a_tool_call_is_a_priced_answer_in_both_formats() {
     assert_eq!((direct.answer.to_text().as_str(), direct.usage.is_some()), (r#"find({"n":7})"#, true));
 
     let body = reply.to_string();
-    let retold: Value = serde_json::from_slice(&in_openai_shape(Anthropic, body.as_bytes(), Timestamp(0))).unwrap();
+    let retold: Value =
+        serde_json::from_slice(&retell_reply(Format::Messages, Format::ChatCompletions, body.as_bytes(), Timestamp(0)))
+            .unwrap();
     let choice = &retold["choices"][0];
     assert_eq!((&choice["message"]["content"], &choice["finish_reason"]), (&Value::Null, &json!("tool_calls")));
     assert_eq!(read(Openai, 200, &retold).unwrap(), direct);
@@ -162,7 +164,10 @@ fn a_success_without_an_answer_is_never_free() {
     let error = json!({"code": 429, "message": "Upstream failed"});
     assert_eq!(failure(Openrouter, 200, json!({"error": error})), (Reason::ProviderError, Effect::Uncertain));
     assert_eq!(failure(Openai, 200, json!({"choices": []})), (Reason::UnreadableReply, Effect::Uncertain));
-    assert_eq!(read_reply(Anthropic, 200, None, b"<html>").unwrap_err().reason, Reason::UnreadableReply);
+    assert_eq!(
+        read_reply(Anthropic, Format::Messages, 200, None, b"<html>").unwrap_err().reason,
+        Reason::UnreadableReply
+    );
     let stopped = json!({
         "choices": [{"message": {"content": "Par"}, "finish_reason": "insufficient_system_resource"}],
         "usage": {"prompt_tokens": 4, "completion_tokens": 1},
@@ -224,7 +229,7 @@ proptest! {
 
     #[test]
     fn nothing_but_a_rate_limit_or_an_overload_is_sent_again(status in 100..600_u16, body in ".{0,40}") {
-        let effect = read_reply(Openai, status, None, body.as_bytes()).unwrap_err().effect;
+        let effect = read_reply(Openai, Format::ChatCompletions, status, None, body.as_bytes()).unwrap_err().effect;
         prop_assert_eq!(matches!(effect, Effect::Retry { .. }), matches!(status, 429 | 529));
     }
 }

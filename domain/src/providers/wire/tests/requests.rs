@@ -13,7 +13,8 @@ fn sent(dialect: Dialect, purpose: Use, members: Value) -> Result<Value, Refusal
     let mut request =
         json!({"model": "m", "messages": [{"role": "user", "content": "Hi"}], "max_completion_tokens": 9});
     request.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
-    let request = prepare(dialect, serde_json::from_value(request).unwrap(), purpose)?;
+    let binding = Binding { dialect, base_url: "https://provider.example/v1".into() };
+    let request = prepare(&binding, serde_json::from_value(request).unwrap(), purpose)?;
     Ok(serde_json::from_slice(&request.body).unwrap())
 }
 
@@ -26,7 +27,7 @@ fn assert_refused(dialect: Dialect, purpose: Use, members: Value, naming: &str) 
 
 #[test]
 fn each_dialect_gets_the_one_output_limit_that_it_reads() {
-    for &dialect in Dialect::ALL {
+    for &dialect in Dialect::ALL.iter().filter(|dialect| **dialect != Dialect::Responses) {
         let body = sent(dialect, Use::Comparison, json!({})).unwrap();
         let newer = matches!(dialect, Dialect::Openai | Dialect::Azure | Dialect::Groq);
         let expected = if newer { (&json!(9), &Value::Null) } else { (&Value::Null, &json!(9)) };
@@ -88,7 +89,7 @@ fn near_compatible_servers_get_their_own_spellings() {
 #[test]
 fn a_whole_conversation_is_retold_for_anthropic() {
     let call = |id| json!({"id": id, "type": "function", "function": {"name": "find", "arguments": "{\"order\":7}"}});
-    let schema = json!({"type": "object", "properties": {"order": {"type": "integer"}}});
+    let schema = json!({"type": "object", "properties": {"order": {"type": "integer"}}, "additionalProperties": false});
     let asked = json!({
         "messages": [
             {"role": "system", "content": "Be brief"},
