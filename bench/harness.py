@@ -131,11 +131,12 @@ class Switchproof:
         return json.load(self.browser.open(request))["data"]
 
     def deploy(self, providers: dict[str, str]) -> None:
+        """Gives each provider a route of its name. One that is named `anthropic` is spoken to as Anthropic is."""
         routes = {}
         for name, base_url in providers.items():
             new = {
                 "name": name,
-                "dialect": "compatible",
+                "dialect": name if name == "anthropic" else "compatible",
                 "base_url": base_url,
                 "secret": "none",
                 "grants": ["application"],

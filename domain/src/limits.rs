@@ -16,6 +16,7 @@ pub const EXPECTED: Limit = Limit { what: "An expected answer", bytes: 256 * KB 
 pub const NAME: Limit = Limit { what: "A name", bytes: 200 };
 pub const NOTE: Limit = Limit { what: "A note or rationale", bytes: 16 * KB };
 pub const GATEWAY_REQUEST: Limit = Limit { what: "A gateway request", bytes: 20 * MB };
+pub const EMBEDDINGS: Limit = Limit { what: "A reply of embeddings", bytes: 96 * MB };
 /// This leaves room to keep what someone typed before their session ended.
 pub const SIGNED_OUT_FORM: Limit = Limit { what: "A form sent while signed out", bytes: 128 * KB };
 /// Signing in can carry such a form along, encoded once more.
@@ -30,6 +31,17 @@ pub const FAILED_SIGN_INS_PER_MINUTE: u32 = 10;
 pub const SMALLEST_SAMPLE: usize = 2;
 pub const DEFAULT_SAMPLE_LIMIT: i64 = 50;
 pub const HIGHEST_SAMPLE_LIMIT: i64 = 10_000;
+
+/// Checks a live request or a case before it is parsed.
+pub(crate) fn check_json_values(bytes: &[u8]) -> Result<(), Refusal> {
+    // Each value follows one of these marks. Counting those inside text too only errs past any model's context.
+    let values = || bytes.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+    require!(
+        bytes.len() <= CHAT_REQUEST_VALUES || values() <= CHAT_REQUEST_VALUES,
+        Refusal::new(Code::LimitExceeded, "A request can hold at most a million commas and opening brackets.")
+    );
+    Ok(())
+}
 
 /// Checks an output or context limit, where one is given.
 pub(crate) fn check_tokens(field: &str, tokens: Option<i64>) -> Result<(), Refusal> {

@@ -1,4 +1,4 @@
-//! Errors in OpenAI's shape. Each says whether sending the request again is safe.
+//! Errors, in the shape of the caller's own API. Each says whether sending the request again is safe.
 
 use std::time::Duration;
 
@@ -9,12 +9,15 @@ use axum::{
 };
 use serde_json::{Value, json};
 use switchproof_domain::{
-    providers::call::{CallError, Effect, Reason},
+    providers::{
+        call::{CallError, Effect, Reason},
+        wire::{self, Format},
+    },
     refusal::{Code, Refusal},
-    traffic::RequestEnding,
+    traffic::{RequestEnding, fallback},
 };
 
-use crate::provider::Reply;
+use crate::provider::{Endpoint, Reply};
 
 /// A node that is short of memory or of its database asks clients to wait this long.
 pub const RETRY_AFTER_BUSY: Duration = Duration::from_secs(1);
@@ -24,6 +27,10 @@ pub struct Failure {
     pub ending: RequestEnding,
     pub code: &'static str,
     pub effect: Effect,
+    /// Another model may well answer where this one did not.
+    pub is_down: bool,
+    /// An earlier call for the same request may have been charged.
+    follows_a_charge: bool,
     error: Box<Value>,
 }
 
@@ -42,7 +49,7 @@ impl From<Refusal> for Failure {
         };
         let code = code.as_str();
         let error = Box::new(json!({ "message": detail, "type": error_type(status), "param": field, "code": code }));
-        Self { status, ending: RequestEnding::Refused, code, effect, error }
+        Self { status, ending: RequestEnding::Refused, code, effect, is_down: false, follows_a_charge: false, error }
     }
 }
 
@@ -53,10 +60,12 @@ impl From<CallError> for Failure {
 }
 
 impl Failure {
-    fn from_call(CallError { reason, effect, message }: CallError, status: StatusCode) -> Self {
+    fn from_call(error: CallError, status: StatusCode) -> Self {
+        let is_down = fallback::is_down(&error);
+        let CallError { reason, effect, message } = error;
         let (code, message) = (reason.as_str(), format!("The call failed: {}. {message}", reason.sentence()));
         let error = Box::new(json!({ "message": message, "type": error_type(status), "param": null, "code": code }));
-        Self { status, ending: RequestEnding::ProviderFailed, code, effect, error }
+        Self { status, ending: RequestEnding::ProviderFailed, code, effect, is_down, follows_a_charge: false, error }
     }
 
     /// Keeps the provider's status and codes, which applications branch on. A rejected key is the exception:
@@ -75,8 +84,40 @@ impl Failure {
         failure
     }
 
-    pub fn body(&self) -> Value {
-        json!({ "error": self.error })
+    /// Checks a reply that is no chat, of which only the status can be judged.
+    pub fn require_success(endpoint: &Endpoint, reply: &Reply) -> Result<(), Self> {
+        if reply.status.is_success() {
+            return Ok(());
+        }
+        endpoint.completion(Format::ChatCompletions, reply).map(drop).map_err(|error| Self::from_reply(error, reply))
+    }
+
+    /// Makes this a fallback's failure, which came after `earlier`.
+    pub fn follow(&mut self, earlier: &Self) {
+        self.follows_a_charge = earlier.follows_a_charge || !earlier.effect.is_free();
+        self.add_sentence(&format!(
+            "This was the fallback. The call before it failed with HTTP {}.",
+            earlier.status.as_u16()
+        ));
+    }
+
+    pub fn add_sentence(&mut self, sentence: &str) {
+        self.error["message"] = format!("{} {sentence}", self.error["message"].as_str().unwrap_or_default()).into();
+    }
+
+    pub fn error(&self) -> &Value {
+        &self.error
+    }
+
+    pub fn respond(self, format: Format) -> Response {
+        let effect = if self.follows_a_charge { Effect::Uncertain } else { self.effect };
+        let retry = if let Effect::Retry { .. } = effect { "true" } else { "false" };
+        let body = wire::error_body(format, self.status.as_u16(), &self.error);
+        let mut response = (self.status, [("x-should-retry", retry)], Json(body)).into_response();
+        if let Effect::Retry { after: Some(delay) } = effect {
+            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(delay.as_secs_f64().ceil() as u64));
+        }
+        response
     }
 }
 
@@ -87,16 +128,5 @@ fn error_type(status: StatusCode) -> &'static str {
         429 => "rate_limit_error",
         500.. => "server_error",
         _ => "invalid_request_error",
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let retry = if let Effect::Retry { .. } = self.effect { "true" } else { "false" };
-        let mut response = (self.status, [("x-should-retry", retry)], Json(self.body())).into_response();
-        if let Effect::Retry { after: Some(delay) } = self.effect {
-            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(delay.as_secs_f64().ceil() as u64));
-        }
-        response
     }
 }

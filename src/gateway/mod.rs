@@ -1,77 +1,51 @@
-//! Live traffic, in OpenAI's API. Nothing on this path touches the database.
+//! Live traffic, in OpenAI's APIs and Anthropic's. Nothing on this path touches the database.
 
 mod chat;
 mod compressed;
+mod count_tokens;
+mod embeddings;
+mod exchange;
 mod failure;
+mod models;
+mod operation;
 mod pending_record;
 mod stream;
-
-use std::{collections::BTreeSet, sync::Arc};
+mod upstream;
 
 use axum::{
-    Json, Router,
-    extract::{FromRequestParts, Path, Request},
-    http::request::Parts,
+    Router,
+    extract::Request,
+    response::Response,
     routing::{any, get, post},
 };
-use serde_json::{Value, json};
-use switchproof_domain::{
-    refusal::{Code, Refusal},
-    releases::configuration::{ANY_ROUTE, Route},
-};
+use switchproof_domain::refusal::{Code, Refusal};
 
-use self::failure::Failure;
-pub use self::{chat::Gateway, failure::RETRY_AFTER_BUSY};
-use crate::{
-    app::{
-        App,
-        traffic::serving::{self, LiveEnvironment},
-    },
-    inbound,
+use self::{failure::Failure, operation::caller_format};
+pub use self::{
+    failure::RETRY_AFTER_BUSY,
+    operation::{Gateway, Operation},
 };
-
-pub const CHAT_PATH: &str = "/v1/chat/completions";
+use crate::app::App;
 
 pub fn router(app: &App) -> Router {
     let gateway = Gateway::new(app);
-    let complete = move |request: Request| async move { gateway.complete(request).await };
-    Router::new()
-        .route(CHAT_PATH, post(complete))
-        .route("/v1/models", get(models))
-        .route("/v1/models/{*name}", get(model))
-        .method_not_allowed_fallback(async || Failure::from(Refusal::from(Code::MethodNotAllowed)))
+    let mut router = Router::new().route("/v1/models", get(models::list)).route("/v1/models/{*name}", get(models::one));
+    for (path, operation) in Operation::BY_PATH {
+        let gateway = gateway.clone();
+        router =
+            router.route(path, post(move |request: Request| async move { gateway.answer(operation, request).await }));
+    }
+    router
+        .method_not_allowed_fallback(async |request: Request| refuse(Code::MethodNotAllowed.into(), &request))
         .route("/v1/{*rest}", any(unknown_path))
         .with_state(app.clone())
 }
 
-/// The environment of the request's runtime key.
-struct KeyEnvironment(Arc<LiveEnvironment>);
-
-impl FromRequestParts<App> for KeyEnvironment {
-    type Rejection = Failure;
-
-    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Failure> {
-        Ok(Self(serving::authenticate(app, inbound::bearer(&request.headers)).await?))
-    }
+async fn unknown_path(request: Request) -> Response {
+    let paths = Operation::BY_PATH.map(|(path, _)| path).join(", ");
+    refuse(Refusal::new(Code::NotFound, format!("The gateway serves {paths} and /v1/models.")), &request)
 }
 
-/// Lists the names that an application can send as `model`. The `*` route goes by its model's.
-async fn models(KeyEnvironment(live): KeyEnvironment) -> Json<Value> {
-    let routes = live.release.iter().flat_map(|release| &release.configuration.routes);
-    let name = |(name, route): (&String, &Route)| if name == ANY_ROUTE { route.model.clone() } else { name.clone() };
-    let names: BTreeSet<_> = routes.map(name).collect();
-    Json(json!({ "object": "list", "data": names.iter().map(|name| describe(name)).collect::<Value>() }))
-}
-
-async fn model(KeyEnvironment(live): KeyEnvironment, Path(name): Path<String>) -> Result<Json<Value>, Failure> {
-    live.release()?.configuration.route(&name).ok_or(Refusal::from(Code::RouteNotFound))?;
-    Ok(Json(describe(&name)))
-}
-
-fn describe(name: &str) -> Value {
-    json!({ "id": name, "object": "model", "created": 0, "owned_by": "switchproof" })
-}
-
-async fn unknown_path() -> Failure {
-    Refusal::new(Code::NotFound, "The gateway serves /v1/chat/completions and /v1/models.").into()
+fn refuse(refusal: Refusal, request: &Request) -> Response {
+    Failure::from(refusal).respond(caller_format(request.uri(), request.headers()))
 }

@@ -1,14 +1,14 @@
-//! A request's record in the making. It is submitted when dropped, so there is exactly one however the request ends.
+//! A request's record in the making. It is submitted when dropped, so each call leaves one however the request ends.
 
 use std::{sync::Arc, time::Instant};
 
-use axum::http::StatusCode;
+use axum::http::{HeaderName, HeaderValue, StatusCode};
 use switchproof_domain::{
     id::ConnectionId,
     money::pricing::Usage,
-    providers::chat::Answer,
-    releases::configuration::Resolved,
+    providers::{chat::Answer, wire::Format},
     text,
+    timestamp::{Duration, Timestamp},
     traffic::{self, Lane, NoPrice, RequestEnding, RequestRecord},
 };
 
@@ -16,19 +16,26 @@ use super::failure::Failure;
 use crate::{
     app::{
         App,
-        traffic::{capturing::PickedRequest, serving::LiveEnvironment},
+        traffic::{
+            capturing::PickedRequest,
+            serving::{LiveEnvironment, Target},
+        },
     },
     system::request_id,
 };
 
 /// This is what nginx logs for a client that left before its answer began.
 const CLIENT_CLOSED: u16 = 499;
+const RELEASE_HEADER: HeaderName = HeaderName::from_static("x-switchproof-release");
+const SERVED_BY_HEADER: HeaderName = HeaderName::from_static("x-switchproof-served-by");
 
 pub struct PendingRecord {
     pub app: App,
     live: Arc<LiveEnvironment>,
     request_id: String,
     started: Instant,
+    /// This is when the call before this one failed, if the request went to a fallback.
+    passed_on_at: Option<Timestamp>,
     lane: Lane,
     connection_id: Option<ConnectionId>,
     pub status: u16,
@@ -56,6 +63,7 @@ impl PendingRecord {
             live,
             request_id: request_id(),
             started: Instant::now(),
+            passed_on_at: None,
             lane,
             connection_id: None,
             status: CLIENT_CLOSED,
@@ -69,18 +77,45 @@ impl PendingRecord {
     }
 
     /// Returns whether the answer is wanted too.
-    pub fn pick_for_capture(&mut self, body: &[u8]) -> bool {
-        self.picked = self.app.captures.pick(&self.live, body);
+    pub fn pick_for_capture(&mut self, format: Format, body: &[u8]) -> bool {
+        self.picked = self.app.captures.pick(&self.live, format, body);
         self.picked.as_ref().is_some_and(PickedRequest::wants_answer)
     }
 
-    pub fn set_route(&mut self, requested: String, resolved: &Resolved<'_>) {
-        // A name that only `*` matched is the client's own text, of any length.
-        let is_route_name = requested == resolved.route_name;
-        self.lane.requested = Some(if is_route_name { requested } else { text::preview(&requested) });
-        self.lane.route = Some(resolved.route_name.to_owned());
-        self.lane.model = Some(resolved.route.model.clone());
-        self.connection_id = Some(resolved.route.connection_id);
+    pub fn aim_at(&mut self, requested: &str, target: &Target<'_>) {
+        // A name that is no route's is the client's own text, of any length.
+        let shortened = |name: &str| if requested == target.route { name.to_owned() } else { text::preview(name) };
+        self.lane = Lane {
+            environment_id: self.live.environment,
+            release_id: Some(target.release.id),
+            effective_digest: target.is_as_compared.then_some(target.release.effective_digest),
+            requested: Some(shortened(requested)),
+            route: Some(target.route.to_owned()),
+            model: Some(if target.model == requested { shortened(requested) } else { target.model.to_owned() }),
+        };
+        self.connection_id = Some(target.connection_id);
+    }
+
+    /// Submits the failed call's record, and starts that of the next call.
+    pub fn pass_on(&mut self, failure: &Failure) {
+        self.mark_failed(failure);
+        self.ending = RequestEnding::FellBack;
+        let record = self.take_record(self.request_id.clone());
+        self.passed_on_at = Some(record.ended_at);
+        self.app.meter.submit(record);
+        (self.status, self.ending, self.code) = (CLIENT_CLOSED, RequestEnding::ClientHungUp, None);
+        // A case made from a fallback's answer would pass for the answer of the route's own model.
+        self.picked = None;
+    }
+
+    /// Names the release, and which of its route's models was called last.
+    pub fn reply_headers(&self) -> [Option<(HeaderName, HeaderValue)>; 2] {
+        let served_by = HeaderValue::from_static(if self.passed_on_at.is_some() { "fallback" } else { "primary" });
+        let release = self.live.release.as_ref().map(|release| HeaderValue::from_str(&release.id_text));
+        [
+            release.map(|id| (RELEASE_HEADER, id.expect("an id is ASCII"))),
+            self.connection_id.map(|_| (SERVED_BY_HEADER, served_by)),
+        ]
     }
 
     pub fn mark_served(&mut self, usage: Option<Usage>, answer: Option<Answer>) {
@@ -98,17 +133,15 @@ impl PendingRecord {
         self.mark_failed(failure);
         (self.status, self.ending) = (StatusCode::OK.as_u16(), RequestEnding::StreamCut);
     }
-}
 
-impl Drop for PendingRecord {
-    fn drop(&mut self) {
-        if self.ending == RequestEnding::ClientHungUp && self.app.cut_short.is_cancelled() {
-            self.ending = RequestEnding::NodeStopped;
-        }
-        let ended_at = self.app.now();
-        let bound = self.lane.route.as_deref().and_then(|route| self.live.bound(route));
-        let record = RequestRecord {
-            request_id: std::mem::take(&mut self.request_id),
+    fn take_record(&mut self, request_id: String) -> RequestRecord {
+        // Lists go by time and id, so the records of one request must differ in time.
+        let now = self.app.now();
+        let ended_at = self.passed_on_at.map_or(now, |earlier| now.max(earlier + Duration::MILLISECOND));
+        let called = self.connection_id.zip(self.lane.model.as_deref());
+        let bound = called.and_then(|(connection, model)| self.live.bound(connection, model));
+        RequestRecord {
+            request_id,
             cost: self.usage.and_then(|usage| traffic::price(&usage, bound, self.at_list_prices, ended_at)),
             lane: Lane {
                 requested: self.lane.requested.take(),
@@ -123,7 +156,17 @@ impl Drop for PendingRecord {
             status: self.status,
             code: self.code,
             usage: self.usage.ok(),
-        };
+        }
+    }
+}
+
+impl Drop for PendingRecord {
+    fn drop(&mut self) {
+        if self.ending == RequestEnding::ClientHungUp && self.app.cut_short.is_cancelled() {
+            self.ending = RequestEnding::NodeStopped;
+        }
+        let request_id = std::mem::take(&mut self.request_id);
+        let record = self.take_record(request_id);
         if let Some(picked) = self.picked.take().filter(|_| self.ending == RequestEnding::Served) {
             picked.submit(&self.app, &record, self.answer.take());
         }

@@ -1,164 +1,116 @@
-//! Passes a provider's stream on as it comes, and records how it ended.
+//! Passes a stream on to its client as it comes, and records how it ended.
 
-use std::{
-    convert::Infallible,
-    pin::pin,
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
-    time::Duration,
-};
+use std::{convert::Infallible, mem, time::Duration};
 
 use axum::{
-    http::StatusCode,
-    response::{
-        IntoResponse, Response, Sse,
-        sse::{Event, KeepAlive},
+    body::Body,
+    http::{
+        StatusCode,
+        header::{CACHE_CONTROL, CONTENT_TYPE},
     },
+    response::{IntoResponse, Response},
 };
-use bytes::Bytes;
-use futures_util::{
-    StreamExt,
-    stream::{self, BoxStream},
-};
-use sse_stream::SseByteStream;
-use switchproof_domain::{
-    limits,
-    providers::{
-        call::{CallError, Effect, Reason},
-        wire::stream::{Step, StreamReader},
-    },
-};
+use futures_util::stream;
+use switchproof_domain::providers::{call::Reason, wire::stream::Event};
 use tokio::{
     sync::mpsc::{self, Sender},
-    time::{sleep, timeout},
+    time::timeout,
 };
 
-use super::{failure::Failure, pending_record::PendingRecord};
-use crate::provider::Endpoint;
+use super::{
+    pending_record::PendingRecord,
+    upstream::{Stop, Upstream},
+};
 
 pub const LONGEST: Duration = Duration::from_secs(60 * 60);
 /// Many clients leave at the finish reason, a moment before the usage that prices their request.
 const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
-const EVENTS_AHEAD: usize = 16;
+/// A comment this often keeps a proxy from closing a stream while the model thinks.
+const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(15);
+const BATCHES_AHEAD: usize = 2;
 
-pub struct Upstream {
-    pub endpoint: Endpoint,
-    pub response: reqwest::Response,
-    pub reader: StreamReader,
-}
-
-enum Stop {
-    Ended,
-    ClientLeft,
-    Broke(Reason, String),
-}
-
-pub fn went_silent(silence: Duration) -> CallError {
-    let message = format!("The provider sent nothing for {} s.", silence.as_secs());
-    CallError { reason: Reason::PaidEffectUnknown, effect: Effect::Uncertain, message }
-}
-
-pub fn respond(upstream: Upstream, mut record: PendingRecord) -> Response {
+pub fn respond(upstream: Box<Upstream>, mut record: PendingRecord) -> Response {
     record.status = StatusCode::OK.as_u16();
-    let (client, mut events) = mpsc::channel(EVENTS_AHEAD);
+    let (client, batches) = mpsc::channel(BATCHES_AHEAD);
     record.app.clone().tasks.spawn(relay(upstream, record, client));
-    let events = stream::poll_fn(move |context| events.poll_recv(context));
-    let events = events.map(|data: String| Ok::<_, Infallible>(Event::default().data(data)));
-    // The header asks a proxy in front not to gather the chunks.
-    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response()
+    with_headers(Body::from_stream(stream::unfold(batches, |mut batches| async move {
+        let batch = timeout(KEEP_ALIVE_EVERY, batches.recv()).await.unwrap_or_else(|_| Some(":\n\n".to_owned()));
+        Some((Ok::<_, Infallible>(batch?), batches))
+    })))
 }
 
-async fn relay(
-    Upstream { endpoint, response, mut reader }: Upstream,
-    mut record: PendingRecord,
-    client: Sender<String>,
-) {
-    let longest_silence = record.app.settings.limits.stream_silence;
-    let stop = timeout(LONGEST, pump(response, &mut reader, &client, longest_silence)).await;
-    let stop = stop.unwrap_or_else(|_| Stop::Broke(Reason::PaidEffectUnknown, "The stream ran for an hour.".into()));
-    record.at_list_prices = reader.at_list_prices();
-    let last_events = match stop {
-        Stop::Broke(reason, message) if reason == Reason::ProviderError || !reader.is_finished() => {
-            let effect = reader.usage().map_or(Effect::Uncertain, Effect::Charged);
-            let failure = Failure::from(CallError { reason, effect, message: endpoint.scrub(&message) });
-            record.mark_cut(&failure);
-            vec![failure.body().to_string()]
+pub fn respond_at_once(events: Vec<Event>) -> Response {
+    with_headers(encode(events).into())
+}
+
+fn with_headers(body: Body) -> Response {
+    // The last asks a proxy in front not to gather the chunks.
+    ([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], [("x-accel-buffering", "no")], body)
+        .into_response()
+}
+
+fn encode(events: Vec<Event>) -> String {
+    const FRAMING_BYTES: usize = 64;
+    let mut text = String::with_capacity(events.iter().map(|event| event.data.len() + FRAMING_BYTES).sum());
+    for Event { name, data } in events {
+        if let Some(name) = name {
+            text.extend(["event: ", &name, "\n"]);
         }
-        Stop::ClientLeft if !reader.is_finished() => Vec::new(),
-        _ => {
-            let last_events = reader.close().into_iter().map(|event| event.data).collect();
-            record.mark_served(reader.usage(), reader.into_answer());
-            last_events
+        for line in data.split('\n') {
+            text.extend(["data: ", line, "\n"]);
         }
-    };
+        text.push('\n');
+    }
+    text
+}
+
+async fn relay(mut upstream: Box<Upstream>, mut record: PendingRecord, client: Sender<String>) {
+    if timeout(LONGEST, pump(&mut upstream, &client)).await.is_err() {
+        upstream.stop = Some(Stop::Broke(Reason::PaidEffectUnknown, "The stream ran for an hour.".into()));
+    }
+    upstream.release_connection().await;
+    let last_events = finish(*upstream, &mut record);
     drop(record);
-    for event in last_events {
-        client.send(event).await.ok();
-    }
+    client.send(encode(last_events)).await.ok();
 }
 
-/// Returning drops the provider's connection, which tells it to stop generating.
-async fn pump(
-    response: reqwest::Response,
-    reader: &mut StreamReader,
-    client: &Sender<String>,
-    longest_silence: Duration,
-) -> Stop {
-    let intake = Intake::default();
-    let mut events = pin!(SseByteStream::new(intake.chunks(response, longest_silence)));
-    loop {
-        let finished = reader.is_finished();
-        let client_left = async {
-            client.closed().await;
-            if finished {
-                sleep(WAIT_FOR_USAGE).await;
-            }
-        };
-        let event = tokio::select! {
+async fn pump(upstream: &mut Upstream, client: &Sender<String>) {
+    while upstream.stop.is_none() {
+        if !upstream.unsent.is_empty() {
+            client.send(encode(mem::take(&mut upstream.unsent))).await.ok();
+        }
+        tokio::select! {
             biased;
-            () = client_left => return Stop::ClientLeft,
-            event = events.next() => event,
-        };
-        let Some(Ok(event)) = event else {
-            let message = match intake.is_silent.load(Ordering::Relaxed) {
-                true => went_silent(longest_silence).message,
-                false => "The stream broke off before its end.".to_owned(),
-            };
-            return Stop::Broke(Reason::PaidEffectUnknown, message);
-        };
-        intake.unparsed_bytes.store(0, Ordering::Relaxed);
-        let mut told = Vec::new();
-        let step = event.data.map_or(Step::More, |data| reader.read(data, &mut told));
-        for event in told {
-            client.send(event.data).await.ok();
+            () = client.closed() => return wait_for_usage(upstream).await,
+            () = upstream.read_batch() => {}
         }
-        match step {
-            Step::More => {}
-            Step::End => {
-                // Reading to the end leaves the connection fit for the next call.
-                timeout(Duration::from_millis(50), events.next()).await.ok();
-                return Stop::Ended;
+    }
+}
+
+async fn wait_for_usage(upstream: &mut Upstream) {
+    if upstream.reader.is_finished() {
+        let read_to_end = async {
+            while upstream.stop.is_none() {
+                upstream.read_batch().await;
+                upstream.unsent.clear();
             }
-            Step::Fail(message) => return Stop::Broke(Reason::ProviderError, message),
-        }
+        };
+        timeout(WAIT_FOR_USAGE, read_to_end).await.ok();
     }
+    upstream.stop.get_or_insert(Stop::ClientLeft);
 }
 
-/// Watches a provider's bytes on their way to becoming events.
-#[derive(Default)]
-struct Intake {
-    unparsed_bytes: AtomicUsize,
-    is_silent: AtomicBool,
-}
-
-impl Intake {
-    /// Ends early at an event that is too large, or when no bytes come. Even a comment shows that a provider is alive.
-    fn chunks(&self, response: reqwest::Response, longest_silence: Duration) -> BoxStream<'_, reqwest::Result<Bytes>> {
-        Box::pin(stream::unfold(response, move |mut response| async move {
-            let waited = timeout(longest_silence, response.chunk()).await;
-            self.is_silent.store(waited.is_err(), Ordering::Relaxed);
-            let chunk = waited.ok()?.transpose()?;
-            let unparsed = self.unparsed_bytes.fetch_add(chunk.as_ref().map_or(0, Bytes::len), Ordering::Relaxed);
-            (unparsed <= limits::ANSWER.bytes).then_some((chunk, response))
-        }))
+/// Notes how the stream ended, and returns the events that close it.
+fn finish(upstream: Upstream, record: &mut PendingRecord) -> Vec<Event> {
+    let failure = upstream.failure();
+    let Upstream { mut reader, mut unsent, stop, .. } = upstream;
+    record.at_list_prices = reader.at_list_prices();
+    if let Some(failure) = failure {
+        record.mark_cut(&failure);
+        unsent.extend(reader.fail(failure.status.as_u16(), failure.error()));
+    } else if reader.is_finished() || matches!(stop, Some(Stop::Ended)) {
+        unsent.extend(reader.close());
+        record.mark_served(reader.usage(), reader.into_answer());
     }
+    unsent
 }

@@ -84,6 +84,10 @@ impl Endpoint {
         request
     }
 
+    pub(super) fn url(&self, path: &str) -> Result<Url, Refusal> {
+        self.0.binding.url(path)
+    }
+
     pub(super) fn get_models(&self, timeout: Duration) -> Result<Request, Refusal> {
         Ok(self.request(Method::GET, self.0.binding.models_url()?, timeout))
     }
@@ -96,10 +100,18 @@ impl Endpoint {
     }
 
     /// Reads a body to its end, or to the answer limit.
-    pub async fn read(&self, mut response: Response) -> Result<Reply, CallError> {
+    pub async fn read(&self, response: Response) -> Result<Reply, CallError> {
+        self.read_within(response, |bytes| limits::ANSWER.check(bytes)).await
+    }
+
+    pub async fn read_within(
+        &self,
+        mut response: Response,
+        has_room: impl Fn(usize) -> Result<(), Refusal>,
+    ) -> Result<Reply, CallError> {
         let mut body = BytesMut::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(error))? {
-            if let Err(refusal) = limits::ANSWER.check(body.len() + chunk.len()) {
+            if let Err(refusal) = has_room(body.len() + chunk.len()) {
                 return Err(CallError {
                     reason: Reason::AnswerTooLarge,
                     effect: Effect::Uncertain,

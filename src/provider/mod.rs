@@ -4,6 +4,7 @@ mod check_endpoint;
 mod clients;
 mod endpoint;
 pub mod identity;
+mod live;
 pub mod price_list;
 mod vault;
 

@@ -18,7 +18,7 @@ use super::{request_log, threads};
 use crate::{
     api,
     app::{App, health},
-    gateway::{self, Gateway},
+    gateway::{self, Gateway, Operation},
     inbound, portal,
 };
 
@@ -77,9 +77,10 @@ impl ThreadRoutes {
 
     pub async fn answer(&self, mut request: Request, peer: SocketAddr) -> Response {
         // Nearly all requests are these. The router would reach the same handler, through many boxes and clones.
-        if request.method() == Method::POST && request.uri().path() == gateway::CHAT_PATH {
-            let complete = |request| self.gateway.complete(request);
-            return request_log::answer_and_log(gateway::CHAT_PATH, request, complete).await;
+        if request.method() == Method::POST
+            && let Some(&(path, operation)) = Operation::BY_PATH.iter().find(|(path, _)| *path == request.uri().path())
+        {
+            return request_log::answer_and_log(path, request, |request| self.gateway.answer(operation, request)).await;
         }
         request.extensions_mut().insert(ConnectInfo(peer));
         let Ok(response) = self.router.clone().oneshot(request).await;

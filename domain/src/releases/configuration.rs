@@ -142,6 +142,13 @@ impl Configuration {
         found.map(|(name, route)| (name.as_str(), route))
     }
 
+    pub fn require_route(&self, name: &str) -> Result<(&str, &Route), Refusal> {
+        self.route(name).ok_or_else(|| {
+            let name = text::preview(name);
+            Refusal::new(Code::RouteNotFound, format!("No route is named “{name}”. Add it, or a * route."))
+        })
+    }
+
     /// Lists every connection that a route names, as often as it does.
     pub fn connections(&self) -> impl Iterator<Item = ConnectionId> {
         self.routes.values().flat_map(Route::models).map(|(connection, _)| connection)
@@ -149,10 +156,7 @@ impl Configuration {
 
     /// Comparison cells and live requests both pass through here, so what was tested is what ships.
     pub fn resolve(&self, name: &str, mut request: ChatRequest) -> Result<Resolved<'_>, Refusal> {
-        let (route_name, route) = self.route(name).ok_or_else(|| {
-            let name = text::preview(name);
-            Refusal::new(Code::RouteNotFound, format!("No route is named “{name}”. Add it, or a * route."))
-        })?;
+        let (route_name, route) = self.require_route(name)?;
         request.set("model", route.model.as_str());
         if let Some(system) = &route.system {
             route.system_mode.apply(system, &mut request)?;

@@ -8,10 +8,11 @@ use serde_json::{Map, Value};
 
 use crate::{
     id::ConnectionId,
+    limits,
     money::pricing::Usage,
     providers::{
         catalog::Catalog,
-        connection::{Connection, Purpose},
+        connection::{Connection, Dialect, Purpose},
     },
     refusal::{Code, Refusal},
     releases::configuration::{ANY_ROUTE, Configuration, Route},
@@ -20,6 +21,27 @@ use crate::{
 
 /// Embeddings with no route of their own are recorded under this name, apart from the `*` route's chats.
 pub const UNROUTED: &str = "* embeddings";
+
+/// Returns the name that a request asks for, and its members.
+pub fn read_request(body: &[u8]) -> Result<(String, Map<String, Value>), Refusal> {
+    limits::check_json_values(body)?;
+    let request: Map<String, Value> = serde_json::from_slice(body)
+        .map_err(|error| Refusal::invalid(format!("This is not a request for embeddings: {error}")))?;
+    let model = request.get("model").and_then(Value::as_str).map(str::to_owned);
+    let model =
+        model.filter(|model| !model.is_empty() && !model.contains(char::is_control) && request.contains_key("input"));
+    Ok((model.ok_or_else(|| Refusal::invalid("A request for embeddings needs a `model` and an `input`."))?, request))
+}
+
+pub fn require_offered(connection: &Connection, model: &str) -> Result<(), Refusal> {
+    let detail = format!(
+        "“{}” has no embeddings. Confirm the prices of {} on the connection that has it, or give it a route.",
+        connection.name,
+        text::preview(model)
+    );
+    require!(connection.binding.dialect != Dialect::Anthropic, Refusal::new(Code::RequestNotSupported, detail));
+    Ok(())
+}
 
 /// The ways to serve a request for embeddings by one name.
 pub struct EmbeddingRoute<'a> {

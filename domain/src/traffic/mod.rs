@@ -5,6 +5,7 @@ pub mod embeddings;
 pub mod fallback;
 pub mod projection;
 pub mod repricing;
+pub mod token_count;
 mod window;
 
 use std::collections::BTreeMap;

@@ -52,6 +52,7 @@ pub fn operations() -> Vec<Operation> {
                 Code::DecisionEvidenceChanged,
                 Code::ComparisonEvidenceIncomplete,
                 Code::ConnectionNotGranted,
+                Code::ConnectionInUse,
                 Code::ReleaseEvidenceRequired,
                 Code::ProviderTestRequired,
             ])

@@ -11,7 +11,10 @@ use itertools::Itertools;
 use switchproof_domain::{
     id::EnvironmentId,
     limits::{self, MB},
-    providers::chat::{Answer, ChatRequest},
+    providers::{
+        chat::{Answer, ChatRequest},
+        wire::Format,
+    },
     text,
     timestamp::Timestamp,
     traffic::{RequestRecord, capture::DropReason},
@@ -50,8 +53,8 @@ struct Waiting {
     dropped: BTreeMap<(EnvironmentId, DropReason), i64>,
 }
 
-/// The body of a request that was picked for capture, or why it cannot be kept.
-pub struct PickedRequest(Result<(Vec<u8>, MemoryClaim), DropReason>);
+/// The format and body of a request that was picked for capture, or why it cannot be kept.
+pub struct PickedRequest(Result<(Format, Vec<u8>, MemoryClaim), DropReason>);
 
 /// A served request with its answer. It is parsed only when it is stored, away from the gateway's threads.
 struct Exchange {
@@ -59,6 +62,7 @@ struct Exchange {
     request_id: String,
     ended_at: Timestamp,
     requested: String,
+    format: Format,
     request: Vec<u8>,
     answer: Answer,
     memory: MemoryClaim,
@@ -70,7 +74,7 @@ impl CaptureQueue {
     }
 
     /// Picks the environment's share of requests at random.
-    pub fn pick(&self, live: &LiveEnvironment, body: &[u8]) -> Option<PickedRequest> {
+    pub fn pick(&self, live: &LiveEnvironment, format: Format, body: &[u8]) -> Option<PickedRequest> {
         if live.capture_percent == 0 || rand::random_range(0..100) >= live.capture_percent {
             return None;
         }
@@ -79,7 +83,7 @@ impl CaptureQueue {
             return Some(PickedRequest(Err(DropReason::TooLarge)));
         }
         let memory = self.memory.claim(OVERHEAD_BYTES + body.len()).map_err(|_| DropReason::DatabaseBehind);
-        Some(PickedRequest(memory.map(|memory| (body.to_vec(), memory))))
+        Some(PickedRequest(memory.map(|memory| (format, body.to_vec(), memory))))
     }
 
     fn waiting(&self) -> MutexGuard<'_, Waiting> {
@@ -115,7 +119,7 @@ impl PickedRequest {
     }
 
     fn into_exchange(self, record: &RequestRecord, answer: Option<Answer>) -> Result<Exchange, DropReason> {
-        let (request, memory) = self.0?;
+        let (format, request, memory) = self.0?;
         let answer = answer.ok_or(DropReason::TooLarge)?;
         let call_bytes: usize = answer.tool_calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
         memory.grow_to(memory.bytes() + answer.text.len() + call_bytes).map_err(|_| DropReason::DatabaseBehind)?;
@@ -124,6 +128,7 @@ impl PickedRequest {
             request_id: record.request_id.clone(),
             ended_at: record.ended_at,
             requested: record.lane.requested.clone().unwrap_or_default(),
+            format,
             request,
             answer,
             memory,
@@ -133,7 +138,7 @@ impl PickedRequest {
 
 impl Exchange {
     fn to_capture(&self) -> Result<Capture> {
-        let mut request = ChatRequest::from_bytes(&self.request)?;
+        let mut request = ChatRequest::read(self.format, &self.request)?;
         // The route, and not the case, says which model answers and whether it streams.
         for member in ["model", "stream", "stream_options"] {
             request.remove(member);

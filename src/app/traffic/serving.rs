@@ -17,10 +17,11 @@ use switchproof_domain::{
     providers::{
         call::CallError,
         catalog::Catalog,
-        connection::{Connection, ModelBound},
+        chat::ChatRequest,
+        connection::{Connection, ModelBound, Purpose},
     },
     refusal::{Code, Refusal},
-    releases::configuration::Configuration,
+    releases::configuration::{Configuration, Resolved},
     team::access::ContentGrant,
 };
 use tokio::time::sleep;
@@ -88,15 +89,55 @@ pub struct LiveRelease {
     pub configuration: Configuration,
 }
 
+/// One model that a request can be sent to.
+pub struct Target<'a> {
+    pub release: &'a LiveRelease,
+    pub route: &'a str,
+    pub connection_id: ConnectionId,
+    pub model: &'a str,
+    /// A comparison of this release would make the same call.
+    pub is_as_compared: bool,
+}
+
+impl<'a> Target<'a> {
+    pub fn resolve(&self, request: ChatRequest) -> Result<Resolved<'a>, Refusal> {
+        let mut resolved = self.release.configuration.resolve(self.route, request)?;
+        if self.model != resolved.route.model {
+            resolved.request.set("model", self.model);
+        }
+        Ok(resolved)
+    }
+}
+
 impl LiveEnvironment {
+    /// Lists where a chat for this name goes, in the order to try. There is at least one.
+    pub fn targets(&self, requested: &str) -> Result<Vec<Target<'_>>, Refusal> {
+        let release = self.release()?;
+        let (name, route) = release.configuration.require_route(requested)?;
+        let target = |(position, (connection_id, model))| Target {
+            release,
+            route: name,
+            connection_id,
+            model,
+            is_as_compared: position == 0,
+        };
+        Ok(route.models().enumerate().map(target).collect())
+    }
+
+    /// Returns the target's connection, if live traffic may use it.
+    pub fn granted(&self, target: &Target) -> Result<&Connection, Refusal> {
+        let connection = self.catalog.get(target.connection_id)?;
+        connection.require_grant(Purpose::Application)?;
+        Ok(connection)
+    }
+
     /// The connection must come from this catalog.
     pub fn endpoint(&self, app: &App, connection: &Connection) -> Result<Endpoint, CallError> {
         self.endpoints[&connection.id].get_or_init(|| app.providers.endpoint(connection)).clone()
     }
 
-    pub fn bound(&self, route: &str) -> Option<&ModelBound> {
-        let route = self.release.as_ref()?.configuration.routes.get(route)?;
-        self.catalog.connections.get(&route.connection_id)?.bounds.get(&route.model)
+    pub fn bound(&self, connection: ConnectionId, model: &str) -> Option<&ModelBound> {
+        self.catalog.connections.get(&connection)?.bounds.get(model)
     }
 
     pub fn release(&self) -> Result<&LiveRelease, Refusal> {
@@ -108,7 +149,7 @@ impl LiveEnvironment {
 /// Finds the environment that a runtime key belongs to.
 pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnvironment>, Refusal> {
     let refusal = || {
-        let detail = "Send a runtime key that has not been revoked, as `Authorization: Bearer KEY`.";
+        let detail = "Send a runtime key that has not been revoked, as `Authorization: Bearer KEY` or `x-api-key`.";
         Refusal::new(Code::Unauthenticated, detail)
     };
     let digest = Digest::of(secret.ok_or_else(refusal)?);

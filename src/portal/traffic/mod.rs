@@ -89,7 +89,7 @@ struct Overview {
     insights: Insights,
     charts: Vec<Chart>,
     has_traffic: bool,
-    base_url: String,
+    public_url: String,
 }
 
 impl Overview {
@@ -111,8 +111,8 @@ async fn overview(Visit { app, access, frame }: Visit, Query(view): Query<View>)
     let filter = Filter { from: Some(from), to: Some(to), release_id: view.release, route: view.route };
     let insights = insights::read(&app, &access, filter).await?;
     let has_traffic = insights.total.requests > 0 || insights::has_traffic(&app, &access).await?;
-    let base_url = format!("{}/v1", app.settings.public_url);
-    render(Overview { frame, range: view.range, charts: charts(&insights), insights, has_traffic, base_url })
+    let public_url = app.settings.public_url.to_string();
+    render(Overview { frame, range: view.range, charts: charts(&insights), insights, has_traffic, public_url })
 }
 
 fn charts(insights: &Insights) -> Vec<Chart> {

@@ -6,10 +6,10 @@ use switchproof::app::{
     NodeLimits,
     traffic::{metering, serving},
 };
-use switchproof_domain::{limits::MB, refusal::Code, team::access::Role};
+use switchproof_domain::{limits::MB, providers::chat::ChatRequest, refusal::Code, team::access::Role};
 
-use super::{Live, ask};
-use crate::support::{Answer, Gate};
+use super::{Live, PATHS, ask, ask_at};
+use crate::support::{Answer, Gate, typed};
 
 impl Live {
     async fn capture(&self, settings: Value) {
@@ -48,6 +48,21 @@ async fn captures_that_the_database_does_not_take_are_dropped_and_counted_while_
     assert!(metrics.contains(r#"reason="database_behind"} 20"#), "{metrics}");
     let page = live.t.person(Role::Viewer, false).await.page("/e/{env}/traffic/captures").await.ok();
     page.shows("20 requests served but not captured");
+}
+
+#[tokio::test]
+async fn a_capture_becomes_a_case_in_the_format_that_it_came_in() {
+    let live = Live::start("anthropic", |_| Answer::text("billing")).await;
+    live.capture(json!({"days": 1})).await;
+    for path in PATHS {
+        live.post(path, ask_at(path, path)).await.ok();
+    }
+    assert_eq!(live.captured().await.0, 3);
+    for case in live.key.post("/captures/cases", json!({"draw": 3})).await.data()["cases"].as_array().unwrap() {
+        let mut saved = live.key.get(&format!("/test-cases/{}", case["case_id"].as_str().unwrap())).await.data();
+        let request: ChatRequest = typed(saved["request"].take());
+        assert_eq!(format!("/v1{}", request.format().path()), request.question());
+    }
 }
 
 #[tokio::test]

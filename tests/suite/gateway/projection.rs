@@ -12,8 +12,8 @@ use switchproof_domain::{
     timestamp::Duration,
 };
 
-use super::{BIG, Live, SMALL, ask, deploy};
-use crate::support::{Answer, Caller, path_of, right_answer, typed};
+use super::{BIG, Live, SMALL, ask, connect, deploy};
+use crate::support::{Answer, Caller, MockProvider, Sent, path_of, right_answer, typed};
 
 /// Three requests like the tested cases, one far longer, and one that failed.
 async fn with_traffic() -> Live {
@@ -73,6 +73,29 @@ async fn only_traffic_like_the_tested_cases_saves() {
         .get(&path_of(run, &format!("/results?cohort_release_id={}", live.release)))
         .await
         .refused(Code::InvalidRequest);
+}
+
+#[tokio::test]
+async fn no_comparison_calls_a_fallback_and_no_projection_covers_what_one_served() {
+    let is_down = |sent: &Sent| sent.model() == "big" && sent.prompt() == "down";
+    let live = Live::start("openai", move |sent| {
+        if is_down(sent) || sent.model() == "broken-1" { Answer::error(500) } else { right_answer(sent) }
+    })
+    .await;
+    live.t.bound(live.connection, "broken-1", "1", "1").await;
+    let spare = MockProvider::start(right_answer).await;
+    let fallback = json!({"connection_id": connect(&live.t, "Spare", "openai", &spare.url).await, "model": "spare"});
+    let routes = |model| json!({"*": {"connection_id": live.connection, "model": model, "fallback": fallback}});
+    let release = live.ship_routes(routes("big")).await;
+    for prompt in ["a", "down"] {
+        live.client.chat(ask(prompt)).await.ok();
+    }
+    let ((run, _), read) = (compare(&live, json!(release), "small").await, live.insights("").await);
+    assert_eq!(figures(&project(&live.key, run, &read, &[]).await), json!([BIG - SMALL, 1, 1]));
+
+    let (failing, _) = compare(&live, json!(live.ship_routes(routes("broken-1")).await), "small").await;
+    let results = live.key.get(&path_of(failing, "/results")).await.data();
+    assert_eq!((&results["baseline_pass_count"], spare.count()), (&json!(0), 1));
 }
 
 #[tokio::test]

@@ -131,7 +131,7 @@ async fn models_are_the_routes_of_the_live_release() {
     let listed = get("/v1/models").await.ok().json();
     assert_eq!([&listed["data"][0]["id"], &listed["data"][1]["id"]], ["big", "team/chat"]);
     assert_eq!(get("/v1/models/team/chat").await.ok().json(), listed["data"][1]);
-    assert_eq!(error(&get("/v1/embeddings").await).1, "not_found");
+    assert_eq!(error(&get("/v1/files").await).1, "not_found");
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@
 
 mod caller;
 mod fixtures;
+mod formats;
 mod forms;
 mod provider;
 mod reply;

@@ -1,5 +1,5 @@
-//! A scripted provider on loopback. It answers in Anthropic's format at `/messages` and in OpenAI's elsewhere,
-//! streams when the request asks to, and records all that it is sent.
+//! A scripted provider on loopback. It answers in the format that the path names, refuses what breaks that format's
+//! rules, streams when the request asks to, and records all that it is sent.
 
 use std::{
     io,
@@ -19,7 +19,10 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::eventually;
+use super::{
+    eventually,
+    formats::{Api, Said},
+};
 
 pub struct MockProvider {
     /// The base URL for a connection.
@@ -50,7 +53,8 @@ impl MockProvider {
                 log.push(sent.clone());
                 sent
             };
-            script(&sent).respond(&sent).await
+            let refusal = Api::at(sent.uri.path()).refusal(&sent);
+            refusal.map_or_else(|| script(&sent), |body| Answer::raw(400, body)).respond(&sent).await
         };
         let router = Router::new().fallback(handler).layer(DefaultBodyLimit::disable());
         tokio::spawn(axum::serve(listener, router).into_future());
@@ -78,8 +82,10 @@ impl Sent {
 
     /// The text of the last message.
     pub fn prompt(&self) -> &str {
-        let last = self.body["messages"].as_array().and_then(|messages| messages.last());
-        last.and_then(|last| last["content"].as_str().or(last["content"][0]["text"].as_str())).unwrap_or_default()
+        let messages = self.body.get("messages").unwrap_or(&self.body["input"]);
+        let content =
+            messages.as_array().and_then(|messages| messages.last()).map_or(messages, |last| &last["content"]);
+        content.as_str().or(content[0]["text"].as_str()).unwrap_or_default()
     }
 
     pub fn header(&self, name: &str) -> &str {
@@ -105,9 +111,8 @@ impl Gate {
 
 #[derive(Clone, Default)]
 pub struct Answer {
-    text: String,
-    tool_call: Option<(String, Value)>,
-    usage: Option<(u64, u64)>,
+    said: Said,
+    in_one_piece: bool,
     /// Sent in place of a rendered answer.
     raw: Option<(u16, String)>,
     headers: Vec<(&'static str, String)>,
@@ -120,11 +125,13 @@ pub struct Answer {
 impl Answer {
     /// Reports 100 input and 10 output tokens unless told otherwise. A stream sends it a word at a time.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), usage: Some((100, 10)), ..Self::default() }
+        Self { said: Said { text: text.into(), tool_call: None, usage: Some((100, 10)) }, ..Self::default() }
     }
 
     pub fn tool_call(name: &str, arguments: Value) -> Self {
-        Self { tool_call: Some((name.into(), arguments)), ..Self::text("") }
+        let mut answer = Self::text("");
+        answer.said.tool_call = Some((name.into(), arguments));
+        answer
     }
 
     /// Exactly this body, as JSON unless a `content-type` header says otherwise.
@@ -142,11 +149,16 @@ impl Answer {
     }
 
     pub fn usage(self, input_tokens: u64, output_tokens: u64) -> Self {
-        Self { usage: Some((input_tokens, output_tokens)), ..self }
+        Self { said: Said { usage: Some((input_tokens, output_tokens)), ..self.said }, ..self }
     }
 
     pub fn without_usage(self) -> Self {
-        Self { usage: None, ..self }
+        Self { said: Said { usage: None, ..self.said }, ..self }
+    }
+
+    /// Answers with one JSON body, even a request for a stream.
+    pub fn in_one_piece(self) -> Self {
+        Self { in_one_piece: true, ..self }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
@@ -175,13 +187,12 @@ impl Answer {
             gate.0.cancelled().await;
         }
         pause(self.delay).await;
-        let streamed = self.raw.is_none() && sent.body["stream"] == true;
-        let (status, chunks) = match (&self.raw, sent.uri.path().ends_with("/messages")) {
-            (Some((status, body)), _) => (*status, vec![body.clone()]),
-            (None, true) if streamed => (200, self.anthropic_events(sent.model())),
-            (None, false) if streamed => (200, self.openai_events(sent.model())),
-            (None, true) => (200, vec![self.anthropic_message(sent.model()).to_string()]),
-            (None, false) => (200, vec![self.openai_completion(sent.model()).to_string()]),
+        let streamed = self.raw.is_none() && !self.in_one_piece && sent.body["stream"] == true;
+        let api = Api::at(sent.uri.path());
+        let (status, chunks) = match &self.raw {
+            Some((status, body)) => (*status, vec![body.clone()]),
+            None if streamed => (200, api.events(&self.said, sent.model())),
+            None => (200, vec![api.whole(&self.said, sent.model()).to_string()]),
         };
         let body = match self.hang_up_after {
             None if !streamed => Body::from(chunks.concat()),
@@ -200,89 +211,6 @@ impl Answer {
             response.headers_mut().insert(*name, value.parse().unwrap());
         }
         response
-    }
-
-    fn openai_completion(&self, model: &str) -> Value {
-        let (message, finish) = match &self.tool_call {
-            None => (json!({"role": "assistant", "content": self.text}), "stop"),
-            Some((name, arguments)) => {
-                let function = json!({"name": name, "arguments": arguments.to_string()});
-                let call = json!({"index": 0, "id": "call_1", "type": "function", "function": function});
-                (json!({"role": "assistant", "content": null, "tool_calls": [call]}), "tool_calls")
-            }
-        };
-        let usage = self.usage.map(
-            |(input, output)| json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output}),
-        );
-        let choice = json!({"index": 0, "message": message, "finish_reason": finish});
-        json!({
-            "id": "mock", "object": "chat.completion", "created": 1, "model": model,
-            "choices": [choice], "usage": usage,
-        })
-    }
-
-    fn openai_events(&self, model: &str) -> Vec<String> {
-        let whole = self.openai_completion(model);
-        let choice = &whole["choices"][0];
-        let event = |choices: Value, usage: &Value| {
-            let chunk = json!({
-                "id": "mock", "object": "chat.completion.chunk", "created": 1, "model": model,
-                "choices": choices, "usage": usage,
-            });
-            format!("data: {chunk}\n\n")
-        };
-        let delta = |delta: &Value, finish: &Value| {
-            event(json!([{"index": 0, "delta": delta, "finish_reason": finish}]), &Value::Null)
-        };
-        let mut events: Vec<_> = self.words().map(|word| delta(&json!({"content": word}), &Value::Null)).collect();
-        events.extend(self.tool_call.as_ref().map(|_| delta(&choice["message"], &Value::Null)));
-        events.push(delta(&json!({}), &choice["finish_reason"]));
-        events.extend(self.usage.map(|_| event(json!([]), &whole["usage"])));
-        events.push("data: [DONE]\n\n".into());
-        events
-    }
-
-    fn anthropic_message(&self, model: &str) -> Value {
-        let (block, stop) = match &self.tool_call {
-            None => (json!({"type": "text", "text": self.text}), "end_turn"),
-            Some((name, input)) => {
-                (json!({"type": "tool_use", "id": "toolu_1", "name": name, "input": input}), "tool_use")
-            }
-        };
-        let usage = self.usage.map(|(input, output)| json!({"input_tokens": input, "output_tokens": output}));
-        json!({
-            "id": "mock", "type": "message", "role": "assistant", "model": model,
-            "content": [block], "stop_reason": stop, "usage": usage,
-        })
-    }
-
-    fn anthropic_events(&self, model: &str) -> Vec<String> {
-        let mut message = self.anthropic_message(model);
-        let (stop, mut block) = (message["stop_reason"].take(), message["content"][0].take());
-        message["content"] = json!([]);
-        let deltas: Vec<_> = if let Some((_, input)) = &self.tool_call {
-            block["input"] = json!({});
-            vec![json!({"type": "input_json_delta", "partial_json": input.to_string()})]
-        } else {
-            block["text"] = json!("");
-            self.words().map(|word| json!({"type": "text_delta", "text": word})).collect()
-        };
-        let usage = self.usage.map(|(_, output)| json!({"output_tokens": output}));
-        let mut events = vec![
-            json!({"type": "message_start", "message": message}),
-            json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        ];
-        events.extend(deltas.iter().map(|delta| json!({"type": "content_block_delta", "index": 0, "delta": delta})));
-        events.extend([
-            json!({"type": "content_block_stop", "index": 0}),
-            json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
-            json!({"type": "message_stop"}),
-        ]);
-        events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
-    }
-
-    fn words(&self) -> impl Iterator<Item = &str> {
-        self.text.split_inclusive(' ')
     }
 }
 

@@ -16,12 +16,7 @@ use utoipa::{
 };
 
 use super::wire::{self, Format};
-use crate::{
-    limits::CHAT_REQUEST_VALUES,
-    refusal::{Code, Refusal},
-    require,
-    text::to_json,
-};
+use crate::{limits, refusal::Refusal, require, text::to_json};
 
 /// Names a stored request's format, since a body can fit two of them. It is never sent to a provider.
 pub const FORMAT_MEMBER: &str = "switchproof_format";
@@ -214,12 +209,7 @@ impl ChatRequest {
 }
 
 fn parse(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
-    // Each value follows one of these marks. Counting those inside text too only errs past any model's context.
-    let values = || bytes.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
-    require!(
-        bytes.len() <= CHAT_REQUEST_VALUES || values() <= CHAT_REQUEST_VALUES,
-        Refusal::new(Code::LimitExceeded, "A chat request can hold at most a million commas and opening brackets.")
-    );
+    limits::check_json_values(bytes)?;
     serde_json::from_slice(bytes).map_err(|error| Refusal::invalid(format!("This is not a chat request: {error}")))
 }
 
@@ -240,6 +230,7 @@ impl Turn {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{limits::CHAT_REQUEST_VALUES, refusal::Code};
 
     #[test]
     fn a_request_of_countless_tiny_values_is_refused_before_it_is_parsed() {

@@ -5,7 +5,7 @@ use switchproof::app::{
 };
 use switchproof_domain::{refusal::Code, team::access::Role};
 
-use crate::support::{BIG, MockProvider, SMALL, TestApp, right_answer};
+use crate::support::{BIG, MockProvider, SMALL, TestApp, right_answer, with};
 
 const EDITOR: &str = "form.editor";
 const NEW: &str = "/e/{env}/configuration/new";
@@ -44,6 +44,7 @@ async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
     t.go_live(t.draft(connection, BIG).await).await;
     let unpriced =
         json!({"connection_id": connection, "model": "retired 1", "system": "\nBe brief. ", "parameters": {"seed": 7}});
+    let unpriced = with(unpriced, json!({"fallback": {"connection_id": connection, "model": "retired 2"}}));
     let start = t.draft_of(json!({"a": {"connection_id": connection, "model": BIG}, "b": unpriced})).await;
 
     let page = admin.page(&format!("{NEW}?from={start}")).await.ok();
@@ -52,9 +53,13 @@ async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
     let page = admin.send_form(&page, EDITOR, &[("route-2", "c"), ("model-2", &model), ("remove", "0")]).await.ok();
     assert_eq!(page.attributes("[name^=route-]", "value"), ["b", "c"]);
 
-    for (field, typed) in
-        [("route-2", "b"), ("parameters-2", "{seed"), ("parameters-1", r#"{"model": 1}"#), ("max_output_tokens-2", "0")]
-    {
+    for (field, typed) in [
+        ("route-2", "b"),
+        ("parameters-2", "{seed"),
+        ("parameters-1", r#"{"model": 1}"#),
+        ("max_output_tokens-2", "0"),
+        ("fallback-2", &model),
+    ] {
         let refused = admin.send_form(&page, EDITOR, &[(field, typed), ("system-2", "Kept.")]).await;
         assert_eq!(refused.attributes("[aria-invalid]", "name"), [field]);
         assert_eq!(refused.select("#f-system-2"), ["Kept."]);
@@ -68,9 +73,13 @@ async fn routes_are_added_and_removed_and_a_mistake_marks_its_own_field() {
             .shows(advice)
             .shows("with names in double quotes");
     }
-    admin.follow_form(&page, EDITOR, &[("max_output_tokens-2", "64")]).await;
+    admin
+        .follow_form(&page, EDITOR, &[("max_output_tokens-2", "64"), ("fallback-2", &format!("{connection} {BIG}"))])
+        .await;
     let saved = drafts::get(&t.app, &t.owner, start + 1).await.unwrap().configuration;
     let added = json!({"connection_id": connection, "model": SMALL, "max_output_tokens": 64});
+    let added = with(added, json!({"fallback": {"connection_id": connection, "model": BIG}}));
+    admin.page(&format!("/e/{{env}}/configuration/drafts/{}", start + 1)).await.shows(&format!("Falls back to {BIG}"));
     assert_eq!(json!(saved.routes), json!({"b": unpriced, "c": added}));
 }
 

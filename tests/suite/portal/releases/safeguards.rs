@@ -210,6 +210,9 @@ async fn a_live_answer_counts_as_fresh_until_the_key_changes() {
     t.app.clock.shift(Duration::MINUTE);
     serve().await;
     eventually(answered).await;
+    let spared = json!({"*": {"connection_id": connection, "model": BIG, "fallback": {"connection_id": connection, "model": SMALL}}});
+    let untried = deploy(&key, t.release(t.draft_of(spared).await).await, json!({"reason": "A fallback."})).await;
+    assert!(untried.refused(Code::ProviderTestRequired).contains(SMALL));
     ship().await.ok();
 }
 
