@@ -112,7 +112,7 @@ codes! {
     ConnectionInUse 409 "Live traffic depends on what this would take from the connection. Move it first, or accept the outage.",
     AddressNotAllowed 403 "Connections cannot point at that address.",
     ModelBoundRequired 422 "Confirm this model's prices and limits on its connection first.",
-    ModelBoundExpired 422 "This model's prices were confirmed over 90 days ago. Confirm them again.",
+    ModelBoundExpired 422 "This model's confirmed prices have expired. Confirm them again.",
     RouteNotFound 422 "The configuration has no route for this request.",
     RequestNotSupported 422 "The target cannot carry something in this request.",
 

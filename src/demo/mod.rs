@@ -132,6 +132,7 @@ async fn connect(app: &App, owner: &Access, provider: SocketAddr) -> Result<Conn
         dialect: Dialect::Compatible,
         base_url: format!("http://{provider}/v1"),
         secret: None,
+        secret_headers: Default::default(),
         grants: Purpose::ALL.into(),
     };
     let id = connections::create(app, owner, new).await?.connection_id;

@@ -34,8 +34,7 @@ impl Providers {
 
     async fn post_json(&self, url: &Url, body: Vec<u8>) -> anyhow::Result<(u16, Vec<u8>)> {
         let reach = address::permitted_reach(url, &self.private_hosts)?;
-        let client =
-            self.clients.get(reach, url.scheme() == "https").as_ref().map_err(|message| anyhow!("{message}"))?;
+        let client = self.clients.for_url(url, reach).await.map_err(|error| anyhow!(error.message))?;
         let request = client.post(url.clone()).header(CONTENT_TYPE, "application/json").timeout(TIMEOUT);
         let mut response = request.body(body).send().await?;
         let mut reply = Vec::new();

@@ -8,7 +8,7 @@ use std::{
 use bytes::{Bytes, BytesMut};
 use reqwest::{
     Method, Request, Response, StatusCode,
-    header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER},
+    header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
 };
 use secrecy::{ExposeSecret, SecretString};
 use switchproof_domain::{
@@ -17,6 +17,7 @@ use switchproof_domain::{
         address::Reach,
         call::{CallError, Completion, Effect, Reason},
         connection::Binding,
+        headers::{self, Headers},
         wire::{self, Format},
     },
     refusal::Refusal,
@@ -35,7 +36,7 @@ struct Prepared {
     chat_url: Url,
     responses_url: Url,
     headers: HeaderMap,
-    secret: Option<SecretString>,
+    secrets: Vec<SecretString>,
 }
 
 /// A whole reply of any status.
@@ -46,12 +47,25 @@ pub struct Reply {
 }
 
 impl Endpoint {
-    pub(super) fn new(reach: Reach, binding: Binding, chat_url: Url, secret: Option<String>) -> anyhow::Result<Self> {
+    pub(super) fn new(
+        reach: Reach,
+        binding: Binding,
+        chat_url: Url,
+        secret: Option<String>,
+        extra: &Headers,
+    ) -> anyhow::Result<Self> {
         let preset = binding.dialect.preset();
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         for (name, value) in preset.format.headers() {
             headers.insert(*name, HeaderValue::from_static(value));
         }
+        for (name, value) in extra {
+            let mut value = HeaderValue::try_from(value)?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(name)?, value);
+        }
+        let secrets =
+            secret.as_deref().into_iter().chain(headers::secret_parts(extra)).map(SecretString::from).collect();
         if let Some(secret) = &secret {
             let (name, scheme) = preset.auth;
             let mut value = HeaderValue::try_from(format!("{scheme}{secret}"))?;
@@ -59,22 +73,11 @@ impl Endpoint {
             headers.insert(name, value);
         }
         let responses_url = binding.url(Format::Responses.path())?;
-        Ok(Self(Arc::new(Prepared {
-            reach,
-            binding,
-            chat_url,
-            responses_url,
-            headers,
-            secret: secret.map(SecretString::from),
-        })))
+        Ok(Self(Arc::new(Prepared { reach, binding, chat_url, responses_url, headers, secrets })))
     }
 
     pub(super) fn reach(&self) -> Reach {
         self.0.reach
-    }
-
-    pub(super) fn needs_tls(&self) -> bool {
-        self.0.chat_url.scheme() == "https"
     }
 
     pub(super) fn post(&self, format: Format, body: Vec<u8>, timeout: Duration) -> Request {
@@ -147,10 +150,8 @@ impl Endpoint {
 
     /// Makes a provider's error text fit to keep and show: some of them quote the key back.
     pub fn scrub(&self, text: &str) -> String {
-        let mut text = match &self.0.secret {
-            Some(secret) => text.replace(secret.expose_secret(), "[secret]"),
-            None => text.to_owned(),
-        };
+        let secrets = self.0.secrets.iter().map(ExposeSecret::expose_secret);
+        let mut text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"));
         text.truncate(text.floor_char_boundary(LONGEST_MESSAGE_BYTES));
         text
     }

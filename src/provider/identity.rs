@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures_util::future::BoxFuture;
 use openidconnect::{
     AsyncHttpClient, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier,
     RedirectUrl, Scope, TokenResponse,
-    core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata, CoreUserInfoClaims},
+    core::{CoreAuthenticationFlow, CoreClient, CoreIdToken, CoreProviderMetadata, CoreUserInfoClaims},
 };
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -66,17 +68,25 @@ impl IdentityProvider {
         let exchange = client.exchange_code(AuthorizationCode::new(code.into()))?.set_pkce_verifier(sent.verifier);
         let tokens = exchange.request_async(&http).await?;
         let id_token = tokens.id_token().context("the provider sent no ID token")?;
-        let subject = id_token.claims(&client.id_token_verifier(), &sent.nonce)?.subject().clone();
+        // Zitadel lists the whole project among the audiences. The token must then say that it was issued to us.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let claims = id_token.claims(&verifier, &sent.nonce)?;
+        ensure!(
+            claims.audiences().len() == 1 || claims.authorized_party() == Some(&self.client_id),
+            "the ID token has several audiences, and was not issued to this client"
+        );
         // In this flow the standard puts the email at the user info endpoint; the ID token need not hold it.
-        let user_info = client.user_info(tokens.access_token().clone(), Some(subject.clone()))?;
-        let claims: CoreUserInfoClaims = user_info.request_async(&http).await?;
+        let user_info = client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))?;
+        let user_info: CoreUserInfoClaims = user_info.request_async(&http).await?;
+        // An address counts only with the word that came beside it.
+        let email = match user_info.email_verified() {
+            Some(is_verified) => user_info.email().filter(|_| is_verified),
+            None => claims.email().filter(|_| claims.email_verified().unwrap_or_else(|| entra_vouches(id_token))),
+        };
         Ok(Identity {
-            subject: subject.into(),
-            verified_email: claims
-                .email()
-                .filter(|_| claims.email_verified() == Some(true))
-                .map(|email| email.to_string()),
-            name: claims.name().and_then(|name| name.get(None)).map(|name| name.to_string()),
+            subject: claims.subject().to_string(),
+            verified_email: email.map(|email| email.to_string()),
+            name: user_info.name().and_then(|name| name.get(None)).map(|name| name.to_string()),
         })
     }
 
@@ -87,6 +97,15 @@ impl IdentityProvider {
         let client = CoreClient::from_provider_metadata(metadata, self.client_id.clone(), self.client_secret.clone());
         Ok(client.set_redirect_uri(RedirectUrl::new(return_url)?))
     }
+}
+
+/// Entra never says `email_verified`, and lets a tenant give a person any address. Its optional claim `xms_edov` says
+/// that the owner of the address's domain was verified. The token's signature must have been checked.
+fn entra_vouches(id_token: &CoreIdToken) -> bool {
+    let payload =
+        id_token.to_string().split('.').nth(1).and_then(|payload| BASE64_URL_SAFE_NO_PAD.decode(payload).ok());
+    let claims: Value = payload.and_then(|payload| serde_json::from_slice(&payload).ok()).unwrap_or_default();
+    claims["xms_edov"] == true || matches!(claims["xms_edov"].as_str(), Some("1" | "true"))
 }
 
 struct Http(reqwest::Client);

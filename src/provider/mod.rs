@@ -26,6 +26,9 @@ pub use vault::{KEY_FILE, Vault};
 
 use self::clients::Clients;
 
+/// Anthropic lists its models twenty to a page.
+const MOST_MODEL_PAGES: usize = 25;
+
 #[derive(Clone)]
 pub struct Providers {
     vault: Vault,
@@ -52,7 +55,10 @@ impl Providers {
         let url = connection.binding.chat_url().map_err(not_allowed)?;
         let reach = address::permitted_reach(&url, &self.private_hosts).map_err(not_allowed)?;
         let secret = connection.sealed_secret.as_deref().map(|sealed| self.vault.unseal(sealed)).transpose();
-        let endpoint = secret.and_then(|secret| Endpoint::new(reach, connection.binding.clone(), url, secret));
+        let endpoint = secret.and_then(|secret| {
+            let extra = self.vault.unseal_headers(connection.sealed_headers.as_deref())?;
+            Endpoint::new(reach, connection.binding.clone(), url, secret, &extra)
+        });
         endpoint.map_err(|error| stops_all(Reason::SecretUnreadable, error.to_string()))
     }
 
@@ -67,8 +73,7 @@ impl Providers {
     }
 
     async fn execute(&self, endpoint: &Endpoint, request: Request) -> Result<Response, CallError> {
-        let client = self.clients.get(endpoint.reach(), endpoint.needs_tls()).as_ref();
-        let client = client.map_err(|message| stops_all(Reason::ProviderUnreachable, message.clone()))?;
+        let client = self.clients.for_url(request.url(), endpoint.reach()).await?;
         client.execute(request).await.map_err(|error| endpoint.failure(error))
     }
 
@@ -85,17 +90,28 @@ impl Providers {
 
     /// Lists the names of the models that the provider offers. Asking is free.
     pub async fn models(&self, endpoint: &Endpoint, timeout: Duration) -> Result<Vec<String>, CallError> {
-        let request = endpoint.get_models(timeout).map_err(not_allowed)?;
-        let reply = endpoint.read(self.execute(endpoint, request).await?).await?;
-        let list: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-        match list["data"].as_array() {
+        let (mut names, mut after) = (Vec::new(), None::<String>);
+        for _ in 0..MOST_MODEL_PAGES {
+            let mut request = endpoint.get_models(timeout).map_err(not_allowed)?;
+            if let Some(last) = &after {
+                request.url_mut().query_pairs_mut().append_pair("after_id", last);
+            }
+            let reply = endpoint.read(self.execute(endpoint, request).await?).await?;
+            let page: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+            let Some(models) = page["data"].as_array() else {
+                return endpoint.completion(Format::ChatCompletions, &reply).map(|_| names);
+            };
             // Gemini lists `models/NAME`, and takes the name alone.
-            Some(models) => Ok(models
-                .iter()
-                .filter_map(|model| Some(model["id"].as_str()?.trim_start_matches("models/").to_owned()))
-                .collect()),
-            None => endpoint.completion(Format::ChatCompletions, &reply).map(|_| Vec::new()),
+            let ids = models.iter().filter_map(|model| model["id"].as_str());
+            names.extend(ids.map(|id| id.trim_start_matches("models/").to_owned()));
+            match page["last_id"].as_str() {
+                Some(last) if page["has_more"] == true && after.as_deref() != Some(last) => {
+                    after = Some(last.to_owned())
+                }
+                _ => break,
+            }
         }
+        Ok(names)
     }
 }
 

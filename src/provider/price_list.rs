@@ -7,7 +7,7 @@ use switchproof_domain::{
         Rate,
         pricing::{LongContext, Price},
     },
-    providers::connection::Binding,
+    providers::connection::{BOUND_LIFETIME, Binding},
     timestamp::{Duration, Timestamp},
 };
 
@@ -35,12 +35,27 @@ pub fn look_up(binding: &Binding, model: &str, now: Timestamp) -> Option<Listing
         return None;
     }
     let id = probe.call(1, &[])?.model_id;
+    // A name like this moves from model to model. Filed under one of them, it may have moved on since.
+    if model.ends_with("-latest") && id != model {
+        return None;
+    }
     let context_tokens = provider.models().find(|model| model.id() == id).and_then(|model| model.context_window());
     Some(Listing {
         price,
         context_tokens: context_tokens.and_then(|tokens| tokens.try_into().ok()),
         varies_by_hour: rates.iter().any(|(rate, _)| rate != dearest),
     })
+}
+
+/// Returns when the model's list price next changes, if that is before a bound confirmed now would expire.
+pub fn next_change(binding: &Binding, model: &str, now: Timestamp) -> Option<Timestamp> {
+    let provider =
+        Calculator::bundled().find_provider(binding.dialect.preset().catalog_id, Some(&binding.base_url)).ok()??;
+    let rates_at = |at| [1, LONGEST_PROMPT].map(|prompt| Probe { provider: provider.id(), model, at }.rates(prompt));
+    let today = rates_at(now.start_of_day());
+    today[0].as_ref()?;
+    let mut days = (1..=BOUND_LIFETIME.whole_days()).map(|day| now.start_of_day() + Duration::days(day));
+    days.find(|day| rates_at(*day) != today)
 }
 
 struct Probe<'a> {

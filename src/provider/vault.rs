@@ -6,6 +6,7 @@ use anyhow::{Context, anyhow};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce, aead::Aead};
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
+use switchproof_domain::{providers::headers::Headers, text::to_json};
 
 pub const KEY_FILE: &str = "secret.key";
 const NONCE_BYTES: usize = 24;
@@ -48,6 +49,16 @@ impl Vault {
         let (nonce, sealed) = sealed.split_first_chunk::<NONCE_BYTES>().context("a stored secret is cut short")?;
         let secret = self.cipher().decrypt(&XNonce::from(*nonce), sealed);
         Ok(String::from_utf8(secret.map_err(|_| anyhow!("{KEY_FILE} is not the key that sealed this secret"))?)?)
+    }
+
+    pub fn seal_headers(&self, headers: &Headers) -> Option<Vec<u8>> {
+        (!headers.is_empty()).then(|| self.seal(&to_json(headers)))
+    }
+
+    pub fn unseal_headers(&self, sealed: Option<&[u8]>) -> anyhow::Result<Headers> {
+        let Some(sealed) = sealed else { return Ok(Headers::new()) };
+        let unreadable = "The connection's extra headers were encrypted with another key. Enter them again.";
+        self.unseal(sealed).ok().and_then(|json| serde_json::from_str(&json).ok()).context(unreadable)
     }
 
     /// Starts a MAC for one purpose, so that nothing signed for one use passes for another.

@@ -22,6 +22,6 @@ mod frozen;
 mod gateway;
 mod operations;
 mod permissions;
-mod provider_calls;
+mod providers;
 mod running;
 mod teams;

@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use url::{Host, Url};
 
+use super::connection::Dialect;
 use crate::refusal::{Code, Refusal};
 
 /// The variants are ordered from the widest audience to the narrowest.
@@ -59,6 +60,20 @@ impl Reach {
             _ => Err(needs_flag(host, "is on this server's own network")),
         }
     }
+
+    /// Checks a name that only a proxy can resolve. Where it leads is then unknown, so the operator must have listed it.
+    pub fn admit_unresolved(self, host: &str) -> Result<(), Refusal> {
+        match self {
+            Self::Public => Err(needs_flag(host, "does not resolve here, so the proxy could take it anywhere")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Says whether the URL is at a hosted provider's usual name, which no member can point elsewhere.
+pub fn is_a_presets_host(url: &Url) -> bool {
+    let hosted = Dialect::ALL.iter().map(|dialect| dialect.preset()).filter(|preset| preset.needs_secret);
+    hosted.filter_map(|preset| Url::parse(preset.base_url).ok()).any(|usual| usual.origin() == url.origin())
 }
 
 /// Returns how far calls to this URL may reach, given the operator's `HOST` and `HOST:PORT` entries.

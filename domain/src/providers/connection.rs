@@ -82,7 +82,7 @@ impl Binding {
     }
 }
 
-const BOUND_LIFETIME: Duration = Duration::days(90);
+pub const BOUND_LIFETIME: Duration = Duration::days(90);
 
 /// This leaves a reasoning model room to think before a short answer, and is within what every current model allows.
 pub const DEFAULT_OUTPUT_LIMIT: i64 = 4096;
@@ -100,11 +100,14 @@ pub struct ModelBound {
     /// Bounds the input of a request that holds media.
     pub context_tokens: Option<i64>,
     pub confirmed_at: Timestamp,
+    /// When it was confirmed, the provider had announced other prices from this time on.
+    pub price_changes_at: Option<Timestamp>,
 }
 
 impl ModelBound {
     pub fn expires_at(&self) -> Timestamp {
-        self.confirmed_at + BOUND_LIFETIME
+        let lifetime_ends = self.confirmed_at + BOUND_LIFETIME;
+        self.price_changes_at.map_or(lifetime_ends, |change| change.min(lifetime_ends))
     }
 
     pub fn validate(&self) -> Result<(), Refusal> {
@@ -121,6 +124,8 @@ pub struct Connection {
     pub name: String,
     pub binding: Binding,
     pub sealed_secret: Option<Vec<u8>>,
+    /// This holds the extra headers, as one JSON object.
+    pub sealed_headers: Option<Vec<u8>>,
     pub grants: Vec<Purpose>,
     pub bounds: BTreeMap<String, ModelBound>,
 }
@@ -138,12 +143,11 @@ impl Connection {
         let bound = self.bounds.get(model).ok_or_else(|| {
             Refusal::new(Code::ModelBoundRequired, format!("{model} has no confirmed price. Confirm one on “{name}”."))
         })?;
+        let why =
+            if bound.price_changes_at.is_some() { "has been changed by its provider" } else { "is over 90 days old" };
         require!(
             now < bound.expires_at(),
-            Refusal::new(
-                Code::ModelBoundExpired,
-                format!("The price of {model} is over 90 days old. Confirm it again on “{name}”.")
-            )
+            Refusal::new(Code::ModelBoundExpired, format!("The price of {model} {why}. Confirm it again on “{name}”."))
         );
         Ok(bound)
     }

@@ -6,5 +6,6 @@ pub mod catalog;
 pub mod chat;
 pub mod connection;
 pub mod family;
+pub mod headers;
 pub mod model_rules;
 pub mod wire;

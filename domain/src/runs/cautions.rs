@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use super::plan::Plan;
 use crate::{
     cases::sample::Sample,
-    providers::connection::{Binding, Dialect, ModelBound},
+    providers::{
+        connection::{Binding, Dialect, ModelBound},
+        model_rules,
+    },
     results::paired::cases_needed_for_margin,
     text::counted,
 };
@@ -39,10 +42,20 @@ pub fn cautions(plan: &Plan, sample: &Sample) -> Vec<String> {
             "{one} and {other} lead to the same llama.cpp server. If it has one model loaded, that model answers for both."
         ));
     }
+    cautions.extend(shutdowns(plan));
     if plan.arms[0].effective_digest == plan.arms[1].effective_digest {
         cautions.push("The candidate is the same configuration as the baseline.".to_owned());
     }
     cautions
+}
+
+/// Leaves the baseline out: its shutdown is often why there is a comparison.
+fn shutdowns(plan: &Plan) -> impl Iterator<Item = String> {
+    plan.arms[1].workload.0.iter().chain(&plan.judging.0).filter_map(|load| {
+        let (model, dialect) = (&load.bound.model, plan.bindings.get(&load.bound.connection_id)?.dialect);
+        let date = model_rules::shutdown_date(dialect, model)?;
+        Some(format!("{} has set {date} as the day on which {model} stops answering.", dialect.preset().label))
+    })
 }
 
 fn too_few_for_margin(case_count: i64, which: &str, points: f64) -> Option<String> {

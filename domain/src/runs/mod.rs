@@ -12,6 +12,7 @@ pub mod preflight;
 pub mod prepared_call;
 pub mod question;
 pub mod recorded;
+pub mod refused_parameters;
 pub mod reuse;
 pub mod rule;
 pub mod slot;

@@ -13,6 +13,7 @@ use super::{
     },
     prepared_call::{PreparedCall, current_bounds},
     recorded::{self, Tally},
+    refused_parameters::{self, RefusedParameters},
     reuse::Reuse,
     rule::Rule,
     slot::{Arm, Slot},
@@ -80,6 +81,8 @@ pub struct Planned {
     pub blockers: Vec<Refusal>,
     /// These name what the scorer leaves unchecked.
     pub scorer_cautions: Vec<String>,
+    /// These are the candidate's. Each is named by a blocker too.
+    pub refused_parameters: RefusedParameters,
     /// These need no call: an earlier run bought them, or they were recorded.
     pub carried_cells: Vec<Cell>,
     pub carried_reviews: Vec<Review>,
@@ -126,6 +129,7 @@ impl<'a> Planner<'a> {
             plan,
             blockers: Vec::new(),
             scorer_cautions: Vec::new(),
+            refused_parameters: RefusedParameters::default(),
             carried_cells: Vec::new(),
             carried_reviews: Vec::new(),
             recorded: Tally::default(),
@@ -228,10 +232,12 @@ impl<'a> Planner<'a> {
             if let Some((_, route)) = configuration.route(&case.route) {
                 self.require_grant(route.connection_id, Purpose::Comparison);
             }
-            let call = self.check_case(
-                ordinal,
-                PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds),
-            );
+            let call = PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds);
+            if call.is_err() && arm == Arm::Candidate {
+                self.planned.refused_parameters.add(configuration, &case.route, source, catalog);
+            }
+            let call =
+                self.check_case(ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, arm.name())));
             let carried =
                 call.as_ref().and_then(|call| self.without_a_call(Slot { ordinal, arm }, case, source, &call.bound));
             let plan = &mut self.planned.plan;

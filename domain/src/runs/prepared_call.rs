@@ -14,6 +14,7 @@ use crate::{
         catalog::Catalog,
         chat::ChatRequest,
         connection::{Connection, ModelBound},
+        model_rules,
         wire::{self, Use, WireRequest},
     },
     refusal::{Code, Refusal},
@@ -29,7 +30,8 @@ const TOOL_TEMPLATE_TOKENS: i64 = 1024;
 const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
 const TEST_PROMPT: &str = "Reply with the word OK.";
 /// This is the lowest output limit that every provider accepts.
-pub const TEST_OUTPUT_LIMIT: i64 = 16;
+const TEST_OUTPUT_LIMIT: i64 = 16;
+const REASONING_TEST_OUTPUT_LIMIT: i64 = 1024;
 /// The ledger names every call by a cell. A call that stands alone takes this one.
 pub const ONLY_SLOT: Slot = Slot { ordinal: 1, arm: Arm::Candidate };
 
@@ -142,7 +144,9 @@ impl PreparedCall {
 pub fn connection_test(connection: &Connection, model: &str) -> Result<PaidCall, Refusal> {
     let mut request = ChatRequest::from_prompt(TEST_PROMPT);
     request.set("model", model);
-    request.set_output_limit(TEST_OUTPUT_LIMIT);
+    let reasons = model_rules::reasons_by_default(connection.binding.dialect, model);
+    let output_limit = if reasons { REASONING_TEST_OUTPUT_LIMIT } else { TEST_OUTPUT_LIMIT };
+    request.set_output_limit(output_limit);
     let request = wire::prepare(&connection.binding, request, Use::Comparison)?;
     let input_tokens = request.body.len() as i64 + TEMPLATE_TOKENS;
     let price = connection.bounds.get(model).map(|bound| bound.price.clone());
@@ -151,7 +155,7 @@ pub fn connection_test(connection: &Connection, model: &str) -> Result<PaidCall,
         connection_id: connection.id,
         model: model.to_owned(),
         request,
-        maximum: price.as_ref().map(|price| price.maximum(input_tokens, TEST_OUTPUT_LIMIT)),
+        maximum: price.as_ref().map(|price| price.maximum(input_tokens, output_limit)),
         price,
     })
 }

@@ -60,6 +60,9 @@ twin! {
         context_tokens: Option<i64>,
         confirmed_at: Timestamp,
     }
+    since V2 {
+        price_changes_at: Option<Timestamp>,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -88,7 +88,7 @@ impl NoPrice {
         match self {
             Self::NotCharged => "Not charged",
             Self::ModelNotPriced => "The model has no confirmed price",
-            Self::PriceExpired => "The model's price is over 90 days old",
+            Self::PriceExpired => "The model's confirmed price has expired",
             Self::OtherServiceTier => "Not billed at list prices",
             Self::UsageNotReported => "No usage was reported",
             Self::ChargeUnknown => "Ended early; may have been charged",

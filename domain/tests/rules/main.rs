@@ -7,6 +7,7 @@ mod outcome;
 mod pace;
 mod prompts;
 mod proposal;
+mod providers;
 mod results;
 mod reviews;
 mod spending;

@@ -81,12 +81,14 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
         max_output_tokens: 16,
         context_tokens: None,
         confirmed_at: now,
+        price_changes_at: None,
     };
     let connection = Connection {
         id,
         name: "Provider".into(),
         binding: Binding { dialect: Dialect::Compatible, base_url: "https://provider.example/v1".into() },
         sealed_secret: None,
+        sealed_headers: None,
         grants: vec![Purpose::Comparison],
         bounds: ["big", "small"].map(|model| (model.to_owned(), bound(model))).into(),
     };

@@ -5,12 +5,13 @@ use switchproof_domain::{
     id::ConnectionId,
     money::pricing::Price,
     providers::{
-        connection::{DEFAULT_OUTPUT_LIMIT, ModelBound},
+        connection::{Binding, DEFAULT_OUTPUT_LIMIT, ModelBound},
         family,
     },
     refusal::{Code, Refusal},
     team::{audit::AuditAction, permission::Permission},
     text,
+    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
@@ -20,7 +21,7 @@ use super::{
 };
 use crate::{
     app::{Access, App, Result},
-    provider::price_list::{self, Listing},
+    provider::price_list,
     store::providers::connections,
 };
 
@@ -47,6 +48,8 @@ pub struct BoundSuggestion {
     pub price: Option<Price>,
     /// The provider charges by the hour of day, and `price` holds its dearest rates.
     pub varies_by_hour: bool,
+    /// The provider has announced other prices from this time on, so a bound confirmed now expires then.
+    pub price_changes_at: Option<Timestamp>,
     pub max_output_tokens: i64,
     pub context_tokens: Option<i64>,
 }
@@ -55,10 +58,12 @@ pub async fn suggest(app: &App, access: &Access, id: ConnectionId, model: &str) 
     access.require(Permission::MetadataRead)?;
     access.require(Permission::CostRead)?;
     let model = text::name("model", model)?;
-    let listing = listing(app, access, id, &model).await?;
+    let listing = ask_catalog(app, access, id, &model, price_list::look_up).await?;
+    let price_changes_at = ask_catalog(app, access, id, &model, price_list::next_change).await?;
     Ok(BoundSuggestion {
         family: family::declared_or_known(&model, None)?,
         model,
+        price_changes_at,
         varies_by_hour: listing.as_ref().is_some_and(|listing| listing.varies_by_hour),
         max_output_tokens: DEFAULT_OUTPUT_LIMIT,
         context_tokens: listing.as_ref().and_then(|listing| listing.context_tokens),
@@ -66,7 +71,7 @@ pub async fn suggest(app: &App, access: &Access, id: ConnectionId, model: &str) 
     })
 }
 
-/// Confirms a model's prices and limits for the next 90 days, replacing any earlier bound.
+/// Confirms a model's prices and limits for 90 days, or until a known change of price, replacing any earlier bound.
 pub async fn confirm(app: &App, access: &Access, id: ConnectionId, new: NewBound) -> Result<ConnectionView> {
     access.require(Permission::ConfigWrite)?;
     let model = text::name("model", &new.model)?;
@@ -75,13 +80,14 @@ pub async fn confirm(app: &App, access: &Access, id: ConnectionId, new: NewBound
         None => {
             let detail = format!("The catalog has no price for {model}. Enter its rates: 0 if it runs for free.");
             let unlisted = Refusal::new(Code::ModelBoundRequired, detail).at("price");
-            let listing = listing(app, access, id, &model).await?.ok_or(unlisted)?;
+            let listing = ask_catalog(app, access, id, &model, price_list::look_up).await?.ok_or(unlisted)?;
             (listing.price, new.context_tokens.or(listing.context_tokens))
         }
     };
     let bound = ModelBound {
         connection_id: id,
         family: family::declared_or_known(&model, new.family.as_deref())?,
+        price_changes_at: ask_catalog(app, access, id, &model, price_list::next_change).await?,
         model,
         price,
         max_output_tokens: new.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_LIMIT),
@@ -109,9 +115,15 @@ pub async fn remove(app: &App, access: &Access, id: ConnectionId, model: &str) -
     finish(app, access, tx, &connection, AuditAction::ConnectionChanged, summary).await
 }
 
-async fn listing(app: &App, access: &Access, id: ConnectionId, model: &str) -> Result<Option<Listing>> {
+async fn ask_catalog<T: Send + 'static>(
+    app: &App,
+    access: &Access,
+    id: ConnectionId,
+    model: &str,
+    question: fn(&Binding, &str, Timestamp) -> T,
+) -> Result<T> {
     let catalog = connections::catalog(&mut app.db.read().await?, &access.scope).await?;
     let (binding, model, now) = (catalog.get(id)?.binding.clone(), model.to_owned(), app.now());
-    let lookup = tokio::task::spawn_blocking(move || price_list::look_up(&binding, &model, now));
+    let lookup = tokio::task::spawn_blocking(move || question(&binding, &model, now));
     Ok(lookup.await.map_err(anyhow::Error::from)?)
 }

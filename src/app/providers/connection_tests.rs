@@ -133,5 +133,5 @@ async fn send_once(app: App, access: Access, id: ConnectionId, model: String) ->
 
 /// An answer vouches for one address and key.
 fn address_and_key(connection: &Connection) -> Digest {
-    Digest::of_json(&(&connection.binding, &connection.sealed_secret))
+    Digest::of_json(&(&connection.binding, &connection.sealed_secret, &connection.sealed_headers))
 }

@@ -10,6 +10,7 @@ use switchproof_domain::{
         call::CallError,
         catalog::Catalog,
         connection::{self, Binding, Connection, Dialect, Purpose},
+        headers::{self, Headers},
     },
     refusal::{Code, Refusal},
     releases::outage,
@@ -38,6 +39,10 @@ pub struct NewConnection {
     pub base_url: String,
     /// The provider's API key. It is stored encrypted and never shown again.
     pub secret: Option<String>,
+    /// These are added to every call, by name. They are stored encrypted, and their values are never shown again.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, String>)]
+    pub secret_headers: Headers,
     /// This is what this environment may use it for.
     #[serde(default)]
     pub grants: Vec<Purpose>,
@@ -52,6 +57,9 @@ pub struct ConnectionChange {
     pub base_url: Option<String>,
     /// The key is needed again with a new dialect or base URL. An empty one removes the stored key.
     pub secret: Option<String>,
+    /// These replace all the stored headers, and are needed again with a new dialect or base URL. `{}` removes them.
+    #[schema(value_type = Option<HashMap<String, String>>)]
+    pub secret_headers: Option<Headers>,
     /// Removes the key although a live release sends requests to this connection.
     #[serde(default)]
     pub accept_outage: bool,
@@ -97,6 +105,7 @@ pub async fn create(app: &App, access: &Access, new: NewConnection) -> Result<Co
         id: new_id(),
         name: text::name("name", &new.name)?,
         sealed_secret: seal(app, &binding, new.secret.as_deref().unwrap_or_default())?,
+        sealed_headers: seal_headers(app, &binding, &new.secret_headers)?,
         binding,
         grants: new.grants.into_iter().sorted().dedup().collect(),
         bounds: BTreeMap::new(),
@@ -104,6 +113,8 @@ pub async fn create(app: &App, access: &Access, new: NewConnection) -> Result<Co
     let (mut tx, catalog) = lock(app, access).await?;
     if connection.sealed_secret.is_some() {
         require_destination(&mut tx, access, &[access.env()], "secret").await?;
+    } else if connection.sealed_headers.is_some() {
+        require_destination(&mut tx, access, &[access.env()], "secret_headers").await?;
     } else if !connection.grants.is_empty() {
         require_destination(&mut tx, access, &[access.env()], "grants").await?;
     }
@@ -136,23 +147,38 @@ pub async fn update(app: &App, access: &Access, id: ConnectionId, change: Connec
         None if moved => seal(app, &binding, "")?,
         None => old.sealed_secret.clone(),
     };
-    let name = text::name("name", change.name.as_ref().unwrap_or(&old.name))?;
-    let connection = Connection { name, binding, sealed_secret, ..old.clone() };
-    let key = KeyChange::between(old, &connection);
-    match key {
-        KeyChange::Added | KeyChange::Changed => {
-            let senders = [holders.as_slice(), &[access.env()]].concat();
-            require_destination(&mut tx, access, &senders, "secret").await?;
+    let sealed_headers = match &change.secret_headers {
+        Some(given) => seal_headers(app, &binding, given)?,
+        None if moved && old.sealed_headers.is_some() => {
+            let detail = "Enter the headers again, or remove them: they are never sent to another address or provider.";
+            return Err(Refusal::invalid(detail).at("secret_headers").into());
         }
-        KeyChange::Removed if !change.accept_outage => require_not_serving(&mut tx, id, &holders).await?,
-        KeyChange::Removed | KeyChange::Unchanged => {}
+        None => old.sealed_headers.clone(),
+    };
+    let name = text::name("name", change.name.as_ref().unwrap_or(&old.name))?;
+    let connection = Connection { name, binding, sealed_secret, sealed_headers, ..old.clone() };
+    let key = SecretChange::between(&old.sealed_secret, &connection.sealed_secret);
+    let extra = SecretChange::between(&old.sealed_headers, &connection.sealed_headers);
+    // A header can hold a key, or choose the account, so it is guarded as the key is.
+    for (secret, field) in [(key, "secret"), (extra, "secret_headers")] {
+        match secret {
+            SecretChange::Added | SecretChange::Changed => {
+                let senders = [holders.as_slice(), &[access.env()]].concat();
+                require_destination(&mut tx, access, &senders, field).await?;
+            }
+            SecretChange::Removed if !change.accept_outage => require_not_serving(&mut tx, id, &holders).await?,
+            SecretChange::Removed | SecretChange::Unchanged => {}
+        }
     }
     save(app, access, &mut tx, &catalog, &connection).await?;
-    if moved || key != KeyChange::Unchanged {
-        connections::forget_answers(&mut tx, id, app.now(), key == KeyChange::Removed).await?;
+    if moved || key != SecretChange::Unchanged || extra != SecretChange::Unchanged {
+        connections::forget_answers(&mut tx, id, app.now(), key == SecretChange::Removed).await?;
     }
     let Binding { dialect, base_url } = &connection.binding;
-    let summary = format!("Saved the connection “{}”: {dialect} at {base_url}, key {key}", connection.name);
+    let mut summary = format!("Saved the connection “{}”: {dialect} at {base_url}, key {key}", connection.name);
+    if extra != SecretChange::Unchanged {
+        summary += &format!(", headers {extra}");
+    }
     finish(app, access, tx, &connection, AuditAction::ConnectionChanged, summary).await
 }
 
@@ -262,19 +288,19 @@ async fn require_not_serving(tx: &mut Tx, id: ConnectionId, environments: &[Envi
     Ok(())
 }
 
-/// Says what a change did to a connection's key, in the audit log's words.
+/// Says what a change did to a connection's key or headers, in the audit log's words.
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-enum KeyChange {
+enum SecretChange {
     Unchanged,
     Added,
     Changed,
     Removed,
 }
 
-impl KeyChange {
-    fn between(old: &Connection, new: &Connection) -> Self {
-        match (&old.sealed_secret, &new.sealed_secret) {
+impl SecretChange {
+    fn between(old: &Option<Vec<u8>>, new: &Option<Vec<u8>>) -> Self {
+        match (old, new) {
             (old, new) if old == new => Self::Unchanged,
             (None, _) => Self::Added,
             (_, None) => Self::Removed,
@@ -285,6 +311,10 @@ impl KeyChange {
 
 fn seal(app: &App, binding: &Binding, pasted: &str) -> Result<Option<Vec<u8>>> {
     Ok(connection::secret(binding, pasted)?.map(|secret| app.vault.seal(secret)))
+}
+
+fn seal_headers(app: &App, binding: &Binding, given: &Headers) -> Result<Option<Vec<u8>>> {
+    Ok(app.vault.seal_headers(&headers::checked(binding.dialect, given)?))
 }
 
 async fn save(app: &App, access: &Access, tx: &mut Tx, catalog: &Catalog, connection: &Connection) -> Result<()> {

@@ -23,12 +23,18 @@ pub struct ConnectionView {
     pub base_url: String,
     /// It is false when no key is stored, and when the stored one cannot be read with this installation's own key.
     pub has_secret: bool,
+    /// These name its extra headers. It is null when they cannot be read with this installation's own key.
+    pub header_names: Option<Vec<String>>,
     /// This is what this environment may use it for.
     pub grants: Vec<Purpose>,
     pub bounds: Vec<BoundView>,
 }
 
 impl ConnectionView {
+    pub fn stores_headers(&self) -> bool {
+        self.header_names.as_ref().is_none_or(|names| !names.is_empty())
+    }
+
     pub fn expired_bounds(&self) -> usize {
         self.bounds.iter().filter(|bound| bound.expired).count()
     }
@@ -42,12 +48,14 @@ pub(super) fn connection_view(
 ) -> ConnectionView {
     let answered_at = |model: &String| answers.get(&(connection.id, model.clone())).copied();
     let bounds = connection.bounds.values();
+    let headers = app.vault.unseal_headers(connection.sealed_headers.as_deref());
     ConnectionView {
         connection_id: connection.id,
         name: connection.name.clone(),
         dialect: connection.binding.dialect,
         base_url: connection.binding.base_url.clone(),
         has_secret: connection.sealed_secret.as_deref().is_some_and(|sealed| app.vault.unseal(sealed).is_ok()),
+        header_names: headers.ok().map(|headers| headers.into_keys().collect()),
         grants: connection.grants.iter().copied().sorted().collect(),
         bounds: bounds.map(|bound| BoundView::new(access, bound, answered_at(&bound.model), app.now())).collect(),
     }

@@ -7,6 +7,7 @@ pub(crate) mod lookup;
 pub mod more_cases;
 pub mod pinned_plan;
 pub mod plans;
+pub mod refused_parameters;
 pub mod regrades;
 pub mod repeats;
 pub mod samples;

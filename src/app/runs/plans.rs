@@ -15,6 +15,7 @@ use switchproof_domain::{
         cautions::cautions,
         plan::{PlanRequest, Subject},
         preflight::{Inputs, Planned, Planner, ResolvedSubject},
+        refused_parameters::RefusedParameters,
         reuse::Reuse,
         state::RunState,
     },
@@ -64,6 +65,8 @@ pub struct Preflight {
     /// Each of these stops the plan, and says how to fix that.
     #[serde(skip)]
     pub blockers: Vec<Refusal>,
+    #[serde(skip)]
+    pub refused_parameters: RefusedParameters,
 }
 
 impl Preflight {
@@ -78,8 +81,13 @@ impl Preflight {
 pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &PlanRequest) -> Result<Preflight> {
     let grant = require_planner(access, request)?;
     let mut tx = app.db.read().await?;
-    let Planning { planned: Planned { plan, blockers, .. }, epoch, remaining, changes, mut cautions } =
-        plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
+    let Planning {
+        planned: Planned { plan, blockers, refused_parameters, .. },
+        epoch,
+        remaining,
+        changes,
+        mut cautions,
+    } = plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
     let earlier = Repeats::read(&mut tx, access, id, &plan).await?;
     let repeats = earlier.already_bought(&plan);
     if let Some(OtherRun { number, .. }) = repeats {
@@ -96,6 +104,7 @@ pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &P
         judge_controls: controls::state(&mut tx, access, &plan.scorer).await?,
         budget_remaining_nano_usd: access.cost(remaining),
         blockers,
+        refused_parameters,
     })
 }
 

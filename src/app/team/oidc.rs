@@ -23,8 +23,9 @@ pub async fn begin(app: &App) -> Result<(String, Challenge)> {
 pub async fn sign_in(app: &App, sent: Challenge, state: &str, code: &str) -> Result<UserId> {
     let provider = provider(app)?;
     let identity = provider.identify(return_url(app), sent, state, code).await.map_err(unfinished)?;
-    let email =
-        identity.verified_email.ok_or_else(|| refused("Your sign-on provider has not verified your email address."))?;
+    let unverified = "Your sign-on provider has not verified your email address. With Microsoft Entra, whoever runs \
+                      this server must add the claims email and xms_edov to its ID token.";
+    let email = identity.verified_email.ok_or_else(|| refused(unverified))?;
     let email = account::email(&email)?;
 
     let mut tx = app.db.write().await?;

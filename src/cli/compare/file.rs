@@ -1,6 +1,9 @@
 //! The comparison file: its tables, and the line that a refusal is about.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
@@ -12,7 +15,7 @@ use switchproof_domain::{
     providers::connection::Dialect,
     refusal::{Code, Refusal},
     releases::prompt::SystemMode,
-    runs::{rule::Rule, stop_early::StopEarly},
+    runs::{refused_parameters, rule::Rule, stop_early::StopEarly},
 };
 use toml::{
     Spanned,
@@ -57,6 +60,9 @@ pub struct ModelTable {
     #[serde(default)]
     pub base_url: String,
     pub api_key_env: Option<String>,
+    /// Maps each extra header to the variable that holds its value.
+    #[serde(default)]
+    pub headers_env: BTreeMap<String, String>,
     pub model: String,
     pub family: Option<String>,
     /// The system prompt, or for a judge the rubric.
@@ -67,8 +73,18 @@ pub struct ModelTable {
     pub context_tokens: Option<u32>,
     pub price: Option<Price>,
     #[serde(default)]
-    pub parameters: Map<String, Value>,
+    parameters: Map<String, Value>,
+    #[serde(default)]
+    drop_parameters: Vec<String>,
     pub max_answer_bytes: Option<u32>,
+}
+
+impl ModelTable {
+    /// TOML has no `null`, with which a route drops a parameter.
+    pub fn parameters(&self) -> Map<String, Value> {
+        let dropped = self.drop_parameters.iter().map(|name| (name.clone(), Value::Null));
+        self.parameters.clone().into_iter().chain(dropped).collect()
+    }
 }
 
 fn dollars<'de, D: Deserializer<'de>>(amount: D) -> Result<MicroUsd, D::Error> {
@@ -145,6 +161,11 @@ impl File {
 
     /// Works like [`Self::blame`], for what blocks a plan, whose fields are spread over the file.
     pub fn blame_for_plan(&self, blocker: Refusal) -> Refusal {
+        if let Some(table) = refused_parameters::sender(&blocker).map(str::to_owned) {
+            let detail =
+                format!("{blocker} To drop a parameter, list it under [{table}]: drop_parameters = [\"NAME\"].");
+            return self.blame(&table, Refusal { detail, ..blocker }.at("parameters"));
+        }
         match blocker.field.as_deref() {
             Some("ceiling_micro_usd") => self.blame("", blocker.at("ceiling_usd")),
             Some("rule" | "min_pass_count" | "max_drop_points" | "max_p95_ms" | "tags") => self.blame("rule", blocker),

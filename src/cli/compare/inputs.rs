@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use itertools::Itertools;
 use switchproof_domain::{
     cases::{
         import::{self, Import, NO_COLUMN},
@@ -12,9 +13,10 @@ use switchproof_domain::{
     providers::{
         connection::{self, Binding},
         family,
+        headers::{self, Headers},
     },
     refusal::{Code, Refusal},
-    require,
+    require, text,
 };
 use url::Url;
 
@@ -29,6 +31,7 @@ pub struct Model<'a> {
     pub binding: Binding,
     /// The key, which is empty when the provider needs none.
     pub secret: String,
+    pub headers: Headers,
 }
 
 impl Model<'_> {
@@ -71,7 +74,7 @@ pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
 
 fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) -> Result<Model<'a>, Refusal> {
     let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
-    require!(role != "judge" || table.parameters.is_empty(), misplaced("parameters"));
+    require!(role != "judge" || table.parameters().is_empty(), misplaced("parameters"));
     require!(role != "judge" || table.system_mode.is_default(), misplaced("system_mode"));
     require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
     let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
@@ -81,7 +84,8 @@ fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) ->
     );
     let binding = Binding::new(table.dialect, &table.base_url)?;
     let secret = secret(table.api_key_env.as_deref(), &binding).map_err(|refusal| refusal.at("api_key_env"))?;
-    Ok(Model { role, table, binding, secret })
+    let headers = extra_headers(table).map_err(|refusal| refusal.at("headers_env"))?;
+    Ok(Model { role, table, binding, secret, headers })
 }
 
 fn secret(variable: Option<&str>, binding: &Binding) -> Result<String, Refusal> {
@@ -89,15 +93,41 @@ fn secret(variable: Option<&str>, binding: &Binding) -> Result<String, Refusal> 
         let detail = "This provider needs a key. Name the variable that holds it: api_key_env = \"…\".";
         return connection::secret(binding, "").map(|_| String::new()).map_err(|_| Refusal::invalid(detail));
     };
-    let Some(secret) = std::env::var(variable).ok().filter(|secret| !secret.trim().is_empty()) else {
-        // What does not look like a variable's name may be the key itself.
-        let is_name = variable.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-        let named = if is_name { variable } else { "that api_key_env names" };
-        return Err(Refusal::invalid(format!("The environment variable {named} is not set. Set it to the key.")));
-    };
+    let secret = read_variable(variable, "api_key_env", "the key")?;
     let unusable = || Refusal::invalid(format!("Set {variable} to the key alone, with no spaces or line breaks."));
     connection::secret(binding, &secret).map_err(|_| unusable())?;
     Ok(secret)
+}
+
+fn extra_headers(table: &ModelTable) -> Result<Headers, Refusal> {
+    let mut given = Headers::new();
+    for (name, variable) in &table.headers_env {
+        given.insert(name.clone(), read_variable(variable, "headers_env", "the header's value")?);
+    }
+    headers::checked(table.dialect, &given)
+}
+
+/// `key` is what names the variable in the file, and `holding` says what it is for.
+fn read_variable(variable: &str, key: &str, holding: &str) -> Result<String, Refusal> {
+    std::env::var(variable).ok().filter(|value| !value.trim().is_empty()).ok_or_else(|| {
+        // What does not look like a variable's name may be the secret itself.
+        let is_name = variable.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+        let named = if is_name { variable.to_owned() } else { format!("that {key} names") };
+        Refusal::invalid(format!("The environment variable {named} is not set. Set it to {holding}."))
+    })
+}
+
+/// A person confirms the catalog's prices in the portal. Here nobody has, so they are pointed out before any spending.
+pub fn print_unconfirmed_prices(models: &[Model<'_>]) {
+    let unpriced = models.iter().filter(|model| model.table.price.is_none());
+    let names = unpriced.map(|model| model.table.model.clone()).unique().collect_vec();
+    if !names.is_empty() {
+        note(inert(&format!(
+            "The built-in catalog prices {}, and it can lag behind. Check the rates below against the provider's, \
+             and correct any with `price`.",
+            text::listed(&names)
+        )));
+    }
 }
 
 pub fn cases(file: &File) -> Result<Import, Refusal> {

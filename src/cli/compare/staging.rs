@@ -67,6 +67,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
     for (index, model) in models.iter().enumerate() {
         connections.push(stage.connect(model, &models[..index]).await.map_err(blame(model.role))?);
     }
+    inputs::print_unconfirmed_prices(models);
     let baseline = stage.draft(&models[0], connections[0]).await.map_err(blame("baseline"))?;
     let baseline = Subject::AppliedRelease { release_id: stage.apply(baseline).await? };
     let revision = stage.draft(&models[1], connections[1]).await.map_err(blame("candidate"))?;
@@ -118,17 +119,27 @@ impl Stage<'_> {
             name += &format!(", for the {}", model.role);
         }
         let (dialect, base_url) = (model.binding.dialect, model.binding.base_url.clone());
-        let secret = Some(model.secret.clone());
+        let (secret, secret_headers) = (Some(model.secret.clone()), model.headers.clone());
         let list = async |paging| connections::list(app, access, paging).await;
         let connection = match find(list, |connection| connection.name == name).await? {
             Some(known) => {
-                let change =
-                    ConnectionChange { dialect: Some(dialect), base_url: Some(base_url), secret, ..Default::default() };
+                let change = ConnectionChange {
+                    dialect: Some(dialect),
+                    base_url: Some(base_url),
+                    secret,
+                    secret_headers: Some(secret_headers),
+                    ..Default::default()
+                };
                 connections::update(app, access, known.connection_id, change).await?
             }
             None => {
                 let grants = vec![Purpose::Comparison, Purpose::Judge];
-                connections::create(app, access, NewConnection { name, dialect, base_url, secret, grants }).await?
+                connections::create(
+                    app,
+                    access,
+                    NewConnection { name, dialect, base_url, secret, secret_headers, grants },
+                )
+                .await?
             }
         };
         let bound = NewBound {
@@ -149,7 +160,7 @@ impl Stage<'_> {
             system: model.table.system.clone(),
             system_mode: model.table.system_mode,
             system_from: None,
-            parameters: model.table.parameters.clone(),
+            parameters: model.table.parameters(),
             max_output_tokens: model.table.max_output_tokens.map(i64::from),
             fallback: None,
         };
@@ -208,11 +219,11 @@ impl Stage<'_> {
     }
 }
 
-/// A connection holds one key, and one bound for each model.
+/// A connection holds one key and set of headers, and one bound for each model.
 fn can_share_a_connection(one: &Model<'_>, other: &Model<'_>) -> bool {
     let [bound, other_bound] = [one.table, other.table]
         .map(|table| (&table.price, &table.family, table.max_output_tokens, table.context_tokens));
-    (&one.binding, &one.secret) == (&other.binding, &other.secret)
+    (&one.binding, &one.secret, &one.headers) == (&other.binding, &other.secret, &other.headers)
         && (one.table.model != other.table.model || bound == other_bound)
 }
 

@@ -19,7 +19,7 @@ use crate::{
             views::ConnectionView,
         },
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, redirect, render, warned},
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, redirect, render, warned},
 };
 
 pub fn routes() -> Router<App> {
@@ -99,7 +99,7 @@ async fn confirm(visit: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Repl
     };
     match confirming.await {
         Ok(_) if test => test_and_report(&visit, id, &model, "Prices confirmed. ").await,
-        Ok(_) => done(visit.frame.urls.connection(&id), "Prices confirmed for 90 days."),
+        Ok(_) => done(visit.frame.urls.connection(&id), "Prices confirmed."),
         Err(error) => {
             form.refused(error, async |form| render(BoundPage { frame: visit.frame, form, connection, prices })).await
         }

@@ -10,6 +10,7 @@ use switchproof_domain::{
     id::ConnectionId,
     providers::{
         connection::{Dialect, Purpose},
+        headers,
         wire::Preset,
     },
     team::permission::Permission,
@@ -19,7 +20,7 @@ use crate::{
     app::{
         App, Page, Paging,
         providers::{
-            connections::{self, ConnectionChange, ConnectionGrants},
+            connections::{self, ConnectionChange, ConnectionGrants, NewConnection},
             views::ConnectionView,
         },
     },
@@ -85,9 +86,28 @@ struct GrantsForm {
     accept_outage: bool,
 }
 
+#[derive(Deserialize)]
+struct NewForm {
+    name: String,
+    dialect: Dialect,
+    #[serde(default)]
+    base_url: String,
+    secret: Option<String>,
+    #[serde(default)]
+    secret_headers: String,
+    #[serde(default)]
+    grants: Vec<Purpose>,
+}
+
 async fn create(visit: Visit, form: Form) -> Reply {
     let due = DueStep::read(&visit).await?;
-    match async { connections::create(&visit.app, &visit.access, form.parse()?).await }.await {
+    let adding = async {
+        let NewForm { name, dialect, base_url, secret, secret_headers, grants } = form.parse()?;
+        let secret_headers = headers::from_lines(&secret_headers)?;
+        let new = NewConnection { name, dialect, base_url, secret, secret_headers, grants };
+        connections::create(&visit.app, &visit.access, new).await
+    };
+    match adding.await {
         Ok(_) if visit.frame.has_param("for_pair") => done(visit.frame.urls.first_pair(), "Connection added."),
         Ok(added) => due.done(&visit, visit.frame.urls.models(&added.connection_id), "Connection added.").await,
         Err(error) => form.refused(error, |form| new_page(visit, form)).await,
@@ -156,16 +176,36 @@ struct ConnectionForm {
     base_url: String,
     secret: Option<String>,
     remove_secret: bool,
+    secret_headers: String,
+    remove_headers: bool,
     accept_outage: bool,
 }
 
 async fn update(visit: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Reply {
     let saving = async {
         form.catch_up(&saved(&connections::get(&visit.app, &visit.access, id).await?))?;
-        let ConnectionForm { name, dialect, base_url, secret, remove_secret, accept_outage } = form.parse()?;
+        let ConnectionForm {
+            name,
+            dialect,
+            base_url,
+            secret,
+            remove_secret,
+            secret_headers,
+            remove_headers,
+            accept_outage,
+        } = form.parse()?;
         // A blank key field keeps the stored key; only the checkbox removes it.
         let secret = secret.or(remove_secret.then(String::new));
-        let change = ConnectionChange { name: Some(name), dialect, base_url: Some(base_url), secret, accept_outage };
+        let secret_headers =
+            Some(headers::from_lines(&secret_headers)?).filter(|typed| remove_headers || !typed.is_empty());
+        let change = ConnectionChange {
+            name: Some(name),
+            dialect,
+            base_url: Some(base_url),
+            secret,
+            secret_headers,
+            accept_outage,
+        };
         connections::update(&visit.app, &visit.access, id, change).await
     };
     match saving.await {

@@ -10,7 +10,8 @@ use switchproof_domain::{
     id::ComparisonId,
     money::NanoUsd,
     refusal::{Code, Refusal},
-    runs::ceiling::Funding,
+    runs::{ceiling::Funding, refused_parameters, slot::Arm},
+    text::listed,
 };
 
 use super::builder::{self, plan_form};
@@ -23,16 +24,18 @@ use crate::{
             Run, RunRef,
             comparisons::{self, Comparison},
             plans::{self, Preflight},
+            refused_parameters::drop_in_draft,
             repeats::OtherRun,
             starts::{self, Start},
         },
     },
-    portal::{Form, Frame, Id, Path, Reply, Urls, Visit, filters, redirect, render, warned},
+    portal::{Form, Frame, Id, Path, Reply, Urls, Visit, done, filters, redirect, render, warned},
 };
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/comparisons/{comparison}/preflight", get(show))
+        .route("/e/{env}/comparisons/{comparison}/drop-parameters", post(drop_parameters))
         .route("/e/{env}/comparisons/{comparison}/runs", post(start))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/gaps", get(fill_gaps))
 }
@@ -43,6 +46,8 @@ pub struct Origin {
     pub start: String,
     pub fields: Vec<(String, String)>,
     pub change: String,
+    /// This address takes the `fields` too, and redrafts the candidate. A saved plan, which pins its candidate, has none.
+    pub drop_parameters: Option<String>,
     /// Another ceiling can be added to this address, which has a query.
     pub without_ceiling: String,
 }
@@ -91,6 +96,13 @@ impl PreflightPage {
             && plan.scorer.judge.is_none() == plan.judge_models.is_empty()
     }
 
+    /// Returns the words and address of the button that drops the parameters which a blocker names.
+    fn drop_button(&self, blocker: &Refusal) -> Option<(String, &str)> {
+        let applies = refused_parameters::sender(blocker) == Some(Arm::Candidate.name()) && self.frame.can_configure();
+        let address = self.origin.drop_parameters.as_deref().filter(|_| applies)?;
+        Some((format!("Drop {} in the draft", listed(&self.preflight.refused_parameters.names())), address))
+    }
+
     /// Returns the words and address of the link that puts a blocker right.
     fn fix(&self, blocker: &Refusal) -> (String, String) {
         let about_ceiling = matches!(blocker.code, Code::SpendCeilingTooLow | Code::SpendCeilingAboveRemaining);
@@ -135,12 +147,24 @@ async fn show(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
                 start: format!("{}/runs", urls.comparison(&id)),
                 fields: plan_form::fields(&form).collect(),
                 change: format!("{}?{}", urls.builder(&id), plan_form::query(&form, &[])),
+                drop_parameters: Some(format!("{}/drop-parameters", urls.comparison(&id))),
                 without_ceiling: visit.frame.without_param("ceiling"),
             };
             page(visit.frame, comparison, preflight, origin)
         }
         Err(error) => form.refused(error, |form| builder::page(visit, comparison, form)).await,
     }
+}
+
+async fn drop_parameters(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
+    let comparison = comparisons::get(&visit.app, &visit.access, id).await?;
+    let request = plan_form::request(&visit, &comparison, &form).await?;
+    let urls = visit.frame.urls;
+    let Some(draft) = drop_in_draft(&visit.app, &visit.access, id, &request).await? else {
+        return redirect(urls.preflight(&id, &plan_form::query(&form, &[])));
+    };
+    let plan = format!("{}&candidate={}", plan_form::query(&form, &["candidate"]), draft.revision);
+    done(urls.preflight(&id, &plan), format!("Saved draft {}, which is now the candidate.", draft.revision))
 }
 
 async fn start(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {

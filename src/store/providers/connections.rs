@@ -15,16 +15,17 @@ use switchproof_domain::{
 
 use crate::store::{Result, Tx};
 
-type ConnectionRow = (ConnectionId, String, Dialect, String, Option<Vec<u8>>);
+type ConnectionRow = (ConnectionId, String, Dialect, String, Option<Vec<u8>>, Option<Vec<u8>>);
 
 /// Returns the workspace's connections, with the grants that they hold in this environment.
 pub async fn catalog(tx: &mut Tx, scope: &Scope) -> Result<Catalog> {
-    let sql = "SELECT id, name, dialect, base_url, sealed_secret FROM connections WHERE workspace_id = $1";
+    let sql =
+        "SELECT id, name, dialect, base_url, sealed_secret, sealed_headers FROM connections WHERE workspace_id = $1";
     let rows: Vec<ConnectionRow> = tx.all(sql, &[&scope.workspace]).await?;
     let mut connections = BTreeMap::new();
-    for (id, name, dialect, base_url, sealed_secret) in rows {
+    for (id, name, dialect, base_url, sealed_secret, sealed_headers) in rows {
         let (binding, grants, bounds) = (Binding { dialect, base_url }, Vec::new(), BTreeMap::new());
-        connections.insert(id, Connection { id, name, binding, sealed_secret, grants, bounds });
+        connections.insert(id, Connection { id, name, binding, sealed_secret, sealed_headers, grants, bounds });
     }
     let sql = "SELECT connection_id, purpose FROM connection_grants WHERE environment_id = $1 ORDER BY purpose";
     for (id, purpose) in tx.all::<(ConnectionId, Purpose)>(sql, &[&scope.environment]).await? {
@@ -45,13 +46,17 @@ pub async fn salt(tx: &mut Tx, scope: &Scope) -> Result<Salt> {
     Ok(Salt::new(&secret, "configurations", None))
 }
 
-/// Adds a connection or replaces its name, binding and secret.
+/// Adds a connection or replaces its name, binding and secrets.
 pub async fn save(tx: &mut Tx, scope: &Scope, connection: &Connection, now: Timestamp) -> Result<()> {
-    let sql = "INSERT INTO connections (id, workspace_id, name, dialect, base_url, sealed_secret, created_at)
-               VALUES ($1, $2, $3, $4, $5, $6, $7)
-               ON CONFLICT (id) DO UPDATE SET name = $3, dialect = $4, base_url = $5, sealed_secret = $6";
-    let Connection { id, name, binding: Binding { dialect, base_url }, sealed_secret, .. } = connection;
-    tx.execute(sql, &[id, &scope.workspace, name, dialect, base_url, sealed_secret, &now]).await.map(drop)
+    let sql =
+        "INSERT INTO connections (id, workspace_id, name, dialect, base_url, sealed_secret, sealed_headers, created_at)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+               ON CONFLICT (id) DO UPDATE
+                   SET name = $3, dialect = $4, base_url = $5, sealed_secret = $6, sealed_headers = $7";
+    let Connection { id, name, binding: Binding { dialect, base_url }, sealed_secret, sealed_headers, .. } = connection;
+    tx.execute(sql, &[id, &scope.workspace, name, dialect, base_url, sealed_secret, sealed_headers, &now])
+        .await
+        .map(drop)
 }
 
 pub async fn set_grants(tx: &mut Tx, environment: EnvironmentId, connection: &Connection) -> Result<()> {
@@ -72,15 +77,34 @@ pub async fn holders(tx: &mut Tx, connection: ConnectionId) -> Result<Vec<Enviro
 }
 
 pub async fn save_bound(tx: &mut Tx, bound: &ModelBound, confirmed_by: &str) -> Result<()> {
-    let sql = "INSERT INTO model_bounds
-                   (connection_id, model, family, price, max_output_tokens, context_tokens, confirmed_at, confirmed_by)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+    let sql = "INSERT INTO model_bounds (connection_id, model, family, price, max_output_tokens, context_tokens,
+                   confirmed_at, confirmed_by, price_changes_at)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
                ON CONFLICT (connection_id, model) DO UPDATE SET family = $3, price = $4, max_output_tokens = $5,
-                   context_tokens = $6, confirmed_at = $7, confirmed_by = $8";
-    let ModelBound { connection_id, model, family, price, max_output_tokens, context_tokens, confirmed_at } = bound;
+                   context_tokens = $6, confirmed_at = $7, confirmed_by = $8, price_changes_at = $9";
+    let ModelBound {
+        connection_id,
+        model,
+        family,
+        price,
+        max_output_tokens,
+        context_tokens,
+        confirmed_at,
+        price_changes_at,
+    } = bound;
     tx.execute(
         sql,
-        &[connection_id, model, family, price, max_output_tokens, context_tokens, confirmed_at, &confirmed_by],
+        &[
+            connection_id,
+            model,
+            family,
+            price,
+            max_output_tokens,
+            context_tokens,
+            confirmed_at,
+            &confirmed_by,
+            price_changes_at,
+        ],
     )
     .await
     .map(drop)

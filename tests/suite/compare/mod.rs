@@ -1,7 +1,11 @@
 //! `switchproof compare`, as the built binary.
 
 mod checks;
+mod hosted;
 mod project;
+// Elsewhere the system's own verifier decides, and it does not read `SSL_CERT_FILE`.
+#[cfg(target_os = "linux")]
+mod proxy;
 
 use serde_json::json;
 use switchproof::app::{

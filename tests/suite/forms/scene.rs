@@ -118,6 +118,12 @@ impl Scene {
             }
             "reset_link" => path(accounts::reset_password(&t.app, &self.email).await.unwrap()),
             "further_cases" => t.cases_from(4, 2).await.len().to_string(),
+            "refused_plan" => {
+                let connection = t.connect_as("gemini", &rig.provider.url, SMALL).await;
+                let route = json!({"connection_id": connection, "model": SMALL, "parameters": {"seed": 7}});
+                rig.draft = t.draft_of(json!({"*": route})).await;
+                rig.plan_query()
+            }
             "newer_draft" => t.draft(rig.connection, JUDGE).await.to_string(),
             "deployed" => t.go_live(rig.draft).await.to_string(),
             "run" | "run_in_bold" => rig.run().await.run.to_string(),

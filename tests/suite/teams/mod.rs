@@ -11,6 +11,7 @@ mod scopes;
 mod setup;
 mod shell;
 mod sign_in;
+mod sign_on;
 
 use switchproof_domain::id::UserId;
 

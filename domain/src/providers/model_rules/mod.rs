@@ -11,8 +11,11 @@ use self::table::{Fact, ROWS};
 use super::{connection::Dialect, wire::is_default};
 use crate::{
     refusal::{Code, Refusal},
-    text::listed,
+    text::{listed, preview},
 };
+
+/// The field that a refusal of parameters names.
+pub const PARAMETERS: &str = "parameters";
 
 /// Google's stand-in for the signature of a tool call that another model made.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -116,16 +119,26 @@ pub fn check(dialect: Dialect, model: &str, body: &Map<String, Value>) -> Result
     if refused.is_empty() {
         return Ok(());
     }
-    let mut unreasoning = body.clone();
-    unreasoning.insert("reasoning_effort".into(), "none".into());
-    let (when, otherwise) = match refused_parameters(dialect, model, &unreasoning).is_empty() {
-        true => (" while it reasons", ", or set `reasoning_effort` to \"none\""),
-        false => ("", ""),
+    // Other values of these two are taken, so the refused one is named.
+    let name = |member: &&str| match body[*member].as_str() {
+        Some(value) if ["reasoning_effort", "tool_choice"].contains(member) => {
+            format!("`{member}: {}`", preview(value))
+        }
+        _ => format!("`{member}`"),
     };
-    let names = listed(&refused.iter().map(|member| format!("`{member}`")).collect::<Vec<_>>());
+    let names = listed(&refused.iter().map(name).collect::<Vec<_>>());
     let them = if refused.len() == 1 { "it" } else { "them" };
-    let detail = format!("{model} refuses {names} as sent{when}. Drop {them}{otherwise}.");
-    Err(Refusal::new(Code::RequestNotSupported, detail).at("parameters"))
+    let without_reasoning = body.iter().filter(|(member, _)| refused.contains(&member.as_str()));
+    let mut without_reasoning: Map<_, _> =
+        without_reasoning.map(|(member, value)| (member.clone(), value.clone())).collect();
+    without_reasoning.insert("reasoning_effort".into(), "none".into());
+    let depends_on_effort = facts(dialect, model).any(|fact| matches!(fact, Fact::RefusesWhileReasoning(_)));
+    let detail = if depends_on_effort && refused_parameters(dialect, model, &without_reasoning).is_empty() {
+        format!("{model} refuses {names}. Drop {them}, or turn reasoning off with `reasoning_effort: none`.")
+    } else {
+        format!("{model} refuses {names}. Drop {them}.")
+    };
+    Err(Refusal::new(Code::RequestNotSupported, detail).at(PARAMETERS))
 }
 
 /// Makes the changes to an outgoing body that the model needs, and that leave what is asked as it is.

@@ -28,7 +28,7 @@ use crate::{
         releases::drafts::{self, Draft, NewDraft},
     },
     portal::{
-        Form, Frame, Reply, Saved, Visit,
+        Form, Frame, Reply, Saved, Visit, filters,
         first_steps::DueStep,
         providers::{
             bounds::{offered, report},

@@ -125,6 +125,7 @@ async fn plan(Visit { app, access, frame }: Visit, Id(id): Id<DefinitionId>) -> 
             ("definition_version".to_owned(), definition_version.to_string()),
             ("approved_plan_digest".to_owned(), preflight.plan.plan_digest.to_string()),
         ],
+        drop_parameters: None,
         without_ceiling: format!("{edit}?"),
         change: edit,
     };

@@ -28,6 +28,7 @@ async fn call(base_url: &str, timeout: Duration) -> CallError {
         name: "Mock".into(),
         binding: Binding::new(Dialect::Compatible, base_url).unwrap(),
         sealed_secret: None,
+        sealed_headers: None,
         grants: Vec::new(),
         bounds: [].into(),
     };
