@@ -96,7 +96,7 @@ fn the_usage_chunk_goes_only_to_clients_that_asked() {
 #[test]
 fn unusable_output_fails_the_stream_and_is_still_charged() {
     let mut reader = reader(Dialect::Anthropic, false);
-    feed(&mut reader, anthropic_events()[0]);
+    feed(&mut reader, anthropic_events().remove(0));
     let delta = json!({"stop_reason": "schema_enforcement_failed"});
     let (step, _) = feed(&mut reader, json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 7}}));
     assert_eq!(step, Step::stopped("schema_enforcement_failed"));
