@@ -44,7 +44,7 @@ impl Interval {
     }
 }
 
-fn signed(points: f64) -> String {
+pub fn signed(points: f64) -> String {
     if points == 0.0 { "0.0".to_owned() } else { format!("{points:+.1}").replace('-', "−") }
 }
 

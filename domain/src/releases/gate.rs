@@ -128,7 +128,7 @@ impl DeployGate<'_> {
 
     /// Each changed route needs a case in the cited run, or else a written reason.
     fn require_covered(&self) -> Result<(), Refusal> {
-        let tested = self.cited.iter().flat_map(|cited| cited.evidence.sample().routes());
+        let tested = self.cited.iter().flat_map(|cited| cited.evidence.routes());
         let uncovered = self.live.untested_routes(self.next, tested);
         let detail = format!(
             "This environment is protected, and no decision covers the change to “{}”. Compare it, or write a reason.",

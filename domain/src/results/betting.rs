@@ -4,6 +4,8 @@
 //! depend on them. A gambler bets that their mean is above some value. If it is not, the chance that the gambler's
 //! wealth ever grows `1 / rate` times is at most `rate`.
 
+use crate::limits::HIGHEST_SAMPLE_LIMIT;
+
 /// No one stake suits every spread of differences, so the wealth is split evenly among these.
 const STAKES: [f64; 6] = [0.05, 0.1, 0.2, 0.35, 0.55, 0.8];
 /// Calling a margin missed can cost a good candidate and never ships a bad one, so it takes less proof.
@@ -60,6 +62,12 @@ impl BettingTest {
         let lead_needed = |rate| (2.0 * variance * growth_needed(rate) / all).sqrt();
         let (lead, luck) = (mean + self.margin, LUCK * (variance * (1.0 / count - 1.0 / all)).sqrt());
         lead + luck < lead_needed(self.error_rate) && -lead < lead_needed(MISS_ERROR_RATE)
+    }
+
+    /// Returns how many differences it takes to meet the margin if every one is zero, up to ten times a sample's limit.
+    pub fn fewest_ties_to_meet(&self) -> i64 {
+        let ties = vec![0.0; 10 * HIGHEST_SAMPLE_LIMIT as usize];
+        first_win(&ties, -self.margin, self.error_rate).unwrap_or(ties.len()) as i64
     }
 
     /// Returns about how many differences like these, in all, would meet or miss the margin.

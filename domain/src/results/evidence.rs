@@ -192,6 +192,11 @@ impl Evidence {
         self.sample().numbered().filter(|(ordinal, _)| self.was_run(*ordinal))
     }
 
+    /// Lists the route of each case that counts.
+    pub fn routes(&self) -> impl Iterator<Item = &str> {
+        self.cases().map(|(_, case)| case.route.as_str())
+    }
+
     /// Lists every intended cell, case by case.
     pub fn slots(&self) -> impl Iterator<Item = (Slot, &SampleCase)> {
         self.cases().flat_map(|(ordinal, case)| Arm::BOTH.map(|arm| (Slot { ordinal, arm }, case)))

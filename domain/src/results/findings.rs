@@ -1,6 +1,6 @@
 //! What the evidence says beyond the outcome: overrides, latency, agreement, and where the candidate slips.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -129,6 +129,12 @@ pub fn baseline_is_suspect(evidence: &Evidence) -> bool {
     let graded = evidence.graded();
     let count = |passed| graded.iter().filter(|case| case.baseline == Some(passed)).count();
     count(true) < count(false)
+}
+
+/// Lists the routes that only cases which were not run have.
+pub fn routes_not_reached(evidence: &Evidence) -> Vec<String> {
+    let reached: BTreeSet<_> = evidence.routes().collect();
+    evidence.sample().routes().collect::<BTreeSet<_>>().difference(&reached).map(ToString::to_string).collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

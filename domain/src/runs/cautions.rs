@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::plan::Plan;
+use super::{plan::Plan, stop_early::StopEarly};
 use crate::{
     cases::sample::Sample,
     providers::{
@@ -22,11 +22,12 @@ pub fn cautions(plan: &Plan, sample: &Sample) -> Vec<String> {
                 .to_owned(),
         );
     }
-    cautions.extend(plan.rule.max_drop_points.and_then(|points| too_few_for_margin(plan.case_count, "", points)));
+    cautions.extend(plan.rule.max_drop_points.and_then(|points| too_few_for_margin(plan, plan.case_count, "", points)));
     for rule in &plan.rule.tags {
         let (count, which) = (sample.count_tagged(&rule.tag), format!(" tagged “{}”", rule.tag));
-        cautions.extend(rule.max_drop_points.and_then(|points| too_few_for_margin(count, &which, points)));
+        cautions.extend(rule.max_drop_points.and_then(|points| too_few_for_margin(plan, count, &which, points)));
     }
+    cautions.extend(on_stopping_early(plan));
     if plan.reservation() < plan.allocation() {
         cautions.push(
             "If answers are far longer than usual, as a reasoning model's can be, the run stops at its ceiling. It \
@@ -58,8 +59,26 @@ fn shutdowns(plan: &Plan) -> impl Iterator<Item = String> {
     })
 }
 
-fn too_few_for_margin(case_count: i64, which: &str, points: f64) -> Option<String> {
-    let needed = cases_needed_for_margin(points);
+fn on_stopping_early(plan: &Plan) -> Option<String> {
+    let rule = &plan.rule;
+    if plan.stop_early.is_none() {
+        let advice = "There are more cases than this margin usually takes. Stop early, and pay only for those that it needs.";
+        return StopEarly::is_proposed(rule, plan.case_count).then(|| advice.to_owned());
+    }
+    let has_a_floor = rule.tags.iter().any(|tag| tag.min_pass_percent.is_some());
+    let has_a_count = rule.min_pass_count.is_some() || rule.at_least_baseline_pass_count;
+    (has_a_count || has_a_floor || rule.max_p95_ms.is_some()).then(|| {
+        "A pass count, a tag's floor or a latency limit is about the whole sample. A candidate can miss it early, but \
+         may need most of the cases to meet it."
+            .to_owned()
+    })
+}
+
+fn too_few_for_margin(plan: &Plan, case_count: i64, which: &str, points: f64) -> Option<String> {
+    let needed = match plan.stop_early {
+        Some(terms) => terms.test(points).fewest_ties_to_meet(),
+        None => cases_needed_for_margin(points),
+    };
     (needed > case_count).then(|| {
         let (cases, points, needed) = (counted(case_count, "case"), counted(points, "point"), counted(needed, "case"));
         format!(

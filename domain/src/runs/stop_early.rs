@@ -4,8 +4,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::rule::{PROPOSED_SAMPLE_SIZE, Rule, USUAL_MARGIN_POINTS};
-use crate::{cases::sample::Sample, results::betting::BettingTest};
+use crate::{cases::sample::Sample, results::betting::BettingTest, text::counted};
 
+/// A sample is proposed at this size where there are that many cases. Only a close call needs them all, and the
+/// test that may be watched settles one on twice the cases at least as often as a fixed sample does.
+pub const PROPOSED_CASES_ON_HAND: i64 = 2 * PROPOSED_SAMPLE_SIZE;
 /// Nobody chooses the seed, so that no rerun can look for a luckier order.
 const SEED: u32 = 1;
 /// The chance that any candidate as bad as the margin wins, shared among the candidates.
@@ -39,6 +42,13 @@ impl StopEarly {
     /// A lone candidate gets 2.5%, as it does from a fixed sample's 95% interval.
     pub fn error_rate(&self) -> f64 {
         ERROR_RATE_OF_A_CHOICE / f64::from(self.chosen_among.max(2))
+    }
+
+    pub fn sentence(&self) -> String {
+        match self.pause_after {
+            Some(count) => format!("This pilot runs the first {} of a random order.", counted(count, "case")),
+            None => "The run takes its cases in a random order, and stops once its outcome is settled.".to_owned(),
+        }
     }
 
     pub fn test(&self, drop_points: f64) -> BettingTest {

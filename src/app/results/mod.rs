@@ -22,6 +22,7 @@ use switchproof_domain::{
         evidence::{Evidence, Gap},
         findings::{self, Agreement, ArmAnswers, CaseGroup, GapGroup, MappedCase, OpenQuestion, Overrides},
         outcome::{Assessment, Outcome},
+        stopping::IntervalAt,
     },
     runs::slot::Arm,
     traffic::projection::Projection,
@@ -42,6 +43,7 @@ use crate::store::{self, Tx, runs::RunRow};
 /// This holds every gap of a sample of the usual size. The verdicts list has the rest of a larger one's.
 const MOST_GAPS: usize = 500;
 const MOST_GROUPS: usize = 100;
+const READINGS_IN_A_HISTORY: usize = 32;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Results {
@@ -57,6 +59,9 @@ pub struct Results {
     pub open_question: Option<OpenQuestion>,
     /// The baseline fails most cases, which usually means a broken answer key.
     pub baseline_suspect: bool,
+    /// The sample has cases on these routes, and the run stopped before it came to any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes_not_reached: Vec<String>,
     /// The first 500: failures on critical cases, then what is missing, then other failures.
     pub gaps: Vec<Gap>,
     pub gap_count: i64,
@@ -105,6 +110,11 @@ pub struct Results {
 }
 
 impl Results {
+    /// Says whether it stops early, and ended before cases that it needs.
+    pub fn can_continue(&self) -> bool {
+        self.assessment.stopping.is_some_and(|stopping| stopping.needs_more_cases())
+    }
+
     pub fn has_gaps_to_fill(&self) -> bool {
         self.assessment.unknown_count > 0 && self.missing.iter().any(|group| group.first.can_be_filled())
     }
@@ -114,6 +124,12 @@ impl Results {
 pub async fn get(app: &App, access: &Access, run: RunRef) -> Result<Results> {
     let (mut tx, row, evidence) = evidence::read(app, access, run).await?;
     describe(&mut tx, access, row, &evidence).await
+}
+
+/// Returns how the interval of a run that stops early has narrowed so far. It is empty for any other run.
+pub async fn interval_history(app: &App, access: &Access, run: RunRef) -> Result<Vec<IntervalAt>> {
+    let (_, _, evidence) = evidence::read(app, access, run).await?;
+    Ok(evidence.watched(|watched| watched.history(READINGS_IN_A_HISTORY)).unwrap_or_default())
 }
 
 pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evidence) -> Result<Results> {
@@ -126,7 +142,7 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
     let by_label = access.content(evidence).map(findings::by_label).unwrap_or_default();
     let by_tag = findings::by_tag(evidence);
     let mut gaps_filled_by = None;
-    if !missing.is_empty() {
+    if !missing.is_empty() || assessment.stopping.is_some_and(|stopping| stopping.needs_more_cases()) {
         gaps_filled_by = Repeats::read(tx, access, row.comparison_id, &row.plan).await?.continuation_of(row.id);
     }
     Ok(Results {
@@ -138,6 +154,7 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
         paired_sentence: assessment.paired.sentence(),
         open_question: OpenQuestion::find(evidence, &assessment),
         baseline_suspect: findings::baseline_is_suspect(evidence),
+        routes_not_reached: findings::routes_not_reached(evidence),
         assessment,
         gaps,
         gap_count,

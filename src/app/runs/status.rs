@@ -81,6 +81,12 @@ pub struct Candidates {
 }
 
 impl Run {
+    /// Returns how many cases its counts are out of, which is fewer than its sample has if it stopped early.
+    pub fn cases_counted(&self) -> i64 {
+        let stopping = self.summary.as_ref().and_then(|summary| summary.stopping);
+        stopping.map_or(self.plan.case_count, |stopping| stopping.cases_run)
+    }
+
     pub fn reference(&self) -> RunRef {
         RunRef { comparison: self.comparison_id, run: self.run_id }
     }

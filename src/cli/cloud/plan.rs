@@ -12,6 +12,7 @@ use switchproof_domain::{
     runs::{
         plan::{PlanRequest, Subject},
         rule::{Rule, TagRule},
+        stop_early::StopEarly,
     },
 };
 
@@ -136,10 +137,13 @@ impl PlanFlags {
             None => scorer::proposal(client, &comparison, sample_set_version, None).send().await?.typed()?,
         };
         let mut rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule_flags.to_rule(scorer.kind())), read_json)?;
+        let mut stop_early = parts.stop_early;
         if rule_flags.proposed_bar {
             let sample =
                 client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{sample_set_version}")));
-            rule = rule.with_proposal(sample.send().await?.typed::<SampleVersion>()?.case_count);
+            let case_count = sample.send().await?.typed::<SampleVersion>()?.case_count;
+            rule = rule.with_proposal(case_count);
+            stop_early |= StopEarly::is_proposed(&rule, case_count);
         }
         let release_id = match parts.baseline_release {
             Some(release) => release,
@@ -153,7 +157,7 @@ impl PlanFlags {
             candidate: candidate.context("give --candidate-release")?,
             scorer,
             rule: Some(rule),
-            stop_early: parts.stop_early,
+            stop_early,
             ceiling_micro_usd: parts
                 .ceiling_micro_usd
                 .map(MicroUsd)

@@ -1,6 +1,7 @@
 //! What is said about a run's results. The portal, the report and both command lines lay out these same words.
 
 pub mod checks;
+pub mod closing;
 pub mod gaps;
 pub mod outcome;
 pub mod remarks;

@@ -6,9 +6,10 @@ use switchproof_domain::{
     results::{
         findings::OpenQuestion,
         outcome::{Assessment, Clause, ClauseId, ClauseState, Outcome},
+        stopping::StopReason,
     },
     runs::{rule::USUAL_MARGIN_POINTS, state::RunState},
-    text::counted,
+    text::{counted, grouped},
 };
 
 use crate::{
@@ -61,6 +62,9 @@ pub fn open_drop_in_list(run: &Run) -> Option<String> {
 /// Returns whether more cases are what it would take to trust this result, or to overturn it.
 pub fn wants_more_cases(results: &Results) -> bool {
     let Assessment { clauses, open_drop_points, outcome, .. } = &results.assessment;
+    if let Some(stopping) = results.assessment.stopping {
+        return matches!(stopping.reason, Some(StopReason::TooClose | StopReason::OutOfCases));
+    }
     if *outcome == Outcome::DoesNotMeetBar {
         // Falling a few passes short of the baseline is as often chance as not. Any other miss stands.
         let mut missed = clauses.iter().filter(|clause| clause.state == ClauseState::Missed);
@@ -70,6 +74,18 @@ pub fn wants_more_cases(results: &Results) -> bool {
         matches!(clause.id, ClauseId::Margin | ClauseId::TagMargin) && clause.state == ClauseState::Open
     };
     *open_drop_points > USUAL_MARGIN_POINTS || clauses.iter().any(is_open_margin)
+}
+
+/// Counts the cases that a run which stops early left out, as in `2,688 not needed`.
+pub fn cases_left(results: &Results) -> Option<String> {
+    let stopping = results.assessment.stopping.filter(|stopping| stopping.cases_not_run > 0)?;
+    let is_settled = matches!(stopping.reason, Some(StopReason::Met | StopReason::Missed));
+    Some(format!("{} not {}", grouped(stopping.cases_not_run), if is_settled { "needed" } else { "run" }))
+}
+
+/// Names the kind of interval that the results give.
+pub fn interval_name(results: &Results) -> &'static str {
+    if results.assessment.stopping.is_some() { "an interval that holds wherever the run stops" } else { "its 95% interval" }
 }
 
 pub fn clause_badge(state: &ClauseState) -> (Tone, &'static str) {

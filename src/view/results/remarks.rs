@@ -50,6 +50,7 @@ pub fn on_outcome(results: &Results) -> Vec<Remark> {
         let detail = "Its answers and their cost are kept, but it cannot support a change.";
         remarks.push(Remark::warning("This run was cancelled.", detail));
     }
+    remarks.extend(stopping(results));
     remarks.extend(bar_set_after_answers(results));
     if results.rests_on_lost_answers {
         let detail =
@@ -79,6 +80,22 @@ pub fn on_outcome(results: &Results) -> Vec<Remark> {
     for route in &results.run.plan.untested_routes {
         let headline = format!("The route “{route}” is untested.");
         remarks.push(Remark::warning(headline, "The candidate changes it, and no case exercises it."));
+    }
+    for route in results.routes_not_reached.iter().filter(|_| results.run.state.is_terminal()) {
+        let headline = format!("No case on the route “{route}” was run.");
+        remarks.push(Remark::warning(headline, "Mark one as critical to have it run however early a run stops."));
+    }
+    remarks
+}
+
+fn stopping(results: &Results) -> Vec<Remark> {
+    let Some(stopping) = results.assessment.stopping.filter(|_| results.run.state.is_terminal()) else {
+        return Vec::new();
+    };
+    let mut remarks = vec![Remark::new(Tone::Info, "", stopping.sentence())];
+    if stopping.chosen_among > 1 {
+        let count = stopping.chosen_among;
+        remarks.push(Remark::plain(format!("It is one of {count} candidates on a shortlist, and its test allows for that.")));
     }
     remarks
 }

@@ -14,6 +14,7 @@ use switchproof_domain::{
     runs::{
         plan::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, Subject},
         rule::Rule,
+        stop_early::StopEarly,
     },
     team::permission::Permission,
 };
@@ -168,7 +169,10 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let sample = choices.samples.iter().find(|sample| Some(sample.version) == picked.sample).unwrap_or(newest);
     let proposed = Rule::proposed(comparison.kind, sample.case_count);
     // A form that names its baseline is a whole plan, in which a box left out is a box not ticked.
-    let form = if picked.baseline.is_none() { bar_form::with_rule(form, &proposed) } else { form };
+    let form = match picked.baseline {
+        None => with_stop_early(bar_form::with_rule(form, &proposed), StopEarly::is_proposed(&proposed, sample.case_count)),
+        Some(_) => form,
+    };
     let mut form = form
         .or("baseline", live.release_id)
         .or("candidate", candidate)
@@ -183,7 +187,15 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     if action == Some(Action::Propose) || last_proposal.is_none() {
         form = propose(form, "scorer", scorer.scorer.rubric_digest.to_string());
         if let Some(shown_for) = bar_case_count {
+            let is_proposed = |form: &Form, case_count| {
+                bar_form::rule(form, comparison.kind).is_ok_and(|rule| StopEarly::is_proposed(&rule, case_count))
+            };
+            let follows_proposal = plan_form::stops_early(&form) == is_proposed(&form, shown_for.into());
             form = bar_form::follow_proposal(form, comparison.kind, shown_for.into(), sample.case_count);
+            if follows_proposal {
+                let stops_early = is_proposed(&form, sample.case_count);
+                form = with_stop_early(form, stops_early);
+            }
         }
         form = form.replaced("bar_case_count", sample.case_count);
         let ceiling = proposed_ceiling(&visit, &comparison, &form).await.map(NanoUsd::plain).unwrap_or_default();
@@ -205,6 +217,10 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let remaining = budget::get(app, access).await?.remaining_nano_usd;
     let frame = visit.frame;
     render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, remaining })
+}
+
+fn with_stop_early(form: Form, is_ticked: bool) -> Form {
+    if is_ticked { form.replaced("stop_early", true) } else { form.without(|name| name == "stop_early") }
 }
 
 /// A field that still holds the last proposal follows the new one. What a person typed stays.

@@ -69,6 +69,10 @@ pub fn from_request(plan: &PlanRequest) -> Form {
     plan.rule.iter().fold(form, bar_form::with_rule)
 }
 
+pub fn stops_early(form: &Form) -> bool {
+    form.has("stop_early", "true")
+}
+
 fn given<const N: usize>(fields: [(&str, Option<String>); N]) -> impl Iterator<Item = (&str, String)> {
     fields.into_iter().filter_map(|(name, value)| Some((name, value?)))
 }
@@ -168,7 +172,7 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
         candidate: candidate.0,
         scorer: chosen_scorer(visit, comparison, form).await?.scorer,
         rule: Some(bar_form::rule(form, comparison.kind)?),
-        stop_early: !form.get("stop_early").is_empty(),
+        stop_early: stops_early(form),
         ceiling_micro_usd: ceiling.0,
         concurrency,
         timeout_seconds,

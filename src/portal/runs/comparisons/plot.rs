@@ -73,9 +73,9 @@ impl Plot {
         let runs = runs.filter_map(|run| Some((run, run.summary.as_ref()?))).collect_vec();
         let &(newest, summary) = runs.first()?;
         let axes = Axes::around(runs.iter().map(|run| run.1.candidate).chain([summary.baseline]));
-        let point = |name: &str, arm: ArmSummary| {
+        let point = |name: &str, arm: ArmSummary, run: &Run| {
             let [low, high] = arm.pass_rate_interval_95;
-            let rate = arm.pass_count as f64 / newest.plan.case_count as f64;
+            let rate = arm.pass_count as f64 / run.cases_counted().max(1) as f64;
             let cost = arm.nano_usd_per_thousand_cases;
             Point {
                 run: None,
@@ -103,13 +103,13 @@ impl Plot {
             open_drop: outcome::open_drop_in_list(run),
             bar_set_after_answers: run.plan.bar_set_after_answers,
             cheapest: cheapest_meeting_its_bar == Some(run.run_id),
-            ..point(&run.plan.arms[1].name, summary.candidate)
+            ..point(&run.plan.arms[1].name, summary.candidate, run)
         });
         let candidates = candidates.sorted_by_key(|point| (point.cost.is_none(), point.cost));
         let cost_tick = |cost| Tick { at: position(axes.x(cost)), label: NanoUsd(cost).to_string() };
         let rate_tick = |rate| Tick { at: position(axes.y(rate as f64 / 100.0)), label: format!("{rate}%") };
         let mut points =
-            [point(&newest.plan.arms[0].name, summary.baseline)].into_iter().chain(candidates).collect_vec();
+            [point(&newest.plan.arms[0].name, summary.baseline, newest)].into_iter().chain(candidates).collect_vec();
         spread_markers(&mut points);
         Some(Self {
             points,

@@ -12,7 +12,7 @@ use switchproof_domain::{
         sampling::{Draw, Spread},
     },
     id::CaseId,
-    runs::rule::PROPOSED_SAMPLE_SIZE,
+    runs::stop_early::PROPOSED_CASES_ON_HAND,
     team::permission::Permission,
 };
 
@@ -139,7 +139,7 @@ impl Picker {
             carried: marks.fields().filter(|(_, case)| !on_page.contains(case)).collect(),
         };
         let may_raise = access.has(Permission::ConfigWrite);
-        let proposed = if may_raise { limit.max(PROPOSED_SAMPLE_SIZE) } else { limit };
+        let proposed = if may_raise { limit.max(PROPOSED_CASES_ON_HAND) } else { limit };
         // A form that names its way has been shown before, so a box that it leaves out was unticked.
         let form = if form.get("way").is_empty() { form.with("raise_limit", true) } else { form };
         let form = if current.is_empty() { form } else { form.or("way", "keep") };
