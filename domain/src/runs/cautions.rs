@@ -62,7 +62,8 @@ fn shutdowns(plan: &Plan) -> impl Iterator<Item = String> {
 fn on_stopping_early(plan: &Plan) -> Option<String> {
     let rule = &plan.rule;
     if plan.stop_early.is_none() {
-        let advice = "There are more cases than this margin usually takes. Stop early, and pay only for those that it needs.";
+        let advice =
+            "There are more cases than this margin usually takes. Stop early, and pay only for those that it needs.";
         return StopEarly::is_proposed(rule, plan.case_count).then(|| advice.to_owned());
     }
     let has_a_floor = rule.tags.iter().any(|tag| tag.min_pass_percent.is_some());

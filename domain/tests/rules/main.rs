@@ -12,4 +12,5 @@ mod results;
 mod reviews;
 mod spending;
 mod statistics;
+mod stopping;
 mod support;

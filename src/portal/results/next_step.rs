@@ -48,7 +48,9 @@ impl NextStep {
             (Some(_), _) => Self::Adopt,
             // No answer bought now could put the bar back within reach.
             _ if canceled && assessment.outcome == Outcome::DoesNotMeetBar => Self::TryAnother,
-            _ if results.can_continue() && !gaps_decide => results.gaps_filled_by.map_or(Self::Continue, Self::OpenLaterRun),
+            _ if results.can_continue() && !gaps_decide => {
+                results.gaps_filled_by.map_or(Self::Continue, Self::OpenLaterRun)
+            }
             _ if gaps_decide || canceled => fill_gaps,
             _ if needs_attention > 0 => Self::Review(needs_attention),
             _ => Self::Decide,

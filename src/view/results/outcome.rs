@@ -85,7 +85,11 @@ pub fn cases_left(results: &Results) -> Option<String> {
 
 /// Names the kind of interval that the results give.
 pub fn interval_name(results: &Results) -> &'static str {
-    if results.assessment.stopping.is_some() { "an interval that holds wherever the run stops" } else { "its 95% interval" }
+    if results.assessment.stopping.is_some() {
+        "an interval that holds wherever the run stops"
+    } else {
+        "its 95% interval"
+    }
 }
 
 pub fn clause_badge(state: &ClauseState) -> (Tone, &'static str) {

@@ -95,7 +95,9 @@ fn stopping(results: &Results) -> Vec<Remark> {
     let mut remarks = vec![Remark::new(Tone::Info, "", stopping.sentence())];
     if stopping.chosen_among > 1 {
         let count = stopping.chosen_among;
-        remarks.push(Remark::plain(format!("It is one of {count} candidates on a shortlist, and its test allows for that.")));
+        remarks.push(Remark::plain(format!(
+            "It is one of {count} candidates on a shortlist, and its test allows for that."
+        )));
     }
     remarks
 }

@@ -4,6 +4,7 @@ mod ceiling;
 mod clauses;
 mod late;
 mod open_drop;
+mod stopping;
 
 use switchproof::app::team::scopes;
 use switchproof_domain::cases::sample::ComparisonKind;
@@ -15,7 +16,11 @@ fn slips_on_case_two(sent: &Sent) -> Answer {
 }
 
 /// Returns a rig whose sample is past the usual limit.
-async fn large_rig(kind: ComparisonKind, cases: usize, script: fn(&Sent) -> Answer) -> Rig {
+async fn large_rig(
+    kind: ComparisonKind,
+    cases: usize,
+    script: impl Fn(&Sent) -> Answer + Send + Sync + 'static,
+) -> Rig {
     let mut t = TestApp::start().await;
     scopes::set_sample_limit(&t.app, &t.owner, 1000).await.unwrap();
     t.owner.environment.sample_limit = 1000;

@@ -52,6 +52,20 @@ async fn a_candidate_that_meets_the_bar_exits_0_with_the_apis_envelope() {
 }
 
 #[tokio::test]
+async fn it_stops_early_when_asked_or_when_there_are_more_cases_than_the_proposed_bar_needs() {
+    let project = Project::new(obey).await;
+    let cases = |count: usize| (0..count).fold("input,label\n".to_owned(), |file, n| file + &format!("say {n},{n}\n"));
+    project.write("cases.csv", &cases(1501));
+    project.edit("[rule]\nat_least_baseline_pass_count = true", "");
+    let ended = project.compare(&["--yes"]).await.status(0);
+    assert!(ended.stdout.contains("Stopped early") && project.provider.count() < 300, "{}", ended.stdout);
+
+    project.write("cases.csv", &cases(150));
+    project.edit("concurrency", "stop_early = true\nconcurrency");
+    assert_eq!(project.results(0).await["stopping"]["reason"], "met");
+}
+
+#[tokio::test]
 async fn a_regression_exits_1_and_is_named_by_its_line() {
     let project = Project::new(candidate_misses_b).await;
     let ended = project.compare(&["--yes", "--junit", "report.xml"]).await.status(1);

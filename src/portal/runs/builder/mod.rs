@@ -170,7 +170,9 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let proposed = Rule::proposed(comparison.kind, sample.case_count);
     // A form that names its baseline is a whole plan, in which a box left out is a box not ticked.
     let form = match picked.baseline {
-        None => with_stop_early(bar_form::with_rule(form, &proposed), StopEarly::is_proposed(&proposed, sample.case_count)),
+        None => {
+            with_stop_early(bar_form::with_rule(form, &proposed), StopEarly::is_proposed(&proposed, sample.case_count))
+        }
         Some(_) => form,
     };
     let mut form = form
