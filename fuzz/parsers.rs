@@ -5,7 +5,10 @@
 use std::sync::LazyLock;
 
 use switchproof_domain::{
-    cases::import::{self, Mapping},
+    cases::{
+        import::{self, Mapping},
+        outline::Outline,
+    },
     grading::{
         check::Check,
         grader::Grader,
@@ -16,17 +19,15 @@ use switchproof_domain::{
     },
     providers::{
         chat::{Answer, ChatRequest, Finish},
-        connection::Dialect,
+        connection::{Binding, Dialect},
         wire::{
-            self, Use,
-            stream::{StreamOptions, StreamReader},
+            self, Format, LoggedReply, Use,
+            stream::{self, StreamOptions, StreamReader},
         },
     },
     results::verify::verify,
     timestamp::Timestamp,
 };
-
-const FORMATS: [Dialect; 2] = [Dialect::Compatible, Dialect::Anthropic];
 
 static PARSER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("SWITCHPROOF_FUZZ").as_deref() {
     Ok("grading") => grading,
@@ -66,25 +67,48 @@ fn grading(bytes: &[u8]) {
     }
 }
 
-/// The input as a request to translate, as a whole reply, and as a stream with an event on each line.
+/// The input in each format and for each other: as a request, as a whole reply, and as a stream with an event on each
+/// line.
 fn providers(bytes: &[u8]) {
-    for dialect in FORMATS {
-        if let Ok(request) = ChatRequest::from_bytes(bytes) {
-            wire::prepare(dialect, request, Use::Live).ok();
+    let parsed = serde_json::from_slice(bytes).unwrap_or_default();
+    Format::of_request(&parsed);
+    LoggedReply::read(&parsed);
+    for &from in Format::ALL {
+        if let Ok(request) = ChatRequest::read(from, bytes) {
+            requests(request);
         }
-        wire::read_reply(dialect, 429, None, bytes).unwrap_err();
-        if wire::read_reply(dialect, 200, None, bytes).is_ok() {
-            wire::in_openai_shape(dialect, bytes, Timestamp(0));
+        wire::read_reply(Dialect::Compatible, from, 429, None, bytes).unwrap_err();
+        let is_a_reply = wire::read_reply(Dialect::Compatible, from, 200, None, bytes).is_ok();
+        for &to in Format::ALL {
+            let options = StreamOptions { format: to, usage_chunk: true, keep_answer: true };
+            if is_a_reply {
+                let retold = wire::retell_reply(from, to, bytes, Timestamp(0));
+                wire::read_reply(Dialect::Compatible, to, 200, None, &retold).unwrap();
+                stream::replay(from, options, bytes, Timestamp(0));
+            }
+            let mut reader = StreamReader::new(from, options, Timestamp(0));
+            for event in String::from_utf8_lossy(bytes).lines() {
+                reader.read(event.to_owned(), &mut Vec::new());
+            }
+            reader.fail(502, &parsed);
+            reader.close();
+            reader.into_answer();
         }
-        let mut reader = StreamReader::new(
-            dialect,
-            StreamOptions::from_request(&ChatRequest::from_prompt("Hi"), true),
-            Timestamp(0),
-        );
-        for event in String::from_utf8_lossy(bytes).lines() {
-            reader.read(event.to_owned());
-        }
-        reader.into_answer();
+    }
+}
+
+fn requests(request: ChatRequest) {
+    Outline::from_request(&request);
+    request.details();
+    let mut routed = request.clone();
+    routed.prepend_system_prompt("Be brief.");
+    routed.set_output_limit(16);
+    // Its own members stand in for a route's parameters.
+    request.members().iter().skip(2).for_each(|(name, value)| routed.set_parameter(name, value));
+    for dialect in [Dialect::Compatible, Dialect::Responses, Dialect::Anthropic] {
+        let binding = Binding { dialect, base_url: String::new() };
+        wire::prepare(&binding, request.clone(), Use::Live).ok();
+        wire::prepare(&binding, routed.clone(), Use::Comparison).ok();
     }
 }
 

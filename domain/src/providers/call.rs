@@ -118,7 +118,7 @@ reasons! {
     CheckTooCostly "the answer is too long for one of the checks",
     NoCheckApplies "none of the checks has anything to go by in this case",
     UsageNotReported "the provider reported no usage",
-    OtherServiceTier "the provider billed it at another tier, speed or region, or for audio",
+    OtherServiceTier "the provider billed it at another tier, speed or region, or for audio or its own tools",
     PricePending "the call's charge is not known yet",
 }
 

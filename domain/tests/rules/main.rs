@@ -2,6 +2,7 @@
 
 mod bundles;
 mod checks;
+mod formats;
 mod grading;
 mod outcome;
 mod pace;

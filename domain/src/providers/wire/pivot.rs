@@ -49,6 +49,13 @@ pub(crate) fn to_chat(mut request: ChatRequest) -> (ChatRequest, Option<Uncarrie
         Format::Messages => messages::to_chat(request.into_members(), &mut losses),
     };
     parameters.into_iter().for_each(|(name, value)| chat.set(&name, value));
+    // Chat Completions refuses these where no tool is on offer.
+    if chat.get("tools").is_none() {
+        chat.remove("parallel_tool_calls");
+        if chat.get("tool_choice").is_some_and(|choice| choice == "none") {
+            chat.remove("tool_choice");
+        }
+    }
     if let Some(tokens) = limit {
         chat.set_output_limit(tokens);
     }

@@ -1,5 +1,7 @@
 //! A Chat Completions request, retold as Responses. What has no counterpart is refused by name.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::providers::{
@@ -94,7 +96,7 @@ fn tool_choice(choice: Value) -> Value {
 fn input(messages: Value) -> Result<Vec<Value>, Uncarried> {
     let mut input = Vec::new();
     // A result does not say which kind of tool it is from.
-    let mut custom_calls = std::collections::HashSet::new();
+    let mut custom_calls = HashSet::new();
     for mut message in into_items(messages) {
         let role = take(&mut message, "role");
         // A tool result's name only repeats its call's.
