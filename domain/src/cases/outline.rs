@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     providers::{
-        chat::{ChatRequest, FORMAT_MEMBER, Turn},
+        chat::{ChatRequest, Turn},
         wire::Format,
     },
     refusal::Refusal,
@@ -45,8 +45,7 @@ impl Outline {
             "" => Map::new(),
             rest => crate::text::json_object(rest).map_err(|refusal| refusal.at("rest"))?,
         };
-        let named = members.get(FORMAT_MEMBER).and_then(|named| named.as_str()?.parse().ok());
-        let format = named.unwrap_or(Format::ChatCompletions);
+        let format = Format::of_stored(&members).map_err(|refusal| refusal.at("rest"))?;
         let conversation = format.conversation_member();
         let mut turns: Vec<_> = self.turns.iter().filter(|turn| says_something(turn)).cloned().collect();
         if !members.contains_key(conversation) {
@@ -66,7 +65,7 @@ impl Outline {
             all.extend(messages(&turns));
             require!(!all.is_empty(), Refusal::invalid("Write at least one message."));
         }
-        members.try_into()
+        ChatRequest::new(format, members)
     }
 }
 
@@ -81,6 +80,7 @@ fn messages(turns: &[Turn]) -> Vec<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::providers::chat::FORMAT_MEMBER;
 
     #[test]
     fn editing_loses_nothing() {

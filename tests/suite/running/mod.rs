@@ -1,6 +1,7 @@
 //! Runs against providers that are slow, down, wrong or expensive.
 
 mod calls;
+mod formats;
 mod gaps;
 mod judging;
 mod money;

@@ -47,14 +47,7 @@ impl TryFrom<Map<String, Value>> for ChatRequest {
     type Error = Refusal;
 
     fn try_from(members: Map<String, Value>) -> Result<Self, Refusal> {
-        let format = match members.get(FORMAT_MEMBER) {
-            Some(named) => named.as_str().and_then(|named| named.parse().ok()).ok_or_else(|| {
-                Refusal::invalid(format!("`{FORMAT_MEMBER}` is chat_completions, responses or messages."))
-            })?,
-            None if Format::is_responses_request(&members) => Format::Responses,
-            None => Format::ChatCompletions,
-        };
-        Self::new(format, members)
+        Self::new(Format::of_stored(&members)?, members)
     }
 }
 

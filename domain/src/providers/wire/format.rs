@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::pivot::items;
-use crate::providers::chat::FORMAT_MEMBER;
+use crate::{providers::chat::FORMAT_MEMBER, refusal::Refusal};
 
 words! {
     /// An API in which an application or a provider speaks.
@@ -70,8 +70,18 @@ impl Format {
         Some(if has_messages_marks(request) { Self::Messages } else { Self::ChatCompletions })
     }
 
+    /// Returns the format of a request as cases hold it. One that was stored without a format is never taken for Messages.
+    pub(crate) fn of_stored(members: &Map<String, Value>) -> Result<Self, Refusal> {
+        let unknown = || Refusal::invalid(format!("`{FORMAT_MEMBER}` is chat_completions, responses or messages."));
+        match members.get(FORMAT_MEMBER) {
+            Some(named) => named.as_str().and_then(|named| named.parse().ok()).ok_or_else(unknown),
+            None if Self::is_responses_request(members) => Ok(Self::Responses),
+            None => Ok(Self::ChatCompletions),
+        }
+    }
+
     /// Any record may have a text named `input`, so that alone makes no request.
-    pub(crate) fn is_responses_request(members: &Map<String, Value>) -> bool {
+    fn is_responses_request(members: &Map<String, Value>) -> bool {
         const OWN_MEMBERS: [&str; 6] =
             ["model", "instructions", "max_output_tokens", "previous_response_id", "reasoning", "tools"];
         let has = |member: &&str| members.contains_key(*member);
