@@ -12,7 +12,7 @@ use switchproof_domain::{
     grading::{
         check::Check,
         grader::Grader,
-        judge::Ruling,
+        judge::{JudgeMode, Ruling},
         label::{LabelCheck, LabelRules},
         match_settings::{Compare, MatchSettings},
         question::Question,
@@ -41,8 +41,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| PARSER(bytes));
 
 fn grading(bytes: &[u8]) {
     let answer = Answer::from_bytes(bytes, true);
-    if let Some(ruling) = Ruling::read(&answer.text) {
+    if let Some(ruling) = Ruling::read(JudgeMode::Notes, &answer.text) {
         assert!(answer.text.contains(if ruling.passed { "pass" } else { "fail" }) || answer.text.contains("\\u"));
+    }
+    if let Some(winner) = Ruling::read(JudgeMode::Pairwise, &answer.text).and_then(|ruling| ruling.winner) {
+        assert!(answer.text.contains(winner.as_str()) || answer.text.contains("\\u"));
     }
     for compare in Compare::ALL.iter().copied() {
         for pointer in [None, Some("/verdict/0".to_owned())] {

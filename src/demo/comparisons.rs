@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use switchproof_domain::{
     cases::sample::ComparisonKind,
-    grading::judge::JudgeChoice,
+    grading::judge::{JudgeChoice, JudgeMode},
     id::{ConnectionId, ScorerId},
     money::MicroUsd,
     runs::{
@@ -35,11 +35,15 @@ const CEILING: MicroUsd = MicroUsd(5_000_000);
 const CONCURRENCY: u32 = 48;
 
 /// A judge whose four controls have been run.
-pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> anyhow::Result<ScorerId> {
-    let model = JUDGE.name.into();
-    let judge = JudgeChoice { connection_id, model, rubric: None, max_output_tokens: None, max_answer_bytes: None };
+pub async fn judge(
+    app: &App,
+    owner: &Access,
+    connection_id: ConnectionId,
+    mode: JudgeMode,
+) -> anyhow::Result<ScorerId> {
+    let judge = JudgeChoice::new(connection_id, JUDGE.name, mode);
     let new = NewScorer {
-        name: "Policy judge".into(),
+        name: if mode == JudgeMode::Pairwise { "Side-by-side judge" } else { "Policy judge" }.into(),
         settings: None,
         judge: Some(judge),
         checks: Vec::new(),
@@ -47,7 +51,8 @@ pub async fn judge(app: &App, owner: &Access, connection_id: ConnectionId) -> an
     };
     let id = scorers::prepare(app, owner, new).await?.id.context("a saved judge has no id")?;
     let approved_epoch = controls::quote(app, owner, id).await?.authority_epoch;
-    controls::run(app, owner, id, Approval { approved_epoch, idempotency_key: "demo-controls".into() }).await?;
+    controls::run(app, owner, id, Approval { approved_epoch, idempotency_key: format!("demo-controls-{mode}") })
+        .await?;
     Ok(id)
 }
 

@@ -18,6 +18,7 @@ use switchproof_domain::{
         CaseDraft, CheckedCase,
         import::{self, Mapping},
     },
+    grading::judge::JudgeMode,
     id::{ComparisonId, ConnectionId, ReleaseId, RunId},
     providers::{
         chat::ChatRequest,
@@ -94,7 +95,10 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     }
     let revision = draft(app, &owner, "Small model", connection, models::SMALL).await?;
     let arms = [Subject::AppliedRelease { release_id }, Subject::SavedDraftRevision { revision }];
-    let judge = Some(comparisons::judge(app, &owner, connection).await?);
+    let pairwise_judge = Some(comparisons::judge(app, &owner, connection, JudgeMode::Pairwise).await?);
+    let judge = Some(comparisons::judge(app, &owner, connection, JudgeMode::Notes).await?);
+    let side_by_side =
+        Example { name: "Replies, side by side", cases: judged.clone(), judge: pairwise_judge, matches_baseline: true };
     let orders =
         Example { name: "Order details on the small model", cases: orders, judge: None, matches_baseline: true };
     let actions =
@@ -104,9 +108,10 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     runs::spawn(app);
     let orders = comparisons::start(app, &owner, arms, orders).await?;
     let actions = comparisons::start(app, &owner, arms, actions).await?;
+    let side_by_side = comparisons::start(app, &owner, arms, side_by_side).await?;
     let replies = comparisons::start(app, &owner, arms, replies).await?;
     let triage = comparisons::start(app, &owner, arms, triage).await?;
-    for run in [orders, actions, replies, triage] {
+    for run in [orders, actions, side_by_side, replies, triage] {
         comparisons::wait_for(app, &owner, run).await?;
     }
     Ok(Demo {

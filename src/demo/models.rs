@@ -50,6 +50,9 @@ impl Model {
     }
 
     pub fn answer(&self, request: &ChatRequest) -> Answer {
+        if let Some(text) = ruling(&request.question()) {
+            return Answer { text, tool_calls: Vec::new() };
+        }
         let is_careful = self.skill == Skill::Careful;
         let tools = request.get("tools");
         let tool_calls =
@@ -69,10 +72,6 @@ impl Model {
     }
 
     fn answer_in_words(&self, request: &ChatRequest) -> String {
-        let message = request.question();
-        if let (Some(notes), Some(answer)) = (fenced(&message, "REFERENCE NOTES"), fenced(&message, "ANSWER")) {
-            return grade(notes, answer);
-        }
         let message = self.read(request);
         let system = request.turns().into_iter().filter(|turn| turn.role == "system").map(|turn| turn.text).join("\n");
         let answer = match message.strip_prefix("Reply to:") {
@@ -100,6 +99,34 @@ impl Model {
             _ => sentences(policy).filter(|sentence| !stems(sentence).is_disjoint(&asked)).join(" "),
         })
     }
+}
+
+/// Returns a judge's reply, if this is a judge's prompt.
+fn ruling(prompt: &str) -> Option<String> {
+    // Without notes, it goes by the words of the question.
+    let last_turn = fenced(prompt, "CONVERSATION")?.rsplit("user: ").next()?;
+    let wanted = fenced(prompt, "REFERENCE NOTES").unwrap_or(last_turn);
+    match fenced(prompt, "FIRST ANSWER").zip(fenced(prompt, "SECOND ANSWER")) {
+        Some((first, second)) => Some(compare(wanted, [first, second])),
+        None => Some(grade(wanted, fenced(prompt, "ANSWER")?)),
+    }
+}
+
+/// Prefers the answer that has more of the wanted figures, and then the one that has clearly more of the words.
+fn compare(wanted: &str, answers: [&str; 2]) -> String {
+    let wanted = stems(wanted);
+    let [first, second] = answers.map(|answer| {
+        let (figures, words): (Vec<_>, Vec<_>) =
+            stems(answer).into_iter().filter(|word| wanted.contains(word)).partition(|word| is_figure(word));
+        (figures.len(), words.len())
+    });
+    let side = if first > second { "first" } else { "second" };
+    let (winner, reason) = match (first.0 != second.0, first.1.abs_diff(second.1) > 1) {
+        (true, _) => (side, format!("The {side} answer has a figure that the other gets wrong or leaves out.")),
+        (_, true) => (side, format!("The {side} answer covers more of what was asked.")),
+        _ => ("tie", "Both answers give the same facts.".to_owned()),
+    };
+    json!({ "reason": reason, "winner": winner }).to_string()
 }
 
 /// Passes an answer that is the queue which the notes open with, or has all their figures and most of their words.

@@ -57,7 +57,8 @@ impl AnswerKey {
     }
 
     /// Keeps the parts that a comparison of this kind grades by, and refuses a case that has none of them.
-    pub fn for_kind(self, kind: ComparisonKind, case: CaseId) -> Result<Self, Refusal> {
+    /// With `notes_optional`, a judged case needs no key: it then takes a judge that needs none.
+    pub fn for_kind(self, kind: ComparisonKind, case: CaseId, notes_optional: bool) -> Result<Self, Refusal> {
         let label = self.label.filter(|label| !label.trim().is_empty());
         match kind {
             ComparisonKind::Labeled => {
@@ -70,9 +71,13 @@ impl AnswerKey {
                 Ok(Self { label, notes: None, ..self })
             }
             ComparisonKind::Judged => {
-                let detail = || format!("Case {case} has no reference notes. Give it some, or leave it out.");
+                let detail = || {
+                    format!(
+                        "Case {case} has no reference notes. Give it some, leave it out, or set its notes_optional."
+                    )
+                };
                 require!(
-                    self.notes.is_some() || self.expected.is_some(),
+                    notes_optional || self.notes.is_some() || self.expected.is_some(),
                     Refusal::new(Code::ReferenceNotesRequired, detail())
                 );
                 // Where there are no notes, the judge grades against the expected answer. Checks beside it read the rest.

@@ -76,6 +76,11 @@ impl Controls {
         }
     }
 
+    /// Returns the answer that a pairwise judge is shown second, which only a control that should fail loses to.
+    pub fn rival(&self, control: Control) -> &str {
+        if control.should_pass() { &self.wrong } else { &self.right }
+    }
+
     /// `verdicts` are in the order of [`Control::ALL`]. An outage says nothing of a judge, so it leaves them not run.
     pub fn state(verdicts: &[&MachineVerdict]) -> ControlsState {
         let got_wrong = |(control, verdict): (&Control, &&MachineVerdict)| {

@@ -24,6 +24,7 @@ pub struct SampleShape {
     expects_calls: bool,
     expects_json: bool,
     has_schemas: bool,
+    lacks_notes: bool,
     /// For each case that has only a label, this holds where in an answer that label would be found.
     label_places: BTreeSet<LabelPlace>,
 }
@@ -54,6 +55,15 @@ impl SampleShape {
                 self.label_places.insert(place.unwrap_or(LabelPlace::WholeAnswer));
             }
         }
+    }
+
+    /// Notes a case that a judge could not grade against reference notes.
+    pub fn add_case_without_notes(&mut self) {
+        self.lacks_notes = true;
+    }
+
+    pub fn suits(&self, judge: &Judge) -> bool {
+        !(self.lacks_notes && judge.needs_notes())
     }
 
     /// Returns the checks that a structured answer calls for, beside a label or a judge.

@@ -8,7 +8,7 @@ use super::{
     check::{Check, CheckKind},
     controls::ControlsState,
     grader::Grader,
-    judge::{Judge, prompt_digest},
+    judge::Judge,
     label::LabelRules,
     match_settings::MatchSettings,
 };
@@ -90,6 +90,10 @@ impl Scorer {
         }
     }
 
+    pub fn is_pairwise(&self) -> bool {
+        self.judge().is_some_and(Judge::is_pairwise)
+    }
+
     /// Lists its free checks. Each label scorer is a list of one.
     pub fn checks(&self) -> Vec<Check> {
         match self {
@@ -122,7 +126,7 @@ impl Scorer {
         };
         if let Some(judge) = self.judge() {
             let is_saved = saved.iter().any(|scorer| scorer.judge() == Some(judge));
-            require!(is_saved && judge.prompt_digest == prompt_digest(), refuse("judge"));
+            require!(is_saved && judge.prompt_digest == judge.mode.prompt_digest(), refuse("judge"));
         }
         for endpoint in self.checks().iter().filter(|check| check.kind() == CheckKind::Http) {
             require!(saved.iter().any(|scorer| scorer.checks().contains(endpoint)), refuse("endpoint"));

@@ -1,5 +1,6 @@
 //! Verdicts: whether one answer passed, and who said so.
 
+use super::judge::pairwise::OrderRuling;
 use crate::{digest::Digest, money::ledger::Charge, providers::call::Reason};
 
 words! {
@@ -38,6 +39,8 @@ pub struct MachineVerdict {
     pub note: Option<Digest>,
     /// This is what the run paid its judge.
     pub charge: Charge,
+    /// This is a pairwise judge's ruling on the order in which this answer came first.
+    pub order: Option<OrderRuling>,
 }
 
 impl MachineVerdict {
@@ -48,6 +51,7 @@ impl MachineVerdict {
             cause: None,
             note: None,
             charge: Charge::None,
+            order: None,
         }
     }
 
@@ -59,6 +63,13 @@ impl MachineVerdict {
     }
 
     pub fn unknown(reason: Reason) -> Self {
-        Self { outcome: VerdictOutcome::Unknown, reason: Some(reason), cause: None, note: None, charge: Charge::None }
+        Self {
+            outcome: VerdictOutcome::Unknown,
+            reason: Some(reason),
+            cause: None,
+            note: None,
+            charge: Charge::None,
+            order: None,
+        }
     }
 }

@@ -110,6 +110,11 @@ reasons! {
     JudgeCeilingReached "the judge's share of the ceiling ran out",
     JudgeNoVerdict "the judge gave no verdict",
     FirstVerdictsMissing "the judge was not asked, because its first 12 calls gave no verdict",
+    JudgeCutOff "the judge was cut off at its output limit before it gave a verdict",
+    JudgeNotTrusted "the run stopped, because the judge let too many wrong answers through",
+    JudgeNotChecked "the run stopped, because too few of the planted faults got a verdict",
+    OtherOrderMissing "the judge gave a verdict on the two answers in one order only",
+    NothingToCompareWith "the other answer to this case is missing or could not be checked",
     JudgeUnavailable "the judge was not available",
     JudgePaidEffectUnknown "the judge was asked but no answer was recorded, so it may have been charged",
     JudgeConnectionNotPinned "the judge's connection was changed or lost its grant during the run",
@@ -131,7 +136,7 @@ impl Reason {
             Self::GrantRevoked | Self::ConnectionChanged => Self::JudgeConnectionNotPinned,
             Self::PaidEffectUnknown | Self::TimedOut => Self::JudgePaidEffectUnknown,
             Self::UnreadableReply | Self::AnswerTooLarge => Self::JudgeNoVerdict,
-            Self::AnswerTooLongToJudge => self,
+            Self::AnswerTooLongToJudge | Self::JudgeNotTrusted | Self::JudgeNotChecked => self,
             _ => Self::JudgeUnavailable,
         }
     }

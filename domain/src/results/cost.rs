@@ -146,7 +146,10 @@ impl Cost {
     pub fn from_evidence(evidence: &Evidence, unpriced: Unpriced) -> Self {
         let per_arm = Arm::BOTH.map(|arm| ArmCost::from_evidence(evidence, arm)).to_vec();
         let arm_spend: NanoUsd = per_arm.iter().filter_map(|arm| arm.priced_nano_usd).sum();
-        let mut judge_charges = evidence.stored_cells().filter_map(|cell| Some(cell.verdict.as_ref()?.charge));
+        let mut judge_charges = evidence
+            .stored_cells()
+            .chain(evidence.planted_cells())
+            .filter_map(|cell| Some(cell.verdict.as_ref()?.charge));
         let judge_spend: NanoUsd = judge_charges.clone().filter_map(Charge::amount).sum();
         let judge = judge_spend.unless_all_unknown(judge_charges.any(|charge| charge.unknown_reason().is_some()));
         let total =

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
+    judge_checks::JudgeChecks,
     outcome::{Assessment, GradedCase, Outcome},
     review::{MACHINE_REVISION, Review, ReviewFilter},
     stopping::{self, Stopping, Watched},
@@ -16,7 +17,7 @@ use super::{
 use crate::{
     cases::sample::{Sample, SampleCase},
     digest::Digest,
-    grading::verdict::VerdictOutcome,
+    grading::{judge::planted_faults::is_planted, verdict::VerdictOutcome},
     providers::call::Reason,
     refusal::{Code, Refusal},
     require,
@@ -36,6 +37,8 @@ pub struct RunRecord {
     sample: Sample,
     cells: Vec<[Option<Cell>; 2]>,
     in_flight: BTreeSet<Slot>,
+    /// These hold the faults that were planted for the judge, and are no part of the results.
+    planted: Vec<Cell>,
     /// This is empty in a run that takes every case.
     running_order: Vec<i64>,
     /// A run that stops early counts its cases up to the first in that order that is not finished. These are the rest.
@@ -47,7 +50,9 @@ impl RunRecord {
     pub fn new(plan: Plan, sample: Sample, ended: Vec<Cell>, in_flight: BTreeSet<Slot>) -> Self {
         let running_order = plan.stop_early.map(|terms| terms.running_order(&sample)).unwrap_or_default();
         let (cells, not_run) = (vec![[None, None]; sample.0.len()], running_order.iter().copied().collect());
-        let mut record = Self { plan, sample, cells, in_flight, running_order, not_run, digest: OnceLock::new() };
+        let (planted, ended): (Vec<_>, Vec<_>) = ended.into_iter().partition(|cell| is_planted(cell.slot));
+        let mut record =
+            Self { plan, sample, cells, planted, in_flight, running_order, not_run, digest: OnceLock::new() };
         ended.into_iter().for_each(|cell| record.insert(cell));
         record
     }
@@ -75,7 +80,10 @@ impl RunRecord {
     fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| {
             let covered = (self.plan.digest(), self.sample.to_stored(), self.cells.to_stored());
-            Digest::of(to_json(&covered))
+            match self.planted.is_empty() {
+                true => Digest::of(to_json(&covered)),
+                false => Digest::of(to_json(&(covered, self.planted.to_stored()))),
+            }
         })
     }
 }
@@ -128,7 +136,7 @@ impl Gap {
     /// Says whether running the same plan again could close this gap. A carried answer stays as long as it was.
     pub fn can_be_filled(&self) -> bool {
         let needs_no_call = matches!(self.reason, GapReason::CellUnpriced | GapReason::VerdictFailed);
-        !needs_no_call && self.detail != Some(Reason::AnswerTooLongToJudge)
+        !needs_no_call && !matches!(self.detail, Some(Reason::AnswerTooLongToJudge | Reason::JudgeNotTrusted))
     }
 
     /// Returns a clause that follows a colon.
@@ -216,6 +224,10 @@ impl Evidence {
         self.record.cells.iter().flatten().flatten()
     }
 
+    pub fn planted_cells(&self) -> &[Cell] {
+        &self.record.planted
+    }
+
     fn is_in_flight(&self, slot: Slot) -> bool {
         self.record.in_flight.contains(&slot)
     }
@@ -298,7 +310,12 @@ impl Evidence {
     }
 
     pub fn assessment(&self) -> Assessment {
-        stopping::assess(&self.plan().rule, self.plan().stop_early, &self.graded())
+        self.assess(&self.graded())
+    }
+
+    fn assess(&self, cases: &[GradedCase]) -> Assessment {
+        let Plan { rule, stop_early, .. } = self.plan();
+        stopping::assess(rule, *stop_early, cases).with_judge_checks(rule, &JudgeChecks::from_evidence(self))
     }
 
     /// Reads the verdicts in their drawn order. It returns `None` for a run that takes every case.
@@ -310,9 +327,9 @@ impl Evidence {
         self.watched(|watched| watched.stopping())
     }
 
-    /// Returns the assessment as it would stand with no reviews.
+    /// Returns the assessment as it would stand if no review overrode the machine. An audit still corrects the judge.
     pub fn machine_assessment(&self) -> Assessment {
-        stopping::assess(&self.plan().rule, self.plan().stop_early, &self.graded_by(Self::machine_passed))
+        self.assess(&self.graded_by(Self::machine_passed))
     }
 
     /// Covers the pins, the rule, every cell and each one's current verdict revision.

@@ -54,7 +54,7 @@ impl GradedCase {
 
 words! {
     /// Names a clause for good, however its sentence is worded.
-    pub enum ClauseId { PassCount, BaselinePassCount, Margin, TagFloor, TagMargin, Latency, CriticalCases, UngradedCases }
+    pub enum ClauseId { PassCount, BaselinePassCount, Margin, TagFloor, TagMargin, Latency, CriticalCases, UngradedCases, PlantedFaults, KnownVerdicts, Audit }
 }
 
 words! {

@@ -22,6 +22,8 @@ pub struct Review {
     pub attested: bool,
     /// It was given before the reviewer saw the arm or the machine's verdict.
     pub blind: bool,
+    /// It was given in the audit, on a case that was drawn for it.
+    pub audit: bool,
     pub note_digest: Option<Digest>,
     pub reviewed_by: String,
     pub reviewed_at: Timestamp,

@@ -1,11 +1,15 @@
 //! Works a bundle's digests, free checks, outcome and cost out again, and names whatever does not agree.
 //! This shows that a bundle is consistent. That it is the one decided on is shown by its evidence digest.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     cost::Cost,
     evidence::{Evidence, RunRecord},
+    judge_checks::JudgeChecks,
 };
 use crate::{
     cases::{sample::SampleCase, served::ServedPin},
@@ -14,6 +18,7 @@ use crate::{
         check::{CheckResult, CheckState},
         finding::Finding,
         grader::Grader,
+        judge::pairwise,
         question::CaseMaterial,
     },
     money::{ledger::Charge, pricing::Price},
@@ -79,6 +84,7 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
         configurations[arm.index()].effective_digest(*salt, |id| plan.bindings.get(&id))
             == plan.arm(arm).effective_digest
     };
+    let by_slot: BTreeMap<_, _> = cells.iter().map(|cell| (cell.slot, cell)).collect();
     let grader = plan.scorer.grader().ok();
     let pins = [
         (sample.digest() == plan.sample_digest, "the sample: a case, an answer key or a critical mark"),
@@ -93,17 +99,22 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
         let holds = grader.as_ref().is_none_or(|grader| free_checks_hold(grader, case, cell, bundled));
         (holds, format!("the label verdict of {}", cell.slot))
     });
+    let orders = cells.iter().filter(|cell| plan.scorer.is_pairwise() && cell.passed().is_some()).map(|cell| {
+        let other = by_slot.get(&cell.slot.other_arm());
+        (pairwise::verdict_holds(cell, other.copied()), format!("the pairwise verdict of {}", cell.slot))
+    });
     let summary = [
         (evidence.graded() == bundle.verdicts, "the verdicts that count".to_owned()),
+        (JudgeChecks::from_evidence(&evidence) == bundle.judge_checks, "the checks of the judge".to_owned()),
         (evidence.machine_assessment().outcome == bundle.machine_outcome, "the machine's outcome".to_owned()),
     ];
-    let paid = cells.iter().filter_map(|cell| Some((sample.case(cell.slot.ordinal)?, cell)));
+    let paid = cells.iter().filter_map(|cell| Some((sample.case(cell.slot.ordinal.abs())?, cell)));
     let charges = paid.map(|(case, cell)| (charges_hold(case, cell, bundled), format!("a charge of {}", cell.slot)));
     let total = (bundle.cost == Some(Cost::from_evidence(&evidence, *unpriced)), "the cost's totals".to_owned());
     [
         check("Content digests", named_contents(&evidence).map(|(digest, what)| (intact.contains(&digest), what))),
         check("Pins", pins),
-        check("Verdicts", verdicts.chain(summary)),
+        check("Verdicts", verdicts.chain(orders).chain(summary)),
         check("Charges", charges),
         check("Cost", [total]),
         check("Evidence digest", [(evidence.digest() == bundle.evidence_digest, "a pin, a cell or a review")]),

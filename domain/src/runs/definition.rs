@@ -95,7 +95,8 @@ impl DefinitionSelection {
     pub fn check(&self, kind: ComparisonKind, examples: &Examples) -> Result<(), Refusal> {
         let detail = format!("Version {} of that dataset has the digest {}.", self.dataset.version, examples.digest());
         require!(examples.digest() == self.dataset.digest, Refusal::new(Code::VersionConflict, detail).at("dataset"));
-        require_eligible(kind, examples)?;
+        let needs_key = self.scorer.judge.as_ref().is_none_or(|judge| judge.needs_notes());
+        require_eligible(kind, needs_key, examples)?;
         if let Some(unknown) = self.critical.iter().find(|item| examples.find(item).is_none()) {
             let detail = format!("“{}” is marked critical, but no example has that name.", text::preview(unknown));
             return Err(Refusal::invalid(detail).at("critical"));
@@ -115,11 +116,11 @@ pub fn rule_for_size(rule: &Rule, cases_before: i64, cases_now: i64) -> Rule {
 }
 
 /// Names every example that cannot be compared, as `item.field: reason; fix`.
-fn require_eligible(kind: ComparisonKind, examples: &Examples) -> Result<(), Refusal> {
+fn require_eligible(kind: ComparisonKind, needs_key: bool, examples: &Examples) -> Result<(), Refusal> {
     let mut seen = HashSet::new();
     let (mut for_programs, mut for_people) = (Vec::new(), Vec::new());
     for (number, example) in (1..).zip(examples.all()) {
-        if let Some(fault) = fault(kind, example, &mut seen) {
+        if let Some(fault) = fault(kind, needs_key, example, &mut seen) {
             for_programs.push(format!("{}.{}", example.item_id, fault.for_programs));
             for_people.push(format!("Example {number} {}", fault.for_people));
         }
@@ -149,7 +150,7 @@ struct Fault {
     for_people: &'static str,
 }
 
-fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) -> Option<Fault> {
+fn fault(kind: ComparisonKind, needs_key: bool, example: &Example, seen: &mut HashSet<CaseId>) -> Option<Fault> {
     let Some((case, _)) = example.case else {
         return Some(Fault {
             for_programs: "origin: authored_example; save it as a test case and add it as saved_case",
@@ -169,7 +170,7 @@ fn fault(kind: ComparisonKind, example: &Example, seen: &mut HashSet<CaseId>) ->
             for_programs: "expected_label: expected_label_too_long; shorten it to 120 bytes, or use a judge",
             for_people: "has a label of over 120 bytes. Shorten it, or grade with a judge.",
         }),
-        (ComparisonKind::Judged, _, None) if example.expected_digest.is_none() => Some(Fault {
+        (ComparisonKind::Judged, _, None) if needs_key && example.expected_digest.is_none() => Some(Fault {
             for_programs: "reference_notes: missing_reference_notes; give it notes to grade against",
             for_people: "has no reference notes. Give its case some and add it again, or remove it.",
         }),

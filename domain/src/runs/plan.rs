@@ -8,7 +8,10 @@ use utoipa::ToSchema;
 use super::{question::Question, rule::Rule, slot::Arm, stop_early::StopEarly};
 use crate::{
     digest::Digest,
-    grading::scorer::{PinnedScorer, Scorer},
+    grading::{
+        judge::known_verdicts::KnownTally,
+        scorer::{PinnedScorer, Scorer},
+    },
     id::{ConnectionId, ReleaseId, RunId},
     money::{MicroUsd, NanoUsd},
     providers::{
@@ -142,6 +145,10 @@ pub struct Plan {
     pub untested_routes: Vec<String>,
     /// This says whether it carries the candidate's answers from a run that held them to another standard.
     pub bar_set_after_answers: bool,
+    /// This many of the judge's calls are about planted faults.
+    pub planted_fault_calls: i64,
+    /// This is how the judge has fared on answers with known verdicts, if it was given any.
+    pub known_verdicts: Option<KnownTally>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -191,6 +198,11 @@ impl Plan {
 
     pub fn arm(&self, arm: Arm) -> &ArmPlan {
         &self.arms[arm.index()]
+    }
+
+    pub fn judge_fails_known_verdicts(&self) -> bool {
+        let passes = |percent| self.known_verdicts.is_some_and(|tally| tally.passes_at_most(percent));
+        !self.rule.max_wrong_passed_percent.is_none_or(passes)
     }
 
     pub fn workloads(&self) -> [&Workload; 3] {

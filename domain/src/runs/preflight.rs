@@ -24,7 +24,12 @@ use crate::{
         sample::{ComparisonKind, Sample, SampleCase},
         served::ServedPin,
     },
-    grading::{proposal::Suitability, question::Question, scorer::ScorerName},
+    grading::{
+        judge::{known_verdicts::KnownTally, planted_faults},
+        proposal::Suitability,
+        question::Question,
+        scorer::ScorerName,
+    },
     id::ConnectionId,
     money::{NanoUsd, ledger::Charge},
     providers::{
@@ -74,6 +79,8 @@ pub struct Planner<'a> {
     /// A scorer that cannot be compiled has none, and is a blocker already.
     suitability: Option<Suitability>,
     discarded_prompts: DiscardedPrompts,
+    /// This is false if the bar asks for no planted faults, or an earlier run has put them to this judge.
+    plants_faults: bool,
 }
 
 pub struct Planned {
@@ -104,6 +111,10 @@ impl<'a> Planner<'a> {
         };
         let judge = request.scorer.judge.as_ref().map(|judge| judge.connection_id);
         let connections = subjects.iter().flat_map(|subject| subject.configuration.connections()).chain(judge);
+        let scorer = request.scorer.scorer().current();
+        let mut rule = request.rule.clone().unwrap_or_else(|| Rule::proposed(kind, sample.case_count()));
+        // A pairwise judge that sees no difference passes everything, so no bar can waive its planted faults.
+        rule.planted_faults |= scorer.is_pairwise();
         let plan = Plan {
             format: Format::CURRENT,
             sample_set_version: request.sample_set_version,
@@ -112,8 +123,8 @@ impl<'a> Planner<'a> {
             arms: [arm(request.baseline, &subjects[0]), arm(request.candidate, &subjects[1])],
             judging: Workload::default(),
             bindings: connections.filter_map(|id| Some((id, catalog.get(id).ok()?.binding.clone()))).collect(),
-            scorer: request.scorer.scorer().current(),
-            rule: request.rule.clone().unwrap_or_else(|| Rule::proposed(kind, sample.case_count())),
+            scorer,
+            rule,
             stop_early: request.stop_early.then(StopEarly::default),
             ceiling_micro_usd: request.ceiling_micro_usd,
             concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
@@ -122,15 +133,20 @@ impl<'a> Planner<'a> {
             reuse_run_id: request.reuse_run_id,
             regraded: 0,
             bar_set_after_answers: false,
+            planted_fault_calls: 0,
+            known_verdicts: None,
             untested_routes: subjects[0].configuration.untested_routes(&subjects[1].configuration, sample.routes()),
         };
         let suitability = Suitability::new(&plan.scorer).ok();
+        let carried_faults =
+            inputs.reuse.as_ref().map(|reuse| reuse.planted_cells(&plan, inputs.now)).unwrap_or_default();
+        let plants_faults = plan.rule.planted_faults && carried_faults.is_empty();
         let planned = Planned {
             plan,
             blockers: Vec::new(),
             scorer_cautions: Vec::new(),
             refused_parameters: RefusedParameters::default(),
-            carried_cells: Vec::new(),
+            carried_cells: carried_faults,
             carried_reviews: Vec::new(),
             recorded: Tally::default(),
         };
@@ -139,6 +155,7 @@ impl<'a> Planner<'a> {
             planned,
             blocked_cases: BTreeMap::new(),
             suitability,
+            plants_faults,
             discarded_prompts: DiscardedPrompts::default(),
         };
         planner.check_declarations();
@@ -206,6 +223,15 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Pins the judge's record on known verdicts, which a bar may ask for.
+    pub fn pin_known_verdicts(&mut self, tally: Option<KnownTally>) {
+        self.planned.plan.known_verdicts = tally;
+        let detail = "The bar asks how many known wrong answers the judge passes, and it has been given none. Give it a \
+                      file of known verdicts on its page.";
+        let is_asked = self.planned.plan.rule.max_wrong_passed_percent.is_some();
+        self.block_unless(tally.is_some() || !is_asked, || Refusal::invalid(detail).at("max_wrong_passed_percent"));
+    }
+
     /// Blocks the plan if the scorer has nothing to grade this case by.
     pub fn check_gradable(&mut self, ordinal: i64, question: &Question) {
         if let Some(added) = self.suitability.as_mut().map(|suitability| suitability.add(ordinal, question)) {
@@ -222,12 +248,25 @@ impl<'a> Planner<'a> {
             let configuration = &subjects[arm.index()].configuration;
             let keeps_prompts = self.discarded_prompts.add(Slot { ordinal, arm }, configuration, case, source);
             self.check(keeps_prompts);
-            let judging = request.scorer.judge.as_ref().zip(notes).and_then(|(judge, notes)| {
+            let judging = request.scorer.judge.as_ref().and_then(|judge| {
+                let no_notes = "This judge grades against reference notes, and some cases have none. Choose a pairwise \
+                                judge or one that goes by its rubric, or give the cases notes.";
+                if judge.needs_notes() && notes.is_none() {
+                    self.check_case::<()>(
+                        ordinal,
+                        Err(Refusal::new(Code::ReferenceNotesRequired, no_notes).at("scorer")),
+                    );
+                }
+                let configuration =
+                    &subjects[judge.arm_whose_request_is_shown(Slot { ordinal, arm }).index()].configuration;
                 self.require_grant(judge.connection_id, Purpose::Judge);
                 // A case that does not resolve is blocked below, and the judge's own blockers are still wanted.
                 let resolved = configuration.resolve(&case.route, source.clone());
                 let sent = resolved.as_ref().map_or(source, |resolved| &resolved.request);
-                self.check_case(ordinal, PreparedCall::for_judge(judge, sent, notes, "", catalog, &bounds))
+                self.check_case(
+                    ordinal,
+                    PreparedCall::for_judge(judge, sent, notes.unwrap_or_default(), &[], catalog, &bounds),
+                )
             });
             if let Some((_, route)) = configuration.route(&case.route) {
                 self.require_grant(route.connection_id, Purpose::Comparison);
@@ -247,7 +286,14 @@ impl<'a> Planner<'a> {
             }
             if let Some(call) = &judging {
                 let needed = carried.as_ref().is_none_or(Cell::awaits_verdict);
-                add_call(&mut plan.judging, call, needed.then(|| call.estimate(answer_tokens, TYPICAL_RULING_TOKENS)));
+                let answers_shown = plan.scorer.judge().map_or(1, |judge| judge.mode.answers_shown()) as i64;
+                let estimate = call.estimate(answer_tokens * answers_shown, TYPICAL_RULING_TOKENS);
+                add_call(&mut plan.judging, call, needed.then_some(estimate));
+                let is_spoiled = planted_faults::source_cases(plan.case_count).any(|source| source == ordinal);
+                if self.plants_faults && is_spoiled && (arm == Arm::Baseline || plan.scorer.is_pairwise()) {
+                    add_call(&mut plan.judging, call, Some(estimate));
+                    plan.planted_fault_calls += 1;
+                }
             }
             self.planned.carried_cells.extend(carried);
         }
@@ -278,7 +324,13 @@ impl<'a> Planner<'a> {
 
     fn carry(&mut self, slot: Slot, case: &SampleCase, served: Option<&ServedPin>, bound: &ModelBound) -> Option<Cell> {
         let plan = &mut self.planned.plan;
-        let (mut cell, reviews) = self.inputs.reuse.as_ref()?.carry(plan, slot, case, self.inputs.now)?;
+        let (mut cell, reviews) = self.inputs.reuse.as_ref()?.carry(
+            plan,
+            slot,
+            case,
+            self.inputs.now,
+            self.inputs.request.recorded_baseline,
+        )?;
         if cell.recorded && served.is_none() {
             return None;
         }

@@ -64,21 +64,22 @@ impl PreparedCall {
         Self::new(CallRole::Arm, resolved.request, bound, catalog, 0)
     }
 
-    /// The maximum covers the longest answer that the judge takes, so it is known before the answer exists.
+    /// The maximum covers the longest answers that the judge takes, so it is known before any exists.
     pub fn for_judge(
         judge: &Judge,
         sent: &ChatRequest,
         notes: &str,
-        answer: &str,
+        answers: &[&str],
         catalog: &Catalog,
         bounds: Bounds<'_>,
     ) -> Result<Self, Refusal> {
         let bound = bounds(judge.connection_id, &judge.model)?;
-        let blank = judge.request(sent, notes, "");
-        let mut prepared = Self::new(CallRole::Judge, blank, bound, catalog, judge.max_answer_bytes.into())?;
-        if !answer.is_empty() {
-            let binding = &catalog.get(judge.connection_id)?.binding;
-            prepared.request = wire::prepare(binding, judge.request(sent, notes, answer), Use::Comparison)?;
+        let binding = &catalog.get(judge.connection_id)?.binding;
+        let request = |answers| judge.request(binding.dialect, sent, notes, answers);
+        let longest = i64::from(judge.max_answer_bytes) * judge.mode.answers_shown() as i64;
+        let mut prepared = Self::new(CallRole::Judge, request(&[]), bound, catalog, longest)?;
+        if !answers.is_empty() {
+            prepared.request = wire::prepare(binding, request(answers), Use::Comparison)?;
         }
         Ok(prepared)
     }

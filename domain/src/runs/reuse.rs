@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     cases::sample::{Sample, SampleCase},
-    grading::{scorer::Scorer, verdict::MachineVerdict},
+    grading::{judge::planted_faults::FaultTally, scorer::Scorer, verdict::MachineVerdict},
     id::{CaseId, RunId},
     money::ledger::Charge,
     results::{evidence::Evidence, review::Review},
@@ -33,7 +33,14 @@ impl<'a> Reuse<'a> {
 
     /// Every answer carries, passed or failed, and so does a person's fail of a candidate that gave none:
     /// a graded failure is never rolled again. A baseline that gave none is always asked again.
-    pub fn carry(&self, plan: &Plan, slot: Slot, case: &SampleCase, now: Timestamp) -> Option<(Cell, Vec<Review>)> {
+    pub fn carry(
+        &self,
+        plan: &Plan,
+        slot: Slot,
+        case: &SampleCase,
+        now: Timestamp,
+        takes_recorded: bool,
+    ) -> Option<(Cell, Vec<Review>)> {
         let earlier_plan = self.evidence.plan();
         let arm = self.earlier_arm(plan, slot.arm)?;
         let &(ordinal, earlier_case) = self.cases.get(&(case.case_id, case.case_version))?;
@@ -45,13 +52,26 @@ impl<'a> Reuse<'a> {
             Scorer::Judge(_) => earlier_case.key.notes == case.key.notes,
             _ => earlier_case.key == case.key,
         };
-        let graded_alike = same_key && earlier_plan.scorer.current() == plan.scorer;
-        let reviews = if graded_alike { self.evidence.reviews(earlier_slot) } else { &[] };
+        let is_carried = |arm: Arm| {
+            let cell = self.evidence.cell(Slot { ordinal, arm }).filter(|_| self.earlier_arm(plan, arm) == Some(arm));
+            cell.is_some_and(|cell| {
+                cell.output().is_some() && now - cell.ended_at < OLDEST_ANSWER && (takes_recorded || !cell.recorded)
+            })
+        };
+        let same_pair = Arm::BOTH.into_iter().all(is_carried);
+        // A pairwise verdict, a judge's or a person's, holds only beside the answer that it was compared with.
+        let stands_alone = !plan.scorer.is_pairwise() || earlier.output().is_none();
+        let graded_alike = same_key && earlier_plan.scorer.current() == plan.scorer && (same_pair || stands_alone);
+        // An audit is of the answers, so trying another judge on them neither wastes it nor wipes it out.
+        let keeps_audit = same_key && same_pair && differ_only_in_judge(&earlier_plan.scorer, &plan.scorer);
+        let reviews = self.evidence.reviews(earlier_slot).iter();
+        let reviews: Vec<_> = reviews.filter(|review| graded_alike || (review.audit && keeps_audit)).collect();
         let is_failed_candidate = [arm, slot.arm] == [Arm::Candidate; 2] && !reviews.is_empty();
         if earlier.output().is_none() && !is_failed_candidate {
             return None;
         }
-        let verdict = earlier.verdict.clone().filter(|_| graded_alike && earlier.passed().is_some());
+        let is_ruled = |verdict: &MachineVerdict| verdict.outcome.passed().is_some() || verdict.order.is_some();
+        let verdict = earlier.verdict.clone().filter(|verdict| graded_alike && is_ruled(verdict));
         // People's verdicts outlast a new version of the scorer, and the machine's do not.
         let verdict = verdict.filter(|_| earlier_plan.scorer == plan.scorer);
         let cell = Cell {
@@ -61,7 +81,26 @@ impl<'a> Reuse<'a> {
             carried_from: earlier.carried_from.or(Some(self.run)),
             ..earlier.clone()
         };
-        Some((cell, reviews.iter().map(|review| Review { slot, ..review.clone() }).collect()))
+        Some((cell, reviews.into_iter().map(|review| Review { slot, ..review.clone() }).collect()))
+    }
+
+    /// Returns the faults that the earlier run put to the same judge, if they settled whether it can be trusted.
+    /// So they are not paid for twice, and a judge that missed them is not given another roll.
+    pub fn planted_cells(&self, plan: &Plan, now: Timestamp) -> Vec<Cell> {
+        let (earlier, cells) = (self.evidence.plan(), self.evidence.planted_cells());
+        let made_from = |plan: &Plan| (plan.sample_digest, plan.arm(Arm::Baseline).effective_digest);
+        let tally = FaultTally::new(earlier.case_count, cells.iter());
+        let carries = plan.rule.planted_faults
+            && earlier.scorer.judge() == plan.scorer.judge()
+            && made_from(earlier) == made_from(plan)
+            && (tally.is_passed() || tally.is_failed())
+            && cells.iter().all(|cell| !cell.awaits_verdict() && now - cell.ended_at < OLDEST_ANSWER);
+        let carried = |cell: &Cell| Cell {
+            verdict: cell.verdict.clone().map(|verdict| MachineVerdict { charge: Charge::None, ..verdict }),
+            carried_from: cell.carried_from.or(Some(self.run)),
+            ..cell.clone()
+        };
+        cells.iter().filter(|_| carries).map(carried).collect()
     }
 
     /// Returns the arm of the earlier run that ran the same configuration.
@@ -122,4 +161,9 @@ impl<'a> Reuse<'a> {
         let earlier = self.source_of_candidate(plan).and(self.evidence.plan().stop_early);
         earlier.map_or(1, |terms| terms.chosen_among)
     }
+}
+
+fn differ_only_in_judge(one: &Scorer, other: &Scorer) -> bool {
+    let mode = |scorer: &Scorer| scorer.judge().map(|judge| judge.mode);
+    mode(one) == mode(other) && one.checks() == other.checks()
 }

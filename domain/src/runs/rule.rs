@@ -8,7 +8,7 @@ use crate::{
     limits::HIGHEST_SAMPLE_LIMIT,
     refusal::{Code, Refusal},
     require,
-    text::{counted, grouped, preview},
+    text::{counted, grouped, listed, preview},
 };
 
 /// The drop that the proposed bar rules out. A result that leaves a larger one open is shown as such.
@@ -20,6 +20,9 @@ pub const PROPOSED_SAMPLE_SIZE: i64 = 1_500;
 const FEWEST_CASES_FOR_A_MARGIN: i64 = 100;
 const PROPOSED_PASS_PERCENT: u32 = 80;
 const PROPOSED_UNGRADED_PERCENT: u32 = 2;
+const PROPOSED_AUDIT_CASES: u32 = 30;
+/// A smaller audit could hardly expose a judge.
+const FEWEST_AUDIT_CASES: u32 = 10;
 pub const MOST_TAG_RULES: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -44,6 +47,16 @@ pub struct Rule {
     /// Further demands, each on the cases that have one tag.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<TagRule>,
+    /// The judge must first catch faults that are planted in the baseline's answers. A pairwise judge always must.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub planted_faults: bool,
+    /// A person must give blind verdicts on this many cases drawn at random, and the change that they correct must lie
+    /// inside the margin, or inside 5 points if there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit_cases: Option<u32>,
+    /// Of the wrong answers among its known verdicts, the judge may have passed this share at most, in percent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_wrong_passed_percent: Option<u32>,
 }
 
 /// A floor, a margin or both, for the cases that have a tag.
@@ -77,7 +90,21 @@ impl Rule {
             max_drop_points: has_margin.then_some(USUAL_MARGIN_POINTS),
             max_p95_ms: None,
             tags: Vec::new(),
+            planted_faults: kind == ComparisonKind::Judged,
+            audit_cases: (kind == ComparisonKind::Judged && has_margin).then_some(PROPOSED_AUDIT_CASES),
+            max_wrong_passed_percent: None,
         }
+    }
+
+    /// Returns the bar for a caller who has no reviewer.
+    #[must_use]
+    pub fn without_audit(self) -> Self {
+        Self { audit_cases: None, ..self }
+    }
+
+    /// Returns the drop that counts as too large, even where the bar names no margin.
+    pub fn margin_points(&self) -> f64 {
+        self.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS)
     }
 
     /// Replaces the counts, the margin and the room for ungraded cases by the proposal's, and keeps the rest.
@@ -87,6 +114,7 @@ impl Rule {
             no_failure_on_critical_cases: self.no_failure_on_critical_cases,
             max_p95_ms: self.max_p95_ms,
             tags: self.tags.clone(),
+            max_wrong_passed_percent: self.max_wrong_passed_percent,
             ..Self::proposed(self.kind, case_count)
         }
     }
@@ -140,7 +168,28 @@ impl Rule {
             self.max_p95_ms != Some(0),
             Refusal::invalid("A latency limit is a number of milliseconds above 0.").at("max_p95_ms")
         );
+        self.check_demands_on_judge()?;
         self.check_tag_rules().map_err(|refusal| refusal.at("tags"))
+    }
+
+    fn check_demands_on_judge(&self) -> Result<(), Refusal> {
+        for (field, is_asked) in [
+            ("planted_faults", self.planted_faults),
+            ("audit_cases", self.audit_cases.is_some()),
+            ("max_wrong_passed_percent", self.max_wrong_passed_percent.is_some()),
+        ] {
+            let detail = format!("`{field}` checks a judge, and this comparison has none. Take it out of the bar.");
+            require!(!is_asked || self.kind == ComparisonKind::Judged, Refusal::invalid(detail).at(field));
+        }
+        require!(
+            self.audit_cases.is_none_or(|cases| cases >= FEWEST_AUDIT_CASES),
+            Refusal::invalid(format!("An audit takes at least {FEWEST_AUDIT_CASES} cases.")).at("audit_cases")
+        );
+        require!(
+            self.max_wrong_passed_percent.is_none_or(|percent| percent < 100),
+            Refusal::invalid("The share of wrong answers is a percentage from 0 to 99.").at("max_wrong_passed_percent")
+        );
+        Ok(())
     }
 
     fn check_tag_rules(&self) -> Result<(), Refusal> {
@@ -198,9 +247,18 @@ impl Rule {
         }
         let last = demands.pop().unwrap_or_default();
         let demands = if demands.is_empty() { last } else { format!("{} and {last}", demands.join(", ")) };
-        match self.max_unknown_cases {
+        let of_candidate = match self.max_unknown_cases {
             0 => format!("The candidate must {demands}, with every case graded."),
             most => format!("The candidate must {demands}, with at most {} ungraded.", counted(most, "case")),
+        };
+        let of_judge = [
+            self.planted_faults.then(|| "catch planted faults".to_owned()),
+            self.max_wrong_passed_percent.map(|percent| format!("pass at most {percent}% of known wrong answers")),
+            self.audit_cases.map(|cases| format!("stand a person's blind audit of {}", counted(cases, "case"))),
+        ];
+        match of_judge.into_iter().flatten().collect::<Vec<_>>().as_slice() {
+            [] => of_candidate,
+            demands => format!("{of_candidate} The judge must {}.", listed(demands)),
         }
     }
 }

@@ -17,6 +17,7 @@ use crate::{
         cost::{Cost, Unpriced},
         decision::DecisionAction,
         evidence::Evidence,
+        judge_checks::JudgeChecks,
         outcome::{Assessment, Clause, ClauseId, ClauseState, GradedCase, Outcome},
         paired::Paired,
         review::Review,
@@ -42,6 +43,8 @@ pub struct Bundle {
     /// These are the verdicts that count, case by case.
     #[serde(with = "twin")]
     pub verdicts: Vec<GradedCase>,
+    #[serde(with = "twin", default, skip_serializing_if = "twin::is_default")]
+    pub judge_checks: JudgeChecks,
     pub assessment: BundledAssessment,
     pub machine_outcome: Outcome,
     /// This is null without `cost.read`.
@@ -181,7 +184,7 @@ fn format_name(format: Format) -> String {
 impl Bundle {
     /// Works the outcome out again from the verdicts.
     pub fn assess(&self) -> Assessment {
-        stopping::assess(&self.rule, self.stop_early, &self.verdicts)
+        stopping::assess(&self.rule, self.stop_early, &self.verdicts).with_judge_checks(&self.rule, &self.judge_checks)
     }
 
     pub fn to_file(&self) -> Vec<u8> {
@@ -265,5 +268,9 @@ pub fn named_contents(evidence: &Evidence) -> impl Iterator<Item = (Digest, Stri
             .chain(notes)
             .filter_map(move |(digest, what)| Some((digest?, format!("the {what} of {slot}"))))
     });
-    keys.chain(cells)
+    let planted = evidence.planted_cells().iter().flat_map(|cell| {
+        let named = [cell.said(), cell.judge_note()].into_iter().flatten();
+        named.map(|digest| (digest, format!("the fault planted in case {}", cell.slot.ordinal.abs())))
+    });
+    keys.chain(cells).chain(planted)
 }

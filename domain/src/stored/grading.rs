@@ -1,6 +1,6 @@
 //! The twins of scorers, answers and the machine's verdicts.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{money::StoredCharge, twin::Storable};
 use crate::{
@@ -8,7 +8,12 @@ use crate::{
     grading::{
         check::{Check, CheckResult, CheckState},
         controls::Controls,
-        judge::Judge,
+        judge::{
+            Judge, JudgeMode,
+            known_verdicts::KnownTally,
+            pairwise::{OrderRuling, Winner},
+            planted_faults::FaultTally,
+        },
         match_settings::{Compare, MatchSettings},
         scorer::{PinnedScorer, Scorer, ScorerName},
         verdict::{MachineVerdict, VerdictOutcome},
@@ -92,6 +97,10 @@ twin! {
         max_output_tokens: u32,
         max_answer_bytes: u32,
     }
+    since V2 {
+        mode: JudgeMode,
+        parameters: Map<String, Value>,
+    }
 }
 
 twin! {
@@ -128,5 +137,31 @@ twin! {
     }
     since V2 {
         cause: Option<Reason>,
+        order: Option<StoredOrderRuling>,
+    }
+}
+
+twin! {
+    StoredOrderRuling for OrderRuling {
+        winner: Winner,
+        first_is_longer: Option<bool>,
+    }
+}
+
+twin! {
+    StoredFaultTally for FaultTally {
+        planted: i64,
+        caught: i64,
+        missed: i64,
+    }
+}
+
+twin! {
+    StoredKnownTally for KnownTally {
+        wrong: i64,
+        wrong_passed: i64,
+        right: i64,
+        right_failed: i64,
+        unjudged: i64,
     }
 }

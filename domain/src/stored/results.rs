@@ -1,14 +1,20 @@
 //! The twins of reviews, and of the figures that lists, decisions and bundles keep.
 
-use super::{runs::StoredSlot, twin::Storable};
+use super::{
+    grading::{StoredFaultTally, StoredKnownTally},
+    runs::StoredSlot,
+    twin::Storable,
+};
 use crate::{
     digest::Digest,
     grading::verdict::VerdictOutcome,
     money::NanoUsd,
     providers::call::Reason,
     results::{
+        audit::Audit,
         cost::{ArmCost, Cost, Coverage, FigureReason, FigureState, Population, Reduction, Unpriced},
         findings::{Override, Overrides},
+        judge_checks::JudgeChecks,
         outcome::{GradedCase, Outcome},
         paired::{PairCounts, Paired},
         review::Review,
@@ -30,6 +36,26 @@ twin! {
         note_digest: Option<Digest>,
         reviewed_by: String,
         reviewed_at: Timestamp,
+    }
+    since V2 {
+        audit: bool,
+    }
+}
+
+twin! {
+    StoredJudgeChecks for JudgeChecks {
+        planted_faults: Option<StoredFaultTally>,
+        known_verdicts: Option<StoredKnownTally>,
+        audit: Option<StoredAudit>,
+    }
+}
+
+twin! {
+    StoredAudit for Audit {
+        drawn: i64,
+        audited: i64,
+        agreed: i64,
+        corrected_change: Option<f64>,
     }
 }
 

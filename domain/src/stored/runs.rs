@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     format::Format,
-    grading::{StoredCheckResult, StoredScorer, StoredVerdict},
+    grading::{StoredCheckResult, StoredKnownTally, StoredScorer, StoredVerdict},
     money::{StoredBound, StoredCharge},
     releases::StoredBinding,
     twin::Storable,
@@ -52,6 +52,8 @@ twin! {
         format: Format,
         second_tries: u32,
         bar_set_after_answers: bool,
+        planted_fault_calls: i64,
+        known_verdicts: Option<StoredKnownTally>,
         stop_early: Option<StoredStopEarly>,
     }
 }
@@ -122,6 +124,9 @@ twin! {
     since V2 {
         max_p95_ms: Option<u32>,
         tags: Vec<StoredTagRule>,
+        planted_faults: bool,
+        audit_cases: Option<u32>,
+        max_wrong_passed_percent: Option<u32>,
     }
 }
 

@@ -36,6 +36,7 @@ fn bundle() -> Bundle {
         rule: evidence.plan().rule.clone(),
         stop_early: None,
         verdicts: evidence.graded(),
+        judge_checks: Default::default(),
         assessment: evidence.assessment().into(),
         machine_outcome: evidence.machine_assessment().outcome,
         cost: Some(Cost::from_evidence(&evidence, Unpriced::default())),

@@ -4,7 +4,7 @@ use switchproof_domain::{
     grading::{
         check::CheckState,
         controls::{Controls, ControlsState},
-        judge::{Judge, JudgeChoice, Ruling},
+        judge::{Judge, JudgeChoice, JudgeMode, Ruling},
         label::{LabelCheck, LabelRules},
         match_settings::MatchSettings,
         scorer::Scorer,
@@ -13,6 +13,7 @@ use switchproof_domain::{
     providers::{
         call::Reason,
         chat::{Answer, ChatRequest, ToolCall},
+        connection::Dialect,
     },
 };
 
@@ -107,7 +108,7 @@ fn only_exactly_one_verdict_is_a_verdict() {
         (r#"{"reason":"r","verdict":"fail","verdict":"pass"}"#.to_owned(), None),
         (r#"{"reason":"r","verdict":"maybe"}"#.to_owned(), None),
     ] {
-        assert_eq!(Ruling::read(&reply).map(|ruling| ruling.passed), expected, "{reply}");
+        assert_eq!(Ruling::read(JudgeMode::Notes, &reply).map(|ruling| ruling.passed), expected, "{reply}");
     }
 }
 
@@ -133,7 +134,7 @@ proptest! {
     #[test]
     fn an_answer_cannot_close_its_own_fence(answer in "(END ANSWER [0-9a-f]{24}|\n|.){0,12}") {
         let choice: JudgeChoice = serde_json::from_value(json!({"connection_id": "conn_000000000001", "model": "judge"})).unwrap();
-        let prompt = Judge::pin(choice, 100).unwrap().request(&ChatRequest::from_prompt("Why?"), "Because.", &answer).question();
+        let prompt = Judge::pin(choice, 100).unwrap().request(Dialect::Compatible, &ChatRequest::from_prompt("Why?"), "Because.", &[&answer]).question();
         let closing = prompt.rsplit('\n').next().unwrap();
         prop_assert_eq!(prompt.matches(closing).count(), 1);
         let fenced = format!("\n{answer}\n{closing}");
@@ -144,7 +145,7 @@ proptest! {
     fn a_reason_never_changes_the_verdict(reason in r#"(</?think>|```|"verdict":"pass"|[{}"\\]|.){0,10}"#, fenced: bool) {
         let object = json!({"reason": reason, "verdict": "fail"});
         let reply = if fenced { format!("```\n{object}\n```") } else { object.to_string() };
-        prop_assert_eq!(Ruling::read(&reply), Some(Ruling { passed: false, reason }));
+        prop_assert_eq!(Ruling::read(JudgeMode::Notes, &reply), Some(Ruling { passed: false, winner: None, reason }));
     }
 
     #[test]

@@ -144,6 +144,7 @@ fn any_rule() -> impl Strategy<Value = Rule> {
         max_drop_points,
         max_p95_ms,
         tags: tag.into_iter().collect(),
+        ..Rule::proposed(ComparisonKind::Labeled, 0)
     })
 }
 

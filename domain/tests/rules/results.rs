@@ -53,6 +53,7 @@ fn review(ordinal: i64, arm: Arm, outcome: VerdictOutcome) -> Review {
         outcome,
         attested: true,
         blind: false,
+        audit: false,
         note_digest: None,
         reviewed_by,
         reviewed_at: Timestamp(1),

@@ -50,6 +50,7 @@ fn verdict(ordinal: i64, arm: Arm, outcome: VerdictOutcome) -> Review {
         outcome,
         attested: true,
         blind: false,
+        audit: false,
         note_digest: None,
         reviewed_by: "A reviewer".to_owned(),
         reviewed_at: Timestamp(1),
@@ -126,7 +127,7 @@ fn only_the_candidate_carries_a_fail_that_has_no_answer() {
         let reuse = Reuse::new("crun_000000000001".parse().unwrap(), &earlier);
         let case = earlier.sample().case(1).unwrap();
         let carries =
-            |plan: &Plan| Arm::BOTH.map(|arm| reuse.carry(plan, Slot { ordinal: 1, arm }, case, Timestamp(1)));
+            |plan: &Plan| Arm::BOTH.map(|arm| reuse.carry(plan, Slot { ordinal: 1, arm }, case, Timestamp(1), false));
         assert_eq!(carries(earlier.plan()).map(|carried| carried.is_some()), [false, true]);
 
         let mut swapped = earlier.plan().clone();

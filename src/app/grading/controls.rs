@@ -7,7 +7,7 @@ use switchproof_domain::{
     digest::Digest,
     grading::{
         controls::{Control, Controls, ControlsState},
-        judge,
+        judge::JudgeMode,
         scorer::Scorer,
         verdict::VerdictOutcome,
     },
@@ -116,7 +116,7 @@ pub async fn quote(app: &App, access: &Access, id: ScorerId) -> Result<Quote> {
 
 /// Makes four paid judge calls.
 pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -> Result<ControlsReport> {
-    let PreparedControls { row, controls, catalog, calls, .. } = prepare_calls(app, access, id).await?;
+    let PreparedControls { row, mode, controls, catalog, calls, .. } = prepare_calls(app, access, id).await?;
     let purchase = Purchase {
         spending: Spending::JudgeControls,
         subject: row.scorer.rubric_digest().to_string(),
@@ -127,17 +127,17 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
     };
     let make_cell = move |call: FinishedCall, now| {
         let control = Control::ALL[call.slot().ordinal as usize - 1];
-        judged_cell(call, controls.answer(control), now)
+        judged_cell(call, mode, controls.answer(control), now)
     };
     purchases::buy(app, access, purchase, Box::new(make_cell)).await?;
     report(app, access, id).await
 }
 
 /// Keeps a judge's call outside any run as a cell that holds the answer and the verdict on it.
-pub(super) fn judged_cell(call: FinishedCall, answer: String, now: Timestamp) -> (Cell, Vec<Content>) {
+pub(super) fn judged_cell(call: FinishedCall, mode: JudgeMode, answer: String, now: Timestamp) -> (Cell, Vec<Content>) {
     let (slot, latency_ms) = (call.slot(), call.latency_ms());
     let answer = Content::new(answer);
-    let (verdict, note) = judge::verdict(call.result, call.charge);
+    let (verdict, note) = mode.verdict(call.result, call.charge);
     let ending = CellResult::Answered(Output {
         digest: answer.digest,
         has_tool_calls: false,
@@ -217,6 +217,7 @@ async fn stored_controls(tx: &mut Tx, row: &ScorerRow) -> Result<Controls> {
 struct PreparedControls {
     row: ScorerRow,
     model: String,
+    mode: JudgeMode,
     controls: Controls,
     catalog: Catalog,
     calls: Vec<PaidCall>,
@@ -235,9 +236,10 @@ async fn prepare_calls(app: &App, access: &Access, id: ScorerId) -> Result<Prepa
     let source = ChatRequest::from_prompt(&controls.question);
     let prepare = |(ordinal, control): (i64, &Control)| {
         let (answer, bounds) = (controls.answer(*control), current_bounds(&catalog, app.now()));
-        let call = PreparedCall::for_judge(&judge, &source, &controls.reference_notes, &answer, &catalog, &bounds);
+        let answers = [answer.as_str(), controls.rival(*control)];
+        let call = PreparedCall::for_judge(&judge, &source, &controls.reference_notes, &answers, &catalog, &bounds);
         call.map(|call| call.into_paid_call(Slot { ordinal, arm: Arm::Candidate }))
     };
     let calls = (1..).zip(Control::ALL).map(prepare).try_collect()?;
-    Ok(PreparedControls { row, model: judge.model, controls, catalog, calls, epoch })
+    Ok(PreparedControls { row, model: judge.model, mode: judge.mode, controls, catalog, calls, epoch })
 }

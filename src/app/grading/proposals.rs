@@ -68,6 +68,10 @@ pub async fn offers(app: &App, access: &Access, cases: CaseSet) -> Result<Vec<Of
     let mut offers = Vec::new();
     for offer in &saved {
         let scorer = offer.scorer.scorer();
+        // A dataset's form keeps every judge, since its cases can be mended there and then.
+        if matches!(cases, CaseSet::Sample(..)) && scorer.judge().is_some_and(|judge| !shape.suits(judge)) {
+            continue;
+        }
         if matches!(scorer, Scorer::LabelExact | Scorer::Judge(_)) {
             let proposal = shape.proposal(scorer.judge().cloned());
             offers.push(match saved.iter().find(|saved| saved.scorer == proposal.pinned()) {
@@ -109,6 +113,9 @@ async fn shape(
                     expected: contents.shown(key.expected),
                 };
                 shape.add(&material.question());
+                if key.notes.or(key.expected).is_none() {
+                    shape.add_case_without_notes();
+                }
             }
         }
         Ok(Arc::new(shape))
@@ -136,7 +143,10 @@ async fn requests_and_keys(
             let (_, examples) = datasets::load(app, tx, access, id, Some(version)).await?;
             let keyed = examples.all().iter().map(|example| {
                 let label = example.expected_label.clone();
-                (example.source_digest, AnswerKey { label, notes: None, expected: example.expected_digest })
+                (
+                    example.source_digest,
+                    AnswerKey { label, notes: example.notes_digest, expected: example.expected_digest },
+                )
             });
             Ok(keyed.collect())
         }

@@ -7,7 +7,7 @@ use switchproof_domain::{
     grading::{
         check::{Check, CheckKind, CheckState},
         finding::{FieldDifference, Finding},
-        judge::JudgeChoice,
+        judge::{JudgeChoice, JudgeMode},
         scorer::Scorer,
         verdict::VerdictOutcome,
     },
@@ -62,7 +62,8 @@ pub struct TriedCheck {
 #[serde(deny_unknown_fields)]
 pub struct JudgeTrial {
     pub judge: JudgeChoice,
-    /// It must name a case, since a judge is shown the conversation.
+    /// It must name a case, since a judge is shown the conversation. A pairwise judge is shown the answer and then
+    /// the expected one, and the answer passes unless it loses.
     pub attempt: Attempt,
 }
 
@@ -105,7 +106,7 @@ pub async fn quote_judge(app: &App, access: &Access, trial: JudgeTrial) -> Resul
 }
 
 pub async fn try_judge(app: &App, access: &Access, trial: JudgeTrial, approval: Approval) -> Result<JudgeTrialResult> {
-    let subject = Digest::of_json(&trial).to_string();
+    let (subject, mode) = (Digest::of_json(&trial).to_string(), trial.judge.mode);
     let PreparedTrial { call, answer, catalog, .. } = prepare(app, access, trial).await?;
     let purchase = Purchase {
         spending: Spending::Trial,
@@ -115,7 +116,7 @@ pub async fn try_judge(app: &App, access: &Access, trial: JudgeTrial, approval: 
         catalog,
         calls: vec![call.into_paid_call(ONLY_SLOT)],
     };
-    let make_cell = move |call, now| controls::judged_cell(call, answer.clone(), now);
+    let make_cell = move |call, now| controls::judged_cell(call, mode, answer.clone(), now);
     let cell = purchases::buy(app, access, purchase, Box::new(make_cell)).await?.pop();
     let lost = || Refusal::new(Code::ProviderUnavailable, "The call was sent, but no verdict was recorded.");
     let verdict = cell.and_then(|cell| cell.verdict).ok_or_else(lost)?;
@@ -143,17 +144,32 @@ async fn prepare(app: &App, access: &Access, trial: JudgeTrial) -> Result<Prepar
     let Loaded { submission, notes } = attempts::load(&mut tx, access, trial.attempt).await?;
     let no_case = || Refusal::invalid("A judge is shown the conversation, so choose a case.").at("case_id");
     let request = submission.case.request.ok_or_else(no_case)?;
-    let no_notes = "This case has no reference notes or expected answer for a judge to go by.";
-    let notes = notes.ok_or_else(|| Refusal::new(Code::ReferenceNotesRequired, no_notes))?;
+    let lacking = |detail: &str| Refusal::new(Code::ReferenceNotesRequired, detail).at("expected");
+    let (notes, rival) = match (trial.judge.mode, notes) {
+        (JudgeMode::Pairwise, Some(expected)) => (String::new(), expected),
+        (JudgeMode::Pairwise, None) => {
+            return Err(lacking("A pairwise judge needs a second answer. Give it as the expected answer.").into());
+        }
+        (JudgeMode::Notes, None) => {
+            return Err(lacking("This case has no reference notes or expected answer for a judge to go by.").into());
+        }
+        (JudgeMode::Notes | JudgeMode::Rubric, notes) => (notes.unwrap_or_default(), String::new()),
+    };
 
     let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
     let judge = scorers::pin_judge(trial.judge, &catalog, app.now())?;
     catalog.get(judge.connection_id)?.require_grant(Purpose::Judge)?;
     let answer = submission.answer.to_text();
     let too_long = format!("This judge takes answers of up to {}.", counted(judge.max_answer_bytes, "byte"));
-    require!(answer.len() <= judge.max_answer_bytes as usize, Refusal::invalid(too_long).at("answer"));
-    let call =
-        PreparedCall::for_judge(&judge, &request, &notes, &answer, &catalog, &current_bounds(&catalog, app.now()))?;
+    require!(judge.takes(&answer) && judge.takes(&rival), Refusal::invalid(too_long).at("answer"));
+    let call = PreparedCall::for_judge(
+        &judge,
+        &request,
+        &notes,
+        &[&answer, &rival],
+        &catalog,
+        &current_bounds(&catalog, app.now()),
+    )?;
     let authority_epoch = store::team::scopes::epoch(&mut tx, access.scope.workspace).await?;
     Ok(PreparedTrial { call, answer, catalog, authority_epoch })
 }

@@ -74,6 +74,10 @@ impl Journal {
         self.cells.insert(cell.slot, cell);
     }
 
+    pub fn keep_cells(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        self.cells.extend(cells.into_iter().map(|cell| (cell.slot, cell)));
+    }
+
     pub fn keep_content(&mut self, content: Content) {
         self.contents.push(content);
     }

@@ -1,24 +1,20 @@
 //! Asks one case of a run again on both arms, and grades the answers by the run's scorer.
 //! They are kept under an allocation of their own, so the run's evidence and outcome never see them.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use itertools::Itertools;
 use serde::Serialize;
 use switchproof_domain::{
+    digest::Digest,
     grading::{
-        judge,
+        judge::{Judge, docket::Docket},
         question::CaseMaterial,
         verdict::{MachineVerdict, VerdictOutcome},
     },
     id::{AllocationId, RunId},
-    money::{NanoUsd, ledger::Spending, paid_call::PaidCall},
-    providers::{
-        call::Reason,
-        catalog::Catalog,
-        chat::{Answer, ChatRequest},
-        connection::Purpose,
-    },
+    money::{NanoUsd, ledger::Spending},
+    providers::{call::Reason, catalog::Catalog, chat::ChatRequest, connection::Purpose},
     refusal::{Code, Refusal},
     require,
     results::asking_again::{self, Reading, TRIES, Tally},
@@ -201,7 +197,7 @@ impl Asking {
             asking.sent.push(configuration.resolve(&case.route, source.clone())?.request);
         }
         for arm in Arm::BOTH {
-            if let Some(call) = asking.judge_call(arm, "")? {
+            if let Some(call) = asking.judge_call(Slot { ordinal, arm }, &[])? {
                 asking.add(call, Purpose::Judge)?;
             }
         }
@@ -218,10 +214,12 @@ impl Asking {
         Ok(())
     }
 
-    fn judge_call(&self, arm: Arm, answer: &str) -> Result<Option<PreparedCall>, Refusal> {
+    fn judge_call(&self, slot: Slot, answers: &[&str]) -> Result<Option<PreparedCall>, Refusal> {
         let bounds = current_bounds(&self.catalog, self.priced_at);
-        let sent = &self.sent[arm.index()];
-        let prepare = |judge| PreparedCall::for_judge(judge, sent, &self.notes, answer, &self.catalog, &bounds);
+        let prepare = |judge: &Judge| {
+            let sent = &self.sent[judge.arm_whose_request_is_shown(slot).index()];
+            PreparedCall::for_judge(judge, sent, &self.notes, answers, &self.catalog, &bounds)
+        };
         self.plan.scorer.judge().map(prepare).transpose()
     }
 
@@ -239,12 +237,15 @@ impl Asking {
         let calls = slots.map(|slot| self.one_try[slot.arm.index()].clone().into_paid_call(slot)).collect();
         let (mut journal, finished) =
             purchases::mark_and_send(&app, tx, allocation, &self.catalog, calls, self.timeout()).await?;
-        let mut answered = Vec::new();
+        let (mut answered, mut cells) = (Vec::new(), Vec::new());
         for call in finished {
             let (cell, content) = call.to_cell(app.now());
             journal.keep_content(content);
             journal.keep_cell(cell.clone());
-            answered.extend(call.result.ok().map(|completion| (cell, completion.answer, completion.finish)));
+            match call.result {
+                Ok(completion) => answered.push((cell, completion.answer, completion.finish)),
+                Err(_) => cells.push(cell),
+            }
         }
         journal.commit(app.db.write().await?).await?;
 
@@ -254,32 +255,41 @@ impl Asking {
             .map(|(_, answer, finish)| Submission { case: self.case.clone(), answer: answer.clone(), finish: *finish })
             .collect_vec();
         let findings = checker.check(&app, move || Ok(submissions)).await?;
-        let mut judge_calls = Vec::new();
-        for ((cell, answer, _), findings) in answered.iter_mut().zip(&findings) {
-            for note in checker.record(cell, findings) {
+        let mut texts = HashMap::new();
+        for ((mut cell, answer, _), findings) in answered.into_iter().zip(&findings) {
+            for note in checker.record(&mut cell, findings) {
                 journal.keep_content(note);
             }
-            judge_calls.extend(self.to_judge(cell, answer)?);
+            texts.extend(cell.said().map(|digest| (digest, answer.to_text())));
             journal.keep_cell(cell.clone());
+            cells.push(cell);
         }
-        let cells = answered.into_iter().map(|(cell, ..)| cell).collect();
-        let journal = self.judge(&app, journal, judge_calls, cells).await?;
+        if let Some(judge) = self.plan.scorer.judge() {
+            journal = self.judge(&app, judge, journal, cells, texts).await?;
+        }
         purchases::close(&app, journal).await
     }
 
-    /// Returns the call that grades a cell, unless the checks have settled it or it is too long for the judge.
-    fn to_judge(&self, cell: &mut Cell, answer: &Answer) -> Result<Option<PaidCall>> {
-        let Some(judge) = self.plan.scorer.judge().filter(|_| cell.awaits_verdict()) else { return Ok(None) };
-        let text = answer.to_text();
-        if text.len() > judge.max_answer_bytes as usize {
-            cell.verdict = Some(MachineVerdict::unknown(Reason::AnswerTooLongToJudge));
-            return Ok(None);
+    /// Returns the journal that holds whatever is not stored yet. `texts` holds each answer as the judge reads it.
+    async fn judge(
+        &self,
+        app: &App,
+        judge: &Judge,
+        mut earlier: Journal,
+        cells: Vec<Cell>,
+        texts: HashMap<Digest, String>,
+    ) -> Result<Journal> {
+        let mut docket = Docket::new(judge.mode);
+        earlier.keep_cells(cells.into_iter().flat_map(|cell| docket.add(cell)));
+        let mut calls = Vec::new();
+        for slot in docket.take_due() {
+            let answers = docket.shown(slot).iter().map(|output| texts[&output.digest].as_str()).collect_vec();
+            if answers.iter().all(|answer| judge.takes(answer)) {
+                calls.extend(self.judge_call(slot, &answers)?.map(|call| call.into_paid_call(slot)));
+            } else {
+                earlier.keep_cells(docket.add_verdict(slot, MachineVerdict::unknown(Reason::AnswerTooLongToJudge)));
+            }
         }
-        Ok(self.judge_call(cell.slot.arm, &text)?.map(|call| call.into_paid_call(cell.slot)))
-    }
-
-    /// Returns the journal that holds whatever is not stored yet.
-    async fn judge(&self, app: &App, earlier: Journal, calls: Vec<PaidCall>, cells: Vec<Cell>) -> Result<Journal> {
         if calls.is_empty() {
             return Ok(earlier);
         }
@@ -288,10 +298,10 @@ impl Asking {
         let (mut journal, rulings) =
             purchases::mark_and_send(app, tx, earlier.allocation(), &self.catalog, calls, self.timeout()).await?;
         for ruling in rulings {
-            let Some(cell) = cells.iter().find(|cell| cell.slot == ruling.slot()) else { continue };
-            let (verdict, note) = judge::verdict(ruling.result, ruling.charge);
+            let slot = ruling.slot();
+            let (verdict, note) = judge.mode.verdict(ruling.result, ruling.charge);
             journal.keep_content(Content::new(note));
-            journal.keep_cell(Cell { verdict: Some(verdict), ..cell.clone() });
+            journal.keep_cells(docket.add_verdict(slot, verdict));
         }
         Ok(journal)
     }

@@ -21,7 +21,9 @@ use switchproof_domain::{
         decision,
         evidence::{Evidence, Gap},
         findings::{self, Agreement, ArmAnswers, CaseGroup, GapGroup, MappedCase, OpenQuestion, Overrides},
+        judge_checks::JudgeChecks,
         outcome::{Assessment, Outcome},
+        preferences::Preferences,
         stopping::IntervalAt,
     },
     runs::slot::Arm,
@@ -92,6 +94,12 @@ pub struct Results {
     pub judge_controls: Option<ControlsState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_agreement: Option<Agreement>,
+    /// This says how far the judge has been checked. It is absent without a judge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_checks: Option<JudgeChecks>,
+    /// It is present when the judge is pairwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pairwise: Option<Preferences>,
     /// This is present when the request names a cohort.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cohort_projection: Option<Projection>,
@@ -155,6 +163,8 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
         open_question: OpenQuestion::find(evidence, &assessment),
         baseline_suspect: findings::baseline_is_suspect(evidence),
         routes_not_reached: findings::routes_not_reached(evidence),
+        judge_checks: row.plan.scorer.judge().map(|_| JudgeChecks::from_evidence(evidence)),
+        pairwise: Preferences::from_evidence(evidence, assessment.paired.counts),
         assessment,
         gaps,
         gap_count,

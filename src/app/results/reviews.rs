@@ -84,6 +84,7 @@ pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewRevi
         outcome: new.outcome,
         attested,
         blind: new.blind,
+        audit: false,
         note_digest: store_note(&mut tx, "note", new.note.as_deref()).await?,
         reviewed_by: access.name.clone(),
         reviewed_at: app.now(),

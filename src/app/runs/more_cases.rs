@@ -80,7 +80,7 @@ fn filter_like(sample: &Sample, kind: ComparisonKind) -> CaseFilter {
     let keys = || sample.0.iter().map(|case| &case.key);
     CaseFilter {
         route: sample.routes().all_equal_value().ok().map(str::to_owned),
-        gradable_as: Some(kind),
+        gradable_as: Some(kind).filter(|_| kind == ComparisonKind::Labeled || keys().all(|key| key.notes.is_some())),
         has_label: keys().all(|key| key.label.is_some()).then_some(true),
         has_notes: keys().all(|key| key.notes.is_some()).then_some(true),
         has_expected: keys().all(|key| key.expected.is_some()).then_some(true),

@@ -34,6 +34,9 @@ pub struct PinnedPlan {
     pub stop_early: Option<StopEarly>,
     pub arm_dispatches: i64,
     pub judge_calls: i64,
+    /// This many of the judge's calls are about planted faults, and come before the rest.
+    #[serde(default)]
+    pub planted_fault_calls: i64,
     pub judge_models: Vec<PinnedModel>,
     pub concurrency: u32,
     pub timeout_seconds: u32,
@@ -159,6 +162,7 @@ impl PinnedPlan {
             stop_early: plan.stop_early,
             arm_dispatches: plan.arms.iter().map(|arm| arm.workload.calls()).sum(),
             judge_calls: plan.judging.calls(),
+            planted_fault_calls: plan.planted_fault_calls,
             judge_models: plan.judging.0.iter().map(model).collect(),
             concurrency: plan.concurrency,
             timeout_seconds: plan.timeout_seconds,

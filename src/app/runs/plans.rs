@@ -195,6 +195,7 @@ pub(super) async fn plan_in(
         let saved = store::grading::scorers::current(tx, access.env()).await?;
         planner.check(scorer.require_recipients_among(&saved.into_iter().map(|row| row.scorer).collect_vec()));
     }
+    planner.pin_known_verdicts(None);
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
     let planned = planner.finish(remaining, access.has(Permission::CostRead));
     Ok(Planning {

@@ -41,12 +41,15 @@ pub struct ChosenCase {
     /// A content object, for a judged comparison. Left out, they are the case's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_notes_id: Option<ContentId>,
+    /// Lets a judged comparison take the case even if it has no notes. Its runs then need a `pairwise` or `rubric` judge.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub notes_optional: bool,
 }
 
 impl ChosenCase {
-    /// A case version with its own answer key.
+    /// A case version with its own answer key, which a judged comparison lets it lack.
     pub fn new(case_id: CaseId, case_version: i64, critical: bool) -> Self {
-        Self { case_id, case_version, critical, expected_label: None, reference_notes_id: None }
+        Self { case_id, case_version, critical, expected_label: None, reference_notes_id: None, notes_optional: true }
     }
 }
 
@@ -267,7 +270,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
             case_version,
             route: version.route.clone(),
             source_digest: content.source_digest,
-            key: key.for_kind(kind, case_id)?,
+            key: key.for_kind(kind, case_id, chosen.notes_optional)?,
             salt: *salt,
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),

@@ -76,6 +76,9 @@ pub enum Samples {
         /// Raise the workspace's sample limit if these cases need it
         #[arg(long)]
         raise_sample_limit: bool,
+        /// Let a judged sample take cases that have no reference notes, for a pairwise or rubric judge
+        #[arg(long)]
+        notes_optional: bool,
         #[command(flatten)]
         filter: FilterFlags,
     },
@@ -152,11 +155,12 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 
 async fn samples(client: &Client, command: Samples) -> Result<()> {
     match command {
-        Samples::Publish { comparison, mut cases, draw, seed, raise_sample_limit, filter } => {
+        Samples::Publish { comparison, mut cases, draw, seed, raise_sample_limit, notes_optional, filter } => {
             if let Some(size) = draw {
                 let drawn = Drawn::deserialize(case::draw(client, size, seed, &filter).send().await?.data())?.cases;
                 cases.extend(drawn.iter().map(|case| ChosenCase::new(case.case_id, case.version, case.critical)));
             }
+            cases.iter_mut().for_each(|case| case.notes_optional = notes_optional);
             let call = client.post("comparisons.samples.publish", &comparison.path("/samples"));
             call.body(&json!({"cases": cases, "raise_sample_limit": raise_sample_limit}))
                 .show(|sample| output::fields(sample, SAMPLE))

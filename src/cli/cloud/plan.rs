@@ -98,6 +98,15 @@ struct RuleFlags {
     /// The candidate must answer 95% of the cases within this many milliseconds
     #[arg(long, value_name = "MS")]
     max_p95_ms: Option<u32>,
+    /// The judge must first catch faults planted in the baseline's answers. A pairwise judge always must
+    #[arg(long, conflicts_with = "proposed_bar")]
+    planted_faults: bool,
+    /// A person must give blind verdicts on this many cases, drawn at random, that bear the judge out
+    #[arg(long, value_name = "N", conflicts_with = "proposed_bar")]
+    audit_cases: Option<u32>,
+    /// The judge may have passed this share at most of the wrong answers among its known verdicts
+    #[arg(long, value_name = "PERCENT")]
+    max_wrong_passed_percent: Option<u32>,
     /// The candidate must pass this percentage of the cases with a tag; may be repeated
     #[arg(long, value_name = "TAG=PERCENT", value_parser = tag_floor)]
     tag_floor: Vec<(String, u32)>,
@@ -183,6 +192,9 @@ impl RuleFlags {
             max_drop_points: self.max_drop_points,
             max_p95_ms: self.max_p95_ms,
             tags: self.tag_rules(),
+            planted_faults: self.planted_faults,
+            audit_cases: self.audit_cases,
+            max_wrong_passed_percent: self.max_wrong_passed_percent,
         }
     }
 

@@ -9,8 +9,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 use switchproof_domain::{
-    cases::{import::Mapping, sample::ComparisonKind},
-    grading::{check::Check, match_settings::MatchSettings},
+    cases::{
+        import::{Import, Mapping},
+        sample::ComparisonKind,
+    },
+    grading::{check::Check, judge::JudgeMode, match_settings::MatchSettings},
     money::{MicroUsd, pricing::Price},
     providers::connection::Dialect,
     refusal::{Code, Refusal},
@@ -77,6 +80,7 @@ pub struct ModelTable {
     #[serde(default)]
     drop_parameters: Vec<String>,
     pub max_answer_bytes: Option<u32>,
+    pub mode: Option<JudgeMode>,
 }
 
 impl ModelTable {
@@ -123,15 +127,24 @@ impl File {
         if self.tables.judge.is_some() { ComparisonKind::Judged } else { ComparisonKind::Labeled }
     }
 
+    /// Returns the judge's mode. Where the file names none, cases that have no notes at all are judged pairwise.
+    pub fn judge_mode(&self, cases: &Import) -> JudgeMode {
+        let has_notes = cases.cases.iter().any(|case| case.is_gradable_as(ComparisonKind::Judged));
+        let named = self.tables.judge.as_ref().and_then(|judge| judge.mode);
+        named.unwrap_or(if has_notes { JudgeMode::Notes } else { JudgeMode::Pairwise })
+    }
+
     /// Returns the file's bar. Where that names neither a count nor a margin, the proposal fills in what it leaves out.
     pub fn rule(&self, case_count: i64) -> Rule {
-        match &self.tables.rule {
+        let rule = match &self.tables.rule {
             None => Rule::proposed(self.kind(), case_count),
             Some(given) if self.has_key("rule", "max_unknown_cases") => {
                 Rule { max_unknown_cases: given.max_unknown_cases, ..given.or_proposed(case_count) }
             }
             Some(given) => given.or_proposed(case_count),
-        }
+        };
+        // Nobody is there to audit, so only a file that asks for an audit gets one.
+        Rule { audit_cases: self.tables.rule.as_ref().and_then(|given| given.audit_cases), ..rule }
     }
 
     /// A file that leaves its bar to the proposal leaves this to it too.
@@ -168,7 +181,16 @@ impl File {
         }
         match blocker.field.as_deref() {
             Some("ceiling_micro_usd") => self.blame("", blocker.at("ceiling_usd")),
-            Some("rule" | "min_pass_count" | "max_drop_points" | "max_p95_ms" | "tags") => self.blame("rule", blocker),
+            Some(
+                "rule"
+                | "min_pass_count"
+                | "max_drop_points"
+                | "max_p95_ms"
+                | "tags"
+                | "planted_faults"
+                | "audit_cases"
+                | "max_wrong_passed_percent",
+            ) => self.blame("rule", blocker),
             Some("scorer") if self.kind() == ComparisonKind::Judged && blocker.code != Code::ExpectedLabelRequired => {
                 self.blame("judge", blocker.at("model"))
             }

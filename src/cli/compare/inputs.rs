@@ -8,7 +8,7 @@ use switchproof_domain::{
         import::{self, Import, NO_COLUMN},
         sample::ComparisonKind,
     },
-    grading::scorer::Scorer,
+    grading::{judge::JudgeMode, scorer::Scorer},
     limits,
     providers::{
         connection::{self, Binding},
@@ -74,7 +74,7 @@ pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
 
 fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) -> Result<Model<'a>, Refusal> {
     let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
-    require!(role != "judge" || table.parameters().is_empty(), misplaced("parameters"));
+    require!(role == "judge" || table.mode.is_none(), misplaced("mode"));
     require!(role != "judge" || table.system_mode.is_default(), misplaced("system_mode"));
     require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
     let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
@@ -162,7 +162,9 @@ fn read_cases(file: &File) -> Result<Import, Refusal> {
     let mut import = import::read(&bytes, &table.file.to_string_lossy(), &mapping)?;
     // The notices come first, since a column or an assertion that was left out is often why an answer key is missing.
     print_notices(file, &std::mem::take(&mut import.notices));
-    require_answer_keys(&import, kind)?;
+    if kind == ComparisonKind::Labeled || file.judge_mode(&import) == JudgeMode::Notes {
+        require_answer_keys(&import, kind)?;
+    }
     Ok(import)
 }
 

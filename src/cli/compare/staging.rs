@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use switchproof_domain::{
     cases::import::Import,
-    grading::judge::JudgeChoice,
+    grading::judge::{JudgeChoice, JudgeMode},
     id::{CaseId, ComparisonId, ConnectionId, ReleaseId},
     providers::connection::Purpose,
     releases::configuration::{ANY_ROUTE, Configuration, Route},
@@ -77,7 +77,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
         (None, Some(_)) => "scorer",
         (None, None) => "checks",
     };
-    let written = stage.written_scorer(judge).await.map_err(blame(grading_table))?;
+    let written = stage.written_scorer(judge, file.judge_mode(&cases)).await.map_err(blame(grading_table))?;
     let comparison = stage.comparison().await.map_err(blame(""))?;
     let (sample_set_version, lines) = stage.sample(comparison, cases).await.map_err(blame("cases"))?;
     let scorer = match written {
@@ -178,13 +178,19 @@ impl Stage<'_> {
     }
 
     /// Saves the grading that the file writes out, if it has any.
-    async fn written_scorer(&self, judge: Option<(&Model<'_>, ConnectionId)>) -> Result<Option<OfferedScorer>> {
+    async fn written_scorer(
+        &self,
+        judge: Option<(&Model<'_>, ConnectionId)>,
+        mode: JudgeMode,
+    ) -> Result<Option<OfferedScorer>> {
         let judge = judge.map(|(model, connection_id)| JudgeChoice {
             connection_id,
             model: model.table.model.clone(),
             rubric: model.table.system.clone(),
             max_output_tokens: model.table.max_output_tokens,
             max_answer_bytes: model.table.max_answer_bytes,
+            mode,
+            parameters: model.table.parameters(),
         });
         let settings = self.file.tables.scorer.clone();
         let checks = self.file.tables.checks.clone();

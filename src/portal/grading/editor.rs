@@ -3,10 +3,11 @@
 use askama::Template;
 use serde::Deserialize;
 use switchproof_domain::{
+    cases::sample::ComparisonKind,
     grading::{
         check::{CheckKind, MOST_CHECKS},
         controls::Controls,
-        judge::DEFAULT_RUBRIC,
+        judge::JudgeMode,
     },
     id::{ComparisonId, ConnectionId, ScorerId},
     providers::connection::Purpose,
@@ -23,6 +24,7 @@ use super::{
 use crate::{
     app::{
         Paging, Result,
+        cases::{self, CaseFilter},
         grading::scorers::{self, NewScorer, OfferedScorer},
         providers::{connections, views::ConnectionView},
         runs::comparisons,
@@ -110,7 +112,10 @@ pub async fn new(visit: Visit, form: Form) -> Reply {
 }
 
 pub async fn new_judge(visit: Visit, form: Form) -> Reply {
-    page(visit, form.with(JUDGED, true)).await
+    let with_notes = CaseFilter { gradable_as: Some(ComparisonKind::Judged), ..CaseFilter::default() };
+    let has_notes = cases::count(&visit.app, &visit.access, &with_notes).await? > 0;
+    let mode = if has_notes { JudgeMode::Notes } else { JudgeMode::Pairwise };
+    page(visit, form.with(JUDGED, true).or("mode", mode)).await
 }
 
 pub async fn edit(visit: Visit, Id(id): Id<ScorerId>) -> Reply {
@@ -144,7 +149,9 @@ async fn page(visit: Visit, form: Form) -> Reply {
     let mut connections = connections::list(&visit.app, &visit.access, Paging::ALL).await?.items;
     connections.retain(|connection| !connection.bounds.is_empty());
     let trial = TrialBox::read(&visit, &form, grading(&form)).await?;
-    let form = judge_form::with_controls(form.or("rubric", DEFAULT_RUBRIC), &Controls::default());
+    let form = form.or("mode", JudgeMode::Notes);
+    let proposed_rubric = judge_form::mode(&form)?.default_rubric().unwrap_or_default();
+    let form = judge_form::with_controls(form.or("rubric", proposed_rubric), &Controls::default());
     render(EditorPage { frame: visit.frame, form, title, rows, has_judge, connections, origin, trial })
 }
 
@@ -171,6 +178,7 @@ pub async fn submit(visit: Visit, form: Form) -> Reply {
 }
 
 fn rearranged(form: Form) -> Result<Form, Refusal> {
+    let form = judge_form::with_rubric_for_mode(form);
     Ok(match form.parse()? {
         Buttons { add: Some(CheckKind::Judge), .. } => form.replaced(JUDGED, true),
         Buttons { add: Some(kind), .. } => check_form::add(form, kind).0,

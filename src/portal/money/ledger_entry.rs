@@ -112,6 +112,9 @@ impl EntryPage {
         let attempt = if call.second_try { ", second try" } else { "" };
         match (self.detail.entry.spending, call.role) {
             (Spending::Run, CallRole::Arm) => format!("Case {ordinal}, {arm}{attempt}"),
+            (Spending::Run, CallRole::Judge) if ordinal < 0 => {
+                format!("Judging the fault planted in case {}{attempt}", ordinal.abs())
+            }
             (Spending::Run, CallRole::Judge) => format!("Case {ordinal}, judging the {arm}{attempt}"),
             (Spending::AskAgain, CallRole::Arm) => format!("Try {ordinal}, {arm}"),
             (Spending::AskAgain, CallRole::Judge) => format!("Try {ordinal}, judging the {arm}"),

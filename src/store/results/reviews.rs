@@ -8,11 +8,23 @@ use switchproof_domain::{
 use crate::store::{Page, Paging, Result, Tx, db::Param};
 
 pub async fn append(tx: &mut Tx, run: RunId, reviews: &[Review]) -> Result<()> {
-    let sql = "INSERT INTO reviews (run_id, ordinal, arm, revision, outcome, attested, blind, note_digest, reviewed_by,
-                                    reviewed_at) VALUES {rows}";
+    let sql = "INSERT INTO reviews (run_id, ordinal, arm, revision, outcome, attested, blind, audit, note_digest,
+                                    reviewed_by, reviewed_at) VALUES {rows}";
     tx.execute_rows(sql, reviews, |review| {
-        let Review { slot, revision, outcome, attested, blind, note_digest, reviewed_by, reviewed_at } = review;
-        [&run, &slot.ordinal, &slot.arm, revision, outcome, attested, blind, note_digest, reviewed_by, reviewed_at]
+        let Review { slot, revision, outcome, attested, blind, audit, note_digest, reviewed_by, reviewed_at } = review;
+        [
+            &run,
+            &slot.ordinal,
+            &slot.arm,
+            revision,
+            outcome,
+            attested,
+            blind,
+            audit,
+            note_digest,
+            reviewed_by,
+            reviewed_at,
+        ]
     })
     .await
     .map(drop)

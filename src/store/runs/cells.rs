@@ -34,10 +34,10 @@ pub async fn for_case(tx: &mut Tx, allocation: AllocationId, ordinal: i64) -> Re
     Ok(rows.into_iter().map(|row| row.0).collect())
 }
 
-/// An allocation with no cells is left out.
+/// An allocation with no cells is left out, and so are planted faults.
 pub async fn counts(tx: &mut Tx, allocations: &[AllocationId]) -> Result<HashMap<AllocationId, CellCounts>> {
     let sql = "SELECT allocation_id, COUNT(*), COUNT(*) FILTER (WHERE answered), COUNT(*) FILTER (WHERE graded)
-               FROM cells WHERE allocation_id IN ({list}) GROUP BY allocation_id";
+               FROM cells WHERE allocation_id IN ({list}) AND ordinal > 0 GROUP BY allocation_id";
     let counts = |(id, ended, answered, graded)| (id, CellCounts { ended, answered, graded });
     Ok(tx.all_in(sql, &[], allocations).await?.into_iter().map(counts).collect())
 }

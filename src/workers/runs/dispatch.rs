@@ -107,6 +107,12 @@ pub async fn carry_out(app: &App, paces: &Paces, lease: Lease) -> Result<()> {
     };
 
     let mut state = dispatcher.job.run.state.max(RunState::ArmsRunning);
+    if dispatcher.job.holds_arms() {
+        dispatcher.queues = vec![dispatcher.queue_for(Some(Arm::Baseline)), dispatcher.queue_for(None)];
+        if dispatcher.empty_queues(state).await? == LeaseState::Lost {
+            return Ok(());
+        }
+    }
     dispatcher.queues = Arm::BOTH.map(|arm| dispatcher.queue_for(Some(arm))).into();
     let mut lease_state = dispatcher.empty_queues(state).await?;
     if lease_state == LeaseState::Held && !dispatcher.is_halted() && dispatcher.job.has_ungraded_answers() {
@@ -126,7 +132,7 @@ impl Dispatcher<'_> {
     }
 
     fn queue_for(&self, arm: Option<Arm>) -> CallQueue {
-        CallQueue::new(arm, self.job.calls_to_make(arm), self.paces.clone())
+        CallQueue::new(arm, arm.map(|arm| self.job.calls_to_make(arm)).unwrap_or_default(), self.paces.clone())
     }
 
     /// Works until the queues are empty or sending must halt, and every call in flight is recorded and graded.
@@ -146,7 +152,9 @@ impl Dispatcher<'_> {
                 }
                 Err(error) => return Err(error),
             }
-            let has_calls_to_send = !self.is_halted() && self.queues.iter().any(CallQueue::has_work);
+            let has_judge_work = self.queues.iter().any(|queue| queue.arm.is_none()) && self.job.has_work_for_judge();
+            let has_calls_to_send =
+                !self.is_halted() && (has_judge_work || self.queues.iter().any(CallQueue::has_work));
             let expects_answers = has_calls_to_send || !self.in_flight.is_empty();
             // A node that is shutting down leaves its ungraded answers to the next one.
             let must_grade = !self.job.free_grading.is_empty() && (self.canceled || !self.is_halted());
@@ -163,6 +171,15 @@ impl Dispatcher<'_> {
         if self.funds == Funds::Short {
             self.job.reserved = budget::extend(self.app, &self.job.run, self.job.scope.workspace).await?;
             self.funds = Funds::ExtendedToCeiling;
+        }
+        self.job.plant_faults(self.app).await?;
+        for queue in &mut self.queues {
+            if queue.arm.is_none() {
+                queue.waiting.extend(self.job.take_due_judge_calls());
+            }
+            if let Some(reason) = self.job.judge_failed() {
+                queue.stop(reason);
+            }
         }
         self.refill().await?;
 
@@ -360,7 +377,7 @@ impl Dispatcher<'_> {
     /// Ends the run, or hands it on at once if this node is shutting down with work left.
     async fn leave(self, state: RunState) -> Result<()> {
         let Self { app, lease, job, .. } = &self;
-        let has_work = self.queues.iter().any(CallQueue::has_work) || job.has_ungraded_answers();
+        let has_work = self.queues.iter().any(CallQueue::has_work) || job.has_ungraded_answers() || job.holds_arms();
         let evidence = evidence::load(app, &mut app.db.read().await?, &job.run).await?;
         let mut tx = app.db.write().await?;
         let released = leases::renew(&mut tx, *lease, state, None, timestamp::Duration::ZERO).await?;

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     cases::sample::{Sample, SampleCase},
     digest::Digest,
-    grading::{judge, verdict::MachineVerdict},
+    grading::{judge::planted_faults::is_planted, verdict::MachineVerdict},
     money::{
         NanoUsd,
         ledger::{Call, CallKey, CallRole, CallState, Charge},
@@ -35,12 +35,13 @@ use switchproof_domain::{
 use super::{
     grading::FreeGrading,
     grading_queue::GradingQueue,
+    judging::Judging,
     queue::Stop,
     second_tries::{CallOutcome, SecondTries},
 };
 use crate::{
     app::{
-        Result, Scope,
+        App, Result, Scope,
         money::journal::{FinishedCall, Journal, MarkedCall},
         releases::drafts,
         runs::lookup,
@@ -63,7 +64,7 @@ pub struct Job {
     configurations: [Configuration; 2],
     sample: Arc<Sample>,
     ended: BTreeSet<Slot>,
-    awaiting_judge: BTreeMap<Slot, Cell>,
+    judging: Option<Judging>,
     second_tries: SecondTries,
     /// The judge's are under `None`.
     first_calls: BTreeMap<Option<Arm>, FirstCalls>,
@@ -84,7 +85,11 @@ impl Job {
         let second_tries_used =
             calls.iter().filter(|call| call.key.is_second_try() && call.state != CallState::Free).count();
         let carrying_arms = Arm::BOTH.into_iter().filter(|arm| run.plan.arms[arm.index()].carried > 0);
+        let awaiting_verdict: BTreeSet<_> =
+            cells.iter().filter(|cell| cell.awaits_verdict()).map(|cell| cell.slot).collect();
+        let (planted, cells): (Vec<_>, Vec<_>) = cells.into_iter().partition(|cell| is_planted(cell.slot));
         let mut job = Self {
+            judging: Judging::new(&run.plan, sample.clone(), planted),
             scope: environment.scope,
             journal: Journal::new(allocation.id),
             free_grading: GradingQueue::new(FreeGrading::new(&run.plan, sample.clone())?),
@@ -92,28 +97,32 @@ impl Job {
             configurations: drafts::of_plan(tx, lease.environment, &run.plan).await?,
             sample,
             ended: cells.iter().map(|cell| cell.slot).collect(),
-            awaiting_judge: cells.into_iter().filter(Cell::awaits_verdict).map(|cell| (cell.slot, cell)).collect(),
             second_tries: SecondTries::new((run.plan.second_tries as usize).saturating_sub(second_tries_used)),
             first_calls: carrying_arms.map(|arm| (Some(arm), FirstCalls::cleared())).collect(),
             exposure: BTreeMap::new(),
             run,
         };
+        // An answer whose judge was asked has passed the free checks, and the judge must have it to be told of the loss.
+        let lost_calls = calls.iter().filter(|call| matches!(call.state, CallState::Sent | CallState::Uncertain));
+        let lost_verdicts: BTreeSet<_> =
+            lost_calls.filter(|call| call.key.role == CallRole::Judge).map(|call| call.key.slot).collect();
+        let (unchecked, checked): (Vec<_>, Vec<_>) =
+            cells.into_iter().partition(|cell| cell.awaits_verdict() && !lost_verdicts.contains(&cell.slot));
+        unchecked.into_iter().for_each(|cell| job.free_grading.push(cell));
+        checked.into_iter().for_each(|cell| job.hand_to_judge(cell));
         // A second try comes before its first call, so that a cell which has had both is not given another.
         for call in calls.iter().rev() {
             *job.exposure.entry(call.key.role).or_default() += call.exposure();
             if matches!(call.state, CallState::Sent | CallState::Uncertain) {
-                job.write_off(call, now);
+                job.write_off(call, awaiting_verdict.contains(&call.key.slot), now);
             }
-        }
-        for cell in std::mem::take(&mut job.awaiting_judge).into_values() {
-            job.free_grading.push(cell);
         }
         Ok(job)
     }
 
     /// Ends a call that an earlier holder sent and kept no reply of. It may have been paid for, so it is never sent
     /// again.
-    fn write_off(&mut self, call: &Call, now: Timestamp) {
+    fn write_off(&mut self, call: &Call, awaits_verdict: bool, now: Timestamp) {
         let (slot, charge) = (call.key.slot, Charge::Unknown(Reason::PricePending));
         if call.state == CallState::Sent {
             self.record(call, charge);
@@ -122,7 +131,7 @@ impl Job {
             CallRole::Arm if !self.ended.contains(&slot) => {
                 CallOutcome::Arm(Cell::unanswered(slot, Reason::PaidEffectUnknown, charge, now).into())
             }
-            CallRole::Judge if self.awaiting_judge.contains_key(&slot) => {
+            CallRole::Judge if awaits_verdict => {
                 CallOutcome::Judge(MachineVerdict { charge, ..MachineVerdict::unjudged(Reason::PaidEffectUnknown) })
             }
             _ => return,
@@ -134,70 +143,89 @@ impl Job {
         self.sample.case(slot.ordinal).expect("slots come from the sample")
     }
 
-    /// Lists the calls that an arm, or with `None` the judge, has yet to make.
-    pub fn calls_to_make(&self, arm: Option<Arm>) -> VecDeque<CallKey> {
-        let Some(arm) = arm else {
-            return self
-                .awaiting_judge
-                .keys()
-                .map(|slot| self.second_tries.next_call(*slot, CallRole::Judge))
-                .collect();
-        };
+    /// Lists the calls that an arm has yet to make. While the judge holds the arms, it lists only those that it needs.
+    pub fn calls_to_make(&self, arm: Arm) -> VecDeque<CallKey> {
         let slots = self.sample.numbered().map(|(ordinal, _)| Slot { ordinal, arm });
-        let open = slots.filter(|slot| !self.ended.contains(slot));
+        let is_allowed = |slot: Slot| self.judging.as_ref().is_none_or(|judging| judging.allows(slot));
+        let open = slots.filter(|slot| !self.ended.contains(slot) && is_allowed(*slot));
         open.map(|slot| self.second_tries.next_call(slot, CallRole::Arm)).collect()
     }
 
+    /// Hands out the judge's calls that have become due, each of them once.
+    pub fn take_due_judge_calls(&mut self) -> VecDeque<CallKey> {
+        let due = self.judging.as_mut().map(Judging::take_due).unwrap_or_default();
+        due.into_iter().map(|slot| self.second_tries.next_call(slot, CallRole::Judge)).collect()
+    }
+
+    /// Says whether the judge has calls to hand out, or faults to plant.
+    pub fn has_work_for_judge(&self) -> bool {
+        self.judging.as_ref().is_some_and(|judging| judging.has_calls_due() || judging.is_ready_to_plant())
+    }
+
+    /// Says whether the arms must wait until the planted faults are judged.
+    pub fn holds_arms(&self) -> bool {
+        self.judging.as_ref().is_some_and(Judging::holds_arms)
+    }
+
+    /// Says why nothing more is to be sent, if the judge has failed what the bar asks of it.
+    pub fn judge_failed(&self) -> Option<Reason> {
+        self.judging.as_ref()?.failure()
+    }
+
+    /// Plants the judge's faults once the answers that they are made from are stored. Call it outside any transaction.
+    pub async fn plant_faults(&mut self, app: &App) -> Result<()> {
+        if let Some(judging) = &mut self.judging {
+            self.journal.keep_cells(judging.plant(app).await?);
+        }
+        Ok(())
+    }
+
     pub fn has_ungraded_answers(&self) -> bool {
-        !self.free_grading.is_empty() || !self.awaiting_judge.is_empty()
+        !self.free_grading.is_empty() || self.has_work_for_judge()
     }
 
     /// Prepares as many of the first calls as fit in one read. A call that cannot be made gives its reason instead.
     pub async fn prepare_calls(
-        &self,
+        &mut self,
         tx: &mut Tx,
         catalog: &Catalog,
         keys: &[CallKey],
     ) -> Result<Vec<Result<PaidCall, Reason>>> {
-        let needs = keys.iter().map(|key| self.content_needed(key.slot)).collect_vec();
+        let needs: Vec<_> = keys.iter().map(|key| self.content_needed(*key)).try_collect()?;
         let count = store::cases::batches::next_batch_len(tx, needs.clone()).await?;
         let digests = needs[..count].concat();
         let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &digests).await?;
         keys[..count].iter().map(|key| self.prepare_call(*key, catalog, &contents)).collect()
     }
 
-    fn content_needed(&self, slot: Slot) -> Vec<Digest> {
-        let case = self.case(slot);
-        let mut digests = vec![case.source_digest];
-        if let Some(cell) = self.awaiting_judge.get(&slot) {
-            digests.extend(cell.said());
-            digests.extend(case.key.notes());
+    fn content_needed(&self, key: CallKey) -> Result<Vec<Digest>> {
+        match &self.judging {
+            Some(judging) if key.role == CallRole::Judge => judging.content_needed(key.slot),
+            _ => Ok(vec![self.case(key.slot).source_digest]),
         }
-        digests
     }
 
-    fn prepare_call(&self, key: CallKey, catalog: &Catalog, contents: &Contents) -> Result<Result<PaidCall, Reason>> {
-        let slot = key.slot;
-        let (plan, case) = (&self.run.plan, self.case(slot));
+    fn prepare_call(
+        &mut self,
+        key: CallKey,
+        catalog: &Catalog,
+        contents: &Contents,
+    ) -> Result<Result<PaidCall, Reason>> {
+        let (slot, plan) = (key.slot, &self.run.plan);
         let bounds = |connection, model: &str| plan.bound(connection, model);
-        let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
-        let configuration = &self.configurations[slot.arm.index()];
-        let output = self.awaiting_judge.get(&slot).and_then(Cell::output);
-        let prepared = match (plan.scorer.judge(), output, case.key.notes()) {
-            (Some(judge), Some(output), Some(notes)) => {
-                let answer = output.answer(contents.bytes(output.digest)?).to_text();
-                if answer.len() > judge.max_answer_bytes as usize {
-                    return Ok(Err(Reason::AnswerTooLongToJudge));
-                }
-                let sent = configuration.resolve(&case.route, source)?.request;
-                PreparedCall::for_judge(judge, &sent, &contents.text(notes)?, &answer, catalog, &bounds)
+        let prepared = match &mut self.judging {
+            Some(judging) if key.role == CallRole::Judge => {
+                judging.prepare(slot, &self.configurations, contents, catalog, &bounds)?
             }
-            _ => PreparedCall::for_arm(configuration, &case.route, source, catalog, &bounds),
+            _ => {
+                let (case, configuration) = (self.case(slot), &self.configurations[slot.arm.index()]);
+                let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
+                // Preflight prepared this same call, so only a changed connection can refuse it now.
+                PreparedCall::for_arm(configuration, &case.route, source, catalog, &bounds)
+                    .map_err(|_| Reason::ConnectionChanged)
+            }
         };
-        // Preflight prepared this same call, so only a changed connection can refuse it now.
-        Ok(prepared
-            .map(|prepared| PaidCall { key, ..prepared.into_paid_call(slot) })
-            .map_err(|_| Reason::ConnectionChanged))
+        Ok(prepared.map(|prepared| PaidCall { key, ..prepared.into_paid_call(slot) }))
     }
 
     /// Says whether the call's maximum fits in its role's share of what is reserved.
@@ -236,7 +264,8 @@ impl Job {
                 (CallOutcome::Arm(cell.into()), content)
             }
             CallRole::Judge => {
-                let (verdict, note) = judge::verdict(finished.result, finished.charge);
+                let mode = self.judging.as_ref().map(|judging| judging.judge.mode).unwrap_or_default();
+                let (verdict, note) = mode.verdict(finished.result, finished.charge);
                 (CallOutcome::Judge(verdict), Content::new(note))
             }
         };
@@ -269,11 +298,17 @@ impl Job {
     /// Takes cells back from free grading. Those that still have no verdict wait for the judge.
     pub fn keep_graded(&mut self, cells: Vec<Cell>) {
         for cell in cells {
-            if cell.awaits_verdict() {
-                self.awaiting_judge.insert(cell.slot, cell);
-            } else {
-                self.journal.keep_cell(cell);
+            if !cell.awaits_verdict() || !cell.checks.is_empty() {
+                self.journal.keep_cell(cell.clone());
             }
+            self.hand_to_judge(cell);
+        }
+    }
+
+    /// The judge is told of every cell, since one with no answer or a failed check may settle the other of its case.
+    fn hand_to_judge(&mut self, cell: Cell) {
+        if let Some(judging) = &mut self.judging {
+            self.journal.keep_cells(judging.add(cell));
         }
     }
 
@@ -296,14 +331,16 @@ impl Job {
         match outcome {
             CallOutcome::Arm(cell) => {
                 self.ended.insert(slot);
+                self.journal.keep_cell(Cell::clone(&cell));
                 if cell.awaits_verdict() {
-                    self.free_grading.push(Cell::clone(&cell));
+                    self.free_grading.push(*cell);
+                } else {
+                    self.hand_to_judge(*cell);
                 }
-                self.journal.keep_cell(*cell);
             }
             CallOutcome::Judge(verdict) => {
-                if let Some(cell) = self.awaiting_judge.remove(&slot) {
-                    self.journal.keep_cell(Cell { verdict: Some(verdict), ..cell });
+                if let Some(judging) = &mut self.judging {
+                    self.journal.keep_cells(judging.add_verdict(slot, verdict));
                 }
             }
         }

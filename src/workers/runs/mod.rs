@@ -9,6 +9,7 @@ mod dispatch;
 mod grading;
 mod grading_queue;
 mod job;
+mod judging;
 mod pacing;
 mod queue;
 mod second_tries;

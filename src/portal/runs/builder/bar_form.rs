@@ -9,8 +9,17 @@ use switchproof_domain::{
 
 use crate::portal::Form;
 
-const FIELDS: [&str; 6] =
-    ["min_pass_count", "match_baseline", "guard_critical", "max_unknown_cases", "max_drop_points", "max_p95_ms"];
+const FIELDS: [&str; 9] = [
+    "min_pass_count",
+    "match_baseline",
+    "guard_critical",
+    "max_unknown_cases",
+    "max_drop_points",
+    "max_p95_ms",
+    "planted_faults",
+    "audit_cases",
+    "max_wrong_passed_percent",
+];
 const TAG_PREFIX: &str = "bar_tag_";
 /// The form has this many empty rows for tags, after those that are filled in.
 const SPARE_TAG_ROWS: usize = 2;
@@ -25,6 +34,10 @@ struct BarFields {
     max_unknown_cases: Option<u32>,
     max_drop_points: Option<f64>,
     max_p95_ms: Option<u32>,
+    #[serde(default)]
+    planted_faults: bool,
+    audit_cases: Option<u32>,
+    max_wrong_passed_percent: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -81,6 +94,9 @@ pub fn with_rule(form: Form, rule: &Rule) -> Form {
         ("max_unknown_cases", Some(rule.max_unknown_cases.to_string())),
         ("max_drop_points", rule.max_drop_points.map(|points| points.to_string())),
         ("max_p95_ms", rule.max_p95_ms.map(|limit| limit.to_string())),
+        ("planted_faults", rule.planted_faults.then(|| true.to_string())),
+        ("audit_cases", rule.audit_cases.map(|cases| cases.to_string())),
+        ("max_wrong_passed_percent", rule.max_wrong_passed_percent.map(|percent| percent.to_string())),
     ];
     let mut fields = fields.map(|(name, value)| (name.to_owned(), value)).to_vec();
     for (row, tag) in rule.tags.iter().enumerate() {
@@ -113,6 +129,8 @@ pub fn rule(form: &Form, kind: ComparisonKind) -> Result<Rule, Refusal> {
             tags.push(TagRule { tag, min_pass_percent: floor, max_drop_points: margin });
         }
     }
+    // A definition's form holds the judge's fields whichever scorer is chosen.
+    let is_judged = kind == ComparisonKind::Judged;
     Ok(Rule {
         kind,
         min_pass_count: bar.min_pass_count,
@@ -122,6 +140,9 @@ pub fn rule(form: &Form, kind: ComparisonKind) -> Result<Rule, Refusal> {
         max_drop_points: bar.max_drop_points,
         max_p95_ms: bar.max_p95_ms,
         tags,
+        planted_faults: is_judged && bar.planted_faults,
+        audit_cases: bar.audit_cases.filter(|_| is_judged),
+        max_wrong_passed_percent: bar.max_wrong_passed_percent.filter(|_| is_judged),
     })
 }
 

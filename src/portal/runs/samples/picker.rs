@@ -34,6 +34,8 @@ pub struct Picker {
     pub usable: i64,
     /// This many match the filter and lack it.
     pub keyless: i64,
+    /// A judged sample takes those too, if it is asked to or there are no others.
+    pub takes_keyless: bool,
     pub limit: i64,
     /// This many cases of the current version can be kept.
     pub kept: usize,
@@ -88,6 +90,7 @@ struct ListFields {
     tag: Option<String>,
     route: Option<String>,
     cursor: Option<u32>,
+    without_notes: bool,
 }
 
 fn typed_filter(form: &Form) -> Result<CaseFilter> {
@@ -102,16 +105,24 @@ fn with_key(filter: CaseFilter, kind: ComparisonKind, present: bool) -> CaseFilt
     }
 }
 
+/// Returns the filter for the cases on offer, and whether it lets in those that have no answer key.
+async fn offered(Visit { app, access, .. }: &Visit, kind: ComparisonKind, form: &Form) -> Result<(CaseFilter, bool)> {
+    let keyed = with_key(typed_filter(form)?, kind, true);
+    let takes_keyless = kind == ComparisonKind::Judged
+        && (form.parse::<ListFields>()?.without_notes || cases::count(app, access, &keyed).await? == 0);
+    Ok((if takes_keyless { typed_filter(form)? } else { keyed }, takes_keyless))
+}
+
 impl Picker {
     /// Returns the picker as the form leaves it, and the form with its defaults.
     pub async fn open(
-        Visit { app, access, .. }: &Visit,
+        visit @ Visit { app, access, .. }: &Visit,
         kind: ComparisonKind,
         current: &[PickedCase],
         form: Form,
     ) -> Result<(Self, Form)> {
         access.require(Permission::TestsRun)?;
-        let filter = with_key(typed_filter(&form)?, kind, true);
+        let (filter, takes_keyless) = offered(visit, kind, &form).await?;
         let marks: Marks = form.parse()?;
         let limit = access.environment.sample_limit;
         let paging = Paging { cursor: form.parse::<ListFields>()?.cursor, limit: Some(CASES_PER_PAGE) };
@@ -132,6 +143,7 @@ impl Picker {
             facets,
             usable,
             keyless,
+            takes_keyless,
             limit,
             kept: current.len(),
             rows,
@@ -159,7 +171,7 @@ impl Picker {
     }
 
     pub async fn chosen(
-        Visit { app, access, .. }: &Visit,
+        visit @ Visit { app, access, .. }: &Visit,
         kind: ComparisonKind,
         current: Vec<PickedCase>,
         form: &Form,
@@ -176,7 +188,7 @@ impl Picker {
 
         let Chosen { way } = form.parse()?;
         let marks: Marks = form.parse()?;
-        let filter = with_key(typed_filter(form)?, kind, true);
+        let (filter, _) = offered(visit, kind, form).await?;
         let draw_beside = async |kept: Vec<PickedCase>, Drawing { size, seed }| -> Result<_> {
             let draw = Draw { size, seed, spread: Spread::ByLabel };
             Ok(draw.fill_up(kept, cases::draw(app, access, &filter, draw).await?.cases))
