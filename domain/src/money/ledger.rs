@@ -10,7 +10,7 @@ use super::{
 use crate::{
     id::ConnectionId,
     providers::call::{CallError, Completion, Effect, Reason},
-    runs::slot::Slot,
+    runs::slot::{Arm, Slot},
     timestamp::Timestamp,
 };
 
@@ -83,6 +83,11 @@ pub struct CallKey {
 }
 
 impl CallKey {
+    /// Returns the arm that makes this call, or `None` for the judge.
+    pub fn sender(self) -> Option<Arm> {
+        (self.role == CallRole::Arm).then_some(self.slot.arm)
+    }
+
     pub fn first_attempt(slot: Slot, role: CallRole) -> Self {
         Self { slot, role, attempt: 1 }
     }

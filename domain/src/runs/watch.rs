@@ -18,14 +18,13 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// Returns `None` for a run that takes every case.
-    pub fn new(evidence: Evidence) -> Option<Self> {
-        evidence.plan().stop_early?;
+    /// The evidence is that of a run which stops early, as far as it has come.
+    pub fn new(evidence: Evidence) -> Self {
         let mut places = vec![0; evidence.running_order().len()];
         for (place, ordinal) in evidence.running_order().iter().enumerate() {
             places[*ordinal as usize - 1] = place;
         }
-        Some(Self { evidence, released: 0, places, read_after: None, may_stop: false })
+        Self { evidence, released: 0, places, read_after: None, may_stop: false }
     }
 
     pub fn note(&mut self, cell: Cell) {

@@ -34,7 +34,7 @@ fn evidence_of(plan: &Plan, sample: &Sample, cells: Vec<Cell>) -> Evidence {
 /// Carries a run out as a node would, and returns its cells as they arrived. A wrong answer arrives only once nothing
 /// else is left to wait for.
 fn carry_out(plan: &Plan, sample: &Sample, mut passes: impl FnMut(i64, Arm) -> bool) -> Vec<Cell> {
-    let mut watch = Watch::new(evidence_of(plan, sample, Vec::new())).unwrap();
+    let mut watch = Watch::new(evidence_of(plan, sample, Vec::new()));
     let (mut arrived, mut late) = (Vec::new(), Vec::new());
     loop {
         let slots = watch.release().into_iter().flat_map(|ordinal| Arm::BOTH.map(|arm| (ordinal, arm)));

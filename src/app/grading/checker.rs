@@ -30,7 +30,7 @@ const MOST_FAILURES_IN_A_ROW: u32 = 24;
 #[derive(Clone)]
 pub(crate) struct Checker {
     grader: Arc<Grader>,
-    has_judge: bool,
+    pub has_judge: bool,
     endpoint_failures_in_a_row: Arc<AtomicU32>,
 }
 

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     grading::controls::ControlsState,
+    providers::call::Reason,
     refusal::Refusal,
     results::{
         checks::{self, CheckTally},
@@ -120,7 +121,8 @@ pub struct Results {
 impl Results {
     /// Says whether it stops early, and ended before cases that it needs.
     pub fn can_continue(&self) -> bool {
-        self.assessment.stopping.is_some_and(|stopping| stopping.needs_more_cases())
+        let judge_failed = self.missing.iter().any(|group| group.first.detail == Some(Reason::JudgeNotTrusted));
+        !judge_failed && self.assessment.stopping.is_some_and(|stopping| stopping.needs_more_cases())
     }
 
     pub fn has_gaps_to_fill(&self) -> bool {

@@ -1,6 +1,9 @@
 //! The loop that marks, sends and records one run's calls.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, VecDeque},
+    time::Duration,
+};
 
 use anyhow::Context;
 use itertools::Itertools;
@@ -55,6 +58,8 @@ struct Dispatcher<'a> {
     line_moved: watch::Receiver<()>,
     queues: Vec<CallQueue>,
     in_flight: JoinSet<(Origin, Attempt)>,
+    /// This is set while a run that stops early takes its cases in a few at a time.
+    is_watching: bool,
     canceled: bool,
     funds: Funds,
     /// A provider whose limit stopped a queue named this time for another try.
@@ -89,7 +94,7 @@ enum LeaseState {
 
 pub async fn carry_out(app: &App, paces: &Paces, lease: Lease) -> Result<()> {
     let mut tx = app.db.read().await?;
-    let job = Job::load(&mut tx, lease, app.now()).await?;
+    let job = Job::load(app, &mut tx, lease).await?;
     let authority = Authority::read(app, &mut tx, &job).await?;
     drop(tx);
     let mut dispatcher = Dispatcher {
@@ -101,6 +106,7 @@ pub async fn carry_out(app: &App, paces: &Paces, lease: Lease) -> Result<()> {
         authority,
         queues: Vec::new(),
         in_flight: JoinSet::new(),
+        is_watching: false,
         canceled: false,
         funds: Funds::Planned,
         limit_lifts_at: None,
@@ -113,7 +119,14 @@ pub async fn carry_out(app: &App, paces: &Paces, lease: Lease) -> Result<()> {
             return Ok(());
         }
     }
-    dispatcher.queues = Arm::BOTH.map(|arm| dispatcher.queue_for(Some(arm))).into();
+    dispatcher.is_watching = dispatcher.job.stops_early();
+    dispatcher.queues = if dispatcher.is_watching {
+        // The judge works beside the arms, since the outcome is read from verdicts.
+        let senders = [Some(Arm::Baseline), Some(Arm::Candidate), None];
+        senders.map(|arm| CallQueue::new(arm, VecDeque::new(), dispatcher.paces.clone())).into()
+    } else {
+        Arm::BOTH.map(|arm| dispatcher.queue_for(Some(arm))).into()
+    };
     let mut lease_state = dispatcher.empty_queues(state).await?;
     if lease_state == LeaseState::Held && !dispatcher.is_halted() && dispatcher.job.has_ungraded_answers() {
         state = RunState::Scoring;
@@ -152,6 +165,10 @@ impl Dispatcher<'_> {
                 }
                 Err(error) => return Err(error),
             }
+            // A step can finish a case by giving its call up, and nothing in flight would then wake the run.
+            if self.queue_next_cases() && !self.is_halted() {
+                continue;
+            }
             let has_judge_work = self.queues.iter().any(|queue| queue.arm.is_none()) && self.job.has_work_for_judge();
             let has_calls_to_send =
                 !self.is_halted() && (has_judge_work || self.queues.iter().any(CallQueue::has_work));
@@ -161,7 +178,7 @@ impl Dispatcher<'_> {
             if !expects_answers && !must_grade {
                 return Ok(LeaseState::Held);
             }
-            self.job.free_grading.start_batch(self.app, expects_answers);
+            self.job.free_grading.start_batch(self.app, expects_answers && !self.is_watching);
             self.wait().await?;
         }
     }
@@ -173,6 +190,7 @@ impl Dispatcher<'_> {
             self.funds = Funds::ExtendedToCeiling;
         }
         self.job.plant_faults(self.app).await?;
+        self.queue_next_cases();
         for queue in &mut self.queues {
             if queue.arm.is_none() {
                 queue.waiting.extend(self.job.take_due_judge_calls());
@@ -208,6 +226,19 @@ impl Dispatcher<'_> {
             self.send(origin, call, leased_until);
         }
         Ok(LeaseState::Held)
+    }
+
+    /// Queues what a run that stops early needs next, and returns whether there was anything. Once one sender has
+    /// stopped, no further case could be graded, so the others finish only those that are begun.
+    fn queue_next_cases(&mut self) -> bool {
+        if !self.is_watching || self.queues.iter().any(|queue| queue.stopped.is_some()) {
+            return false;
+        }
+        let calls = self.job.take_next_cases();
+        for queue in &mut self.queues {
+            queue.waiting.extend(calls.iter().filter(|key| key.sender() == queue.arm));
+        }
+        !calls.is_empty()
     }
 
     fn stop_interrupted_queues(&mut self) {
@@ -268,7 +299,7 @@ impl Dispatcher<'_> {
         marked
     }
 
-    /// Picks the queue with the lowest case, so that the arms advance together and a run that stops early has pairs.
+    /// Picks the queue with the earliest case, so that the arms advance together and a run that is cut short has pairs.
     fn next_queue(&self, held: &[usize]) -> Option<usize> {
         let places = self.job.run.plan.concurrency as usize;
         let has_free_place = self.queues.iter().map(CallQueue::places_taken).sum::<usize>() < places;
@@ -279,7 +310,7 @@ impl Dispatcher<'_> {
         let queues = self.queues.iter().enumerate();
         let open = queues.filter(|(index, queue)| !held.contains(index) && queue.stopped.is_none());
         let next_calls = open.filter_map(|(index, queue)| Some((queue.ready.front()?.key, index)));
-        next_calls.min().map(|(_, index)| index)
+        next_calls.min_by_key(|(key, _)| (self.job.place(*key), *key)).map(|(_, index)| index)
     }
 
     fn calls_in_flight(&self) -> usize {

@@ -1,7 +1,7 @@
 //! Free grading: the stage that checks answers without a paid call.
 //!
 //! It runs beside the dispatch loop, so a slow check neither holds a paid answer back from its commit nor lets the
-//! run's lease lapse.
+//! run's lease lapse. Only quick checks of short answers are applied in the loop, which saves writing a cell twice.
 
 use std::sync::Arc;
 
@@ -9,7 +9,10 @@ use anyhow::Context;
 use itertools::Itertools;
 use switchproof_domain::{
     cases::sample::{Sample, SampleCase},
-    grading::question::CaseMaterial,
+    grading::{
+        check::CheckKind,
+        question::{CaseMaterial, Question},
+    },
     runs::{cell::Cell, plan::Plan},
     team::access::ContentGrant,
 };
@@ -21,6 +24,8 @@ use crate::{
     },
     store::{self, cases::contents::Contents},
 };
+
+const LONGEST_QUICK_ANSWER: usize = 4096;
 
 /// Holds what a run needs to grade for free. It is made once and shared by every batch.
 pub struct FreeGrading {
@@ -35,6 +40,24 @@ impl FreeGrading {
 
     fn case(&self, cell: &Cell) -> Result<&SampleCase> {
         Ok(self.sample.case(cell.slot.ordinal).context("a cell has no case in its sample")?)
+    }
+
+    /// Grades an answer that has just come in, if that takes no read, no call and little time.
+    pub fn grade_if_quick(&self, cell: &mut Cell, answer: &[u8]) {
+        let (grader, case) = (self.checker.grader(), self.sample.case(cell.slot.ordinal));
+        let Some((output, case)) = cell.output().zip(case) else { return };
+        let has_slow_check = grader.has(CheckKind::Http) || grader.has(CheckKind::Schema);
+        if has_slow_check || answer.len() > LONGEST_QUICK_ANSWER || case.key.expected.is_some() {
+            return;
+        }
+        let question = Question { request: None, label: case.key.label(), expected: None };
+        let findings = grader.grade(&question, &output.answer(answer), output.finish);
+        self.checker.record(cell, &findings);
+    }
+
+    /// The judge reads answers from the store, so they reach it only after their commit.
+    pub fn may_grade_before_commit(&self) -> bool {
+        !self.checker.has_judge
     }
 
     fn submission(&self, cell: &Cell, contents: &Contents) -> Result<Submission> {

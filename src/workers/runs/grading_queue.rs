@@ -15,6 +15,9 @@ use crate::{
 /// While calls are still going, answers gather for this long, because each batch costs a read and a write.
 const GATHERING_TIME: Duration = Duration::from_millis(200);
 
+/// A pattern can be slow even on a short answer. Once one has taken this long, the rest are graded beside the loop.
+const LONGEST_QUICK_CHECK: Duration = Duration::from_millis(50);
+
 pub struct GradingQueue {
     grading: Arc<FreeGrading>,
     /// A cell stays here until its batch has come back, so that a failed batch is tried again.
@@ -22,16 +25,27 @@ pub struct GradingQueue {
     batch: JoinSet<Result<Vec<Cell>>>,
     last_started: Instant,
     last_failed: bool,
+    grades_at_once: bool,
 }
 
 impl GradingQueue {
     pub fn new(grading: FreeGrading) -> Self {
         Self {
+            grades_at_once: grading.may_grade_before_commit(),
             grading: Arc::new(grading),
             cells: VecDeque::new(),
             batch: JoinSet::new(),
             last_started: Instant::now(),
             last_failed: false,
+        }
+    }
+
+    /// Gives a new answer its verdict if that is quick, so that it need not be queued.
+    pub fn grade_at_once(&mut self, cell: &mut Cell, answer: &[u8]) {
+        if self.grades_at_once {
+            let started = Instant::now();
+            self.grading.grade_if_quick(cell, answer);
+            self.grades_at_once = started.elapsed() < LONGEST_QUICK_CHECK;
         }
     }
 

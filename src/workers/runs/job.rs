@@ -27,6 +27,7 @@ use switchproof_domain::{
         first_calls::{FirstCalls, Setback},
         prepared_call::PreparedCall,
         slot::{Arm, Slot},
+        watch::Watch,
     },
     team::access::ContentGrant,
     timestamp::Timestamp,
@@ -38,12 +39,14 @@ use super::{
     judging::Judging,
     queue::Stop,
     second_tries::{CallOutcome, SecondTries},
+    window::Window,
 };
 use crate::{
     app::{
         App, Result, Scope,
         money::journal::{FinishedCall, Journal, MarkedCall},
         releases::drafts,
+        results::evidence,
         runs::lookup,
     },
     store::{
@@ -65,6 +68,8 @@ pub struct Job {
     sample: Arc<Sample>,
     ended: BTreeSet<Slot>,
     judging: Option<Judging>,
+    /// A run that takes every case has none.
+    window: Option<Window>,
     second_tries: SecondTries,
     /// The judge's are under `None`.
     first_calls: BTreeMap<Option<Arm>, FirstCalls>,
@@ -74,7 +79,7 @@ pub struct Job {
 
 impl Job {
     /// Picks the run up wherever it stands: new, carrying earlier answers, or left by a node that died.
-    pub async fn load(tx: &mut Tx, lease: Lease, now: Timestamp) -> Result<Self> {
+    pub async fn load(app: &App, tx: &mut Tx, lease: Lease) -> Result<Self> {
         let run = store::runs::find(tx, lease.environment, lease.run).await?.ok_or(Code::ComparisonNotFound)?;
         let environment = store::team::scopes::environment(tx, lease.environment).await?.ok_or(Code::NotFound)?;
         let allocation =
@@ -88,7 +93,12 @@ impl Job {
         let awaiting_verdict: BTreeSet<_> =
             cells.iter().filter(|cell| cell.awaits_verdict()).map(|cell| cell.slot).collect();
         let (planted, cells): (Vec<_>, Vec<_>) = cells.into_iter().partition(|cell| is_planted(cell.slot));
+        let window = match run.plan.stop_early {
+            Some(_) => Some(Window::new(Watch::new(evidence::load(app, tx, &run).await?))),
+            None => None,
+        };
         let mut job = Self {
+            window,
             judging: Judging::new(&run.plan, sample.clone(), planted),
             scope: environment.scope,
             journal: Journal::new(allocation.id),
@@ -114,7 +124,7 @@ impl Job {
         for call in calls.iter().rev() {
             *job.exposure.entry(call.key.role).or_default() += call.exposure();
             if matches!(call.state, CallState::Sent | CallState::Uncertain) {
-                job.write_off(call, awaiting_verdict.contains(&call.key.slot), now);
+                job.write_off(call, awaiting_verdict.contains(&call.key.slot), app.now());
             }
         }
         Ok(job)
@@ -151,9 +161,31 @@ impl Job {
         open.map(|slot| self.second_tries.next_call(slot, CallRole::Arm)).collect()
     }
 
+    pub fn stops_early(&self) -> bool {
+        self.window.is_some()
+    }
+
+    /// Says how soon a call's case comes.
+    pub fn place(&self, key: CallKey) -> usize {
+        self.window.as_ref().map_or(0, |window| window.place(key.slot))
+    }
+
+    /// Returns the calls for the further cases that a run which stops early needs now, each of them once.
+    pub fn take_next_cases(&mut self) -> Vec<CallKey> {
+        let slots = self.window.as_mut().map(Window::advance).unwrap_or_default();
+        let open = slots.into_iter().filter(|slot| !self.ended.contains(slot));
+        let mut calls = open.map(|slot| self.second_tries.next_call(slot, CallRole::Arm)).collect_vec();
+        calls.extend(self.take_due_judge_calls());
+        calls
+    }
+
     /// Hands out the judge's calls that have become due, each of them once.
     pub fn take_due_judge_calls(&mut self) -> VecDeque<CallKey> {
         let due = self.judging.as_mut().map(Judging::take_due).unwrap_or_default();
+        let due = match &mut self.window {
+            Some(window) => window.verdicts_wanted(due),
+            None => due.into_iter().collect(),
+        };
         due.into_iter().map(|slot| self.second_tries.next_call(slot, CallRole::Judge)).collect()
     }
 
@@ -246,7 +278,7 @@ impl Job {
     }
 
     pub fn first_calls_of(&mut self, key: CallKey) -> &mut FirstCalls {
-        self.first_calls.entry((key.role == CallRole::Arm).then_some(key.slot.arm)).or_default()
+        self.first_calls.entry(key.sender()).or_default()
     }
 
     pub fn record(&mut self, mark: &Call, charge: Charge) {
@@ -260,7 +292,8 @@ impl Job {
         let may_work_again = finished.result.as_ref().is_err_and(CallError::is_transient_failure);
         let (outcome, content) = match key.role {
             CallRole::Arm => {
-                let (cell, content) = finished.to_cell(now);
+                let (mut cell, content) = finished.to_cell(now);
+                self.free_grading.grade_at_once(&mut cell, &content.bytes);
                 (CallOutcome::Arm(cell.into()), content)
             }
             CallRole::Judge => {
@@ -299,16 +332,26 @@ impl Job {
     pub fn keep_graded(&mut self, cells: Vec<Cell>) {
         for cell in cells {
             if !cell.awaits_verdict() || !cell.checks.is_empty() {
-                self.journal.keep_cell(cell.clone());
+                self.keep_cells([cell.clone()]);
             }
             self.hand_to_judge(cell);
+        }
+    }
+
+    fn keep_cells(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        for cell in cells {
+            if let Some(window) = &mut self.window {
+                window.note(&cell);
+            }
+            self.journal.keep_cell(cell);
         }
     }
 
     /// The judge is told of every cell, since one with no answer or a failed check may settle the other of its case.
     fn hand_to_judge(&mut self, cell: Cell) {
         if let Some(judging) = &mut self.judging {
-            self.journal.keep_cells(judging.add(cell));
+            let settled = judging.add(cell);
+            self.keep_cells(settled);
         }
     }
 
@@ -331,7 +374,7 @@ impl Job {
         match outcome {
             CallOutcome::Arm(cell) => {
                 self.ended.insert(slot);
-                self.journal.keep_cell(Cell::clone(&cell));
+                self.keep_cells([Cell::clone(&cell)]);
                 if cell.awaits_verdict() {
                     self.free_grading.push(*cell);
                 } else {
@@ -340,7 +383,8 @@ impl Job {
             }
             CallOutcome::Judge(verdict) => {
                 if let Some(judging) = &mut self.judging {
-                    self.journal.keep_cells(judging.add_verdict(slot, verdict));
+                    let changed = judging.add_verdict(slot, verdict);
+                    self.keep_cells(changed);
                 }
             }
         }

@@ -13,6 +13,7 @@ mod judging;
 mod pacing;
 mod queue;
 mod second_tries;
+mod window;
 
 use std::{collections::HashMap, time::Duration};
 
