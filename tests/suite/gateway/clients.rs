@@ -6,7 +6,7 @@ use tokio::{io::AsyncWriteExt, process::Command};
 use super::{BIG, DIALECTS, Live, PATHS};
 use crate::support::{Answer, Sent};
 
-const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients");
+const SCRIPTS: &str = "tests/clients";
 const PICTURE: &str = "iVBORw0KGgo=";
 
 /// It answers as the scripts expect only if their tools, the tool's result or their schema reached it.
@@ -53,7 +53,7 @@ async fn the_official_packages_work_unchanged_through_all_nine_pairs_of_formats(
     for dialect in DIALECTS {
         let live = Live::start(dialect, model).await;
         for (mut client, script) in [(python(), "drive.py"), (Command::new("node"), "drive.mjs")] {
-            client.current_dir(SCRIPTS).arg(script).env("NO_PROXY", "127.0.0.1");
+            client.arg(format!("{SCRIPTS}/{script}")).env("NO_PROXY", "127.0.0.1");
             client.env("OPENAI_BASE_URL", format!("{}/v1", live.t.url)).env("OPENAI_API_KEY", live.client.secret());
             client.env("ANTHROPIC_BASE_URL", &live.t.url).env("ANTHROPIC_API_KEY", live.client.secret());
             assert!(client.status().await.unwrap().success(), "{script} to {dialect}");

@@ -5,10 +5,8 @@ use switchproof_domain::{refusal::Code, team::access::Role};
 use super::{Live, ask, connect};
 use crate::support::{Answer, MockProvider, Reply, Sent};
 
-fn embedder(sent: &Sent) -> Answer {
-    let vectors = json!([{"object": "embedding", "index": 0, "embedding": [0.25, -1.0]}]);
-    let reply = json!({"data": vectors, "model": sent.model(), "usage": {"prompt_tokens": 8, "total_tokens": 8}});
-    if sent.uri.path() == "/v1/embeddings" { Answer::raw(200, reply) } else { Answer::text("Hi") }
+fn embedder(_: &Sent) -> Answer {
+    Answer::text("").usage(8, 0)
 }
 
 async fn embed(live: &Live, model: &str) -> Reply {

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     eventually,
-    formats::{Api, Said},
+    formats::{self, Api, Said},
 };
 
 pub struct MockProvider {
@@ -191,6 +191,9 @@ impl Answer {
         let api = Api::at(sent.uri.path());
         let (status, chunks) = match &self.raw {
             Some((status, body)) => (*status, vec![body.clone()]),
+            None if sent.uri.path().ends_with("/embeddings") => {
+                (200, vec![formats::embeddings(&self.said).to_string()])
+            }
             None if streamed => (200, api.events(&self.said, sent.model())),
             None => (200, vec![api.whole(&self.said, sent.model()).to_string()]),
         };

@@ -73,6 +73,11 @@ impl Said {
     }
 }
 
+pub fn embeddings(said: &Said) -> Value {
+    let usage = said.usage.map(|(input, _)| json!({"prompt_tokens": input, "total_tokens": input}));
+    json!({"object": "list", "data": [{"object": "embedding", "index": 0, "embedding": [0.25, -1.0]}], "usage": usage})
+}
+
 fn rule(holds: bool, says: &str) -> Verdict {
     if holds { Ok(()) } else { Err(says.to_owned()) }
 }
