@@ -38,7 +38,7 @@ pub fn operations() -> Vec<Operation> {
             .refuses(&[Code::ContentGrantRequired, Code::ConnectionInUse])
             .to(set_grants),
         post("/connections/{conn}/test", "connections.test", "connection-test")
-            .about("Test a model. It makes one paid call of at most 16 output tokens, or 1,024 if it reasons.")
+            .about("Test a model. It makes one paid call of at most 16 output tokens, or 1,024 if it may reason.")
             .refuses(&[Code::ProviderUnavailable])
             .to(test),
         operation::get("/connections/{conn}/models", "connections.models.list", "connection-model-list")

@@ -62,16 +62,21 @@ fn at(url: &str, caller: &Caller) -> Caller {
     Caller::new(url, caller.scope).with_secret(caller.secret())
 }
 
-/// The copy knows the keys and the traffic so far, and can still unseal the provider's secret.
+/// The copy knows the keys and the traffic so far, and can still unseal the provider's secrets.
 async fn assert_carries_on(live: &Live, data_dir: &Path, database_url: Option<&str>) {
     let (_server, url, _) = serve(data_dir, database_url).await;
     assert_eq!(at(&url, &live.key).get("/insights").await.data()["total"]["requests"], 1);
     at(&url, &live.client).chat(ask("Again")).await.ok();
     assert_eq!(live.provider.sent().pop().unwrap().header("authorization"), "Bearer provider-secret");
+    assert_eq!(live.provider.sent().pop().unwrap().header("x-team"), "team-secret");
 }
 
 /// Backs a running node up and restores it into a new directory, which does not have the key yet.
 async fn restored(live: &Live) -> TempDir {
+    let connection = live.key.get("/connections").await.data()["items"][0]["connection_id"].take();
+    let path = format!("/connections/{}", connection.as_str().unwrap());
+    let headers = serde_json::json!({"secret_headers": {"x-team": "team-secret"}});
+    live.t.full_key().await.api(reqwest::Method::PATCH, &path).json(headers).await.ok();
     live.client.chat(ask("Hi")).await.ok();
     metering::flush(&live.t.app).await.unwrap();
     let (Settings { data_dir, database_url, .. }, new) = (&live.t.app.settings, TempDir::new().unwrap());
@@ -108,6 +113,7 @@ async fn a_lost_key_costs_only_the_provider_secrets() {
     assert_eq!(at(&url, &live.key).get("/insights").await.data()["total"]["requests"], 1);
     assert_eq!(at(&url, &live.client).chat(ask("Hi")).await.json()["error"]["code"], "secret_unreadable");
     assert_eq!(at(&url, &live.key).get("/connections").await.data()["items"][0]["has_secret"], false);
+    assert!(at(&url, &live.key).get("/connections").await.data()["items"][0]["header_names"].is_null());
 }
 
 #[tokio::test]

@@ -60,7 +60,10 @@ pub fn checked(dialect: Dialect, given: &Headers) -> Result<Headers, Refusal> {
                 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)),
             invalid("A header's name is made of letters, digits and dashes, like anthropic-workspace-id.")
         );
-        require!(!RESERVED.contains(&name.as_str()), invalid(format!("Switchproof sets {name} itself. Remove it.")));
+        require!(
+            !RESERVED.contains(&name.as_str()),
+            invalid(format!("Switchproof sets the header {name} itself. Remove it."))
+        );
         require!(
             name != dialect.preset().auth.0,
             invalid(format!("The header {name} carries the API key. Enter the key in its own field."))

@@ -136,7 +136,8 @@ fn fields(route: Option<&Route>, catalog: &Catalog) -> BTreeMap<(usize, String),
         }
     }
     for (name, value) in &route.parameters {
-        fields.insert((usize::MAX, name.clone()), value.to_string());
+        fields
+            .insert((usize::MAX, name.clone()), if value.is_null() { "dropped".to_owned() } else { value.to_string() });
     }
     fields
 }

@@ -50,6 +50,13 @@ pub fn cautions(plan: &Plan, sample: &Sample) -> Vec<String> {
     cautions
 }
 
+pub fn short_of_room(model: &str) -> String {
+    format!(
+        "{model} reasons before it answers, and that counts against an output limit which is low here. Its answers may \
+         be cut off, and paid for all the same. Raise the limit, or turn its reasoning off."
+    )
+}
+
 /// Leaves the baseline out: its shutdown is often why there is a comparison.
 fn shutdowns(plan: &Plan) -> impl Iterator<Item = String> {
     plan.arms[1].workload.0.iter().chain(&plan.judging.0).filter_map(|load| {

@@ -90,6 +90,8 @@ pub struct Planned {
     pub scorer_cautions: Vec<String>,
     /// These are the candidate's. Each is named by a blocker too.
     pub refused_parameters: RefusedParameters,
+    /// These models reason, and some request leaves them too little output for it.
+    pub short_of_room: BTreeSet<String>,
     /// These need no call: an earlier run bought them, or they were recorded.
     pub carried_cells: Vec<Cell>,
     pub carried_reviews: Vec<Review>,
@@ -146,6 +148,7 @@ impl<'a> Planner<'a> {
             blockers: Vec::new(),
             scorer_cautions: Vec::new(),
             refused_parameters: RefusedParameters::default(),
+            short_of_room: BTreeSet::new(),
             carried_cells: carried_faults,
             carried_reviews: Vec::new(),
             recorded: Tally::default(),
@@ -263,10 +266,8 @@ impl<'a> Planner<'a> {
                 // A case that does not resolve is blocked below, and the judge's own blockers are still wanted.
                 let resolved = configuration.resolve(&case.route, source.clone());
                 let sent = resolved.as_ref().map_or(source, |resolved| &resolved.request);
-                self.check_case(
-                    ordinal,
-                    PreparedCall::for_judge(judge, sent, notes.unwrap_or_default(), &[], catalog, &bounds),
-                )
+                let call = PreparedCall::for_judge(judge, sent, notes.unwrap_or_default(), &[], catalog, &bounds);
+                self.check_case(ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, "judge")))
             });
             if let Some((_, route)) = configuration.route(&case.route) {
                 self.require_grant(route.connection_id, Purpose::Comparison);
@@ -277,6 +278,8 @@ impl<'a> Planner<'a> {
             }
             let call =
                 self.check_case(ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, arm.name())));
+            let cramped = call.iter().chain(&judging).filter(|call| call.lacks_room_to_reason);
+            self.planned.short_of_room.extend(cramped.map(|call| call.bound.model.clone()));
             let carried =
                 call.as_ref().and_then(|call| self.without_a_call(Slot { ordinal, arm }, case, source, &call.bound));
             let plan = &mut self.planned.plan;

@@ -13,7 +13,7 @@ use crate::{
     providers::{
         catalog::Catalog,
         chat::ChatRequest,
-        connection::{Connection, ModelBound},
+        connection::{Connection, Dialect, ModelBound},
         model_rules,
         wire::{self, Use, WireRequest},
     },
@@ -41,6 +41,7 @@ pub struct PreparedCall {
     pub bound: ModelBound,
     pub request: WireRequest,
     pub maximum: NanoUsd,
+    pub lacks_room_to_reason: bool,
     output_limit: i64,
 }
 
@@ -109,7 +110,10 @@ impl PreparedCall {
         let has_tools = ["tools", "functions", "response_format"].iter().any(|member| chat.get(member).is_some());
         let overhead = TEMPLATE_TOKENS + if has_tools { TOOL_TEMPLATE_TOKENS } else { 0 };
         let holds_media = request.holds_media();
-        let request = wire::prepare(&catalog.get(bound.connection_id)?.binding, request, Use::Comparison)?;
+        let binding = &catalog.get(bound.connection_id)?.binding;
+        let lacks_room_to_reason =
+            model_rules::lacks_room_to_reason(binding.dialect, model, request.members(), output_limit);
+        let request = wire::prepare(binding, request, Use::Comparison)?;
         let input_tokens = if holds_media {
             let detail =
                 || format!("A case holds media, so only {model}'s context limit bounds its cost. Confirm that limit.");
@@ -118,7 +122,7 @@ impl PreparedCall {
             request.body.len() as i64 + bytes_to_come + overhead
         };
         let maximum = bound.price.maximum(input_tokens, output_limit);
-        Ok(Self { role, bound, request, maximum, output_limit })
+        Ok(Self { role, bound, request, maximum, lacks_room_to_reason, output_limit })
     }
 
     /// Guesses the cost, for people to plan by. Nothing is reserved or refused on it.
@@ -145,8 +149,10 @@ impl PreparedCall {
 pub fn connection_test(connection: &Connection, model: &str) -> Result<PaidCall, Refusal> {
     let mut request = ChatRequest::from_prompt(TEST_PROMPT);
     request.set("model", model);
-    let reasons = model_rules::reasons_by_default(connection.binding.dialect, model);
-    let output_limit = if reasons { REASONING_TEST_OUTPUT_LIMIT } else { TEST_OUTPUT_LIMIT };
+    let dialect = connection.binding.dialect;
+    // The name of an Azure deployment need not tell its model.
+    let may_reason = dialect == Dialect::Azure || model_rules::reasons_by_default(dialect, model);
+    let output_limit = if may_reason { REASONING_TEST_OUTPUT_LIMIT } else { TEST_OUTPUT_LIMIT };
     request.set_output_limit(output_limit);
     let request = wire::prepare(&connection.binding, request, Use::Comparison)?;
     let input_tokens = request.body.len() as i64 + TEMPLATE_TOKENS;

@@ -12,7 +12,7 @@ use switchproof_domain::{
     releases::route_diff::{self, FieldChange},
     require,
     runs::{
-        cautions::cautions,
+        cautions::{cautions, short_of_room},
         plan::{PlanRequest, Subject},
         preflight::{Inputs, Planned, Planner, ResolvedSubject},
         refused_parameters::RefusedParameters,
@@ -199,8 +199,13 @@ pub(super) async fn plan_in(
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
     let planned = planner.finish(remaining, access.has(Permission::CostRead));
     Ok(Planning {
-        cautions: [cautions(&planned.plan, &sample), planned.scorer_cautions.clone(), planned.recorded.cautions()]
-            .concat(),
+        cautions: [
+            cautions(&planned.plan, &sample),
+            planned.short_of_room.iter().map(|model| short_of_room(model)).collect(),
+            planned.scorer_cautions.clone(),
+            planned.recorded.cautions(),
+        ]
+        .concat(),
         planned,
         epoch: store::team::scopes::epoch(tx, workspace).await?,
         remaining,

@@ -26,6 +26,7 @@ async fn every_call_of_the_examples_is_one_that_its_provider_takes() {
         let output = command.envs([("OPENAI_API_KEY", KEY), ("ANTHROPIC_API_KEY", KEY)]).output().await.unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(said.contains("The built-in catalog prices") && !said.contains("stops answering"), "{said}");
+        assert!(!said.contains("reasons before it answers"), "{said}");
         let results: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert!(results["data"]["outcome"].is_string(), "{example}: {results}");
         let refused = project.provider.sent().into_iter().find(|sent| refusal_of(sent).is_some());

@@ -32,7 +32,9 @@ async fn call(base_url: &str, timeout: Duration) -> CallError {
         grants: Vec::new(),
         bounds: [].into(),
     };
-    let request = wire::prepare(&connection.binding, ChatRequest::from_prompt("Hi"), Use::Live).unwrap();
+    let mut request = ChatRequest::from_prompt("Hi");
+    request.set("model", "any-1");
+    let request = wire::prepare(&connection.binding, request, Use::Live).unwrap();
     providers.complete(&providers.endpoint(&connection).unwrap(), request, timeout).await.unwrap_err()
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use switchproof::app::{providers::connection_tests, runs::plans};
-use switchproof_domain::{refusal::Code, team::access::Role};
+use switchproof_domain::{refusal::Code, runs::plan::Subject, team::access::Role};
 
 use super::{Hosted, results};
 use crate::support::{Answer, MockProvider, TestApp, asking, press, right_answer, with};
@@ -60,6 +60,20 @@ async fn preflight_says_when_the_candidate_shuts_down() {
 }
 
 #[tokio::test]
+async fn preflight_says_when_reasoning_would_use_up_the_output_limit() {
+    let Hosted { mut rig, connection, model, .. } = Hosted::start("openai", "gpt-6-luna", 2, right_answer).await;
+    for (limit, parameters, is_short) in
+        [(16, json!({}), true), (16, json!({"reasoning_effort": "none"}), false), (256, json!({}), false)]
+    {
+        let route =
+            json!({"connection_id": connection, "model": model, "max_output_tokens": limit, "parameters": parameters});
+        rig.plan.candidate = Subject::SavedDraftRevision { revision: rig.t.draft_of(json!({"*": route})).await };
+        let cautions = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap().cautions;
+        assert_eq!(cautions.iter().any(|caution| caution.starts_with("gpt-6-luna reasons")), is_short, "{route}");
+    }
+}
+
+#[tokio::test]
 async fn gemini_takes_tool_calls_that_another_model_made_and_keeps_its_own_signatures() {
     let Hosted { rig, provider, .. } = Hosted::start("gemini", "gemini-3.8-flash", 2, right_answer).await;
     rig.t.go_live(rig.draft).await;
@@ -90,7 +104,7 @@ async fn a_good_key_passes_its_test_on_a_model_that_reasons() {
     let test = connection_tests::run(&rig.t.app, &rig.t.owner, connection, model).await.unwrap();
     assert!(test.answered && test.charge_nano_usd.is_some(), "{test:?}");
 
-    // A deployment's name does not tell that its model reasons.
+    // A model that thinks for longer still shows that the key works.
     let unfinished = json!({"error": {"message": "max_tokens or model output limit was reached."}});
     let azure = Hosted::start("azure", "ours", 2, move |_| Answer::raw(400, &unfinished)).await;
     let test = connection_tests::run(&azure.rig.t.app, &azure.rig.t.owner, azure.connection, "ours").await.unwrap();

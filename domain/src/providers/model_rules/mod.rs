@@ -71,6 +71,13 @@ fn will_reason(dialect: Dialect, model: &str, body: &Map<String, Value>) -> bool
     effort(body).map_or_else(|| reasons_by_default(dialect, model), |(_, effort)| effort != "none")
 }
 
+/// Says whether the model's reasoning may well use up this output limit before any answer.
+pub fn lacks_room_to_reason(dialect: Dialect, model: &str, body: &Map<String, Value>, output_limit: i64) -> bool {
+    const LEAST_ROOM: i64 = 256;
+    let is_turned_off = body.get("thinking").is_some_and(|thinking| thinking["type"] == "disabled");
+    output_limit < LEAST_ROOM && !is_turned_off && will_reason(dialect, model, body)
+}
+
 fn forces_a_tool(choice: &Value) -> bool {
     choice == "required" || matches!(choice["type"].as_str(), Some("function" | "tool" | "any"))
 }
