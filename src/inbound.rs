@@ -13,14 +13,17 @@ use std::{
 use axum::{
     body::{Body, HttpBody, to_bytes},
     extract::Request,
-    http::{HeaderMap, header::AUTHORIZATION},
+    http::{
+        HeaderMap,
+        header::{AUTHORIZATION, CONTENT_LENGTH},
+    },
 };
 use bytes::Bytes;
 use futures_util::{FutureExt, stream};
 use http_body_util::{BodyExt, LengthLimitError};
 use hyper::body::{Frame, SizeHint};
 use switchproof_domain::{
-    limits::Limit,
+    limits::{self, Limit},
     refusal::{Code, Refusal},
 };
 use tokio::time::{Instant, timeout, timeout_at};
@@ -43,6 +46,12 @@ pub fn bearer(headers: &HeaderMap) -> Option<&str> {
 /// Reads a body that has been through [`guarded`].
 pub async fn body(body: Body, limit: Limit) -> Result<Bytes, Refusal> {
     to_bytes(body, limit.bytes).await.map_err(|error| refusal_behind(&error, limit))
+}
+
+/// Refuses a body by the length that it announces, before any of it is read.
+pub fn check_announced(headers: &HeaderMap, limit: Limit) -> Result<(), Refusal> {
+    let announced = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    limit.check(announced.unwrap_or(0))
 }
 
 /// Says why a body of at most `limit` could not be read, whichever extractor reported it.
@@ -102,7 +111,8 @@ impl<C: Borrow<MemoryClaim>> BodyReader<C> {
 
     fn make_room_for(&self, bytes: usize) -> Result<(), Refusal> {
         self.limit.map_or(Ok(()), |limit| limit.check(bytes))?;
-        if bytes > UNCOUNTED_BYTES { self.claim.borrow().grow_to(bytes) } else { Ok(()) }
+        // Only a log is longer than an upload may be, and no more of it is held at once.
+        if bytes > UNCOUNTED_BYTES { self.claim.borrow().grow_to(bytes.min(limits::UPLOAD.bytes)) } else { Ok(()) }
     }
 
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, Refusal> {

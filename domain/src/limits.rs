@@ -7,8 +7,11 @@ use crate::{
 
 const KB: usize = 1024;
 pub const MB: usize = 1024 * KB;
+const GB: usize = 1024 * MB;
 
 pub const UPLOAD: Limit = Limit { what: "An upload", bytes: 50 * MB };
+/// A log is drawn from as it streams past, so it is never held whole.
+pub const LOG: Limit = Limit { what: "A log, once it is unpacked,", bytes: 2 * GB };
 pub const CASE: Limit = Limit { what: "A test case", bytes: MB };
 pub const ANSWER: Limit = Limit { what: "An answer", bytes: 4 * MB };
 pub const LABEL: Limit = Limit { what: "A label", bytes: 120 };
@@ -63,6 +66,7 @@ impl Limit {
 
     pub fn refusal(self) -> Refusal {
         let size = match self.bytes {
+            bytes if bytes >= GB => format!("{} GB", bytes / GB),
             bytes if bytes >= MB => format!("{} MB", bytes / MB),
             bytes if bytes >= KB => format!("{} KB", bytes / KB),
             bytes => format!("{bytes} bytes"),

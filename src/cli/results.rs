@@ -113,7 +113,7 @@ fn cost_and_latency(results: &Results, cost: &Cost) -> String {
             shown_or(arm.priced_nano_usd, "-"),
             grouped(arm.priced_cases),
             grouped(arm.pending_cases),
-            grouped(arm.carried_cases),
+            grouped(arm.carried_cases + arm.recorded_cases),
             shown_or(answers.latency_p50_ms.map(grouped), "-"),
             shown_or(answers.latency_p95_ms.map(grouped), "-"),
         ]);

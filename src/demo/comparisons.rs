@@ -27,6 +27,7 @@ use crate::app::{
         comparisons::{self, NewComparison},
         plans,
         samples::{self, ChosenCase},
+        served_answers,
         starts::{self, Start},
     },
 };
@@ -71,6 +72,7 @@ pub async fn start(app: &App, owner: &Access, arms: [Subject; 2], example: Examp
     let comparison = comparisons::create(app, owner, NewComparison { name: name.into(), kind }).await?.comparison_id;
     let [baseline, candidate] = arms;
     let sample_set_version = samples::publish(app, owner, comparison, &cases).await?.version;
+    let served = served_answers::tally(app, owner, comparison, sample_set_version, u32::MAX).await?;
     let plan = PlanRequest {
         sample_set_version,
         baseline,
@@ -83,7 +85,7 @@ pub async fn start(app: &App, owner: &Access, arms: [Subject; 2], example: Examp
         timeout_seconds: None,
         second_tries: None,
         reuse_run_id: None,
-        recorded_baseline: false,
+        recorded_baseline: served.is_some_and(|served| served.standing > 0),
     };
     let approved_epoch = plans::preflight(app, owner, comparison, &plan).await?.authority_epoch;
     let start = Start { plan, approved_epoch, idempotency_key: format!("demo-{kind}"), definition: None };

@@ -6,6 +6,7 @@
 mod comparisons;
 mod models;
 pub mod provider;
+mod served;
 mod structured;
 mod team;
 mod traffic;
@@ -74,7 +75,8 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     app.clock.shift(-traffic::SPAN);
     let (owner, users) = team::create(app).await?;
     let connection = connect(app, &owner, provider).await?;
-    let release_id = go_live(app, &owner, draft(app, &owner, "Large model", connection, models::LARGE).await?).await?;
+    let live = draft(app, &owner, "Large model", connection, models::LARGE).await?;
+    let release_id = go_live(app, &owner, live).await?;
     let runtime_key = keys::create(app, &owner, KeyKind::Runtime, "Support desk", Permissions::default()).await?.secret;
     let all_but_content = Permissions::for_member(Role::Owner, false);
     let management_key = keys::create(app, &owner, KeyKind::Management, "Scripts", all_but_content).await?.secret;
@@ -86,7 +88,8 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     let questions: Vec<_> = tickets.iter().map(question).collect::<Result<_, _>>()?;
     traffic::send(app, &runtime_key, &questions).await?;
 
-    let orders = chosen(app, &owner, structured::orders(ROUTE)?).await?;
+    let live = drafts::get(app, &owner, live).await?.configuration;
+    let orders = chosen(app, &owner, served::with_answers(&live, structured::orders(ROUTE)?).await?).await?;
     let actions = chosen(app, &owner, structured::actions(ROUTE)?).await?;
     let (mut labeled, mut judged) = (Vec::new(), Vec::new());
     for (case, ticket) in cases::add_checked(app, &owner, &tickets).await?.cases.into_iter().zip(&tickets) {

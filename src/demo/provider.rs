@@ -41,7 +41,7 @@ async fn list() -> Json<Value> {
     Json(json!({ "object": "list", "data": models::ALL.map(|model| json!({ "id": model.name, "object": "model" })) }))
 }
 
-async fn complete(Json(request): Json<ChatRequest>) -> Response {
+pub(super) async fn complete(Json(request): Json<ChatRequest>) -> Response {
     let Some(model) = models::ALL.into_iter().find(|model| Some(model.name) == request.model()) else {
         let error = json!({ "code": "model_not_found", "message": "The simulated provider has no such model." });
         return (StatusCode::NOT_FOUND, Json(json!({ "error": error }))).into_response();

@@ -103,6 +103,7 @@ impl Call for ChatCall {
         let reply = unless_silent(longest_silence, endpoint.read(response)).await?;
         let completion = endpoint.completion(spoken, &reply).map_err(|error| Failure::from_reply(error, &reply))?;
         record.at_list_prices = completion.at_list_prices;
+        record.finish = completion.finish;
         record.mark_served(completion.usage, Some(completion.answer));
         if streams {
             return Ok(Answered::Whole(stream::respond_at_once(replay(spoken, options, &reply.body, app.now()))));

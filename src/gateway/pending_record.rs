@@ -6,7 +6,10 @@ use axum::http::{HeaderName, HeaderValue, StatusCode};
 use switchproof_domain::{
     id::ConnectionId,
     money::pricing::Usage,
-    providers::{chat::Answer, wire::Format},
+    providers::{
+        chat::{Answer, Finish},
+        wire::Format,
+    },
     text,
     timestamp::{Duration, Timestamp},
     traffic::{self, Lane, NoPrice, RequestEnding, RequestRecord},
@@ -17,7 +20,7 @@ use crate::{
     app::{
         App,
         traffic::{
-            capturing::PickedRequest,
+            capturing::{PickedRequest, ServedCall},
             serving::{LiveEnvironment, Target},
         },
     },
@@ -43,6 +46,7 @@ pub struct PendingRecord {
     code: Option<&'static str>,
     pub usage: Result<Usage, NoPrice>,
     pub at_list_prices: bool,
+    pub finish: Finish,
     picked: Option<PickedRequest>,
     answer: Option<Answer>,
 }
@@ -71,6 +75,7 @@ impl PendingRecord {
             code: None,
             usage: Err(NoPrice::NotCharged),
             at_list_prices: true,
+            finish: Finish::Complete,
             picked: None,
             answer: None,
         }
@@ -168,7 +173,10 @@ impl Drop for PendingRecord {
         let request_id = std::mem::take(&mut self.request_id);
         let record = self.take_record(request_id);
         if let Some(picked) = self.picked.take().filter(|_| self.ending == RequestEnding::Served) {
-            picked.submit(&self.app, &record, self.answer.take());
+            let (release_id, model) = (record.lane.release_id, record.lane.model.clone());
+            let call =
+                ServedCall { live: self.live.clone(), release_id, model, usage: record.usage, finish: self.finish };
+            picked.submit(&self.app, &record, self.answer.take(), call);
         }
         self.app.meter.submit(record);
     }

@@ -110,6 +110,7 @@ fn finish(upstream: Upstream, record: &mut PendingRecord) -> Vec<Event> {
         unsent.extend(reader.fail(failure.status.as_u16(), failure.error()));
     } else if reader.is_finished() || matches!(stop, Some(Stop::Ended)) {
         unsent.extend(reader.close());
+        record.finish = reader.finish();
         record.mark_served(reader.usage(), reader.into_answer());
     }
     unsent

@@ -73,7 +73,7 @@ pub fn steps(urls: Urls, Overview { readiness: ready, live, .. }: &Overview) -> 
         },
         Step {
             title: "Add test cases",
-            detail: "Inputs with their expected answers, from a spreadsheet or typed in. Twenty make a good start.",
+            detail: "Last week's logs as they are, or inputs with their expected answers. Twenty make a good start.",
             action: "Import a file",
             href: urls.import(),
             done: ready.has_cases,

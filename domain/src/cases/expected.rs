@@ -109,7 +109,7 @@ fn read_other_spelling(request: &ChatRequest, expected: &str) -> Option<Vec<Tool
 }
 
 /// Writes arguments as the JSON that they hold, or as a string where they are not JSON.
-fn write_calls(calls: &[ToolCall]) -> String {
+pub(super) fn write_calls(calls: &[ToolCall]) -> String {
     #[derive(Serialize)]
     #[serde(untagged)]
     enum Arguments<'a> {

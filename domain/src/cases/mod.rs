@@ -26,6 +26,7 @@ use crate::{
     releases::configuration::ANY_ROUTE,
     require,
     salt::Salt,
+    stored::twin::Storable,
     text,
 };
 
@@ -206,14 +207,15 @@ impl CaseListing {
 }
 
 impl CheckedCase {
-    /// Two cases have the same fingerprint under one salt when they ask the same on the same route and expect the
-    /// same. Marks and tags do not count. Fingerprints are stored, so this must never change.
+    /// Two cases have the same fingerprint under one salt when they ask the same on the same route and expect and
+    /// were served the same. Marks and tags do not count. Fingerprints are stored, so this must never change.
     pub fn fingerprint(&self, salt: Salt) -> Digest {
         let content = (salt, &self.route, self.source_digest, &self.expected_label, &self.reference_notes);
-        match &self.expected {
+        let keyed = match &self.expected {
             None => Digest::of(text::to_json(&content)),
             Some(expected) => Digest::of(text::to_json(&(content, Digest::of(expected)))),
-        }
+        };
+        self.served.as_ref().map_or(keyed, |served| Digest::of(text::to_json(&(keyed, served.pin.to_stored()))))
     }
 
     pub fn request(&self) -> ChatRequest {

@@ -1,7 +1,7 @@
 //! The answer that a case's request was really given, as a log or a capture kept it. It is never an answer key.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Map;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
@@ -9,8 +9,8 @@ use crate::{
     limits,
     money::pricing::Usage,
     providers::{
-        call::Completion,
         chat::{Answer, ChatRequest, Finish},
+        wire::LoggedReply,
     },
     refusal::Refusal,
     require, text,
@@ -62,17 +62,32 @@ pub struct CheckedServed {
 
 /// Digests what a request asks of a model. Digests are stored, so this must never change.
 pub fn question_digest(request: &ChatRequest) -> Digest {
-    let asked = request
-        .members()
-        .iter()
-        .filter(|(name, value)| !NOT_OF_THE_QUESTION.contains(&name.as_str()) && !value.is_null());
-    Digest::of_json(&asked.map(|(name, value)| (name.clone(), value.clone())).collect::<Map<_, _>>())
+    let mut asked = json!(request);
+    if let Value::Object(members) = &mut asked {
+        members.retain(|name, value| !NOT_OF_THE_QUESTION.contains(&name.as_str()) && !value.is_null());
+    }
+    Digest::of_json(&asked)
+}
+
+impl From<LoggedReply> for Served {
+    fn from(LoggedReply { answer, finish, model, usage, .. }: LoggedReply) -> Self {
+        Self { answer, model, usage, finish, question_sha256: None }
+    }
 }
 
 impl Served {
-    pub fn new(completion: Completion, model: Option<String>) -> Self {
-        let Completion { answer, finish, usage, .. } = completion;
-        Self { answer, model, usage, finish, question_sha256: None }
+    /// Says what is known of the call, in a sentence.
+    pub fn provenance(&self) -> String {
+        let model = self.model.as_deref().unwrap_or("a model that is not named");
+        let usage = self.usage.map_or("with no usage known".to_owned(), |usage| {
+            format!("{} in and {} out", text::counted(usage.prompt_tokens(), "token"), text::grouped(usage.output))
+        });
+        let ending = match self.finish {
+            Finish::Complete => "",
+            Finish::CutOff => " It was cut off.",
+            Finish::Refused => " It is a refusal.",
+        };
+        format!("From {model}, {usage}.{ending}")
     }
 
     pub(super) fn check(self, request: &ChatRequest) -> Result<CheckedServed, Refusal> {

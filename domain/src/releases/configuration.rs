@@ -99,6 +99,20 @@ pub struct Resolved<'a> {
 }
 
 impl Route {
+    /// Makes a route that sends each request to this model unchanged.
+    pub fn as_it_is(connection_id: ConnectionId, model: String) -> Self {
+        Self {
+            connection_id,
+            model,
+            system: None,
+            system_mode: SystemMode::Replace,
+            system_from: None,
+            parameters: Map::new(),
+            max_output_tokens: None,
+            fallback: None,
+        }
+    }
+
     /// Lists the models that live requests may reach, with their connections, in the order in which they are tried.
     pub fn models(&self) -> impl Iterator<Item = (ConnectionId, &str)> {
         let fallback = self.fallback.as_ref().map(|fallback| (fallback.connection_id, fallback.model.as_str()));

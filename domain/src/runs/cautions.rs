@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{plan::Plan, stop_early::StopEarly};
 use crate::{
-    cases::sample::Sample,
+    cases::sample::{AnswerKey, Sample},
     providers::{
         connection::{Binding, Dialect, ModelBound},
         model_rules,
     },
     results::paired::cases_needed_for_margin,
     text::counted,
+    traffic::UNREVIEWED_TAG,
 };
 
 pub fn cautions(plan: &Plan, sample: &Sample) -> Vec<String> {
@@ -34,6 +35,17 @@ pub fn cautions(plan: &Plan, sample: &Sample) -> Vec<String> {
              keeps what it bought, and a later run can fill the gaps."
                 .to_owned(),
         );
+    }
+    let unreviewed = sample
+        .0
+        .iter()
+        .filter(|case| case.key != AnswerKey::default() && case.tags.iter().any(|tag| tag == UNREVIEWED_TAG));
+    if let count @ 1.. = unreviewed.count() {
+        cautions.push(format!(
+            "The answer key of {} is the answer that was served, and is still tagged “{UNREVIEWED_TAG}”. Grading by it \
+             shows only whether an answer agrees with the old one.",
+            counted(count, "case")
+        ));
     }
     for route in &plan.untested_routes {
         cautions.push(format!("The candidate changes the route “{route}”, and no case exercises it."));

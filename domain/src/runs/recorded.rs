@@ -16,7 +16,8 @@ use crate::{
     money::{ledger::Charge, pricing::Price},
     providers::chat::{ChatRequest, Finish},
     refusal::Refusal,
-    releases::configuration::Configuration,
+    releases::configuration::{Configuration, Route},
+    require,
     text::{counted, listed},
     timestamp::Timestamp,
 };
@@ -90,6 +91,28 @@ pub fn standing<'a>(
     if ends_alike { Ok(served) } else { Err(Unfit::OtherOutputLimit) }
 }
 
+/// Returns the live route for a case that `model` served, if the case's own name leads to no route or only to `*`, and
+/// so to another model.
+pub fn better_route<'a>(live: &'a Configuration, name: &str, model: &str) -> Option<&'a str> {
+    let serves_it = |route: &Route| is_same_model(model, &route.model);
+    if live.routes.contains_key(name) || live.route(name).is_some_and(|(_, route)| serves_it(route)) {
+        return None;
+    }
+    live.routes.iter().find(|(_, route)| serves_it(route)).map(|(name, _)| name.as_str())
+}
+
+/// Refuses a new route that would take live requests away from another. `is_sent` says whether any had this name.
+pub fn require_moves_no_traffic(live: &Configuration, name: &str, is_sent: bool) -> Result<(), Refusal> {
+    let Some((found, route)) = live.route(name) else { return Ok(()) };
+    let detail = format!(
+        "Live requests for “{name}” go to {} today, and adding the logs' model under that name would move them. \
+         Compare against what is live, or import the log under another route.",
+        route.model
+    );
+    require!(found != name && !is_sent, Refusal::invalid(detail).at("route"));
+    Ok(())
+}
+
 impl ServedPin {
     /// Nobody timed the call, so it has no latency.
     pub fn output(&self) -> Output {
@@ -136,6 +159,11 @@ impl Tally {
         let named: Vec<_> =
             named.map(|(why, count)| format!("for {} {}", counted(**count, "case"), why.clause())).collect();
         (!named.is_empty()).then(|| listed(&named))
+    }
+
+    /// Returns a clause for the reason that most cases share.
+    pub fn commonest_reason(&self) -> Option<String> {
+        self.unfit.iter().max_by_key(|(_, count)| **count).map(|(why, _)| why.clause())
     }
 
     pub fn require_any(&self) -> Result<(), Refusal> {

@@ -14,7 +14,7 @@ use switchproof_domain::{
 use utoipa::{IntoParams, ToSchema};
 
 use super::framework::{
-    input::{Json, Path, Query, Upload},
+    input::{Json, Path, Query, StreamedUpload},
     operation::{Operation, get, post},
     reply::Download,
 };
@@ -23,6 +23,8 @@ use crate::app::{
     cases::{
         self, Added, CaseChange, CaseDetail, CaseFilter, CaseRevision, CaseSummary, CasesChanged, Drawn,
         imports::{self, Imported},
+        served_models::{self, AddedRoute, ServedModels, ServedRoute},
+        uploads,
     },
 };
 
@@ -40,7 +42,8 @@ pub fn operations() -> Vec<Operation> {
             .to(list),
         post("/test-cases/import", "test_cases.import", "test-cases-imported")
             .created()
-            .about("Import a file of test cases. The body is a CSV, TSV, xlsx, JSON, JSON Lines or YAML file.")
+            .about("Import a file of test cases, or draw them from a log. The body is a CSV, TSV, xlsx, JSON, JSON Lines or \
+                 YAML file, and may be gzipped.")
             .refuses(&[Code::ImportRefused])
             .to(import),
         get("/test-cases/export", "test_cases.export", "test-case-export")
@@ -55,6 +58,15 @@ pub fn operations() -> Vec<Operation> {
             .about("Mark, tag or archive many test cases at once.")
             .refuses(&[Code::ContentGrantRequired])
             .to(change),
+        get("/test-cases/served-models", "test_cases.served_models.list", "served-model-list")
+            .about("List the models that served the test cases' answers, and whether the live release serves each.")
+            .refuses(&[Code::ContentGrantRequired])
+            .to(list_served_models),
+        post("/test-cases/served-models", "test_cases.served_models.add_route", "served-model-route")
+            .created()
+            .about("Add a live route that serves a log's model as it is. It is refused if it would move any traffic.")
+            .refuses(&[Code::ConnectionNotGranted])
+            .to(add_served_route),
         get("/test-cases/{case}", "test_cases.get", "test-case").about("Read a test case's current version.").to(read),
         post("/test-cases/{case}/versions", "test_cases.versions.create", "test-case")
             .created()
@@ -97,9 +109,10 @@ async fn import(
     access: Access,
     Query(FileName { file_name }): Query<FileName>,
     Query(mapping): Query<Mapping>,
-    Upload(bytes): Upload,
+    StreamedUpload(file): StreamedUpload,
 ) -> Result<Imported> {
-    imports::import(&app, &access, &file_name.unwrap_or_default(), bytes, &mapping).await
+    let (source, _room) = uploads::receive(&app, &access, file, &mapping).await?;
+    imports::import(&app, &access, &file_name.unwrap_or_default(), source, &mapping).await
 }
 
 async fn export(app: App, access: Access, Query(filter): Query<CaseFilter>) -> Result<Download> {
@@ -121,6 +134,14 @@ async fn draw(app: App, access: Access, Json(asked): Json<CaseDraw>) -> Result<D
 
 async fn change(app: App, access: Access, Json(change): Json<CaseChange>) -> Result<CasesChanged> {
     cases::change(&app, &access, change).await
+}
+
+async fn list_served_models(app: App, access: Access) -> Result<ServedModels> {
+    served_models::list(&app, &access).await
+}
+
+async fn add_served_route(app: App, access: Access, Json(new): Json<ServedRoute>) -> Result<AddedRoute> {
+    served_models::add_route(&app, &access, new).await
 }
 
 async fn read(app: App, access: Access, Path((id,)): Path<(CaseId,)>) -> Result<CaseDetail> {

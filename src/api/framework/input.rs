@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use switchproof_domain::{
@@ -24,7 +25,7 @@ use super::{
 };
 use crate::{
     app::{money::purchases::Approval, runs::RunRef},
-    strict_json,
+    inbound, strict_json,
 };
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -97,6 +98,21 @@ impl Input for Upload {
 
     async fn read(from: &mut Incoming) -> Result<Self> {
         from.body(limits::UPLOAD).await.map(Self)
+    }
+}
+
+/// A file that may be a large log, and so is read as it arrives.
+pub struct StreamedUpload(pub BoxStream<'static, Result<Bytes>>);
+
+impl Input for StreamedUpload {
+    fn describe(entry: &mut Entry) {
+        Upload::describe(entry);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        inbound::check_announced(&from.parts.headers, limits::LOG)?;
+        let chunks = std::mem::take(&mut from.body).into_data_stream();
+        Ok(Self(chunks.map_err(|error| inbound::refusal_behind(&error, limits::LOG)).boxed()))
     }
 }
 

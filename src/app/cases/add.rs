@@ -39,7 +39,7 @@ pub struct Added {
     pub edited_since: usize,
     /// This counts how many of those are archived. They stay so.
     pub archived: usize,
-    /// This counts how many captured requests were left out, because they are blank or too large to be a case.
+    /// This counts how many captured requests or entries of a log were left out, because they give no case.
     pub skipped: usize,
     /// This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one.
     pub repeated: usize,
@@ -80,7 +80,7 @@ impl Added {
             sentence += &format!(" Left {} in the archive.", counted(self.archived, "case"));
         }
         if self.skipped > 0 {
-            sentence += &format!(" Skipped {} that held no message or over 1 MB.", counted(self.skipped, "request"));
+            sentence += &format!(" Skipped {} that gave no case.", counted(self.skipped, "request"));
         }
         if self.repeated > 0 {
             sentence += &format!(" Merged {} that repeated an earlier one.", counted(self.repeated, "row"));

@@ -3,7 +3,11 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::{CaseDraft, check_tags, filter::CaseFilter},
+    cases::{
+        CaseDraft, check_tags,
+        filter::CaseFilter,
+        served::{CheckedServed, Served},
+    },
     digest::Digest,
     id::CaseId,
     providers::chat::ChatRequest,
@@ -46,6 +50,9 @@ pub struct CaseDetail {
     /// The expected answer, as text. JSON and tool calls come as the JSON text that is kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected: Option<String>,
+    /// The answer that it was really given, with its model and usage where those are known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -103,6 +110,7 @@ async fn detail(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) 
         source_digest: None,
         reference_notes: None,
         expected: None,
+        served: None,
     };
     if let Some(grant) = access.content_grant() {
         let content = case.content(grant);
@@ -111,19 +119,28 @@ async fn detail(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) 
         detail.source_digest = Some(content.source_digest);
         detail.expected = texts.shown(content.expected_digest);
         detail.reference_notes = texts.shown(content.notes_digest);
+        if let Some(pin) = &content.served {
+            detail.served = Some(pin.served(texts.bytes(pin.answer)?));
+        }
     }
     Ok(detail)
 }
 
 /// Makes a new version if the content differs. The critical mark and the tags belong to the case, and are replaced.
+///
+/// The served answer stays unless another is given. It goes on naming the request that it answered.
 pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevision) -> Result<CaseDetail> {
     access.require(Permission::TestsRun)?;
     let grant = access.require_content()?;
-    let (case, gateway) = (revision.case.check()?, access.scope.gateway);
+    let (mut case, gateway) = (revision.case.check()?, access.scope.gateway);
     let mut tx = app.db.write().await?;
     cases::lock(&mut tx, gateway).await?;
     let current = find(&mut tx, access, id, None).await?;
     require!(current.current_version == revision.expected_version, Code::VersionConflict);
+    if let Some(pin) = current.content(grant).served.clone().filter(|_| case.served.is_none()) {
+        let bytes = contents::read(&mut tx, grant, &[pin.answer]).await?.bytes(pin.answer)?.to_vec();
+        case.served = Some(CheckedServed { pin, bytes });
+    }
     if !current.is_same_as(grant, &case) {
         let revised = NewCase { id, fingerprint: case.fingerprint(salt(access)), case: &case };
         saving::revise(&mut tx, &revised, current.current_version + 1, app.now()).await?;

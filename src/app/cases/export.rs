@@ -58,7 +58,7 @@ impl CaseRows {
                 expected: case.expected.map(into_text),
                 reference_notes: case.notes.map(into_text),
                 critical: case.critical,
-                served: None,
+                served: case.served.zip(case.served_answer).map(|(pin, answer)| pin.served(&answer)),
             });
         }
         Ok((export.into_bytes(), Some(self)))

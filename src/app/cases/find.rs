@@ -33,6 +33,8 @@ pub struct CaseSummary {
     pub has_label: bool,
     pub has_expected: bool,
     pub has_notes: bool,
+    /// It keeps the answer that it was really given.
+    pub has_served: bool,
     pub saved_at: Timestamp,
     /// The start of the question. Absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,6 +56,7 @@ impl CaseSummary {
             has_label: case.has_label(),
             has_expected: case.has_expected(),
             has_notes: case.has_notes(),
+            has_served: case.has_served(),
             saved_at: case.saved_at,
             preview: content.map(|content| content.preview.clone()),
             expected_label: content.and_then(|content| content.expected_label.clone()),

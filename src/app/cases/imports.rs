@@ -1,14 +1,15 @@
 //! Importing a file of cases. The portal, the API and the command line all come through here.
 
 use anyhow::Context;
-use bytes::Bytes;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::import::{self, Import, Mapping, Table},
+    cases::import::{Import, LogSummary, Mapping, Source, Table},
     digest::Digest,
-    limits,
     refusal::{Code, Refusal},
+    releases::configuration::Configuration,
+    runs::recorded,
+    team::access::ContentGrant,
     team::permission::Permission,
     text,
     timestamp::Duration,
@@ -19,7 +20,10 @@ use utoipa::ToSchema;
 use super::{Added, IfSaved};
 use crate::{
     app::{Access, App, Result, cases},
-    store::cases::imports::{self, PendingUpload},
+    store::{
+        cases::imports::{self, PendingUpload},
+        releases::heads,
+    },
 };
 
 const FILES_PARSED_AT_ONCE: usize = 1;
@@ -34,18 +38,46 @@ pub struct Imported {
     pub added: Added,
     /// This is what was left out, merged, or read in a way that the file's owner may not expect. Show every one.
     pub notices: Vec<String>,
+    /// This is present if the file was read as a log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<LogSummary>,
 }
 
 /// Saves every case of the file, or none.
-pub async fn import(app: &App, access: &Access, file_name: &str, bytes: Bytes, mapping: &Mapping) -> Result<Imported> {
+pub async fn import(
+    app: &App,
+    access: &Access,
+    file_name: &str,
+    source: Source,
+    mapping: &Mapping,
+) -> Result<Imported> {
     access.require(Permission::TestsRun)?;
     let (file_name, mapping) = (file_name.to_owned(), mapping.clone());
+    let live = live_routes(app, access).await?;
     let read = parse_apart(move || {
-        let table = import::table(&bytes, &file_name, &mapping)?;
-        drop(bytes);
-        table.into_cases(&mapping)
+        let table = source.table(&file_name, &mapping)?;
+        drop(source);
+        routed_cases(table, &mapping, &live)
     });
     save(app, access, read.await?, IfSaved::AddMarks).await
+}
+
+async fn live_routes(app: &App, access: &Access) -> Result<Configuration> {
+    Ok(heads::live_configuration(&mut app.db.read().await?, ContentGrant::UNSEEN, access.env()).await?)
+}
+
+/// A case that was given no route takes the live one that serves its model, where there is one.
+fn routed_cases(table: Table, mapping: &Mapping, live: &Configuration) -> Result<Import, Refusal> {
+    let mut import = table.into_cases(mapping)?;
+    let is_given = mapping.route.as_ref().is_some_and(|route| !route.trim().is_empty());
+    for case in import.cases.iter_mut().filter(|_| !is_given) {
+        let model = case.served.as_ref().and_then(|served| served.pin.model.as_ref());
+        let model = model.filter(|model| import.log.is_some() || case.route == **model);
+        if let Some(route) = model.and_then(|model| recorded::better_route(live, &case.route, model)) {
+            route.clone_into(&mut case.route);
+        }
+    }
+    Ok(import)
 }
 
 /// Parses a file away from the threads that serve requests, and in turn, so that uploads cannot add up in memory.
@@ -61,8 +93,10 @@ async fn parse_apart<T: Send + 'static>(parse: impl FnOnce() -> Result<T, Refusa
 
 /// Does what [`import`] does, for a file that has been read.
 pub async fn save(app: &App, access: &Access, import: Import, if_saved: IfSaved) -> Result<Imported> {
-    let Import { cases, lines, mut notices, .. } = import;
-    let added = cases::save(app, access, &cases, if_saved).await?;
+    let Import { cases, lines, mut notices, log, .. } = import;
+    let mut added = cases::save(app, access, &cases, if_saved).await?;
+    added.skipped = log.as_ref().map_or(0, LogSummary::skipped);
+    notices.splice(..0, log.as_ref().map(LogSummary::sentence));
     notices.extend(repeats_notice(&added, &lines));
     if added.edited_since > 0 {
         let cases = text::counted(added.edited_since, "case");
@@ -74,7 +108,7 @@ pub async fn save(app: &App, access: &Access, import: Import, if_saved: IfSaved)
             "The file holds {cases} that someone archived. Restore those from the list if you want them."
         ));
     }
-    Ok(Imported { added, notices })
+    Ok(Imported { added, notices, log })
 }
 
 fn repeats_notice(added: &Added, lines: &[usize]) -> Option<String> {
@@ -94,6 +128,9 @@ pub struct Preview {
     /// The number and the start of each line that could be the header.
     pub leading_lines: Vec<(usize, String)>,
     pub columns: Vec<String>,
+    /// The columns, and then paths into them.
+    pub choices: Vec<String>,
+    pub log: Option<LogSummary>,
     /// The start of the first rows' cells.
     pub rows: Vec<Vec<String>>,
     pub row_count: usize,
@@ -104,13 +141,15 @@ pub struct Preview {
 }
 
 /// Keeps a readable file for a while, in place of the caller's last one. The digest names it from then on.
-pub async fn hold(app: &App, access: &Access, file_name: &str, bytes: Vec<u8>) -> Result<Digest> {
+pub async fn hold(app: &App, access: &Access, file_name: &str, source: Source) -> Result<Digest> {
     access.require(Permission::TestsRun)?;
-    limits::UPLOAD.check(bytes.len())?;
     let (file_name, expires_at) = (text::preview(file_name), app.now() + HELD_FOR);
-    let reading = parse_apart(move || match import::table(&bytes, &file_name, &Mapping::default()) {
+    let reading = parse_apart(move || match source.table(&file_name, &Mapping::default()) {
         Err(refusal) if refusal.field.as_deref() != Some("encoding") => Err(refusal),
-        _ => Ok(PendingUpload { file_name, digest: Digest::of(&bytes), expires_at, bytes }),
+        _ => {
+            let (bytes, is_drawn) = source.into_held();
+            Ok(PendingUpload { file_name, digest: Digest::of(&bytes), expires_at, bytes, is_drawn })
+        }
     });
     let upload = reading.await?;
     let mut tx = app.db.write().await?;
@@ -131,34 +170,40 @@ async fn delete_once_expired(app: App) -> Result<()> {
     Ok(())
 }
 
-async fn held(app: &App, access: &Access, digest: Digest) -> Result<PendingUpload> {
+/// Returns the file's name, and what was kept of it.
+async fn held(app: &App, access: &Access, digest: Digest) -> Result<(String, Source)> {
     access.require(Permission::TestsRun)?;
     let upload = imports::find(&mut app.db.read().await?, access.env(), access.credential).await?;
     let gone = || Refusal::new(Code::NotFound, "That file is no longer waiting here. Upload it again.");
-    Ok(upload.filter(|upload| upload.digest == digest && upload.expires_at > app.now()).ok_or_else(gone)?)
+    let upload = upload.filter(|upload| upload.digest == digest && upload.expires_at > app.now()).ok_or_else(gone)?;
+    let PendingUpload { file_name, bytes, is_drawn, .. } = upload;
+    Ok((file_name, parse_apart(move || Source::from_held(bytes, is_drawn).map_err(|_| gone())).await?))
 }
 
 pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mapping) -> Result<Preview> {
-    let PendingUpload { file_name, bytes, .. } = held(app, access, digest).await?;
+    let (file_name, source) = held(app, access, digest).await?;
+    let live = live_routes(app, access).await?;
     parse_apart(move || {
         // A file that cannot be read like this still gets its preview, in which its encoding can be chosen.
-        let (table, fault) = match import::table(&bytes, &file_name, &mapping) {
+        let (table, fault) = match source.table(&file_name, &mapping) {
             Ok(table) => (table, None),
             Err(refusal) => (Table::default(), Some(refusal)),
         };
-        let is_text = !import::is_workbook(&bytes);
-        drop(bytes);
+        let is_text = source.is_text();
+        drop(source);
         let rows = table.rows().take(PREVIEWED_ROWS).map(|cells| cells.into_iter().map(text::preview).collect());
         Ok(Preview {
             file_name,
             is_text,
             columns: table.columns().to_vec(),
+            choices: table.choices(),
+            log: table.log().cloned(),
             rows: rows.collect(),
             row_count: table.row_count(),
             header_line: table.header_line(),
             leading_lines: table.leading_lines().to_vec(),
             mapping: table.complete(&mapping),
-            outcome: fault.map_or_else(|| table.into_cases(&mapping), Err).map(first_cases),
+            outcome: fault.map_or_else(|| routed_cases(table, &mapping, &live), Err).map(first_cases),
         })
     })
     .await
@@ -170,8 +215,8 @@ fn first_cases(mut import: Import) -> Import {
 }
 
 pub async fn import_held(app: &App, access: &Access, digest: Digest, mapping: &Mapping) -> Result<Imported> {
-    let upload = held(app, access, digest).await?;
-    let imported = import(app, access, &upload.file_name, upload.bytes.into(), mapping).await?;
+    let (file_name, source) = held(app, access, digest).await?;
+    let imported = import(app, access, &file_name, source, mapping).await?;
     let mut tx = app.db.write().await?;
     imports::release(&mut tx, access.env(), access.credential, digest).await?;
     tx.commit().await?;

@@ -7,6 +7,8 @@ mod edit;
 mod export;
 mod find;
 pub mod imports;
+pub mod served_models;
+pub mod uploads;
 
 pub use add::{Added, AddedCase, IfSaved, add, add_checked};
 pub(super) use add::{add_in, salt, save};

@@ -109,7 +109,7 @@ async fn reported_cases(
     case_evidence::read(tx, access, evidence, &ordinals[..count]).await
 }
 
-const COLUMNS: [&str; 27] = [
+const COLUMNS: [&str; 28] = [
     "case",
     "arm",
     "case_id",
@@ -137,6 +137,7 @@ const COLUMNS: [&str; 27] = [
     "expected",
     "failed_checks",
     "why_failed",
+    "recorded",
 ];
 
 fn csv_row(access: &Access, evidence: &Evidence, case: &CaseEvidence, cell: &CellEvidence) -> [String; COLUMNS.len()] {
@@ -179,6 +180,7 @@ fn csv_row(access: &Access, evidence: &Evidence, case: &CaseEvidence, cell: &Cel
         content(case.expected.as_ref()),
         failed_checks.clone().map(|check| check.kind).join(", "),
         content(Some(&failed_checks.map(CheckEvidence::explanation).join(" "))),
+        verdict.recorded.to_string(),
     ]
 }
 

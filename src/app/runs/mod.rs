@@ -11,6 +11,7 @@ pub mod refused_parameters;
 pub mod regrades;
 pub mod repeats;
 pub mod samples;
+pub mod served_answers;
 pub mod starts;
 mod status;
 pub mod summaries;

@@ -275,7 +275,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
             critical,
             tags: tags.remove(&case_id).unwrap_or_default(),
             tags_pinned: false,
-            served: None,
+            served: content.served.clone(),
         })
     };
     chosen.iter().map(sampled).try_collect().map(Sample)

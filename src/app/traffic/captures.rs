@@ -4,7 +4,7 @@ use anyhow::Context;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::CheckedCase,
+    cases::{CaseDraft, CheckedCase},
     limits,
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
@@ -111,7 +111,8 @@ fn to_case(capture: Capture) -> Option<CheckedCase> {
     limits::CASE.check(capture.request.len()).ok()?;
     let request = ChatRequest::from_bytes(&capture.request).ok()?;
     let answer = Answer::from_bytes(&capture.answer, capture.has_tool_calls);
-    traffic::case_from(capture.preview.requested, request, &answer).check().ok()
+    let served = capture.served.filter(|_| !answer.to_text().trim().is_empty()).map(|pin| pin.served(&capture.answer));
+    CaseDraft { served, ..traffic::case_from(capture.preview.requested, request, &answer) }.check().ok()
 }
 
 /// Deletes what is past its environment's retention.

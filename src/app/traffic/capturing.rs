@@ -3,16 +3,19 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use itertools::Itertools;
 use switchproof_domain::{
-    id::EnvironmentId,
+    cases::served::{ServedPin, question_digest},
+    digest::Digest,
+    id::{EnvironmentId, ReleaseId},
     limits::{self, MB},
+    money::pricing::Usage,
     providers::{
-        chat::{Answer, ChatRequest},
+        chat::{Answer, ChatRequest, Finish},
         wire::Format,
     },
     text,
@@ -65,7 +68,17 @@ struct Exchange {
     format: Format,
     request: Vec<u8>,
     answer: Answer,
+    call: ServedCall,
     memory: MemoryClaim,
+}
+
+/// Says how an answer came about, so that a comparison can tell whether it stands for its baseline's.
+pub struct ServedCall {
+    pub live: Arc<LiveEnvironment>,
+    pub release_id: Option<ReleaseId>,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    pub finish: Finish,
 }
 
 impl CaptureQueue {
@@ -111,14 +124,19 @@ impl PickedRequest {
     }
 
     /// Queues the capture of a request that was served. It has no answer if that was too long to keep.
-    pub fn submit(self, app: &App, record: &RequestRecord, answer: Option<Answer>) {
-        match self.into_exchange(record, answer) {
+    pub fn submit(self, app: &App, record: &RequestRecord, answer: Option<Answer>, call: ServedCall) {
+        match self.into_exchange(record, answer, call) {
             Ok(exchange) => app.captures.waiting().exchanges.push_back(exchange),
             Err(reason) => count_dropped(app, record.lane.environment_id, reason, 1),
         }
     }
 
-    fn into_exchange(self, record: &RequestRecord, answer: Option<Answer>) -> Result<Exchange, DropReason> {
+    fn into_exchange(
+        self,
+        record: &RequestRecord,
+        answer: Option<Answer>,
+        call: ServedCall,
+    ) -> Result<Exchange, DropReason> {
         let (format, request, memory) = self.0?;
         let answer = answer.ok_or(DropReason::TooLarge)?;
         let call_bytes: usize = answer.tool_calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
@@ -131,19 +149,36 @@ impl PickedRequest {
             format,
             request,
             answer,
+            call,
             memory,
         })
     }
 }
 
 impl Exchange {
+    fn pin(&self, request: &ChatRequest, answer: &[u8]) -> Option<ServedPin> {
+        let ServedCall { live, release_id, model, usage, finish } = &self.call;
+        let release = live.release.as_ref().filter(|release| Some(release.id) == *release_id)?;
+        let sent = release.configuration.resolve(&self.requested, request.clone()).ok()?.request;
+        Some(ServedPin {
+            answer: Digest::of(answer),
+            has_tool_calls: !self.answer.tool_calls.is_empty(),
+            finish: *finish,
+            model: model.clone(),
+            usage: *usage,
+            question: question_digest(&sent),
+        })
+    }
+
     fn to_capture(&self) -> Result<Capture> {
         let mut request = ChatRequest::read(self.format, &self.request)?;
         // The route, and not the case, says which model answers and whether it streams.
         for member in ["model", "stream", "stream_options"] {
             request.remove(member);
         }
+        let answer = self.answer.to_bytes();
         Ok(Capture {
+            served: self.pin(&request, &answer),
             environment_id: self.environment,
             preview: PreviewRow {
                 request_id: self.request_id.clone(),
@@ -153,7 +188,7 @@ impl Exchange {
                 answer_preview: text::preview(&self.answer.to_text()),
             },
             has_tool_calls: !self.answer.tool_calls.is_empty(),
-            answer: self.answer.to_bytes(),
+            answer,
             request: request.to_bytes(),
         })
     }

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
-use switchproof_domain::limits;
+use switchproof_domain::{id::ConnectionId, limits};
 
 use super::{
     client::{Call, Client},
@@ -18,9 +18,9 @@ use crate::cli::terminal;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Import a CSV, TSV, xlsx, JSON, JSON Lines or YAML file: all of it, or nothing
+    /// Import a CSV, TSV, xlsx, JSON, JSON Lines or YAML file whole, or draw cases from a log
     Import {
-        /// Up to 50 MB and 100,000 rows
+        /// Up to 50 MB and 100,000 rows, or a log of up to 2 GB; it may be gzipped
         file: PathBuf,
         #[command(flatten)]
         mapping: Box<MappingFlags>,
@@ -40,6 +40,20 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         output: PathBuf,
     },
+    /// List the models that served the cases' answers, and whether the live release serves each
+    ServedModels,
+    /// Add a live route that serves a log's model as it is, moving no traffic
+    AddServedRoute {
+        /// The connection that offers the model
+        #[arg(long, value_name = "ID")]
+        connection: ConnectionId,
+        /// The model, as served-models lists it
+        #[arg(long)]
+        model: String,
+        /// The route that the cases name; the model's name unless given
+        #[arg(long)]
+        route: Option<String>,
+    },
     /// Draw a sample in which each label has its share
     Draw {
         /// How many cases
@@ -54,7 +68,7 @@ pub enum Command {
 }
 
 #[derive(Args, Serialize)]
-#[command(next_help_heading = "Columns (guessed from the header unless given; - means none)")]
+#[command(next_help_heading = "Columns or paths (guessed unless given; - means none)")]
 pub struct MappingFlags {
     /// The user's message, or a conversation as JSON
     #[arg(long, value_name = "COLUMN")]
@@ -74,6 +88,18 @@ pub struct MappingFlags {
     /// Reference notes for a judge
     #[arg(long, value_name = "COLUMN")]
     notes: Option<String>,
+    /// The answer that was served, which is no answer key: response.choices[0].message.content
+    #[arg(long, value_name = "COLUMN")]
+    answer: Option<String>,
+    /// The model that served the answers; a log's entries that name another are left out
+    #[arg(long, help_heading = "Options")]
+    model: Option<String>,
+    /// How many requests to draw from a log; 1,000 unless given
+    #[arg(long, value_name = "N", help_heading = "Options")]
+    draw: Option<u32>,
+    /// The same seed draws the same requests
+    #[arg(long, value_name = "N", help_heading = "Options")]
+    seed: Option<u32>,
     /// yes or no
     #[arg(long, value_name = "COLUMN")]
     critical: Option<String>,
@@ -119,17 +145,18 @@ const CASES: &[Column] = &[
     ("LABEL", "/expected_label"),
     ("QUESTION", "/preview"),
 ];
+const SERVED_MODELS: &[Column] = &[("MODEL", "/model"), ("ROUTE", "/route"), ("CASES", "/cases"), ("LIVE", "/is_live")];
 const DRAWN: &[Column] = &[("CASE", "/case_id"), ("VERSION", "/version"), ("CRITICAL", "/critical")];
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Import { file, mapping } => {
             let unreadable = || format!("cannot read {}", file.display());
-            limits::UPLOAD.check(std::fs::metadata(&file).with_context(unreadable)?.len() as usize)?;
-            let bytes = std::fs::read(&file).with_context(unreadable)?;
+            limits::LOG.check(std::fs::metadata(&file).with_context(unreadable)?.len() as usize)?;
+            let opened = tokio::fs::File::open(&file).await.with_context(unreadable)?;
             let name = [("file_name", file.file_name().unwrap_or_default().to_string_lossy())];
             let call = client.post("test_cases.import", "/test-cases/import");
-            call.query(&name).query(&mapping).upload(bytes).show(imported).await
+            call.query(&name).query(&mapping).upload(opened).patiently().show(imported).await
         }
         Command::List { filter, page } => {
             let call = client.get("test_cases.list", "/test-cases");
@@ -137,6 +164,15 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Export { filter, output } => {
             client.get("test_cases.export", "/test-cases/export").query(&filter).save(&output).await
+        }
+        Command::ServedModels => {
+            let call = client.get("test_cases.served_models.list", "/test-cases/served-models");
+            call.show(|listed| output::table(&listed["models"], SERVED_MODELS)).await
+        }
+        Command::AddServedRoute { connection, model, route } => {
+            let call = client.post("test_cases.served_models.add_route", "/test-cases/served-models");
+            let call = call.body(&json!({ "connection_id": connection, "model": model, "route": route }));
+            call.show(|added| output::fields(added, &[("route", "/route"), ("release", "/release_id")])).await
         }
         Command::Draw { size, seed, filter } => {
             draw(client, size, seed, &filter).show(|drawn| output::table(&drawn["cases"], DRAWN)).await
@@ -150,7 +186,12 @@ pub fn draw(client: &Client, size: u32, seed: u32, filter: &FilterFlags) -> Call
 }
 
 fn imported(data: &Value) -> String {
-    let counts = [("created", "/created"), ("already_saved", "/already_saved"), ("repeated", "/repeated")];
+    let counts = [
+        ("created", "/created"),
+        ("already_saved", "/already_saved"),
+        ("repeated", "/repeated"),
+        ("skipped", "/skipped"),
+    ];
     let notices = output::items(&data["notices"]).iter().map(|notice| output::cell(notice, "")).join("\n");
     terminal::sections([output::fields(data, &counts), notices])
 }

@@ -145,8 +145,13 @@ impl Call {
     }
 
     /// Sends a file as the whole body.
-    pub fn upload(self, bytes: Vec<u8>) -> Self {
+    pub fn upload(self, bytes: impl Into<reqwest::Body>) -> Self {
         Self { request: self.request.header("content-type", "application/octet-stream").body(bytes), ..self }
+    }
+
+    /// Leaves time to send a large log over a slow line.
+    pub fn patiently(self) -> Self {
+        Self { request: self.request.timeout(Duration::from_secs(3600)), ..self }
     }
 
     pub fn idempotency_key(self, key: &str) -> Self {

@@ -143,6 +143,9 @@ pub struct SelectionFlags {
     /// The most that one run may spend, in millionths of a dollar
     #[arg(long, value_name = "N")]
     ceiling_micro_usd: i64,
+    /// Take the answers that the cases were served as the baseline's, where they stand
+    #[arg(long)]
+    recorded_baseline: bool,
     /// Sending the same command with the same key saves nothing twice
     #[arg(long, value_name = "KEY")]
     idempotency_key: String,
@@ -162,7 +165,7 @@ impl SelectionFlags {
             rule: read_json(&self.rule_file)?,
             critical: self.critical.into_iter().collect(),
             ceiling_micro_usd: MicroUsd(self.ceiling_micro_usd),
-            recorded_baseline: false,
+            recorded_baseline: self.recorded_baseline,
         };
         Ok((selection, self.idempotency_key))
     }

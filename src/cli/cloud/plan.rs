@@ -70,6 +70,9 @@ struct PlanParts {
     /// How many calls may be bought once more after a failure that may have been charged [default: 0]
     #[arg(long, value_name = "N")]
     second_tries: Option<u32>,
+    /// Take the answers that the cases were served as the baseline's, where they stand
+    #[arg(long)]
+    recorded_baseline: bool,
     /// End the run once its outcome is settled, and buy no further case
     #[arg(long)]
     stop_early: bool,
@@ -175,7 +178,7 @@ impl PlanFlags {
             concurrency: parts.concurrency,
             timeout_seconds: parts.timeout_seconds,
             second_tries: parts.second_tries,
-            recorded_baseline: false,
+            recorded_baseline: parts.recorded_baseline,
             reuse_run_id: parts.reuse_run,
         })
     }

@@ -102,6 +102,7 @@ const ARMS: &[Column] = &[
     ("CALLS", "/dispatches"),
     ("REUSED", "/carried_cells"),
     ("AT_MOST", "/allocation_nano_usd"),
+    ("RECORDED", "/recorded_cells"),
 ];
 pub const CHANGES: &[Column] = &[("ROUTE", "/route"), ("FIELD", "/field"), ("BEFORE", "/before"), ("AFTER", "/after")];
 const RUN: &[Column] = &[

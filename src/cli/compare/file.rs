@@ -81,6 +81,8 @@ pub struct ModelTable {
     drop_parameters: Vec<String>,
     pub max_answer_bytes: Option<u32>,
     pub mode: Option<JudgeMode>,
+    /// Takes the cases' served answers as the baseline's, and buys none. Left out, it takes those that stand.
+    pub recorded: Option<bool>,
 }
 
 impl ModelTable {

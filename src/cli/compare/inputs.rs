@@ -1,11 +1,9 @@
 //! What the file points at: its cases, providers and keys. All of it is checked before the data directory is touched.
 
-use std::io::Read;
-
 use itertools::Itertools;
 use switchproof_domain::{
     cases::{
-        import::{self, Import, NO_COLUMN},
+        import::{Import, Mapping, NO_COLUMN, Source},
         sample::ComparisonKind,
     },
     grading::{judge::JudgeMode, scorer::Scorer},
@@ -16,7 +14,9 @@ use switchproof_domain::{
         headers::{self, Headers},
     },
     refusal::{Code, Refusal},
-    require, text,
+    require,
+    runs::recorded::is_same_model,
+    text,
 };
 use url::Url;
 
@@ -76,6 +76,7 @@ fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) ->
     let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
     require!(role == "judge" || table.mode.is_none(), misplaced("mode"));
     require!(role != "judge" || table.system_mode.is_default(), misplaced("system_mode"));
+    require!(role == "baseline" || table.recorded.is_none(), misplaced("recorded"));
     require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
     let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
     require!(
@@ -147,10 +148,6 @@ pub fn print_notices(file: &File, notices: &[String]) {
 
 fn read_cases(file: &File) -> Result<Import, Refusal> {
     let (table, kind) = (&file.tables.cases, file.kind());
-    let mut bytes = Vec::new();
-    std::fs::File::open(file.path.with_file_name("").join(&table.file))
-        .and_then(|opened| opened.take(limits::UPLOAD.bytes as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| Refusal::invalid(format!("{error}. Give its path relative to the comparison file.")))?;
     let mut mapping = table.mapping.clone();
     match kind {
         ComparisonKind::Labeled => mapping.notes = None,
@@ -159,13 +156,37 @@ fn read_cases(file: &File) -> Result<Import, Refusal> {
     }
     // Under its usual name the column is found unasked, and may be absent.
     mapping.critical.take_if(|column| column == "critical");
-    let mut import = import::read(&bytes, &table.file.to_string_lossy(), &mapping)?;
+    let mut import = read_as_the_baseline_served(file, mapping)?;
     // The notices come first, since a column or an assertion that was left out is often why an answer key is missing.
     print_notices(file, &std::mem::take(&mut import.notices));
     if kind == ComparisonKind::Labeled || file.judge_mode(&import) == JudgeMode::Notes {
         require_answer_keys(&import, kind)?;
     }
     Ok(import)
+}
+
+/// Takes only the baseline's entries from a log that has others too, unless its answers are to be bought.
+fn read_as_the_baseline_served(file: &File, mut mapping: Mapping) -> Result<Import, Refusal> {
+    let baseline = &file.tables.baseline;
+    if baseline.recorded == Some(true) {
+        mapping.model.get_or_insert_with(|| baseline.model.clone());
+    }
+    let import = read_file(file, &mapping)?;
+    let models = import.log.iter().flat_map(|log| log.models.keys());
+    let is_mixed = !models.map(|model| is_same_model(model, &baseline.model)).all_equal();
+    if !is_mixed || mapping.model.is_some() || baseline.recorded.is_some() {
+        return Ok(import);
+    }
+    read_file(file, &Mapping { model: Some(baseline.model.clone()), ..mapping })
+}
+
+fn read_file(file: &File, mapping: &Mapping) -> Result<Import, Refusal> {
+    let name = &file.tables.cases.file;
+    let unreadable = |error| Refusal::invalid(format!("{error}. Give its path relative to the comparison file."));
+    let opened = std::fs::File::open(file.path.with_file_name("").join(name)).map_err(unreadable)?;
+    limits::LOG.check(opened.metadata().map_err(unreadable)?.len() as usize)?;
+    let table = Source::read(opened, mapping, |_| Ok(()))?.table(&name.to_string_lossy(), mapping)?;
+    table.into_cases(mapping)
 }
 
 /// Publishing would refuse the same case, but by its id and not by its line.
@@ -177,6 +198,13 @@ fn require_answer_keys(import: &Import, kind: ComparisonKind) -> Result<(), Refu
     let Some((_, line)) = import.cases.iter().zip(&import.lines).find(|(case, _)| !case.is_gradable_as(kind)) else {
         return Ok(());
     };
+    if kind == ComparisonKind::Labeled
+        && import.cases.iter().all(|case| case.served.is_some() && !case.is_gradable_as(kind))
+    {
+        let detail = "It holds served answers, which are no answer key. Add a [judge] to compare the candidate's with \
+                      them, or name the column of right answers: label = \"…\".";
+        return Err(Refusal::new(code, detail).at(key));
+    }
     let detail =
         format!("Line {line} has no {key}. Fill it in, or name the right column: {key} = \"…\" or expected = \"…\".");
     Err(Refusal::new(code, detail).at(key))

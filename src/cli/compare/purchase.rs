@@ -107,6 +107,9 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
         plan.arms.iter().filter(|arm| arm.carried_cells > 0).map(|arm| {
             format!("The {} reuses {}.", arm.arm_ordinal.name(), counted(arm.carried_cells, "earlier answer"))
         });
+    let recorded = Some(plan.arms[0].recorded_cells).filter(|recorded| *recorded > 0);
+    let recorded = recorded.map(|count| format!("The baseline takes {} as served, unpaid.", counted(count, "answer")));
+    let carried = recorded.into_iter().chain(carried);
     let second_tries = plan.second_try_allocation_nano_usd.map(|most| {
         format!(
             "Second tries after a failure add at most {} and {most}, which is counted above.",

@@ -8,6 +8,7 @@ use switchproof_domain::{
     grading::judge::{JudgeChoice, JudgeMode},
     id::{CaseId, ComparisonId, ConnectionId, ReleaseId},
     providers::connection::Purpose,
+    refusal::Refusal,
     releases::configuration::{ANY_ROUTE, Configuration, Route},
     runs::plan::{PlanRequest, Subject},
 };
@@ -34,6 +35,7 @@ use crate::app::{
     runs::{
         comparisons::{self, NewComparison},
         samples::{self, ChosenCase},
+        served_answers,
     },
     team::command_line,
 };
@@ -99,7 +101,10 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
         timeout_seconds: tables.timeout_seconds,
         second_tries: tables.second_tries,
         reuse_run_id: None,
-        recorded_baseline: false,
+        recorded_baseline: stage
+            .takes_served_answers(comparison, sample_set_version)
+            .await
+            .map_err(blame("baseline"))?,
     };
     Ok(Staged { access, comparison, plan, lines })
 }
@@ -210,6 +215,29 @@ impl Stage<'_> {
             None => comparisons::create(app, access, NewComparison { name, kind }).await?,
         };
         Ok(comparison.comparison_id)
+    }
+
+    /// Proposes the served answers where any stands. A file that asks for them buys no answer of the baseline.
+    async fn takes_served_answers(&self, comparison: ComparisonId, version: i64) -> Result<bool> {
+        let asked = self.file.tables.baseline.recorded;
+        if asked == Some(false) {
+            return Ok(false);
+        }
+        let refuse = |detail: String| Err(Refusal::invalid(detail).at("recorded").into());
+        let Some(served) = served_answers::tally(self.app, self.access, comparison, version, u32::MAX).await? else {
+            let detail = "The cases keep no served answer. Name their column or path under [cases]: answer = \"…\".";
+            return if asked.is_some() { refuse(detail.to_owned()) } else { Ok(false) };
+        };
+        match served.reasons() {
+            Some(reasons) if asked.is_some() => refuse(format!(
+                "Not every served answer stands for the baseline's: {reasons}. Remove `recorded` to buy just those."
+            )),
+            Some(reasons) if served.standing == 0 => {
+                inputs::print_notices(self.file, &[format!("The baseline's answers are bought: {reasons}.")]);
+                Ok(false)
+            }
+            _ => Ok(true),
+        }
     }
 
     /// Publishes the sample, and returns its version and each case's line.

@@ -3,14 +3,19 @@
 use askama::Template;
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Multipart, multipart::MultipartRejection},
-    http::StatusCode,
+    extract::{
+        DefaultBodyLimit, Multipart,
+        multipart::{MultipartError, MultipartRejection},
+    },
+    http::{HeaderMap, StatusCode},
     routing::get,
 };
+use futures_util::TryStreamExt;
+use itertools::Itertools;
 use switchproof_domain::{
-    cases::import::{Mapping, NO_COLUMN},
+    cases::import::{DEFAULT_DRAW, LogSummary, Mapping, NO_COLUMN},
     digest::Digest,
-    limits,
+    limits::{self, HIGHEST_SAMPLE_LIMIT},
     refusal::{Code, Refusal},
     team::permission::Permission,
 };
@@ -19,7 +24,11 @@ use super::{likely_route, route_names};
 use crate::{
     app::{
         App,
-        cases::imports::{self, Imported, Preview},
+        cases::{
+            imports::{self, Imported, Preview},
+            served_models::{self, ServedModel},
+            uploads,
+        },
     },
     inbound,
     portal::{
@@ -33,7 +42,7 @@ use crate::{
 const FRAMING_BYTES: usize = 16 * 1024;
 
 pub fn routes() -> Router<App> {
-    let upload_limit = DefaultBodyLimit::max(limits::UPLOAD.bytes + FRAMING_BYTES);
+    let upload_limit = DefaultBodyLimit::max(limits::LOG.bytes + FRAMING_BYTES);
     Router::new()
         .route("/e/{env}/cases/import", get(choose).post(upload).layer(upload_limit))
         .route("/e/{env}/cases/import/{upload}", get(preview).post(import))
@@ -55,11 +64,17 @@ async fn upload_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
     render(UploadPage { frame, form })
 }
 
-async fn upload(visit: Visit, multipart: Result<Multipart, MultipartRejection>) -> Reply {
+async fn upload(visit: Visit, headers: HeaderMap, multipart: Result<Multipart, MultipartRejection>) -> Reply {
     visit.access.require(Permission::TestsRun)?;
     let holding = async {
-        let (name, bytes) = file_in(multipart.map_err(|_| Code::MalformedRequest)?).await?;
-        imports::hold(&visit.app, &visit.access, &name, bytes).await
+        inbound::check_announced(&headers, limits::LOG)?;
+        let mut multipart = multipart.map_err(|_| Code::MalformedRequest)?;
+        let file = multipart.next_field().await.map_err(unreadable)?;
+        let file = file.ok_or_else(|| Refusal::invalid("Choose a file first."))?;
+        let name = file.file_name().unwrap_or_default().to_owned();
+        let (source, _room) =
+            uploads::receive(&visit.app, &visit.access, file.map_err(unreadable), &Mapping::default()).await?;
+        imports::hold(&visit.app, &visit.access, &name, source).await
     };
     match holding.await {
         Ok(upload) => redirect(visit.frame.urls.to(format_args!("/cases/import/{upload}"))),
@@ -67,14 +82,11 @@ async fn upload(visit: Visit, multipart: Result<Multipart, MultipartRejection>) 
     }
 }
 
-async fn file_in(mut multipart: Multipart) -> Result<(String, Vec<u8>), Refusal> {
-    let refusal = |error: axum::extract::multipart::MultipartError| match error.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => limits::UPLOAD.refusal(),
-        _ => inbound::refusal_behind(&error, limits::UPLOAD),
-    };
-    let field = multipart.next_field().await.map_err(refusal)?;
-    let field = field.ok_or_else(|| Refusal::invalid("Choose a file first."))?;
-    Ok((field.file_name().unwrap_or_default().to_owned(), field.bytes().await.map_err(refusal)?.into()))
+fn unreadable(error: MultipartError) -> Refusal {
+    match error.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => limits::LOG.refusal(),
+        _ => inbound::refusal_behind(&error, limits::LOG),
+    }
 }
 
 #[derive(Template)]
@@ -109,6 +121,20 @@ impl PreviewPage {
         is_chosen || self.preview.outcome.is_err() || self.preview.header_line.is_some_and(|line| line > 1)
     }
 
+    fn has_served_answers(&self) -> bool {
+        !["", NO_COLUMN].contains(&self.form.get("answer"))
+    }
+
+    fn asks_for_the_model(&self) -> bool {
+        self.has_served_answers() && self.preview.log.as_ref().is_none_or(|log| log.models.is_empty())
+    }
+
+    /// A path that was typed into the address is offered beside the file's own.
+    fn choices(&self, field: &str) -> impl Iterator<Item = &str> {
+        let chosen = Some(self.form.get(field)).filter(|chosen| !["", NO_COLUMN].contains(chosen));
+        self.preview.choices.iter().map(String::as_str).chain(chosen).unique()
+    }
+
     fn is_header(&self, line: &usize) -> bool {
         self.preview.header_line == Some(*line)
     }
@@ -126,15 +152,24 @@ async fn preview(visit: Visit, Id(upload): Id<Digest>, form: Form) -> Reply {
     preview_page(visit, upload, form).await
 }
 
-async fn preview_page(visit: Visit, upload: Digest, typed: Form) -> Reply {
-    let preview = imports::preview(&visit.app, &visit.access, upload, typed.parse()?).await?;
-    let Mapping { input, system, label, expected, notes, critical, tags, .. } = &preview.mapping;
+async fn preview_page(visit: Visit, upload: Digest, mut typed: Form) -> Reply {
+    let mut preview = imports::preview(&visit.app, &visit.access, upload, typed.parse()?).await?;
+    // One comparison has one baseline, so a log of several models is first shown for the one that served the most.
+    let models = preview.log.as_ref().map(LogSummary::models_by_use).unwrap_or_default();
+    if let [(commonest, _), _, ..] = models[..]
+        && typed.get("model").is_empty()
+    {
+        typed = typed.replaced("model", commonest);
+        preview = imports::preview(&visit.app, &visit.access, upload, typed.parse()?).await?;
+    }
+    let Mapping { input, system, label, expected, notes, answer, critical, tags, .. } = &preview.mapping;
     let guesses = [
         ("input", input),
         ("system", system),
         ("label", label),
         ("expected", expected),
         ("notes", notes),
+        ("answer", answer),
         ("critical", critical),
         ("tags", tags),
     ];
@@ -142,7 +177,11 @@ async fn preview_page(visit: Visit, upload: Digest, typed: Form) -> Reply {
         guesses.into_iter().fold(typed, |form, (field, guess)| form.or(field, guess.as_deref().unwrap_or_default()));
     let routes = route_names(&visit).await?;
     let names_routes = preview.columns.iter().any(|column| column.eq_ignore_ascii_case("route"));
-    let form = if names_routes { form } else { form.or("route", likely_route(&routes)) };
+    let is_served = answer.as_deref().is_some_and(|answer| answer != NO_COLUMN);
+    let mut form = if names_routes || is_served { form } else { form.or("route", likely_route(&routes)) };
+    if preview.log.is_some() {
+        form = form.or("draw", DEFAULT_DRAW);
+    }
     render(PreviewPage { frame: visit.frame, form, preview, routes })
 }
 
@@ -152,6 +191,8 @@ struct ImportedPage {
     frame: Frame,
     imported: Imported,
     next: Option<Step>,
+    /// The live release does not serve the model that most of the cases' answers came from.
+    unserved: Option<ServedModel>,
 }
 
 /// Notices can quote the file, so they get a page of their own and are never stored as a message.
@@ -162,7 +203,11 @@ async fn import(visit: Visit, Id(upload): Id<Digest>, form: Form) -> Reply {
             due.done(&visit, visit.frame.urls.cases(), imported.added.sentence()).await
         }
         Ok(imported) => {
-            render(ImportedPage { next: DueStep::read(&visit).await?.step(), frame: visit.frame, imported })
+            let next = DueStep::read(&visit).await?.step();
+            let is_connected = next.as_ref().is_none_or(|step| step.href != visit.frame.urls.new_connection());
+            let unserved = served_models::lacking_a_route(&visit.app, &visit.access).await?;
+            let unserved = unserved.filter(|_| is_connected && visit.access.has(Permission::ConfigWrite));
+            render(ImportedPage { next, unserved, frame: visit.frame, imported })
         }
         Err(error) => form.refused(error, |form| preview_page(visit, upload, form)).await,
     }

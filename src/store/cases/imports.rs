@@ -11,19 +11,21 @@ pub struct PendingUpload {
     pub digest: Digest,
     pub expires_at: Timestamp,
     pub bytes: Vec<u8>,
+    /// The file was a log too large to keep, and the bytes are a draw from it.
+    pub is_drawn: bool,
 }
 
 /// Replaces whatever this holder had waiting.
 pub async fn hold(tx: &mut Tx, environment: EnvironmentId, holder: Credential, upload: &PendingUpload) -> Result<()> {
-    let sql = "INSERT INTO pending_uploads (environment_id, holder, file_name, digest, expires_at, bytes)
-               VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (environment_id, holder) DO UPDATE
-               SET file_name = $3, digest = $4, expires_at = $5, bytes = $6";
-    let PendingUpload { file_name, digest, expires_at, bytes } = upload;
-    tx.execute(sql, &[&environment, &holder, file_name, digest, expires_at, bytes]).await.map(drop)
+    let sql = "INSERT INTO pending_uploads (environment_id, holder, file_name, digest, expires_at, bytes, is_drawn)
+               VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (environment_id, holder) DO UPDATE
+               SET file_name = $3, digest = $4, expires_at = $5, bytes = $6, is_drawn = $7";
+    let PendingUpload { file_name, digest, expires_at, bytes, is_drawn } = upload;
+    tx.execute(sql, &[&environment, &holder, file_name, digest, expires_at, bytes, is_drawn]).await.map(drop)
 }
 
 pub async fn find(tx: &mut Tx, environment: EnvironmentId, holder: Credential) -> Result<Option<PendingUpload>> {
-    let sql = "SELECT file_name, digest, expires_at, bytes FROM pending_uploads
+    let sql = "SELECT file_name, digest, expires_at, bytes, is_drawn FROM pending_uploads
                WHERE environment_id = $1 AND holder = $2";
     tx.optional(sql, &[&environment, &holder]).await
 }

@@ -4,7 +4,7 @@ use super::{batches, contents::CASES_PER_READ};
 use itertools::Itertools;
 use sqlx_macros::FromRow;
 use switchproof_domain::{
-    cases::{filter::CaseFilter, fold_for_search, sample::ComparisonKind, sampling::PickedCase},
+    cases::{filter::CaseFilter, fold_for_search, sample::ComparisonKind, sampling::PickedCase, served::ServedPin},
     id::{CaseId, GatewayId},
     team::access::ContentGrant,
 };
@@ -46,6 +46,8 @@ pub struct WholeCase {
     pub expected_label: Option<String>,
     pub expected: Option<Vec<u8>>,
     pub notes: Option<Vec<u8>>,
+    pub served: Option<ServedPin>,
+    pub served_answer: Option<Vec<u8>>,
     pub critical: bool,
     tags: String,
 }
@@ -170,7 +172,7 @@ pub async fn picked_among(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> 
 pub async fn next_batch_len(tx: &mut Tx, gateway: GatewayId, matches: &[Match]) -> Result<usize> {
     let sql = format!(
         "SELECT (SELECT CAST(COALESCE(SUM(length(bytes)), 0) AS BIGINT) FROM contents
-                 WHERE digest IN (v.source_digest, v.expected_digest, v.notes_digest))
+                 WHERE digest IN (v.source_digest, v.expected_digest, v.notes_digest, v.served_digest))
          FROM test_cases c CROSS JOIN test_case_versions v
          WHERE v.case_id = c.id AND v.version = c.current_version AND {AT_POSITIONS} ORDER BY c.position DESC"
     );
@@ -181,7 +183,8 @@ pub async fn next_batch_len(tx: &mut Tx, gateway: GatewayId, matches: &[Match]) 
 
 pub async fn whole(tx: &mut Tx, _: ContentGrant, gateway: GatewayId, matches: &[Match]) -> Result<Vec<WholeCase>> {
     let sql = format!(
-        "SELECT v.route, v.expected_label, c.critical,
+        "SELECT v.route, v.expected_label, c.critical, v.served,
+                (SELECT bytes FROM contents WHERE digest = v.served_digest) AS served_answer,
                 (SELECT bytes FROM contents WHERE digest = v.source_digest) AS source,
                 (SELECT bytes FROM contents WHERE digest = v.expected_digest) AS expected,
                 (SELECT bytes FROM contents WHERE digest = v.notes_digest) AS notes,
@@ -209,5 +212,21 @@ pub async fn tag_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>> {
 pub async fn route_facets(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<Facet>> {
     let sql = "SELECT current_route AS name, COUNT(*) AS cases FROM test_cases
                WHERE gateway_id = $1 AND archived = FALSE GROUP BY current_route ORDER BY cases DESC, name LIMIT $2";
+    tx.all(sql, &[&gateway, &MOST_FACETS]).await
+}
+
+/// A model that served some cases, and the route that those name.
+#[derive(Clone, Debug, FromRow)]
+pub struct ServedModelRow {
+    pub route: String,
+    pub model: String,
+    pub cases: i64,
+}
+
+/// Lists the most used first.
+pub async fn served_models(tx: &mut Tx, _: ContentGrant, gateway: GatewayId) -> Result<Vec<ServedModelRow>> {
+    let sql = "SELECT current_route AS route, served_model AS model, COUNT(*) AS cases FROM test_cases
+               WHERE gateway_id = $1 AND served_model IS NOT NULL AND archived = FALSE
+               GROUP BY current_route, served_model ORDER BY cases DESC, route, model LIMIT $2";
     tx.all(sql, &[&gateway, &MOST_FACETS]).await
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use switchproof_domain::{
-    cases::CheckedCase,
+    cases::{CheckedCase, served::ServedPin},
     digest::Digest,
     id::{CaseId, GatewayId},
     timestamp::Timestamp,
@@ -31,6 +31,9 @@ struct NewVersion<'a> {
     contents: Vec<Content>,
     expected_digest: Option<Digest>,
     notes_digest: Option<Digest>,
+    served: Option<ServedPin>,
+    served_digest: Option<Digest>,
+    served_model: Option<String>,
     has_expected: bool,
     has_notes: bool,
 }
@@ -40,7 +43,12 @@ impl<'a> NewVersion<'a> {
         let source = Content { digest: case.source_digest, bytes: case.source.clone() };
         let expected = case.expected.as_deref().map(Content::new);
         let notes = case.reference_notes.as_deref().map(Content::new);
+        let served = case.served.as_ref();
+        let answer = served.map(|served| Content { digest: served.pin.answer, bytes: served.bytes.clone() });
         Self {
+            served: served.map(|served| served.pin.clone()),
+            served_digest: served.map(|served| served.pin.answer),
+            served_model: served.and_then(|served| served.pin.model.clone()),
             id,
             version,
             fingerprint,
@@ -49,7 +57,7 @@ impl<'a> NewVersion<'a> {
             notes_digest: notes.as_ref().map(|notes| notes.digest),
             has_expected: expected.is_some(),
             has_notes: notes.is_some(),
-            contents: [Some(source), expected, notes].into_iter().flatten().collect(),
+            contents: [Some(source), expected, notes, answer].into_iter().flatten().collect(),
         }
     }
 }
@@ -62,14 +70,16 @@ pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[NewCase<'_>], now:
     let top: i64 = tx.value(top, &[&gateway]).await?;
     let mut positions = (top + 1..=top + cases.len() as i64).rev();
     let sql = "INSERT INTO test_cases (id, gateway_id, position, current_version, critical, created_at,
-                                       current_route, current_label, has_expected, has_notes, search_text) VALUES {rows}";
+                                       current_route, current_label, has_expected, has_notes, search_text,
+                                       served_model) VALUES {rows}";
     let mut rest = cases;
     while !rest.is_empty() {
         let batch;
         (batch, rest) = rest.split_at(batch_length(rest));
         let versions = batch.iter().map(|case| NewVersion::new(case, 1)).collect_vec();
         let rows = versions.iter().zip(&mut positions).collect_vec();
-        tx.execute_rows(sql, &rows, |(NewVersion { id, version, case, has_expected, has_notes, .. }, position)| {
+        tx.execute_rows(sql, &rows, |(row, position)| {
+            let NewVersion { id, version, case, has_expected, has_notes, served_model, .. } = row;
             let CheckedCase { critical, route, expected_label: label, listing, .. } = case;
             [
                 id,
@@ -83,6 +93,7 @@ pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[NewCase<'_>], now:
                 has_expected,
                 has_notes,
                 &listing.search_text,
+                served_model,
             ]
         })
         .await?;
@@ -105,10 +116,19 @@ pub async fn revise(tx: &mut Tx, new: &NewCase<'_>, version: i64, now: Timestamp
     let row = NewVersion::new(new, version);
     let CheckedCase { route, expected_label, listing, .. } = new.case;
     let sql = "UPDATE test_cases SET current_version = $2, current_route = $3, current_label = $4, has_expected = $5,
-               has_notes = $6, search_text = $7 WHERE id = $1";
+               has_notes = $6, search_text = $7, served_model = $8 WHERE id = $1";
     tx.execute(
         sql,
-        &[&new.id, &version, route, expected_label, &row.has_expected, &row.has_notes, &listing.search_text],
+        &[
+            &new.id,
+            &version,
+            route,
+            expected_label,
+            &row.has_expected,
+            &row.has_notes,
+            &listing.search_text,
+            &row.served_model,
+        ],
     )
     .await?;
     insert_versions(tx, &[row], now).await
@@ -117,11 +137,26 @@ pub async fn revise(tx: &mut Tx, new: &NewCase<'_>, version: i64, now: Timestamp
 async fn insert_versions(tx: &mut Tx, versions: &[NewVersion<'_>], now: Timestamp) -> Result<()> {
     contents::put(tx, &versions.iter().flat_map(|row| &row.contents).collect_vec()).await?;
     let sql = "INSERT INTO test_case_versions (case_id, version, route, source_digest, preview, expected_label,
-                                               expected_digest, notes_digest, fingerprint, saved_at) VALUES {rows}";
+                                               expected_digest, notes_digest, fingerprint, saved_at, served, served_digest)
+               VALUES {rows}";
     let inserted = tx.execute_rows(sql, versions, |row| {
-        let NewVersion { id, version, case, fingerprint, expected_digest, notes_digest, .. } = row;
+        let NewVersion { id, version, case, fingerprint, expected_digest, notes_digest, served, served_digest, .. } =
+            row;
         let CheckedCase { route, source_digest, listing, expected_label: label, .. } = case;
-        [id, version, route, source_digest, &listing.preview, label, expected_digest, notes_digest, fingerprint, &now]
+        [
+            id,
+            version,
+            route,
+            source_digest,
+            &listing.preview,
+            label,
+            expected_digest,
+            notes_digest,
+            fingerprint,
+            &now,
+            served,
+            served_digest,
+        ]
     });
     inserted.await.map(drop)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sqlx_macros::FromRow;
 use switchproof_domain::{
-    cases::{CheckedCase, sample::ComparisonKind},
+    cases::{CheckedCase, sample::ComparisonKind, served::ServedPin},
     digest::Digest,
     id::{CaseId, GatewayId},
     team::access::ContentGrant,
@@ -37,19 +37,21 @@ pub struct CaseContent {
     pub expected_label: Option<String>,
     pub expected_digest: Option<Digest>,
     pub notes_digest: Option<Digest>,
+    pub served: Option<ServedPin>,
 }
 
 impl CaseContent {
     /// Lists the digests of the texts that are stored apart.
     pub fn digests(&self) -> Vec<Digest> {
-        [Some(self.source_digest), self.expected_digest, self.notes_digest].into_iter().flatten().collect()
+        let served = self.served.as_ref().map(|served| served.answer);
+        [Some(self.source_digest), self.expected_digest, self.notes_digest, served].into_iter().flatten().collect()
     }
 }
 
 /// Fills a [`CaseRow`] from `test_cases c` and `test_case_versions v`.
 pub(super) const CASE_COLUMNS: &str = "
     v.case_id, v.version, v.route, v.saved_at, c.current_version, c.archived, c.critical,
-    v.source_digest, v.preview, v.expected_label, v.expected_digest, v.notes_digest";
+    v.source_digest, v.preview, v.expected_label, v.expected_digest, v.notes_digest, v.served";
 
 impl CaseRow {
     pub fn content(&self, _: ContentGrant) -> &CaseContent {
@@ -68,6 +70,10 @@ impl CaseRow {
         self.content.notes_digest.is_some()
     }
 
+    pub fn has_served(&self) -> bool {
+        self.content.served.is_some()
+    }
+
     pub fn is_gradable_as(&self, kind: ComparisonKind) -> bool {
         self.has_expected() || if kind == ComparisonKind::Labeled { self.has_label() } else { self.has_notes() }
     }
@@ -79,6 +85,7 @@ impl CaseRow {
             && self.content.expected_digest == case.expected.as_ref().map(Digest::of)
             && self.content.expected_label == case.expected_label
             && self.content.notes_digest == case.reference_notes.as_ref().map(Digest::of)
+            && self.content.served.as_ref() == case.served.as_ref().map(|served| &served.pin)
     }
 }
 

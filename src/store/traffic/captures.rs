@@ -1,7 +1,9 @@
 //! Live requests and their answers, kept only where an environment opts in.
 
 use sqlx_macros::FromRow;
-use switchproof_domain::{id::EnvironmentId, team::access::ContentGrant, timestamp::Timestamp};
+use switchproof_domain::{
+    cases::served::ServedPin, id::EnvironmentId, team::access::ContentGrant, timestamp::Timestamp,
+};
 
 use super::capture_limits;
 use crate::store::{Paging, Result, Tx};
@@ -27,6 +29,8 @@ pub struct Capture {
     pub answer: Vec<u8>,
     /// This is the request as the application sent it, before any route shaped it.
     pub request: Vec<u8>,
+    /// A capture from an earlier version has none.
+    pub served: Option<ServedPin>,
 }
 
 impl Capture {
@@ -38,10 +42,10 @@ impl Capture {
 
 pub async fn insert(tx: &mut Tx, environment: EnvironmentId, captures: &[Capture]) -> Result<()> {
     let sql = "INSERT INTO traffic_captures (request_id, environment_id, ended_at, requested, question_preview,
-                   answer_preview, has_tool_calls, answer, request)
+                   answer_preview, has_tool_calls, answer, request, served)
                VALUES {rows} ON CONFLICT DO NOTHING";
     let inserted = tx.execute_rows(sql, captures, |capture| {
-        let Capture { environment_id, preview, has_tool_calls, answer, request } = capture;
+        let Capture { environment_id, preview, has_tool_calls, answer, request, served } = capture;
         let PreviewRow { request_id, ended_at, requested, question_preview, answer_preview } = preview;
         [
             request_id,
@@ -53,6 +57,7 @@ pub async fn insert(tx: &mut Tx, environment: EnvironmentId, captures: &[Capture
             has_tool_calls,
             answer,
             request,
+            served,
         ]
     });
     inserted.await?;

@@ -34,3 +34,9 @@ pub async fn report(tx: &mut Tx, node: NodeId, serving_version: i64, now: Timest
 pub async fn oldest_served(tx: &mut Tx, now: Timestamp) -> Result<Option<i64>> {
     tx.value("SELECT MIN(serving_version) FROM nodes WHERE seen_at >= $1", &[&(now - NODE_SILENCE)]).await
 }
+
+/// Says whether a live request has ever asked for this model by name.
+pub async fn was_requested(tx: &mut Tx, environment: EnvironmentId, name: &str) -> Result<bool> {
+    let sql = "SELECT COUNT(*) FROM traffic_lanes WHERE environment_id = $1 AND requested = $2";
+    Ok(tx.value::<i64>(sql, &[&environment, &name.to_owned()]).await? > 0)
+}

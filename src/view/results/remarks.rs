@@ -133,9 +133,15 @@ fn overridden(Override { arm_ordinal, from, to, attested, count }: &Override) ->
     format!("{verdicts} on the {} from {} to {to} ({attested})", arm_ordinal.name(), verdict_word(from))
 }
 
-/// Says how many answers were cut off or refused.
+/// Says how many answers were recorded, cut off or refused.
 pub fn on_answers(results: &Results) -> Vec<Remark> {
     let mut remarks = Vec::new();
+    if let recorded @ 1.. = results.run.plan.arms[0].recorded_cells {
+        let answers = counted(recorded, "recorded answer");
+        remarks.push(Remark::plain(format!(
+            "The baseline has {answers}: served at the time, never timed, and priced by any usage that was kept."
+        )));
+    }
     for answers in &results.answers {
         let arm = answers.arm_ordinal.name();
         if answers.cut_off > 0 {

@@ -14,6 +14,7 @@ use switchproof::app::{
     },
     traffic::{metering, serving},
 };
+use switchproof_domain::cases::import::Source;
 use switchproof_domain::{
     money::NanoUsd,
     team::{access::Role, membership::Level},
@@ -134,7 +135,7 @@ impl Scene {
             }
             "upload" => {
                 let (access, file) = (owner.access.as_ref().unwrap(), "input,label\nHello,greeting\n");
-                imports::hold(&t.app, access, "cases.csv", file.into()).await.unwrap().to_string()
+                imports::hold(&t.app, access, "cases.csv", Source::Whole(file.into())).await.unwrap().to_string()
             }
             "dataset" => {
                 let example = json!({"origin": "authored", "item_id": "typed", "request": asking("Hello")});

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use reqwest::Method;
 use serde_json::Value;
 use switchproof::{app::cases::imports, gateway, server};
+use switchproof_domain::cases::import::Source;
 use switchproof_domain::team::{access::Role, permission::Permission};
 
 use self::{
@@ -82,7 +83,7 @@ async fn everyone(t: &TestApp) -> Vec<Someone> {
     }
     for someone in all.iter().filter(|someone| someone.kind == Kind::Person && someone.holds(Permission::TestsRun)) {
         let access = someone.caller.access.as_ref().unwrap();
-        imports::hold(&t.app, access, "cases.csv", world::UPLOAD.into()).await.unwrap();
+        imports::hold(&t.app, access, "cases.csv", Source::Whole(world::UPLOAD.into())).await.unwrap();
     }
     all
 }

@@ -13,14 +13,14 @@ pub struct Export(Sheet);
 
 impl Export {
     pub fn header() -> Vec<u8> {
-        Sheet::new(["input", "label", "notes", "critical", "tags", "route", "expected"]).into_bytes()
+        Sheet::new(["input", "label", "notes", "critical", "tags", "route", "expected", "served"]).into_bytes()
     }
 
     /// A lone user message is written as its text; anything more, as the whole request.
     pub fn add(&mut self, case: &CaseDraft) {
         let question = case.request.question();
         let is_plain = case.request.to_bytes() == ChatRequest::from_prompt(&question).to_bytes()
-            && conversation::read(&question).is_none();
+            && !conversation::is_conversation(&question);
         let input = if is_plain { question } else { to_json(&case.request) };
         self.0.row([
             input.as_str(),
@@ -30,6 +30,7 @@ impl Export {
             &join_tags(&case.tags),
             &case.route,
             case.expected.as_deref().unwrap_or_default(),
+            &case.served.as_ref().map(to_json).unwrap_or_default(),
         ]);
     }
 

@@ -44,7 +44,7 @@ impl Table {
     pub(super) fn with_header(mut self, mapping: &Mapping, extra_cells: ExtraCells) -> Self {
         let start_of = |row: &Row| text::preview(&row.cells.iter().map(text::preview).collect::<Vec<_>>().join(", "));
         self.leading_lines = self.rows.iter().take(LEADING_ROWS).map(|row| (row.line, start_of(row))).collect();
-        self.header_fault = self.take_header(mapping, extra_cells).err();
+        self.fault = self.take_header(mapping, extra_cells).err();
         self
     }
 

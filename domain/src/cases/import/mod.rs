@@ -2,18 +2,25 @@
 //!
 //! Every format is first read into one [`Table`] of text cells. A [`Mapping`] then says which column is what.
 
+mod answers;
+mod columns;
+mod companions;
 mod conversation;
 mod delimited;
 mod export;
 mod header;
 mod labels;
+mod log;
 mod mapping;
+mod path;
 mod promptfoo;
 mod records;
 mod rows;
+mod source;
 mod table;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod workbook;
 mod yaml;
 
@@ -21,7 +28,9 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 pub use export::Export;
+pub use log::{DEFAULT_DRAW, LogSummary};
 pub use mapping::{Mapping, NO_COLUMN};
+pub use source::Source;
 pub use table::Table;
 
 use super::CheckedCase;
@@ -48,37 +57,43 @@ pub struct Import {
     pub notices: Vec<String>,
     /// This says whether the file spells some label in several ways, which [`Mapping::merge_labels`] makes one.
     pub has_similar_labels: bool,
+    /// This is present if the file is a log.
+    pub log: Option<LogSummary>,
 }
 
 /// Reads a whole file, or nothing of it.
 pub fn read(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<Import, Refusal> {
-    table(bytes, file_name, mapping)?.into_cases(mapping)
+    let table = Source::read(bytes, mapping, |_| Ok(()))?.table(file_name, mapping)?;
+    table.into_cases(mapping)
 }
 
 /// Reads the file's cells. The columns that `mapping` names help to tell the header from a title above it.
-pub fn table(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<Table, Refusal> {
+fn table(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<Table, Refusal> {
     const OLD_OR_ENCRYPTED_WORKBOOK: &[u8] = b"\xD0\xCF\x11\xE0";
-    limits::UPLOAD.check(bytes.len())?;
     require!(
         !bytes.starts_with(OLD_OR_ENCRYPTED_WORKBOOK),
         refused("This is an old .xls workbook, or one with a password. Save it as .xlsx or CSV, with no password.")
     );
     if is_workbook(bytes) {
-        return workbook::read(bytes, mapping);
+        return workbook::read(bytes, mapping)?.with_paths(mapping);
     }
     let text = decode(bytes, mapping)?;
     let text = without_fence(&text);
-    let extension = file_name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
-    match extension.as_deref() {
+    if let Some(layout) = log::Layout::recognize(text.as_bytes(), mapping, false) {
+        return log::Log::draw(text.as_bytes(), layout, mapping)?.table(mapping);
+    }
+    let file_name = file_name.to_ascii_lowercase();
+    let table = match file_name.trim_end_matches(".gz").rsplit_once('.').map(|(_, extension)| extension) {
         Some("csv" | "tsv") => delimited::read(&text, mapping),
         Some("json" | "jsonl" | "ndjson") => records::read_json(&text, mapping),
         Some("yaml" | "yml") => yaml::read(&text),
         _ if text.trim_start().starts_with(['{', '[']) => records::read_json(&text, mapping),
         _ => delimited::read(&text, mapping),
-    }
+    };
+    table?.with_paths(mapping)
 }
 
-pub fn is_workbook(bytes: &[u8]) -> bool {
+fn is_workbook(bytes: &[u8]) -> bool {
     const ZIP: &[u8] = b"PK\x03\x04";
     bytes.starts_with(ZIP)
 }

@@ -58,6 +58,13 @@ fn unwrapped<'a>(value: &'a RawValue, mapping: &Mapping, notices: &mut Vec<Strin
             }
             unwrapped(list, mapping, notices)
         }
+        None if !is_record => {
+            let mut inside = members.iter().filter(|(_, member)| member.get().starts_with('{'));
+            let lists = |(_, member): &(String, &'a RawValue)| {
+                Some(unwrapped(member, mapping, notices)).filter(|records| records.len() > 1)
+            };
+            inside.find_map(lists).unwrap_or_else(|| vec![value])
+        }
         _ => vec![value],
     }
 }
@@ -97,7 +104,7 @@ pub(super) fn push(table: &mut Table, line: usize, record: &RawValue) -> Result<
 }
 
 /// Returns a string's text, and any other value as it was written: `1.10` stays `1.10`.
-fn text_of(value: &RawValue) -> Result<Cow<'_, str>, Refusal> {
+pub(super) fn text_of(value: &RawValue) -> Result<Cow<'_, str>, Refusal> {
     match value.get() {
         "null" => Ok(Cow::Borrowed("")),
         string if string.starts_with('"') => serde_json::from_str(string)
@@ -108,14 +115,14 @@ fn text_of(value: &RawValue) -> Result<Cow<'_, str>, Refusal> {
 }
 
 /// One level of a JSON value. It keeps one part more than a file may hold, and skips the rest.
-enum Shape<'a> {
+pub(super) enum Shape<'a> {
     List(Vec<&'a RawValue>),
     Object(Vec<(String, &'a RawValue)>),
     Scalar,
 }
 
 impl<'a> Shape<'a> {
-    fn read(value: &'a RawValue) -> Self {
+    pub fn read(value: &'a RawValue) -> Self {
         value.deserialize_any(ShapeVisitor).unwrap_or(Self::Scalar)
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
-    Import, Mapping, NO_COLUMN, Table, UNPACKED_BYTES,
+    Import, Mapping, Table, UNPACKED_BYTES, answers,
+    companions::Companions,
     conversation::{self, Conversation, JSON_MEMBERS, REQUEST_MEMBERS},
     labels::SimilarLabels,
-    mapping::{given, same_name},
+    mapping::{ROUTE, SERVED, given, named, same_name},
     on_line, past_limit,
     promptfoo::{self, Assertion},
     quoted_list, refused,
@@ -19,10 +20,11 @@ use crate::{
     cases::{
         CaseDraft,
         expected::{self, is_structured},
+        served::Served,
         split_tags,
     },
     limits,
-    providers::chat::{Answer, ChatRequest},
+    providers::chat::Answer,
     refusal::Refusal,
     require,
     text::{counted, grouped, template},
@@ -34,20 +36,29 @@ const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#
 
 impl Table {
     pub fn into_cases(mut self, mapping: &Mapping) -> Result<Import, Refusal> {
-        self.header_fault.take().map_or(Ok(()), Err)?;
+        self.fault.take().map_or(Ok(()), Err)?;
         require!(
             !self.rows.is_empty(),
             refused("The file holds no cases. Give it a header, then a row for each case.")
         );
         require!(self.rows.len() <= limits::UPLOAD_ROWS, too_many_rows());
-        let mapping = self.complete(mapping);
+        let (asked, mapping) = (mapping, self.complete(mapping));
         self.check(&mapping)?;
+        if self.log.is_none() && named(&asked.answer).is_some() {
+            self.drop_unanswered(&mapping)?;
+        }
         let request_members = self.request_members(&mapping);
-        let filled_columns: Vec<_> =
-            (0..self.columns.len()).filter(|at| self.filled_cells(*at).next().is_some()).collect();
+        let companions = match self.holds_chats(&mapping) || self.holds_variables || named(&mapping.input).is_none() {
+            true => Companions::default(),
+            false => Companions::find(&self, &mapping, self.column(&mapping.label)),
+        };
+        self.notices.extend(companions.notice(&self).into_iter().chain(self.served_key_notice(&mapping)));
+        let filled_columns: Vec<_> = (0..self.columns.len())
+            .filter(|at| !self.entered.contains(at) && self.filled_cells(*at).next().is_some())
+            .collect();
         // Each row is dropped as its case is made, so the file is never held in both forms at once.
         let rows = std::mem::take(&mut self.rows);
-        let mut reader = RowReader::new(&self, &mapping, request_members);
+        let mut reader = RowReader::new(&self, &mapping, request_members, companions);
         let lines = rows.iter().map(|row| row.line).collect();
         let (mut cases, mut bytes) = (Vec::with_capacity(rows.len()), 0);
         for row in rows {
@@ -63,16 +74,54 @@ impl Table {
             similar_labels.merge(&mut cases);
         }
         notices.extend(similar_labels.notice(merges_labels));
-        Ok(Import { cases, lines, notices, has_similar_labels: !similar_labels.is_empty() })
+        Ok(Import { cases, lines, notices, has_similar_labels: !similar_labels.is_empty(), log: self.log().cloned() })
+    }
+
+    fn column(&self, choice: &Option<String>) -> Option<usize> {
+        self.position(named(choice)?)
+    }
+
+    fn holds_chats(&self, mapping: &Mapping) -> bool {
+        self.column(&mapping.input).is_some_and(|at| self.filled_cells(at).any(conversation::is_conversation))
+    }
+
+    /// A file whose answers are named is a log of sorts, in which a call that gave none is no case.
+    fn drop_unanswered(&mut self, mapping: &Mapping) -> Result<(), Refusal> {
+        let Some(answer) = self.column(&mapping.answer).filter(|at| self.columns[*at] != "served") else {
+            return Ok(());
+        };
+        let unanswered = self.rows.extract_if(.., |row| answers::as_key(row.cell(answer)).trim().is_empty());
+        let lines: Vec<_> = unanswered.map(|row| row.line).collect();
+        let name = quoted_list([self.columns[answer].as_str()]);
+        require!(!self.rows.is_empty(), refused(format!("{name} is empty in every row.")).at("answer"));
+        if let Some(first) = lines.first() {
+            let rows = counted(lines.len(), "row");
+            self.notices.push(format!("Skipped {rows} with nothing in {name}, from line {first} on."));
+        }
+        Ok(())
+    }
+
+    /// Says so when the answer key looks like what some model said.
+    fn served_key_notice(&self, mapping: &Mapping) -> Option<String> {
+        let looks_served = |at: &usize| {
+            let has_its_name = SERVED.iter().any(|name| same_name(&self.columns[*at], name));
+            let is_beside_a_call = self.position("model").is_some() || self.holds_chats(mapping);
+            (has_its_name && is_beside_a_call) || self.column(&mapping.answer) == Some(*at)
+        };
+        let keys = [&mapping.label, &mapping.expected, &mapping.notes];
+        let name = &self.columns[keys.into_iter().filter_map(|key| self.column(key)).find(looks_served)?];
+        Some(format!(
+            "{} is the answer key, so a candidate passes by agreeing with it. If a model gave those answers and nobody \
+             checked them, name it as the served answer alone.",
+            quoted_list([name.as_str()])
+        ))
     }
 
     /// Finds the columns that are members of the request. Beside a plain prompt, `temperature` may be the weather's.
     fn request_members(&self, mapping: &Mapping) -> Vec<(&'static str, usize)> {
         let column = |name: &str| self.guess(mapping, &[name]);
-        let input = given(&mapping.input).and_then(|name| self.position(name));
-        let holds_chats = input.is_some_and(|at| self.filled_cells(at).any(|cell| conversation::read(cell).is_some()));
         let holds_json = |name| column(name).is_some_and(|at| self.filled_cells(at).any(is_structured));
-        if !holds_chats && !JSON_MEMBERS.into_iter().any(holds_json) {
+        if !self.holds_chats(mapping) && !JSON_MEMBERS.into_iter().any(holds_json) {
             return Vec::new();
         }
         REQUEST_MEMBERS.into_iter().filter_map(|member| Some((member, column(member)?))).collect()
@@ -88,11 +137,14 @@ struct RowReader<'a> {
     label: Option<usize>,
     expected: Option<usize>,
     notes: Option<usize>,
+    answer: Option<usize>,
+    model: Option<usize>,
     critical: Option<usize>,
     tags: Option<usize>,
     route: Option<usize>,
     assertions: Vec<usize>,
     request_members: Vec<(&'static str, usize)>,
+    companions: Companions,
     /// Every column that is read.
     used: Vec<usize>,
     assertions_read: usize,
@@ -101,13 +153,20 @@ struct RowReader<'a> {
 }
 
 impl<'a> RowReader<'a> {
-    fn new(table: &'a Table, mapping: &'a Mapping, request_members: Vec<(&'static str, usize)>) -> Self {
-        let at = |name: &Option<String>| table.position(given(name).filter(|name| *name != NO_COLUMN)?);
-        let route = table.guess(mapping, &["route"]).filter(|_| given(&mapping.route).is_none());
+    fn new(
+        table: &'a Table,
+        mapping: &'a Mapping,
+        request_members: Vec<(&'static str, usize)>,
+        companions: Companions,
+    ) -> Self {
+        let at = |name: &Option<String>| table.column(name);
+        let route = table.guess(mapping, &[ROUTE]).filter(|_| given(&mapping.route).is_none() || table.log.is_some());
+        let model = at(&mapping.answer).and(table.guess(mapping, &["model"]));
         let assertions: Vec<_> =
             (0..table.columns.len()).filter(|at| promptfoo::holds_assertions(&table.columns[*at])).collect();
         let mut used: Vec<_> = mapping.named_columns().filter_map(|name| table.position(name)).collect();
         used.extend(route.iter().chain(&assertions).chain(request_members.iter().map(|(_, at)| at)));
+        used.extend(companions.columns().chain(model));
         Self {
             table,
             mapping,
@@ -116,6 +175,9 @@ impl<'a> RowReader<'a> {
             label: at(&mapping.label),
             expected: at(&mapping.expected),
             notes: at(&mapping.notes),
+            answer: at(&mapping.answer),
+            model,
+            companions,
             critical: at(&mapping.critical),
             tags: at(&mapping.tags),
             route,
@@ -129,61 +191,74 @@ impl<'a> RowReader<'a> {
 
     fn draft(&mut self, row: &Row) -> Result<CaseDraft, Refusal> {
         let cell = |column: Option<usize>| column.map(|at| row.cell(at)).filter(|cell| !cell.trim().is_empty());
-        for column in &self.used {
+        for column in self.used.iter().filter(|column| self.answer != Some(**column)) {
             limits::CASE.check(row.cell(*column).len())?;
         }
         if self.used.iter().any(|column| SPREADSHEET_ERRORS.contains(&row.cell(*column))) {
             self.remark(row, "a cell holds a spreadsheet's error, such as #N/A, which was imported as text");
         }
-        let Conversation { mut request, answer } = self.conversation(row)?;
+        let member = |(name, column): &(&str, usize)| {
+            let written = cell(Some(*column))?;
+            Some(((*name).to_owned(), serde_json::from_str(written).unwrap_or_else(|_| Value::from(written))))
+        };
+        let beside = self.request_members.iter().filter_map(member).collect();
+        let Conversation { mut request, answer } = self.conversation(row, beside)?;
         if let Some(system) = cell(self.system) {
-            let messages = [&[json!({ "role": "system", "content": system })], request.messages()].concat();
-            request.set("messages", messages);
-        }
-        for (member, column) in &self.request_members {
-            if let Some(written) = cell(Some(*column)) {
-                request.set(member, serde_json::from_str(written).unwrap_or_else(|_| Value::from(written)));
-            }
+            request.prepend_system_prompt(system);
         }
         let mut draft = CaseDraft::from_request(request);
-        if let Some(route) = given(&self.mapping.route).or(cell(self.route)) {
-            route.clone_into(&mut draft.route);
+        draft.served = cell(self.answer).map(|said| self.served(said, cell(self.model)));
+        let served_by = draft.served.as_ref().and_then(|served| served.model.clone());
+        if let Some(route) = given(&self.mapping.route).or(cell(self.route)).map(str::to_owned).or(served_by) {
+            draft.route = route;
         }
         draft.critical = cell(self.critical).map_or(Ok(false), is_marked)?;
         draft.tags = cell(self.tags).map(|tags| listed(tags).unwrap_or_else(|| split_tags(tags))).unwrap_or_default();
         draft.tags.extend(given(&self.mapping.tag).map(str::to_owned));
-        draft.expected_label = cell(self.label).map(str::to_owned);
-        draft.expected = cell(self.expected).map(str::to_owned);
-        draft.reference_notes = cell(self.notes).map(str::to_owned);
+        let key = |column: Option<usize>| Some(self.table.key_in(column?, cell(column)?).into_owned());
+        draft.expected_label = key(self.label);
+        draft.expected = key(self.expected);
+        draft.reference_notes = key(self.notes);
         self.unpack_ideal(row, &mut draft);
         if let Some(answer) = answer {
             self.take_answer(row, &mut draft, answer);
         }
         self.take_assertions(row, &mut draft)?;
-        if draft.expected_label.is_none() && draft.expected.is_none() && draft.reference_notes.is_none() {
-            self.remark(row, "no label, expected answer or notes, and a comparison needs one of them");
+        let has_key = draft.expected_label.is_some() || draft.expected.is_some() || draft.reference_notes.is_some();
+        if !has_key && draft.served.is_none() {
+            self.remark(row, "no label, expected answer or notes, so only a judge can grade it");
         }
         Ok(draft)
+    }
+
+    fn served(&self, cell: &str, model: Option<&str>) -> Served {
+        let served = answers::in_cell(cell).unwrap_or_else(|| answers::from_text(cell.to_owned()));
+        Served { model: served.model.or(model.or(named(&self.mapping.model)).map(str::to_owned)), ..served }
     }
 
     fn fill(&self, template: &str, row: &Row) -> String {
         template::fill(template, |name| self.table.position(name).map(|at| row.cell(at)))
     }
 
-    fn conversation(&self, row: &Row) -> Result<Conversation, Refusal> {
-        let prompt = |text: &str| Ok(Conversation { request: ChatRequest::from_prompt(text), answer: None });
+    fn conversation(&self, row: &Row, beside: Map<String, Value>) -> Result<Conversation, Refusal> {
+        let prompt = |text: &str| {
+            let request = conversation::from_turns(vec![json!({ "role": "user", "content": text })], beside.clone());
+            let request = request.ok_or_else(|| refused("its tools and settings do not make a request."))?;
+            Ok(Conversation { request, answer: None })
+        };
         let Some(input) = self.input else {
             return prompt(&self.fill(given(&self.mapping.template).unwrap_or_default(), row));
         };
         let (cell, column) = (row.cell(input), self.table.columns[input].as_str());
         let empty = || refused(format!("{} is empty. Fill it in, or remove the row.", quoted_list([column])));
-        require!(!cell.trim().is_empty(), empty());
-        match conversation::read(cell) {
+        let message = self.companions.message(row, cell);
+        require!(!message.trim().is_empty() && (!cell.trim().is_empty() || self.companions.instructs()), empty());
+        match conversation::read(cell, &beside) {
             Some(conversation) => conversation,
             None if same_name(column, "messages") && cell.starts_with('[') => {
                 Err(refused("give “messages” a list of turns, each with a `role`, and at least one before the answer."))
             }
-            None => prompt(cell),
+            None => prompt(&message),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use csv::StringRecord;
 
-use super::{UNPACKED_BYTES, past_limit, too_many_rows, too_much_unpacked};
+use super::{LogSummary, UNPACKED_BYTES, log::LogColumns, past_limit, too_many_rows, too_much_unpacked};
 use crate::{limits, refusal::Refusal, require, text::grouped};
 
 pub(super) const MOST_COLUMNS: usize = 256;
@@ -21,8 +21,11 @@ pub struct Table {
     pub(super) holds_variables: bool,
     pub(super) header_line: Option<usize>,
     pub(super) leading_lines: Vec<(usize, String)>,
-    /// This says why the rows do not fit under this header. It is held back so that a preview can offer another header.
-    pub(super) header_fault: Option<Refusal>,
+    /// This says why the rows give no cases. It is held back so that a preview can offer another header or other paths.
+    pub(super) fault: Option<Refusal>,
+    /// Other columns were taken from inside these.
+    pub(super) entered: Vec<usize>,
+    pub(super) log: Option<LogColumns>,
     rows_read: usize,
     cells: usize,
     bytes: usize,
@@ -50,6 +53,10 @@ pub(super) fn too_many_columns() -> Refusal {
 impl Table {
     pub fn columns(&self) -> &[String] {
         &self.columns
+    }
+
+    pub fn log(&self) -> Option<&LogSummary> {
+        self.log.as_ref().map(|log| &log.summary)
     }
 
     pub fn row_count(&self) -> usize {

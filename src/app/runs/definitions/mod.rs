@@ -59,6 +59,7 @@ pub struct Definition {
     /// This is absent without `cost.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ceiling_micro_usd: Option<MicroUsd>,
+    pub recorded_baseline: bool,
     pub created_by: String,
     pub created_at: Timestamp,
 }
@@ -220,6 +221,7 @@ fn describe(access: &Access, row: DefinitionRow, live: Option<ReleaseId>) -> Def
         rule: selection.rule,
         critical: selection.critical.into_iter().collect(),
         ceiling_micro_usd: access.cost(selection.ceiling_micro_usd),
+        recorded_baseline: selection.recorded_baseline,
         created_by: row.created_by,
         created_at: row.created_at,
     }

@@ -1,17 +1,16 @@
 //! One page for a first baseline and its candidate: it confirms both prices, applies a release and saves a draft.
+//!
+//! Where something is live already, it serves only to add the model of an imported log beside that.
 
 use askama::Template;
 use serde::Deserialize;
-use serde_json::Map;
 use switchproof_domain::{
     id::ConnectionId,
     providers::connection::Purpose,
     refusal::{Code, Refusal},
-    releases::{
-        configuration::{ANY_ROUTE, Configuration, Route},
-        prompt::SystemMode,
-    },
+    releases::configuration::{ANY_ROUTE, Configuration, Route},
     require,
+    runs::recorded::is_same_model,
     team::permission::Permission,
 };
 use tower_sessions::Session;
@@ -20,6 +19,7 @@ use super::{Connections, editor, live_release};
 use crate::{
     app::{
         Error, Result,
+        cases::served_models::{self, ServedModel, ServedRoute},
         providers::{
             bounds::{self, NewBound},
             connection_tests, connections,
@@ -28,7 +28,7 @@ use crate::{
         releases::drafts::{self, Draft, NewDraft},
     },
     portal::{
-        Form, Frame, Reply, Saved, Visit, filters,
+        Form, Frame, Reply, Saved, Visit, done, filters,
         first_steps::DueStep,
         providers::{
             bounds::{offered, report},
@@ -54,6 +54,9 @@ struct PairPage {
     offered: Vec<String>,
     /// These connections' providers gave no list of models, for the reason beside each.
     unlisted: Vec<(ConnectionId, String)>,
+    /// This model served the cases' answers, and has no live route.
+    logged: Option<ServedModel>,
+    has_release: bool,
 }
 
 impl PairPage {
@@ -95,8 +98,13 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     visit.access.require(Permission::ConfigWrite)?;
     let Connections(mut connections) = Connections::load(&visit).await?;
     connections.retain(|connection| connection.grants.contains(&Purpose::Comparison));
-    if connections.is_empty() || live_release(&visit).await?.is_some() {
+    let logged = served_models::lacking_a_route(&visit.app, &visit.access).await?;
+    let has_release = live_release(&visit).await?.is_some();
+    if connections.is_empty() || (has_release && logged.is_none()) {
         return redirect(visit.frame.urls.configuration());
+    }
+    if let Some(logged) = &logged {
+        form = form.or("baseline_model", &logged.model);
     }
     for side in [BASELINE, CANDIDATE] {
         form = form.or(&format!("{side}connection"), connections[0].connection_id);
@@ -126,7 +134,7 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
             Err(why) => unlisted.push((id, why)),
         }
     }
-    render(PairPage { frame: visit.frame, form, connections, sides, offered: models, unlisted })
+    render(PairPage { frame: visit.frame, form, connections, sides, offered: models, unlisted, logged, has_release })
 }
 
 #[derive(Default, Deserialize)]
@@ -182,13 +190,25 @@ pub async fn submit(visit: Visit, session: Session, mut form: Form) -> Reply {
     }
     let sides = Side::both(&form)?;
     let seen = sides.iter().all(Side::shows_its_prices);
-    if !form.asks_to_save()? || !seen || live_release(&visit).await?.is_some() {
+    let logged = served_models::lacking_a_route(&visit.app, &visit.access).await?;
+    let has_release = live_release(&visit).await?.is_some();
+    if !form.asks_to_save()? || !seen || (has_release && logged.is_none()) {
         return pair_page(visit, form).await;
+    }
+    if let Some(logged) = logged.as_ref().filter(|_| has_release) {
+        let adding = async {
+            form.catch_up(&saved_prices(&visit, &sides).await?)?;
+            add_beside_what_is_live(&visit, &sides, &form, logged).await
+        };
+        return match adding.await {
+            Ok(news) => done(visit.frame.urls.new_comparison(), news),
+            Err(error) => form.refused(error, |form| pair_page(visit, form)).await,
+        };
     }
     let due = DueStep::read(&visit).await?;
     let saving = async {
         form.catch_up(&saved_prices(&visit, &sides).await?)?;
-        save(&visit, &sides, &form).await
+        save(&visit, &sides, &form, logged.as_ref()).await
     };
     match saving.await {
         Ok((baseline, tests)) => editor::apply_first(&visit, due, baseline, &tests).await,
@@ -197,58 +217,86 @@ pub async fn submit(visit: Visit, session: Session, mut form: Form) -> Reply {
 }
 
 /// Returns the baseline's draft, and how the models' tests went.
-async fn save(visit: &Visit, sides: &[Side; 2], form: &Form) -> Result<(Draft, String)> {
+async fn save(visit: &Visit, sides: &[Side; 2], form: &Form, logged: Option<&ServedModel>) -> Result<(Draft, String)> {
     let (baseline, candidate) = routes(sides)?;
-    let mut tests = Vec::new();
-    for side in sides {
-        let Some(choice) = &side.own_model else { continue };
-        let bound = price_form::read(form, side.prefix)?;
-        tests.push(confirm(visit, choice, bound).await.map_err(|error| {
-            let refusal = error.into_refusal();
-            let field = format!("{}{}", side.prefix, refusal.field.as_deref().unwrap_or("model"));
-            refusal.at(&field)
-        })?);
-    }
+    require!(
+        candidate != baseline,
+        Refusal::invalid("Give the candidate another model or another prompt.").at("candidate_model")
+    );
+    let tests = confirm_both(visit, sides, form, logged).await?;
     let draft = |route| {
         let configuration = Configuration { routes: [(ANY_ROUTE.to_owned(), route)].into() };
         drafts::save(&visit.app, &visit.access, NewDraft { name: None, configuration })
     };
     let baseline = draft(baseline).await?;
     draft(candidate).await?;
-    Ok((baseline, tests.join(" ")))
+    Ok((baseline, tests))
+}
+
+/// Gives the logs' model a route of its own, and saves the candidate, if there is one, as a draft that changes it.
+async fn add_beside_what_is_live(
+    visit: &Visit,
+    sides: &[Side; 2],
+    form: &Form,
+    logged: &ServedModel,
+) -> Result<String> {
+    let Visit { app, access, .. } = visit;
+    let (baseline, candidate) = routes(sides)?;
+    let other =
+        Refusal::invalid(format!("Name {}, which served the log's answers.", logged.model)).at("baseline_model");
+    require!(is_same_model(&logged.model, &baseline.model), other);
+    let tests = confirm_both(visit, sides, form, Some(logged)).await?;
+    let (model, route) = (baseline.model.clone(), Some(logged.route.clone()));
+    let added =
+        served_models::add_route(app, access, ServedRoute { connection_id: baseline.connection_id, model, route });
+    let added = added.await?;
+    if candidate != baseline {
+        let mut configuration = drafts::get(app, access, added.draft_revision).await?.configuration;
+        configuration.routes.insert(added.route, candidate);
+        drafts::save(app, access, NewDraft { name: None, configuration }).await?;
+    }
+    Ok(format!("{tests} {} has a live route now, and no traffic has moved.", baseline.model))
+}
+
+/// Returns how the models' tests went. The logs' model has shown that it answers, so it is not called.
+async fn confirm_both(visit: &Visit, sides: &[Side; 2], form: &Form, logged: Option<&ServedModel>) -> Result<String> {
+    let mut tests = Vec::new();
+    for side in sides {
+        let Some(choice) = &side.own_model else { continue };
+        let bound = price_form::read(form, side.prefix)?;
+        let is_logged = logged.is_some_and(|logged| is_same_model(&logged.model, &choice.model));
+        tests.push(confirm(visit, choice, bound, is_logged).await.map_err(|error| {
+            let refusal = error.into_refusal();
+            let field = format!("{}{}", side.prefix, refusal.field.as_deref().unwrap_or("model"));
+            refusal.at(&field)
+        })?);
+    }
+    Ok(tests.join(" "))
 }
 
 /// The candidate is the baseline, but for what its own fields say.
 fn routes([today, instead]: &[Side; 2]) -> Result<(Route, Route), Refusal> {
     let unnamed = Refusal::invalid("Name the model that you use today.").at("baseline_model");
     let ModelChoice { connection_id, model } = today.own_model.clone().ok_or(unnamed)?;
-    let baseline = Route {
-        connection_id,
-        model,
-        system: today.system.clone(),
-        system_mode: SystemMode::Replace,
-        system_from: None,
-        parameters: Map::new(),
-        max_output_tokens: None,
-        fallback: None,
-    };
+    let baseline = Route { system: today.system.clone(), ..Route::as_it_is(connection_id, model) };
     let mut candidate = Route { system: instead.system.clone().or(today.system.clone()), ..baseline.clone() };
     if let Some(ModelChoice { connection_id, model }) = instead.own_model.clone() {
         candidate = Route { connection_id, model, ..candidate };
     }
-    require!(
-        candidate != baseline,
-        Refusal::invalid("Give the candidate another model or another prompt.").at("candidate_model")
-    );
     Ok((baseline, candidate))
 }
 
 /// Confirms a model's prices and tests it, unless it answered before: a corrected form does not pay for that again.
-async fn confirm(Visit { app, access, .. }: &Visit, choice: &ModelChoice, bound: NewBound) -> Result<String, Error> {
+async fn confirm(
+    Visit { app, access, .. }: &Visit,
+    choice: &ModelChoice,
+    bound: NewBound,
+    is_logged: bool,
+) -> Result<String, Error> {
     let (id, model) = (choice.connection_id, choice.model.as_str());
     let is_new = connections::get(app, access, id).await?.bounds.iter().all(|known| known.model != model);
     let connection = bounds::confirm(app, access, id, bound).await?;
-    if connection.bounds.iter().any(|bound| bound.model == model && bound.answered_at.is_some()) {
+    if is_logged || connection.bounds.iter().any(|bound| bound.model == model && bound.answered_at.is_some()) {
         return Ok(format!("{model} has answered before."));
     }
     let test = connection_tests::run(app, access, id, model).await?;

@@ -13,6 +13,7 @@ use switchproof_domain::{
     releases::route_diff::FieldChange,
     runs::{
         plan::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, Subject},
+        recorded::Tally,
         rule::Rule,
         stop_early::StopEarly,
     },
@@ -34,7 +35,7 @@ use crate::{
             comparisons::{self, Comparison},
             plans,
             samples::{self, SampleVersion},
-            starts,
+            served_answers, starts,
         },
     },
     portal::{
@@ -44,6 +45,8 @@ use crate::{
 };
 
 const EARLIER_RUNS: u32 = 20;
+/// This many cases show whether a sample's served answers stand for the baseline's.
+const SERVED_ANSWERS_TRIED: u32 = 256;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -122,6 +125,17 @@ struct BuilderPage {
     sentence: Result<String, Refusal>,
     scorer: Option<OfferedScorer>,
     remaining: NanoUsd,
+    served: Option<Tally>,
+}
+
+impl BuilderPage {
+    fn offers_recorded(&self) -> bool {
+        self.served.as_ref().is_some_and(|served| served.standing > 0)
+    }
+
+    fn why_bought(&self) -> Option<String> {
+        self.served.as_ref()?.commonest_reason()
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -182,6 +196,15 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
         .or("scorer", scorer.scorer.rubric_digest)
         .or("concurrency", DEFAULT_CONCURRENCY)
         .or("timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
+    let id = comparison.comparison_id;
+    let served = served_answers::tally(app, access, id, sample.version, SERVED_ANSWERS_TRIED).await?;
+    // The box is ticked when it first appears, and from then on it is the person's.
+    let is_new_offer = picked.baseline.is_none() || form.has("offers_recorded", false);
+    if served.as_ref().is_none_or(|served| served.standing == 0) {
+        form = form.without(|field| field == "recorded");
+    } else if is_new_offer {
+        form = form.replaced("recorded", true);
+    }
     // Another sample or another reused run takes the scorers that came with it off the list.
     if action == Some(Action::Propose) && plan_form::scorer(&form, &choices.scorers).is_err() {
         form = form.replaced("scorer", scorer.scorer.rubric_digest);
@@ -218,7 +241,7 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let scorer = plan_form::scorer(&form, &choices.scorers).ok().cloned();
     let remaining = budget::get(app, access).await?.remaining_nano_usd;
     let frame = visit.frame;
-    render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, remaining })
+    render(BuilderPage { frame, form, comparison, live, choices, changes, sentence, scorer, remaining, served })
 }
 
 fn with_stop_early(form: Form, is_ticked: bool) -> Form {

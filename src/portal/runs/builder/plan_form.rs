@@ -24,7 +24,8 @@ use crate::{
 };
 
 /// The plan's fields, apart from the bar's.
-const FIELDS: [&str; 10] = [
+const FIELDS: [&str; 11] = [
+    "recorded",
     "baseline",
     "candidate",
     "sample",
@@ -63,6 +64,7 @@ pub fn from_request(plan: &PlanRequest) -> Form {
         ("concurrency", plan.concurrency.map(|calls| calls.to_string())),
         ("timeout_seconds", plan.timeout_seconds.map(|seconds| seconds.to_string())),
         ("second_tries", plan.second_tries.map(|tries| tries.to_string())),
+        ("recorded", plan.recorded_baseline.then(|| true.to_string())),
         ("reuse", plan.reuse_run_id.map(|run| run.to_string())),
     ])
     .collect();
@@ -178,6 +180,6 @@ pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Res
         timeout_seconds,
         second_tries,
         reuse_run_id: reuse,
-        recorded_baseline: false,
+        recorded_baseline: form.has("recorded", true),
     })
 }

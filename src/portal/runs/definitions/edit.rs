@@ -136,7 +136,7 @@ async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) 
         rule: bar_form::rule(form, offer.kind)?,
         critical: critical.into_iter().collect(),
         ceiling_micro_usd: ceiling.0,
-        recorded_baseline: false,
+        recorded_baseline: form.has("recorded", true),
     })
 }
 
@@ -181,7 +181,10 @@ async fn saved(Visit { app, access, .. }: &Visit, definition: &Definition) -> Re
         .with("draft", definition.candidate_draft_revision)
         .with("scorer", definition.scorer.rubric_digest)
         .with("ceiling", definition.ceiling_micro_usd.map(|ceiling| ceiling.nano().plain()).unwrap_or_default());
-    Ok(Saved::new(form).checkboxes("critical", critical).unseen("expected_version"))
+    Ok(Saved::new(form)
+        .checkboxes("critical", critical)
+        .checkbox("recorded", definition.recorded_baseline)
+        .unseen("expected_version"))
 }
 
 /// A blocked preflight links here with a ceiling that would do.

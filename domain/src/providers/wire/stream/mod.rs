@@ -21,7 +21,7 @@ use super::{Format, error_body, pivot::kind, reply};
 use crate::{
     limits,
     money::pricing::Usage,
-    providers::chat::{Answer, ChatRequest},
+    providers::chat::{Answer, ChatRequest, Finish},
     text::to_json,
     timestamp::Timestamp,
 };
@@ -95,6 +95,7 @@ pub struct StreamReader {
     progress: Progress,
     answer: Option<GrowingAnswer>,
     answer_bytes: usize,
+    finish: Finish,
     /// The provider's own last event is held back until the request is recorded.
     last_event: Option<Event>,
     failure: Option<Value>,
@@ -122,6 +123,7 @@ impl StreamReader {
             progress: Progress::default(),
             answer: options.keep_answer.then(GrowingAnswer::default),
             answer_bytes: 0,
+            finish: Finish::Complete,
             last_event: None,
             failure: None,
             events_sent: 0,
@@ -140,6 +142,10 @@ impl StreamReader {
 
     pub fn at_list_prices(&self) -> bool {
         !self.progress.has_other_prices
+    }
+
+    pub fn finish(&self) -> Finish {
+        self.finish
     }
 
     /// Returns the first choice, if it was to be kept and stayed within the limit on answers.
@@ -166,9 +172,10 @@ impl StreamReader {
     }
 
     fn decode(&mut self, event: &Value, out: &mut Vec<Event>) -> Step {
-        let Self { decoder, writer, progress, answer, answer_bytes, .. } = self;
+        let Self { decoder, writer, progress, answer, answer_bytes, finish, .. } = self;
         let step = decoder.read(event, progress, &mut |piece: Piece| {
             *answer_bytes += piece.bytes();
+            *finish = piece.early_finish().unwrap_or(*finish);
             if let Some(answer) = answer {
                 answer.add(piece);
             }

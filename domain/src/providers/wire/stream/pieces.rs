@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Event, Step};
 use crate::{
     money::pricing::Usage,
-    providers::chat::{Answer, ToolCall},
+    providers::chat::{Answer, Finish, ToolCall},
 };
 
 #[derive(Clone, Copy)]
@@ -34,6 +34,16 @@ pub(super) struct CallFragment<'a> {
 }
 
 impl Piece<'_> {
+    /// Says how the answer ended, if this shows that it did not end as usual.
+    pub fn early_finish(self) -> Option<Finish> {
+        match self {
+            Self::Finish("length") => Some(Finish::CutOff),
+            Self::Finish("content_filter") => Some(Finish::Refused),
+            Self::Refusal(text) if !text.is_empty() => Some(Finish::Refused),
+            _ => None,
+        }
+    }
+
     /// A call counts for a byte even when it is empty, since it takes room.
     pub fn bytes(self) -> usize {
         match self {

@@ -1,0 +1,114 @@
+//! The models that served the cases' answers, and giving one of them a live route so that it can be the baseline.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    id::{ConnectionId, ReleaseId},
+    releases::configuration::{Configuration, Route},
+    runs::recorded::{self, is_same_model},
+    team::{access::ContentGrant, permission::Permission},
+};
+use utoipa::ToSchema;
+
+use crate::{
+    app::{
+        Access, App, Result,
+        releases::{
+            deployments::{self, DraftToApply},
+            drafts::{self, NewDraft},
+        },
+    },
+    store::{
+        self,
+        cases::listing::{self, ServedModelRow},
+        releases::heads,
+    },
+};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ServedModels {
+    /// The one that served the most cases comes first.
+    pub models: Vec<ServedModel>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ServedModel {
+    pub model: String,
+    /// The route that these cases name.
+    pub route: String,
+    pub cases: i64,
+    /// The live release sends that route to this model.
+    pub is_live: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServedRoute {
+    pub connection_id: ConnectionId,
+    pub model: String,
+    /// The route that the cases name. It is the model's name unless given.
+    pub route: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct AddedRoute {
+    pub route: String,
+    /// The release that is now live.
+    pub release_id: ReleaseId,
+    pub draft_revision: i64,
+}
+
+fn serves(live: &Configuration, name: &str, model: &str) -> bool {
+    live.route(name).is_some_and(|(_, route)| is_same_model(model, &route.model))
+}
+
+pub async fn list(app: &App, access: &Access) -> Result<ServedModels> {
+    access.require(Permission::MetadataRead)?;
+    let grant = access.require_content()?;
+    let mut tx = app.db.read().await?;
+    let live = heads::live_configuration(&mut tx, grant, access.env()).await?;
+    let describe = |ServedModelRow { route, model, cases }| ServedModel {
+        is_live: serves(&live, &route, &model),
+        // The application asked for the alias, and the provider named the snapshot behind it.
+        model: if model.starts_with(&route) && is_same_model(&model, &route) { route.clone() } else { model },
+        route,
+        cases,
+    };
+    let rows = listing::served_models(&mut tx, grant, access.scope.gateway).await?;
+    Ok(ServedModels { models: rows.into_iter().map(describe).collect() })
+}
+
+/// Returns the model that served the most cases, if it has no live route and can be given one.
+pub async fn lacking_a_route(app: &App, access: &Access) -> Result<Option<ServedModel>> {
+    let Some(grant) = access.content_grant().filter(|_| access.has(Permission::MetadataRead)) else { return Ok(None) };
+    let commonest = list(app, access).await?.models.into_iter().next();
+    let Some(served) = commonest.filter(|served| !served.is_live) else { return Ok(None) };
+    let mut tx = app.db.read().await?;
+    let live = heads::live_configuration(&mut tx, grant, access.env()).await?;
+    let is_sent = store::traffic::serving::was_requested(&mut tx, access.env(), &served.route).await?;
+    Ok(recorded::require_moves_no_traffic(&live, &served.route, is_sent).is_ok().then_some(served))
+}
+
+/// Makes live what is live now, with one more route that changes nothing of a request. Sent twice, it adds one.
+pub async fn add_route(app: &App, access: &Access, new: ServedRoute) -> Result<AddedRoute> {
+    access.require(Permission::ConfigWrite)?;
+    access.require(Permission::ReleasesDeploy)?;
+    let ServedRoute { connection_id, model, route } = new;
+    let name = route.unwrap_or_else(|| model.clone());
+    let mut tx = app.db.read().await?;
+    let head = heads::find(&mut tx, access.env()).await?;
+    let is_sent = store::traffic::serving::was_requested(&mut tx, access.env(), &name).await?;
+    drop(tx);
+    let (mut configuration, mut expected_revision) = (Configuration::default(), 0);
+    if let Some(head) = head {
+        if serves(head.configuration.whole(ContentGrant::UNSEEN), &name, &model) {
+            return Ok(AddedRoute { route: name, release_id: head.release_id, draft_revision: head.draft_revision });
+        }
+        (configuration, expected_revision) = (head.configuration.without_prompts(head.draft_revision), head.revision);
+    }
+    recorded::require_moves_no_traffic(&configuration, &name, is_sent)?;
+    let reason = Some(format!("Adds {model} as its logs show it. No live request changes its route."));
+    configuration.routes.insert(name.clone(), Route::as_it_is(connection_id, model));
+    let draft_revision = drafts::save(app, access, NewDraft { name: None, configuration }).await?.revision;
+    let draft = DraftToApply { draft_revision, expected_revision: Some(expected_revision), reason };
+    Ok(AddedRoute { route: name, release_id: deployments::apply_draft(app, access, draft).await?, draft_revision })
+}
