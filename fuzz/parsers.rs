@@ -73,7 +73,7 @@ fn grading(bytes: &[u8]) {
 /// The input in each format and for each other: as a request, as a whole reply, and as a stream with an event on each
 /// line.
 fn providers(bytes: &[u8]) {
-    let parsed = serde_json::from_slice(bytes).unwrap_or_default();
+    let parsed: serde_json::Value = serde_json::from_slice(bytes).unwrap_or_default();
     Format::of_request(&parsed);
     LoggedReply::read(&parsed);
     for &from in Format::ALL {

@@ -108,7 +108,8 @@ fn in_outgoing_format(binding: &Binding, request: ChatRequest) -> Result<ChatReq
     let to = format_for(binding, &chat);
     if let Some(Uncarried(what)) = lost {
         let (label, from, what) = (binding.dialect.preset().label, from.label(), text::preview(&what));
-        let detail = format!("{label} cannot take {what}, which only {from} has. Remove it from the request or route.");
+        let detail =
+            format!("{label} cannot take {what} from a request in {from}. Remove it from the request or route.");
         return Err(Refusal::new(Code::RequestNotSupported, detail));
     }
     if from == to { Ok(chat) } else { pivot::from_chat(chat, to).map_err(|what| refuse(to, what)) }
