@@ -14,6 +14,7 @@ use switchproof_domain::{
         },
     },
     releases::configuration::{ANY_ROUTE, Route},
+    traffic::fallback,
 };
 use tokio::time::timeout;
 
@@ -48,6 +49,9 @@ pub async fn serve(
     let mut unused = Some(request);
     let answering = exchange.first_answer(&requested, &targets, record, |target, connection, has_next| {
         let request = unused.take().map_or_else(|| ChatRequest::read(format, &body), Ok)?;
+        if target.connection_id != targets[0].connection_id {
+            fallback::require_portable(&request)?;
+        }
         let resolved = target.resolve(request)?;
         let request = wire::prepare(&connection.binding, resolved.request, Use::Live)?;
         let is_native = format == Format::Messages && request.format == format;

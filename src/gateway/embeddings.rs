@@ -4,6 +4,7 @@ use axum::http::HeaderMap;
 use switchproof_domain::{
     limits,
     providers::call::{CallError, Effect, Reason},
+    refusal::{Code, Refusal},
     text::to_json,
     traffic::embeddings::{self, Embedded, EmbeddingRoute},
 };
@@ -36,6 +37,17 @@ pub async fn serve(exchange: &Exchange<'_>, body: &[u8], record: &mut PendingRec
     answering.await
 }
 
+/// Embeddings have a limit of their own, so the sentence about an answer's would mislead.
+fn unread(error: CallError) -> Failure {
+    if error.reason != Reason::AnswerTooLarge {
+        return error.into();
+    }
+    let detail = format!("There was no room for the embeddings, so send fewer inputs at once. {}", error.message);
+    let mut failure = Failure::from(Refusal::new(Code::LimitExceeded, detail));
+    failure.effect = error.effect;
+    failure
+}
+
 struct EmbeddingCall(Vec<u8>);
 
 impl Call for EmbeddingCall {
@@ -50,7 +62,7 @@ impl Call for EmbeddingCall {
         // A batch of vectors can be far larger than an answer, so it counts against the node's memory.
         let memory = exchange.app.live_memory.empty_claim();
         let has_room = |bytes| limits::EMBEDDINGS.check(bytes).and_then(|()| memory.grow_to(bytes));
-        let reply = endpoint.read_within(response, has_room).await?;
+        let reply = endpoint.read_within(response, has_room).await.map_err(unread)?;
         Failure::require_success(&endpoint, &reply)?;
         let embedded = Embedded::read(&reply.body).ok_or_else(|| CallError {
             reason: Reason::UnreadableReply,

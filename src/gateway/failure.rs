@@ -61,7 +61,7 @@ impl From<CallError> for Failure {
 
 impl Failure {
     fn from_call(error: CallError, status: StatusCode) -> Self {
-        let is_down = fallback::is_down(&error);
+        let is_down = fallback::is_down(&error, status.as_u16());
         let CallError { reason, effect, message } = error;
         let (code, message) = (reason.as_str(), format!("The call failed: {}. {message}", reason.sentence()));
         let error = Box::new(json!({ "message": message, "type": error_type(status), "param": null, "code": code }));

@@ -21,6 +21,8 @@ const GENERATING_MEMBERS: [&str; 9] = [
 ];
 /// English takes about four bytes a token, and code and most other languages fewer.
 const BYTES_PER_TOKEN: usize = 3;
+/// A model's chat template adds about this many.
+const TOKENS_PER_REQUEST: usize = 32;
 const TOKENS_PER_MESSAGE: usize = 4;
 /// This is about what a large image takes.
 const TOKENS_PER_ATTACHMENT: usize = 1600;
@@ -41,6 +43,7 @@ pub fn estimate(request: &ChatRequest) -> usize {
     let parts = request.messages().iter().filter_map(|message| message.get("content").and_then(Value::as_array));
     let attachments = parts.flatten().filter(|part| part["type"] != "text").count();
     (text + schemas).div_ceil(BYTES_PER_TOKEN)
+        + TOKENS_PER_REQUEST
         + request.messages().len() * TOKENS_PER_MESSAGE
         + attachments * TOKENS_PER_ATTACHMENT
 }

@@ -1,5 +1,8 @@
 use serde_json::{Value, json};
-use switchproof::app::traffic::{metering, serving};
+use switchproof::app::{
+    NodeLimits,
+    traffic::{metering, serving},
+};
 use switchproof_domain::{refusal::Code, team::access::Role};
 
 use super::{Live, ask, connect};
@@ -64,6 +67,17 @@ async fn moving_the_default_route_does_not_take_embeddings_along() {
     let refused = embed(&live, "never-seen").await;
     assert!(refused.status == 400 && refused.text.contains("“Other” has no embeddings"), "{}", refused.text);
     assert_eq!((live.provider.count(), other.count()), (2, 0));
+}
+
+#[tokio::test]
+async fn vectors_may_be_larger_than_an_answer_but_not_than_the_memory() {
+    let limits = NodeLimits { live_bytes: 8 << 20, ..NodeLimits::default() };
+    let vectors =
+        |sent: &Sent| Answer::raw(200, format!(r#"{{"data": ["{}"]}}"#, "A".repeat((5 + 2 * sent.index) << 20)));
+    let live = Live::limited(limits, vectors).await;
+    assert!(embed(&live, "vectors").await.ok().bytes.len() > 5 << 20);
+    assert!(embed(&live, "vectors").await.text.contains("send fewer inputs"));
+    assert_eq!(live.records(2).await[1]["no_price"], "charge_unknown");
 }
 
 #[tokio::test]

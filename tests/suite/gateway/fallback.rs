@@ -35,7 +35,7 @@ fn error_event() -> Answer {
 
 #[tokio::test]
 async fn a_model_that_is_down_is_stood_in_for_and_both_calls_are_recorded() {
-    let failures = [Answer::error(529), Answer::error(429), Answer::error(401), Answer::error(500), Answer::hang_up()];
+    let failures = [Answer::error(529), Answer::error(429), Answer::error(404), Answer::error(500), Answer::hang_up()];
     let script = move |sent: &Sent| failures.get(sent.index).cloned().unwrap_or(Answer::text("First").without_usage());
     let Spared { live, spare, .. } = Spared::start(script, Answer::text("Second")).await;
     for _ in 0..5 {
@@ -108,6 +108,9 @@ async fn when_both_fail_a_retry_is_invited_only_if_neither_may_have_been_charged
 #[tokio::test]
 async fn a_fallback_that_cannot_carry_the_request_leaves_the_first_error_and_says_why() {
     let Spared { live, spare, .. } = Spared::start(|_| Answer::error(529), Answer::text("Second")).await;
+    // It speaks the same format, and has never heard of that response.
+    let fallback = json!({"connection_id": connect(&live.t, "Twin", "openai", &spare.url).await, "model": "big"});
+    live.ship_routes(json!({"*": {"connection_id": live.connection, "model": "big", "fallback": fallback}})).await;
     let reply = live.post("/v1/responses", json!({"input": "Go on", "previous_response_id": "resp_1"})).await;
     assert!(reply.status == 529 && reply.text.contains("previous_response_id"), "{}", reply.text);
     assert_eq!((spare.count(), &live.records(1).await[0]["ending"]), (0, &json!("provider_failed")));

@@ -126,7 +126,7 @@ async fn tokens_are_counted_as_the_route_would_send_them_or_estimated_and_said_t
         live.ship_routes(json!({"*": route})).await;
         let reply = live.post("/v1/messages/count_tokens", question.clone()).await.ok();
         assert_eq!(reply.header("x-switchproof-estimated"), estimated);
-        assert!((70..140).contains(&reply.json()["input_tokens"].as_u64().unwrap()), "{}", reply.text);
+        assert!((70..150).contains(&reply.json()["input_tokens"].as_u64().unwrap()), "{}", reply.text);
         assert_eq!(live.provider.count(), usize::from(estimated.is_empty()));
         for sent in live.provider.sent() {
             assert_eq!(
