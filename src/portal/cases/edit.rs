@@ -143,8 +143,15 @@ async fn revise(visit: Visit, Id(id): Id<CaseId>, mut form: Form) -> Reply {
     let revising = async {
         form.catch_up(&saved(&visit, id).await?)?;
         let typed: CaseForm = form.parse()?;
-        let revision =
-            CaseRevision { expected_version: form.parse::<ExpectedVersion>()?.expected_version, case: typed.draft()? };
+        let mut case = typed.draft()?;
+        // The form puts a request's members in its own order, which alone must not make another request of it.
+        let stored = cases::get(&visit.app, &visit.access, id, None).await?.request;
+        if let Some(same) =
+            stored.filter(|stored| Outline::from_request(stored) == Outline::from_request(&case.request))
+        {
+            case.request = same;
+        }
+        let revision = CaseRevision { expected_version: form.parse::<ExpectedVersion>()?.expected_version, case };
         cases::revise(&visit.app, &visit.access, id, revision).await
     };
     match revising.await {

@@ -72,6 +72,19 @@ async fn a_conversation_is_written_refused_without_loss_and_edited() {
 }
 
 #[tokio::test]
+async fn a_case_in_another_format_is_edited_as_turns_and_saved_unchanged() {
+    let t = TestApp::start().await;
+    let person = t.person(Role::Admin, true).await;
+    let rest = r#"{"switchproof_format": "messages", "system": "Be brief.", "max_tokens": 9}"#;
+    let fields = [("route", "*"), ("role", "user"), ("text", "Hi"), ("rest", rest)];
+    let url = person.submit("/e/{env}/cases/new", &fields).await.redirect();
+    let form = person.page(&format!("{url}/edit")).await.ok();
+    assert_eq!(form.select("textarea[name=text]"), ["Be brief.", "Hi"]);
+    let saved = press(&person, &form, "Save the case", &[]).await.redirect();
+    person.page(&saved).await.shows("The case is at version 1.").shows("switchproof_format");
+}
+
+#[tokio::test]
 async fn a_bulk_mark_follows_the_filter_on_screen() {
     let t = TestApp::start().await;
     t.cases(3).await;
