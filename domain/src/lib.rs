@@ -17,6 +17,7 @@ pub mod timestamp;
 pub mod cases;
 pub mod grading;
 pub mod money;
+pub mod privacy;
 pub mod providers;
 pub mod releases;
 pub mod results;

@@ -162,6 +162,9 @@ codes! {
     ReleaseEvidenceRequired 409 "A protected environment needs a decision or a written reason for each changed route.",
     ProviderTestRequired 409 "A protected environment needs each changed model to have answered in the last 24 hours.",
 
+    // Stored content
+    ContentErased 410 "That content was erased, so it cannot be read or run again.",
+
     // Live traffic
     ProviderUnavailable 502 "The provider gave no usable answer.",
 }

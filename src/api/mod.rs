@@ -36,6 +36,7 @@ mod connections;
 pub mod framework;
 mod identity;
 pub mod metrics;
+mod privacy;
 pub mod reference;
 mod releases;
 mod results;
@@ -88,6 +89,7 @@ pub fn operations() -> Vec<Operation> {
         connections::operations,
         traffic::insights::operations,
         traffic::captures::operations,
+        privacy::operations,
     ];
     groups.into_iter().flat_map(|group| group()).collect()
 }

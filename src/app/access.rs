@@ -7,7 +7,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     salt::Salt,
     team::{
-        access::{Credential, KeyKind, Permissions, Role},
+        access::{ContentGrant, Credential, KeyKind, Permissions, Role},
         audit::AuditAction,
         membership::Level,
         permission::Permission,
@@ -92,6 +92,14 @@ pub(crate) async fn holds(
 impl Access {
     pub fn env(&self) -> EnvironmentId {
         self.scope.environment
+    }
+
+    pub fn content_grant(&self) -> Option<ContentGrant> {
+        self.content_grant_in(self.scope.gateway)
+    }
+
+    pub fn require_content(&self) -> Result<ContentGrant, Refusal> {
+        self.content_grant().ok_or_else(|| Code::ContentGrantRequired.into())
     }
 
     /// Returns the person behind an operation that a key may not carry out.

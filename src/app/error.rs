@@ -2,7 +2,7 @@
 
 use switchproof_domain::refusal::{Code, Refusal};
 
-use crate::store::errors;
+use crate::store::{cases::contents::Unreadable, errors};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -19,6 +19,15 @@ pub enum Error {
 impl From<Code> for Error {
     fn from(code: Code) -> Self {
         Self::Refused(code.into())
+    }
+}
+
+impl From<Unreadable> for Error {
+    fn from(unreadable: Unreadable) -> Self {
+        match unreadable {
+            Unreadable::Erased => Code::ContentErased.into(),
+            Unreadable::Missing => Self::Internal(unreadable.into()),
+        }
     }
 }
 

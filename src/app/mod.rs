@@ -11,6 +11,7 @@ mod state;
 pub mod cases;
 pub mod grading;
 pub mod money;
+pub mod privacy;
 pub mod providers;
 pub mod releases;
 pub mod results;

@@ -1,6 +1,10 @@
 //! What every operation shares: the database, the clock and the way to providers.
 
-use std::{ops::Deref, path::PathBuf, sync::Arc};
+use std::{
+    ops::Deref,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicI64},
+};
 
 use dashmap::DashMap;
 use ipnet::IpNet;
@@ -79,9 +83,10 @@ pub struct Shared {
     pub(crate) ended_runs: EndedRuns,
     /// These are kept by the revision of a gateway's cases, since counting reads every one of them.
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
-    /// Dataset versions never change, so those in use are kept.
-    pub(super) examples: Cache<(DatasetId, i64, Digest), Arc<Examples>>,
+    /// Only an erasure changes a dataset version, so those in use are kept, under the count of erasures.
+    pub(super) examples: Cache<((DatasetId, i64, Digest), i64), Arc<Examples>>,
     pub(super) sample_shapes: Cache<(EnvironmentId, CaseSet), Arc<SampleShape>>,
+    pub(crate) erasures_seen: AtomicI64,
     /// Tells this node's runner that there is work. Other nodes find it by polling.
     pub run_queued: Notify,
     /// Asks background work to wind down.
@@ -128,6 +133,7 @@ impl App {
             facets: Cache::new(CACHED_FACETS),
             examples: Cache::new(CACHED_DATASETS),
             sample_shapes: Cache::new(CACHED_SAMPLE_SHAPES),
+            erasures_seen: AtomicI64::new(0),
             run_queued: Notify::new(),
             stopping: CancellationToken::new(),
             cut_short: CancellationToken::new(),

@@ -29,17 +29,30 @@ pub fn run(Verify { bundle }: Verify) -> anyhow::Result<ExitCode> {
     Ok(if verification.holds() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+fn list(text: &mut String, items: &[String]) -> std::fmt::Result {
+    for item in items.iter().take(MOST_NAMED) {
+        writeln!(text, "           - {item}")?;
+    }
+    if items.len() > MOST_NAMED {
+        writeln!(text, "           - and {} more", items.len() - MOST_NAMED)?;
+    }
+    Ok(())
+}
+
 fn describe(verification: &Verification) -> Result<String, std::fmt::Error> {
-    let Verification { bundle, checks } = verification;
+    let Verification { bundle, checks, unchecked } = verification;
     let mut text = format!("{} ({})\n\n", preview(&bundle.title), bundle.run_id);
     for check in checks {
         writeln!(text, "  {:<9}{}", if check.altered.is_empty() { "ok" } else { "ALTERED" }, check.name)?;
-        for altered in check.altered.iter().take(MOST_NAMED) {
-            writeln!(text, "           - {altered}")?;
-        }
-        if check.altered.len() > MOST_NAMED {
-            writeln!(text, "           - and {} more", check.altered.len() - MOST_NAMED)?;
-        }
+        list(&mut text, &check.altered)?;
+    }
+    if !unchecked.is_empty() {
+        writeln!(
+            text,
+            "  {:<9}These could not be worked out again, and are taken as the bundle gives them:",
+            "ERASED"
+        )?;
+        list(&mut text, unchecked)?;
     }
     if !verification.holds() {
         return Ok(text + "\nThis bundle was altered. Do not rely on its figures.\n");

@@ -55,6 +55,7 @@ mod grading;
 mod home;
 mod middleware;
 mod money;
+mod privacy;
 mod providers;
 mod releases;
 mod reply;
@@ -98,6 +99,7 @@ fn pages() -> Router<App> {
         home::routes(),
         money::budget::routes(),
         money::ledger_entry::routes(),
+        privacy::routes(),
         providers::bounds::routes(),
         providers::connections::routes(),
         releases::configuration::routes(),

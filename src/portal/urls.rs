@@ -68,6 +68,7 @@ pages! {
     members() "/settings/members",
     keys() "/settings/keys",
     environments() "/settings/environments",
+    data() "/settings/data",
     audit() "/settings/audit",
     account() "/account",
     api_reference() "/api",

@@ -12,6 +12,7 @@ pub mod transfer;
 pub mod cases;
 pub mod grading;
 pub mod money;
+pub mod privacy;
 pub mod providers;
 pub mod releases;
 pub mod results;

@@ -1,9 +1,10 @@
-//! Deletes captured requests and the answers to forms once their retention has ended, and stores keys' last use.
+//! Removes whatever is past its retention, and stores keys' last use.
 
 use std::time::Duration;
 
 use crate::app::{
     App,
+    privacy::retention,
     team::{form_sends, keys},
     traffic::{captures, serving},
 };
@@ -22,6 +23,9 @@ pub async fn keep_sweeping(app: App) {
         }
         if let Err(error) = form_sends::sweep(&app).await {
             tracing::warn!(%error, "cannot delete the answers to old forms");
+        }
+        if let Err(error) = retention::sweep(&app).await {
+            tracing::warn!(%error, "cannot remove expired run content and traffic records");
         }
         tokio::time::sleep(SWEEP_EVERY).await;
     }

@@ -26,7 +26,7 @@ async fn decided() -> (Rig, RunRef) {
     (rig, run)
 }
 
-fn verify(bundle: &str) -> (Option<i32>, String) {
+pub fn verify(bundle: &str) -> (Option<i32>, String) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bundle).unwrap();
     let output = Command::new(env!("CARGO_BIN_EXE_switchproof")).arg("verify").arg(file.path()).output().unwrap();

@@ -23,6 +23,7 @@ mod gateway;
 mod logs;
 mod operations;
 mod permissions;
+mod privacy;
 mod providers;
 mod running;
 mod teams;

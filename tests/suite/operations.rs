@@ -29,7 +29,7 @@ pub fn closed_pipe() -> Stdio {
     std::io::pipe().unwrap().1.into()
 }
 
-async fn succeeds(mut command: Command) {
+pub async fn succeeds(mut command: Command) {
     let output = command.output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
@@ -43,7 +43,10 @@ pub async fn is_refused(mut command: Command, saying: &str) {
 const SERVE: &[&str] = &["serve", "--listen=127.0.0.1:0", "--allow-private-host=127.0.0.1", "--log-format=json"];
 
 /// The process, its address, and its whole log once it has ended.
-async fn serve(data_dir: &Path, database_url: Option<&str>) -> (Child, String, tokio::task::JoinHandle<Vec<String>>) {
+pub async fn serve(
+    data_dir: &Path,
+    database_url: Option<&str>,
+) -> (Child, String, tokio::task::JoinHandle<Vec<String>>) {
     let mut child = switchproof(SERVE, data_dir, database_url).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
     let first = lines.next_line().await.unwrap().unwrap();

@@ -11,11 +11,13 @@ use crate::{
     digest::Digest,
     id::{CaseId, ContentId},
     limits::{self, HIGHEST_SAMPLE_LIMIT},
+    privacy::{content_use::Origin, notice},
     providers::chat::ChatRequest,
     refusal::{Code, Refusal},
     require,
     salt::Salt,
     text::{self, grouped},
+    timestamp::Timestamp,
 };
 
 /// An example as it is given.
@@ -77,9 +79,14 @@ pub struct Example {
     /// Names the notes, when they are not the case's own.
     pub notes_id: Option<ContentId>,
     pub expected_digest: Option<Digest>,
+    pub erased: bool,
 }
 
 impl Example {
+    pub fn made_from(&self) -> Origin {
+        self.case_id().map_or(Origin::Example(self.source_digest), Origin::Case)
+    }
+
     pub fn case_id(&self) -> Option<CaseId> {
         self.case.map(|(case, _)| case)
     }
@@ -89,11 +96,12 @@ impl Example {
     }
 }
 
-/// Applies a change. Each added example replaces any with its name or its test case.
+/// Applies a change. Each added example replaces any with its name or its test case, and erased ones drop out.
 pub fn edited(mut examples: Vec<Example>, added: Vec<Example>, removed: &[String]) -> Vec<Example> {
     let items: HashSet<_> = added.iter().map(|example| &example.item_id).chain(removed).collect();
     let cases: HashSet<_> = added.iter().filter_map(Example::case_id).collect();
     examples.retain(|old| !items.contains(&old.item_id) && !old.case_id().is_some_and(|case| cases.contains(&case)));
+    examples.retain(|old| !old.erased);
     examples.extend(added);
     examples
 }
@@ -124,6 +132,14 @@ impl Examples {
         let detail = || format!("A dataset can hold at most {} examples.", grouped(HIGHEST_SAMPLE_LIMIT));
         require!(count as i64 <= HIGHEST_SAMPLE_LIMIT, Refusal::new(Code::LimitExceeded, detail()));
         Ok(())
+    }
+
+    pub fn erase(&mut self, origins: &HashSet<Origin>, now: Timestamp) {
+        for example in self.0.iter_mut().filter(|example| origins.contains(&example.made_from())) {
+            example.erased = true;
+            example.preview = notice(now);
+            example.expected_label = None;
+        }
     }
 
     pub fn all(&self) -> &[Example] {

@@ -7,11 +7,13 @@ use crate::{
     digest::Digest,
     id::CaseId,
     limits::{self, HIGHEST_SAMPLE_LIMIT},
+    privacy::notice,
     refusal::{Code, Refusal},
     require,
     salt::Salt,
     stored::twin::Storable,
-    text::{grouped, to_json},
+    text::{counted, grouped, to_json},
+    timestamp::Timestamp,
 };
 
 words! {
@@ -34,9 +36,16 @@ pub struct SampleCase {
     /// else.
     pub tags_pinned: bool,
     pub served: Option<ServedPin>,
+    pub erased: bool,
 }
 
 impl SampleCase {
+    /// Only its label is kept here. The rest of its content is erased where it is stored.
+    pub fn erase(&mut self, now: Timestamp) {
+        self.erased = true;
+        self.key.label = self.key.label.as_ref().map(|_| notice(now));
+    }
+
     /// Lists its request and the parts of its answer key that are kept as content.
     pub fn content(&self) -> impl Iterator<Item = Digest> + use<> {
         [Some(self.source_digest), self.key.notes(), self.key.expected].into_iter().flatten()
@@ -132,6 +141,7 @@ impl Sample {
                 tags: _,
                 tags_pinned: _,
                 served: _,
+                erased: _,
             } = case;
             (case_id, case_version, route, source_digest, key.to_stored(), salt, critical)
         });
@@ -142,6 +152,16 @@ impl Sample {
         let served = self.0.iter().filter_map(|case| Some((case.case_id, case.served.as_ref()?.to_stored())));
         let served: BTreeMap<_, _> = served.collect();
         if served.is_empty() { digest } else { Digest::of(to_json(&(digest, served))) }
+    }
+
+    pub fn require_none_erased(&self) -> Result<(), Refusal> {
+        let erased = self.0.iter().filter(|case| case.erased).count();
+        let detail = format!(
+            "This sample holds {}. Publish a new version of the sample, which leaves out what was erased.",
+            counted(erased, "erased case")
+        );
+        require!(erased == 0, Refusal::new(Code::ContentErased, detail).at("sample_set_version"));
+        Ok(())
     }
 
     pub fn tags_by_case(&self) -> BTreeMap<CaseId, BTreeSet<&str>> {

@@ -57,6 +57,12 @@ impl RunRecord {
         record
     }
 
+    /// Gives it the digest that it had before some of what that covers was erased.
+    #[must_use]
+    pub fn with_digest(self, kept: Option<Digest>) -> Self {
+        Self { digest: kept.map(OnceLock::from).unwrap_or_default(), ..self }
+    }
+
     fn insert(&mut self, cell: Cell) {
         if let Some(pair) = case_index(cell.slot).and_then(|index| self.cells.get_mut(index)) {
             let arm = cell.slot.arm.index();
@@ -77,7 +83,7 @@ impl RunRecord {
 
     /// The digest covers the sample's salts too, so that a reader without the content grant cannot test guesses at
     /// short answers.
-    fn digest(&self) -> Digest {
+    pub fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| {
             let covered = (self.plan.digest(), self.sample.to_stored(), self.cells.to_stored());
             match self.planted.is_empty() {

@@ -30,6 +30,8 @@ use crate::{
 pub struct Verification {
     pub bundle: Bundle,
     pub checks: Vec<Verified>,
+    /// This names what could not be worked out again, because its content was erased.
+    pub unchecked: Vec<String>,
 }
 
 pub struct Verified {
@@ -65,15 +67,33 @@ pub fn verify(file: &[u8]) -> Result<Verification, Refusal> {
         let agrees = bundle.assessment.stopping == assessment.stopping;
         checks.push(check("Where it stopped", [(agrees, "the order, the cases that were run or why it stopped")]));
     }
-    checks.extend(bundle.evidence.iter().flat_map(|bundled| check_evidence(&bundle, bundled)));
-    Ok(Verification { bundle, checks })
+    let mut unchecked = Vec::new();
+    checks.extend(bundle.evidence.iter().flat_map(|bundled| check_evidence(&bundle, bundled, &mut unchecked)));
+    Ok(Verification { bundle, checks, unchecked })
 }
 
-fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
-    let BundledEvidence { plan, configurations, salt, sample, cells, reviews, unpriced, contents } = bundled;
-    let record = RunRecord::new(plan.clone(), sample.clone(), cells.clone(), BTreeSet::new());
-    let evidence = Evidence::new(Arc::new(record), reviews.clone());
-    let ended = || evidence.slots().filter_map(|(slot, case)| Some((case, evidence.cell(slot)?)));
+/// Takes the digest from before an erasure only if what is left no longer gives it, and then says so.
+fn record(bundled: &BundledEvidence, unchecked: &mut Vec<String>) -> RunRecord {
+    let mut sample = bundled.sample.clone();
+    sample.0.iter_mut().for_each(|case| case.erased = false);
+    let record = RunRecord::new(bundled.plan.clone(), sample, bundled.cells.clone(), BTreeSet::new());
+    let lost = bundled.digest_before_erasure.filter(|before| *before != record.digest());
+    unchecked.extend(lost.map(|_| "the digest of the sample and the cells, which covered erased text".to_owned()));
+    record.with_digest(lost)
+}
+
+fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence, unchecked: &mut Vec<String>) -> [Verified; 6] {
+    let BundledEvidence { plan, configurations, salt, sample, cells, reviews, unpriced, contents, erased, .. } =
+        bundled;
+    let evidence = Evidence::new(Arc::new(record(bundled, unchecked)), reviews.clone());
+    let has_lost_a_label = !unchecked.is_empty() && sample.0.iter().any(|case| case.erased);
+    let ended = evidence.slots().filter_map(|(slot, _)| Some((sample.case(slot.ordinal)?, evidence.cell(slot)?)));
+    let (unreadable, readable): (Vec<_>, Vec<_>) =
+        ended.partition(|(case, cell)| case.erased || cell.said().is_some_and(|digest| erased.contains_key(&digest)));
+    let (gone, named): (Vec<_>, Vec<_>) =
+        named_contents(&evidence).partition(|(digest, _)| erased.contains_key(digest));
+    unchecked.extend(unreadable.iter().map(|(_, cell)| format!("the verdict of {}", cell.slot)));
+    unchecked.extend(gone.into_iter().map(|(_, what)| format!("the digest of {what}")));
 
     let intact: BTreeSet<_> = contents
         .iter()
@@ -87,7 +107,10 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
     let by_slot: BTreeMap<_, _> = cells.iter().map(|cell| (cell.slot, cell)).collect();
     let grader = plan.scorer.grader().ok();
     let pins = [
-        (sample.digest() == plan.sample_digest, "the sample: a case, an answer key or a critical mark"),
+        (
+            has_lost_a_label || sample.digest() == plan.sample_digest,
+            "the sample: a case, an answer key or a critical mark",
+        ),
         (plan.format == bundle.format, "the format"),
         (plan.scorer.kind() == plan.rule.kind && grader.is_some(), "the scorer"),
         (plan.rule == bundle.rule, "the rule"),
@@ -95,7 +118,7 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
         (is_pinned(Arm::Baseline), "the baseline's configuration"),
         (is_pinned(Arm::Candidate), "the candidate's configuration"),
     ];
-    let verdicts = ended().map(|(case, cell)| {
+    let verdicts = readable.into_iter().map(|(case, cell)| {
         let holds = grader.as_ref().is_none_or(|grader| free_checks_hold(grader, case, cell, bundled));
         (holds, format!("the label verdict of {}", cell.slot))
     });
@@ -112,7 +135,7 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence) -> [Verified; 6] {
     let charges = paid.map(|(case, cell)| (charges_hold(case, cell, bundled), format!("a charge of {}", cell.slot)));
     let total = (bundle.cost == Some(Cost::from_evidence(&evidence, *unpriced)), "the cost's totals".to_owned());
     [
-        check("Content digests", named_contents(&evidence).map(|(digest, what)| (intact.contains(&digest), what))),
+        check("Content digests", named.into_iter().map(|(digest, what)| (intact.contains(&digest), what))),
         check("Pins", pins),
         check("Verdicts", verdicts.chain(orders).chain(summary)),
         check("Charges", charges),

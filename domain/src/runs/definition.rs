@@ -93,6 +93,9 @@ impl DefinitionSelection {
 
     /// Checks it against the examples of the dataset version that it names.
     pub fn check(&self, kind: ComparisonKind, examples: &Examples) -> Result<(), Refusal> {
+        let detail =
+            "That version of the dataset holds erased examples. Publish its next version, which leaves them out.";
+        require!(examples.all().iter().all(|example| !example.erased), Refusal::new(Code::ContentErased, detail));
         let detail = format!("Version {} of that dataset has the digest {}.", self.dataset.version, examples.digest());
         require!(examples.digest() == self.dataset.digest, Refusal::new(Code::VersionConflict, detail).at("dataset"));
         let needs_key = self.scorer.judge.as_ref().is_none_or(|judge| judge.needs_notes());

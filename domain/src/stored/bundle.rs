@@ -143,6 +143,12 @@ pub struct BundledEvidence {
     pub reviews: Vec<Review>,
     #[serde(with = "twin")]
     pub unpriced: Unpriced,
+    /// This says when each content that is missing here was erased.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub erased: BTreeMap<Digest, Timestamp>,
+    /// The sample and the cells had this digest before a label or a field's name was erased from them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest_before_erasure: Option<Digest>,
     /// This stays the last member of a bundle, so that [`BundleWriter`] can add it piece by piece.
     pub contents: BTreeMap<Digest, BundledContent>,
 }

@@ -41,6 +41,7 @@ twin! {
     since V2 {
         tags_pinned: bool,
         served: Option<StoredServedPin>,
+        erased: bool,
     }
 }
 
@@ -93,5 +94,6 @@ twin! {
     }
     since V2 {
         expected_digest: Option<Digest>,
+        erased: bool,
     }
 }

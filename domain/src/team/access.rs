@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::permission::Permission;
 use crate::{
     digest::Digest,
-    id::UserId,
+    id::{GatewayId, UserId},
     refusal::{Code, Refusal},
     require,
 };
@@ -66,11 +66,16 @@ pub struct Permissions(pub BTreeSet<Permission>);
 
 /// Proof that stored content may be read. The store hands out no content without one.
 #[derive(Clone, Copy, Debug)]
-pub struct ContentGrant(());
+pub struct ContentGrant(Option<GatewayId>);
 
 impl ContentGrant {
     /// Reads content that goes to a provider or a rule, and never to the caller.
-    pub const UNSEEN: Self = Self(());
+    pub const UNSEEN: Self = Self(None);
+
+    /// Returns the gateway whose content it reads. An unseen read takes any gateway's copy of the same bytes.
+    pub fn gateway(self) -> Option<GatewayId> {
+        self.0
+    }
 }
 
 impl Permissions {
@@ -104,12 +109,8 @@ impl Permissions {
         }
     }
 
-    pub fn content_grant(&self) -> Option<ContentGrant> {
-        self.has(Permission::ContentRead).then_some(ContentGrant(()))
-    }
-
-    pub fn require_content(&self) -> Result<ContentGrant, Refusal> {
-        self.content_grant().ok_or_else(|| Code::ContentGrantRequired.into())
+    pub fn content_grant_in(&self, gateway: GatewayId) -> Option<ContentGrant> {
+        self.content(ContentGrant(Some(gateway)))
     }
 
     /// Withholds content, or a digest of it, from a reader without the grant.

@@ -31,6 +31,7 @@ words! {
         ChangedEvidenceAccepted,
         ReleaseRolledBack,
         ContentExported,
+        ContentErased,
         AuditExported,
     }
 }

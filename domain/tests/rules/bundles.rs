@@ -50,6 +50,8 @@ fn bundle() -> Bundle {
             cells,
             reviews: Vec::new(),
             unpriced: Unpriced::default(),
+            erased: Default::default(),
+            digest_before_erasure: None,
             contents: contents.map(|bytes| (Digest::of(&bytes), BundledContent::new(bytes))).into(),
         }),
     }

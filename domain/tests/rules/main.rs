@@ -7,6 +7,7 @@ mod grading;
 mod logs;
 mod outcome;
 mod pace;
+mod privacy;
 mod prompts;
 mod proposal;
 mod providers;

@@ -60,6 +60,7 @@ pub fn sample(cases: i64) -> Sample {
         critical: false,
         tags: Vec::new(),
         tags_pinned: false,
+        erased: false,
         served: None,
     };
     Sample((1..=cases).map(case).collect())

@@ -32,6 +32,7 @@ pub fn operations() -> Vec<Operation> {
             .created()
             .about("Publish a sample. The same selection, in any order, answers with the version that holds it.")
             .refuses(&[
+                Code::ContentErased,
                 Code::SampleSetEmpty,
                 Code::SampleSetTooLarge,
                 Code::SampleCaseNotFound,

@@ -31,7 +31,7 @@ pub async fn create(app: &App, access: &Access, bytes: &[u8]) -> Result<ContentO
     limits::REQUEST.check(bytes.len())?;
     let content = Content::new(bytes);
     let mut tx = app.db.write().await?;
-    contents::put(&mut tx, &[&content]).await?;
+    contents::put(&mut tx, access.scope.gateway, &[&content]).await?;
     let content_id = content_objects::register(&mut tx, access.env(), content.digest, new_id()).await?;
     tx.commit().await?;
     Ok(ContentObject { content_id, size_bytes: bytes.len(), digest: access.content(content.digest) })
@@ -46,7 +46,12 @@ pub async fn read(app: &App, access: &Access, id: ContentId) -> Result<Vec<u8>> 
 }
 
 /// Stores a note, rationale or reason exactly as written, unless it is blank.
-pub(crate) async fn store_note(tx: &mut Tx, field: &str, note: Option<&str>) -> Result<Option<Digest>> {
+pub(crate) async fn store_note(
+    tx: &mut Tx,
+    access: &Access,
+    field: &str,
+    note: Option<&str>,
+) -> Result<Option<Digest>> {
     limits::NOTE.check(note.map_or(0, str::len)).map_err(|refusal| refusal.at(field))?;
-    Ok(contents::put_text(tx, note).await?)
+    Ok(contents::put_text(tx, access.scope.gateway, note).await?)
 }

@@ -14,6 +14,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     team::permission::Permission,
+    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
@@ -40,6 +41,9 @@ pub struct CaseDetail {
     /// Versions run from 1 up to this one.
     pub current_version: i64,
     pub archived: bool,
+    /// An erased case has no content, and cannot be used or restored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erased_at: Option<Timestamp>,
     pub content_withheld: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<ChatRequest>,
@@ -105,6 +109,7 @@ async fn detail(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) 
         summary: CaseSummary::for_reader(access, &case, read_tags(tx, id).await?),
         current_version: case.current_version,
         archived: case.archived,
+        erased_at: case.erased_at,
         content_withheld: access.content_grant().is_none(),
         request: None,
         source_digest: None,
@@ -112,10 +117,10 @@ async fn detail(tx: &mut Tx, access: &Access, id: CaseId, version: Option<i64>) 
         expected: None,
         served: None,
     };
-    if let Some(grant) = access.content_grant() {
+    if let Some(grant) = access.content_grant().filter(|_| case.erased_at.is_none()) {
         let content = case.content(grant);
         let texts = contents::read(tx, grant, &content.digests()).await?;
-        detail.request = Some(ChatRequest::from_bytes(texts.bytes(content.source_digest)?)?);
+        detail.request = Some(texts.shown_request(content.source_digest)?);
         detail.source_digest = Some(content.source_digest);
         detail.expected = texts.shown(content.expected_digest);
         detail.reference_notes = texts.shown(content.notes_digest);
@@ -136,6 +141,7 @@ pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevisi
     let mut tx = app.db.write().await?;
     cases::lock(&mut tx, gateway).await?;
     let current = find(&mut tx, access, id, None).await?;
+    current.require_not_erased()?;
     require!(current.current_version == revision.expected_version, Code::VersionConflict);
     if let Some(pin) = current.content(grant).served.clone().filter(|_| case.served.is_none()) {
         let bytes = contents::read(&mut tx, grant, &[pin.answer]).await?.bytes(pin.answer)?.to_vec();
@@ -143,7 +149,7 @@ pub async fn revise(app: &App, access: &Access, id: CaseId, revision: CaseRevisi
     }
     if !current.is_same_as(grant, &case) {
         let revised = NewCase { id, fingerprint: case.fingerprint(salt(access)), case: &case };
-        saving::revise(&mut tx, &revised, current.current_version + 1, app.now()).await?;
+        saving::revise(&mut tx, gateway, &revised, current.current_version + 1, app.now()).await?;
     }
     marks::set_critical(&mut tx, &[id], case.critical).await?;
     marks::clear_tags(&mut tx, &[id]).await?;

@@ -162,7 +162,7 @@ pub async fn replace(app: &App, access: &Access, id: ScorerId, controls: &Contro
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.write().await?;
     let earlier = lookup::scorer(&mut tx, access, id).await?.controls_digest.ok_or_else(not_a_judge)?;
-    let digest = keep(&mut tx, controls).await?;
+    let digest = keep(&mut tx, access, controls).await?;
     if digest != earlier {
         store::grading::scorers::set_controls(&mut tx, id, digest, app.now()).await?;
     }
@@ -171,10 +171,10 @@ pub async fn replace(app: &App, access: &Access, id: ScorerId, controls: &Contro
 }
 
 /// Stores controls as content, and returns their digest.
-pub(super) async fn keep(tx: &mut Tx, controls: &Controls) -> Result<Digest> {
+pub(super) async fn keep(tx: &mut Tx, access: &Access, controls: &Controls) -> Result<Digest> {
     controls.validate()?;
     let content = Content::new(controls.to_stored_json());
-    store::cases::contents::put(tx, &[&content]).await?;
+    store::cases::contents::put(tx, access.scope.gateway, &[&content]).await?;
     Ok(content.digest)
 }
 
@@ -211,6 +211,9 @@ fn not_a_judge() -> Refusal {
 async fn stored_controls(tx: &mut Tx, row: &ScorerRow) -> Result<Controls> {
     let digest = row.controls_digest.ok_or_else(not_a_judge)?;
     let contents = store::cases::contents::read(tx, ContentGrant::UNSEEN, &[digest]).await?;
+    if contents.is_erased(digest) {
+        return Ok(Controls::default());
+    }
     Ok(Controls::from_stored_json(contents.bytes(digest)?).context("a judge's stored controls are unreadable")?)
 }
 

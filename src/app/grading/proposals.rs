@@ -106,7 +106,9 @@ async fn shape(
             (cases, unread) = unread.split_at(next_batch_len(tx, unread.iter().map(digests)).await?);
             let contents =
                 store::cases::contents::read(tx, grant, &cases.iter().flat_map(digests).collect_vec()).await?;
-            for (request, key) in cases {
+            for (request, key) in
+                cases.iter().filter(|case| !digests(case).into_iter().any(|digest| contents.is_erased(digest)))
+            {
                 let material = CaseMaterial {
                     request: Some(ChatRequest::from_bytes(contents.bytes(*request)?)?),
                     label: key.label.clone(),

@@ -132,7 +132,7 @@ async fn save(
             let scorer = Scorer::from_checks(new.checks, Some(pin_judge(choice, &catalog, app.now())?))?;
             let controls_digest = match (controls, earlier_controls) {
                 (None, Some(digest)) => digest,
-                (controls, _) => controls::keep(tx, &controls.unwrap_or_default()).await?,
+                (controls, _) => controls::keep(tx, access, &controls.unwrap_or_default()).await?,
             };
             (scorer, Some(controls_digest))
         }

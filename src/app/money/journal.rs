@@ -10,7 +10,7 @@ use std::{
 
 use itertools::Itertools;
 use switchproof_domain::{
-    id::AllocationId,
+    id::{AllocationId, GatewayId},
     money::{
         ledger::{Call, CallKey, Charge},
         paid_call::PaidCall,
@@ -19,6 +19,7 @@ use switchproof_domain::{
     runs::{cell::Cell, slot::Slot},
     timestamp::Timestamp,
 };
+use tokio::sync::OnceCell;
 
 use crate::{
     provider::{Endpoint, Providers},
@@ -30,6 +31,8 @@ use crate::{
 /// Entries replace each other and writing them twice is harmless, so a failed commit is simply tried again.
 pub(crate) struct Journal {
     allocation: AllocationId,
+    /// The allocation's gateway owns the content. It is looked up at the first write.
+    owner: OnceCell<GatewayId>,
     calls: BTreeMap<CallKey, Call>,
     cells: BTreeMap<Slot, Cell>,
     contents: Vec<Content>,
@@ -51,7 +54,13 @@ pub(crate) struct FinishedCall {
 
 impl Journal {
     pub fn new(allocation: AllocationId) -> Self {
-        Self { allocation, calls: BTreeMap::new(), cells: BTreeMap::new(), contents: Vec::new() }
+        Self {
+            allocation,
+            owner: OnceCell::new(),
+            calls: BTreeMap::new(),
+            cells: BTreeMap::new(),
+            contents: Vec::new(),
+        }
     }
 
     pub fn allocation(&self) -> AllocationId {
@@ -83,7 +92,8 @@ impl Journal {
     }
 
     pub async fn write(&self, tx: &mut Tx) -> store::Result<()> {
-        store::cases::contents::put(tx, &self.contents.iter().collect_vec()).await?;
+        let owner = *self.owner.get_or_try_init(|| store::money::allocations::gateway(tx, self.allocation)).await?;
+        store::cases::contents::put(tx, owner, &self.contents.iter().collect_vec()).await?;
         store::runs::cells::save(tx, self.allocation, &self.cells.values().collect_vec()).await?;
         store::money::calls::save(tx, self.allocation, &self.calls.values().collect_vec()).await
     }

@@ -78,7 +78,7 @@ async fn record(
     let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
     let allocation = budget::find(&mut tx, access, id).await?;
     require!(allocation.closed_at.is_some(), Code::ComparisonRunNotTerminal);
-    let note = store_note(&mut tx, "note", Some(&invoice.note)).await?;
+    let note = store_note(&mut tx, access, "note", Some(&invoice.note)).await?;
     let note =
         note.ok_or_else(|| Refusal::invalid("Write a note that says where the amount comes from.").at("note"))?;
     let mut calls = store::money::calls::all(&mut tx, id).await?;

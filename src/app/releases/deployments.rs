@@ -260,7 +260,7 @@ async fn commit_move(app: &App, mut tx: Tx, access: &Access, release: &ReleaseRo
         release_id: release.id,
         release_number: release.number,
         kind: step.kind,
-        reason_digest: store_note(&mut tx, "reason", step.reason.as_deref()).await?,
+        reason_digest: store_note(&mut tx, access, "reason", step.reason.as_deref()).await?,
         serving_version: store::team::scopes::move_epoch(&mut tx, access.scope.workspace).await?,
         deployed_by: access.name.clone(),
         deployed_at: app.now(),

@@ -144,7 +144,7 @@ async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewRelease) -> 
         comparison_id: new.comparison.map(|citation| citation.comparison_id),
         run_id: new.comparison.map(|citation| citation.run_id),
         decision_id: new.comparison.map(|citation| citation.decision_id),
-        reason_digest: store_note(tx, "reason", new.reason.as_deref()).await?,
+        reason_digest: store_note(tx, access, "reason", new.reason.as_deref()).await?,
         created_by: access.name.clone(),
         created_at: app.now(),
         last_deployed_at: None,

@@ -147,6 +147,12 @@ fn subject(run: RunId, ordinal: i64) -> String {
     format!("{run} case {ordinal}")
 }
 
+/// Returns the run and the case that a purchase asked again, if it did.
+pub(crate) fn asked_about(subject: &str) -> Option<(RunId, i64)> {
+    let (run, ordinal) = subject.split_once(" case ")?;
+    run.parse().ok().zip(ordinal.parse().ok())
+}
+
 /// Holds all that one asking needs, so that it can go on after its caller has left.
 struct Asking {
     plan: Plan,

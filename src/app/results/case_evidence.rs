@@ -188,8 +188,7 @@ struct CaseReader {
 impl CaseReader {
     fn case(&self, case: SampledCase, verdicts: impl Iterator<Item = CellVerdict>) -> Result<CaseEvidence> {
         let sampled = verdicts::case_at(&self.evidence, case.ordinal)?;
-        let source = case.source_sha256.map(|digest| self.contents.bytes(digest)).transpose()?;
-        let source = source.map(ChatRequest::from_bytes).transpose()?;
+        let source = case.source_sha256.map(|digest| self.contents.shown_request(digest)).transpose()?;
         let expected = self.contents.shown(sampled.key.expected);
         let question = Question { request: source.as_ref(), label: sampled.key.label(), expected: expected.as_deref() };
         Ok(CaseEvidence {
@@ -206,9 +205,12 @@ impl CaseReader {
     fn cell(&self, verdict: CellVerdict, case: &SampleCase, question: &Question) -> Result<CellEvidence> {
         let cell = self.evidence.cell(verdict.slot);
         let configuration = &self.configurations[verdict.slot.arm.index()];
-        let resolved = question.request.map(|source| configuration.resolve(&case.route, source.clone())).transpose()?;
+        let as_sent = |source: &ChatRequest| match self.contents.is_erased(case.source_digest) {
+            true => Ok(source.clone()),
+            false => configuration.resolve(&case.route, source.clone()).map(|resolved| resolved.request),
+        };
         Ok(CellEvidence {
-            sent: resolved.map(|resolved| SentRequest::new(resolved.request)),
+            sent: question.request.map(as_sent).transpose()?.map(SentRequest::new),
             output: self.contents.answer_text(cell),
             provider_message: self.contents.shown(cell.and_then(Cell::failure).and_then(|(_, message)| message)),
             checks: cell.map(|cell| self.checks(cell, question)).unwrap_or_default(),
@@ -228,9 +230,10 @@ impl CaseReader {
         self.grader.kinds().zip(&cell.checks).map(explain).collect()
     }
 
-    /// Finds nothing where content is withheld.
+    /// Finds nothing where content is withheld or erased.
     fn regrade(&self, cell: &Cell, question: &Question) -> Vec<Finding> {
-        let Some(output) = cell.output() else { return Vec::new() };
+        let is_whole = self.evidence.sample().case(cell.slot.ordinal).is_some_and(|case| !case.erased);
+        let Some(output) = cell.output().filter(|_| is_whole) else { return Vec::new() };
         let Ok(bytes) = self.contents.bytes(output.digest) else { return Vec::new() };
         self.grader.grade(question, &output.answer(bytes), output.finish)
     }

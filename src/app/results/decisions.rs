@@ -104,7 +104,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
         overrides: Overrides::from_evidence(&evidence),
         action: new.action,
         evidence_digest,
-        rationale_digest: store_note(&mut tx, "rationale", new.rationale.as_deref()).await?,
+        rationale_digest: store_note(&mut tx, access, "rationale", new.rationale.as_deref()).await?,
         decided_by: access.name.clone(),
         decided_at: app.now(),
     };

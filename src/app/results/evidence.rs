@@ -1,6 +1,9 @@
 //! Loads a run's evidence. An ended run's cells never change, so the ones in use are kept in memory.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, atomic::Ordering},
+};
 
 use quick_cache::{Weighter, sync::Cache};
 use switchproof_domain::{
@@ -13,6 +16,7 @@ use switchproof_domain::{
 use crate::{
     app::{
         Access, App, Result,
+        privacy::caches,
         runs::{RunRef, lookup},
     },
     store::{self, Tx, runs::RunRow},
@@ -21,16 +25,19 @@ use crate::{
 /// A case with its two cells takes about 700 bytes, so this is about 35 MB when full.
 const CACHED_CASES: u64 = 50_000;
 
+/// A run goes with the count of erasures when it was read.
+type Key = (RunId, i64);
+
 #[derive(Clone)]
 struct ByCases;
 
-impl Weighter<RunId, Arc<RunRecord>> for ByCases {
-    fn weight(&self, _: &RunId, record: &Arc<RunRecord>) -> u64 {
+impl Weighter<Key, Arc<RunRecord>> for ByCases {
+    fn weight(&self, _: &Key, record: &Arc<RunRecord>) -> u64 {
         record.case_count() as u64
     }
 }
 
-pub struct EndedRuns(Cache<RunId, Arc<RunRecord>, ByCases>);
+pub struct EndedRuns(Cache<Key, Arc<RunRecord>, ByCases>);
 
 impl Default for EndedRuns {
     fn default() -> Self {
@@ -40,9 +47,14 @@ impl Default for EndedRuns {
 }
 
 impl EndedRuns {
-    pub(crate) fn keep(&self, run: RunId, evidence: &Evidence) {
-        self.0.insert(run, evidence.record());
+    pub(crate) fn clear(&self) {
+        self.0.clear();
     }
+}
+
+/// Keeps a run that this node has just ended, since its results are about to be read.
+pub(crate) fn keep(app: &App, run: RunId, evidence: &Evidence) {
+    app.ended_runs.0.insert((run, app.erasures_seen.load(Ordering::Relaxed)), evidence.record());
 }
 
 /// Returns a run that the caller may see and its evidence, with the snapshot that they were read in.
@@ -56,7 +68,8 @@ pub(crate) async fn read(app: &App, access: &Access, run: RunRef) -> Result<(Tx,
 pub(crate) async fn load(app: &App, tx: &mut Tx, run: &RunRow) -> Result<Evidence> {
     let reviews = store::results::reviews::all(tx, run.id).await?;
     let ended = run.state.is_terminal();
-    if let Some(record) = app.ended_runs.0.get(&run.id).filter(|_| ended) {
+    let key = (run.id, caches::generation(app, tx).await?);
+    if let Some(record) = app.ended_runs.0.get(&key).filter(|_| ended) {
         return Ok(Evidence::new(record, reviews));
     }
     let sample = lookup::sample(tx, run.comparison_id, run.plan.sample_set_version).await?;
@@ -65,9 +78,11 @@ pub(crate) async fn load(app: &App, tx: &mut Tx, run: &RunRow) -> Result<Evidenc
     if !ended {
         in_flight.extend(store::money::calls::arms_in_flight(tx, run.allocation_id).await?);
     }
-    let evidence = Evidence::new(Arc::new(RunRecord::new(run.plan.clone(), sample, cells, in_flight)), reviews);
+    let kept_digest = store::privacy::erasing::kept_digest(tx, run.id).await?;
+    let record = RunRecord::new(run.plan.clone(), sample, cells, in_flight).with_digest(kept_digest);
+    let evidence = Evidence::new(Arc::new(record), reviews);
     if ended {
-        app.ended_runs.keep(run.id, &evidence);
+        app.ended_runs.0.insert(key, evidence.record());
     }
     Ok(evidence)
 }

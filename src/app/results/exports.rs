@@ -223,8 +223,10 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef, slot: DownloadSlot)
     let mut bundled = None;
     let mut digests = VecDeque::new();
     let grant = access.content_grant().filter(|_| access.has(Permission::CostRead));
-    if grant.is_some() {
-        digests = named_contents(&evidence).map(|(digest, _)| digest).sorted().dedup().collect();
+    if let Some(grant) = grant {
+        let named = named_contents(&evidence).map(|(digest, _)| digest).sorted().dedup().collect_vec();
+        let erased = store::cases::contents::erased(&mut tx, grant, &named).await?;
+        digests = named.into();
         let configurations = drafts::of_plan(&mut tx, access.env(), &row.plan).await?;
         let salt = store::providers::connections::salt(&mut tx, &access.scope).await?;
         bundled = Some(BundledEvidence {
@@ -235,6 +237,8 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef, slot: DownloadSlot)
             cells: evidence.stored_cells().chain(evidence.planted_cells()).cloned().collect(),
             reviews: evidence.slots().flat_map(|(slot, _)| evidence.reviews(slot)).cloned().collect(),
             unpriced,
+            erased: erased.into_iter().collect(),
+            digest_before_erasure: store::privacy::erasing::kept_digest(&mut tx, row.id).await?,
             contents: BTreeMap::new(),
         });
     }

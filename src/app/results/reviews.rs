@@ -12,6 +12,7 @@ use switchproof_domain::{
         summary::RunSummary,
     },
     runs::slot::{Arm, Slot},
+    team::access::ContentGrant,
     team::{audit::AuditAction, permission::Permission},
 };
 use utoipa::ToSchema;
@@ -74,6 +75,10 @@ pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewRevi
     let reading = CellDigests { source: new.read_source_sha256, output: new.read_output_sha256 };
     let attested = reading
         .attests(CellDigests { source: Some(case.source_digest), output }, access.has(Permission::ContentRead))?;
+    // Nobody can read an erased answer, so nobody can judge it.
+    let grant = ContentGrant::UNSEEN;
+    let is_gone = !store::cases::contents::erased(&mut tx, grant, output.as_slice()).await?.is_empty();
+    require!(!case.erased && !is_gone, Code::ContentErased);
     review::check_outcome(new.outcome, output.is_some())?;
     let revision = evidence.revision(slot);
     require!(new.expected_revision.is_none_or(|expected| expected == revision), Code::VerdictRevisionChanged);
@@ -85,7 +90,7 @@ pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewRevi
         attested,
         blind: new.blind,
         audit: false,
-        note_digest: store_note(&mut tx, "note", new.note.as_deref()).await?,
+        note_digest: store_note(&mut tx, access, "note", new.note.as_deref()).await?,
         reviewed_by: access.name.clone(),
         reviewed_at: app.now(),
     };

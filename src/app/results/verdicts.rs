@@ -10,10 +10,7 @@ use switchproof_domain::{
     grading::verdict::{VerdictOutcome, VerdictSource},
     id::{CaseId, RunId},
     money::{NanoUsd, pricing::Usage},
-    providers::{
-        call::Reason,
-        chat::{ChatRequest, Finish},
-    },
+    providers::{call::Reason, chat::Finish},
     refusal::{Code, Refusal},
     require,
     results::{
@@ -199,7 +196,7 @@ pub(super) async fn matching(
         let contents = store::cases::contents::read(tx, grant, &digests.concat()).await?;
         for cells in cases {
             let case = case_at(evidence, cells[0].ordinal)?;
-            let turns = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?.turns();
+            let turns = contents.shown_request(case.source_digest)?.turns();
             let in_case = turns.iter().map(|turn| &*turn.text).chain(case.key.label()).any(|text| search.finds(text));
             let in_output = |slot| contents.answer_text(evidence.cell(slot)).is_some_and(|text| search.finds(&text));
             found.extend(cells.iter().copied().filter(|slot| in_case || in_output(*slot)));

@@ -152,6 +152,7 @@ pub(super) async fn plan_in(
     let (now, workspace) = (app.now(), access.scope.workspace);
     let kind = lookup::comparison(tx, access, id).await?.kind;
     let sample = lookup::sample(tx, id, request.sample_set_version).await?;
+    sample.require_none_erased()?;
     require!(
         matches!(request.baseline, Subject::AppliedRelease { .. }),
         Refusal::invalid("The baseline is always the live release: select it as applied_release.").at("baseline")
@@ -184,6 +185,7 @@ pub(super) async fn plan_in(
         let contents = store::cases::contents::read(tx, grant, &digests).await?;
         for (ordinal, case) in cases {
             let source = ChatRequest::from_bytes(contents.bytes(case.source_digest)?)?;
+            require!(!case.content().any(|digest| contents.is_erased(digest)), Code::ContentErased);
             let expected = contents.shown(case.key.expected);
             let question = Question { request: Some(&source), label: case.key.label(), expected: expected.as_deref() };
             planner.check_gradable(*ordinal, &question);
@@ -198,6 +200,13 @@ pub(super) async fn plan_in(
     planner.pin_known_verdicts(None);
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
     let planned = planner.finish(remaining, access.has(Permission::CostRead));
+    let carried = planned.carried_cells.iter().filter_map(|cell| cell.said()).collect_vec();
+    let detail =
+        "Some answers of the earlier run were erased, so they cannot be used again. Plan the run without them.";
+    require!(
+        store::cases::contents::erased(tx, grant, &carried).await?.is_empty(),
+        Refusal::new(Code::ContentErased, detail).at("reuse_run_id")
+    );
     Ok(Planning {
         cautions: [
             cautions(&planned.plan, &sample),

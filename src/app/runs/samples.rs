@@ -136,6 +136,7 @@ pub async fn publish_next(
     let notes_ids = store::cases::content_objects::ids_by_digest(&mut tx, access.env(), &notes).await?;
     let by_version: HashMap<_, _> = current.0.iter().map(|case| ((case.case_id, case.case_version), case)).collect();
     let mut chosen = with_salts(access, chosen);
+    chosen.retain(|(case, _)| by_version.get(&(case.case_id, case.case_version)).is_none_or(|held| !held.erased));
     for (case, salt) in &mut chosen {
         if let Some(held) = by_version.get(&(case.case_id, case.case_version)) {
             case.expected_label.clone_from(&held.key.label);
@@ -181,6 +182,7 @@ pub(super) async fn extend(
     let marked: HashSet<_> = critical_cases(app, access, id).await?.into_iter().collect();
     let mut tx = app.db.write().await?;
     let kind = lookup::comparison(&mut tx, access, id).await?.kind;
+    sample.0.retain(|case| !case.erased);
     sample.0.extend(assemble(&mut tx, access, kind, &with_salts(access, further)).await?.0);
     for case in &mut sample.0 {
         case.critical |= marked.contains(&case.case_id);
@@ -251,6 +253,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
         let version = known.iter().find(|version| version.version == case_version);
         let version = version
             .ok_or_else(|| refuse(Code::SampleCaseVersionMismatch, &format!("has no version {case_version}")))?;
+        version.require_not_erased()?;
         let other_kinds_key = match kind {
             ComparisonKind::Labeled => chosen.reference_notes_id.is_some(),
             ComparisonKind::Judged => chosen.expected_label.is_some(),
@@ -276,6 +279,7 @@ async fn assemble(tx: &mut Tx, access: &Access, kind: ComparisonKind, chosen: &[
             tags: tags.remove(&case_id).unwrap_or_default(),
             tags_pinned: false,
             served: content.served.clone(),
+            erased: false,
         })
     };
     chosen.iter().map(sampled).try_collect().map(Sample)

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::captures;
 use crate::{
-    app::{Access, App, Result},
+    app::{Access, App, Result, privacy::removal},
     store::{
         self,
         team::scopes,
@@ -107,5 +107,9 @@ pub async fn set(app: &App, access: &Access, retention: CaptureRetention) -> Res
     };
     access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
     tx.commit().await?;
-    captures::sweep(app).await
+    captures::sweep(app).await?;
+    if retention.days.is_none() && current.stored_bytes > 0 {
+        removal::compact(app).await?;
+    }
+    Ok(())
 }

@@ -12,6 +12,7 @@ mod evidence;
 mod flags;
 mod output;
 mod plan;
+mod privacy;
 mod release;
 mod runs;
 mod scorer;
@@ -56,6 +57,9 @@ enum Command {
     /// Prepare label matchers and judges
     #[command(subcommand)]
     Scorer(scorer::Command),
+    /// Find and erase stored content
+    #[command(subcommand)]
+    Data(privacy::Command),
     /// Show what the gateway served and spent
     Insights(traffic::InsightsFlags),
     /// List the providers' connections, whose ids a draft or a judge names
@@ -75,6 +79,7 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
         Command::Release(command) => release::run(&client, command).await?,
         Command::Draft(command) => draft::run(&client, command).await?,
         Command::Scorer(command) => scorer::run(&client, command).await?,
+        Command::Data(command) => privacy::run(&client, command).await?,
         Command::Insights(flags) => traffic::insights(&client, flags).await?,
         Command::Connections(page) => connections(&client, page).await?,
         Command::Budget => budget(&client).await?,

@@ -36,7 +36,7 @@ pub fn how_many_fit(
     })
 }
 
-pub(super) fn count_fitting(sizes: impl IntoIterator<Item = i64>, most_bytes: usize) -> usize {
+pub(in crate::store) fn count_fitting(sizes: impl IntoIterator<Item = i64>, most_bytes: usize) -> usize {
     let mut count = 0;
     let mut bytes = 0;
     for size in sizes {

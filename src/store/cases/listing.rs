@@ -72,6 +72,7 @@ impl Conditions {
         let tagged = "id IN (SELECT case_id FROM test_case_tags WHERE gateway_id = $1 AND tag = ?)";
         Self { sql: "gateway_id = $1".to_owned(), values: vec![Box::new(gateway)] }
             .and("archived = ?", Some(filter.archived.unwrap_or(false)))
+            .and("(erased_at IS NULL) = ?", filter.archived.filter(|archived| *archived))
             .and(&contains_search.unwrap_or_default(), search)
             .and(tagged, filter.tag().map(str::to_owned))
             .and("current_route = ?", filter.route().map(str::to_owned))
@@ -184,10 +185,10 @@ pub async fn next_batch_len(tx: &mut Tx, gateway: GatewayId, matches: &[Match]) 
 pub async fn whole(tx: &mut Tx, _: ContentGrant, gateway: GatewayId, matches: &[Match]) -> Result<Vec<WholeCase>> {
     let sql = format!(
         "SELECT v.route, v.expected_label, c.critical, v.served,
-                (SELECT bytes FROM contents WHERE digest = v.served_digest) AS served_answer,
-                (SELECT bytes FROM contents WHERE digest = v.source_digest) AS source,
-                (SELECT bytes FROM contents WHERE digest = v.expected_digest) AS expected,
-                (SELECT bytes FROM contents WHERE digest = v.notes_digest) AS notes,
+                (SELECT bytes FROM contents WHERE digest = v.served_digest AND gateway_id = $1) AS served_answer,
+                (SELECT bytes FROM contents WHERE digest = v.source_digest AND gateway_id = $1) AS source,
+                (SELECT bytes FROM contents WHERE digest = v.expected_digest AND gateway_id = $1) AS expected,
+                (SELECT bytes FROM contents WHERE digest = v.notes_digest AND gateway_id = $1) AS notes,
                 (SELECT {} FROM test_case_tags WHERE case_id = c.id) AS tags
          FROM test_cases c CROSS JOIN test_case_versions v
          WHERE v.case_id = c.id AND v.version = c.current_version AND {AT_POSITIONS} ORDER BY c.position DESC",

@@ -38,6 +38,6 @@ pub async fn set_critical(tx: &mut Tx, cases: &[CaseId], critical: bool) -> Resu
 }
 
 pub async fn set_archived(tx: &mut Tx, cases: &[CaseId], archived: bool) -> Result<()> {
-    let sql = "UPDATE test_cases SET archived = $1 WHERE archived <> $1 AND id IN ({list})";
+    let sql = "UPDATE test_cases SET archived = $1 WHERE archived <> $1 AND erased_at IS NULL AND id IN ({list})";
     tx.all_in::<(), _>(sql, &[&archived], cases).await.map(drop)
 }

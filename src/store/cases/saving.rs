@@ -97,7 +97,7 @@ pub async fn insert(tx: &mut Tx, gateway: GatewayId, cases: &[NewCase<'_>], now:
             ]
         })
         .await?;
-        insert_versions(tx, &versions, now).await?;
+        insert_versions(tx, gateway, &versions, now).await?;
     }
     Ok(())
 }
@@ -112,7 +112,7 @@ fn batch_length(cases: &[NewCase]) -> usize {
 }
 
 /// Adds a version to a case, and makes it the current one.
-pub async fn revise(tx: &mut Tx, new: &NewCase<'_>, version: i64, now: Timestamp) -> Result<()> {
+pub async fn revise(tx: &mut Tx, gateway: GatewayId, new: &NewCase<'_>, version: i64, now: Timestamp) -> Result<()> {
     let row = NewVersion::new(new, version);
     let CheckedCase { route, expected_label, listing, .. } = new.case;
     let sql = "UPDATE test_cases SET current_version = $2, current_route = $3, current_label = $4, has_expected = $5,
@@ -131,11 +131,11 @@ pub async fn revise(tx: &mut Tx, new: &NewCase<'_>, version: i64, now: Timestamp
         ],
     )
     .await?;
-    insert_versions(tx, &[row], now).await
+    insert_versions(tx, gateway, &[row], now).await
 }
 
-async fn insert_versions(tx: &mut Tx, versions: &[NewVersion<'_>], now: Timestamp) -> Result<()> {
-    contents::put(tx, &versions.iter().flat_map(|row| &row.contents).collect_vec()).await?;
+async fn insert_versions(tx: &mut Tx, gateway: GatewayId, versions: &[NewVersion<'_>], now: Timestamp) -> Result<()> {
+    contents::put(tx, gateway, &versions.iter().flat_map(|row| &row.contents).collect_vec()).await?;
     let sql = "INSERT INTO test_case_versions (case_id, version, route, source_digest, preview, expected_label,
                                                expected_digest, notes_digest, fingerprint, saved_at, served, served_digest)
                VALUES {rows}";

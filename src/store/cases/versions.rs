@@ -7,6 +7,8 @@ use switchproof_domain::{
     cases::{CheckedCase, sample::ComparisonKind, served::ServedPin},
     digest::Digest,
     id::{CaseId, GatewayId},
+    refusal::{Code, Refusal},
+    require,
     team::access::ContentGrant,
     timestamp::Timestamp,
 };
@@ -22,6 +24,7 @@ pub struct CaseRow {
     pub saved_at: Timestamp,
     pub current_version: i64,
     pub archived: bool,
+    pub erased_at: Option<Timestamp>,
     pub critical: bool,
     #[sqlx(flatten)]
     content: CaseContent,
@@ -50,12 +53,18 @@ impl CaseContent {
 
 /// Fills a [`CaseRow`] from `test_cases c` and `test_case_versions v`.
 pub(super) const CASE_COLUMNS: &str = "
-    v.case_id, v.version, v.route, v.saved_at, c.current_version, c.archived, c.critical,
+    v.case_id, v.version, v.route, v.saved_at, c.current_version, c.archived, c.erased_at, c.critical,
     v.source_digest, v.preview, v.expected_label, v.expected_digest, v.notes_digest, v.served";
 
 impl CaseRow {
     pub fn content(&self, _: ContentGrant) -> &CaseContent {
         &self.content
+    }
+
+    pub fn require_not_erased(&self) -> Result<(), Refusal> {
+        let detail = || format!("Case {} was erased, and cannot be used again. Leave it out.", self.case_id);
+        require!(self.erased_at.is_none(), Refusal::new(Code::ContentErased, detail()));
+        Ok(())
     }
 
     pub fn has_label(&self) -> bool {
@@ -96,6 +105,17 @@ pub async fn all(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> Result<Ve
          WHERE c.id = v.case_id AND c.gateway_id = $1 AND v.case_id IN ({{list}})"
     );
     tx.all_in(&sql, &[&gateway], cases).await
+}
+
+/// Returns the gateway's next few thousand versions, in the order of their keys.
+pub async fn after(tx: &mut Tx, gateway: GatewayId, last: Option<(CaseId, i64)>) -> Result<Vec<CaseRow>> {
+    let (case, version) = last.map(|(case, version)| (case.to_string(), version)).unwrap_or_default();
+    let sql = format!(
+        "SELECT {CASE_COLUMNS} FROM test_case_versions v CROSS JOIN test_cases c
+         WHERE c.id = v.case_id AND c.gateway_id = $1 AND (v.case_id, v.version) > ($2, $3)
+         ORDER BY v.case_id, v.version LIMIT 4096"
+    );
+    tx.all(&sql, &[&gateway, &case, &version]).await
 }
 
 /// Finds the current version, unless another is named.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
-    id::{AllocationId, EnvironmentId, WorkspaceId},
+    id::{AllocationId, EnvironmentId, GatewayId, WorkspaceId},
     money::{
         NanoUsd,
         ledger::{Balance, BudgetWindow, Period, Spending},
@@ -144,4 +144,9 @@ pub async fn windows(tx: &mut Tx, workspace: WorkspaceId, at: Timestamp) -> Resu
         BudgetWindow { period, starts_at: period.start(at), limit_nano_usd, balance: balance.sum() }
     };
     Ok(vec![window(Period::Day, daily), window(Period::Month, Some(monthly))])
+}
+
+pub async fn gateway(tx: &mut Tx, id: AllocationId) -> Result<GatewayId> {
+    let sql = "SELECT e.gateway_id FROM allocations a JOIN environments e ON e.id = a.environment_id WHERE a.id = $1";
+    tx.value(sql, &[&id]).await
 }

@@ -5,12 +5,13 @@ use switchproof_domain::{
     id::{EnvironmentId, OrgId, UserId, WorkspaceId},
     limits::DEFAULT_SAMPLE_LIMIT,
     money::NanoUsd,
+    privacy::retention::Retention,
     team::{membership::Level, scope::Scope},
     timestamp::Timestamp,
 };
 
 use crate::{
-    store::{Result, Tx, db::Param},
+    store::{Result, Tx, db::Param, privacy::retention},
     system::new_token,
 };
 
@@ -120,7 +121,8 @@ pub async fn insert_gateway(tx: &mut Tx, scope: &Scope, name: &str) -> Result<()
 
 pub async fn insert_environment(tx: &mut Tx, scope: &Scope, name: &str, now: Timestamp) -> Result<()> {
     let sql = "INSERT INTO environments (id, gateway_id, name, created_at) VALUES ($1, $2, $3, $4)";
-    tx.execute(sql, &[&scope.environment, &scope.gateway, &name, &now]).await.map(drop)
+    tx.execute(sql, &[&scope.environment, &scope.gateway, &name, &now]).await?;
+    retention::set(tx, scope.environment, Retention::PROPOSED).await
 }
 
 /// Returns whether the name changed.

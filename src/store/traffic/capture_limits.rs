@@ -45,7 +45,7 @@ pub async fn set(tx: &mut Tx, environment: EnvironmentId, sample_percent: i64, m
 }
 
 /// `bytes` is negative for captures that were deleted.
-pub(super) async fn add_stored_bytes(tx: &mut Tx, environment: EnvironmentId, bytes: i64) -> Result<()> {
+pub(in crate::store) async fn add_stored_bytes(tx: &mut Tx, environment: EnvironmentId, bytes: i64) -> Result<()> {
     let sql = "UPDATE capture_limits SET stored_bytes = stored_bytes + $2 WHERE environment_id = $1";
     tx.execute(sql, &[&environment, &bytes]).await.map(drop)
 }

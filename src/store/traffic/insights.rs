@@ -107,8 +107,7 @@ async fn query_window<T: Row>(
 }
 
 pub async fn has_records(tx: &mut Tx, environment: EnvironmentId) -> Result<bool> {
-    let sql = "SELECT MAX(ended_at) FROM traffic_records WHERE environment_id = $1";
-    Ok(tx.value::<Option<Timestamp>>(sql, &[&environment]).await?.is_some())
+    tx.value("SELECT EXISTS (SELECT 1 FROM traffic_totals WHERE environment_id = $1)", &[&environment]).await
 }
 
 /// Lists the models whose embeddings were served without a route of their own, on that day or later.

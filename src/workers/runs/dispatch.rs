@@ -422,7 +422,7 @@ impl Dispatcher<'_> {
         }
         runs::finish(app, &mut tx, &job.run, &evidence, canceled).await?;
         tx.commit().await?;
-        app.ended_runs.keep(lease.run, &evidence);
+        evidence::keep(app, lease.run, &evidence);
         Ok(())
     }
 }

@@ -13,6 +13,7 @@ use switchproof_domain::{
         check::CheckKind,
         question::{CaseMaterial, Question},
     },
+    id::GatewayId,
     runs::{cell::Cell, plan::Plan},
     team::access::ContentGrant,
 };
@@ -29,13 +30,14 @@ const LONGEST_QUICK_ANSWER: usize = 4096;
 
 /// Holds what a run needs to grade for free. It is made once and shared by every batch.
 pub struct FreeGrading {
+    gateway: GatewayId,
     sample: Arc<Sample>,
     checker: Checker,
 }
 
 impl FreeGrading {
-    pub fn new(plan: &Plan, sample: Arc<Sample>) -> Result<Self> {
-        Ok(Self { sample, checker: Checker::new(&plan.scorer)? })
+    pub fn new(gateway: GatewayId, plan: &Plan, sample: Arc<Sample>) -> Result<Self> {
+        Ok(Self { gateway, sample, checker: Checker::new(&plan.scorer)? })
     }
 
     fn case(&self, cell: &Cell) -> Result<&SampleCase> {
@@ -91,14 +93,14 @@ pub async fn grade(app: App, grading: Arc<FreeGrading>, mut cells: Vec<Cell>) ->
     cells.truncate(store::cases::batches::next_batch_len(&mut tx, needs.clone()).await?);
     let contents = store::cases::contents::read(&mut tx, ContentGrant::UNSEEN, &needs[..cells.len()].concat()).await?;
     drop(tx);
-    let batch = cells.clone();
+    let (batch, gateway) = (cells.clone(), grading.gateway);
     let load = move || batch.iter().map(|cell| grading.submission(cell, &contents)).collect();
     let findings = checker.check(&app, load).await?;
     let notes =
         cells.iter_mut().zip(&findings).flat_map(|(cell, findings)| checker.record(cell, findings)).collect_vec();
     if !notes.is_empty() {
         let mut tx = app.db.write().await?;
-        store::cases::contents::put(&mut tx, &notes.iter().collect_vec()).await?;
+        store::cases::contents::put(&mut tx, gateway, &notes.iter().collect_vec()).await?;
         tx.commit().await?;
     }
     Ok(cells)

@@ -102,7 +102,7 @@ impl Job {
             judging: Judging::new(&run.plan, sample.clone(), planted),
             scope: environment.scope,
             journal: Journal::new(allocation.id),
-            free_grading: GradingQueue::new(FreeGrading::new(&run.plan, sample.clone())?),
+            free_grading: GradingQueue::new(FreeGrading::new(environment.scope.gateway, &run.plan, sample.clone())?),
             reserved: allocation.amount,
             configurations: drafts::of_plan(tx, lease.environment, &run.plan).await?,
             sample,
@@ -207,7 +207,7 @@ impl Job {
     /// Plants the judge's faults once the answers that they are made from are stored. Call it outside any transaction.
     pub async fn plant_faults(&mut self, app: &App) -> Result<()> {
         if let Some(judging) = &mut self.judging {
-            self.journal.keep_cells(judging.plant(app).await?);
+            self.journal.keep_cells(judging.plant(app, self.scope.gateway).await?);
         }
         Ok(())
     }

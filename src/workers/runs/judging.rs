@@ -21,6 +21,7 @@ use switchproof_domain::{
         },
         verdict::MachineVerdict,
     },
+    id::GatewayId,
     providers::{call::Reason, catalog::Catalog, chat::ChatRequest},
     releases::configuration::Configuration,
     runs::{
@@ -136,7 +137,7 @@ impl Judging {
     }
 
     /// Makes the faults if their answers are all in, and returns their cells. Their text is stored before any is due.
-    pub async fn plant(&mut self, app: &App) -> Result<Vec<Cell>> {
+    pub async fn plant(&mut self, app: &App, gateway: GatewayId) -> Result<Vec<Cell>> {
         let Stage::Gathering { answers, .. } = &self.stage else { return Ok(Vec::new()) };
         if !self.is_ready_to_plant() {
             return Ok(Vec::new());
@@ -160,7 +161,7 @@ impl Judging {
         let cells = texts.iter().map(|(slot, text)| planted_cell(*slot, text, app.now())).collect_vec();
         let contents = texts.into_iter().map(|(_, text)| Content::new(text)).collect_vec();
         let mut tx = app.db.write().await?;
-        store::cases::contents::put(&mut tx, &contents.iter().collect_vec()).await?;
+        store::cases::contents::put(&mut tx, gateway, &contents.iter().collect_vec()).await?;
         tx.commit().await?;
         self.stage = Stage::JudgingFaults;
         self.add_faults(cells.clone());

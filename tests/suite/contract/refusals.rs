@@ -34,6 +34,7 @@ const PUBLISHED: &[(u16, &[Code])] = &[
     (409, &[ComparisonEvidenceStale, BaselineReleaseChanged, ComparisonOutcomeDoesNotSupportChange]),
     (409, &[DecisionOutcomeMismatch, DecisionSuperseded, DecisionEvidenceChanged, HeadRevisionChanged]),
     (409, &[ReleaseNeverApplied, ReleaseEvidenceRequired, ProviderTestRequired, ConnectionInUse]),
+    (410, &[ContentErased]),
     (413, &[LimitExceeded]),
     (422, &[InvalidRequest, ModelBoundRequired, ModelBoundExpired, RouteNotFound, RequestNotSupported, ImportRefused]),
     (422, &[SampleSetEmpty, SampleSetTooLarge, ExpectedLabelRequired, ReferenceNotesRequired, AcceptanceRuleRequired]),
@@ -151,6 +152,10 @@ impl Scene {
         let mut path = rig.path("/samples");
         let cases = match code {
             SampleSetEmpty => json!([first]),
+            ContentErased => {
+                key.post("/erasures", json!({"case_id": rig.cases[0].case_id})).await.ok();
+                json!([first, second])
+            }
             SampleSetTooLarge => json!(rig.t.cases(51).await),
             SampleCaseNotFound => json!([first, rig.t.other_organization().await.cases(1).await[0]]),
             SampleCaseVersionMismatch => json!([first, with(second, json!({"case_version": 9}))]),

@@ -5,7 +5,7 @@ use std::{collections::HashMap, fs, path::Path, sync::Arc};
 use serde::Deserialize;
 use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
-use switchproof::app::Scope;
+use switchproof::app::{App, Scope};
 use switchproof_domain::timestamp::Timestamp;
 
 use super::{fixture, postgres, read_fixture};
@@ -58,6 +58,10 @@ impl Installation {
         let manifest: Manifest = read_fixture("installation.json");
         let node = Node::start_at(storage, manifest.stopped_at).await;
         Self { manifest, node }
+    }
+
+    pub fn app(&self) -> &App {
+        &self.node.app
     }
 
     pub fn anonymous(&self) -> Caller {

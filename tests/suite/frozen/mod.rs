@@ -4,6 +4,7 @@
 
 mod answers;
 mod bundles;
+mod erasure;
 mod installation;
 mod postgres;
 mod usage;

@@ -24,6 +24,7 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
+use crate::app::privacy::caches;
 use crate::{
     app::{
         Access, App, Page, Paging, Result,
@@ -176,6 +177,7 @@ pub async fn save_as_case(
     let mut examples = held.all().to_vec();
     let example = examples.iter_mut().find(|example| example.item_id == item_id && example.case.is_none());
     let example = example.ok_or_else(|| Refusal::not_found("authored example"))?;
+    require!(!example.erased, Code::ContentErased);
     let digests =
         [example.source_digest].into_iter().chain(example.notes_digest).chain(example.expected_digest).collect_vec();
     let texts = store::cases::contents::read(&mut tx, ContentGrant::UNSEEN, &digests).await?;
@@ -286,9 +288,10 @@ pub(crate) async fn load(
 
 /// The cache goes by the digest too, since a transaction that is rolled back frees its version's number.
 pub(crate) async fn cached_examples(app: &App, tx: &mut Tx, pin: (DatasetId, i64, Digest)) -> Result<Arc<Examples>> {
+    let key = (pin, caches::generation(app, tx).await?);
     let reading =
         async { Ok(Arc::new(store::cases::datasets::examples(tx, ContentGrant::UNSEEN, pin.0, pin.1).await?)) };
-    app.examples.get_or_insert_async(&pin, reading).await
+    app.examples.get_or_insert_async(&key, reading).await
 }
 
 async fn lock_current(

@@ -39,6 +39,7 @@ pub(crate) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
             NewExample::SavedCase { item_id, case_id, case_version, expected_label, reference_notes_id: notes_id } => {
                 let unknown = || Refusal::not_found(&format!("test case as {case_id} version {case_version}"));
                 let case = cases.get(&(case_id, case_version)).ok_or_else(unknown)?;
+                case.require_not_erased()?;
                 let content = case.content(ContentGrant::UNSEEN);
                 let given_notes = notes_id.map(|id| notes.get(&id).ok_or_else(|| Refusal::not_found("content object")));
                 Example {
@@ -52,6 +53,7 @@ pub(crate) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
                     notes_digest: given_notes.transpose()?.copied().or(content.notes_digest),
                     notes_id,
                     expected_digest: content.expected_digest,
+                    erased: false,
                 }
             }
             NewExample::Authored { item_id, route, request, expected_label, expected, reference_notes } => {
@@ -75,10 +77,11 @@ pub(crate) async fn resolve(tx: &mut Tx, access: &Access, given: Vec<NewExample>
                     expected_digest: case.expected.map(|expected| keep(expected.into())),
                     notes_digest: case.reference_notes.map(|notes| keep(notes.into())),
                     notes_id: None,
+                    erased: false,
                 }
             }
         });
     }
-    store::cases::contents::put(tx, &contents.iter().collect_vec()).await?;
+    store::cases::contents::put(tx, access.scope.gateway, &contents.iter().collect_vec()).await?;
     Ok(examples)
 }

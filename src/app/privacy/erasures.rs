@@ -1,0 +1,281 @@
+//! Finding a text in everything that is stored, and erasing it, a case or a run's content.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    digest::Digest,
+    id::{CaseId, RunId},
+    privacy::{
+        content_use::{ContentPart, Place},
+        erasure::{MOST_MATCHES_LISTED, Match, Selection},
+        search::Sought,
+    },
+    refusal::{Code, Refusal},
+    require,
+    team::{
+        access::{ContentGrant, Credential},
+        audit::AuditAction,
+        membership::Level,
+        permission::Permission,
+    },
+    text::{self, counted},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::removal::{self, Removal};
+use crate::{
+    app::{Access, App, Result, runs::lookup},
+    store::{
+        self, Tx,
+        privacy::{erasing, uses},
+    },
+};
+
+const CAPTURES_PER_READ: usize = 16;
+
+/// Give one of `text`, `case_id` and `run_id`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ErasureRequest {
+    /// Takes whatever holds this text, in any letter case. A case that holds it goes whole. It needs `content.read`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Takes every version of the case, and what each run answered to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case_id: Option<CaseId>,
+    /// Takes the run's answers, reasons and notes. Its cases stay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<RunId>,
+    /// The preview's `digest`. With it, nothing is erased if something else would go by now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previewed: Option<Digest>,
+}
+
+/// Says what an erasure takes.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ErasureReport {
+    /// The first 100 places that hold the text. Only a preview lists them.
+    pub matches: Vec<ContentMatch>,
+    pub match_count: usize,
+    pub cases: usize,
+    /// Counts requests, answers, notes and reasons. Equal ones count once.
+    pub texts: usize,
+    pub captures: usize,
+    /// Counts the files that wait for their import and hold the text, or are packed and so may hold it.
+    pub waiting_uploads: usize,
+    /// These stay, because a case or a run that is not erased holds the very same bytes.
+    pub shared_texts: usize,
+    pub digest: Digest,
+    /// It is absent from a preview.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erased_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ContentMatch {
+    pub place: Place,
+    /// Names the place in words.
+    pub title: String,
+    pub part: ContentPart,
+    pub excerpt: String,
+}
+
+impl ErasureReport {
+    pub fn is_empty(&self) -> bool {
+        self.match_count + self.cases + self.texts + self.captures + self.waiting_uploads == 0
+    }
+
+    /// Returns words such as `2 test cases and 9 stored texts`.
+    pub fn in_words(&self) -> String {
+        let counts = [
+            (self.cases, "test case"),
+            (self.texts, "stored text"),
+            (self.captures, "captured request"),
+            (self.waiting_uploads, "waiting upload"),
+        ];
+        let named = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun));
+        let named = named.collect_vec();
+        if named.is_empty() { "no stored text".to_owned() } else { text::listed(&named) }
+    }
+}
+
+/// Everything that a request selects, as one snapshot showed it.
+struct Selected {
+    selection: Selection,
+    removal: Removal,
+    captures: Vec<String>,
+    uploads: Vec<(Credential, Digest)>,
+}
+
+/// Writes nothing. With a text, this is the search of everything that is stored.
+pub async fn preview(app: &App, access: &Access, request: &ErasureRequest) -> Result<ErasureReport> {
+    if request.text.is_none() {
+        access.require(Permission::MembersManage)?;
+    }
+    let mut tx = app.db.read().await?;
+    let selected = Selected::read(&mut tx, access, request).await?;
+    let mut matches = Vec::new();
+    if let Selection::Text(sought) = &selected.selection {
+        for found in &selected.removal.erasure.matches {
+            matches.push(describe(&mut tx, access, sought, found).await?);
+        }
+    }
+    Ok(ErasureReport { matches, ..selected.report() })
+}
+
+/// Returns once the content is gone from the database, and from SQLite's files.
+pub async fn erase(app: &App, access: &Access, request: &ErasureRequest) -> Result<ErasureReport> {
+    access.require(Permission::MembersManage)?;
+    let mut tx = app.db.read().await?;
+    let selected = Selected::read(&mut tx, access, request).await?;
+    let (report, now) = (selected.report(), app.now());
+    let detail = "What would go has changed since you looked, so nothing was erased. Look again.";
+    let is_as_previewed = report.is_empty() || request.previewed.is_none_or(|digest| digest == report.digest);
+    require!(is_as_previewed, Refusal::new(Code::VersionConflict, detail));
+    let kept_digests = selected.removal.digests_to_keep(app, &mut tx).await?;
+    drop(tx);
+
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
+    selected.removal.write(&mut tx, &kept_digests, now).await?;
+    erasing::captures(&mut tx, access.env(), &selected.captures).await?;
+    for (holder, digest) in selected.uploads {
+        store::cases::imports::release(&mut tx, access.env(), holder, digest).await?;
+    }
+    erasing::short_lived_copies(&mut tx).await?;
+    erasing::set_needs_compacting(&mut tx, true).await?;
+    let (subject, cause) = match selected.selection {
+        Selection::Case(case) => (case.to_string(), "a test case"),
+        Selection::Run(run) => {
+            erasing::mark_run(&mut tx, run, now).await?;
+            (run.to_string(), "a run's content")
+        }
+        _ => (access.env().to_string(), "the matches of a text"),
+    };
+    let summary = format!("Erased {cause}: {}", report.in_words());
+    access.audit_across(app, &mut tx, Level::Gateway, AuditAction::ContentErased, subject, summary).await?;
+    tx.commit().await?;
+    removal::clear_traces(app).await?;
+    Ok(ErasureReport { erased_at: Some(now), ..report })
+}
+
+async fn selection(tx: &mut Tx, access: &Access, request: &ErasureRequest) -> Result<Selection> {
+    match (&request.text, request.case_id, request.run_id) {
+        (Some(text), None, None) => {
+            // A count of matches would confirm a guess.
+            access.require_content()?;
+            Ok(Selection::Text(Sought::new(text)?))
+        }
+        (None, Some(case), None) => {
+            let found = store::cases::versions::find(tx, access.scope.gateway, case, None).await?;
+            Ok(found.map(|_| Selection::Case(case)).ok_or_else(|| Refusal::not_found("test case"))?)
+        }
+        (None, None, Some(run)) => {
+            let found = store::runs::find(tx, access.env(), run).await?;
+            Ok(found.map(|_| Selection::Run(run)).ok_or(Code::ComparisonNotFound)?)
+        }
+        _ => Err(Refusal::invalid("Name one thing: a text, a test case or a run.").at("text").into()),
+    }
+}
+
+impl Selected {
+    async fn read(tx: &mut Tx, access: &Access, request: &ErasureRequest) -> Result<Self> {
+        let selection = selection(tx, access, request).await?;
+        let removal = Removal::plan(tx, access.scope, &selection).await?;
+        let mut selected = Self { selection, removal, captures: Vec::new(), uploads: Vec::new() };
+        if let Selection::Text(sought) = selected.selection.clone() {
+            selected.add_captures(tx, access, &sought).await?;
+            selected.add_uploads(tx, access, &sought).await?;
+        }
+        Ok(selected)
+    }
+
+    async fn add_captures(&mut self, tx: &mut Tx, access: &Access, sought: &Sought) -> Result<()> {
+        let (environment, ever) = (access.env(), Timestamp(i64::MIN));
+        for ids in uses::capture_ids(tx, environment).await?.chunks(CAPTURES_PER_READ) {
+            for capture in store::traffic::captures::read(tx, ContentGrant::UNSEEN, environment, ever, ids).await? {
+                let parts = [(ContentPart::Request, &capture.request), (ContentPart::ServedAnswer, &capture.answer)];
+                let found = parts.into_iter().find_map(|(part, bytes)| Some((part, sought.excerpt(bytes)?)));
+                if let Some((part, excerpt)) = found {
+                    self.list(Place::Capture, part, excerpt);
+                    self.captures.push(capture.preview.request_id);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn add_uploads(&mut self, tx: &mut Tx, access: &Access, sought: &Sought) -> Result<()> {
+        for holder in uses::upload_holders(tx, access.env()).await? {
+            let Some(upload) = store::cases::imports::find(tx, access.env(), holder).await? else { continue };
+            let is_packed = upload.bytes.contains(&0) || str::from_utf8(&upload.bytes).is_err();
+            let unsearched = || is_packed.then(|| "It is not UTF-8 text, so it may hold a match.".to_owned());
+            if let Some(excerpt) = sought.excerpt(&upload.bytes).or_else(unsearched) {
+                self.list(Place::WaitingUpload, ContentPart::File, excerpt);
+                self.uploads.push((holder, upload.digest));
+            }
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, place: Place, part: ContentPart, excerpt: String) {
+        let erasure = &mut self.removal.erasure;
+        erasure.match_count += 1;
+        if erasure.matches.len() < MOST_MATCHES_LISTED {
+            erasure.matches.push(Match { place, part, digest: None, excerpt: Some(excerpt) });
+        }
+    }
+
+    fn report(&self) -> ErasureReport {
+        let erasure = &self.removal.erasure;
+        let cases = erasure.cases().into_iter().sorted().collect_vec();
+        // Captures keep arriving, and would otherwise make every preview of a busy gateway stale.
+        let digest = Digest::of_json(&(&cases, self.removal.digests.len()));
+        ErasureReport {
+            matches: Vec::new(),
+            match_count: erasure.match_count,
+            cases: cases.len(),
+            texts: self.removal.digests.len(),
+            captures: self.captures.len(),
+            waiting_uploads: self.uploads.len(),
+            shared_texts: erasure.shared,
+            digest,
+            erased_at: None,
+        }
+    }
+}
+
+async fn describe(tx: &mut Tx, access: &Access, sought: &Sought, found: &Match) -> Result<ContentMatch> {
+    let mut excerpt = found.excerpt.clone();
+    if let Some(digest) = found.digest {
+        excerpt =
+            sought.excerpt(store::cases::contents::read(tx, access.content_grant(), &[digest]).await?.bytes(digest)?);
+    }
+    let title = title(tx, access, found.place).await?;
+    Ok(ContentMatch { place: found.place, title, part: found.part, excerpt: excerpt.unwrap_or_default() })
+}
+
+async fn title(tx: &mut Tx, access: &Access, place: Place) -> Result<String> {
+    let environment = access.env();
+    Ok(match place {
+        Place::Case { .. } => "Test case".to_owned(),
+        Place::Dataset { dataset_id } => {
+            let dataset = store::cases::datasets::find(tx, environment, dataset_id, None).await?;
+            format!("Dataset “{}”", dataset.ok_or(Code::NotFound)?.name)
+        }
+        Place::Sample { comparison_id } => {
+            let comparison = store::runs::comparisons::find(tx, environment, comparison_id).await?;
+            format!("A sample of “{}”", comparison.ok_or(Code::NotFound)?.name)
+        }
+        Place::Run { run_id, ordinal, .. } => {
+            let run = lookup::run_label(&store::runs::find(tx, environment, run_id).await?.ok_or(Code::NotFound)?);
+            ordinal.map_or(format!("In {run}"), |ordinal| format!("Case {ordinal} of {run}"))
+        }
+        Place::LedgerEntry { .. } => "Ledger entry".to_owned(),
+        Place::Release { .. } => "Release".to_owned(),
+        Place::Scorer { .. } => "Judge".to_owned(),
+        Place::ContentObject { .. } => "Content object".to_owned(),
+        Place::Capture => "Captured request".to_owned(),
+        Place::WaitingUpload => "Waiting upload".to_owned(),
+    })
+}

@@ -1,0 +1,222 @@
+//! Goes through everything in a gateway that holds or names content. A new place for content is added here.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+use switchproof_domain::{
+    cases::sample::Sample,
+    digest::Digest,
+    id::{AllocationId, EnvironmentId, GatewayId, RunId},
+    money::ledger::Spending,
+    privacy::{
+        content_use::{ContentPart, Document, Holder, Origin, Place, Stored},
+        erasure::{Erasure, Selection, Survey},
+        search::Sought,
+    },
+    runs::cell::Cell,
+    team::{access::ContentGrant, membership::Level},
+    timestamp::Timestamp,
+};
+
+use crate::{
+    app::{Result, Scope, results::asking_again, runs::lookup},
+    store::{
+        self, Tx,
+        privacy::uses::{self, Naming, PurchaseKeys, RunKeys},
+    },
+};
+
+const UNSEEN: ContentGrant = ContentGrant::UNSEEN;
+
+pub(super) async fn survey(tx: &mut Tx, scope: &Scope, selection: &Selection) -> Result<Erasure> {
+    let mut holding_text = HashSet::new();
+    if let Selection::Text(sought) = selection {
+        holding_text = contents_holding(tx, scope.gateway, sought).await?;
+    }
+    let mut survey = Survey::new(selection, scope.environment, holding_text);
+    add_cases(tx, scope.gateway, &mut survey).await?;
+    for environment in store::team::scopes::environments_sharing(tx, scope, Level::Gateway).await? {
+        let expired_before = store::privacy::retention::erased_before(tx, environment).await?;
+        Inventory { tx, survey: &mut survey, environment, expired_before }.add_all().await?;
+    }
+    Ok(survey.finish())
+}
+
+async fn contents_holding(tx: &mut Tx, gateway: GatewayId, sought: &Sought) -> Result<HashSet<Digest>> {
+    let (mut found, mut after) = (HashSet::new(), None);
+    loop {
+        let contents = uses::contents_after(tx, UNSEEN, gateway, after).await?;
+        let Some(last) = contents.last() else { return Ok(found) };
+        after = Some(last.digest);
+        found.extend(contents.iter().filter(|content| sought.is_in(&content.bytes)).map(|content| content.digest));
+    }
+}
+
+async fn add_cases(tx: &mut Tx, gateway: GatewayId, survey: &mut Survey<'_>) -> Result<()> {
+    let mut after = None;
+    loop {
+        let versions = store::cases::versions::after(tx, gateway, after).await?;
+        let Some(last) = versions.last() else { return Ok(()) };
+        after = Some((last.case_id, last.version));
+        for version in &versions {
+            let (case_id, content) = (version.case_id, version.content(UNSEEN));
+            let holder =
+                Holder { is_erased: version.erased_at.is_some(), ..Holder::new(Place::Case { case_id }, None) };
+            let holder = holder.made_from(Origin::Case(case_id));
+            survey.add_stored(holder, ContentPart::Request, content.source_digest);
+            survey.add_stored(holder, ContentPart::ExpectedAnswer, content.expected_digest);
+            survey.add_stored(holder, ContentPart::ReferenceNotes, content.notes_digest);
+            survey.add_stored(holder, ContentPart::ServedAnswer, content.served.as_ref().map(|served| served.answer));
+            if let Some(label) = &content.expected_label {
+                survey.add(holder, ContentPart::Label, Stored::Inline(label, None));
+            }
+        }
+    }
+}
+
+/// Adds what one environment holds.
+struct Inventory<'a, 'selection> {
+    tx: &'a mut Tx,
+    survey: &'a mut Survey<'selection>,
+    environment: EnvironmentId,
+    expired_before: Timestamp,
+}
+
+impl Inventory<'_, '_> {
+    fn holder(&self, place: Place) -> Holder {
+        Holder::new(place, Some(self.environment))
+    }
+
+    fn expiring(&self, place: Place, ended_at: Option<Timestamp>) -> Holder {
+        let is_erased = ended_at.is_some_and(|ended_at| ended_at < self.expired_before);
+        Holder { ended_at, is_erased, ..self.holder(place) }
+    }
+
+    async fn add_all(&mut self) -> Result<()> {
+        self.add_datasets().await?;
+        let runs = uses::runs(self.tx, self.environment).await?;
+        self.add_notes(&runs).await?;
+
+        let mut askings = HashMap::<RunId, Vec<_>>::new();
+        for purchase in uses::purchases(self.tx, self.environment).await? {
+            match asking_again::asked_about(&purchase.subject) {
+                Some((run, ordinal)) => askings.entry(run).or_default().push((purchase.id, ordinal)),
+                None => self.add_purchase(&purchase).await?,
+            }
+        }
+        let runs = runs.into_iter().into_group_map_by(|run| (run.comparison_id, run.sample_version));
+        for (comparison_id, version) in uses::sample_versions(self.tx, self.environment).await? {
+            let sample = lookup::sample(self.tx, comparison_id, version).await?;
+            let document = Some(Document::Sample(comparison_id, version));
+            for case in &sample.0 {
+                let holder = Holder { is_erased: case.erased, ..self.holder(Place::Sample { comparison_id }) };
+                let holder = holder.made_from(Origin::Case(case.case_id));
+                let label = Stored::Inline(case.key.label().unwrap_or_default(), document);
+                self.survey.add(holder, ContentPart::Label, label);
+                self.survey.add_stored(holder, ContentPart::ReferenceNotes, case.key.notes);
+            }
+            for run in runs.get(&(comparison_id, version)).into_iter().flatten() {
+                self.add_run(run, &sample, &askings.remove(&run.id).unwrap_or_default()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn add_datasets(&mut self) -> Result<()> {
+        for (dataset_id, version) in uses::dataset_versions(self.tx, self.environment).await? {
+            let examples = store::cases::datasets::examples(self.tx, UNSEEN, dataset_id, version).await?;
+            let document = Some(Document::Dataset(dataset_id, version));
+            for example in examples.all() {
+                let holder = Holder { is_erased: example.erased, ..self.holder(Place::Dataset { dataset_id }) };
+                let holder = holder.made_from(example.made_from());
+                let label = Stored::Inline(example.expected_label.as_deref().unwrap_or_default(), document);
+                self.survey.add(holder, ContentPart::Label, label);
+                self.survey.add_stored(holder, ContentPart::Request, example.source_digest);
+                self.survey.add_stored(holder, ContentPart::ExpectedAnswer, example.expected_digest);
+                self.survey.add_stored(holder, ContentPart::ReferenceNotes, example.notes_digest);
+            }
+        }
+        Ok(())
+    }
+
+    /// `askings` lists what was bought to ask one of the run's cases again.
+    async fn add_run(&mut self, run: &RunKeys, sample: &Sample, askings: &[(AllocationId, i64)]) -> Result<()> {
+        let mut whole = self.expiring(place_in(run, None), run.finished_at);
+        whole.is_erased |= run.content_erased_at.is_some();
+        let at = |ordinal: i64| match sample.case(ordinal) {
+            Some(case) => Holder { place: place_in(run, Some(ordinal)), ..whole }.made_from(Origin::Case(case.case_id)),
+            None => whole.made_from(Origin::Sample(run.comparison_id, run.sample_version)),
+        };
+        for cell in store::runs::cells::all(self.tx, run.allocation_id).await? {
+            self.add_cell(
+                Holder { carried_from: cell.carried_from, ..at(cell.slot.ordinal) },
+                run.allocation_id,
+                &cell,
+            );
+        }
+        for review in store::results::reviews::all(self.tx, run.id).await? {
+            self.survey.add_stored(at(review.slot.ordinal), ContentPart::ReviewNote, review.note_digest);
+        }
+        for &(allocation, ordinal) in askings {
+            for cell in store::runs::cells::all(self.tx, allocation).await? {
+                self.add_cell(at(ordinal), allocation, &cell);
+            }
+        }
+        Ok(())
+    }
+
+    async fn add_purchase(&mut self, purchase: &PurchaseKeys) -> Result<()> {
+        let place = Place::LedgerEntry { allocation_id: purchase.id };
+        let holder = match purchase.spending {
+            Spending::Trial => self.expiring(place, purchase.closed_at).made_from(Origin::SomeCase),
+            _ => self.holder(place),
+        };
+        for cell in store::runs::cells::all(self.tx, purchase.id).await? {
+            self.add_cell(holder, purchase.id, &cell);
+        }
+        Ok(())
+    }
+
+    fn add_cell(&mut self, holder: Holder, allocation: AllocationId, cell: &Cell) {
+        let said = if cell.output().is_some() { ContentPart::Answer } else { ContentPart::ProviderMessage };
+        self.survey.add_stored(holder, said, cell.said());
+        self.survey.add_stored(holder, ContentPart::JudgeReason, cell.judge_note());
+        for check in &cell.checks {
+            self.survey.add_stored(holder, ContentPart::CheckReason, check.note);
+            for field in &check.fields {
+                let stored = Stored::Inline(field, Some(Document::Cell(allocation, cell.slot)));
+                self.survey.add(holder, ContentPart::CheckReason, stored);
+            }
+        }
+    }
+
+    /// Adds what people wrote or uploaded, none of which expires.
+    async fn add_notes(&mut self, runs: &[RunKeys]) -> Result<()> {
+        let environment = self.environment;
+        let mut notes = Vec::new();
+        for (content_id, digest) in uses::named(self.tx, environment, Naming::ContentObjects).await? {
+            notes.push((Place::ContentObject { content_id }, ContentPart::File, digest));
+        }
+        for (release_id, digest) in uses::named(self.tx, environment, Naming::ReleaseReasons).await? {
+            notes.push((Place::Release { release_id }, ContentPart::WrittenReason, digest));
+        }
+        for (scorer_id, digest) in uses::named(self.tx, environment, Naming::JudgeControls).await? {
+            notes.push((Place::Scorer { scorer_id }, ContentPart::JudgeControls, digest));
+        }
+        for (allocation_id, digest) in uses::named(self.tx, environment, Naming::SettlementNotes).await? {
+            notes.push((Place::LedgerEntry { allocation_id }, ContentPart::WrittenReason, digest));
+        }
+        let places: HashMap<_, _> = runs.iter().map(|run| (run.id, place_in(run, None))).collect();
+        for (run, digest) in uses::named::<RunId>(self.tx, environment, Naming::Rationales).await? {
+            notes.extend(places.get(&run).map(|place| (*place, ContentPart::WrittenReason, digest)));
+        }
+        for (place, part, digest) in notes {
+            self.survey.add_stored(self.holder(place), part, digest);
+        }
+        Ok(())
+    }
+}
+
+fn place_in(run: &RunKeys, ordinal: Option<i64>) -> Place {
+    Place::Run { comparison_id: run.comparison_id, run_id: run.id, ordinal }
+}

@@ -1,0 +1,7 @@
+//! Finding, erasing and expiring stored content.
+
+pub(crate) mod caches;
+pub mod erasures;
+mod inventory;
+pub(crate) mod removal;
+pub mod retention;

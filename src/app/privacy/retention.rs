@@ -1,0 +1,113 @@
+//! What an environment stores, for how long, and removing what is past that.
+
+use serde::Serialize;
+use switchproof_domain::{
+    privacy::{
+        erasure::Selection,
+        retention::{Retention, kept_since},
+    },
+    team::{audit::AuditAction, permission::Permission},
+    timestamp::Timestamp,
+};
+use utoipa::ToSchema;
+
+use super::removal::{self, Removal};
+use crate::{
+    app::{Access, App, Error, Result, Scope},
+    store::{
+        self,
+        privacy::{retention, uses},
+    },
+};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Storage {
+    pub retention: Retention,
+    /// Cases and texts belong to the gateway, and are counted over all of its environments.
+    pub cases: i64,
+    /// Counts requests, answers, notes and reasons. Equal ones are stored once.
+    pub texts: i64,
+    pub text_bytes: i64,
+    pub runs: i64,
+    pub captures: i64,
+    pub capture_bytes: i64,
+    /// It is null while capture is off.
+    pub capture_days: Option<i64>,
+    pub traffic_records: i64,
+    pub oldest_traffic_record: Option<Timestamp>,
+}
+
+pub async fn storage(app: &App, access: &Access) -> Result<Storage> {
+    access.require(Permission::MetadataRead)?;
+    let mut tx = app.db.read().await?;
+    let amounts = retention::amounts(&mut tx, &access.scope).await?;
+    Ok(Storage {
+        retention: retention::find(&mut tx, access.env()).await?,
+        cases: amounts.cases,
+        texts: amounts.texts,
+        text_bytes: amounts.text_bytes,
+        runs: amounts.runs,
+        captures: amounts.captures,
+        capture_bytes: store::traffic::capture_limits::find(&mut tx, access.env()).await?.stored_bytes,
+        capture_days: access.environment.capture_days,
+        traffic_records: amounts.traffic_records,
+        oldest_traffic_record: amounts.oldest_traffic_record,
+    })
+}
+
+/// A shorter retention erases, so only those who may erase can set it.
+pub async fn set(app: &App, access: &Access, new: Retention) -> Result<Retention> {
+    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
+    new.check()?;
+    retention::set(&mut tx, access.env(), new).await?;
+    access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), new.sentence()).await?;
+    tx.commit().await?;
+    Ok(new)
+}
+
+/// Removes what is past its environment's retention, and whatever traces an erasure left.
+pub async fn sweep(app: &App) -> Result<()> {
+    removal::clear_traces(app).await?;
+    let environments = store::team::scopes::environments(&mut app.db.read().await?).await?;
+    for scope in environments.into_iter().map(|environment| environment.scope) {
+        let limits = retention::find(&mut app.db.read().await?, scope.environment).await?;
+        if let Some(days) = limits.traffic_record_days {
+            delete_records(app, scope, kept_since(days, app.now())).await?;
+        }
+        if let Some(days) = limits.run_content_days {
+            match erase_run_content(app, scope, kept_since(days, app.now())).await {
+                // Someone began work meanwhile, and the next sweep tries again.
+                Err(Error::Refused(_)) => {}
+                erased => erased?,
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn delete_records(app: &App, scope: Scope, before: Timestamp) -> Result<()> {
+    let mut more = true;
+    while more && !app.stopping.is_cancelled() {
+        let mut tx = app.db.write().await?;
+        more = retention::delete_records_before(&mut tx, scope.environment, before).await?;
+        tx.commit().await?;
+    }
+    Ok(())
+}
+
+async fn erase_run_content(app: &App, scope: Scope, before: Timestamp) -> Result<()> {
+    let mut tx = app.db.read().await?;
+    if !retention::has_content_before(&mut tx, scope.environment, before).await?
+        || uses::activity(&mut tx, scope.gateway).await?.open_allocations > 0
+    {
+        return Ok(());
+    }
+    let removal = Removal::plan(&mut tx, scope, &Selection::EndedBefore(before)).await?;
+    let kept_digests = removal.digests_to_keep(app, &mut tx).await?;
+    drop(tx);
+    let mut tx = app.db.write().await?;
+    store::team::scopes::lock(&mut tx, scope.workspace).await?;
+    removal.write(&mut tx, &kept_digests, app.now()).await?;
+    retention::set_erased_before(&mut tx, scope.environment, before).await?;
+    Ok(tx.commit().await?)
+}

@@ -1,0 +1,144 @@
+//! Reads every row of a gateway that holds or names content.
+
+use sqlx_macros::FromRow;
+use switchproof_domain::{
+    digest::Digest,
+    id::{AllocationId, ComparisonId, DatasetId, EnvironmentId, GatewayId, RunId},
+    money::ledger::Spending,
+    team::access::{ContentGrant, Credential},
+    timestamp::Timestamp,
+};
+
+use crate::store::{
+    Result, Tx,
+    cases::{batches, contents::Content},
+    db::{Row, gathered},
+};
+
+const ROWS_PER_READ: i64 = 4096;
+const BYTES_PER_READ: usize = 8 * 1024 * 1024;
+
+/// Reads the gateway's next contents in the order of their digests, as many as fit in one read.
+pub async fn contents_after(
+    tx: &mut Tx,
+    _: ContentGrant,
+    gateway: GatewayId,
+    after: Option<Digest>,
+) -> Result<Vec<Content>> {
+    let after = after.map_or(Vec::new(), |digest| digest.as_bytes().to_vec());
+    let rest = "FROM contents WHERE digest > $1 AND gateway_id = $2 ORDER BY digest LIMIT $3";
+    let sizes = format!("SELECT {} FROM (SELECT length(bytes) AS size {rest}) next", tx.gather("size"));
+    let sizes: String = tx.value(&sizes, &[&after, &gateway, &ROWS_PER_READ]).await?;
+    let count = batches::count_fitting(gathered::<i64>(&sizes)?, BYTES_PER_READ) as i64;
+    let rows = tx.all(&format!("SELECT digest, bytes {rest}"), &[&after, &gateway, &count]).await?;
+    Ok(rows.into_iter().map(|(digest, bytes)| Content { digest, bytes }).collect())
+}
+
+pub async fn dataset_versions(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<(DatasetId, i64)>> {
+    let sql = "SELECT dataset_id, version FROM dataset_versions v JOIN datasets d ON d.id = v.dataset_id
+               WHERE d.environment_id = $1";
+    tx.all(sql, &[&environment]).await
+}
+
+pub async fn sample_versions(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<(ComparisonId, i64)>> {
+    let sql = "SELECT comparison_id, version FROM samples s JOIN comparisons c ON c.id = s.comparison_id
+               WHERE c.environment_id = $1";
+    tx.all(sql, &[&environment]).await
+}
+
+#[derive(Clone, Copy, FromRow)]
+pub struct RunKeys {
+    pub id: RunId,
+    pub environment_id: EnvironmentId,
+    pub comparison_id: ComparisonId,
+    pub sample_version: i64,
+    pub allocation_id: AllocationId,
+    pub finished_at: Option<Timestamp>,
+    pub content_erased_at: Option<Timestamp>,
+}
+
+pub async fn runs(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<RunKeys>> {
+    let sql = "SELECT id, environment_id, comparison_id, sample_version, allocation_id, finished_at, content_erased_at
+               FROM runs WHERE environment_id = $1";
+    tx.all(sql, &[&environment]).await
+}
+
+/// Calls that were bought outside a run.
+#[derive(FromRow)]
+pub struct PurchaseKeys {
+    pub id: AllocationId,
+    pub spending: Spending,
+    pub subject: String,
+    pub closed_at: Option<Timestamp>,
+}
+
+pub async fn purchases(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<PurchaseKeys>> {
+    let sql = "SELECT id, spending, subject, closed_at FROM allocations WHERE environment_id = $1 AND spending <> $2";
+    tx.all(sql, &[&environment, &Spending::Run]).await
+}
+
+/// A table with a column that names content: each query gives the id of what holds it, and the digest.
+#[derive(Clone, Copy)]
+pub enum Naming {
+    ContentObjects,
+    ReleaseReasons,
+    JudgeControls,
+    SettlementNotes,
+    Rationales,
+}
+
+pub async fn named<Id>(tx: &mut Tx, environment: EnvironmentId, naming: Naming) -> Result<Vec<(Id, Digest)>>
+where
+    (Id, Digest): Row,
+{
+    let rows = match naming {
+        Naming::ContentObjects => "SELECT environment_id, id, digest FROM content_objects",
+        Naming::ReleaseReasons => {
+            "SELECT environment_id, id, reason_digest AS digest FROM releases
+             UNION ALL SELECT environment_id, release_id, reason_digest FROM deployments"
+        }
+        Naming::JudgeControls => "SELECT environment_id, id, controls_digest AS digest FROM scorers",
+        Naming::SettlementNotes => {
+            "SELECT a.environment_id, a.id, c.settlement_note_digest AS digest
+             FROM calls c JOIN allocations a ON a.id = c.allocation_id WHERE c.state IN ('uncertain', 'settled')"
+        }
+        Naming::Rationales => {
+            "SELECT r.environment_id, r.id, d.rationale_digest AS digest FROM decisions d JOIN runs r ON r.id = d.run_id"
+        }
+    };
+    let sql = format!("SELECT id, digest FROM ({rows}) named WHERE environment_id = $1 AND digest IS NOT NULL");
+    tx.all(&sql, &[&environment]).await
+}
+
+pub async fn capture_ids(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<String>> {
+    let sql = "SELECT request_id FROM traffic_captures WHERE environment_id = $1";
+    Ok(tx.all::<(String,)>(sql, &[&environment]).await?.into_iter().map(|(id,)| id).collect())
+}
+
+pub async fn upload_holders(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<Credential>> {
+    let sql = "SELECT holder FROM pending_uploads WHERE environment_id = $1";
+    Ok(tx.all::<(Credential,)>(sql, &[&environment]).await?.into_iter().map(|(holder,)| holder).collect())
+}
+
+/// Tells whether anything could have come to use a gateway's content between two readings.
+#[derive(Clone, Copy, Debug, FromRow)]
+pub struct Activity {
+    pub cases_revision: i64,
+    /// Counts the allocations, samples and dataset versions, of which none is ever deleted.
+    pub additions: i64,
+    pub open_allocations: i64,
+}
+
+pub async fn activity(tx: &mut Tx, gateway: GatewayId) -> Result<Activity> {
+    let here = "environment_id IN (SELECT id FROM environments WHERE gateway_id = $1)";
+    let sql = format!(
+        "SELECT cases_revision,
+                (SELECT COUNT(*) FROM allocations WHERE {here})
+                + (SELECT COUNT(*) FROM samples s JOIN comparisons c ON c.id = s.comparison_id WHERE {here})
+                + (SELECT COUNT(*) FROM dataset_versions v JOIN datasets d ON d.id = v.dataset_id WHERE {here})
+                AS additions,
+                (SELECT COUNT(*) FROM allocations WHERE closed_at IS NULL AND {here}) AS open_allocations
+         FROM gateways WHERE id = $1"
+    );
+    tx.one(&sql, &[&gateway]).await
+}
