@@ -1,5 +1,5 @@
 // Drives a gateway with the official Node packages, unchanged, in each of the three APIs.
-// The packages read their base URLs and keys from the environment. Name APIs as arguments to drive only those.
+// The packages read their base URLs and keys from the environment.
 
 import assert from "node:assert/strict";
 
@@ -39,13 +39,15 @@ async function chat() {
   const tools = [{ type: "function", function: { name: "weather", parameters: CITY } }];
   const asking = { ...given, messages: user(QUESTION), tools, tool_choice: "required" };
   const called = await api.create(asking);
-  for (const reply of [called, await api.stream({ ...asking, stream_options: { include_usage: true } }).finalChatCompletion()]) {
+  const stream = api.stream({ ...asking, stream_options: { include_usage: true } });
+  for (const reply of [called, await stream.finalChatCompletion()]) {
     const call = reply.choices[0].message.tool_calls[0].function;
     assert.deepEqual([call.name, JSON.parse(call.arguments)], ["weather", OSLO]);
     assert.ok(reply.usage.prompt_tokens > 0);
   }
   const { message } = called.choices[0];
-  const messages = [...user(QUESTION), message, { role: "tool", tool_call_id: message.tool_calls[0].id, content: RESULT }];
+  const result = { role: "tool", tool_call_id: message.tool_calls[0].id, content: RESULT };
+  const messages = [...user(QUESTION), message, result];
   assert.ok((await api.create({ ...asking, messages, tool_choice: "none" })).choices[0].message.content);
 
   const format = { type: "json_schema", json_schema: { name: "place", schema: CITY, strict: true } };
@@ -115,8 +117,7 @@ async function messages() {
   await isRefused(Anthropic.BadRequestError, api.create({ ...given, messages: user(TOO_LONG) }));
 }
 
-const named = process.argv.slice(2);
-for (const drive of [chat, responses, messages].filter(({ name }) => named.length === 0 || named.includes(name))) {
+for (const drive of [chat, responses, messages]) {
   await drive();
   console.log(`Node, ${drive.name}: plain, streamed, a tool loop, structured output and an error work`);
 }

@@ -1,12 +1,9 @@
 """Drives a gateway with the official Python packages, unchanged, in each of the three APIs.
 
-The packages read their base URLs and keys from the environment. Name APIs as arguments to drive only those. Replies are
-held to the packages' own types, unless LENIENT is set for a server whose own replies do not meet them.
+The packages read their base URLs and keys from the environment. Replies are held to the packages' own types.
 """
 
 import json
-import os
-import sys
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -14,7 +11,6 @@ import anthropic
 import openai
 import pydantic
 
-STRICT = "LENIENT" not in os.environ
 SYSTEM = "Be brief."
 GREETING = "Say hello in five words."
 QUESTION = "What is the weather in Oslo?"
@@ -47,7 +43,7 @@ def is_refused(kind: type[Exception], call: Callable[[], object]) -> None:
 
 
 def chat() -> None:
-    client = openai.OpenAI(_strict_response_validation=STRICT)
+    client = openai.OpenAI(_strict_response_validation=True)
     api, given = client.chat.completions, {"model": client.models.list().data[0].id, "max_completion_tokens": 64}
     greeting = [{"role": "system", "content": SYSTEM}, *user(GREETING)]
 
@@ -75,7 +71,7 @@ def chat() -> None:
 
 
 def responses() -> None:
-    client = openai.OpenAI(_strict_response_validation=STRICT)
+    client = openai.OpenAI(_strict_response_validation=True)
     api, given = client.responses, {"model": client.models.list().data[0].id, "max_output_tokens": 64}
 
     plain = api.create(instructions=SYSTEM, input=GREETING, **given)
@@ -103,7 +99,7 @@ def responses() -> None:
 
 
 def messages() -> None:
-    client = anthropic.Anthropic(_strict_response_validation=STRICT)
+    client = anthropic.Anthropic(_strict_response_validation=True)
     api, given = client.messages, {"model": client.models.list().data[0].id, "max_tokens": 64}
 
     plain = api.create(system=SYSTEM, messages=user(GREETING), **given)
@@ -130,6 +126,5 @@ def messages() -> None:
 
 
 for drive in (chat, responses, messages):
-    if drive.__name__ in sys.argv or len(sys.argv) == 1:
-        drive()
-        print(f"Python, {drive.__name__}: plain, streamed, a tool loop, structured output and an error work")
+    drive()
+    print(f"Python, {drive.__name__}: plain, streamed, a tool loop, structured output and an error work")
