@@ -61,7 +61,7 @@ impl CaseRow {
         &self.content
     }
 
-    pub fn require_not_erased(&self) -> Result<(), Refusal> {
+    pub fn require_not_erased(&self) -> std::result::Result<(), Refusal> {
         let detail = || format!("Case {} was erased, and cannot be used again. Leave it out.", self.case_id);
         require!(self.erased_at.is_none(), Refusal::new(Code::ContentErased, detail()));
         Ok(())
