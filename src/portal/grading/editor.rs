@@ -210,7 +210,7 @@ async fn save(visit: &Visit, form: &Form) -> Result<OfferedScorer> {
     Ok(offer)
 }
 
-async fn grant_judging(Visit { app, access, .. }: &Visit, connection: ConnectionId) -> Result<()> {
+pub async fn grant_judging(Visit { app, access, .. }: &Visit, connection: ConnectionId) -> Result<()> {
     let grants = connections::get(app, access, connection).await?.grants;
     if !grants.contains(&Purpose::Judge) {
         let grants = [grants, vec![Purpose::Judge]].concat();

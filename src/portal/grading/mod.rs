@@ -11,6 +11,7 @@ use axum::{
     Router,
     routing::{get, post},
 };
+pub use editor::grant_judging;
 use switchproof_domain::{
     grading::{
         controls::{Control, Controls},

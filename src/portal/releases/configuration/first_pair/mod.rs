@@ -2,15 +2,15 @@
 //!
 //! Where something is live already, it serves only to add the model of an imported log beside that.
 
+mod saving;
+
 use askama::Template;
 use serde::Deserialize;
 use switchproof_domain::{
+    grading::judge::JudgeMode,
     id::ConnectionId,
     providers::connection::Purpose,
     refusal::{Code, Refusal},
-    releases::configuration::{ANY_ROUTE, Configuration, Route},
-    require,
-    runs::recorded::is_same_model,
     team::permission::Permission,
 };
 use tower_sessions::Session;
@@ -18,22 +18,18 @@ use tower_sessions::Session;
 use super::{Connections, editor, live_release};
 use crate::{
     app::{
-        Error, Result,
-        cases::served_models::{self, ServedModel, ServedRoute},
-        providers::{
-            bounds::{self, NewBound},
-            connection_tests, connections,
-            views::ConnectionView,
-        },
-        releases::drafts::{self, Draft, NewDraft},
+        Paging, Result,
+        cases::served_models::{self, ServedModel},
+        grading::scorers,
+        providers::views::ConnectionView,
     },
     portal::{
         Form, Frame, Reply, Saved, Visit, done, filters,
         first_steps::DueStep,
         providers::{
-            bounds::{offered, report},
+            bounds::offered,
             model_choice::ModelChoice,
-            price_form::{self, PriceSource, Prices},
+            price_form::{PriceSource, Prices},
         },
         redirect, render, session,
     },
@@ -42,6 +38,7 @@ use crate::{
 /// Each side's fields start with its prefix.
 const BASELINE: &str = "baseline_";
 const CANDIDATE: &str = "candidate_";
+const JUDGE: &str = "judge_";
 
 #[derive(Template)]
 #[template(path = "configuration/first_pair.html")]
@@ -82,8 +79,8 @@ async fn load_prices(
     Prices::load(visit, prefix, connection.ok_or(Code::ConnectionNotGranted)?, &choice.model).await
 }
 
-/// Returns both sides' prices as they are confirmed or listed now.
-async fn saved_prices(visit: &Visit, sides: &[Side; 2]) -> Result<Saved> {
+/// Returns the sides' prices as they are confirmed or listed now.
+async fn saved_prices(visit: &Visit, sides: &Sides) -> Result<Saved> {
     let Connections(connections) = Connections::load(visit).await?;
     let mut form = Form::default();
     for side in sides {
@@ -106,12 +103,13 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     if let Some(logged) = &logged {
         form = form.or("baseline_model", &logged.model);
     }
-    for side in [BASELINE, CANDIDATE] {
+    for side in [BASELINE, CANDIDATE, JUDGE] {
         form = form.or(&format!("{side}connection"), connections[0].connection_id);
     }
-    let named = Side::both(&form)?;
+    let named = Side::all(&form)?;
     let mut sides = Vec::new();
-    for side in &named {
+    let asks_for_judge = logged.is_some() && !has_pairwise_judge(&visit).await?;
+    for side in named.iter().filter(|side| side.prefix != JUDGE || asks_for_judge) {
         let mut prices = None;
         if let Some(choice) = &side.own_model {
             let loaded = load_prices(&visit, &connections, side.prefix, choice).await?;
@@ -137,6 +135,11 @@ async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     render(PairPage { frame: visit.frame, form, connections, sides, offered: models, unlisted, logged, has_release })
 }
 
+async fn has_pairwise_judge(Visit { app, access, .. }: &Visit) -> Result<bool> {
+    let saved = scorers::list(app, access, Paging::ALL).await?.items;
+    Ok(saved.iter().filter_map(|offer| offer.scorer.judge.as_ref()).any(|judge| judge.mode == JudgeMode::Pairwise))
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct SideFields {
@@ -147,6 +150,9 @@ struct SideFields {
     shown_for: Option<ModelChoice>,
 }
 
+/// The baseline, the candidate, and the judge that a log calls for.
+type Sides = [Side; 3];
+
 struct Side {
     prefix: &'static str,
     /// The candidate has none when it only tries another prompt.
@@ -156,10 +162,10 @@ struct Side {
 }
 
 impl Side {
-    fn both(form: &Form) -> Result<[Self; 2], Refusal> {
+    fn all(form: &Form) -> Result<Sides, Refusal> {
         let baseline = Self::read(form, BASELINE, None)?;
         let candidate = Self::read(form, CANDIDATE, baseline.own_model.as_ref())?;
-        Ok([baseline, candidate])
+        Ok([baseline, candidate, Self::read(form, JUDGE, None)?])
     }
 
     fn read(form: &Form, prefix: &'static str, baseline: Option<&ModelChoice>) -> Result<Self, Refusal> {
@@ -188,7 +194,7 @@ pub async fn submit(visit: Visit, session: Session, mut form: Form) -> Reply {
         session::park(&visit.app, &session, visit.frame.path(), &form).await?;
         return redirect(format!("{}?for_pair=true", visit.frame.urls.new_connection()));
     }
-    let sides = Side::both(&form)?;
+    let sides = Side::all(&form)?;
     let seen = sides.iter().all(Side::shows_its_prices);
     let logged = served_models::lacking_a_route(&visit.app, &visit.access).await?;
     let has_release = live_release(&visit).await?.is_some();
@@ -198,7 +204,7 @@ pub async fn submit(visit: Visit, session: Session, mut form: Form) -> Reply {
     if let Some(logged) = logged.as_ref().filter(|_| has_release) {
         let adding = async {
             form.catch_up(&saved_prices(&visit, &sides).await?)?;
-            add_beside_what_is_live(&visit, &sides, &form, logged).await
+            saving::beside_what_is_live(&visit, &sides, &form, logged).await
         };
         return match adding.await {
             Ok(news) => done(visit.frame.urls.new_comparison(), news),
@@ -208,102 +214,10 @@ pub async fn submit(visit: Visit, session: Session, mut form: Form) -> Reply {
     let due = DueStep::read(&visit).await?;
     let saving = async {
         form.catch_up(&saved_prices(&visit, &sides).await?)?;
-        save(&visit, &sides, &form, logged.as_ref()).await
+        saving::as_first_release(&visit, &sides, &form, logged.as_ref()).await
     };
     match saving.await {
         Ok((baseline, tests)) => editor::apply_first(&visit, due, baseline, &tests).await,
         Err(error) => form.refused(error, |form| pair_page(visit, form)).await,
     }
-}
-
-/// Returns the baseline's draft, and how the models' tests went.
-async fn save(visit: &Visit, sides: &[Side; 2], form: &Form, logged: Option<&ServedModel>) -> Result<(Draft, String)> {
-    let (baseline, candidate) = routes(sides)?;
-    require!(
-        candidate != baseline,
-        Refusal::invalid("Give the candidate another model or another prompt.").at("candidate_model")
-    );
-    let tests = confirm_both(visit, sides, form, logged).await?;
-    let draft = |route| {
-        let configuration = Configuration { routes: [(ANY_ROUTE.to_owned(), route)].into() };
-        drafts::save(&visit.app, &visit.access, NewDraft { name: None, configuration })
-    };
-    let baseline = draft(baseline).await?;
-    draft(candidate).await?;
-    Ok((baseline, tests))
-}
-
-/// Gives the logs' model a route of its own, and saves the candidate, if there is one, as a draft that changes it.
-async fn add_beside_what_is_live(
-    visit: &Visit,
-    sides: &[Side; 2],
-    form: &Form,
-    logged: &ServedModel,
-) -> Result<String> {
-    let Visit { app, access, .. } = visit;
-    let (baseline, candidate) = routes(sides)?;
-    let other =
-        Refusal::invalid(format!("Name {}, which served the log's answers.", logged.model)).at("baseline_model");
-    require!(is_same_model(&logged.model, &baseline.model), other);
-    let tests = confirm_both(visit, sides, form, Some(logged)).await?;
-    let (model, route) = (baseline.model.clone(), Some(logged.route.clone()));
-    let added =
-        served_models::add_route(app, access, ServedRoute { connection_id: baseline.connection_id, model, route });
-    let added = added.await?;
-    if candidate != baseline {
-        let mut configuration = drafts::get(app, access, added.draft_revision).await?.configuration;
-        configuration.routes.insert(added.route, candidate);
-        drafts::save(app, access, NewDraft { name: None, configuration }).await?;
-    }
-    Ok(format!("{tests} {} has a live route now, and no traffic has moved.", baseline.model))
-}
-
-/// Returns how the models' tests went. The logs' model has shown that it answers, so it is not called.
-async fn confirm_both(visit: &Visit, sides: &[Side; 2], form: &Form, logged: Option<&ServedModel>) -> Result<String> {
-    let mut tests = Vec::new();
-    for side in sides {
-        let Some(choice) = &side.own_model else { continue };
-        let bound = price_form::read(form, side.prefix)?;
-        let is_logged = logged.is_some_and(|logged| is_same_model(&logged.model, &choice.model));
-        tests.push(confirm(visit, choice, bound, is_logged).await.map_err(|error| {
-            let refusal = error.into_refusal();
-            let field = format!("{}{}", side.prefix, refusal.field.as_deref().unwrap_or("model"));
-            refusal.at(&field)
-        })?);
-    }
-    Ok(tests.join(" "))
-}
-
-/// The candidate is the baseline, but for what its own fields say.
-fn routes([today, instead]: &[Side; 2]) -> Result<(Route, Route), Refusal> {
-    let unnamed = Refusal::invalid("Name the model that you use today.").at("baseline_model");
-    let ModelChoice { connection_id, model } = today.own_model.clone().ok_or(unnamed)?;
-    let baseline = Route { system: today.system.clone(), ..Route::as_it_is(connection_id, model) };
-    let mut candidate = Route { system: instead.system.clone().or(today.system.clone()), ..baseline.clone() };
-    if let Some(ModelChoice { connection_id, model }) = instead.own_model.clone() {
-        candidate = Route { connection_id, model, ..candidate };
-    }
-    Ok((baseline, candidate))
-}
-
-/// Confirms a model's prices and tests it, unless it answered before: a corrected form does not pay for that again.
-async fn confirm(
-    Visit { app, access, .. }: &Visit,
-    choice: &ModelChoice,
-    bound: NewBound,
-    is_logged: bool,
-) -> Result<String, Error> {
-    let (id, model) = (choice.connection_id, choice.model.as_str());
-    let is_new = connections::get(app, access, id).await?.bounds.iter().all(|known| known.model != model);
-    let connection = bounds::confirm(app, access, id, bound).await?;
-    if is_logged || connection.bounds.iter().any(|bound| bound.model == model && bound.answered_at.is_some()) {
-        return Ok(format!("{model} has answered before."));
-    }
-    let test = connection_tests::run(app, access, id, model).await?;
-    // The likeliest cause is a mistyped name, which should not stay among the connection's models.
-    if is_new && !test.answered {
-        bounds::remove(app, access, id, model).await?;
-    }
-    require!(test.answered, Refusal::invalid(report(&test)));
-    Ok(report(&test))
 }
