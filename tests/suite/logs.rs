@@ -134,7 +134,7 @@ async fn a_capture_stands_for_the_route_that_served_it_and_not_for_a_later_promp
     assert_eq!(results["cost"]["sample_serving_cost_reduction"]["denominator_nano_usd"], 2 * 280_000);
 
     go_live_with(&mut rig, "Name the team.").await;
-    let detail = key.post(&rig.path("/preflight"), json!(rig.plan)).await.refused(Code::InvalidRequest);
+    let detail = key.post(&rig.path("/runs/preflight"), json!(rig.plan)).await.refused(Code::InvalidRequest);
     assert!(detail.contains("for 2 cases the baseline's route sends another prompt"), "{detail}");
 }
 

@@ -186,12 +186,7 @@ pub fn draw(client: &Client, size: u32, seed: u32, filter: &FilterFlags) -> Call
 }
 
 fn imported(data: &Value) -> String {
-    let counts = [
-        ("created", "/created"),
-        ("already_saved", "/already_saved"),
-        ("repeated", "/repeated"),
-        ("skipped", "/skipped"),
-    ];
+    let counts = [("created", "/created"), ("already_saved", "/already_saved"), ("repeated", "/repeated")];
     let notices = output::items(&data["notices"]).iter().map(|notice| output::cell(notice, "")).join("\n");
     terminal::sections([output::fields(data, &counts), notices])
 }

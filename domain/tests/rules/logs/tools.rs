@@ -230,6 +230,13 @@ fn counts_that_do_not_add_up_are_no_usage() {
 }
 
 #[test]
+fn a_log_that_went_through_a_data_frame_reads_the_same() {
+    let file = lines([pair("big-1", "Where?", "Here.")]);
+    let retyped = file.replace(":20,", ":20.0,").replace(r#""user""#, r#""User ""#);
+    assert_eq!(read(retyped).cases, read(file).cases);
+}
+
+#[test]
 fn a_served_answer_is_the_key_only_when_it_is_named_as_that() {
     let file = lines([pair("big-1", "Where?", "shipping")]);
     let label = |import: &Import| import.cases[0].expected_label.clone();

@@ -202,7 +202,12 @@ impl<'a> Reader<'a> {
         let as_prompt =
             || (self.named_input.is_some() || given.as_str().is_some_and(is_prompt)).then(|| prompt(as_text(given)))?;
         match path::unquoted(Cow::Borrowed(given)).into_owned() {
-            Value::Object(members) => conversation::from_members(members).or_else(as_prompt),
+            Value::Object(mut members) => {
+                if let Some(Value::Array(list)) = members.get_mut("messages") {
+                    *list = turns::respell(std::mem::take(list)).ok()?;
+                }
+                conversation::from_members(members).or_else(as_prompt)
+            }
             Value::Array(list) => {
                 conversation::from_turns(turns::respell(list).ok()?, self.settings(record)).or_else(as_prompt)
             }
@@ -243,6 +248,7 @@ impl<'a> Reader<'a> {
         }
         served.model = served.model.or_else(|| first_text(record, self.shape.model)).or(asked.cloned());
         served.usage = served.usage.filter(|usage| usage.prompt_tokens() > 0);
+        served.usage = served.usage.or_else(|| parsed.iter().find_map(|reply| usage::read(reply, "usage")));
         served.usage = served.usage.or_else(|| split(self.shape.usage).find_map(|at| usage::read(record, at)));
         Ok(served)
     }

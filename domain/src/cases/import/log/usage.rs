@@ -25,7 +25,8 @@ pub(super) fn read(record: &Value, at: &str) -> Option<Usage> {
     let count = |names: &str| {
         // In the record itself, `input` and `output` are what was said.
         let mut names = names.split_whitespace().filter(|name| !at.is_empty() || name.contains('_'));
-        names.find_map(|name| first_text(record, &path::joined(at, name))?.parse::<u32>().ok())
+        // A data frame writes whole numbers with a point.
+        names.find_map(|name| first_text(record, &path::joined(at, name))?.trim_end_matches(".0").parse::<u32>().ok())
     };
     // A tool that was told nothing logs zeros.
     let (input, output) = (count(INPUT).filter(|input| *input > 0)?, count(OUTPUT)?);
