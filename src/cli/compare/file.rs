@@ -149,11 +149,10 @@ impl File {
         Rule { audit_cases: self.tables.rule.as_ref().and_then(|given| given.audit_cases), ..rule }
     }
 
-    /// A file that leaves its bar to the proposal leaves this to it too.
+    /// A file that leaves its margin to the proposal leaves this to it too.
     pub fn stops_early(&self, case_count: i64) -> bool {
-        let rule = self.rule(case_count);
-        let is_proposed = self.tables.rule.as_ref() != Some(&rule) && StopEarly::is_proposed(&rule, case_count);
-        self.tables.stop_early.unwrap_or(is_proposed)
+        let names_a_margin = self.tables.rule.as_ref().is_some_and(|given| given.max_drop_points.is_some());
+        self.tables.stop_early.unwrap_or(!names_a_margin && StopEarly::is_proposed(&self.rule(case_count), case_count))
     }
 
     fn has_key(&self, table: &str, key: &str) -> bool {
