@@ -181,11 +181,29 @@ pub(super) fn clauses(
     clauses
 }
 
+/// Rounds a change's drop up to a tenth of a point.
+fn drop_points(change: f64) -> f64 {
+    if change < 0.0 { (-change * 1000.0).ceil() / 10.0 } else { 0.0 }
+}
+
 fn count(cases: &[GradedCase], counts: impl Fn(&GradedCase) -> bool) -> i64 {
     cases.iter().filter(|case| counts(case)).count() as i64
 }
 
 impl Assessment {
+    /// Says the interval in plain words. A run that stops early ends with its interval just inside the margin, where
+    /// "cannot rule out" would seem to deny the outcome.
+    pub fn paired_sentence(&self) -> String {
+        let has_met_margin =
+            self.clauses.iter().any(|clause| (clause.id, clause.state) == (ClauseId::Margin, ClauseState::Met));
+        match self.paired.interval_95 {
+            Some([low, _]) if self.stopping.is_some() && has_met_margin && low < 0.0 => {
+                format!("The candidate is at most {:.1} points worse.", drop_points(low))
+            }
+            _ => self.paired.sentence(),
+        }
+    }
+
     /// `lowest` is the lowest change in pass rate that the cases leave open.
     pub(super) fn new(clauses: Vec<Clause>, cases: &[GradedCase], lowest: f64) -> Self {
         let mut graded = PairCounts::default();
@@ -204,7 +222,7 @@ impl Assessment {
             case_count: count(cases, |case| !case.not_run),
             baseline_pass_count: count(cases, |case| case.baseline == Some(true)),
             unknown_count: count(cases, GradedCase::is_unknown),
-            open_drop_points: if lowest < 0.0 { (-lowest * 1000.0).ceil() / 10.0 } else { 0.0 },
+            open_drop_points: drop_points(lowest),
             clauses,
             paired: graded.statistics(),
             stopping: None,

@@ -62,6 +62,9 @@ pub struct DefinitionSelection {
     /// Takes the answers that the cases were served as the baseline's, as in a plan.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recorded_baseline: bool,
+    /// Ends each run once its outcome is settled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stop_early: bool,
 }
 
 impl DefinitionSelection {
@@ -81,7 +84,7 @@ impl DefinitionSelection {
             candidate: Subject::SavedDraftRevision { revision: self.candidate_draft_revision },
             scorer: self.scorer.clone(),
             rule: Some(self.rule.clone()),
-            stop_early: false,
+            stop_early: self.stop_early,
             ceiling_micro_usd: self.ceiling_micro_usd,
             concurrency: None,
             timeout_seconds: None,

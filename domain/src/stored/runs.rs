@@ -172,6 +172,7 @@ twin! {
     }
     since V2 {
         recorded_baseline: bool,
+        stop_early: bool,
     }
 }
 

@@ -202,6 +202,15 @@ fn the_fixed_samples_interval_is_no_second_chance() {
     assert!(assessment.paired.interval_95.unwrap()[0] < -0.05 && assessment.open_drop_points > 5.0);
 }
 
+#[test]
+fn it_waits_for_a_gap_that_the_bar_does_not_allow() {
+    let mut cases = vec![GradedCase { baseline: Some(true), candidate: Some(true), ..GradedCase::default() }; 100];
+    cases[0].candidate = None;
+    let reason = |bar| watched(bar, &cases).stopping.unwrap().reason;
+    assert_eq!(reason(json!({"max_drop_points": 20})), Some(StopReason::Ungraded));
+    assert_eq!(reason(json!({"max_drop_points": 20, "max_unknown_cases": 1})), Some(StopReason::Met));
+}
+
 fn any_cases() -> impl Strategy<Value = Vec<GradedCase>> {
     let verdict = |passes| prop::option::weighted(0.97, prop::bool::weighted(passes));
     let case = |(baseline, candidate)| GradedCase { baseline, candidate, ..GradedCase::default() };

@@ -161,7 +161,7 @@ pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence
         obstacle_to_change: decision::require_support_for_change(evidence, row.canceled_at.is_some()).err(),
         machine_outcome: evidence.machine_assessment().outcome,
         overrides: Overrides::from_evidence(evidence),
-        paired_sentence: assessment.paired.sentence(),
+        paired_sentence: assessment.paired_sentence(),
         open_question: OpenQuestion::find(evidence, &assessment),
         baseline_suspect: findings::baseline_is_suspect(evidence),
         routes_not_reached: findings::routes_not_reached(evidence),

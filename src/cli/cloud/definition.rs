@@ -146,6 +146,9 @@ pub struct SelectionFlags {
     /// Take the answers that the cases were served as the baseline's, where they stand
     #[arg(long)]
     recorded_baseline: bool,
+    /// End each run once its outcome is settled
+    #[arg(long)]
+    stop_early: bool,
     /// Sending the same command with the same key saves nothing twice
     #[arg(long, value_name = "KEY")]
     idempotency_key: String,
@@ -166,6 +169,7 @@ impl SelectionFlags {
             critical: self.critical.into_iter().collect(),
             ceiling_micro_usd: MicroUsd(self.ceiling_micro_usd),
             recorded_baseline: self.recorded_baseline,
+            stop_early: self.stop_early,
         };
         Ok((selection, self.idempotency_key))
     }

@@ -154,7 +154,7 @@ impl Compare {
             }
             if outcome::wants_more_cases(&results) {
                 note(
-                    "\nTo rule out a smaller drop, add cases to the file and run it with --reuse, which buys only those.",
+                    "\nTo rule out a smaller drop, add cases to the end of the file and run it with --reuse, which buys only those.",
                 );
             }
             let database = if self.data.database_url.is_some() { " --database-url …" } else { "" };

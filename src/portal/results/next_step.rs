@@ -41,11 +41,11 @@ impl NextStep {
         let fill_gaps = results.gaps_filled_by.map_or(Self::FillGaps, Self::OpenLaterRun);
         match (decision, release) {
             (_, Some(release)) => Self::Adopted(Box::new(release)),
-            (Some(decision), _) if decision.evidence_changed => Self::DecideAgain,
+            (Some(decision), _) if decision.evidence_changed && !results.can_continue() => Self::DecideAgain,
             (Some(decision), _) if decision.action == DecisionAction::KeepRoute => Self::TryAnother,
             _ if run.plan.arms[0].subject.release() != live => Self::CompareWithLive,
             _ if results.rests_on_lost_answers => fill_gaps,
-            (Some(_), _) => Self::Adopt,
+            (Some(decision), _) if !decision.evidence_changed => Self::Adopt,
             // No answer bought now could put the bar back within reach.
             _ if canceled && assessment.outcome == Outcome::DoesNotMeetBar => Self::TryAnother,
             _ if results.can_continue() && !gaps_decide => {

@@ -29,7 +29,7 @@ impl Closing {
     pub fn new(history: &[IntervalAt], drop_points: Option<f64>) -> Option<Self> {
         let [first, .., newest] = history else { return None };
         let [low, high] = newest.interval;
-        let reach = (drop_points.unwrap_or(USUAL_MARGIN_POINTS) / 100.0 * MARGINS_SHOWN).max((-low).max(high) * 1.2);
+        let reach = (drop_points.unwrap_or(USUAL_MARGIN_POINTS) / 100.0 * MARGINS_SHOWN).max((-low).max(high) * 2.0);
         let height = |change: f64| (0.5 - change / reach / 2.0).clamp(0.0, 1.0);
         let corner = |at: &IntervalAt, end: usize| {
             let across = (at.cases - first.cases) as f64 / (newest.cases - first.cases) as f64;

@@ -122,6 +122,14 @@ async fn after_a_review_unsettles_it_continuing_buys_only_what_is_next() {
 }
 
 #[tokio::test]
+async fn running_it_again_stops_early_too() {
+    let rig = rig(Labeled, right_answer).await;
+    let (run, admin) = (rig.run().await, rig.t.person(Role::Admin, true).await);
+    let again = press(&admin, &open(&admin, &path_of(run, "")).await, "Run again", &[]).await;
+    follow(&admin, again).await.shows("stops once its outcome is settled");
+}
+
+#[tokio::test]
 async fn a_dead_provider_stops_both_sides_and_its_gaps_can_be_filled() {
     let is_down =
         |sent: &Sent| if sent.model() == SMALL && sent.index < 2 { Answer::error(401) } else { right_answer(sent) };
@@ -148,7 +156,8 @@ async fn carried_answers_get_no_unmarked_second_chance() {
     rig.plan.stop_early = false;
     assert!(rig.t.ended(rig.start().await).await.plan.bar_set_after_answers, "the other test");
 
-    rig.cases.reverse();
+    // Every case after one that is left out has a new number.
+    rig.cases.remove(0);
     let reordered = samples::publish(&rig.t.app, &rig.t.owner, rig.comparison, &rig.cases).await.unwrap();
     (rig.plan.stop_early, rig.plan.sample_set_version) = (true, reordered.version);
     assert!(rig.t.ended(rig.start().await).await.plan.bar_set_after_answers, "another order");

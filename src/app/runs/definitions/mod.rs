@@ -60,6 +60,9 @@ pub struct Definition {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ceiling_micro_usd: Option<MicroUsd>,
     pub recorded_baseline: bool,
+    /// Its runs end once their outcome is settled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stop_early: bool,
     pub created_by: String,
     pub created_at: Timestamp,
 }
@@ -222,6 +225,7 @@ fn describe(access: &Access, row: DefinitionRow, live: Option<ReleaseId>) -> Def
         critical: selection.critical.into_iter().collect(),
         ceiling_micro_usd: access.cost(selection.ceiling_micro_usd),
         recorded_baseline: selection.recorded_baseline,
+        stop_early: selection.stop_early,
         created_by: row.created_by,
         created_at: row.created_at,
     }

@@ -85,6 +85,7 @@ async fn definition_for_run(app: &App, tx: &mut Tx, access: &Access, run: RunRef
         critical: critical.into_iter().collect(),
         ceiling_micro_usd: run.plan.ceiling_micro_usd,
         recorded_baseline: run.request.recorded_baseline,
+        stop_early: run.request.stop_early,
     };
     let comparison = lookup::comparison(tx, access, run.comparison_id).await?;
     let row = insert(app, tx, access, &comparison, (new_id(), 1), selection).await?;

@@ -137,6 +137,7 @@ async fn selection(visit: &Visit, definition: Option<&Definition>, form: &Form) 
         critical: critical.into_iter().collect(),
         ceiling_micro_usd: ceiling.0,
         recorded_baseline: form.has("recorded", true),
+        stop_early: plan_form::stops_early(form),
     })
 }
 
@@ -184,6 +185,7 @@ async fn saved(Visit { app, access, .. }: &Visit, definition: &Definition) -> Re
     Ok(Saved::new(form)
         .checkboxes("critical", critical)
         .checkbox("recorded", definition.recorded_baseline)
+        .checkbox("stop_early", definition.stop_early)
         .unseen("expected_version"))
 }
 
