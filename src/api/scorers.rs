@@ -1,4 +1,4 @@
-//! Scorers: saving, proposing and trying them, and a judge's controls.
+//! Scorers: saving, proposing and trying them, and a judge's controls and known verdicts.
 
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
@@ -17,6 +17,7 @@ use crate::app::{
     Access, App, Page, Paging, Result,
     grading::{
         controls::{self, ControlsReport},
+        known_verdicts::{self, JudgeRecord, KnownAnswers},
         proposals,
         scorers::{self, MatchAttempt, MatchResult, NewScorer, OfferedScorer},
         trials::{self, ChecksTrial, ChecksTrialResult, JudgeTrial, JudgeTrialResult},
@@ -98,6 +99,23 @@ pub fn operations() -> Vec<Operation> {
             .refuses(CONTROLS_REFUSALS)
             .refuses(&[Code::SpendCeilingAboveRemaining, Code::IdempotencyPayloadMismatch])
             .to(run_controls),
+        get("/scorers/{scr}/known-verdicts", "scorers.known_verdicts.get", "judge-record")
+            .about("Read a judge's record. It says how the judge fared on known verdicts, and in audits.")
+            .refuses(&[Code::ComparisonKindMismatch])
+            .to(read_record),
+        put("/scorers/{scr}/known-verdicts", "scorers.known_verdicts.set", "judge-record")
+            .about("Give a judge answers with known verdicts. They replace any earlier ones, and this calls nobody.")
+            .refuses(&[Code::ComparisonKindMismatch])
+            .to(set_known_verdicts),
+        post("/scorers/{scr}/known-verdicts/preflight", "scorers.known_verdicts.preflight", "quote")
+            .about("Price a judge's verdicts on its known answers. This calls nobody.")
+            .refuses(CONTROLS_REFUSALS)
+            .to(quote_known_verdicts),
+        post("/scorers/{scr}/known-verdicts", "scorers.known_verdicts.run", "judge-record")
+            .about("Ask a judge about its known answers. This pays for those that lack a verdict, and answers when they end.")
+            .refuses(CONTROLS_REFUSALS)
+            .refuses(&[Code::SpendCeilingAboveRemaining, Code::IdempotencyPayloadMismatch])
+            .to(run_known_verdicts),
     ]
 }
 
@@ -188,4 +206,30 @@ async fn run_controls(
     Approved(_, approval): Approved<ControlsRun>,
 ) -> Result<ControlsReport> {
     controls::run(&app, &access, id, approval).await
+}
+
+async fn read_record(app: App, access: Access, Path((id,)): Id) -> Result<JudgeRecord> {
+    known_verdicts::record(&app, &access, id).await
+}
+
+async fn set_known_verdicts(
+    app: App,
+    access: Access,
+    Path((id,)): Id,
+    Json(new): Json<KnownAnswers>,
+) -> Result<JudgeRecord> {
+    known_verdicts::set(&app, &access, id, new).await
+}
+
+async fn quote_known_verdicts(app: App, access: Access, Path((id,)): Id) -> Result<Quote> {
+    known_verdicts::quote(&app, &access, id).await
+}
+
+async fn run_known_verdicts(
+    app: App,
+    access: Access,
+    Path((id,)): Id,
+    Approved(_, approval): Approved<ControlsRun>,
+) -> Result<JudgeRecord> {
+    known_verdicts::run(&app, &access, id, approval).await
 }

@@ -10,7 +10,7 @@ use switchproof_domain::{
 use super::terminal::{self, inert};
 use crate::{
     app::results::Results,
-    view::results::{checks, gaps, outcome, remarks},
+    view::results::{checks, gaps, judge, outcome, remarks},
 };
 
 pub const CONTENT_WITHHELD: &str = "Prompts, answers and notes are withheld because you do not hold content.read.";
@@ -46,6 +46,7 @@ fn outcome_and_remarks(results: &Results) -> String {
     let (cases, ungraded) = (assessment.case_count, assessment.unknown_count);
     let (candidate, baseline) = (assessment.pass_count, assessment.baseline_pass_count);
     lines.push(format!("Candidate {candidate} of {cases}, baseline {baseline} of {cases}, {ungraded} ungraded"));
+    lines.extend(judge::lines(results).iter().map(ToString::to_string));
     for clause in &assessment.clauses {
         lines.push(format!("  {:7} {}", clause.state.as_str(), clause.sentence));
     }

@@ -6,7 +6,6 @@
   if (!document.getElementById("review")) return;
 
   const SHORTCUTS = "abdfjknop/";
-  const VERDICT_KEYS = "pf";
   const FIELD_KEYS = "n/";
   /** Keys this close together are taken for one stretch of typing. */
   const TYPING_PAUSE_MS = 1000;
@@ -14,6 +13,8 @@
   const TOO_SOON = "That verdict was not recorded, because the panel was still loading. Read the answer, then give it again.";
 
   const noteField = () => /** @type {HTMLTextAreaElement | null} */ (document.getElementById("review-note"));
+  /** The verdicts on offer differ: pass and fail for one answer, or a preference between two. @param {string} key */
+  const givesVerdict = (key) => document.querySelector(`.verdict-form button[data-key="${CSS.escape(key)}"]`) !== null;
   const focusCase = () => document.getElementById("case-title")?.focus({ preventScroll: true });
 
   let noticeTimer = 0;
@@ -85,10 +86,10 @@
     }
 
     const isTyping = performance.now() - lastTypedAt < TYPING_PAUSE_MS;
-    if (isTyping || (key !== " " && !SHORTCUTS.includes(key))) lastTypedAt = performance.now();
+    if (isTyping || (key !== " " && !SHORTCUTS.includes(key) && !givesVerdict(key))) lastTypedAt = performance.now();
     if (!isTyping && !loading) return;
     event.stopPropagation();
-    if (!VERDICT_KEYS.includes(key) || event.repeat) return;
+    if (!givesVerdict(key) || event.repeat) return;
     notify(isTyping ? "That looked like typing, so no verdict was recorded. Press N to write a note." : TOO_SOON);
   };
   window.addEventListener("keydown", guardKeys, { capture: true });
@@ -97,9 +98,9 @@
   const guardClicks = (event) => {
     const control = event.target instanceof Element ? event.target.closest("#review :is(a, button)") : null;
     if (!loading || !control) return;
-    const givesVerdict = control.matches(".verdict-form button");
+    const isVerdict = control.matches(".verdict-form button");
     const isSending = loading.request.sourceElement.matches(".verdict-form");
-    if (!givesVerdict && !isSending) return;
+    if (!isVerdict && !isSending) return;
     event.preventDefault();
     event.stopPropagation();
     if (!isSending) notify(TOO_SOON);

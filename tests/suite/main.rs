@@ -20,6 +20,7 @@ mod faults;
 mod forms;
 mod frozen;
 mod gateway;
+mod judges;
 mod logs;
 mod operations;
 mod permissions;

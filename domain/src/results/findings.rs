@@ -128,7 +128,8 @@ impl OpenQuestion {
 pub fn baseline_is_suspect(evidence: &Evidence) -> bool {
     let graded = evidence.graded();
     let count = |passed| graded.iter().filter(|case| case.baseline == Some(passed)).count();
-    count(true) < count(false)
+    // Before a pairwise judge, it means only that the candidate is better.
+    count(true) < count(false) && !evidence.plan().scorer.is_pairwise()
 }
 
 /// Lists the routes that only cases which were not run have.

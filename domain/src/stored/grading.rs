@@ -10,7 +10,7 @@ use crate::{
         controls::Controls,
         judge::{
             Judge, JudgeMode,
-            known_verdicts::KnownTally,
+            known_verdicts::{KnownAnswer, KnownTally},
             pairwise::{OrderRuling, Winner},
             planted_faults::FaultTally,
         },
@@ -163,5 +163,15 @@ twin! {
         right: i64,
         right_failed: i64,
         unjudged: i64,
+    }
+}
+
+twin! {
+    StoredKnownAnswer for KnownAnswer {
+        input: String,
+        answer: String,
+        verdict: VerdictOutcome,
+        notes: Option<String>,
+        other: Option<String>,
     }
 }

@@ -4,6 +4,7 @@ mod bundles;
 mod checks;
 mod formats;
 mod grading;
+mod judges;
 mod logs;
 mod outcome;
 mod pace;

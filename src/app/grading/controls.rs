@@ -7,25 +7,16 @@ use switchproof_domain::{
     digest::Digest,
     grading::{
         controls::{Control, Controls, ControlsState},
-        judge::JudgeMode,
+        judge::{JudgeMode, docket::cell_for_judge},
         scorer::Scorer,
         verdict::VerdictOutcome,
     },
     id::ScorerId,
-    money::{
-        NanoUsd,
-        ledger::{Charge, Spending},
-        paid_call::PaidCall,
-    },
-    providers::{
-        call::Reason,
-        catalog::Catalog,
-        chat::{ChatRequest, Finish},
-        connection::Purpose,
-    },
+    money::{NanoUsd, ledger::Spending, paid_call::PaidCall},
+    providers::{call::Reason, catalog::Catalog, chat::ChatRequest, connection::Purpose},
     refusal::{Code, Refusal},
     runs::{
-        cell::{Cell, CellResult, Output},
+        cell::Cell,
         prepared_call::{PreparedCall, current_bounds},
         slot::{Arm, Slot},
     },
@@ -135,26 +126,9 @@ pub async fn run(app: &App, access: &Access, id: ScorerId, approval: Approval) -
 
 /// Keeps a judge's call outside any run as a cell that holds the answer and the verdict on it.
 pub(super) fn judged_cell(call: FinishedCall, mode: JudgeMode, answer: String, now: Timestamp) -> (Cell, Vec<Content>) {
-    let (slot, latency_ms) = (call.slot(), call.latency_ms());
-    let answer = Content::new(answer);
+    let cell = cell_for_judge(call.slot(), &answer, now);
     let (verdict, note) = mode.verdict(call.result, call.charge);
-    let ending = CellResult::Answered(Output {
-        digest: answer.digest,
-        has_tool_calls: false,
-        finish: Finish::Complete,
-        latency_ms: Some(latency_ms),
-    });
-    let cell = Cell {
-        slot,
-        ending,
-        ended_at: now,
-        charge: Charge::None,
-        checks: Vec::new(),
-        verdict: Some(verdict),
-        carried_from: None,
-        recorded: false,
-    };
-    (cell, vec![answer, Content::new(note)])
+    (Cell { verdict: Some(verdict), ..cell }, vec![Content::new(answer), Content::new(note)])
 }
 
 /// Gives a judge other controls. Earlier runs say nothing of these, so they count as not run.
@@ -204,8 +178,8 @@ async fn newest_run(tx: &mut Tx, access: &Access, scorer: &Scorer) -> Result<Opt
     Ok(Some((allocation, cells)))
 }
 
-fn not_a_judge() -> Refusal {
-    Refusal::new(Code::ComparisonKindMismatch, "Only a judge has controls.")
+pub(super) fn not_a_judge() -> Refusal {
+    Refusal::new(Code::ComparisonKindMismatch, "Only a judge has controls and known verdicts.")
 }
 
 async fn stored_controls(tx: &mut Tx, row: &ScorerRow) -> Result<Controls> {

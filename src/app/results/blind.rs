@@ -11,11 +11,14 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     results::{
-        blind::{BlindView, Side},
+        blind::{BlindView, Preference, Side},
         evidence::Evidence,
         sent::{SentPair, SentRequest},
     },
-    runs::slot::{Arm, Slot},
+    runs::{
+        cell::Cell,
+        slot::{Arm, Slot},
+    },
     team::permission::Permission,
 };
 use utoipa::ToSchema;
@@ -53,6 +56,10 @@ pub struct BlindCase {
     /// The answer that the case expects: text, JSON or tool calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected: Option<String>,
+    /// It was drawn for the audit, and awaits its verdict.
+    pub awaits_audit: bool,
+    /// It takes one preference for both sides: it awaits the audit, or its judge is pairwise.
+    pub takes_preference: bool,
     /// Side `a` comes first, then side `b`.
     pub answers: Vec<BlindAnswer>,
 }
@@ -94,11 +101,24 @@ pub struct NewBlindReview {
     pub expected_review_count: usize,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewPreference {
+    pub preference: Preference,
+    pub note: Option<String>,
+    /// With a side's digest, this makes the verdict on that side attested.
+    pub read_source_sha256: Option<Digest>,
+    pub read_a_sha256: Option<Digest>,
+    pub read_b_sha256: Option<Digest>,
+}
+
 /// A blind reviewer's place in a run.
 pub struct BlindPanel {
     pub page: QueuePage<SampledCase, i64>,
     /// This counts how many cases are still hidden.
     pub waiting: usize,
+    /// While an audit is open, this is its size, and only its cases are waiting.
+    pub audit_size: Option<usize>,
     pub open: Option<BlindCase>,
 }
 
@@ -143,7 +163,7 @@ pub async fn open(app: &App, access: &Access, run: RunRef, asked: Option<i64>) -
         Some(ordinal) => Some(case_in(app, &mut tx, access, run.run, &view, ordinal).await?),
         None => None,
     };
-    Ok(BlindPanel { page: page.showing(items), waiting: queue.len(), open })
+    Ok(BlindPanel { page: page.showing(items), waiting: queue.len(), audit_size: view.open_audit_size(), open })
 }
 
 /// Answers with the case, which the second side's verdict reveals.
@@ -152,8 +172,9 @@ pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: 
     let (_, view) = read_ended(app, access, run).await?;
     let sampled = verdicts::case_at(&view.evidence, ordinal)?;
     let slot = Slot { ordinal, arm: new.side.arm(is_swapped(app, run.run, ordinal)) };
-    let revealed = "This case has been revealed, so a verdict on it is no longer blind. Review it in the open.";
-    require!(view.is_hidden(ordinal), Refusal::new(Code::VerdictRevisionChanged, revealed));
+    require_hidden(&view, ordinal)?;
+    let drawn = "This case was drawn for the audit, so it takes one preference for both sides.";
+    require!(!view.awaits_audit(ordinal), Refusal::invalid(drawn).at("side"));
     require!(view.shown_reviews(slot).len() == new.expected_review_count, Code::VerdictRevisionChanged);
     let review = NewReview {
         case_id: sampled.case_id,
@@ -166,8 +187,43 @@ pub async fn record(app: &App, access: &Access, run: RunRef, ordinal: i64, new: 
         expected_revision: Some(view.evidence.revision(slot)),
         blind: true,
     };
-    reviews::append(app, access, run, review).await?;
+    reviews::append(app, access, run, vec![review], false).await?;
     case(app, access, run, ordinal).await
+}
+
+/// Gives both sides their verdicts at once, which reveals the case. On a drawn case they are the audit's.
+pub async fn prefer(app: &App, access: &Access, run: RunRef, ordinal: i64, new: NewPreference) -> Result<BlindCase> {
+    access.require(Permission::ComparisonsReview)?;
+    let (_, view) = read_ended(app, access, run).await?;
+    let sampled = verdicts::case_at(&view.evidence, ordinal)?;
+    require_hidden(&view, ordinal)?;
+    let by_side =
+        "Only an audit's cases, and a pairwise judge's differing answers, take a preference. Grade each side.";
+    require!(view.takes_preference(ordinal), Refusal::invalid(by_side).at("preference"));
+    let review = |side: Side| {
+        let slot = Slot { ordinal, arm: side.arm(is_swapped(app, run.run, ordinal)) };
+        // The reviewer was not shown the free checks, so their preference does not lift one.
+        let failed_a_check = view.evidence.cell(slot).is_some_and(Cell::failed_a_check);
+        NewReview {
+            case_id: sampled.case_id,
+            case_version: sampled.case_version,
+            arm_ordinal: slot.arm,
+            outcome: VerdictOutcome::from_passed(new.preference.passes(side) && !failed_a_check),
+            note: new.note.clone(),
+            read_source_sha256: new.read_source_sha256,
+            read_output_sha256: [new.read_a_sha256, new.read_b_sha256][side as usize],
+            expected_revision: Some(view.evidence.revision(slot)),
+            blind: true,
+        }
+    };
+    reviews::append(app, access, run, Side::BOTH.map(review).into(), view.awaits_audit(ordinal)).await?;
+    case(app, access, run, ordinal).await
+}
+
+fn require_hidden(view: &BlindView, ordinal: i64) -> Result<(), Refusal> {
+    let revealed = "This case has been revealed, so a verdict on it is no longer blind. Review it in the open.";
+    require!(view.is_hidden(ordinal), Refusal::new(Code::VerdictRevisionChanged, revealed));
+    Ok(())
 }
 
 /// Without the content grant there would be nothing to go by, and in a run that is still going the faster arm shows.
@@ -177,7 +233,7 @@ async fn read_ended(app: &App, access: &Access, run: RunRef) -> Result<(Tx, Blin
     access.require_content()?;
     require!(row.state.is_terminal(), Code::ComparisonRunNotTerminal);
     let evidence = evidence::load(app, &mut tx, &row).await?;
-    Ok((tx, BlindView { evidence, started_at: row.created_at }))
+    Ok((tx, BlindView::new(evidence, row.created_at)))
 }
 
 /// The shuffle is keyed by the installation's secret, so it is the same on every visit and no reviewer can work it out.
@@ -224,6 +280,8 @@ async fn case_in(
         source_details: sent.shared.details,
         reference_notes: open.reference_notes,
         expected: open.expected,
+        awaits_audit: view.awaits_audit(ordinal),
+        takes_preference: view.takes_preference(ordinal),
         answers: answers.into(),
     })
 }

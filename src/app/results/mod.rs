@@ -6,6 +6,7 @@ pub mod case_evidence;
 pub mod decisions;
 pub mod evidence;
 pub mod exports;
+pub mod planted_faults;
 pub mod review_queue;
 pub mod reviews;
 pub mod verdicts;

@@ -8,6 +8,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     results::{
+        evidence::Evidence,
         review::{self, CellDigests, MACHINE_REVISION, Review},
         summary::RunSummary,
     },
@@ -27,7 +28,7 @@ use crate::{
         cases::content_objects::store_note,
         runs::{RunRef, lookup},
     },
-    store,
+    store::{self, Tx},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -53,13 +54,44 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> 
     access.require(Permission::ComparisonsReview)?;
     let detail = "A verdict that names its arm is not blind. Leave `blind` out, or review the run's blind cases.";
     require!(!new.blind, Refusal::invalid(detail).at("blind"));
-    append(app, access, run, new).await
+    Ok(append(app, access, run, vec![new], false).await?.remove(0))
 }
 
-/// Takes `blind` on trust, so only the blind review, which chose the arm itself, may set it.
-pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewReview) -> Result<CellVerdict> {
+/// Records all of these verdicts or none. It takes `blind` and `audit` on trust, so only the blind review, which chose
+/// the arms and the cases itself, may set them.
+pub(super) async fn append(
+    app: &App,
+    access: &Access,
+    run: RunRef,
+    verdicts: Vec<NewReview>,
+    audit: bool,
+) -> Result<Vec<CellVerdict>> {
     let mut tx = app.db.write().await?;
     let (row, mut evidence) = evidence::lock_ended(app, &mut tx, access, run).await?;
+    let mut slots = Vec::new();
+    for new in verdicts {
+        let review = Review { audit, ..checked_review(app, &mut tx, access, &evidence, new).await? };
+        evidence.require_sound_review(&review)?;
+        store::results::reviews::append(&mut tx, row.id, std::slice::from_ref(&review)).await?;
+        let Review { slot: Slot { ordinal, arm }, outcome, .. } = review;
+        let summary = format!("Gave the {} a {outcome} on case {ordinal} of {}", arm.name(), lookup::run_label(&row));
+        access.audit(app, &mut tx, AuditAction::VerdictReviewed, row.id, summary).await?;
+        slots.push(review.slot);
+        evidence.append(review);
+    }
+    store::runs::set_summary(&mut tx, row.id, &RunSummary::from_evidence(&evidence)).await?;
+    let verdicts = verdicts::describe(&mut tx, access, &evidence, &slots).await?;
+    tx.commit().await?;
+    Ok(verdicts)
+}
+
+async fn checked_review(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    evidence: &Evidence,
+    new: NewReview,
+) -> Result<Review> {
     let found = evidence.cases().find(|(_, case)| case.case_id == new.case_id);
     let (ordinal, case) =
         found.ok_or_else(|| Refusal::new(Code::SampleCaseNotFound, "That case is not in this run."))?;
@@ -77,31 +109,21 @@ pub(super) async fn append(app: &App, access: &Access, run: RunRef, new: NewRevi
         .attests(CellDigests { source: Some(case.source_digest), output }, access.has(Permission::ContentRead))?;
     // Nobody can read an erased answer, so nobody can judge it.
     let grant = ContentGrant::UNSEEN;
-    let is_gone = !store::cases::contents::erased(&mut tx, grant, output.as_slice()).await?.is_empty();
+    let is_gone = !store::cases::contents::erased(tx, grant, output.as_slice()).await?.is_empty();
     require!(!case.erased && !is_gone, Code::ContentErased);
     review::check_outcome(new.outcome, output.is_some())?;
     let revision = evidence.revision(slot);
     require!(new.expected_revision.is_none_or(|expected| expected == revision), Code::VerdictRevisionChanged);
 
-    let review = Review {
+    Ok(Review {
         slot,
         revision: revision.max(MACHINE_REVISION) + 1,
         outcome: new.outcome,
         attested,
         blind: new.blind,
         audit: false,
-        note_digest: store_note(&mut tx, access, "note", new.note.as_deref()).await?,
+        note_digest: store_note(tx, access, "note", new.note.as_deref()).await?,
         reviewed_by: access.name.clone(),
         reviewed_at: app.now(),
-    };
-    evidence.require_sound_review(&review)?;
-    store::results::reviews::append(&mut tx, row.id, std::slice::from_ref(&review)).await?;
-    evidence.append(review);
-    store::runs::set_summary(&mut tx, row.id, &RunSummary::from_evidence(&evidence)).await?;
-    let summary =
-        format!("Gave the {} a {} on case {ordinal} of {}", slot.arm.name(), new.outcome, lookup::run_label(&row));
-    access.audit(app, &mut tx, AuditAction::VerdictReviewed, row.id, summary).await?;
-    let verdict = verdicts::describe(&mut tx, access, &evidence, &[slot]).await?.remove(0);
-    tx.commit().await?;
-    Ok(verdict)
+    })
 }

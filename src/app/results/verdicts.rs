@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::sample::SampleCase,
     digest::Digest,
-    grading::verdict::{VerdictOutcome, VerdictSource},
+    grading::{
+        judge::pairwise::{self, Winner},
+        verdict::{VerdictOutcome, VerdictSource},
+    },
     id::{CaseId, RunId},
     money::{NanoUsd, pricing::Usage},
     providers::{call::Reason, chat::Finish},
@@ -118,11 +121,16 @@ pub struct Verdict {
     pub reason_code: Option<Reason>,
     pub attested: bool,
     pub blind: bool,
+    /// It was given in the audit.
+    pub audit: bool,
     /// A fail of a baseline that gave no answer stays on record, and does not count.
     pub disregarded: bool,
     /// A reviewer's note or the judge's reason. It is content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// This is what a pairwise judge said when this answer was shown first. The note is about that order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub winner: Option<Winner>,
     pub reviewed_by: Option<String>,
     pub reviewed_at: Option<Timestamp>,
 }
@@ -273,7 +281,11 @@ pub(super) async fn describe_in(
 
 fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
     let failed_a_check = evidence.cell(slot).is_some_and(Cell::failed_a_check);
-    let is_judged = evidence.plan().scorer.judge().is_some() && !failed_a_check;
+    let scorer = &evidence.plan().scorer;
+    // A pair of identical answers, or one with a failed check, is settled without the judge.
+    let passed_unjudged =
+        |cell: &Cell| scorer.is_pairwise() && cell.passed().is_some() && pairwise::ruling(cell).is_none();
+    let is_judged = scorer.judge().is_some() && !failed_a_check && !evidence.cell(slot).is_some_and(passed_unjudged);
     let machine = evidence.cell(slot).and_then(|cell| cell.verdict.as_ref()).map(|verdict| Verdict {
         revision: MACHINE_REVISION,
         source: if is_judged { VerdictSource::Judge } else { VerdictSource::LabelCheck },
@@ -281,8 +293,10 @@ fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
         reason_code: verdict.reason,
         attested: false,
         blind: false,
+        audit: false,
         disregarded: false,
         note: notes.shown(verdict.note),
+        winner: verdict.order.map(|order| order.winner),
         reviewed_by: None,
         reviewed_at: None,
     });
@@ -293,8 +307,10 @@ fn history(evidence: &Evidence, slot: Slot, notes: &Contents) -> Vec<Verdict> {
         reason_code: None,
         attested: review.attested,
         blind: review.blind,
+        audit: review.audit,
         disregarded: !evidence.counts_reviews_of(slot),
         note: notes.shown(review.note_digest),
+        winner: None,
         reviewed_by: Some(review.reviewed_by.clone()),
         reviewed_at: Some(review.reviewed_at),
     });

@@ -13,6 +13,7 @@ use switchproof_domain::{
         slot::Arm,
         stop_early::StopEarly,
     },
+    text::counted,
 };
 use utoipa::ToSchema;
 
@@ -113,6 +114,15 @@ pub struct PinnedModel {
 }
 
 impl PinnedPlan {
+    pub fn planted_faults_sentence(&self) -> Option<String> {
+        let calls = counted(self.planted_fault_calls, "call");
+        (self.planted_fault_calls > 0).then(|| {
+            format!(
+                "The judge's first {calls} are about planted faults. If it misses over half, nothing more is bought."
+            )
+        })
+    }
+
     /// Prices are part of the question, since results give the cost. When they were confirmed is not.
     pub fn question(&self) -> Question<'_, Digest, impl PartialEq + '_> {
         let digests: Vec<_> = self.arms.iter().map(|arm| arm.effective_digest).collect();

@@ -31,7 +31,7 @@ use super::{
 use crate::{
     app::{
         Access, App, Result,
-        grading::controls,
+        grading::{controls, known_verdicts},
         releases::{self, drafts},
         results::evidence,
     },
@@ -197,7 +197,9 @@ pub(super) async fn plan_in(
         let saved = store::grading::scorers::current(tx, access.env()).await?;
         planner.check(scorer.require_recipients_among(&saved.into_iter().map(|row| row.scorer).collect_vec()));
     }
-    planner.pin_known_verdicts(None);
+    if let Some(judge) = scorer.judge() {
+        planner.pin_known_verdicts(known_verdicts::tally(tx, access, judge).await?);
+    }
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
     let planned = planner.finish(remaining, access.has(Permission::CostRead));
     let carried = planned.carried_cells.iter().filter_map(|cell| cell.said()).collect_vec();

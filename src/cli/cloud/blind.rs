@@ -3,14 +3,20 @@
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::Value;
-use switchproof_domain::results::blind::Side;
+use switchproof_domain::{
+    digest::Digest,
+    results::blind::{Preference, Side},
+};
 
 use super::{
     client::Client,
     flags::{PageFlags, RunCaseFlags, RunFlags, VerdictFlags, one_of},
     output::{self, Column},
 };
-use crate::{app::results::blind::NewBlindReview, cli::terminal};
+use crate::{
+    app::results::blind::{NewBlindReview, NewPreference},
+    cli::terminal,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -36,11 +42,36 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t)]
         expected_review_count: usize,
     },
+    /// Say which side is better; this is how an audit is done, and a pairwise run reviewed
+    Prefer {
+        #[command(flatten)]
+        case: RunCaseFlags,
+        /// The better side; `same` passes both, and `neither` fails both
+        #[arg(long, value_parser = one_of(Preference::ALL))]
+        preference: Preference,
+        /// Why
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+        /// The digest of the source that you read; with each side's, it makes the verdicts attested
+        #[arg(long, value_name = "DIGEST")]
+        read_source_sha256: Option<Digest>,
+        /// The digest of side a's output
+        #[arg(long, value_name = "DIGEST")]
+        read_a_sha256: Option<Digest>,
+        /// The digest of side b's output
+        #[arg(long, value_name = "DIGEST")]
+        read_b_sha256: Option<Digest>,
+    },
+    /// List the faults that were planted for the judge, and what it made of each
+    PlantedFaults(RunFlags),
 }
 
 const WAITING: &[Column] = &[("ORDINAL", "/ordinal"), ("CRITICAL", "/critical"), ("SOURCE", "/preview")];
+const FAULTS: &[Column] =
+    &[("CASE", "/ordinal"), ("CAUGHT", "/caught"), ("NO_VERDICT", "/reason_code"), ("SPOILED", "/spoiled_preview")];
 const CASE: &[Column] = &[
     ("ordinal", "/case/ordinal"),
+    ("awaits_audit", "/awaits_audit"),
     ("expected_label", "/case/expected_label"),
     ("source_sha256", "/case/source_sha256"),
 ];
@@ -65,6 +96,15 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let new =
                 NewBlindReview { side, outcome, note, read_source_sha256, read_output_sha256, expected_review_count };
             client.post("comparisons.blind.review", &path(&case)).body(&new).show(readable).await
+        }
+        Command::Prefer { case, preference, note, read_source_sha256, read_a_sha256, read_b_sha256 } => {
+            let new = NewPreference { preference, note, read_source_sha256, read_a_sha256, read_b_sha256 };
+            let call = client.post("comparisons.blind.prefer", &format!("{}/preference", path(&case)));
+            call.body(&new).show(readable).await
+        }
+        Command::PlantedFaults(run) => {
+            let call = client.get("comparisons.planted_faults.list", &run.path("/planted-faults"));
+            call.show(|faults| output::table(&faults["items"], FAULTS)).await
         }
     }
 }

@@ -10,6 +10,7 @@ mod definition;
 mod draft;
 mod evidence;
 mod flags;
+mod known_verdicts;
 mod output;
 mod plan;
 mod privacy;

@@ -88,6 +88,7 @@ const PLAN: &[Column] = &[
     ("cases", "/case_count"),
     ("arm_dispatches", "/arm_dispatches"),
     ("judge_calls", "/judge_calls"),
+    ("planted_fault_calls", "/planted_fault_calls"),
     ("second_tries", "/second_tries"),
     ("judge_controls", "/judge_controls"),
     ("likely_cost", "/estimated_cost_nano_usd"),

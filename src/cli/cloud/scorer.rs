@@ -10,6 +10,7 @@ use switchproof_domain::{grading::controls, id::ScorerId};
 use super::{
     client::{Call, Client},
     flags::{ApprovalFlags, ComparisonFlag, PageFlags, read_json},
+    known_verdicts,
     output::{self, Column, cell},
 };
 use crate::{
@@ -68,6 +69,9 @@ pub enum Command {
     /// Check a judge against four answers whose verdicts are known
     #[command(subcommand)]
     Controls(Controls),
+    /// Check a judge against your own file of answers whose verdicts are known
+    #[command(subcommand)]
+    KnownVerdicts(known_verdicts::Command),
 }
 
 #[derive(Subcommand)]
@@ -119,7 +123,7 @@ pub struct ScorerFlag {
 }
 
 impl ScorerFlag {
-    fn path(&self, rest: &str) -> String {
+    pub fn path(&self, rest: &str) -> String {
         format!("/scorers/{}{rest}", self.scorer)
     }
 }
@@ -187,6 +191,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 .show(|data| format!("Retired {}.", cell(data, "/id")))
                 .await
         }
+        Command::KnownVerdicts(command) => known_verdicts::run(client, command).await,
         Command::Controls(Controls::Get(scorer)) => {
             client.get("scorers.controls.get", &scorer.path("/controls")).show(report).await
         }

@@ -117,8 +117,13 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
         )
     });
     let stop_early = plan.stop_early.map(|terms| format!("{} Those figures are for every case.", terms.sentence()));
-    let sentences =
-        sentences.into_iter().chain(stop_early).chain(second_tries).chain(carried).chain(cautions.iter().cloned());
+    let sentences = sentences
+        .into_iter()
+        .chain(stop_early)
+        .chain(plan.planted_faults_sentence())
+        .chain(second_tries)
+        .chain(carried)
+        .chain(cautions.iter().cloned());
     let sentences = sentences.map(|sentence| terminal::inert(&sentence)).join("\n");
     terminal::sections([table, sentences])
 }

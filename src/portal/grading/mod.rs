@@ -3,6 +3,7 @@
 mod check_form;
 mod editor;
 mod judge_form;
+mod known_verdicts;
 mod regrade;
 mod trial;
 
@@ -22,7 +23,10 @@ use switchproof_domain::{
     team::permission::Permission,
 };
 
-use self::trial::{Grading, JudgeStep, TrialBox};
+use self::{
+    known_verdicts::RecordCard,
+    trial::{Grading, JudgeStep, TrialBox},
+};
 use super::{Form, Frame, Id, Query, Reply, Saved, Visit, done, filters, redirect, render};
 use crate::app::{
     self, App, Page, Paging,
@@ -42,6 +46,8 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/scorers/{scorer}", get(show).post(show))
         .route("/e/{env}/scorers/{scorer}/controls", post(run_controls))
         .route("/e/{env}/scorers/{scorer}/controls/replace", post(edit_controls))
+        .route("/e/{env}/scorers/{scorer}/known-verdicts", post(known_verdicts::run))
+        .route("/e/{env}/scorers/{scorer}/known-verdicts/file", post(known_verdicts::upload))
         .route("/e/{env}/scorers/{scorer}/edit", get(editor::edit))
         .route("/e/{env}/scorers/{scorer}/retire", post(retire))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/regrade", post(regrade::start))
@@ -71,6 +77,7 @@ struct ScorerPage {
     controls: Option<ControlsReport>,
     /// Those who may run the controls see what that could cost, or what stops it.
     quote: Option<Result<Quote, Refusal>>,
+    record: Option<RecordCard>,
     /// This is the newest comparison that it can grade.
     comparison: Option<Comparison>,
 }
@@ -84,6 +91,7 @@ async fn page(visit: Visit, id: ScorerId, form: Form) -> Reply {
     let scorer = offer.scorer.scorer();
     let grading = Grading { checks: scorer.checks(), judge: scorer.judge().map(Judge::choice) };
     let trial = TrialBox::read(&visit, &form, Ok(grading)).await?;
+    let record = RecordCard::read(&visit, id, &offer).await?;
     let Visit { app, access, frame } = visit;
     let (mut controls, mut quote) = (None, None);
     if offer.scorer.judge.is_some() {
@@ -98,7 +106,7 @@ async fn page(visit: Visit, id: ScorerId, form: Form) -> Reply {
     let newest = comparisons::list(&app, &access, Paging::default()).await?.items;
     let comparison =
         newest.into_iter().map(|listed| listed.comparison).find(|comparison| comparison.kind == offer.kind);
-    render(ScorerPage { frame, url, form, offer, trial, controls_form, controls, quote, comparison })
+    render(ScorerPage { frame, url, form, offer, trial, controls_form, controls, quote, record, comparison })
 }
 
 async fn run_controls(visit: Visit, Id(id): Id<ScorerId>, form: Form) -> Reply {

@@ -5,10 +5,13 @@ use switchproof_domain::{
     results::{decision::DecisionAction, outcome::Outcome},
 };
 
-use crate::app::{
-    releases::Release,
-    results::{Results, decisions::RecordedDecision},
-    runs::repeats::OtherRun,
+use crate::{
+    app::{
+        releases::Release,
+        results::{Results, decisions::RecordedDecision},
+        runs::repeats::OtherRun,
+    },
+    view::results::judge,
 };
 
 pub enum NextStep {
@@ -17,6 +20,10 @@ pub enum NextStep {
     Continue,
     /// That run has filled the gaps, or is filling them.
     OpenLaterRun(OtherRun),
+    /// The judge failed what the bar asks of it.
+    ChangeJudge,
+    /// Only the audit stands before a green, and this many of its cases are waiting.
+    Audit(i64),
     /// This many answers need attention.
     Review(i64),
     Decide,
@@ -37,6 +44,7 @@ impl NextStep {
         let Results { run, assessment, .. } = results;
         let needs_attention = run.summary.as_ref().map_or(0, |summary| summary.needs_attention);
         let gaps_decide = assessment.outcome == Outcome::NotEnoughEvidence && results.has_gaps_to_fill();
+        let audit_waiting = results.judge_checks.and_then(|checks| checks.audit).map_or(0, |audit| audit.waiting());
         let canceled = run.canceled_at.is_some();
         let fill_gaps = results.gaps_filled_by.map_or(Self::FillGaps, Self::OpenLaterRun);
         match (decision, release) {
@@ -51,6 +59,11 @@ impl NextStep {
             _ if results.can_continue() && !gaps_decide => {
                 results.gaps_filled_by.map_or(Self::Continue, Self::OpenLaterRun)
             }
+            _ if judge::is_distrusted(results) => Self::ChangeJudge,
+            _ if assessment.awaits_only_audit() && !canceled => match audit_waiting {
+                0 => Self::ChangeJudge,
+                waiting => Self::Audit(waiting),
+            },
             _ if gaps_decide || canceled => fill_gaps,
             _ if needs_attention > 0 => Self::Review(needs_attention),
             _ => Self::Decide,
@@ -63,7 +76,7 @@ impl NextStep {
 
     /// Against a baseline that is no longer live, the same link would buy a new comparison.
     pub fn allows_filling_gaps(&self) -> bool {
-        !matches!(self, Self::CompareWithLive) && !self.is_live()
+        !matches!(self, Self::CompareWithLive | Self::ChangeJudge) && !self.is_live()
     }
 
     pub fn is_deciding(&self) -> bool {

@@ -1,3 +1,4 @@
 //! Saved scorers.
 
+pub mod known_verdicts;
 pub mod scorers;

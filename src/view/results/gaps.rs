@@ -88,6 +88,10 @@ fn advice(gap: &Gap, run: &Run) -> Option<String> {
             "Grade it yourself, or run again with a judge that takes longer answers. The answers are carried over."
                 .to_owned()
         }
+        Reason::JudgeCutOff => "Run again with a judge that has more tokens for a verdict. The answers are carried over.".to_owned(),
+        Reason::JudgeNotChecked => {
+            "The planted faults say why: the baseline gave no answer, or the judge no verdict. Mend that, then fill the gaps.".to_owned()
+        }
         Reason::ProviderKeptFailing => {
             "Test the model on its connection, and fill the gaps once it answers.".to_owned()
         }

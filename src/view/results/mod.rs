@@ -3,5 +3,6 @@
 pub mod checks;
 pub mod closing;
 pub mod gaps;
+pub mod judge;
 pub mod outcome;
 pub mod remarks;

@@ -24,15 +24,15 @@ pub struct Remark {
 }
 
 impl Remark {
-    fn new(tone: Tone, headline: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub(super) fn new(tone: Tone, headline: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { tone, headline: headline.into(), detail: detail.into() }
     }
 
-    fn warning(headline: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub(super) fn warning(headline: impl Into<String>, detail: impl Into<String>) -> Self {
         Self::new(Tone::Warn, headline, detail)
     }
 
-    fn plain(sentence: impl Into<String>) -> Self {
+    pub(super) fn plain(sentence: impl Into<String>) -> Self {
         Self::new(Tone::Neutral, "", sentence)
     }
 }
@@ -155,14 +155,16 @@ pub fn on_answers(results: &Results) -> Vec<Remark> {
     remarks
 }
 
-/// Says how far the judge has been checked. Failed controls are a remark on the outcome.
+/// Says what the first lines leave out about the judge. Failed controls are a remark on the outcome.
 pub fn on_judge(results: &Results) -> Vec<Remark> {
     let controls = match results.judge_controls {
         Some(ControlsState::Passed) => Some("The judge passed its controls.".to_owned()),
         Some(ControlsState::NotRun) => Some("The judge's controls have not been run.".to_owned()),
         Some(ControlsState::Failed) | None => None,
     };
-    controls.into_iter().chain(judge_agreement(results)).map(Remark::plain).collect()
+    let unreviewed =
+        judge_agreement(results).filter(|_| results.judge_agreement.is_some_and(|found| found.compared == 0));
+    controls.into_iter().chain(unreviewed).map(Remark::plain).collect()
 }
 
 pub fn judge_agreement(results: &Results) -> Option<String> {

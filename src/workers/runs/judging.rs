@@ -15,9 +15,9 @@ use switchproof_domain::{
     grading::{
         judge::{
             Judge,
-            docket::Docket,
+            docket::{Docket, cell_for_judge},
             pairwise,
-            planted_faults::{self, FaultTally, is_planted, planted_cell, planted_slot},
+            planted_faults::{self, FaultTally, is_planted, planted_slot},
         },
         verdict::MachineVerdict,
     },
@@ -158,7 +158,7 @@ impl Judging {
             texts.extend(self.judge.is_pairwise().then_some((planted_slot(ordinal, Arm::Baseline), original)));
             texts.push((planted_slot(ordinal, Arm::Candidate), spoiled));
         }
-        let cells = texts.iter().map(|(slot, text)| planted_cell(*slot, text, app.now())).collect_vec();
+        let cells = texts.iter().map(|(slot, text)| cell_for_judge(*slot, text, app.now())).collect_vec();
         let contents = texts.into_iter().map(|(_, text)| Content::new(text)).collect_vec();
         let mut tx = app.db.write().await?;
         store::cases::contents::put(&mut tx, gateway, &contents.iter().collect_vec()).await?;

@@ -159,6 +159,13 @@ impl Scene {
                 let judge = json!({"name": "Judge", "judge": {"connection_id": rig.connection, "model": JUDGE}});
                 text(&owner.post("/scorers", judge).await.data()["id"])
             }
+            "judge_with_known_verdicts" => {
+                let judge = json!({"name": "Judge", "judge": {"connection_id": rig.connection, "model": JUDGE}});
+                let id = text(&owner.post("/scorers", judge).await.data()["id"]);
+                let known = json!({"answers": [{"input": "q", "notes": "n", "answer": "a", "verdict": "fail"}]});
+                owner.put(&format!("/scorers/{id}/known-verdicts"), known).await.ok();
+                id
+            }
             "captured" => {
                 owner.put("/captures/retention", json!({"days": 7})).await.ok();
                 let client = t.runtime_key().await;

@@ -9,6 +9,7 @@ mod conversation;
 mod delimited;
 mod export;
 mod header;
+pub mod known_verdicts;
 mod labels;
 mod log;
 mod mapping;

@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{JudgeMode, pairwise};
 use crate::{
+    digest::Digest,
     grading::verdict::MachineVerdict,
+    money::ledger::Charge,
+    providers::chat::Finish,
     runs::{
-        cell::{Cell, Output},
+        cell::{Cell, CellResult, Output},
         slot::Slot,
     },
+    timestamp::Timestamp,
 };
 
 /// A call is named by the cell that it grades, which in a pairwise call is the one shown first.
@@ -91,5 +95,20 @@ impl Docket {
     pub fn shown(&self, slot: Slot) -> Vec<Output> {
         let slots = [Some(slot), self.is_pairwise.then(|| slot.other_arm())];
         slots.into_iter().flatten().filter_map(|slot| self.open.get(&slot)?.output().copied()).collect()
+    }
+}
+
+/// Returns the cell that puts a text before the judge, though no arm gave it.
+pub fn cell_for_judge(slot: Slot, text: &str, now: Timestamp) -> Cell {
+    let output = Output { digest: Digest::of(text), has_tool_calls: false, finish: Finish::Complete, latency_ms: None };
+    Cell {
+        slot,
+        ending: CellResult::Answered(output),
+        ended_at: now,
+        charge: Charge::None,
+        checks: Vec::new(),
+        verdict: None,
+        carried_from: None,
+        recorded: false,
     }
 }

@@ -19,6 +19,7 @@ use crate::{
     refusal::Refusal,
     require,
     runs::slot::{Arm, Slot},
+    stored::twin::Storable,
     text,
 };
 
@@ -124,6 +125,10 @@ impl Judge {
             JudgeMode::Pairwise => "compares the two answers, once in each order",
         };
         format!("{} {task}", self.model)
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of_json(&self.to_stored())
     }
 
     pub fn is_pairwise(&self) -> bool {

@@ -75,6 +75,9 @@ pub fn verdict_beside(cell: &Cell, other: &Cell) -> Option<MachineVerdict> {
     if other.failed_a_check() {
         return Some(MachineVerdict::checked(true));
     }
+    if let Some((stop @ (Reason::JudgeNotTrusted | Reason::JudgeNotChecked), _)) = other.failure() {
+        return Some(MachineVerdict::unknown(stop));
+    }
     if other.output().is_none() || other.checks.iter().any(|result| result.state == CheckState::Unknown) {
         return Some(MachineVerdict::unknown(Reason::NothingToCompareWith));
     }

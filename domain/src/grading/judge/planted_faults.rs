@@ -9,15 +9,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    digest::Digest,
-    money::ledger::Charge,
-    providers::chat::Finish,
     runs::{
-        cell::{Cell, CellResult, Output},
+        cell::Cell,
         slot::{Arm, Slot},
     },
     text::folded,
-    timestamp::Timestamp,
 };
 
 /// A pairwise judge that guesses catches a quarter of them, and so catches half of this many under 3% of the time.
@@ -36,21 +32,6 @@ pub fn planted_slot(source_case: i64, arm: Arm) -> Slot {
 
 pub fn is_planted(slot: Slot) -> bool {
     slot.ordinal < 0
-}
-
-/// Returns the cell that puts this text before the judge.
-pub fn planted_cell(slot: Slot, text: &str, now: Timestamp) -> Cell {
-    let output = Output { digest: Digest::of(text), has_tool_calls: false, finish: Finish::Complete, latency_ms: None };
-    Cell {
-        slot,
-        ending: CellResult::Answered(output),
-        ended_at: now,
-        charge: Charge::None,
-        checks: Vec::new(),
-        verdict: None,
-        carried_from: None,
-        recorded: false,
-    }
 }
 
 /// Returns a spoiled answer for each of these, none of which may be blank. The three kinds of fault take turns.

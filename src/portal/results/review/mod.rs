@@ -1,6 +1,7 @@
 //! The review panel: a queue of cells beside the open case. Its whole state is in its address.
 
 mod blind;
+mod planted_faults;
 mod screen;
 
 use askama::Template;
@@ -38,6 +39,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/review", get(show).post(record))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/review/blind", get(blind::show).post(blind::record))
+        .route("/e/{env}/comparisons/{comparison}/runs/{run}/planted-faults", get(planted_faults::show))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/review/again", post(ask_again))
 }
 
