@@ -80,7 +80,10 @@ async fn a_case_in_another_format_is_edited_as_turns_and_saved_unchanged() {
     let url = person.submit("/e/{env}/cases/new", &fields).await.redirect();
     let form = person.page(&format!("{url}/edit")).await.ok();
     assert_eq!(form.select("textarea[name=text]"), ["Be brief.", "Hi"]);
-    let saved = press(&person, &form, "Save the case", &[]).await.redirect();
+    let rest = &form.select("textarea[name=rest]")[0];
+    let turns = [("role", "system"), ("text", "Be brief."), ("role", "user"), ("text", "Hi")];
+    let shown = [&turns[..], &[("route", "*"), ("rest", rest.as_str()), ("expected_version", "1")]].concat();
+    let saved = person.submit(&format!("{url}/edit"), &shown).await.redirect();
     person.page(&saved).await.shows("The case is at version 1.").shows("switchproof_format");
 }
 
