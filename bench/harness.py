@@ -125,9 +125,9 @@ class Switchproof:
         page = self.submit(f"{self.home}/settings/keys", {"kind": kind, "name": kind, "permissions": permissions})
         return str(re.findall(r"sp[mr]_[\w-]{43}", page.read().decode())[0])
 
-    def api(self, path: str, body: Any = None) -> Any:
+    def api(self, path: str, body: Any = None, method: str | None = None) -> Any:
         headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
-        request = urllib.request.Request(self.root + path, body and json.dumps(body).encode(), headers)
+        request = urllib.request.Request(self.root + path, body and json.dumps(body).encode(), headers, method=method)
         return json.load(self.browser.open(request))["data"]
 
     def deploy(self, providers: dict[str, str]) -> None:

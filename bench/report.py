@@ -14,6 +14,7 @@ from pathlib import Path
 
 import checks
 import comparisons
+import rollout
 import servers
 from harness import PEERS
 from tools import Bench
@@ -26,6 +27,7 @@ PARTS = {
     "checks": checks.run,
     "page": servers.page,
     "gateway": gateway.run,
+    "rollout": rollout.run,
     "start": servers.start,
 }
 

@@ -86,6 +86,7 @@ ids! {
     NodeId "node_",
     ConnectionId "conn_",
     ReleaseId "rel_",
+    RolloutId "roll_",
     CaseId "tcase_",
     ContentId "cobj_",
     DatasetId "ds_",

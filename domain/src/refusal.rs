@@ -158,6 +158,8 @@ codes! {
     DecisionSuperseded 409 "This run has a newer decision. Use that one.",
     DecisionEvidenceChanged 409 "Verdicts changed since this decision. Record a new one on the current evidence.",
     HeadRevisionChanged 409 "Someone deployed or rolled back first. See what is live now, then try again.",
+    RolloutInProgress 409 "A rollout is in progress here. Let it finish or roll it back first.",
+    RolloutChanged 409 "The rollout has moved on since you read it. See where it stands now, then try again.",
     ReleaseNeverApplied 409 "A rollback returns to a release that has been live before. Deploy this one instead.",
     ReleaseEvidenceRequired 409 "A protected environment needs a decision or a written reason for each changed route.",
     ProviderTestRequired 409 "A protected environment needs each changed model to have answered in the last 24 hours.",

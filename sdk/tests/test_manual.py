@@ -20,6 +20,7 @@ PAGES = {
     "decisions": "The bundle is consistent",
     "definitions": "Nothing to list",
     "gateway": '"content":"billing"',
+    "rollouts": "rolled_back",
     "traffic": "covered_requests",
 }
 

@@ -81,6 +81,7 @@ pub fn operations() -> Vec<Operation> {
         releases::drafts::operations,
         runs::trials::operations,
         releases::operations,
+        releases::rollouts::operations,
         budget::operations,
         cases::operations,
         cases::content_objects::operations,

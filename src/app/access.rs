@@ -75,6 +75,12 @@ pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: Environmen
     Ok(Access { scope: environment.scope, environment, credential, name, actor_id, permissions })
 }
 
+/// Returns the access under which Switchproof acts by itself, and which names it in the audit log.
+pub(super) async fn as_system(tx: &mut Tx, environment: EnvironmentId) -> Result<Access> {
+    let operator = enter_in(tx, Credential::Operator, environment).await?;
+    Ok(Access { actor_id: "system".into(), name: "Switchproof".into(), ..operator })
+}
+
 /// Returns whether a credential holds all of these now. One that has been revoked, or has no part there, holds nothing.
 pub(crate) async fn holds(
     tx: &mut Tx,

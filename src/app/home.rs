@@ -9,18 +9,26 @@ use switchproof_domain::{
     results::undecided::undecided_runs,
     team::permission::Permission,
     timestamp::Timestamp,
+    traffic::{
+        failing::{self, FailingModel},
+        saving::Saving,
+    },
 };
 
 use super::{
     Access, App, Page, Paging, Result,
     cases::CaseFilter,
-    releases::deployments,
+    releases::{
+        deployments,
+        savings::{self, Switch},
+    },
     runs::{self, Run, RunFilter},
 };
-use crate::store::{self, Tx, releases::heads::HeadRow};
+use crate::store::{self, Tx, releases::heads::HeadRow, traffic::insights::RequestQuery};
 
 const RECENT_RUNS: u32 = 8;
 const SHOWN_ROUTES: usize = 6;
+const LATEST_CALLS: u32 = 1000;
 
 pub struct Overview {
     pub readiness: Readiness,
@@ -29,6 +37,15 @@ pub struct Overview {
     pub live: Option<LiveRelease>,
     /// The month's budget is absent without `cost.read`.
     pub month: Option<BudgetWindow>,
+    pub failing: Vec<FailingModel>,
+    /// The newest comes first. There are none without `cost.read`.
+    pub switches: Vec<Switch>,
+}
+
+impl Overview {
+    pub fn saving(&self) -> Saving {
+        self.switches.iter().map(|switch| switch.saving).sum()
+    }
 }
 
 /// Says what a first comparison needs.
@@ -64,6 +81,8 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     Ok(Overview {
         readiness: readiness(app, &mut tx, access, head.as_ref()).await?,
         runs,
+        failing: failing_models(app, &mut tx, access, head.as_ref()).await?,
+        switches: access.cost(savings::recent_switches(&mut tx, access, app.now()).await?).unwrap_or_default(),
         live: live_release(&mut tx, access, head).await?,
         month: access.cost(windows).into_iter().flatten().find(|window| window.period == Period::Month),
     })
@@ -82,6 +101,14 @@ pub async fn undecided(app: &App, access: &Access, paging: Paging) -> Result<Pag
         rows.extend(store::runs::find(&mut tx, access.env(), id).await?);
     }
     Ok(Page { items: runs::views(&mut tx, access, rows).await?, next_cursor })
+}
+
+async fn failing_models(app: &App, tx: &mut Tx, access: &Access, head: Option<&HeadRow>) -> Result<Vec<FailingModel>> {
+    let Some(head) = head else { return Ok(Vec::new()) };
+    let query = RequestQuery { from: Some(app.now() - failing::LATELY), ..RequestQuery::default() };
+    let latest = store::traffic::insights::requests(tx, access.env(), &query, Paging::first(LATEST_CALLS)).await?;
+    let live = latest.into_iter().filter(|call| call.release_id == Some(head.release_id));
+    Ok(failing::failing_models(live.filter_map(|call| Some((call.model?, call.ending)))))
 }
 
 async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&HeadRow>) -> Result<Readiness> {

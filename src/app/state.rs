@@ -25,6 +25,7 @@ use super::{
     grading::proposals::CaseSet,
     health::KnownScrapers,
     installation::{Location, keep_from_demo},
+    releases::rollouts::inbox::Inbox,
     results::evidence::EndedRuns,
     traffic::{capturing::CaptureQueue, metering::Meter, serving::Serving},
 };
@@ -74,6 +75,7 @@ pub struct Shared {
     pub serving: Serving,
     pub meter: Meter,
     pub captures: CaptureQueue,
+    pub rollouts: Inbox,
     /// Live traffic has a budget of its own, so that nothing else can make the gateway refuse.
     pub live_memory: MemoryBudget,
     pub portal_memory: MemoryBudget,
@@ -118,6 +120,7 @@ impl App {
             providers: Providers::new(vault.clone(), &settings.private_hosts),
             meter: Meter::new(settings.limits.record_bytes),
             captures: CaptureQueue::new(settings.limits.capture_bytes),
+            rollouts: Inbox::default(),
             live_memory: MemoryBudget::new(settings.limits.live_bytes),
             portal_memory: MemoryBudget::new(settings.limits.portal_bytes),
             scrapers: KnownScrapers::default(),

@@ -6,6 +6,7 @@
 mod comparisons;
 mod models;
 pub mod provider;
+mod rollouts;
 mod served;
 mod structured;
 mod team;
@@ -117,6 +118,7 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     for run in [orders, actions, side_by_side, replies, triage] {
         comparisons::wait_for(app, &owner, run).await?;
     }
+    Box::pin(rollouts::run(app, &owner, &users, connection, &questions)).await?;
     Ok(Demo {
         base_url: app.settings.public_url.clone(),
         scope: owner.scope,

@@ -39,7 +39,8 @@ const fn model(name: &'static str, family: &'static str, input_cents: i64, milli
 pub const LARGE: Model = model("sim-heron-large", "heron", 500, 70, Skill::Careful);
 pub const SMALL: Model = model("sim-heron-small", "heron", 100, 25, Skill::Brisk);
 pub const JUDGE: Model = model("sim-owl-judge", "owl", 200, 30, Skill::Careful);
-pub const ALL: [Model; 4] = [LARGE, SMALL, model("sim-wren-tiny", "wren", 10, 10, Skill::Hasty), JUDGE];
+pub const TINY: Model = model("sim-wren-tiny", "wren", 10, 10, Skill::Hasty);
+pub const ALL: [Model; 4] = [LARGE, SMALL, TINY, JUDGE];
 
 const HASTY_WORDS: usize = 5;
 

@@ -28,7 +28,12 @@ pub struct Account {
     pub role: Role,
 }
 
-/// Returns the owner's access and every account. Only the viewer lacks the content grant, to show what is withheld.
+/// Only the viewer lacks it, to show what is withheld.
+pub fn has_content_grant(role: Role) -> bool {
+    role != Role::Viewer
+}
+
+/// Returns the owner's access and every account.
 pub async fn create(app: &App) -> Result<(Access, Vec<Account>)> {
     let passwords = ROLES.map(|_| new_token());
     let hashes = try_join_all(passwords.iter().map(|password| passwords::hash(password))).await?;
@@ -38,7 +43,7 @@ pub async fn create(app: &App) -> Result<(Access, Vec<Account>)> {
         email: email(role),
         password_hash: Some(hash),
         role,
-        content_grant: role != Role::Viewer,
+        content_grant: has_content_grant(role),
     };
     let people = ROLES.into_iter().zip(hashes).map(person).collect();
     let (scope, ids) = setup::create_team(app, "Example bicycle shop", MONTHLY_BUDGET, people).await?;

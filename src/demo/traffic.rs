@@ -62,7 +62,7 @@ fn arrivals(now: Timestamp, questions: &[String]) -> Vec<(Duration, ChatRequest)
     arrivals
 }
 
-async fn post(gateway: Router, runtime_key: &str, request: ChatRequest) -> anyhow::Result<()> {
+pub(super) async fn post(gateway: Router, runtime_key: &str, request: ChatRequest) -> anyhow::Result<()> {
     let head = Request::post("/v1/chat/completions").header(AUTHORIZATION, format!("Bearer {runtime_key}"));
     let response = gateway.oneshot(head.body(Body::from(request.to_bytes()))?).await?;
     to_bytes(response.into_body(), usize::MAX).await?;

@@ -23,10 +23,10 @@ use super::{
     failure::Failure,
     operation::{ANTHROPIC_VERSION, json_response},
     pending_record::PendingRecord,
-    stream,
+    rollout, stream,
     upstream::{Upstream, went_silent},
 };
-use crate::provider::Endpoint;
+use crate::{app::traffic::serving::Target, provider::Endpoint};
 
 const ANTHROPIC_BETA: HeaderName = HeaderName::from_static("anthropic-beta");
 /// Anthropic's newer versions refuse these, and the version that comparisons use takes them.
@@ -35,19 +35,37 @@ const SAMPLING_PARAMETERS: [&str; 3] = ["temperature", "top_p", "top_k"];
 pub async fn serve(
     exchange: &Exchange<'_>,
     format: Format,
-    mut body: Bytes,
+    body: Bytes,
     record: &mut PendingRecord,
 ) -> Result<Answered, Failure> {
     let request = ChatRequest::read(format, &body)?;
-    let options = StreamOptions::from_request(&request, record.pick_for_capture(format, &body));
+    let is_captured = record.pick_for_capture(format, &body);
     let requested = request.model().unwrap_or(ANY_ROUTE).to_owned();
-    let targets = exchange.live.targets(&requested)?;
+    let targets = match &exchange.live.rollout {
+        Some(active) => rollout::targets(exchange, active, &requested, (&request, &body), record)?,
+        None => exchange.live.targets(&requested)?,
+    };
+    let is_followed = record.followed.as_ref().is_some_and(|followed| followed.wants_answer());
+    let options = StreamOptions::from_request(&request, is_captured || is_followed);
+    answer(exchange, request, body, &requested, &targets, options, record).await
+}
+
+pub async fn answer(
+    exchange: &Exchange<'_>,
+    request: ChatRequest,
+    mut body: Bytes,
+    requested: &str,
+    targets: &[Target<'_>],
+    options: StreamOptions,
+    record: &mut PendingRecord,
+) -> Result<Answered, Failure> {
+    let format = request.format();
     // A fallback is seldom needed, so it reads the body again and no request pays for a copy.
     if targets.len() == 1 {
         body = Bytes::new();
     }
     let mut unused = Some(request);
-    let answering = exchange.first_answer(&requested, &targets, record, |target, connection, has_next| {
+    let answering = exchange.first_answer(requested, targets, record, |target, connection, has_next| {
         let request = unused.take().map_or_else(|| ChatRequest::read(format, &body), Ok)?;
         if target.connection_id != targets[0].connection_id {
             fallback::require_portable(&request)?;

@@ -53,9 +53,15 @@ impl Exchange<'_> {
         record.aim_at(requested, &targets[0]);
         for (position, target) in targets.iter().enumerate() {
             let has_next = position + 1 < targets.len();
+            // Whatever goes wrong on a release that is being rolled out, the previous one gets the request.
+            let is_on_trial = has_next && targets[position + 1].release.id != target.release.id;
             let shaped = self.live.granted(target).and_then(|to| Ok((to, shape(target, to, has_next)?)));
             let (connection, call) = match (shaped, &mut last_failure) {
                 (Ok(shaped), _) => shaped,
+                (Err(refusal), None) if is_on_trial => {
+                    last_failure = Some(refusal.into());
+                    continue;
+                }
                 (Err(refusal), None) => return Err(refusal.into()),
                 (Err(refusal), Some(failure)) => {
                     failure.add_sentence(&format!("The fallback could not take the request: {}", refusal.detail));
@@ -75,7 +81,7 @@ impl Exchange<'_> {
             if let Some(earlier) = &last_failure {
                 failure.follow(earlier);
             }
-            if !failure.is_down {
+            if !failure.is_down && !is_on_trial {
                 return Err(failure);
             }
             last_failure = Some(failure);

@@ -6,9 +6,11 @@ mod count_tokens;
 mod embeddings;
 mod exchange;
 mod failure;
+mod feedback;
 mod models;
 mod operation;
 mod pending_record;
+mod rollout;
 mod stream;
 mod upstream;
 
@@ -36,6 +38,7 @@ pub fn router(app: &App) -> Router {
             router.route(path, post(move |request: Request| async move { gateway.answer(operation, request).await }));
     }
     router
+        .route("/v1/feedback", post(feedback::post))
         .method_not_allowed_fallback(async |request: Request| refuse(Code::MethodNotAllowed.into(), &request))
         .route("/v1/{*rest}", any(unknown_path))
         .with_state(app.clone())
@@ -43,7 +46,7 @@ pub fn router(app: &App) -> Router {
 
 async fn unknown_path(request: Request) -> Response {
     let paths = Operation::BY_PATH.map(|(path, _)| path).join(", ");
-    refuse(Refusal::new(Code::NotFound, format!("The gateway serves {paths} and /v1/models.")), &request)
+    refuse(Refusal::new(Code::NotFound, format!("The gateway serves {paths}, /v1/feedback and /v1/models.")), &request)
 }
 
 fn refuse(refusal: Refusal, request: &Request) -> Response {

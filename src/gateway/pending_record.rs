@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use switchproof_domain::{
-    id::ConnectionId,
+    id::{ConnectionId, ReleaseId},
     money::pricing::Usage,
     providers::{
         chat::{Answer, Finish},
@@ -19,6 +19,7 @@ use super::failure::Failure;
 use crate::{
     app::{
         App,
+        releases::rollouts::inbox::Followed,
         traffic::{
             capturing::{PickedRequest, ServedCall},
             serving::{LiveEnvironment, Target},
@@ -34,7 +35,7 @@ const SERVED_BY_HEADER: HeaderName = HeaderName::from_static("x-switchproof-serv
 
 pub struct PendingRecord {
     pub app: App,
-    live: Arc<LiveEnvironment>,
+    pub live: Arc<LiveEnvironment>,
     request_id: String,
     started: Instant,
     /// This is when the call before this one failed, if the request went to a fallback.
@@ -49,6 +50,9 @@ pub struct PendingRecord {
     pub finish: Finish,
     picked: Option<PickedRequest>,
     answer: Option<Answer>,
+    /// A rollout is told how the first call ends.
+    pub followed: Option<Box<Followed>>,
+    pub is_shadow: bool,
 }
 
 impl PendingRecord {
@@ -78,6 +82,8 @@ impl PendingRecord {
             finish: Finish::Complete,
             picked: None,
             answer: None,
+            followed: None,
+            is_shadow: false,
         }
     }
 
@@ -101,12 +107,18 @@ impl PendingRecord {
         self.connection_id = Some(target.connection_id);
     }
 
+    /// Names the release for a request that may reach none of its routes.
+    pub fn aim_at_release(&mut self, release: ReleaseId) {
+        (self.lane.release_id, self.lane.effective_digest) = (Some(release), None);
+    }
+
     /// Submits the failed call's record, and starts that of the next call.
     pub fn pass_on(&mut self, failure: &Failure) {
         self.mark_failed(failure);
         self.ending = RequestEnding::FellBack;
         let record = self.take_record(self.request_id.clone());
         self.passed_on_at = Some(record.ended_at);
+        self.tell_rollout(&record);
         self.app.meter.submit(record);
         (self.status, self.ending, self.code) = (CLIENT_CLOSED, RequestEnding::ClientHungUp, None);
         // A case made from a fallback's answer would pass for the answer of the route's own model.
@@ -116,9 +128,9 @@ impl PendingRecord {
     /// Names the release, and which of its route's models was called last.
     pub fn reply_headers(&self) -> [Option<(HeaderName, HeaderValue)>; 2] {
         let served_by = HeaderValue::from_static(if self.passed_on_at.is_some() { "fallback" } else { "primary" });
-        let release = self.live.release.as_ref().map(|release| HeaderValue::from_str(&release.id_text));
+        let release = self.lane.release_id.and_then(|id| self.live.release_with(id));
         [
-            release.map(|id| (RELEASE_HEADER, id.expect("an id is ASCII"))),
+            release.map(|release| (RELEASE_HEADER, HeaderValue::from_str(&release.id_text).expect("an id is ASCII"))),
             self.connection_id.map(|_| (SERVED_BY_HEADER, served_by)),
         ]
     }
@@ -137,6 +149,12 @@ impl PendingRecord {
     pub fn mark_cut(&mut self, failure: &Failure) {
         self.mark_failed(failure);
         (self.status, self.ending) = (StatusCode::OK.as_u16(), RequestEnding::StreamCut);
+    }
+
+    fn tell_rollout(&mut self, record: &RequestRecord) {
+        if let Some(followed) = self.followed.take() {
+            followed.submit(&self.app, record, self.finish, self.answer.as_ref());
+        }
     }
 
     fn take_record(&mut self, request_id: String) -> RequestRecord {
@@ -171,7 +189,11 @@ impl Drop for PendingRecord {
             self.ending = RequestEnding::NodeStopped;
         }
         let request_id = std::mem::take(&mut self.request_id);
-        let record = self.take_record(request_id);
+        let mut record = self.take_record(request_id);
+        self.tell_rollout(&record);
+        if self.is_shadow {
+            record.ending = RequestEnding::Shadow;
+        }
         if let Some(picked) = self.picked.take().filter(|_| self.ending == RequestEnding::Served) {
             let (release_id, model) = (record.lane.release_id, record.lane.model.clone());
             let call =

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::{Router, extract::State, routing::get};
-use switchproof_domain::id::UserId;
+use switchproof_domain::{id::UserId, releases::rollouts::RolloutState};
 
 use super::{
     Frame, Reply, Urls, Visit, filters,
@@ -13,6 +13,7 @@ use super::{
 use crate::app::{
     App, Page,
     home::{self, Overview},
+    releases::rollouts::{self, RolloutSummary},
     runs::Run,
     team::scopes,
 };
@@ -42,6 +43,8 @@ struct ChecklistPage {
     frame: Frame,
     steps: Vec<Step>,
     me: UserId,
+    overview: Overview,
+    rollout: Option<RolloutSummary>,
 }
 
 #[derive(Template)]
@@ -50,16 +53,19 @@ struct OverviewPage {
     frame: Frame,
     overview: Overview,
     waiting: Page<Run>,
+    rollout: Option<RolloutSummary>,
 }
 
 /// A checklist until the first run, and how things stand after it.
 async fn show(Visit { app, access, frame }: Visit) -> Reply {
     let overview = home::overview(&app, &access).await?;
+    let rollout = rollouts::noteworthy(&app, &access).await?;
     if overview.runs.is_empty() {
-        return render(ChecklistPage { steps: steps(frame.urls, &overview).into(), me: access.person()?, frame });
+        let steps = steps(frame.urls, &overview).into();
+        return render(ChecklistPage { steps, me: access.person()?, frame, overview, rollout });
     }
     let waiting = home::undecided(&app, &access, frame.paging("waiting", WAITING_SHOWN)?).await?;
-    render(OverviewPage { frame, overview, waiting })
+    render(OverviewPage { frame, overview, waiting, rollout })
 }
 
 impl ChecklistPage {

@@ -103,6 +103,7 @@ fn pages() -> Router<App> {
         providers::bounds::routes(),
         providers::connections::routes(),
         releases::configuration::routes(),
+        releases::rollouts::routes(),
         releases::routes(),
         results::decisions::routes(),
         results::downloads::routes(),

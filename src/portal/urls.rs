@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use switchproof_domain::{
     id::{
-        AllocationId, CaseId, ComparisonId, ConnectionId, DatasetId, DefinitionId, EnvironmentId, ReleaseId, RunId,
-        ScorerId,
+        AllocationId, CaseId, ComparisonId, ConnectionId, DatasetId, DefinitionId, EnvironmentId, ReleaseId, RolloutId,
+        RunId, ScorerId,
     },
     refusal::{Code, Refusal},
 };
@@ -51,6 +51,8 @@ pages! {
     draft(revision: i64) "/configuration/drafts/{}",
     releases() "/releases",
     release(release: ReleaseId) "/releases/{}",
+    new_rollout(release: ReleaseId) "/releases/{}/rollout",
+    rollout(rollout: RolloutId) "/releases/rollouts/{}",
     traffic() "/traffic",
     requests() "/traffic/requests",
     captures() "/traffic/captures",
@@ -106,7 +108,7 @@ impl Urls {
             Code::ComparisonNotFound | Code::ComparisonEvidenceStale | Code::BaselineReleaseChanged => {
                 ("Open comparisons", self.comparisons())
             }
-            Code::HeadRevisionChanged => ("Open releases", self.releases()),
+            Code::HeadRevisionChanged | Code::RolloutInProgress => ("Open releases", self.releases()),
             _ => return None,
         })
     }

@@ -3,6 +3,7 @@
 mod captures;
 mod metering;
 mod retention;
+mod rollouts;
 pub mod runs;
 mod serving;
 mod summaries;
@@ -40,6 +41,7 @@ impl Workers {
         traffic_loops.spawn(serving::keep_current(app.clone()));
         traffic_loops.spawn(metering::keep_flushing(app.clone()));
         traffic_loops.spawn(captures::keep_storing(app.clone()));
+        traffic_loops.spawn(rollouts::keep_watching(app.clone()));
         traffic_loops.spawn(retention::keep_sweeping(app.clone()));
         Ok(Self { app: app.clone(), traffic_loops })
     }

@@ -72,6 +72,11 @@ async fn a_new_comparison_can_be_walked_to_adoption() {
     let (owner, runs) = (demo.owner().await, format!("/comparisons/{}/runs", demo.text("comparison")));
     owner.page("/e/{env}").await.shows("simulated provider");
 
+    let staging = owner.page("/e/{env}/settings/environments").await.attributes("a[href^='/e/']", "href");
+    let staging = staging.iter().find(|href| !href.contains(demo.text("environment"))).unwrap();
+    let releases = owner.page(&format!("/e/{}/releases", staging.split('/').nth(2).unwrap())).await;
+    releases.shows("Complete").shows("“Live quality” tripped");
+
     let now = Clock::default().now();
     let week = format!("{runs}/{}/results?cohort_from={}&cohort_to={now}", demo.text("run"), now - Duration::days(7));
     let seeded = demo.key("management_key").get(&week).await.data();

@@ -21,7 +21,7 @@ use crate::{
     limits,
     providers::{
         call::Reason,
-        chat::{Answer, Finish, ToolCall},
+        chat::{Answer, ChatRequest, Finish, ToolCall},
     },
     refusal::Refusal,
     require,
@@ -199,6 +199,11 @@ impl Grader {
     pub fn kinds(&self) -> impl Iterator<Item = CheckKind> {
         self.checks.iter().map(|(kind, _)| *kind)
     }
+}
+
+/// Says whether a request gives a schema or tools that its answer can be checked against.
+pub fn has_schemas(request: &ChatRequest) -> bool {
+    !Contract::new(request).is_empty()
 }
 
 fn compile(check: &Check, label_rules: LabelRules) -> Result<Compiled, Refusal> {

@@ -233,11 +233,13 @@ impl Configuration {
     /// Lists the names whose requests `next` would treat differently.
     pub fn changed_routes(&self, next: &Self) -> Vec<String> {
         let names: BTreeSet<_> = self.routes.keys().chain(next.routes.keys()).collect();
-        let is_changed = |name: &&String| {
-            let [before, after] = [self, next].map(|side| side.route(name).map(|(_, route)| route));
-            before != after
-        };
-        names.into_iter().filter(is_changed).cloned().collect()
+        names.into_iter().filter(|name| self.differs_on(next, name)).cloned().collect()
+    }
+
+    /// Says whether `next` would treat a request for this name differently.
+    pub fn differs_on(&self, next: &Self, name: &str) -> bool {
+        let [before, after] = [self, next].map(|side| side.route(name).map(|(_, route)| route));
+        before != after
     }
 
     /// Returns the route that a name belongs to in a comparison: its own if either side has one, and otherwise `*`.

@@ -6,4 +6,5 @@ pub mod gate;
 pub mod guarded;
 pub mod outage;
 pub mod prompt;
+pub mod rollouts;
 pub mod route_diff;

@@ -7,7 +7,7 @@
 use crate::limits::HIGHEST_SAMPLE_LIMIT;
 
 /// No one stake suits every spread of differences, so the wealth is split evenly among these.
-const STAKES: [f64; 6] = [0.05, 0.1, 0.2, 0.35, 0.55, 0.8];
+pub(crate) const STAKES: [f64; 6] = [0.05, 0.1, 0.2, 0.35, 0.55, 0.8];
 /// Calling a margin missed can cost a good candidate and never ships a bad one, so it takes less proof.
 const MISS_ERROR_RATE: f64 = 0.1;
 /// This many halvings find an interval's end to within a millionth.
@@ -125,7 +125,7 @@ fn negated(differences: &[f64]) -> Vec<f64> {
 }
 
 /// Searches from `first`, so that the result is on the same side of it as the test's own conclusion.
-fn highest_rejected(first: f64, is_rejected: impl Fn(f64) -> bool) -> f64 {
+pub(crate) fn highest_rejected(first: f64, is_rejected: impl Fn(f64) -> bool) -> f64 {
     let (mut low, mut high, mut tried) = (-1.0, 1.0, first);
     for _ in 0..HALVINGS {
         if is_rejected(tried) {

@@ -14,4 +14,5 @@ mod grading;
 mod money;
 mod releases;
 mod results;
+mod rollouts;
 mod runs;

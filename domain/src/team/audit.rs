@@ -30,6 +30,7 @@ words! {
         ReleaseDeployed,
         ChangedEvidenceAccepted,
         ReleaseRolledBack,
+        RolloutStepTaken,
         ContentExported,
         ContentErased,
         AuditExported,

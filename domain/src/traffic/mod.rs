@@ -2,9 +2,11 @@
 
 pub mod capture;
 pub mod embeddings;
+pub mod failing;
 pub mod fallback;
 pub mod projection;
 pub mod repricing;
+pub mod saving;
 pub mod token_count;
 mod window;
 
@@ -25,6 +27,7 @@ use crate::{
         connection::ModelBound,
     },
     refusal::Refusal,
+    releases::configuration::Configuration,
     require,
     text::to_json,
     timestamp::Timestamp,
@@ -52,6 +55,12 @@ pub struct Lane {
 }
 
 impl Lane {
+    /// Says whether these are chats that reached a route, and that the two configurations treat differently.
+    pub fn is_changed_between(&self, one: &Configuration, other: &Configuration) -> bool {
+        let is_chat = self.route.as_ref().is_some_and(|route| route != embeddings::UNROUTED);
+        is_chat && self.requested.as_ref().is_some_and(|name| one.differs_on(other, name))
+    }
+
     /// The id comes from a digest, so every node arrives at the same one without asking.
     pub fn id(&self) -> i64 {
         let digest = Digest::of(to_json(self));
@@ -61,7 +70,8 @@ impl Lane {
 
 words! {
     /// A request that `fell_back` has a second record under the same id, which says how it ended for the client.
-    pub enum RequestEnding { Served, Refused, ProviderFailed, FellBack, StreamCut, ClientHungUp, NodeStopped }
+    /// A `shadow` is a rollout's copy of a request. It has a cost and no client, and a code if it failed.
+    pub enum RequestEnding { Served, Refused, ProviderFailed, FellBack, StreamCut, ClientHungUp, NodeStopped, Shadow }
 }
 
 impl RequestEnding {
@@ -74,6 +84,7 @@ impl RequestEnding {
             Self::StreamCut => "Stream cut by the provider",
             Self::ClientHungUp => "Client hung up",
             Self::NodeStopped => "Cut short by a shutdown",
+            Self::Shadow => "Shadow copy",
         }
     }
 }
@@ -146,9 +157,10 @@ impl RequestRecord {
     pub fn totals(&self) -> RequestTotals {
         let usage = self.usage.unwrap_or_default();
         let fell_back = self.ending == RequestEnding::FellBack;
+        let is_request = !fell_back && self.ending != RequestEnding::Shadow;
         RequestTotals {
-            requests: (!fell_back).into(),
-            errors: (!fell_back && self.ending != RequestEnding::Served).into(),
+            requests: is_request.into(),
+            errors: (is_request && self.ending != RequestEnding::Served).into(),
             fallbacks: fell_back.into(),
             priced: self.cost.is_ok().into(),
             unpriced: self.cost.is_err_and(|reason| reason != NoPrice::NotCharged).into(),

@@ -15,6 +15,7 @@ mod providers;
 mod recorded;
 mod results;
 mod reviews;
+mod rollouts;
 mod spending;
 mod statistics;
 mod stopping;

@@ -1,6 +1,7 @@
 //! Releases, and the head that says which one is live.
 
 pub mod drafts;
+pub mod rollouts;
 
 use serde::Deserialize;
 use switchproof_domain::{
@@ -20,6 +21,17 @@ use crate::app::{
         deployments::{self, Deploy, Deployment, Head, Rollback},
     },
 };
+
+const DEPLOY_REFUSALS: &[Code] = &[
+    Code::HeadRevisionChanged,
+    Code::ComparisonEvidenceStale,
+    Code::DecisionEvidenceChanged,
+    Code::ComparisonEvidenceIncomplete,
+    Code::ConnectionNotGranted,
+    Code::ConnectionInUse,
+    Code::ReleaseEvidenceRequired,
+    Code::ProviderTestRequired,
+];
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -46,16 +58,7 @@ pub fn operations() -> Vec<Operation> {
             .to(head),
         post("/releases/deploy", "releases.deploy", "release-head")
             .about("Deploy a release. Traffic has moved once the head's state is `applied`.")
-            .refuses(&[
-                Code::HeadRevisionChanged,
-                Code::ComparisonEvidenceStale,
-                Code::DecisionEvidenceChanged,
-                Code::ComparisonEvidenceIncomplete,
-                Code::ConnectionNotGranted,
-                Code::ConnectionInUse,
-                Code::ReleaseEvidenceRequired,
-                Code::ProviderTestRequired,
-            ])
+            .refuses(DEPLOY_REFUSALS)
             .to(deploy),
         post("/releases/rollback", "releases.rollback", "release-head")
             .about("Roll back to a release that has been live before. No evidence check holds it up.")

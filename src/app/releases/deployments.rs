@@ -3,21 +3,24 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
+    digest::Digest,
     id::ReleaseId,
-    refusal::Code,
+    refusal::{Code, Refusal},
     releases::{
         configuration::Configuration,
         deploy::{self, DeploymentKind},
         gate::{CitedEvidence, DeployGate, EMBEDDINGS_IN_USE, EvidenceChange},
         outage::{self, Outage},
+        rollouts::Rollout,
     },
     require,
+    results::{decision::DecisionAction, evidence::Evidence},
     team::{access::ContentGrant, audit::AuditAction, permission::Permission},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::{Citation, NewRelease, drafts};
+use super::{Citation, NewRelease, drafts, rollouts};
 use crate::{
     app::{Access, App, Page, Paging, Result, cases::content_objects::store_note, releases, results::evidence},
     store::{
@@ -183,15 +186,55 @@ pub async fn apply_draft(app: &App, access: &Access, draft: DraftToApply) -> Res
 }
 
 async fn deploy_in(app: &App, mut tx: Tx, access: &Access, deploy: Deploy) -> Result<Head> {
-    let release = releases::find(&mut tx, access, deploy.release_id).await?;
-    require_head_revision(&mut tx, access, deploy.expected_revision).await?;
-    if let Some(accepted) = check_gate(app, &mut tx, access, &release, &deploy).await? {
+    let release = admit(app, &mut tx, access, &deploy).await?;
+    let reason = store_note(&mut tx, access, "reason", deploy.reason.as_deref()).await?;
+    commit_move(app, tx, access, &release, DeploymentKind::Deploy, reason).await
+}
+
+/// Makes the checks that a release passes before it gets any traffic, whether at once or in stages.
+pub(super) async fn admit(app: &App, tx: &mut Tx, access: &Access, deploy: &Deploy) -> Result<ReleaseRow> {
+    let release = releases::find(tx, access, deploy.release_id).await?;
+    require_head_revision(tx, access, deploy.expected_revision).await?;
+    if let Some(accepted) = check_gate(app, tx, access, &release, deploy).await? {
         let summary = format!("Accepted {} for {}", accepted.phrase(), releases::label(&release));
-        access.audit(app, &mut tx, AuditAction::ChangedEvidenceAccepted, release.id, summary).await?;
+        access.audit(app, tx, AuditAction::ChangedEvidenceAccepted, release.id, summary).await?;
     }
-    let step =
-        HeadMove { kind: DeploymentKind::Deploy, from_revision: deploy.expected_revision, reason: deploy.reason };
-    commit_move(app, tx, access, &release, step).await
+    Ok(release)
+}
+
+/// A rollout gives its release more traffic only while the evidence that let it start still stands.
+pub(super) async fn require_evidence_unchanged(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    rollout: &Rollout,
+) -> Result<()> {
+    let release = releases::find(tx, access, rollout.release_id).await?;
+    let Some((evidence, newest_decision)) = cited_run(app, tx, access, &release).await? else { return Ok(()) };
+    let next = drafts::configuration_unseen(tx, access.env(), release.draft_revision).await?;
+    let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
+    require!(catalog.effective_digest(&next) == release.effective_digest, Code::ComparisonEvidenceStale);
+    match EvidenceChange::find(evidence.assessment().outcome, newest_decision) {
+        Some(change) if !rollout.accepts_changed_evidence => {
+            let detail =
+                format!("The release now rests on {}. Roll it back, or accept that and deploy it.", change.phrase());
+            Err(Refusal::new(Code::DecisionEvidenceChanged, detail).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Returns the evidence that a release cites, with the newest decision on it.
+async fn cited_run(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    release: &ReleaseRow,
+) -> Result<Option<(Evidence, DecisionAction)>> {
+    let Some(citation) = Citation::from_row(release) else { return Ok(None) };
+    let (_, evidence) = evidence::lock_ended(app, tx, access, citation.run()).await?;
+    let newest = store::results::reviews::decisions(tx, citation.run_id, Paging::first(1)).await?.items.pop();
+    Ok(Some((evidence, newest.ok_or(Code::ComparisonNotFound)?.action)))
 }
 
 /// Gathers what the domain's gate goes by, and asks it.
@@ -202,12 +245,7 @@ async fn check_gate(
     release: &ReleaseRow,
     deploy: &Deploy,
 ) -> Result<Option<EvidenceChange>> {
-    let mut cited = None;
-    if let Some(citation) = Citation::from_row(release) {
-        let (_, evidence) = evidence::lock_ended(app, tx, access, citation.run()).await?;
-        let newest = store::results::reviews::decisions(tx, citation.run_id, Paging::first(1)).await?.items.pop();
-        cited = Some((evidence, newest.ok_or(Code::ComparisonNotFound)?.action));
-    }
+    let cited = cited_run(app, tx, access, release).await?;
     // This is read again under the lock, since an owner may have protected it since this request began.
     let environment = store::team::scopes::environment(tx, access.env()).await?;
     let gives_reason = deploy.reason.as_ref().is_some_and(|text| !text.trim().is_empty());
@@ -237,14 +275,7 @@ pub async fn rollback(app: &App, access: &Access, rollback: Rollback) -> Result<
     let release = releases::find(&mut tx, access, rollback.release_id).await?;
     require_head_revision(&mut tx, access, rollback.expected_revision).await?;
     require!(release.last_deployed_at.is_some(), Code::ReleaseNeverApplied);
-    let step = HeadMove { kind: DeploymentKind::Rollback, from_revision: rollback.expected_revision, reason: None };
-    commit_move(app, tx, access, &release, step).await
-}
-
-struct HeadMove {
-    kind: DeploymentKind,
-    from_revision: i64,
-    reason: Option<String>,
+    commit_move(app, tx, access, &release, DeploymentKind::Rollback, None).await
 }
 
 /// Makes the comparison of the compare-and-swap. The workspace's lock keeps it true until the commit.
@@ -254,27 +285,48 @@ async fn require_head_revision(tx: &mut Tx, access: &Access, expected: i64) -> R
     Ok(())
 }
 
-async fn commit_move(app: &App, mut tx: Tx, access: &Access, release: &ReleaseRow, step: HeadMove) -> Result<Head> {
-    let row = DeploymentRow {
-        revision: step.from_revision + 1,
-        release_id: release.id,
-        release_number: release.number,
-        kind: step.kind,
-        reason_digest: store_note(&mut tx, access, "reason", step.reason.as_deref()).await?,
-        serving_version: store::team::scopes::move_epoch(&mut tx, access.scope.workspace).await?,
-        deployed_by: access.name.clone(),
-        deployed_at: app.now(),
-    };
-    store::releases::insert_deployment(&mut tx, access.env(), &row).await?;
-    let (action, verb) = match step.kind {
-        DeploymentKind::Deploy => (AuditAction::ReleaseDeployed, "Deployed"),
-        DeploymentKind::Rollback => (AuditAction::ReleaseRolledBack, "Rolled back to"),
-    };
-    access.audit(app, &mut tx, action, release.id, format!("{verb} {}", releases::label(release))).await?;
-    protect_if_due(app, &mut tx, access).await?;
+/// A person's deploy or rollback ends any rollout, so that the head alone says what serves.
+async fn commit_move(
+    app: &App,
+    mut tx: Tx,
+    access: &Access,
+    release: &ReleaseRow,
+    kind: DeploymentKind,
+    reason: Option<Digest>,
+) -> Result<Head> {
+    rollouts::steps::give_way(app, &mut tx, access, release).await?;
+    move_head(app, &mut tx, access, release, kind, reason).await?;
     let head = head_in(app, &mut tx, access).await?;
     tx.commit().await?;
     Ok(head)
+}
+
+pub(super) async fn move_head(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    release: &ReleaseRow,
+    kind: DeploymentKind,
+    reason_digest: Option<Digest>,
+) -> Result<()> {
+    let head = store::releases::heads::find(tx, access.env()).await?;
+    let row = DeploymentRow {
+        revision: head.map_or(1, |head| head.revision + 1),
+        release_id: release.id,
+        release_number: release.number,
+        kind,
+        reason_digest,
+        serving_version: store::team::scopes::move_epoch(tx, access.scope.workspace).await?,
+        deployed_by: access.name.clone(),
+        deployed_at: app.now(),
+    };
+    store::releases::insert_deployment(tx, access.env(), &row).await?;
+    let (action, verb) = match kind {
+        DeploymentKind::Deploy => (AuditAction::ReleaseDeployed, "Deployed"),
+        DeploymentKind::Rollback => (AuditAction::ReleaseRolledBack, "Rolled back to"),
+    };
+    access.audit(app, tx, action, release.id, format!("{verb} {}", releases::label(release))).await?;
+    protect_if_due(app, tx, access).await
 }
 
 /// A new Production is protected from its first release on. That one has nothing to be compared with, so it is spared.

@@ -2,6 +2,8 @@
 
 pub mod deployments;
 pub mod drafts;
+pub mod rollouts;
+pub mod savings;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};

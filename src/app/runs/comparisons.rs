@@ -85,7 +85,7 @@ pub async fn create_with_sample(
     Ok(Comparison { current_sample_version: sample.version, ..comparison.into() })
 }
 
-pub(super) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewComparison) -> Result<ComparisonRow> {
+pub(crate) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewComparison) -> Result<ComparisonRow> {
     access.require(Permission::ComparisonsRun)?;
     access.require(Permission::TestsRun)?;
     let comparison = ComparisonRow {

@@ -158,7 +158,7 @@ impl PickedRequest {
 impl Exchange {
     fn pin(&self, request: &ChatRequest, answer: &[u8]) -> Option<ServedPin> {
         let ServedCall { live, release_id, model, usage, finish } = &self.call;
-        let release = live.release.as_ref().filter(|release| Some(release.id) == *release_id)?;
+        let release = live.release_with((*release_id)?)?;
         let sent = release.configuration.resolve(&self.requested, request.clone()).ok()?.request;
         Some(ServedPin {
             answer: Digest::of(answer),

@@ -20,15 +20,12 @@ use super::insights::{self, Breakdown, Deploy, Figures};
 use crate::{
     app::{
         Access, App, Result,
-        releases::{self, drafts},
+        releases::{self, drafts, savings::EARLIER_TRAFFIC},
         results::{self, Results, evidence},
         runs::{RunRef, lookup},
     },
     store::{self, Tx},
 };
-
-/// This sets how much of the earlier release's traffic an adopted one is held against.
-const EARLIER_TRAFFIC: Duration = Duration::days(7);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 pub struct CohortQuery {

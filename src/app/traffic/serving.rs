@@ -27,7 +27,7 @@ use switchproof_domain::{
 use tokio::time::sleep;
 
 use crate::{
-    app::{App, Result},
+    app::{App, Result, releases::rollouts::live::LiveRollout},
     provider::Endpoint,
     store::{
         Tx,
@@ -43,11 +43,17 @@ pub const REFRESH_EVERY: Duration = Duration::from_millis(200);
 pub struct Serving {
     snapshot: ArcSwap<Snapshot>,
     refreshed_at: ArcSwap<Instant>,
+    /// Refreshes take turns, so that a slow one cannot put an older snapshot back.
+    refreshing: tokio::sync::Mutex<()>,
 }
 
 impl Default for Serving {
     fn default() -> Self {
-        Self { snapshot: ArcSwap::default(), refreshed_at: ArcSwap::from_pointee(Instant::now()) }
+        Self {
+            snapshot: ArcSwap::default(),
+            refreshed_at: ArcSwap::from_pointee(Instant::now()),
+            refreshing: Default::default(),
+        }
     }
 }
 
@@ -79,6 +85,7 @@ pub struct LiveEnvironment {
     /// Each is made on first use, so that only the secrets in use are unsealed.
     endpoints: HashMap<ConnectionId, OnceLock<Result<Endpoint, CallError>>>,
     pub release: Option<LiveRelease>,
+    pub rollout: Option<Arc<LiveRollout>>,
 }
 
 pub struct LiveRelease {
@@ -109,19 +116,34 @@ impl<'a> Target<'a> {
     }
 }
 
-impl LiveEnvironment {
+impl LiveRelease {
+    pub fn new(id: ReleaseId, configuration: Configuration, catalog: &Catalog) -> Self {
+        Self { id, id_text: id.to_string(), effective_digest: catalog.effective_digest(&configuration), configuration }
+    }
+
     /// Lists where a chat for this name goes, in the order to try. There is at least one.
     pub fn targets(&self, requested: &str) -> Result<Vec<Target<'_>>, Refusal> {
-        let release = self.release()?;
-        let (name, route) = release.configuration.require_route(requested)?;
+        let (name, route) = self.configuration.require_route(requested)?;
         let target = |(position, (connection_id, model))| Target {
-            release,
+            release: self,
             route: name,
             connection_id,
             model,
             is_as_compared: position == 0,
         };
         Ok(route.models().enumerate().map(target).collect())
+    }
+}
+
+impl LiveEnvironment {
+    pub fn targets(&self, requested: &str) -> Result<Vec<Target<'_>>, Refusal> {
+        self.release()?.targets(requested)
+    }
+
+    /// Returns the head's release, or the other one of a rollout.
+    pub fn release_with(&self, id: ReleaseId) -> Option<&LiveRelease> {
+        let in_rollout = self.rollout.iter().flat_map(|rollout| [&rollout.previous, &rollout.new]);
+        self.release.iter().chain(in_rollout).find(|release| release.id == id)
     }
 
     /// Returns the target's connection, if live traffic may use it.
@@ -179,6 +201,7 @@ pub fn note_uses_afresh(app: &App) {
 
 /// Catches up with the database. Returns whether anything had changed.
 pub async fn refresh(app: &App) -> Result<bool> {
+    let _turn = app.serving.refreshing.lock().await;
     let started = Instant::now();
     let changed = load_if_changed(app).await?;
     app.serving.refreshed_at.store(Arc::new(started));
@@ -206,12 +229,10 @@ async fn load_if_changed(app: &App) -> Result<bool> {
 
 async fn load(tx: &mut Tx, environment: &scopes::Environment) -> Result<LiveEnvironment> {
     let catalog = connections::catalog(tx, &environment.scope).await?;
-    let release = heads::find(tx, environment.scope.environment).await?.map(|head| LiveRelease {
-        id: head.release_id,
-        id_text: head.release_id.to_string(),
-        effective_digest: catalog.effective_digest(head.configuration.whole(ContentGrant::UNSEEN)),
-        configuration: head.configuration.into_whole(ContentGrant::UNSEEN),
-    });
+    let head = heads::find(tx, environment.scope.environment).await?;
+    let release = head
+        .map(|head| LiveRelease::new(head.release_id, head.configuration.into_whole(ContentGrant::UNSEEN), &catalog));
+    let rollout = LiveRollout::load(tx, environment.scope.environment, &catalog).await?.map(Arc::new);
     let capture_percent = match environment.capture_days {
         Some(_) => capture_limits::find(tx, environment.scope.environment).await?.sample_percent,
         None => 0,
@@ -222,6 +243,7 @@ async fn load(tx: &mut Tx, environment: &scopes::Environment) -> Result<LiveEnvi
         endpoints: catalog.connections.keys().map(|id| (*id, OnceLock::new())).collect(),
         catalog,
         release,
+        rollout,
     })
 }
 

@@ -15,6 +15,7 @@ mod output;
 mod plan;
 mod privacy;
 mod release;
+mod rollout;
 mod runs;
 mod scorer;
 mod traffic;
@@ -52,6 +53,9 @@ enum Command {
     /// Create, deploy and roll back releases
     #[command(subcommand)]
     Release(release::Command),
+    /// Deploy a release in stages, under guards
+    #[command(subcommand)]
+    Rollout(rollout::Command),
     /// Save and read drafts of the configuration
     #[command(subcommand)]
     Draft(draft::Command),
@@ -78,6 +82,7 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
         Command::Case(command) => case::run(&client, *command).await?,
         Command::Dataset(command) => dataset::run(&client, command).await?,
         Command::Release(command) => release::run(&client, command).await?,
+        Command::Rollout(command) => rollout::run(&client, command).await?,
         Command::Draft(command) => draft::run(&client, command).await?,
         Command::Scorer(command) => scorer::run(&client, command).await?,
         Command::Data(command) => privacy::run(&client, command).await?,

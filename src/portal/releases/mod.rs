@@ -1,6 +1,7 @@
 //! The head, its history, and each release with its deploy or rollback.
 
 pub mod configuration;
+pub mod rollouts;
 
 use askama::Template;
 use axum::{
@@ -9,7 +10,9 @@ use axum::{
 };
 use switchproof_domain::{
     id::ReleaseId,
-    releases::{deploy::DeploymentKind, gate::EvidenceChange, outage::Outage, route_diff::FieldChange},
+    releases::{
+        deploy::DeploymentKind, gate::EvidenceChange, outage::Outage, rollouts::RolloutState, route_diff::FieldChange,
+    },
     results::decision::DecisionAction,
 };
 
@@ -21,6 +24,7 @@ use crate::app::{
         self, Citation, NewRelease, Release,
         deployments::{self, Deployment, Head, HeadState},
         drafts::{self, Draft},
+        rollouts::RolloutSummary,
     },
     results::{
         self, Results,
@@ -29,6 +33,7 @@ use crate::app::{
 };
 
 const ROWS_PER_PAGE: u32 = 20;
+const ROLLOUTS_PER_PAGE: u32 = 5;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -47,6 +52,8 @@ struct Serving {
     way_back: Vec<ReleaseId>,
     /// The nearest of them, with what would keep it from serving.
     fallback: Option<(Release, Vec<Outage>)>,
+    /// This is in progress, or has just backed out.
+    rollout: Option<RolloutSummary>,
 }
 
 impl Serving {
@@ -61,7 +68,11 @@ impl Serving {
             Some(&id) => Some((releases::get(app, access, id).await?, deployments::outages(app, access, id).await?)),
             None => None,
         };
-        Ok(Self { head, live, way_back, fallback })
+        Ok(Self { head, live, way_back, fallback, rollout: releases::rollouts::noteworthy(app, access).await? })
+    }
+
+    fn open_rollout(&self) -> Option<&RolloutSummary> {
+        self.rollout.as_ref().filter(|rollout| rollout.state.is_open())
     }
 
     fn leads_back_to(&self, release: &Release) -> bool {
@@ -76,6 +87,7 @@ struct ListPage {
     serving: Serving,
     releases: Page<Release>,
     history: Page<Deployment>,
+    recent_rollouts: Page<RolloutSummary>,
 }
 
 async fn list(visit: Visit) -> Reply {
@@ -84,8 +96,16 @@ async fn list(visit: Visit) -> Reply {
         serving: Serving::load(&visit).await?,
         releases: releases::list(&visit.app, &visit.access, paging("cursor")?).await?,
         history: deployments::list(&visit.app, &visit.access, paging("history")?).await?,
+        recent_rollouts: recent_rollouts(&visit, None).await?,
         frame: visit.frame,
     })
+}
+
+async fn recent_rollouts(
+    Visit { app, access, frame }: &Visit,
+    release: Option<ReleaseId>,
+) -> app::Result<Page<RolloutSummary>> {
+    releases::rollouts::list(app, access, release, frame.paging("rollouts", ROLLOUTS_PER_PAGE)?).await
 }
 
 #[derive(Template)]
@@ -123,6 +143,9 @@ struct ReleasePage {
     connections: Connections,
     protected: bool,
     traffic: Option<AdoptionPanel>,
+    recent_rollouts: Page<RolloutSummary>,
+    /// Counts the last week's requests that it would treat differently.
+    affected_requests: i64,
 }
 
 struct Cited {
@@ -150,6 +173,10 @@ impl Cited {
 }
 
 impl ReleasePage {
+    fn proposes_rollout(&self) -> bool {
+        self.affected_requests > 0 && self.serving.open_rollout().is_none()
+    }
+
     fn evidence_change(&self) -> Option<EvidenceChange> {
         self.cited.as_ref()?.change()
     }
@@ -188,6 +215,8 @@ async fn release_page(visit: Visit, id: ReleaseId, form: Form) -> Reply {
         outages: deployments::outages(app, access, id).await?,
         connections: Connections::load(&visit).await?,
         traffic: AdoptionPanel::load(&visit, id).await?,
+        recent_rollouts: recent_rollouts(&visit, Some(id)).await?,
+        affected_requests: releases::rollouts::affected_requests(app, access, id).await?,
         protected: access.environment.protected,
         frame: visit.frame,
         form,

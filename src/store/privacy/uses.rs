@@ -95,7 +95,8 @@ where
         Naming::ContentObjects => "SELECT environment_id, id, digest FROM content_objects",
         Naming::ReleaseReasons => {
             "SELECT environment_id, id, reason_digest AS digest FROM releases
-             UNION ALL SELECT environment_id, release_id, reason_digest FROM deployments"
+             UNION ALL SELECT environment_id, release_id, reason_digest FROM deployments
+             UNION ALL SELECT environment_id, release_id, reason_digest FROM rollouts"
         }
         Naming::JudgeControls => "SELECT environment_id, id, controls_digest AS digest FROM scorers",
         Naming::SettlementNotes => {

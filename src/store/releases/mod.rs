@@ -2,6 +2,7 @@
 
 pub mod drafts;
 pub mod heads;
+pub mod rollouts;
 
 use sqlx_macros::FromRow;
 use switchproof_domain::{

@@ -30,8 +30,8 @@ pub type LaneLatency = (Option<ReleaseId>, Option<String>, i64, i64);
 const TOTALS: &str = "SELECT start, lane_id, input_band, requests, errors, fallbacks, priced, unpriced, cost,
     input_tokens, output_tokens FROM traffic_totals";
 const RECORDS_AS_TOTALS: &str = "SELECT ended_at AS start, lane_id, input_band,
-    CASE WHEN ending = 'fell_back' THEN 0 ELSE 1 END AS requests,
-    CASE WHEN ending IN ('served', 'fell_back') THEN 0 ELSE 1 END AS errors,
+    CASE WHEN ending IN ('fell_back', 'shadow') THEN 0 ELSE 1 END AS requests,
+    CASE WHEN ending IN ('served', 'fell_back', 'shadow') THEN 0 ELSE 1 END AS errors,
     CASE WHEN ending = 'fell_back' THEN 1 ELSE 0 END AS fallbacks, CASE WHEN cost IS NULL THEN 0 ELSE 1 END AS priced,
     CASE WHEN no_price <> 'not_charged' THEN 1 ELSE 0 END AS unpriced, COALESCE(cost, 0) AS cost,
     COALESCE(input_tokens, 0) AS input_tokens, COALESCE(output_tokens, 0) AS output_tokens FROM traffic_records";
@@ -138,6 +138,7 @@ pub struct RequestRow {
     pub no_price: Option<NoPrice>,
 }
 
+#[derive(Default)]
 pub struct RequestQuery {
     pub from: Option<Timestamp>,
     pub before: Option<Timestamp>,
@@ -162,6 +163,9 @@ pub async fn requests(
     if query.problems || query.fallbacks || query.unpriced {
         // This is worded as the index of such requests is, so that both databases use it.
         conditions.push("(ending <> 'served' OR cost IS NULL)");
+    }
+    if query.problems {
+        conditions.push("(ending <> 'shadow' OR code IS NOT NULL)");
     }
     if query.fallbacks {
         conditions.push("ending = 'fell_back'");

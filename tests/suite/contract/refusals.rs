@@ -35,6 +35,7 @@ const PUBLISHED: &[(u16, &[Code])] = &[
     (409, &[DecisionOutcomeMismatch, DecisionSuperseded, DecisionEvidenceChanged, HeadRevisionChanged]),
     (409, &[ReleaseNeverApplied, ReleaseEvidenceRequired, ProviderTestRequired, ConnectionInUse]),
     (410, &[ContentErased]),
+    (409, &[RolloutInProgress, RolloutChanged]),
     (413, &[LimitExceeded]),
     (422, &[InvalidRequest, ModelBoundRequired, ModelBoundExpired, RouteNotFound, RequestNotSupported, ImportRefused]),
     (422, &[SampleSetEmpty, SampleSetTooLarge, ExpectedLabelRequired, ReferenceNotesRequired, AcceptanceRuleRequired]),
@@ -302,6 +303,13 @@ impl Scene {
         let deploy = |change| key.post("/releases/deploy", with(to_candidate.clone(), change));
         Some(match code {
             HeadRevisionChanged => deploy(json!({"expected_revision": 0})).await,
+            RolloutInProgress | RolloutChanged => {
+                let id = key.post("/rollouts", to_candidate.clone()).await.data()["rollout_id"].take();
+                match code {
+                    RolloutInProgress => key.post("/rollouts", to_candidate).await,
+                    _ => key.post(&format!("/rollouts/{}/resume", id.as_str().unwrap()), json!({})).await,
+                }
+            }
             ReleaseNeverApplied => key.post("/releases/rollback", to_candidate).await,
             ReleaseEvidenceRequired | ProviderTestRequired => {
                 scopes::set_protected(&t.app, &t.owner, true).await.unwrap();

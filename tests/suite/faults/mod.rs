@@ -10,6 +10,7 @@ mod outages;
 mod providers;
 mod quiet_clients;
 mod relay;
+mod rollouts;
 mod silent_database;
 
 use std::{

@@ -126,6 +126,20 @@ impl Scene {
                 rig.plan_query()
             }
             "newer_draft" => t.draft(rig.connection, JUDGE).await.to_string(),
+            "rollout" | "paused_rollout" | "watched_rollout" => {
+                let quality = json!({"ceiling_micro_usd": 9, "monthly_ceiling_micro_usd": 9});
+                let new = json!({"release_id": rig.candidate, "expected_revision": 1, "live_quality": quality});
+                let id = text(&owner.post("/rollouts", new).await.data()["rollout_id"]);
+                match name {
+                    "paused_rollout" => drop(owner.post(&format!("/rollouts/{id}/pause"), json!({})).await.ok()),
+                    "watched_rollout" => {
+                        let deploy = json!({"release_id": rig.candidate, "expected_revision": 1});
+                        owner.post("/releases/deploy", deploy).await.ok();
+                    }
+                    _ => {}
+                }
+                id
+            }
             "deployed" => t.go_live(rig.draft).await.to_string(),
             "run" | "run_in_bold" => rig.run().await.run.to_string(),
             "running" => rig.start_two_calls().await.run.to_string(),

@@ -9,6 +9,7 @@ mod formats;
 mod insights;
 mod projection;
 mod request_list;
+mod rollouts;
 mod serving;
 mod streams;
 mod threads;

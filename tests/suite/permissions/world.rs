@@ -180,7 +180,12 @@ impl World {
         invitations::invite(&t.app, &t.owner, "invited@example.com", standing).await.unwrap();
         let invitation = invitations::list(&t.app, &t.owner, Default::default()).await.unwrap().items.remove(0).id;
         let keys = owner.page("/e/{env}/settings/keys").await.attributes("form[action$='/revoke']", "action");
+        let rollout =
+            json!({"release_id": values["release"], "expected_revision": 2, "live_quality": {"ceiling_micro_usd": 9}});
+        let rollout = text(&owner.post("/rollouts", rollout).await.data()["rollout_id"]);
+        owner.post(&format!("/rollouts/{rollout}/rollback"), json!({})).await.ok();
         values.extend([
+            ("rollout", rollout),
             ("spare", t.connection(provider).await.to_string()),
             ("user", user.to_string()),
             ("other", t.scope.environment.to_string()),

@@ -1,0 +1,205 @@
+//! A rollout's steps. Each is taken under the workspace's lock, in one transaction with the head's move, so a step is
+//! taken once whatever the number of nodes, and a crash leaves it either whole or undone.
+
+use serde::{Deserialize, Serialize};
+use switchproof_domain::{
+    id::{EnvironmentId, RolloutId},
+    refusal::Code,
+    releases::{
+        deploy::DeploymentKind,
+        rollouts::{Rollout, Side, StepKind},
+    },
+    require,
+    team::{audit::AuditAction, permission::Permission},
+};
+use utoipa::ToSchema;
+
+use super::{RolloutReport, find, observing, views};
+use crate::{
+    app::{
+        Access, App, Error, Result, access,
+        releases::{self, deployments},
+        traffic::serving,
+    },
+    store::{
+        self, Tx,
+        releases::{
+            ReleaseRow,
+            rollouts::{self, StepRow},
+        },
+    },
+};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = RolloutAdvance)]
+pub struct Advance {
+    /// The stage as last read, so that two people who advance at once skip none.
+    pub from_stage: i64,
+}
+
+/// Holds the present stage. The guards go on.
+pub async fn pause(app: &App, access: &Access, id: RolloutId) -> Result<RolloutReport> {
+    by_hand(app, access, id, |_| Ok(StepKind::Paused)).await
+}
+
+pub async fn resume(app: &App, access: &Access, id: RolloutId) -> Result<RolloutReport> {
+    by_hand(app, access, id, |_| Ok(StepKind::Resumed)).await
+}
+
+/// Ends the present stage without waiting for it.
+pub async fn advance(app: &App, access: &Access, id: RolloutId, advance: Advance) -> Result<RolloutReport> {
+    let step = |rollout: &Rollout| {
+        require!(rollout.stage == advance.from_stage, Code::RolloutChanged);
+        Ok(rollout.step_forward())
+    };
+    by_hand(app, access, id, step).await
+}
+
+pub async fn roll_back(app: &App, access: &Access, id: RolloutId) -> Result<RolloutReport> {
+    by_hand(app, access, id, |_| Ok(StepKind::RolledBack)).await
+}
+
+/// Ends the live quality that went on after the rollout was complete.
+pub async fn end_watch(app: &App, access: &Access, id: RolloutId) -> Result<RolloutReport> {
+    by_hand(app, access, id, |_| Ok(StepKind::WatchEnded)).await
+}
+
+async fn by_hand(
+    app: &App,
+    access: &Access,
+    id: RolloutId,
+    choose: impl FnOnce(&Rollout) -> Result<StepKind>,
+) -> Result<RolloutReport> {
+    let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
+    let mut rollout = find(&mut tx, access, id).await?;
+    let step = choose(&rollout)?;
+    if matches!(step, StepKind::Advanced | StepKind::Completed | StepKind::Resumed) {
+        deployments::require_evidence_unchanged(app, &mut tx, access, &rollout).await?;
+    }
+    take_with_head(app, &mut tx, access, &mut rollout, step, None).await?;
+    commit(app, tx, access, rollout).await
+}
+
+/// This node follows the step before it answers. The others do within their next refresh.
+pub(super) async fn commit(app: &App, mut tx: Tx, access: &Access, rollout: Rollout) -> Result<RolloutReport> {
+    let report = views::report(app, &mut tx, access, rollout).await?;
+    tx.commit().await?;
+    serving::refresh(app).await.ok();
+    Ok(report)
+}
+
+/// Takes the steps that time alone has made due.
+pub async fn take_all_due(app: &App) -> Result<()> {
+    let active = rollouts::all_active(&mut app.db.read().await?).await?;
+    for rollout in active.iter().filter(|rollout| rollout.due(app.now()).is_some()) {
+        if let Some(locked) = Locked::open(app, rollout.environment_id, rollout.id).await? {
+            locked.commit(app).await?;
+        }
+    }
+    Ok(())
+}
+
+/// An active rollout that the system is changing.
+pub(super) struct Locked {
+    pub tx: Tx,
+    pub rollout: Rollout,
+    system: Access,
+    as_read: Rollout,
+}
+
+impl Locked {
+    pub async fn open(app: &App, environment: EnvironmentId, id: RolloutId) -> Result<Option<Self>> {
+        let mut tx = app.db.write().await?;
+        let system = access::as_system(&mut tx, environment).await?;
+        store::team::scopes::lock(&mut tx, system.scope.workspace).await?;
+        let active = rollouts::active(&mut tx, environment).await?.filter(|rollout| rollout.id == id);
+        Ok(active.map(|rollout| Self { tx, system, as_read: rollout.clone(), rollout }))
+    }
+
+    /// Saves it, with the step that it has made due.
+    pub async fn commit(self, app: &App) -> Result<()> {
+        let Self { mut tx, mut rollout, system, as_read } = self;
+        observing::keep_readings(&mut tx, &as_read, &rollout, app.now()).await?;
+        let Some(mut step) = rollout.due(app.now()) else {
+            rollouts::save(&mut tx, &rollout).await?;
+            return Ok(tx.commit().await?);
+        };
+        let mut cause = rollout.watch.tripped.map(|guard| rollout.watch.guard(guard).verdict(guard));
+        if step != StepKind::RolledBack {
+            match deployments::require_evidence_unchanged(app, &mut tx, &system, &rollout).await {
+                Err(Error::Refused(refusal)) => (step, cause) = (StepKind::Paused, Some(refusal.detail)),
+                checked => checked?,
+            }
+        }
+        take_with_head(app, &mut tx, &system, &mut rollout, step, cause.as_deref()).await?;
+        tx.commit().await?;
+        serving::refresh(app).await.map(drop)
+    }
+}
+
+/// Ends the active rollout, if there is one, now that someone has deployed or rolled back to this release.
+pub(in crate::app::releases) async fn give_way(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    head: &ReleaseRow,
+) -> Result<()> {
+    if let Some(mut rollout) = rollouts::active(tx, access.env()).await?
+        && let Some(step) = rollout.step_after_move_to(head.id)
+    {
+        let cause = format!("All traffic was sent to release {}", head.number);
+        take(app, tx, access, &mut rollout, step, Some(&cause)).await?;
+    }
+    Ok(())
+}
+
+async fn take_with_head(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    rollout: &mut Rollout,
+    step: StepKind,
+    cause: Option<&str>,
+) -> Result<()> {
+    let before = rollout.head_side();
+    take(app, tx, access, rollout, step, cause).await?;
+    let (kind, reason) = match rollout.head_side() {
+        side if side == before => return Ok(()),
+        Side::New => (DeploymentKind::Deploy, rollout.reason_digest),
+        Side::Previous => (DeploymentKind::Rollback, None),
+    };
+    // The requests that wait for a run were answered by a release that is no longer its baseline.
+    rollouts::samples::end_wait(tx, rollout.id).await?;
+    let release = releases::find(tx, access, rollout.release(rollout.head_side())).await?;
+    deployments::move_head(app, tx, access, &release, kind, reason).await
+}
+
+/// Every step of every rollout passes through here, inside the transaction that takes it. The summary holds no content.
+pub(super) async fn take(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    rollout: &mut Rollout,
+    step: StepKind,
+    cause: Option<&str>,
+) -> Result<()> {
+    rollout.take(step, app.now())?;
+    let label = releases::label(&releases::find(tx, access, rollout.release_id).await?);
+    let stage = rollout.current_stage().phrase();
+    let deed = match step {
+        StepKind::Started => format!("Began to roll out {label}, with {stage}"),
+        StepKind::Advanced => format!("Advanced {label}, to {stage}"),
+        StepKind::Paused => format!("Paused the rollout of {label}, at {stage}"),
+        StepKind::Resumed => format!("Resumed the rollout of {label}, at {stage}"),
+        StepKind::Completed => format!("Completed the rollout of {label}"),
+        StepKind::RolledBack => format!("Rolled back {label}, from {stage}"),
+        StepKind::WatchEnded => format!("Ended the live quality of {label}"),
+    };
+    let summary = cause.map_or_else(|| deed.clone(), |cause| format!("{deed}. {}", cause.trim_end_matches('.')));
+    rollouts::save(tx, rollout).await?;
+    let row = StepRow { kind: step, summary, taken_by: access.name.clone(), taken_at: app.now() };
+    rollouts::append_step(tx, rollout.id, &row).await?;
+    store::team::scopes::move_serving_version(tx).await?;
+    access.audit(app, tx, AuditAction::RolloutStepTaken, rollout.id, row.summary).await
+}

@@ -1,0 +1,137 @@
+//! A rollout's page, and the steps that people take on it.
+
+mod chart;
+mod start;
+
+use std::cmp::Ordering;
+
+use askama::Template;
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use switchproof_domain::{
+    id::RolloutId,
+    releases::rollouts::{RolloutState, StepKind, guard::Guard},
+    text::listed,
+};
+
+use self::chart::GuardChart;
+use crate::{
+    app::{
+        self, App,
+        releases::rollouts::{self, GuardReport, GuardState, RolloutReport, steps},
+    },
+    portal::{Form, Frame, Id, Reply, Visit, done, filters, render},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/e/{env}/releases/{release}/rollout", get(start::show).post(start::start))
+        .route("/e/{env}/releases/rollouts/{rollout}", get(show))
+        .route("/e/{env}/releases/rollouts/{rollout}/pause", post(pause))
+        .route("/e/{env}/releases/rollouts/{rollout}/resume", post(resume))
+        .route("/e/{env}/releases/rollouts/{rollout}/advance", post(advance))
+        .route("/e/{env}/releases/rollouts/{rollout}/rollback", post(roll_back))
+        .route("/e/{env}/releases/rollouts/{rollout}/end-watch", post(end_watch))
+}
+
+#[derive(Template)]
+#[template(path = "rollouts/show.html")]
+struct RolloutPage {
+    frame: Frame,
+    form: Form,
+    report: RolloutReport,
+}
+
+impl RolloutPage {
+    fn is_watched_afterwards(&self) -> bool {
+        self.report.summary.state == RolloutState::Complete
+            && self.report.live_quality.as_ref().is_some_and(|quality| quality.is_on)
+    }
+
+    fn tripped(&self) -> Option<&GuardReport> {
+        self.report.guards.iter().find(|guard| guard.state == GuardState::Tripped)
+    }
+
+    fn waiting_for(&self) -> String {
+        listed(&self.report.summary.waiting_for)
+    }
+
+    /// Stages count from 1. One that has not been reached has no tone.
+    fn stage_tone(&self, number: usize) -> &'static str {
+        let rollout = &self.report.summary;
+        match ((number as i64).cmp(&rollout.stage), rollout.state) {
+            (Ordering::Greater, _) => "",
+            (Ordering::Less, _) | (_, RolloutState::Complete) => "good",
+            (_, RolloutState::RolledBack) => "bad",
+            _ => "accent",
+        }
+    }
+
+    fn is_present(&self, stage: usize) -> bool {
+        stage as i64 == self.report.summary.stage
+    }
+
+    fn chart(&self, guard: &GuardReport) -> Option<GuardChart> {
+        GuardChart::new(guard)
+    }
+
+    fn explain(&self, guard: &GuardReport) -> String {
+        let is_judged = self.report.live_quality.as_ref().is_some_and(|quality| quality.is_judged);
+        match guard.guard {
+            Guard::Errors => "Calls that failed, even if a fallback answered.".to_owned(),
+            Guard::Latency => format!(
+                "Calls slower than the previous release's 95th percentile. The new one is allowed {}% and 100 ms more.",
+                self.report.p95_increase_percent
+            ),
+            Guard::Checks => {
+                "Answers that break their request's schema, or a check that needs no answer key.".to_owned()
+            }
+            Guard::Refusals => "Answers that were refused, or that ended at the output limit.".to_owned(),
+            Guard::Feedback => "How far the scores that are posted to /v1/feedback fall short of 1.".to_owned(),
+            Guard::Quality if is_judged => "Sampled requests on which the judge preferred the other answer.".to_owned(),
+            Guard::Quality => "Sampled requests on which the two releases gave different answers.".to_owned(),
+        }
+    }
+}
+
+async fn show(visit: Visit, Id(id): Id<RolloutId>) -> Reply {
+    page(visit, id, Form::default()).await
+}
+
+async fn page(Visit { app, access, frame }: Visit, id: RolloutId, form: Form) -> Reply {
+    render(RolloutPage { frame, form, report: rollouts::get(&app, &access, id).await? })
+}
+
+async fn pause(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
+    let taken = steps::pause(&visit.app, &visit.access, id).await;
+    answer(visit, id, form, taken, "Paused. Traffic stays split as it is, and the guards go on.").await
+}
+
+async fn resume(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
+    let taken = steps::resume(&visit.app, &visit.access, id).await;
+    answer(visit, id, form, taken, "Resumed.").await
+}
+
+async fn advance(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
+    let taken = async { steps::advance(&visit.app, &visit.access, id, form.parse()?).await }.await;
+    answer(visit, id, form, taken, "Advanced.").await
+}
+
+async fn roll_back(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
+    let taken = steps::roll_back(&visit.app, &visit.access, id).await;
+    answer(visit, id, form, taken, "Rolled back.").await
+}
+
+async fn end_watch(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
+    let taken = steps::end_watch(&visit.app, &visit.access, id).await;
+    answer(visit, id, form, taken, "Live quality has ended.").await
+}
+
+async fn answer(visit: Visit, id: RolloutId, form: Form, taken: app::Result<RolloutReport>, news: &str) -> Reply {
+    match taken {
+        Ok(_) => done(visit.frame.urls.rollout(&id), news),
+        Err(error) => form.refused(error, |form| page(visit, id, form)).await,
+    }
+}
