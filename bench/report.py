@@ -16,6 +16,7 @@ import checks
 import comparisons
 import rollout
 import servers
+import shortlist
 from harness import PEERS
 from tools import Bench
 
@@ -25,6 +26,7 @@ PARTS = {
     "compare": comparisons.instant,
     "paced": comparisons.paced,
     "checks": checks.run,
+    "shortlist": shortlist.run,
     "page": servers.page,
     "gateway": gateway.run,
     "rollout": rollout.run,

@@ -16,6 +16,11 @@ test("the manual's images", async ({ page }) => {
   const server = await start("demo");
   try {
     await openDemo(page, server.link);
+    await link(page, "A shortlist of 5, won by Small model").click();
+    await expectTitle(page, "Shortlist 1");
+    await save(page, "shortlist", 960);
+
+    await page.goBack();
     await link(page, "Triage on the small model, run 1").click();
     await expectTitle(page, "Run 1");
     await save(page, "results", 1033);

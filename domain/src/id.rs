@@ -94,6 +94,7 @@ ids! {
     ComparisonId "cmp_",
     DefinitionId "cdef_",
     RunId "crun_",
+    ShortlistId "csl_",
     DecisionId "cdec_",
     AllocationId "alloc_",
 }

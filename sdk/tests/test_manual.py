@@ -71,6 +71,7 @@ def test_the_sdk_samples_read_a_run_and_use_checks(language, program, declare, a
     settings = {"SWITCHPROOF_BASE_URL": demo["base_url"], "SWITCHPROOF_API_KEY": key_with_content(demo)}
     printed = run([*program, ids + "".join(blocks("sdks", language))], ROOT / "sdk/.packages/node", **settings)
     assert "Meets your bar" in printed
+    assert "Winner: Small model" in printed
     assert about_checks in printed
 
 

@@ -73,6 +73,7 @@ pub fn operations() -> Vec<Operation> {
         identity::operations,
         runs::comparisons::operations,
         runs::operations,
+        runs::shortlists::operations,
         results::operations,
         results::blind::operations,
         results::asking_again::operations,

@@ -22,7 +22,7 @@ use super::{
         deployments,
         savings::{self, Switch},
     },
-    runs::{self, Run, RunFilter},
+    runs::{self, Run, RunFilter, shortlists::OfRuns},
 };
 use crate::store::{self, Tx, releases::heads::HeadRow, traffic::insights::RequestQuery};
 
@@ -34,6 +34,7 @@ pub struct Overview {
     pub readiness: Readiness,
     /// The newest run comes first.
     pub runs: Vec<Run>,
+    pub shortlists: OfRuns,
     pub live: Option<LiveRelease>,
     /// The month's budget is absent without `cost.read`.
     pub month: Option<BudgetWindow>,
@@ -74,12 +75,14 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     access.require(Permission::MetadataRead)?;
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;
-    let rows = store::runs::list(&mut tx, access.env(), RunFilter::All, Paging::first(RECENT_RUNS)).await?.items;
+    let rows =
+        store::runs::list(&mut tx, access.env(), RunFilter::OnePerShortlist, Paging::first(RECENT_RUNS)).await?.items;
     let runs = runs::views(&mut tx, access, rows).await?;
     let head = store::releases::heads::find(&mut tx, access.env()).await?;
     let windows = store::money::allocations::windows(&mut tx, access.scope.workspace, app.now()).await?;
     Ok(Overview {
         readiness: readiness(app, &mut tx, access, head.as_ref()).await?,
+        shortlists: OfRuns::read(&mut tx, access, &runs).await?,
         runs,
         failing: failing_models(app, &mut tx, access, head.as_ref()).await?,
         switches: access.cost(savings::recent_switches(&mut tx, access, app.now()).await?).unwrap_or_default(),

@@ -91,6 +91,8 @@ pub struct Shared {
     pub(crate) erasures_seen: AtomicI64,
     /// Tells this node's runner that there is work. Other nodes find it by polling.
     pub run_queued: Notify,
+    /// Tells this node that a shortlist may be ready for its next run.
+    pub shortlist_due: Notify,
     /// Asks background work to wind down.
     pub stopping: CancellationToken,
     /// Says that the time allowed for winding down is over.
@@ -138,6 +140,7 @@ impl App {
             sample_shapes: Cache::new(CACHED_SAMPLE_SHAPES),
             erasures_seen: AtomicI64::new(0),
             run_queued: Notify::new(),
+            shortlist_due: Notify::new(),
             stopping: CancellationToken::new(),
             cut_short: CancellationToken::new(),
             tasks: TaskTracker::new(),

@@ -8,6 +8,7 @@ mod data;
 mod demo;
 mod results;
 mod serve;
+mod shortlist;
 mod signals;
 mod terminal;
 mod verify;

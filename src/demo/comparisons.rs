@@ -32,8 +32,8 @@ use crate::app::{
     },
 };
 
-const CEILING: MicroUsd = MicroUsd(5_000_000);
-const CONCURRENCY: u32 = 48;
+pub const CEILING: MicroUsd = MicroUsd(5_000_000);
+pub const CONCURRENCY: u32 = 48;
 
 /// A judge whose four controls have been run.
 pub async fn judge(

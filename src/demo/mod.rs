@@ -4,6 +4,7 @@
 //! model-labelled, and about an imaginary shop.
 
 mod comparisons;
+mod inbox;
 mod models;
 pub mod provider;
 mod rollouts;
@@ -21,7 +22,7 @@ use switchproof_domain::{
         import::{self, Mapping},
     },
     grading::judge::JudgeMode,
-    id::{ComparisonId, ConnectionId, ReleaseId, RunId},
+    id::{ComparisonId, ConnectionId, ReleaseId, RunId, ShortlistId},
     providers::{
         chat::ChatRequest,
         connection::{Dialect, Purpose},
@@ -55,6 +56,12 @@ use crate::{
 const ROUTE: &str = "support";
 const OUTPUT_LIMIT: i64 = 256;
 const SYSTEM_PROMPT: &str = include_str!("prompt.txt");
+const OTHER_CANDIDATES: [(&str, Model); 4] = [
+    ("Tiny model", models::TINY),
+    ("Mini model", models::MINI),
+    ("Reasoning model", models::REASONING),
+    ("Medium model", models::MEDIUM),
+];
 const TICKETS: &[u8] = include_bytes!("tickets.csv");
 
 /// Says what `demo.json` holds.
@@ -65,6 +72,8 @@ pub struct Demo {
     scope: Scope,
     comparison: ComparisonId,
     run: RunId,
+    shortlist_comparison: ComparisonId,
+    shortlist: ShortlistId,
     route: &'static str,
     runtime_key: String,
     management_key: String,
@@ -89,6 +98,7 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     let questions: Vec<_> = tickets.iter().map(question).collect::<Result<_, _>>()?;
     traffic::send(app, &runtime_key, &questions).await?;
 
+    let inbox = chosen(app, &owner, inbox::cases(&tickets, ROUTE)?).await?;
     let live = drafts::get(app, &owner, live).await?.configuration;
     let orders = chosen(app, &owner, served::with_answers(&live, structured::orders(ROUTE)?).await?).await?;
     let actions = chosen(app, &owner, structured::actions(ROUTE)?).await?;
@@ -109,12 +119,19 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
         Example { name: "Tool calls on the small model", cases: actions, judge: None, matches_baseline: true };
     let replies = Example { name: "Replies on the small model", cases: judged, judge, matches_baseline: false };
     let triage = Example { name: "Triage on the small model", cases: labeled, judge: None, matches_baseline: true };
+    let mut shortlisted = vec![arms[1]];
+    for (name, model) in OTHER_CANDIDATES {
+        shortlisted.push(Subject::SavedDraftRevision { revision: draft(app, &owner, name, connection, model).await? });
+    }
     runs::spawn(app);
     let orders = comparisons::start(app, &owner, arms, orders).await?;
     let actions = comparisons::start(app, &owner, arms, actions).await?;
     let side_by_side = comparisons::start(app, &owner, arms, side_by_side).await?;
     let replies = comparisons::start(app, &owner, arms, replies).await?;
     let triage = comparisons::start(app, &owner, arms, triage).await?;
+    // The newest comparison is listed first. Its start moves the authority epoch, so it follows the others'.
+    let shortlist = inbox::start(app, &owner, &inbox, arms[0], shortlisted).await?;
+    inbox::wait_for(app, &owner, shortlist).await?;
     for run in [orders, actions, side_by_side, replies, triage] {
         comparisons::wait_for(app, &owner, run).await?;
     }
@@ -124,6 +141,8 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
         scope: owner.scope,
         comparison: triage.comparison,
         run: triage.run,
+        shortlist_comparison: shortlist.comparison,
+        shortlist: shortlist.shortlist,
         route: ROUTE,
         runtime_key,
         management_key,

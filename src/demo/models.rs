@@ -19,6 +19,8 @@ pub struct Model {
     input_cents: i64,
     /// About how long it takes to start answering.
     pub delay: Duration,
+    /// It is billed for this many tokens of reasoning before each answer.
+    pub reasoning_tokens: u32,
     skill: Skill,
 }
 
@@ -28,21 +30,23 @@ enum Skill {
     Careful,
     /// Weighs every word of a ticket alike, and gives only what was asked.
     Brisk,
-    /// Stops reading after a few words.
-    Hasty,
+    /// Stops reading after this many words.
+    Hasty(usize),
 }
 
 const fn model(name: &'static str, family: &'static str, input_cents: i64, millis: u64, skill: Skill) -> Model {
-    Model { name, family, input_cents, delay: Duration::from_millis(millis), skill }
+    Model { name, family, input_cents, delay: Duration::from_millis(millis), reasoning_tokens: 0, skill }
 }
 
 pub const LARGE: Model = model("sim-heron-large", "heron", 500, 70, Skill::Careful);
 pub const SMALL: Model = model("sim-heron-small", "heron", 100, 25, Skill::Brisk);
 pub const JUDGE: Model = model("sim-owl-judge", "owl", 200, 30, Skill::Careful);
-pub const TINY: Model = model("sim-wren-tiny", "wren", 10, 10, Skill::Hasty);
-pub const ALL: [Model; 4] = [LARGE, SMALL, TINY, JUDGE];
-
-const HASTY_WORDS: usize = 5;
+pub const TINY: Model = model("sim-wren-tiny", "wren", 10, 10, Skill::Hasty(5));
+pub const MINI: Model = model("sim-wren-mini", "wren", 30, 15, Skill::Hasty(11));
+pub const REASONING: Model =
+    Model { reasoning_tokens: 220, ..model("sim-finch-reasoning", "finch", 40, 60, Skill::Careful) };
+pub const MEDIUM: Model = model("sim-heron-medium", "heron", 280, 45, Skill::Careful);
+pub const ALL: [Model; 7] = [LARGE, MEDIUM, SMALL, REASONING, MINI, TINY, JUDGE];
 
 impl Model {
     pub fn price(&self) -> Price {
@@ -69,7 +73,7 @@ impl Model {
     /// Returns as much of the question as this model reads.
     fn read(&self, request: &ChatRequest) -> String {
         let message = request.question();
-        if self.skill == Skill::Hasty { message.split_whitespace().take(HASTY_WORDS).join(" ") } else { message }
+        if let Skill::Hasty(words) = self.skill { message.split_whitespace().take(words).join(" ") } else { message }
     }
 
     fn answer_in_words(&self, request: &ChatRequest) -> String {

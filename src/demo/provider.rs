@@ -58,7 +58,11 @@ pub(super) async fn complete(Json(request): Json<ChatRequest>) -> Response {
     answer.truncate(answer.floor_char_boundary(room));
     let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u32;
     let prompt_bytes = request.turns().iter().map(|turn| turn.role.len() + turn.text.len()).sum();
-    let usage = Usage { input: tokens(prompt_bytes), output: tokens(answer.len() + call_bytes), ..Usage::default() };
+    let usage = Usage {
+        input: tokens(prompt_bytes),
+        output: tokens(answer.len() + call_bytes) + model.reasoning_tokens,
+        ..Usage::default()
+    };
     sleep(model.delay.mul_f64(rand::random_range(0.7..1.5))).await;
 
     let (id, created) =

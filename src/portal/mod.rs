@@ -115,6 +115,7 @@ fn pages() -> Router<App> {
         runs::preflight::routes(),
         runs::progress::routes(),
         runs::samples::routes(),
+        runs::shortlists::routes(),
         team::account::routes(),
         team::audit::routes(),
         team::join::routes(),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use switchproof_domain::{
     id::{
         AllocationId, CaseId, ComparisonId, ConnectionId, DatasetId, DefinitionId, EnvironmentId, ReleaseId, RolloutId,
-        RunId, ScorerId,
+        RunId, ScorerId, ShortlistId,
     },
     refusal::{Code, Refusal},
 };
@@ -33,6 +33,9 @@ pages! {
     comparison(comparison: ComparisonId) "/comparisons/{}",
     builder(comparison: ComparisonId) "/comparisons/{}/builder",
     preflight(comparison: ComparisonId, plan: str) "/comparisons/{}/preflight?{}",
+    new_shortlist(comparison: ComparisonId) "/comparisons/{}/shortlists/new",
+    shortlist_preflight(comparison: ComparisonId, fields: str) "/comparisons/{}/shortlists/preflight?{}",
+    shortlist(comparison: ComparisonId, shortlist: ShortlistId) "/comparisons/{}/shortlists/{}",
     run(comparison: ComparisonId, run: RunId) "/comparisons/{}/runs/{}",
     review(comparison: ComparisonId, run: RunId) "/comparisons/{}/runs/{}/review",
     decision(comparison: ComparisonId, run: RunId) "/comparisons/{}/runs/{}/decision",

@@ -58,6 +58,20 @@ pub fn next_change(binding: &Binding, model: &str, now: Timestamp) -> Option<Tim
     days.find(|day| rates_at(*day) != today)
 }
 
+/// Returns the rates for a short prompt at this hour, which is quick enough to rank hundreds of models by. Without
+/// names, it takes every model that the catalog has for the provider.
+pub fn short_prompt_prices(binding: &Binding, models: Option<Vec<String>>, now: Timestamp) -> Vec<(String, Price)> {
+    let calculator = Calculator::bundled();
+    let found = calculator.find_provider(binding.dialect.preset().catalog_id, Some(&binding.base_url));
+    let Ok(Some(provider)) = found else { return Vec::new() };
+    let priced = |model: String| {
+        let price = Probe { provider: provider.id(), model: &model, at: now }.rates(1)?;
+        (price.output > Rate(0)).then_some((model, price))
+    };
+    let models = models.unwrap_or_else(|| provider.models().map(|model| model.id().to_owned()).collect());
+    models.into_iter().filter_map(priced).collect()
+}
+
 struct Probe<'a> {
     provider: &'a str,
     model: &'a str,

@@ -19,7 +19,11 @@ pub fn money(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
 /// Shows an estimate like [`money`], with no more digits than a guess deserves.
 #[filter_fn]
 pub fn roughly(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
-    Ok(rounded(*amount, last_shown_digit(*amount, 2)))
+    Ok(rough(*amount))
+}
+
+pub fn rough(amount: NanoUsd) -> NanoUsd {
+    rounded(amount, last_shown_digit(amount, 2))
 }
 
 /// Shows a maximum like [`money`], but rounded up, so that it still holds.

@@ -84,6 +84,10 @@ async fn a_new_comparison_can_be_walked_to_adoption() {
     assert_eq!((&seeded["paired"]["baseline_only"], &seeded["paired"]["candidate_only"]), (&json!(3), &json!(3)));
     assert!(seeded["cohort_projection"]["projected_reduction_nano_usd"].as_i64() > Some(0));
 
+    let shortlist = format!("/comparisons/{}/shortlists/{}", demo.text("shortlist_comparison"), demo.text("shortlist"));
+    let shortlist = demo.key("management_key").get(&shortlist).await.data();
+    assert!(shortlist["winner"] == "Small model" && shortlist["monthly_saving_nano_usd"].as_i64() > Some(0));
+
     let summaries = owner.get("/runs").await.data()["items"].take();
     for (name, passes) in [("Order details", [16, 13]), ("Tool calls", [12, 10])] {
         let is_named = |run: &&Value| run["comparison_name"].as_str().unwrap().starts_with(name);

@@ -27,4 +27,5 @@ mod permissions;
 mod privacy;
 mod providers;
 mod running;
+mod shortlists;
 mod teams;

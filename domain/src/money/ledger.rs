@@ -69,7 +69,7 @@ words! {
 
 words! {
     /// Says what an allocation pays for.
-    pub enum Spending { Run, JudgeControls, Trial, ConnectionTest, AskAgain }
+    pub enum Spending { Run, JudgeControls, Trial, ConnectionTest, AskAgain, Shortlist }
 }
 
 /// Names a call within its allocation.

@@ -155,6 +155,7 @@ fn format_decimal(scaled: i64, places: u32) -> String {
 }
 
 written_as_string!(Rate, r"^\d{1,5}(\.\d{1,6})?$");
+stored_as!(MicroUsd, i64, |amount| amount.0, |micro| Ok(MicroUsd(micro)));
 stored_as!(NanoUsd, i64, |amount| amount.0, |nano| Ok(NanoUsd(nano)));
 
 #[cfg(test)]

@@ -36,6 +36,9 @@ pub struct RunSummary {
     pub stopping: Option<Stopping>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paired: Option<Paired>,
+    /// It would meet its bar, were it not for an audit that a person has yet to finish.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_audit: bool,
 }
 
 /// One arm as a point: how often it passes, and what it costs.
@@ -62,6 +65,7 @@ impl RunSummary {
             baseline: ArmSummary::from_evidence(evidence, Arm::Baseline),
             candidate: ArmSummary::from_evidence(evidence, Arm::Candidate),
             reduction: Cost::from_evidence(evidence, Unpriced::default()).sample_serving_cost_reduction,
+            awaits_audit: assessment.awaits_only_audit(),
             stopping: assessment.stopping,
             paired: assessment.stopping.map(|_| assessment.paired),
         }

@@ -62,18 +62,7 @@ impl Plan {
 
     /// Refuses a plan that does not plainly fit its ceiling.
     pub fn require_funded(&self, shows_amounts: bool) -> Result<(), Refusal> {
-        let Funding { allocation, lowest_ceiling } = self.funding();
-        let least = lowest_ceiling.round_up_to_micro().nano();
-        let detail = if lowest_ceiling == allocation {
-            format!("This plan could cost up to {least}. Raise the ceiling to that, or lower the output limits.")
-        } else {
-            format!("This plan needs {least} to be likely to finish. Raise the ceiling to that, or use fewer cases.")
-        };
-        require!(
-            lowest_ceiling <= self.ceiling_micro_usd.nano(),
-            refusal_about_money(Code::SpendCeilingTooLow, shows_amounts, detail)
-        );
-        Ok(())
+        self.funding().require_within(self.ceiling_micro_usd, shows_amounts)
     }
 }
 
@@ -83,6 +72,21 @@ fn share(amount: NanoUsd, part: NanoUsd, whole: NanoUsd) -> NanoUsd {
 }
 
 impl Funding {
+    pub fn require_within(self, ceiling: MicroUsd, shows_amounts: bool) -> Result<(), Refusal> {
+        let Self { allocation, lowest_ceiling } = self;
+        let least = lowest_ceiling.round_up_to_micro().nano();
+        let detail = if lowest_ceiling == allocation {
+            format!("This plan could cost up to {least}. Raise the ceiling to that, or lower the output limits.")
+        } else {
+            format!("This plan needs {least} to be likely to finish. Raise the ceiling to that, or use fewer cases.")
+        };
+        require!(
+            lowest_ceiling <= ceiling.nano(),
+            refusal_about_money(Code::SpendCeilingTooLow, shows_amounts, detail)
+        );
+        Ok(())
+    }
+
     /// Guesses what `all` cases need from the funding of at most `priced` of them, with a quarter to spare.
     #[must_use]
     pub fn scaled(self, priced: i64, all: i64) -> Self {

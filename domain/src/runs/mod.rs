@@ -15,6 +15,7 @@ pub mod recorded;
 pub mod refused_parameters;
 pub mod reuse;
 pub mod rule;
+pub mod shortlists;
 pub mod slot;
 pub mod state;
 pub mod stop_early;

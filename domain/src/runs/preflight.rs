@@ -50,7 +50,7 @@ use crate::{
 const MOST_BLOCKERS_ALIKE: usize = 25;
 const CASES_NAMED: usize = 5;
 const TYPICAL_LABEL_TOKENS: i64 = 8;
-const TYPICAL_ANSWER_TOKENS: i64 = 200;
+pub(super) const TYPICAL_ANSWER_TOKENS: i64 = 200;
 const TYPICAL_RULING_TOKENS: i64 = 60;
 
 /// A subject, resolved to its draft.

@@ -27,7 +27,7 @@ use crate::{
 /// A token is never shorter than a byte, but chat templates add tokens of their own, and more around tools and schemas.
 const TEMPLATE_TOKENS: i64 = 256;
 const TOOL_TEMPLATE_TOKENS: i64 = 1024;
-const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
+pub(super) const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
 const TEST_PROMPT: &str = "Reply with the word OK.";
 /// This is the lowest output limit that every provider accepts.
 const TEST_OUTPUT_LIMIT: i64 = 16;

@@ -22,18 +22,48 @@ pub struct Reuse<'a> {
     run: RunId,
     evidence: &'a Evidence,
     cases: HashMap<(CaseId, i64), (i64, &'a SampleCase)>,
+    keeps_paid_failures: bool,
+    /// This run supplies the baseline's answers that the first one lacks.
+    shared_baseline: Option<Box<Reuse<'a>>>,
 }
 
 impl<'a> Reuse<'a> {
     pub fn new(run: RunId, evidence: &'a Evidence) -> Self {
         let cases =
             evidence.sample().numbered().map(|found| ((found.1.case_id, found.1.case_version), found)).collect();
-        Self { run, evidence, cases }
+        Self { run, evidence, cases, keeps_paid_failures: false, shared_baseline: None }
+    }
+
+    /// Also carries the calls that failed and may have been charged. Only a person may have those bought again, and
+    /// a shortlist goes from run to run without one.
+    #[must_use]
+    pub fn keeping_paid_failures(self, keeps_paid_failures: bool) -> Self {
+        Self { keeps_paid_failures, ..self }
+    }
+
+    #[must_use]
+    pub fn sharing_baseline(self, shared_baseline: Option<Self>) -> Self {
+        Self { shared_baseline: shared_baseline.map(Box::new), ..self }
+    }
+
+    /// Returns the cell that stands for this slot, with its reviews. Of two for the baseline, one that is graded wins.
+    pub fn carry(
+        &self,
+        plan: &Plan,
+        slot: Slot,
+        case: &SampleCase,
+        now: Timestamp,
+        takes_recorded: bool,
+    ) -> Option<(Cell, Vec<Review>)> {
+        let shared = self.shared_baseline.as_deref().filter(|_| slot.arm == Arm::Baseline);
+        let sources = [Some(self), shared].into_iter().flatten();
+        let carried = sources.filter_map(|source| source.carry_own(plan, slot, case, now, takes_recorded));
+        carried.min_by_key(|(cell, _)| cell.awaits_verdict())
     }
 
     /// Every answer carries, passed or failed, and so does a person's fail of a candidate that gave none:
-    /// a graded failure is never rolled again. A baseline that gave none is always asked again.
-    pub fn carry(
+    /// a graded failure is never rolled again. A baseline that gave none is asked again.
+    fn carry_own(
         &self,
         plan: &Plan,
         slot: Slot,
@@ -67,11 +97,15 @@ impl<'a> Reuse<'a> {
         let reviews = self.evidence.reviews(earlier_slot).iter();
         let reviews: Vec<_> = reviews.filter(|review| graded_alike || (review.audit && keeps_audit)).collect();
         let is_failed_candidate = [arm, slot.arm] == [Arm::Candidate; 2] && !reviews.is_empty();
-        if earlier.output().is_none() && !is_failed_candidate {
+        let is_kept_failure = self.keeps_paid_failures && earlier.charge != Charge::None;
+        if earlier.output().is_none() && !is_failed_candidate && !is_kept_failure {
             return None;
         }
         let is_ruled = |verdict: &MachineVerdict| verdict.outcome.passed().is_some() || verdict.order.is_some();
-        let verdict = earlier.verdict.clone().filter(|verdict| graded_alike && is_ruled(verdict));
+        // A verdict loses its charge when it is carried, so one on a carried answer may have been paid for too.
+        let may_be_paid = |verdict: &MachineVerdict| verdict.charge != Charge::None || earlier.carried_from.is_some();
+        let stands = |verdict: &MachineVerdict| is_ruled(verdict) || (self.keeps_paid_failures && may_be_paid(verdict));
+        let verdict = earlier.verdict.clone().filter(|verdict| graded_alike && stands(verdict));
         // People's verdicts outlast a new version of the scorer, and the machine's do not.
         let verdict = verdict.filter(|_| earlier_plan.scorer == plan.scorer);
         let cell = Cell {

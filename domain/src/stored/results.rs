@@ -106,6 +106,7 @@ twin! {
         open_drop_points: Option<f64>,
         stopping: Option<StoredStopping>,
         paired: Option<StoredPaired>,
+        awaits_audit: bool,
     }
 }
 

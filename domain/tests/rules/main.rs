@@ -16,6 +16,7 @@ mod recorded;
 mod results;
 mod reviews;
 mod rollouts;
+mod shortlists;
 mod spending;
 mod statistics;
 mod stopping;

@@ -46,20 +46,40 @@ class Comparisons extends ComparisonsApi {
   }
 
   /** Read a run until it has ended. On a `TimeoutError` the run itself goes on. */
-  async wait(
+  wait(
     scope: ComparisonScope,
     comparison: string,
     run: string,
     { timeoutMs = Infinity }: { timeoutMs?: number } = {},
   ): Promise<Envelope<types.Run>> {
-    const deadline = performance.now() + timeoutMs;
-    for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
-      const answer = await this.run(scope, comparison, run);
-      if (answer.data.terminal_state) return answer;
-      const left = deadline - performance.now();
-      if (left <= 0) throw new DOMException(`Run ${run} is still ${answer.data.state}.`, "TimeoutError");
-      await sleep(Math.min(pause, left));
-    }
+    return untilEnded(`Run ${run}`, () => this.run(scope, comparison, run), timeoutMs);
+  }
+
+  /** Read a shortlist until it has ended. On a `TimeoutError` the shortlist itself goes on. */
+  waitForShortlist(
+    scope: ComparisonScope,
+    comparison: string,
+    shortlist: string,
+    { timeoutMs = Infinity }: { timeoutMs?: number } = {},
+  ): Promise<Envelope<types.Shortlist>> {
+    return untilEnded(`Shortlist ${shortlist}`, () => this.shortlists.get(scope, comparison, shortlist), timeoutMs);
+  }
+}
+
+const GOING = ["queued", "arms_running", "scoring", "running"];
+
+async function untilEnded<T extends { state: string }>(
+  name: string,
+  read: () => Promise<Envelope<T>>,
+  timeoutMs: number,
+): Promise<Envelope<T>> {
+  const deadline = performance.now() + timeoutMs;
+  for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
+    const answer = await read();
+    if (!GOING.includes(answer.data.state)) return answer;
+    const left = deadline - performance.now();
+    if (left <= 0) throw new DOMException(`${name} is still ${answer.data.state}.`, "TimeoutError");
+    await sleep(Math.min(pause, left));
   }
 }
 

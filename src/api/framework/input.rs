@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use switchproof_domain::{
-    id::{ComparisonId, RunId},
+    id::{ComparisonId, RunId, ShortlistId},
     limits,
     refusal::{Code, Refusal},
     runs::plan::Subject,
@@ -24,7 +24,10 @@ use super::{
     incoming::Incoming,
 };
 use crate::{
-    app::{money::purchases::Approval, runs::RunRef},
+    app::{
+        money::purchases::Approval,
+        runs::{RunRef, shortlists::ShortlistRef},
+    },
     inbound, strict_json,
 };
 
@@ -144,6 +147,18 @@ impl Input for RunRef {
     }
 }
 
+/// The shortlist that the path names.
+impl Input for ShortlistRef {
+    fn describe(entry: &mut Entry) {
+        Path::<(ComparisonId, ShortlistId)>::describe(entry);
+    }
+
+    async fn read(from: &mut Incoming) -> Result<Self> {
+        let Path((comparison, shortlist)) = Path::<(ComparisonId, ShortlistId)>::read(from).await?;
+        Ok(Self { comparison, shortlist })
+    }
+}
+
 /// A body that holds a plan. A key that selects a draft is told so first, since no other fix would help it.
 pub struct Selecting<T>(pub T);
 
@@ -158,12 +173,14 @@ impl<T: Input> Input for Selecting<T> {
         struct Selectors {
             baseline: Option<Subject>,
             candidate: Option<Subject>,
+            #[serde(default)]
+            candidates: Vec<Subject>,
         }
 
         if let Ok(key) = caller::key(&from.parts) {
             let body = from.body(limits::REQUEST).await?;
-            let Selectors { baseline, candidate } = serde_json::from_slice(&body).unwrap_or_default();
-            for subject in [baseline, candidate].into_iter().flatten() {
+            let Selectors { baseline, candidate, candidates } = serde_json::from_slice(&body).unwrap_or_default();
+            for subject in [baseline, candidate].into_iter().flatten().chain(candidates) {
                 subject.require_selectable_by(key)?;
             }
             from.body = body.into();

@@ -2,6 +2,7 @@
 
 pub mod comparisons;
 pub mod definitions;
+pub mod shortlists;
 pub mod trials;
 
 use serde::Deserialize;

@@ -45,7 +45,7 @@ pub struct BudgetLimits {
     pub daily_nano_usd: Option<NanoUsd>,
 }
 
-/// Money set aside for one run, set of judge controls, trial or connection test.
+/// Money set aside for one run, shortlist, set of judge controls, trial or connection test.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct LedgerEntry {
     pub allocation_id: AllocationId,
@@ -232,6 +232,23 @@ pub(crate) async fn reserve(app: &App, tx: &mut Tx, access: &Access, reservation
     };
     store::money::allocations::insert(tx, &allocation).await?;
     Ok(allocation.id)
+}
+
+/// Moves what is left of a shortlist's reservation to its next run. The money stays in the windows of the reservation.
+pub(crate) async fn hand_on(tx: &mut Tx, shortlist: Allocation, run: RunId, label: String) -> Result<AllocationId> {
+    store::money::allocations::set_amount(tx, shortlist.id, NanoUsd::ZERO).await?;
+    let allocation = Allocation { id: new_id(), spending: Spending::Run, subject: run.to_string(), label, ..shortlist };
+    store::money::allocations::insert(tx, &allocation).await?;
+    Ok(allocation.id)
+}
+
+/// Moves what a run that has just been closed did not use back to its shortlist, so that nothing else can take it.
+pub(crate) async fn hand_back(tx: &mut Tx, run: &RunRow, shortlist: AllocationId) -> Result<()> {
+    let closed = store::money::allocations::find(tx, run.environment_id, run.allocation_id).await?;
+    let closed = closed.ok_or(Code::InternalError)?;
+    let unused = closed.balance().returned_nano_usd;
+    store::money::allocations::set_amount(tx, closed.id, closed.amount - unused).await?;
+    Ok(store::money::allocations::set_amount(tx, shortlist, unused).await?)
 }
 
 /// Sets more aside for a run whose provider billed above the maxima, and returns the new amount.

@@ -143,7 +143,7 @@ pub async fn interval_history(app: &App, access: &Access, run: RunRef) -> Result
     Ok(evidence.watched(|watched| watched.history(READINGS_IN_A_HISTORY)).unwrap_or_default())
 }
 
-pub(super) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evidence) -> Result<Results> {
+pub(crate) async fn describe(tx: &mut Tx, access: &Access, row: RunRow, evidence: &Evidence) -> Result<Results> {
     let assessment = evidence.assessment();
     let cost = access.cost(Cost::from_evidence(evidence, store::money::calls::unpriced(tx, row.allocation_id).await?));
     let mut gaps = evidence.gaps();

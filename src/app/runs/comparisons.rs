@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 use super::{
     Run, lookup,
     samples::{self, ChosenCase},
+    shortlists::{OfRuns, Shortlist},
 };
 use crate::{
     app::{Access, App, Page, Paging, Result, runs},
@@ -62,6 +63,9 @@ pub struct ListedComparison {
     #[serde(flatten)]
     pub comparison: Comparison,
     pub newest_run: Option<Run>,
+    /// This is the shortlist that started that run, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortlist: Option<Shortlist>,
 }
 
 pub async fn create(app: &App, access: &Access, new: NewComparison) -> Result<Comparison> {
@@ -115,8 +119,10 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Lis
     let ids: Vec<_> = page.items.iter().map(|comparison| comparison.comparison_id).collect();
     let newest = store::runs::newest_by_comparison(&mut tx, &ids).await?;
     let mut newest = runs::views(&mut tx, access, newest).await?;
+    let shortlists = OfRuns::read(&mut tx, access, &newest).await?;
     Ok(page.map(|comparison| {
         let newest_run = newest.extract_if(.., |run| run.comparison_id == comparison.comparison_id).next();
-        ListedComparison { comparison: comparison.into(), newest_run }
+        let shortlist = newest_run.as_ref().and_then(|run| shortlists.of(run)).cloned();
+        ListedComparison { comparison: comparison.into(), newest_run, shortlist }
     }))
 }

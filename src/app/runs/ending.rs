@@ -10,7 +10,7 @@ use switchproof_domain::{
 
 use super::{Run, RunRef, lookup, status};
 use crate::{
-    app::{Access, App, Result, releases::drafts, results::evidence},
+    app::{Access, App, Result, money::budget, releases::drafts, results::evidence},
     store::{
         Tx,
         runs::RunRow,
@@ -23,25 +23,33 @@ pub async fn cancel(app: &App, access: &Access, run: RunRef) -> Result<Run> {
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.write().await?;
     let row = lookup::lock_run(&mut tx, access, run).await?;
-    if !row.state.is_terminal() && row.canceled_at.is_none() {
-        store::runs::cancel(&mut tx, row.id, app.now()).await?;
-        access
-            .audit(app, &mut tx, AuditAction::RunCanceled, row.id, format!("Cancelled {}", lookup::run_label(&row)))
-            .await?;
-        if row.state == RunState::Queued {
-            let evidence = evidence::load(app, &mut tx, &row).await?;
-            finish(app, &mut tx, &row, &evidence, true).await?;
-        }
-    }
+    cancel_locked(app, &mut tx, access, &row).await?;
     tx.commit().await?;
     status::get(app, access, run).await
 }
 
-/// Ends a run and returns what it did not spend.
+pub(super) async fn cancel_locked(app: &App, tx: &mut Tx, access: &Access, row: &RunRow) -> Result<()> {
+    if row.state.is_terminal() || row.canceled_at.is_some() {
+        return Ok(());
+    }
+    store::runs::cancel(tx, row.id, app.now()).await?;
+    access.audit(app, tx, AuditAction::RunCanceled, row.id, format!("Cancelled {}", lookup::run_label(row))).await?;
+    if row.state == RunState::Queued {
+        let evidence = evidence::load(app, tx, row).await?;
+        finish(app, tx, row, &evidence, true).await?;
+    }
+    Ok(())
+}
+
+/// Ends a run and returns what it did not spend: to the budget, or to its shortlist.
 pub(crate) async fn finish(app: &App, tx: &mut Tx, row: &RunRow, evidence: &Evidence, canceled: bool) -> Result<()> {
     store::runs::finish(tx, row.id, RunState::at_end(evidence, canceled), app.now()).await?;
     store::runs::set_summary(tx, row.id, &RunSummary::from_evidence(evidence)).await?;
     store::money::allocations::close(tx, row.allocation_id, app.now()).await?;
+    if let Some(shortlist) = row.shortlist_id {
+        let shortlist = store::runs::shortlists::find(tx, row.environment_id, shortlist).await?;
+        budget::hand_back(tx, row, shortlist.ok_or(Code::InternalError)?.round.allocation_id).await?;
+    }
     note_answers(tx, row, evidence).await
 }
 

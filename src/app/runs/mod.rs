@@ -12,6 +12,7 @@ pub mod regrades;
 pub mod repeats;
 pub mod samples;
 pub mod served_answers;
+pub mod shortlists;
 pub mod starts;
 mod status;
 pub mod summaries;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use switchproof_domain::{
     cases::sampling::{Draw, Spread},
     grading::{controls::ControlsState, question::Question},
-    id::ComparisonId,
+    id::{ComparisonId, RunId},
     money::{MicroUsd, NanoUsd, ledger},
     providers::chat::ChatRequest,
     refusal::{Code, Refusal},
@@ -39,7 +39,7 @@ use crate::{
 };
 
 /// A proposed ceiling is worked out from this many cases of a larger sample.
-const CASES_PER_PROPOSAL: u32 = 256;
+pub(super) const CASES_PER_PROPOSAL: u32 = 256;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Preflight {
@@ -87,7 +87,7 @@ pub async fn preflight(app: &App, access: &Access, id: ComparisonId, request: &P
         remaining,
         changes,
         mut cautions,
-    } = plan_in(app, &mut tx, access, grant, id, request, u32::MAX).await?;
+    } = plan_in(app, &mut tx, access, grant, id, request, Extent::WHOLE).await?;
     let earlier = Repeats::read(&mut tx, access, id, &plan).await?;
     let repeats = earlier.already_bought(&plan);
     if let Some(OtherRun { number, .. }) = repeats {
@@ -117,7 +117,7 @@ pub async fn proposed_ceiling(
 ) -> Result<Option<MicroUsd>> {
     let grant = require_planner(access, request)?;
     let Planning { planned: Planned { plan, .. }, remaining, .. } =
-        plan_in(app, &mut app.db.read().await?, access, grant, id, request, CASES_PER_PROPOSAL).await?;
+        plan_in(app, &mut app.db.read().await?, access, grant, id, request, Extent::FOR_A_PROPOSAL).await?;
     let funding = plan.funding().scaled(CASES_PER_PROPOSAL.into(), plan.case_count);
     Ok(access.cost(funding.proposed_ceiling(remaining)).flatten())
 }
@@ -134,12 +134,27 @@ pub(super) fn require_planner(access: &Access, request: &PlanRequest) -> Result<
 pub(super) struct Planning {
     pub planned: Planned,
     pub epoch: i64,
-    remaining: NanoUsd,
+    pub remaining: NanoUsd,
     changes: Vec<FieldChange>,
-    cautions: Vec<String>,
+    pub cautions: Vec<String>,
 }
 
-/// Prices at most `most_cases`, drawn at random. A plan that leaves any out must never be shown or started.
+/// Says how much of a sample is priced, and what a shortlist adds to the run that a plan reuses.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    /// These are drawn at random. A plan that leaves any case out must never be shown or started.
+    pub most_cases: u32,
+    /// This run supplies the baseline's answers that the reused run lacks.
+    pub shared_baseline: Option<RunId>,
+    /// The failures of runs from this number on are carried too, if they may have been charged.
+    pub keeps_failures_from: Option<i64>,
+}
+
+impl Extent {
+    pub const WHOLE: Self = Self { most_cases: u32::MAX, shared_baseline: None, keeps_failures_from: None };
+    pub const FOR_A_PROPOSAL: Self = Self { most_cases: CASES_PER_PROPOSAL, ..Self::WHOLE };
+}
+
 pub(super) async fn plan_in(
     app: &App,
     tx: &mut Tx,
@@ -147,7 +162,7 @@ pub(super) async fn plan_in(
     grant: ContentGrant,
     id: ComparisonId,
     request: &PlanRequest,
-    most_cases: u32,
+    Extent { most_cases, shared_baseline, keeps_failures_from }: Extent,
 ) -> Result<Planning> {
     let (now, workspace) = (app.now(), access.scope.workspace);
     let kind = lookup::comparison(tx, access, id).await?.kind;
@@ -160,15 +175,17 @@ pub(super) async fn plan_in(
     let live = store::releases::heads::live_release(tx, access.env()).await?;
     let contenders = [contender(tx, access, request.baseline).await?, contender(tx, access, request.candidate).await?];
     let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
-    let earlier = match request.reuse_run_id {
-        Some(run) => {
-            let row = store::runs::find(tx, access.env(), run).await?.ok_or(Code::ComparisonNotFound)?;
-            require!(row.state.is_terminal(), Refusal::from(Code::ComparisonRunNotTerminal).at("reuse_run_id"));
-            Some((run, evidence::load(app, tx, &row).await?))
-        }
-        None => None,
+    let mut earlier = Vec::new();
+    for run in request.reuse_run_id.into_iter().chain(shared_baseline).dedup().collect_vec() {
+        let row = store::runs::find(tx, access.env(), run).await?.ok_or(Code::ComparisonNotFound)?;
+        require!(row.state.is_terminal(), Refusal::from(Code::ComparisonRunNotTerminal).at("reuse_run_id"));
+        let keeps_failures = keeps_failures_from.is_some_and(|first| row.number >= first);
+        earlier.push((run, evidence::load(app, tx, &row).await?, keeps_failures));
+    }
+    let source = |place: usize| {
+        earlier.get(place).map(|(run, evidence, keeps)| Reuse::new(*run, evidence).keeping_paid_failures(*keeps))
     };
-    let reuse = earlier.as_ref().map(|(run, evidence)| Reuse::new(*run, evidence));
+    let reuse = source(0).map(|reused| reused.sharing_baseline(source(1)));
 
     let mut planner =
         Planner::new(Inputs { request, kind, sample: &sample, subjects: &contenders, catalog: &catalog, reuse, now });

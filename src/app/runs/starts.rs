@@ -5,7 +5,7 @@ use itertools::Itertools;
 use switchproof_domain::results::evidence::Gap;
 use switchproof_domain::{
     digest::Digest,
-    id::{ComparisonId, DefinitionId, RunId},
+    id::{AllocationId, ComparisonId, DefinitionId, RunId, ShortlistId},
     money::ledger::Spending,
     refusal::{Code, Refusal},
     require,
@@ -20,7 +20,7 @@ use switchproof_domain::{
 
 use super::{
     Run, RunRef, lookup,
-    plans::{self, Planning},
+    plans::{self, Extent, Planning},
     repeats::Repeats,
 };
 use crate::{
@@ -60,16 +60,16 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
         return Ok(run);
     }
     let Planning { planned, epoch, .. } =
-        plans::plan_in(app, &mut tx, access, grant, id, &start.plan, u32::MAX).await?;
+        plans::plan_in(app, &mut tx, access, grant, id, &start.plan, Extent::WHOLE).await?;
     drop(tx);
-    let Planned { plan, blockers, carried_cells, carried_reviews, .. } = planned;
+    let Planned { plan, blockers, .. } = &planned;
     let moved =
         if start.definition.is_some() { Code::ComparisonDefinitionPlanStale } else { Code::AuthorityEpochChanged };
     if let Some(approval) = start.definition {
         let scorer_is_current = blockers.iter().all(|blocker| blocker.code != Code::ScorerNotCurrent);
         require!(approval.plan_digest == plan.digest() && epoch == start.approved_epoch && scorer_is_current, moved);
     }
-    Refusal::all(blockers)?;
+    Refusal::all(blockers.clone())?;
 
     let mut tx = app.db.write().await?;
     let current_epoch = store::team::scopes::lock(&mut tx, access.scope.workspace).await?;
@@ -89,18 +89,55 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
         ceiling: plan.ceiling_micro_usd.nano(),
         expires_at: None,
     };
-    let row = RunRow {
+    let new = NewRun {
         id: run_id,
-        environment_id: access.env(),
         comparison_id: id,
         comparison_name: comparison.name,
         number,
         allocation_id: budget::reserve(app, &mut tx, access, reservation).await?,
+        shortlist_id: None,
+    };
+    let row = queue(app, &mut tx, access, new, start, planned).await?;
+    access.audit(app, &mut tx, AuditAction::RunStarted, run_id, summary).await?;
+    let run = runs::view(&mut tx, access, row).await?;
+    tx.commit().await?;
+    app.run_queued.notify_one();
+    Ok(run)
+}
+
+/// Says where a run that is about to be queued belongs, and what pays for it.
+pub(super) struct NewRun {
+    pub id: RunId,
+    pub comparison_id: ComparisonId,
+    pub comparison_name: String,
+    pub number: i64,
+    pub allocation_id: AllocationId,
+    pub shortlist_id: Option<ShortlistId>,
+}
+
+/// Stores a run with the cells that it carries. The caller holds the workspace's lock.
+pub(super) async fn queue(
+    app: &App,
+    tx: &mut Tx,
+    access: &Access,
+    new: NewRun,
+    start: Start,
+    planned: Planned,
+) -> Result<RunRow> {
+    let Planned { plan, carried_cells, carried_reviews, .. } = planned;
+    let row = RunRow {
+        id: new.id,
+        environment_id: access.env(),
+        comparison_id: new.comparison_id,
+        comparison_name: new.comparison_name,
+        number: new.number,
+        allocation_id: new.allocation_id,
         state: RunState::Queued,
         idempotency_key: start.idempotency_key,
-        approved_epoch: epoch,
+        approved_epoch: start.approved_epoch,
         definition_id: start.definition.map(|approval| approval.id),
         definition_version: start.definition.map(|approval| approval.version),
+        shortlist_id: new.shortlist_id,
         credential: access.credential,
         started_by: access.name.clone(),
         created_at: app.now(),
@@ -112,14 +149,10 @@ pub async fn start(app: &App, access: &Access, id: ComparisonId, start: Start) -
         plan,
         totals: CallTotals::default(),
     };
-    store::runs::insert(&mut tx, &row).await?;
-    store::runs::cells::save(&mut tx, row.allocation_id, &carried_cells.iter().collect_vec()).await?;
-    store::results::reviews::append(&mut tx, run_id, &carried_reviews).await?;
-    access.audit(app, &mut tx, AuditAction::RunStarted, run_id, summary).await?;
-    let run = runs::view(&mut tx, access, row).await?;
-    tx.commit().await?;
-    app.run_queued.notify_one();
-    Ok(run)
+    store::runs::insert(tx, &row).await?;
+    store::runs::cells::save(tx, row.allocation_id, &carried_cells.iter().collect_vec()).await?;
+    store::results::reviews::append(tx, row.id, &carried_reviews).await?;
+    Ok(row)
 }
 
 /// Finds the run that this key already started. It is looked up before anything else, so a retry is never stale.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    id::{AllocationId, ComparisonId, DefinitionId, RunId},
+    id::{AllocationId, ComparisonId, DefinitionId, RunId, ShortlistId},
     money::NanoUsd,
     results::{
         cost::{FigureReason, FigureState},
@@ -53,6 +53,9 @@ pub struct Run {
     pub allocation_id: AllocationId,
     pub definition_id: Option<DefinitionId>,
     pub definition_version: Option<i64>,
+    /// This names the shortlist that started it, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortlist_id: Option<ShortlistId>,
     pub idempotency_key: String,
     pub started_by: String,
     pub started_at: Timestamp,
@@ -159,6 +162,7 @@ fn describe(access: &Access, totals: CallTotals, progress: Option<Progress>, row
         allocation_id: row.allocation_id,
         definition_id: row.definition_id,
         definition_version: row.definition_version,
+        shortlist_id: row.shortlist_id,
         idempotency_key: row.idempotency_key,
         started_by: row.started_by,
         started_at: row.created_at,

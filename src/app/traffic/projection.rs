@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::ReleaseId,
+    money::NanoUsd,
     refusal::{Code, Refusal},
     require,
     results::evidence::Evidence,
     team::permission::Permission,
     timestamp::{Duration, Timestamp},
     traffic::{
-        MINUTE, Window,
+        DAY, HOUR, MINUTE, Window,
         projection::{Cohort, Projection, ProjectionReason},
         repricing::{self, CostPerRequest},
     },
@@ -71,6 +72,17 @@ pub async fn over(app: &App, access: &Access, run: RunRef, window: Window) -> Re
     let cohort = Cohort { window, release_id: None, route: None };
     let projected = project_run(app, &mut app.db.read().await?, access, run, cohort).await?;
     Ok(projected.map(|(projection, _)| projection))
+}
+
+/// Returns what a run's candidate would save in 30 days at the last week's rate. A gateway that began serving during
+/// the week is taken at the rate since then, though over a day at least.
+pub(crate) async fn per_month(app: &App, tx: &mut Tx, access: &Access, run: RunRef) -> Result<Option<NanoUsd>> {
+    let cohort = Cohort { window: Window::latest(7 * DAY, app.now()), release_id: None, route: None };
+    let hours = store::traffic::insights::by_period(tx, access.env(), &cohort, HOUR).await?;
+    let Some(first_hour) = hours.iter().map(|hour| hour.period).min() else { return Ok(None) };
+    let millis = (cohort.window.to.0 - first_hour.max(cohort.window.from).0).max(DAY);
+    let saving = project_run(app, tx, access, run, cohort).await?.and_then(|(all, _)| all.projected_reduction_nano_usd);
+    Ok(saving.map(|saving| NanoUsd::saturating(i128::from(saving.0) * i128::from(30 * DAY) / i128::from(millis))))
 }
 
 async fn project_run(

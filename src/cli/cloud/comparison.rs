@@ -13,7 +13,7 @@ use super::{
     definition, evidence,
     flags::{ComparisonFlag, PageFlags, one_of},
     output::{self, Column},
-    runs,
+    runs, shortlists,
 };
 use crate::{
     app::{
@@ -44,6 +44,9 @@ pub enum Command {
     /// Plan, start, follow and cancel runs
     #[command(subcommand)]
     Run(runs::Command),
+    /// Try several candidates, for the cheapest that meets a bar
+    #[command(subcommand)]
+    Shortlist(Box<shortlists::Command>),
     /// Save a comparison's set-up, to run it again
     #[command(subcommand)]
     Definition(Box<definition::Command>),
@@ -146,6 +149,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::List(page) => client.get("comparisons.list", "/comparisons").query(&page).show_page(COMPARISONS).await,
         Command::Get(flag) => client.get("comparisons.get", &flag.path("")).show(comparison).await,
         Command::Samples(command) => samples(client, command).await,
+        Command::Shortlist(command) => shortlists::run(client, *command).await,
         Command::Run(command) => runs::run(client, command).await,
         Command::Blind(command) => blind::run(client, command).await,
         Command::AskAgain(command) => asking_again::run(client, command).await,

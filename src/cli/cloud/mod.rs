@@ -18,6 +18,7 @@ mod release;
 mod rollout;
 mod runs;
 mod scorer;
+mod shortlists;
 mod traffic;
 
 use std::process::ExitCode;

@@ -27,35 +27,48 @@ use crate::app::runs::samples::SampleVersion;
 #[command(next_help_heading = "Plan (one file, or flags)")]
 pub struct PlanFlags {
     /// The complete plan, as the API takes it
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["PlanParts", "RuleFlags"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["PlanParts", "PlanTerms", "RuleFlags"])]
     plan_file: Option<PathBuf>,
     #[command(flatten)]
     parts: PlanParts,
+    #[command(flatten)]
+    terms: PlanTerms,
     #[command(flatten)]
     rule: RuleFlags,
 }
 
 #[derive(Args)]
 struct PlanParts {
-    /// The published sample to run on
-    #[arg(long, visible_alias = "sample-set-version", value_name = "N", required_unless_present = "plan_file")]
-    sample_version: Option<i64>,
-    /// The release that is live [default: the head's]
-    #[arg(long, value_name = "ID")]
-    baseline_release: Option<ReleaseId>,
     /// The release to try
     #[arg(long, value_name = "ID", required_unless_present_any = ["plan_file", "candidate_draft_revision"])]
     candidate_release: Option<ReleaseId>,
     /// The saved draft to try; the server refuses this to a management key
     #[arg(long, value_name = "N", conflicts_with = "candidate_release")]
     candidate_draft_revision: Option<i64>,
+    /// End the run once its outcome is settled, and buy no further case
+    #[arg(long)]
+    stop_early: bool,
+    /// Carry over this earlier run's answers where they still apply
+    #[arg(long, value_name = "ID")]
+    reuse_run: Option<RunId>,
+}
+
+/// A run and a shortlist both take these.
+#[derive(Args)]
+pub struct PlanTerms {
+    /// The published sample to run on
+    #[arg(long, visible_alias = "sample-set-version", value_name = "N", required_unless_present = "plan_file")]
+    sample_version: Option<i64>,
+    /// The release that is live [default: the head's]
+    #[arg(long, value_name = "ID")]
+    baseline_release: Option<ReleaseId>,
     /// A complete scorer, as `cloud scorer get` prints it [default: the one proposed for the sample]
     #[arg(long, value_name = "FILE")]
     scorer_file: Option<PathBuf>,
     /// The complete rule, in place of the rule flags
     #[arg(long, value_name = "FILE", conflicts_with = "RuleFlags")]
     rule_file: Option<PathBuf>,
-    /// The most that the run may spend, in millionths of a dollar
+    /// The most that it may spend, in millionths of a dollar
     #[arg(long, value_name = "N", required_unless_present_any = ["plan_file", "ceiling_usd"])]
     ceiling_micro_usd: Option<i64>,
     /// The same in dollars, like 2.50
@@ -73,16 +86,10 @@ struct PlanParts {
     /// Take the answers that the cases were served as the baseline's, where they stand
     #[arg(long)]
     recorded_baseline: bool,
-    /// End the run once its outcome is settled, and buy no further case
-    #[arg(long)]
-    stop_early: bool,
-    /// Carry over this earlier run's answers where they still apply
-    #[arg(long, value_name = "ID")]
-    reuse_run: Option<RunId>,
 }
 
 #[derive(Args)]
-struct RuleFlags {
+pub struct RuleFlags {
     /// Use the bar that is proposed for the sample's size, in place of the counts and the margin
     #[arg(long, conflicts_with_all = ["min_pass_count", "at_least_baseline_pass_count", "max_drop_points", "max_unknown_cases"])]
     proposed_bar: bool,
@@ -139,47 +146,60 @@ fn tag_margin(text: &str) -> Result<(String, f64)> {
 
 impl PlanFlags {
     pub async fn read(self, client: &Client, comparison: ComparisonFlag) -> Result<PlanRequest> {
-        let Self { plan_file, parts, rule: rule_flags } = self;
+        let Self { plan_file, parts, terms, rule } = self;
         if let Some(file) = plan_file {
             return read_json(&file);
         }
-        let sample_set_version = parts.sample_version.context("give --sample-version")?;
-        let scorer: PinnedScorer = match &parts.scorer_file {
+        let draft = parts.candidate_draft_revision.map(|revision| Subject::SavedDraftRevision { revision });
+        let candidate = parts.candidate_release.map(|release_id| Subject::Release { release_id }).or(draft);
+        let plan = terms.read(client, comparison, rule, candidate.context("give --candidate-release")?).await?;
+        Ok(PlanRequest { stop_early: plan.stop_early || parts.stop_early, reuse_run_id: parts.reuse_run, ..plan })
+    }
+}
+
+impl PlanTerms {
+    pub async fn read(
+        self,
+        client: &Client,
+        comparison: ComparisonFlag,
+        rule_flags: RuleFlags,
+        candidate: Subject,
+    ) -> Result<PlanRequest> {
+        let sample_set_version = self.sample_version.context("give --sample-version")?;
+        let scorer: PinnedScorer = match &self.scorer_file {
             Some(file) => read_json(file)?,
             None => scorer::proposal(client, &comparison, sample_set_version, None).send().await?.typed()?,
         };
-        let mut rule = parts.rule_file.as_deref().map_or_else(|| Ok(rule_flags.to_rule(scorer.kind())), read_json)?;
-        let mut stop_early = parts.stop_early;
+        let mut rule = self.rule_file.as_deref().map_or_else(|| Ok(rule_flags.to_rule(scorer.kind())), read_json)?;
+        let mut stop_early = false;
         if rule_flags.proposed_bar {
             let sample =
                 client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{sample_set_version}")));
             let case_count = sample.send().await?.typed::<SampleVersion>()?.case_count;
             rule = rule.with_proposal(case_count);
-            stop_early |= StopEarly::is_proposed(&rule, case_count);
+            stop_early = StopEarly::is_proposed(&rule, case_count);
         }
-        let release_id = match parts.baseline_release {
+        let release_id = match self.baseline_release {
             Some(release) => release,
             None => release::live(client).await?,
         };
-        let draft = parts.candidate_draft_revision.map(|revision| Subject::SavedDraftRevision { revision });
-        let candidate = parts.candidate_release.map(|release_id| Subject::Release { release_id }).or(draft);
         Ok(PlanRequest {
             sample_set_version,
             baseline: Subject::AppliedRelease { release_id },
-            candidate: candidate.context("give --candidate-release")?,
+            candidate,
             scorer,
             rule: Some(rule),
             stop_early,
-            ceiling_micro_usd: parts
+            ceiling_micro_usd: self
                 .ceiling_micro_usd
                 .map(MicroUsd)
-                .or(parts.ceiling_usd)
+                .or(self.ceiling_usd)
                 .context("give --ceiling-usd")?,
-            concurrency: parts.concurrency,
-            timeout_seconds: parts.timeout_seconds,
-            second_tries: parts.second_tries,
-            recorded_baseline: parts.recorded_baseline,
-            reuse_run_id: parts.reuse_run,
+            concurrency: self.concurrency,
+            timeout_seconds: self.timeout_seconds,
+            second_tries: self.second_tries,
+            recorded_baseline: self.recorded_baseline,
+            reuse_run_id: None,
         })
     }
 }

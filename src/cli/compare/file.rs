@@ -18,7 +18,8 @@ use switchproof_domain::{
     providers::connection::Dialect,
     refusal::{Code, Refusal},
     releases::prompt::SystemMode,
-    runs::{refused_parameters, rule::Rule, stop_early::StopEarly},
+    require,
+    runs::{refused_parameters, rule::Rule, shortlists::request::require_candidate_count, stop_early::StopEarly},
 };
 use toml::{
     Spanned,
@@ -38,7 +39,10 @@ pub struct Tables {
     pub second_tries: Option<u32>,
     pub cases: CasesTable,
     pub baseline: ModelTable,
-    pub candidate: ModelTable,
+    pub candidate: Option<ModelTable>,
+    /// These make the comparison a shortlist.
+    #[serde(default)]
+    pub candidates: Vec<ModelTable>,
     pub judge: Option<ModelTable>,
     pub scorer: Option<MatchSettings>,
     #[serde(default)]
@@ -59,6 +63,8 @@ pub struct CasesTable {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelTable {
+    /// Results call it this. Left out, it is the model's name.
+    pub name: Option<String>,
     pub dialect: Dialect,
     #[serde(default)]
     pub base_url: String,
@@ -86,6 +92,10 @@ pub struct ModelTable {
 }
 
 impl ModelTable {
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.model).trim()
+    }
+
     /// TOML has no `null`, with which a route drops a parameter.
     pub fn parameters(&self) -> Map<String, Value> {
         let dropped = self.drop_parameters.iter().map(|name| (name.clone(), Value::Null));
@@ -122,7 +132,28 @@ impl File {
             let detail = format!("unknown field `{key}`, expected one of `file`, `{keys}`.");
             return Err(file.blame("cases", Refusal::invalid(detail).at(key)));
         }
+        file.check_candidates()?;
         Ok(file)
+    }
+
+    fn check_candidates(&self) -> Result<(), Refusal> {
+        let Tables { candidate, candidates, stop_early, .. } = &self.tables;
+        if candidates.is_empty() {
+            let missing = Refusal::invalid("missing field `candidate`. Add it, or [[candidates]] for a shortlist.");
+            require!(candidate.is_some(), on_line(&self.path, &self.text, 0, missing));
+            return Ok(());
+        }
+        let both = Refusal::invalid("Give one [candidate] or several [[candidates]], and not both.");
+        require!(candidate.is_none(), self.blame("candidate", both));
+        require_candidate_count(candidates.len()).map_err(|refusal| self.blame("", refusal))?;
+        let always = Refusal::invalid("A shortlist always stops early. Remove `stop_early`.").at("stop_early");
+        require!(*stop_early != Some(false), self.blame("", always));
+        for (place, table) in candidates.iter().enumerate() {
+            let twice = format!("Two candidates are called “{}”. Give each a `name` of its own.", table.name());
+            let is_new = candidates[..place].iter().all(|earlier| earlier.name() != table.name());
+            require!(is_new, self.blame(&candidate_table(place), Refusal::invalid(twice).at("name")));
+        }
+        Ok(())
     }
 
     pub fn kind(&self) -> ComparisonKind {
@@ -212,12 +243,21 @@ impl File {
 
     fn offset(&self, table: &str, key: &str) -> Option<usize> {
         let root = DeTable::parse(&self.text).ok()?.into_inner();
-        let found = match root.get(table) {
+        let found_table = match table.split_once('.') {
+            Some((list, place)) => root.get(list)?.get_ref().get(place.parse::<usize>().ok()?),
+            None => root.get(table),
+        };
+        let found = match found_table {
             Some(table) => table.get_ref().get(key).unwrap_or(table),
             None => root.get(key)?,
         };
         Some(found.span().start)
     }
+}
+
+/// Names one of the `[[candidates]]`, counted from zero, as [`File::blame`] takes it.
+pub fn candidate_table(place: usize) -> String {
+    format!("candidates.{place}")
 }
 
 /// Reads the file into the API's own types, which want a rule to name its kind and an amount to be a string.
@@ -245,6 +285,14 @@ fn quote_amounts(table: &mut DeTable<'_>, in_price: bool) {
             DeValue::Float(number) if is_amount => number.to_string(),
             DeValue::Table(inner) if key != "parameters" => {
                 quote_amounts(inner, in_price || key == "price");
+                continue;
+            }
+            DeValue::Array(tables) if key == "candidates" => {
+                for table in tables.iter_mut() {
+                    if let DeValue::Table(inner) = table.get_mut() {
+                        quote_amounts(inner, false);
+                    }
+                }
                 continue;
             }
             _ => continue,

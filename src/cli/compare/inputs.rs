@@ -20,13 +20,14 @@ use switchproof_domain::{
 };
 use url::Url;
 
-use super::file::{File, ModelTable};
+use super::file::{File, ModelTable, candidate_table};
 use crate::cli::terminal::{inert, note};
 
-/// The baseline, the candidate or the judge.
+/// The baseline, a candidate or the judge.
 pub struct Model<'a> {
-    /// The name of its table.
     pub role: &'static str,
+    /// This names its table, as [`File::blame`] takes it.
+    pub place: String,
     pub table: &'a ModelTable,
     pub binding: Binding,
     /// The key, which is empty when the provider needs none.
@@ -64,19 +65,31 @@ pub fn endpoint_hosts(file: &File) -> Result<Vec<String>, Refusal> {
     Ok(hosts)
 }
 
-/// Returns the baseline, the candidate, and then the judge if there is one.
+/// Returns the baseline, the candidates, and then the judge if there is one.
 pub fn models(file: &File) -> Result<Vec<Model<'_>>, Refusal> {
     let tables = &file.tables;
-    let roles = [("baseline", &tables.baseline), ("candidate", &tables.candidate)].into_iter();
-    let roles = roles.chain(tables.judge.as_ref().map(|judge| ("judge", judge)));
-    roles.map(|(role, table)| model(role, table, file.kind()).map_err(|refusal| file.blame(role, refusal))).collect()
+    let single = |role: &'static str, table| (role, role.to_owned(), table);
+    let listed =
+        tables.candidates.iter().enumerate().map(|(place, table)| ("candidate", candidate_table(place), table));
+    let roles = [single("baseline", &tables.baseline)].into_iter();
+    let roles = roles.chain(tables.candidate.iter().map(|table| single("candidate", table))).chain(listed);
+    let roles = roles.chain(tables.judge.iter().map(|table| single("judge", table)));
+    roles
+        .map(|(role, place, table)| model(role, &place, table, file.kind()).map_err(|why| file.blame(&place, why)))
+        .collect()
 }
 
-fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) -> Result<Model<'a>, Refusal> {
+fn model<'a>(
+    role: &'static str,
+    place: &str,
+    table: &'a ModelTable,
+    kind: ComparisonKind,
+) -> Result<Model<'a>, Refusal> {
     let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
     require!(role == "judge" || table.mode.is_none(), misplaced("mode"));
     require!(role != "judge" || table.system_mode.is_default(), misplaced("system_mode"));
     require!(role == "baseline" || table.recorded.is_none(), misplaced("recorded"));
+    require!(role != "judge" || table.name.is_none(), misplaced("name"));
     require!(role == "judge" || table.max_answer_bytes.is_none(), misplaced("max_answer_bytes"));
     let unknown = format!("No judge may grade its own family, so say which {} is in: family = \"…\".", table.model);
     require!(
@@ -86,7 +99,7 @@ fn model<'a>(role: &'static str, table: &'a ModelTable, kind: ComparisonKind) ->
     let binding = Binding::new(table.dialect, &table.base_url)?;
     let secret = secret(table.api_key_env.as_deref(), &binding).map_err(|refusal| refusal.at("api_key_env"))?;
     let headers = extra_headers(table).map_err(|refusal| refusal.at("headers_env"))?;
-    Ok(Model { role, table, binding, secret, headers })
+    Ok(Model { role, place: place.to_owned(), table, binding, secret, headers })
 }
 
 fn secret(variable: Option<&str>, binding: &Binding) -> Result<String, Refusal> {

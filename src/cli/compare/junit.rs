@@ -8,7 +8,10 @@ use switchproof_domain::{
 };
 
 use super::findings::Finding;
-use crate::app::results::Results;
+use crate::{
+    app::{results::Results, runs::shortlists::Shortlist},
+    view::results::shortlist as words,
+};
 
 const REPORT: &str = "switchproof";
 
@@ -24,6 +27,28 @@ pub fn from_results(results: &Results, findings: &[Finding]) -> Report {
     ]);
     let mut report = Report::new(REPORT);
     report.add_test_suites([bar, suite(format!("{name}: cases"), findings.iter().map(|found| case(found, meets_bar)))]);
+    report
+}
+
+/// Makes one suite, with a test for each candidate. Beside a winner, the others are skipped and not failed.
+pub fn from_shortlist(shortlist: &Shortlist) -> Report {
+    let candidates = shortlist.candidates.iter().map(|candidate| {
+        let mut status = match candidate.outcome {
+            Outcome::MeetsBar => TestCaseStatus::success(),
+            _ if shortlist.winner.is_some() => TestCaseStatus::skipped(),
+            Outcome::DoesNotMeetBar => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Outcome::NotEnoughEvidence => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        status.set_message(words::reason(shortlist, candidate));
+        TestCase::new(candidate.name.as_str(), status)
+    });
+    let mut suite = suite(format!("{}: candidates", shortlist.comparison_name), candidates);
+    suite.add_properties([
+        ("outcome", shortlist.outcome.as_str()),
+        ("winner", shortlist.winner.as_deref().unwrap_or("")),
+    ]);
+    let mut report = Report::new(REPORT);
+    report.add_test_suite(suite);
     report
 }
 

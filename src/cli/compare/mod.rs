@@ -5,13 +5,14 @@ mod findings;
 mod inputs;
 mod junit;
 mod purchase;
+mod shortlist;
 mod staging;
 
 use futures_util::TryStreamExt;
 use std::io::Write;
 use std::{
     fs::{self, TryLockError},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
@@ -23,10 +24,11 @@ use switchproof_domain::{
     cases::import::Import,
     refusal::{Code, Refusal},
     results::outcome::Outcome,
+    runs::shortlists::request::ShortlistRequest,
     timestamp::Timestamp,
 };
 
-use self::{file::File, inputs::Model};
+use self::{file::File, inputs::Model, staging::Staged};
 use super::{
     REFUSED,
     data::DataFlags,
@@ -36,13 +38,17 @@ use super::{
 };
 use crate::{
     api::framework::bodies::{Enveloped, Problem},
-    app::{Access, App, Error, Result, Settings, results, runs::RunRef},
+    app::{
+        Access, App, Error, Result, Settings, results,
+        runs::{RunRef, shortlists},
+    },
     system::Clock,
     view::{exports::ExportFile, results::outcome},
 };
 
 #[derive(Args)]
-#[command(after_help = "Exit status: 0 meets the bar, 1 does not, 2 refused or misused, 3 not enough evidence.")]
+#[command(after_help = "Exit status: 0 meets the bar, 1 does not, 2 refused or misused, 3 not enough evidence.\n\
+    With [[candidates]]: 0 has a winner, 1 all miss the bar, 3 otherwise.")]
 pub struct Compare {
     /// The comparison file, in TOML
     file: PathBuf,
@@ -135,6 +141,9 @@ impl Compare {
         asked_at: Timestamp,
     ) -> Result<Outcome> {
         let mut staged = staging::stage(app, file, models, cases).await?;
+        if staged.candidates.len() > 1 {
+            return self.compare_shortlist(app, file, &staged, asked_at).await;
+        }
         if self.reuse {
             staged.plan.reuse_run_id = purchase::last_answered(app, &staged).await?;
         }
@@ -157,21 +166,58 @@ impl Compare {
                     "\nTo rule out a smaller drop, add cases to the end of the file and run it with --reuse, which buys only those.",
                 );
             }
-            let database = if self.data.database_url.is_some() { " --database-url …" } else { "" };
-            note(format!(
-                "\nTo review every answer: switchproof serve --data-dir {}{database}",
-                self.data.data_dir.display()
-            ));
+            self.point_to_the_portal();
         }
         if self.junit.is_some() {
             self.write_junit(&junit::from_results(&results, &findings::all(app, &staged, run).await?))?;
         }
-        self.write_exports(app, &staged.access, run).await?;
+        if let Some(dir) = &self.export {
+            Self::write_exports(app, &staged.access, run, dir).await?;
+        }
         Ok(results.assessment.outcome)
     }
 
-    async fn write_exports(&self, app: &App, access: &Access, run: RunRef) -> Result<()> {
-        let Some(dir) = &self.export else { return Ok(()) };
+    async fn compare_shortlist(&self, app: &App, file: &File, staged: &Staged, asked_at: Timestamp) -> Result<Outcome> {
+        let mut request = ShortlistRequest::like(staged.plan.clone(), staged.candidates.clone());
+        if self.reuse {
+            request.reuse_shortlist_id = shortlist::last_ended(app, staged).await?;
+        }
+        let at = shortlist::start_or_continue(app, file, staged, request, asked_at, self.yes).await?;
+        shortlist::see_through(app, &staged.access, at).await?;
+        let results = shortlists::results(app, &staged.access, at).await?;
+        if self.json {
+            let envelope = serde_json::to_value(Enveloped::new("shortlist-results", &results)).context("results")?;
+            terminal::print(&terminal::json(&envelope))?;
+        } else {
+            terminal::print(&super::shortlist::readable(&results))?;
+            if results.outcome == Outcome::NotEnoughEvidence {
+                note(
+                    "\nTo go on, add cases or raise the ceiling, and run it with --reuse, which buys only what is new.",
+                );
+            }
+            self.point_to_the_portal();
+        }
+        self.write_junit(&junit::from_shortlist(&results))?;
+        for candidate in &results.candidates {
+            // A name may hold anything, so a folder goes by the candidate's place in the file.
+            let place = staged.candidates.iter().position(|subject| *subject == candidate.subject);
+            if let (Some(dir), Some(run), Some(place)) = (&self.export, candidate.run_id, place) {
+                let (run, dir) =
+                    (RunRef { comparison: at.comparison, run }, dir.join(format!("candidate-{}", place + 1)));
+                Self::write_exports(app, &staged.access, run, &dir).await?;
+            }
+        }
+        Ok(results.outcome)
+    }
+
+    fn point_to_the_portal(&self) {
+        let database = if self.data.database_url.is_some() { " --database-url …" } else { "" };
+        let data_dir = self.data.data_dir.display();
+        note(format!("\nTo review every answer: switchproof serve --data-dir {data_dir}{database}"));
+    }
+
+    async fn write_exports(app: &App, access: &Access, run: RunRef, dir: &Path) -> Result<()> {
+        fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         for export in ExportFile::value_variants() {
             let path = dir.join(export.to_string());
             let cannot_write = || format!("cannot write {}", path.display());

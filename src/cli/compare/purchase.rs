@@ -11,7 +11,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     runs::state::RunState,
-    text::{counted, grouped},
+    text::counted,
     timestamp::Timestamp,
 };
 
@@ -21,12 +21,13 @@ use crate::{
         Access, App, Paging, Result,
         runs::{
             self, Run, RunFilter, RunRef,
-            pinned_plan::{PinnedModel, PinnedPlan, PlanAmounts},
+            pinned_plan::{PinnedPlan, PlanAmounts},
             plans,
             starts::{self, Start},
         },
     },
     cli::{
+        shortlist::{MODEL_HEADINGS, model_row},
         signals::stop_on_signal,
         terminal::{self, note},
     },
@@ -83,17 +84,11 @@ pub async fn last_answered(app: &App, Staged { access, comparison, .. }: &Staged
     Ok(runs.iter().find(|run| matches!(run.state, RunState::Complete | RunState::Partial)).map(|run| run.run_id))
 }
 
-/// Shows every price, since the file may have left some to the catalog.
 fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> String {
     let arms = plan.arms.iter().map(|arm| (arm.arm_ordinal.name(), &arm.models));
     let models = arms.chain([("judge", &plan.judge_models)]);
-    let row = |role: &str, model: &PinnedModel| {
-        let price = model.price.iter().map(|price| format!("${} in, ${} out", price.input, price.output)).join("");
-        let most = model.allocation_nano_usd.iter().join("");
-        vec![role.to_owned(), terminal::inert(&model.model), price, grouped(model.calls), most]
-    };
-    let rows = models.flat_map(|(role, models)| models.iter().map(move |model| row(role, model)));
-    let table = terminal::table(&["", "MODEL", "PER MILLION TOKENS", "CALLS", "AT MOST"], rows.collect());
+    let rows = models.flat_map(|(role, models)| models.iter().map(move |model| model_row(role, model)));
+    let table = terminal::table(&MODEL_HEADINGS, rows.collect());
     let (likely, most) = (amounts.estimated_cost_nano_usd, amounts.reservation_nano_usd);
     let sentences = [
         format!("Scorer: {}.", plan.scorer.description()),
@@ -128,7 +123,7 @@ fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> Str
     terminal::sections([table, sentences])
 }
 
-fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
+pub fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
     if yes {
         return Ok(());
     }
@@ -140,14 +135,33 @@ fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
 }
 
 pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> {
+    watch(app, workers::runs::see_through(app.clone(), run.run), async |bar| {
+        let progress = runs::get(app, access, run).await?.progress;
+        progress.inspect(|progress| terminal::show_progress(bar, progress));
+        Ok(progress.is_none())
+    })
+    .await
+}
+
+/// Does the work until it ends or a signal stops it. `look` draws its progress, and says whether it has ended.
+pub async fn watch(
+    app: &App,
+    work: impl Future<Output = Result<()>> + Send + 'static,
+    look: impl AsyncFn(&ProgressBar) -> Result<bool>,
+) -> Result<()> {
     stop_on_signal(app).context("cannot listen for Ctrl-C")?;
     let bar = terminal::progress_bar();
     let announce_stop = async {
         app.stopping.cancelled().await;
         bar.suspend(|| note("Stopping once the calls in flight finish. Press Ctrl-C again to lose them instead."));
     };
-    let watchers = async { tokio::join!(announce_stop, draw(app, access, run, &bar)).1 };
-    let mut carried_out = tokio::spawn(workers::runs::see_through(app.clone(), run.run));
+    let draw = async {
+        while !bar.is_hidden() && look(&bar).await.is_ok() {
+            tokio::time::sleep(REDRAW).await;
+        }
+    };
+    let watchers = async { tokio::join!(announce_stop, draw) };
+    let mut carried_out = tokio::spawn(work);
     let ended = tokio::select! {
         biased;
         _ = watchers => (&mut carried_out).await,
@@ -156,19 +170,6 @@ pub async fn see_through(app: &App, access: &Access, run: RunRef) -> Result<()> 
     bar.finish_and_clear();
     ended.context("the run's task failed")??;
     let detail = "Stopped, and every answer so far is kept. Run the same command again to continue.";
-    require!(
-        runs::get(app, access, run).await?.state.is_terminal(),
-        Refusal::new(Code::ComparisonRunNotTerminal, detail)
-    );
-    Ok(())
-}
-
-async fn draw(app: &App, access: &Access, run: RunRef, bar: &ProgressBar) -> Result<()> {
-    while !bar.is_hidden() {
-        if let Some(progress) = runs::get(app, access, run).await?.progress {
-            terminal::show_progress(bar, &progress);
-        }
-        tokio::time::sleep(REDRAW).await;
-    }
+    require!(look(&ProgressBar::hidden()).await?, Refusal::new(Code::ComparisonRunNotTerminal, detail));
     Ok(())
 }

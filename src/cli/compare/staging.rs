@@ -43,7 +43,9 @@ use crate::app::{
 pub struct Staged {
     pub access: Access,
     pub comparison: ComparisonId,
+    /// In a shortlist, this has the first of the candidates.
     pub plan: PlanRequest,
+    pub candidates: Vec<Subject>,
     lines: HashMap<CaseId, usize>,
 }
 
@@ -58,22 +60,28 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
     let tables = &file.tables;
     let access = command_line::enter(app, cases.cases.len(), tables.ceiling_usd.nano()).await?;
     let stage = Stage { app, access: &access, file };
-    let blame = |table| {
+    let blame = |table: &str| {
+        let table = table.to_owned();
         move |error| match error {
-            Error::Refused(refusal) => file.blame(table, refusal).into(),
+            Error::Refused(refusal) => file.blame(&table, refusal).into(),
             fault => fault,
         }
     };
 
     let mut connections = Vec::new();
     for (index, model) in models.iter().enumerate() {
-        connections.push(stage.connect(model, &models[..index]).await.map_err(blame(model.role))?);
+        connections.push(stage.connect(model, &models[..index]).await.map_err(blame(&model.place))?);
     }
     inputs::print_unconfirmed_prices(models);
     let baseline = stage.draft(&models[0], connections[0]).await.map_err(blame("baseline"))?;
     let baseline = Subject::AppliedRelease { release_id: stage.apply(baseline).await? };
-    let revision = stage.draft(&models[1], connections[1]).await.map_err(blame("candidate"))?;
-    let judge = models.get(2).zip(connections.get(2).copied());
+    let with_role = |role| models.iter().zip(connections.iter().copied()).filter(move |(model, _)| model.role == role);
+    let mut candidates = Vec::new();
+    for (model, connection) in with_role("candidate") {
+        let revision = stage.draft(model, connection).await.map_err(blame(&model.place))?;
+        candidates.push(Subject::SavedDraftRevision { revision });
+    }
+    let judge = with_role("judge").next();
     let grading_table = match (judge, &tables.scorer) {
         (Some(_), _) => "judge",
         (None, Some(_)) => "scorer",
@@ -92,7 +100,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
     let plan = PlanRequest {
         sample_set_version,
         baseline,
-        candidate: Subject::SavedDraftRevision { revision },
+        candidate: candidates[0],
         scorer: scorer.scorer,
         rule: Some(file.rule(lines.len() as i64)),
         stop_early: file.stops_early(lines.len() as i64),
@@ -106,7 +114,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
             .await
             .map_err(blame("baseline"))?,
     };
-    Ok(Staged { access, comparison, plan, lines })
+    Ok(Staged { access, comparison, plan, candidates, lines })
 }
 
 /// Each step takes up what an earlier command left, so that the same file gives the same plan.
@@ -121,7 +129,8 @@ impl Stage<'_> {
         let Self { app, access, .. } = *self;
         let mut name = format!("{} at {}", model.binding.dialect.preset().label, model.host()?);
         if earlier.iter().any(|other| other.host() == model.host() && !can_share_a_connection(model, other)) {
-            name += &format!(", for the {}", model.role);
+            let sender = if model.place == model.role { model.role } else { model.table.name() };
+            name += &format!(", for the {sender}");
         }
         let (dialect, base_url) = (model.binding.dialect, model.binding.base_url.clone());
         let (secret, secret_headers) = (Some(model.secret.clone()), model.headers.clone());
@@ -171,9 +180,13 @@ impl Stage<'_> {
         };
         let configuration = Configuration { routes: [(ANY_ROUTE.to_owned(), route)].into() };
         let recent = drafts::list(self.app, self.access, Paging::default()).await?.items;
-        Ok(match recent.iter().find(|draft| draft.configuration == configuration) {
+        let name = model.table.name();
+        Ok(match recent.iter().find(|draft| draft.configuration == configuration && draft.name == name) {
             Some(same) => same.revision,
-            None => drafts::save(self.app, self.access, NewDraft { name: None, configuration }).await?.revision,
+            None => {
+                let new = NewDraft { name: Some(name.to_owned()), configuration };
+                drafts::save(self.app, self.access, new).await?.revision
+            }
         })
     }
 

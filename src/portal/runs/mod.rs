@@ -7,3 +7,4 @@ pub mod more_cases;
 pub mod preflight;
 pub mod progress;
 pub mod samples;
+pub mod shortlists;

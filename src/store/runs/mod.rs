@@ -4,11 +4,12 @@ pub mod cells;
 pub mod comparisons;
 pub mod definitions;
 pub mod leases;
+pub mod shortlists;
 
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
-    id::{AllocationId, ComparisonId, DefinitionId, EnvironmentId, RunId},
+    id::{AllocationId, ComparisonId, DefinitionId, EnvironmentId, RunId, ShortlistId},
     results::{summary::RunSummary, undecided::RunFacts},
     runs::{
         plan::{Plan, PlanRequest},
@@ -34,6 +35,7 @@ pub struct RunRow {
     pub approved_epoch: i64,
     pub definition_id: Option<DefinitionId>,
     pub definition_version: Option<i64>,
+    pub shortlist_id: Option<ShortlistId>,
     pub credential: Credential,
     pub started_by: String,
     pub created_at: Timestamp,
@@ -54,6 +56,10 @@ pub enum RunFilter {
     All,
     Comparison(ComparisonId),
     Definition(DefinitionId),
+    /// Selects all, except that each shortlist has only its newest run.
+    OnePerShortlist,
+    /// Selects a comparison's runs that no shortlist started.
+    Standalone(ComparisonId),
     /// Selects by the candidate's effective digest, across comparisons.
     Candidate(Digest),
     /// Selects those that can be set side by side: one sample version and one scorer's rubric digest.
@@ -67,9 +73,9 @@ const RUNS: &str = "
 pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
     let sql = "INSERT INTO runs (id, environment_id, comparison_id, number, allocation_id, state, idempotency_key,
                                  approved_epoch, definition_id, definition_version, sample_version, rubric_digest,
-                                 candidate_digest, credential, started_by, created_at, request, plan)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)";
-    let params: [&dyn Param; 18] = [
+                                 candidate_digest, credential, started_by, created_at, request, plan, shortlist_id)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";
+    let params: [&dyn Param; 19] = [
         &run.id,
         &run.environment_id,
         &run.comparison_id,
@@ -88,6 +94,7 @@ pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
         &run.created_at,
         &run.request,
         &run.plan,
+        &run.shortlist_id,
     ];
     tx.execute(sql, &params).await.map(drop)
 }
@@ -109,6 +116,10 @@ pub async fn list(tx: &mut Tx, environment: EnvironmentId, filter: RunFilter, pa
     let (condition, selected): (_, Vec<&dyn Param>) = match &filter {
         RunFilter::All => ("TRUE", vec![]),
         RunFilter::Comparison(id) => ("r.comparison_id = $4", vec![id]),
+        RunFilter::OnePerShortlist => {
+            ("NOT EXISTS (SELECT 1 FROM runs l WHERE l.shortlist_id = r.shortlist_id AND l.number > r.number)", vec![])
+        }
+        RunFilter::Standalone(id) => ("r.comparison_id = $4 AND r.shortlist_id IS NULL", vec![id]),
         RunFilter::Definition(id) => ("r.definition_id = $4", vec![id]),
         RunFilter::Candidate(digest) => ("r.candidate_digest = $4", vec![digest]),
         RunFilter::Alike(id, version, rubric) => {
@@ -123,11 +134,14 @@ pub async fn list(tx: &mut Tx, environment: EnvironmentId, filter: RunFilter, pa
     Ok(paging.page(tx.all(&sql, &params).await?))
 }
 
-/// Lists the runs that were started at or after a time, the newest first.
+/// Lists the runs that were started at or after a time, the newest first. Of a shortlist's, only those that meet
+/// its bar or await an audit are anything to decide on.
 pub async fn facts_since(tx: &mut Tx, environment: EnvironmentId, since: Timestamp) -> Result<Vec<RunFacts>> {
-    let sql = "SELECT id, comparison_id, number, candidate_digest, created_at, finished_at, canceled_at,
+    let sql = r#"SELECT id, comparison_id, number, candidate_digest, created_at, finished_at, canceled_at,
                       EXISTS (SELECT 1 FROM decisions d WHERE d.run_id = r.id) AS decided
-               FROM runs r WHERE environment_id = $1 AND created_at >= $2 ORDER BY created_at DESC, number DESC";
+               FROM runs r WHERE environment_id = $1 AND created_at >= $2
+                 AND (shortlist_id IS NULL OR summary LIKE '%"outcome":"meets_bar"%' OR summary LIKE '%"awaits_audit":true%')
+               ORDER BY created_at DESC, number DESC"#;
     tx.all(sql, &[&environment, &since]).await
 }
 
@@ -150,10 +164,12 @@ pub async fn cancel(tx: &mut Tx, id: RunId, now: Timestamp) -> Result<()> {
     tx.execute("UPDATE runs SET canceled_at = $2 WHERE id = $1", &[&id, &now]).await.map(drop)
 }
 
+/// Cancels the shortlists too, since one that is between two runs would start the next.
 pub async fn cancel_unfinished(tx: &mut Tx, now: Timestamp) -> Result<()> {
     let sql =
         "UPDATE runs SET canceled_at = $1, lease_expires_at = 0 WHERE finished_at IS NULL AND canceled_at IS NULL";
-    tx.execute(sql, &[&now]).await.map(drop)
+    tx.execute(sql, &[&now]).await?;
+    shortlists::cancel_unfinished(tx, now).await
 }
 
 pub async fn finish(tx: &mut Tx, id: RunId, state: RunState, now: Timestamp) -> Result<()> {

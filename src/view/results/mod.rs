@@ -6,3 +6,4 @@ pub mod gaps;
 pub mod judge;
 pub mod outcome;
 pub mod remarks;
+pub mod shortlist;

@@ -35,7 +35,7 @@ pub fn badge(run: &Run) -> (Tone, &'static str) {
 }
 
 /// Green is kept for a result that also rules out the usual margin.
-fn outcome_badge(outcome: Outcome, open_drop_points: Option<f64>) -> (Tone, &'static str) {
+pub(super) fn outcome_badge(outcome: Outcome, open_drop_points: Option<f64>) -> (Tone, &'static str) {
     let rules_out_margin = open_drop_points.is_some_and(|points| points <= USUAL_MARGIN_POINTS);
     match outcome {
         Outcome::MeetsBar if rules_out_margin => (Tone::Good, "Meets the bar"),

@@ -13,6 +13,7 @@ mod judging;
 mod pacing;
 mod queue;
 mod second_tries;
+pub mod shortlists;
 mod window;
 
 use std::{collections::HashMap, time::Duration};
@@ -35,6 +36,7 @@ const MOST_ACTIVE_RUNS: usize = 32;
 /// Starts this node's runner. It winds down when the app is stopping, and the app's shutdown waits for it.
 pub fn spawn(app: &App) {
     app.tasks.spawn(supervise(app.clone()));
+    app.tasks.spawn(shortlists::keep_advancing(app.clone()));
 }
 
 /// Carries out one run and no other, until it ends or the app is stopping. It waits out a dead holder's lease.
@@ -65,6 +67,7 @@ async fn supervise(app: App) {
         tokio::select! {
             Some(ended) = active.tasks.join_next_with_id() => {
                 active.runs.remove(&ended.map_or_else(|panicked| panicked.id(), |(id, ())| id));
+                app.shortlist_due.notify_one();
             }
             () = app.run_queued.notified() => {}
             () = app.stopping.cancelled() => {}

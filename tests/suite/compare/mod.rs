@@ -7,6 +7,7 @@ mod project;
 // Elsewhere the system's own verifier decides, and it does not read `SSL_CERT_FILE`.
 #[cfg(target_os = "linux")]
 mod proxy;
+mod shortlist;
 
 use serde_json::json;
 use switchproof::app::{
@@ -267,9 +268,13 @@ async fn the_file_sets_its_own_sample_limit_and_budget_each_time() {
 
 #[tokio::test]
 async fn the_examples_are_priced_from_the_catalog_within_their_ceilings() {
-    for example in
-        ["examples/compare.toml", "examples/judged.toml", "examples/extraction.toml", "examples/tool-calls.toml"]
-    {
+    for example in [
+        "examples/compare.toml",
+        "examples/judged.toml",
+        "examples/extraction.toml",
+        "examples/tool-calls.toml",
+        "examples/shortlist.toml",
+    ] {
         let data = tempfile::tempdir().unwrap();
         let mut command = switchproof(&["compare", example], data.path(), None);
         command.stdin(std::process::Stdio::null());

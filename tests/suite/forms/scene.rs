@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use switchproof::app::{
     Paging,
     cases::imports,
-    runs::{self, RunFilter},
+    runs::{self, RunFilter, shortlists},
     team::{
         accounts, audit, invitations,
         scopes::{self, NewScope},
@@ -17,6 +17,7 @@ use switchproof::app::{
 use switchproof_domain::cases::import::Source;
 use switchproof_domain::{
     money::NanoUsd,
+    runs::shortlists::request::ShortlistRequest,
     team::{access::Role, membership::Level},
 };
 
@@ -46,7 +47,7 @@ fn text(value: &Value) -> String {
 impl Scene {
     /// `row` is all of the row's text, since a provider's behaviour has to be chosen before it starts.
     pub async fn start(row: &str) -> Self {
-        let (gate, waits, fails) = (Gate::default(), row.contains("{running}"), row.contains("{uncertain_entry}"));
+        let (gate, waits, fails) = (Gate::default(), row.contains("{running"), row.contains("{uncertain_entry}"));
         let is_bold = row.contains("{run_in_bold}");
         let held = gate.clone();
         let script = move |sent: &Sent| match () {
@@ -143,6 +144,22 @@ impl Scene {
             "deployed" => t.go_live(rig.draft).await.to_string(),
             "run" | "run_in_bold" => rig.run().await.run.to_string(),
             "running" => rig.start_two_calls().await.run.to_string(),
+            "shortlist" => {
+                let at = t.start_shortlist(rig.comparison, &rig.shortlist().await).await;
+                t.shortlist_ended(at).await.shortlist_id.to_string()
+            }
+            "running_shortlist" => {
+                let request = ShortlistRequest { concurrency: Some(2), ..rig.shortlist().await };
+                let at = t.start_shortlist(rig.comparison, &request).await;
+                rig.provider.received(2).await;
+                at.shortlist.to_string()
+            }
+            "shortlist_plan" => format!(
+                "{}&candidates={}&candidates={}",
+                rig.plan_query(),
+                rig.draft,
+                t.draft(rig.connection, JUDGE).await
+            ),
             "decided" => t.decide(rig.run().await, "change_route").await.run_id.to_string(),
             "uncertain_entry" => {
                 text(&owner.get(&path_of(rig.run().await, "/results")).await.data()["run"]["allocation_id"])
@@ -204,6 +221,11 @@ impl Scene {
     pub async fn come_to_rest(&self) {
         let t = &self.rig.t;
         self.gate.open();
+        let started = shortlists::list(&t.app, &t.owner, self.rig.comparison, Paging::default()).await;
+        // Some scenes move to another organization, which has no such comparison.
+        for shortlist in started.map(|page| page.items).unwrap_or_default() {
+            t.shortlist_ended(shortlist.reference()).await;
+        }
         for run in runs::list(&t.app, &t.owner, RunFilter::All, Paging::default()).await.unwrap().items {
             t.ended(run.reference()).await;
         }

@@ -108,6 +108,14 @@ impl World {
             self.runs.push((run, text(&decided["decision"]["decision_id"])));
         }
 
+        let request = rig.shortlist().await;
+        let shortlist = rig.t.shortlist_ended(rig.t.start_shortlist(rig.comparison, &request).await).await;
+        values.extend([
+            ("shortlist", shortlist.shortlist_id.to_string()),
+            ("listed", json!(request).to_string()),
+            ("approved_list", with(json!(request), json!({"approved_epoch": 1})).to_string()),
+        ]);
+
         let (run, decision) = &self.runs[0];
         let cited = json!({"comparison_id": run.comparison, "run_id": run.run, "decision_id": decision});
         let release = json!({"draft_revision": rig.draft, "comparison": cited, "reason": "planted-reason"});

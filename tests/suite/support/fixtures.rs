@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use switchproof::app::{
     cases,
     grading::scorers,
+    money::purchases::Approval,
     providers::{bounds, connections},
     releases::{self, Citation, deployments, drafts},
     results::{
@@ -20,6 +21,7 @@ use switchproof::app::{
     runs::{
         self, Run, RunRef, comparisons, plans,
         samples::{self, ChosenCase},
+        shortlists::{self, Shortlist, ShortlistRef, rounds},
         starts::{self, Start},
     },
 };
@@ -27,7 +29,10 @@ use switchproof_domain::{
     cases::{CaseDraft, sample::ComparisonKind},
     grading::scorer::{PinnedScorer, Scorer},
     id::{ComparisonId, ConnectionId, ReleaseId},
-    runs::plan::PlanRequest,
+    runs::{
+        plan::{PlanRequest, Subject},
+        shortlists::request::ShortlistRequest,
+    },
 };
 
 use super::{Answer, Gate, MockProvider, Sent, TestApp, eventually};
@@ -173,6 +178,18 @@ impl TestApp {
         eventually(async || Some(read().await).filter(|run| run.state.is_terminal())).await
     }
 
+    pub async fn start_shortlist(&self, comparison: ComparisonId, request: &ShortlistRequest) -> ShortlistRef {
+        let idempotency_key = format!("attempt-{:x}", rand::random::<u64>());
+        let approval = Approval { approved_epoch: self.epoch().await, idempotency_key };
+        rounds::start(&self.app, &self.owner, comparison, request.clone(), approval).await.unwrap().reference()
+    }
+
+    /// Waits for a shortlist to end.
+    pub async fn shortlist_ended(&self, at: ShortlistRef) -> Shortlist {
+        let read = async || shortlists::get(&self.app, &self.owner, at).await.unwrap();
+        eventually(async || Some(read().await).filter(|shortlist| !shortlist.is_going())).await
+    }
+
     /// Decides `keep_route` or `change_route` on whatever the outcome is.
     pub async fn decide(&self, run: RunRef, action: &str) -> Citation {
         let outcome = results::get(&self.app, &self.owner, run).await.unwrap().assessment.outcome;
@@ -245,6 +262,13 @@ impl Rig {
     pub async fn approved(&self) -> Value {
         let preflight = plans::preflight(&self.t.app, &self.t.owner, self.comparison, &self.plan).await.unwrap();
         with(json!(self.plan), json!({"approved_epoch": preflight.authority_epoch}))
+    }
+
+    /// The plan as a shortlist, with the live model under another prompt as its second candidate.
+    pub async fn shortlist(&self) -> ShortlistRequest {
+        let route = json!({"connection_id": self.connection, "model": BIG, "system": "Be brief."});
+        let release_id = self.t.release(self.t.draft_of(json!({"*": route})).await).await;
+        ShortlistRequest::like(self.plan.clone(), vec![self.plan.candidate, Subject::Release { release_id }])
     }
 
     /// A verdict on the candidate's answer to a case, as the API takes it.

@@ -4,12 +4,16 @@ import json
 import math
 import os
 import time
-from typing import NotRequired, Self, TypedDict, Unpack
+from collections.abc import Callable
+from typing import NotRequired, Self, TypedDict, TypeVar, Unpack
 
 import httpx
 
 from .generated import api, types
 from .transport import ComparisonScope, Envelope, Transport, scoped
+
+Ending = TypeVar("Ending", types.Run, types.Shortlist)
+GOING = ("queued", "arms_running", "scoring", "running")
 
 Cohort = TypedDict(
     "Cohort",
@@ -43,13 +47,25 @@ class Comparisons(api.ComparisonsApi):
         self, scope: ComparisonScope, comparison: str, run: str, *, timeout_seconds: float = math.inf
     ) -> Envelope[types.Run]:
         """Read a run until it has ended. On a `TimeoutError` the run itself goes on."""
-        deadline, pause = time.monotonic() + timeout_seconds, 0.05
-        while (answer := self.run(scope, comparison, run))["data"].get("terminal_state") is None:
-            if (left := deadline - time.monotonic()) <= 0:
-                raise TimeoutError(f"Run {run} is still {answer['data']['state']}.")
-            time.sleep(min(pause, left))
-            pause = min(pause * 2, 1.0)
-        return answer
+        return _until_ended(f"Run {run}", lambda: self.run(scope, comparison, run), timeout_seconds)
+
+    def wait_for_shortlist(
+        self, scope: ComparisonScope, comparison: str, shortlist: str, *, timeout_seconds: float = math.inf
+    ) -> Envelope[types.Shortlist]:
+        """Read a shortlist until it has ended. On a `TimeoutError` the shortlist itself goes on."""
+        return _until_ended(
+            f"Shortlist {shortlist}", lambda: self.shortlists.get(scope, comparison, shortlist), timeout_seconds
+        )
+
+
+def _until_ended(name: str, read: Callable[[], Envelope[Ending]], timeout_seconds: float) -> Envelope[Ending]:
+    deadline, pause = time.monotonic() + timeout_seconds, 0.05
+    while (answer := read())["data"]["state"] in GOING:
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimeoutError(f"{name} is still {answer['data']['state']}.")
+        time.sleep(min(pause, left))
+        pause = min(pause * 2, 1.0)
+    return answer
 
 
 class Releases(api.ReleasesApi):

@@ -46,7 +46,7 @@ use crate::{
 
 const EARLIER_RUNS: u32 = 20;
 /// This many cases show whether a sample's served answers stand for the baseline's.
-const SERVED_ANSWERS_TRIED: u32 = 256;
+pub const SERVED_ANSWERS_TRIED: u32 = 256;
 
 pub fn routes() -> Router<App> {
     Router::new()

@@ -16,12 +16,14 @@ use crate::{
             self, Run, RunFilter,
             comparisons::{self, Comparison, ListedComparison, NewComparison},
             samples::{self, SampleVersion},
+            shortlists::{self, Shortlist},
         },
     },
     portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::DueStep, render},
 };
 
 const SAMPLES_SHOWN: u32 = 10;
+const SHORTLISTS_SHOWN: u32 = 5;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -97,6 +99,8 @@ struct ComparisonPage {
     frame: Frame,
     url: String,
     comparison: Comparison,
+    shortlists: Page<Shortlist>,
+    /// A shortlist's runs are reached from its own page.
     runs: Page<Run>,
     samples: Page<SampleVersion>,
     plot: Option<Plot>,
@@ -104,11 +108,12 @@ struct ComparisonPage {
 
 async fn show(Visit { app, access, frame }: Visit, Id(id): Id<ComparisonId>, Query(paging): Query<Paging>) -> Reply {
     let comparison = comparisons::get(&app, &access, id).await?;
-    let runs = runs::list(&app, &access, RunFilter::Comparison(id), paging).await?;
+    let shortlists = shortlists::list(&app, &access, id, frame.paging("shortlists", SHORTLISTS_SHOWN)?).await?;
+    let runs = runs::list(&app, &access, RunFilter::Standalone(id), paging).await?;
     let samples = samples::list(&app, &access, id, frame.paging("samples", SAMPLES_SHOWN)?).await?;
     let plot = match runs.items.iter().find(|run| Plot::includes(run)) {
         Some(newest) => Plot::new(runs::candidates(&app, &access, newest.reference()).await?),
         None => None,
     };
-    render(ComparisonPage { url: frame.urls.comparison(&id), frame, comparison, runs, samples, plot })
+    render(ComparisonPage { url: frame.urls.comparison(&id), frame, comparison, shortlists, runs, samples, plot })
 }

@@ -63,9 +63,9 @@ struct Axes {
 }
 
 impl Plot {
-    /// A run that was cancelled, or got no answer, says nothing of its candidate.
+    /// A run that was cancelled, or got no answer, says nothing of its candidate. A shortlist has its own chart.
     pub fn includes(run: &Run) -> bool {
-        run.summary.is_some() && run.state != RunState::Abandoned
+        run.summary.is_some() && run.state != RunState::Abandoned && run.shortlist_id.is_none()
     }
 
     pub fn new(Candidates { runs, cheapest_meeting_its_bar }: Candidates) -> Option<Self> {
