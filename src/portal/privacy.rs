@@ -113,6 +113,7 @@ impl ErasurePage {
             Place::LedgerEntry { allocation_id } => urls.ledger_entry(allocation_id),
             Place::Release { release_id } => urls.release(release_id),
             Place::Scorer { scorer_id } => urls.scorer(scorer_id),
+            Place::KnownVerdicts => urls.scorers(),
             Place::Capture => urls.captures(),
             Place::ContentObject { .. } | Place::WaitingUpload => return None,
         })

@@ -6,13 +6,13 @@ use crate::refusal::Refusal;
 
 const LARGEST_COMPILED_PATTERN: usize = 1 << 20;
 /// One search takes linear time, but finding the last match takes one search for each match before it.
-const MOST_BYTES_SEARCHED: usize = 64 << 20;
+pub(crate) const MOST_BYTES_SEARCHED: usize = 64 << 20;
 
 /// Finding out would take more work than one answer may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TooCostly;
 
-pub(super) fn compile(pattern: &str, ignore_case: bool) -> Result<Regex, Refusal> {
+pub(crate) fn compile(pattern: &str, ignore_case: bool) -> Result<Regex, Refusal> {
     let compiled =
         RegexBuilder::new(pattern).case_insensitive(ignore_case).size_limit(LARGEST_COMPILED_PATTERN).build();
     compiled.map_err(|error| {

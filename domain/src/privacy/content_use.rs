@@ -23,6 +23,7 @@ pub enum Place {
     Release { release_id: ReleaseId },
     Scorer { scorer_id: ScorerId },
     ContentObject { content_id: ContentId },
+    KnownVerdicts,
     Capture,
     WaitingUpload,
 }

@@ -2,6 +2,7 @@
 
 pub mod content_use;
 pub mod erasure;
+pub mod mask;
 pub mod retention;
 pub mod search;
 

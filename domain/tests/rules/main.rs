@@ -6,6 +6,7 @@ mod formats;
 mod grading;
 mod judges;
 mod logs;
+mod masking;
 mod outcome;
 mod pace;
 mod privacy;

@@ -41,7 +41,7 @@ async fn status(app: App, access: Access) -> Result<CaptureStatus> {
 }
 
 async fn set_retention(app: App, access: Access, Json(retention): Json<CaptureRetention>) -> Result<CaptureRetention> {
-    capture_settings::set(&app, &access, retention).await.map(|()| retention)
+    capture_settings::set(&app, &access, retention.clone()).await.map(|()| retention)
 }
 
 async fn make_cases(app: App, access: Access, Json(pick): Json<Pick>) -> Result<Added> {

@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 
 use super::{Added, IfSaved};
 use crate::{
-    app::{Access, App, Result, cases},
+    app::{Access, App, Result, cases, privacy::masking},
     store::{
         cases::imports::{self, PendingUpload},
         releases::heads,
@@ -54,10 +54,11 @@ pub async fn import(
     access.require(Permission::TestsRun)?;
     let (file_name, mapping) = (file_name.to_owned(), mapping.clone());
     let live = live_routes(app, access).await?;
+    let masker = masking::masker(&mut app.db.read().await?, access.env()).await?;
     let read = parse_apart(move || {
         let table = source.table(&file_name, &mapping)?;
         drop(source);
-        routed_cases(table, &mapping, &live)
+        routed_cases(table, &mapping, &live)?.with_masking(&masker, &mapping)
     });
     save(app, access, read.await?, IfSaved::AddMarks).await
 }
@@ -183,6 +184,7 @@ async fn held(app: &App, access: &Access, digest: Digest) -> Result<(String, Sou
 pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mapping) -> Result<Preview> {
     let (file_name, source) = held(app, access, digest).await?;
     let live = live_routes(app, access).await?;
+    let masker = masking::masker(&mut app.db.read().await?, access.env()).await?;
     parse_apart(move || {
         // A file that cannot be read like this still gets its preview, in which its encoding can be chosen.
         let (table, fault) = match source.table(&file_name, &mapping) {
@@ -203,7 +205,9 @@ pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mappin
             header_line: table.header_line(),
             leading_lines: table.leading_lines().to_vec(),
             mapping: table.complete(&mapping),
-            outcome: fault.map_or_else(|| routed_cases(table, &mapping, &live), Err).map(first_cases),
+            outcome: fault
+                .map_or_else(|| routed_cases(table, &mapping, &live)?.with_masking(&masker, &mapping), Err)
+                .map(first_cases),
         })
     })
     .await

@@ -275,6 +275,7 @@ async fn title(tx: &mut Tx, access: &Access, place: Place) -> Result<String> {
         Place::Release { .. } => "Release".to_owned(),
         Place::Scorer { .. } => "Judge".to_owned(),
         Place::ContentObject { .. } => "Content object".to_owned(),
+        Place::KnownVerdicts => "A judge’s known verdicts".to_owned(),
         Place::Capture => "Captured request".to_owned(),
         Place::WaitingUpload => "Waiting upload".to_owned(),
     })

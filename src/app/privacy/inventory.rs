@@ -203,6 +203,9 @@ impl Inventory<'_, '_> {
         for (scorer_id, digest) in uses::named(self.tx, environment, Naming::JudgeControls).await? {
             notes.push((Place::Scorer { scorer_id }, ContentPart::JudgeControls, digest));
         }
+        for (_, digest) in uses::named::<Digest>(self.tx, environment, Naming::KnownVerdicts).await? {
+            notes.push((Place::KnownVerdicts, ContentPart::File, digest));
+        }
         for (allocation_id, digest) in uses::named(self.tx, environment, Naming::SettlementNotes).await? {
             notes.push((Place::LedgerEntry { allocation_id }, ContentPart::WrittenReason, digest));
         }

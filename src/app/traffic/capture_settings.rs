@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     limits::MB,
+    privacy::mask::Masker,
     team::{audit::AuditAction, permission::Permission},
     text::{counted, grouped},
     traffic::{self, capture},
@@ -19,7 +20,7 @@ use crate::{
     },
 };
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CaptureRetention {
     /// Give 1 to 365, or null to capture nothing. It must be given, since null deletes.
@@ -32,6 +33,13 @@ pub struct CaptureRetention {
     /// New captures are dropped while the stored ones take this much. It starts at 1,024, and stays when left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_megabytes: Option<i64>,
+    /// Replaces personal data and secrets with placeholders before anything is stored. Left out, it is on when capture
+    /// is turned on, and otherwise stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mask: Option<bool>,
+    /// Your own regular expressions to mask, one a line. Imports and live quality use them too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mask_patterns: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -40,6 +48,8 @@ pub struct CaptureStatus {
     pub days: Option<i64>,
     pub sample_percent: i64,
     pub max_megabytes: i64,
+    pub mask: bool,
+    pub mask_patterns: String,
     pub stored_bytes: i64,
     pub dropped: DroppedCaptures,
 }
@@ -59,6 +69,8 @@ impl CaptureStatus {
             days,
             sample_percent: row.sample_percent,
             max_megabytes: row.max_megabytes,
+            mask: row.mask || days.is_none(),
+            mask_patterns: row.mask_patterns,
             stored_bytes: row.stored_bytes,
             dropped: DroppedCaptures {
                 database_behind: row.dropped_database_behind,
@@ -95,11 +107,16 @@ pub async fn set(app: &App, access: &Access, retention: CaptureRetention) -> Res
     let sample_percent = retention.sample_percent.unwrap_or(current.sample_percent);
     let max_megabytes = retention.max_megabytes.unwrap_or(current.max_megabytes);
     capture::check_limits(sample_percent, max_megabytes)?;
-    capture_limits::set(&mut tx, access.env(), sample_percent, max_megabytes).await?;
+    let mask = retention.mask.unwrap_or(current.mask || access.environment.capture_days.is_none());
+    let mask_patterns = retention.mask_patterns.unwrap_or(current.mask_patterns);
+    Masker::new(&mask_patterns)?;
+    let limits = CaptureLimitsRow { sample_percent, max_megabytes, mask, mask_patterns, ..current };
+    capture_limits::set(&mut tx, access.env(), &limits).await?;
     scopes::move_serving_version(&mut tx).await?;
     let summary = match retention.days {
         Some(days) => format!(
-            "Set {sample_percent}% of live requests to be captured and kept for {}, up to {} MB",
+            "Set {sample_percent}% of live requests to be captured {} and kept for {}, up to {} MB",
+            if mask { "masked" } else { "unmasked" },
             counted(days, "day"),
             grouped(max_megabytes)
         ),
@@ -108,7 +125,7 @@ pub async fn set(app: &App, access: &Access, retention: CaptureRetention) -> Res
     access.audit(app, &mut tx, AuditAction::SettingsChanged, access.env(), summary).await?;
     tx.commit().await?;
     captures::sweep(app).await?;
-    if retention.days.is_none() && current.stored_bytes > 0 {
+    if retention.days.is_none() && limits.stored_bytes > 0 {
         removal::compact(app).await?;
     }
     Ok(())

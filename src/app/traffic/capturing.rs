@@ -14,6 +14,7 @@ use switchproof_domain::{
     id::{EnvironmentId, ReleaseId},
     limits::{self, MB},
     money::pricing::Usage,
+    privacy::mask::Masker,
     providers::{
         chat::{Answer, ChatRequest, Finish},
         wire::Format,
@@ -170,13 +171,18 @@ impl Exchange {
         })
     }
 
-    fn to_capture(&self) -> Result<Capture> {
+    fn to_capture(&self, masker: Option<&Masker>) -> Result<Capture> {
         let mut request = ChatRequest::read(self.format, &self.request)?;
         // The route, and not the case, says which model answers and whether it streams.
         for member in ["model", "stream", "stream_options"] {
             request.remove(member);
         }
-        let answer = self.answer.to_bytes();
+        let mut said = self.answer.clone();
+        if let Some(mut masking) = masker.map(Masker::begin) {
+            request = masking.request(request)?;
+            masking.answer(&mut said);
+        }
+        let answer = said.to_bytes();
         Ok(Capture {
             served: self.pin(&request, &answer),
             environment_id: self.environment,
@@ -185,7 +191,7 @@ impl Exchange {
                 ended_at: self.ended_at,
                 requested: self.requested.clone(),
                 question_preview: text::preview(&request.question()),
-                answer_preview: text::preview(&self.answer.to_text()),
+                answer_preview: text::preview(&said.to_text()),
             },
             has_tool_calls: !self.answer.tool_calls.is_empty(),
             answer,
@@ -224,7 +230,10 @@ pub async fn flush(app: &App) {
 
 /// Returns how many did not fit under the size cap.
 async fn store(app: &App, environment: EnvironmentId, exchanges: &[Exchange]) -> Result<usize> {
-    let mut captured: Vec<Capture> = exchanges.iter().map(Exchange::to_capture).try_collect()?;
+    let settings = capture_limits::find(&mut app.db.read().await?, environment).await?;
+    let masker = settings.mask.then(|| Masker::new(&settings.mask_patterns)).transpose()?;
+    let mut captured: Vec<Capture> =
+        exchanges.iter().map(|exchange| exchange.to_capture(masker.as_ref())).try_collect()?;
     let mut tx = app.db.write().await?;
     // A request that was in flight when capture was turned off is not kept.
     let Some(limits) = capture_limits::lock_if_capturing(&mut tx, environment).await? else { return Ok(0) };

@@ -121,6 +121,9 @@ pub struct MappingFlags {
     /// Give labels that differ only in form, such as "billing" and "Billing.", their commonest spelling
     #[arg(long, help_heading = "Options")]
     merge_labels: bool,
+    /// Replace email addresses, phone, card and bank numbers and secrets with placeholders
+    #[arg(long, help_heading = "Options")]
+    mask: bool,
 }
 
 #[derive(Args, Serialize)]

@@ -8,6 +8,7 @@ use switchproof_domain::{
     },
     grading::{judge::JudgeMode, scorer::Scorer},
     limits,
+    privacy::mask::Masker,
     providers::{
         connection::{self, Binding},
         family,
@@ -199,7 +200,7 @@ fn read_file(file: &File, mapping: &Mapping) -> Result<Import, Refusal> {
     let opened = std::fs::File::open(file.path.with_file_name("").join(name)).map_err(unreadable)?;
     limits::LOG.check(opened.metadata().map_err(unreadable)?.len() as usize)?;
     let table = Source::read(opened, mapping, |_| Ok(()))?.table(&name.to_string_lossy(), mapping)?;
-    table.into_cases(mapping)
+    table.into_cases(mapping)?.with_masking(&Masker::default(), mapping)
 }
 
 /// Publishing would refuse the same case, but by its id and not by its line.

@@ -33,7 +33,8 @@ struct CapturesPage {
 fn saved(status: &CaptureStatus) -> Saved {
     let days = status.days.map_or(OFF.to_owned(), |days| days.to_string());
     let form = Form::default().with("days", days).with("sample_percent", status.sample_percent);
-    Saved::new(form.with("max_megabytes", status.max_megabytes))
+    let form = form.with("max_megabytes", status.max_megabytes).with("mask_patterns", &status.mask_patterns);
+    Saved::new(form).checkbox("mask", status.mask)
 }
 
 pub async fn list(visit: Visit, Query(paging): Query<Paging>) -> Reply {
@@ -56,14 +57,20 @@ struct RetentionForm {
     days: Option<Option<i64>>,
     sample_percent: Option<i64>,
     max_megabytes: Option<i64>,
+    #[serde(default)]
+    mask: bool,
+    #[serde(default)]
+    mask_patterns: String,
 }
 
 pub async fn set_retention(visit: Visit, mut form: Form) -> Reply {
     let saving = async {
         form.catch_up(&saved(&capture_settings::status(&visit.app, &visit.access).await?))?;
-        let RetentionForm { days, sample_percent, max_megabytes } = form.parse()?;
+        let RetentionForm { days, sample_percent, max_megabytes, mask, mask_patterns } = form.parse()?;
         let days = days.map(Option::unwrap_or_default);
-        let retention = CaptureRetention { days, sample_percent, max_megabytes };
+        // The stop button's form has neither field, and leaves both as they are.
+        let (mask, mask_patterns) = days.map(|_| (mask, mask_patterns)).unzip();
+        let retention = CaptureRetention { days, sample_percent, max_megabytes, mask, mask_patterns };
         capture_settings::set(&visit.app, &visit.access, retention).await.map(|()| days)
     };
     let back = visit.frame.urls.captures();

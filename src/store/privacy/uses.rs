@@ -83,6 +83,7 @@ pub enum Naming {
     ContentObjects,
     ReleaseReasons,
     JudgeControls,
+    KnownVerdicts,
     SettlementNotes,
     Rationales,
 }
@@ -99,6 +100,9 @@ where
              UNION ALL SELECT environment_id, release_id, reason_digest FROM rollouts"
         }
         Naming::JudgeControls => "SELECT environment_id, id, controls_digest AS digest FROM scorers",
+        Naming::KnownVerdicts => {
+            "SELECT environment_id, judge_digest AS id, answers_digest AS digest FROM known_verdicts"
+        }
         Naming::SettlementNotes => {
             "SELECT a.environment_id, a.id, c.settlement_note_digest AS digest
              FROM calls c JOIN allocations a ON a.id = c.allocation_id WHERE c.state IN ('uncertain', 'settled')"

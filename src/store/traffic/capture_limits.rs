@@ -12,6 +12,8 @@ use crate::store::{Result, Tx};
 pub struct CaptureLimitsRow {
     pub sample_percent: i64,
     pub max_megabytes: i64,
+    pub mask: bool,
+    pub mask_patterns: String,
     pub stored_bytes: i64,
     pub dropped_database_behind: i64,
     pub dropped_size_cap: i64,
@@ -37,11 +39,13 @@ pub async fn lock_if_capturing(tx: &mut Tx, environment: EnvironmentId) -> Resul
 }
 
 /// Starts the counts of what was dropped anew, so that they tell how these limits are doing.
-pub async fn set(tx: &mut Tx, environment: EnvironmentId, sample_percent: i64, max_megabytes: i64) -> Result<()> {
-    let sql = "INSERT INTO capture_limits (environment_id, sample_percent, max_megabytes) VALUES ($1, $2, $3)
-               ON CONFLICT (environment_id) DO UPDATE SET sample_percent = $2, max_megabytes = $3,
+pub async fn set(tx: &mut Tx, environment: EnvironmentId, limits: &CaptureLimitsRow) -> Result<()> {
+    let CaptureLimitsRow { sample_percent, max_megabytes, mask, mask_patterns, .. } = limits;
+    let sql = "INSERT INTO capture_limits (environment_id, sample_percent, max_megabytes, mask, mask_patterns)
+               VALUES ($1, $2, $3, $4, $5) ON CONFLICT (environment_id) DO UPDATE
+               SET sample_percent = $2, max_megabytes = $3, mask = $4, mask_patterns = $5,
                    dropped_database_behind = 0, dropped_size_cap = 0, dropped_too_large = 0";
-    tx.execute(sql, &[&environment, &sample_percent, &max_megabytes]).await.map(drop)
+    tx.execute(sql, &[&environment, sample_percent, max_megabytes, mask, mask_patterns]).await.map(drop)
 }
 
 /// `bytes` is negative for captures that were deleted.

@@ -21,7 +21,7 @@ async fn an_upgrade_expires_nothing() {
 #[tokio::test]
 async fn erased_texts_are_nowhere_and_every_digest_stands() {
     let installation = Installation::open().await;
-    let (key, settings) = (installation.key("full"), &installation.app().settings);
+    let (key, settings) = (installation.signed_in("owner@example.com").await, &installation.app().settings);
     for text in TEXTS {
         assert!(key.post("/erasures", json!({"text": text})).await.data()["texts"].as_u64() > Some(0), "{text}");
     }
@@ -37,5 +37,5 @@ async fn erased_texts_are_nowhere_and_every_digest_stands() {
         let (status, printed) = verify(&key.get(&installation.run_path(name, "/export/bundle.json")).await.text);
         assert!(status == Some(0) && printed.contains(digest), "{name}: {printed}");
     }
-    assert_eq!(pages_holding(&installation.signed_in("owner@example.com").await, TEXTS[0]).await, [""; 0]);
+    assert_eq!(pages_holding(&key, TEXTS[0]).await, [""; 0]);
 }

@@ -38,8 +38,9 @@ const HOLDING: [&str; 8] = [
 const OTHERS: &str = "
     _sqlx_migrations allocations api_keys applications audit_events calls capture_limits comparisons connection_grants
     connection_tests connections content_objects datasets decisions definition_keys definition_versions definitions
-    deployments drafts environments erased_contents form_sends gateways installation invitations kept_digests key_check
+    deployments drafts environments erased_contents form_sends gateways installation invitations kept_digests key_check known_verdicts
     memberships model_answers model_bounds nodes one_time_links organizations releases reviews runs scorers sessions
+    rollout_readings rollout_samples rollout_steps rollout_unscored rollouts shortlist_candidates shortlists
     sign_in_attempts test_case_tags traffic_batches traffic_lanes traffic_latencies traffic_records traffic_totals users
     workspaces";
 
@@ -109,7 +110,7 @@ async fn plant(rig: &Rig, key: &Caller, owner: &Caller) -> Vec<RunRef> {
     let file = Part::text(format!("input,label\nMail {MARKER},a\n")).file_name("people.csv");
     owner.upload("/e/{env}/cases/import", Form::new().part("file", file)).await.redirect();
 
-    key.put("/captures/retention", json!({"days": 7})).await.ok();
+    key.put("/captures/retention", json!({"days": 7, "mask": false})).await.ok();
     let application = t.runtime_key().await;
     eventually(async || {
         application.chat(with(asking(&format!("Live {MARKER}")), json!({"model": BIG}))).await.ok();

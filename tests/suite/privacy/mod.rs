@@ -2,5 +2,6 @@
 
 mod erasing;
 mod everywhere;
+mod masking;
 mod retention;
 pub mod traces;

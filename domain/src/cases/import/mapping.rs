@@ -84,6 +84,8 @@ pub struct Mapping {
     pub encoding: Option<String>,
     /// Gives labels that differ only in form, such as `billing` and `Billing.`, their commonest spelling.
     pub merge_labels: Option<bool>,
+    /// Replaces email addresses, phone, card and bank numbers, secrets and your own patterns with placeholders.
+    pub mask: Option<bool>,
 }
 
 /// Letter case, and a space or hyphen for an underscore, make no difference to a column's name.

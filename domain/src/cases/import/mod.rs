@@ -13,6 +13,7 @@ pub mod known_verdicts;
 mod labels;
 mod log;
 mod mapping;
+mod masking;
 mod path;
 mod promptfoo;
 mod records;
@@ -58,6 +59,8 @@ pub struct Import {
     pub notices: Vec<String>,
     /// This says whether the file spells some label in several ways, which [`Mapping::merge_labels`] makes one.
     pub has_similar_labels: bool,
+    /// [`Self::with_masking`] sets this if the file holds something that [`Mapping::mask`] replaces.
+    pub has_personal_data: bool,
     /// This is present if the file is a log.
     pub log: Option<LogSummary>,
 }

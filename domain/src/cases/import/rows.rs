@@ -74,7 +74,14 @@ impl Table {
             similar_labels.merge(&mut cases);
         }
         notices.extend(similar_labels.notice(merges_labels));
-        Ok(Import { cases, lines, notices, has_similar_labels: !similar_labels.is_empty(), log: self.log().cloned() })
+        Ok(Import {
+            cases,
+            lines,
+            notices,
+            has_similar_labels: !similar_labels.is_empty(),
+            has_personal_data: false,
+            log: self.log().cloned(),
+        })
     }
 
     fn column(&self, choice: &Option<String>) -> Option<usize> {

@@ -1,6 +1,6 @@
 //! Feeds what this node's gateway has seen to the guards. A batch that cannot be stored is dropped, so none counts twice.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Context;
 use itertools::Itertools;
@@ -10,6 +10,7 @@ use switchproof_domain::{
         served::{Served, question_digest},
     },
     id::{EnvironmentId, RolloutId},
+    privacy::mask::Masker,
     providers::chat::ChatRequest,
     releases::{
         configuration::ANY_ROUTE,
@@ -25,7 +26,7 @@ use switchproof_domain::{
 
 use super::{inbox::Sighting, live::LiveRollout, quality, steps::Locked};
 use crate::{
-    app::{App, Result},
+    app::{App, Result, privacy::masking},
     store::{
         Tx,
         releases::rollouts::{
@@ -49,6 +50,7 @@ struct Batch {
 }
 
 type Batches = BTreeMap<(EnvironmentId, RolloutId), Batch>;
+type Maskers = BTreeMap<EnvironmentId, Masker>;
 
 /// Stores everything that has come in so far, and takes the steps that it makes due.
 pub async fn flush(app: &App) -> Result<()> {
@@ -57,7 +59,14 @@ pub async fn flush(app: &App) -> Result<()> {
     if sightings.is_empty() && scores.is_empty() {
         return Ok(());
     }
-    let mut batches = tokio::task::spawn_blocking(|| sort(sightings)).await.context("checking live answers")?;
+    let sampled = sightings.iter().filter(|sighting| sighting.followed.part.is_sample);
+    let environments: BTreeSet<_> = sampled.map(|sighting| sighting.followed.rollout.environment).collect();
+    let mut maskers = Maskers::new();
+    for environment in environments {
+        maskers.insert(environment, masking::masker(&mut app.db.read().await?, environment).await?);
+    }
+    let mut batches =
+        tokio::task::spawn_blocking(move || sort(sightings, &maskers)).await.context("checking live answers")?;
     for (rollout, score) in scores {
         batches.entry((rollout.environment, rollout.id)).or_default().scores.push(score);
     }
@@ -70,7 +79,7 @@ pub async fn flush(app: &App) -> Result<()> {
     outcome
 }
 
-fn sort(sightings: Vec<Sighting>) -> Batches {
+fn sort(sightings: Vec<Sighting>, maskers: &Maskers) -> Batches {
     let mut batches = Batches::new();
     for mut sighting in sightings {
         let (rollout, part) = (sighting.followed.rollout.clone(), sighting.followed.part);
@@ -82,7 +91,8 @@ fn sort(sightings: Vec<Sighting>) -> Batches {
             }
             if part.is_sample {
                 let served = Served { answer, model: None, usage: sighting.usage, finish, question_sha256: None };
-                batch.samples.extend(to_case(&rollout, part.side, request, served).map(|case| (part.side, case)));
+                let case = to_case(&rollout, part.side, &maskers[&rollout.environment], request, served);
+                batch.samples.extend(case.map(|case| (part.side, case)));
             }
         }
         batch.observations.extend(part.is_observed.then_some(sighting.observation));
@@ -90,7 +100,16 @@ fn sort(sightings: Vec<Sighting>) -> Batches {
     batches
 }
 
-fn to_case(rollout: &LiveRollout, side: Side, mut request: ChatRequest, served: Served) -> Option<CaseDraft> {
+fn to_case(
+    rollout: &LiveRollout,
+    side: Side,
+    masker: &Masker,
+    request: ChatRequest,
+    mut served: Served,
+) -> Option<CaseDraft> {
+    let mut masking = masker.begin();
+    let mut request = masking.request(request).ok()?;
+    masking.answer(&mut served.answer);
     let requested = request.model().unwrap_or(ANY_ROUTE).to_owned();
     for member in ["model", "stream", "stream_options"] {
         request.remove(member);
