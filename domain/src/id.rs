@@ -83,6 +83,8 @@ ids! {
     InvitationId "inv_",
     KeyId "key_",
     AuditId "aud_",
+    WebhookId "hook_",
+    DeliveryId "msg_",
     NodeId "node_",
     ConnectionId "conn_",
     ReleaseId "rel_",

@@ -43,6 +43,7 @@ mod results;
 mod runs;
 mod scorers;
 mod traffic;
+mod webhooks;
 
 use std::sync::LazyLock;
 
@@ -92,6 +93,7 @@ pub fn operations() -> Vec<Operation> {
         traffic::insights::operations,
         traffic::captures::operations,
         privacy::operations,
+        webhooks::operations,
     ];
     groups.into_iter().flat_map(|group| group()).collect()
 }

@@ -125,6 +125,7 @@ fn pages() -> Router<App> {
         team::settings::routes(),
         team::setup::routes(),
         team::sign_in::routes(),
+        team::webhooks::routes(),
         traffic::routes(),
     ] {
         pages = pages.merge(routes);

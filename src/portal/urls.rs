@@ -72,6 +72,7 @@ pages! {
     settings() "/settings",
     members() "/settings/members",
     keys() "/settings/keys",
+    webhooks() "/settings/webhooks",
     environments() "/settings/environments",
     data() "/settings/data",
     audit() "/settings/audit",

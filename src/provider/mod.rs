@@ -7,6 +7,7 @@ pub mod identity;
 mod live;
 pub mod price_list;
 mod vault;
+pub mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 

@@ -7,6 +7,7 @@ mod rollouts;
 pub mod runs;
 mod serving;
 mod summaries;
+mod webhooks;
 
 use std::time::Duration;
 
@@ -43,6 +44,10 @@ impl Workers {
         traffic_loops.spawn(captures::keep_storing(app.clone()));
         traffic_loops.spawn(rollouts::keep_watching(app.clone()));
         traffic_loops.spawn(retention::keep_sweeping(app.clone()));
+        if !app.settings.gateway_only {
+            traffic_loops.spawn(webhooks::keep_sending(app.clone()));
+            traffic_loops.spawn(webhooks::keep_warning(app.clone()));
+        }
         Ok(Self { app: app.clone(), traffic_loops })
     }
 

@@ -90,7 +90,7 @@ pub fn permitted_reach(url: &Url, private_hosts: &[String]) -> Result<Reach, Ref
         _ => {}
     }
     if reach == Reach::Public && url.scheme() != "https" {
-        return Err(needs_flag(&with_port, "would get prompts and the key unencrypted over http"));
+        return Err(needs_flag(&with_port, "would be sent everything unencrypted over http"));
     }
     Ok(reach)
 }

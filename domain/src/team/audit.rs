@@ -15,6 +15,7 @@ words! {
         EnvironmentCreated,
         EnvironmentRetired,
         SettingsChanged,
+        WebhookChanged,
         ConnectionChanged,
         ConnectionGrantChanged,
         BoundConfirmed,

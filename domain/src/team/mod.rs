@@ -6,3 +6,4 @@ pub mod audit;
 pub mod membership;
 pub mod permission;
 pub mod scope;
+pub mod webhooks;

@@ -25,6 +25,7 @@ use crate::{
         Access, App, Page, Paging, Result,
         cases::content_objects::store_note,
         runs::{RunRef, lookup},
+        team::webhooks::events,
     },
     store::{self, Tx},
     system::new_id,
@@ -114,6 +115,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
         if changes_route { "change" } else { "keep" },
         lookup::run_label(&row)
     );
+    events::decided(app, &mut tx, &row, &decision, &summary).await?;
     access.audit(app, &mut tx, AuditAction::DecisionRecorded, decision.id, summary).await?;
     let recorded = describe(&mut tx, access, row.id, &evidence, vec![decision]).await?.remove(0);
     tx.commit().await?;

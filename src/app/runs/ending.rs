@@ -10,7 +10,7 @@ use switchproof_domain::{
 
 use super::{Run, RunRef, lookup, status};
 use crate::{
-    app::{Access, App, Result, money::budget, releases::drafts, results::evidence},
+    app::{Access, App, Result, money::budget, releases::drafts, results::evidence, team::webhooks::events},
     store::{
         Tx,
         runs::RunRow,
@@ -44,7 +44,9 @@ pub(super) async fn cancel_locked(app: &App, tx: &mut Tx, access: &Access, row: 
 /// Ends a run and returns what it did not spend: to the budget, or to its shortlist.
 pub(crate) async fn finish(app: &App, tx: &mut Tx, row: &RunRow, evidence: &Evidence, canceled: bool) -> Result<()> {
     store::runs::finish(tx, row.id, RunState::at_end(evidence, canceled), app.now()).await?;
-    store::runs::set_summary(tx, row.id, &RunSummary::from_evidence(evidence)).await?;
+    let summary = RunSummary::from_evidence(evidence);
+    store::runs::set_summary(tx, row.id, &summary).await?;
+    events::run_ended(app, tx, row, &summary, canceled).await?;
     store::money::allocations::close(tx, row.allocation_id, app.now()).await?;
     if let Some(shortlist) = row.shortlist_id {
         let shortlist = store::runs::shortlists::find(tx, row.environment_id, shortlist).await?;

@@ -15,3 +15,4 @@ pub mod restore;
 pub mod scopes;
 pub mod sessions;
 pub mod setup;
+pub mod webhooks;

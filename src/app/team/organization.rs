@@ -131,6 +131,7 @@ pub async fn retire(app: &App, access: &Access, environment: EnvironmentId) -> R
         audit_revoked(app, access, &mut tx, &key).await?;
     }
     store::providers::connections::delete_grants(&mut tx, environment).await?;
+    store::team::webhooks::delete_all(&mut tx, environment).await?;
     let summary = format!("Retired the environment “{}”", place.name);
     let logs = [environment, first];
     access.audit_also_in(app, &mut tx, &logs, AuditAction::EnvironmentRetired, environment, summary).await?;

@@ -20,6 +20,7 @@ mod runs;
 mod scorer;
 mod shortlists;
 mod traffic;
+mod webhooks;
 
 use std::process::ExitCode;
 
@@ -66,6 +67,9 @@ enum Command {
     /// Find and erase stored content
     #[command(subcommand)]
     Data(privacy::Command),
+    /// Tell Slack or a program what happens
+    #[command(subcommand)]
+    Webhook(webhooks::Command),
     /// Show what the gateway served and spent
     Insights(traffic::InsightsFlags),
     /// List the providers' connections, whose ids a draft or a judge names
@@ -87,6 +91,7 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
         Command::Draft(command) => draft::run(&client, command).await?,
         Command::Scorer(command) => scorer::run(&client, command).await?,
         Command::Data(command) => privacy::run(&client, command).await?,
+        Command::Webhook(command) => webhooks::run(&client, command).await?,
         Command::Insights(flags) => traffic::insights(&client, flags).await?,
         Command::Connections(page) => connections(&client, page).await?,
         Command::Budget => budget(&client).await?,

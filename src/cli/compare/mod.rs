@@ -4,6 +4,7 @@ mod file;
 mod findings;
 mod inputs;
 mod junit;
+mod markdown;
 mod purchase;
 mod shortlist;
 mod staging;
@@ -66,6 +67,9 @@ pub struct Compare {
     /// Write a JUnit report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Write a summary for a pull request
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
     /// Save report.html, cells.csv and bundle.json in this directory
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
@@ -90,6 +94,7 @@ impl Compare {
             terminal::print(&terminal::json(&serde_json::to_value(Problem::new(refusal.clone()))?))?;
         }
         self.write_junit(&junit::from_refusal(&refusal))?;
+        self.write_markdown(&markdown::from_refusal(&refusal))?;
         let interrupted = refusal.code == Code::ComparisonRunNotTerminal;
         Ok(ExitCode::from(if interrupted { INTERRUPTED } else { REFUSED }))
     }
@@ -98,6 +103,7 @@ impl Compare {
         let asked_at = Clock::default().now();
         // A report that cannot be written is better found out before the money is spent.
         self.write_junit(&junit::from_refusal(&Code::ComparisonRunNotTerminal.into()))?;
+        self.write_markdown(&markdown::from_refusal(&Code::ComparisonRunNotTerminal.into()))?;
         if let Some(dir) = &self.export {
             fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         }
@@ -168,6 +174,7 @@ impl Compare {
             }
             self.point_to_the_portal();
         }
+        self.write_markdown(&markdown::from_results(&results))?;
         if self.junit.is_some() {
             self.write_junit(&junit::from_results(&results, &findings::all(app, &staged, run).await?))?;
         }
@@ -198,6 +205,7 @@ impl Compare {
             self.point_to_the_portal();
         }
         self.write_junit(&junit::from_shortlist(&results))?;
+        self.write_markdown(&markdown::from_shortlist(&results))?;
         for candidate in &results.candidates {
             // A name may hold anything, so a folder goes by the candidate's place in the file.
             let place = staged.candidates.iter().position(|subject| *subject == candidate.subject);
@@ -228,6 +236,11 @@ impl Compare {
             }
         }
         Ok(())
+    }
+
+    fn write_markdown(&self, summary: &str) -> anyhow::Result<()> {
+        let Some(path) = &self.markdown else { return Ok(()) };
+        fs::write(path, summary).with_context(|| format!("cannot write {}", path.display()))
     }
 
     fn write_junit(&self, report: &Report) -> anyhow::Result<()> {

@@ -9,3 +9,4 @@ pub mod organization;
 pub mod settings;
 pub mod setup;
 pub mod sign_in;
+pub mod webhooks;

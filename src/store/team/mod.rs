@@ -8,3 +8,4 @@ pub mod keys;
 pub mod members;
 pub mod scopes;
 pub mod sessions;
+pub mod webhooks;

@@ -3,6 +3,7 @@
 mod checks;
 mod hosted;
 mod logs;
+mod markdown;
 mod project;
 // Elsewhere the system's own verifier decides, and it does not read `SSL_CERT_FILE`.
 #[cfg(target_os = "linux")]

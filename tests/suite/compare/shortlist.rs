@@ -89,3 +89,14 @@ async fn a_fault_in_a_candidate_is_named_by_its_line() {
     }
     assert_eq!(project.provider.count(), 0);
 }
+
+#[tokio::test]
+async fn the_markdown_names_the_winner_and_keeps_its_name_as_text() {
+    let project = project(tiny_is_wrong).await;
+    project.edit("name = \"mini\"", "name = \"<b>|@all [x](http://a.example) #1\"");
+    project.compare(&["--yes", "--markdown", "summary.md"]).await.status(0);
+    let summary = project.read("summary.md").replace('\u{200b}', "·");
+    assert!(summary.lines().next().unwrap().ends_with("Switchproof: Has a winner"), "{summary}");
+    assert!(summary.contains(r"| \<b\>\|@·all \[x\](http:·//a.example) \#·1 | Winner |"), "{summary}");
+    assert!(summary.contains("| tiny-1 | Misses the bar |") && !summary.contains("<b>"), "{summary}");
+}

@@ -100,6 +100,10 @@ impl Scene {
             "no_release" => String::new(),
             "user" => t.member(Role::Viewer, true).await.0.person().unwrap().to_string(),
             "key" => t.runtime_key().await.secret().to_owned(),
+            "webhook" => {
+                let made = owner.post("/webhooks", json!({"url": rig.provider.url})).await.data();
+                text(&made["webhook"]["webhook_id"])
+            }
             "suspended" => {
                 t.sql("UPDATE api_keys SET revoked_at = 1, suspended = TRUE").await.unwrap();
                 String::new()

@@ -188,6 +188,10 @@ impl World {
         invitations::invite(&t.app, &t.owner, "invited@example.com", standing).await.unwrap();
         let invitation = invitations::list(&t.app, &t.owner, Default::default()).await.unwrap().items.remove(0).id;
         let keys = owner.page("/e/{env}/settings/keys").await.attributes("form[action$='/revoke']", "action");
+        for name in ["webhook", "receiver"] {
+            let new = json!({"name": name, "url": provider.url, "events": ["price.expiring"]});
+            values.insert(name, text(&owner.post("/webhooks", new).await.data()["webhook"]["webhook_id"]));
+        }
         let rollout =
             json!({"release_id": values["release"], "expected_revision": 2, "live_quality": {"ceiling_micro_usd": 9}});
         let rollout = text(&owner.post("/rollouts", rollout).await.data()["rollout_id"]);

@@ -42,7 +42,7 @@ const OTHERS: &str = "
     memberships model_answers model_bounds nodes one_time_links organizations releases reviews runs scorers sessions
     rollout_readings rollout_samples rollout_steps rollout_unscored rollouts shortlist_candidates shortlists
     sign_in_attempts test_case_tags traffic_batches traffic_lanes traffic_latencies traffic_records traffic_totals users
-    workspaces";
+    webhook_deliveries webhooks workspaces";
 
 fn script(sent: &Sent) -> Answer {
     match sent.model() {

@@ -12,6 +12,7 @@ mod setup;
 mod shell;
 mod sign_in;
 mod sign_on;
+mod webhooks;
 
 use switchproof_domain::id::UserId;
 

@@ -19,6 +19,7 @@ use crate::{
     app::{
         Access, App, Error, Result, access,
         releases::{self, deployments},
+        team::webhooks::events,
         traffic::serving,
     },
     store::{
@@ -200,6 +201,7 @@ pub(super) async fn take(
     rollouts::save(tx, rollout).await?;
     let row = StepRow { kind: step, summary, taken_by: access.name.clone(), taken_at: app.now() };
     rollouts::append_step(tx, rollout.id, &row).await?;
+    events::rollout_stepped(app, tx, rollout, &row).await?;
     store::team::scopes::move_serving_version(tx).await?;
     access.audit(app, tx, AuditAction::RolloutStepTaken, rollout.id, row.summary).await
 }

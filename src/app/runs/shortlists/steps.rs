@@ -31,6 +31,7 @@ use crate::{
             plans::{self, Extent, Planning},
             starts::{self, NewRun, Start},
         },
+        team::webhooks::events,
     },
     store::{self, Tx, runs::RunRow},
     system::new_id,
@@ -179,5 +180,6 @@ pub(super) async fn finish(
     blocker: Option<String>,
 ) -> Result<()> {
     store::runs::shortlists::finish(tx, field.row.id, state, blocker, app.now()).await?;
+    events::shortlist_ended(app, tx, &field.row, &field.label(), state, &field.entrants()).await?;
     Ok(store::money::allocations::close(tx, field.row.round.allocation_id, app.now()).await?)
 }
