@@ -14,6 +14,7 @@ mod prompts;
 mod proposal;
 mod providers;
 mod recorded;
+mod replayed_judges;
 mod results;
 mod reviews;
 mod rollouts;
