@@ -87,6 +87,7 @@ pub struct ModelTable {
     drop_parameters: Vec<String>,
     pub max_answer_bytes: Option<u32>,
     pub mode: Option<JudgeMode>,
+    pub known_verdicts: Option<PathBuf>,
     /// Takes the cases' served answers as the baseline's, and buys none. Left out, it takes those that stand.
     pub recorded: Option<bool>,
 }
@@ -177,7 +178,9 @@ impl File {
             Some(given) => given.or_proposed(case_count),
         };
         // Nobody is there to audit, so only a file that asks for an audit gets one.
-        Rule { audit_cases: self.tables.rule.as_ref().and_then(|given| given.audit_cases), ..rule }
+        let audit_cases = self.tables.rule.as_ref().and_then(|given| given.audit_cases);
+        let given = self.tables.rule.as_ref().filter(|_| self.has_key("rule", "planted_faults"));
+        Rule { audit_cases, planted_faults: given.unwrap_or(&rule).planted_faults, ..rule }
     }
 
     /// A file that leaves its margin to the proposal leaves this to it too.

@@ -88,6 +88,7 @@ fn model<'a>(
 ) -> Result<Model<'a>, Refusal> {
     let misplaced = |key| Refusal::invalid(format!("[{role}] takes no `{key}`. Remove it.")).at(key);
     require!(role == "judge" || table.mode.is_none(), misplaced("mode"));
+    require!(role == "judge" || table.known_verdicts.is_none(), misplaced("known_verdicts"));
     require!(role != "judge" || table.system_mode.is_default(), misplaced("system_mode"));
     require!(role == "baseline" || table.recorded.is_none(), misplaced("recorded"));
     require!(role != "judge" || table.name.is_none(), misplaced("name"));

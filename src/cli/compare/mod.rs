@@ -5,6 +5,7 @@ mod findings;
 mod inputs;
 mod junit;
 mod markdown;
+mod known_verdicts;
 mod purchase;
 mod shortlist;
 mod staging;
@@ -44,7 +45,10 @@ use crate::{
         runs::{RunRef, shortlists},
     },
     system::Clock,
-    view::{exports::ExportFile, results::outcome},
+    view::{
+        exports::ExportFile,
+        results::{judge, outcome},
+    },
 };
 
 #[derive(Args)]
@@ -146,7 +150,11 @@ impl Compare {
         cases: Import,
         asked_at: Timestamp,
     ) -> Result<Outcome> {
+        let known_answers = known_verdicts::read(file)?;
         let mut staged = staging::stage(app, file, models, cases).await?;
+        if let Some(answers) = known_answers {
+            known_verdicts::check_judge(app, file, &mut staged, answers, self.yes).await?;
+        }
         if staged.candidates.len() > 1 {
             return self.compare_shortlist(app, file, &staged, asked_at).await;
         }
@@ -167,7 +175,11 @@ impl Compare {
                     "\nTo regrade the same answers, give the label or json check ignore_formatting = true and add --reuse.",
                 );
             }
-            if outcome::wants_more_cases(&results) {
+            if judge::is_distrusted(&results) {
+                note(
+                    "\nName a stronger judge, or give this one a clearer rubric. With --reuse, no answer is bought again.",
+                );
+            } else if outcome::wants_more_cases(&results) {
                 note(
                     "\nTo rule out a smaller drop, add cases to the end of the file and run it with --reuse, which buys only those.",
                 );

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     cases::import::Import,
     grading::judge::{JudgeChoice, JudgeMode},
-    id::{CaseId, ComparisonId, ConnectionId, ReleaseId},
+    id::{CaseId, ComparisonId, ConnectionId, ReleaseId, ScorerId},
     providers::connection::Purpose,
     refusal::Refusal,
     releases::configuration::{ANY_ROUTE, Configuration, Route},
@@ -46,6 +46,8 @@ pub struct Staged {
     /// In a shortlist, this has the first of the candidates.
     pub plan: PlanRequest,
     pub candidates: Vec<Subject>,
+    /// This is the scorer that the file writes out, which has its judge.
+    pub saved_scorer: Option<ScorerId>,
     lines: HashMap<CaseId, usize>,
 }
 
@@ -90,6 +92,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
     let written = stage.written_scorer(judge, file.judge_mode(&cases)).await.map_err(blame(grading_table))?;
     let comparison = stage.comparison().await.map_err(blame(""))?;
     let (sample_set_version, lines) = stage.sample(comparison, cases).await.map_err(blame("cases"))?;
+    let saved_scorer = written.as_ref().and_then(|written| written.id);
     let scorer = match written {
         Some(written) if tables.scorer.is_some() || !tables.checks.is_empty() => written,
         judge => {
@@ -114,7 +117,7 @@ pub async fn stage(app: &App, file: &File, models: &[Model<'_>], cases: Import) 
             .await
             .map_err(blame("baseline"))?,
     };
-    Ok(Staged { access, comparison, plan, candidates, lines })
+    Ok(Staged { access, comparison, plan, candidates, saved_scorer, lines })
 }
 
 /// Each step takes up what an earlier command left, so that the same file gives the same plan.

@@ -2,6 +2,7 @@
 
 mod checks;
 mod hosted;
+mod judges;
 mod logs;
 mod markdown;
 mod project;

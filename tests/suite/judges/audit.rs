@@ -40,7 +40,12 @@ async fn there_is_no_green_until_the_audit_is_done_and_it_is_the_one_next_step()
     let (run, reviewer) = (rig.run().await, rig.t.person(Role::Reviewer, true).await);
     assert_eq!(results(&rig, run).await["outcome"], "not_enough_evidence");
     let decision = json!({"claimed_outcome": "not_enough_evidence", "action": "change_route"});
-    reviewer.post(&path_of(run, "/decisions"), decision).await.refused(Code::ComparisonOutcomeDoesNotSupportChange);
+    rig.t
+        .full_key()
+        .await
+        .post(&path_of(run, "/decisions"), decision)
+        .await
+        .refused(Code::ComparisonOutcomeDoesNotSupportChange);
     let page = reviewer.page(&page_of(run, "")).await.ok();
     assert_eq!(page.select("main .button.primary"), ["Do the audit"]);
 

@@ -1,7 +1,7 @@
 //! Judging without an answer key, and what a judge must show before it gives a green.
 
 mod audit;
-mod known_verdicts;
+pub mod known_verdicts;
 mod pairwise;
 mod planted_faults;
 
