@@ -45,7 +45,7 @@ impl JudgeChecks {
         let planted = rule.planted_faults.then(|| {
             let tally = self.planted_faults.unwrap_or_default();
             let sentence =
-                format!("The judge catches {} of {}", tally.needed(), counted(tally.planted, "planted fault"));
+                format!("The judge catches at least {} of {}", tally.needed(), counted(tally.planted, "planted fault"));
             clause(ClauseId::PlantedFaults, tally.planted > 0 && tally.is_passed(), sentence)
         });
         let known = rule.max_wrong_passed_percent.map(|percent| {

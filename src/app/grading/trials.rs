@@ -148,7 +148,10 @@ async fn prepare(app: &App, access: &Access, trial: JudgeTrial) -> Result<Prepar
     let (notes, rival) = match (trial.judge.mode, notes) {
         (JudgeMode::Pairwise, Some(expected)) => (String::new(), expected),
         (JudgeMode::Pairwise, None) => {
-            return Err(lacking("A pairwise judge needs a second answer. Give it as the expected answer.").into());
+            return Err(lacking(
+                "A pairwise judge needs a second answer to compare this one with. Give it an expected one.",
+            )
+            .into());
         }
         (JudgeMode::Notes, None) => {
             return Err(lacking("This case has no reference notes or expected answer for a judge to go by.").into());

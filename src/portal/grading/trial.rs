@@ -3,7 +3,11 @@
 use serde::Deserialize;
 use switchproof_domain::{
     cases::filter::CaseFilter,
-    grading::{check::Check, judge::JudgeChoice, question::Expected},
+    grading::{
+        check::Check,
+        judge::{JudgeChoice, JudgeMode},
+        question::Expected,
+    },
     id::{CaseId, ComparisonId},
     providers::chat::Answer,
     refusal::Refusal,
@@ -41,6 +45,8 @@ pub struct TrialBox {
     pub stored: Vec<(String, String)>,
     /// This is the value of the stored answer that is chosen, or else of the typed one.
     pub source: String,
+    /// A pairwise judge needs a second answer to compare the tried one with.
+    pub asks_for_rival: bool,
     pub tried: Option<Result<Tried, Refusal>>,
     pub idempotency_key: String,
 }
@@ -72,6 +78,7 @@ struct Fields {
     try_case: Option<Option<CaseId>>,
     try_source: String,
     try_expected: Option<String>,
+    try_rival: Option<String>,
     try_answer: String,
     try_calls: String,
     /// This is the most that the page said the judge could cost.
@@ -103,6 +110,8 @@ impl TrialBox {
         let chosen = answers.clone().find(|answer| value(answer) == fields.try_source);
         let source = chosen.or(answers.clone().next()).filter(|_| fields.try_source != TYPED);
 
+        let judge = grading.as_ref().ok().and_then(|grading| grading.judge.as_ref());
+        let asks_for_rival = case.is_some() && judge.is_some_and(|judge| judge.mode == JudgeMode::Pairwise);
         let mut tried = None;
         if fields.pressed.is_some() {
             let trying = async { run(visit, form, &fields, grading?, fields.attempt(case, source)?).await };
@@ -113,6 +122,7 @@ impl TrialBox {
             case,
             stored: stored.iter().map(|(answer, words)| (value(answer), words.clone())).collect(),
             source: source.as_ref().map_or_else(|| TYPED.to_owned(), value),
+            asks_for_rival,
             tried,
             idempotency_key: new_token(),
         })
@@ -143,7 +153,7 @@ async fn offered_cases(Visit { app, access, frame }: &Visit, fields: &Fields) ->
 
 impl Fields {
     fn attempt(&self, case_id: Option<CaseId>, stored: Option<StoredAnswer>) -> Result<Attempt, Refusal> {
-        let expected = self.try_expected.clone().filter(|_| case_id.is_none());
+        let expected = if case_id.is_some() { self.try_rival.clone() } else { self.try_expected.clone() };
         let answer = stored.is_none().then(|| self.typed_answer()).transpose()?;
         Ok(Attempt { case_id, expected, answer, stored })
     }

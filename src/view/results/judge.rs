@@ -71,7 +71,7 @@ fn preferences(found: Preferences) -> Remark {
     }
     if found.wins_of_unequal_length > 0 {
         let reading =
-            if found.favours_longer { "so the judge may favour length" } else { "which shows no bias to length" };
+            if found.favours_longer { "so the judge may favour length" } else { "no more than chance explains" };
         let (won, of) = (grouped(found.longer_won), grouped(found.wins_of_unequal_length));
         details.push(format!("The longer answer won {won} of {of}, {reading}."));
     }

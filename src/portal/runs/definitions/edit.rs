@@ -148,7 +148,8 @@ fn with_critical(form: Form, items: Vec<String>) -> Form {
 async fn new(visit: Visit, form: Form) -> Reply {
     let dataset = dataset_in(&visit, &form).await?.version;
     let form = with_critical(form, datasets::critical_items(&visit.app, &visit.access, &dataset, None).await?);
-    let form = bar_form::with_rule(form, &Rule::proposed(ComparisonKind::Labeled, dataset.example_count));
+    // The scorer is not chosen yet, and one without a judge ignores what the bar asks of a judge.
+    let form = bar_form::with_rule(form, &Rule::proposed(ComparisonKind::Judged, dataset.example_count));
     edit_page(visit, None, form.or("name", dataset.name).or("ceiling", SUGGESTED_CEILING)).await
 }
 
