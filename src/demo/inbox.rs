@@ -12,15 +12,18 @@ use switchproof_domain::{
 };
 
 use super::comparisons::{CEILING, CONCURRENCY};
-use crate::app::{
-    Access, App,
-    money::purchases::Approval,
-    runs::{
-        comparisons::{self, NewComparison},
-        samples::{self, ChosenCase},
-        shortlists::{self, ShortlistRef, plans, rounds},
+use crate::{
+    app::{
+        Access, App,
+        money::purchases::Approval,
+        runs::{
+            comparisons::{self, NewComparison},
+            samples::{self, ChosenCase},
+            shortlists::{self, ShortlistRef, rounds},
+        },
+        team::scopes,
     },
-    team::scopes,
+    store,
 };
 
 const GREETINGS: [&str; 4] = ["", "Hi. ", "Hello there. ", "Good morning to you. "];
@@ -71,7 +74,8 @@ pub async fn start(
         reuse_shortlist_id: None,
         recorded_baseline: false,
     };
-    let approved_epoch = plans::preflight(app, owner, comparison.comparison_id, &request).await?.authority_epoch;
+    // Nobody reads a preflight here, and one would price every case five more times.
+    let approved_epoch = store::team::scopes::epoch(&mut app.db.read().await?, owner.scope.workspace).await?;
     let approval = Approval { approved_epoch, idempotency_key: "demo-shortlist".into() };
     Ok(rounds::start(app, owner, comparison.comparison_id, request, approval).await?.reference())
 }

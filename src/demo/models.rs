@@ -42,7 +42,7 @@ pub const LARGE: Model = model("sim-heron-large", "heron", 500, 70, Skill::Caref
 pub const SMALL: Model = model("sim-heron-small", "heron", 100, 25, Skill::Brisk);
 pub const JUDGE: Model = model("sim-owl-judge", "owl", 200, 30, Skill::Careful);
 pub const TINY: Model = model("sim-wren-tiny", "wren", 10, 10, Skill::Hasty(5));
-pub const MINI: Model = model("sim-wren-mini", "wren", 30, 15, Skill::Hasty(11));
+pub const MINI: Model = model("sim-wren-mini", "wren", 30, 15, Skill::Hasty(9));
 pub const REASONING: Model =
     Model { reasoning_tokens: 220, ..model("sim-finch-reasoning", "finch", 40, 60, Skill::Careful) };
 pub const MEDIUM: Model = model("sim-heron-medium", "heron", 280, 45, Skill::Careful);

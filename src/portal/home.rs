@@ -18,7 +18,7 @@ use crate::app::{
     team::scopes,
 };
 
-const WAITING_SHOWN: u32 = 5;
+const WAITING_SHOWN: u32 = 6;
 
 pub fn routes() -> Router<App> {
     Router::new().route("/", get(start)).route("/e/{env}", get(show))

@@ -203,7 +203,10 @@ pub fn remarks(shortlist: &Shortlist) -> Vec<(Tone, String)> {
     remarks.push(match shortlist.rule.max_drop_points {
         Some(points) => {
             let points = counted(points, "point");
-            (Tone::Neutral, format!("{chosen}. The chance that any of them wins while {points} worse is at most 5%."))
+            (
+                Tone::Neutral,
+                format!("{chosen}. Over all of them, one that is {points} worse wins at most 5% of the time."),
+            )
         }
         None => (Tone::Warn, format!("{chosen} under a bar with no margin, so it may have passed by luck.")),
     });

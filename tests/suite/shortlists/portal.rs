@@ -27,7 +27,7 @@ async fn ticked_models_become_drafts_and_the_answer_is_one_sentence() {
     press(&admin, &form, "Review the shortlist", &[("candidates", &draft)]).await.shows("2 to 12 candidates");
 
     let ticked = [("candidates", &*draft), ("models", &*models[0]), ("models", &*models[1])];
-    let bar = [("max_drop_points", "25"), ("min_pass_count", ""), ("match_baseline", "")];
+    let bar = [("max_drop_points", "25"), ("min_pass_count", ""), ("match_baseline", "false")];
     let typed = [&ticked[..], &bar].concat();
     press(&admin, &form, "Review the shortlist", &[&typed[..], &[("concurrency", "3")]].concat()).await.redirect();
     let review = press(&admin, &form, "Review the shortlist", &typed).await.redirect();
@@ -64,7 +64,7 @@ async fn ticked_models_become_drafts_and_the_answer_is_one_sentence() {
 
 #[tokio::test]
 async fn cheaper_models_come_from_the_catalog_and_ticking_one_confirms_its_price() {
-    let listed = ["gpt-4.1-mini", "gpt-4.1-mini-2025-04-14", "text-embedding-3-small", "o1-pro", "unknown-1"];
+    let listed = ["gpt-6-luna", "gpt-4.1-mini", "text-embedding-3-small", "o1-pro", "unknown-1"];
     let models = json!({"data": listed.map(|id| json!({"id": id}))});
     let rig = Rig::labeled(4, move |_| Answer::raw(200, &models)).await;
     let new = json!({"name": "OpenAI", "dialect": "openai", "base_url": rig.provider.url, "secret": "sk-x", "grants": ["comparison"]});
@@ -73,9 +73,10 @@ async fn cheaper_models_come_from_the_catalog_and_ticking_one_confirms_its_price
     let admin = rig.t.person(Role::Admin, true).await;
     let form = admin.page(&format!("/e/{{env}}{}", rig.path("/shortlists/new"))).await.ok();
     let offered = form.attributes(&format!("[name=models][value^={openai}]"), "value");
-    assert_eq!(offered, [format!("{openai} gpt-4.1-mini")]);
-    form.shows("$0.40 in, $1.60 out").shows("80.0% less");
+    assert_eq!(offered, [format!("{openai} gpt-6-luna")], "not one that shuts down, embeds, or costs more");
+    let price =
+        form.shows("Ticking confirms this").select(&format!("tr:has([value^={openai}]) .narrow-only")).remove(0);
     let ticked = [("candidates", &*rig.draft.to_string()), ("models", &*offered[0])];
     let review = press(&admin, &form, "Review the shortlist", &ticked).await.redirect();
-    admin.page(&review).await.shows("Ready to start").shows("$0.40 in, $1.60 out");
+    admin.page(&review).await.shows("Ready to start").shows(&format!("gpt-6-luna · {price}"));
 }

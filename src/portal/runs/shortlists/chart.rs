@@ -13,13 +13,13 @@ use crate::{
 };
 
 /// The axis of quality reaches this many margins down at most, so that one broken candidate does not flatten the rest.
-const DEEPEST_IN_MARGINS: f64 = 7.0;
+const DEEPEST_IN_MARGINS: f64 = 5.0;
 /// Without a margin, the axis is scaled as for this one.
 const POINTS_WITHOUT_A_MARGIN: f64 = 5.0;
 /// These are fractions of the plot's width and height.
 const PADDING: f64 = 0.06;
-const MARKER_WIDTH: f64 = 0.028;
-const LETTER_WIDTH: f64 = 0.0072;
+const MARKER_WIDTH: f64 = 0.03;
+const LETTER_WIDTH: f64 = 0.0068;
 const LABEL_HEIGHT: f64 = 0.075;
 
 pub struct Chart {
@@ -135,7 +135,7 @@ impl ChangeAxis {
         let (lowest, highest) = values.minmax().into_option().unwrap_or_default();
         let lowest = lowest.max(-DEEPEST_IN_MARGINS * margin).max(-100.0);
         let steps = [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0];
-        let step = steps.into_iter().find(|step| (highest - lowest) / step <= 6.0).unwrap_or(50.0);
+        let step = steps.into_iter().find(|step| (highest - lowest) / step <= 7.0).unwrap_or(50.0);
         Self { lowest: (lowest / step).floor() * step, highest: (highest / step).ceil() * step, step }
     }
 
@@ -163,13 +163,18 @@ impl Labels {
         let is_free = |&(y, on_left): &(f64, bool)| {
             let [from, to] = span(on_left);
             let is_clear = |([other_from, other_to], other_y): &([f64; 2], f64)| {
-                to < *other_from || from > *other_to || (y - other_y).abs() > LABEL_HEIGHT * 0.9
+                to < *other_from || from > *other_to || (y - other_y).abs() > LABEL_HEIGHT
             };
             from >= 0.0 && to <= 1.0 && (0.0..=1.0).contains(&y) && self.0.iter().all(is_clear)
         };
         // Just above or below comes first, since the lines for no change and for the margin pass through many markers.
-        let rows = [-0.55, 0.55, -1.5, 1.5, -2.5, 2.5].map(|rows| y + rows * LABEL_HEIGHT);
-        let (y, on_left) = rows.into_iter().cartesian_product([false, true]).find(is_free).unwrap_or((y, x > 0.5));
+        let rows = [-0.6, 0.6, -1.5, 1.5, -2.5, 2.5].map(|rows| y + rows * LABEL_HEIGHT);
+        let (y, on_left) = rows
+            .chunks(2)
+            .flat_map(|pair| [false, true].into_iter().cartesian_product(pair))
+            .map(|(on_left, y)| (*y, on_left))
+            .find(is_free)
+            .unwrap_or((y, x > 0.5));
         self.0.push((span(on_left), y));
         (y, on_left)
     }
@@ -189,6 +194,12 @@ impl Chart {
             figures.iter().map(|figures| (figures.cost, figures.change)).chain(baseline.map(|cost| (cost, 0.0)));
         let marker = |(cost, change)| ([-0.5, 0.5].map(|side| costs.x(cost) + side * MARKER_WIDTH), changes.y(change));
         let mut labels = Labels(markers.map(marker).collect());
+        // The baseline's name stands above its marker.
+        labels.0.extend(
+            baseline.map(|cost| {
+                ([-1.0, 1.0].map(|side| costs.x(cost) + side * MARKER_WIDTH), changes.y(0.0) - LABEL_HEIGHT)
+            }),
+        );
         let point = |figures: &Figures| {
             let Figures { number, candidate, cost, change, interval: [low, high] } = *figures;
             let (x, y) = (costs.x(cost), changes.y(change));
