@@ -3,12 +3,12 @@
 use anyhow::Context;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
-use switchproof_domain::team::{access::Credential, account::SESSION_LIFETIME};
+use switchproof_domain::{id::UserId, team::account::SESSION_LIFETIME};
 use tower_sessions::{Expiry, Session, SessionManagerLayer, cookie::SameSite};
 
 use crate::app::{
     self, App,
-    team::sessions::{Sessions, USER},
+    team::sessions::{self, Sessions},
 };
 
 /// Any routes that take a session need a `CsrfLayer` as well.
@@ -23,11 +23,14 @@ pub fn layer(app: &App) -> SessionManagerLayer<Sessions> {
 }
 
 /// Returns the signed-in person, if there is one. The route must be under [`layer`].
-pub async fn credential(parts: &Parts) -> app::Result<Option<Credential>> {
-    Ok(read(parts, USER).await?.map(Credential::Person))
+pub async fn person(app: &App, parts: &Parts) -> app::Result<Option<UserId>> {
+    sessions::person(app, session(parts)?).await
 }
 
 pub async fn read<T: DeserializeOwned>(parts: &Parts, key: &str) -> app::Result<Option<T>> {
-    let session: &Session = parts.extensions.get().context("the route is not under the session layer")?;
-    session.get(key).await.map_err(app::team::sessions::fault)
+    session(parts)?.get(key).await.map_err(sessions::fault)
+}
+
+fn session(parts: &Parts) -> app::Result<&Session> {
+    Ok(parts.extensions.get::<Session>().context("the route is not under the session layer")?)
 }

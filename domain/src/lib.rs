@@ -34,3 +34,6 @@ fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..Config::default() }
 }
+
+// This spans several topics.
+pub mod archive;

@@ -88,6 +88,7 @@ codes! {
     NotFound 404 "There is no such thing here.",
     MethodNotAllowed 405 "This address does not take that method.",
     AlreadyExists 409 "That name is taken. Choose another.",
+    StillInUse 409 "Something that is running or live uses this, so it cannot be archived yet.",
     VersionConflict 409 "Someone saved a newer version first. Read it, then try again.",
     IdempotencyKeyRequired 400 "Send an Idempotency-Key, so that a retry cannot pay twice.",
     IdempotencyPayloadMismatch 409 "That idempotency key was already used for something else. Choose a new one.",

@@ -30,6 +30,7 @@
 //! before a handler runs. Give each request type `#[serde(deny_unknown_fields)]`, and each type a schema name of
 //! its own (`#[schema(as = …)]`). Add the operation's row to `tests/suite/permissions/routes.txt`.
 
+mod archive;
 mod budget;
 mod cases;
 mod connections;
@@ -42,6 +43,7 @@ mod releases;
 mod results;
 mod runs;
 mod scorers;
+mod team;
 mod traffic;
 mod webhooks;
 
@@ -94,6 +96,11 @@ pub fn operations() -> Vec<Operation> {
         traffic::captures::operations,
         privacy::operations,
         webhooks::operations,
+        archive::operations,
+        team::members::operations,
+        team::keys::operations,
+        team::settings::operations,
+        team::audit::operations,
     ];
     groups.into_iter().flat_map(|group| group()).collect()
 }

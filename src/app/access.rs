@@ -9,6 +9,7 @@ use switchproof_domain::{
     team::{
         access::{ContentGrant, Credential, KeyKind, Permissions, Role},
         audit::AuditAction,
+        keys::{CallingKey, require_unexpired},
         membership::Level,
         permission::Permission,
     },
@@ -32,6 +33,7 @@ pub struct Access {
     pub credential: Credential,
     /// This says how records and the audit log name the caller.
     pub name: String,
+    pub key: Option<CallingKey>,
     actor_id: String,
     permissions: Permissions,
 }
@@ -47,7 +49,13 @@ impl Deref for Access {
 /// An environment that the caller has no part in answers like one that does not exist.
 pub async fn enter(app: &App, credential: Credential, environment: EnvironmentId) -> Result<Access> {
     let access = enter_in(&mut app.db.read().await?, credential, environment).await?;
-    if let Credential::Key(digest) = credential {
+    admit(app, access)
+}
+
+/// A key's expiry is checked as a request comes in. So a run that it started and paid for goes on to its end.
+pub(super) fn admit(app: &App, access: Access) -> Result<Access> {
+    if let Credential::Key(digest) = access.credential {
+        require_unexpired(access.key.and_then(|key| key.expires_at), || app.now())?;
         app.key_uses.insert(digest, app.now());
     }
     Ok(access)
@@ -55,6 +63,7 @@ pub async fn enter(app: &App, credential: Credential, environment: EnvironmentId
 
 pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: EnvironmentId) -> Result<Access> {
     let unknown = || Refusal::not_found("environment");
+    let mut calling_key = None;
     let (actor_id, name, permissions) = match credential {
         Credential::Person(user) => {
             let member = members::find(tx, id, user).await?.ok_or_else(unknown)?;
@@ -66,13 +75,14 @@ pub(crate) async fn enter_in(tx: &mut Tx, credential: Credential, id: Environmen
                 return Err(unknown().into());
             }
             let maker = members::find(tx, id, key.made_by).await?.ok_or(Code::Unauthenticated)?;
+            calling_key = Some(CallingKey { id: key.id, made_by: key.made_by, expires_at: key.expires_at });
             let name = format!("{} (key “{}”)", maker.name, key.name);
             (key.id.to_string(), name, key.permissions.within(&maker.permissions()))
         }
         Credential::Operator => ("operator".into(), "Command line".into(), Permissions::for_member(Role::Owner, true)),
     };
     let environment = scopes::environment(tx, id).await?.ok_or_else(unknown)?;
-    Ok(Access { scope: environment.scope, environment, credential, name, actor_id, permissions })
+    Ok(Access { scope: environment.scope, environment, credential, name, key: calling_key, actor_id, permissions })
 }
 
 /// Returns the access under which Switchproof acts by itself, and which names it in the audit log.
@@ -114,6 +124,21 @@ impl Access {
             Credential::Person(user) => Ok(user),
             _ => Err(Refusal::new(Code::PermissionDenied, "Only a signed-in person can do this.")),
         }
+    }
+
+    /// Returns the person who answers for the caller: themselves, or their key's maker.
+    pub(super) fn answerable_person(&self) -> Result<UserId, Refusal> {
+        self.key.map_or_else(|| self.person(), |key| Ok(key.made_by))
+    }
+
+    /// Refuses a key that would give someone, who holds `before`, more than it may.
+    pub(super) fn require_may_give(
+        &self,
+        before: &Permissions,
+        role: Role,
+        content_grant: bool,
+    ) -> Result<(), Refusal> {
+        self.key.map_or(Ok(()), |key| key.require_may_give(&self.permissions, before, role, content_grant))
     }
 
     /// Begins a transaction that holds the workspace's other writers off, and in which the caller still has the

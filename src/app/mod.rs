@@ -20,6 +20,7 @@ pub mod team;
 pub mod traffic;
 
 // These span every topic.
+pub mod archive;
 pub mod downloads;
 pub mod health;
 pub mod home;

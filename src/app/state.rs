@@ -53,6 +53,8 @@ pub struct Settings {
     /// These proxies' `X-Forwarded-For` is believed. With none, those on loopback and private addresses are.
     pub trusted_proxies: Vec<IpNet>,
     pub identity_provider: Option<IdentityProvider>,
+    /// Passwords open nothing, and a session lasts only as long as the provider has vouched for it.
+    pub single_sign_on_only: bool,
     /// Serves live traffic and nothing else.
     pub gateway_only: bool,
     /// Every page says that the provider is simulated.

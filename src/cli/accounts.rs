@@ -1,4 +1,4 @@
-//! `switchproof reset-password`, and the server's flags about signing in.
+//! `switchproof reset-password` and `sign-in-link`, and the server's flags about signing in.
 
 use std::{net::IpAddr, process::ExitCode};
 
@@ -26,6 +26,9 @@ pub struct SignInFlags {
     /// This installation's client id at that provider; its secret is read from SWITCHPROOF_OIDC_CLIENT_SECRET
     #[arg(long, env = "SWITCHPROOF_OIDC_CLIENT_ID", value_name = "ID", requires = "oidc_issuer")]
     oidc_client_id: Option<String>,
+    /// Allow only single sign-on: no passwords, and each session goes through the provider again every hour
+    #[arg(long, env = "SWITCHPROOF_SSO_ONLY", requires = "oidc_issuer")]
+    pub sso_only: bool,
 }
 
 impl SignInFlags {
@@ -47,7 +50,7 @@ fn issuer(text: &str) -> Result<IssuerUrl, url::ParseError> {
 }
 
 #[derive(Args)]
-pub struct ResetPassword {
+pub struct AccountFlags {
     /// The account's address
     email: String,
     #[command(flatten)]
@@ -58,12 +61,25 @@ pub struct ResetPassword {
     public_url: String,
 }
 
-pub async fn reset_password(ResetPassword { email, data, public_url }: ResetPassword) -> anyhow::Result<ExitCode> {
+async fn open(data: DataFlags, public_url: String) -> anyhow::Result<App> {
     if data.database_url.is_none() {
         data.location().existing_sqlite_file()?;
     }
     let DataFlags { data_dir, database_url } = data;
-    let app = App::open(Settings { data_dir, database_url, public_url, ..Settings::default() }).await?;
+    App::open(Settings { data_dir, database_url, public_url, ..Settings::default() }).await
+}
+
+pub async fn sign_in_link(AccountFlags { email, data, public_url }: AccountFlags) -> anyhow::Result<ExitCode> {
+    let app = open(data, public_url).await?;
+    let link = accounts::sign_in_link_for(&app, &email).await;
+    app.close().await;
+    terminal::print(&link?)?;
+    terminal::note("The link signs its holder in as this person. It works once, for a day, and is in the audit log.");
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn reset_password(AccountFlags { email, data, public_url }: AccountFlags) -> anyhow::Result<ExitCode> {
+    let app = open(data, public_url).await?;
     let link = accounts::reset_password(&app, &email).await;
     app.close().await;
     terminal::print(&link?)?;

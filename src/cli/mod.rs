@@ -41,7 +41,9 @@ enum Command {
     #[command(flatten)]
     Data(data::Command),
     /// Lock an account, and print a one-time link with which its holder chooses a new password
-    ResetPassword(accounts::ResetPassword),
+    ResetPassword(accounts::AccountFlags),
+    /// Print a one-time link that signs a person in, for when the sign-on provider cannot
+    SignInLink(accounts::AccountFlags),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -58,6 +60,7 @@ pub async fn run() -> ExitCode {
         Command::Data(command) => data::run(command).await,
         Command::Verify(flags) => verify::run(flags),
         Command::ResetPassword(flags) => accounts::reset_password(flags).await,
+        Command::SignInLink(flags) => accounts::sign_in_link(flags).await,
         Command::Cloud(cloud) => cloud::run(*cloud).await,
         Command::Completions { shell } => completions(shell),
     };

@@ -83,6 +83,7 @@ impl ServerFlags {
             public_url,
             private_hosts: self.allow_private_host,
             identity_provider: self.sign_in.identity_provider(),
+            single_sign_on_only: self.sign_in.sso_only,
             trusted_proxies: self.sign_in.trusted_proxy,
             gateway_only: self.gateway_only,
             demo: false,

@@ -15,7 +15,10 @@ use crate::app::{
     home::{self, Overview},
     releases::rollouts::{self, RolloutSummary},
     runs::Run,
-    team::scopes,
+    team::{
+        keys::{self, Key},
+        scopes,
+    },
 };
 
 const WAITING_SHOWN: u32 = 6;
@@ -44,6 +47,7 @@ struct ChecklistPage {
     steps: Vec<Step>,
     me: UserId,
     overview: Overview,
+    expiring_keys: Vec<Key>,
     rollout: Option<RolloutSummary>,
 }
 
@@ -53,6 +57,7 @@ struct OverviewPage {
     frame: Frame,
     overview: Overview,
     waiting: Page<Run>,
+    expiring_keys: Vec<Key>,
     rollout: Option<RolloutSummary>,
 }
 
@@ -60,12 +65,13 @@ struct OverviewPage {
 async fn show(Visit { app, access, frame }: Visit) -> Reply {
     let overview = home::overview(&app, &access).await?;
     let rollout = rollouts::noteworthy(&app, &access).await?;
+    let expiring_keys = keys::expiring(&app, &access).await?;
     if overview.runs.is_empty() {
         let steps = steps(frame.urls, &overview).into();
-        return render(ChecklistPage { steps, me: access.person()?, frame, overview, rollout });
+        return render(ChecklistPage { steps, me: access.person()?, frame, overview, expiring_keys, rollout });
     }
     let waiting = home::undecided(&app, &access, frame.paging("waiting", WAITING_SHOWN)?).await?;
-    render(OverviewPage { frame, overview, waiting, rollout })
+    render(OverviewPage { frame, overview, waiting, expiring_keys, rollout })
 }
 
 impl ChecklistPage {

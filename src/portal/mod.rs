@@ -46,6 +46,7 @@
 //!   A handler reads `frame.partial` only to skip work.
 
 mod api_reference;
+mod archive;
 mod cases;
 mod extract;
 mod first_steps;
@@ -93,6 +94,7 @@ fn pages() -> Router<App> {
     let mut pages = Router::new();
     for routes in [
         api_reference::routes(),
+        archive::routes(),
         cases::datasets::routes(),
         cases::routes(),
         grading::routes(),

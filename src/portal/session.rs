@@ -6,16 +6,16 @@ use axum::{
     extract::FromRequestParts,
     http::{HeaderMap, request::Parts},
 };
-use switchproof_domain::{id::UserId, refusal::Code};
+use switchproof_domain::{id::UserId, refusal::Code, timestamp::Timestamp};
 use tower_sessions::Session;
 
 use super::{Failure, Form, reply::Flash};
 use crate::{
     app::{
         self, App,
-        team::sessions::{Sessions, USER},
+        team::sessions::{Sessions, USER, VOUCHED_AT, vouched_at},
     },
-    cookie::read,
+    cookie::{self, read},
 };
 
 const FLASH: &str = "flash";
@@ -26,8 +26,8 @@ pub struct SignedIn(pub UserId);
 impl FromRequestParts<App> for SignedIn {
     type Rejection = Failure;
 
-    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Failure> {
-        Ok(Self(read(parts, USER).await?.ok_or(Code::Unauthenticated)?))
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        Ok(Self(cookie::person(app, parts).await?.ok_or(Code::Unauthenticated)?))
     }
 }
 
@@ -36,6 +36,12 @@ pub(super) async fn begin(session: &Session, user: UserId) -> app::Result<()> {
     session.cycle_id().await.map_err(app::team::sessions::fault)?;
     session.clear().await;
     session.insert(USER, user).await.map_err(app::team::sessions::fault)
+}
+
+/// Begins a session for someone whom the sign-on provider, or the operator, vouched for at this time.
+pub(super) async fn begin_vouched(session: &Session, user: UserId, at: Timestamp) -> app::Result<()> {
+    begin(session, user).await?;
+    session.insert(VOUCHED_AT, at).await.map_err(app::team::sessions::fault)
 }
 
 pub(super) async fn user(session: &Session) -> app::Result<Option<UserId>> {
@@ -57,9 +63,11 @@ pub(super) async fn resume(app: &App, session: &Session, id: &str) -> app::Resul
     if session.id() == id {
         return Ok(());
     }
-    match user(&Session::new(id, Arc::new(Sessions::new(app)), None)).await? {
-        Some(user) => begin(session, user).await,
-        None => Ok(()),
+    let earlier = Session::new(id, Arc::new(Sessions::new(app)), None);
+    match (user(&earlier).await?, vouched_at(&earlier).await?) {
+        (Some(user), Some(at)) => begin_vouched(session, user, at).await,
+        (Some(user), None) => begin(session, user).await,
+        (None, _) => Ok(()),
     }
 }
 

@@ -75,6 +75,7 @@ pages! {
     webhooks() "/settings/webhooks",
     environments() "/settings/environments",
     data() "/settings/data",
+    archive() "/settings/archive",
     audit() "/settings/audit",
     account() "/account",
     api_reference() "/api",

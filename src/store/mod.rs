@@ -1,6 +1,7 @@
 //! All SQL, each query written once for SQLite and PostgreSQL.
 
 // These serve every topic.
+pub mod archive;
 mod db;
 mod deadline;
 pub mod demo;

@@ -1,5 +1,6 @@
 //! Every test that goes through the real router, a real database and a provider on loopback, in one binary.
 
+mod archive;
 mod bar;
 mod checks;
 mod portal;

@@ -128,6 +128,8 @@ pub struct Connection {
     pub sealed_headers: Option<Vec<u8>>,
     pub grants: Vec<Purpose>,
     pub bounds: BTreeMap<String, ModelBound>,
+    /// It is left out of lists and pickers, and works as before.
+    pub archived: bool,
 }
 
 impl Connection {

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod account;
 pub mod audit;
+pub mod keys;
 pub mod membership;
 pub mod permission;
 pub mod scope;

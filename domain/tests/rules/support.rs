@@ -85,6 +85,7 @@ pub fn plan(sample: &Sample, rule: Rule) -> Plan {
         price_changes_at: None,
     };
     let connection = Connection {
+        archived: false,
         id,
         name: "Provider".into(),
         binding: Binding { dialect: Dialect::Compatible, base_url: "https://provider.example/v1".into() },

@@ -24,8 +24,8 @@ pub fn operations() -> Vec<Operation> {
         get("/datasets", "datasets.list", "dataset-list").about("List datasets, each at its current version.").to(list),
         get("/datasets/{ds}", "datasets.get", "dataset").about("Read a dataset's current version.").to(read),
         post("/datasets/{ds}/change", "datasets.change", "dataset-version")
-            .about("Rename a dataset, remove it from the list, or put it back. Its versions stay as they are.")
-            .to(rename_or_remove),
+            .about("Rename a dataset, archive it, or put it back. Its versions stay as they are.")
+            .to(rename_or_archive),
         post("/datasets/{ds}/versions", "datasets.versions.create", "dataset-version")
             .created()
             .about("Publish a dataset's next version. A change that changes nothing answers with the current one.")
@@ -68,13 +68,13 @@ async fn read_version(
     datasets::get(&app, &access, id, Some(version), paging).await
 }
 
-async fn rename_or_remove(
+async fn rename_or_archive(
     app: App,
     access: Access,
     Path((id,)): Path<(DatasetId,)>,
     Json(change): Json<FilingChange>,
 ) -> Result<DatasetVersion> {
-    datasets::rename_or_remove(&app, &access, id, change).await
+    datasets::rename_or_archive(&app, &access, id, change).await
 }
 
 async fn publish(

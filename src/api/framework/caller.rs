@@ -12,7 +12,7 @@ use crate::{
 pub async fn verify(app: &App, incoming: &mut Incoming, scoped: bool) -> Result<Access> {
     let credential = match key(&incoming.parts) {
         Ok(key) => key,
-        Err(no_key) => cookie::credential(&incoming.parts).await?.ok_or(no_key)?,
+        Err(no_key) => Credential::Person(cookie::person(app, &incoming.parts).await?.ok_or(no_key)?),
     };
     if !scoped {
         return identity::enter_with_key(app, credential).await;

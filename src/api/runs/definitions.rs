@@ -65,10 +65,8 @@ pub fn operations() -> Vec<Operation> {
             .about("Read a definition's current version.")
             .to(read),
         post("/comparison-definitions/{cdef}/change", "comparison_definitions.change", KIND)
-            .about(
-                "Rename a definition, remove it from the list, or put it back. Its versions and runs stay as they are.",
-            )
-            .to(rename_or_remove),
+            .about("Rename a definition, archive it, or put it back. Its versions and runs stay as they are.")
+            .to(rename_or_archive),
         post("/comparison-definitions/{cdef}/versions", "comparison_definitions.versions.create", KIND)
             .created()
             .about("Publish a definition's next version.")
@@ -110,13 +108,13 @@ async fn read(app: App, access: Access, Path((id,)): Id, Query(paging): Query<Pa
     definitions::get(&app, &access, id, None, paging).await
 }
 
-async fn rename_or_remove(
+async fn rename_or_archive(
     app: App,
     access: Access,
     Path((id,)): Path<(DefinitionId,)>,
     Json(change): Json<FilingChange>,
 ) -> Result<DefinitionDetail> {
-    definitions::rename_or_remove(&app, &access, id, change).await
+    definitions::rename_or_archive(&app, &access, id, change).await
 }
 
 async fn create_version(

@@ -81,7 +81,13 @@ pub struct OfferedModel {
     pub priced: bool,
 }
 
+/// Leaves out the archived ones.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<ConnectionView>> {
+    let all = list_with_archived(app, access, Paging::ALL).await?.items;
+    Ok(paging.slice(all.into_iter().filter(|connection| !connection.archived)))
+}
+
+pub async fn list_with_archived(app: &App, access: &Access, paging: Paging) -> Result<Page<ConnectionView>> {
     access.require(Permission::MetadataRead)?;
     let mut tx = app.db.read().await?;
     let catalog = connections::catalog(&mut tx, &access.scope).await?;
@@ -109,6 +115,7 @@ pub async fn create(app: &App, access: &Access, new: NewConnection) -> Result<Co
         binding,
         grants: new.grants.into_iter().sorted().dedup().collect(),
         bounds: BTreeMap::new(),
+        archived: false,
     };
     let (mut tx, catalog) = lock(app, access).await?;
     if connection.sealed_secret.is_some() {
@@ -249,7 +256,7 @@ pub(super) async fn finish(
 }
 
 /// A connection belongs to the workspace, so changing it reaches every environment that holds a grant on it.
-pub(super) async fn require_authority(tx: &mut Tx, access: &Access, connection: &Connection) -> Result<()> {
+pub(in crate::app) async fn require_authority(tx: &mut Tx, access: &Access, connection: &Connection) -> Result<()> {
     for holder in connections::holders(tx, connection.id).await?.into_iter().filter(|holder| *holder != access.env()) {
         let allowed = access::holds(tx, access.credential, holder, &[Permission::ConfigWrite]).await?;
         let name = &connection.name;
@@ -318,9 +325,11 @@ fn seal_headers(app: &App, binding: &Binding, given: &Headers) -> Result<Option<
 }
 
 async fn save(app: &App, access: &Access, tx: &mut Tx, catalog: &Catalog, connection: &Connection) -> Result<()> {
-    let taken = catalog.connections.values().any(|other| other.name == connection.name && other.id != connection.id);
-    let detail = format!("A connection is already called “{}”. Choose another name.", connection.name);
-    require!(!taken, Refusal::new(Code::AlreadyExists, detail).at("name"));
+    let namesake =
+        catalog.connections.values().find(|other| other.name == connection.name && other.id != connection.id);
+    let other = if namesake.is_some_and(|other| other.archived) { "An archived connection" } else { "A connection" };
+    let detail = format!("{other} is already called “{}”. Choose another name.", connection.name);
+    require!(namesake.is_none(), Refusal::new(Code::AlreadyExists, detail).at("name"));
     Ok(connections::save(tx, &access.scope, connection, app.now()).await?)
 }
 

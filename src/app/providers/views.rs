@@ -28,11 +28,18 @@ pub struct ConnectionView {
     /// This is what this environment may use it for.
     pub grants: Vec<Purpose>,
     pub bounds: Vec<BoundView>,
+    /// An archived connection is not listed, and what names it goes on working.
+    pub archived: bool,
 }
 
 impl ConnectionView {
     pub fn stores_headers(&self) -> bool {
         self.header_names.as_ref().is_none_or(|names| !names.is_empty())
+    }
+
+    /// A picker keeps an archived connection only while its field holds one of that connection's models.
+    pub fn is_offered(&self, chosen: &str) -> bool {
+        !self.bounds.is_empty() && (!self.archived || chosen.starts_with(&self.connection_id.to_string()))
     }
 
     pub fn expired_bounds(&self) -> usize {
@@ -56,6 +63,7 @@ pub(super) fn connection_view(
         base_url: connection.binding.base_url.clone(),
         has_secret: connection.sealed_secret.as_deref().is_some_and(|sealed| app.vault.unseal(sealed).is_ok()),
         header_names: headers.ok().map(|headers| headers.into_keys().collect()),
+        archived: connection.archived,
         grants: connection.grants.iter().copied().sorted().collect(),
         bounds: bounds.map(|bound| BoundView::new(access, bound, answered_at(&bound.model), app.now())).collect(),
     }

@@ -321,6 +321,7 @@ pub(super) async fn move_head(
         deployed_at: app.now(),
     };
     store::releases::insert_deployment(tx, access.env(), &row).await?;
+    crate::app::archive::put_back_draft(tx, access, release.draft_revision).await?;
     let (action, verb) = match kind {
         DeploymentKind::Deploy => (AuditAction::ReleaseDeployed, "Deployed"),
         DeploymentKind::Rollback => (AuditAction::ReleaseRolledBack, "Rolled back to"),

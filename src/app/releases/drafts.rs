@@ -47,6 +47,8 @@ pub struct Draft {
     pub changes: Vec<FieldChange>,
     pub created_by: String,
     pub created_at: Timestamp,
+    /// An archived draft is not listed, but can still be read, compared and released.
+    pub archived: bool,
 }
 
 /// Saving the newest draft again, as a double click does, answers with it.
@@ -70,11 +72,18 @@ pub async fn save(app: &App, access: &Access, new: NewDraft) -> Result<Draft> {
     configuration.restore_prompts(&sources)?;
     let configuration = GuardedConfiguration::from(configuration);
     let newest = store::releases::drafts::newest(&mut tx, access.env()).await?;
-    let revision = newest.as_ref().map_or(1, |newest| newest.revision + 1);
+    let revision = store::releases::drafts::next_revision(&mut tx, access.env()).await?;
     if let Some(same) = newest.filter(|newest| newest.name == name && newest.configuration == configuration) {
         return Ok(context.describe(access, same));
     }
-    let row = DraftRow { revision, name, configuration, created_by: access.name.clone(), created_at: app.now() };
+    let row = DraftRow {
+        revision,
+        name,
+        configuration,
+        created_by: access.name.clone(),
+        created_at: app.now(),
+        archived: false,
+    };
     store::releases::drafts::insert(&mut tx, access.env(), &row).await?;
     let summary = format!("Saved draft {revision}, “{}”", row.name);
     access.audit(app, &mut tx, AuditAction::DraftSaved, revision, summary).await?;
@@ -96,6 +105,16 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Dra
     let context = DraftContext::read(&mut tx, access).await?;
     let rows = store::releases::drafts::list(&mut tx, access.env(), paging).await?;
     Ok(rows.map(|row| context.describe(access, row)))
+}
+
+/// Returns the draft that a picker's field already holds, if archiving took it off the list.
+pub async fn chosen_if_archived(app: &App, access: &Access, chosen: &str) -> Result<Option<Draft>> {
+    access.require(Permission::MetadataRead)?;
+    let Ok(revision) = chosen.parse::<i64>() else { return Ok(None) };
+    let mut tx = app.db.read().await?;
+    let found = store::releases::drafts::find(&mut tx, access.env(), revision).await?;
+    let Some(row) = found.filter(|row| row.archived) else { return Ok(None) };
+    Ok(Some(DraftContext::read(&mut tx, access).await?.describe(access, row)))
 }
 
 /// Lists what changes from one draft revision to another, such as a run's baseline to its candidate.
@@ -145,7 +164,7 @@ impl DraftContext {
     }
 
     fn describe(&self, access: &Access, row: DraftRow) -> Draft {
-        let DraftRow { revision, name, configuration, created_by, created_at } = row;
+        let DraftRow { revision, name, configuration, created_by, created_at, archived } = row;
         let unseen = configuration.whole(ContentGrant::UNSEEN);
         let changes = route_diff::changes(&self.live, unseen, &self.catalog, access.has(Permission::ContentRead));
         let effective_digest = self.catalog.effective_digest(unseen);
@@ -154,6 +173,16 @@ impl DraftContext {
             None => configuration.without_prompts(revision),
         };
         let prompts_withheld = configuration.prompt_sources().next().is_some();
-        Draft { revision, name, configuration, prompts_withheld, effective_digest, changes, created_by, created_at }
+        Draft {
+            revision,
+            name,
+            configuration,
+            prompts_withheld,
+            effective_digest,
+            changes,
+            created_by,
+            created_at,
+            archived,
+        }
     }
 }

@@ -33,6 +33,8 @@ pub struct Comparison {
     pub created_by: String,
     pub created_at: Timestamp,
     pub revision: i64,
+    /// An archived comparison is not listed, but can still be read. A new run puts it back.
+    pub archived: bool,
 }
 
 impl From<ComparisonRow> for Comparison {
@@ -47,6 +49,7 @@ impl From<ComparisonRow> for Comparison {
             created_by: row.created_by,
             created_at: row.created_at,
             revision: row.revision,
+            archived: row.archived,
         }
     }
 }
@@ -102,6 +105,7 @@ pub(crate) async fn create_in(app: &App, tx: &mut Tx, access: &Access, new: NewC
         created_by: access.name.clone(),
         created_at: app.now(),
         revision: 1,
+        archived: false,
     };
     store::runs::comparisons::insert(tx, &comparison).await?;
     Ok(comparison)
@@ -111,7 +115,13 @@ pub async fn get(app: &App, access: &Access, id: ComparisonId) -> Result<Compari
     lookup::comparison(&mut app.db.read().await?, access, id).await.map(Comparison::from)
 }
 
-/// Lists the newest first.
+pub async fn list_with_archived(app: &App, access: &Access, paging: Paging) -> Result<Page<Comparison>> {
+    access.require(Permission::ComparisonsRun)?;
+    let rows = store::runs::comparisons::list_with_archived(&mut app.db.read().await?, access.env(), paging).await?;
+    Ok(rows.map(Comparison::from))
+}
+
+/// Lists the newest first, without the archived ones.
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<ListedComparison>> {
     access.require(Permission::ComparisonsRun)?;
     let mut tx = app.db.read().await?;

@@ -45,6 +45,7 @@ pub fn client_address(app: &App, peer: IpAddr, forwarded_for: &str) -> Option<Ip
 }
 
 pub async fn sign_in(app: &App, email: &str, password: &str, address: Option<IpAddr>) -> Result<UserId> {
+    passwords::require_allowed(app)?;
     let email = account::email(email)?;
     let sources = account::attempt_sources(&email, address);
     // An attempt counts as failed until it succeeds, so that parallel guesses cannot slip past the limit.
@@ -80,6 +81,18 @@ pub async fn sign_in_link(app: &App, user: UserId) -> Result<String> {
     Ok(link)
 }
 
+/// Makes the operator's way in, for when the sign-on provider is down or wrongly set up. Each log records it.
+pub async fn sign_in_link_for(app: &App, email: &str) -> Result<String> {
+    let email = account::email(email)?;
+    let mut tx = app.db.write().await?;
+    let user = accounts::by_email(&mut tx, &email).await?.ok_or_else(|| Refusal::not_found("account"))?.id;
+    let link = issue_link(app, &mut tx, LinkPurpose::SignIn, Some(user)).await?;
+    let summary = format!("Made a one-time sign-in link for {email}");
+    audit_everywhere(app, &mut tx, Credential::Operator, user, AuditAction::SignInLinkMade, &summary).await?;
+    tx.commit().await?;
+    Ok(link)
+}
+
 pub async fn sign_in_by_link(app: &App, token: &str) -> Result<UserId> {
     let mut tx = app.db.write().await?;
     let user = accounts::take_link(&mut tx, Digest::of(token), LinkPurpose::SignIn, app.now()).await?;
@@ -96,7 +109,8 @@ pub struct Profile {
 
 pub async fn profile(app: &App, user: UserId) -> Result<Profile> {
     let user = accounts::get(&mut app.db.read().await?, user).await?;
-    Ok(Profile { name: user.name, email: user.email, has_password: user.password_hash.is_some() })
+    let has_password = user.password_hash.is_some() && !app.settings.single_sign_on_only;
+    Ok(Profile { name: user.name, email: user.email, has_password })
 }
 
 pub async fn rename(app: &App, user: UserId, name: &str) -> Result<()> {
@@ -178,6 +192,9 @@ async fn audit_everywhere(
 }
 
 pub async fn check_link(app: &App, token: &str, purpose: LinkPurpose) -> Result<()> {
+    if purpose == LinkPurpose::ResetPassword {
+        passwords::require_allowed(app)?;
+    }
     let live = accounts::link_is_live(&mut app.db.read().await?, Digest::of(token), purpose, app.now()).await?;
     require!(live, Code::LinkExpired);
     Ok(())

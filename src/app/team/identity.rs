@@ -7,6 +7,7 @@ use switchproof_domain::{
         access::{Credential, KeyKind},
         permission::Permission,
     },
+    timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
@@ -22,6 +23,8 @@ pub struct Identity {
     pub scope: Scope,
     pub environment_name: String,
     pub permissions: Vec<Permission>,
+    /// This is null for a key that never expires.
+    pub expires_at: Option<Timestamp>,
 }
 
 /// Enters the one environment that a management key belongs to.
@@ -31,8 +34,7 @@ pub async fn enter_with_key(app: &App, credential: Credential) -> Result<Access>
     };
     let mut tx = app.db.read().await?;
     let key = keys::find_active(&mut tx, KeyKind::Management, digest).await?.ok_or(Code::Unauthenticated)?;
-    app.key_uses.insert(digest, app.now());
-    access::enter_in(&mut tx, credential, key.environment_id).await
+    access::admit(app, access::enter_in(&mut tx, credential, key.environment_id).await?)
 }
 
 pub fn describe(access: &Access) -> Identity {
@@ -41,5 +43,6 @@ pub fn describe(access: &Access) -> Identity {
         scope: access.scope,
         environment_name: access.environment.name.clone(),
         permissions: access.0.iter().copied().collect(),
+        expires_at: access.key.and_then(|key| key.expires_at),
     }
 }

@@ -6,7 +6,7 @@ use switchproof_domain::{
     refusal::{Code, Refusal},
     require,
     team::{
-        access::Credential,
+        access::{Credential, Permissions},
         account::{self, INVITATION_LIFETIME},
         audit::AuditAction,
         permission::Permission,
@@ -31,21 +31,28 @@ use crate::{
 
 /// Returns the link. This is the only time that it is seen.
 pub async fn invite(app: &App, access: &Access, email: &str, membership: Membership) -> Result<String> {
+    create(app, access, email, membership).await.map(|(_, link)| link)
+}
+
+/// Returns the invitation beside its link.
+pub async fn create(app: &App, access: &Access, email: &str, membership: Membership) -> Result<(Invitation, String)> {
     let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
-    let (invited_by, email) = (access.person()?, account::email(email)?);
+    let (invited_by, email) = (access.answerable_person()?, account::email(email)?);
     if let Some(user) = accounts::by_email(&mut tx, &email).await? {
         let taken = Refusal::new(Code::AlreadyExists, "That person is already a member. Change their role instead.");
         require!(members::find(&mut tx, access.env(), user.id).await?.is_none(), taken.at("email"));
     }
     let Membership { role, content_grant } = membership;
+    access.require_may_give(&Permissions::default(), role, content_grant)?;
+    let made_with = access.key.map(|key| key.id);
     let summary = format!("Invited {email} as {}", role.with_grant(content_grant));
     let (id, token, expires_at) = (new_id(), new_token(), app.now() + INVITATION_LIFETIME);
     let invitation =
-        Invitation { id, environment_id: access.env(), email, role, content_grant, invited_by, expires_at };
+        Invitation { id, environment_id: access.env(), email, role, content_grant, invited_by, expires_at, made_with };
     invitations::put(&mut tx, &invitation, Digest::of(&token)).await?;
     access.audit(app, &mut tx, AuditAction::MemberInvited, id, summary).await?;
     tx.commit().await?;
-    Ok(format!("{}/join?token={token}", app.settings.public_url))
+    Ok((invitation, format!("{}/join?token={token}", app.settings.public_url)))
 }
 
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Invitation>> {
@@ -53,13 +60,14 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Inv
     Ok(invitations::list(&mut app.db.read().await?, access.env(), app.now(), paging).await?)
 }
 
-pub async fn revoke(app: &App, access: &Access, id: InvitationId) -> Result<()> {
+pub async fn revoke(app: &App, access: &Access, id: InvitationId) -> Result<Invitation> {
     let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
     let invitation =
         invitations::take(&mut tx, access.env(), id).await?.ok_or_else(|| Refusal::not_found("invitation"))?;
     let summary = format!("Revoked the invitation of {}", invitation.email);
     access.audit(app, &mut tx, AuditAction::InvitationRevoked, id, summary).await?;
-    Ok(tx.commit().await?)
+    tx.commit().await?;
+    Ok(invitation)
 }
 
 /// Says what the holder of a link is told.
@@ -84,6 +92,7 @@ pub async fn offer(app: &App, token: &str) -> Result<Offer> {
 
 /// Makes an account for the invited address.
 pub async fn accept_as_new(app: &App, token: &str, name: &str, password: &str) -> Result<(UserId, EnvironmentId)> {
+    passwords::require_allowed(app)?;
     let Offer { invitation, .. } = offer(app, token).await?;
     let name = text::name("name", name)?;
     let password_hash = passwords::hash(password).await?;

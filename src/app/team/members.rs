@@ -46,6 +46,7 @@ pub async fn change(
     if (member.role, member.content_grant) == (role, content_grant) {
         return Ok(());
     }
+    access.require_may_give(&member.permissions(), role, content_grant)?;
     step_down(&mut tx, access, &member, Some(role)).await?;
     members::set(&mut tx, access.env(), user, role, content_grant).await?;
     scopes::move_epoch(&mut tx, access.scope.workspace).await?;

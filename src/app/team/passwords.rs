@@ -6,13 +6,23 @@ use argon2::{
     Argon2,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
-use switchproof_domain::team::account::check_password;
+use switchproof_domain::{
+    refusal::{Code, Refusal},
+    require,
+    team::account::check_password,
+};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::app::Result;
+use crate::app::{App, Result};
 
 /// Each hash takes 19 MiB and a core, so a flood of sign-ins queues here instead of starving everything else.
 static HASHING_PERMITS: Semaphore = Semaphore::const_new(2);
+
+pub fn require_allowed(app: &App) -> Result<()> {
+    let detail = "This installation allows only single sign-on, so passwords are not used.";
+    require!(!app.settings.single_sign_on_only, Refusal::new(Code::PermissionDenied, detail));
+    Ok(())
+}
 
 /// Checks a new password and gives what is stored for it.
 pub async fn hash(password: &str) -> Result<String> {

@@ -1,8 +1,10 @@
 //! Workspaces, applications, gateways and environments, and their settings.
 
+use serde::Serialize;
 use switchproof_domain::{
     id::{EnvironmentId, OrgId, UserId},
     money::NanoUsd,
+    refusal::Refusal,
     team::{
         access::{Credential, Role},
         audit::AuditAction,
@@ -11,6 +13,7 @@ use switchproof_domain::{
     },
     text,
 };
+use utoipa::ToSchema;
 
 use super::organization;
 pub use crate::store::team::scopes::Place;
@@ -33,6 +36,37 @@ pub async fn visit(app: &App, user: UserId, environment: EnvironmentId) -> Resul
     let mut tx = app.db.read().await?;
     let access = access::enter_in(&mut tx, Credential::Person(user), environment).await?;
     Ok((access, scopes::places(&mut tx, user).await?))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct EnvironmentSettings {
+    pub workspace_name: String,
+    pub application_name: String,
+    pub gateway_name: String,
+    pub environment_name: String,
+    /// Each deploy needs evidence or a reason.
+    pub protected: bool,
+    /// The first deploy will protect it.
+    pub protects_once_released: bool,
+    pub sample_limit: i64,
+}
+
+/// Reads the settings as they are now, which may be later than `access` was made.
+pub async fn settings(app: &App, access: &Access) -> Result<EnvironmentSettings> {
+    let mut tx = app.db.read().await?;
+    let unknown = || Refusal::not_found("environment");
+    let environment = scopes::environment(&mut tx, access.env()).await?.ok_or_else(unknown)?;
+    let places = scopes::organization_places(&mut tx, access.scope.org).await?;
+    let place = places.into_iter().find(|place| place.id == access.env()).ok_or_else(unknown)?;
+    Ok(EnvironmentSettings {
+        workspace_name: place.workspace,
+        application_name: place.application,
+        gateway_name: place.gateway,
+        environment_name: place.name,
+        protected: environment.protected,
+        protects_once_released: environment.protects_once_released,
+        sample_limit: environment.sample_limit,
+    })
 }
 
 pub struct NewScope {

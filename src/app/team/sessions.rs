@@ -3,9 +3,11 @@
 use std::fmt;
 
 use async_trait::async_trait;
-use switchproof_domain::{digest::Digest, id::UserId, refusal::Code, text::to_json};
+use switchproof_domain::{
+    digest::Digest, id::UserId, refusal::Code, team::account::VOUCHED_LIFETIME, text::to_json, timestamp::Timestamp,
+};
 use tower_sessions::{
-    SessionStore,
+    Session, SessionStore,
     session::{self, Id, Record},
     session_store,
 };
@@ -18,6 +20,30 @@ use crate::{
 
 /// The key under which a session holds its person.
 pub const USER: &str = "user";
+/// The key under which it holds when the sign-on provider, or the operator, vouched for that person.
+pub const VOUCHED_AT: &str = "vouched_at";
+
+/// Returns who is signed in. Where only single sign-on is allowed, that takes a recent word from the provider, which
+/// neither activity nor the provider's silence extends.
+pub async fn person(app: &App, session: &Session) -> Result<Option<UserId>> {
+    if app.settings.single_sign_on_only && !vouched_at(session).await?.is_some_and(|at| is_recent(app, at)) {
+        return Ok(None);
+    }
+    session.get(USER).await.map_err(fault)
+}
+
+/// Returns whether a session needs only to go through the provider again.
+pub async fn has_lapsed(app: &App, session: &Session) -> Result<bool> {
+    Ok(app.settings.single_sign_on_only && vouched_at(session).await?.is_some_and(|at| !is_recent(app, at)))
+}
+
+pub async fn vouched_at(session: &Session) -> Result<Option<Timestamp>> {
+    session.get(VOUCHED_AT).await.map_err(fault)
+}
+
+fn is_recent(app: &App, vouched_at: Timestamp) -> bool {
+    app.now() < vouched_at + VOUCHED_LIFETIME
+}
 
 #[derive(Clone)]
 pub struct Sessions(Db);

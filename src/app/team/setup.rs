@@ -50,6 +50,8 @@ pub struct FirstOwner {
     pub token: String,
     pub name: String,
     pub email: String,
+    /// It is not asked for where only single sign-on is allowed.
+    #[serde(default)]
     pub password: String,
     #[serde(default)]
     pub content_grant: bool,
@@ -61,7 +63,7 @@ pub async fn complete(app: &App, owner: FirstOwner, monthly_budget: NanoUsd) -> 
     let FirstOwner { token, name, email, password, content_grant } = owner;
     super::accounts::check_link(app, &token, LinkPurpose::Setup).await?;
     let (name, email) = (text::name("name", &name)?, account::email(&email)?);
-    let password_hash = Some(passwords::hash(&password).await?);
+    let password_hash = if app.settings.single_sign_on_only { None } else { Some(passwords::hash(&password).await?) };
 
     let mut tx = app.db.write().await?;
     let took_own_link = accounts::take_setup_links(&mut tx).await?.contains(&Digest::of(&token));

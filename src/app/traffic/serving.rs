@@ -22,7 +22,8 @@ use switchproof_domain::{
     },
     refusal::{Code, Refusal},
     releases::configuration::{Configuration, Resolved},
-    team::access::ContentGrant,
+    team::{access::ContentGrant, keys::require_unexpired},
+    timestamp::Timestamp,
 };
 use tokio::time::sleep;
 
@@ -72,6 +73,8 @@ struct Snapshot {
 
 struct LiveKey {
     environment: Arc<LiveEnvironment>,
+    /// Each request checks this, so a key expires on time even while the database is away.
+    expires_at: Option<Timestamp>,
     /// Noting a use takes a lock, so only the first request after [`note_uses_afresh`] does.
     is_noted: AtomicBool,
 }
@@ -178,18 +181,21 @@ pub async fn authenticate(app: &App, secret: Option<&str>) -> Result<Arc<LiveEnv
     let find = || {
         let snapshot = app.serving.snapshot.load();
         let key = snapshot.by_key.get(&digest)?;
+        if let Err(expired) = require_unexpired(key.expires_at, || app.now()) {
+            return Some(Err(expired));
+        }
         if !key.is_noted.load(Relaxed) {
             key.is_noted.store(true, Relaxed);
             app.key_uses.insert(digest, app.now());
         }
-        Some(key.environment.clone())
+        Some(Ok(key.environment.clone()))
     };
-    if let Some(live) = find() {
-        return Ok(live);
+    if let Some(found) = find() {
+        return found;
     }
     // A key made a moment ago arrives with the next refresh.
     sleep(2 * REFRESH_EVERY).await;
-    find().ok_or_else(refusal)
+    find().ok_or_else(refusal)?
 }
 
 /// Lets each runtime key's next request note its use again.
@@ -214,13 +220,13 @@ async fn load_if_changed(app: &App) -> Result<bool> {
     if version == app.serving.snapshot.load().version {
         return Ok(false);
     }
-    let mut keys = serving::runtime_keys(&mut tx).await?.into_iter().into_group_map();
+    let mut keys = serving::runtime_keys(&mut tx).await?.into_iter().into_group_map_by(|key| key.0);
     let mut by_key = HashMap::new();
     for environment in scopes::environments(&mut tx).await? {
-        if let Some(digests) = keys.remove(&environment.scope.environment) {
+        if let Some(own_keys) = keys.remove(&environment.scope.environment) {
             let live = Arc::new(load(&mut tx, &environment).await?);
-            let key = || LiveKey { environment: live.clone(), is_noted: AtomicBool::new(false) };
-            by_key.extend(digests.into_iter().map(|digest| (digest, key())));
+            let key = |expires_at| LiveKey { environment: live.clone(), expires_at, is_noted: AtomicBool::new(false) };
+            by_key.extend(own_keys.into_iter().map(|(_, digest, expires_at)| (digest, key(expires_at))));
         }
     }
     app.serving.snapshot.store(Arc::new(Snapshot { version, by_key }));

@@ -52,7 +52,7 @@ pub enum Command {
         #[arg(long, value_name = "ITEM_ID")]
         item: String,
     },
-    /// Rename a dataset, remove it from the list, or put it back
+    /// Rename a dataset, archive it, or put it back
     Change {
         /// The dataset
         #[arg(long, value_name = "ID")]

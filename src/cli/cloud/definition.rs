@@ -45,7 +45,7 @@ pub enum Command {
     },
     /// List definitions
     List(PageFlags),
-    /// Rename a definition, remove it from the list, or put it back
+    /// Rename a definition, archive it, or put it back
     Change {
         /// The definition
         #[arg(long, value_name = "ID")]

@@ -135,5 +135,5 @@ pub struct FilingFlags {
     name: Option<String>,
     /// true takes it off the list, and false puts it back; what uses its versions goes on working
     #[arg(long, value_name = "BOOL")]
-    removed: Option<bool>,
+    archived: Option<bool>,
 }

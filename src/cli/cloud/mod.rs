@@ -19,6 +19,7 @@ mod rollout;
 mod runs;
 mod scorer;
 mod shortlists;
+mod team;
 mod traffic;
 mod webhooks;
 
@@ -70,6 +71,14 @@ enum Command {
     /// Tell Slack or a program what happens
     #[command(subcommand)]
     Webhook(webhooks::Command),
+    /// List, invite, change and remove members
+    #[command(subcommand)]
+    Member(team::MemberCommand),
+    /// List, make and revoke keys
+    #[command(subcommand)]
+    Key(team::KeyCommand),
+    /// Read or export the audit log
+    Audit(team::AuditFlags),
     /// Show what the gateway served and spent
     Insights(traffic::InsightsFlags),
     /// List the providers' connections, whose ids a draft or a judge names
@@ -92,6 +101,9 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
         Command::Scorer(command) => scorer::run(&client, command).await?,
         Command::Data(command) => privacy::run(&client, command).await?,
         Command::Webhook(command) => webhooks::run(&client, command).await?,
+        Command::Member(command) => team::member(&client, command).await?,
+        Command::Key(command) => team::key(&client, command).await?,
+        Command::Audit(flags) => team::audit(&client, flags).await?,
         Command::Insights(flags) => traffic::insights(&client, flags).await?,
         Command::Connections(page) => connections(&client, page).await?,
         Command::Budget => budget(&client).await?,
@@ -129,6 +141,7 @@ async fn whoami(client: &Client) -> anyhow::Result<()> {
     let fields = [
         ("name", "/name"),
         ("permissions", "/permissions"),
+        ("expires_at", "/expires_at"),
         ("org", "/scope/org"),
         ("workspace", "/scope/workspace"),
         ("app", "/scope/app"),

@@ -137,7 +137,7 @@ impl Stage<'_> {
         }
         let (dialect, base_url) = (model.binding.dialect, model.binding.base_url.clone());
         let (secret, secret_headers) = (Some(model.secret.clone()), model.headers.clone());
-        let list = async |paging| connections::list(app, access, paging).await;
+        let list = async |paging| connections::list_with_archived(app, access, paging).await;
         let connection = match find(list, |connection| connection.name == name).await? {
             Some(known) => {
                 let change = ConnectionChange {
@@ -225,7 +225,7 @@ impl Stage<'_> {
     async fn comparison(&self) -> Result<ComparisonId> {
         let Self { app, access, file } = *self;
         let (name, kind) = (file.name(), file.kind());
-        let list = async |paging| Ok(comparisons::list(app, access, paging).await?.map(|listed| listed.comparison));
+        let list = async |paging| comparisons::list_with_archived(app, access, paging).await;
         let comparison = match find(list, |known| known.name == name.trim() && known.kind == kind).await? {
             Some(known) => known,
             None => comparisons::create(app, access, NewComparison { name, kind }).await?,

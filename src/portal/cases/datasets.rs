@@ -33,7 +33,7 @@ pub fn routes() -> Router<App> {
         .route("/e/{env}/datasets", get(list))
         .route("/e/{env}/datasets/new", get(new).post(create))
         .route("/e/{env}/datasets/{dataset}", get(show))
-        .route("/e/{env}/datasets/{dataset}/change", post(rename_or_remove))
+        .route("/e/{env}/datasets/{dataset}/change", post(rename_or_archive))
         .route("/e/{env}/datasets/{dataset}/update-cases", post(update_cases))
         .route("/e/{env}/datasets/{dataset}/draw", post(draw))
         .route("/e/{env}/datasets/{dataset}/author", post(author))
@@ -121,13 +121,13 @@ async fn dataset_page(visit: Visit, id: DatasetId, form: Form) -> Reply {
     render(DatasetPage { facets: cases::facets(&app, &access).await?, form, name_form, dataset, routes, frame })
 }
 
-async fn rename_or_remove(visit: Visit, Id(id): Id<DatasetId>, mut form: Form) -> Reply {
+async fn rename_or_archive(visit: Visit, Id(id): Id<DatasetId>, mut form: Form) -> Reply {
     let Visit { app, access, .. } = &visit;
     let saving = async {
         let current = datasets::get(app, access, id, None, Paging::first(1)).await?.version;
         let change = filing_change(&mut form, &current.name)?;
         let sentence = change.sentence();
-        datasets::rename_or_remove(app, access, id, change).await.map(|_| sentence)
+        datasets::rename_or_archive(app, access, id, change).await.map(|_| sentence)
     };
     match saving.await {
         Ok(sentence) => done(visit.frame.urls.dataset(&id), sentence),

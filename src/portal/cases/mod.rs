@@ -155,17 +155,17 @@ pub(super) fn saved_name(name: &str) -> Saved {
     Saved::new(Form::default().with("new_name", name))
 }
 
-/// Reads the form that renames or removes a dataset or a definition, which is called `name` now.
+/// Reads the form that renames or archives a dataset or a definition, which is called `name` now.
 pub(super) fn filing_change(form: &mut Form, name: &str) -> Result<FilingChange, Refusal> {
     #[derive(Deserialize)]
     struct Fields {
         new_name: Option<String>,
-        removed: Option<bool>,
+        archived: Option<bool>,
     }
 
     form.catch_up(&saved_name(name))?;
-    let Fields { new_name, removed } = form.parse()?;
-    Ok(FilingChange { name: new_name, removed })
+    let Fields { new_name, archived } = form.parse()?;
+    Ok(FilingChange { name: new_name, archived })
 }
 
 /// The field is not called `name`, since another form on the same page has one.

@@ -146,8 +146,8 @@ async fn page(visit: Visit, form: Form) -> Reply {
         None if has_judge && rows.is_empty() => "New judge",
         None => "New scorer",
     };
-    let mut connections = connections::list(&visit.app, &visit.access, Paging::ALL).await?.items;
-    connections.retain(|connection| !connection.bounds.is_empty());
+    let mut connections = connections::list_with_archived(&visit.app, &visit.access, Paging::ALL).await?.items;
+    connections.retain(|connection| connection.is_offered(form.get("model")));
     let trial = TrialBox::read(&visit, &form, grading(&form)).await?;
     let form = form.or("mode", JudgeMode::Notes);
     let proposed_rubric = judge_form::mode(&form)?.default_rubric().unwrap_or_default();

@@ -42,7 +42,7 @@ pub async fn once(State(app): State<App>, session: Session, request: Request, ne
         return Ok(next.run(request).await);
     }
     let (parts, body) = request.into_parts();
-    let is_signed_out = matches!(cookie::credential(&parts).await, Ok(None));
+    let is_signed_out = matches!(cookie::person(&app, &parts).await, Ok(None));
     let body = inbound::body(body, if is_signed_out { limits::SIGNED_OUT_FORM } else { limits::REQUEST }).await?;
     let form = Form::from_body(&body);
     if !form.has_token() {

@@ -36,6 +36,7 @@ struct JoinForm {
 struct JoinPage {
     demo: bool,
     single_sign_on: bool,
+    passwords: bool,
     offer: Offer,
     visitor: Option<UserId>,
     form: Form,
@@ -45,7 +46,8 @@ async fn show(State(app): State<App>, visitor: Result<SignedIn, Failure>, form: 
     let JoinForm { token, .. } = form.parse()?;
     let offer = invitations::offer(&app, &token).await?;
     let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
-    render(JoinPage { demo, single_sign_on, offer, visitor: visitor.ok().map(|SignedIn(user)| user), form })
+    let passwords = !app.settings.single_sign_on_only;
+    render(JoinPage { demo, single_sign_on, passwords, offer, visitor: visitor.ok().map(|SignedIn(user)| user), form })
 }
 
 async fn accept(State(app): State<App>, visitor: Result<SignedIn, Failure>, session: Session, form: Form) -> Reply {

@@ -30,6 +30,7 @@ pub fn routes() -> Router<App> {
 #[template(path = "account/setup.html")]
 struct SetupPage {
     demo: bool,
+    passwords: bool,
     form: Form,
 }
 
@@ -39,7 +40,7 @@ async fn show(State(app): State<App>, Query(Link { token }): Query<Link>) -> Rep
 
 async fn page(app: App, form: Form) -> Reply {
     accounts::check_link(&app, &form.parse::<Link>()?.token, LinkPurpose::Setup).await?;
-    render(SetupPage { demo: app.settings.demo, form })
+    render(SetupPage { demo: app.settings.demo, passwords: !app.settings.single_sign_on_only, form })
 }
 
 #[derive(Deserialize)]
@@ -56,7 +57,7 @@ async fn complete(State(app): State<App>, session: Session, form: Form) -> Reply
     };
     match completing.await {
         Ok((user, environment)) => {
-            session::begin(&session, user).await?;
+            session::begin_vouched(&session, user, app.now()).await?;
             // Home says how to get the content grant, without which the last step cannot be taken.
             let urls = Urls(environment);
             if content_grant { first_steps::begin(urls) } else { redirect(urls.home()) }

@@ -27,7 +27,7 @@ const SIGN_ON: &str = "sign_on";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route("/sign-in", get(sign_in_page).post(sign_in))
+        .route("/sign-in", get(arrive).post(sign_in))
         .route("/sign-in/link", get(sign_in_by_link))
         .route("/sign-in/sso", get(leave_for_provider))
         .route("/sign-in/sso/return", get(return_from_provider))
@@ -41,14 +41,24 @@ struct SignInPage {
     demo: bool,
     awaits_setup: bool,
     single_sign_on: bool,
+    passwords: bool,
     form: Form,
     /// This was sent after the session had ended.
     unsent: Option<Unsent>,
 }
 
+/// Someone whose session has lapsed goes through the provider and on to their page, usually without a click.
+async fn arrive(State(app): State<App>, session: Session, form: Form) -> Reply {
+    if !form.get("next").is_empty() && sessions::has_lapsed(&app, &session).await? {
+        return leave_for_provider(State(app), session, form).await;
+    }
+    sign_in_page(State(app), form).await
+}
+
 async fn sign_in_page(State(app): State<App>, form: Form) -> Reply {
     let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
-    render(SignInPage { demo, awaits_setup: setup::is_pending(&app).await?, single_sign_on, form, unsent: None })
+    let (awaits_setup, passwords) = (setup::is_pending(&app).await?, !app.settings.single_sign_on_only);
+    render(SignInPage { demo, awaits_setup, single_sign_on, passwords, form, unsent: None })
 }
 
 /// Asks for a sign-in, and keeps a form that was sent without one.
@@ -59,7 +69,15 @@ pub fn page_keeping(app: &App, unsent: Unsent) -> Reply {
 impl SignInPage {
     fn keeping(app: &App, form: Form, unsent: Unsent) -> Self {
         let (demo, single_sign_on) = (app.settings.demo, app.settings.identity_provider.is_some());
-        Self { demo, awaits_setup: false, single_sign_on, form: form.or("next", &unsent.address), unsent: Some(unsent) }
+        let passwords = !app.settings.single_sign_on_only;
+        Self {
+            demo,
+            awaits_setup: false,
+            single_sign_on,
+            passwords,
+            form: form.or("next", &unsent.address),
+            unsent: Some(unsent),
+        }
     }
 }
 
@@ -105,7 +123,7 @@ pub struct Link {
 }
 
 async fn sign_in_by_link(State(app): State<App>, session: Session, Query(link): Query<Link>) -> Reply {
-    session::begin(&session, accounts::sign_in_by_link(&app, &link.token).await?).await?;
+    session::begin_vouched(&session, accounts::sign_in_by_link(&app, &link.token).await?, app.now()).await?;
     redirect("/")
 }
 
@@ -139,7 +157,7 @@ async fn return_from_provider(State(app): State<App>, session: Session, Query(an
     };
     match oidc::sign_in(&app, challenge, &answer.state, &answer.code).await {
         Ok(user) => {
-            session::begin(&session, user).await?;
+            session::begin_vouched(&session, user, app.now()).await?;
             redirect(next)
         }
         Err(error) => Form::default().with("next", next).refused(error, |form| sign_in_page(State(app), form)).await,

@@ -16,7 +16,7 @@ use crate::store::{Page, Paging, Result, Tx};
 pub struct DatasetRow {
     pub dataset_id: DatasetId,
     pub name: String,
-    pub removed: bool,
+    pub archived: bool,
     pub version: i64,
     pub current_version: i64,
     pub digest: Digest,
@@ -27,7 +27,7 @@ pub struct DatasetRow {
 }
 
 const VERSIONS: &str = "
-    SELECT v.dataset_id, d.name, d.removed, v.version, d.current_version, v.digest, v.example_count, v.authored_count,
+    SELECT v.dataset_id, d.name, d.archived, v.version, d.current_version, v.digest, v.example_count, v.authored_count,
            v.created_by, v.created_at
     FROM datasets d JOIN dataset_versions v ON v.dataset_id = d.id WHERE d.environment_id = $1";
 
@@ -35,7 +35,7 @@ const VERSIONS: &str = "
 pub async fn insert(tx: &mut Tx, environment: EnvironmentId, new: &DatasetRow, examples: &Examples) -> Result<()> {
     let DatasetRow { dataset_id, name, version, digest, example_count, authored_count, created_by, .. } = new;
     let sql = "INSERT INTO datasets (id, environment_id, name, current_version, created_at) VALUES ($1, $2, $3, $4, $5)
-               ON CONFLICT (id) DO UPDATE SET current_version = $4, removed = FALSE";
+               ON CONFLICT (id) DO UPDATE SET current_version = $4, archived = FALSE";
     tx.execute(sql, &[dataset_id, &environment, name, version, &new.created_at]).await?;
     let sql = "INSERT INTO dataset_versions
                (dataset_id, version, digest, example_count, authored_count, created_by, created_at, examples)
@@ -67,16 +67,16 @@ pub async fn examples(tx: &mut Tx, _: ContentGrant, id: DatasetId, version: i64)
 /// Lists each dataset's current version.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DatasetRow>> {
     let sql = format!(
-        "{VERSIONS} AND v.version = d.current_version AND NOT d.removed
+        "{VERSIONS} AND v.version = d.current_version AND NOT d.archived
          ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3"
     );
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
 
 /// Changes what is given, and leaves the rest.
-pub async fn update(tx: &mut Tx, id: DatasetId, name: Option<String>, removed: Option<bool>) -> Result<()> {
-    let sql = "UPDATE datasets SET name = COALESCE($2, name), removed = COALESCE($3, removed) WHERE id = $1";
-    tx.execute(sql, &[&id, &name, &removed]).await.map(drop)
+pub async fn update(tx: &mut Tx, id: DatasetId, name: Option<String>, archived: Option<bool>) -> Result<()> {
+    let sql = "UPDATE datasets SET name = COALESCE($2, name), archived = COALESCE($3, archived) WHERE id = $1";
+    tx.execute(sql, &[&id, &name, &archived]).await.map(drop)
 }
 
 /// Makes publishers take turns.

@@ -15,17 +15,17 @@ use switchproof_domain::{
 
 use crate::store::{Result, Tx};
 
-type ConnectionRow = (ConnectionId, String, Dialect, String, Option<Vec<u8>>, Option<Vec<u8>>);
+type ConnectionRow = (ConnectionId, String, Dialect, String, Option<Vec<u8>>, Option<Vec<u8>>, bool);
 
 /// Returns the workspace's connections, with the grants that they hold in this environment.
 pub async fn catalog(tx: &mut Tx, scope: &Scope) -> Result<Catalog> {
-    let sql =
-        "SELECT id, name, dialect, base_url, sealed_secret, sealed_headers FROM connections WHERE workspace_id = $1";
+    let sql = "SELECT id, name, dialect, base_url, sealed_secret, sealed_headers, archived FROM connections WHERE workspace_id = $1";
     let rows: Vec<ConnectionRow> = tx.all(sql, &[&scope.workspace]).await?;
     let mut connections = BTreeMap::new();
-    for (id, name, dialect, base_url, sealed_secret, sealed_headers) in rows {
+    for (id, name, dialect, base_url, sealed_secret, sealed_headers, archived) in rows {
         let (binding, grants, bounds) = (Binding { dialect, base_url }, Vec::new(), BTreeMap::new());
-        connections.insert(id, Connection { id, name, binding, sealed_secret, sealed_headers, grants, bounds });
+        connections
+            .insert(id, Connection { id, name, binding, sealed_secret, sealed_headers, grants, bounds, archived });
     }
     let sql = "SELECT connection_id, purpose FROM connection_grants WHERE environment_id = $1 ORDER BY purpose";
     for (id, purpose) in tx.all::<(ConnectionId, Purpose)>(sql, &[&scope.environment]).await? {

@@ -21,6 +21,7 @@ pub struct ComparisonRow {
     pub created_by: String,
     pub created_at: Timestamp,
     pub revision: i64,
+    pub archived: bool,
 }
 
 #[derive(Clone, Debug, FromRow)]
@@ -36,7 +37,7 @@ pub struct SampleRow {
 
 const COMPARISONS: &str = "
     SELECT c.id AS comparison_id, e.gateway_id, c.environment_id, c.name, c.kind, c.current_sample_version,
-           c.created_by, c.created_at, c.revision
+           c.created_by, c.created_at, c.revision, c.archived
     FROM comparisons c JOIN environments e ON e.id = c.environment_id WHERE c.environment_id = $1";
 const SAMPLES: &str = "
     SELECT comparison_id, version, digest, case_count, critical_count, created_by, created_at
@@ -54,7 +55,24 @@ pub async fn find(tx: &mut Tx, environment: EnvironmentId, id: ComparisonId) -> 
 }
 
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<ComparisonRow>> {
-    let sql = format!("{COMPARISONS} ORDER BY c.created_at DESC, c.id DESC LIMIT $2 OFFSET $3");
+    list_where(tx, environment, "NOT c.archived", paging).await
+}
+
+pub async fn list_with_archived(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    paging: Paging,
+) -> Result<Page<ComparisonRow>> {
+    list_where(tx, environment, "TRUE", paging).await
+}
+
+async fn list_where(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    condition: &str,
+    paging: Paging,
+) -> Result<Page<ComparisonRow>> {
+    let sql = format!("{COMPARISONS} AND {condition} ORDER BY c.created_at DESC, c.id DESC LIMIT $2 OFFSET $3");
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
 

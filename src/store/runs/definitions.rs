@@ -17,7 +17,7 @@ pub struct DefinitionRow {
     pub id: DefinitionId,
     pub comparison_id: ComparisonId,
     pub name: String,
-    pub removed: bool,
+    pub archived: bool,
     pub kind: ComparisonKind,
     pub version: i64,
     pub current_version: i64,
@@ -38,7 +38,7 @@ pub struct Receipt {
 }
 
 const VERSIONS: &str = "
-    SELECT d.id, d.comparison_id, COALESCE(d.name, c.name) AS name, d.removed, c.kind, v.version, d.current_version,
+    SELECT d.id, d.comparison_id, COALESCE(d.name, c.name) AS name, d.archived, c.kind, v.version, d.current_version,
            v.sample_version, s.digest AS sample_digest, s.case_count, v.created_by, v.created_at, v.selection
     FROM definitions d JOIN definition_versions v ON v.definition_id = d.id JOIN comparisons c ON c.id = d.comparison_id
     JOIN samples s ON s.comparison_id = d.comparison_id AND s.version = v.sample_version WHERE d.environment_id = $1";
@@ -47,7 +47,7 @@ const VERSIONS: &str = "
 pub async fn insert(tx: &mut Tx, environment: EnvironmentId, row: &DefinitionRow) -> Result<()> {
     let DefinitionRow { id, comparison_id, version, sample_version, created_by, created_at, selection, .. } = row;
     let sql = "INSERT INTO definitions (id, environment_id, comparison_id, current_version, created_at)
-               VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET current_version = $4, removed = FALSE";
+               VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET current_version = $4, archived = FALSE";
     tx.execute(sql, &[id, &environment, comparison_id, version, created_at]).await?;
     let sql =
         "INSERT INTO definition_versions (definition_id, version, sample_version, created_by, created_at, selection)
@@ -69,16 +69,16 @@ pub async fn find(
 /// Lists each definition's current version.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<DefinitionRow>> {
     let sql = format!(
-        "{VERSIONS} AND v.version = d.current_version AND NOT d.removed
+        "{VERSIONS} AND v.version = d.current_version AND NOT d.archived
          ORDER BY d.created_at DESC, d.id DESC LIMIT $2 OFFSET $3"
     );
     Ok(paging.page(tx.all(&sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
 }
 
 /// Changes what is given, and leaves the rest.
-pub async fn update(tx: &mut Tx, id: DefinitionId, name: Option<String>, removed: Option<bool>) -> Result<()> {
-    let sql = "UPDATE definitions SET name = COALESCE($2, name), removed = COALESCE($3, removed) WHERE id = $1";
-    tx.execute(sql, &[&id, &name, &removed]).await.map(drop)
+pub async fn update(tx: &mut Tx, id: DefinitionId, name: Option<String>, archived: Option<bool>) -> Result<()> {
+    let sql = "UPDATE definitions SET name = COALESCE($2, name), archived = COALESCE($3, archived) WHERE id = $1";
+    tx.execute(sql, &[&id, &name, &archived]).await.map(drop)
 }
 
 pub async fn receipt(tx: &mut Tx, environment: EnvironmentId, key: &str) -> Result<Option<Receipt>> {

@@ -70,7 +70,9 @@ const RUNS: &str = "
     SELECT r.*, c.name AS comparison_name, a.spent, a.uncertain, a.charged_calls, a.calls_without_price
     FROM runs r JOIN comparisons c ON c.id = r.comparison_id JOIN allocations a ON a.id = r.allocation_id";
 
+/// Also puts its comparison back, if that was archived.
 pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
+    tx.execute("UPDATE comparisons SET archived = FALSE WHERE id = $1 AND archived", &[&run.comparison_id]).await?;
     let sql = "INSERT INTO runs (id, environment_id, comparison_id, number, allocation_id, state, idempotency_key,
                                  approved_epoch, definition_id, definition_version, sample_version, rubric_digest,
                                  candidate_digest, credential, started_by, created_at, request, plan, shortlist_id)

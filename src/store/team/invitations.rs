@@ -3,7 +3,7 @@
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
-    id::{EnvironmentId, InvitationId, OrgId, UserId},
+    id::{EnvironmentId, InvitationId, KeyId, OrgId, UserId},
     team::access::Role,
     timestamp::Timestamp,
 };
@@ -19,15 +19,21 @@ pub struct Invitation {
     pub content_grant: bool,
     pub invited_by: UserId,
     pub expires_at: Timestamp,
+    /// This is the management key that made it, if one did.
+    pub made_with: Option<KeyId>,
 }
 
 /// Replaces an earlier invitation of the same address, whose link stops working.
 pub async fn put(tx: &mut Tx, invitation: &Invitation, token: Digest) -> Result<()> {
-    let sql = "INSERT INTO invitations (id, environment_id, email, role, content_grant, invited_by, expires_at, token_digest)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (environment_id, email)
-               DO UPDATE SET id = $1, role = $4, content_grant = $5, invited_by = $6, expires_at = $7, token_digest = $8";
-    let Invitation { id, environment_id, email, role, content_grant, invited_by, expires_at } = invitation;
-    tx.execute(sql, &[id, environment_id, email, role, content_grant, invited_by, expires_at, &token]).await.map(drop)
+    let sql = "INSERT INTO invitations (id, environment_id, email, role, content_grant, invited_by, expires_at, token_digest,
+                                        made_with)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (environment_id, email)
+               DO UPDATE SET id = $1, role = $4, content_grant = $5, invited_by = $6, expires_at = $7, token_digest = $8,
+                   made_with = $9";
+    let Invitation { id, environment_id, email, role, content_grant, invited_by, expires_at, made_with } = invitation;
+    tx.execute(sql, &[id, environment_id, email, role, content_grant, invited_by, expires_at, &token, made_with])
+        .await
+        .map(drop)
 }
 
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, now: Timestamp, paging: Paging) -> Result<Page<Invitation>> {
@@ -52,6 +58,10 @@ pub async fn take(tx: &mut Tx, environment: EnvironmentId, id: InvitationId) -> 
 pub async fn delete_made_by(tx: &mut Tx, environment: EnvironmentId, user: UserId) -> Result<()> {
     let sql = "DELETE FROM invitations WHERE environment_id = $1 AND invited_by = $2";
     tx.execute(sql, &[&environment, &user]).await.map(drop)
+}
+
+pub async fn delete_made_with(tx: &mut Tx, key: KeyId) -> Result<()> {
+    tx.execute("DELETE FROM invitations WHERE made_with = $1", &[&key]).await.map(drop)
 }
 
 pub async fn delete_sent_to(tx: &mut Tx, org: OrgId, email: &str) -> Result<()> {

@@ -4,11 +4,14 @@ use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
     id::{EnvironmentId, KeyId, UserId},
-    team::access::{KeyKind, Permissions},
+    team::{
+        access::{KeyKind, Permissions},
+        keys::{KeyState, has_expired},
+    },
     timestamp::Timestamp,
 };
 
-use crate::store::{Page, Paging, Result, Tx};
+use crate::store::{Page, Paging, Result, Tx, db::Params};
 
 #[derive(Clone, Debug, FromRow)]
 pub struct Key {
@@ -26,6 +29,20 @@ pub struct Key {
     pub revoked_at: Option<Timestamp>,
     /// A restore revoked it, and an owner can undo that.
     pub suspended: bool,
+    pub expires_at: Option<Timestamp>,
+    /// This is the management key that made it, if one did.
+    pub made_with: Option<KeyId>,
+}
+
+impl Key {
+    pub fn state(&self, now: Timestamp) -> KeyState {
+        match self.revoked_at {
+            Some(_) if !self.suspended => KeyState::Revoked,
+            _ if has_expired(self.expires_at, now) => KeyState::Expired,
+            Some(_) => KeyState::Suspended,
+            None => KeyState::Working,
+        }
+    }
 }
 
 #[derive(Clone, Debug, FromRow)]
@@ -33,18 +50,35 @@ pub struct Listed {
     #[sqlx(flatten)]
     pub key: Key,
     pub maker: String,
+    /// This names the key that made it.
+    pub made_with_name: Option<String>,
+    /// This counts the keys that it made, which revoking it would end.
+    pub keys_made: i64,
 }
 
 pub async fn insert(tx: &mut Tx, key: &Key) -> Result<()> {
     let sql = "INSERT INTO api_keys (id, environment_id, kind, name, secret_digest, prefix, permissions, made_by,
-                                     created_at)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+                                     created_at, expires_at, made_with)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
     let Key { id, environment_id, kind, name, secret_digest, prefix, permissions, made_by, created_at, .. } = key;
-    tx.execute(sql, &[id, environment_id, kind, name, secret_digest, prefix, permissions, made_by, created_at])
-        .await
-        .map(drop)
+    let Key { expires_at, made_with, .. } = key;
+    let params: Params = &[
+        id,
+        environment_id,
+        kind,
+        name,
+        secret_digest,
+        prefix,
+        permissions,
+        made_by,
+        created_at,
+        expires_at,
+        made_with,
+    ];
+    tx.execute(sql, params).await.map(drop)
 }
 
+/// Finds a key that is not revoked. It may have expired.
 pub async fn find_active(tx: &mut Tx, kind: KeyKind, secret_digest: Digest) -> Result<Option<Key>> {
     let sql = "SELECT * FROM api_keys WHERE secret_digest = $1 AND kind = $2 AND revoked_at IS NULL";
     tx.optional(sql, &[&secret_digest, &kind]).await
@@ -56,11 +90,23 @@ pub async fn record_use(tx: &mut Tx, secret_digest: Digest, at: Timestamp) -> Re
     tx.execute(sql, &[&secret_digest, &at]).await.map(drop)
 }
 
-/// Lists working keys, then suspended and then revoked ones, each with the newest first.
-pub async fn list(tx: &mut Tx, environment: EnvironmentId, paging: Paging) -> Result<Page<Listed>> {
-    let sql = "SELECT k.*, u.name AS maker FROM api_keys k JOIN users u ON u.id = k.made_by WHERE k.environment_id = $1
-               ORDER BY k.revoked_at IS NOT NULL, NOT k.suspended, k.created_at DESC, k.id LIMIT $2 OFFSET $3";
-    Ok(paging.page(tx.all(sql, &[&environment, &paging.fetch(), &paging.offset()]).await?))
+/// Lists working keys, then expired, suspended and revoked ones, each with the newest first.
+pub async fn list(tx: &mut Tx, environment: EnvironmentId, now: Timestamp, paging: Paging) -> Result<Page<Listed>> {
+    let sql = "SELECT k.*, u.name AS maker, parent.name AS made_with_name,
+                      (SELECT COUNT(*) FROM api_keys made WHERE made.environment_id = $1 AND made.made_with = k.id
+                       AND made.revoked_at IS NULL) AS keys_made
+               FROM api_keys k JOIN users u ON u.id = k.made_by LEFT JOIN api_keys parent ON parent.id = k.made_with
+               WHERE k.environment_id = $1
+               ORDER BY k.revoked_at IS NOT NULL, NOT k.suspended, COALESCE(k.expires_at <= $4, FALSE),
+                        k.created_at DESC, k.id LIMIT $2 OFFSET $3";
+    Ok(paging.page(tx.all(sql, &[&environment, &paging.fetch(), &paging.offset(), &now]).await?))
+}
+
+/// Lists the keys in use that stop working between two times, the soonest first.
+pub async fn expiring(tx: &mut Tx, environment: EnvironmentId, from: Timestamp, until: Timestamp) -> Result<Vec<Key>> {
+    let sql = "SELECT * FROM api_keys WHERE environment_id = $1 AND revoked_at IS NULL AND last_used_at IS NOT NULL
+               AND expires_at > $2 AND expires_at <= $3 ORDER BY expires_at, id";
+    tx.all(sql, &[&environment, &from, &until]).await
 }
 
 /// Revokes for good, so a suspended key can no longer be reinstated.
@@ -69,6 +115,10 @@ const REVOKE: &str = "UPDATE api_keys SET revoked_at = $2, suspended = FALSE
 
 pub async fn revoke(tx: &mut Tx, environment: EnvironmentId, id: KeyId, now: Timestamp) -> Result<Option<Key>> {
     tx.optional(&format!("{REVOKE} AND id = $3 RETURNING *"), &[&environment, &now, &id]).await
+}
+
+pub async fn revoke_made_with(tx: &mut Tx, environment: EnvironmentId, key: KeyId, now: Timestamp) -> Result<Vec<Key>> {
+    tx.all(&format!("{REVOKE} AND made_with = $3 RETURNING *"), &[&environment, &now, &key]).await
 }
 
 pub async fn revoke_all(tx: &mut Tx, environment: EnvironmentId, now: Timestamp) -> Result<Vec<Key>> {

@@ -14,8 +14,9 @@ pub async fn version(tx: &mut Tx) -> Result<i64> {
     tx.value("SELECT serving_version FROM installation", &[]).await
 }
 
-pub async fn runtime_keys(tx: &mut Tx) -> Result<Vec<(EnvironmentId, Digest)>> {
-    let sql = "SELECT environment_id, secret_digest FROM api_keys WHERE kind = $1 AND revoked_at IS NULL";
+/// Gives each with its expiry.
+pub async fn runtime_keys(tx: &mut Tx) -> Result<Vec<(EnvironmentId, Digest, Option<Timestamp>)>> {
+    let sql = "SELECT environment_id, secret_digest, expires_at FROM api_keys WHERE kind = $1 AND revoked_at IS NULL";
     tx.all(sql, &[&KeyKind::Runtime]).await
 }
 

@@ -16,11 +16,10 @@ use switchproof_domain::{
 
 /// Codes that no API request can be made to give.
 const NOT_FROM_THE_API: &[Code] = &[
-    // Only the portal signs people in, invites them and changes their roles.
+    // Only the portal signs people in.
     Code::SignInFailed,
     Code::TooManyAttempts,
     Code::LinkExpired,
-    Code::LastOwner,
     // Any request that gave this one would be a bug to fix.
     Code::InternalError,
 ];

@@ -94,6 +94,7 @@ impl Scene {
             "password" => PASSWORD.to_owned(),
             "provider" => rig.provider.url.clone(),
             "conn" => rig.connection.to_string(),
+            "spare" => t.connection(&rig.provider).await.to_string(),
             "candidate" => rig.candidate.to_string(),
             "comparison" => rig.comparison.to_string(),
             "case" => rig.cases[0].case_id.to_string(),

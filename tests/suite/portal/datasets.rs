@@ -115,7 +115,7 @@ async fn datasets_and_definitions_are_renamed_removed_and_put_back() {
         assert_eq!(blank.shows("Enter a name").status, 422);
         saved.press(page, "Rename", &[("new_name", "Weekly check")]).await;
         assert!(is_listed().await);
-        saved.press(page, "Remove from the list", &[]).await.shows("has been removed").shows("Weekly check");
+        saved.press(page, "Archive", &[]).await.shows("This is archived").shows("Weekly check");
         assert!(!is_listed().await);
         saved.press(page, "Put it back", &[]).await;
         assert!(is_listed().await);

@@ -24,6 +24,7 @@ async fn call(base_url: &str, timeout: Duration) -> CallError {
     let vault = Vault::open(tempfile::tempdir().unwrap().path()).unwrap();
     let providers = Providers::new(vault, &["127.0.0.1".into()]);
     let connection = Connection {
+        archived: false,
         id: new_id(),
         name: "Mock".into(),
         binding: Binding::new(Dialect::Compatible, base_url).unwrap(),

@@ -37,6 +37,7 @@ fn a_bound_expires_on_the_day_that_its_price_is_known_to_change() {
         price_changes_at: price_list::next_change(&binding, model, confirmed_at),
     };
     let connection = Connection {
+        archived: false,
         id: bound.connection_id,
         name: "Gemini".to_owned(),
         binding,

@@ -39,7 +39,7 @@ async fn a_key_is_shown_once_and_works_until_it_is_revoked() {
     maker.submit(&revoke, &[]).await.redirect();
     key.get("/connections").await.refused(Code::Unauthenticated);
     assert!(t.epoch().await > before);
-    assert_eq!(logged(&t, "key_created").await, ["Made the management key “CI” with metadata.read"]);
+    assert!(logged(&t, "key_created").await[0].starts_with("Made the management key “CI” with metadata.read, until "));
     assert_eq!(logged(&t, "key_revoked").await, ["Revoked the management key “CI”"]);
 }
 

@@ -1,6 +1,8 @@
 //! Accounts, teams and the shell around every page.
 
+mod api;
 mod audit;
+mod expiry;
 mod forms;
 mod home;
 mod invitations;

@@ -38,8 +38,8 @@ use crate::{
 pub struct DatasetVersion {
     pub dataset_id: DatasetId,
     pub name: String,
-    /// A removed dataset is not listed, but can still be read.
-    pub removed: bool,
+    /// An archived dataset is not listed, but can still be read.
+    pub archived: bool,
     pub version: i64,
     /// Versions run from 1 up to this one.
     pub current_version: i64,
@@ -56,7 +56,7 @@ impl From<DatasetRow> for DatasetVersion {
         Self {
             dataset_id: row.dataset_id,
             name: row.name,
-            removed: row.removed,
+            archived: row.archived,
             version: row.version,
             current_version: row.current_version,
             digest: row.digest,
@@ -229,17 +229,17 @@ pub async fn get(app: &App, access: &Access, id: DatasetId, version: Option<i64>
     })
 }
 
-pub async fn rename_or_remove(
+pub async fn rename_or_archive(
     app: &App,
     access: &Access,
     id: DatasetId,
     change: FilingChange,
 ) -> Result<DatasetVersion> {
     access.require(Permission::TestsRun)?;
-    let FilingChange { name, removed } = change.check()?;
+    let FilingChange { name, archived } = change.check()?;
     let mut tx = app.db.write().await?;
     find(&mut tx, access, id, None).await?;
-    store::cases::datasets::update(&mut tx, id, name, removed).await?;
+    store::cases::datasets::update(&mut tx, id, name, archived).await?;
     let changed = find(&mut tx, access, id, None).await?;
     tx.commit().await?;
     Ok(changed.into())
@@ -332,7 +332,7 @@ async fn insert(
     let published = DatasetRow {
         dataset_id,
         name,
-        removed: false,
+        archived: false,
         version,
         current_version: version,
         digest: examples.digest(),

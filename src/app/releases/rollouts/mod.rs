@@ -83,6 +83,7 @@ pub async fn start(app: &App, access: &Access, new: NewRollout) -> Result<Rollou
     let unchanged = "This release has the same routes as the live one, so there is nothing to roll out.";
     require!(live != next, Refusal::invalid(unchanged).at("release_id"));
 
+    crate::app::archive::put_back_draft(&mut tx, access, release.draft_revision).await?;
     let mut progress = QualityProgress::default();
     if let Some(asked) = live_quality {
         let (declared, comparison) = quality::prepare(app, &mut tx, access, &release, [&live, &next], asked).await?;

@@ -6,7 +6,7 @@ mod save;
 use std::collections::HashMap;
 
 pub use repeat::{run_again, save_run, use_newest_draft};
-pub use save::{NewDefinition, NewDefinitionVersion, create, create_version, rename_or_remove};
+pub use save::{NewDefinition, NewDefinitionVersion, create, create_version, rename_or_archive};
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::sample::ComparisonKind,
@@ -39,8 +39,8 @@ use crate::{
 pub struct Definition {
     pub definition_id: DefinitionId,
     pub name: String,
-    /// A removed definition is not listed, but can still be read.
-    pub removed: bool,
+    /// An archived definition is not listed, but can still be read.
+    pub archived: bool,
     pub kind: ComparisonKind,
     pub state: DefinitionState,
     pub comparison_id: ComparisonId,
@@ -209,7 +209,7 @@ fn describe(access: &Access, row: DefinitionRow, live: Option<ReleaseId>) -> Def
     Definition {
         definition_id: row.id,
         name: row.name,
-        removed: row.removed,
+        archived: row.archived,
         kind: row.kind,
         state: selection.state(live),
         comparison_id: row.comparison_id,

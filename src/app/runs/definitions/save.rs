@@ -92,16 +92,16 @@ pub async fn create_version(
     finish(app, tx, access, row).await
 }
 
-pub async fn rename_or_remove(
+pub async fn rename_or_archive(
     app: &App,
     access: &Access,
     id: DefinitionId,
     change: FilingChange,
 ) -> Result<DefinitionDetail> {
     let mut tx = begin(app, access).await?;
-    let FilingChange { name, removed } = change.check()?;
+    let FilingChange { name, archived } = change.check()?;
     find(&mut tx, access, id, None).await?;
-    store::runs::definitions::update(&mut tx, id, name, removed).await?;
+    store::runs::definitions::update(&mut tx, id, name, archived).await?;
     let row = find(&mut tx, access, id, None).await?;
     finish(app, tx, access, row).await
 }
@@ -190,7 +190,7 @@ pub(super) async fn insert(
         id,
         comparison_id: comparison.comparison_id,
         name: comparison.name.clone(),
-        removed: false,
+        archived: false,
         kind: comparison.kind,
         version,
         current_version: version,

@@ -40,7 +40,7 @@ pub struct Connections(Vec<ConnectionView>);
 
 impl Connections {
     pub async fn load(Visit { app, access, .. }: &Visit) -> app::Result<Self> {
-        Ok(Self(connections::list(app, access, Paging::ALL).await?.items))
+        Ok(Self(connections::list_with_archived(app, access, Paging::ALL).await?.items))
     }
 
     fn find(&self, id: ConnectionId) -> Option<&ConnectionView> {
@@ -105,6 +105,12 @@ struct DraftPage {
     /// The draft can be run on the cases of these, the newest comparisons.
     comparisons: Vec<ListedComparison>,
     connections: Connections,
+}
+
+impl DraftPage {
+    fn archive_address(&self) -> String {
+        format!("{}/archive", self.frame.urls.draft(&self.draft.revision))
+    }
 }
 
 async fn draft(visit: Visit, Id(revision): Id<i64>) -> Reply {

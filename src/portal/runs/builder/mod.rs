@@ -170,7 +170,8 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
     let Visit { app, access, frame } = &visit;
     access.require(Permission::TestsRun)?;
     let reused = plan_form::reused(&visit, &comparison, &form).await?;
-    let choices = Choices::read(&visit, &comparison, form.parse::<Picked>()?.sample, reused.as_ref()).await?;
+    let mut choices = Choices::read(&visit, &comparison, form.parse::<Picked>()?.sample, reused.as_ref()).await?;
+    choices.drafts.extend(drafts::chosen_if_archived(app, access, form.get("candidate")).await?);
     let candidate = choices.likely_candidate(reused.as_ref()).map(|draft| draft.revision);
     let (Some(live), Some(candidate), Some(newest), Some(scorer), true) =
         (choices.live.clone(), candidate, choices.samples.first(), choices.scorers.first(), frame.can_read_content())

@@ -100,7 +100,8 @@ async fn edit_page(visit: Visit, definition: Option<Definition>, form: Form) -> 
     let Visit { app, access, .. } = &visit;
     access.require(Permission::TestsRun)?;
     let live = live_release(&visit).await?;
-    let drafts = drafts::list(app, access, Paging::LONGEST_PAGE).await?.items;
+    let mut drafts = drafts::list(app, access, Paging::LONGEST_PAGE).await?.items;
+    drafts.extend(drafts::chosen_if_archived(app, access, form.get("draft")).await?);
     let dataset = dataset_in(&visit, &form).await?;
     let scorers = offered(&visit, definition.as_ref(), &dataset.version).await?;
     let form = form.or("idempotency_key", new_token());

@@ -34,7 +34,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/definitions", get(list))
         .route("/e/{env}/definitions/{definition}", get(show))
-        .route("/e/{env}/definitions/{definition}/change", post(rename_or_remove))
+        .route("/e/{env}/definitions/{definition}/change", post(rename_or_archive))
         .route("/e/{env}/definitions/{definition}/preflight", get(plan).post(start))
         .route("/e/{env}/definitions/{definition}/newest-draft", post(use_newest_draft))
         .route("/e/{env}/comparisons/{comparison}/runs/{run}/definition", post(save_run))
@@ -72,13 +72,13 @@ async fn show(visit: Visit, Id(id): Id<DefinitionId>) -> Reply {
     definition_page(visit, id, Form::default()).await
 }
 
-async fn rename_or_remove(visit: Visit, Id(id): Id<DefinitionId>, mut form: Form) -> Reply {
+async fn rename_or_archive(visit: Visit, Id(id): Id<DefinitionId>, mut form: Form) -> Reply {
     let Visit { app, access, .. } = &visit;
     let saving = async {
         let current = definitions::get(app, access, id, None, Paging::first(1)).await?.definition;
         let change = filing_change(&mut form, &current.name)?;
         let sentence = change.sentence();
-        definitions::rename_or_remove(app, access, id, change).await.map(|_| sentence)
+        definitions::rename_or_archive(app, access, id, change).await.map(|_| sentence)
     };
     match saving.await {
         Ok(sentence) => done(visit.frame.urls.definition(&id), sentence),

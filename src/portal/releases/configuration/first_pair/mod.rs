@@ -94,7 +94,7 @@ async fn saved_prices(visit: &Visit, sides: &Sides) -> Result<Saved> {
 async fn pair_page(visit: Visit, mut form: Form) -> Reply {
     visit.access.require(Permission::ConfigWrite)?;
     let Connections(mut connections) = Connections::load(&visit).await?;
-    connections.retain(|connection| connection.grants.contains(&Purpose::Comparison));
+    connections.retain(|connection| !connection.archived && connection.grants.contains(&Purpose::Comparison));
     let logged = served_models::lacking_a_route(&visit.app, &visit.access).await?;
     let has_release = live_release(&visit).await?.is_some();
     if connections.is_empty() || (has_release && logged.is_none()) {
