@@ -44,15 +44,15 @@ use crate::{
 };
 
 /// The rollouts take less than this between them.
-const SPAN: Duration = Duration::hours(6);
+const SPAN: Duration = Duration::hours(3);
 const ROUND: Duration = Duration::minutes(3);
 const REQUESTS_PER_ROUND: usize = 40;
-const MOST_ROUNDS: usize = 50;
+const MOST_ROUNDS: usize = 20;
 /// They are small, so that the demo starts quickly.
 const STAGES: [Stage; 3] = [
-    Stage { percent: 25, shadow: false, min_requests: 25, min_seconds: 300 },
-    Stage { percent: 50, shadow: false, min_requests: 40, min_seconds: 300 },
-    Stage { percent: 100, shadow: false, min_requests: 60, min_seconds: 300 },
+    Stage { percent: 25, shadow: false, min_requests: 15, min_seconds: 120 },
+    Stage { percent: 50, shadow: false, min_requests: 25, min_seconds: 120 },
+    Stage { percent: 100, shadow: false, min_requests: 40, min_seconds: 120 },
 ];
 
 struct Staging<'a> {
@@ -144,9 +144,10 @@ impl Staging<'_> {
 
     async fn send(&self, first: usize) -> anyhow::Result<()> {
         let gateway = gateway::router(self.app);
+        // The greeting is all that the tiny model reads.
         let ask = |number: usize| {
             let ticket = self.tickets[number % self.tickets.len()];
-            let mut request = ChatRequest::from_prompt(&format!("{ticket} #{number}"));
+            let mut request = ChatRequest::from_prompt(&format!("Good morning to you all, {ticket} #{number}"));
             request.set("model", ROUTE);
             request
         };

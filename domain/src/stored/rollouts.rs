@@ -88,7 +88,6 @@ twin! {
         alarm: StoredAlarm,
         all: StoredHarms,
         streak: StoredHarms,
-        lowest_wealth: Option<f64>,
         examples: Vec<StoredExample>,
     }
 }

@@ -105,15 +105,19 @@ pub struct GuardWatch {
     pub(crate) unpaired: Vec<Outcome>,
     pub(crate) alarm: Alarm,
     pub(crate) all: Harms,
-    /// This runs from where the alarm's wealth was lowest, which is about where a fault began.
+    /// This starts anew whenever it is within the limit, so it runs from about where a fault began.
     pub(crate) streak: Harms,
-    pub(crate) lowest_wealth: Option<f64>,
     pub examples: Vec<Example>,
 }
 
 impl Harms {
     fn add(&mut self, new: f64, previous: f64) {
         *self = Self { count: self.count + 1, new: self.new + new, previous: self.previous + previous };
+    }
+
+    fn difference(&self) -> f64 {
+        let [new, previous] = self.means();
+        new - previous
     }
 
     fn means(&self) -> [f64; 2] {
@@ -153,8 +157,8 @@ impl GuardWatch {
         let wealth = self.alarm.bet((new - highest_previous) / 100.0, margin / 100.0);
         self.all.add(new, previous);
         self.streak.add(new, previous);
-        if wealth < self.lowest_wealth.unwrap_or(f64::MAX) && new <= previous {
-            (self.lowest_wealth, self.streak) = (Some(wealth), Harms::default());
+        if self.streak.difference() <= margin {
+            self.streak = Harms::default();
         }
         wealth
     }
@@ -178,8 +182,7 @@ impl GuardWatch {
 
     /// Says whether the new release is past the limit so far, be that proven or not.
     pub fn is_over(&self, margin: f64) -> bool {
-        let [new, previous] = self.all.means();
-        self.all.count >= FEWEST_TO_HOLD && new - previous > margin
+        self.all.count >= FEWEST_TO_HOLD && self.all.difference() > margin
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
@@ -198,6 +201,15 @@ impl GuardWatch {
             difference_points: new_percent - previous_percent,
             interval_95_points: [end(1.0, highest), end(-1.0, lowest)],
         })
+    }
+
+    /// Gives the figures on which it tripped, where nothing but a difference was looked for.
+    pub(super) fn disagreement(&self) -> String {
+        let ([differing, _], pairs) = (self.streak.means(), counted(self.streak.count, "compared pair"));
+        format!(
+            "“{}” tripped: the two releases disagreed in {differing:.1}% of the last {pairs}",
+            Guard::Quality.title()
+        )
     }
 
     /// Gives the figures on which it tripped.

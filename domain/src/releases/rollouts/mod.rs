@@ -174,6 +174,15 @@ impl Rollout {
         amounts.into_iter().flatten().chain(over).collect()
     }
 
+    /// Says which guard tripped, and on what figures.
+    pub fn verdict(&self) -> Option<String> {
+        let is_judged = self.terms.live_quality.is_some_and(|quality| quality.judge_id.is_some());
+        self.watch.tripped.map(|guard| match guard {
+            Guard::Quality if !is_judged => self.watch.guard(guard).disagreement(),
+            _ => self.watch.guard(guard).verdict(guard),
+        })
+    }
+
     /// Returns the step that the rollout should now take by itself.
     pub fn due(&self, now: Timestamp) -> Option<StepKind> {
         if self.is_active && self.watch.tripped.is_some() {

@@ -5,13 +5,14 @@ use utoipa::ToSchema;
 
 use super::{Rollout, Side};
 use crate::{
+    cases::sample::ComparisonKind,
     id::{ComparisonId, ScorerId},
     money::{MicroUsd, NanoUsd},
     refusal::Refusal,
     require,
     results::{evidence::Evidence, paired::PairCounts},
     runs::{
-        rule::USUAL_MARGIN_POINTS,
+        rule::{Rule, USUAL_MARGIN_POINTS},
         slot::{Arm, Slot},
     },
     timestamp::{Duration, Timestamp},
@@ -83,6 +84,18 @@ impl LiveQuality {
             );
         }
         Ok(())
+    }
+
+    pub fn kind(&self) -> ComparisonKind {
+        if self.judge_id.is_some() { ComparisonKind::Judged } else { ComparisonKind::Labeled }
+    }
+
+    /// Returns a run's bar. Where the served answer is the key, it asks for as much agreement as the guard does.
+    pub fn rule(&self, case_count: i64) -> Rule {
+        let proposed = Rule::proposed(self.kind(), case_count);
+        let Some(points) = self.max_points.filter(|_| self.judge_id.is_none()) else { return proposed };
+        let agreeing = (case_count as f64 * (100.0 - points) / 100.0).ceil() as u32;
+        Rule { min_pass_count: Some(agreeing.max(1)), at_least_baseline_pass_count: false, ..proposed }
     }
 
     /// Fills in the limit, from how the two releases fared in the run that the new one cites.

@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 use switchproof_domain::{
-    cases::{CaseDraft, sample::ComparisonKind},
+    cases::CaseDraft,
     id::{ComparisonId, EnvironmentId, RolloutId},
     money::{MicroUsd, NanoUsd, ledger},
     providers::connection::Purpose,
@@ -20,7 +20,6 @@ use switchproof_domain::{
     runs::{
         ceiling,
         plan::{PlanRequest, Subject},
-        rule::Rule,
     },
     team::permission::Permission,
 };
@@ -50,10 +49,6 @@ const NEEDS: [Permission; 3] = [Permission::ComparisonsRun, Permission::TestsRun
 const NO_GRANT: &str = "Whoever turned it on can no longer run comparisons or read content.";
 const PROSE: &str = "The sampled answers are prose, which only a pairwise judge can compare.";
 const NO_VERDICTS: &str = "Its last run compared no pair. Open that run to see why.";
-
-fn kind(quality: &LiveQuality) -> ComparisonKind {
-    if quality.judge_id.is_some() { ComparisonKind::Judged } else { ComparisonKind::Labeled }
-}
 
 /// Checks what would otherwise hold the first stage for good, and creates the comparison that the runs gather under.
 pub(super) async fn prepare(
@@ -87,7 +82,7 @@ pub(super) async fn prepare(
     {
         cited = Some(evidence::load(app, tx, &run).await?.assessment().paired.counts);
     }
-    let new = NewComparison { name: format!("Live quality of release {}", release.number), kind: kind(&asked) };
+    let new = NewComparison { name: format!("Live quality of release {}", release.number), kind: asked.kind() };
     Ok((asked.with_limit(cited), comparisons::create_in(app, tx, access, new).await?.comparison_id))
 }
 
@@ -249,7 +244,7 @@ async fn start_run(
         baseline: Subject::AppliedRelease { release_id: rollout.release(rollout.head_side()) },
         candidate: Subject::Release { release_id: rollout.release(other) },
         scorer: proposals::for_sample(app, &access, comparison, version, quality.judge_id).await?.scorer,
-        rule: Some(Rule { at_least_baseline_pass_count: false, ..Rule::proposed(kind(&quality), case_count) }),
+        rule: Some(quality.rule(case_count)),
         stop_early: false,
         ceiling_micro_usd: MicroUsd(allowance.0 / 1000),
         concurrency: None,

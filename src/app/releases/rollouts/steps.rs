@@ -126,7 +126,7 @@ impl Locked {
             rollouts::save(&mut tx, &rollout).await?;
             return Ok(tx.commit().await?);
         };
-        let mut cause = rollout.watch.tripped.map(|guard| rollout.watch.guard(guard).verdict(guard));
+        let mut cause = rollout.verdict();
         if step != StepKind::RolledBack {
             match deployments::require_evidence_unchanged(app, &mut tx, &system, &rollout).await {
                 Err(Error::Refused(refusal)) => (step, cause) = (StepKind::Paused, Some(refusal.detail)),

@@ -157,7 +157,7 @@ pub(super) async fn summary(app: &App, tx: &mut Tx, access: &Access, rollout: &R
         stage_requests: rollout.watch.stage_requests,
         waiting_for: if rollout.state.is_open() { rollout.holds(app.now()) } else { Vec::new() },
         tripped_guard: rollout.watch.tripped,
-        verdict: rollout.watch.tripped.map(|guard| rollout.watch.guard(guard).verdict(guard)),
+        verdict: rollout.verdict(),
         started_by: rollout.started_by.clone(),
         started_at: rollout.started_at,
         ended_at: rollout.ended_at,

@@ -77,8 +77,16 @@ impl RolloutPage {
         GuardChart::new(guard)
     }
 
+    /// Plain agreement counts differences, of which the previous release has no share of its own.
+    fn has_two_shares(&self, guard: &GuardReport) -> bool {
+        guard.guard != Guard::Quality || self.is_judged()
+    }
+
+    fn is_judged(&self) -> bool {
+        self.report.live_quality.as_ref().is_some_and(|quality| quality.is_judged)
+    }
+
     fn explain(&self, guard: &GuardReport) -> String {
-        let is_judged = self.report.live_quality.as_ref().is_some_and(|quality| quality.is_judged);
         match guard.guard {
             Guard::Errors => "Calls that failed, even if a fallback answered.".to_owned(),
             Guard::Latency => format!(
@@ -90,7 +98,9 @@ impl RolloutPage {
             }
             Guard::Refusals => "Answers that were refused, or that ended at the output limit.".to_owned(),
             Guard::Feedback => "How far the scores that are posted to /v1/feedback fall short of 1.".to_owned(),
-            Guard::Quality if is_judged => "Sampled requests on which the judge preferred the other answer.".to_owned(),
+            Guard::Quality if self.is_judged() => {
+                "Sampled requests on which the judge preferred the other answer.".to_owned()
+            }
             Guard::Quality => "Sampled requests on which the two releases gave different answers.".to_owned(),
         }
     }
