@@ -98,7 +98,9 @@ async fn a_shortlist_speaks_for_its_runs_and_a_rollout_tells_each_step() {
 
 #[tokio::test]
 async fn a_failing_receiver_gets_each_attempt_from_one_node_until_it_is_given_up() {
-    let (rig, receiver) = (Rig::labeled(2, right_answer).await, MockProvider::start(|_| Answer::error(503)).await);
+    let rig = Rig::labeled(2, right_answer).await;
+    // Each attempt gets a status of its own, by which the log shows that it has ended.
+    let receiver = MockProvider::start(|sent| Answer::raw(500 + sent.index as u16, "down")).await;
     let (key, other) = (rig.t.full_key().await, rig.t.other_node(|_| ()).await);
     add(&key, &receiver, json!({"events": ["run.ended"]})).await;
     rig.run().await;
@@ -106,16 +108,16 @@ async fn a_failing_receiver_gets_each_attempt_from_one_node_until_it_is_given_up
         let (one, two) = tokio::join!(sending::send_due(&rig.t.app), sending::send_due(&other.app));
         one.and(two).unwrap();
         receiver.received(attempts).await;
-        let is_recorded = |delivery: &Value| delivery["attempts"] == attempts && !delivery["last_result"].is_null();
+        let result = format!("It answered {}", 499 + attempts);
+        let is_recorded = |entry: &Value| entry["last_result"].as_str().is_some_and(|last| last.starts_with(&result));
         eventually(async || log(&key).await.into_iter().find(is_recorded)).await;
-        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
         assert_eq!(receiver.count(), attempts);
         for app in [&rig.t.app, &other.app] {
             app.clock.shift(Duration::hours(11));
         }
     }
     let given_up = eventually(async || log(&key).await.into_iter().find(|entry| entry["state"] == "failed")).await;
-    assert_eq!(given_up["last_result"], "It answered 503 Service Unavailable");
+    assert_eq!(given_up["attempts"], 9);
     assert!(receiver.sent().iter().all(|sent| given_up["delivery_id"] == sent.header("webhook-id")));
 }
 
@@ -173,8 +175,11 @@ async fn an_address_passes_the_guard_when_it_is_added_and_when_it_is_used() {
 
 #[tokio::test]
 async fn the_portal_adds_tests_and_removes_one_and_never_shows_its_address() {
-    let (t, receiver) = (TestApp::start().await, MockProvider::start(|_| Answer::hang_up()).await);
-    let (owner, url) = (t.person(Role::Owner, false).await, format!("{}/hidden-token", receiver.url));
+    let hangs_up = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/hidden-token", hangs_up.local_addr().unwrap());
+    tokio::spawn(async move { drop(hangs_up.accept().await) });
+    let t = TestApp::start().await;
+    let owner = t.person(Role::Owner, false).await;
     let refused = owner.submit(PAGE, &[("secret_address", url.as_str())]).await;
     assert!(!refused.shows("Choose at least one event").text.contains("hidden-token"));
     let made = owner.submit(PAGE, &[("secret_address", url.as_str()), ("events", "run.ended")]).await.ok();
@@ -183,7 +188,7 @@ async fn the_portal_adds_tests_and_removes_one_and_never_shows_its_address() {
     let actions = owner.page(PAGE).await.attributes("td form", "action");
     owner.submit(&actions[0], &[]).await.redirect();
     let page = owner.page(PAGE).await;
-    page.shows("The test was not delivered").shows("Failed");
+    page.shows("The test was not delivered. It gave no answer").shows("Failed");
     assert!(secret.starts_with("whsec_") && !page.text.contains(&secret) && !page.text.contains("hidden-token"));
 
     owner.submit(&actions[1], &[]).await.redirect();
