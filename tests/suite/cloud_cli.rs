@@ -8,7 +8,7 @@ use switchproof_domain::{digest::Digest, team::permission::Permission};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::support::{Answer, Caller, Gate, JUDGE, Rig, SMALL, TestApp, right_answer, with};
+use crate::support::{Answer, Caller, Gate, JUDGE, MockProvider, Rig, SMALL, TestApp, right_answer, with};
 
 const SCOPE: &str = r#"--org "$ORG" --workspace "$WS" --app "$APP" --gateway "$GW" --environment "$ENV""#;
 const RUN: &str = r#"--comparison "$CMP" --run "$RUN""#;
@@ -343,4 +343,22 @@ async fn a_models_text_cannot_steer_the_terminal() {
 async fn completions_know_the_commands_and_their_words() {
     let t = TestApp::start().await;
     Shell::new(&t, &t.full_key().await).shows("completions bash", &["--plan-file", "keep_route change_route"]).await;
+}
+
+#[tokio::test]
+async fn a_webhook_is_added_tested_and_removed() {
+    let t = TestApp::start().await;
+    let receiver = MockProvider::start(|sent| Answer::raw(if sent.index == 0 { 200 } else { 404 }, "")).await;
+    let mut shell = Shell::new(&t, &t.full_key().await);
+    shell.write("address.txt", format!("{}\n", receiver.url));
+    let added = shell.text("cloud webhook add --url-file address.txt --event rollout.step").await;
+    assert!(added.contains("whsec_"), "{added}");
+    shell.set("HOOK", json!(added.split_whitespace().find(|word| word.starts_with("hook_"))));
+
+    shell.shows("cloud webhook list", &["127.0.0.1 standard rollout.step"]).await;
+    shell.shows("cloud webhook test --webhook $HOOK", &["state delivered"]).await;
+    assert_ne!(shell.run("cloud webhook test --webhook $HOOK").await.0, 0);
+    shell.shows("cloud webhook deliveries", &["webhook.test failed 1 It answered 404"]).await;
+    shell.text("cloud webhook remove --webhook $HOOK").await;
+    shell.shows("cloud webhook list", &["Nothing to list"]).await;
 }

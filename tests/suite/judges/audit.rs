@@ -3,7 +3,7 @@ use switchproof::app::runs::RunRef;
 use switchproof_domain::{cases::sample::ComparisonKind, refusal::Code, runs::rule::Rule, team::access::Role};
 
 use super::{bundle, calls_to, fair, pairwise_rig, results, right_and, save_judge, winner};
-use crate::support::{Answer, Caller, JUDGE, Rig, SMALL, Sent, page_of, path_of, with};
+use crate::support::{Answer, Caller, JUDGE, MockProvider, Rig, SMALL, Sent, page_of, path_of, with};
 
 /// The candidate adds these words to its first `differing` answers, and the judge sees no harm in them.
 async fn audited_rig(differing: usize, words: &'static str) -> Rig {
@@ -63,6 +63,17 @@ async fn there_is_no_green_until_the_audit_is_done_and_it_is_the_one_next_step()
         json!({"drawn": 30, "audited": 30, "agreed": 30, "corrected_change": 0.0})
     );
     bundle(&rig, run).await;
+}
+
+#[tokio::test]
+async fn a_webhook_is_told_that_the_audit_is_waiting() {
+    let rig = audited_rig(40, "Truly.").await;
+    let (key, receiver) = (rig.t.full_key().await, MockProvider::start(|_| Answer::raw(200, "")).await);
+    key.post("/webhooks", json!({"url": receiver.url, "events": ["audit.waiting"]})).await.ok();
+    let run = rig.run().await;
+    receiver.received(1).await;
+    let told = receiver.sent().remove(0).body;
+    assert_eq!((&told["type"], &told["data"]["run_id"]), (&json!("audit.waiting"), &json!(run.run)));
 }
 
 #[tokio::test]
