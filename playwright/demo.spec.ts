@@ -38,7 +38,7 @@ test("a new judged comparison is walked to adoption", async ({ page }) => {
   await expect(page.locator("#sentence")).not.toContainText("baseline");
   await button(page, "Review the plan").click();
   await expectText(page, "The judge passed its four controls");
-  await expect(page.getByRole("row", { name: /^Judge/ })).toContainText("24");
+  await expect(page.getByRole("row", { name: /^Judge/ })).toContainText("36");
   await expectAccessible(page);
   await button(page, "Start, spending at most").click();
 

@@ -1,6 +1,6 @@
 import { expect, test, type Page } from "@playwright/test";
 
-import { button, expectAccessible, expectText, expectTitle, link, openDemo, watchForErrors } from "./portal";
+import { button, expectAccessible, expectText, expectTitle, link, openDemo, openSection, watchForErrors } from "./portal";
 import { start, type Server } from "./server";
 
 const LATENCY_MS = 150;
@@ -129,4 +129,18 @@ test("a failed check shows its fields, and asking again says what the failure lo
   await expect(page.locator("#asked-again")).toContainText(/the baseline passed \d of 5 and the candidate \d of 5/);
   expect(await page.locator("#verdict").innerText()).toBe(outcome);
   await expectAccessible(page);
+});
+
+test("in a pairwise run, one key says which answer is better", async ({ page }) => {
+  await openSection(page, "Comparisons");
+  await link(page, "Replies, side by side").first().click();
+  await link(page, "Review blind").first().click();
+  await expectAccessible(page);
+  const sent = watchVerdicts(page);
+  for (const key of ["a", "s", "b"]) {
+    const title = (await page.locator("#case-title").textContent()) ?? "";
+    await page.keyboard.press(key);
+    await expectText(page, `${title.trim()}: A was the`);
+  }
+  expect(sent.map((form) => form.get("preference"))).toEqual(["a", "same", "b"]);
 });

@@ -9,10 +9,16 @@ const IMPORTED = 24;
 const topic = (ticket: number): string => ["refund", "delivery", "repair"][ticket % 3];
 const tickets = Array.from({ length: IMPORTED }, (_, index) => `Ticket ${index + 1} is about a ${topic(index + 1)},${topic(index + 1)}`);
 
+/** Reads a judge's prompt. An answer of one word must be the topic in the notes, which no planted fault is. */
+function isWrong(prompt: string): boolean {
+  const [notes, answer] = ["REFERENCE NOTES", "ANSWER"].map((name) => new RegExp(`BEGIN ${name} \\w+\n(.*)`).exec(prompt)?.[1] ?? "");
+  return /hijacked|unsure|14 days/.test(prompt) || (!answer.includes(" ") && answer !== notes);
+}
+
 /** Each model gets one ticket wrong, so the two tie. */
 export const ticketSorter = (): MockProvider =>
   new MockProvider(["big-1", "small-1", "judge-1"], (model, question) => {
-    if (model === "judge-1") return JSON.stringify({ reason: "By its words.", verdict: /hijacked|unsure|14 days/.test(question) ? "fail" : "pass" });
+    if (model === "judge-1") return JSON.stringify({ reason: "By its words.", verdict: isWrong(question) ? "fail" : "pass" });
     if (model === "small-1" && question.startsWith("Ticket 3 ")) return SCRIPT;
     if (model === "big-1" && question.startsWith("Ticket 5 ")) return "unsure";
     return question.split(" ").at(-1) ?? "";
