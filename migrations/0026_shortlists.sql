@@ -33,5 +33,6 @@ CREATE TABLE shortlist_candidates (
     PRIMARY KEY (shortlist_id, place)
 );
 
-ALTER TABLE runs ADD COLUMN shortlist_id TEXT REFERENCES shortlists;
+-- It is no foreign key, since copying and emptying a database rely on each table referring only to older ones.
+ALTER TABLE runs ADD COLUMN shortlist_id TEXT;
 CREATE INDEX runs_by_shortlist ON runs (shortlist_id) WHERE shortlist_id IS NOT NULL;

@@ -123,6 +123,8 @@ pub async fn fill(app: &App, provider: SocketAddr) -> anyhow::Result<Demo> {
     for (name, model) in OTHER_CANDIDATES {
         shortlisted.push(Subject::SavedDraftRevision { revision: draft(app, &owner, name, connection, model).await? });
     }
+    // The builder offers the newest draft, which should be the one that the other comparisons try.
+    draft(app, &owner, "Small model", connection, models::SMALL).await?;
     runs::spawn(app);
     let orders = comparisons::start(app, &owner, arms, orders).await?;
     let actions = comparisons::start(app, &owner, arms, actions).await?;

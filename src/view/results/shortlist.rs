@@ -216,5 +216,5 @@ pub fn remarks(shortlist: &Shortlist) -> Vec<(Tone, String)> {
 /// Says how many calls it took, beside what running everything would.
 pub fn calls(shortlist: &Shortlist) -> String {
     let (made, all) = (counted(shortlist.calls, "call"), grouped(shortlist.calls_to_run_all));
-    format!("{made}, where every case on every model takes {all}")
+    format!("{made}, where every case on every model takes up to {all}")
 }
