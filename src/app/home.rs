@@ -116,7 +116,12 @@ async fn failing_models(app: &App, tx: &mut Tx, access: &Access, head: Option<&H
 
 async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&HeadRow>) -> Result<Readiness> {
     let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
-    let granted = || catalog.connections.values().filter(|connection| connection.grants.contains(&Purpose::Comparison));
+    let granted = || {
+        catalog
+            .connections
+            .values()
+            .filter(|connection| !connection.archived && connection.grants.contains(&Purpose::Comparison))
+    };
     let draft = store::releases::drafts::newest(tx, access.env()).await?;
     let enough = Paging::first(SMALLEST_SAMPLE as u32);
     let cases = store::cases::listing::list(tx, access.scope.gateway, &CaseFilter::default(), enough).await?;

@@ -143,7 +143,11 @@ impl Setting {
 
 pub async fn list(app: &App, access: &Access, id: ComparisonId, sample_version: i64) -> Result<Suggestions> {
     let setting = Setting::read(app, access, id, sample_version).await?;
-    let usable = setting.catalog.connections.values().filter(|found| found.grants.contains(&Purpose::Comparison));
+    let usable = setting
+        .catalog
+        .connections
+        .values()
+        .filter(|found| !found.archived && found.grants.contains(&Purpose::Comparison));
     // The provider's own list says which of the catalog's models this key can use. Without one, all are taken to be.
     let with_list = async |connection: Connection| {
         let offered = connections::offered_models(app, access, connection.id).await.ok();

@@ -204,7 +204,9 @@ async fn warnings(app: &App, environment: EnvironmentId) -> Result<Vec<Event>> {
     let windows = store::money::allocations::windows(&mut tx, environment.scope.workspace, app.now()).await?;
     let catalog = store::providers::connections::catalog(&mut tx, &environment.scope).await?;
     let mut warnings: Vec<_> = windows.iter().filter(|window| is_nearly_spent(window)).map(nearly_spent).collect();
-    for connection in catalog.connections.values().filter(|connection| !connection.grants.is_empty()) {
+    for connection in
+        catalog.connections.values().filter(|connection| !connection.archived && !connection.grants.is_empty())
+    {
         let expiring = connection.bounds.values().filter(|bound| is_about_to_expire(bound, app.now()));
         warnings.extend(expiring.map(|bound| price_expiring(connection, bound)));
     }
