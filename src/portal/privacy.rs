@@ -42,7 +42,7 @@ struct DataPage {
 impl DataPage {
     fn size(&self, bytes: &i64) -> String {
         match *bytes as f64 / MB as f64 {
-            _ if *bytes == 0 => "Nothing".to_owned(),
+            _ if *bytes == 0 => String::new(),
             megabytes if megabytes < 1.0 => "Under 1 MB".to_owned(),
             megabytes => format!("{} MB", grouped(megabytes.round() as i64)),
         }

@@ -43,10 +43,18 @@ impl Sought {
         let found = self.0.find(bytes)?;
         let start = found.start().saturating_sub(BYTES_AROUND_A_MATCH);
         let end = bytes.len().min(found.end() + BYTES_AROUND_A_MATCH);
-        let cut = String::from_utf8_lossy(&bytes[start..end]);
-        let lead = if start > 0 { "…" } else { "" };
-        let tail = if end < bytes.len() { "…" } else { "" };
-        Some(text::preview(&format!("{lead}{}{tail}", cut.trim_matches(char::REPLACEMENT_CHARACTER))))
+        let [before, matched, after] =
+            [start..found.start(), found.range(), found.end()..end].map(|part| String::from_utf8_lossy(&bytes[part]));
+        // Inside JSON, only the string that holds the match is worth reading.
+        let before = match before.rsplit_once("\":\"") {
+            Some((_, inside)) => inside.to_owned(),
+            None => format!("{}{before}", if start > 0 { "…" } else { "" }),
+        };
+        let after = match after.split_once("\"}").or_else(|| after.split_once("\",\"")) {
+            Some((inside, _)) => inside.to_owned(),
+            None => format!("{after}{}", if end < bytes.len() { "…" } else { "" }),
+        };
+        Some(text::preview(&format!("{before}{matched}{after}").replace(char::REPLACEMENT_CHARACTER, "")))
     }
 }
 

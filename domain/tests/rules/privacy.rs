@@ -29,6 +29,8 @@ fn a_text_that_would_match_everything_is_refused() {
         assert!(Sought::new(typed).is_err(), "{typed}");
     }
     assert!(Sought::new("李明").unwrap().is_in("致李明先生".as_bytes()));
+    let request = br#"{"messages":[{"role":"user","content":"I am Zoe Ng."}]}"#;
+    assert_eq!(Sought::new("zoe ng").unwrap().excerpt(request).unwrap(), "I am Zoe Ng.");
     assert!(!Sought::new("a.b@example.com").unwrap().is_in(b"axb@example.com"));
 }
 
