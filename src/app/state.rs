@@ -41,6 +41,8 @@ const CACHED_FACETS: usize = 32;
 const CACHED_DATASETS: usize = 4;
 const CACHED_SAMPLE_SHAPES: usize = 256;
 
+type DatasetVersionKey = (DatasetId, i64, Digest);
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub data_dir: PathBuf,
@@ -88,7 +90,7 @@ pub struct Shared {
     /// These are kept by the revision of a gateway's cases, since counting reads every one of them.
     pub(super) facets: Cache<(GatewayId, i64), Facets>,
     /// Only an erasure changes a dataset version, so those in use are kept, under the count of erasures.
-    pub(super) examples: Cache<((DatasetId, i64, Digest), i64), Arc<Examples>>,
+    pub(super) examples: Cache<(DatasetVersionKey, i64), Arc<Examples>>,
     pub(super) sample_shapes: Cache<(EnvironmentId, CaseSet), Arc<SampleShape>>,
     pub(crate) erasures_seen: AtomicI64,
     /// Tells this node's runner that there is work. Other nodes find it by polling.

@@ -43,7 +43,7 @@ pub enum Command {
     Samples(Samples),
     /// Plan, start, follow and cancel runs
     #[command(subcommand)]
-    Run(runs::Command),
+    Run(Box<runs::Command>),
     /// Try several candidates, for the cheapest that meets a bar
     #[command(subcommand)]
     Shortlist(Box<shortlists::Command>),
@@ -150,7 +150,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Get(flag) => client.get("comparisons.get", &flag.path("")).show(comparison).await,
         Command::Samples(command) => samples(client, command).await,
         Command::Shortlist(command) => shortlists::run(client, *command).await,
-        Command::Run(command) => runs::run(client, command).await,
+        Command::Run(command) => runs::run(client, *command).await,
         Command::Blind(command) => blind::run(client, command).await,
         Command::AskAgain(command) => asking_again::run(client, command).await,
         Command::Evidence(command) => evidence::run(client, command).await,

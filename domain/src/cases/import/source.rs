@@ -21,7 +21,7 @@ const GZIP: &[u8] = b"\x1f\x8b";
 /// What is kept of a file. It is small enough to wait in the database, and to be read again with other columns.
 pub enum Source {
     Whole(Vec<u8>),
-    Drawn(Drawn),
+    Drawn(Box<Drawn>),
 }
 
 /// The entries that were kept of a log.
@@ -52,13 +52,13 @@ impl Source {
         }
         let layout = log::Layout::recognize(&head, mapping, true).ok_or_else(no_log)?;
         make_room(log::HELD_BYTES)?;
-        Ok(Self::Drawn(Drawn(Log::draw(BufReader::new(head.as_slice().chain(file)), layout, mapping)?)))
+        Ok(Self::Drawn(Box::new(Drawn(Log::draw(BufReader::new(head.as_slice().chain(file)), layout, mapping)?))))
     }
 
     pub fn table(&self, file_name: &str, mapping: &Mapping) -> Result<Table, Refusal> {
         match self {
             Self::Whole(bytes) => super::table(bytes, file_name, mapping),
-            Self::Drawn(Drawn(log)) => log.table(mapping),
+            Self::Drawn(drawn) => drawn.0.table(mapping),
         }
     }
 

@@ -206,7 +206,7 @@ fn an_error_is_in_the_callers_own_shape() {
         json!({"type": "error", "error": {"type": "overloaded_error", "message": "No", "code": "provider_error"}})
     );
     let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}});
-    assert_eq!(parsed(relay(MESSAGES, MESSAGES, [overloaded.to_string()]).1), [overloaded.clone()]);
+    assert_eq!(parsed(relay(MESSAGES, MESSAGES, [overloaded.to_string()]).1), std::slice::from_ref(&overloaded));
     let told = relay(MESSAGES, RESPONSES, [overloaded.to_string()]).1;
     assert_eq!((told[0].name.as_deref(), &parsed(told.clone())[0]["message"]), (Some("error"), &json!("Busy")));
 }

@@ -64,6 +64,9 @@ impl Entry {
     }
 }
 
+/// Each drawn record, beside what was read from it.
+type ReadEntries<'a> = Vec<(&'a Held, Entry)>;
+
 impl Log {
     pub fn draw(file: impl BufRead, layout: Layout, mapping: &Mapping) -> Result<Self, Refusal> {
         let (reader, shape) = (Reader::new(&layout, mapping), layout.shape());
@@ -127,7 +130,7 @@ impl Log {
     }
 
     /// Returns the draw in the file's order.
-    fn entries(&self, reader: &Reader, mapping: &Mapping) -> Result<(LogSummary, Vec<(&Held, Entry)>), Refusal> {
+    fn entries(&self, reader: &Reader, mapping: &Mapping) -> Result<(LogSummary, ReadEntries<'_>), Refusal> {
         let size = mapping.draw.unwrap_or(DEFAULT_DRAW) as usize;
         let range = format!("Draw between 1 and {} entries.", grouped(HIGHEST_SAMPLE_LIMIT));
         require!((1..=HIGHEST_SAMPLE_LIMIT as usize).contains(&size), refused(range).at("draw"));
