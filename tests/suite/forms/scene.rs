@@ -159,6 +159,14 @@ impl Scene {
                 rig.provider.received(2).await;
                 at.shortlist.to_string()
             }
+            "canceled" => {
+                let started = shortlists::list(&t.app, &t.owner, rig.comparison, Paging::default()).await.unwrap();
+                let at = started.items[0].reference();
+                shortlists::cancel(&t.app, &t.owner, at).await.unwrap();
+                self.gate.open();
+                t.shortlist_ended(at).await;
+                String::new()
+            }
             "shortlist_plan" => format!(
                 "{}&candidates={}&candidates={}",
                 rig.plan_query(),

@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
 use crate::support::Caller;
 
-const MOST_PAGES: usize = 400;
+const MOST_PAGES: usize = 1000;
 
 pub fn files_holding(folder: &Path, text: &str) -> Vec<String> {
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
@@ -56,6 +56,9 @@ pub async fn pages_holding(person: &Caller, text: &str) -> Vec<String> {
                 !["/api", "/traffic?", "/builder", "/preflight", "/models"].iter().any(|part| link.contains(part));
             // One filter and one side of each case show all that the review panel can.
             let is_repeat = link.contains("/review?") && (link.contains("filter=") || link.contains("arm=1"));
+            // Lists are filtered and paged by their queries, and show only what the pages that they link to do.
+            let is_repeat =
+                is_repeat || (link.contains('?') && !link.contains("/review?") && !link.contains("version="));
             if is_of_content && !is_repeat && seen.insert(link.clone()) {
                 unread.push(link);
             }

@@ -29,7 +29,9 @@ impl ChatRequest {
                 self.parameters.shift_remove(name);
                 self.remove_inside("tool_choice", "disable_parallel_tool_use");
             }
-            (Format::Messages, "tool_choice") if self.get(name).is_some_and(|choice| choice["disable_parallel_tool_use"] == true) => {
+            (Format::Messages, "tool_choice")
+                if self.get(name).is_some_and(|choice| choice["disable_parallel_tool_use"] == true) =>
+            {
                 self.parameters.insert("parallel_tool_calls".into(), false.into());
             }
             _ => {}

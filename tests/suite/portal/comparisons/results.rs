@@ -46,7 +46,12 @@ async fn the_margin_is_drawn_left_of_zero_and_inside_an_open_interval() {
 
 #[tokio::test]
 async fn many_gaps_read_as_one_line_and_leave_no_saving() {
-    let refuses = |sent: &Sent| if sent.model() == SMALL { Answer::error(400) } else { right_answer(sent) };
+    // A dozen rejections that are all alike would stop the run.
+    let refuses = |sent: &Sent| match sent.model() {
+        SMALL if sent.is(SMALL, 1) => Answer::raw(400, json!({"error": {"message": "Too long."}})),
+        SMALL => Answer::error(400),
+        _ => right_answer(sent),
+    };
     let rig = Rig::labeled(15, refuses).await;
     let page = open_run(&admin(&rig).await, rig.run().await).await;
     assert_eq!(page.select("#missing li").len(), 1);
