@@ -12,6 +12,39 @@ export class IdentityApi {
   }
 }
 
+export class ArchiveApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the archived comparisons, connections, datasets, definitions and drafts. */
+  list(scope: ComparisonScope, query: types.ArchiveListQuery = {}): Promise<Envelope<types.ArchiveListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/archive`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.ArchiveListQuery = {}): AsyncGenerator<types.ArchiveEntry> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class AuditApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the audit log's events. The newest comes first, so give `before` to page through a busy log. */
+  list(scope: ComparisonScope, query: types.AuditListQuery = {}): Promise<Envelope<types.AuditListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/audit-events`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.AuditListQuery = {}): AsyncGenerator<types.AuditEvent> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Export the events that match as CSV, up to 100,000. The export is itself logged. */
+  export(scope: ComparisonScope, query: types.AuditExportQuery = {}): Promise<Blob> {
+    return this.transport.download({ method: "GET", path: scoped(scope)`/audit-events/export`, query });
+  }
+}
+
 export class BudgetApi {
   constructor(protected readonly transport: Transport) {}
 
@@ -134,7 +167,7 @@ export class ComparisonDefinitionsApi {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparison-definitions/${definitionId}`, query });
   }
 
-  /** Rename a definition, remove it from the list, or put it back. Its versions and runs stay as they are. */
+  /** Rename a definition, archive it, or put it back. Its versions and runs stay as they are. */
   change(scope: ComparisonScope, definitionId: string, body: types.FilingChange): Promise<Envelope<types.DefinitionDetail>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/comparison-definitions/${definitionId}/change`, body });
   }
@@ -197,7 +230,7 @@ export class ComparisonsRunsApi {
 export class ComparisonsBlindApi {
   constructor(protected readonly transport: Transport) {}
 
-  /** List the cases that await a blind verdict. Critical ones come first, and none lacks an answer. */
+  /** List the cases that await a blind verdict. Critical ones come first, and none lacks an answer. While an audit is open, only its cases are listed. */
   list(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsBlindListQuery = {}): Promise<Envelope<types.ComparisonsBlindListData>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases`, query });
   }
@@ -215,6 +248,11 @@ export class ComparisonsBlindApi {
   /** Record a blind verdict on one side of a case. The second side's verdict reveals the case. */
   review(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number, body: types.NewBlindReview): Promise<Envelope<types.BlindCase>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases/${ordinal}`, body });
+  }
+
+  /** Say which side of a case is better. It grades both sides and reveals the case. This is how an audit is done, and how a pairwise run is reviewed. */
+  prefer(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number, body: types.NewPreference): Promise<Envelope<types.BlindCase>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases/${ordinal}/preference`, body });
   }
 }
 
@@ -279,6 +317,15 @@ export class ComparisonsExportsApi {
   }
 }
 
+export class ComparisonsPlantedFaultsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the faults that were planted for a run's judge. Each comes with what the judge made of it. */
+  list(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.PlantedFaults>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/planted-faults` });
+  }
+}
+
 export class ComparisonsVerdictsApi {
   constructor(protected readonly transport: Transport) {}
 
@@ -322,6 +369,50 @@ export class ComparisonsSamplesApi {
   }
 }
 
+export class ComparisonsShortlistsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List a comparison's shortlists. The newest comes first. */
+  list(scope: ComparisonScope, comparisonId: string, query: types.ComparisonsShortlistsListQuery = {}): Promise<Envelope<types.ComparisonsShortlistsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/shortlists`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, comparisonId: string, query: types.ComparisonsShortlistsListQuery = {}): AsyncGenerator<types.Shortlist> {
+    return paginate((cursor) => this.list(scope, comparisonId, { ...query, cursor }), query.cursor);
+  }
+
+  /** Start a shortlist. This spends money. A pilot measures each candidate's cost, and they are then tried from the cheapest up until one meets the bar. The same key with the same request answers with the same shortlist. */
+  start(scope: ComparisonScope, comparisonId: string, body: types.ApprovedShortlistRequest, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.Shortlist>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/shortlists`, body, idempotencyKey });
+  }
+
+  /** Check a shortlist. It gives each candidate's plan and the most that they can cost together, writes nothing and calls nobody. */
+  preflight(scope: ComparisonScope, comparisonId: string, body: types.ShortlistRequest): Promise<Envelope<types.ShortlistPreflight>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/preflight`, body });
+  }
+
+  /** Read a shortlist. It gives the winner, where each candidate stands, and the spend so far. */
+  get(scope: ComparisonScope, comparisonId: string, shortlistId: string): Promise<Envelope<types.Shortlist>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/${shortlistId}` });
+  }
+
+  /** Cancel a shortlist. Calls in flight finish and are kept with their cost. */
+  cancel(scope: ComparisonScope, comparisonId: string, shortlistId: string): Promise<Envelope<types.Shortlist>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/${shortlistId}/cancel` });
+  }
+
+  /** Read a shortlist with each candidate's results. */
+  results(scope: ComparisonScope, comparisonId: string, shortlistId: string): Promise<Envelope<types.Shortlist>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/${shortlistId}/results` });
+  }
+
+  /** Continue a shortlist that has ended. This spends money, under the same ceiling unless you give another. With a winner it tries the rest of the candidates, and otherwise it goes on to one. */
+  resume(scope: ComparisonScope, comparisonId: string, shortlistId: string, body: types.ContinueShortlist): Promise<Envelope<types.Shortlist>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/${shortlistId}/resume`, body });
+  }
+}
+
 export class ComparisonsApi {
   readonly runs: ComparisonsRunsApi;
   readonly blind: ComparisonsBlindApi;
@@ -329,8 +420,10 @@ export class ComparisonsApi {
   readonly askAgain: ComparisonsAskAgainApi;
   readonly decisions: ComparisonsDecisionsApi;
   readonly exports: ComparisonsExportsApi;
+  readonly plantedFaults: ComparisonsPlantedFaultsApi;
   readonly verdicts: ComparisonsVerdictsApi;
   readonly samples: ComparisonsSamplesApi;
+  readonly shortlists: ComparisonsShortlistsApi;
   constructor(protected readonly transport: Transport) {
     this.runs = new ComparisonsRunsApi(transport);
     this.blind = new ComparisonsBlindApi(transport);
@@ -338,8 +431,10 @@ export class ComparisonsApi {
     this.askAgain = new ComparisonsAskAgainApi(transport);
     this.decisions = new ComparisonsDecisionsApi(transport);
     this.exports = new ComparisonsExportsApi(transport);
+    this.plantedFaults = new ComparisonsPlantedFaultsApi(transport);
     this.verdicts = new ComparisonsVerdictsApi(transport);
     this.samples = new ComparisonsSamplesApi(transport);
+    this.shortlists = new ComparisonsShortlistsApi(transport);
   }
 
   /** List comparisons. The newest comes first, each with its newest run. */
@@ -360,6 +455,11 @@ export class ComparisonsApi {
   /** Read a comparison. */
   get(scope: ComparisonScope, comparisonId: string): Promise<Envelope<types.Comparison>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}` });
+  }
+
+  /** Archive a comparison, or put it back. Its runs and decisions can still be read and cited. */
+  archive(scope: ComparisonScope, comparisonId: string, body: types.ArchiveChange): Promise<Envelope<types.ArchiveEntry>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/comparisons/${comparisonId}/archive`, body });
   }
 }
 
@@ -401,12 +501,38 @@ export class ScorersControlsApi {
   }
 }
 
+export class ScorersKnownVerdictsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Read a judge's record. It says how the judge fared on known verdicts, and in audits. */
+  get(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.JudgeRecord>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/scorers/${scorerId}/known-verdicts` });
+  }
+
+  /** Give a judge answers with known verdicts. They replace any earlier ones, and this calls nobody. */
+  set(scope: ComparisonScope, scorerId: string, body: types.KnownAnswers): Promise<Envelope<types.JudgeRecord>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/scorers/${scorerId}/known-verdicts`, body });
+  }
+
+  /** Ask a judge about its known answers. This pays for those that lack a verdict, and answers when they end. */
+  run(scope: ComparisonScope, scorerId: string, body: types.ApprovedControlsRun, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.JudgeRecord>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/known-verdicts`, body, idempotencyKey });
+  }
+
+  /** Price a judge's verdicts on its known answers. This calls nobody. */
+  preflight(scope: ComparisonScope, scorerId: string): Promise<Envelope<types.Quote>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/known-verdicts/preflight` });
+  }
+}
+
 export class ScorersApi {
   readonly judgeTrials: ScorersJudgeTrialsApi;
   readonly controls: ScorersControlsApi;
+  readonly knownVerdicts: ScorersKnownVerdictsApi;
   constructor(protected readonly transport: Transport) {
     this.judgeTrials = new ScorersJudgeTrialsApi(transport);
     this.controls = new ScorersControlsApi(transport);
+    this.knownVerdicts = new ScorersKnownVerdictsApi(transport);
   }
 
   /** Get the scorer that a sample calls for. It goes into a plan as it is, and needs no saving. */
@@ -527,7 +653,12 @@ export class ConnectionsApi {
     return this.transport.json({ method: "PATCH", path: scoped(scope)`/connections/${connectionId}`, body });
   }
 
-  /** Test a model. It makes one paid call of at most 16 output tokens. */
+  /** Archive a connection throughout the workspace, or put it back. Its key and grants stay. */
+  archive(scope: ComparisonScope, connectionId: string, body: types.ArchiveChange): Promise<Envelope<types.ArchiveEntry>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/connections/${connectionId}/archive`, body });
+  }
+
+  /** Test a model. It makes one paid call of at most 16 output tokens, or 1,024 if it may reason. */
   test(scope: ComparisonScope, connectionId: string, body: types.ModelName): Promise<Envelope<types.ConnectionTest>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/connections/${connectionId}/test`, body });
   }
@@ -587,7 +718,7 @@ export class DatasetsApi {
     return this.transport.json({ method: "GET", path: scoped(scope)`/datasets/${datasetId}`, query });
   }
 
-  /** Rename a dataset, remove it from the list, or put it back. Its versions stay as they are. */
+  /** Rename a dataset, archive it, or put it back. Its versions stay as they are. */
   change(scope: ComparisonScope, datasetId: string, body: types.FilingChange): Promise<Envelope<types.DatasetVersion>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/datasets/${datasetId}/change`, body });
   }
@@ -621,6 +752,11 @@ export class DraftsApi {
     return this.transport.json({ method: "GET", path: scoped(scope)`/drafts/${revision}` });
   }
 
+  /** Archive a draft, or put it back. Its releases and definitions go on working. */
+  archive(scope: ComparisonScope, revision: number, body: types.ArchiveChange): Promise<Envelope<types.ArchiveEntry>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/drafts/${revision}/archive`, body });
+  }
+
   /** List what changes from one draft revision to another. */
   changes(scope: ComparisonScope, revision: number, to: number, query: types.DraftsChangesQuery = {}): Promise<Envelope<types.DraftsChangesData>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/drafts/${revision}/changes/${to}`, query });
@@ -629,6 +765,20 @@ export class DraftsApi {
   /** Every item that `changes` gives, fetched a page at a time. */
   changesAll(scope: ComparisonScope, revision: number, to: number, query: types.DraftsChangesQuery = {}): AsyncGenerator<types.FieldChange> {
     return paginate((cursor) => this.changes(scope, revision, to, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class ErasuresApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Erase a text's matches, a case or a run's content, for good. It answers once the content is gone. Counts, costs, verdicts, decisions and digests stay. */
+  create(scope: ComparisonScope, body: types.ErasureRequest): Promise<Envelope<types.ErasureReport>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/erasures`, body });
+  }
+
+  /** Find a text in everything that is stored, or see what erasing a case or a run would take. */
+  preview(scope: ComparisonScope, body: types.ErasureRequest): Promise<Envelope<types.ErasureReport>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/erasures/preview`, body });
   }
 }
 
@@ -658,6 +808,54 @@ export class InsightsApi {
   }
 }
 
+export class InvitationsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List open invitations. */
+  list(scope: ComparisonScope, query: types.InvitationsListQuery = {}): Promise<Envelope<types.InvitationsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/invitations`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.InvitationsListQuery = {}): AsyncGenerator<types.Invitation> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Invite someone. The link is shown once, and you pass it on. A key must never expire and must hold every permission that it offers, and it cannot invite an owner. */
+  create(scope: ComparisonScope, body: types.NewInvitation): Promise<Envelope<types.InvitationLink>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/invitations`, body });
+  }
+
+  /** Revoke an invitation. */
+  revoke(scope: ComparisonScope, invitationId: string): Promise<Envelope<types.Invitation>> {
+    return this.transport.json({ method: "DELETE", path: scoped(scope)`/invitations/${invitationId}` });
+  }
+}
+
+export class KeysApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List keys, without their secrets. Working ones come first. */
+  list(scope: ComparisonScope, query: types.KeysListQuery = {}): Promise<Envelope<types.KeysListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/keys`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.KeysListQuery = {}): AsyncGenerator<types.ApiKey> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Make a key. Its secret is shown once. A calling key needs `members.manage`, and the new one holds no more than it, expires no later, and is revoked with it. */
+  create(scope: ComparisonScope, body: types.NewKey): Promise<Envelope<types.KeySecret>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/keys`, body });
+  }
+
+  /** Revoke a key. Every key and invitation that was made with it ends too. Any key may revoke itself. */
+  revoke(scope: ComparisonScope, keyId: string): Promise<Envelope<types.ApiKey>> {
+    return this.transport.json({ method: "DELETE", path: scoped(scope)`/keys/${keyId}` });
+  }
+}
+
 export class LedgerApi {
   constructor(protected readonly transport: Transport) {}
 
@@ -684,6 +882,30 @@ export class LedgerApi {
   /** Settle an uncertain charge against the provider's invoice, or correct a settlement. The cell itself stays unpriced. */
   settle(scope: ComparisonScope, allocationId: string, body: types.Settle): Promise<Envelope<types.LedgerEntry>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/ledger/${allocationId}/settlements`, body });
+  }
+}
+
+export class MembersApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the environment's members, by name. */
+  list(scope: ComparisonScope, query: types.MembersListQuery = {}): Promise<Envelope<types.MembersListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/members`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.MembersListQuery = {}): AsyncGenerator<types.Member> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Set a member's role and content grant. A key gives only permissions that it holds, and never makes an owner. One that expires can only take permissions away. */
+  set(scope: ComparisonScope, userId: string, body: types.MemberChange): Promise<Envelope<types.Member>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/members/${userId}`, body });
+  }
+
+  /** Remove a member from this environment. Their management keys end, and their runtime keys stay. */
+  remove(scope: ComparisonScope, userId: string): Promise<Envelope<types.Member>> {
+    return this.transport.json({ method: "DELETE", path: scoped(scope)`/members/${userId}` });
   }
 }
 
@@ -731,6 +953,55 @@ export class ReleasesApi {
   }
 }
 
+export class RolloutsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List rollouts. The newest comes first. */
+  list(scope: ComparisonScope, query: types.RolloutsListQuery = {}): Promise<Envelope<types.RolloutsListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/rollouts`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.RolloutsListQuery = {}): AsyncGenerator<types.RolloutSummary> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Start a rollout. It passes the checks of a deploy, and the head moves with its last stage. If the answer is lost, list the rollouts. */
+  start(scope: ComparisonScope, body: types.NewRollout): Promise<Envelope<types.Rollout>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts`, body });
+  }
+
+  /** Read a rollout, with its guards. */
+  get(scope: ComparisonScope, rolloutId: string): Promise<Envelope<types.Rollout>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/rollouts/${rolloutId}` });
+  }
+
+  /** End a rollout's stage now. After the last one, it is complete. */
+  advance(scope: ComparisonScope, rolloutId: string, body: types.RolloutAdvance): Promise<Envelope<types.Rollout>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts/${rolloutId}/advance`, body });
+  }
+
+  /** End the live quality that went on after a rollout was complete. */
+  endWatch(scope: ComparisonScope, rolloutId: string): Promise<Envelope<types.Rollout>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts/${rolloutId}/end-watch` });
+  }
+
+  /** Hold a rollout in its stage. Its guards go on. */
+  pause(scope: ComparisonScope, rolloutId: string): Promise<Envelope<types.Rollout>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts/${rolloutId}/pause` });
+  }
+
+  /** Let a paused rollout go on. */
+  resume(scope: ComparisonScope, rolloutId: string): Promise<Envelope<types.Rollout>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts/${rolloutId}/resume` });
+  }
+
+  /** Send all traffic back to the previous release. */
+  rollback(scope: ComparisonScope, rolloutId: string): Promise<Envelope<types.Rollout>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts/${rolloutId}/rollback` });
+  }
+}
+
 export class RunsApi {
   constructor(protected readonly transport: Transport) {}
 
@@ -742,6 +1013,84 @@ export class RunsApi {
   /** Every item that `list` gives, fetched a page at a time. */
   listAll(scope: ComparisonScope, query: types.RunsListQuery = {}): AsyncGenerator<types.Run> {
     return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class SettingsNamesApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Rename the environment or a scope above it. What is left out stays as it is. */
+  update(scope: ComparisonScope, body: types.ScopeNames): Promise<Envelope<types.EnvironmentSettings>> {
+    return this.transport.json({ method: "PATCH", path: scoped(scope)`/settings/names`, body });
+  }
+}
+
+export class SettingsProtectionApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Protect the environment, or lift its protection. It needs `members.manage`. */
+  set(scope: ComparisonScope, body: types.ProtectionSetting): Promise<Envelope<types.EnvironmentSettings>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/settings/protection`, body });
+  }
+}
+
+export class SettingsSampleLimitApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Set the most cases that a sample may hold, throughout the workspace. */
+  set(scope: ComparisonScope, body: types.SampleLimitSetting): Promise<Envelope<types.EnvironmentSettings>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/settings/sample-limit`, body });
+  }
+}
+
+export class SettingsApi {
+  readonly names: SettingsNamesApi;
+  readonly protection: SettingsProtectionApi;
+  readonly sampleLimit: SettingsSampleLimitApi;
+  constructor(protected readonly transport: Transport) {
+    this.names = new SettingsNamesApi(transport);
+    this.protection = new SettingsProtectionApi(transport);
+    this.sampleLimit = new SettingsSampleLimitApi(transport);
+  }
+
+  /** Read the environment's settings. */
+  get(scope: ComparisonScope): Promise<Envelope<types.EnvironmentSettings>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/settings` });
+  }
+}
+
+export class StorageRetentionApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** Set how long run content and traffic records are kept. What is older goes within minutes. */
+  set(scope: ComparisonScope, body: types.Retention): Promise<Envelope<types.Retention>> {
+    return this.transport.json({ method: "PUT", path: scoped(scope)`/storage/retention`, body });
+  }
+}
+
+export class StorageApi {
+  readonly retention: StorageRetentionApi;
+  constructor(protected readonly transport: Transport) {
+    this.retention = new StorageRetentionApi(transport);
+  }
+
+  /** Read what is stored, and for how long. */
+  get(scope: ComparisonScope): Promise<Envelope<types.Storage>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/storage` });
+  }
+}
+
+export class TestCasesServedModelsApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the models that served the test cases' answers, and whether the live release serves each. */
+  list(scope: ComparisonScope): Promise<Envelope<types.ServedModels>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/test-cases/served-models` });
+  }
+
+  /** Add a live route that serves a log's model as it is. It is refused if it would move any traffic. */
+  addRoute(scope: ComparisonScope, body: types.ServedRoute): Promise<Envelope<types.AddedRoute>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/test-cases/served-models`, body });
   }
 }
 
@@ -760,8 +1109,10 @@ export class TestCasesVersionsApi {
 }
 
 export class TestCasesApi {
+  readonly servedModels: TestCasesServedModelsApi;
   readonly versions: TestCasesVersionsApi;
   constructor(protected readonly transport: Transport) {
+    this.servedModels = new TestCasesServedModelsApi(transport);
     this.versions = new TestCasesVersionsApi(transport);
   }
 
@@ -795,7 +1146,7 @@ export class TestCasesApi {
     return this.transport.download({ method: "GET", path: scoped(scope)`/test-cases/export`, query });
   }
 
-  /** Import a file of test cases. The body is a CSV, TSV, xlsx, JSON, JSON Lines or YAML file. */
+  /** Import a file of test cases, or draw them from a log. The body is a CSV, TSV, xlsx, JSON, JSON Lines or YAML file, and may be gzipped. */
   import(scope: ComparisonScope, file: Blob, query: types.TestCasesImportQuery = {}): Promise<Envelope<types.Imported>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/test-cases/import`, file, query });
   }
@@ -820,8 +1171,56 @@ export class TrialsApi {
   }
 }
 
+export class WebhooksDeliveriesApi {
+  constructor(protected readonly transport: Transport) {}
+
+  /** List the last 45 days' deliveries, newest first. */
+  list(scope: ComparisonScope, query: types.WebhooksDeliveriesListQuery = {}): Promise<Envelope<types.WebhooksDeliveriesListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/webhooks/deliveries`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.WebhooksDeliveriesListQuery = {}): AsyncGenerator<types.WebhookDelivery> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+}
+
+export class WebhooksApi {
+  readonly deliveries: WebhooksDeliveriesApi;
+  constructor(protected readonly transport: Transport) {
+    this.deliveries = new WebhooksDeliveriesApi(transport);
+  }
+
+  /** List the environment's webhooks. */
+  list(scope: ComparisonScope, query: types.WebhooksListQuery = {}): Promise<Envelope<types.WebhooksListData>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/webhooks`, query });
+  }
+
+  /** Every item that `list` gives, fetched a page at a time. */
+  listAll(scope: ComparisonScope, query: types.WebhooksListQuery = {}): AsyncGenerator<types.Webhook> {
+    return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
+  }
+
+  /** Add a webhook. Its signing secret is in this answer only. */
+  create(scope: ComparisonScope, body: types.NewWebhook): Promise<Envelope<types.CreatedWebhook>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/webhooks`, body });
+  }
+
+  /** Remove a webhook, with its log and whatever was waiting to be sent. */
+  remove(scope: ComparisonScope, webhookId: string): Promise<Envelope<types.Webhook>> {
+    return this.transport.json({ method: "DELETE", path: scoped(scope)`/webhooks/${webhookId}` });
+  }
+
+  /** Send a test event now. It is tried once, and the answer says how it went. */
+  test(scope: ComparisonScope, webhookId: string): Promise<Envelope<types.WebhookDelivery>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/webhooks/${webhookId}/test` });
+  }
+}
+
 export class Api {
   readonly identity: IdentityApi;
+  readonly archive: ArchiveApi;
+  readonly audit: AuditApi;
   readonly budget: BudgetApi;
   readonly captures: CapturesApi;
   readonly comparisonDefinitions: ComparisonDefinitionsApi;
@@ -831,14 +1230,24 @@ export class Api {
   readonly contentObjects: ContentObjectsApi;
   readonly datasets: DatasetsApi;
   readonly drafts: DraftsApi;
+  readonly erasures: ErasuresApi;
   readonly insights: InsightsApi;
+  readonly invitations: InvitationsApi;
+  readonly keys: KeysApi;
   readonly ledger: LedgerApi;
+  readonly members: MembersApi;
   readonly releases: ReleasesApi;
+  readonly rollouts: RolloutsApi;
   readonly runs: RunsApi;
+  readonly settings: SettingsApi;
+  readonly storage: StorageApi;
   readonly testCases: TestCasesApi;
   readonly trials: TrialsApi;
+  readonly webhooks: WebhooksApi;
   constructor(protected readonly transport: Transport) {
     this.identity = new IdentityApi(transport);
+    this.archive = new ArchiveApi(transport);
+    this.audit = new AuditApi(transport);
     this.budget = new BudgetApi(transport);
     this.captures = new CapturesApi(transport);
     this.comparisonDefinitions = new ComparisonDefinitionsApi(transport);
@@ -848,11 +1257,19 @@ export class Api {
     this.contentObjects = new ContentObjectsApi(transport);
     this.datasets = new DatasetsApi(transport);
     this.drafts = new DraftsApi(transport);
+    this.erasures = new ErasuresApi(transport);
     this.insights = new InsightsApi(transport);
+    this.invitations = new InvitationsApi(transport);
+    this.keys = new KeysApi(transport);
     this.ledger = new LedgerApi(transport);
+    this.members = new MembersApi(transport);
     this.releases = new ReleasesApi(transport);
+    this.rollouts = new RolloutsApi(transport);
     this.runs = new RunsApi(transport);
+    this.settings = new SettingsApi(transport);
+    this.storage = new StorageApi(transport);
     this.testCases = new TestCasesApi(transport);
     this.trials = new TrialsApi(transport);
+    this.webhooks = new WebhooksApi(transport);
   }
 }
