@@ -18,7 +18,7 @@ test("the manual's images", async ({ page }) => {
     await openDemo(page, server.link);
     await link(page, "A shortlist of 5, won by Small model").click();
     await expectTitle(page, "Shortlist 1");
-    await save(page, "shortlist", 960);
+    await save(page, "shortlist", 950);
 
     await page.goBack();
     await link(page, "Triage on the small model, run 1").click();

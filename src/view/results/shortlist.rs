@@ -76,19 +76,18 @@ fn winning(shortlist: &Shortlist, winner: &ShortlistCandidate) -> Answer {
         answer =
             answer.plain(" and costs ").bold(reduction.phrase()).plain(format!(" {link} {}", shortlist.baseline_name));
     }
-    answer = match summary.and_then(|summary| summary.open_drop_points).unwrap_or(100.0) {
-        0.0 => answer.plain(", with ").bold("any drop").plain(" in quality ruled out"),
-        points if points <= shortlist.rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS) => {
-            answer.plain(", with a drop of over ").bold(format!("{points:.1} points")).plain(" ruled out")
-        }
-        points => answer.plain(", though a drop of ").bold(format!("{points:.1} points")).plain(" is not ruled out"),
-    };
-    match shortlist.monthly_saving_nano_usd {
-        Some(saving) if saving != NanoUsd::ZERO => answer
+    if let Some(saving) = shortlist.monthly_saving_nano_usd.filter(|saving| *saving != NanoUsd::ZERO) {
+        answer = answer
             .plain(if saving > NanoUsd::ZERO { ", which saves about " } else { ", which adds about " })
             .bold(format!("{} a month", rough(NanoUsd(saving.0.abs()))))
-            .plain(" on today’s traffic."),
-        _ => answer.plain("."),
+            .plain(" on today’s traffic");
+    }
+    match summary.and_then(|summary| summary.open_drop_points).unwrap_or(100.0) {
+        0.0 => answer.plain(", with ").bold("any drop").plain(" in quality ruled out."),
+        points if points <= shortlist.rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS) => {
+            answer.plain(", with a drop of over ").bold(format!("{points:.1} points")).plain(" ruled out.")
+        }
+        points => answer.plain(", though a drop of ").bold(format!("{points:.1} points")).plain(" is not ruled out."),
     }
 }
 

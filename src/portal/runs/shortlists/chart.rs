@@ -163,7 +163,7 @@ impl Labels {
         let is_free = |&(y, on_left): &(f64, bool)| {
             let [from, to] = span(on_left);
             let is_clear = |([other_from, other_to], other_y): &([f64; 2], f64)| {
-                to < *other_from || from > *other_to || (y - other_y).abs() > LABEL_HEIGHT
+                to < *other_from || from > *other_to || (y - other_y).abs() > LABEL_HEIGHT * 1.1
             };
             from >= 0.0 && to <= 1.0 && (0.0..=1.0).contains(&y) && self.0.iter().all(is_clear)
         };
@@ -194,12 +194,13 @@ impl Chart {
             figures.iter().map(|figures| (figures.cost, figures.change)).chain(baseline.map(|cost| (cost, 0.0)));
         let marker = |(cost, change)| ([-0.5, 0.5].map(|side| costs.x(cost) + side * MARKER_WIDTH), changes.y(change));
         let mut labels = Labels(markers.map(marker).collect());
-        // The baseline's name stands above its marker.
-        labels.0.extend(
-            baseline.map(|cost| {
-                ([-1.0, 1.0].map(|side| costs.x(cost) + side * MARKER_WIDTH), changes.y(0.0) - LABEL_HEIGHT)
-            }),
-        );
+        // Labels also keep off the baseline's name, above its marker, and off the ends of intervals past a pilot.
+        let name = |cost: NanoUsd| {
+            ([-1.2, 1.2].map(|side: f64| costs.x(cost) + side * MARKER_WIDTH), changes.y(0.0) - LABEL_HEIGHT)
+        };
+        let tried = figures.iter().filter(|figures| !figures.is_pilot());
+        let ends = tried.flat_map(|figures| figures.interval.map(|end| marker((figures.cost, end))));
+        labels.0.extend(baseline.map(name).into_iter().chain(ends));
         let point = |figures: &Figures| {
             let Figures { number, candidate, cost, change, interval: [low, high] } = *figures;
             let (x, y) = (costs.x(cost), changes.y(change));
