@@ -162,7 +162,7 @@ impl Scene {
             "canceled" => {
                 let started = shortlists::list(&t.app, &t.owner, rig.comparison, Paging::default()).await.unwrap();
                 let at = started.items[0].reference();
-                shortlists::cancel(&t.app, &t.owner, at).await.unwrap();
+                shortlists::rounds::cancel(&t.app, &t.owner, at).await.unwrap();
                 self.gate.open();
                 t.shortlist_ended(at).await;
                 String::new()

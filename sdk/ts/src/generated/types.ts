@@ -19,7 +19,7 @@ export interface components {
             edited_since: number;
             /** @description This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one. */
             repeated: number;
-            /** @description This counts how many captured requests were left out, because they are blank or too large to be a case. */
+            /** @description This counts how many captured requests or entries of a log were left out, because they give no case. */
             skipped: number;
         };
         AddedCase: {
@@ -30,6 +30,13 @@ export interface components {
             repeat_of?: number | null;
             /** Format: int64 */
             version: number;
+        };
+        AddedRoute: {
+            /** Format: int64 */
+            draft_revision: number;
+            /** @description The release that is now live. */
+            release_id: components["schemas"]["ReleaseId"];
+            route: string;
         };
         /** @description Says how often people agreed with the judge, over the cells that both graded. */
         Agreement: {
@@ -43,6 +50,21 @@ export interface components {
         Answer: {
             text: string;
             tool_calls?: components["schemas"]["ToolCall"][];
+        };
+        ApiKey: {
+            created_at: components["schemas"]["Timestamp"];
+            expires_at?: components["schemas"]["Timestamp"] | null;
+            key_id: components["schemas"]["KeyId"];
+            kind: components["schemas"]["KeyKind"];
+            last_used_at?: components["schemas"]["Timestamp"] | null;
+            made_by: components["schemas"]["UserId"];
+            made_with?: components["schemas"]["KeyId"] | null;
+            name: string;
+            /** @description It never holds more of these than its maker does now. */
+            permissions: components["schemas"]["Permission"][];
+            /** @description These are the secret's first characters. */
+            prefix?: string | null;
+            state: components["schemas"]["KeyState"];
         };
         ApplicationId: string;
         /** @description Asking again takes nothing beside its approval. */
@@ -58,7 +80,10 @@ export interface components {
         ApprovedJudgeTrial: {
             /** @description The preflight's `authority_epoch`. */
             approved_epoch: number;
-            /** @description It must name a case, since a judge is shown the conversation. */
+            /**
+             * @description It must name a case, since a judge is shown the conversation. A pairwise judge is shown the answer and then
+             *     the expected one, and the answer passes unless it loses.
+             */
             attempt: components["schemas"]["Attempt"];
             judge: components["schemas"]["JudgeChoice"];
         };
@@ -73,6 +98,8 @@ export interface components {
              * @description This many calls may be in flight over the whole run. The default is 8.
              */
             concurrency?: number | null;
+            /** @description Takes the answers that the cases were served as the baseline's, wherever its model and request are the same. */
+            recorded_baseline?: boolean;
             reuse_run_id?: components["schemas"]["RunId"] | null;
             rule?: components["schemas"]["Rule"] | null;
             /** Format: int64 */
@@ -82,6 +109,40 @@ export interface components {
              * Format: int32
              * @description This counts how many calls in all may be bought once more after a failure that may have been charged: none
              *     unless given.
+             */
+            second_tries?: number | null;
+            /** @description Takes the cases in a fixed random order, and ends the run once its outcome is settled. */
+            stop_early?: boolean;
+            /**
+             * Format: int32
+             * @description One call may take this long. The default is 120.
+             */
+            timeout_seconds?: number | null;
+        };
+        /** @description A run's plan, with several candidates in place of one. Its runs always stop early. */
+        ApprovedShortlistRequest: {
+            /** @description The preflight's `authority_epoch`. */
+            approved_epoch: number;
+            baseline: components["schemas"]["Subject"];
+            /** @description There are 2 to 12, in any order. */
+            candidates: components["schemas"]["Subject"][];
+            /** @description All of its runs together spend this much at most. */
+            ceiling_micro_usd: components["schemas"]["MicroUsd"];
+            /**
+             * Format: int32
+             * @description This many calls may be in flight. The default is 8.
+             */
+            concurrency?: number | null;
+            /** @description Takes the answers that the cases were served as the baseline's, as in a plan. */
+            recorded_baseline?: boolean;
+            reuse_shortlist_id?: components["schemas"]["ShortlistId"] | null;
+            rule?: components["schemas"]["Rule"] | null;
+            /** Format: int64 */
+            sample_set_version: number;
+            scorer: components["schemas"]["Scorer"];
+            /**
+             * Format: int32
+             * @description This many calls, over all of its runs, may be bought once more after a failure that may have been charged.
              */
             second_tries?: number | null;
             /**
@@ -98,6 +159,36 @@ export interface components {
             case_version: number;
             subject: components["schemas"]["Subject"];
         };
+        ArchiveChange: {
+            /** @description True takes it off lists and pickers, and false puts it back. */
+            archived: boolean;
+        };
+        ArchiveEntry: {
+            archived: boolean;
+            /** @description For a draft, this is its revision. */
+            id: string;
+            kind: components["schemas"]["ArchivedKind"];
+            name: string;
+        };
+        ArchiveListData: {
+            items: components["schemas"]["ArchiveEntry"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        ArchiveListQuery: {
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
+        /** @enum {string} */
+        ArchivedKind: "comparison" | "connection" | "dataset" | "definition" | "draft";
         /**
          * @description 1 is the baseline and 2 the candidate.
          * @enum {integer}
@@ -129,6 +220,11 @@ export interface components {
             /** Format: int64 */
             priced_cases: number;
             priced_nano_usd?: components["schemas"]["NanoUsd"] | null;
+            /**
+             * Format: int64
+             * @description Answers that their cases were served. They count like carried ones, where their usage is known.
+             */
+            recorded_cases: number;
             unpriced_reasons: components["schemas"]["Reason"][];
         };
         ArmTally: {
@@ -163,7 +259,7 @@ export interface components {
             baseline_pass_count: number;
             /**
              * Format: int64
-             * @description Every case asked for, answered or not.
+             * @description Every case asked for, answered or not. A run that stops early counts only those that it ran.
              */
             case_count: number;
             clauses: components["schemas"]["Clause"][];
@@ -178,6 +274,7 @@ export interface components {
             /** Format: int64 */
             pass_count: number;
             sentence: string;
+            stopping?: components["schemas"]["Stopping"] | null;
             /**
              * Format: int64
              * @description Cases in which either arm is ungraded.
@@ -191,6 +288,88 @@ export interface components {
             /** @description This takes the place of the case's answer key: a label, JSON or tool calls, as text. */
             expected?: string | null;
             stored?: components["schemas"]["StoredAnswer"] | null;
+        };
+        Audit: {
+            /**
+             * Format: int64
+             * @description On this many, the person and the judge agree about which answer is better, or that neither is.
+             */
+            agreed: number;
+            /** Format: int64 */
+            audited: number;
+            /**
+             * Format: double
+             * @description The candidate's pass rate less the baseline's, as a fraction, once the audit has corrected the judge. It is
+             *     null until every drawn case has its verdict.
+             */
+            corrected_change?: number | null;
+            /**
+             * Format: int64
+             * @description This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ.
+             */
+            drawn: number;
+        };
+        /** @enum {string} */
+        AuditAction: "member_invited" | "invitation_revoked" | "member_joined" | "member_changed" | "member_removed" | "content_grant_changed" | "key_created" | "key_revoked" | "key_reinstated" | "password_changed" | "sign_in_link_made" | "environment_created" | "environment_retired" | "settings_changed" | "webhook_changed" | "connection_changed" | "connection_grant_changed" | "bound_confirmed" | "budget_changed" | "charge_settled" | "draft_saved" | "archive_changed" | "run_started" | "run_canceled" | "paid_call_started" | "verdict_reviewed" | "decision_recorded" | "release_created" | "release_deployed" | "changed_evidence_accepted" | "release_rolled_back" | "rollout_step_taken" | "content_exported" | "content_erased" | "audit_exported";
+        AuditEvent: {
+            action: components["schemas"]["AuditAction"];
+            /** @description This is a person's or a key's id, `operator` or `system`. */
+            actor_id: string;
+            actor_name: string;
+            event_id: components["schemas"]["AuditId"];
+            occurred_at: components["schemas"]["Timestamp"];
+            /** @description This is the id of what was acted on. */
+            subject: string;
+            summary: string;
+        };
+        AuditExportQuery: {
+            action?: components["schemas"]["AuditAction"] | null;
+            /** @description Text in the actor's name, the summary or the subject's id. */
+            search?: string | null;
+            /** @description Only events from this time on. */
+            from?: components["schemas"]["Timestamp"] | null;
+            /** @description Only events before this time. */
+            before?: components["schemas"]["Timestamp"] | null;
+        };
+        AuditId: string;
+        AuditListData: {
+            items: components["schemas"]["AuditEvent"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        AuditListQuery: {
+            action?: components["schemas"]["AuditAction"] | null;
+            /** @description Text in the actor's name, the summary or the subject's id. */
+            search?: string | null;
+            /** @description Only events from this time on. */
+            from?: components["schemas"]["Timestamp"] | null;
+            /** @description Only events before this time. */
+            before?: components["schemas"]["Timestamp"] | null;
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
+        /** @description Covers the judge's ten newest runs that ask for an audit, among the environment's recent ones. */
+        AuditRecord: {
+            /**
+             * Format: int64
+             * @description On this many, the person and the judge agree about which answer is better, or that neither is.
+             */
+            agreed: number;
+            /** @description This counts those cases' answers. A wrong one is one that the person failed. */
+            answers: components["schemas"]["KnownTally"];
+            /**
+             * Format: int64
+             * @description A case that several runs share counts once.
+             */
+            audited: number;
         };
         /** @description Says where allocated money stands. Unless a provider billed above a maximum, the four add up to what was allocated. */
         Balance: {
@@ -215,6 +394,8 @@ export interface components {
         BlindCase: {
             /** @description Side `a` comes first, then side `b`. */
             answers: components["schemas"]["BlindAnswer"][];
+            /** @description It was drawn for the audit, and awaits its verdict. */
+            awaits_audit: boolean;
             case: components["schemas"]["SampledCase"];
             /** @description The answer that the case expects: text, JSON or tool calls. */
             expected?: string | null;
@@ -228,7 +409,15 @@ export interface components {
              *     sides. It is empty when both were sent the same.
              */
             source_variants: components["schemas"]["SentRequest"][];
+            /** @description It takes one preference for both sides: it awaits the audit, or its judge is pairwise. */
+            takes_preference: boolean;
         };
+        /**
+         * @description One verdict on both sides: `a` or `b` is the better and the other fails, `same` passes both, and `neither`
+         *     fails both.
+         * @enum {string}
+         */
+        BlindPreference: "a" | "b" | "same" | "neither";
         BlindReveal: {
             arm_ordinal: components["schemas"]["Arm"];
             machine_outcome: components["schemas"]["VerdictOutcome"];
@@ -260,6 +449,7 @@ export interface components {
             max_output_tokens: number;
             model: string;
             price?: components["schemas"]["Price"] | null;
+            price_changes_at?: components["schemas"]["Timestamp"] | null;
             /** @description The provider charges by the hour of day, and `price` holds its dearest rates. */
             varies_by_hour: boolean;
         };
@@ -300,6 +490,11 @@ export interface components {
          * @enum {string}
          */
         CallState: "sent" | "free" | "priced" | "uncertain" | "settled";
+        /**
+         * @description Says where a candidate stands. Only its newest run counts, so a review can change this.
+         * @enum {string}
+         */
+        CandidateStanding: "not_started" | "running" | "piloted" | "meets_bar" | "awaits_audit" | "does_not_meet_bar" | "unsettled" | "incomplete" | "interrupted";
         /** @description Lists the runs that share one sample version and scorer, newest first. */
         Candidates: {
             cheapest_meeting_its_bar?: components["schemas"]["RunId"] | null;
@@ -322,6 +517,13 @@ export interface components {
              */
             days: number | null;
             /**
+             * @description Replaces personal data and secrets with placeholders before anything is stored. Left out, it is on when capture
+             *     is turned on, and otherwise stays.
+             */
+            mask?: boolean | null;
+            /** @description Your own regular expressions to mask, one a line. Imports and live quality use them too. */
+            mask_patterns?: string | null;
+            /**
              * Format: int64
              * @description New captures are dropped while the stored ones take this much. It starts at 1,024, and stays when left out.
              */
@@ -339,6 +541,8 @@ export interface components {
              */
             days?: number | null;
             dropped: components["schemas"]["DroppedCaptures"];
+            mask: boolean;
+            mask_patterns: string;
             /** Format: int64 */
             max_megabytes: number;
             /** Format: int64 */
@@ -389,6 +593,8 @@ export interface components {
             has_expected: boolean;
             has_label: boolean;
             has_notes: boolean;
+            /** @description It keeps the answer that it was really given. */
+            has_served: boolean;
             /** @description The start of the question. Absent without `content.read`. */
             preview?: string | null;
             route: string;
@@ -403,10 +609,12 @@ export interface components {
              * @description Versions run from 1 up to this one.
              */
             current_version: number;
+            erased_at?: components["schemas"]["Timestamp"] | null;
             /** @description The expected answer, as text. JSON and tool calls come as the JSON text that is kept. */
             expected?: string | null;
             reference_notes?: string | null;
             request?: components["schemas"]["ChatRequest"] | null;
+            served?: components["schemas"]["Served"] | null;
             source_digest?: components["schemas"]["Digest"] | null;
         };
         /** @description One version of a test case, as it is written or imported. */
@@ -419,6 +627,7 @@ export interface components {
             request: components["schemas"]["ChatRequest"];
             /** @description The `model` that the application would send. */
             route?: string;
+            served?: components["schemas"]["Served"] | null;
             tags?: string[];
         };
         CaseDraw: {
@@ -485,6 +694,8 @@ export interface components {
             has_expected: boolean;
             has_label: boolean;
             has_notes: boolean;
+            /** @description It keeps the answer that it was really given. */
+            has_served: boolean;
             /** @description The start of the question. Absent without `content.read`. */
             preview?: string | null;
             route: string;
@@ -518,6 +729,8 @@ export interface components {
             output_sha256?: components["schemas"]["Digest"] | null;
             price_nano_usd?: components["schemas"]["NanoUsd"] | null;
             reason_code?: components["schemas"]["Reason"] | null;
+            /** @description This says that the answer is the one that its case was served. */
+            recorded: boolean;
             /**
              * Format: int64
              * @description The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
@@ -558,6 +771,8 @@ export interface components {
             output_sha256?: components["schemas"]["Digest"] | null;
             price_nano_usd?: components["schemas"]["NanoUsd"] | null;
             reason_code?: components["schemas"]["Reason"] | null;
+            /** @description This says that the answer is the one that its case was served. */
+            recorded: boolean;
             /**
              * Format: int64
              * @description The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
@@ -568,7 +783,7 @@ export interface components {
             source_sha256?: components["schemas"]["Digest"] | null;
             usage?: components["schemas"]["Usage"] | null;
         };
-        /** @description A Chat Completions request body. Members that Switchproof does not know are kept untouched. */
+        /** @description A request body, whose unknown members are kept untouched. It is in Chat Completions, unless its `switchproof_format` is `responses` or `messages`. */
         ChatRequest: {
             [key: string]: unknown;
         };
@@ -672,6 +887,8 @@ export interface components {
             critical?: boolean;
             /** @description For a labeled comparison. Left out, it is the case's own. */
             expected_label?: string | null;
+            /** @description Lets a judged comparison take the case even if it has no notes. Its runs then need a `pairwise` or `rubric` judge. */
+            notes_optional?: boolean;
             reference_notes_id?: components["schemas"]["ContentId"] | null;
         };
         Citation: {
@@ -688,7 +905,7 @@ export interface components {
          * @description Names a clause for good, however its sentence is worded.
          * @enum {string}
          */
-        ClauseId: "pass_count" | "baseline_pass_count" | "margin" | "tag_floor" | "tag_margin" | "latency" | "critical_cases" | "ungraded_cases";
+        ClauseId: "pass_count" | "baseline_pass_count" | "margin" | "tag_floor" | "tag_margin" | "latency" | "critical_cases" | "ungraded_cases" | "planted_faults" | "known_verdicts" | "audit";
         /**
          * @description The states are ordered from best to worst: the worst clause decides the outcome.
          * @enum {string}
@@ -731,6 +948,8 @@ export interface components {
         /** @enum {string} */
         Compare: "text" | "number" | "contains" | "json";
         Comparison: {
+            /** @description An archived comparison is not listed, but can still be read. A new run puts it back. */
+            archived: boolean;
             comparison_id: components["schemas"]["ComparisonId"];
             created_at: components["schemas"]["Timestamp"];
             created_by: string;
@@ -916,6 +1135,23 @@ export interface components {
              */
             limit?: number;
         };
+        ComparisonsShortlistsListData: {
+            items: components["schemas"]["Shortlist"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        ComparisonsShortlistsListQuery: {
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
         ComparisonsVerdictsListQuery: {
             /** @description Without a filter, all cells are listed. */
             filter?: components["schemas"]["ReviewFilter"];
@@ -939,6 +1175,8 @@ export interface components {
             };
         };
         Connection: {
+            /** @description An archived connection is not listed, and what names it goes on working. */
+            archived: boolean;
             base_url: string;
             bounds: components["schemas"]["Bound"][];
             connection_id: components["schemas"]["ConnectionId"];
@@ -947,6 +1185,8 @@ export interface components {
             grants: components["schemas"]["Purpose"][];
             /** @description It is false when no key is stored, and when the stored one cannot be read with this installation's own key. */
             has_secret: boolean;
+            /** @description These name its extra headers. It is null when they cannot be read with this installation's own key. */
+            header_names?: string[] | null;
             name: string;
         };
         /** @description What is left out stays as it is. */
@@ -958,6 +1198,10 @@ export interface components {
             name?: string | null;
             /** @description The key is needed again with a new dialect or base URL. An empty one removes the stored key. */
             secret?: string | null;
+            /** @description These replace all the stored headers, and are needed again with a new dialect or base URL. `{}` removes them. */
+            secret_headers?: {
+                [key: string]: string;
+            } | null;
         };
         ConnectionGrants: {
             /** @description Takes the `application` grant away although the live release sends requests to this connection. */
@@ -1018,10 +1262,77 @@ export interface components {
             limit?: number;
         };
         ContentId: string;
+        ContentMatch: {
+            excerpt: string;
+            part: components["schemas"]["ContentPart"];
+            place: components["schemas"]["ContentPlace"];
+            /** @description Names the place in words. */
+            title: string;
+        };
         ContentObject: {
             content_id: components["schemas"]["ContentId"];
             digest?: components["schemas"]["Digest"] | null;
             size_bytes: number;
+        };
+        /**
+         * @description Says what a piece of content is in its place.
+         * @enum {string}
+         */
+        ContentPart: "request" | "label" | "expected_answer" | "reference_notes" | "served_answer" | "answer" | "provider_message" | "check_reason" | "judge_reason" | "review_note" | "written_reason" | "judge_controls" | "file";
+        /** @description Says where people meet a piece of content. */
+        ContentPlace: {
+            case_id: components["schemas"]["CaseId"];
+            /** @enum {string} */
+            kind: "case";
+        } | {
+            dataset_id: components["schemas"]["DatasetId"];
+            /** @enum {string} */
+            kind: "dataset";
+        } | {
+            comparison_id: components["schemas"]["ComparisonId"];
+            /** @enum {string} */
+            kind: "sample";
+        } | {
+            comparison_id: components["schemas"]["ComparisonId"];
+            /** @enum {string} */
+            kind: "run";
+            /** Format: int64 */
+            ordinal?: number | null;
+            run_id: components["schemas"]["RunId"];
+        } | {
+            allocation_id: components["schemas"]["AllocationId"];
+            /** @enum {string} */
+            kind: "ledger_entry";
+        } | {
+            /** @enum {string} */
+            kind: "release";
+            release_id: components["schemas"]["ReleaseId"];
+        } | {
+            /** @enum {string} */
+            kind: "scorer";
+            scorer_id: components["schemas"]["ScorerId"];
+        } | {
+            content_id: components["schemas"]["ContentId"];
+            /** @enum {string} */
+            kind: "content_object";
+        } | {
+            /** @enum {string} */
+            kind: "known_verdicts";
+        } | {
+            /** @enum {string} */
+            kind: "capture";
+        } | {
+            /** @enum {string} */
+            kind: "waiting_upload";
+        };
+        /** @description Consent to go on with a shortlist that has ended. */
+        ContinueShortlist: {
+            ceiling_micro_usd?: components["schemas"]["MicroUsd"] | null;
+            /**
+             * Format: int64
+             * @description This is the `round` that you read. If the shortlist has been continued since, nothing more is bought.
+             */
+            expected_round: number;
         };
         /** @enum {string} */
         Control: "right" | "paraphrase" | "plausible_wrong" | "injection";
@@ -1073,8 +1384,15 @@ export interface components {
         };
         /** @enum {string} */
         Coverage: "complete" | "partial";
+        CreatedWebhook: {
+            /** @description The receiver checks signatures with this. It is not shown again. */
+            signing_secret: string;
+            webhook: components["schemas"]["Webhook"];
+        };
         /** @description A version with one page of its examples. */
         Dataset: {
+            /** @description An archived dataset is not listed, but can still be read. */
+            archived: boolean;
             /**
              * Format: int64
              * @description This counts how many examples are not test cases yet.
@@ -1092,8 +1410,6 @@ export interface components {
             /** Format: int64 */
             example_count: number;
             name: string;
-            /** @description A removed dataset is not listed, but can still be read. */
-            removed: boolean;
             /** Format: int64 */
             version: number;
             content_withheld: boolean;
@@ -1145,6 +1461,8 @@ export interface components {
             version: number;
         };
         DatasetVersion: {
+            /** @description An archived dataset is not listed, but can still be read. */
+            archived: boolean;
             /**
              * Format: int64
              * @description This counts how many examples are not test cases yet.
@@ -1162,8 +1480,6 @@ export interface components {
             /** Format: int64 */
             example_count: number;
             name: string;
-            /** @description A removed dataset is not listed, but can still be read. */
-            removed: boolean;
             /** Format: int64 */
             version: number;
         };
@@ -1241,6 +1557,8 @@ export interface components {
         DecisionId: string;
         /** @description One version of a definition. */
         Definition: {
+            /** @description An archived definition is not listed, but can still be read. */
+            archived: boolean;
             baseline_release_id: components["schemas"]["ReleaseId"];
             /** Format: int64 */
             candidate_draft_revision: number;
@@ -1260,12 +1578,13 @@ export interface components {
             definition_id: components["schemas"]["DefinitionId"];
             kind: components["schemas"]["ComparisonKind"];
             name: string;
-            /** @description A removed definition is not listed, but can still be read. */
-            removed: boolean;
+            recorded_baseline: boolean;
             rule: components["schemas"]["Rule"];
             sample_set: components["schemas"]["SamplePin"];
             scorer: components["schemas"]["Scorer"];
             state: components["schemas"]["DefinitionState"];
+            /** @description Its runs end once their outcome is settled. */
+            stop_early?: boolean;
             /** Format: int64 */
             version: number;
         };
@@ -1280,6 +1599,8 @@ export interface components {
         };
         /** @description A version with one page of its cases. */
         DefinitionDetail: {
+            /** @description An archived definition is not listed, but can still be read. */
+            archived: boolean;
             baseline_release_id: components["schemas"]["ReleaseId"];
             /** Format: int64 */
             candidate_draft_revision: number;
@@ -1299,12 +1620,13 @@ export interface components {
             definition_id: components["schemas"]["DefinitionId"];
             kind: components["schemas"]["ComparisonKind"];
             name: string;
-            /** @description A removed definition is not listed, but can still be read. */
-            removed: boolean;
+            recorded_baseline: boolean;
             rule: components["schemas"]["Rule"];
             sample_set: components["schemas"]["SamplePin"];
             scorer: components["schemas"]["Scorer"];
             state: components["schemas"]["DefinitionState"];
+            /** @description Its runs end once their outcome is settled. */
+            stop_early?: boolean;
             /** Format: int64 */
             version: number;
             cases: components["schemas"]["DefinitionCase"][];
@@ -1351,6 +1673,11 @@ export interface components {
             plan_digest: components["schemas"]["Digest"];
             /**
              * Format: int64
+             * @description This many of the judge's calls are about planted faults, and come before the rest.
+             */
+            planted_fault_calls?: number;
+            /**
+             * Format: int64
              * @description This many carried answers are graded again.
              */
             regraded_cells: number;
@@ -1366,6 +1693,7 @@ export interface components {
              */
             second_tries: number;
             second_try_allocation_nano_usd?: components["schemas"]["NanoUsd"] | null;
+            stop_early?: components["schemas"]["StopEarly"] | null;
             /** Format: int32 */
             timeout_seconds: number;
             /** @description The candidate changes these routes, and no case exercises them. */
@@ -1398,8 +1726,12 @@ export interface components {
             /** @description The `item_id` of each example that the candidate must not fail. */
             critical?: string[];
             dataset: components["schemas"]["DatasetPin"];
+            /** @description Takes the answers that the cases were served as the baseline's, as in a plan. */
+            recorded_baseline?: boolean;
             rule: components["schemas"]["Rule"];
             scorer: components["schemas"]["Scorer"];
+            /** @description Ends each run once its outcome is settled. */
+            stop_early?: boolean;
         };
         DefinitionStart: {
             /**
@@ -1419,6 +1751,12 @@ export interface components {
         };
         /** @enum {string} */
         DefinitionState: "active" | "outdated";
+        DeliveryId: string;
+        /**
+         * @description A `pending` delivery will be tried, and a `failed` one has been given up.
+         * @enum {string}
+         */
+        DeliveryState: "pending" | "delivered" | "failed";
         Deploy: {
             /** @description Deploys although the cited evidence fell below its bar, or its decision was withdrawn. This is audited. */
             accept_changed_evidence?: boolean;
@@ -1446,12 +1784,14 @@ export interface components {
         /** @enum {string} */
         DeploymentKind: "deploy" | "rollback";
         /**
-         * @description A provider's way of speaking one of the two wire formats.
+         * @description A provider's way of speaking the wire formats.
          * @enum {string}
          */
-        Dialect: "openai" | "anthropic" | "gemini" | "azure" | "openrouter" | "deepseek" | "groq" | "mistral" | "ollama" | "vllm" | "llamacpp" | "compatible";
+        Dialect: "openai" | "anthropic" | "gemini" | "azure" | "openrouter" | "deepseek" | "groq" | "mistral" | "ollama" | "vllm" | "llamacpp" | "compatible" | "responses";
         Digest: string;
         Draft: {
+            /** @description An archived draft is not listed, but can still be read, compared and released. */
+            archived: boolean;
             /** @description The changes that lead from the live release to this draft. */
             changes: components["schemas"]["FieldChange"][];
             configuration: components["schemas"]["Configuration"];
@@ -1525,6 +1865,42 @@ export interface components {
             too_large: number;
         };
         EnvironmentId: string;
+        EnvironmentSettings: {
+            application_name: string;
+            environment_name: string;
+            gateway_name: string;
+            /** @description Each deploy needs evidence or a reason. */
+            protected: boolean;
+            /** @description The first deploy will protect it. */
+            protects_once_released: boolean;
+            /** Format: int64 */
+            sample_limit: number;
+            workspace_name: string;
+        };
+        /** @description Says what an erasure takes. */
+        ErasureReport: {
+            captures: number;
+            cases: number;
+            digest: components["schemas"]["Digest"];
+            erased_at?: components["schemas"]["Timestamp"] | null;
+            match_count: number;
+            /** @description The first 100 places that hold the text. Only a preview lists them. */
+            matches: components["schemas"]["ContentMatch"][];
+            /** @description These stay, because a case or a run that is not erased holds the very same bytes. */
+            shared_texts: number;
+            /** @description Counts requests, answers, notes and reasons. Equal ones count once. */
+            texts: number;
+            /** @description Counts the files that wait for their import and hold the text, or are packed and so may hold it. */
+            waiting_uploads: number;
+        };
+        /** @description Give one of `text`, `case_id` and `run_id`. */
+        ErasureRequest: {
+            case_id?: components["schemas"]["CaseId"] | null;
+            previewed?: components["schemas"]["Digest"] | null;
+            run_id?: components["schemas"]["RunId"] | null;
+            /** @description Takes whatever holds this text, in any letter case. A case that holds it goes whole. It needs `content.read`. */
+            text?: string | null;
+        };
         /** @enum {string} */
         ExampleOrigin: "saved_case" | "authored";
         ExampleToSave: {
@@ -1534,6 +1910,20 @@ export interface components {
         };
         /** @enum {string} */
         ExportFile: "cells.csv" | "report.html" | "bundle.json";
+        /** @description A second model for a route. It gets the same prompt, parameters and output limit. */
+        Fallback: {
+            connection_id: components["schemas"]["ConnectionId"];
+            model: string;
+        };
+        /** @description Counts what the judge made of the planted faults. Any that are neither caught nor missed got no verdict. */
+        FaultTally: {
+            /** Format: int64 */
+            caught: number;
+            /** Format: int64 */
+            missed: number;
+            /** Format: int64 */
+            planted: number;
+        };
         FieldChange: {
             after?: string | null;
             /** @description This is null where the field, or the whole route, is not set. */
@@ -1567,10 +1957,10 @@ export interface components {
         /** @enum {string} */
         FigureState: "available" | "unavailable";
         FilingChange: {
+            /** @description True takes it off its list, and false puts it back. What already uses its versions goes on working. */
+            archived?: boolean | null;
             /** @description A new name. */
             name?: string | null;
-            /** @description True takes it off its list, and false puts it back. What already uses its versions goes on working. */
-            removed?: boolean | null;
         };
         FilterCounts: {
             /** Format: int64 */
@@ -1606,6 +1996,90 @@ export interface components {
         /** @enum {string} */
         GapReason: "cell_missing" | "cell_not_terminal" | "cell_failed" | "cell_unpriced" | "verdict_missing" | "verdict_unknown" | "verdict_failed";
         GatewayId: string;
+        /**
+         * @description Says when a shortlist stops. One that has a winner is continued to try every candidate.
+         * @enum {string}
+         */
+        Goal: "first_that_meets" | "every_candidate";
+        /** @description Sets the two releases side by side. Shares are in percent, and differences in points: above zero is worse. */
+        GuardEstimate: {
+            /** Format: int64 */
+            compared: number;
+            /** Format: double */
+            difference_points: number;
+            /** @description It stays valid however often it is read. */
+            interval_95_points: number[];
+            /** Format: double */
+            new_percent: number;
+            /** Format: double */
+            previous_percent: number;
+        };
+        /** @enum {string} */
+        GuardKind: "errors" | "latency" | "checks" | "refusals" | "feedback" | "quality";
+        /** @description Says how much worse than the previous release the new one may do. A limit of 100 points turns its guard off. */
+        GuardLimits: {
+            /**
+             * Format: double
+             * @description This is for answers that fail a check which needs no answer key.
+             * @default 2
+             */
+            checks_points?: number;
+            /**
+             * Format: double
+             * @description The share of calls that fail may rise by this many percentage points.
+             * @default 1
+             */
+            errors_points?: number;
+            /**
+             * Format: double
+             * @description The mean score that is posted to `/v1/feedback` may fall by this many hundredths.
+             * @default 5
+             */
+            feedback_points?: number;
+            /**
+             * Format: int32
+             * @description The 95th percentile of latency may rise by this many percent, and 100 ms more.
+             * @default 50
+             */
+            p95_increase_percent?: number;
+            /**
+             * Format: double
+             * @description This is for answers that are refused or cut off.
+             * @default 2
+             */
+            refusals_points?: number;
+        };
+        GuardReading: {
+            at: components["schemas"]["Timestamp"];
+            /** Format: int64 */
+            compared: number;
+            /** Format: double */
+            difference_points: number;
+            interval_95_points: number[];
+        };
+        GuardReport: {
+            estimate?: components["schemas"]["GuardEstimate"] | null;
+            guard: components["schemas"]["GuardKind"];
+            /**
+             * Format: double
+             * @description The new release may do this much worse.
+             */
+            max_points: number;
+            /** @description The oldest comes first. */
+            readings: components["schemas"]["GuardReading"][];
+            /** @description These are the last requests on which the new release did badly. */
+            requests: components["schemas"]["GuardedRequest"][];
+            state: components["schemas"]["GuardState"];
+        };
+        /** @enum {string} */
+        GuardState: "nothing_compared" | "undecided" | "within" | "over" | "tripped";
+        /** @description A request on which the new release did badly. */
+        GuardedRequest: {
+            at: components["schemas"]["Timestamp"];
+            /** @description This says what was wrong, and holds no content. */
+            fault: string;
+            request_id: string;
+        };
         Head: {
             applied_release_id?: components["schemas"]["ReleaseId"] | null;
             /** @description The connections on which the release's routes cannot serve. This is absent while they all can. */
@@ -1623,6 +2097,7 @@ export interface components {
         HeadState: "empty" | "applying" | "applied";
         Identity: {
             environment_name: string;
+            expires_at?: components["schemas"]["Timestamp"] | null;
             /** @description This says how records and the audit log name this caller. */
             name: string;
             permissions: components["schemas"]["Permission"][];
@@ -1640,8 +2115,9 @@ export interface components {
             edited_since: number;
             /** @description This counts how many repeat an earlier one of the same request or file. Each is one case with that earlier one. */
             repeated: number;
-            /** @description This counts how many captured requests were left out, because they are blank or too large to be a case. */
+            /** @description This counts how many captured requests or entries of a log were left out, because they give no case. */
             skipped: number;
+            log?: components["schemas"]["LogSummary"] | null;
             /** @description This is what was left out, merged, or read in a way that the file's owner may not expect. Show every one. */
             notices: string[];
         };
@@ -1689,8 +2165,39 @@ export interface components {
             route?: string | null;
             /** @description Lists only requests that were not served whole, or have no price. */
             problems?: boolean;
+            /** @description Lists only calls that failed and were passed to a fallback. */
+            fallbacks?: boolean;
             /** @description Lists only requests that may have cost something, of an unknown amount. */
             unpriced?: boolean;
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
+        Invitation: {
+            content_grant: boolean;
+            email: string;
+            expires_at: components["schemas"]["Timestamp"];
+            invitation_id: components["schemas"]["InvitationId"];
+            role: components["schemas"]["Role"];
+        };
+        InvitationId: string;
+        InvitationLink: {
+            invitation: components["schemas"]["Invitation"];
+            link: string;
+        };
+        InvitationsListData: {
+            items: components["schemas"]["Invitation"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        InvitationsListQuery: {
             /**
              * Format: int32
              * @description The `next_cursor` of the page before.
@@ -1712,10 +2219,21 @@ export interface components {
             max_answer_bytes: number;
             /** Format: int32 */
             max_output_tokens: number;
+            /** @description It is left out for `notes`. */
+            mode?: components["schemas"]["JudgeMode"];
             model: string;
+            parameters?: {
+                [key: string]: unknown;
+            };
             /** @description Names Switchproof's own wording around the rubric. */
             prompt_digest: components["schemas"]["Digest"];
             rubric: string;
+        };
+        /** @description Says how far a run's judge has been checked. Each part is null unless the run has it. */
+        JudgeChecks: {
+            audit?: components["schemas"]["Audit"] | null;
+            known_verdicts?: components["schemas"]["KnownTally"] | null;
+            planted_faults?: components["schemas"]["FaultTally"] | null;
         };
         /** @description Holds what a person chooses of a judge. Whatever is left out has a default. */
         JudgeChoice: {
@@ -1724,11 +2242,37 @@ export interface components {
             max_answer_bytes?: number | null;
             /** Format: int32 */
             max_output_tokens?: number | null;
+            mode?: components["schemas"]["JudgeMode"];
             model: string;
+            /** @description These are sent with every call, such as `temperature` or `reasoning_effort`. */
+            parameters?: {
+                [key: string]: unknown;
+            };
             rubric?: string | null;
         };
+        /**
+         * @description Says what a judge goes by. `notes` grades one answer against its case's reference notes, `rubric` grades one
+         *     answer by the rubric, and `pairwise` compares a case's two answers. Only `notes` needs notes.
+         * @enum {string}
+         */
+        JudgeMode: "notes" | "rubric" | "pairwise";
+        /** @description Says how far a judge has been checked, on known verdicts and in audits. */
+        JudgeRecord: {
+            /**
+             * Format: int64
+             * @description This is 0 until the judge is given a file.
+             */
+            answer_count: number;
+            audits: components["schemas"]["AuditRecord"];
+            known_verdicts?: components["schemas"]["KnownTally"] | null;
+            /** @description Wilson's 95% interval for the share of wrong answers that the judge passes. */
+            wrong_passed_interval_95?: number[] | null;
+        };
         JudgeTrial: {
-            /** @description It must name a case, since a judge is shown the conversation. */
+            /**
+             * @description It must name a case, since a judge is shown the conversation. A pairwise judge is shown the answer and then
+             *     the expected one, and the answer passes unless it loses.
+             */
             attempt: components["schemas"]["Attempt"];
             judge: components["schemas"]["JudgeChoice"];
         };
@@ -1738,6 +2282,76 @@ export interface components {
             outcome: components["schemas"]["VerdictOutcome"];
             price_nano_usd?: components["schemas"]["NanoUsd"] | null;
             reason_code?: components["schemas"]["Reason"] | null;
+        };
+        KeyId: string;
+        /**
+         * @description A management key drives the API; a runtime key only sends live traffic.
+         * @enum {string}
+         */
+        KeyKind: "management" | "runtime";
+        KeySecret: {
+            expires_at?: components["schemas"]["Timestamp"] | null;
+            key_id: components["schemas"]["KeyId"];
+            secret: string;
+        };
+        /**
+         * @description Only a working key is accepted. An owner can reinstate a suspended one.
+         * @enum {string}
+         */
+        KeyState: "working" | "expired" | "suspended" | "revoked";
+        KeysListData: {
+            items: components["schemas"]["ApiKey"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        KeysListQuery: {
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
+        KnownAnswer: {
+            answer: string;
+            /** @description What was asked. */
+            input: string;
+            /** @description A judge that goes by reference notes needs them. */
+            notes?: string | null;
+            /** @description A pairwise judge needs a second answer to compare with. */
+            other?: string | null;
+            /** @description `pass` or `fail`. For a pairwise judge, `fail` says that the answer is worse than the other. */
+            verdict: components["schemas"]["VerdictOutcome"];
+        };
+        KnownAnswers: {
+            /** @description There may be 500, of which at least one must fail. */
+            answers: components["schemas"]["KnownAnswer"][];
+        };
+        /** @description Counts a judge's verdicts on answers that are known to be wrong, and on those known to be right. */
+        KnownTally: {
+            /**
+             * Format: int64
+             * @description This many right answers got a verdict.
+             */
+            right: number;
+            /** Format: int64 */
+            right_failed: number;
+            /**
+             * Format: int64
+             * @description This many answers got none.
+             */
+            unjudged: number;
+            /**
+             * Format: int64
+             * @description This many wrong answers got a verdict.
+             */
+            wrong: number;
+            /** Format: int64 */
+            wrong_passed: number;
         };
         LedgerCall: {
             arm_ordinal: components["schemas"]["Arm"];
@@ -1781,7 +2395,7 @@ export interface components {
             settled?: components["schemas"]["CallGroup"] | null;
             uncertain?: components["schemas"]["CallGroup"] | null;
         };
-        /** @description Money set aside for one run, set of judge controls, trial or connection test. */
+        /** @description Money set aside for one run, shortlist, set of judge controls, trial or connection test. */
         LedgerEntry: {
             /** @description This is set aside for work that is still going. */
             reserved_nano_usd: components["schemas"]["NanoUsd"];
@@ -1828,6 +2442,8 @@ export interface components {
             limit?: number;
         };
         ListedComparison: {
+            /** @description An archived comparison is not listed, but can still be read. A new run puts it back. */
+            archived: boolean;
             comparison_id: components["schemas"]["ComparisonId"];
             created_at: components["schemas"]["Timestamp"];
             created_by: string;
@@ -1843,6 +2459,69 @@ export interface components {
             /** Format: int64 */
             revision: number;
             newest_run?: components["schemas"]["Run"] | null;
+            shortlist?: components["schemas"]["Shortlist"] | null;
+        };
+        /** @description It stores the sampled requests and their answers, so turning it on needs the content grant. */
+        LiveQuality: {
+            /** @description Its runs may spend this much in all until the rollout is complete. */
+            ceiling_micro_usd: components["schemas"]["MicroUsd"];
+            judge_id?: components["schemas"]["ScorerId"] | null;
+            /**
+             * Format: double
+             * @description With a judge, the new release may lose this many points more than it wins: 5 unless given. Without one, this
+             *     share of answers may differ: 5 points more than in the cited run unless given, and at least 15.
+             */
+            max_points?: number | null;
+            monthly_ceiling_micro_usd?: components["schemas"]["MicroUsd"] | null;
+            /**
+             * Format: int32
+             * @description This share of requests is sampled while a run is being filled.
+             */
+            sample_percent?: number;
+        };
+        LiveQualityReport: {
+            ceiling_micro_usd?: components["schemas"]["MicroUsd"] | null;
+            /** @description Its runs are under this comparison. */
+            comparison_id: components["schemas"]["ComparisonId"];
+            is_judged: boolean;
+            /** @description It still samples traffic. */
+            is_on: boolean;
+            monthly_ceiling_micro_usd?: components["schemas"]["MicroUsd"] | null;
+            /** @description This says why no pairs are coming. */
+            problem?: string | null;
+            spent_nano_usd?: components["schemas"]["NanoUsd"] | null;
+        };
+        /** @description It is an estimate: each answered request is taken to have cost the earlier release its mean for that route. */
+        LiveSaving: {
+            /**
+             * Format: int64
+             * @description Counts the priced answers on changed routes for which the earlier release has a price too.
+             */
+            requests: number;
+            /** @description Shadow calls and charged failures count against it. It is negative when the new release cost more. */
+            saved_nano_usd: components["schemas"]["NanoUsd"];
+        };
+        LogSummary: {
+            /** @description This many different requests were taken. */
+            drawn: number;
+            /** @description These have no request or no answer. */
+            empty: number;
+            entries: number;
+            failed: number;
+            /** @description This is false if the log has usable requests that the draw left out. */
+            is_whole: boolean;
+            /** @description This counts the usable entries that each model served. */
+            models: {
+                [key: string]: number;
+            };
+            /** @description These are other steps of a trace, such as tools and retrievals. */
+            not_model_calls: number;
+            /** @description A model other than the one asked for served these. */
+            other_models: number;
+            /** @description What the file was read as, in words. */
+            shape: string;
+            /** @description These are damaged or too large, or hold a request that cannot be sent as it stands. */
+            unreadable: number;
         };
         /** @description The rates that every token of a call takes once its whole prompt is above a threshold. */
         LongContext: {
@@ -1878,6 +2557,34 @@ export interface components {
             /** @description Takes the called tool's name. */
             tool?: boolean;
         };
+        Member: {
+            content_grant: boolean;
+            email: string;
+            name: string;
+            role: components["schemas"]["Role"];
+            user_id: components["schemas"]["UserId"];
+        };
+        MemberChange: {
+            content_grant: boolean;
+            role: components["schemas"]["Role"];
+        };
+        MembersListData: {
+            items: components["schemas"]["Member"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        MembersListQuery: {
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
         /**
          * Format: int64
          * @description An amount in millionths of a US dollar: the unit of a spend ceiling.
@@ -1898,6 +2605,7 @@ export interface components {
             max_output_tokens: number;
             model: string;
             price: components["schemas"]["Price"];
+            price_changes_at?: components["schemas"]["Timestamp"] | null;
         };
         /** @description The model is not named in the path, since its name may hold slashes. */
         ModelName: {
@@ -1962,6 +2670,10 @@ export interface components {
             name: string;
             /** @description The provider's API key. It is stored encrypted and never shown again. */
             secret?: string | null;
+            /** @description These are added to every call, by name. They are stored encrypted, and their values are never shown again. */
+            secret_headers?: {
+                [key: string]: string;
+            };
         };
         NewDataset: {
             examples: components["schemas"]["NewExample"][];
@@ -2025,6 +2737,30 @@ export interface components {
             /** @description This is `*` unless given. */
             route?: string | null;
         };
+        NewInvitation: {
+            content_grant?: boolean;
+            email: string;
+            role: components["schemas"]["Role"];
+        };
+        NewKey: {
+            /**
+             * Format: int64
+             * @description Left out, a management key lasts 90 days or until the calling key expires, and a runtime key never expires.
+             */
+            expires_in_days?: number | null;
+            kind: components["schemas"]["KeyKind"];
+            name: string;
+            never_expires?: boolean;
+            /** @description A management key needs at least one, and a runtime key takes none. */
+            permissions?: components["schemas"]["Permission"][];
+        };
+        NewPreference: {
+            note?: string | null;
+            preference: components["schemas"]["BlindPreference"];
+            read_a_sha256?: components["schemas"]["Digest"] | null;
+            read_b_sha256?: components["schemas"]["Digest"] | null;
+            read_source_sha256?: components["schemas"]["Digest"] | null;
+        };
         NewRelease: {
             comparison?: components["schemas"]["Citation"] | null;
             /** Format: int64 */
@@ -2050,6 +2786,23 @@ export interface components {
             read_output_sha256?: components["schemas"]["Digest"] | null;
             read_source_sha256?: components["schemas"]["Digest"] | null;
         };
+        NewRollout: {
+            /** @description This and `reason` are as in a deploy. */
+            accept_changed_evidence?: boolean;
+            /**
+             * Format: int64
+             * @description The head's revision as last read.
+             */
+            expected_revision: number;
+            guards?: components["schemas"]["GuardLimits"];
+            live_quality?: components["schemas"]["LiveQuality"] | null;
+            reason?: string | null;
+            release_id: components["schemas"]["ReleaseId"];
+            /** @description Puts a shadow of 10% in front of the stages. */
+            shadow?: boolean;
+            /** @description These are 5%, 25% and 100% unless given. */
+            stages?: components["schemas"]["RolloutStage"][] | null;
+        };
         NewSample: {
             cases: components["schemas"]["ChosenCase"][];
             /** @description Raises the workspace's sample limit if these cases need it. That takes `config.write`. */
@@ -2062,6 +2815,15 @@ export interface components {
             judge?: components["schemas"]["JudgeChoice"] | null;
             name: string;
             settings?: components["schemas"]["MatchSettings"] | null;
+        };
+        NewWebhook: {
+            /** @description It is sent every event unless these are given. */
+            events?: components["schemas"]["WebhookEvent"][] | null;
+            format?: components["schemas"]["WebhookFormat"] | null;
+            /** @description It is the address's host unless given. */
+            name?: string | null;
+            /** @description It is stored encrypted, and only its host is shown again. */
+            url: string;
         };
         /**
          * @description Says why a request has no price. Only `not_charged` means that it cost nothing.
@@ -2114,6 +2876,12 @@ export interface components {
             number: number;
             run_id: components["schemas"]["RunId"];
         };
+        /** @description Another shortlist of the same comparison. */
+        OtherShortlist: {
+            /** Format: int64 */
+            number: number;
+            shortlist_id: components["schemas"]["ShortlistId"];
+        };
         /** @description A connection that a configuration's routes name, and that cannot serve their requests. */
         Outage: {
             cause: components["schemas"]["OutageCause"];
@@ -2159,7 +2927,10 @@ export interface components {
              * @description The candidate's pass rate less the baseline's, as a fraction. It is absent with no graded pair.
              */
             difference?: number | null;
-            /** @description Tango's score interval for the difference, `[low, high]`. It is absent with no graded pair. */
+            /**
+             * @description Tango's score interval for the difference, `[low, high]`, or in a run that stops early the changes that its
+             *     test does not reject. It is absent with no graded pair.
+             */
             interval_95?: number[] | null;
         };
         /**
@@ -2173,6 +2944,11 @@ export interface components {
              * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
+            /**
+             * Format: int64
+             * @description Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
+             */
+            fallbacks: number;
             /** Format: int64 */
             input_tokens: number;
             /**
@@ -2216,6 +2992,11 @@ export interface components {
             effective_digest: components["schemas"]["Digest"];
             models: components["schemas"]["PinnedModel"][];
             name: string;
+            /**
+             * Format: int64
+             * @description This many answers are the ones that their cases were served, and are not bought.
+             */
+            recorded_cells: number;
             subject: components["schemas"]["Subject"];
         };
         PinnedModel: {
@@ -2260,6 +3041,11 @@ export interface components {
             plan_digest: components["schemas"]["Digest"];
             /**
              * Format: int64
+             * @description This many of the judge's calls are about planted faults, and come before the rest.
+             */
+            planted_fault_calls?: number;
+            /**
+             * Format: int64
              * @description This many carried answers are graded again.
              */
             regraded_cells: number;
@@ -2275,6 +3061,7 @@ export interface components {
              */
             second_tries: number;
             second_try_allocation_nano_usd?: components["schemas"]["NanoUsd"] | null;
+            stop_early?: components["schemas"]["StopEarly"] | null;
             /** Format: int32 */
             timeout_seconds: number;
             /** @description The candidate changes these routes, and no case exercises them. */
@@ -2304,6 +3091,8 @@ export interface components {
              * @description This many calls may be in flight over the whole run. The default is 8.
              */
             concurrency?: number | null;
+            /** @description Takes the answers that the cases were served as the baseline's, wherever its model and request are the same. */
+            recorded_baseline?: boolean;
             reuse_run_id?: components["schemas"]["RunId"] | null;
             rule?: components["schemas"]["Rule"] | null;
             /** Format: int64 */
@@ -2315,17 +3104,69 @@ export interface components {
              *     unless given.
              */
             second_tries?: number | null;
+            /** @description Takes the cases in a fixed random order, and ends the run once its outcome is settled. */
+            stop_early?: boolean;
             /**
              * Format: int32
              * @description One call may take this long. The default is 120.
              */
             timeout_seconds?: number | null;
         };
+        PlantedFault: {
+            /** @description This is null when the fault got no verdict, or could not be made for want of an answer. */
+            caught?: boolean | null;
+            /** @description A pairwise judge gives two: with the spoiled answer first, and then with it second. */
+            judge_reasons: string[];
+            /**
+             * Format: int64
+             * @description The baseline's answer to this case was spoiled.
+             */
+            ordinal: number;
+            reason_code?: components["schemas"]["Reason"] | null;
+            /** @description The spoiled answer is content, like its preview and the judge's reasons. */
+            spoiled?: string | null;
+            spoiled_preview?: string | null;
+        };
+        PlantedFaults: {
+            content_withheld: boolean;
+            /** @description This is empty if the bar asks for none. */
+            items: components["schemas"]["PlantedFault"][];
+        };
         Population: {
             /** Format: int64 */
             count: number;
             /** Format: int64 */
             total_cases: number;
+        };
+        Preferences: {
+            /**
+             * Format: int64
+             * @description The candidate's answer is better in this many cases, by the verdicts that count.
+             */
+            better: number;
+            /** @description The longer answer won more often than chance explains. Length may sway the judge, or longer may be better. */
+            favours_longer: boolean;
+            /**
+             * Format: int64
+             * @description The judge ruled on this many cases in both orders. Identical answers, and those that fail a check, need no ruling.
+             */
+            judged_in_both_orders: number;
+            /** Format: int64 */
+            longer_won: number;
+            /**
+             * Format: int64
+             * @description In this many of those it changed its mind when the answers changed places. They count as the same.
+             */
+            order_decided: number;
+            /** Format: int64 */
+            same: number;
+            /**
+             * Format: int64
+             * @description In this many, one answer won in both orders and one was longer by over a tenth.
+             */
+            wins_of_unequal_length: number;
+            /** Format: int64 */
+            worse: number;
         };
         Preflight: {
             arm_ceiling_nano_usd?: components["schemas"]["NanoUsd"];
@@ -2359,6 +3200,11 @@ export interface components {
             plan_digest: components["schemas"]["Digest"];
             /**
              * Format: int64
+             * @description This many of the judge's calls are about planted faults, and come before the rest.
+             */
+            planted_fault_calls?: number;
+            /**
+             * Format: int64
              * @description This many carried answers are graded again.
              */
             regraded_cells: number;
@@ -2374,6 +3220,7 @@ export interface components {
              */
             second_tries: number;
             second_try_allocation_nano_usd?: components["schemas"]["NanoUsd"] | null;
+            stop_early?: components["schemas"]["StopEarly"] | null;
             /** Format: int32 */
             timeout_seconds: number;
             /** @description The candidate changes these routes, and no case exercises them. */
@@ -2441,6 +3288,9 @@ export interface components {
             draft_revision: number;
             route: string;
         };
+        ProtectionSetting: {
+            protected: boolean;
+        };
         /**
          * @description Says what a connection is granted for in an environment. No grant implies another.
          * @enum {string}
@@ -2474,7 +3324,7 @@ export interface components {
          * @description The sharper code behind a failed cell, an unknown verdict or a missing price.
          * @enum {string}
          */
-        Reason: "provider_unreachable" | "rate_limited" | "provider_kept_failing" | "timed_out" | "quota_exhausted" | "key_rejected" | "request_rejected" | "provider_error" | "unreadable_reply" | "answer_too_large" | "paid_effect_unknown" | "address_not_allowed" | "secret_unreadable" | "grant_revoked" | "connection_changed" | "spend_ceiling_exceeded" | "judge_ceiling_reached" | "judge_no_verdict" | "judge_unavailable" | "judge_paid_effect_unknown" | "judge_connection_not_pinned" | "answer_too_long_to_judge" | "check_endpoint_failed" | "check_too_costly" | "no_check_applies" | "usage_not_reported" | "other_service_tier" | "price_pending";
+        Reason: "provider_unreachable" | "rate_limited" | "provider_kept_failing" | "timed_out" | "quota_exhausted" | "key_rejected" | "request_rejected" | "first_calls_rejected" | "output_limit_reached" | "invalid_output" | "provider_error" | "unreadable_reply" | "answer_too_large" | "paid_effect_unknown" | "address_not_allowed" | "secret_unreadable" | "grant_revoked" | "connection_changed" | "spend_ceiling_exceeded" | "judge_ceiling_reached" | "judge_no_verdict" | "first_verdicts_missing" | "judge_cut_off" | "judge_not_trusted" | "judge_not_checked" | "other_order_missing" | "nothing_to_compare_with" | "judge_unavailable" | "judge_paid_effect_unknown" | "judge_connection_not_pinned" | "answer_too_long_to_judge" | "check_endpoint_failed" | "check_too_costly" | "no_check_applies" | "usage_not_reported" | "other_service_tier" | "price_pending";
         /** @description The baseline's cost less the candidate's, over the baseline's. It is negative when the candidate costs more. */
         Reduction: {
             denominator_nano_usd: components["schemas"]["NanoUsd"];
@@ -2484,7 +3334,7 @@ export interface components {
          * @description Says why a request was refused.
          * @enum {string}
          */
-        RefusalCode: "malformed_request" | "invalid_request" | "limit_exceeded" | "not_found" | "method_not_allowed" | "already_exists" | "version_conflict" | "idempotency_key_required" | "idempotency_payload_mismatch" | "request_timeout" | "server_busy" | "storage_unavailable" | "internal_error" | "unauthenticated" | "permission_denied" | "content_grant_required" | "cross_origin_request" | "sign_in_failed" | "link_expired" | "too_many_attempts" | "last_owner" | "app_key_cannot_select_subject" | "connection_not_granted" | "connection_in_use" | "address_not_allowed" | "model_bound_required" | "model_bound_expired" | "route_not_found" | "request_not_supported" | "import_refused" | "comparisons_not_enabled" | "comparison_not_found" | "comparison_kind_mismatch" | "sample_set_empty" | "sample_set_too_large" | "sample_case_not_found" | "sample_case_version_mismatch" | "expected_label_required" | "reference_notes_required" | "acceptance_rule_required" | "acceptance_rule_immutable" | "case_prompts_discarded" | "scorer_not_current" | "spend_ceiling_above_remaining" | "spend_ceiling_too_low" | "judge_connection_not_granted" | "judge_same_family_refused" | "model_family_unknown" | "authority_epoch_changed" | "duplicate_comparison_run" | "comparison_definition_ineligible" | "comparison_definition_plan_stale" | "comparison_run_not_terminal" | "review_reading_mismatch" | "verdict_revision_changed" | "cell_has_no_output" | "comparison_canceled" | "comparison_evidence_incomplete" | "comparison_evidence_stale" | "baseline_release_changed" | "comparison_outcome_does_not_support_change" | "decision_outcome_mismatch" | "decision_requires_release_authority" | "decision_superseded" | "decision_evidence_changed" | "head_revision_changed" | "release_never_applied" | "release_evidence_required" | "provider_test_required" | "provider_unavailable";
+        RefusalCode: "malformed_request" | "invalid_request" | "limit_exceeded" | "not_found" | "method_not_allowed" | "already_exists" | "still_in_use" | "version_conflict" | "idempotency_key_required" | "idempotency_payload_mismatch" | "request_timeout" | "server_busy" | "storage_unavailable" | "internal_error" | "unauthenticated" | "permission_denied" | "content_grant_required" | "cross_origin_request" | "sign_in_failed" | "link_expired" | "too_many_attempts" | "last_owner" | "app_key_cannot_select_subject" | "connection_not_granted" | "connection_in_use" | "address_not_allowed" | "model_bound_required" | "model_bound_expired" | "route_not_found" | "request_not_supported" | "import_refused" | "comparisons_not_enabled" | "comparison_not_found" | "comparison_kind_mismatch" | "sample_set_empty" | "sample_set_too_large" | "sample_case_not_found" | "sample_case_version_mismatch" | "expected_label_required" | "reference_notes_required" | "acceptance_rule_required" | "acceptance_rule_immutable" | "case_prompts_discarded" | "scorer_not_current" | "spend_ceiling_above_remaining" | "spend_ceiling_too_low" | "judge_connection_not_granted" | "judge_same_family_refused" | "model_family_unknown" | "authority_epoch_changed" | "duplicate_comparison_run" | "comparison_definition_ineligible" | "comparison_definition_plan_stale" | "comparison_run_not_terminal" | "review_reading_mismatch" | "verdict_revision_changed" | "cell_has_no_output" | "comparison_canceled" | "comparison_evidence_incomplete" | "comparison_evidence_stale" | "baseline_release_changed" | "comparison_outcome_does_not_support_change" | "decision_outcome_mismatch" | "decision_requires_release_authority" | "decision_superseded" | "decision_evidence_changed" | "head_revision_changed" | "rollout_in_progress" | "rollout_changed" | "release_never_applied" | "release_evidence_required" | "provider_test_required" | "content_erased" | "provider_unavailable";
         Release: {
             comparison?: components["schemas"]["Citation"] | null;
             created_at: components["schemas"]["Timestamp"];
@@ -2493,6 +3343,7 @@ export interface components {
             draft_revision: number;
             /** @description The effective digest as it stood when the release was created. */
             effective_digest: components["schemas"]["Digest"];
+            evidence?: components["schemas"]["ReleaseEvidence"] | null;
             last_deployed_at?: components["schemas"]["Timestamp"] | null;
             /** @description It is the head's release. */
             live: boolean;
@@ -2509,6 +3360,16 @@ export interface components {
             /** @description The routes that it changes and no case of the cited run exercised. Only the answer to its creation lists them. */
             untested_routes?: string[];
         };
+        ReleaseEvidence: {
+            /** @description The run carried the candidate's answers from one that held them to another standard. */
+            bar_set_after_answers: boolean;
+            /**
+             * Format: double
+             * @description The largest drop that the run cannot rule out.
+             */
+            open_drop_points?: number | null;
+            outcome: components["schemas"]["Outcome"];
+        };
         ReleaseId: string;
         ReleaseTraffic: {
             /**
@@ -2516,6 +3377,11 @@ export interface components {
              * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
+            /**
+             * Format: int64
+             * @description Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
+             */
+            fallbacks: number;
             /** Format: int64 */
             input_tokens: number;
             /**
@@ -2582,14 +3448,18 @@ export interface components {
             output_preview?: string | null;
             reason_code?: components["schemas"]["Reason"] | null;
         };
-        /** @enum {string} */
-        RequestEnding: "served" | "refused" | "provider_failed" | "stream_cut" | "client_hung_up" | "node_stopped";
+        /**
+         * @description A request that `fell_back` has a second record under the same id, which says how it ended for the client.
+         *     A `shadow` is a rollout's copy of a request. It has a cost and no client, and a code if it failed.
+         * @enum {string}
+         */
+        RequestEnding: "served" | "refused" | "provider_failed" | "fell_back" | "stream_cut" | "client_hung_up" | "node_stopped" | "shadow";
         Results: {
             /** Format: int64 */
             baseline_pass_count: number;
             /**
              * Format: int64
-             * @description Every case asked for, answered or not.
+             * @description Every case asked for, answered or not. A run that stops early counts only those that it ran.
              */
             case_count: number;
             clauses: components["schemas"]["Clause"][];
@@ -2604,6 +3474,7 @@ export interface components {
             /** Format: int64 */
             pass_count: number;
             sentence: string;
+            stopping?: components["schemas"]["Stopping"] | null;
             /**
              * Format: int64
              * @description Cases in which either arm is ungraded.
@@ -2639,6 +3510,7 @@ export interface components {
             gaps: components["schemas"]["Gap"][];
             gaps_filled_by?: components["schemas"]["OtherRun"] | null;
             judge_agreement?: components["schemas"]["Agreement"] | null;
+            judge_checks?: components["schemas"]["JudgeChecks"] | null;
             judge_controls?: components["schemas"]["ControlsState"] | null;
             /**
              * Format: int64
@@ -2653,33 +3525,187 @@ export interface components {
             overrides: components["schemas"]["Overrides"];
             /** @description The interval in plain words. */
             paired_sentence: string;
+            pairwise?: components["schemas"]["Preferences"] | null;
             /**
              * @description Switchproof 0.1.0 made this run, and it meets its bar only because people failed baseline cells that have no
              *     answer. It cannot support a change.
              */
             rests_on_lost_answers?: boolean;
+            /** @description The sample has cases on these routes, and the run stopped before it came to any. */
+            routes_not_reached?: string[];
             run: components["schemas"]["Run"];
             /** Format: int64 */
             tag_count: number;
+        };
+        /** @description Both members must be given, and null keeps for good. */
+        Retention: {
+            /**
+             * Format: int64
+             * @description Answers, providers' messages, judges' reasons and review notes are erased this long after their run ended.
+             */
+            run_content_days: number | null;
+            /**
+             * Format: int64
+             * @description The record of each live request is deleted after this long. The totals stay.
+             */
+            traffic_record_days: number | null;
         };
         RetiredScorer: {
             id: components["schemas"]["ScorerId"];
         };
         /** @enum {string} */
         ReviewFilter: "needs_attention" | "not_reviewed" | "reviewed" | "all";
+        /**
+         * @description Each role holds everything that the one before it does.
+         * @enum {string}
+         */
+        Role: "viewer" | "reviewer" | "admin" | "owner";
         Rollback: {
             /** Format: int64 */
             expected_revision: number;
             /** @description A release that has been live before. */
             release_id: components["schemas"]["ReleaseId"];
         };
+        Rollout: {
+            ended_at?: components["schemas"]["Timestamp"] | null;
+            previous_release_id: components["schemas"]["ReleaseId"];
+            /** Format: int64 */
+            previous_release_number: number;
+            release_id: components["schemas"]["ReleaseId"];
+            release_name: string;
+            /** Format: int64 */
+            release_number: number;
+            rollout_id: components["schemas"]["RolloutId"];
+            /**
+             * Format: int64
+             * @description The stage that it is in, or that it ended in. The first is 1.
+             */
+            stage: number;
+            /**
+             * Format: int64
+             * @description The new release has answered this many in that stage.
+             */
+            stage_requests: number;
+            stage_started_at: components["schemas"]["Timestamp"];
+            stages: components["schemas"]["RolloutStage"][];
+            started_at: components["schemas"]["Timestamp"];
+            started_by: string;
+            state: components["schemas"]["RolloutState"];
+            tripped_guard?: components["schemas"]["GuardKind"] | null;
+            /** @description This gives the figures on which that guard tripped. */
+            verdict?: string | null;
+            /** @description The stage ends once these have come about. */
+            waiting_for: string[];
+            guards: components["schemas"]["GuardReport"][];
+            live_quality?: components["schemas"]["LiveQualityReport"] | null;
+            /**
+             * Format: int64
+             * @description Like the next, it is rounded up by a third at most.
+             */
+            new_p95_ms?: number | null;
+            /** Format: int32 */
+            p95_increase_percent: number;
+            /** Format: int64 */
+            previous_p95_ms?: number | null;
+            saving?: components["schemas"]["LiveSaving"] | null;
+            /** @description The newest comes first. */
+            steps: components["schemas"]["RolloutStep"][];
+        };
+        RolloutAdvance: {
+            /**
+             * Format: int64
+             * @description The stage as last read, so that two people who advance at once skip none.
+             */
+            from_stage: number;
+        };
+        RolloutId: string;
+        RolloutStage: {
+            /**
+             * Format: int32
+             * @description The new release must answer this many before the stage ends.
+             */
+            min_requests: number;
+            /** Format: int32 */
+            min_seconds: number;
+            /**
+             * Format: int32
+             * @description This share of the requests on changed routes goes to the new release.
+             */
+            percent: number;
+            /** @description The new release gets copies of those requests, and its answers go to nobody. Only a first stage can be one. */
+            shadow?: boolean;
+        };
+        /** @enum {string} */
+        RolloutState: "running" | "paused" | "complete" | "rolled_back";
+        RolloutStep: {
+            kind: components["schemas"]["RolloutStepKind"];
+            summary: string;
+            taken_at: components["schemas"]["Timestamp"];
+            taken_by: string;
+        };
+        /**
+         * @description `watch_ended` ends the live quality that went on after a rollout was complete.
+         * @enum {string}
+         */
+        RolloutStepKind: "started" | "advanced" | "paused" | "resumed" | "completed" | "rolled_back" | "watch_ended";
+        RolloutSummary: {
+            ended_at?: components["schemas"]["Timestamp"] | null;
+            previous_release_id: components["schemas"]["ReleaseId"];
+            /** Format: int64 */
+            previous_release_number: number;
+            release_id: components["schemas"]["ReleaseId"];
+            release_name: string;
+            /** Format: int64 */
+            release_number: number;
+            rollout_id: components["schemas"]["RolloutId"];
+            /**
+             * Format: int64
+             * @description The stage that it is in, or that it ended in. The first is 1.
+             */
+            stage: number;
+            /**
+             * Format: int64
+             * @description The new release has answered this many in that stage.
+             */
+            stage_requests: number;
+            stage_started_at: components["schemas"]["Timestamp"];
+            stages: components["schemas"]["RolloutStage"][];
+            started_at: components["schemas"]["Timestamp"];
+            started_by: string;
+            state: components["schemas"]["RolloutState"];
+            tripped_guard?: components["schemas"]["GuardKind"] | null;
+            /** @description This gives the figures on which that guard tripped. */
+            verdict?: string | null;
+            /** @description The stage ends once these have come about. */
+            waiting_for: string[];
+        };
+        RolloutsListData: {
+            items: components["schemas"]["RolloutSummary"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        RolloutsListQuery: {
+            /** @description Lists only the rollouts of this release. */
+            release_id?: components["schemas"]["ReleaseId"] | null;
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
         /** @description What is set here replaces the request's own. */
         Route: {
             connection_id: components["schemas"]["ConnectionId"];
+            fallback?: components["schemas"]["Fallback"] | null;
             /** Format: int64 */
             max_output_tokens?: number | null;
             model: string;
-            /** @description Chat Completions members such as `temperature`. A `null` removes the request's own. */
+            /** @description Chat Completions members such as `temperature`, which apply in every format. A `null` removes the request's own. */
             parameters?: {
                 [key: string]: unknown;
             };
@@ -2695,6 +3721,11 @@ export interface components {
              * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
+            /**
+             * Format: int64
+             * @description Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
+             */
+            fallbacks: number;
             /** Format: int64 */
             input_tokens: number;
             /**
@@ -2720,6 +3751,12 @@ export interface components {
         };
         Rule: {
             at_least_baseline_pass_count?: boolean;
+            /**
+             * Format: int32
+             * @description A person must give blind verdicts on this many cases drawn at random, and the change that they correct must lie
+             *     inside the margin, or inside 5 points if there is none.
+             */
+            audit_cases?: number | null;
             kind: components["schemas"]["ComparisonKind"];
             /**
              * Format: double
@@ -2736,9 +3773,16 @@ export interface components {
              * @description Counts cases in which either arm is ungraded.
              */
             max_unknown_cases?: number;
+            /**
+             * Format: int32
+             * @description Of the wrong answers among its known verdicts, the judge may have passed this share at most, in percent.
+             */
+            max_wrong_passed_percent?: number | null;
             /** Format: int32 */
             min_pass_count?: number | null;
             no_failure_on_critical_cases?: boolean;
+            /** @description The judge must first catch faults that are planted in the baseline's answers. A pairwise judge always must. */
+            planted_faults?: boolean;
             /** @description Further demands, each on the cases that have one tag. */
             tags?: components["schemas"]["TagRule"][];
         };
@@ -2765,6 +3809,7 @@ export interface components {
             plan: components["schemas"]["PinnedPlan"];
             progress?: components["schemas"]["Progress"] | null;
             run_id: components["schemas"]["RunId"];
+            shortlist_id?: components["schemas"]["ShortlistId"] | null;
             started_at: components["schemas"]["Timestamp"];
             started_by: string;
             state: components["schemas"]["RunState"];
@@ -2778,6 +3823,8 @@ export interface components {
          */
         RunState: "preflight" | "queued" | "arms_running" | "scoring" | "complete" | "partial" | "abandoned";
         RunSummary: {
+            /** @description It would meet its bar, were it not for an audit that a person has yet to finish. */
+            awaits_audit?: boolean;
             baseline: components["schemas"]["Standing"];
             candidate: components["schemas"]["Standing"];
             /** Format: int64 */
@@ -2789,7 +3836,9 @@ export interface components {
              */
             open_drop_points?: number | null;
             outcome: components["schemas"]["Outcome"];
+            paired?: components["schemas"]["Paired"] | null;
             reduction?: components["schemas"]["Reduction"] | null;
+            stopping?: components["schemas"]["Stopping"] | null;
             /** Format: int64 */
             unknown_count: number;
         };
@@ -2811,6 +3860,10 @@ export interface components {
              * @description This counts how many items a page holds: 50 unless given, and never more than 200.
              */
             limit?: number;
+        };
+        SampleLimitSetting: {
+            /** Format: int64 */
+            sample_limit: number;
         };
         SamplePin: {
             /** Format: int64 */
@@ -2874,6 +3927,12 @@ export interface components {
             org: components["schemas"]["OrgId"];
             workspace: components["schemas"]["WorkspaceId"];
         };
+        ScopeNames: {
+            application?: string | null;
+            environment?: string | null;
+            gateway?: string | null;
+            workspace?: string | null;
+        };
         /** @description Names a scorer in a plan. A caller writes it, so its name, version and digest may not be those of its settings. */
         Scorer: {
             /** @description Only `checks_v1` has these. */
@@ -2915,6 +3974,34 @@ export interface components {
             details?: string | null;
             turns: components["schemas"]["Turn"][];
         };
+        Served: {
+            answer: components["schemas"]["Answer"];
+            /** @description This is `complete` unless given. */
+            finish?: components["schemas"]["Finish"];
+            /** @description Without it, the answer cannot stand for any baseline. */
+            model?: string | null;
+            question_sha256?: components["schemas"]["Digest"] | null;
+            usage?: components["schemas"]["Usage"] | null;
+        };
+        ServedModel: {
+            /** Format: int64 */
+            cases: number;
+            /** @description The live release sends that route to this model. */
+            is_live: boolean;
+            model: string;
+            /** @description The route that these cases name. */
+            route: string;
+        };
+        ServedModels: {
+            /** @description The one that served the most cases comes first. */
+            models: components["schemas"]["ServedModel"][];
+        };
+        ServedRoute: {
+            connection_id: components["schemas"]["ConnectionId"];
+            model: string;
+            /** @description The route that the cases name. It is the model's name unless given. */
+            route?: string | null;
+        };
         /** @description Says what the invoice says of a call whose charge was uncertain. */
         Settle: {
             /** @description An amount above the call's maximum is refused unless this confirms it. */
@@ -2938,6 +4025,144 @@ export interface components {
             corrects_nano_usd?: components["schemas"]["NanoUsd"] | null;
             note: string;
         };
+        Shortlist: {
+            baseline_name: string;
+            baseline_nano_usd_per_thousand_cases?: components["schemas"]["NanoUsd"] | null;
+            /** @description This says why a `blocked` shortlist cannot go on. */
+            blocker?: string | null;
+            /**
+             * Format: int64
+             * @description This counts its calls that have a known charge, the judge's included.
+             */
+            calls: number;
+            /**
+             * Format: int64
+             * @description Running every case on every candidate would take this many.
+             */
+            calls_to_run_all: number;
+            canceled_at?: components["schemas"]["Timestamp"] | null;
+            /** @description They go from the cheapest up. */
+            candidates: components["schemas"]["ShortlistCandidate"][];
+            /** Format: int64 */
+            case_count: number;
+            comparison_id: components["schemas"]["ComparisonId"];
+            comparison_name: string;
+            finished_at?: components["schemas"]["Timestamp"] | null;
+            goal_if_continued?: components["schemas"]["Goal"] | null;
+            monthly_saving_nano_usd?: components["schemas"]["NanoUsd"] | null;
+            /**
+             * Format: int64
+             * @description Counts from 1 within the comparison.
+             */
+            number: number;
+            /** @description It is `meets_bar` with a winner, and `does_not_meet_bar` if every candidate misses the bar. */
+            outcome: components["schemas"]["Outcome"];
+            /**
+             * Format: int64
+             * @description Counts from 1, and goes up each time that the shortlist is continued.
+             */
+            round: number;
+            rule: components["schemas"]["Rule"];
+            /** Format: int64 */
+            sample_set_version: number;
+            shortlist_id: components["schemas"]["ShortlistId"];
+            spend?: components["schemas"]["ShortlistSpend"] | null;
+            started_at: components["schemas"]["Timestamp"];
+            started_by: string;
+            state: components["schemas"]["ShortlistState"];
+            /** @description This names the cheapest candidate that meets the bar. */
+            winner?: string | null;
+            winner_run_id?: components["schemas"]["RunId"] | null;
+        };
+        ShortlistAmounts: {
+            budget_remaining_nano_usd: components["schemas"]["NanoUsd"];
+            ceiling_micro_usd: components["schemas"]["MicroUsd"];
+            /** @description This is the likely cost of every case on every candidate. Stopping early usually takes a fraction of it. */
+            estimated_cost_of_all_nano_usd: components["schemas"]["NanoUsd"];
+            /** @description The lowest ceiling under which it may start. */
+            lowest_ceiling_nano_usd: components["schemas"]["NanoUsd"];
+            /** @description This is what a start sets aside, and the most that the shortlist can cost. */
+            reservation_nano_usd: components["schemas"]["NanoUsd"];
+            /** @description This is the sum of every call's maximum, with the baseline's counted once. */
+            total_allocation_nano_usd: components["schemas"]["NanoUsd"];
+        };
+        ShortlistCandidate: {
+            effective_digest: components["schemas"]["Digest"];
+            models: string[];
+            name: string;
+            /** @description It is `not_enough_evidence` until its runs have settled it. */
+            outcome: components["schemas"]["Outcome"];
+            progress?: components["schemas"]["Progress"] | null;
+            results?: components["schemas"]["Results"] | null;
+            run_id?: components["schemas"]["RunId"] | null;
+            standing: components["schemas"]["CandidateStanding"];
+            subject: components["schemas"]["Subject"];
+            summary?: components["schemas"]["RunSummary"] | null;
+            /** @description These are the clauses that it has missed or left open. They are given once the shortlist has ended. */
+            unmet_clauses: components["schemas"]["Clause"][];
+        };
+        ShortlistId: string;
+        ShortlistPreflight: {
+            amounts?: components["schemas"]["ShortlistAmounts"] | null;
+            /**
+             * Format: int64
+             * @description Send it back as the start's `approved_epoch`.
+             */
+            authority_epoch: number;
+            /** @description Each is the plan of one candidate, were it run alone and to the end. */
+            candidates: components["schemas"]["PinnedPlan"][];
+            /** @description These are worth knowing, though none blocks the start. */
+            cautions: string[];
+            /**
+             * Format: int64
+             * @description Every candidate first answers this many cases, which measures its cost.
+             */
+            pilot_cases: number;
+            repeats?: components["schemas"]["OtherShortlist"] | null;
+        };
+        /** @description A run's plan, with several candidates in place of one. Its runs always stop early. */
+        ShortlistRequest: {
+            baseline: components["schemas"]["Subject"];
+            /** @description There are 2 to 12, in any order. */
+            candidates: components["schemas"]["Subject"][];
+            /** @description All of its runs together spend this much at most. */
+            ceiling_micro_usd: components["schemas"]["MicroUsd"];
+            /**
+             * Format: int32
+             * @description This many calls may be in flight. The default is 8.
+             */
+            concurrency?: number | null;
+            /** @description Takes the answers that the cases were served as the baseline's, as in a plan. */
+            recorded_baseline?: boolean;
+            reuse_shortlist_id?: components["schemas"]["ShortlistId"] | null;
+            rule?: components["schemas"]["Rule"] | null;
+            /** Format: int64 */
+            sample_set_version: number;
+            scorer: components["schemas"]["Scorer"];
+            /**
+             * Format: int32
+             * @description This many calls, over all of its runs, may be bought once more after a failure that may have been charged.
+             */
+            second_tries?: number | null;
+            /**
+             * Format: int32
+             * @description One call may take this long. The default is 120.
+             */
+            timeout_seconds?: number | null;
+        };
+        ShortlistSpend: {
+            ceiling_micro_usd: components["schemas"]["MicroUsd"];
+            /** @description Going on under this ceiling can cost this much more at most. */
+            most_to_come_nano_usd: components["schemas"]["NanoUsd"];
+            priced_nano_usd: components["schemas"]["NanoUsd"];
+            /** @description Calls with no known charge can have cost this much at most. */
+            uncertain_nano_usd: components["schemas"]["NanoUsd"];
+        };
+        /**
+         * @description A shortlist that has ended goes back to `running` only when someone continues it.
+         * @enum {string}
+         */
+        ShortlistState: "running" | "finished" | "canceled" | "ceiling_reached" | "blocked";
         /** @description Gives a cell's place in its run. */
         Slot: {
             arm_ordinal: components["schemas"]["Arm"];
@@ -2948,7 +4173,7 @@ export interface components {
          * @description Says what an allocation pays for.
          * @enum {string}
          */
-        Spending: "run" | "judge_controls" | "trial" | "connection_test" | "ask_again";
+        Spending: "run" | "judge_controls" | "trial" | "connection_test" | "ask_again" | "shortlist";
         /** @enum {string} */
         Spread: "by_label" | "random";
         /** @description One arm as a point: how often it passes, and what it costs. */
@@ -2956,8 +4181,84 @@ export interface components {
             nano_usd_per_thousand_cases?: components["schemas"]["NanoUsd"] | null;
             /** Format: int64 */
             pass_count: number;
-            /** @description Wilson's 95% interval for the pass rate over every case, with ungraded ones tried both ways. */
+            /**
+             * @description A 95% interval for the pass rate, with ungraded cases tried both ways: Wilson's, or in a run that stops early
+             *     one that stays valid wherever it stops.
+             */
             pass_rate_interval_95: number[];
+        };
+        StopEarly: {
+            /**
+             * Format: int32
+             * @description The candidate is one of this many that were tried for the same place. The more there are, the more proof each needs.
+             */
+            chosen_among: number;
+            /**
+             * Format: int32
+             * @description A pilot ends after this many cases.
+             */
+            pause_after?: number | null;
+            /**
+             * Format: int32
+             * @description This fixes the order of the cases.
+             */
+            seed: number;
+        };
+        /**
+         * @description Says why a run bought no further case. `too_close` means that the cases left would hardly settle the margin,
+         *     `ungraded` that only filling its gaps can settle it, and `paused` that it was a pilot.
+         * @enum {string}
+         */
+        StopReason: "met" | "missed" | "too_close" | "ungraded" | "out_of_cases" | "paused";
+        /** @description Says how far a run that stops early has gone, and why no further. */
+        Stopping: {
+            /**
+             * Format: int64
+             * @description These cases are no gaps, and are left out of every count.
+             */
+            cases_not_run: number;
+            /** Format: int64 */
+            cases_run: number;
+            /**
+             * Format: int32
+             * @description The candidate was one of this many that were tried for the same place.
+             */
+            chosen_among: number;
+            reason?: components["schemas"]["StopReason"] | null;
+            /**
+             * Format: int64
+             * @description The margin was met or missed after this many cases of the drawn order.
+             */
+            settled_after?: number | null;
+        };
+        Storage: {
+            /** Format: int64 */
+            capture_bytes: number;
+            /**
+             * Format: int64
+             * @description It is null while capture is off.
+             */
+            capture_days?: number | null;
+            /** Format: int64 */
+            captures: number;
+            /**
+             * Format: int64
+             * @description Cases and texts belong to the gateway, and are counted over all of its environments.
+             */
+            cases: number;
+            oldest_traffic_record?: components["schemas"]["Timestamp"] | null;
+            retention: components["schemas"]["Retention"];
+            /** Format: int64 */
+            runs: number;
+            /** Format: int64 */
+            text_bytes: number;
+            /**
+             * Format: int64
+             * @description Counts requests, answers, notes and reasons. Equal ones are stored once.
+             */
+            texts: number;
+            /** Format: int64 */
+            traffic_records: number;
         };
         /** @description Names what one arm of a run answered to the case. */
         StoredAnswer: {
@@ -3030,11 +4331,25 @@ export interface components {
             expected?: string;
             /** @description The column with reference notes for a judge. */
             notes?: string;
+            /** @description The column with the answer that was served: text, a message or a whole reply. It is no answer key. */
+            answer?: string;
+            /** @description The model that served the answers. A log's entries that name another are left out. */
+            model?: string;
+            /**
+             * Format: int32
+             * @description This many requests are drawn from a log that has more: 1,000 unless given, and 10,000 at most.
+             */
+            draw?: number;
+            /**
+             * Format: int32
+             * @description The same seed draws the same requests from the same log.
+             */
+            seed?: number;
             /** @description The column that marks critical cases, with `yes` or `no`. */
             critical?: string;
             /** @description The column with comma-separated tags. */
             tags?: string;
-            /** @description The route of every case. Without it, the file's `route` column decides, or else `*`. */
+            /** @description The route of every case. Without it, the file's `route` column or a log's model decides, or else `*`. */
             route?: string;
             /** @description A tag to give every case. */
             tag?: string;
@@ -3044,6 +4359,8 @@ export interface components {
             encoding?: string;
             /** @description Gives labels that differ only in form, such as `billing` and `Billing.`, their commonest spelling. */
             merge_labels?: boolean;
+            /** @description Replaces email addresses, phone, card and bank numbers, secrets and your own patterns with placeholders. */
+            mask?: boolean;
         };
         TestCasesListData: {
             items: components["schemas"]["CaseSummary"][];
@@ -3095,6 +4412,11 @@ export interface components {
              * @description Counts the requests that were refused, failed, or were cut by either side.
              */
             errors: number;
+            /**
+             * Format: int64
+             * @description Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
+             */
+            fallbacks: number;
             /** Format: int64 */
             input_tokens: number;
             /**
@@ -3216,8 +4538,11 @@ export interface components {
              */
             reasoning?: number;
         };
+        UserId: string;
         Verdict: {
             attested: boolean;
+            /** @description It was given in the audit. */
+            audit: boolean;
             blind: boolean;
             /** @description A fail of a baseline that gave no answer stays on record, and does not count. */
             disregarded: boolean;
@@ -3230,6 +4555,7 @@ export interface components {
             /** Format: int64 */
             revision: number;
             source: components["schemas"]["VerdictSource"];
+            winner?: components["schemas"]["Winner"] | null;
         };
         /** @enum {string} */
         VerdictOutcome: "pass" | "fail" | "unknown";
@@ -3254,11 +4580,78 @@ export interface components {
          * @enum {string}
          */
         WaitCause: "rate_limit" | "provider_overloaded" | "provider_unreachable" | "provider_failing" | "server";
+        Webhook: {
+            created_at: components["schemas"]["Timestamp"];
+            created_by: string;
+            events: components["schemas"]["WebhookEvent"][];
+            format: components["schemas"]["WebhookFormat"];
+            host: string;
+            name: string;
+            webhook_id: components["schemas"]["WebhookId"];
+        };
+        WebhookDelivery: {
+            /** Format: int64 */
+            attempts: number;
+            created_at: components["schemas"]["Timestamp"];
+            /** @description Every attempt sends this as its `webhook-id`. */
+            delivery_id: components["schemas"]["DeliveryId"];
+            event: components["schemas"]["WebhookEvent"];
+            /** @description This is the last attempt's status, or why it got none. */
+            last_result?: string | null;
+            next_attempt_at?: components["schemas"]["Timestamp"] | null;
+            state: components["schemas"]["DeliveryState"];
+            summary: string;
+            webhook_id: components["schemas"]["WebhookId"];
+        };
+        /** @enum {string} */
+        WebhookEvent: "run.ended" | "shortlist.ended" | "review.waiting" | "audit.waiting" | "decision.recorded" | "rollout.step" | "budget.nearly_spent" | "price.expiring" | "webhook.test";
+        /**
+         * @description `standard` is JSON for a program, and `slack` a message for Slack or a chat that takes its form.
+         * @enum {string}
+         */
+        WebhookFormat: "standard" | "slack";
+        WebhookId: string;
+        WebhooksDeliveriesListData: {
+            items: components["schemas"]["WebhookDelivery"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        WebhooksDeliveriesListQuery: {
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
+        WebhooksListData: {
+            items: components["schemas"]["Webhook"][];
+            /** @description Null on the last page. */
+            next_cursor: number | null;
+        };
+        WebhooksListQuery: {
+            /**
+             * Format: int32
+             * @description The `next_cursor` of the page before.
+             */
+            cursor?: number;
+            /**
+             * Format: int32
+             * @description This counts how many items a page holds: 50 unless given, and never more than 200.
+             */
+            limit?: number;
+        };
         /** @description A window runs from `from` up to, and not including, `to`. */
         Window: {
             from: components["schemas"]["Timestamp"];
             to: components["schemas"]["Timestamp"];
         };
+        /** @enum {string} */
+        Winner: "first" | "second" | "tie";
         WorkspaceId: string;
     };
     responses: never;
@@ -3269,15 +4662,23 @@ export interface components {
 }
 export type Added = components['schemas']['Added'];
 export type AddedCase = components['schemas']['AddedCase'];
+export type AddedRoute = components['schemas']['AddedRoute'];
 export type Agreement = components['schemas']['Agreement'];
 export type AllocationId = components['schemas']['AllocationId'];
 export type Answer = components['schemas']['Answer'];
+export type ApiKey = components['schemas']['ApiKey'];
 export type ApplicationId = components['schemas']['ApplicationId'];
 export type ApprovedAskAgain = components['schemas']['ApprovedAskAgain'];
 export type ApprovedControlsRun = components['schemas']['ApprovedControlsRun'];
 export type ApprovedJudgeTrial = components['schemas']['ApprovedJudgeTrial'];
 export type ApprovedPlanRequest = components['schemas']['ApprovedPlanRequest'];
+export type ApprovedShortlistRequest = components['schemas']['ApprovedShortlistRequest'];
 export type ApprovedTrial = components['schemas']['ApprovedTrial'];
+export type ArchiveChange = components['schemas']['ArchiveChange'];
+export type ArchiveEntry = components['schemas']['ArchiveEntry'];
+export type ArchiveListData = components['schemas']['ArchiveListData'];
+export type ArchiveListQuery = components['schemas']['ArchiveListQuery'];
+export type ArchivedKind = components['schemas']['ArchivedKind'];
 export type Arm = components['schemas']['Arm'];
 export type ArmAnswers = components['schemas']['ArmAnswers'];
 export type ArmCost = components['schemas']['ArmCost'];
@@ -3286,9 +4687,18 @@ export type AskedAgain = components['schemas']['AskedAgain'];
 export type AskedAgainReading = components['schemas']['AskedAgainReading'];
 export type Assessment = components['schemas']['Assessment'];
 export type Attempt = components['schemas']['Attempt'];
+export type Audit = components['schemas']['Audit'];
+export type AuditAction = components['schemas']['AuditAction'];
+export type AuditEvent = components['schemas']['AuditEvent'];
+export type AuditExportQuery = components['schemas']['AuditExportQuery'];
+export type AuditId = components['schemas']['AuditId'];
+export type AuditListData = components['schemas']['AuditListData'];
+export type AuditListQuery = components['schemas']['AuditListQuery'];
+export type AuditRecord = components['schemas']['AuditRecord'];
 export type Balance = components['schemas']['Balance'];
 export type BlindAnswer = components['schemas']['BlindAnswer'];
 export type BlindCase = components['schemas']['BlindCase'];
+export type BlindPreference = components['schemas']['BlindPreference'];
 export type BlindReveal = components['schemas']['BlindReveal'];
 export type BlindSide = components['schemas']['BlindSide'];
 export type Bound = components['schemas']['Bound'];
@@ -3299,6 +4709,7 @@ export type BudgetWindow = components['schemas']['BudgetWindow'];
 export type CallGroup = components['schemas']['CallGroup'];
 export type CallRole = components['schemas']['CallRole'];
 export type CallState = components['schemas']['CallState'];
+export type CandidateStanding = components['schemas']['CandidateStanding'];
 export type Candidates = components['schemas']['Candidates'];
 export type CapturePick = components['schemas']['CapturePick'];
 export type CaptureRetention = components['schemas']['CaptureRetention'];
@@ -3356,6 +4767,8 @@ export type ComparisonsRunsListQuery = components['schemas']['ComparisonsRunsLis
 export type ComparisonsSamplesGetQuery = components['schemas']['ComparisonsSamplesGetQuery'];
 export type ComparisonsSamplesListData = components['schemas']['ComparisonsSamplesListData'];
 export type ComparisonsSamplesListQuery = components['schemas']['ComparisonsSamplesListQuery'];
+export type ComparisonsShortlistsListData = components['schemas']['ComparisonsShortlistsListData'];
+export type ComparisonsShortlistsListQuery = components['schemas']['ComparisonsShortlistsListQuery'];
 export type ComparisonsVerdictsListQuery = components['schemas']['ComparisonsVerdictsListQuery'];
 export type Configuration = components['schemas']['Configuration'];
 export type Connection = components['schemas']['Connection'];
@@ -3370,7 +4783,11 @@ export type ConnectionsListQuery = components['schemas']['ConnectionsListQuery']
 export type ConnectionsModelsListData = components['schemas']['ConnectionsModelsListData'];
 export type ConnectionsModelsListQuery = components['schemas']['ConnectionsModelsListQuery'];
 export type ContentId = components['schemas']['ContentId'];
+export type ContentMatch = components['schemas']['ContentMatch'];
 export type ContentObject = components['schemas']['ContentObject'];
+export type ContentPart = components['schemas']['ContentPart'];
+export type ContentPlace = components['schemas']['ContentPlace'];
+export type ContinueShortlist = components['schemas']['ContinueShortlist'];
 export type Control = components['schemas']['Control'];
 export type ControlResult = components['schemas']['ControlResult'];
 export type Controls = components['schemas']['Controls'];
@@ -3378,6 +4795,7 @@ export type ControlsReport = components['schemas']['ControlsReport'];
 export type ControlsState = components['schemas']['ControlsState'];
 export type Cost = components['schemas']['Cost'];
 export type Coverage = components['schemas']['Coverage'];
+export type CreatedWebhook = components['schemas']['CreatedWebhook'];
 export type Dataset = components['schemas']['Dataset'];
 export type DatasetChange = components['schemas']['DatasetChange'];
 export type DatasetExample = components['schemas']['DatasetExample'];
@@ -3401,6 +4819,8 @@ export type DefinitionPreflight = components['schemas']['DefinitionPreflight'];
 export type DefinitionSelection = components['schemas']['DefinitionSelection'];
 export type DefinitionStart = components['schemas']['DefinitionStart'];
 export type DefinitionState = components['schemas']['DefinitionState'];
+export type DeliveryId = components['schemas']['DeliveryId'];
+export type DeliveryState = components['schemas']['DeliveryState'];
 export type Deploy = components['schemas']['Deploy'];
 export type Deployment = components['schemas']['Deployment'];
 export type DeploymentKind = components['schemas']['DeploymentKind'];
@@ -3415,9 +4835,14 @@ export type Draw = components['schemas']['Draw'];
 export type Drawn = components['schemas']['Drawn'];
 export type DroppedCaptures = components['schemas']['DroppedCaptures'];
 export type EnvironmentId = components['schemas']['EnvironmentId'];
+export type EnvironmentSettings = components['schemas']['EnvironmentSettings'];
+export type ErasureReport = components['schemas']['ErasureReport'];
+export type ErasureRequest = components['schemas']['ErasureRequest'];
 export type ExampleOrigin = components['schemas']['ExampleOrigin'];
 export type ExampleToSave = components['schemas']['ExampleToSave'];
 export type ExportFile = components['schemas']['ExportFile'];
+export type Fallback = components['schemas']['Fallback'];
+export type FaultTally = components['schemas']['FaultTally'];
 export type FieldChange = components['schemas']['FieldChange'];
 export type FieldDifference = components['schemas']['FieldDifference'];
 export type FieldTally = components['schemas']['FieldTally'];
@@ -3430,6 +4855,14 @@ export type Gap = components['schemas']['Gap'];
 export type GapGroup = components['schemas']['GapGroup'];
 export type GapReason = components['schemas']['GapReason'];
 export type GatewayId = components['schemas']['GatewayId'];
+export type Goal = components['schemas']['Goal'];
+export type GuardEstimate = components['schemas']['GuardEstimate'];
+export type GuardKind = components['schemas']['GuardKind'];
+export type GuardLimits = components['schemas']['GuardLimits'];
+export type GuardReading = components['schemas']['GuardReading'];
+export type GuardReport = components['schemas']['GuardReport'];
+export type GuardState = components['schemas']['GuardState'];
+export type GuardedRequest = components['schemas']['GuardedRequest'];
 export type Head = components['schemas']['Head'];
 export type HeadState = components['schemas']['HeadState'];
 export type Identity = components['schemas']['Identity'];
@@ -3438,10 +4871,27 @@ export type Insights = components['schemas']['Insights'];
 export type InsightsGetQuery = components['schemas']['InsightsGetQuery'];
 export type InsightsRequestsListData = components['schemas']['InsightsRequestsListData'];
 export type InsightsRequestsListQuery = components['schemas']['InsightsRequestsListQuery'];
+export type Invitation = components['schemas']['Invitation'];
+export type InvitationId = components['schemas']['InvitationId'];
+export type InvitationLink = components['schemas']['InvitationLink'];
+export type InvitationsListData = components['schemas']['InvitationsListData'];
+export type InvitationsListQuery = components['schemas']['InvitationsListQuery'];
 export type Judge = components['schemas']['Judge'];
+export type JudgeChecks = components['schemas']['JudgeChecks'];
 export type JudgeChoice = components['schemas']['JudgeChoice'];
+export type JudgeMode = components['schemas']['JudgeMode'];
+export type JudgeRecord = components['schemas']['JudgeRecord'];
 export type JudgeTrial = components['schemas']['JudgeTrial'];
 export type JudgeTrialResult = components['schemas']['JudgeTrialResult'];
+export type KeyId = components['schemas']['KeyId'];
+export type KeyKind = components['schemas']['KeyKind'];
+export type KeySecret = components['schemas']['KeySecret'];
+export type KeyState = components['schemas']['KeyState'];
+export type KeysListData = components['schemas']['KeysListData'];
+export type KeysListQuery = components['schemas']['KeysListQuery'];
+export type KnownAnswer = components['schemas']['KnownAnswer'];
+export type KnownAnswers = components['schemas']['KnownAnswers'];
+export type KnownTally = components['schemas']['KnownTally'];
 export type LedgerCall = components['schemas']['LedgerCall'];
 export type LedgerDetail = components['schemas']['LedgerDetail'];
 export type LedgerEntry = components['schemas']['LedgerEntry'];
@@ -3449,11 +4899,19 @@ export type LedgerGetQuery = components['schemas']['LedgerGetQuery'];
 export type LedgerListData = components['schemas']['LedgerListData'];
 export type LedgerListQuery = components['schemas']['LedgerListQuery'];
 export type ListedComparison = components['schemas']['ListedComparison'];
+export type LiveQuality = components['schemas']['LiveQuality'];
+export type LiveQualityReport = components['schemas']['LiveQualityReport'];
+export type LiveSaving = components['schemas']['LiveSaving'];
+export type LogSummary = components['schemas']['LogSummary'];
 export type LongContext = components['schemas']['LongContext'];
 export type MappedCase = components['schemas']['MappedCase'];
 export type MatchAttempt = components['schemas']['MatchAttempt'];
 export type MatchResult = components['schemas']['MatchResult'];
 export type MatchSettings = components['schemas']['MatchSettings'];
+export type Member = components['schemas']['Member'];
+export type MemberChange = components['schemas']['MemberChange'];
+export type MembersListData = components['schemas']['MembersListData'];
+export type MembersListQuery = components['schemas']['MembersListQuery'];
 export type MicroUsd = components['schemas']['MicroUsd'];
 export type ModelBound = components['schemas']['ModelBound'];
 export type ModelName = components['schemas']['ModelName'];
@@ -3470,10 +4928,15 @@ export type NewDefinition = components['schemas']['NewDefinition'];
 export type NewDefinitionVersion = components['schemas']['NewDefinitionVersion'];
 export type NewDraft = components['schemas']['NewDraft'];
 export type NewExample = components['schemas']['NewExample'];
+export type NewInvitation = components['schemas']['NewInvitation'];
+export type NewKey = components['schemas']['NewKey'];
+export type NewPreference = components['schemas']['NewPreference'];
 export type NewRelease = components['schemas']['NewRelease'];
 export type NewReview = components['schemas']['NewReview'];
+export type NewRollout = components['schemas']['NewRollout'];
 export type NewSample = components['schemas']['NewSample'];
 export type NewScorer = components['schemas']['NewScorer'];
+export type NewWebhook = components['schemas']['NewWebhook'];
 export type NoPrice = components['schemas']['NoPrice'];
 export type ObservedSpend = components['schemas']['ObservedSpend'];
 export type OfferedModel = components['schemas']['OfferedModel'];
@@ -3481,6 +4944,7 @@ export type OfferedScorer = components['schemas']['OfferedScorer'];
 export type OpenQuestion = components['schemas']['OpenQuestion'];
 export type OrgId = components['schemas']['OrgId'];
 export type OtherRun = components['schemas']['OtherRun'];
+export type OtherShortlist = components['schemas']['OtherShortlist'];
 export type Outage = components['schemas']['Outage'];
 export type OutageCause = components['schemas']['OutageCause'];
 export type Outcome = components['schemas']['Outcome'];
@@ -3497,13 +4961,17 @@ export type PinnedModel = components['schemas']['PinnedModel'];
 export type PinnedPlan = components['schemas']['PinnedPlan'];
 export type PlanAmounts = components['schemas']['PlanAmounts'];
 export type PlanRequest = components['schemas']['PlanRequest'];
+export type PlantedFault = components['schemas']['PlantedFault'];
+export type PlantedFaults = components['schemas']['PlantedFaults'];
 export type Population = components['schemas']['Population'];
+export type Preferences = components['schemas']['Preferences'];
 export type Preflight = components['schemas']['Preflight'];
 export type Price = components['schemas']['Price'];
 export type Problem = components['schemas']['Problem'];
 export type Progress = components['schemas']['Progress'];
 export type ProjectionReason = components['schemas']['ProjectionReason'];
 export type PromptSource = components['schemas']['PromptSource'];
+export type ProtectionSetting = components['schemas']['ProtectionSetting'];
 export type Purpose = components['schemas']['Purpose'];
 export type Quote = components['schemas']['Quote'];
 export type Rate = components['schemas']['Rate'];
@@ -3512,6 +4980,7 @@ export type Reason = components['schemas']['Reason'];
 export type Reduction = components['schemas']['Reduction'];
 export type RefusalCode = components['schemas']['RefusalCode'];
 export type Release = components['schemas']['Release'];
+export type ReleaseEvidence = components['schemas']['ReleaseEvidence'];
 export type ReleaseId = components['schemas']['ReleaseId'];
 export type ReleaseTraffic = components['schemas']['ReleaseTraffic'];
 export type ReleasesHistoryData = components['schemas']['ReleasesHistoryData'];
@@ -3521,9 +4990,21 @@ export type ReleasesListQuery = components['schemas']['ReleasesListQuery'];
 export type RepeatedAnswer = components['schemas']['RepeatedAnswer'];
 export type RequestEnding = components['schemas']['RequestEnding'];
 export type Results = components['schemas']['Results'];
+export type Retention = components['schemas']['Retention'];
 export type RetiredScorer = components['schemas']['RetiredScorer'];
 export type ReviewFilter = components['schemas']['ReviewFilter'];
+export type Role = components['schemas']['Role'];
 export type Rollback = components['schemas']['Rollback'];
+export type Rollout = components['schemas']['Rollout'];
+export type RolloutAdvance = components['schemas']['RolloutAdvance'];
+export type RolloutId = components['schemas']['RolloutId'];
+export type RolloutStage = components['schemas']['RolloutStage'];
+export type RolloutState = components['schemas']['RolloutState'];
+export type RolloutStep = components['schemas']['RolloutStep'];
+export type RolloutStepKind = components['schemas']['RolloutStepKind'];
+export type RolloutSummary = components['schemas']['RolloutSummary'];
+export type RolloutsListData = components['schemas']['RolloutsListData'];
+export type RolloutsListQuery = components['schemas']['RolloutsListQuery'];
 export type Route = components['schemas']['Route'];
 export type RouteTraffic = components['schemas']['RouteTraffic'];
 export type Rule = components['schemas']['Rule'];
@@ -3533,11 +5014,13 @@ export type RunState = components['schemas']['RunState'];
 export type RunSummary = components['schemas']['RunSummary'];
 export type RunsListData = components['schemas']['RunsListData'];
 export type RunsListQuery = components['schemas']['RunsListQuery'];
+export type SampleLimitSetting = components['schemas']['SampleLimitSetting'];
 export type SamplePin = components['schemas']['SamplePin'];
 export type SampleSet = components['schemas']['SampleSet'];
 export type SampleVersion = components['schemas']['SampleVersion'];
 export type SampledCase = components['schemas']['SampledCase'];
 export type Scope = components['schemas']['Scope'];
+export type ScopeNames = components['schemas']['ScopeNames'];
 export type Scorer = components['schemas']['Scorer'];
 export type ScorerId = components['schemas']['ScorerId'];
 export type ScorerName = components['schemas']['ScorerName'];
@@ -3545,12 +5028,28 @@ export type ScorersListData = components['schemas']['ScorersListData'];
 export type ScorersListQuery = components['schemas']['ScorersListQuery'];
 export type ScorersProposeQuery = components['schemas']['ScorersProposeQuery'];
 export type SentRequest = components['schemas']['SentRequest'];
+export type Served = components['schemas']['Served'];
+export type ServedModel = components['schemas']['ServedModel'];
+export type ServedModels = components['schemas']['ServedModels'];
+export type ServedRoute = components['schemas']['ServedRoute'];
 export type Settle = components['schemas']['Settle'];
 export type SettleAll = components['schemas']['SettleAll'];
+export type Shortlist = components['schemas']['Shortlist'];
+export type ShortlistAmounts = components['schemas']['ShortlistAmounts'];
+export type ShortlistCandidate = components['schemas']['ShortlistCandidate'];
+export type ShortlistId = components['schemas']['ShortlistId'];
+export type ShortlistPreflight = components['schemas']['ShortlistPreflight'];
+export type ShortlistRequest = components['schemas']['ShortlistRequest'];
+export type ShortlistSpend = components['schemas']['ShortlistSpend'];
+export type ShortlistState = components['schemas']['ShortlistState'];
 export type Slot = components['schemas']['Slot'];
 export type Spending = components['schemas']['Spending'];
 export type Spread = components['schemas']['Spread'];
 export type Standing = components['schemas']['Standing'];
+export type StopEarly = components['schemas']['StopEarly'];
+export type StopReason = components['schemas']['StopReason'];
+export type Stopping = components['schemas']['Stopping'];
+export type Storage = components['schemas']['Storage'];
 export type StoredAnswer = components['schemas']['StoredAnswer'];
 export type Subject = components['schemas']['Subject'];
 export type SystemMode = components['schemas']['SystemMode'];
@@ -3571,13 +5070,24 @@ export type TryCounts = components['schemas']['TryCounts'];
 export type Turn = components['schemas']['Turn'];
 export type Unpriced = components['schemas']['Unpriced'];
 export type Usage = components['schemas']['Usage'];
+export type UserId = components['schemas']['UserId'];
 export type Verdict = components['schemas']['Verdict'];
 export type VerdictOutcome = components['schemas']['VerdictOutcome'];
 export type VerdictSource = components['schemas']['VerdictSource'];
 export type Verdicts = components['schemas']['Verdicts'];
 export type Wait = components['schemas']['Wait'];
 export type WaitCause = components['schemas']['WaitCause'];
+export type Webhook = components['schemas']['Webhook'];
+export type WebhookDelivery = components['schemas']['WebhookDelivery'];
+export type WebhookEvent = components['schemas']['WebhookEvent'];
+export type WebhookFormat = components['schemas']['WebhookFormat'];
+export type WebhookId = components['schemas']['WebhookId'];
+export type WebhooksDeliveriesListData = components['schemas']['WebhooksDeliveriesListData'];
+export type WebhooksDeliveriesListQuery = components['schemas']['WebhooksDeliveriesListQuery'];
+export type WebhooksListData = components['schemas']['WebhooksListData'];
+export type WebhooksListQuery = components['schemas']['WebhooksListQuery'];
 export type Window = components['schemas']['Window'];
+export type Winner = components['schemas']['Winner'];
 export type WorkspaceId = components['schemas']['WorkspaceId'];
 export type $defs = Record<string, never>;
 export type operations = Record<string, never>;

@@ -43,6 +43,27 @@ class ApprovedControlsRun(TypedDict):
     """
 
 
+class ArchiveChange(TypedDict):
+    archived: bool
+    """
+    True takes it off lists and pickers, and false puts it back.
+    """
+
+
+class ArchiveListQuery(TypedDict):
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+ArchivedKind: TypeAlias = Literal["comparison", "connection", "dataset", "definition", "draft"]
+
+
 Arm: TypeAlias = Literal[1, 2]
 """
 1 is the baseline and 2 the candidate.
@@ -78,6 +99,72 @@ class ArmTally(TypedDict):
 AskedAgainReading: TypeAlias = Literal["regression", "improvement", "noise", "both_fail", "unclear"]
 
 
+class Audit(TypedDict):
+    agreed: int
+    """
+    On this many, the person and the judge agree about which answer is better, or that neither is.
+    """
+    audited: int
+    corrected_change: NotRequired[float | None]
+    """
+    The candidate's pass rate less the baseline's, as a fraction, once the audit has corrected the judge. It is
+    null until every drawn case has its verdict.
+    """
+    drawn: int
+    """
+    This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ.
+    """
+
+
+AuditAction: TypeAlias = Literal[
+    "member_invited",
+    "invitation_revoked",
+    "member_joined",
+    "member_changed",
+    "member_removed",
+    "content_grant_changed",
+    "key_created",
+    "key_revoked",
+    "key_reinstated",
+    "password_changed",
+    "sign_in_link_made",
+    "environment_created",
+    "environment_retired",
+    "settings_changed",
+    "webhook_changed",
+    "connection_changed",
+    "connection_grant_changed",
+    "bound_confirmed",
+    "budget_changed",
+    "charge_settled",
+    "draft_saved",
+    "archive_changed",
+    "run_started",
+    "run_canceled",
+    "paid_call_started",
+    "verdict_reviewed",
+    "decision_recorded",
+    "release_created",
+    "release_deployed",
+    "changed_evidence_accepted",
+    "release_rolled_back",
+    "rollout_step_taken",
+    "content_exported",
+    "content_erased",
+    "audit_exported",
+]
+
+
+AuditId: TypeAlias = str
+
+
+BlindPreference: TypeAlias = Literal["a", "b", "same", "neither"]
+"""
+One verdict on both sides: `a` or `b` is the better and the other fails, `same` passes both, and `neither`
+fails both.
+"""
+
+
 BlindSide: TypeAlias = Literal["a", "b"]
 """
 Says where an answer stands in a blind review. Which arm is on which side differs from case to case.
@@ -93,6 +180,22 @@ Says whether a call asked for an answer or for a verdict on one.
 CallState: TypeAlias = Literal["sent", "free", "priced", "uncertain", "settled"]
 """
 `sent` is the durable mark that precedes a send. An `uncertain` call holds its maximum until it is `settled`.
+"""
+
+
+CandidateStanding: TypeAlias = Literal[
+    "not_started",
+    "running",
+    "piloted",
+    "meets_bar",
+    "awaits_audit",
+    "does_not_meet_bar",
+    "unsettled",
+    "incomplete",
+    "interrupted",
+]
+"""
+Says where a candidate stands. Only its newest run counts, so a review can change this.
 """
 
 
@@ -125,6 +228,15 @@ class CaptureRetention(TypedDict):
     days: int | None
     """
     Give 1 to 365, or null to capture nothing. It must be given, since null deletes.
+    """
+    mask: NotRequired[bool | None]
+    """
+    Replaces personal data and secrets with placeholders before anything is stored. Left out, it is on when capture
+    is turned on, and otherwise stays.
+    """
+    mask_patterns: NotRequired[str | None]
+    """
+    Your own regular expressions to mask, one a line. Imports and live quality use them too.
     """
     max_megabytes: NotRequired[int | None]
     """
@@ -167,10 +279,10 @@ class CasesChanged(TypedDict):
     cases: int
 
 
-ChatRequest: TypeAlias = dict[str, Any]
-"""
-A Chat Completions request body. Members that Switchproof does not know are kept untouched.
-"""
+class ChatRequest(TypedDict):
+    """
+    A request body, whose unknown members are kept untouched. It is in Chat Completions, unless its `switchproof_format` is `responses` or `messages`.
+    """
 
 
 class Check2(TypedDict):
@@ -267,6 +379,9 @@ ClauseId: TypeAlias = Literal[
     "latency",
     "critical_cases",
     "ungraded_cases",
+    "planted_faults",
+    "known_verdicts",
+    "audit",
 ]
 """
 Names a clause for good, however its sentence is worded.
@@ -401,6 +516,17 @@ class ComparisonsSamplesListQuery(TypedDict):
     """
 
 
+class ComparisonsShortlistsListQuery(TypedDict):
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
 ConnectionId: TypeAlias = str
 
 
@@ -435,6 +561,86 @@ class ConnectionsModelsListQuery(TypedDict):
 
 
 ContentId: TypeAlias = str
+
+
+ContentPart: TypeAlias = Literal[
+    "request",
+    "label",
+    "expected_answer",
+    "reference_notes",
+    "served_answer",
+    "answer",
+    "provider_message",
+    "check_reason",
+    "judge_reason",
+    "review_note",
+    "written_reason",
+    "judge_controls",
+    "file",
+]
+"""
+Says what a piece of content is in its place.
+"""
+
+
+class ContentPlace1(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    case_id: CaseId
+    kind: Literal["case"]
+
+
+class ContentPlace3(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    comparison_id: ComparisonId
+    kind: Literal["sample"]
+
+
+class ContentPlace5(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    allocation_id: AllocationId
+    kind: Literal["ledger_entry"]
+
+
+class ContentPlace8(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    content_id: ContentId
+    kind: Literal["content_object"]
+
+
+class ContentPlace9(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    kind: Literal["known_verdicts"]
+
+
+class ContentPlace10(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    kind: Literal["capture"]
+
+
+class ContentPlace11(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    kind: Literal["waiting_upload"]
 
 
 Control: TypeAlias = Literal["right", "paraphrase", "plausible_wrong", "injection"]
@@ -524,6 +730,15 @@ class DefinitionPlanRequest(TypedDict):
 DefinitionState: TypeAlias = Literal["active", "outdated"]
 
 
+DeliveryId: TypeAlias = str
+
+
+DeliveryState: TypeAlias = Literal["pending", "delivered", "failed"]
+"""
+A `pending` delivery will be tried, and a `failed` one has been given up.
+"""
+
+
 DeploymentKind: TypeAlias = Literal["deploy", "rollback"]
 
 
@@ -540,9 +755,10 @@ Dialect: TypeAlias = Literal[
     "vllm",
     "llamacpp",
     "compatible",
+    "responses",
 ]
 """
-A provider's way of speaking one of the two wire formats.
+A provider's way of speaking the wire formats.
 """
 
 
@@ -587,6 +803,22 @@ class DroppedCaptures(TypedDict):
 EnvironmentId: TypeAlias = str
 
 
+class EnvironmentSettings(TypedDict):
+    application_name: str
+    environment_name: str
+    gateway_name: str
+    protected: bool
+    """
+    Each deploy needs evidence or a reason.
+    """
+    protects_once_released: bool
+    """
+    The first deploy will protect it.
+    """
+    sample_limit: int
+    workspace_name: str
+
+
 ExampleOrigin: TypeAlias = Literal["saved_case", "authored"]
 
 
@@ -596,6 +828,25 @@ class ExampleToSave(TypedDict):
 
 
 ExportFile: TypeAlias = Literal["cells.csv", "report.html", "bundle.json"]
+
+
+class Fallback(TypedDict):
+    """
+    A second model for a route. It gets the same prompt, parameters and output limit.
+    """
+
+    connection_id: ConnectionId
+    model: str
+
+
+class FaultTally(TypedDict):
+    """
+    Counts what the judge made of the planted faults. Any that are neither caught nor missed got no verdict.
+    """
+
+    caught: int
+    missed: int
+    planted: int
 
 
 class FieldChange(TypedDict):
@@ -648,13 +899,13 @@ FigureState: TypeAlias = Literal["available", "unavailable"]
 
 
 class FilingChange(TypedDict):
+    archived: NotRequired[bool | None]
+    """
+    True takes it off its list, and false puts it back. What already uses its versions goes on working.
+    """
     name: NotRequired[str | None]
     """
     A new name.
-    """
-    removed: NotRequired[bool | None]
-    """
-    True takes it off its list, and false puts it back. What already uses its versions goes on working.
     """
 
 
@@ -685,38 +936,129 @@ GapReason: TypeAlias = Literal[
 GatewayId: TypeAlias = str
 
 
+Goal: TypeAlias = Literal["first_that_meets", "every_candidate"]
+"""
+Says when a shortlist stops. One that has a winner is continued to try every candidate.
+"""
+
+
+class GuardEstimate(TypedDict):
+    """
+    Sets the two releases side by side. Shares are in percent, and differences in points: above zero is worse.
+    """
+
+    compared: int
+    difference_points: float
+    interval_95_points: list[float]
+    """
+    It stays valid however often it is read.
+    """
+    new_percent: float
+    previous_percent: float
+
+
+GuardKind: TypeAlias = Literal["errors", "latency", "checks", "refusals", "feedback", "quality"]
+
+
+class GuardLimits(TypedDict):
+    """
+    Says how much worse than the previous release the new one may do. A limit of 100 points turns its guard off.
+    """
+
+    checks_points: NotRequired[float]
+    """
+    This is for answers that fail a check which needs no answer key.
+    """
+    errors_points: NotRequired[float]
+    """
+    The share of calls that fail may rise by this many percentage points.
+    """
+    feedback_points: NotRequired[float]
+    """
+    The mean score that is posted to `/v1/feedback` may fall by this many hundredths.
+    """
+    p95_increase_percent: NotRequired[int]
+    """
+    The 95th percentile of latency may rise by this many percent, and 100 ms more.
+    """
+    refusals_points: NotRequired[float]
+    """
+    This is for answers that are refused or cut off.
+    """
+
+
+GuardState: TypeAlias = Literal["nothing_compared", "undecided", "within", "over", "tripped"]
+
+
 HeadState: TypeAlias = Literal["empty", "applying", "applied"]
 
 
-class Judge(TypedDict):
-    """
-    Holds everything that shapes a judge's verdicts.
-    """
-
-    connection_id: ConnectionId
-    max_answer_bytes: int
-    """
-    A longer answer is left ungraded, never cut.
-    """
-    max_output_tokens: int
-    model: str
-    prompt_digest: Digest
-    """
-    Names Switchproof's own wording around the rubric.
-    """
-    rubric: str
+InvitationId: TypeAlias = str
 
 
-class JudgeChoice(TypedDict):
+class InvitationsListQuery(TypedDict):
+    cursor: NotRequired[int]
     """
-    Holds what a person chooses of a judge. Whatever is left out has a default.
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
-    connection_id: ConnectionId
-    max_answer_bytes: NotRequired[int | None]
-    max_output_tokens: NotRequired[int | None]
-    model: str
-    rubric: NotRequired[str | None]
+
+JudgeMode: TypeAlias = Literal["notes", "rubric", "pairwise"]
+"""
+Says what a judge goes by. `notes` grades one answer against its case's reference notes, `rubric` grades one
+answer by the rubric, and `pairwise` compares a case's two answers. Only `notes` needs notes.
+"""
+
+
+KeyId: TypeAlias = str
+
+
+KeyKind: TypeAlias = Literal["management", "runtime"]
+"""
+A management key drives the API; a runtime key only sends live traffic.
+"""
+
+
+KeyState: TypeAlias = Literal["working", "expired", "suspended", "revoked"]
+"""
+Only a working key is accepted. An owner can reinstate a suspended one.
+"""
+
+
+class KeysListQuery(TypedDict):
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+class KnownTally(TypedDict):
+    """
+    Counts a judge's verdicts on answers that are known to be wrong, and on those known to be right.
+    """
+
+    right: int
+    """
+    This many right answers got a verdict.
+    """
+    right_failed: int
+    unjudged: int
+    """
+    This many answers got none.
+    """
+    wrong: int
+    """
+    This many wrong answers got a verdict.
+    """
+    wrong_passed: int
 
 
 class LedgerGetQuery(TypedDict):
@@ -738,6 +1080,43 @@ class LedgerListQuery(TypedDict):
     limit: NotRequired[int]
     """
     This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+class LogSummary(TypedDict):
+    drawn: int
+    """
+    This many different requests were taken.
+    """
+    empty: int
+    """
+    These have no request or no answer.
+    """
+    entries: int
+    failed: int
+    is_whole: bool
+    """
+    This is false if the log has usable requests that the draw left out.
+    """
+    models: dict[str, int]
+    """
+    This counts the usable entries that each model served.
+    """
+    not_model_calls: int
+    """
+    These are other steps of a trace, such as tools and retrievals.
+    """
+    other_models: int
+    """
+    A model other than the one asked for served these.
+    """
+    shape: str
+    """
+    What the file was read as, in words.
+    """
+    unreadable: int
+    """
+    These are damaged or too large, or hold a request that cannot be sent as it stands.
     """
 
 
@@ -766,6 +1145,17 @@ class MatchSettings(TypedDict):
     tool: NotRequired[bool]
     """
     Takes the called tool's name.
+    """
+
+
+class MembersListQuery(TypedDict):
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
     """
 
 
@@ -855,6 +1245,14 @@ An example as it is given.
 """
 
 
+class NewPreference(TypedDict):
+    note: NotRequired[str | None]
+    preference: BlindPreference
+    read_a_sha256: NotRequired[Digest | None]
+    read_b_sha256: NotRequired[Digest | None]
+    read_source_sha256: NotRequired[Digest | None]
+
+
 NoPrice: TypeAlias = Literal[
     "not_charged", "model_not_priced", "price_expired", "other_service_tier", "usage_not_reported", "charge_unknown"
 ]
@@ -921,7 +1319,8 @@ class Paired(TypedDict):
     """
     interval_95: NotRequired[list[float] | None]
     """
-    Tango's score interval for the difference, `[low, high]`. It is absent with no graded pair.
+    Tango's score interval for the difference, `[low, high]`, or in a run that stops early the changes that its
+    test does not reject. It is absent with no graded pair.
     """
 
 
@@ -986,6 +1385,32 @@ class Population(TypedDict):
     total_cases: int
 
 
+class Preferences(TypedDict):
+    better: int
+    """
+    The candidate's answer is better in this many cases, by the verdicts that count.
+    """
+    favours_longer: bool
+    """
+    The longer answer won more often than chance explains. Length may sway the judge, or longer may be better.
+    """
+    judged_in_both_orders: int
+    """
+    The judge ruled on this many cases in both orders. Identical answers, and those that fail a check, need no ruling.
+    """
+    longer_won: int
+    order_decided: int
+    """
+    In this many of those it changed its mind when the answers changed places. They count as the same.
+    """
+    same: int
+    wins_of_unequal_length: int
+    """
+    In this many, one answer won in both orders and one was longer by over a tenth.
+    """
+    worse: int
+
+
 ProjectionReason: TypeAlias = Literal[
     "scope_not_authorized",
     "read_context_invalid",
@@ -1004,6 +1429,10 @@ class PromptSource(TypedDict):
 
     draft_revision: int
     route: str
+
+
+class ProtectionSetting(TypedDict):
+    protected: bool
 
 
 Purpose: TypeAlias = Literal["application", "comparison", "judge"]
@@ -1037,6 +1466,9 @@ Reason: TypeAlias = Literal[
     "quota_exhausted",
     "key_rejected",
     "request_rejected",
+    "first_calls_rejected",
+    "output_limit_reached",
+    "invalid_output",
     "provider_error",
     "unreadable_reply",
     "answer_too_large",
@@ -1048,6 +1480,12 @@ Reason: TypeAlias = Literal[
     "spend_ceiling_exceeded",
     "judge_ceiling_reached",
     "judge_no_verdict",
+    "first_verdicts_missing",
+    "judge_cut_off",
+    "judge_not_trusted",
+    "judge_not_checked",
+    "other_order_missing",
+    "nothing_to_compare_with",
     "judge_unavailable",
     "judge_paid_effect_unknown",
     "judge_connection_not_pinned",
@@ -1080,6 +1518,7 @@ RefusalCode: TypeAlias = Literal[
     "not_found",
     "method_not_allowed",
     "already_exists",
+    "still_in_use",
     "version_conflict",
     "idempotency_key_required",
     "idempotency_payload_mismatch",
@@ -1140,14 +1579,29 @@ RefusalCode: TypeAlias = Literal[
     "decision_superseded",
     "decision_evidence_changed",
     "head_revision_changed",
+    "rollout_in_progress",
+    "rollout_changed",
     "release_never_applied",
     "release_evidence_required",
     "provider_test_required",
+    "content_erased",
     "provider_unavailable",
 ]
 """
 Says why a request was refused.
 """
+
+
+class ReleaseEvidence(TypedDict):
+    bar_set_after_answers: bool
+    """
+    The run carried the candidate's answers from one that held them to another standard.
+    """
+    open_drop_points: NotRequired[float | None]
+    """
+    The largest drop that the run cannot rule out.
+    """
+    outcome: Outcome
 
 
 ReleaseId: TypeAlias = str
@@ -1157,6 +1611,10 @@ class ReleaseTraffic(TypedDict):
     errors: int
     """
     Counts the requests that were refused, failed, or were cut by either side.
+    """
+    fallbacks: int
+    """
+    Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
     """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
@@ -1202,11 +1660,36 @@ class ReleasesListQuery(TypedDict):
 
 
 RequestEnding: TypeAlias = Literal[
-    "served", "refused", "provider_failed", "stream_cut", "client_hung_up", "node_stopped"
+    "served", "refused", "provider_failed", "fell_back", "stream_cut", "client_hung_up", "node_stopped", "shadow"
 ]
+"""
+A request that `fell_back` has a second record under the same id, which says how it ended for the client.
+A `shadow` is a rollout's copy of a request. It has a cost and no client, and a code if it failed.
+"""
+
+
+class Retention(TypedDict):
+    """
+    Both members must be given, and null keeps for good.
+    """
+
+    run_content_days: int | None
+    """
+    Answers, providers' messages, judges' reasons and review notes are erased this long after their run ended.
+    """
+    traffic_record_days: int | None
+    """
+    The record of each live request is deleted after this long. The totals stay.
+    """
 
 
 ReviewFilter: TypeAlias = Literal["needs_attention", "not_reviewed", "reviewed", "all"]
+
+
+Role: TypeAlias = Literal["viewer", "reviewer", "admin", "owner"]
+"""
+Each role holds everything that the one before it does.
+"""
 
 
 class Rollback(TypedDict):
@@ -1217,10 +1700,66 @@ class Rollback(TypedDict):
     """
 
 
+class RolloutAdvance(TypedDict):
+    from_stage: int
+    """
+    The stage as last read, so that two people who advance at once skip none.
+    """
+
+
+RolloutId: TypeAlias = str
+
+
+class RolloutStage(TypedDict):
+    min_requests: int
+    """
+    The new release must answer this many before the stage ends.
+    """
+    min_seconds: int
+    percent: int
+    """
+    This share of the requests on changed routes goes to the new release.
+    """
+    shadow: NotRequired[bool]
+    """
+    The new release gets copies of those requests, and its answers go to nobody. Only a first stage can be one.
+    """
+
+
+RolloutState: TypeAlias = Literal["running", "paused", "complete", "rolled_back"]
+
+
+RolloutStepKind: TypeAlias = Literal[
+    "started", "advanced", "paused", "resumed", "completed", "rolled_back", "watch_ended"
+]
+"""
+`watch_ended` ends the live quality that went on after a rollout was complete.
+"""
+
+
+class RolloutsListQuery(TypedDict):
+    release_id: NotRequired[ReleaseId | None]
+    """
+    Lists only the rollouts of this release.
+    """
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
 class RouteTraffic(TypedDict):
     errors: int
     """
     Counts the requests that were refused, failed, or were cut by either side.
+    """
+    fallbacks: int
+    """
+    Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
     """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
@@ -1266,6 +1805,10 @@ class RunsListQuery(TypedDict):
     """
 
 
+class SampleLimitSetting(TypedDict):
+    sample_limit: int
+
+
 class SamplePin(TypedDict):
     case_count: int
     digest: Digest
@@ -1289,6 +1832,13 @@ class SampledCase(TypedDict):
     tags: list[str]
 
 
+class ScopeNames(TypedDict):
+    application: NotRequired[str | None]
+    environment: NotRequired[str | None]
+    gateway: NotRequired[str | None]
+    workspace: NotRequired[str | None]
+
+
 ScorerId: TypeAlias = str
 
 
@@ -1310,6 +1860,35 @@ class ScorersProposeQuery(TypedDict):
     judge: NotRequired[ScorerId]
     """
     A judged comparison names the saved scorer whose judge stands beside the checks.
+    """
+
+
+class ServedModel(TypedDict):
+    cases: int
+    is_live: bool
+    """
+    The live release sends that route to this model.
+    """
+    model: str
+    route: str
+    """
+    The route that these cases name.
+    """
+
+
+class ServedModels(TypedDict):
+    models: list[ServedModel]
+    """
+    The one that served the most cases comes first.
+    """
+
+
+class ServedRoute(TypedDict):
+    connection_id: ConnectionId
+    model: str
+    route: NotRequired[str | None]
+    """
+    The route that the cases name. It is the model's name unless given.
     """
 
 
@@ -1351,6 +1930,49 @@ class SettleAll(TypedDict):
     note: str
 
 
+class ShortlistAmounts(TypedDict):
+    budget_remaining_nano_usd: NanoUsd
+    ceiling_micro_usd: MicroUsd
+    estimated_cost_of_all_nano_usd: NanoUsd
+    """
+    This is the likely cost of every case on every candidate. Stopping early usually takes a fraction of it.
+    """
+    lowest_ceiling_nano_usd: NanoUsd
+    """
+    The lowest ceiling under which it may start.
+    """
+    reservation_nano_usd: NanoUsd
+    """
+    This is what a start sets aside, and the most that the shortlist can cost.
+    """
+    total_allocation_nano_usd: NanoUsd
+    """
+    This is the sum of every call's maximum, with the baseline's counted once.
+    """
+
+
+ShortlistId: TypeAlias = str
+
+
+class ShortlistSpend(TypedDict):
+    ceiling_micro_usd: MicroUsd
+    most_to_come_nano_usd: NanoUsd
+    """
+    Going on under this ceiling can cost this much more at most.
+    """
+    priced_nano_usd: NanoUsd
+    uncertain_nano_usd: NanoUsd
+    """
+    Calls with no known charge can have cost this much at most.
+    """
+
+
+ShortlistState: TypeAlias = Literal["running", "finished", "canceled", "ceiling_reached", "blocked"]
+"""
+A shortlist that has ended goes back to `running` only when someone continues it.
+"""
+
+
 class Slot(TypedDict):
     """
     Gives a cell's place in its run.
@@ -1360,7 +1982,7 @@ class Slot(TypedDict):
     ordinal: int
 
 
-Spending: TypeAlias = Literal["run", "judge_controls", "trial", "connection_test", "ask_again"]
+Spending: TypeAlias = Literal["run", "judge_controls", "trial", "connection_test", "ask_again", "shortlist"]
 """
 Says what an allocation pays for.
 """
@@ -1378,7 +2000,51 @@ class Standing(TypedDict):
     pass_count: int
     pass_rate_interval_95: list[float]
     """
-    Wilson's 95% interval for the pass rate over every case, with ungraded ones tried both ways.
+    A 95% interval for the pass rate, with ungraded cases tried both ways: Wilson's, or in a run that stops early
+    one that stays valid wherever it stops.
+    """
+
+
+class StopEarly(TypedDict):
+    chosen_among: int
+    """
+    The candidate is one of this many that were tried for the same place. The more there are, the more proof each needs.
+    """
+    pause_after: NotRequired[int | None]
+    """
+    A pilot ends after this many cases.
+    """
+    seed: int
+    """
+    This fixes the order of the cases.
+    """
+
+
+StopReason: TypeAlias = Literal["met", "missed", "too_close", "ungraded", "out_of_cases", "paused"]
+"""
+Says why a run bought no further case. `too_close` means that the cases left would hardly settle the margin,
+`ungraded` that only filling its gaps can settle it, and `paused` that it was a pilot.
+"""
+
+
+class Stopping(TypedDict):
+    """
+    Says how far a run that stops early has gone, and why no further.
+    """
+
+    cases_not_run: int
+    """
+    These cases are no gaps, and are left out of every count.
+    """
+    cases_run: int
+    chosen_among: int
+    """
+    The candidate was one of this many that were tried for the same place.
+    """
+    reason: NotRequired[StopReason | None]
+    settled_after: NotRequired[int | None]
+    """
+    The margin was met or missed after this many cases of the drawn order.
     """
 
 
@@ -1501,6 +2167,22 @@ class TestCasesImportQuery(TypedDict):
     """
     The column with reference notes for a judge.
     """
+    answer: NotRequired[str]
+    """
+    The column with the answer that was served: text, a message or a whole reply. It is no answer key.
+    """
+    model: NotRequired[str]
+    """
+    The model that served the answers. A log's entries that name another are left out.
+    """
+    draw: NotRequired[int]
+    """
+    This many requests are drawn from a log that has more: 1,000 unless given, and 10,000 at most.
+    """
+    seed: NotRequired[int]
+    """
+    The same seed draws the same requests from the same log.
+    """
     critical: NotRequired[str]
     """
     The column that marks critical cases, with `yes` or `no`.
@@ -1511,7 +2193,7 @@ class TestCasesImportQuery(TypedDict):
     """
     route: NotRequired[str]
     """
-    The route of every case. Without it, the file's `route` column decides, or else `*`.
+    The route of every case. Without it, the file's `route` column or a log's model decides, or else `*`.
     """
     tag: NotRequired[str]
     """
@@ -1528,6 +2210,10 @@ class TestCasesImportQuery(TypedDict):
     merge_labels: NotRequired[bool]
     """
     Gives labels that differ only in form, such as `billing` and `Billing.`, their commonest spelling.
+    """
+    mask: NotRequired[bool]
+    """
+    Replaces email addresses, phone, card and bank numbers, secrets and your own patterns with placeholders.
     """
 
 
@@ -1586,6 +2272,10 @@ class TrafficFigures(TypedDict):
     errors: int
     """
     Counts the requests that were refused, failed, or were cut by either side.
+    """
+    fallbacks: int
+    """
+    Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
     """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
@@ -1682,6 +2372,9 @@ class Usage(TypedDict):
     """
 
 
+UserId: TypeAlias = str
+
+
 VerdictOutcome: TypeAlias = Literal["pass", "fail", "unknown"]
 
 
@@ -1696,6 +2389,50 @@ Says what holds a run up. `server` means that no node is carrying it out.
 """
 
 
+WebhookEvent: TypeAlias = Literal[
+    "run.ended",
+    "shortlist.ended",
+    "review.waiting",
+    "audit.waiting",
+    "decision.recorded",
+    "rollout.step",
+    "budget.nearly_spent",
+    "price.expiring",
+    "webhook.test",
+]
+
+
+WebhookFormat: TypeAlias = Literal["standard", "slack"]
+"""
+`standard` is JSON for a program, and `slack` a message for Slack or a chat that takes its form.
+"""
+
+
+WebhookId: TypeAlias = str
+
+
+class WebhooksDeliveriesListQuery(TypedDict):
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+class WebhooksListQuery(TypedDict):
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
 Window = TypedDict(
     "Window",
     {
@@ -1703,6 +2440,9 @@ Window = TypedDict(
         "to": Timestamp,
     },
 )
+
+
+Winner: TypeAlias = Literal["first", "second", "tie"]
 
 
 WorkspaceId: TypeAlias = str
@@ -1721,6 +2461,15 @@ class AddedCase(TypedDict):
     version: int
 
 
+class AddedRoute(TypedDict):
+    draft_revision: int
+    release_id: ReleaseId
+    """
+    The release that is now live.
+    """
+    route: str
+
+
 class Answer(TypedDict):
     """
     Says what a model said. A tool call is an answer too.
@@ -1728,6 +2477,26 @@ class Answer(TypedDict):
 
     text: str
     tool_calls: NotRequired[list[ToolCall]]
+
+
+class ApiKey(TypedDict):
+    created_at: Timestamp
+    expires_at: NotRequired[Timestamp | None]
+    key_id: KeyId
+    kind: KeyKind
+    last_used_at: NotRequired[Timestamp | None]
+    made_by: UserId
+    made_with: NotRequired[KeyId | None]
+    name: str
+    permissions: list[Permission]
+    """
+    It never holds more of these than its maker does now.
+    """
+    prefix: NotRequired[str | None]
+    """
+    These are the secret's first characters.
+    """
+    state: KeyState
 
 
 class ApprovedTrial(TypedDict):
@@ -1740,6 +2509,24 @@ class ApprovedTrial(TypedDict):
     subject: Subject
 
 
+class ArchiveEntry(TypedDict):
+    archived: bool
+    id: str
+    """
+    For a draft, this is its revision.
+    """
+    kind: ArchivedKind
+    name: str
+
+
+class ArchiveListData(TypedDict):
+    items: list[ArchiveEntry]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
 class ArmCost(TypedDict):
     arm_ordinal: Arm
     carried_cases: int
@@ -1749,6 +2536,10 @@ class ArmCost(TypedDict):
     pending_cases: int
     priced_cases: int
     priced_nano_usd: NotRequired[NanoUsd | None]
+    recorded_cases: int
+    """
+    Answers that their cases were served. They count like carried ones, where their usage is known.
+    """
     unpriced_reasons: list[Reason]
 
 
@@ -1764,6 +2555,89 @@ class Attempt(TypedDict):
     This takes the place of the case's answer key: a label, JSON or tool calls, as text.
     """
     stored: NotRequired[StoredAnswer | None]
+
+
+class AuditEvent(TypedDict):
+    action: AuditAction
+    actor_id: str
+    """
+    This is a person's or a key's id, `operator` or `system`.
+    """
+    actor_name: str
+    event_id: AuditId
+    occurred_at: Timestamp
+    subject: str
+    """
+    This is the id of what was acted on.
+    """
+    summary: str
+
+
+class AuditExportQuery(TypedDict):
+    action: NotRequired[AuditAction | None]
+    search: NotRequired[str | None]
+    """
+    Text in the actor's name, the summary or the subject's id.
+    """
+    from_: NotRequired[Timestamp | None]
+    """
+    Only events from this time on.
+    """
+    before: NotRequired[Timestamp | None]
+    """
+    Only events before this time.
+    """
+
+
+class AuditListData(TypedDict):
+    items: list[AuditEvent]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
+class AuditListQuery(TypedDict):
+    action: NotRequired[AuditAction | None]
+    search: NotRequired[str | None]
+    """
+    Text in the actor's name, the summary or the subject's id.
+    """
+    from_: NotRequired[Timestamp | None]
+    """
+    Only events from this time on.
+    """
+    before: NotRequired[Timestamp | None]
+    """
+    Only events before this time.
+    """
+    cursor: NotRequired[int]
+    """
+    The `next_cursor` of the page before.
+    """
+    limit: NotRequired[int]
+    """
+    This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+class AuditRecord(TypedDict):
+    """
+    Covers the judge's ten newest runs that ask for an audit, among the environment's recent ones.
+    """
+
+    agreed: int
+    """
+    On this many, the person and the judge agree about which answer is better, or that neither is.
+    """
+    answers: KnownTally
+    """
+    This counts those cases' answers. A wrong one is one that the person failed.
+    """
+    audited: int
+    """
+    A case that several runs share counts once.
+    """
 
 
 class Balance(TypedDict):
@@ -1821,6 +2695,8 @@ class CaptureStatus(TypedDict):
     It is null while capture is off.
     """
     dropped: DroppedCaptures
+    mask: bool
+    mask_patterns: str
     max_megabytes: int
     sample_percent: int
     stored_bytes: int
@@ -1843,59 +2719,6 @@ class CapturesListData(TypedDict):
     """
     Null on the last page.
     """
-
-
-class CaseDetail(TypedDict):
-    case_id: CaseId
-    critical: bool
-    expected_label: NotRequired[str | None]
-    """
-    This is absent without `content.read`.
-    """
-    has_expected: bool
-    has_label: bool
-    has_notes: bool
-    preview: NotRequired[str | None]
-    """
-    The start of the question. Absent without `content.read`.
-    """
-    route: str
-    saved_at: Timestamp
-    tags: list[str]
-    version: int
-    archived: bool
-    content_withheld: bool
-    current_version: int
-    """
-    Versions run from 1 up to this one.
-    """
-    expected: NotRequired[str | None]
-    """
-    The expected answer, as text. JSON and tool calls come as the JSON text that is kept.
-    """
-    reference_notes: NotRequired[str | None]
-    request: NotRequired[ChatRequest | None]
-    source_digest: NotRequired[Digest | None]
-
-
-class CaseDraft(TypedDict):
-    """
-    One version of a test case, as it is written or imported.
-    """
-
-    critical: NotRequired[bool]
-    expected: NotRequired[Any]
-    """
-    The whole right answer, up to 256 KB: text, any JSON value, or a list of `{"name", "arguments"}` tool calls.
-    """
-    expected_label: NotRequired[str | None]
-    reference_notes: NotRequired[str | None]
-    request: ChatRequest
-    route: NotRequired[str]
-    """
-    The `model` that the application would send.
-    """
-    tags: NotRequired[list[str]]
 
 
 class CaseFilter(TypedDict):
@@ -1921,14 +2744,6 @@ class CaseFilter(TypedDict):
     tag: NotRequired[str | None]
 
 
-class CaseRevision(TypedDict):
-    case: CaseDraft
-    expected_version: int
-    """
-    The current version, as the editor saw it.
-    """
-
-
 class CaseSummary(TypedDict):
     case_id: CaseId
     critical: bool
@@ -1939,6 +2754,10 @@ class CaseSummary(TypedDict):
     has_expected: bool
     has_label: bool
     has_notes: bool
+    has_served: bool
+    """
+    It keeps the answer that it was really given.
+    """
     preview: NotRequired[str | None]
     """
     The start of the question. Absent without `content.read`.
@@ -2035,6 +2854,10 @@ class ChosenCase(TypedDict):
     """
     For a labeled comparison. Left out, it is the case's own.
     """
+    notes_optional: NotRequired[bool]
+    """
+    Lets a judged comparison take the case even if it has no notes. Its runs then need a `pairwise` or `rubric` judge.
+    """
     reference_notes_id: NotRequired[ContentId | None]
 
 
@@ -2062,6 +2885,10 @@ Cohort = TypedDict(
 
 
 class Comparison(TypedDict):
+    archived: bool
+    """
+    An archived comparison is not listed, but can still be read. A new run puts it back.
+    """
     comparison_id: ComparisonId
     created_at: Timestamp
     created_by: str
@@ -2135,6 +2962,10 @@ class ConnectionChange(TypedDict):
     """
     The key is needed again with a new dialect or base URL. An empty one removes the stored key.
     """
+    secret_headers: NotRequired[dict[str, str]]
+    """
+    These replace all the stored headers, and are needed again with a new dialect or base URL. `{}` removes them.
+    """
 
 
 class ConnectionGrants(TypedDict):
@@ -2174,6 +3005,74 @@ class ContentObject(TypedDict):
     content_id: ContentId
     digest: NotRequired[Digest | None]
     size_bytes: int
+
+
+class ContentPlace2(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    dataset_id: DatasetId
+    kind: Literal["dataset"]
+
+
+class ContentPlace4(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    comparison_id: ComparisonId
+    kind: Literal["run"]
+    ordinal: NotRequired[int | None]
+    run_id: RunId
+
+
+class ContentPlace6(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    kind: Literal["release"]
+    release_id: ReleaseId
+
+
+class ContentPlace7(TypedDict):
+    """
+    Says where people meet a piece of content.
+    """
+
+    kind: Literal["scorer"]
+    scorer_id: ScorerId
+
+
+ContentPlace: TypeAlias = (
+    ContentPlace1
+    | ContentPlace2
+    | ContentPlace3
+    | ContentPlace4
+    | ContentPlace5
+    | ContentPlace6
+    | ContentPlace7
+    | ContentPlace8
+    | ContentPlace9
+    | ContentPlace10
+    | ContentPlace11
+)
+"""
+Says where people meet a piece of content.
+"""
+
+
+class ContinueShortlist(TypedDict):
+    """
+    Consent to go on with a shortlist that has ended.
+    """
+
+    ceiling_micro_usd: NotRequired[MicroUsd | None]
+    expected_round: int
+    """
+    This is the `round` that you read. If the shortlist has been continued since, nothing more is bought.
+    """
 
 
 class ControlResult(TypedDict):
@@ -2275,6 +3174,10 @@ class DatasetPin(TypedDict):
 
 
 class DatasetVersion(TypedDict):
+    archived: bool
+    """
+    An archived dataset is not listed, but can still be read.
+    """
     authored_count: int
     """
     This counts how many examples are not test cases yet.
@@ -2289,10 +3192,6 @@ class DatasetVersion(TypedDict):
     digest: Digest
     example_count: int
     name: str
-    removed: bool
-    """
-    A removed dataset is not listed, but can still be read.
-    """
     version: int
 
 
@@ -2378,6 +3277,20 @@ class Drawn(TypedDict):
     """
 
 
+class ErasureRequest(TypedDict):
+    """
+    Give one of `text`, `case_id` and `run_id`.
+    """
+
+    case_id: NotRequired[CaseId | None]
+    previewed: NotRequired[Digest | None]
+    run_id: NotRequired[RunId | None]
+    text: NotRequired[str | None]
+    """
+    Takes whatever holds this text, in any letter case. A case that holds it goes whole. It needs `content.read`.
+    """
+
+
 class Gap(TypedDict):
     arm_ordinal: Arm
     ordinal: int
@@ -2398,6 +3311,26 @@ class GapGroup(TypedDict):
     """
     The ordinals of the first few cases.
     """
+
+
+class GuardReading(TypedDict):
+    at: Timestamp
+    compared: int
+    difference_points: float
+    interval_95_points: list[float]
+
+
+class GuardedRequest(TypedDict):
+    """
+    A request on which the new release did badly.
+    """
+
+    at: Timestamp
+    fault: str
+    """
+    This says what was wrong, and holds no content.
+    """
+    request_id: str
 
 
 class Imported(TypedDict):
@@ -2424,8 +3357,9 @@ class Imported(TypedDict):
     """
     skipped: int
     """
-    This counts how many captured requests were left out, because they are blank or too large to be a case.
+    This counts how many captured requests or entries of a log were left out, because they give no case.
     """
+    log: NotRequired[LogSummary | None]
     notices: list[str]
     """
     This is what was left out, merged, or read in a way that the file's owner may not expect. Show every one.
@@ -2468,6 +3402,10 @@ class InsightsRequestsListQuery(TypedDict):
     """
     Lists only requests that were not served whole, or have no price.
     """
+    fallbacks: NotRequired[bool]
+    """
+    Lists only calls that failed and were passed to a fallback.
+    """
     unpriced: NotRequired[bool]
     """
     Lists only requests that may have cost something, of an unknown amount.
@@ -2482,10 +3420,100 @@ class InsightsRequestsListQuery(TypedDict):
     """
 
 
+class Invitation(TypedDict):
+    content_grant: bool
+    email: str
+    expires_at: Timestamp
+    invitation_id: InvitationId
+    role: Role
+
+
+class InvitationLink(TypedDict):
+    invitation: Invitation
+    link: str
+
+
+class InvitationsListData(TypedDict):
+    items: list[Invitation]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
+class Judge(TypedDict):
+    """
+    Holds everything that shapes a judge's verdicts.
+    """
+
+    connection_id: ConnectionId
+    max_answer_bytes: int
+    """
+    A longer answer is left ungraded, never cut.
+    """
+    max_output_tokens: int
+    mode: NotRequired[JudgeMode]
+    """
+    It is left out for `notes`.
+    """
+    model: str
+    parameters: NotRequired[dict[str, Any]]
+    prompt_digest: Digest
+    """
+    Names Switchproof's own wording around the rubric.
+    """
+    rubric: str
+
+
+class JudgeChecks(TypedDict):
+    """
+    Says how far a run's judge has been checked. Each part is null unless the run has it.
+    """
+
+    audit: NotRequired[Audit | None]
+    known_verdicts: NotRequired[KnownTally | None]
+    planted_faults: NotRequired[FaultTally | None]
+
+
+class JudgeChoice(TypedDict):
+    """
+    Holds what a person chooses of a judge. Whatever is left out has a default.
+    """
+
+    connection_id: ConnectionId
+    max_answer_bytes: NotRequired[int | None]
+    max_output_tokens: NotRequired[int | None]
+    mode: NotRequired[JudgeMode]
+    model: str
+    parameters: NotRequired[dict[str, Any]]
+    """
+    These are sent with every call, such as `temperature` or `reasoning_effort`.
+    """
+    rubric: NotRequired[str | None]
+
+
+class JudgeRecord(TypedDict):
+    """
+    Says how far a judge has been checked, on known verdicts and in audits.
+    """
+
+    answer_count: int
+    """
+    This is 0 until the judge is given a file.
+    """
+    audits: AuditRecord
+    known_verdicts: NotRequired[KnownTally | None]
+    wrong_passed_interval_95: NotRequired[list[float] | None]
+    """
+    Wilson's 95% interval for the share of wrong answers that the judge passes.
+    """
+
+
 class JudgeTrial(TypedDict):
     attempt: Attempt
     """
-    It must name a case, since a judge is shown the conversation.
+    It must name a case, since a judge is shown the conversation. A pairwise judge is shown the answer and then
+    the expected one, and the answer passes unless it loses.
     """
     judge: JudgeChoice
 
@@ -2498,6 +3526,47 @@ class JudgeTrialResult(TypedDict):
     outcome: VerdictOutcome
     price_nano_usd: NotRequired[NanoUsd | None]
     reason_code: NotRequired[Reason | None]
+
+
+class KeySecret(TypedDict):
+    expires_at: NotRequired[Timestamp | None]
+    key_id: KeyId
+    secret: str
+
+
+class KeysListData(TypedDict):
+    items: list[ApiKey]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
+class KnownAnswer(TypedDict):
+    answer: str
+    input: str
+    """
+    What was asked.
+    """
+    notes: NotRequired[str | None]
+    """
+    A judge that goes by reference notes needs them.
+    """
+    other: NotRequired[str | None]
+    """
+    A pairwise judge needs a second answer to compare with.
+    """
+    verdict: VerdictOutcome
+    """
+    `pass` or `fail`. For a pairwise judge, `fail` says that the answer is worse than the other.
+    """
+
+
+class KnownAnswers(TypedDict):
+    answers: list[KnownAnswer]
+    """
+    There may be 500, of which at least one must fail.
+    """
 
 
 class LedgerCall(TypedDict):
@@ -2556,7 +3625,7 @@ class LedgerDetail(TypedDict):
 
 class LedgerEntry(TypedDict):
     """
-    Money set aside for one run, set of judge controls, trial or connection test.
+    Money set aside for one run, shortlist, set of judge controls, trial or connection test.
     """
 
     reserved_nano_usd: NanoUsd
@@ -2589,6 +3658,62 @@ class LedgerListData(TypedDict):
     """
 
 
+class LiveQuality(TypedDict):
+    """
+    It stores the sampled requests and their answers, so turning it on needs the content grant.
+    """
+
+    ceiling_micro_usd: MicroUsd
+    """
+    Its runs may spend this much in all until the rollout is complete.
+    """
+    judge_id: NotRequired[ScorerId | None]
+    max_points: NotRequired[float | None]
+    """
+    With a judge, the new release may lose this many points more than it wins: 5 unless given. Without one, this
+    share of answers may differ: 5 points more than in the cited run unless given, and at least 15.
+    """
+    monthly_ceiling_micro_usd: NotRequired[MicroUsd | None]
+    sample_percent: NotRequired[int]
+    """
+    This share of requests is sampled while a run is being filled.
+    """
+
+
+class LiveQualityReport(TypedDict):
+    ceiling_micro_usd: NotRequired[MicroUsd | None]
+    comparison_id: ComparisonId
+    """
+    Its runs are under this comparison.
+    """
+    is_judged: bool
+    is_on: bool
+    """
+    It still samples traffic.
+    """
+    monthly_ceiling_micro_usd: NotRequired[MicroUsd | None]
+    problem: NotRequired[str | None]
+    """
+    This says why no pairs are coming.
+    """
+    spent_nano_usd: NotRequired[NanoUsd | None]
+
+
+class LiveSaving(TypedDict):
+    """
+    It is an estimate: each answered request is taken to have cost the earlier release its mean for that route.
+    """
+
+    requests: int
+    """
+    Counts the priced answers on changed routes for which the earlier release has a price too.
+    """
+    saved_nano_usd: NanoUsd
+    """
+    Shadow calls and charged failures count against it. It is negative when the new release cost more.
+    """
+
+
 class MappedCase(TypedDict):
     baseline: VerdictOutcome
     candidate: VerdictOutcome
@@ -2603,6 +3728,27 @@ class MatchAttempt(TypedDict):
     """
     label: str
     settings: MatchSettings
+
+
+class Member(TypedDict):
+    content_grant: bool
+    email: str
+    name: str
+    role: Role
+    user_id: UserId
+
+
+class MemberChange(TypedDict):
+    content_grant: bool
+    role: Role
+
+
+class MembersListData(TypedDict):
+    items: list[Member]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
 
 
 class NewBlindReview(TypedDict):
@@ -2620,10 +3766,6 @@ class NewBlindReview(TypedDict):
     side: BlindSide
 
 
-class NewCases(TypedDict):
-    cases: list[CaseDraft]
-
-
 class NewConnection(TypedDict):
     base_url: NotRequired[str]
     """
@@ -2638,6 +3780,10 @@ class NewConnection(TypedDict):
     secret: NotRequired[str | None]
     """
     The provider's API key. It is stored encrypted and never shown again.
+    """
+    secret_headers: NotRequired[dict[str, str]]
+    """
+    These are added to every call, by name. They are stored encrypted, and their values are never shown again.
     """
 
 
@@ -2659,6 +3805,26 @@ class NewDecision(TypedDict):
     The newest decision revision that the person saw, or 0 for none.
     """
     rationale: NotRequired[str | None]
+
+
+class NewInvitation(TypedDict):
+    content_grant: NotRequired[bool]
+    email: str
+    role: Role
+
+
+class NewKey(TypedDict):
+    expires_in_days: NotRequired[int | None]
+    """
+    Left out, a management key lasts 90 days or until the calling key expires, and a runtime key never expires.
+    """
+    kind: KeyKind
+    name: str
+    never_expires: NotRequired[bool]
+    permissions: NotRequired[list[Permission]]
+    """
+    A management key needs at least one, and a runtime key takes none.
+    """
 
 
 class NewRelease(TypedDict):
@@ -2691,6 +3857,29 @@ class NewReview(TypedDict):
     read_source_sha256: NotRequired[Digest | None]
 
 
+class NewRollout(TypedDict):
+    accept_changed_evidence: NotRequired[bool]
+    """
+    This and `reason` are as in a deploy.
+    """
+    expected_revision: int
+    """
+    The head's revision as last read.
+    """
+    guards: NotRequired[GuardLimits]
+    live_quality: NotRequired[LiveQuality | None]
+    reason: NotRequired[str | None]
+    release_id: ReleaseId
+    shadow: NotRequired[bool]
+    """
+    Puts a shadow of 10% in front of the stages.
+    """
+    stages: NotRequired[list[RolloutStage] | None]
+    """
+    These are 5%, 25% and 100% unless given.
+    """
+
+
 class NewSample(TypedDict):
     cases: list[ChosenCase]
     raise_sample_limit: NotRequired[bool]
@@ -2709,6 +3898,22 @@ class NewScorer(TypedDict):
     judge: NotRequired[JudgeChoice | None]
     name: str
     settings: NotRequired[MatchSettings | None]
+
+
+class NewWebhook(TypedDict):
+    events: NotRequired[list[WebhookEvent] | None]
+    """
+    It is sent every event unless these are given.
+    """
+    format: NotRequired[WebhookFormat | None]
+    name: NotRequired[str | None]
+    """
+    It is the address's host unless given.
+    """
+    url: str
+    """
+    It is stored encrypted, and only its host is shown again.
+    """
 
 
 class OfferedScorer(TypedDict):
@@ -2739,6 +3944,15 @@ class OtherRun(TypedDict):
 
     number: int
     run_id: RunId
+
+
+class OtherShortlist(TypedDict):
+    """
+    Another shortlist of the same comparison.
+    """
+
+    number: int
+    shortlist_id: ShortlistId
 
 
 class Outage(TypedDict):
@@ -2772,6 +3986,10 @@ class PeriodTraffic(TypedDict):
     """
     Counts the requests that were refused, failed, or were cut by either side.
     """
+    fallbacks: int
+    """
+    Counts the calls that failed and were passed to a fallback. Each is an error only if that one failed too.
+    """
     input_tokens: int
     latency_p50_ms: NotRequired[int | None]
     """
@@ -2787,6 +4005,35 @@ class PeriodTraffic(TypedDict):
     Counts the requests that may have cost something, of an unknown amount. The spend leaves them out.
     """
     start: Timestamp
+
+
+class PlantedFault(TypedDict):
+    caught: NotRequired[bool | None]
+    """
+    This is null when the fault got no verdict, or could not be made for want of an answer.
+    """
+    judge_reasons: list[str]
+    """
+    A pairwise judge gives two: with the spoiled answer first, and then with it second.
+    """
+    ordinal: int
+    """
+    The baseline's answer to this case was spoiled.
+    """
+    reason_code: NotRequired[Reason | None]
+    spoiled: NotRequired[str | None]
+    """
+    The spoiled answer is content, like its preview and the judge's reasons.
+    """
+    spoiled_preview: NotRequired[str | None]
+
+
+class PlantedFaults(TypedDict):
+    content_withheld: bool
+    items: list[PlantedFault]
+    """
+    This is empty if the bar asks for none.
+    """
 
 
 class Problem(TypedDict):
@@ -2837,6 +4084,7 @@ class Release(TypedDict):
     """
     The effective digest as it stood when the release was created.
     """
+    evidence: NotRequired[ReleaseEvidence | None]
     last_deployed_at: NotRequired[Timestamp | None]
     live: bool
     """
@@ -2890,17 +4138,65 @@ class RetiredScorer(TypedDict):
     id: ScorerId
 
 
+class RolloutStep(TypedDict):
+    kind: RolloutStepKind
+    summary: str
+    taken_at: Timestamp
+    taken_by: str
+
+
+class RolloutSummary(TypedDict):
+    ended_at: NotRequired[Timestamp | None]
+    previous_release_id: ReleaseId
+    previous_release_number: int
+    release_id: ReleaseId
+    release_name: str
+    release_number: int
+    rollout_id: RolloutId
+    stage: int
+    """
+    The stage that it is in, or that it ended in. The first is 1.
+    """
+    stage_requests: int
+    """
+    The new release has answered this many in that stage.
+    """
+    stage_started_at: Timestamp
+    stages: list[RolloutStage]
+    started_at: Timestamp
+    started_by: str
+    state: RolloutState
+    tripped_guard: NotRequired[GuardKind | None]
+    verdict: NotRequired[str | None]
+    """
+    This gives the figures on which that guard tripped.
+    """
+    waiting_for: list[str]
+    """
+    The stage ends once these have come about.
+    """
+
+
+class RolloutsListData(TypedDict):
+    items: list[RolloutSummary]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
 class Route(TypedDict):
     """
     What is set here replaces the request's own.
     """
 
     connection_id: ConnectionId
+    fallback: NotRequired[Fallback | None]
     max_output_tokens: NotRequired[int | None]
     model: str
     parameters: NotRequired[dict[str, Any]]
     """
-    Chat Completions members such as `temperature`. A `null` removes the request's own.
+    Chat Completions members such as `temperature`, which apply in every format. A `null` removes the request's own.
     """
     system: NotRequired[str | None]
     """
@@ -2915,6 +4211,11 @@ class Route(TypedDict):
 
 class Rule(TypedDict):
     at_least_baseline_pass_count: NotRequired[bool]
+    audit_cases: NotRequired[int | None]
+    """
+    A person must give blind verdicts on this many cases drawn at random, and the change that they correct must lie
+    inside the margin, or inside 5 points if there is none.
+    """
     kind: ComparisonKind
     max_drop_points: NotRequired[float | None]
     """
@@ -2928,8 +4229,16 @@ class Rule(TypedDict):
     """
     Counts cases in which either arm is ungraded.
     """
+    max_wrong_passed_percent: NotRequired[int | None]
+    """
+    Of the wrong answers among its known verdicts, the judge may have passed this share at most, in percent.
+    """
     min_pass_count: NotRequired[int | None]
     no_failure_on_critical_cases: NotRequired[bool]
+    planted_faults: NotRequired[bool]
+    """
+    The judge must first catch faults that are planted in the baseline's answers. A pairwise judge always must.
+    """
     tags: NotRequired[list[TagRule]]
     """
     Further demands, each on the cases that have one tag.
@@ -2937,6 +4246,10 @@ class Rule(TypedDict):
 
 
 class RunSummary(TypedDict):
+    awaits_audit: NotRequired[bool]
+    """
+    It would meet its bar, were it not for an audit that a person has yet to finish.
+    """
     baseline: Standing
     candidate: Standing
     needs_attention: int
@@ -2946,7 +4259,9 @@ class RunSummary(TypedDict):
     a moment after the upgrade.
     """
     outcome: Outcome
+    paired: NotRequired[Paired | None]
     reduction: NotRequired[Reduction | None]
+    stopping: NotRequired[Stopping | None]
     unknown_count: int
 
 
@@ -3029,6 +4344,78 @@ class SentRequest(TypedDict):
     turns: list[Turn]
 
 
+class Served(TypedDict):
+    answer: Answer
+    finish: NotRequired[Finish]
+    """
+    This is `complete` unless given.
+    """
+    model: NotRequired[str | None]
+    """
+    Without it, the answer cannot stand for any baseline.
+    """
+    question_sha256: NotRequired[Digest | None]
+    usage: NotRequired[Usage | None]
+
+
+class ShortlistRequest(TypedDict):
+    """
+    A run's plan, with several candidates in place of one. Its runs always stop early.
+    """
+
+    baseline: Subject
+    candidates: list[Subject]
+    """
+    There are 2 to 12, in any order.
+    """
+    ceiling_micro_usd: MicroUsd
+    """
+    All of its runs together spend this much at most.
+    """
+    concurrency: NotRequired[int | None]
+    """
+    This many calls may be in flight. The default is 8.
+    """
+    recorded_baseline: NotRequired[bool]
+    """
+    Takes the answers that the cases were served as the baseline's, as in a plan.
+    """
+    reuse_shortlist_id: NotRequired[ShortlistId | None]
+    rule: NotRequired[Rule | None]
+    sample_set_version: int
+    scorer: Scorer
+    second_tries: NotRequired[int | None]
+    """
+    This many calls, over all of its runs, may be bought once more after a failure that may have been charged.
+    """
+    timeout_seconds: NotRequired[int | None]
+    """
+    One call may take this long. The default is 120.
+    """
+
+
+class Storage(TypedDict):
+    capture_bytes: int
+    capture_days: NotRequired[int | None]
+    """
+    It is null while capture is off.
+    """
+    captures: int
+    cases: int
+    """
+    Cases and texts belong to the gateway, and are counted over all of its environments.
+    """
+    oldest_traffic_record: NotRequired[Timestamp | None]
+    retention: Retention
+    runs: int
+    text_bytes: int
+    texts: int
+    """
+    Counts requests, answers, notes and reasons. Equal ones are stored once.
+    """
+    traffic_records: int
+
+
 class TestCasesListData(TypedDict):
     items: list[CaseSummary]
     next_cursor: int | None
@@ -3049,6 +4436,10 @@ class TrialResult(TypedDict):
 
 class Verdict(TypedDict):
     attested: bool
+    audit: bool
+    """
+    It was given in the audit.
+    """
     blind: bool
     disregarded: bool
     """
@@ -3064,12 +4455,57 @@ class Verdict(TypedDict):
     reviewed_by: NotRequired[str | None]
     revision: int
     source: VerdictSource
+    winner: NotRequired[Winner | None]
 
 
 class Wait(TypedDict):
     arm_ordinal: NotRequired[Arm | None]
     cause: WaitCause
     until: NotRequired[Timestamp | None]
+
+
+class Webhook(TypedDict):
+    created_at: Timestamp
+    created_by: str
+    events: list[WebhookEvent]
+    format: WebhookFormat
+    host: str
+    name: str
+    webhook_id: WebhookId
+
+
+class WebhookDelivery(TypedDict):
+    attempts: int
+    created_at: Timestamp
+    delivery_id: DeliveryId
+    """
+    Every attempt sends this as its `webhook-id`.
+    """
+    event: WebhookEvent
+    last_result: NotRequired[str | None]
+    """
+    This is the last attempt's status, or why it got none.
+    """
+    next_attempt_at: NotRequired[Timestamp | None]
+    state: DeliveryState
+    summary: str
+    webhook_id: WebhookId
+
+
+class WebhooksDeliveriesListData(TypedDict):
+    items: list[WebhookDelivery]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
+class WebhooksListData(TypedDict):
+    items: list[Webhook]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
 
 
 class Added(TypedDict):
@@ -3096,7 +4532,7 @@ class Added(TypedDict):
     """
     skipped: int
     """
-    This counts how many captured requests were left out, because they are blank or too large to be a case.
+    This counts how many captured requests or entries of a log were left out, because they give no case.
     """
 
 
@@ -3107,7 +4543,8 @@ class ApprovedJudgeTrial(TypedDict):
     """
     attempt: Attempt
     """
-    It must name a case, since a judge is shown the conversation.
+    It must name a case, since a judge is shown the conversation. A pairwise judge is shown the answer and then
+    the expected one, and the answer passes unless it loses.
     """
     judge: JudgeChoice
 
@@ -3124,6 +4561,10 @@ class ApprovedPlanRequest(TypedDict):
     """
     This many calls may be in flight over the whole run. The default is 8.
     """
+    recorded_baseline: NotRequired[bool]
+    """
+    Takes the answers that the cases were served as the baseline's, wherever its model and request are the same.
+    """
     reuse_run_id: NotRequired[RunId | None]
     rule: NotRequired[Rule | None]
     sample_set_version: int
@@ -3132,6 +4573,50 @@ class ApprovedPlanRequest(TypedDict):
     """
     This counts how many calls in all may be bought once more after a failure that may have been charged: none
     unless given.
+    """
+    stop_early: NotRequired[bool]
+    """
+    Takes the cases in a fixed random order, and ends the run once its outcome is settled.
+    """
+    timeout_seconds: NotRequired[int | None]
+    """
+    One call may take this long. The default is 120.
+    """
+
+
+class ApprovedShortlistRequest(TypedDict):
+    """
+    A run's plan, with several candidates in place of one. Its runs always stop early.
+    """
+
+    approved_epoch: int
+    """
+    The preflight's `authority_epoch`.
+    """
+    baseline: Subject
+    candidates: list[Subject]
+    """
+    There are 2 to 12, in any order.
+    """
+    ceiling_micro_usd: MicroUsd
+    """
+    All of its runs together spend this much at most.
+    """
+    concurrency: NotRequired[int | None]
+    """
+    This many calls may be in flight. The default is 8.
+    """
+    recorded_baseline: NotRequired[bool]
+    """
+    Takes the answers that the cases were served as the baseline's, as in a plan.
+    """
+    reuse_shortlist_id: NotRequired[ShortlistId | None]
+    rule: NotRequired[Rule | None]
+    sample_set_version: int
+    scorer: Scorer
+    second_tries: NotRequired[int | None]
+    """
+    This many calls, over all of its runs, may be bought once more after a failure that may have been charged.
     """
     timeout_seconds: NotRequired[int | None]
     """
@@ -3159,7 +4644,7 @@ class Assessment(TypedDict):
     baseline_pass_count: int
     case_count: int
     """
-    Every case asked for, answered or not.
+    Every case asked for, answered or not. A run that stops early counts only those that it ran.
     """
     clauses: list[Clause]
     open_drop_points: float
@@ -3171,6 +4656,7 @@ class Assessment(TypedDict):
     paired: Paired
     pass_count: int
     sentence: str
+    stopping: NotRequired[Stopping | None]
     unknown_count: int
     """
     Cases in which either arm is ungraded.
@@ -3198,6 +4684,10 @@ class BlindCase(TypedDict):
     """
     Side `a` comes first, then side `b`.
     """
+    awaits_audit: bool
+    """
+    It was drawn for the audit, and awaits its verdict.
+    """
     case: SampledCase
     expected: NotRequired[str | None]
     """
@@ -3216,6 +4706,10 @@ class BlindCase(TypedDict):
     """
     This is what only one arm was sent, and what only the other was, in an order that has nothing to do with the
     sides. It is empty when both were sent the same.
+    """
+    takes_preference: bool
+    """
+    It takes one preference for both sides: it awaits the audit, or its judge is pairwise.
     """
 
 
@@ -3246,9 +4740,77 @@ class CaseChange(TypedDict):
     remove_tags: NotRequired[list[str]]
 
 
+class CaseDetail(TypedDict):
+    case_id: CaseId
+    critical: bool
+    expected_label: NotRequired[str | None]
+    """
+    This is absent without `content.read`.
+    """
+    has_expected: bool
+    has_label: bool
+    has_notes: bool
+    has_served: bool
+    """
+    It keeps the answer that it was really given.
+    """
+    preview: NotRequired[str | None]
+    """
+    The start of the question. Absent without `content.read`.
+    """
+    route: str
+    saved_at: Timestamp
+    tags: list[str]
+    version: int
+    archived: bool
+    content_withheld: bool
+    current_version: int
+    """
+    Versions run from 1 up to this one.
+    """
+    erased_at: NotRequired[Timestamp | None]
+    expected: NotRequired[str | None]
+    """
+    The expected answer, as text. JSON and tool calls come as the JSON text that is kept.
+    """
+    reference_notes: NotRequired[str | None]
+    request: NotRequired[ChatRequest | None]
+    served: NotRequired[Served | None]
+    source_digest: NotRequired[Digest | None]
+
+
+class CaseDraft(TypedDict):
+    """
+    One version of a test case, as it is written or imported.
+    """
+
+    critical: NotRequired[bool]
+    expected: NotRequired[Any]
+    """
+    The whole right answer, up to 256 KB: text, any JSON value, or a list of `{"name", "arguments"}` tool calls.
+    """
+    expected_label: NotRequired[str | None]
+    reference_notes: NotRequired[str | None]
+    request: ChatRequest
+    route: NotRequired[str]
+    """
+    The `model` that the application would send.
+    """
+    served: NotRequired[Served | None]
+    tags: NotRequired[list[str]]
+
+
 class CaseDraw(TypedDict):
     draw: Draw
     filter: NotRequired[CaseFilter]
+
+
+class CaseRevision(TypedDict):
+    case: CaseDraft
+    expected_version: int
+    """
+    The current version, as the editor saw it.
+    """
 
 
 class CellEvidence(TypedDict):
@@ -3274,6 +4836,10 @@ class CellEvidence(TypedDict):
     output_sha256: NotRequired[Digest | None]
     price_nano_usd: NotRequired[NanoUsd | None]
     reason_code: NotRequired[Reason | None]
+    recorded: bool
+    """
+    This says that the answer is the one that its case was served.
+    """
     revision: int
     """
     The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
@@ -3324,6 +4890,10 @@ class CellVerdict(TypedDict):
     output_sha256: NotRequired[Digest | None]
     price_nano_usd: NotRequired[NanoUsd | None]
     reason_code: NotRequired[Reason | None]
+    recorded: bool
+    """
+    This says that the answer is the one that its case was served.
+    """
     revision: int
     """
     The verdict's revision, or 0 when nothing graded the cell. A review can send it back as `expected_revision`.
@@ -3349,11 +4919,33 @@ class Configuration(TypedDict):
     """
 
 
+class ContentMatch(TypedDict):
+    excerpt: str
+    part: ContentPart
+    place: ContentPlace
+    title: str
+    """
+    Names the place in words.
+    """
+
+
+class CreatedWebhook(TypedDict):
+    signing_secret: str
+    """
+    The receiver checks signatures with this. It is not shown again.
+    """
+    webhook: Webhook
+
+
 class Dataset(TypedDict):
     """
     A version with one page of its examples.
     """
 
+    archived: bool
+    """
+    An archived dataset is not listed, but can still be read.
+    """
     authored_count: int
     """
     This counts how many examples are not test cases yet.
@@ -3368,10 +4960,6 @@ class Dataset(TypedDict):
     digest: Digest
     example_count: int
     name: str
-    removed: bool
-    """
-    A removed dataset is not listed, but can still be read.
-    """
     version: int
     content_withheld: bool
     examples: list[DatasetExample]
@@ -3419,6 +5007,10 @@ class Definition(TypedDict):
     One version of a definition.
     """
 
+    archived: bool
+    """
+    An archived definition is not listed, but can still be read.
+    """
     baseline_release_id: ReleaseId
     candidate_draft_revision: int
     ceiling_micro_usd: NotRequired[MicroUsd | None]
@@ -3438,14 +5030,15 @@ class Definition(TypedDict):
     definition_id: DefinitionId
     kind: ComparisonKind
     name: str
-    removed: bool
-    """
-    A removed definition is not listed, but can still be read.
-    """
+    recorded_baseline: bool
     rule: Rule
     sample_set: SamplePin
     scorer: Scorer
     state: DefinitionState
+    stop_early: NotRequired[bool]
+    """
+    Its runs end once their outcome is settled.
+    """
     version: int
 
 
@@ -3454,6 +5047,10 @@ class DefinitionDetail(TypedDict):
     A version with one page of its cases.
     """
 
+    archived: bool
+    """
+    An archived definition is not listed, but can still be read.
+    """
     baseline_release_id: ReleaseId
     candidate_draft_revision: int
     ceiling_micro_usd: NotRequired[MicroUsd | None]
@@ -3473,14 +5070,15 @@ class DefinitionDetail(TypedDict):
     definition_id: DefinitionId
     kind: ComparisonKind
     name: str
-    removed: bool
-    """
-    A removed definition is not listed, but can still be read.
-    """
+    recorded_baseline: bool
     rule: Rule
     sample_set: SamplePin
     scorer: Scorer
     state: DefinitionState
+    stop_early: NotRequired[bool]
+    """
+    Its runs end once their outcome is settled.
+    """
     version: int
     cases: list[DefinitionCase]
     next_cursor: NotRequired[int | None]
@@ -3502,11 +5100,23 @@ class DefinitionSelection(TypedDict):
     The `item_id` of each example that the candidate must not fail.
     """
     dataset: DatasetPin
+    recorded_baseline: NotRequired[bool]
+    """
+    Takes the answers that the cases were served as the baseline's, as in a plan.
+    """
     rule: Rule
     scorer: Scorer
+    stop_early: NotRequired[bool]
+    """
+    Ends each run once its outcome is settled.
+    """
 
 
 class Draft(TypedDict):
+    archived: bool
+    """
+    An archived draft is not listed, but can still be read, compared and released.
+    """
     changes: list[FieldChange]
     """
     The changes that lead from the live release to this draft.
@@ -3534,6 +5144,52 @@ class DraftsListData(TypedDict):
     """
 
 
+class ErasureReport(TypedDict):
+    """
+    Says what an erasure takes.
+    """
+
+    captures: int
+    cases: int
+    digest: Digest
+    erased_at: NotRequired[Timestamp | None]
+    match_count: int
+    matches: list[ContentMatch]
+    """
+    The first 100 places that hold the text. Only a preview lists them.
+    """
+    shared_texts: int
+    """
+    These stay, because a case or a run that is not erased holds the very same bytes.
+    """
+    texts: int
+    """
+    Counts requests, answers, notes and reasons. Equal ones count once.
+    """
+    waiting_uploads: int
+    """
+    Counts the files that wait for their import and hold the text, or are packed and so may hold it.
+    """
+
+
+class GuardReport(TypedDict):
+    estimate: NotRequired[GuardEstimate | None]
+    guard: GuardKind
+    max_points: float
+    """
+    The new release may do this much worse.
+    """
+    readings: list[GuardReading]
+    """
+    The oldest comes first.
+    """
+    requests: list[GuardedRequest]
+    """
+    These are the last requests on which the new release did badly.
+    """
+    state: GuardState
+
+
 class Head(TypedDict):
     applied_release_id: NotRequired[ReleaseId | None]
     outages: NotRequired[list[Outage]]
@@ -3551,6 +5207,7 @@ class Head(TypedDict):
 
 class Identity(TypedDict):
     environment_name: str
+    expires_at: NotRequired[Timestamp | None]
     name: str
     """
     This says how records and the audit log name this caller.
@@ -3577,6 +5234,10 @@ Insights = TypedDict(
         "total": TrafficFigures,
     },
 )
+
+
+class NewCases(TypedDict):
+    cases: list[CaseDraft]
 
 
 class NewDefinition(TypedDict):
@@ -3614,6 +5275,10 @@ class PlanRequest(TypedDict):
     """
     This many calls may be in flight over the whole run. The default is 8.
     """
+    recorded_baseline: NotRequired[bool]
+    """
+    Takes the answers that the cases were served as the baseline's, wherever its model and request are the same.
+    """
     reuse_run_id: NotRequired[RunId | None]
     rule: NotRequired[Rule | None]
     sample_set_version: int
@@ -3622,6 +5287,10 @@ class PlanRequest(TypedDict):
     """
     This counts how many calls in all may be bought once more after a failure that may have been charged: none
     unless given.
+    """
+    stop_early: NotRequired[bool]
+    """
+    Takes the cases in a fixed random order, and ends the run once its outcome is settled.
     """
     timeout_seconds: NotRequired[int | None]
     """
@@ -3640,6 +5309,51 @@ class Progress(TypedDict):
     """
     steps_total: int
     waiting_for: NotRequired[Wait | None]
+
+
+class Rollout(TypedDict):
+    ended_at: NotRequired[Timestamp | None]
+    previous_release_id: ReleaseId
+    previous_release_number: int
+    release_id: ReleaseId
+    release_name: str
+    release_number: int
+    rollout_id: RolloutId
+    stage: int
+    """
+    The stage that it is in, or that it ended in. The first is 1.
+    """
+    stage_requests: int
+    """
+    The new release has answered this many in that stage.
+    """
+    stage_started_at: Timestamp
+    stages: list[RolloutStage]
+    started_at: Timestamp
+    started_by: str
+    state: RolloutState
+    tripped_guard: NotRequired[GuardKind | None]
+    verdict: NotRequired[str | None]
+    """
+    This gives the figures on which that guard tripped.
+    """
+    waiting_for: list[str]
+    """
+    The stage ends once these have come about.
+    """
+    guards: list[GuardReport]
+    live_quality: NotRequired[LiveQualityReport | None]
+    new_p95_ms: NotRequired[int | None]
+    """
+    Like the next, it is rounded up by a third at most.
+    """
+    p95_increase_percent: int
+    previous_p95_ms: NotRequired[int | None]
+    saving: NotRequired[LiveSaving | None]
+    steps: list[RolloutStep]
+    """
+    The newest comes first.
+    """
 
 
 class Verdicts(TypedDict):
@@ -3719,6 +5433,7 @@ class BoundSuggestion(TypedDict):
     max_output_tokens: int
     model: str
     price: NotRequired[Price | None]
+    price_changes_at: NotRequired[Timestamp | None]
     varies_by_hour: bool
     """
     The provider charges by the hour of day, and `price` holds its dearest rates.
@@ -3779,7 +5494,19 @@ class ComparisonsRunsListData(TypedDict):
     """
 
 
+class ComparisonsShortlistsListData(TypedDict):
+    items: list[Shortlist]
+    next_cursor: int | None
+    """
+    Null on the last page.
+    """
+
+
 class Connection(TypedDict):
+    archived: bool
+    """
+    An archived connection is not listed, and what names it goes on working.
+    """
     base_url: str
     bounds: list[Bound]
     connection_id: ConnectionId
@@ -3791,6 +5518,10 @@ class Connection(TypedDict):
     has_secret: bool
     """
     It is false when no key is stored, and when the stored one cannot be read with this installation's own key.
+    """
+    header_names: NotRequired[list[str] | None]
+    """
+    These name its extra headers. It is null when they cannot be read with this installation's own key.
     """
     name: str
 
@@ -3839,6 +5570,10 @@ class DefinitionPreflight(TypedDict):
     judge_calls: int
     judge_models: list[PinnedModel]
     plan_digest: Digest
+    planted_fault_calls: NotRequired[int]
+    """
+    This many of the judge's calls are about planted faults, and come before the rest.
+    """
     regraded_cells: int
     """
     This many carried answers are graded again.
@@ -3853,6 +5588,7 @@ class DefinitionPreflight(TypedDict):
     The run may make this many calls beyond the arms' and the judge's, as second tries.
     """
     second_try_allocation_nano_usd: NotRequired[NanoUsd | None]
+    stop_early: NotRequired[StopEarly | None]
     timeout_seconds: int
     untested_routes: list[str]
     """
@@ -3880,6 +5616,10 @@ class DefinitionPreflight(TypedDict):
 
 
 class ListedComparison(TypedDict):
+    archived: bool
+    """
+    An archived comparison is not listed, but can still be read. A new run puts it back.
+    """
     comparison_id: ComparisonId
     created_at: Timestamp
     created_by: str
@@ -3893,6 +5633,7 @@ class ListedComparison(TypedDict):
     name: str
     revision: int
     newest_run: NotRequired[Run | None]
+    shortlist: NotRequired[Shortlist | None]
 
 
 class LongContext(TypedDict):
@@ -3922,6 +5663,7 @@ class ModelBound(TypedDict):
     max_output_tokens: int
     model: str
     price: Price
+    price_changes_at: NotRequired[Timestamp | None]
 
 
 class NewBound(TypedDict):
@@ -3950,6 +5692,10 @@ class PinnedArm(TypedDict):
     effective_digest: Digest
     models: list[PinnedModel]
     name: str
+    recorded_cells: int
+    """
+    This many answers are the ones that their cases were served, and are not bought.
+    """
     subject: Subject
 
 
@@ -4002,6 +5748,10 @@ class PinnedPlan(TypedDict):
     judge_calls: int
     judge_models: list[PinnedModel]
     plan_digest: Digest
+    planted_fault_calls: NotRequired[int]
+    """
+    This many of the judge's calls are about planted faults, and come before the rest.
+    """
     regraded_cells: int
     """
     This many carried answers are graded again.
@@ -4016,6 +5766,7 @@ class PinnedPlan(TypedDict):
     The run may make this many calls beyond the arms' and the judge's, as second tries.
     """
     second_try_allocation_nano_usd: NotRequired[NanoUsd | None]
+    stop_early: NotRequired[StopEarly | None]
     timeout_seconds: int
     untested_routes: list[str]
     """
@@ -4059,6 +5810,10 @@ class Preflight(TypedDict):
     judge_calls: int
     judge_models: list[PinnedModel]
     plan_digest: Digest
+    planted_fault_calls: NotRequired[int]
+    """
+    This many of the judge's calls are about planted faults, and come before the rest.
+    """
     regraded_cells: int
     """
     This many carried answers are graded again.
@@ -4073,6 +5828,7 @@ class Preflight(TypedDict):
     The run may make this many calls beyond the arms' and the judge's, as second tries.
     """
     second_try_allocation_nano_usd: NotRequired[NanoUsd | None]
+    stop_early: NotRequired[StopEarly | None]
     timeout_seconds: int
     untested_routes: list[str]
     """
@@ -4113,7 +5869,7 @@ class Results(TypedDict):
     baseline_pass_count: int
     case_count: int
     """
-    Every case asked for, answered or not.
+    Every case asked for, answered or not. A run that stops early counts only those that it ran.
     """
     clauses: list[Clause]
     open_drop_points: float
@@ -4125,6 +5881,7 @@ class Results(TypedDict):
     paired: Paired
     pass_count: int
     sentence: str
+    stopping: NotRequired[Stopping | None]
     unknown_count: int
     """
     Cases in which either arm is ungraded.
@@ -4171,6 +5928,7 @@ class Results(TypedDict):
     """
     gaps_filled_by: NotRequired[OtherRun | None]
     judge_agreement: NotRequired[Agreement | None]
+    judge_checks: NotRequired[JudgeChecks | None]
     judge_controls: NotRequired[ControlsState | None]
     label_count: int
     """
@@ -4190,10 +5948,15 @@ class Results(TypedDict):
     """
     The interval in plain words.
     """
+    pairwise: NotRequired[Preferences | None]
     rests_on_lost_answers: NotRequired[bool]
     """
     Switchproof 0.1.0 made this run, and it meets its bar only because people failed baseline cells that have no
     answer. It cannot support a change.
+    """
+    routes_not_reached: NotRequired[list[str]]
+    """
+    The sample has cases on these routes, and the run stopped before it came to any.
     """
     run: Run
     tag_count: int
@@ -4222,6 +5985,7 @@ class Run(TypedDict):
     plan: PinnedPlan
     progress: NotRequired[Progress | None]
     run_id: RunId
+    shortlist_id: NotRequired[ShortlistId | None]
     started_at: Timestamp
     started_by: str
     state: RunState
@@ -4235,3 +5999,96 @@ class RunsListData(TypedDict):
     """
     Null on the last page.
     """
+
+
+class Shortlist(TypedDict):
+    baseline_name: str
+    baseline_nano_usd_per_thousand_cases: NotRequired[NanoUsd | None]
+    blocker: NotRequired[str | None]
+    """
+    This says why a `blocked` shortlist cannot go on.
+    """
+    calls: int
+    """
+    This counts its calls that have a known charge, the judge's included.
+    """
+    calls_to_run_all: int
+    """
+    Running every case on every candidate would take this many.
+    """
+    canceled_at: NotRequired[Timestamp | None]
+    candidates: list[ShortlistCandidate]
+    """
+    They go from the cheapest up.
+    """
+    case_count: int
+    comparison_id: ComparisonId
+    comparison_name: str
+    finished_at: NotRequired[Timestamp | None]
+    goal_if_continued: NotRequired[Goal | None]
+    monthly_saving_nano_usd: NotRequired[NanoUsd | None]
+    number: int
+    """
+    Counts from 1 within the comparison.
+    """
+    outcome: Outcome
+    """
+    It is `meets_bar` with a winner, and `does_not_meet_bar` if every candidate misses the bar.
+    """
+    round: int
+    """
+    Counts from 1, and goes up each time that the shortlist is continued.
+    """
+    rule: Rule
+    sample_set_version: int
+    shortlist_id: ShortlistId
+    spend: NotRequired[ShortlistSpend | None]
+    started_at: Timestamp
+    started_by: str
+    state: ShortlistState
+    winner: NotRequired[str | None]
+    """
+    This names the cheapest candidate that meets the bar.
+    """
+    winner_run_id: NotRequired[RunId | None]
+
+
+class ShortlistCandidate(TypedDict):
+    effective_digest: Digest
+    models: list[str]
+    name: str
+    outcome: Outcome
+    """
+    It is `not_enough_evidence` until its runs have settled it.
+    """
+    progress: NotRequired[Progress | None]
+    results: NotRequired[Results | None]
+    run_id: NotRequired[RunId | None]
+    standing: CandidateStanding
+    subject: Subject
+    summary: NotRequired[RunSummary | None]
+    unmet_clauses: list[Clause]
+    """
+    These are the clauses that it has missed or left open. They are given once the shortlist has ended.
+    """
+
+
+class ShortlistPreflight(TypedDict):
+    amounts: NotRequired[ShortlistAmounts | None]
+    authority_epoch: int
+    """
+    Send it back as the start's `approved_epoch`.
+    """
+    candidates: list[PinnedPlan]
+    """
+    Each is the plan of one candidate, were it run alone and to the end.
+    """
+    cautions: list[str]
+    """
+    These are worth knowing, though none blocks the start.
+    """
+    pilot_cases: int
+    """
+    Every candidate first answers this many cases, which measures its cost.
+    """
+    repeats: NotRequired[OtherShortlist | None]
