@@ -1,5 +1,7 @@
 //! One answer to try a scorer on: typed or taken from a run, with the case that it answers.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
@@ -25,6 +27,7 @@ use crate::{
 
 /// Each of these runs has its sample read to find one case.
 const RUNS_SEARCHED: u32 = 10;
+const RUNS_LISTED: u32 = 100;
 
 /// Give a `case_id`, an `expected` answer or both, and either an `answer` or a `stored` one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -94,8 +97,19 @@ pub async fn stored_answers(app: &App, access: &Access, case_id: CaseId) -> Resu
     let mut tx = app.db.read().await?;
     let asked = (case_id, case_content(&mut tx, access, case_id).await?.source_digest);
     let mut answers = Vec::new();
-    for run in store::runs::list(&mut tx, access.env(), RunFilter::All, Paging::first(RUNS_SEARCHED)).await?.items {
-        for (arm, _) in outputs(&mut tx, &run, asked).await?.into_iter().rev() {
+    // A shortlist makes many runs of one sample, which would otherwise hide every earlier run.
+    let (mut samples_without_it, mut searched) = (HashSet::new(), 0);
+    for run in store::runs::list(&mut tx, access.env(), RunFilter::All, Paging::first(RUNS_LISTED)).await?.items {
+        let sample = (run.comparison_id, run.request.sample_set_version);
+        if searched == RUNS_SEARCHED || samples_without_it.contains(&sample) {
+            continue;
+        }
+        searched += 1;
+        let found = outputs(&mut tx, &run, asked).await?;
+        if found.is_empty() {
+            samples_without_it.insert(sample);
+        }
+        for (arm, _) in found.into_iter().rev() {
             let words = format!("The {}'s in {}", arm.name(), runs::lookup::run_label(&run));
             answers.push((StoredAnswer { run_id: run.id, arm_ordinal: arm }, words));
         }
