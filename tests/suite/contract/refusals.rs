@@ -72,6 +72,13 @@ struct Scene {
     gate: Gate,
 }
 
+/// All scenes share one runtime, on which their nodes would otherwise go on polling until the last one has ended.
+impl Drop for Scene {
+    fn drop(&mut self) {
+        self.rig.t.app.stopping.cancel();
+    }
+}
+
 impl Scene {
     async fn set(code: Code) -> Self {
         let gate = Gate::default();

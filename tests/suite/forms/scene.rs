@@ -36,8 +36,16 @@ pub struct Scene {
     made: HashMap<String, String>,
     gate: Gate,
     /// These live for as long as the scene does.
-    _second_node: TestApp,
+    second_node: TestApp,
     _empty_node: Option<Arc<Node>>,
+}
+
+/// All scenes share one runtime, on which their nodes would otherwise go on polling until the last one has ended.
+impl Drop for Scene {
+    fn drop(&mut self) {
+        self.rig.t.app.stopping.cancel();
+        self.second_node.app.stopping.cancel();
+    }
 }
 
 fn text(value: &Value) -> String {
@@ -68,7 +76,7 @@ impl Scene {
         owner.access = Some(access);
         let second = rig.t.other_node(|_| ()).await;
         let nodes = [rig.t.url.clone(), second.url.clone()];
-        Self { rig, owner, email, nodes, made: HashMap::new(), gate, _second_node: second, _empty_node: None }
+        Self { rig, owner, email, nodes, made: HashMap::new(), gate, second_node: second, _empty_node: None }
     }
 
     /// Puts each `{name}`'s value in its place.
