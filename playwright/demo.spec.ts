@@ -34,9 +34,9 @@ test("a new judged comparison is walked to adoption", async ({ page }) => {
   await page.getByLabel("Tag", { exact: true }).selectOption("reply");
   await expectText(page, "All that match 12 cases");
   await button(page, "Create and plan a run").click();
-  await page.getByLabel("Candidate", { exact: true }).selectOption("2");
   await page.getByLabel("Pass at least as many cases as the baseline").uncheck();
   await expect(page.locator("#sentence")).not.toContainText("baseline");
+  await page.getByLabel("Candidate", { exact: true }).selectOption("2");
   await button(page, "Review the plan").click();
   await expectText(page, "The judge passed its four controls");
   await expect(page.getByRole("row", { name: /^Judge/ })).toContainText("36");
