@@ -37,6 +37,7 @@ test("a new judged comparison is walked to adoption", async ({ page }) => {
   await page.getByLabel("Pass at least as many cases as the baseline").uncheck();
   await expect(page.locator("#sentence")).not.toContainText("baseline");
   await page.getByLabel("Candidate", { exact: true }).selectOption("2");
+  await expect(page.locator("#plan")).toContainText("sim-heron-small");
   await button(page, "Review the plan").click();
   await expectText(page, "The judge passed its four controls");
   await expect(page.getByRole("row", { name: /^Judge/ })).toContainText("36");
