@@ -173,10 +173,7 @@ impl Exchange {
 
     fn to_capture(&self, masker: Option<&Masker>) -> Result<Capture> {
         let mut request = ChatRequest::read(self.format, &self.request)?;
-        // The route, and not the case, says which model answers and whether it streams.
-        for member in ["model", "stream", "stream_options"] {
-            request.remove(member);
-        }
+        request.remove_model_and_streaming();
         let mut said = self.answer.clone();
         if let Some(mut masking) = masker.map(Masker::begin) {
             request = masking.request(request)?;

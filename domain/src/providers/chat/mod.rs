@@ -144,6 +144,13 @@ impl ChatRequest {
         self.members.shift_remove(member)
     }
 
+    /// Makes it a case's request: the route says which model answers, and a comparison reads whole replies.
+    pub fn remove_model_and_streaming(&mut self) {
+        for member in ["model", "stream", "stream_options"] {
+            self.remove(member);
+        }
+    }
+
     pub fn model(&self) -> Option<&str> {
         self.get("model")?.as_str()
     }

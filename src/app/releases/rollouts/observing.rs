@@ -111,9 +111,7 @@ fn to_case(
     let mut request = masking.request(request).ok()?;
     masking.answer(&mut served.answer);
     let requested = request.model().unwrap_or(ANY_ROUTE).to_owned();
-    for member in ["model", "stream", "stream_options"] {
-        request.remove(member);
-    }
+    request.remove_model_and_streaming();
     let sent = rollout.release(side).configuration.resolve(&requested, request.clone()).ok()?;
     let (model, question_sha256) = (Some(sent.route.model.clone()), Some(question_digest(&sent.request)));
     let case = traffic::case_from(requested, request, &served.answer);

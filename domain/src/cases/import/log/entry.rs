@@ -31,8 +31,6 @@ const FURTHER_SETTINGS: [&str; 5] =
 const SETTINGS_IN_WORDS: [&str; 3] = ["tool_choice", "stop", "reasoning_effort"];
 /// Tracing tools log these values even when the request left them out.
 const NEUTRAL_SETTINGS: [(&str, f64); 3] = [("top_p", 1.0), ("frequency_penalty", 0.0), ("presence_penalty", 0.0)];
-/// A route says who answers, and a comparison reads whole replies.
-const LEFT_OUT: [&str; 3] = ["model", "stream", "stream_options"];
 /// With these, a request leans on turns that the provider kept and the log does not hold.
 const KEPT_ELSEWHERE: [&str; 2] = ["previous_response_id", "conversation"];
 
@@ -177,7 +175,7 @@ impl<'a> Reader<'a> {
             return Err(Skip::Unreadable);
         }
         let asked = request.model().map(str::to_owned);
-        LEFT_OUT.iter().for_each(|member| drop(request.remove(member)));
+        request.remove_model_and_streaming();
         if let Some(system) =
             all(record, split(self.shape.system)).next().filter(|_| request.system_prompt().is_empty())
         {
