@@ -9,8 +9,7 @@ use serde_json::Value;
 use super::{
     client::Client,
     flags::{PageFlags, read_json},
-    output::{self, Column},
-    runs::CHANGES,
+    output::{self, CHANGES, Column},
 };
 use crate::{app::releases::drafts::NewDraft, cli::terminal};
 

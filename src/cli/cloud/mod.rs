@@ -1,24 +1,17 @@
 //! `switchproof cloud …`: the API from a terminal. A command builds one call and says how its answer reads.
 
-mod asking_again;
-mod blind;
 mod case;
 mod client;
 mod comparison;
 mod dataset;
-mod definition;
 mod draft;
-mod evidence;
 mod flags;
 mod known_verdicts;
 mod output;
-mod plan;
 mod privacy;
 mod release;
 mod rollout;
-mod runs;
 mod scorer;
-mod shortlists;
 mod team;
 mod traffic;
 mod webhooks;

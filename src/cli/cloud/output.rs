@@ -12,6 +12,7 @@ use crate::cli::{
 /// A heading, and the JSON pointer of what stands under or beside it.
 pub type Column = (&'static str, &'static str);
 
+pub const CHANGES: &[Column] = &[("ROUTE", "/route"), ("FIELD", "/field"), ("BEFORE", "/before"), ("AFTER", "/after")];
 pub const QUOTE: &[Column] = &[
     ("authority_epoch", "/authority_epoch"),
     ("model", "/model"),

@@ -1,5 +1,13 @@
 //! `cloud comparison …`: comparisons and their samples.
 
+mod asking_again;
+mod blind;
+mod definition;
+mod evidence;
+mod plan;
+mod runs;
+mod shortlists;
+
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
 use serde::Deserialize;
@@ -7,13 +15,10 @@ use serde_json::{Value, json};
 use switchproof_domain::cases::sample::ComparisonKind;
 
 use super::{
-    asking_again, blind,
     case::{self, FilterFlags},
     client::Client,
-    definition, evidence,
     flags::{ComparisonFlag, PageFlags, one_of},
     output::{self, Column},
-    runs, shortlists,
 };
 use crate::{
     app::{

@@ -8,14 +8,16 @@ use switchproof_domain::{
     results::blind::{Preference, Side},
 };
 
-use super::{
-    client::Client,
-    flags::{PageFlags, RunCaseFlags, RunFlags, VerdictFlags, one_of},
-    output::{self, Column},
-};
 use crate::{
     app::results::blind::{NewBlindReview, NewPreference},
-    cli::terminal,
+    cli::{
+        cloud::{
+            client::Client,
+            flags::{PageFlags, RunCaseFlags, RunFlags, VerdictFlags, one_of},
+            output::{self, Column},
+        },
+        terminal,
+    },
 };
 
 #[derive(Subcommand)]

@@ -16,12 +16,14 @@ use switchproof_domain::{
     },
 };
 
-use super::{
-    client::Client,
-    flags::{ComparisonFlag, read_json},
-    release, scorer,
+use crate::{
+    app::runs::samples::SampleVersion,
+    cli::cloud::{
+        client::Client,
+        flags::{ComparisonFlag, read_json},
+        release, scorer,
+    },
 };
-use crate::app::runs::samples::SampleVersion;
 
 #[derive(Args)]
 #[command(next_help_heading = "Plan (one file, or flags)")]

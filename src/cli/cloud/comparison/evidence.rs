@@ -13,19 +13,21 @@ use switchproof_domain::{
     runs::slot::Arm,
 };
 
-use super::{
-    client::Client,
-    flags::{PageFlags, RunFlags, VerdictFlags, one_of, read_text},
-    output::{self, Column},
-    runs::follow,
-    traffic::CohortFlags,
-};
+use super::runs::follow;
 use crate::{
     app::{
         results::{Results, decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery},
         traffic::projection::CohortQuery,
     },
-    cli::{results, terminal},
+    cli::{
+        cloud::{
+            client::Client,
+            flags::{PageFlags, RunFlags, VerdictFlags, one_of, read_text},
+            output::{self, Column},
+            traffic::CohortFlags,
+        },
+        results, terminal,
+    },
     view::{exports::ExportFile, results::outcome},
 };
 

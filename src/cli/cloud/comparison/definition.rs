@@ -13,14 +13,16 @@ use switchproof_domain::{
     runs::definition::{DatasetPin, DefinitionSelection},
 };
 
-use super::{
-    client::{Call, Client},
-    flags::{FilingFlags, PageFlags, one_of, read_json},
-    output::{self, Column, cell},
-};
 use crate::{
     app::runs::definitions::{NewDefinition, NewDefinitionVersion},
-    cli::terminal,
+    cli::{
+        cloud::{
+            client::{Call, Client},
+            flags::{FilingFlags, PageFlags, one_of, read_json},
+            output::{self, Column, cell},
+        },
+        terminal,
+    },
 };
 
 #[derive(Subcommand)]

@@ -11,15 +11,17 @@ use switchproof_domain::{
     runs::{plan::Subject, shortlists::request::ShortlistRequest},
 };
 
-use super::{
-    client::{Answer, Client},
-    flags::{ApprovalFlags, ComparisonFlag, PageFlags, read_json},
-    output::{self, Column},
-    plan::{PlanTerms, RuleFlags},
-};
+use super::plan::{PlanTerms, RuleFlags};
 use crate::{
     app::runs::shortlists::{Shortlist, plans::ShortlistPreflight, rounds::ContinueShortlist},
-    cli::{shortlist, terminal},
+    cli::{
+        cloud::{
+            client::{Answer, Client},
+            flags::{ApprovalFlags, ComparisonFlag, PageFlags, read_json},
+            output::{self, Column},
+        },
+        shortlist, terminal,
+    },
 };
 
 #[derive(Subcommand)]

@@ -6,15 +6,17 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::{
-    client::{Answer, Client},
-    flags::{ApprovalFlags, ComparisonFlag, PageFlags, RunFlags},
-    output::{self, Column, cell},
-    plan::PlanFlags,
-};
+use super::plan::PlanFlags;
 use crate::{
     app::runs::{Run, more_cases::MoreCases},
-    cli::terminal,
+    cli::{
+        cloud::{
+            client::{Answer, Client},
+            flags::{ApprovalFlags, ComparisonFlag, PageFlags, RunFlags},
+            output::{self, CHANGES, Column, cell},
+        },
+        terminal,
+    },
 };
 
 #[derive(Subcommand)]
@@ -105,7 +107,6 @@ const ARMS: &[Column] = &[
     ("AT_MOST", "/allocation_nano_usd"),
     ("RECORDED", "/recorded_cells"),
 ];
-pub const CHANGES: &[Column] = &[("ROUTE", "/route"), ("FIELD", "/field"), ("BEFORE", "/before"), ("AFTER", "/after")];
 const RUN: &[Column] = &[
     ("run", "/run_id"),
     ("comparison", "/comparison_id"),

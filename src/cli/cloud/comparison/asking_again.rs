@@ -4,12 +4,14 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::{
-    client::Client,
-    flags::{ApprovalFlags, RunCaseFlags},
-    output::{self, Column},
+use crate::cli::{
+    cloud::{
+        client::Client,
+        flags::{ApprovalFlags, RunCaseFlags},
+        output::{self, Column},
+    },
+    terminal,
 };
-use crate::cli::terminal;
 
 #[derive(Subcommand)]
 pub enum Command {
