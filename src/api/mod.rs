@@ -40,10 +40,10 @@ pub mod metrics;
 mod privacy;
 pub mod reference;
 mod releases;
-mod results;
+pub mod results;
 mod runs;
 mod scorers;
-mod team;
+pub mod team;
 mod traffic;
 mod webhooks;
 

@@ -1,6 +1,6 @@
 //! Archiving comparisons, drafts and connections, and listing all that is archived.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     archive::{Archivable, ArchivedKind, InUse, ServingRelease},
     id::EnvironmentId,
@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use super::{Access, App, Page, Paging, Result, providers::connections, releases::drafts};
 use crate::store::{self, Tx, archive::ArchivedRow};
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ArchiveEntry {
     pub kind: ArchivedKind,
     /// For a draft, this is its revision.

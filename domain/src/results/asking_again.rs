@@ -2,7 +2,7 @@
 //!
 //! The run's own answers are left out. A case is asked again because of how they fell, so they would tilt the count.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::text::counted;
@@ -15,7 +15,7 @@ const FEWEST_GRADED: i64 = 3;
 const CLEAR_GAP: f64 = 1.8;
 const SUGGESTIVE_GAP: f64 = 1.2;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TryCounts)]
 pub struct Tally {
     pub passed: i64,

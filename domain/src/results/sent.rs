@@ -1,12 +1,12 @@
 //! What each arm was sent, as a person reads it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::providers::chat::{ChatRequest, Turn};
 
 /// A request after its route has shaped it, and before it is put into its provider's wire format.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SentRequest {
     pub turns: Vec<Turn>,
     /// This is what it holds beyond its model and the text of its turns, such as tools and parameters, as JSON.

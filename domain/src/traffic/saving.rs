@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use derive_more::{Add, Sum};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{NO_BAND, RequestTotals, projection::LaneTotals};
 use crate::{money::NanoUsd, releases::configuration::Configuration};
 
 /// It is an estimate: each answered request is taken to have cost the earlier release its mean for that route.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Add, Sum, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Add, Sum, Serialize, Deserialize, ToSchema)]
 #[schema(as = LiveSaving)]
 pub struct Saving {
     /// Counts the priced answers on changed routes for which the earlier release has a price too.

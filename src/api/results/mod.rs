@@ -4,7 +4,7 @@ pub mod asking_again;
 pub mod blind;
 pub mod exports;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::{ComparisonId, DecisionId, RunId},
     refusal::Code,
@@ -81,9 +81,9 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-#[derive(Serialize, ToSchema)]
-struct DecisionAnswer {
-    decision: RecordedDecision,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct DecisionAnswer {
+    pub decision: RecordedDecision,
 }
 
 async fn read_results(app: App, access: Access, run: RunRef, Query(cohort): Query<CohortQuery>) -> Result<Results> {

@@ -44,17 +44,17 @@ impl From<AuditFilter> for Filter {
     }
 }
 
-#[derive(Serialize, ToSchema)]
-struct AuditEvent {
-    event_id: AuditId,
-    occurred_at: Timestamp,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AuditEvent {
+    pub event_id: AuditId,
+    pub occurred_at: Timestamp,
     /// This is a person's or a key's id, `operator` or `system`.
-    actor_id: String,
-    actor_name: String,
-    action: AuditAction,
+    pub actor_id: String,
+    pub actor_name: String,
+    pub action: AuditAction,
     /// This is the id of what was acted on.
-    subject: String,
-    summary: String,
+    pub subject: String,
+    pub summary: String,
 }
 
 impl From<Event> for AuditEvent {

@@ -44,23 +44,23 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-#[derive(Serialize, ToSchema)]
-struct ApiKey {
-    key_id: KeyId,
-    kind: KeyKind,
-    name: String,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ApiKey {
+    pub key_id: KeyId,
+    pub kind: KeyKind,
+    pub name: String,
     /// These are the secret's first characters.
-    prefix: Option<String>,
+    pub prefix: Option<String>,
     /// It never holds more of these than its maker does now.
-    permissions: Vec<Permission>,
-    state: KeyState,
-    made_by: UserId,
+    pub permissions: Vec<Permission>,
+    pub state: KeyState,
+    pub made_by: UserId,
     /// This is the key that made it, if one did.
-    made_with: Option<KeyId>,
-    created_at: Timestamp,
+    pub made_with: Option<KeyId>,
+    pub created_at: Timestamp,
     /// This is null if it never expires.
-    expires_at: Option<Timestamp>,
-    last_used_at: Option<Timestamp>,
+    pub expires_at: Option<Timestamp>,
+    pub last_used_at: Option<Timestamp>,
 }
 
 impl ApiKey {
@@ -100,11 +100,11 @@ struct NewKey {
     never_expires: bool,
 }
 
-#[derive(Serialize, ToSchema)]
-struct KeySecret {
-    key_id: KeyId,
-    secret: String,
-    expires_at: Option<Timestamp>,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct KeySecret {
+    pub key_id: KeyId,
+    pub secret: String,
+    pub expires_at: Option<Timestamp>,
 }
 
 async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<Page<ApiKey>> {

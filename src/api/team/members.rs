@@ -52,13 +52,13 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-#[derive(Serialize, ToSchema)]
-struct Member {
-    user_id: UserId,
-    name: String,
-    email: String,
-    role: Role,
-    content_grant: bool,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Member {
+    pub user_id: UserId,
+    pub name: String,
+    pub email: String,
+    pub role: Role,
+    pub content_grant: bool,
 }
 
 impl From<members::Member> for Member {
@@ -74,13 +74,13 @@ struct MemberChange {
     content_grant: bool,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Invitation {
-    invitation_id: InvitationId,
-    email: String,
-    role: Role,
-    content_grant: bool,
-    expires_at: Timestamp,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Invitation {
+    pub invitation_id: InvitationId,
+    pub email: String,
+    pub role: Role,
+    pub content_grant: bool,
+    pub expires_at: Timestamp,
 }
 
 impl From<invitations::Invitation> for Invitation {
@@ -99,10 +99,10 @@ struct NewInvitation {
     content_grant: bool,
 }
 
-#[derive(Serialize, ToSchema)]
-struct InvitationLink {
-    invitation: Invitation,
-    link: String,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct InvitationLink {
+    pub invitation: Invitation,
+    pub link: String,
 }
 
 async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<Page<Member>> {

@@ -24,13 +24,13 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ServedModels {
     /// The one that served the most cases comes first.
     pub models: Vec<ServedModel>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ServedModel {
     pub model: String,
     /// The route that these cases name.
@@ -49,7 +49,7 @@ pub struct ServedRoute {
     pub route: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AddedRoute {
     pub route: String,
     /// The release that is now live.

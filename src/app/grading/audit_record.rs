@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     grading::judge::{Judge, known_verdicts::KnownTally},
     results::audit,
@@ -18,7 +18,7 @@ use crate::{
 const AUDITS_READ: usize = 10;
 
 /// Covers the judge's ten newest runs that ask for an audit, among the environment's recent ones.
-#[derive(Clone, Copy, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct AuditRecord {
     /// A case that several runs share counts once.
     pub audited: i64,

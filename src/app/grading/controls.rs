@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     grading::{
@@ -41,7 +41,7 @@ use crate::{
 };
 
 /// Describes the newest run of a judge's controls.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ControlsReport {
     pub state: ControlsState,
     /// The controls are content, so they are absent without `content.read`.
@@ -56,7 +56,7 @@ pub struct ControlsReport {
     pub spend_nano_usd: Option<NanoUsd>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ControlResult {
     pub control: Control,
     pub expected: VerdictOutcome,

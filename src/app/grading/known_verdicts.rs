@@ -55,7 +55,7 @@ pub struct KnownAnswers {
 }
 
 /// Says how far a judge has been checked, on known verdicts and in audits.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct JudgeRecord {
     /// This is 0 until the judge is given a file.
     pub answer_count: i64,

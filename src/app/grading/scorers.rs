@@ -50,7 +50,7 @@ pub struct NewScorer {
 }
 
 /// A scorer that goes into a plan as it is.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct OfferedScorer {
     /// This is null for the built-in `label_exact_v1`, and for a proposal.
     pub id: Option<ScorerId>,
@@ -72,7 +72,7 @@ pub struct MatchAttempt {
     pub label: String,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct MatchResult {
     /// This is null when there was nothing to take, which is a fail.
     pub taken: Option<String>,

@@ -41,7 +41,7 @@ pub struct ChecksTrial {
     pub attempt: Attempt,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ChecksTrialResult {
     /// This is the verdict that a run with only these checks would give.
     pub outcome: VerdictOutcome,
@@ -50,7 +50,7 @@ pub struct ChecksTrialResult {
     pub checks: Vec<TriedCheck>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TriedCheck {
     pub kind: CheckKind,
     pub state: CheckState,
@@ -67,7 +67,7 @@ pub struct JudgeTrial {
     pub attempt: Attempt,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct JudgeTrialResult {
     pub outcome: VerdictOutcome,
     pub reason_code: Option<Reason>,

@@ -30,7 +30,7 @@ use crate::{
     system::new_id,
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Budget {
     /// The windows are today and then this month, in UTC.
     pub windows: Vec<BudgetWindow>,

@@ -34,7 +34,7 @@ const GRACE_SECONDS: i64 = 60;
 const REPLAY_POLL: Duration = Duration::from_millis(100);
 
 /// Says what some calls outside a run could cost. Asking is free.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Quote {
     pub model: String,
     pub calls: i64,

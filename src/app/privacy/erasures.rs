@@ -53,7 +53,7 @@ pub struct ErasureRequest {
 }
 
 /// Says what an erasure takes.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ErasureReport {
     /// The first 100 places that hold the text. Only a preview lists them.
     pub matches: Vec<ContentMatch>,
@@ -72,7 +72,7 @@ pub struct ErasureReport {
     pub erased_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ContentMatch {
     pub place: Place,
     /// Names the place in words.

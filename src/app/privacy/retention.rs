@@ -1,6 +1,6 @@
 //! What an environment stores, for how long, and removing what is past that.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     privacy::{
         erasure::Selection,
@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Storage {
     pub retention: Retention,
     /// Cases and texts belong to the gateway, and are counted over all of its environments.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::ConnectionId,
     money::pricing::Price,
@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 
 use crate::app::{Access, App};
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Connection)]
 pub struct ConnectionView {
     pub connection_id: ConnectionId,
@@ -69,7 +69,7 @@ pub(super) fn connection_view(
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Bound)]
 pub struct BoundView {
     pub model: String,

@@ -58,7 +58,7 @@ pub struct DraftToApply {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum HeadState {
@@ -69,7 +69,7 @@ pub enum HeadState {
     Applied,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Head {
     /// Counts deploys and rollbacks, so it is 0 before the first.
     pub revision: i64,
@@ -81,11 +81,11 @@ pub struct Head {
     /// The release that was live before it, which is the usual target of a rollback.
     pub previous_release_id: Option<ReleaseId>,
     /// The connections on which the release's routes cannot serve. This is absent while they all can.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outages: Vec<Outage>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Deployment {
     pub revision: i64,
     pub kind: DeploymentKind,

@@ -34,7 +34,7 @@ pub struct NewDraft {
     pub configuration: Configuration,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Draft {
     pub revision: i64,
     pub name: String,

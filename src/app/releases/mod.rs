@@ -47,7 +47,7 @@ pub struct Citation {
     pub decision_id: DecisionId,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Release {
     pub release_id: ReleaseId,
     /// Counts from 1 within the environment.
@@ -61,7 +61,7 @@ pub struct Release {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<ReleaseEvidence>,
     /// The routes that it changes and no case of the cited run exercised. Only the answer to its creation lists them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untested_routes: Vec<String>,
     /// This is content, so it is absent without `content.read`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,7 +74,7 @@ pub struct Release {
     pub created_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReleaseEvidence {
     pub outcome: Outcome,
     /// The largest drop that the run cannot rule out.

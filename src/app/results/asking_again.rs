@@ -4,7 +4,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     grading::{
@@ -45,7 +45,7 @@ use crate::{
 };
 
 /// Everything that came of asking a case again, over all the times that it was.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AskedAgain {
     pub baseline: Tally,
     pub candidate: Tally,
@@ -61,7 +61,7 @@ pub struct AskedAgain {
     pub offer: Offer,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RepeatedAnswer {
     pub arm_ordinal: Arm,
     pub count: usize,

@@ -40,7 +40,7 @@ use crate::{
     store::Tx,
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BlindCase {
     pub case: SampledCase,
     /// The turns that both arms were sent.
@@ -64,7 +64,7 @@ pub struct BlindCase {
     pub answers: Vec<BlindAnswer>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BlindAnswer {
     pub side: Side,
     /// The answer. It is null when this side has none, as are `output_sha256` and `finish`.
@@ -79,7 +79,7 @@ pub struct BlindAnswer {
     pub revealed: Option<Revealed>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = BlindReveal)]
 pub struct Revealed {
     pub arm_ordinal: Arm,

@@ -3,7 +3,7 @@
 use super::verdicts::Verdict;
 use anyhow::Context;
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::grading::verdict::VerdictSource;
 use switchproof_domain::{
     cases::sample::SampleCase,
@@ -43,7 +43,7 @@ use crate::{
 };
 
 /// One case in full: its source, its answer key and what both arms made of it.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CaseEvidence {
     pub case: SampledCase,
     /// The case's own conversation, before any route shaped it. It is absent without `content.read`, as is all content.
@@ -62,7 +62,7 @@ pub struct CaseEvidence {
     pub content_withheld: bool,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CellEvidence {
     #[serde(flatten)]
     pub verdict: CellVerdict,
@@ -79,7 +79,7 @@ pub struct CellEvidence {
     pub checks: Vec<CheckEvidence>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CheckEvidence {
     pub kind: CheckKind,
     pub state: CheckState,

@@ -46,7 +46,7 @@ pub struct NewDecision {
     pub expected_revision: Option<i64>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Decision)]
 pub struct RecordedDecision {
     pub decision_id: DecisionId,

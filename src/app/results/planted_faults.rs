@@ -1,7 +1,7 @@
 //! The faults that were planted for a run's judge, and what it made of each.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     grading::judge::planted_faults::{planted_slot, source_cases},
     providers::call::Reason,
@@ -16,14 +16,14 @@ use crate::{
     store,
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PlantedFaults {
     /// This is empty if the bar asks for none.
     pub items: Vec<PlantedFault>,
     pub content_withheld: bool,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PlantedFault {
     /// The baseline's answer to this case was spoiled.
     pub ordinal: i64,

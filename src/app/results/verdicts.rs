@@ -52,7 +52,7 @@ pub struct VerdictQuery {
     pub search: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Verdicts {
     /// Critical cases come first.
     pub items: Vec<CellVerdict>,
@@ -62,7 +62,7 @@ pub struct Verdicts {
     pub content_withheld: bool,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct FilterCounts {
     pub needs_attention: i64,
     pub not_reviewed: i64,
@@ -71,7 +71,7 @@ pub struct FilterCounts {
 }
 
 /// One cell, with the verdict that counts and every one before it.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CellVerdict {
     #[serde(flatten)]
     pub slot: Slot,
@@ -113,7 +113,7 @@ pub struct CellVerdict {
     pub calls_preview: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Verdict {
     pub revision: i64,
     pub source: VerdictSource,

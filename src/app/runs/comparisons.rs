@@ -21,7 +21,7 @@ use crate::{
     system::new_id,
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Comparison {
     pub comparison_id: ComparisonId,
     pub gateway_id: GatewayId,
@@ -61,7 +61,7 @@ pub struct NewComparison {
     pub kind: ComparisonKind,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ListedComparison {
     #[serde(flatten)]
     pub comparison: Comparison,

@@ -1,7 +1,7 @@
 //! Preflight: what a plan would call and the most that it could cost. It writes nothing and calls nobody.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     cases::sampling::{Draw, Spread},
     grading::{controls::ControlsState, question::Question},
@@ -41,7 +41,7 @@ use crate::{
 /// A proposed ceiling is worked out from this many cases of a larger sample.
 pub(super) const CASES_PER_PROPOSAL: u32 = 256;
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Preflight {
     pub state: RunState,
     /// Send it back as the start's `approved_epoch`.

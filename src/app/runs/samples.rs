@@ -79,7 +79,7 @@ impl From<SampleRow> for SampleVersion {
 }
 
 /// A sample version with one page of its cases.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SampleSet {
     #[serde(flatten)]
     pub version: SampleVersion,
@@ -90,7 +90,7 @@ pub struct SampleSet {
     pub content_withheld: bool,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SampledCase {
     pub ordinal: i64,
     pub case_id: CaseId,

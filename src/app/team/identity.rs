@@ -1,6 +1,6 @@
 //! Tells the holder of a key where it belongs and what it may do.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     refusal::{Code, Refusal},
     team::{
@@ -16,7 +16,7 @@ use crate::{
     store::team::keys,
 };
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Identity {
     /// This says how records and the audit log name this caller.
     pub name: String,

@@ -42,7 +42,7 @@ pub struct Filter {
     pub route: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Insights {
     #[serde(flatten)]
     pub cohort: Cohort,
@@ -62,7 +62,7 @@ pub struct Insights {
     pub read_context: ReadContext,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = TrafficDeploy)]
 pub struct Deploy {
     pub release_id: ReleaseId,
@@ -77,14 +77,14 @@ impl From<DeployRow> for Deploy {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PeriodTraffic {
     pub start: Timestamp,
     #[serde(flatten)]
     pub figures: Figures,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RouteTraffic {
     /// It is null for requests that reached no route.
     pub route: Option<String>,
@@ -92,7 +92,7 @@ pub struct RouteTraffic {
     pub figures: Figures,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReleaseTraffic {
     /// It is null for requests that came before the first release.
     pub release_id: Option<ReleaseId>,
@@ -100,7 +100,7 @@ pub struct ReleaseTraffic {
     pub figures: Figures,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = TrafficFigures)]
 pub struct Figures {
     pub requests: i64,

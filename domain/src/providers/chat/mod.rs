@@ -213,7 +213,7 @@ fn parse(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
     serde_json::from_slice(bytes).map_err(|error| Refusal::invalid(format!("This is not a chat request: {error}")))
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema, derive_more::Display)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, derive_more::Display)]
 #[display("{role}: {text}")]
 pub struct Turn {
     pub role: String,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
@@ -57,7 +57,7 @@ impl Guard {
 }
 
 /// A request on which the new release did badly.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = GuardedRequest)]
 pub struct Example {
     pub request_id: String,
@@ -82,7 +82,7 @@ pub struct Harms {
 }
 
 /// Sets the two releases side by side. Shares are in percent, and differences in points: above zero is worse.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = GuardEstimate)]
 pub struct Estimate {
     pub compared: i64,

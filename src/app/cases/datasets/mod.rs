@@ -34,7 +34,7 @@ use crate::{
     system::new_id,
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DatasetVersion {
     pub dataset_id: DatasetId,
     pub name: String,
@@ -94,7 +94,7 @@ pub struct DatasetChange {
 }
 
 /// A version with one page of its examples.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Dataset {
     #[serde(flatten)]
     pub version: DatasetVersion,
@@ -105,7 +105,7 @@ pub struct Dataset {
     pub outdated_count: usize,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = DatasetExample)]
 pub struct ShownExample {
     pub item_id: String,

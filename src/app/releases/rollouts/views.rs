@@ -1,6 +1,6 @@
 //! A rollout as its readers see it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::{ComparisonId, ReleaseId, RolloutId},
     money::{MicroUsd, NanoUsd},
@@ -28,7 +28,7 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RolloutSummary {
     pub rollout_id: RolloutId,
     pub state: RolloutState,
@@ -54,7 +54,7 @@ pub struct RolloutSummary {
     pub ended_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Rollout)]
 pub struct RolloutReport {
     #[serde(flatten)]
@@ -72,7 +72,7 @@ pub struct RolloutReport {
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GuardState {
     NothingCompared,
@@ -85,7 +85,7 @@ pub enum GuardState {
     Tripped,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct GuardReport {
     pub guard: Guard,
     pub state: GuardState,
@@ -98,7 +98,7 @@ pub struct GuardReport {
     pub readings: Vec<Reading>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = GuardReading)]
 pub struct Reading {
     pub at: Timestamp,
@@ -107,7 +107,7 @@ pub struct Reading {
     pub interval_95_points: [f64; 2],
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = LiveQualityReport)]
 pub struct QualityReport {
     /// Its runs are under this comparison.
@@ -126,7 +126,7 @@ pub struct QualityReport {
     pub monthly_ceiling_micro_usd: Option<MicroUsd>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = RolloutStep)]
 pub struct Step {
     pub kind: StepKind,

@@ -35,7 +35,7 @@ use crate::{
 };
 
 /// One version of a definition.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Definition {
     pub definition_id: DefinitionId,
     pub name: String,
@@ -67,7 +67,7 @@ pub struct Definition {
     pub created_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SamplePin {
     pub version: i64,
     pub digest: Digest,
@@ -75,7 +75,7 @@ pub struct SamplePin {
 }
 
 /// A version with one page of its cases.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DefinitionDetail {
     #[serde(flatten)]
     pub definition: Definition,
@@ -83,7 +83,7 @@ pub struct DefinitionDetail {
     pub next_cursor: Option<u32>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DefinitionCase {
     pub ordinal: i64,
     pub item_id: String,
@@ -92,7 +92,7 @@ pub struct DefinitionCase {
     pub critical: bool,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DefinitionPreflight {
     pub definition_id: DefinitionId,
     pub definition_version: i64,

@@ -42,7 +42,7 @@ pub struct NewWebhook {
     pub events: Option<Vec<WebhookEvent>>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Webhook {
     pub webhook_id: WebhookId,
     pub name: String,
@@ -61,14 +61,14 @@ impl From<WebhookRow> for Webhook {
     }
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct CreatedWebhook {
     pub webhook: Webhook,
     /// The receiver checks signatures with this. It is not shown again.
     pub signing_secret: String,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WebhookDelivery {
     /// Every attempt sends this as its `webhook-id`.
     pub delivery_id: DeliveryId,
