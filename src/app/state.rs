@@ -16,7 +16,7 @@ use switchproof_domain::{
     id::{DatasetId, EnvironmentId, GatewayId, NodeId},
     timestamp::Timestamp,
 };
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
@@ -97,6 +97,8 @@ pub struct Shared {
     pub run_queued: Notify,
     /// Tells this node that a shortlist may be ready for its next run.
     pub shortlist_due: Notify,
+    /// Wakes this node's resting workers: what it serves has changed, or a webhook is being queued.
+    pub news: watch::Sender<()>,
     /// Asks background work to wind down.
     pub stopping: CancellationToken,
     /// Says that the time allowed for winding down is over.
@@ -145,6 +147,7 @@ impl App {
             erasures_seen: AtomicI64::new(0),
             run_queued: Notify::new(),
             shortlist_due: Notify::new(),
+            news: watch::Sender::new(()),
             stopping: CancellationToken::new(),
             cut_short: CancellationToken::new(),
             tasks: TaskTracker::new(),

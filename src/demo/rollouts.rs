@@ -132,7 +132,7 @@ impl Staging<'_> {
             app.clock.shift(ROUND);
             self.send(rounds * REQUESTS_PER_ROUND).await?;
             observing::flush(app).await?;
-            while quality::tend_all(app).await? {
+            while quality::tend_all(app).await? == quality::Tended::Running {
                 ensure!(!app.stopping.is_cancelled(), "stopped before the demo was ready");
                 tokio::time::sleep(std::time::Duration::from_millis(10)).await;
             }

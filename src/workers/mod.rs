@@ -1,6 +1,7 @@
 //! Work that goes on in the background of a node. [`Workers::start`] starts all of it.
 
 mod captures;
+mod chore;
 mod metering;
 mod retention;
 mod rollouts;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::{task::JoinSet, time::timeout};
 
+use self::chore::Chore;
 use crate::{
     app::{App, team::keys, traffic},
     store::within,
@@ -46,7 +48,6 @@ impl Workers {
         traffic_loops.spawn(retention::keep_sweeping(app.clone()));
         if !app.settings.gateway_only {
             traffic_loops.spawn(webhooks::keep_sending(app.clone()));
-            traffic_loops.spawn(webhooks::keep_warning(app.clone()));
         }
         Ok(Self { app: app.clone(), traffic_loops })
     }
@@ -58,12 +59,8 @@ impl Workers {
         flushed.context("the database stayed away, so this node's last traffic records are lost")?;
         timeout(OPTIONAL_WRITE, traffic::capturing::flush(app)).await.ok();
         self.traffic_loops.shutdown().await;
-        if let Err(error) = within(OPTIONAL_WRITE, keys::store_uses(app)).await {
-            tracing::warn!(%error, "cannot store when keys were last used");
-        }
-        if let Err(error) = within(OPTIONAL_WRITE, traffic::serving::leave(app)).await {
-            tracing::warn!(%error, "cannot sign this node off");
-        }
+        Chore::new("store when keys were last used").note(within(OPTIONAL_WRITE, keys::store_uses(app)).await);
+        Chore::new("sign this node off").note(within(OPTIONAL_WRITE, traffic::serving::leave(app)).await);
         Ok(())
     }
 }

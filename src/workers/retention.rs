@@ -2,31 +2,27 @@
 
 use std::time::Duration;
 
+use super::chore::Chore;
 use crate::app::{
     App,
     privacy::retention,
-    team::{form_sends, keys},
+    releases::rollouts::observing,
+    team::{form_sends, keys, webhooks::sending},
     traffic::{captures, serving},
 };
 
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
-/// Never returns.
+/// Never returns. The sweeps take turns, so that they hold one connection between them.
 pub async fn keep_sweeping(app: App) {
     loop {
-        if let Err(error) = captures::sweep(&app).await {
-            tracing::warn!(%error, "cannot delete expired captures");
-        }
+        Chore::new("delete expired captures").note(captures::sweep(&app).await);
         serving::note_uses_afresh(&app);
-        if let Err(error) = keys::store_uses(&app).await {
-            tracing::warn!(%error, "cannot store when keys were last used");
-        }
-        if let Err(error) = form_sends::sweep(&app).await {
-            tracing::warn!(%error, "cannot delete the answers to old forms");
-        }
-        if let Err(error) = retention::sweep(&app).await {
-            tracing::warn!(%error, "cannot remove expired run content and traffic records");
-        }
+        Chore::new("store when keys were last used").note(keys::store_uses(&app).await);
+        Chore::new("delete the answers to old forms").note(form_sends::sweep(&app).await);
+        Chore::new("delete old webhook deliveries").note(sending::forget_old(&app).await);
+        Chore::new("forget the requests that are too old to score").note(observing::sweep(&app).await);
+        Chore::new("remove expired run content and traffic records").note(retention::sweep(&app).await);
         tokio::time::sleep(SWEEP_EVERY).await;
     }
 }

@@ -2,45 +2,35 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
-
+use super::chore::Chore;
 use crate::{
     app::{
         App, Result,
-        releases::rollouts::{observing, quality, steps},
+        releases::rollouts::{
+            observing,
+            quality::{self, Tended},
+            steps,
+        },
     },
     store::within,
 };
 
 const FEED_EVERY: Duration = Duration::from_millis(100);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-const AFTER_A_FAULT: Duration = Duration::from_secs(2);
 /// Work that takes this long is on a silent connection, and is begun anew.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Never returns. The loops run apart, so that planning a run never delays a guard.
 pub async fn keep_watching(app: App) {
+    let app = &app;
     tokio::join!(
-        repeat(FEED_EVERY, "feed a rollout's guards", || observing::flush(&app)),
-        repeat(LOOK_EVERY, "take a rollout's step", || steps::take_all_due(&app)),
-        repeat(LOOK_EVERY, "tend a rollout's live quality", || tend(&app)),
+        Chore::new("feed a rollout's guards").every(FEED_EVERY, || within(PATIENCE, observing::flush(app))),
+        Chore::new("take a rollout's step")
+            .while_needed(app, LOOK_EVERY, || within(PATIENCE, steps::take_all_due(app))),
+        Chore::new("tend a rollout's live quality").while_needed(app, LOOK_EVERY, || within(PATIENCE, tend(app))),
     );
 }
 
-async fn tend(app: &App) -> Result<()> {
-    if app.settings.gateway_only {
-        return Ok(());
-    }
-    quality::tend_all(app).await?;
-    observing::sweep(app).await
-}
-
-async fn repeat<Work: Future<Output = Result<()>>>(every: Duration, task: &str, work: impl Fn() -> Work) {
-    loop {
-        sleep(every).await;
-        if let Err(error) = within(PATIENCE, work()).await {
-            tracing::warn!(%error, "cannot {task}");
-            sleep(AFTER_A_FAULT).await;
-        }
-    }
+async fn tend(app: &App) -> Result<bool> {
+    Ok(!app.settings.gateway_only && quality::tend_all(app).await? != Tended::Nothing)
 }

@@ -2,33 +2,20 @@
 
 use std::time::Duration;
 
+use super::chore::Chore;
 use crate::app::{
     App,
     team::webhooks::{events, sending},
 };
 
-const SEND_EVERY: Duration = Duration::from_secs(1);
+const SEND_EVERY: Duration = Duration::from_millis(500);
 const WARN_EVERY: Duration = Duration::from_secs(60);
 
 /// Never returns.
 pub async fn keep_sending(app: App) {
-    loop {
-        tokio::time::sleep(SEND_EVERY).await;
-        if let Err(error) = sending::send_due(&app).await {
-            tracing::warn!(%error, "cannot send webhooks");
-        }
-    }
-}
-
-/// Never returns.
-pub async fn keep_warning(app: App) {
-    loop {
-        tokio::time::sleep(WARN_EVERY).await;
-        if let Err(error) = events::warn(&app).await {
-            tracing::warn!(%error, "cannot look for budgets and prices to warn of");
-        }
-        if let Err(error) = sending::forget_old(&app).await {
-            tracing::warn!(%error, "cannot delete old webhook deliveries");
-        }
-    }
+    let app = &app;
+    tokio::join!(
+        Chore::new("send webhooks").while_needed(app, SEND_EVERY, || sending::send_due(app)),
+        Chore::new("look for budgets and prices to warn of").every(WARN_EVERY, || events::warn(app)),
+    );
 }

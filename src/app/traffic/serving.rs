@@ -230,6 +230,7 @@ async fn load_if_changed(app: &App) -> Result<bool> {
         }
     }
     app.serving.snapshot.store(Arc::new(Snapshot { version, by_key }));
+    app.news.send_replace(());
     Ok(true)
 }
 

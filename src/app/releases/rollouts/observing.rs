@@ -162,7 +162,7 @@ pub(super) async fn keep_readings(tx: &mut Tx, before: &Rollout, after: &Rollout
 /// Forgets the requests that are too old to take a score.
 pub async fn sweep(app: &App) -> Result<()> {
     let oldest = app.now() - SCORE_WINDOW;
-    if unscored::has_any_before(&mut app.db.read().await?, oldest).await? {
+    while unscored::has_any_before(&mut app.db.read().await?, oldest).await? {
         let mut tx = app.db.write().await?;
         unscored::delete_before(&mut tx, oldest).await?;
         tx.commit().await?;

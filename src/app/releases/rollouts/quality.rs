@@ -149,8 +149,17 @@ pub(super) async fn keep_samples(
     locked.commit(app).await
 }
 
-/// Takes each active rollout's live quality one step further. Returns whether any had a run on its way.
-pub async fn tend_all(app: &App) -> Result<bool> {
+/// Says how far the busiest live quality has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tended {
+    /// None wants samples or has a run.
+    Nothing,
+    Sampling,
+    Running,
+}
+
+/// Takes each active rollout's live quality one step further. One that fails holds no other up.
+pub async fn tend_all(app: &App) -> Result<Tended> {
     let active = rollouts::all_active(&mut app.db.read().await?).await?;
     let mut outcomes = Vec::new();
     for rollout in &active {
@@ -158,11 +167,12 @@ pub async fn tend_all(app: &App) -> Result<bool> {
             continue;
         };
         outcomes.push(match rollout.quality.open_version {
-            Some(version) => tend_run(app, rollout, quality, comparison, version).await.map(|()| true),
-            None => publish_if_full(app, rollout, comparison).await,
+            Some(version) => tend_run(app, rollout, quality, comparison, version).await.map(|()| Tended::Running),
+            None if rollout.wants_samples(app.now()) => publish_if_full(app, rollout, comparison).await,
+            None => continue,
         });
     }
-    outcomes.into_iter().fold_ok(false, |any, is_busy| any || is_busy)
+    outcomes.into_iter().fold_ok(Tended::Nothing, Ord::max)
 }
 
 async fn tend_run(
@@ -201,27 +211,26 @@ async fn lock_at(app: &App, rollout: &Rollout, version: Option<i64>) -> Result<O
     Ok(locked.filter(|locked| locked.rollout.quality.open_version == version))
 }
 
-/// Returns whether there were enough cases for a run.
-async fn publish_if_full(app: &App, rollout: &Rollout, comparison: ComparisonId) -> Result<bool> {
+async fn publish_if_full(app: &App, rollout: &Rollout, comparison: ComparisonId) -> Result<Tended> {
     let mut tx = app.db.read().await?;
-    let Some(access) = sponsor(&mut tx, rollout).await? else { return Ok(false) };
+    let Some(access) = sponsor(&mut tx, rollout).await? else { return Ok(Tended::Nothing) };
     if room(&mut tx, &access, rollout).await? > 0 {
-        return Ok(false);
+        return Ok(Tended::Sampling);
     }
     let waiting = rollouts::samples::waiting(&mut tx, rollout.id).await?;
     drop(tx);
     let chosen = waiting.iter().map(|&(case, version)| ChosenCase::new(case, version, false)).collect_vec();
     let published = samples::publish(app, &access, comparison, &chosen).await;
-    let Some(mut locked) = lock_at(app, rollout, None).await? else { return Ok(true) };
+    let Some(mut locked) = lock_at(app, rollout, None).await? else { return Ok(Tended::Running) };
     if rollouts::samples::waiting(&mut locked.tx, rollout.id).await? != waiting {
-        return Ok(true);
+        return Ok(Tended::Running);
     }
     rollouts::samples::end_wait(&mut locked.tx, rollout.id).await?;
     match published {
         Err(Error::Refused(refusal)) => locked.rollout.skip_run(refusal.code.sentence().to_owned(), app.now()),
         published => locked.rollout.quality.open_version = Some(published?.version),
     }
-    locked.commit(app).await.map(|()| true)
+    locked.commit(app).await.map(|()| Tended::Running)
 }
 
 async fn start_run(

@@ -7,7 +7,7 @@ use switchproof_domain::{
     refusal::Code,
     releases::{
         deploy::DeploymentKind,
-        rollouts::{Rollout, Side, StepKind},
+        rollouts::{Rollout, RolloutState, Side, StepKind},
     },
     require,
     team::{audit::AuditAction, permission::Permission},
@@ -90,15 +90,19 @@ pub(super) async fn commit(app: &App, mut tx: Tx, access: &Access, rollout: Roll
     Ok(report)
 }
 
-/// Takes the steps that time alone has made due.
-pub async fn take_all_due(app: &App) -> Result<()> {
+/// Takes the steps that time alone has made due. One that fails holds no other up. Returns whether any rollout is running.
+pub async fn take_all_due(app: &App) -> Result<bool> {
     let active = rollouts::all_active(&mut app.db.read().await?).await?;
+    let mut outcome = Ok(());
     for rollout in active.iter().filter(|rollout| rollout.due(app.now()).is_some()) {
-        if let Some(locked) = Locked::open(app, rollout.environment_id, rollout.id).await? {
-            locked.commit(app).await?;
-        }
+        outcome = outcome.and(take_due(app, rollout).await);
     }
-    Ok(())
+    outcome.map(|()| active.iter().any(|rollout| rollout.state == RolloutState::Running))
+}
+
+async fn take_due(app: &App, rollout: &Rollout) -> Result<()> {
+    let Some(locked) = Locked::open(app, rollout.environment_id, rollout.id).await? else { return Ok(()) };
+    locked.commit(app).await
 }
 
 /// An active rollout that the system is changing.

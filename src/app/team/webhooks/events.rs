@@ -63,6 +63,7 @@ impl Event {
         for webhook in webhooks::list(tx, environment).await? {
             if webhook.chosen_events().contains(&self.kind) {
                 webhooks::add_delivery(tx, &self.delivery_to(webhook.id, app.now())).await?;
+                app.news.send_replace(());
             }
         }
         Ok(())

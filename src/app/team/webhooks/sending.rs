@@ -21,14 +21,16 @@ use crate::{
 /// If a node dies during an attempt, another takes the delivery up after this long.
 const CLAIM: Duration = Duration::minutes(1);
 
-/// Webhooks are served side by side, so that a slow receiver does not hold up the others' turn.
-pub async fn send_due(app: &App) -> Result<()> {
+/// Webhooks are served side by side, so that a slow receiver does not hold up the others' turn. Returns whether another
+/// attempt is due soon.
+pub async fn send_due(app: &App) -> Result<bool> {
     let due = webhooks::with_due_deliveries(&mut app.db.read().await?, app.now()).await?;
     let mut sending = Vec::new();
     for webhook in due {
         sending.push(send_in_order(app, webhook));
     }
-    join_all(sending).await.into_iter().collect()
+    join_all(sending).await.into_iter().collect::<Result<()>>()?;
+    Ok(!webhooks::with_due_deliveries(&mut app.db.read().await?, app.now() + CLAIM).await?.is_empty())
 }
 
 /// Stops at the first failure, so that a receiver that is down costs one timeout a turn.

@@ -4,7 +4,7 @@ use std::sync::{
 };
 
 use serde_json::{Value, json};
-use switchproof::app::releases::rollouts::quality::tend_all;
+use switchproof::app::releases::rollouts::quality::{Tended, tend_all};
 use switchproof_domain::{refusal::Code, team::permission::Permission, timestamp::Duration};
 
 use super::{Trial, guard, half, number, steps};
@@ -27,7 +27,7 @@ impl Trial {
     /// Sends enough for one run, and returns the rollout once that has been counted.
     async fn compare(&self, first: usize) -> Value {
         self.send(first..first + 100).await;
-        eventually(async || (!tend_all(&self.live.t.app).await.unwrap()).then_some(())).await;
+        eventually(async || (tend_all(&self.live.t.app).await.unwrap() != Tended::Running).then_some(())).await;
         self.read().await
     }
 }
