@@ -36,7 +36,7 @@ test("proposed checks are read, changed, tried and run, and a judge is tried", a
     await button(page, /^Start/).click();
     await expect(page.getByRole("row", { name: /^Expected JSON/ })).toContainText("15 of 16");
 
-    await openSection(page, "Scorers");
+    await openSection(page, "Comparisons", "Scorers");
     await link(page, "New scorer").click();
     await expectText(page, "Choose the first check");
     await expectAccessible(page);
@@ -48,7 +48,7 @@ test("proposed checks are read, changed, tried and run, and a judge is tried", a
     await expectText(page, "Rubric");
     await expectAccessible(page);
 
-    await openSection(page, "Scorers");
+    await openSection(page, "Comparisons", "Scorers");
     await link(page, "Policy judge").click();
     await page.getByLabel("Find another case").fill("unused saddle");
     await page.getByLabel("Find another case").press("Enter");

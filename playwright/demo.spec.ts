@@ -103,7 +103,7 @@ test("the report opens from disk, asks for nothing else, and prints", async ({ p
 test("one page of every kind that a link leads to opens, and is accessible", async ({ page }) => {
   const home = page.url();
   await openRun(page, "Triage");
-  await button(page, "Save as definition").click();
+  await button(page, "Save to run again").click();
   await expect(page).toHaveURL(/definitions/);
 
   await page.goto(home);

@@ -66,8 +66,9 @@ export async function expectText(page: Page, text: string | RegExp): Promise<voi
   await expect(page.getByRole("main")).toContainText(text);
 }
 
-export async function openSection(page: Page, name: string): Promise<void> {
+export async function openSection(page: Page, name: string, tab?: string): Promise<void> {
   await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
+  if (tab) await page.getByRole("navigation", { name }).getByRole("link", { name: tab }).click();
 }
 
 /** Fills in the set-up page, with the content grant. */
@@ -87,8 +88,7 @@ export async function openDemo(page: Page, address: string): Promise<void> {
 }
 
 export async function openSettings(page: Page, tab: string): Promise<void> {
-  await openSection(page, "Settings");
-  await page.getByRole("navigation", { name: "Settings" }).getByRole("link", { name: tab }).click();
+  await openSection(page, "Settings", tab);
 }
 
 /** As an owner. Returns the link. */

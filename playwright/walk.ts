@@ -176,7 +176,7 @@ export class Walk {
     await button(admin, "Apply").click();
     await expectText(admin, "Changed 1 case.");
 
-    await openSection(admin, "Configuration");
+    await openSection(admin, "Releases", "Configuration");
     await link(admin, "Edit a copy").click();
     await admin.getByLabel("System prompt").fill("Answer with the subject of the ticket.");
     await admin.getByLabel(/^Name/).fill("Small and plain");

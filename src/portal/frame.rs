@@ -87,15 +87,6 @@ impl FromRequestParts<App> for Visit {
     }
 }
 
-pub struct NavItem {
-    /// An item with a heading starts a group.
-    pub heading: Option<&'static str>,
-    pub label: &'static str,
-    pub icon: &'static str,
-    pub href: String,
-    pub current: bool,
-}
-
 /// These let a page show only the actions that a person can take. `app` is what enforces them.
 macro_rules! abilities {
     ($($name:ident $permission:ident,)*) => {
@@ -117,29 +108,6 @@ abilities! {
 }
 
 impl Frame {
-    pub fn nav(&self) -> impl Iterator<Item = NavItem> {
-        let urls = self.urls;
-        let items = [
-            (None, "Home", "home", urls.home()),
-            (Some("Evaluate"), "Comparisons", "compare", urls.comparisons()),
-            (None, "Test cases", "cases", urls.cases()),
-            (None, "Datasets", "dataset", urls.datasets()),
-            (None, "Definitions", "undo", urls.definitions()),
-            (Some("Ship"), "Configuration", "sliders", urls.configuration()),
-            (None, "Releases", "release", urls.releases()),
-            (None, "Traffic", "traffic", urls.traffic()),
-            (Some("Manage"), "Connections", "plug", urls.connections()),
-            (None, "Scorers", "target", urls.scorers()),
-            (None, "Budget", "wallet", urls.budget()),
-            (None, "Settings", "settings", urls.settings()),
-            (None, "API reference", "code", urls.api_reference()),
-        ];
-        items.into_iter().map(move |(heading, label, icon, href)| {
-            let current = if href == urls.home() { self.path() == href } else { self.is_under(&href) };
-            NavItem { heading, label, icon, href, current }
-        })
-    }
-
     /// Returns this environment, with the names above it.
     pub fn place(&self) -> Option<&Place> {
         self.places.iter().find(|place| place.id == self.urls.0)

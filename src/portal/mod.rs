@@ -39,7 +39,7 @@
 //!   [`Form::catch_up`] before it reads a field.
 //! - Components are the macros in `templates/ui.html`. Every file in `static/css` and `static/js` is served, bundled.
 //!   Inline styles, inline scripts and htmx's `hx-on` and `js:` are blocked by the content security policy.
-//! - Links come from `frame.urls`, whose table is in `urls.rs`.
+//! - Links come from `frame.urls`, whose table is in `urls.rs`. The side bar and its tabs are in `sections.rs`.
 //! - A page that is only a form requires what saving it does, so nobody fills one in for nothing.
 //! - `use super::filters;` brings in the display filters.
 //! - A request from htmx gets the same page without the shell, and `ui::swap("id")` picks one element out of it.
@@ -62,6 +62,7 @@ mod releases;
 mod reply;
 pub mod results;
 mod runs;
+mod sections;
 mod session;
 mod team;
 pub mod traffic;

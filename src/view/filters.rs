@@ -1,8 +1,8 @@
 //! How templates show amounts, times, counts and vocabulary.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
-use askama::{Result, Values, filter_fn};
+use askama::{FastWritable, Result, Values, filter_fn, filters::HtmlSafe};
 use switchproof_domain::{
     money::NanoUsd, releases::configuration::ANY_ROUTE, text, timestamp::Timestamp, traffic::embeddings,
 };
@@ -10,42 +10,63 @@ use time::macros::format_description;
 
 use crate::system::Clock;
 
-/// Shows an amount at a glance: cents from a dollar up, four significant digits below. Without it, every digit shows.
-#[filter_fn]
-pub fn money(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
-    Ok(rounded(*amount, last_shown_digit(*amount, 4)))
+/// An amount rounded for reading.
+///
+/// Written into a page, it carries the exact figure for "Show exact amounts". Formatted into a sentence, it is plain text.
+pub struct Rounded {
+    shown: NanoUsd,
+    exact: NanoUsd,
 }
 
-/// Shows an estimate like [`money`], with no more digits than a guess deserves.
+impl Display for Rounded {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shown.fmt(formatter)
+    }
+}
+
+impl HtmlSafe for Rounded {}
+
+impl FastWritable for Rounded {
+    fn write_into(&self, page: &mut dyn fmt::Write, _: &dyn Values) -> Result<()> {
+        let Self { shown, exact } = self;
+        if shown == exact {
+            return Ok(write!(page, "{exact}")?);
+        }
+        Ok(write!(page, r#"<span class="rounded" title="{exact}"><span>{shown}</span></span>"#)?)
+    }
+}
+
+#[filter_fn]
+pub fn money(amount: &NanoUsd, _: &dyn Values) -> Result<Rounded> {
+    Ok(Rounded { shown: amount.rounded(), exact: *amount })
+}
+
+/// Shows a maximum, which is never rounded down.
+#[filter_fn]
+pub fn at_most(amount: &NanoUsd, _: &dyn Values) -> Result<Rounded> {
+    Ok(Rounded { shown: amount.rounded_up(), exact: *amount })
+}
+
+/// Shows what is left to spend, which is never rounded up.
+#[filter_fn]
+pub fn at_least(amount: &NanoUsd, _: &dyn Values) -> Result<Rounded> {
+    Ok(Rounded { shown: amount.rounded_down(), exact: *amount })
+}
+
+/// Shows an estimate, which has no exact figure.
 #[filter_fn]
 pub fn roughly(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
-    Ok(rough(*amount))
+    Ok(amount.roughly())
 }
 
 pub fn rough(amount: NanoUsd) -> NanoUsd {
-    rounded(amount, last_shown_digit(amount, 2))
-}
-
-/// Shows a maximum like [`money`], but rounded up, so that it still holds.
-#[filter_fn]
-pub fn at_most(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
-    let unit = last_shown_digit(*amount, 4);
-    Ok(NanoUsd(amount.0.saturating_add(unit - 1) / unit * unit))
+    amount.roughly()
 }
 
 /// Returns what a thousand would cost, where this many cost the amount.
 #[filter_fn]
 pub fn per_thousand(amount: &NanoUsd, _: &dyn Values, count: i64) -> Result<NanoUsd> {
     Ok(NanoUsd::saturating(i128::from(amount.0) * 1000 / i128::from(count.max(1))))
-}
-
-fn rounded(amount: NanoUsd, unit: i64) -> NanoUsd {
-    NanoUsd(amount.0.saturating_add(amount.0.signum() * unit / 2) / unit * unit)
-}
-
-fn last_shown_digit(amount: NanoUsd, significant: u32) -> i64 {
-    let digits = amount.0.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
-    10_i64.pow(if digits > 9 { 7 } else { digits.saturating_sub(significant) })
 }
 
 /// Writes `31 Jan 2027`.

@@ -3,6 +3,7 @@
 pub mod ledger;
 pub mod paid_call;
 pub mod pricing;
+mod rounding;
 pub mod settlement;
 
 use std::{fmt, str::FromStr};

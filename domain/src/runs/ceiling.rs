@@ -115,6 +115,7 @@ pub fn require_within_budget(ceiling: NanoUsd, remaining: NanoUsd, shows_amounts
     if ceiling <= remaining {
         return Ok(());
     }
+    let remaining = remaining.rounded_down();
     let detail =
         format!("The ceiling is {ceiling}, and the budget has {remaining} left. Lower one or raise the other.");
     Err(refusal_about_money(Code::SpendCeilingAboveRemaining, shows_amounts, detail))

@@ -43,7 +43,7 @@ impl Saved {
     }
 
     async fn edit_definition(&self, typed: &[(&str, &str)]) -> Definition {
-        self.press(&format!("{}/edit", self.definition), "Save the definition", typed).await;
+        self.press(&format!("{}/edit", self.definition), "Save the set-up", typed).await;
         definitions::list(&self.rig.t.app, &self.rig.t.owner, Paging::ALL).await.unwrap().items.remove(0)
     }
 }

@@ -25,9 +25,17 @@ async fn pages_are_strict_and_uncached_and_assets_are_small_and_immutable() {
 async fn every_section_of_the_navigation_opens_and_marks_itself() {
     let t = TestApp::with(|settings| settings.demo = true).await;
     let viewer = t.person(Role::Viewer, false).await;
-    for section in viewer.page(HOME).await.attributes(".side-inner > nav a", "href") {
-        let page = viewer.page(&section).await.ok();
-        assert_eq!(page.shows("simulated provider").attributes(".side-inner > nav [aria-current]", "href"), [section]);
+    let sections = viewer.page(HOME).await.attributes(".side-inner > nav a", "href");
+    assert_eq!(sections.len(), 7);
+    for section in sections {
+        let first = viewer.page(&section).await.ok();
+        let marked = first.shows("simulated provider").attributes(".side-inner > nav [aria-current]", "href");
+        assert_eq!(marked, [section.as_str()]);
+        for tab in first.attributes(".tabs a", "href") {
+            let page = viewer.page(&tab).await.ok();
+            assert_eq!(page.attributes(".side-inner > nav [aria-current]", "href"), marked);
+            assert_eq!(page.attributes(".tabs [aria-current]", "href"), [tab]);
+        }
     }
     t.anonymous().page("/sign-in").await.shows("simulated provider");
 }
