@@ -15,13 +15,11 @@ ROOT = Path(__file__).parents[2]
 # Each page with what its last lines print when all went well. `curl` exits with 0 on a refusal too.
 PAGES = {
     "api": '"sentence": "',
-    "cases": "CRITICAL",
+    "cases": "Added 16",
     "cli": "previous_release",
     "decisions": "The bundle is consistent",
-    "definitions": "Nothing to list",
-    "gateway": '"content":"billing"',
+    "gateway": "covered_requests",
     "rollouts": "rolled_back",
-    "traffic": "covered_requests",
 }
 
 
@@ -55,7 +53,7 @@ def run(command, folder, **variables):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_commands_run_in_order(page, demo, tmp_path):
-    script = [blocks("demo", "sh")[-1], f"SWITCHPROOF_API_KEY={key_with_content(demo)}", *blocks(page, "sh")]
+    script = [blocks("getting-started", "sh")[-1], f"SWITCHPROOF_API_KEY={key_with_content(demo)}", *blocks(page, "sh")]
     assert PAGES[page] in run(["bash", "-euo", "pipefail", "-c", "\n".join(script)], tmp_path)
 
 
@@ -76,7 +74,7 @@ def test_the_sdk_samples_read_a_run_and_use_checks(language, program, declare, a
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name} links to {file}"
