@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { expect, test, type Page } from "@playwright/test";
+import { expect, test, type Page, type Route } from "@playwright/test";
 
 import { button, expectAccessible, expectText, expectTitle, followLinks, link, openDemo, openSection, watchForErrors } from "./portal";
 import { start, type Server } from "./server";
@@ -56,6 +56,27 @@ test("a new judged comparison is walked to adoption", async ({ page }) => {
   await expect(page.locator("#evidence")).toContainText("Replies, once more, run 1");
 });
 
+test("what is ticked or typed while the builder refreshes is kept", async ({ page }) => {
+  await openSection(page, "Comparisons");
+  await link(page, "Triage on the small model").click();
+  await link(page, "New run").click();
+  await expectTitle(page, "New run");
+  const [match, passes] = [page.getByLabel("Pass at least as many cases as the baseline"), page.getByLabel("Fewest passes")];
+  const editMeanwhile = async (route: Route): Promise<void> => {
+    const response = await route.fetch();
+    await match.uncheck();
+    await passes.fill("7");
+    await route.fulfill({ response });
+  };
+  await page.route("**/builder", editMeanwhile, { times: 1 });
+  await page.getByLabel("Candidate", { exact: true }).selectOption("3");
+  await expect(page.locator("#changes")).toContainText("sim-wren-tiny");
+  await expect(match).not.toBeChecked();
+  await expect(passes).toHaveValue("7");
+  await expect(page.locator("#sentence")).toContainText("at least 7 of");
+  await expect(page.locator("#sentence")).not.toContainText("baseline");
+});
+
 test("the builder's proposals follow the sample, and what was typed stays", async ({ page }) => {
   await openSection(page, "Comparisons");
   await link(page, "Triage on the small model").click();
@@ -98,6 +119,15 @@ test("the report opens from disk, asks for nothing else, and prints", async ({ p
   expect(requests).toEqual([page.url()]);
   await page.pdf({ path: info.outputPath("report.pdf") });
   expect(await readFile(info.outputPath("report.pdf"), "latin1")).toMatch(/^%PDF/);
+});
+
+test("exact amounts are one key away", async ({ page }) => {
+  await openSection(page, "Settings", "Budget");
+  const left = page.locator("#window-month .balance-figure");
+  await expect(left).toHaveText(/^\$\d+\.\d\d$/);
+  await page.getByLabel("Show exact amounts").press("Space");
+  await expect(left.locator(".rounded > span")).toBeHidden();
+  expect(await left.locator(".rounded").evaluate((amount) => getComputedStyle(amount, "::after").content)).toMatch(/\.\d{3}/);
 });
 
 test("one page of every kind that a link leads to opens, and is accessible", async ({ page }) => {

@@ -146,11 +146,11 @@ codes! {
 
     // Reviews, decisions and releases
     ComparisonRunNotTerminal 409 "The run has not finished yet. Wait for it, or cancel it.",
-    ReviewReadingMismatch 409 "The digests sent do not name this cell's source and output. Read the cell again.",
-    VerdictRevisionChanged 409 "Someone reviewed this cell while you were reading it. Look at their verdict first.",
-    CellHasNoOutput 422 "This cell has no output, so it can be failed but not passed.",
+    ReviewReadingMismatch 409 "The digests sent do not name this case's question and answer. Read them again.",
+    VerdictRevisionChanged 409 "Someone reviewed this answer while you were reading it. Look at their verdict first.",
+    CellHasNoOutput 422 "There is no answer here, so it can be failed but not passed.",
     ComparisonCanceled 409 "The run was cancelled. Its answers and cost are kept, but it cannot support a change.",
-    ComparisonEvidenceIncomplete 409 "Missing cells leave too little evidence for a change. Fill the gaps first.",
+    ComparisonEvidenceIncomplete 409 "Missing answers leave too little evidence for a change. Fill the gaps first.",
     ComparisonEvidenceStale 409 "What would ship is not what was tested. Run the comparison on the current set-up.",
     BaselineReleaseChanged 409 "The baseline is no longer the live release. Compare against what is live now.",
     ComparisonOutcomeDoesNotSupportChange 409 "Only evidence that meets the bar supports a change of route.",

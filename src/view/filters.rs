@@ -120,9 +120,13 @@ pub fn counted<T: Display>(count: T, _: &dyn Values, noun: &str) -> Result<Strin
 /// Writes `key_created` as `Key created`.
 #[filter_fn]
 pub fn words<T: Display>(word: T, _: &dyn Values) -> Result<String> {
-    let words = word.to_string().replace('_', " ");
+    Ok(as_words(&word.to_string()))
+}
+
+pub fn as_words(word: &str) -> String {
+    let words = word.replace('_', " ");
     let mut chars = words.chars();
-    Ok(chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect())
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
 /// Shows a route by its name, and `*` in words.

@@ -21,13 +21,13 @@ fn read_manifest(dir: &Path) -> Option<Value> {
     Some(serde_json::from_slice(&std::fs::read(dir.join("demo.json")).ok()?).unwrap())
 }
 
-struct Demo {
+pub struct Demo {
     process: Child,
     manifest: Value,
 }
 
 impl Demo {
-    async fn start(dir: &Path, database_url: Option<&str>) -> Self {
+    pub async fn start(dir: &Path, database_url: Option<&str>) -> Self {
         let earlier = read_manifest(dir);
         // Nobody reads its links or its log, and it must serve all the same.
         let mut process = command(dir, database_url).stderr(closed_pipe()).spawn().unwrap();
@@ -57,7 +57,7 @@ impl Demo {
         self.caller().with_secret(self.text(member))
     }
 
-    async fn owner(&self) -> Caller {
+    pub async fn owner(&self) -> Caller {
         let (owner, account) = (self.caller(), &self.manifest["users"][0]);
         let fields = ["email", "password"].map(|field| (field, account[field].as_str().unwrap()));
         owner.submit("/sign-in", &fields).await.redirect();

@@ -118,7 +118,7 @@ reasons! {
     JudgeUnavailable "the judge was not available",
     JudgePaidEffectUnknown "the judge was asked but no answer was recorded, so it may have been charged",
     JudgeConnectionNotPinned "the judge's connection was changed or lost its grant during the run",
-    AnswerTooLongToJudge "the answer is longer than the judge's pinned limit",
+    AnswerTooLongToJudge "the answer is longer than the judge's limit",
     CheckEndpointFailed "the endpoint that checks answers gave no verdict",
     CheckTooCostly "the answer is too long for one of the checks",
     NoCheckApplies "none of the checks has anything to go by in this case",

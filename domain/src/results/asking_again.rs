@@ -75,7 +75,7 @@ impl Reading {
             Self::Regression => "This looks like a regression",
             Self::Improvement => "The candidate looks better on this case",
             Self::Noise => "Any difference on this case looks like noise",
-            Self::BothFail => "Neither arm passes this case, so check its answer key",
+            Self::BothFail => "Neither side passes this case, so check its answer key",
             Self::Unclear => "These tries cannot tell a regression from noise",
         }
     }

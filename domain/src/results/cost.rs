@@ -38,8 +38,8 @@ impl FigureReason {
     pub fn sentence(self) -> &'static str {
         match self {
             Self::DenominatorZero => "The baseline cost nothing on these cases, so there is no ratio.",
-            Self::UnpricedPopulation => "Some cases have no answer or no price on one arm, and are left out.",
-            Self::NoComparableCases => "No case was answered and priced on both arms.",
+            Self::UnpricedPopulation => "Some cases have no answer or no price on one side, and are left out.",
+            Self::NoComparableCases => "No case was answered and priced on both sides.",
             Self::ScopeNotAuthorized => "Costs are withheld because you do not hold cost.read.",
         }
     }

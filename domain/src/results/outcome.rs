@@ -192,7 +192,7 @@ fn count(cases: &[GradedCase], counts: impl Fn(&GradedCase) -> bool) -> i64 {
 
 impl Assessment {
     /// Says the interval in plain words. A run that stops early ends with its interval just inside the margin, where
-    /// "cannot rule out" would seem to deny the outcome.
+    /// "could be" would seem to deny the outcome.
     pub fn paired_sentence(&self) -> String {
         let has_met_margin =
             self.clauses.iter().any(|clause| (clause.id, clause.state) == (ClauseId::Margin, ClauseState::Met));
@@ -247,7 +247,7 @@ fn baseline_clause(all: &BothWays) -> Clause {
 }
 
 fn margin_clause(points: f64, state: ClauseState) -> Clause {
-    Clause { id: ClauseId::Margin, state, sentence: format!("Rules out a drop of {}", counted(points, "point")) }
+    Clause { id: ClauseId::Margin, state, sentence: format!("Is less than {} worse", counted(points, "point")) }
 }
 
 fn tag_clauses(
@@ -268,7 +268,7 @@ fn tag_clauses(
     let margin = max_drop_points.map(|points| Clause {
         id: ClauseId::TagMargin,
         state: check_margin(Some(tag), points),
-        sentence: format!("Rules out a drop of {} on “{tag}” ({})", counted(points, "point"), counted(count, "case")),
+        sentence: format!("Is less than {} worse on “{tag}” ({})", counted(points, "point"), counted(count, "case")),
     });
     floor.into_iter().chain(margin).collect()
 }

@@ -127,7 +127,7 @@ impl Paired {
     pub fn sentence(&self) -> String {
         let points = |fraction: f64, round: fn(f64) -> f64| round(fraction.abs() * 1000.0) / 10.0;
         match self.interval_95 {
-            None => "No case was graded on both arms, so nothing is known of the difference.".to_owned(),
+            None => "No case was graded on both sides, so nothing is known of the difference.".to_owned(),
             Some([low, high]) if high < 0.0 => format!(
                 "The candidate is worse, by between {:.1} and {:.1} points.",
                 points(high, f64::floor),
@@ -139,7 +139,7 @@ impl Paired {
                 points(high, f64::ceil)
             ),
             Some([low, _]) => {
-                format!("These cases cannot rule out a drop of up to {:.1} points.", points(low, f64::ceil))
+                format!("The candidate could be up to {:.1} points worse.", points(low, f64::ceil))
             }
         }
     }

@@ -39,6 +39,9 @@ pub struct RunSummary {
     /// It would meet its bar, were it not for an audit that a person has yet to finish.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_audit: bool,
+    /// It meets its bar only by fails of a baseline that gave no answer, which 0.1.0 counted. It cannot ship.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rests_on_lost_answers: bool,
 }
 
 /// One arm as a point: how often it passes, and what it costs.
@@ -66,6 +69,7 @@ impl RunSummary {
             candidate: ArmSummary::from_evidence(evidence, Arm::Candidate),
             reduction: Cost::from_evidence(evidence, Unpriced::default()).sample_serving_cost_reduction,
             awaits_audit: assessment.awaits_only_audit(),
+            rests_on_lost_answers: evidence.rests_on_lost_answers(),
             stopping: assessment.stopping,
             paired: assessment.stopping.map(|_| assessment.paired),
         }
@@ -108,6 +112,7 @@ impl ArmSummary {
 /// Returns, among runs that can support a change, the one whose candidate costs least.
 pub fn cheapest_meeting_its_bar<'a, T>(runs: impl Iterator<Item = (T, RunState, &'a RunSummary)>) -> Option<T> {
     runs.filter(|(_, state, summary)| *state != RunState::Abandoned && summary.outcome == Outcome::MeetsBar)
+        .filter(|(_, _, summary)| !summary.rests_on_lost_answers)
         .filter_map(|(run, _, summary)| Some((run, summary.candidate.nano_usd_per_thousand_cases?)))
         .min_by_key(|(_, cost)| *cost)
         .map(|(run, _)| run)

@@ -78,7 +78,7 @@ fn record(bundled: &BundledEvidence, unchecked: &mut Vec<String>) -> RunRecord {
     sample.0.iter_mut().for_each(|case| case.erased = false);
     let record = RunRecord::new(bundled.plan.clone(), sample, bundled.cells.clone(), BTreeSet::new());
     let lost = bundled.digest_before_erasure.filter(|before| *before != record.digest());
-    unchecked.extend(lost.map(|_| "the digest of the sample and the cells, which covered erased text".to_owned()));
+    unchecked.extend(lost.map(|_| "the digest of the sample and the answers, which covered erased text".to_owned()));
     record.with_digest(lost)
 }
 
@@ -140,7 +140,7 @@ fn check_evidence(bundle: &Bundle, bundled: &BundledEvidence, unchecked: &mut Ve
         check("Verdicts", verdicts.chain(orders).chain(summary)),
         check("Charges", charges),
         check("Cost", [total]),
-        check("Evidence digest", [(evidence.digest() == bundle.evidence_digest, "a pin, a cell or a review")]),
+        check("Evidence digest", [(evidence.digest() == bundle.evidence_digest, "the plan, an answer or a review")]),
     ]
 }
 

@@ -116,7 +116,7 @@ impl PreparedCall {
         let request = wire::prepare(binding, request, Use::Comparison)?;
         let input_tokens = if holds_media {
             let detail =
-                || format!("A case holds media, so only {model}'s context limit bounds its cost. Confirm that limit.");
+                || format!("A case holds media, so only {model}'s context limit caps its cost. Confirm that limit.");
             bound.context_tokens.ok_or_else(|| Refusal::new(Code::ModelBoundRequired, detail()))?
         } else {
             request.body.len() as i64 + bytes_to_come + overhead

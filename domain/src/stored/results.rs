@@ -107,6 +107,7 @@ twin! {
         stopping: Option<StoredStopping>,
         paired: Option<StoredPaired>,
         awaits_audit: bool,
+        rests_on_lost_answers: bool,
     }
 }
 

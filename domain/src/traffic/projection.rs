@@ -24,7 +24,7 @@ const RULE_ID: &str = "paired_difference_by_route_and_input_band_v1";
 const ASSUMPTIONS: [&str; 4] = [
     "A live request differs in cost as the tested cases of its route and input size did, on average.",
     "Requests that no tested pair resembles, that failed, or that another configuration served save nothing.",
-    "Prices are those pinned in the run, and caching works as it did there.",
+    "Prices are those of the run, and caching works as it did there.",
     "This is cost alone: it says nothing of quality on live traffic.",
 ];
 

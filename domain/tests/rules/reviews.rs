@@ -16,6 +16,7 @@ use switchproof_domain::{
         findings::Overrides,
         outcome::Outcome,
         review::Review,
+        summary::RunSummary,
     },
     runs::{
         cell::Cell,
@@ -111,7 +112,7 @@ fn a_run_of_the_first_format_keeps_its_figures_but_cannot_ship_or_gain_a_false_g
 
     let green = with_every_gap_failed(untouched);
     assert_eq!(green.assessment().outcome, Outcome::MeetsBar);
-    assert!(green.rests_on_lost_answers());
+    assert!(green.rests_on_lost_answers() && RunSummary::from_evidence(&green).rests_on_lost_answers);
     let refused = decision::require_support_for_change(&green, false).unwrap_err();
     assert_eq!(refused.code, Code::ComparisonEvidenceIncomplete);
 

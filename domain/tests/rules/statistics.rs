@@ -46,7 +46,7 @@ fn no_graded_pair_gives_no_figures() {
 #[test]
 fn sentences_never_claim_more_than_the_interval() {
     let sentence = |counts| table(counts).statistics().sentence();
-    assert_eq!(sentence([18, 0, 0, 2]), "These cases cannot rule out a drop of up to 16.2 points.");
+    assert_eq!(sentence([18, 0, 0, 2]), "The candidate could be up to 16.2 points worse.");
     assert_eq!(sentence([212, 20, 9, 9]), "The candidate is worse, by between 0.1 and 9.0 points.");
     assert_eq!(sentence([0, 0, 30, 0]), "The candidate is better, by between 77.2 and 100.0 points.");
 }

@@ -77,7 +77,7 @@ pub async fn record(app: &App, access: &Access, run: RunRef, new: NewDecision) -
     require!(!changes_route || access.has(Permission::ReleasesDeploy), Code::DecisionRequiresReleaseAuthority);
     require!(
         !changes_route || new.arm_ordinal != Some(Arm::Baseline),
-        Refusal::invalid("A route can only change to the candidate, which is arm 2.").at("arm_ordinal")
+        Refusal::invalid("A route can only change to the candidate, whose `arm_ordinal` is 2.").at("arm_ordinal")
     );
     let mut tx = app.db.write().await?;
     let (row, evidence) = evidence::lock_ended(app, &mut tx, access, run).await?;

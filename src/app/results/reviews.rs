@@ -52,7 +52,7 @@ pub struct NewReview {
 
 pub async fn record(app: &App, access: &Access, run: RunRef, new: NewReview) -> Result<CellVerdict> {
     access.require(Permission::ComparisonsReview)?;
-    let detail = "A verdict that names its arm is not blind. Leave `blind` out, or review the run's blind cases.";
+    let detail = "A verdict that names the baseline or the candidate is not blind. Leave `blind` out, or review the run's blind cases.";
     require!(!new.blind, Refusal::invalid(detail).at("blind"));
     Ok(append(app, access, run, vec![new], false).await?.remove(0))
 }

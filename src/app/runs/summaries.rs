@@ -7,7 +7,7 @@ use crate::{
     store,
 };
 
-/// Works out the drop that each old run cannot rule out, newest first, so that lists show it for those too.
+/// Works out what lists now say of a run and 0.1.0 did not store, newest run first.
 pub async fn complete(app: &App) -> Result<()> {
     let incomplete = store::runs::with_incomplete_summary(&mut app.db.read().await?).await?;
     for (environment, id) in incomplete {
@@ -19,9 +19,10 @@ pub async fn complete(app: &App) -> Result<()> {
         store::runs::lock(&mut tx, environment, id).await?;
         let Some(run) = store::runs::find(&mut tx, environment, id).await? else { continue };
         let evidence = evidence::load(app, &mut tx, &run).await?;
-        let open_drop_points = Some(evidence.assessment().open_drop_points);
+        let RunSummary { open_drop_points, rests_on_lost_answers, .. } = RunSummary::from_evidence(&evidence);
         if let Some(stored) = run.summary {
-            store::runs::set_summary(&mut tx, id, &RunSummary { open_drop_points, ..stored }).await?;
+            store::runs::set_summary(&mut tx, id, &RunSummary { open_drop_points, rests_on_lost_answers, ..stored })
+                .await?;
         }
         tx.commit().await?;
     }

@@ -30,7 +30,7 @@ use crate::{
         runs::comparisons,
     },
     portal::{
-        Form, Frame, Id, Reply, Visit, done, filters, providers::model_choice::ModelChoice, render,
+        Form, Frame, Id, Reply, Saved, Visit, done, filters, providers::model_choice::ModelChoice, render,
         runs::builder::plan_form,
     },
 };
@@ -120,10 +120,28 @@ pub async fn new_judge(visit: Visit, form: Form) -> Reply {
 
 pub async fn edit(visit: Visit, Id(id): Id<ScorerId>) -> Reply {
     let offer = scorers::get(&visit.app, &visit.access, id).await?;
-    let form = with_scorer(Form::default(), &offer).with("name", &offer.name).with("replaces", id);
+    let form = with_scorer(saved_name(&offer).form(), &offer).with("replaces", id);
     // A definition that pins a judge or an endpoint can run only while a saved scorer has it.
     let form = if offer.scorer.scorer().sends_content_away() { form.with("keep_earlier", true) } else { form };
     page(visit, form).await
+}
+
+/// Only its name can change: other settings make another scorer.
+fn saved_name(offer: &OfferedScorer) -> Saved {
+    Saved::new(Form::default().with("name", &offer.name))
+}
+
+/// Refuses once if the edited scorer was renamed, replaced or retired meanwhile.
+async fn catch_up(Visit { app, access, .. }: &Visit, form: &mut Form) -> Result<()> {
+    let Some(id) = form.parse::<Origin>()?.replaces else { return Ok(()) };
+    let on_offer = scorers::list(app, access, Paging::ALL).await?.items;
+    if let Some(earlier) = on_offer.iter().find(|offer| offer.id == Some(id)) {
+        return Ok(form.catch_up(&saved_name(earlier))?);
+    }
+    *form = form.clone().without(|field| field == "replaces");
+    let detail = "Someone replaced or retired this scorer while you had it open, so nothing is saved yet. \
+                  Saving again adds yours as a new one.";
+    Err(Refusal::new(Code::VersionConflict, detail).into())
 }
 
 fn with_scorer(form: Form, offer: &OfferedScorer) -> Form {
@@ -155,12 +173,12 @@ async fn page(visit: Visit, form: Form) -> Reply {
     render(EditorPage { frame: visit.frame, form, title, rows, has_judge, connections, origin, trial })
 }
 
-pub async fn submit(visit: Visit, form: Form) -> Reply {
+pub async fn submit(visit: Visit, mut form: Form) -> Reply {
     if !form.asks_to_save()? {
         let form = rearranged(form)?;
         return page(visit, form).await;
     }
-    let offer = match save(&visit, &form).await {
+    let offer = match save(&visit, &mut form).await {
         Ok(offer) => offer,
         Err(error) => return form.refused(error, |form| page(visit, form)).await,
     };
@@ -188,7 +206,8 @@ fn rearranged(form: Form) -> Result<Form, Refusal> {
     })
 }
 
-async fn save(visit: &Visit, form: &Form) -> Result<OfferedScorer> {
+async fn save(visit: &Visit, form: &mut Form) -> Result<OfferedScorer> {
+    catch_up(visit, form).await?;
     let Visit { app, access, .. } = visit;
     let SaveFields { name, grant, keep_earlier } = form.parse()?;
     let Grading { checks, judge } = grading(form)?;

@@ -52,6 +52,10 @@ struct AuditPage {
     form: Form,
 }
 
+fn action_name(action: &AuditAction) -> String {
+    filters::as_words(if *action == AuditAction::BoundConfirmed { "prices_confirmed" } else { action.as_str() })
+}
+
 async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>, form: Form) -> Reply {
     let events = audit::list(&app, &access, &form.parse::<FilterForm>()?.filter()?, paging).await?;
     render(AuditPage { frame, events, form })

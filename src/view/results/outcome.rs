@@ -18,6 +18,9 @@ use crate::{
 };
 
 pub fn tone(results: &Results) -> Tone {
+    if results.rests_on_lost_answers {
+        return Tone::Warn;
+    }
     outcome_badge(results.assessment.outcome, Some(results.assessment.open_drop_points)).0
 }
 
@@ -30,6 +33,7 @@ pub fn badge(run: &Run) -> (Tone, &'static str) {
         (None, None) if run.progress.is_some_and(|progress| progress.waiting_for.is_some()) => (Tone::Warn, "Waiting"),
         (None, None) if run.state == RunState::Scoring => (Tone::Info, "Grading"),
         (None, None) => (Tone::Info, "Running"),
+        (Some(summary), None) if summary.rests_on_lost_answers => (Tone::Warn, "Cannot support a change"),
         (Some(summary), None) => outcome_badge(summary.outcome, summary.open_drop_points),
     }
 }
@@ -45,18 +49,19 @@ pub(super) fn outcome_badge(outcome: Outcome, open_drop_points: Option<f64>) -> 
     }
 }
 
-/// Says which drop in pass rate a result cannot rule out. It goes wherever the outcome does.
+/// Says how much worse the candidate may be, in the words of the margin's clause. It goes wherever the outcome does.
 pub fn open_drop(points: impl Borrow<f64>) -> String {
     match *points.borrow() {
-        0.0 => "Rules out any drop".to_owned(),
-        points if points <= USUAL_MARGIN_POINTS => format!("Rules out a drop of over {points:.1} points"),
-        points => format!("Cannot rule out a drop of {points:.1} points"),
+        0.0 => "No worse than the baseline".to_owned(),
+        points if points <= USUAL_MARGIN_POINTS => format!("At most {points:.1} points worse"),
+        points => format!("Could be {points:.1} points worse"),
     }
 }
 
 /// Says the same of a run in a list, once it has an outcome to show.
 pub fn open_drop_in_list(run: &Run) -> Option<String> {
-    run.summary.as_ref().filter(|_| run.canceled_at.is_none())?.open_drop_points.map(open_drop)
+    let summary = run.summary.as_ref().filter(|summary| run.canceled_at.is_none() && !summary.rests_on_lost_answers)?;
+    summary.open_drop_points.map(open_drop)
 }
 
 /// Returns whether more cases are what it would take to trust this result, or to overturn it.
@@ -90,6 +95,12 @@ pub fn interval_name(results: &Results) -> &'static str {
     } else {
         "its 95% interval"
     }
+}
+
+/// Returns the bar's latency limit in milliseconds, and how the candidate fared against it.
+pub fn latency_limit(results: &Results) -> Option<(u32, ClauseState)> {
+    let clause = results.assessment.clauses.iter().find(|clause| clause.id == ClauseId::Latency)?;
+    Some((results.run.plan.rule.max_p95_ms?, clause.state))
 }
 
 pub fn clause_badge(state: &ClauseState) -> (Tone, &'static str) {

@@ -16,6 +16,9 @@ use crate::{
     view::{figures::verdict_word, tone::Tone},
 };
 
+/// This goes wherever a page first calls a verdict attested.
+pub const ATTESTED: &str = "A verdict is attested when its reviewer had the full text on screen.";
+
 pub struct Remark {
     pub tone: Tone,
     /// The part that a page sets in bold. Either part may be empty.
@@ -61,7 +64,9 @@ pub fn on_outcome(results: &Results) -> Vec<Remark> {
     remarks.extend(overrides(results));
     if results.blind_verdict_count > 0 {
         let verdicts = counted(results.blind_verdict_count, "verdict");
-        remarks.push(Remark::plain(format!("People gave {verdicts} blind, without knowing the arm.")));
+        remarks.push(Remark::plain(format!(
+            "People gave {verdicts} blind, without knowing which model wrote which answer."
+        )));
     }
     if let Some(headline) = checks::format_only(results) {
         remarks.push(Remark::new(
@@ -121,8 +126,8 @@ fn overrides(results: &Results) -> Vec<Remark> {
         remarks.push(Remark::warning("Reviews changed the outcome.", detail));
     }
     if results.overrides.total() > 0 {
-        remarks
-            .push(Remark::plain(format!("People overrode {}.", results.overrides.0.iter().map(overridden).join("; "))));
+        let overridden = results.overrides.0.iter().map(overridden).join("; ");
+        remarks.push(Remark::plain(format!("People overrode {overridden}. {ATTESTED}")));
     }
     remarks
 }

@@ -3,6 +3,7 @@ use switchproof::app::{cases, runs::samples};
 use switchproof_domain::{
     results::verify::verify,
     team::{access::Role, permission::Permission},
+    text::grouped,
 };
 
 use super::{follow, open, slips_on_case_two};
@@ -30,6 +31,11 @@ async fn a_slow_candidate_and_a_loss_on_one_tag_miss_the_bar_and_verify_without_
         clauses.take(4).collect::<Vec<_>>(),
         [["pass_count", "met"], ["tag_floor", "missed"], ["tag_margin", "open"], ["latency", "missed"]]
     );
+
+    let page = open(&rig.t.person(Role::Viewer, false).await, &path_of(run, "")).await;
+    let p95 = results["answers"][1]["latency_p95_ms"].as_i64().unwrap();
+    assert_eq!(page.select("#answers .headline"), [format!("{} ms Missed", grouped(p95))]);
+    page.shows("Your bar allows 20 ms");
 
     for reader in [key, rig.t.key_without(&[Permission::ContentRead]).await] {
         let bundle = reader.get(&path_of(run, "/export/bundle.json")).await.ok().text;

@@ -7,7 +7,7 @@ use crate::support::{Rig, TestApp, path_of, press, right_answer, typed};
 
 #[tokio::test]
 async fn a_small_sample_says_everywhere_what_it_leaves_open_and_is_not_green() {
-    const OPEN: &str = "Cannot rule out a drop of 16.2 points";
+    const OPEN: &str = "Could be 16.2 points worse";
     let rig = Rig::labeled(20, right_answer).await;
     let (admin, run) = (rig.t.person(Role::Admin, true).await, rig.run().await);
     for path in [String::new(), "/comparisons".to_owned(), rig.path("")] {
@@ -44,7 +44,7 @@ async fn adding_cases_raises_the_limit_buys_only_the_new_ones_and_turns_green() 
     let larger = RunRef { run: started.redirect().rsplit('/').next().unwrap().parse().unwrap(), ..run };
     assert!(!rig.t.ended(larger).await.plan.bar_set_after_answers);
     let page = open(&admin, &path_of(larger, "")).await;
-    assert_eq!(page.select("#verdict.good .outcome-drop b"), ["Rules out a drop of over 3.2 points"]);
+    assert_eq!(page.select("#verdict.good .outcome-drop b"), ["At most 3.2 points worse"]);
     assert_eq!((page.select("#decision .primary"), rig.provider.count()), (vec!["Record a decision".to_owned()], 240));
     open(&admin, &path_of(larger, "/more-cases")).await.shows("No further case to add");
 }

@@ -66,7 +66,7 @@ async fn a_definition_starts_from_its_datasets_proposal() {
     let admin = rig.t.person(Role::Admin, true).await;
     let path = format!("/e/{{env}}/definitions/new?dataset={}&dataset_version=1", dataset.as_str().unwrap());
     let form = admin.page(&path).await.ok();
-    let saved = follow(&admin, &form, "Save the definition", &[("draft", &rig.draft.to_string())]).await;
+    let saved = follow(&admin, &form, "Save the set-up", &[("draft", &rig.draft.to_string())]).await;
     saved.shows("The answer equals the expected JSON");
 }
 
@@ -147,4 +147,24 @@ async fn failures_of_formatting_alone_are_regraded_in_one_step_for_nothing() {
 
     let another_tab = admin.page(&page_of(first, "")).await.ok();
     assert_eq!(results(&rig, &admin, press(&admin, &another_tab, "Regrade for free", &[]).await).await.0, second);
+}
+
+#[tokio::test]
+async fn an_old_editor_says_that_its_scorer_was_renamed_or_replaced_and_keeps_the_edit() {
+    let rig = invoices(ComparisonKind::Labeled).await;
+    let admin = rig.t.person(Role::Admin, true).await;
+    let new = press(&admin, &admin.page("/e/{env}/scorers/new").await, "Length", &[]).await.ok();
+    let page = follow(&admin, &new, "Save the scorer", &[("name", "Short"), ("max_chars_0", "10")]).await;
+    let open = async || admin.follow_link(&page, "a[href$='/edit']").await;
+
+    let mine = open().await;
+    follow(&admin, &open().await, "Save the scorer", &[("name", "Brief")]).await;
+    let renamed = press(&admin, &mine, "Save the scorer", &[("max_chars_0", "20")]).await;
+    assert_eq!((renamed.status, renamed.attributes("#f-name", "value")), (409, vec!["Brief".to_owned()]));
+
+    follow(&admin, &open().await, "Save the scorer", &[("max_chars_0", "30")]).await;
+    let replaced = press(&admin, &renamed, "Save the scorer", &[]).await;
+    assert_eq!(replaced.shows("Someone replaced or retired this scorer").status, 409);
+    follow(&admin, &replaced, "Save the scorer", &[("name", "Mine")]).await.shows("20 characters");
+    assert_eq!(admin.page("/e/{env}/scorers").await.select("tbody a.title").len(), 2);
 }

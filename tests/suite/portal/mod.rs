@@ -3,5 +3,6 @@
 mod cases;
 mod comparisons;
 mod datasets;
+mod plain_words;
 mod releases;
 mod review;

@@ -39,7 +39,7 @@ pub(super) fn read(text: &str, mapping: &Mapping) -> Result<Table, Refusal> {
         let written = text[offset..end].trim_start_matches(['\r', '\n', '\u{feff}']);
         let line = lines.at(end - written.len());
         offset = end;
-        let stray_quote = "a cell opens with a double quote that does not close at its end. Put the whole cell in \
+        let stray_quote = "a value opens with a double quote that does not close at its end. Put the whole value in \
                            double quotes, and write each quote inside it twice.";
         require!(is_well_quoted(written, &record), on_line(line, refused(stray_quote)));
         table.push(line, &record.iter().map(spreadsheet::unguarded).collect::<Vec<_>>())?;

@@ -105,7 +105,7 @@ impl Row {
             return Ok(());
         }
         let cause = format!(
-            "this row has {} cells, but the header on line {} names {}. Name every column, and put a cell that holds \
+            "this row has {} values, but the header on line {} names {}. Name every column, and put a value that holds \
              the separator in double quotes.",
             self.cells.len(),
             header.line,
@@ -127,7 +127,7 @@ impl Row {
 
     /// Mends a file that is typed `like, this`, as its header shows.
     fn drop_spaces_after_separators(&mut self) -> Result<(), Refusal> {
-        let unread_quote = || on_line(self.line, refused("remove the space in front of the quoted cell."));
+        let unread_quote = || on_line(self.line, refused("remove the space in front of the quoted value."));
         require!(!self.cells.iter().skip(1).any(|cell| cell.starts_with(" \"")), unread_quote());
         let later = self.cells.iter().skip(1).map(|cell| cell.strip_prefix(' ').unwrap_or(cell));
         self.cells = self.cells.iter().take(1).chain(later).collect();

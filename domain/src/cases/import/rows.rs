@@ -202,7 +202,7 @@ impl<'a> RowReader<'a> {
             limits::CASE.check(row.cell(*column).len())?;
         }
         if self.used.iter().any(|column| SPREADSHEET_ERRORS.contains(&row.cell(*column))) {
-            self.remark(row, "a cell holds a spreadsheet's error, such as #N/A, which was imported as text");
+            self.remark(row, "a value is a spreadsheet's error, such as #N/A, which was imported as text");
         }
         let member = |(name, column): &(&str, usize)| {
             let written = cell(Some(*column))?;

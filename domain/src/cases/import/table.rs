@@ -93,7 +93,7 @@ impl Table {
         self.cells += cells.len();
         self.bytes += bytes;
         require!(self.rows.len() < limits::UPLOAD_ROWS + LEADING_ROWS, too_many_rows());
-        require!(self.cells <= MOST_CELLS, past_limit(&format!("{} cells", grouped(MOST_CELLS))));
+        require!(self.cells <= MOST_CELLS, past_limit(&format!("{} values", grouped(MOST_CELLS))));
         require!(self.bytes <= UNPACKED_BYTES, too_much_unpacked());
         let mut record = StringRecord::with_capacity(bytes, cells.len());
         record.extend(cells);

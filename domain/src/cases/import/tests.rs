@@ -128,8 +128,8 @@ fn a_lone_column_keeps_its_commas() {
 #[test]
 fn a_refusal_names_the_line_and_the_cause() {
     for (name, file, expected) in [
-        ("a.csv", "input,label\r\nok,a\r\n\r\n\"open,b\r\nlost,c\r\n", "Line 4: a cell opens with a double quote"),
-        ("a.csv", "input,label\nok,a\none, two,b\n", "Line 3: this row has 3 cells"),
+        ("a.csv", "input,label\r\nok,a\r\n\r\n\"open,b\r\nlost,c\r\n", "Line 4: a value opens with a double quote"),
+        ("a.csv", "input,label\nok,a\none, two,b\n", "Line 3: this row has 3 values"),
         ("a.csv", "input,label\n,a\n", "Line 2: “input” is empty"),
         ("a.csv", "input,critical\nok,maybe\n", "Line 2: “maybe” does not say"),
         ("a.csv", "input,label,label\nok,a,b\n", "Two columns are named “label”"),
@@ -338,7 +338,7 @@ fn hidden_rows_and_errors_are_left_out_with_a_notice() {
     assert_eq!(import.notices[0], "Left out 1 hidden row, from line 3 on.");
     assert!(import.notices[1].ends_with("were read as empty: 1 row, from line 4 on."));
     assert!(
-        imported("a.csv", "input,label\na,#N/A").notices[0].starts_with("Line 2: a cell holds a spreadsheet's error")
+        imported("a.csv", "input,label\na,#N/A").notices[0].starts_with("Line 2: a value is a spreadsheet's error")
     );
 }
 

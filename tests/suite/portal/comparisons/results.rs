@@ -38,7 +38,7 @@ async fn the_margin_is_drawn_left_of_zero_and_inside_an_open_interval() {
     let mut rig = Rig::labeled(20, right_answer).await;
     rig.plan.rule = Some(typed(json!({"kind": "labeled", "max_drop_points": 5.0})));
     let page = open_run(&admin(&rig).await, rig.run().await).await;
-    page.shows("Not enough evidence to say").shows("a drop of up to 16.2 points").shows("About 53 more cases");
+    page.shows("Not enough evidence to say").shows("up to 16.2 points worse").shows("About 53 more cases");
     let x = |css| page.attributes(css, "x1")[0].trim_end_matches('%').parse::<f64>().unwrap();
     assert!(x(".interval-range") < x(".interval-margin") && x(".interval-margin") < x(".interval-zero"));
     assert_eq!(page.select(".interval-end"), ["−16.2", "+16.2"]);
@@ -56,7 +56,7 @@ async fn many_gaps_read_as_one_line_and_leave_no_saving() {
     let page = open_run(&admin(&rig).await, rig.run().await).await;
     assert_eq!(page.select("#missing li").len(), 1);
     page.shows("15 cases, candidate: the provider rejected the request.").shows("and 3 more");
-    page.shows("No case was answered and priced on both arms.").shows("nothing is known of the difference");
+    page.shows("No case was answered and priced on both sides.").shows("nothing is known of the difference");
     assert_eq!(page.select("#decision .primary"), ["Fill the gaps"]);
 }
 

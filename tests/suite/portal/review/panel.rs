@@ -48,7 +48,7 @@ async fn a_verdict_on_a_stale_revision_is_refused_and_keeps_its_note() {
 
     let refused = reviewer.send_form(&stale, VERDICT, &[("outcome", "pass"), ("note", "Second.")]).await;
     assert_eq!((refused.status, refused.select("#review-note")), (409, vec!["Second.".to_owned()]));
-    refused.shows("Someone reviewed this cell").shows("First.");
+    refused.shows("Someone reviewed this answer").shows("First.");
     reviewer.follow_form(&refused, VERDICT, &[("outcome", "pass")]).await;
 }
 

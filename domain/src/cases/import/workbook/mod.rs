@@ -87,9 +87,7 @@ fn read_sheet(workbook: &mut Workbook, name: &str, hidden_lines: &[usize]) -> Re
     }
     if let Some(first) = with_errors.first() {
         let rows = counted(with_errors.len(), "row");
-        table
-            .notices
-            .push(format!("Cells with an error, such as #N/A, were read as empty: {rows}, from line {first} on."));
+        table.notices.push(format!("Errors, such as #N/A, were read as empty: {rows}, from line {first} on."));
     }
     Ok(table)
 }
