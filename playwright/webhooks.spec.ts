@@ -7,7 +7,7 @@ import { expect, test } from "@playwright/test";
 import { expectAccessible, openSettings, setUp, watchForErrors } from "./portal";
 import { start } from "./server";
 
-test("an owner adds a webhook, tests it and reads its log", async ({ page }) => {
+test("an owner adds a webhook, tests it, reads its log and replaces its secret", async ({ page }) => {
   const statuses = [500, 200];
   const receiver = createServer((_, response) => response.writeHead(statuses.shift() ?? 200).end()).listen(0, "127.0.0.1");
   await once(receiver, "listening");
@@ -17,6 +17,7 @@ test("an owner adds a webhook, tests it and reads its log", async ({ page }) => 
     const errors = watchForErrors(page.context());
     await setUp(page, server.link);
     await openSettings(page, "Webhooks");
+    await expectAccessible(page);
     await page.getByRole("link", { name: "Add a webhook" }).click();
     await page.getByLabel("Address", { exact: true }).fill(host);
     await page.getByRole("button", { name: "Add the webhook" }).click();
@@ -34,6 +35,13 @@ test("an owner adds a webhook, tests it and reads its log", async ({ page }) => 
       await expect(page.getByText(news)).toBeVisible();
     }
     await expect(page.getByRole("group", { name: "Deliveries" }).locator(".badge")).toHaveText(["Delivered", "Failed"]);
+    await expectAccessible(page);
+
+    await page.getByRole("link", { name: "Edit Deploy bot" }).click();
+    await expectAccessible(page);
+    page.once("dialog", (dialog) => void dialog.accept());
+    await page.getByRole("button", { name: "Make a new secret" }).click();
+    await expect(page.getByText(/^whsec_/)).toBeVisible();
     await expectAccessible(page);
     expect(errors).toEqual([]);
   } finally {

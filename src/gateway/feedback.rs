@@ -28,7 +28,7 @@ async fn accept(app: &App, request: Request) -> Result<bool, Refusal> {
     let live = serving::authenticate(app, runtime_key(&head.headers)).await?;
     let (memory, patience) = (app.live_memory.empty_claim(), app.settings.limits.client_patience);
     let score = feedback::read(&inbound::live_body(body, limits::REQUEST, &memory, patience).await?, app.now())?;
-    let Some(rollout) = live.rollout.as_ref().filter(|rollout| rollout.state.is_open()) else { return Ok(false) };
+    let Some(rollout) = live.rollout.as_ref().filter(|rollout| rollout.is_guarded(app)) else { return Ok(false) };
     app.rollouts.add_score(rollout, score)?;
     Ok(true)
 }

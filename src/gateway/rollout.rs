@@ -38,8 +38,11 @@ pub fn targets<'a>(
         part.is_observed = send_copy(exchange, rollout, requested, (request, body), record);
     }
     record.followed = exchange.app.rollouts.follow(rollout, part, request, body);
-    if part.side == Side::Previous || !rollout.state.is_open() {
-        return rollout.release(part.side).targets(requested);
+    if part.side == Side::Previous {
+        return rollout.previous_targets(requested, request);
+    }
+    if !rollout.is_guarded(exchange.app) {
+        return rollout.new.targets(requested);
     }
     match (rollout.new.targets(requested), rollout.previous.targets(requested)) {
         (Ok(new), Ok(previous)) => Ok(new.into_iter().take(1).chain(previous).collect()),

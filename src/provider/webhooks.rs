@@ -31,7 +31,7 @@ impl Providers {
     pub async fn post_webhook(
         &self,
         sealed_url: &[u8],
-        sealed_secret: &[u8],
+        sealed_secrets: &[&[u8]],
         id: &str,
         now: Timestamp,
         body: String,
@@ -40,12 +40,14 @@ impl Providers {
         let reach = address::permitted_reach(&url, &self.private_hosts)?;
         let client = self.clients.for_url(&url, reach).await.map_err(|error| anyhow!(error.message))?;
         let unix_seconds = now.datetime().unix_timestamp();
+        let sign = |sealed: &&[u8]| signature(&self.vault.unseal(sealed)?, id, unix_seconds, &body);
+        let signatures = sealed_secrets.iter().map(sign).collect::<anyhow::Result<Vec<_>>>()?;
         let request = client
             .post(url)
             .header(CONTENT_TYPE, "application/json")
             .header("webhook-id", id)
             .header("webhook-timestamp", unix_seconds.to_string())
-            .header("webhook-signature", signature(&self.vault.unseal(sealed_secret)?, id, unix_seconds, &body)?);
+            .header("webhook-signature", signatures.join(" "));
         Ok(request.timeout(TIMEOUT).body(body).send().await.map_err(reqwest::Error::without_url)?.status())
     }
 }

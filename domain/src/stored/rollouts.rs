@@ -73,6 +73,7 @@ twin! {
     StoredWatch for Watch {
         guards: BTreeMap<Guard, StoredGuardWatch>,
         latencies: BTreeMap<Side, BTreeMap<i64, i64>>,
+        failures_in_a_row: BTreeMap<String, i64>,
         stage_requests: i64,
         tripped: Option<Guard>,
     }

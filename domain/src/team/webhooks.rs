@@ -15,6 +15,8 @@ use crate::{
 pub const MOST_PER_ENVIRONMENT: usize = 20;
 /// It outlasts a budget's month, since the log is also the record of which warnings were given.
 pub const LOG_LIFETIME: Duration = Duration::days(45);
+/// A replaced secret signs beside the new one for this long.
+pub const OLD_SECRET_LIFETIME: Duration = Duration::days(1);
 pub const NEARLY_SPENT_PERCENT: i64 = 80;
 const PRICE_NOTICE: Duration = Duration::days(7);
 const LONGEST_ADDRESS: usize = 2048;

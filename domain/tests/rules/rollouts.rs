@@ -44,6 +44,7 @@ fn request(watch: &mut Watch, terms: &Terms, rng: &mut ChaCha8Rng, side: Side, h
     let seen = Observation {
         side,
         stage: 1,
+        route: String::new(),
         request_id: String::new(),
         at: Timestamp(0),
         ending: if is_served { RequestEnding::Served } else { RequestEnding::FellBack },
@@ -183,4 +184,14 @@ fn a_conversation_keeps_its_ticket_as_it_grows_and_tickets_spread_evenly() {
         within += i32::from(ticket.is_within(25));
     }
     assert!((440..560).contains(&within), "{within}");
+}
+
+#[test]
+fn a_release_that_had_all_the_traffic_from_the_start_trips_if_it_fails_and_not_if_it_is_sound() {
+    for seed in 0..20 {
+        let (mut watch, rng) = (Watch::default(), &mut ChaCha8Rng::seed_from_u64(seed));
+        assert_eq!(requests_until_tripped(&mut watch, rng, USUAL, true, 1000), None);
+        assert!(requests_until_tripped(&mut watch, rng, Habits { errors: 0.4, ..USUAL }, true, 300).is_some());
+        assert_eq!(watch.guard(Guard::Errors).estimate().unwrap().previous_percent, None);
+    }
 }

@@ -60,7 +60,7 @@ pub fn operations() -> Vec<Operation> {
             .refuses(&[Code::RolloutChanged])
             .to(roll_back),
         post("/rollouts/{rollout_id}/end-watch", "rollouts.end_watch", "rollout")
-            .about("End the live quality that went on after a rollout was complete.")
+            .about("End the guards and live quality that went on after a rollout was complete.")
             .refuses(&[Code::RolloutChanged])
             .to(end_watch),
     ]

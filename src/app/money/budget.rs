@@ -160,6 +160,7 @@ pub async fn set_limits(app: &App, access: &Access, limits: BudgetLimits) -> Res
     access
         .audit_across(app, &mut tx, Level::Workspace, AuditAction::BudgetChanged, workspace, "Changed the budget")
         .await?;
+    crate::app::team::webhooks::events::budget_changed(app, &mut tx, access.env()).await?;
     tx.commit().await?;
     get(app, access).await
 }

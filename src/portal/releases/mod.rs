@@ -16,12 +16,12 @@ use switchproof_domain::{
     results::decision::DecisionAction,
 };
 
-use self::configuration::Connections;
+use self::{configuration::Connections, rollouts::QualityOffer};
 use super::{Form, Frame, Id, Reply, Visit, done, filters, render, traffic::AdoptionPanel};
 use crate::app::{
     self, Access, App, Page, Paging,
     releases::{
-        self, Citation, NewRelease, Release,
+        self, NewRelease, Release,
         deployments::{self, Deployment, Head, HeadState},
         drafts::{self, Draft},
         rollouts::RolloutSummary,
@@ -73,6 +73,17 @@ impl Serving {
 
     fn open_rollout(&self) -> Option<&RolloutSummary> {
         self.rollout.as_ref().filter(|rollout| rollout.state.is_open())
+    }
+
+    /// Returns the tone and words of a release's badge.
+    fn badge_of(&self, release: &Release) -> (&'static str, &'static str) {
+        match self.rollout.as_ref().filter(|rollout| rollout.release_id == release.release_id) {
+            Some(rollout) if rollout.state.is_open() => ("accent", "Rolling out"),
+            _ if release.live => ("good", "Live"),
+            Some(_) => ("bad", "Rolled back"),
+            None if release.last_deployed_at.is_some() => ("neutral", "Was live"),
+            None => ("accent", "Not deployed"),
+        }
     }
 
     fn leads_back_to(&self, release: &Release) -> bool {
@@ -146,6 +157,7 @@ struct ReleasePage {
     recent_rollouts: Page<RolloutSummary>,
     /// Counts the last week's requests that it would treat differently.
     affected_requests: i64,
+    offer: QualityOffer,
 }
 
 struct Cited {
@@ -156,11 +168,12 @@ struct Cited {
 }
 
 impl Cited {
-    async fn load(app: &App, access: &Access, citation: Citation) -> app::Result<Self> {
+    async fn load(app: &App, access: &Access, release: &Release) -> app::Result<Option<Self>> {
+        let Some(citation) = release.comparison else { return Ok(None) };
         let decision = decisions::get(app, access, citation.run(), citation.decision_id).await?;
         let newest = decisions::list(app, access, citation.run(), Paging::first(1)).await?.items.pop();
         let newest_action = newest.map_or(decision.action, |newest| newest.action);
-        Ok(Self { decision, newest_action, results: results::get(app, access, citation.run()).await? })
+        Ok(Some(Self { decision, newest_action, results: results::get(app, access, citation.run()).await? }))
     }
 
     fn change(&self) -> Option<EvidenceChange> {
@@ -175,6 +188,11 @@ impl Cited {
 impl ReleasePage {
     fn proposes_rollout(&self) -> bool {
         self.affected_requests > 0 && self.serving.open_rollout().is_none()
+    }
+
+    /// Says whether a guard tripped in its last rollout.
+    fn has_backed_out(&self) -> bool {
+        self.recent_rollouts.items.first().is_some_and(|rollout| rollout.tripped_guard.is_some())
     }
 
     fn evidence_change(&self) -> Option<EvidenceChange> {
@@ -207,16 +225,14 @@ async fn release_page(visit: Visit, id: ReleaseId, form: Form) -> Reply {
         Some(replaced) => drafts::changes(app, access, replaced.draft_revision, draft.revision).await?,
         None => draft.changes.clone(),
     };
-    let cited = match release.comparison {
-        Some(citation) => Some(Cited::load(app, access, citation).await?),
-        None => None,
-    };
+    let cited = Cited::load(app, access, &release).await?;
     render(ReleasePage {
         outages: deployments::outages(app, access, id).await?,
         connections: Connections::load(&visit).await?,
         traffic: AdoptionPanel::load(&visit, id).await?,
         recent_rollouts: recent_rollouts(&visit, Some(id)).await?,
         affected_requests: releases::rollouts::affected_requests(app, access, id).await?,
+        offer: QualityOffer::load(app, access, cited.as_ref()).await?,
         protected: access.environment.protected,
         frame: visit.frame,
         form,

@@ -15,15 +15,17 @@ use switchproof_domain::{
 use crate::{
     app::{
         App, Error, Page, Paging,
-        team::webhooks::{self, CreatedWebhook, NewWebhook, Webhook, WebhookDelivery},
+        team::webhooks::{self, CreatedWebhook, NewWebhook, Webhook, WebhookChange, WebhookDelivery},
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, render, warned},
+    portal::{Form, Frame, Id, Query, Reply, Saved, Visit, done, filters, render, warned},
 };
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/settings/webhooks", get(list).post(create))
         .route("/e/{env}/settings/webhooks/new", get(new))
+        .route("/e/{env}/settings/webhooks/{webhook}", get(edit).post(update))
+        .route("/e/{env}/settings/webhooks/{webhook}/secret", post(rotate_secret))
         .route("/e/{env}/settings/webhooks/{webhook}/test", post(send_test))
         .route("/e/{env}/settings/webhooks/{webhook}/remove", post(remove))
 }
@@ -38,7 +40,11 @@ struct WebhooksPage {
 
 impl WebhooksPage {
     fn events_of(&self, hook: &Webhook) -> String {
-        if hook.events == WebhookEvent::choices() { "Every event".to_owned() } else { hook.events.iter().join(", ") }
+        if hook.events == WebhookEvent::choices() {
+            "Every event".to_owned()
+        } else {
+            hook.events.iter().map(|event| event.meaning()).join(" · ")
+        }
     }
 
     fn receiver_of(&self, delivery: &WebhookDelivery) -> &str {
@@ -63,27 +69,41 @@ async fn list(Visit { app, access, frame }: Visit, Query(paging): Query<Paging>)
 }
 
 #[derive(Template)]
-#[template(path = "settings/new_webhook.html")]
-struct NewWebhookPage {
+#[template(path = "settings/webhook.html")]
+struct WebhookPage {
     frame: Frame,
     form: Form,
+    /// A new one has none.
+    hook: Option<Webhook>,
     choices: Vec<WebhookEvent>,
 }
 
 async fn new(visit: Visit) -> Reply {
     let form = WebhookEvent::choices().into_iter().fold(Form::default(), |form, event| form.with("events", event));
-    new_page(visit, form).await
+    form_page(visit, None, form).await
 }
 
-async fn new_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
+async fn edit(visit: Visit, Id(id): Id<WebhookId>) -> Reply {
+    let hook = webhooks::get(&visit.app, &visit.access, id).await?;
+    let form = saved(&hook).form();
+    form_page(visit, Some(hook), form).await
+}
+
+fn saved(hook: &Webhook) -> Saved {
+    Saved::new(Form::default().with("name", &hook.name))
+        .checkbox("for_chat", hook.format == WebhookFormat::Slack)
+        .checkboxes("events", &hook.events)
+}
+
+async fn form_page(Visit { access, frame, .. }: Visit, hook: Option<Webhook>, form: Form) -> Reply {
     webhooks::require_manager(&access)?;
-    render(NewWebhookPage { frame, form, choices: WebhookEvent::choices() })
+    render(WebhookPage { frame, form, hook, choices: WebhookEvent::choices() })
 }
 
 #[derive(Deserialize)]
 struct WebhookForm {
     /// A field whose name starts with `secret` is never written back into a page.
-    secret_address: String,
+    secret_address: Option<String>,
     name: Option<String>,
     #[serde(default)]
     for_chat: bool,
@@ -92,17 +112,18 @@ struct WebhookForm {
 }
 
 #[derive(Template)]
-#[template(path = "settings/webhook_made.html")]
-struct WebhookMadePage {
+#[template(path = "settings/webhook_secret.html")]
+struct SecretPage {
     frame: Frame,
     secret: String,
+    replaces_another: bool,
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {
     let made = async {
         let WebhookForm { secret_address, name, for_chat, events } = form.parse()?;
         let format = for_chat.then_some(WebhookFormat::Slack);
-        let new = NewWebhook { name, url: secret_address, format, events: Some(events) };
+        let new = NewWebhook { name, url: secret_address.unwrap_or_default(), format, events: Some(events) };
         webhooks::create(&visit.app, &visit.access, new).await
     };
     match made.await {
@@ -110,12 +131,36 @@ async fn create(visit: Visit, form: Form) -> Reply {
         Ok(CreatedWebhook { webhook, .. }) if webhook.format == WebhookFormat::Slack => {
             done(visit.frame.urls.webhooks(), format!("“{}” is added. Send it a test.", webhook.name))
         }
-        Ok(made) => render(WebhookMadePage { frame: visit.frame, secret: made.signing_secret }),
-        Err(Error::Refused(refusal)) if refusal.field.as_deref() == Some("url") => {
-            form.refused(refusal.at("secret_address"), |form| new_page(visit, form)).await
-        }
-        Err(error) => form.refused(error, |form| new_page(visit, form)).await,
+        Ok(made) => render(SecretPage { frame: visit.frame, secret: made.signing_secret, replaces_another: false }),
+        Err(error) => form.refused(at_its_field(error), |form| form_page(visit, None, form)).await,
     }
+}
+
+async fn update(visit: Visit, Id(id): Id<WebhookId>, mut form: Form) -> Reply {
+    let hook = webhooks::get(&visit.app, &visit.access, id).await?;
+    let saving = async {
+        form.catch_up(&saved(&hook))?;
+        let WebhookForm { secret_address, name, for_chat, events } = form.parse()?;
+        let format = Some(if for_chat { WebhookFormat::Slack } else { WebhookFormat::Standard });
+        let change = WebhookChange { name, url: secret_address, format, events: Some(events) };
+        webhooks::update(&visit.app, &visit.access, id, change).await
+    };
+    match saving.await {
+        Ok(changed) => done(visit.frame.urls.webhooks(), format!("“{}” is saved.", changed.name)),
+        Err(error) => form.refused(at_its_field(error), |form| form_page(visit, Some(hook), form)).await,
+    }
+}
+
+fn at_its_field(error: Error) -> Error {
+    match error {
+        Error::Refused(refusal) if refusal.field.as_deref() == Some("url") => refusal.at("secret_address").into(),
+        other => other,
+    }
+}
+
+async fn rotate_secret(Visit { app, access, frame }: Visit, Id(id): Id<WebhookId>) -> Reply {
+    let secret = webhooks::rotate_secret(&app, &access, id).await?.signing_secret;
+    render(SecretPage { frame, secret, replaces_another: true })
 }
 
 async fn send_test(Visit { app, access, frame }: Visit, Id(id): Id<WebhookId>) -> Reply {

@@ -20,6 +20,8 @@ pub struct WebhookRow {
     pub events: String,
     pub sealed_url: Vec<u8>,
     pub sealed_secret: Vec<u8>,
+    pub sealed_old_secret: Option<Vec<u8>>,
+    pub old_secret_until: Option<Timestamp>,
     pub created_by: String,
     pub created_at: Timestamp,
 }
@@ -27,6 +29,12 @@ pub struct WebhookRow {
 impl WebhookRow {
     pub fn chosen_events(&self) -> Vec<WebhookEvent> {
         self.events.split(' ').filter_map(|event| event.parse().ok()).collect()
+    }
+
+    /// Lists the sealed secrets that sign at this time, the newest first.
+    pub fn secrets_at(&self, now: Timestamp) -> Vec<&[u8]> {
+        let old = self.sealed_old_secret.as_deref().filter(|_| Some(now) < self.old_secret_until);
+        std::iter::once(self.sealed_secret.as_slice()).chain(old).collect()
     }
 }
 
@@ -48,11 +56,15 @@ pub struct DeliveryRow {
     pub last_result: Option<String>,
 }
 
-pub async fn insert(tx: &mut Tx, row: &WebhookRow) -> Result<()> {
+/// Writes a new webhook, or what can change in a known one.
+pub async fn save(tx: &mut Tx, row: &WebhookRow) -> Result<()> {
     let sql = "INSERT INTO webhooks (id, environment_id, name, host, format, events, sealed_url, sealed_secret,
-                                     created_by, created_at)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-    let params: [&dyn Param; 10] = [
+                                     sealed_old_secret, old_secret_until, created_by, created_at)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+               ON CONFLICT (id) DO UPDATE
+               SET name = $3, host = $4, format = $5, events = $6, sealed_url = $7, sealed_secret = $8,
+                   sealed_old_secret = $9, old_secret_until = $10";
+    let params: [&dyn Param; 12] = [
         &row.id,
         &row.environment_id,
         &row.name,
@@ -61,6 +73,8 @@ pub async fn insert(tx: &mut Tx, row: &WebhookRow) -> Result<()> {
         &row.events,
         &row.sealed_url,
         &row.sealed_secret,
+        &row.sealed_old_secret,
+        &row.old_secret_until,
         &row.created_by,
         &row.created_at,
     ];

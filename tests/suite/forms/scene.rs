@@ -147,8 +147,9 @@ impl Scene {
                 match name {
                     "paused_rollout" => drop(owner.post(&format!("/rollouts/{id}/pause"), json!({})).await.ok()),
                     "watched_rollout" => {
-                        let deploy = json!({"release_id": rig.candidate, "expected_revision": 1});
-                        owner.post("/releases/deploy", deploy).await.ok();
+                        for stage in 1..=3 {
+                            owner.post(&format!("/rollouts/{id}/advance"), json!({"from_stage": stage})).await.ok();
+                        }
                     }
                     _ => {}
                 }

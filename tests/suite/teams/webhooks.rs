@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 use switchproof::{
-    app::team::webhooks::{events, sending},
+    app::team::webhooks::{self, events, sending},
     provider::webhooks::signature,
 };
 use switchproof_domain::{
@@ -133,7 +133,6 @@ async fn a_budget_and_a_price_are_each_warned_of_once() {
     let spent = key.get("/budget").await.data()["windows"][1]["spent_nano_usd"].as_i64().unwrap();
     for limit in [spent * 2, spent * 10 / 9, spent] {
         key.put("/budget", json!({"monthly_nano_usd": limit})).await.ok();
-        events::warn(app).await.unwrap();
         assert_eq!(log(&key).await.len(), usize::from(limit < spent * 2));
     }
 
@@ -191,7 +190,28 @@ async fn the_portal_adds_tests_and_removes_one_and_never_shows_its_address() {
     page.shows("The test was not delivered. It gave no answer").shows("Failed");
     assert!(secret.starts_with("whsec_") && !page.text.contains(&secret) && !page.text.contains("hidden-token"));
 
-    owner.submit(&actions[1], &[]).await.redirect();
+    owner.submit(&actions[0].replace("/test", "/remove"), &[]).await.redirect();
     owner.page(PAGE).await.shows("No webhooks yet");
     assert_eq!(super::logged(&t, "webhook_changed").await.len(), 2);
+}
+
+#[tokio::test]
+async fn a_changed_webhook_keeps_its_log_and_its_old_secret_signs_too_for_a_day() {
+    let (t, first, second) = (TestApp::start().await, receiver().await, receiver().await);
+    let key = t.full_key().await;
+    let made = add(&key, &first, json!({})).await;
+    let id = typed(made["webhook"]["webhook_id"].clone());
+    webhooks::test(&t.app, &t.owner, id).await.unwrap();
+    webhooks::update(&t.app, &t.owner, id, typed(json!({"url": second.url}))).await.unwrap();
+    let new_secret = webhooks::rotate_secret(&t.app, &t.owner, id).await.unwrap().signing_secret;
+    let secrets = [new_secret.as_str(), made["signing_secret"].as_str().unwrap()];
+    for signing in [&secrets[..], &secrets[..1]] {
+        webhooks::test(&t.app, &t.owner, id).await.unwrap();
+        let sent = second.sent().pop().unwrap();
+        let (body, sent_at) = (sent.body.to_string(), sent.header("webhook-timestamp").parse().unwrap());
+        let sign = |secret: &&str| signature(secret, sent.header("webhook-id"), sent_at, &body).unwrap();
+        assert_eq!(sent.header("webhook-signature"), signing.iter().map(sign).join(" "));
+        t.app.clock.shift(Duration::hours(25));
+    }
+    assert_eq!((first.count(), log(&key).await.len()), (1, 3));
 }

@@ -35,6 +35,10 @@ pub enum Conversation {
     Untraceable,
 }
 
+pub fn goes_on_from_an_answer(request: &ChatRequest) -> bool {
+    request.get("previous_response_id").is_some_and(|id| !id.is_null())
+}
+
 impl Conversation {
     /// System prompts are left out, since many hold the time or what was retrieved for the turn.
     pub fn of(rollout: RolloutId, request: &ChatRequest) -> Self {
@@ -43,7 +47,7 @@ impl Conversation {
             let id = conversation.get("id").unwrap_or(conversation);
             return Self::Named(Ticket::named(rollout, to_json(id).as_bytes()));
         }
-        if member("previous_response_id").is_some() {
+        if goes_on_from_an_answer(request) {
             return Self::Untraceable;
         }
         let person: [Option<&Value>; 3] =

@@ -27,6 +27,8 @@ const BOUND_ERRORS: f64 = 3.1;
 const INTERVAL_ERROR_RATE: f64 = 0.025;
 /// Fewer results than this say too little to hold a stage up.
 const FEWEST_TO_HOLD: i64 = 30;
+/// However little was seen of a live release, it is not taken to have failed this many points more often than it did.
+const MOST_DOUBT_POINTS: f64 = 10.0;
 
 words! {
     #[schema(as = GuardKind)]
@@ -87,7 +89,12 @@ pub struct Harms {
 pub struct Estimate {
     pub compared: i64,
     pub new_percent: f64,
-    pub previous_percent: f64,
+    /// It is null if none of the previous release's results was seen. The difference is then from zero.
+    pub previous_percent: Option<f64>,
+    /// This many of the results came once the new release had all the traffic, and so had no partner.
+    pub compared_alone: i64,
+    /// Those are held against this many of the previous release's, from the earlier stages.
+    pub previous_results: i64,
     pub difference_points: f64,
     /// It stays valid however often it is read.
     pub interval_95_points: [f64; 2],
@@ -147,8 +154,15 @@ impl GuardWatch {
     }
 
     /// With nothing beside it, a result is held against the worst that the previous release can have been.
-    pub(super) fn add_alone(&mut self, harm: i64, margin: f64) -> Option<f64> {
-        let [_, usual, highest] = self.previous_bounds()?;
+    ///
+    /// Someone may have skipped the earlier stages, which must not blind the guards that see every request.
+    pub(super) fn add_alone(&mut self, guard: Guard, harm: i64, margin: f64) -> Option<f64> {
+        let [_, usual, highest] = self.previous_bounds();
+        let highest = match guard {
+            Guard::Errors | Guard::Refusals => highest.min(usual + MOST_DOUBT_POINTS),
+            Guard::Latency | Guard::Feedback if self.previous_count == 0 => return None,
+            _ => highest,
+        };
         *self.alone.entry(harm).or_default() += 1;
         Some(self.bet(harm as f64, usual, highest, margin))
     }
@@ -168,12 +182,19 @@ impl GuardWatch {
     }
 
     /// Returns the previous release's mean harm, between Wilson's bounds on it.
-    fn previous_bounds(&self) -> Option<[f64; 3]> {
-        let count = Some(self.previous_count as f64).filter(|count| *count > 0.0)?;
+    fn previous_bounds(&self) -> [f64; 3] {
+        if self.previous_count == 0 {
+            return [0.0, 0.0, 100.0];
+        }
+        let count = self.previous_count as f64;
         let (mean, widening) = (self.previous_harm as f64 / 100.0 / count, BOUND_ERRORS.powi(2) / count);
         let reach = (widening * mean * (1.0 - mean) + widening.powi(2) / 4.0).sqrt();
         let bound = |sign: f64| ((mean + widening / 2.0 + sign * reach) / (1.0 + widening)).clamp(0.0, 1.0);
-        Some([bound(-1.0), mean, bound(1.0)].map(|share| share * 100.0))
+        [bound(-1.0), mean, bound(1.0)].map(|share| share * 100.0)
+    }
+
+    fn has_seen_previous(&self) -> bool {
+        self.previous_count > 0 || !self.pairs.is_empty()
     }
 
     pub fn compared(&self) -> i64 {
@@ -187,7 +208,7 @@ impl GuardWatch {
 
     pub fn estimate(&self) -> Option<Estimate> {
         let [new_percent, previous_percent] = Some(self.all).filter(|all| all.count > 0)?.means();
-        let [lowest, _, highest] = self.previous_bounds().unwrap_or_default();
+        let [lowest, _, highest] = self.previous_bounds();
         let end = |sign: f64, previous: f64| {
             let pairs = self.pairs.iter().map(|(difference, count)| (*difference as f64, *count));
             let alone = self.alone.iter().map(|(harm, count)| (*harm as f64 - previous, *count));
@@ -197,7 +218,9 @@ impl GuardWatch {
         Some(Estimate {
             compared: self.all.count,
             new_percent,
-            previous_percent,
+            previous_percent: self.has_seen_previous().then_some(previous_percent),
+            compared_alone: self.alone.values().sum(),
+            previous_results: self.previous_count,
             difference_points: new_percent - previous_percent,
             interval_95_points: [end(1.0, highest), end(-1.0, lowest)],
         })
@@ -217,21 +240,20 @@ impl GuardWatch {
         let [new, previous] = self.streak.means();
         let last = |noun| format!("last {}", counted(self.streak.count, noun));
         let figures = match guard {
-            Guard::Errors => format!("{new:.1}% of its {} failed, against {previous:.1}%", last("call")),
-            Guard::Latency => format!("{new:.1}% of its {} were slow, against {previous:.1}%", last("call")),
-            Guard::Checks => format!("{new:.1}% of its {} failed a check, against {previous:.1}%", last("answer")),
-            Guard::Refusals => {
-                format!("{new:.1}% of its {} were refused or cut off, against {previous:.1}%", last("answer"))
-            }
-            Guard::Feedback => {
-                let [new, previous] = [new, previous].map(|harm| 1.0 - harm / 100.0);
-                format!("its {} averaged {new:.2}, against {previous:.2}", last("score"))
-            }
-            Guard::Quality => {
-                format!("it fell short in {new:.1}% of the {}, against {previous:.1}%", last("compared pair"))
-            }
+            Guard::Errors => format!("{new:.1}% of its {} failed", last("call")),
+            Guard::Latency => format!("{new:.1}% of its {} were slow", last("call")),
+            Guard::Checks => format!("{new:.1}% of its {} failed a check", last("answer")),
+            Guard::Refusals => format!("{new:.1}% of its {} were refused or cut off", last("answer")),
+            Guard::Feedback => format!("its {} averaged {:.2}", last("score"), 1.0 - new / 100.0),
+            Guard::Quality => format!("it fell short in {new:.1}% of the {}", last("compared pair")),
         };
-        format!("“{}” tripped: {figures} for the previous release", guard.title())
+        let when = if self.alone.is_empty() { "" } else { " in the earlier stages" };
+        let against = match guard {
+            _ if !self.has_seen_previous() => "with none of the previous release's to compare".to_owned(),
+            Guard::Feedback => format!("against {:.2} for the previous release{when}", 1.0 - previous / 100.0),
+            _ => format!("against {previous:.1}% for the previous release{when}"),
+        };
+        format!("“{}” tripped: {figures}, {against}", guard.title())
     }
 }
 

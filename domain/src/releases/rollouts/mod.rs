@@ -1,6 +1,7 @@
 //! A rollout: a deploy in stages, which backs out by itself when the new release does worse than the previous one.
 //!
-//! The head stays on the previous release until the last stage, in which the new one takes every request.
+//! The head stays on the previous release until the last stage, in which the new one takes every request. The guards
+//! and the fallback stay for a day after that stage, since a fault may show only at another hour's load.
 
 mod alarm;
 pub mod checks;
@@ -29,12 +30,14 @@ use crate::{
     timestamp::{Duration, Timestamp},
 };
 
+const GUARDED_AFTERWARDS: Duration = Duration::days(1);
+
 words! {
     pub enum RolloutState { Running, Paused, Complete, RolledBack }
 }
 
 words! {
-    /// `watch_ended` ends the live quality that went on after a rollout was complete.
+    /// `watch_ended` ends the guards and live quality that went on after a rollout was complete.
     #[schema(as = RolloutStepKind)]
     pub enum StepKind { Started, Advanced, Paused, Resumed, Completed, RolledBack, WatchEnded }
 }
@@ -53,7 +56,7 @@ pub struct Rollout {
     pub previous_release_id: ReleaseId,
     pub terms: Terms,
     pub state: RolloutState,
-    /// Gateways follow it: it is running or paused, or its live quality goes on.
+    /// Gateways follow it: it is running or paused, or it is complete and still watched.
     pub is_active: bool,
     /// Stages count from 1.
     pub stage: i64,
@@ -94,6 +97,15 @@ impl Rollout {
         }
     }
 
+    /// Returns when the guards stop, once the rollout is complete.
+    pub fn guarded_until(&self) -> Option<Timestamp> {
+        self.ended_at.filter(|_| self.is_active).map(|ended_at| ended_at + GUARDED_AFTERWARDS)
+    }
+
+    fn is_guarded(&self, now: Timestamp) -> bool {
+        self.is_active && self.guarded_until().is_none_or(|until| now < until)
+    }
+
     pub fn release(&self, side: Side) -> ReleaseId {
         match side {
             Side::Previous => self.previous_release_id,
@@ -106,10 +118,11 @@ impl Rollout {
         if self.is_in_last_stage() { StepKind::Completed } else { StepKind::Advanced }
     }
 
-    /// Returns the step that follows from someone's moving the head to a release, if there is one.
+    /// Returns the next step that follows from someone's moving the head to a release, until none is left.
     pub fn step_after_move_to(&self, release: ReleaseId) -> Option<StepKind> {
         match (self.state.is_open(), release) {
-            (is_open, release) if release == self.release_id => is_open.then_some(StepKind::Completed),
+            _ if !self.is_active => None,
+            (true, release) if release == self.release_id => Some(StepKind::Completed),
             (false, release) if release != self.previous_release_id => Some(StepKind::WatchEnded),
             _ => Some(StepKind::RolledBack),
         }
@@ -132,8 +145,7 @@ impl Rollout {
             (self.stage, self.stage_started_at) = (self.stage + 1, now);
             (self.watch.stage_requests, self.quality.stage_pairs, self.quality.next_run_at) = (0, 0, now);
         }
-        let goes_on = self.terms.live_quality.is_some_and(|quality| quality.monthly_ceiling_micro_usd.is_some());
-        self.is_active = next.is_open() || (step == StepKind::Completed && goes_on);
+        self.is_active = next.is_open() || step == StepKind::Completed;
         if next != self.state && !next.is_open() {
             self.ended_at = Some(now);
         }
@@ -143,15 +155,17 @@ impl Rollout {
 
     pub fn observe(&mut self, observation: &Observation) {
         let is_alone = self.head_side() == Side::New;
-        if self.state.is_open() {
+        if self.is_guarded(observation.at) {
             self.watch.observe(&self.terms, observation, is_alone);
-            self.watch.stage_requests += i64::from(observation.stage == self.stage && observation.is_new_answer());
+        }
+        if self.state.is_open() && observation.stage == self.stage && observation.is_new_answer() {
+            self.watch.stage_requests += 1;
         }
     }
 
     pub fn add_score(&mut self, side: Side, score: &Score) {
         let is_alone = self.head_side() == Side::New;
-        if self.state.is_open() {
+        if self.is_guarded(score.at) {
             self.watch.add_score(&self.terms, side, score, is_alone);
         }
     }
@@ -171,7 +185,7 @@ impl Rollout {
         let is_over = |guard: &&Guard| self.watch.guard(**guard).is_over(self.terms.margin(**guard));
         let over =
             Guard::ALL.iter().filter(is_over).map(|guard| format!("“{}” to come within its limit", guard.title()));
-        amounts.into_iter().flatten().chain(over).collect()
+        amounts.into_iter().flatten().chain(over).chain(self.watch.failing_routes()).collect()
     }
 
     /// Says which guard tripped, and on what figures.
@@ -183,10 +197,22 @@ impl Rollout {
         })
     }
 
+    /// Returns what a tripped rollout does instead of returning to a release that cannot serve.
+    pub fn step_without_a_way_back(&self) -> Option<StepKind> {
+        match self.state {
+            RolloutState::Running => Some(StepKind::Paused),
+            RolloutState::Complete => Some(StepKind::WatchEnded),
+            RolloutState::Paused | RolloutState::RolledBack => None,
+        }
+    }
+
     /// Returns the step that the rollout should now take by itself.
     pub fn due(&self, now: Timestamp) -> Option<StepKind> {
         if self.is_active && self.watch.tripped.is_some() {
             return Some(StepKind::RolledBack);
+        }
+        if self.is_active && !self.is_guarded(now) && !self.compares_answers() {
+            return Some(StepKind::WatchEnded);
         }
         (self.state == RolloutState::Running && self.holds(now).is_empty()).then(|| self.step_forward())
     }

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::{Rollout, Side};
 use crate::{
-    cases::sample::ComparisonKind,
+    cases::{CaseDraft, sample::ComparisonKind},
     id::{ComparisonId, ScorerId},
     money::{MicroUsd, NanoUsd},
     refusal::Refusal,
@@ -53,6 +53,11 @@ pub struct LiveQuality {
 
 fn proposed_sample_percent() -> u32 {
     PROPOSED_SAMPLE_PERCENT
+}
+
+/// Says whether agreement can compare a served answer: it is a label, JSON or a tool call, and neither prose nor blank.
+pub fn can_agree(served: &CaseDraft) -> bool {
+    served.expected_label.is_some() || served.expected.is_some()
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -114,9 +119,16 @@ impl LiveQuality {
 }
 
 impl Rollout {
+    /// Says whether live quality is on. After the last stage, only a monthly ceiling keeps it so.
+    pub fn compares_answers(&self) -> bool {
+        let goes_on = |terms: LiveQuality| self.state.is_open() || terms.monthly_ceiling_micro_usd.is_some();
+        self.is_active && self.terms.live_quality.is_some_and(goes_on)
+    }
+
     /// Returns what the next run may cost at most.
     pub fn quality_allowance(&self, now: Timestamp) -> NanoUsd {
-        let (Some(terms), progress) = (self.terms.live_quality, &self.quality) else { return NanoUsd::ZERO };
+        let Some(terms) = self.terms.live_quality.filter(|_| self.compares_answers()) else { return NanoUsd::ZERO };
+        let progress = &self.quality;
         let (ceiling, spent) = match terms.monthly_ceiling_micro_usd.filter(|_| !self.state.is_open()) {
             Some(monthly) if progress.month == now.start_of_month() => (monthly, progress.spent_in_month),
             Some(monthly) => (monthly, NanoUsd::ZERO),
@@ -127,7 +139,7 @@ impl Rollout {
 
     /// Says whether requests should be kept for another run.
     pub fn wants_samples(&self, now: Timestamp) -> bool {
-        self.is_active && now >= self.quality.next_run_at && self.quality_allowance(now) > NanoUsd::ZERO
+        now >= self.quality.next_run_at && self.quality_allowance(now) > NanoUsd::ZERO
     }
 
     /// Counts the open run, which has ended, and sets when the next may begin. Returns how many pairs it gave.

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     providers::chat::Finish,
-    text::grouped,
+    text::{counted, grouped},
     timestamp::Timestamp,
     traffic::{Latencies, RequestEnding, round_up},
 };
@@ -17,12 +17,16 @@ use crate::{
 /// A rise in latency of this much is never held against a release, however quick the previous one was.
 const LATENCY_GRACE_MS: i64 = 100;
 const FEWEST_FOR_A_PERCENTILE: i64 = 20;
+/// A route holds the stage once this many of its calls in a row have failed.
+const FAILURES_TO_HOLD: i64 = 3;
 
 /// Says how the first call for a request ended. A fallback's answer says nothing of the release that needed it.
 #[derive(Clone, Debug)]
 pub struct Observation {
     pub side: Side,
     pub stage: i64,
+    /// It is empty if the release has no route for the request.
+    pub route: String,
     pub request_id: String,
     pub at: Timestamp,
     pub ending: RequestEnding,
@@ -37,6 +41,8 @@ pub struct Observation {
 pub struct Watch {
     pub(crate) guards: BTreeMap<Guard, GuardWatch>,
     pub(crate) latencies: BTreeMap<Side, Latencies>,
+    /// This counts the new release's failures on each route since it last answered there.
+    pub(crate) failures_in_a_row: BTreeMap<String, i64>,
     /// The new release has answered this many in the present stage.
     pub stage_requests: i64,
     /// Once a guard has tripped, nothing more is counted, so the figures stay those that it tripped on.
@@ -60,11 +66,26 @@ impl Watch {
         self.latencies.get(&side).filter(is_enough)?.percentile(95)
     }
 
+    /// Names the routes that hold the stage, in phrases that follow "Waiting for". A quiet route that is wholly broken
+    /// would otherwise hide within the limit of a busy one, and fail its clients once the fallback has gone.
+    pub fn failing_routes(&self) -> impl Iterator<Item = String> {
+        let failing = self.failures_in_a_row.iter().filter(|(_, failures)| **failures >= FAILURES_TO_HOLD);
+        failing.map(|(route, failures)| match route.as_str() {
+            "" => format!("a person, since {} asked for a route that it drops", counted(*failures, "request")),
+            route => format!("an answer on the route “{route}”, whose last {} failed", counted(*failures, "call")),
+        })
+    }
+
     /// `is_alone` says that the new release has all the traffic.
     pub fn observe(&mut self, terms: &Terms, seen: &Observation, is_alone: bool) {
         let (is_served, has_left) = (seen.ending == RequestEnding::Served, seen.ending == RequestEnding::ClientHungUp);
         if seen.ending == RequestEnding::NodeStopped || self.tripped.is_some() {
             return;
+        }
+        if seen.side == Side::New && is_served {
+            self.failures_in_a_row.remove(&seen.route);
+        } else if seen.side == Side::New && !has_left {
+            *self.failures_in_a_row.entry(seen.route.clone()).or_default() += 1;
         }
         // A client that hangs up is no error, but the time that it waited shows a release that hangs.
         let is_timed = is_served || has_left;
@@ -110,7 +131,7 @@ impl Watch {
             }
             match (is_alone, outcome.side) {
                 (false, _) => watch.add(outcome, margin),
-                (true, Side::New) => watch.add_alone(outcome.harm, margin),
+                (true, Side::New) => watch.add_alone(guard, outcome.harm, margin),
                 (true, Side::Previous) => None,
             }
         });

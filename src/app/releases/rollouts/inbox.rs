@@ -154,6 +154,7 @@ impl Followed {
         let observation = Observation {
             side: self.part.side,
             stage: self.rollout.stage_number,
+            route: record.lane.route.clone().unwrap_or_default(),
             request_id: record.request_id.clone(),
             at: record.ended_at,
             ending: record.ending,

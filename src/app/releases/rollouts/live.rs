@@ -7,13 +7,18 @@ use switchproof_domain::{
     releases::rollouts::{
         RolloutState, Side,
         checks::LiveChecks,
-        conversation::{Conversation, Ticket},
+        conversation::{self, Conversation, Ticket},
         terms::Stage,
     },
+    timestamp::Timestamp,
 };
 
 use crate::{
-    app::{App, Result, releases::drafts, traffic::serving::LiveRelease},
+    app::{
+        App, Result,
+        releases::drafts,
+        traffic::serving::{LiveRelease, Target},
+    },
     store::{self, Tx},
 };
 
@@ -32,6 +37,7 @@ pub struct LiveRollout {
     pub new: LiveRelease,
     pub checks: LiveChecks,
     stage: Stage,
+    guarded_until: Option<Timestamp>,
     /// This fraction of the head's answers is offered to live quality.
     sample_rate: f64,
 }
@@ -60,7 +66,8 @@ impl LiveRollout {
             Some(run) => store::runs::find(tx, environment, run).await?,
             None => None,
         };
-        let sample_rate = rollout.terms.live_quality.map_or(0.0, |quality| f64::from(quality.sample_percent) / 100.0);
+        let quality = rollout.terms.live_quality.filter(|_| rollout.compares_answers());
+        let sample_rate = quality.map_or(0.0, |quality| f64::from(quality.sample_percent) / 100.0);
         Ok(Some(Self {
             id: rollout.id,
             environment,
@@ -69,8 +76,9 @@ impl LiveRollout {
             head_side: rollout.head_side(),
             previous,
             new,
-            checks: LiveChecks::new(cited.as_ref().map(|run| &run.plan.scorer))?,
+            checks: LiveChecks::new(&rollout.terms, cited.as_ref().map(|run| &run.plan.scorer))?,
             stage: rollout.current_stage(),
+            guarded_until: rollout.guarded_until(),
             sample_rate: if rollout.state.is_open() { sample_rate } else { sample_rate / FEWER_ONCE_COMPLETE },
         }))
     }
@@ -82,6 +90,22 @@ impl LiveRollout {
         }
     }
 
+    pub fn is_guarded(&self, app: &App) -> bool {
+        self.guarded_until.is_none_or(|until| app.now() < until)
+    }
+
+    /// Lists where the previous release's share goes. A request may go on from an answer that only the new release's
+    /// provider holds, so that one is tried next.
+    pub fn previous_targets(&self, requested: &str, request: &ChatRequest) -> Result<Vec<Target<'_>>, Refusal> {
+        let mut targets = self.previous.targets(requested)?;
+        if !self.stage.shadow && conversation::goes_on_from_an_answer(request) {
+            let is_elsewhere = |new: &Target| new.connection_id != targets[0].connection_id;
+            let holder = self.new.targets(requested).into_iter().flatten().next().filter(is_elsewhere);
+            targets.splice(1..1, holder);
+        }
+        Ok(targets)
+    }
+
     /// A request on a route that has not changed plays none. `conversation` is the name that a header gave it.
     pub fn part(&self, app: &App, requested: &str, request: &ChatRequest, conversation: Option<&[u8]>) -> Option<Part> {
         let [previous, new] = [&self.previous, &self.new].map(|release| release.configuration.route(requested));
@@ -90,7 +114,7 @@ impl LiveRollout {
         }
         let Stage { percent, shadow, .. } = self.stage;
         let (side, is_observed) = match self.head_side {
-            Side::New => (Side::New, self.state.is_open()),
+            Side::New => (Side::New, self.is_guarded(app)),
             _ if shadow => (Side::Previous, false),
             // Only the new release can answer on a route that it adds.
             _ if previous.is_none() => (Side::New, true),

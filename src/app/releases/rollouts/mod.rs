@@ -37,6 +37,8 @@ use crate::{
 
 /// A rollout is proposed if the changed routes have had requests within this time.
 const RECENT_TRAFFIC: i64 = 7 * DAY;
+/// A rollback by a guard is news for this long.
+const LATELY: Duration = Duration::days(3);
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -139,7 +141,6 @@ pub async fn list(
 
 /// Returns the rollout that is in progress, or the last one if it backed out lately and nothing has shipped since.
 pub async fn noteworthy(app: &App, access: &Access) -> Result<Option<RolloutSummary>> {
-    const LATELY: Duration = Duration::days(3);
     let Some(newest) = list(app, access, None, Paging::first(1)).await?.items.pop() else { return Ok(None) };
     let head = store::releases::heads::find(&mut app.db.read().await?, access.env()).await?;
     let has_backed_out = newest.tripped_guard.is_some()

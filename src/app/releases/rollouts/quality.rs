@@ -13,7 +13,7 @@ use switchproof_domain::{
         configuration::Configuration,
         rollouts::{
             Rollout, Side,
-            quality::{CASES_PER_RUN, LiveQuality},
+            quality::{CASES_PER_RUN, LiveQuality, can_agree},
         },
     },
     require,
@@ -80,6 +80,11 @@ pub(super) async fn prepare(
     if let Some(run) = release.run_id
         && let Some(run) = store::runs::find(tx, access.env(), run).await?
     {
+        let detail = "It took a judge to grade this release's answers, so choose a judge that compares pairs.";
+        require!(
+            asked.judge_id.is_some() || run.plan.scorer.judge().is_none(),
+            Refusal::invalid(detail).at("judge_id")
+        );
         cited = Some(evidence::load(app, tx, &run).await?.assessment().paired.counts);
     }
     let new = NewComparison { name: format!("Live quality of release {}", release.number), kind: asked.kind() };
@@ -128,8 +133,7 @@ pub(super) async fn keep_samples(
     let room = if is_wanted(rollout) { room(tx, &access, rollout).await? } else { 0 };
     let has_judge = rollout.terms.live_quality.is_some_and(|quality| quality.judge_id.is_some());
     let served_by_head = offered.into_iter().filter(|(side, _)| *side == rollout.head_side()).map(|(_, case)| case);
-    let (comparable, prose): (Vec<_>, Vec<_>) =
-        served_by_head.partition(|case| has_judge || case.expected_label.is_some() || case.expected.is_some());
+    let (comparable, prose): (Vec<_>, Vec<_>) = served_by_head.partition(|case| has_judge || can_agree(case));
     if !prose.is_empty() && rollouts::samples::waiting(tx, id).await?.is_empty() {
         rollout.quality.problem = Some(PROSE.to_owned());
     }

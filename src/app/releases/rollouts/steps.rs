@@ -18,7 +18,7 @@ use super::{RolloutReport, find, observing, views};
 use crate::{
     app::{
         Access, App, Error, Result, access,
-        releases::{self, deployments},
+        releases::{self, deployments, drafts},
         team::webhooks::events,
         traffic::serving,
     },
@@ -61,7 +61,7 @@ pub async fn roll_back(app: &App, access: &Access, id: RolloutId) -> Result<Roll
     by_hand(app, access, id, |_| Ok(StepKind::RolledBack)).await
 }
 
-/// Ends the live quality that went on after the rollout was complete.
+/// Ends the guards and live quality that went on after the rollout was complete.
 pub async fn end_watch(app: &App, access: &Access, id: RolloutId) -> Result<RolloutReport> {
     by_hand(app, access, id, |_| Ok(StepKind::WatchEnded)).await
 }
@@ -126,20 +126,41 @@ impl Locked {
     pub async fn commit(self, app: &App) -> Result<()> {
         let Self { mut tx, mut rollout, system, as_read } = self;
         observing::keep_readings(&mut tx, &as_read, &rollout, app.now()).await?;
-        let Some(mut step) = rollout.due(app.now()) else {
+        let Some((step, cause)) = own_step(app, &mut tx, &system, &rollout).await? else {
             rollouts::save(&mut tx, &rollout).await?;
             return Ok(tx.commit().await?);
         };
-        let mut cause = rollout.verdict();
-        if step != StepKind::RolledBack {
-            match deployments::require_evidence_unchanged(app, &mut tx, &system, &rollout).await {
-                Err(Error::Refused(refusal)) => (step, cause) = (StepKind::Paused, Some(refusal.detail)),
-                checked => checked?,
-            }
-        }
         take_with_head(app, &mut tx, &system, &mut rollout, step, cause.as_deref()).await?;
         tx.commit().await?;
         serving::refresh(app).await.map(drop)
+    }
+}
+
+/// Returns the step that is due, or the one that has to do instead, with its cause.
+async fn own_step(
+    app: &App,
+    tx: &mut Tx,
+    system: &Access,
+    rollout: &Rollout,
+) -> Result<Option<(StepKind, Option<String>)>> {
+    match rollout.due(app.now()) {
+        Some(StepKind::RolledBack) if rollout.head_side() == Side::New => {
+            let previous = releases::find(tx, system, rollout.previous_release_id).await?;
+            let routes = drafts::configuration_unseen(tx, system.env(), previous.draft_revision).await?;
+            let Some(outage) = deployments::outages_in(tx, system, &routes).await?.pop() else {
+                return Ok(Some((StepKind::RolledBack, rollout.verdict())));
+            };
+            let (verdict, number) = (rollout.verdict().unwrap_or_default(), previous.number);
+            let cause = format!("{verdict}. Release {number} cannot take the traffic back: {}", outage.sentence());
+            Ok(rollout.step_without_a_way_back().map(|step| (step, Some(cause))))
+        }
+        Some(step @ (StepKind::Advanced | StepKind::Completed)) => {
+            match deployments::require_evidence_unchanged(app, tx, system, rollout).await {
+                Err(Error::Refused(refusal)) => Ok(Some((StepKind::Paused, Some(refusal.detail)))),
+                checked => checked.map(|()| Some((step, None))),
+            }
+        }
+        due => Ok(due.map(|step| (step, rollout.verdict()))),
     }
 }
 
@@ -150,9 +171,8 @@ pub(in crate::app::releases) async fn give_way(
     access: &Access,
     head: &ReleaseRow,
 ) -> Result<()> {
-    if let Some(mut rollout) = rollouts::active(tx, access.env()).await?
-        && let Some(step) = rollout.step_after_move_to(head.id)
-    {
+    let Some(mut rollout) = rollouts::active(tx, access.env()).await? else { return Ok(()) };
+    while let Some(step) = rollout.step_after_move_to(head.id) {
         let cause = format!("All traffic was sent to release {}", head.number);
         take(app, tx, access, &mut rollout, step, Some(&cause)).await?;
     }
@@ -199,7 +219,7 @@ pub(super) async fn take(
         StepKind::Resumed => format!("Resumed the rollout of {label}, at {stage}"),
         StepKind::Completed => format!("Completed the rollout of {label}"),
         StepKind::RolledBack => format!("Rolled back {label}, from {stage}"),
-        StepKind::WatchEnded => format!("Ended the live quality of {label}"),
+        StepKind::WatchEnded => format!("Stopped watching {label}"),
     };
     let summary = cause.map_or_else(|| deed.clone(), |cause| format!("{deed}. {}", cause.trim_end_matches('.')));
     rollouts::save(tx, rollout).await?;

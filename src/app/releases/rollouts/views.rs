@@ -45,13 +45,15 @@ pub struct RolloutSummary {
     pub stage_requests: i64,
     /// The stage ends once these have come about.
     pub waiting_for: Vec<String>,
-    /// This guard rolled it back.
+    /// This guard tripped. It has rolled back, unless the previous release could not serve.
     pub tripped_guard: Option<Guard>,
     /// This gives the figures on which that guard tripped.
     pub verdict: Option<String>,
     pub started_by: String,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
+    /// A complete rollout keeps its guards and its fallback until then. It is null once they have stopped.
+    pub guarded_until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -65,7 +67,7 @@ pub struct RolloutReport {
     pub new_p95_ms: Option<i64>,
     pub previous_p95_ms: Option<i64>,
     pub live_quality: Option<QualityReport>,
-    /// It covers the time until the rollout ended. It is absent without `cost.read`, or while nothing is priced.
+    /// It goes on growing once the rollout is complete. It is absent without `cost.read`, or while nothing is priced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saving: Option<Saving>,
     /// The newest comes first.
@@ -139,6 +141,14 @@ impl RolloutSummary {
     pub fn current_stage(&self) -> Stage {
         self.stages[self.stage as usize - 1]
     }
+
+    /// Follows the release's name.
+    pub fn fate_after_tripping(&self) -> &'static str {
+        match self.state {
+            RolloutState::RolledBack => "was rolled back by a guard",
+            _ => "tripped a guard, and could not be rolled back",
+        }
+    }
 }
 
 pub(super) async fn summary(app: &App, tx: &mut Tx, access: &Access, rollout: &Rollout) -> Result<RolloutSummary> {
@@ -161,15 +171,17 @@ pub(super) async fn summary(app: &App, tx: &mut Tx, access: &Access, rollout: &R
         started_by: rollout.started_by.clone(),
         started_at: rollout.started_at,
         ended_at: rollout.ended_at,
+        guarded_until: rollout.guarded_until().filter(|until| app.now() < *until),
     })
 }
 
 pub(super) async fn report(app: &App, tx: &mut Tx, access: &Access, rollout: Rollout) -> Result<RolloutReport> {
     let readings = readings::all(tx, rollout.id).await?;
-    let end = rollout.ended_at.unwrap_or(app.now());
+    let end = rollout.ended_at.filter(|_| !rollout.is_active).unwrap_or(app.now());
     let is_declared = |guard: &&Guard| **guard != Guard::Quality || rollout.terms.live_quality.is_some();
-    let window = Window { from: rollout.started_at, to: end + Duration::MILLISECOND };
-    let sides = [rollout.previous_release_id, rollout.release_id].map(|release| (release, window));
+    let until = |end: Timestamp| Window { from: rollout.started_at, to: end + Duration::MILLISECOND };
+    let serving_end = if rollout.state == RolloutState::Complete { app.now() } else { end };
+    let sides = [(rollout.previous_release_id, until(end)), (rollout.release_id, until(serving_end))];
     let step = |StepRow { kind, summary, taken_by, taken_at }| Step { kind, summary, taken_by, taken_at };
     Ok(RolloutReport {
         summary: summary(app, tx, access, &rollout).await?,
@@ -227,8 +239,8 @@ fn quality_report(access: &Access, rollout: &Rollout, now: Timestamp) -> Option<
     Some(QualityReport {
         comparison_id: rollout.quality.comparison_id?,
         is_judged: terms.judge_id.is_some(),
-        is_on: rollout.is_active,
-        problem: problem.filter(|_| rollout.is_active),
+        is_on: rollout.compares_answers(),
+        problem: problem.filter(|_| rollout.compares_answers()),
         spent_nano_usd: access.cost(rollout.quality.spent),
         ceiling_micro_usd: access.cost(terms.ceiling_micro_usd),
         monthly_ceiling_micro_usd: access.cost(terms.monthly_ceiling_micro_usd).flatten(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use switchproof_domain::{
-    id::{EnvironmentId, WebhookId},
+    id::{EnvironmentId, WebhookId, WorkspaceId},
     money::ledger::{BudgetWindow, Period},
     providers::connection::{Connection, ModelBound},
     releases::rollouts::Rollout,
@@ -11,7 +11,10 @@ use switchproof_domain::{
         course::{self, Entrant, ShortlistState},
         standing::Standing,
     },
-    team::webhooks::{DeliveryState, NEARLY_SPENT_PERCENT, WebhookEvent, is_about_to_expire, is_nearly_spent},
+    team::{
+        membership::Level,
+        webhooks::{DeliveryState, NEARLY_SPENT_PERCENT, WebhookEvent, is_about_to_expire, is_nearly_spent},
+    },
     text::counted,
     timestamp::Timestamp,
 };
@@ -86,6 +89,7 @@ pub(crate) async fn run_ended(
     summary: &RunSummary,
     canceled: bool,
 ) -> Result<()> {
+    budget_changed(app, tx, run.environment_id).await?;
     let rollout = store::releases::rollouts::active(tx, run.environment_id).await?;
     let is_live_quality = rollout.is_some_and(|rollout| rollout.quality.comparison_id == Some(run.comparison_id));
     if run.shortlist_id.is_some() || is_live_quality {
@@ -183,7 +187,26 @@ pub(crate) async fn rollout_stepped(app: &App, tx: &mut Tx, rollout: &Rollout, s
     Event::new(WebhookEvent::RolloutStep, sentence, &page, details).queue(app, tx, rollout.environment_id).await
 }
 
-/// Queues the warnings that hold now. They are read from the ledger and the prices, so a crash loses none.
+/// Warns each environment that shares this one's budget, if that is now nearly spent.
+pub(crate) async fn budget_changed(app: &App, tx: &mut Tx, environment: EnvironmentId) -> Result<()> {
+    let Some(environment) = store::team::scopes::environment(tx, environment).await? else { return Ok(()) };
+    let listening = webhooks::environments_with_any(tx).await?;
+    let mut sharing = store::team::scopes::environments_sharing(tx, &environment.scope, Level::Workspace).await?;
+    sharing.retain(|environment| listening.contains(environment));
+    for told in sharing {
+        for warning in budget_warnings(app, tx, environment.scope.workspace).await? {
+            warning.queue(app, tx, told).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn budget_warnings(app: &App, tx: &mut Tx, workspace: WorkspaceId) -> Result<Vec<Event>> {
+    let windows = store::money::allocations::windows(tx, workspace, app.now()).await?;
+    Ok(windows.iter().filter(|window| is_nearly_spent(window)).map(nearly_spent).collect())
+}
+
+/// Queues the warnings that come about with time: a price that nears its end, and what a long run or a trial has spent.
 pub async fn warn(app: &App) -> Result<()> {
     let environments = webhooks::environments_with_any(&mut app.db.read().await?).await?;
     for environment in environments {
@@ -202,9 +225,8 @@ async fn warnings(app: &App, environment: EnvironmentId) -> Result<Vec<Event>> {
     let Some(environment) = store::team::scopes::environment(&mut tx, environment).await? else {
         return Ok(Vec::new());
     };
-    let windows = store::money::allocations::windows(&mut tx, environment.scope.workspace, app.now()).await?;
     let catalog = store::providers::connections::catalog(&mut tx, &environment.scope).await?;
-    let mut warnings: Vec<_> = windows.iter().filter(|window| is_nearly_spent(window)).map(nearly_spent).collect();
+    let mut warnings = budget_warnings(app, &mut tx, environment.scope.workspace).await?;
     for connection in
         catalog.connections.values().filter(|connection| !connection.archived && !connection.grants.is_empty())
     {

@@ -12,11 +12,12 @@ use switchproof_domain::{
     team::{
         audit::AuditAction,
         permission::Permission,
-        webhooks::{DeliveryState, MOST_PER_ENVIRONMENT, WebhookEvent, WebhookFormat, address},
+        webhooks::{DeliveryState, MOST_PER_ENVIRONMENT, OLD_SECRET_LIFETIME, WebhookEvent, WebhookFormat, address},
     },
     text,
     timestamp::Timestamp,
 };
+use url::Url;
 use utoipa::ToSchema;
 
 use crate::{
@@ -39,6 +40,18 @@ pub struct NewWebhook {
     /// Unless given, it is `slack` for Slack's address and `standard` for any other.
     pub format: Option<WebhookFormat>,
     /// It is sent every event unless these are given.
+    pub events: Option<Vec<WebhookEvent>>,
+}
+
+/// What is left out stays as it is.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WebhookChange {
+    pub name: Option<String>,
+    /// What is waiting to be sent goes to the new address too.
+    pub url: Option<String>,
+    /// A new address at Slack makes it `slack`.
+    pub format: Option<WebhookFormat>,
     pub events: Option<Vec<WebhookEvent>>,
 }
 
@@ -114,13 +127,14 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Web
     Ok(paging.slice(rows).map(Webhook::from))
 }
 
+pub async fn get(app: &App, access: &Access, id: WebhookId) -> Result<Webhook> {
+    require_manager(access)?;
+    Ok(find(&mut app.db.read().await?, access, id).await?.into())
+}
+
 pub async fn create(app: &App, access: &Access, new: NewWebhook) -> Result<CreatedWebhook> {
     require_manager(access)?;
-    let url = address(&new.url)?;
-    app.providers.check_endpoint_address(&url)?;
-    let host = url.host_str().unwrap_or_default().to_owned();
-    let events = new.events.unwrap_or_else(WebhookEvent::choices);
-    require!(!events.is_empty(), Refusal::invalid("Choose at least one event.").at("events"));
+    let (url, host) = allowed_address(app, &new.url)?;
     let signing_secret = new_secret();
     let row = WebhookRow {
         id: new_id(),
@@ -128,24 +142,72 @@ pub async fn create(app: &App, access: &Access, new: NewWebhook) -> Result<Creat
         name: text::name("name", new.name.as_deref().unwrap_or(&host))?,
         host,
         format: new.format.unwrap_or_else(|| WebhookFormat::for_address(&url)),
-        events: events.iter().sorted().dedup().join(" "),
+        events: spelled(&new.events.unwrap_or_else(WebhookEvent::choices))?,
         sealed_url: app.vault.seal(url.as_str()),
         sealed_secret: app.vault.seal(&signing_secret),
+        sealed_old_secret: None,
+        old_secret_until: None,
         created_by: access.name.clone(),
         created_at: app.now(),
     };
+    let tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
+    Ok(CreatedWebhook { webhook: commit(app, tx, access, row, "Added").await?, signing_secret })
+}
 
+pub async fn update(app: &App, access: &Access, id: WebhookId, change: WebhookChange) -> Result<Webhook> {
+    require_manager(access)?;
     let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
-    let others = webhooks::list(&mut tx, access.env()).await?;
+    let mut row = find(&mut tx, access, id).await?;
+    row.name = text::name("name", change.name.as_deref().unwrap_or(&row.name))?;
+    row.format = change.format.unwrap_or(row.format);
+    if let Some(events) = change.events {
+        row.events = spelled(&events)?;
+    }
+    if let Some(typed) = change.url {
+        let (url, host) = allowed_address(app, &typed)?;
+        (row.sealed_url, row.host) = (app.vault.seal(url.as_str()), host);
+        if WebhookFormat::for_address(&url) == WebhookFormat::Slack {
+            row.format = WebhookFormat::Slack;
+        }
+    }
+    commit(app, tx, access, row, "Changed").await
+}
+
+/// Makes a new signing secret. For a day, messages carry the old one's signature too.
+pub async fn rotate_secret(app: &App, access: &Access, id: WebhookId) -> Result<CreatedWebhook> {
+    require_manager(access)?;
+    let mut tx = access.lock_workspace(app, Permission::ConfigWrite).await?;
+    let (mut row, signing_secret) = (find(&mut tx, access, id).await?, new_secret());
+    row.sealed_old_secret = Some(std::mem::replace(&mut row.sealed_secret, app.vault.seal(&signing_secret)));
+    row.old_secret_until = Some(app.now() + OLD_SECRET_LIFETIME);
+    Ok(CreatedWebhook { webhook: commit(app, tx, access, row, "Replaced the secret of").await?, signing_secret })
+}
+
+/// Returns it with its host.
+fn allowed_address(app: &App, typed: &str) -> Result<(Url, String)> {
+    let url = address(typed)?;
+    app.providers.check_endpoint_address(&url)?;
+    let host = url.host_str().unwrap_or_default().to_owned();
+    Ok((url, host))
+}
+
+fn spelled(events: &[WebhookEvent]) -> Result<String> {
+    require!(!events.is_empty(), Refusal::invalid("Choose at least one event.").at("events"));
+    Ok(events.iter().sorted().dedup().join(" "))
+}
+
+async fn commit(app: &App, mut tx: Tx, access: &Access, row: WebhookRow, deed: &str) -> Result<Webhook> {
+    let mut others = webhooks::list(&mut tx, access.env()).await?;
+    others.retain(|other| other.id != row.id);
     let taken = format!("A webhook is already named “{}”. Give this one another name.", row.name);
     require!(others.iter().all(|other| other.name != row.name), Refusal::new(Code::AlreadyExists, taken).at("name"));
     let too_many = format!("An environment has at most {MOST_PER_ENVIRONMENT} webhooks. Remove one first.");
     require!(others.len() < MOST_PER_ENVIRONMENT, Refusal::new(Code::LimitExceeded, too_many));
-    webhooks::insert(&mut tx, &row).await?;
-    let summary = format!("Added the webhook “{}”, to {}", row.name, row.host);
+    webhooks::save(&mut tx, &row).await?;
+    let summary = format!("{deed} the webhook “{}”, to {}", row.name, row.host);
     access.audit(app, &mut tx, AuditAction::WebhookChanged, row.id, summary).await?;
     tx.commit().await?;
-    Ok(CreatedWebhook { webhook: row.into(), signing_secret })
+    Ok(row.into())
 }
 
 /// Its log goes with it, and what was waiting is not sent.

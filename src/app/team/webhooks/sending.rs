@@ -90,7 +90,8 @@ async fn post(
         details: serde_json::from_str(&delivery.details).context("the stored event is not JSON")?,
     };
     let (id, body) = (delivery.id.to_string(), message.body(webhook.format));
-    app.providers.post_webhook(&webhook.sealed_url, &webhook.sealed_secret, &id, app.now(), body).await
+    let secrets = webhook.secrets_at(app.now());
+    app.providers.post_webhook(&webhook.sealed_url, &secrets, &id, app.now(), body).await
 }
 
 pub async fn forget_old(app: &App) -> Result<()> {

@@ -17,6 +17,7 @@ use switchproof_domain::{
 };
 
 use self::chart::GuardChart;
+pub(super) use self::start::QualityOffer;
 use crate::{
     app::{
         self, App,
@@ -46,8 +47,20 @@ struct RolloutPage {
 
 impl RolloutPage {
     fn is_watched_afterwards(&self) -> bool {
-        self.report.summary.state == RolloutState::Complete
-            && self.report.live_quality.as_ref().is_some_and(|quality| quality.is_on)
+        let rollout = &self.report.summary;
+        rollout.state == RolloutState::Complete && (rollout.guarded_until.is_some() || self.compares_answers())
+    }
+
+    fn compares_answers(&self) -> bool {
+        self.report.live_quality.as_ref().is_some_and(|quality| quality.is_on)
+    }
+
+    fn advance_words(&self) -> &'static str {
+        if self.is_present(self.report.summary.stages.len()) { "Complete now" } else { "Advance now" }
+    }
+
+    fn has_quality_tripped(&self) -> bool {
+        self.report.summary.tripped_guard == Some(Guard::Quality)
     }
 
     fn tripped(&self) -> Option<&GuardReport> {
@@ -93,6 +106,10 @@ impl RolloutPage {
                 "Calls slower than the previous release's 95th percentile. The new one is allowed {}% and 100 ms more.",
                 self.report.p95_increase_percent
             ),
+            Guard::Checks if self.report.live_quality.is_some() && !self.is_judged() => {
+                "Answers that are blank or prose, or that break a schema or a check that needs no answer key."
+                    .to_owned()
+            }
             Guard::Checks => {
                 "Answers that break their request's schema, or a check that needs no answer key.".to_owned()
             }
@@ -126,7 +143,8 @@ async fn resume(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
 
 async fn advance(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
     let taken = async { steps::advance(&visit.app, &visit.access, id, form.parse()?).await }.await;
-    answer(visit, id, form, taken, "Advanced.").await
+    let is_complete = taken.as_ref().is_ok_and(|report| report.summary.state == RolloutState::Complete);
+    answer(visit, id, form, taken, if is_complete { "Completed." } else { "Advanced." }).await
 }
 
 async fn roll_back(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
@@ -136,7 +154,7 @@ async fn roll_back(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
 
 async fn end_watch(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
     let taken = steps::end_watch(&visit.app, &visit.access, id).await;
-    answer(visit, id, form, taken, "Live quality has ended.").await
+    answer(visit, id, form, taken, "It is no longer watched.").await
 }
 
 async fn answer(visit: Visit, id: RolloutId, form: Form, taken: app::Result<RolloutReport>, news: &str) -> Reply {

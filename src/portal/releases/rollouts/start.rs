@@ -1,10 +1,10 @@
-//! The form that starts a rollout. It opens with what suits most.
+//! Starting a rollout. A release's page starts one with what suits most, and this form lets people change that.
 
 use askama::Template;
 use serde::Deserialize;
 use switchproof_domain::{
     id::{ReleaseId, ScorerId},
-    money::MicroUsd,
+    money::{MicroUsd, NanoUsd},
     refusal::Refusal,
     releases::{
         gate::EvidenceChange,
@@ -18,7 +18,7 @@ use switchproof_domain::{
 
 use crate::{
     app::{
-        Paging,
+        self, Access, App, Paging,
         grading::scorers::{self, OfferedScorer},
         releases::{
             self, Release,
@@ -26,7 +26,7 @@ use crate::{
             rollouts::{self, NewRollout},
         },
     },
-    portal::{Dollars, Form, Frame, Id, Reply, Visit, done, releases::Cited, render},
+    portal::{Dollars, Form, Frame, Id, Reply, Visit, done, redirect, releases::Cited, render},
 };
 
 #[derive(Template)]
@@ -38,7 +38,47 @@ struct StartPage {
     head: Head,
     evidence_change: Option<EvidenceChange>,
     protected: bool,
+    offer: QualityOffer,
+}
+
+/// Says how live quality could compare a release's answers.
+pub struct QualityOffer {
+    /// These compare pairs. The cited run's own comes first.
     judges: Vec<OfferedScorer>,
+    /// Answers that took a judge in the comparison will take one in live traffic too.
+    needs_judge: bool,
+    has_grant: bool,
+}
+
+impl QualityOffer {
+    pub(in crate::portal::releases) async fn load(
+        app: &App,
+        access: &Access,
+        cited: Option<&Cited>,
+    ) -> app::Result<Self> {
+        let has_grant = access.has(Permission::ContentRead) && access.has(Permission::TestsRun);
+        let scorer = cited.map(|cited| &cited.results.run.plan.scorer);
+        let mut judges = scorers::list(app, access, Paging::ALL).await?.items;
+        judges.retain(|offered| offered.id.is_some() && offered.scorer.scorer().is_pairwise());
+        judges.sort_by_key(|offered| scorer.is_none_or(|cited| cited.rubric_digest != offered.scorer.rubric_digest));
+        Ok(Self { judges, needs_judge: scorer.is_some_and(|scorer| scorer.judge.is_some()), has_grant })
+    }
+
+    pub fn has_grant(&self) -> bool {
+        self.has_grant
+    }
+
+    pub fn is_possible(&self) -> bool {
+        self.has_grant && (!self.needs_judge || self.judge().is_some())
+    }
+
+    pub fn judge(&self) -> Option<&OfferedScorer> {
+        self.judges.first().filter(|_| self.needs_judge)
+    }
+
+    pub fn ceiling(&self) -> NanoUsd {
+        PROPOSED_CEILING.nano()
+    }
 }
 
 #[derive(Deserialize)]
@@ -68,36 +108,41 @@ struct QualityFields {
     monthly_ceiling_micro_usd: Option<Dollars<MicroUsd>>,
 }
 
-pub async fn show(visit: Visit, Id(id): Id<ReleaseId>) -> Reply {
+/// Fills in each field that was not sent.
+fn with_proposal(form: Form) -> Form {
     let limits = GuardLimits::default();
-    let mut form = Form::default()
-        .with("errors_points", limits.errors_points)
-        .with("p95_increase_percent", limits.p95_increase_percent)
-        .with("checks_points", limits.checks_points)
-        .with("refusals_points", limits.refusals_points)
-        .with("feedback_points", limits.feedback_points)
-        .with("ceiling_micro_usd", PROPOSED_CEILING.nano().plain());
+    let mut form = form
+        .or("errors_points", limits.errors_points)
+        .or("p95_increase_percent", limits.p95_increase_percent)
+        .or("checks_points", limits.checks_points)
+        .or("refusals_points", limits.refusals_points)
+        .or("feedback_points", limits.feedback_points)
+        .or("ceiling_micro_usd", PROPOSED_CEILING.nano().plain());
     for (number, stage) in (1..).zip(Stage::PROPOSED) {
         form = form
-            .with(format!("percent_{number}"), stage.percent)
-            .with(format!("requests_{number}"), stage.min_requests)
-            .with(format!("minutes_{number}"), stage.min_seconds / 60);
+            .or(&format!("percent_{number}"), stage.percent)
+            .or(&format!("requests_{number}"), stage.min_requests)
+            .or(&format!("minutes_{number}"), stage.min_seconds / 60);
     }
-    page(visit, id, form).await
+    form
+}
+
+pub async fn show(visit: Visit, Id(id): Id<ReleaseId>) -> Reply {
+    let Visit { app, access, frame } = &visit;
+    access.require(Permission::ReleasesDeploy)?;
+    let newest = rollouts::list(app, access, Some(id), Paging::first(1)).await?.items.pop();
+    if let Some(rollout) = newest.filter(|rollout| rollout.state.is_open()) {
+        return redirect(frame.urls.rollout(&rollout.rollout_id));
+    }
+    page(visit, id, with_proposal(Form::default())).await
 }
 
 async fn page(Visit { app, access, frame }: Visit, id: ReleaseId, mut form: Form) -> Reply {
     access.require(Permission::ReleasesDeploy)?;
     let release = releases::get(&app, &access, id).await?;
-    let cited = match release.comparison {
-        Some(citation) => Some(Cited::load(&app, &access, citation).await?),
-        None => None,
-    };
-    let mut judges = scorers::list(&app, &access, Paging::ALL).await?.items;
-    judges.retain(|offered| offered.scorer.scorer().is_pairwise());
-    // Answers that took a judge in the comparison will take one in live traffic too.
-    let was_judged = cited.as_ref().is_some_and(|cited| cited.results.run.plan.scorer.judge.is_some());
-    if let Some(judge) = judges.first().and_then(|judge| judge.id).filter(|_| was_judged) {
+    let cited = Cited::load(&app, &access, &release).await?;
+    let offer = QualityOffer::load(&app, &access, cited.as_ref()).await?;
+    if let Some(judge) = offer.judge().and_then(|judge| judge.id) {
         form = form.or("judge_id", judge);
     }
     render(StartPage {
@@ -107,11 +152,12 @@ async fn page(Visit { app, access, frame }: Visit, id: ReleaseId, mut form: Form
         frame,
         form,
         release,
-        judges,
+        offer,
     })
 }
 
 pub async fn start(visit: Visit, Id(id): Id<ReleaseId>, form: Form) -> Reply {
+    let form = with_proposal(form);
     match async { rollouts::start(&visit.app, &visit.access, read(&form, id)?).await }.await {
         Ok(started) => done(visit.frame.urls.rollout(&started.summary.rollout_id), "The rollout has started."),
         Err(error) => form.refused(error, |form| page(visit, id, form)).await,

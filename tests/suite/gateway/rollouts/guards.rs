@@ -2,10 +2,10 @@ use serde_json::{Value, json};
 use switchproof::app::{Paging, releases::rollouts::observing, team::audit};
 use switchproof_domain::timestamp::Duration;
 
-use super::{Trial, guard, half, number, said, says_its_name};
+use super::{Trial, guard, half, number, said, says_its_name, stage};
 use crate::{
-    gateway::ask_with,
-    support::{Answer, Sent},
+    gateway::{Live, ask_with},
+    support::{Answer, Sent, with},
 };
 
 #[tokio::test]
@@ -38,15 +38,24 @@ async fn a_release_that_fails_a_fifth_of_its_calls_is_rolled_back_within_two_hun
 }
 
 #[tokio::test]
-async fn with_all_the_traffic_it_is_still_watched_and_the_head_goes_back() {
-    let script = |sent: &Sent| {
-        if sent.model() == "small" && number(sent) >= 100 { Answer::error(503) } else { says_its_name(sent) }
+async fn a_quiet_route_that_is_broken_holds_the_stage_until_it_answers() {
+    let script = |sent: &Sent| if sent.prompt() == "broken" { Answer::error(404) } else { says_its_name(sent) };
+    let live = Live::start("openai", script).await;
+    let route = json!({"connection_id": live.connection, "model": "small"});
+    let new = live.t.release(live.t.draft_of(json!({"*": route, "quiet": route})).await).await;
+    let stages = json!([with(stage(100, 100_000), json!({"shadow": true})), stage(100, 1)]);
+    let trial = Trial::of(live, new, json!({"stages": stages})).await;
+    let ask_quiet = async |prompt: &str| {
+        trial.live.client.chat(ask_with(prompt, json!({"model": "quiet"}))).await;
     };
-    let trial = Trial::start(half(), script).await;
-    trial.send(0..100).await;
-    trial.step("advance", json!({"from_stage": 1})).await.ok();
-    assert!(trial.send(100..150).await.iter().all(|reply| said(reply) == "big"));
-    assert_eq!((&trial.read().await["tripped_guard"], trial.head().await), (&json!("errors"), (3, false)));
+    let names_it = |rollout: &Value| rollout["waiting_for"].to_string().contains("“quiet”, whose last 3 calls failed");
+    for _ in 0..3 {
+        ask_quiet("broken").await;
+    }
+    trial.send(0..10).await;
+    trial.until(|rollout| names_it(rollout) && rollout["stage_requests"] == 10).await;
+    ask_quiet("mended").await;
+    trial.until(|rollout| !names_it(rollout)).await;
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Rollouts, through the real gateway.
 
+mod all_traffic;
 mod guards;
 mod pages;
 mod quality;
@@ -49,6 +50,10 @@ impl Trial {
 
     async fn on(live: Live, terms: Value) -> Self {
         let new = live.t.release(live.t.draft(live.connection, "small").await).await;
+        Self::of(live, new, terms).await
+    }
+
+    async fn of(live: Live, new: ReleaseId, terms: Value) -> Self {
         let asked = with(json!({"release_id": new, "expected_revision": 1}), terms);
         let id = live.key.post("/rollouts", asked).await.data()["rollout_id"].take();
         Self { live, new, path: format!("/rollouts/{}", id.as_str().unwrap()) }
@@ -74,6 +79,12 @@ impl Trial {
 
     async fn step(&self, name: &str, body: Value) -> Reply {
         self.live.key.post(&format!("{}/{name}", self.path), body).await
+    }
+
+    async fn advance_from(&self, stages: impl IntoIterator<Item = i64>) {
+        for stage in stages {
+            self.step("advance", json!({"from_stage": stage})).await.ok();
+        }
     }
 
     /// Returns the head's revision, and whether it names the new release.

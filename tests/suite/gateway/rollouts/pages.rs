@@ -1,4 +1,3 @@
-use serde_json::json;
 use switchproof::app::traffic::metering;
 use switchproof_domain::team::access::Role;
 
@@ -28,6 +27,19 @@ async fn a_rollout_is_proposed_once_the_changed_routes_have_traffic_and_starts_w
 }
 
 #[tokio::test]
+async fn one_press_on_the_releases_page_starts_it_with_live_quality() {
+    let live = Live::start("openai", says_its_name).await;
+    let new = live.t.release(live.t.draft(live.connection, "small").await).await;
+    live.client.chat(ask("Hi")).await.ok();
+    live.records(1).await;
+    let (admin, release) = (live.t.person(Role::Admin, true).await, format!("/e/{{env}}/releases/{new}"));
+    let (page, old_tab) = (admin.page(&release).await, admin.page(&release).await);
+    admin.follow_form(&page, "#proposal", &[("live_quality", "true")]).await.shows("60 more compared pairs");
+    admin.send_form(&old_tab, "#proposal", &[]).await.shows("A rollout is in progress");
+    admin.page(&release).await.shows("Rolling out");
+}
+
+#[tokio::test]
 async fn a_tripped_guard_shows_its_figures_and_requests_and_home_says_so() {
     let script = |sent: &Sent| if sent.model() == "small" { Answer::error(503) } else { says_its_name(sent) };
     let trial = Trial::start(half(), script).await;
@@ -37,6 +49,9 @@ async fn a_tripped_guard_shows_its_figures_and_requests_and_home_says_so() {
     page.shows("“Provider errors” tripped: 100.0% of its last");
     assert!(!page.select("#requests code").is_empty() && page.select("#rollout form").is_empty());
     viewer.page("/e/{env}").await.shows("Release 2 was rolled back by a guard");
+    let admin = trial.live.t.person(Role::Admin, false).await;
+    let release = admin.page(&format!("/e/{{env}}/releases/{}", trial.new)).await;
+    assert!(release.shows("Rolled back").select("main .button.primary").is_empty());
 }
 
 #[tokio::test]
@@ -46,9 +61,7 @@ async fn home_shows_what_a_switch_saved_and_a_live_model_that_is_failing() {
     let Live { t, client, .. } = &trial.live;
     trial.send(0..30).await;
     t.app.clock.shift(time::Duration::seconds(2));
-    for stage in [1, 2] {
-        trial.step("advance", json!({"from_stage": stage})).await.ok();
-    }
+    trial.advance_from([1, 2]).await;
     trial.send(0..10).await;
     metering::flush(&t.app).await.unwrap();
     let viewer = t.person(Role::Viewer, false).await;

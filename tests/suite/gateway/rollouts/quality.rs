@@ -9,7 +9,7 @@ use switchproof_domain::{refusal::Code, team::permission::Permission, timestamp:
 
 use super::{Trial, guard, half, number, steps};
 use crate::{
-    gateway::Live,
+    gateway::{Live, ask},
     support::{Answer, Sent, eventually, with},
 };
 
@@ -61,9 +61,7 @@ async fn it_goes_on_after_the_rollout_and_catches_a_model_that_changes() {
         move |sent: &Sent| right_for(if sent.model() == "small" && changed.load(Relaxed) { 0 } else { 100 }, sent);
     let trial = Trial::start(comparing(json!({"monthly_ceiling_micro_usd": 1_000_000})), script).await;
     assert_eq!(guard(&trial.compare(0).await, "quality")["estimate"]["new_percent"], 0.0);
-    for stage in [1, 2] {
-        trial.step("advance", json!({"from_stage": stage})).await.ok();
-    }
+    trial.advance_from([1, 2]).await;
     has_changed.store(true, Relaxed);
     trial.live.t.app.clock.shift(Duration::days(1));
     let mut first = 100;
@@ -129,4 +127,35 @@ async fn it_needs_the_grant_and_a_budget_and_holds_the_stage_when_it_cannot_comp
     assert!(rollout["live_quality"]["problem"].as_str().unwrap().contains("ceiling"), "{rollout}");
     assert!(rollout["waiting_for"].to_string().contains("60 more compared pairs"));
     assert_eq!(trial.live.provider.count(), 100);
+}
+
+#[tokio::test]
+async fn a_release_that_turns_from_labels_to_prose_or_silence_is_rolled_back_though_agreement_skips_such_answers() {
+    for bad in ["Well, that depends.\nLet me explain.", " "] {
+        let script =
+            move |sent: &Sent| Answer::text(if sent.model() == "small" && number(sent) >= 100 { bad } else { "right" });
+        let trial = Trial::start(comparing(json!({})), script).await;
+        trial.compare(0).await;
+        trial.advance_from([1]).await;
+        trial.send(100..150).await;
+        assert_eq!(trial.read().await["tripped_guard"], "checks");
+    }
+}
+
+#[tokio::test]
+async fn samples_are_masked_before_they_are_stored_or_bought() {
+    let echo = |sent: &Sent| Answer::text(sent.prompt().rsplit(' ').next().unwrap());
+    let stages = json!({"stages": [with(super::stage(1, 100_000), json!({"shadow": true})), super::stage(100, 1)]});
+    let trial = Trial::start(with(comparing(json!({})), stages), echo).await;
+    let Live { client, provider, .. } = &trial.live;
+    // A paused shadow sends no copies, so whatever the new release gets is live quality's.
+    trial.step("pause", json!({})).await.ok();
+    for number in 0..30 {
+        let reply = client.chat(ask(&format!("Ticket {number} of ada@example.com"))).await;
+        assert_eq!(super::said(&reply), "ada@example.com");
+    }
+    let rollout = trial.until(|rollout| guard(rollout, "quality")["estimate"]["compared"] == 30).await;
+    assert_eq!(guard(&rollout, "quality")["estimate"]["new_percent"], 0.0, "the stored answer is masked alike");
+    let bought: Vec<_> = provider.sent().into_iter().filter(|sent| sent.model() == "small").collect();
+    assert!(bought.len() == 30 && bought.iter().all(|sent| !sent.body.to_string().contains("ada@")));
 }

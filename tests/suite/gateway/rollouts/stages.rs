@@ -8,8 +8,8 @@ use switchproof_domain::{refusal::Code, timestamp::Duration};
 
 use super::{Trial, half, said, says_its_name, stage, steps};
 use crate::{
-    gateway::{BIG, Live, SMALL, ask, ask_with},
-    support::{Answer, Gate, Rig, Sent, eventually, right_answer, with},
+    gateway::{BIG, Live, SMALL, ask, ask_with, connect},
+    support::{Answer, Gate, MockProvider, Rig, Sent, eventually, right_answer, with},
 };
 
 #[tokio::test]
@@ -109,13 +109,38 @@ async fn a_deploy_meanwhile_ends_it_and_the_head_alone_serves() {
     }
 }
 
+/// A step writes nothing after its audit entry, so refusing that is like a crash just before the commit.
 #[tokio::test]
 async fn a_step_that_cannot_be_finished_leaves_nothing_of_itself() {
     let trial = Trial::start(half(), says_its_name).await;
-    // The head's move is the last write of the step.
-    trial.live.t.sql("CREATE UNIQUE INDEX one_deployment ON deployments (environment_id)").await.unwrap();
-    assert_eq!(trial.step("advance", json!({"from_stage": 1})).await.status, 500);
-    assert_eq!((steps(&trial.read().await), trial.head().await), (vec!["started"], (1, false)));
+    let t = &trial.live.t;
+    let only_one_move = "CREATE UNIQUE INDEX refuses_it ON audit_events (environment_id)
+                         WHERE action IN ('release_deployed', 'release_rolled_back') AND summary NOT LIKE 'Deployed release 2%'";
+    let only_one_deploy =
+        "CREATE UNIQUE INDEX refuses_it ON audit_events (environment_id) WHERE action = 'release_deployed'";
+    for (step, body, refusing, kinds, head) in [
+        ("advance", json!({"from_stage": 1}), only_one_deploy, vec!["started"], (1, false)),
+        ("rollback", json!({}), only_one_move, vec!["started", "advanced"], (2, true)),
+    ] {
+        t.sql(refusing).await.unwrap();
+        assert_eq!(trial.step(step, body.clone()).await.status, 500);
+        assert_eq!((steps(&trial.read().await), trial.head().await), (kinds, head));
+        t.sql("DROP INDEX refuses_it").await.unwrap();
+        trial.step(step, body).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn a_chain_of_responses_goes_on_at_the_provider_that_holds_it() {
+    let unknown = |_: &Sent| Answer::error(404);
+    let reply = json!({"id": "resp_2", "object": "response", "status": "completed", "output": []});
+    let live = Live::start("responses", unknown).await;
+    let holder = MockProvider::start(move |_| Answer::raw(200, &reply)).await;
+    let connection = connect(&live.t, "Holder", "responses", &holder.url).await;
+    let new = live.t.release(live.t.draft(connection, "small").await).await;
+    let trial = Trial::of(live, new, half()).await;
+    let asked = json!({"model": "chat", "input": "And then?", "previous_response_id": "resp_1"});
+    assert_eq!(trial.live.post("/v1/responses", asked).await.ok().header("x-switchproof-release"), new.to_string());
 }
 
 #[tokio::test]
