@@ -25,6 +25,7 @@ pub mod downloads;
 pub mod health;
 pub mod home;
 pub mod installation;
+pub mod preparation;
 
 pub use access::Access;
 pub use error::{Error, Result, is_outage};

@@ -9,6 +9,7 @@ pub mod outline;
 pub mod sample;
 pub mod sampling;
 pub mod served;
+pub mod survey;
 
 use self::{
     sample::ComparisonKind,

@@ -1,4 +1,4 @@
-//! Proposes checks from what a sample holds, and says where a chosen scorer does not suit it.
+//! Proposes checks from what a sample holds and a judge from what is on offer, and says where a chosen scorer does not suit it.
 
 use std::collections::BTreeSet;
 
@@ -14,9 +14,19 @@ use super::{
     scorer::Scorer,
 };
 use crate::{
+    money::{Rate, pricing::Price},
     refusal::{Code, Refusal},
     text::{counted, grouped},
 };
+
+/// This is $15 for a million tokens of output, which buys every large provider's workhorse.
+const DEAREST_PROPOSED_JUDGE: Rate = Rate(15_000_000);
+
+/// Ranks a model as a judge, the best highest. Price stands in for strength, up to what a workhorse costs.
+pub fn rank_as_judge(price: &Price) -> (bool, i64) {
+    let is_affordable = price.output <= DEAREST_PROPOSED_JUDGE;
+    (is_affordable, if is_affordable { price.output.0 } else { -price.output.0 })
+}
 
 /// Gathers what a sample's cases hold. It takes them one at a time, so that they are never all in memory.
 #[derive(Debug, Default)]

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     id::{ConnectionId, ReleaseId},
+    refusal::Code,
     releases::configuration::{Configuration, Route},
+    require,
     runs::recorded::{self, is_same_model},
     team::{access::ContentGrant, permission::Permission},
 };
@@ -18,7 +20,7 @@ use crate::{
         },
     },
     store::{
-        self,
+        self, Tx,
         cases::listing::{self, ServedModelRow},
         releases::heads,
     },
@@ -97,6 +99,7 @@ pub async fn add_route(app: &App, access: &Access, new: ServedRoute) -> Result<A
     let mut tx = app.db.read().await?;
     let head = heads::find(&mut tx, access.env()).await?;
     let is_sent = store::traffic::serving::was_requested(&mut tx, access.env(), &name).await?;
+    let no_rollout = require_no_rollout(&mut tx, access).await;
     drop(tx);
     let (mut configuration, mut expected_revision) = (Configuration::default(), 0);
     if let Some(head) = head {
@@ -106,9 +109,17 @@ pub async fn add_route(app: &App, access: &Access, new: ServedRoute) -> Result<A
         (configuration, expected_revision) = (head.configuration.without_prompts(head.draft_revision), head.revision);
     }
     recorded::require_moves_no_traffic(&configuration, &name, is_sent)?;
+    no_rollout?;
     let reason = Some(format!("Adds {model} as its logs show it. No live request changes its route."));
     configuration.routes.insert(name.clone(), Route::as_it_is(connection_id, model));
     let draft_revision = drafts::save(app, access, NewDraft { name: None, configuration }).await?.revision;
     let draft = DraftToApply { draft_revision, expected_revision: Some(expected_revision), reason };
     Ok(AddedRoute { route: name, release_id: deployments::apply_draft(app, access, draft).await?, draft_revision })
+}
+
+/// Any deploy ends a rollout, and so moves the traffic that it was sharing out.
+pub(crate) async fn require_no_rollout(tx: &mut Tx, access: &Access) -> Result<()> {
+    let active = store::releases::rollouts::active(tx, access.env()).await?;
+    require!(active.is_none_or(|rollout| !rollout.state.is_open()), Code::RolloutInProgress);
+    Ok(())
 }

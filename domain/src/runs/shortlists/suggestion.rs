@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::{
-    cases::sample::SampleCase,
+    cases::served::ServedPin,
     id::ConnectionId,
     money::{
         NanoUsd,
@@ -49,7 +49,11 @@ pub fn with_model<'a>(
 ) -> Configuration {
     let mut changed = live.clone();
     for (name, route) in requested.filter_map(|name| live.route(name)) {
-        changed.routes.insert(name.to_owned(), Route { connection_id, model: model.to_owned(), ..route.clone() });
+        // A model cannot be its own fallback.
+        let fallback =
+            route.fallback.clone().filter(|other| (other.connection_id, &*other.model) != (connection_id, model));
+        let route = Route { connection_id, model: model.to_owned(), fallback, ..route.clone() };
+        changed.routes.insert(name.to_owned(), route);
     }
     changed
 }
@@ -67,10 +71,10 @@ fn tokens(bytes: usize) -> u32 {
 
 impl Lengths {
     /// An answer is taken to be as long as the one that was served, or else as the answer key.
-    pub fn add(&mut self, case: &SampleCase, source: ChatRequest, expected: Option<&str>) {
-        let served = case.served.as_ref().and_then(|served| Some(served.usage?.output));
-        let keyed = expected.or(case.key.label()).map(|key| tokens(key.len()));
-        self.0.push((case.route.clone(), source, served.or(keyed).unwrap_or(TYPICAL_ANSWER_TOKENS as u32)));
+    pub fn add(&mut self, route: &str, source: ChatRequest, served: Option<&ServedPin>, key: Option<&str>) {
+        let served = served.and_then(|served| Some(served.usage?.output));
+        let keyed = key.map(|key| tokens(key.len()));
+        self.0.push((route.to_owned(), source, served.or(keyed).unwrap_or(TYPICAL_ANSWER_TOKENS as u32)));
     }
 
     /// Returns the configuration without the parameters that its models would refuse on these cases.

@@ -21,6 +21,7 @@ use crate::{
         Paging, Result,
         grading::scorers::OfferedScorer,
         money::budget,
+        preparation::offers::Offer,
         releases::Release,
         runs::{
             comparisons::{self, Comparison},
@@ -28,7 +29,7 @@ use crate::{
             served_answers,
             shortlists::{
                 self, Shortlist, plans,
-                suggestions::{self, SuggestedModel, Suggestions},
+                suggestions::{self, Suggestions},
             },
         },
     },
@@ -69,7 +70,7 @@ impl FormPage {
         Some(Reduction { numerator_nano_usd: live - *cost, denominator_nano_usd: live }.phrase())
     }
 
-    fn choice(model: &SuggestedModel) -> ModelChoice {
+    fn choice(model: &Offer) -> ModelChoice {
         ModelChoice::new(&model.connection_id, &model.model)
     }
 }

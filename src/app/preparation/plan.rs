@@ -1,0 +1,67 @@
+//! A prepared plan's last touches: the earlier answers that it need not buy again, and its ceiling.
+
+use switchproof_domain::{
+    id::ComparisonId,
+    money::MicroUsd,
+    runs::{
+        plan::PlanRequest,
+        shortlists::{funding, request::ShortlistRequest},
+    },
+};
+
+use crate::app::{
+    Access, App, Paging, Result,
+    money::budget,
+    runs::{self, RunFilter, plans, shortlists},
+};
+
+/// A question that was asked before carries nothing over, so that its preflight points to the earlier answer.
+pub(super) async fn for_run(
+    app: &App,
+    access: &Access,
+    id: ComparisonId,
+    mut plan: PlanRequest,
+    ceiling: Option<MicroUsd>,
+) -> Result<PlanRequest> {
+    let earlier = runs::list(app, access, RunFilter::Comparison(id), Paging::first(1)).await?.items.pop();
+    if let Some(earlier) = earlier.filter(|run| run.state.is_terminal())
+        && plans::preflight(app, access, id, &plan).await?.repeats.is_none()
+    {
+        plan.reuse_run_id = Some(earlier.run_id);
+    }
+    plan.ceiling_micro_usd = match ceiling {
+        Some(ceiling) => ceiling,
+        None => or_all_that_is_left(app, access, plans::proposed_ceiling(app, access, id, &plan).await?).await?,
+    };
+    Ok(plan)
+}
+
+/// Works like [`for_run`].
+pub(super) async fn for_shortlist(
+    app: &App,
+    access: &Access,
+    id: ComparisonId,
+    mut request: ShortlistRequest,
+    ceiling: Option<MicroUsd>,
+) -> Result<ShortlistRequest> {
+    let earlier = shortlists::list(app, access, id, Paging::first(1)).await?.items.pop();
+    if let Some(earlier) = earlier.filter(|shortlist| !shortlist.is_going())
+        && shortlists::plans::preflight(app, access, id, &request).await?.repeats.is_none()
+    {
+        request.reuse_shortlist_id = Some(earlier.shortlist_id);
+    }
+    request.ceiling_micro_usd = match ceiling {
+        Some(ceiling) => ceiling,
+        None => {
+            let proposed = shortlists::plans::proposed_ceiling(app, access, id, &request).await?;
+            or_all_that_is_left(app, access, proposed).await?
+        }
+    };
+    Ok(request)
+}
+
+/// Where the budget has too little for any proposal, preflight then says how much the plan needs.
+async fn or_all_that_is_left(app: &App, access: &Access, proposed: Option<MicroUsd>) -> Result<MicroUsd> {
+    let left = budget::get(app, access).await?.remaining_nano_usd;
+    Ok(proposed.unwrap_or(funding::ceiling_of_run(left).max(MicroUsd(1))))
+}
