@@ -6,6 +6,7 @@ mod cloud;
 mod compare;
 mod data;
 mod demo;
+mod plan;
 mod results;
 mod serve;
 mod shortlist;

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use switchproof_domain::{
+    money::NanoUsd,
     results::{cost::Cost, findings::CaseGroup},
     text::{counted, grouped},
     traffic::projection::Projection,
@@ -10,7 +11,7 @@ use switchproof_domain::{
 use super::terminal::{self, inert};
 use crate::{
     app::results::Results,
-    view::results::{checks, gaps, judge, outcome, remarks},
+    view::{results::{checks, gaps, judge, outcome, remarks}},
 };
 
 pub const CONTENT_WITHHELD: &str = "Prompts, answers and notes are withheld because you do not hold content.read.";
@@ -32,7 +33,7 @@ pub fn readable(results: &Results, cases: String) -> String {
         cost,
         results.cohort_projection.as_ref().map(projection).unwrap_or_default(),
         if results.content_withheld { CONTENT_WITHHELD.to_owned() } else { String::new() },
-        format!("evidence_digest  {}", results.evidence_digest),
+        format!("Evidence digest: {}", results.evidence_digest),
     ])
 }
 
@@ -72,7 +73,7 @@ pub fn cases_by_ordinal(results: &Results) -> String {
         let happened = if line.advice.is_some() { line.explanation() } else { line.why };
         vec![line.arm.name().to_owned(), inert(&happened), cases]
     });
-    let table = terminal::table(&["ARM", "WHAT HAPPENED", "CASES"], rows.collect());
+    let table = terminal::table(&["FROM", "WHAT HAPPENED", "CASES"], rows.collect());
     if results.gap_count > results.gaps.len() as i64 {
         return table + "\nThere are more: see `cloud comparison verdicts`.";
     }
@@ -111,7 +112,7 @@ fn cost_and_latency(results: &Results, cost: &Cost) -> String {
     for (arm, answers) in cost.per_arm.iter().zip(&results.answers) {
         rows.push(vec![
             arm.arm_ordinal.name().to_owned(),
-            shown_or(arm.priced_nano_usd, "-"),
+            shown_or(arm.priced_nano_usd.map(NanoUsd::rounded), "-"),
             grouped(arm.priced_cases),
             grouped(arm.pending_cases),
             grouped(arm.carried_cases + arm.recorded_cases),
@@ -120,12 +121,12 @@ fn cost_and_latency(results: &Results, cost: &Cost) -> String {
         ]);
     }
     if results.judge_agreement.is_some() {
-        rows.push(vec!["judge".to_owned(), shown_or(cost.judge_spend_nano_usd, "unknown")]);
+        rows.push(vec!["judge".to_owned(), shown_or(cost.judge_spend_nano_usd.map(NanoUsd::rounded), "unknown")]);
     }
-    rows.push(vec!["total".to_owned(), shown_or(cost.total_run_spend_nano_usd, "unknown")]);
-    let mut lines = vec![terminal::table(&["", "SPENT", "PRICED", "UNPRICED", "REUSED", "P50_MS", "P95_MS"], rows)];
+    rows.push(vec!["total".to_owned(), shown_or(cost.total_run_spend_nano_usd.map(NanoUsd::rounded), "unknown")]);
+    let mut lines = vec![terminal::table(&["", "SPENT", "PRICED", "UNPRICED", "REUSED", "P50 MS", "P95 MS"], rows)];
     if cost.unpriced.uncertain_calls > 0 {
-        let (calls, most) = (counted(cost.unpriced.uncertain_calls, "call"), cost.unpriced.uncertain_nano_usd);
+        let (calls, most) = (counted(cost.unpriced.uncertain_calls, "call"), cost.unpriced.uncertain_nano_usd.rounded_up());
         lines.push(format!("Not in the total: {calls} with no known charge, at most {most}."));
     }
     if let Some(reduction) = cost.sample_serving_cost_reduction {
@@ -146,10 +147,10 @@ fn projection(projection: &Projection) -> String {
         ("projection", Some(projection.state.to_string())),
         ("from", Some(projection.cohort.window.from.to_string())),
         ("to", Some(projection.cohort.window.to.to_string())),
-        ("reduction", projection.projected_reduction_nano_usd.map(|amount| amount.to_string())),
-        ("covered_requests", projection.covered_requests.map(|count| count.to_string())),
-        ("uncovered_requests", projection.uncovered_requests.map(|count| count.to_string())),
-        ("tested_pairs", Some(projection.tested_pairs.to_string())),
+        ("reduction", projection.projected_reduction_nano_usd.map(|amount| amount.rounded().to_string())),
+        ("covered requests", projection.covered_requests.map(|count| count.to_string())),
+        ("uncovered requests", projection.uncovered_requests.map(|count| count.to_string())),
+        ("tested pairs", Some(projection.tested_pairs.to_string())),
     ];
     let rows = fields.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
     let mut lines = vec![terminal::aligned(rows)];

@@ -4,40 +4,32 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 use switchproof_domain::text::{counted, grouped};
 
-use super::terminal::{self, inert};
-use crate::{
-    app::runs::{
-        pinned_plan::PinnedModel,
-        shortlists::{Shortlist, ShortlistCandidate, plans::ShortlistPreflight},
-    },
-    view::{filters::rough, results::shortlist as words},
+use super::{
+    plan,
+    terminal::{self, inert},
 };
-
-pub const MODEL_HEADINGS: [&str; 5] = ["", "MODEL", "PER MILLION TOKENS", "CALLS", "AT MOST"];
-
-/// Shows every price, since a comparison file may have left some to the catalog.
-pub fn model_row(role: &str, model: &PinnedModel) -> Vec<String> {
-    let price = model.price.iter().map(|price| format!("${} in, ${} out", price.input, price.output)).join("");
-    vec![inert(role), inert(&model.model), price, grouped(model.calls), model.allocation_nano_usd.iter().join("")]
-}
+use crate::{
+    app::runs::shortlists::{Shortlist, ShortlistCandidate, plans::ShortlistPreflight},
+    view::{
+        results::shortlist as words,
+    },
+};
 
 pub fn preflight(preflight: &ShortlistPreflight) -> String {
     let Some(first) = preflight.candidates.first() else { return String::new() };
-    let senders = preflight.senders(["baseline", "judge, for each"]);
-    let rows = senders.into_iter().map(|(role, model)| model_row(role, model));
     let course = format!(
         "Each candidate first answers {}. They are then tried from the cheapest up, until one meets the bar.",
         counted(preflight.pilot_cases, "case")
     );
     let cost = preflight.amounts.map(|amounts| {
-        let (all, ceiling) = (rough(amounts.estimated_cost_of_all_nano_usd), amounts.ceiling_micro_usd.nano());
-        let most = amounts.reservation_nano_usd;
+        let (all, ceiling) = (amounts.estimated_cost_of_all_nano_usd.roughly(), amounts.ceiling_micro_usd.nano());
+        let most = amounts.reservation_nano_usd.rounded_up();
         format!("It will likely cost well under {all}, and {most} at most, under a ceiling of {ceiling}.")
     });
     let sentences = [format!("Scorer: {}.", first.scorer.description()), first.rule.sentence(first.case_count), course];
     let sentences = sentences.into_iter().chain(cost).chain(preflight.cautions.iter().cloned());
     terminal::sections([
-        terminal::table(&MODEL_HEADINGS, rows.collect()),
+        plan::models(preflight.senders(["baseline", "judge, for each"])),
         sentences.map(|line| inert(&line)).join("\n"),
     ])
 }
@@ -58,14 +50,17 @@ pub fn readable(shortlist: &Shortlist) -> String {
             words::standing(shortlist, candidate).1.to_owned(),
             grouped(candidate.cases_run()),
             words::change(candidate).map_or("-".to_owned(), |(change, interval)| format!("{change} ({interval})")),
-            cost.map_or("-".to_owned(), |cost| rough(cost).to_string()),
+            cost.map_or("-".to_owned(), |cost| cost.roughly().to_string()),
             inert(&words::reason(shortlist, candidate)),
         ]
     };
     let headings = ["CANDIDATE", "OUTCOME", "CASES", "CHANGE IN POINTS", "PER 1,000", "WHY"];
-    let spent = shortlist.spend.map(|spend| match spend.uncertain_nano_usd.0 {
-        0 => format!("It spent {}.", spend.priced_nano_usd),
-        _ => format!("It spent {}, and up to {} more is uncertain.", spend.priced_nano_usd, spend.uncertain_nano_usd),
+    let spent = shortlist.spend.map(|spend| {
+        let (priced, uncertain) = (spend.priced_nano_usd.rounded(), spend.uncertain_nano_usd.rounded_up());
+        match uncertain.0 {
+            0 => format!("It spent {priced}."),
+            _ => format!("It spent {priced}, and up to {uncertain} more is uncertain."),
+        }
     });
     let remarks = words::remarks(shortlist).into_iter().map(|(_, remark)| inert(&remark));
     terminal::sections([

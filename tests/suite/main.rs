@@ -9,7 +9,7 @@ mod support;
 mod api;
 mod cases;
 #[cfg(unix)]
-mod cloud_cli;
+mod cloud;
 mod compare;
 mod connections;
 mod contract;

@@ -4,17 +4,23 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use itertools::Itertools;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use switchproof_domain::{id::ConnectionId, limits};
 
 use super::{
     client::{Call, Client},
     flags::PageFlags,
-    output::{self, Column},
+    output::{self, Row, row},
 };
-use crate::cli::terminal;
+use crate::{
+    app::cases::{
+        CaseSummary, Drawn,
+        imports::Imported,
+        served_models::{AddedRoute, ServedModels},
+    },
+    cli::terminal::{self, inert},
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -139,18 +145,6 @@ pub struct FilterFlags {
     route: Option<String>,
 }
 
-const CASES: &[Column] = &[
-    ("CASE", "/case_id"),
-    ("VERSION", "/version"),
-    ("ROUTE", "/route"),
-    ("CRITICAL", "/critical"),
-    ("TAGS", "/tags"),
-    ("LABEL", "/expected_label"),
-    ("QUESTION", "/preview"),
-];
-const SERVED_MODELS: &[Column] = &[("MODEL", "/model"), ("ROUTE", "/route"), ("CASES", "/cases"), ("LIVE", "/is_live")];
-const DRAWN: &[Column] = &[("CASE", "/case_id"), ("VERSION", "/version"), ("CRITICAL", "/critical")];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Import { file, mapping } => {
@@ -163,22 +157,22 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::List { filter, page } => {
             let call = client.get("test_cases.list", "/test-cases");
-            call.query(&filter).query(&page).show_page(CASES).await
+            call.query(&filter).query(&page).show_page(listed).await
         }
         Command::Export { filter, output } => {
             client.get("test_cases.export", "/test-cases/export").query(&filter).save(&output).await
         }
         Command::ServedModels => {
             let call = client.get("test_cases.served_models.list", "/test-cases/served-models");
-            call.show(|listed| output::table(&listed["models"], SERVED_MODELS)).await
+            call.show(served_models).await
         }
         Command::AddServedRoute { connection, model, route } => {
             let call = client.post("test_cases.served_models.add_route", "/test-cases/served-models");
             let call = call.body(&json!({ "connection_id": connection, "model": model, "route": route }));
-            call.show(|added| output::fields(added, &[("route", "/route"), ("release", "/release_id")])).await
+            call.show_fields(|added: &AddedRoute| row![("route", added.route), ("release", added.release_id)]).await
         }
         Command::Draw { size, seed, filter } => {
-            draw(client, size, seed, &filter).show(|drawn| output::table(&drawn["cases"], DRAWN)).await
+            draw(client, size, seed, &filter).show(drawn).await
         }
     }
 }
@@ -188,8 +182,30 @@ pub fn draw(client: &Client, size: u32, seed: u32, filter: &FilterFlags) -> Call
     client.post("test_cases.draw", "/test-cases/draw").body(&asked)
 }
 
-fn imported(data: &Value) -> String {
-    let counts = [("created", "/created"), ("already_saved", "/already_saved"), ("repeated", "/repeated")];
-    let notices = output::items(&data["notices"]).iter().map(|notice| output::cell(notice, "")).join("\n");
-    terminal::sections([output::fields(data, &counts), notices])
+fn imported(Imported { added, notices, .. }: &Imported) -> String {
+    let counts = row![("created", added.created), ("already saved", added.already_saved), ("repeated", added.repeated)];
+    terminal::sections([output::fields(counts), output::lines(notices.iter().map(|notice| inert(notice)))])
+}
+
+fn listed(case: &CaseSummary) -> Row {
+    row![
+        ("case", case.case_id),
+        ("version", case.version),
+        ("route", case.route),
+        ("critical", case.critical),
+        ("tags", case.tags),
+        ("label", case.expected_label),
+        ("question", case.preview),
+    ]
+}
+
+fn served_models(served: &ServedModels) -> String {
+    output::list(served.models.iter().map(|served| {
+        row![("model", served.model), ("route", served.route), ("cases", served.cases), ("live", served.is_live)]
+    }))
+}
+
+fn drawn(drawn: &Drawn) -> String {
+    let rows = drawn.cases.iter();
+    output::list(rows.map(|case| row![("case", case.case_id), ("version", case.version), ("critical", case.critical)]))
 }

@@ -4,16 +4,17 @@ use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
+use itertools::Itertools;
 use reqwest::{Method, RequestBuilder, redirect};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use switchproof_domain::id::{ApplicationId, EnvironmentId, GatewayId, OrgId, WorkspaceId};
 use url::Url;
 
-use super::output::{self, Column};
+use super::output::{self, Row};
 use crate::{
     api,
-    app::Scope,
+    app::{Page, Scope, team::identity::Identity},
     cli::{
         addresses,
         terminal::{self, inert},
@@ -95,7 +96,7 @@ impl Client {
         let mut client = Self { http: http.build()?, key, root, scope: String::new(), json: target.json };
         let key_scope = match target.scope(None) {
             Some(_) => None,
-            None => Some(serde_json::from_value(client.identity().send().await?.data()["scope"].clone())?),
+            None => Some(client.identity().read::<Identity>().await?.scope),
         };
         client.scope = api::fill_scope(api::SCOPE, &target.scope(key_scope).context("the key has no scope")?);
         Ok(client)
@@ -187,27 +188,45 @@ impl Call {
         }
         let body: Value = response.json().await.unwrap_or_default();
         let status = status.as_u16();
-        let [Some(detail), Some(code), Some(request_id)] =
-            ["detail", "type", "request_id"].map(|name| body[name].as_str().map(inert))
-        else {
+        let Ok(Refused { detail, code, request_id, others }) = Refused::deserialize(&body) else {
             bail!("{operation} got HTTP {status} and no Switchproof answer; check --base-url");
         };
         if self.json {
             terminal::print(&terminal::json(&body))?;
         }
-        let also = |other| format!("\nAlso: {}; type={}", output::cell(other, "/detail"), output::cell(other, "/type"));
-        let others: String = output::items(&body["others"]).iter().map(also).collect();
-        bail!("{operation} was refused (HTTP {status}); detail: {detail}; type={code}; request_id={request_id}{others}")
+        let first = format!("{operation} was refused (HTTP {status}); detail: {detail}; type={code}; request_id={request_id}");
+        let others = others.iter().map(|other| format!("Also: {}; type={}", other.detail, other.code));
+        bail!("{}", [first].into_iter().chain(others).map(|line| inert(&line)).join("\n"))
+    }
+
+    /// Sends, and returns the answer's data without printing it.
+    pub async fn read<T: DeserializeOwned>(self) -> Result<T> {
+        self.send().await?.data()
     }
 
     /// Sends, and prints the answer.
-    pub async fn show(self, readable: impl FnOnce(&Value) -> String) -> Result<()> {
+    pub async fn show<T: DeserializeOwned>(self, readable: impl FnOnce(&T) -> String) -> Result<()> {
         self.send().await?.show(readable)
     }
 
-    pub async fn show_page(self, columns: &[Column]) -> Result<()> {
-        self.show(|page| output::page(page, columns)).await
+    pub async fn show_fields<T: DeserializeOwned>(self, row: impl FnOnce(&T) -> Row) -> Result<()> {
+        self.show(|data: &T| output::fields(row(data))).await
     }
+
+    pub async fn show_page<T: DeserializeOwned>(self, row: impl Fn(&T) -> Row) -> Result<()> {
+        self.show(|page: &Page<T>| output::page(page, row)).await
+    }
+}
+
+/// A problem, whose code may be one that only a newer server knows.
+#[derive(Deserialize)]
+struct Refused {
+    detail: String,
+    #[serde(rename = "type")]
+    code: String,
+    request_id: String,
+    #[serde(default)]
+    others: Vec<Refused>,
 }
 
 pub struct Answer {
@@ -216,16 +235,13 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub fn data(&self) -> &Value {
-        &self.envelope["data"]
-    }
-
-    pub fn typed<T: DeserializeOwned>(&self) -> Result<T> {
-        T::deserialize(self.data()).context("cannot read the answer; use the same version of switchproof as the server")
+    pub fn data<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.envelope["data"])
+            .context("the server answered, but in another version's terms; use its version of switchproof, or --json")
     }
 
     /// Prints the envelope under `--json`, and otherwise what `readable` makes of its data.
-    pub fn show(&self, readable: impl FnOnce(&Value) -> String) -> Result<()> {
-        terminal::print(&if self.json { terminal::json(&self.envelope) } else { readable(self.data()) })
+    pub fn show<T: DeserializeOwned>(&self, readable: impl FnOnce(&T) -> String) -> Result<()> {
+        terminal::print(&if self.json { terminal::json(&self.envelope) } else { readable(&self.data::<T>()?) })
     }
 }

@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::json;
 use switchproof_domain::{cases::dataset::NewExample, id::DatasetId};
 
 use super::{
     client::Client,
     flags::{FilingFlags, PageFlags, read_text},
-    output::{self, Column},
+    output::{self, Row, row},
 };
 use crate::{
-    app::cases::datasets::{DatasetChange, NewDataset},
+    app::cases::datasets::{Dataset, DatasetChange, DatasetVersion, NewDataset},
     cli::terminal,
 };
 
@@ -75,24 +75,6 @@ pub enum Command {
     List(PageFlags),
 }
 
-const VERSION: &[Column] = &[
-    ("dataset", "/dataset_id"),
-    ("name", "/name"),
-    ("version", "/version"),
-    ("digest", "/digest"),
-    ("examples", "/example_count"),
-    ("authored", "/authored_count"),
-];
-const DATASETS: &[Column] =
-    &[("DATASET", "/dataset_id"), ("NAME", "/name"), ("VERSION", "/version"), ("EXAMPLES", "/example_count")];
-const EXAMPLES: &[Column] = &[
-    ("ITEM_ID", "/item_id"),
-    ("ORIGIN", "/origin"),
-    ("CASE", "/case_id"),
-    ("CASE_VERSION", "/case_version"),
-    ("LABEL", "/expected_label"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let call = match command {
         Command::Create { name, examples_file } => client
@@ -110,23 +92,51 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Change { dataset, change } => {
             client.post("datasets.change", &format!("/datasets/{dataset}/change")).body(&change)
         }
-        Command::Get { dataset, dataset_version: None, page } => {
-            client.get("datasets.get", &format!("/datasets/{dataset}")).query(&page)
-        }
-        Command::Get { dataset, dataset_version: Some(version), page } => {
-            client.get("datasets.versions.get", &format!("/datasets/{dataset}/versions/{version}")).query(&page)
+        Command::Get { dataset, dataset_version, page } => {
+            let call = match dataset_version {
+                Some(number) => client.get("datasets.versions.get", &format!("/datasets/{dataset}/versions/{number}")),
+                None => client.get("datasets.get", &format!("/datasets/{dataset}")),
+            };
+            return call.query(&page).show(readable).await;
         }
         Command::List(page) => {
-            return client.get("datasets.list", "/datasets").query(&page).show_page(DATASETS).await;
+            return client.get("datasets.list", "/datasets").query(&page).show_page(listed).await;
         }
     };
-    call.show(version).await
+    call.show_fields(version).await
 }
 
 fn read_examples(file: &Path) -> Result<Vec<NewExample>> {
     serde_json::from_str(&read_text(file)?).with_context(|| format!("cannot use {}", file.display()))
 }
 
-fn version(data: &Value) -> String {
-    terminal::sections([output::fields(data, VERSION), output::table(&data["examples"], EXAMPLES), output::more(data)])
+fn listed(dataset: &DatasetVersion) -> Row {
+    row![
+        ("dataset", dataset.dataset_id),
+        ("name", dataset.name),
+        ("version", dataset.version),
+        ("examples", dataset.example_count),
+    ]
+}
+
+fn version(dataset: &DatasetVersion) -> Row {
+    let more = row![("authored", dataset.authored_count), ("archived", dataset.archived), ("digest", dataset.digest)];
+    [listed(dataset), more].concat()
+}
+
+fn readable(dataset: &Dataset) -> String {
+    let examples = dataset.examples.iter().map(|example| {
+        row![
+            ("item", example.item_id),
+            ("origin", example.origin),
+            ("case", example.case_id),
+            ("case version", example.case_version),
+            ("label", example.expected_label),
+        ]
+    });
+    terminal::sections([
+        output::fields(version(&dataset.version)),
+        output::table(examples),
+        output::more(dataset.next_cursor),
+    ])
 }

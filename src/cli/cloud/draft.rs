@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::Value;
 
 use super::{
     client::Client,
     flags::{PageFlags, read_json},
-    output::{self, CHANGES, Column},
+    output::{self, Row, row},
 };
-use crate::{app::releases::drafts::NewDraft, cli::terminal};
+use crate::{app::releases::drafts::{Draft, NewDraft}, cli::terminal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -34,25 +33,22 @@ pub enum Command {
     },
 }
 
-const DRAFT: &[Column] = &[
-    ("revision", "/revision"),
-    ("name", "/name"),
-    ("effective_digest", "/effective_digest"),
-    ("created_by", "/created_by"),
-    ("created_at", "/created_at"),
-];
-const DRAFTS: &[Column] =
-    &[("REVISION", "/revision"), ("NAME", "/name"), ("CREATED_BY", "/created_by"), ("CREATED_AT", "/created_at")];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
-    let readable =
-        |draft: &Value| terminal::sections([output::fields(draft, DRAFT), output::table(&draft["changes"], CHANGES)]);
     match command {
         Command::Create { configuration_file, name } => {
             let new = NewDraft { name, configuration: read_json(&configuration_file)? };
             client.post("drafts.create", "/drafts").body(&new).show(readable).await
         }
-        Command::List(page) => client.get("drafts.list", "/drafts").query(&page).show_page(DRAFTS).await,
+        Command::List(page) => client.get("drafts.list", "/drafts").query(&page).show_page(listed).await,
         Command::Get { revision } => client.get("drafts.get", &format!("/drafts/{revision}")).show(readable).await,
     }
+}
+
+fn listed(draft: &Draft) -> Row {
+    row![("revision", draft.revision), ("name", draft.name), ("saved by", draft.created_by), ("saved", draft.created_at)]
+}
+
+fn readable(draft: &Draft) -> String {
+    let fields = [listed(draft), row![("effective digest", draft.effective_digest)]].concat();
+    terminal::sections([output::fields(fields), output::changes(&draft.changes)])
 }

@@ -94,7 +94,7 @@ pub struct PageFlags {
 /// Consent to spend what a preflight priced.
 #[derive(Args)]
 pub struct ApprovalFlags {
-    /// The preflight's authority_epoch
+    /// The number that the preflight printed (authority_epoch under --json); it proves that nothing has changed since
     #[arg(long, value_name = "N")]
     approved_epoch: i64,
     /// Names this attempt: the same key never pays twice, and another key buys another attempt

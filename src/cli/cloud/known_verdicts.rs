@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use serde_json::{Value, json};
-use switchproof_domain::cases::import;
+use serde_json::json;
+use switchproof_domain::{cases::import, text::counted};
 
 use super::{
     client::Client,
     flags::ApprovalFlags,
-    output::{self, Column},
+    output,
     scorer::ScorerFlag,
 };
-use crate::app::grading::known_verdicts::KnownAnswers;
+use crate::{app::grading::known_verdicts::{JudgeRecord, KnownAnswers}, view::results::judge};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -38,21 +38,7 @@ pub enum Command {
     },
 }
 
-const RECORD: &[Column] = &[
-    ("answers", "/answer_count"),
-    ("wrong", "/known_verdicts/wrong"),
-    ("wrong_passed", "/known_verdicts/wrong_passed"),
-    ("wrong_passed_low", "/wrong_passed_interval_95/0"),
-    ("wrong_passed_high", "/wrong_passed_interval_95/1"),
-    ("right", "/known_verdicts/right"),
-    ("right_failed", "/known_verdicts/right_failed"),
-    ("unjudged", "/known_verdicts/unjudged"),
-    ("audited", "/audits/audited"),
-    ("audits_agreed", "/audits/agreed"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
-    let record = |data: &Value| output::fields(data, RECORD);
     match command {
         Command::Get(scorer) => {
             client.get("scorers.known_verdicts.get", &scorer.path("/known-verdicts")).show(record).await
@@ -64,11 +50,23 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Preflight(scorer) => {
             let call = client.post("scorers.known_verdicts.preflight", &scorer.path("/known-verdicts/preflight"));
-            call.show(|quote| output::fields(quote, output::QUOTE)).await
+            call.show(output::quote).await
         }
         Command::Run { scorer, approval } => {
             let call = client.post("scorers.known_verdicts.run", &scorer.path("/known-verdicts"));
             approval.approve(call, json!({})).show(record).await
         }
     }
+}
+
+fn record(record: &JudgeRecord) -> String {
+    let audits = match record.audits.audited {
+        0 => "Nobody has audited it yet.".to_owned(),
+        audited => format!("In audits, people agreed with it on {} of {audited}.", record.audits.agreed),
+    };
+    output::lines([
+        format!("The judge has {}.", counted(record.answer_count, "known answer")),
+        record.known_verdicts.map(judge::known_verdicts).unwrap_or_default(),
+        audits,
+    ])
 }

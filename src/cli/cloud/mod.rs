@@ -1,5 +1,6 @@
 //! `switchproof cloud …`: the API from a terminal. A command builds one call and says how its answer reads.
 
+mod archive;
 mod case;
 mod client;
 mod comparison;
@@ -23,8 +24,10 @@ use clap::{Args, Subcommand};
 use self::{
     client::{Client, Target},
     flags::PageFlags,
+    output::{Row, at_most, money, row},
 };
 use super::terminal;
+use crate::app::{money::budget::Budget, providers::views::ConnectionView, team::identity::Identity};
 
 #[derive(Args)]
 #[command(after_help = "The management key is read from SWITCHPROOF_API_KEY.")]
@@ -58,7 +61,10 @@ enum Command {
     /// Prepare label matchers and judges
     #[command(subcommand)]
     Scorer(scorer::Command),
-    /// Find and erase stored content
+    /// Put comparisons, drafts and connections out of the way, or back
+    #[command(subcommand)]
+    Archive(archive::Command),
+    /// Find and erase stored content, and set how long it is kept
     #[command(subcommand)]
     Data(privacy::Command),
     /// Tell Slack or a program what happens
@@ -92,54 +98,54 @@ pub async fn run(Cloud { command, target }: Cloud) -> anyhow::Result<ExitCode> {
         Command::Rollout(command) => rollout::run(&client, command).await?,
         Command::Draft(command) => draft::run(&client, command).await?,
         Command::Scorer(command) => scorer::run(&client, command).await?,
+        Command::Archive(command) => archive::run(&client, command).await?,
         Command::Data(command) => privacy::run(&client, command).await?,
         Command::Webhook(command) => webhooks::run(&client, command).await?,
         Command::Member(command) => team::member(&client, command).await?,
         Command::Key(command) => team::key(&client, command).await?,
         Command::Audit(flags) => team::audit(&client, flags).await?,
         Command::Insights(flags) => traffic::insights(&client, flags).await?,
-        Command::Connections(page) => connections(&client, page).await?,
-        Command::Budget => budget(&client).await?,
-        Command::Whoami => whoami(&client).await?,
+        Command::Connections(page) => {
+            client.get("connections.list", "/connections").query(&page).show_page(connection).await?;
+        }
+        Command::Budget => client.get("budget.get", "/budget").show(budget).await?,
+        Command::Whoami => client.identity().show_fields(identity).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn connections(client: &Client, page: PageFlags) -> anyhow::Result<()> {
-    let columns = [
-        ("CONNECTION", "/connection_id"),
-        ("NAME", "/name"),
-        ("DIALECT", "/dialect"),
-        ("BASE_URL", "/base_url"),
-        ("GRANTS", "/grants"),
-    ];
-    client.get("connections.list", "/connections").query(&page).show_page(&columns).await
+fn connection(connection: &ConnectionView) -> Row {
+    row![
+        ("connection", connection.connection_id),
+        ("name", connection.name),
+        ("dialect", connection.dialect),
+        ("address", connection.base_url),
+        ("used for", connection.grants),
+    ]
 }
 
-async fn budget(client: &Client) -> anyhow::Result<()> {
-    let columns = [
-        ("WINDOW", "/period"),
-        ("LIMIT", "/limit_nano_usd"),
-        ("SPENT", "/spent_nano_usd"),
-        ("UNCERTAIN", "/uncertain_nano_usd"),
-        ("RESERVED", "/reserved_nano_usd"),
-    ];
-    let left = [("left", "/remaining_nano_usd")];
-    let call = client.get("budget.get", "/budget");
-    call.show(|budget| terminal::sections([output::table(&budget["windows"], &columns), output::fields(budget, &left)]))
-        .await
+fn budget(budget: &Budget) -> String {
+    let windows = budget.windows.iter().map(|window| {
+        row![
+            ("window", window.period),
+            ("limit", money(window.limit_nano_usd)),
+            ("spent", money(window.balance.spent_nano_usd)),
+            ("uncertain", at_most(window.balance.uncertain_nano_usd)),
+            ("set aside", at_most(window.balance.reserved_nano_usd)),
+        ]
+    });
+    terminal::sections([output::table(windows), output::fields(row![("left", budget.remaining_nano_usd.rounded_down().to_string())])])
 }
 
-async fn whoami(client: &Client) -> anyhow::Result<()> {
-    let fields = [
-        ("name", "/name"),
-        ("permissions", "/permissions"),
-        ("expires_at", "/expires_at"),
-        ("org", "/scope/org"),
-        ("workspace", "/scope/workspace"),
-        ("app", "/scope/app"),
-        ("gateway", "/scope/gateway"),
-        ("environment", "/scope/environment"),
-    ];
-    client.identity().show(|identity| output::fields(identity, &fields)).await
+fn identity(identity: &Identity) -> Row {
+    row![
+        ("name", identity.name),
+        ("permissions", identity.permissions),
+        ("expires", identity.expires_at),
+        ("org", identity.scope.org),
+        ("workspace", identity.scope.workspace),
+        ("app", identity.scope.app),
+        ("gateway", identity.scope.gateway),
+        ("environment", identity.scope.environment),
+    ]
 }

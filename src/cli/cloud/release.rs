@@ -1,23 +1,23 @@
-//! `cloud release …`: creating releases and moving the head.
+//! `cloud release …`: creating releases and changing which one is live.
 
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use serde_json::Value;
 use switchproof_domain::id::{ComparisonId, DecisionId, ReleaseId, RunId};
 
 use super::{
-    client::{Answer, Call, Client},
+    client::{Call, Client},
     flags::{PageFlags, read_text},
-    output::{self, Column, cell},
+    output::{self, Row, row},
 };
 use crate::{
     app::releases::{
-        Citation, NewRelease,
-        deployments::{Deploy, Rollback},
+        Citation, NewRelease, Release,
+        deployments::{Deploy, Deployment, Head, HeadState, Rollback},
     },
-    cli::terminal,
+    cli::terminal::{self, inert},
+    view::results::outcome,
 };
 
 #[derive(Subcommand)]
@@ -72,7 +72,7 @@ pub struct MoveFlags {
     /// The release
     #[arg(long, value_name = "ID")]
     release: ReleaseId,
-    /// The head's revision as you last read it
+    /// The revision that `release head` showed
     #[arg(long, value_name = "N")]
     expected_revision: i64,
     /// Wait until every gateway serves it
@@ -80,48 +80,7 @@ pub struct MoveFlags {
     wait: bool,
 }
 
-const RELEASE: &[Column] = &[
-    ("release", "/release_id"),
-    ("name", "/name"),
-    ("draft_revision", "/draft_revision"),
-    ("effective_digest", "/effective_digest"),
-    ("decision", "/comparison/decision_id"),
-    ("outcome", "/evidence/outcome"),
-    ("open_drop_points", "/evidence/open_drop_points"),
-    ("bar_set_after_answers", "/evidence/bar_set_after_answers"),
-    ("untested_routes", "/untested_routes"),
-    ("live", "/live"),
-    ("created_by", "/created_by"),
-    ("created_at", "/created_at"),
-];
-const RELEASES: &[Column] = &[
-    ("RELEASE", "/release_id"),
-    ("NAME", "/name"),
-    ("DRAFT", "/draft_revision"),
-    ("LIVE", "/live"),
-    ("DECISION", "/comparison/decision_id"),
-    ("CREATED_AT", "/created_at"),
-];
-const HEAD: &[Column] = &[
-    ("revision", "/revision"),
-    ("state", "/state"),
-    ("release", "/release_id"),
-    ("applied_release", "/applied_release_id"),
-    ("previous_release", "/previous_release_id"),
-    ("cannot_serve_on", "/outages/0/connection_name"),
-    ("because", "/outages/0/cause"),
-];
-const HISTORY: &[Column] = &[
-    ("REVISION", "/revision"),
-    ("KIND", "/kind"),
-    ("RELEASE", "/release_id"),
-    ("BY", "/deployed_by"),
-    ("AT", "/deployed_at"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
-    let readable =
-        |data: &Value| terminal::sections([output::fields(data, RELEASE), output::quoted("reason", &data["reason"])]);
     match command {
         Command::Create { draft_revision, comparison, run, decision, reason_file } => {
             let cited = || Some(Citation { comparison_id: comparison?, run_id: run?, decision_id: decision? });
@@ -129,9 +88,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let new = NewRelease { draft_revision, comparison: cited(), reason };
             client.post("releases.create", "/releases").body(&new).show(readable).await
         }
-        Command::List(page) => client.get("releases.list", "/releases").query(&page).show_page(RELEASES).await,
+        Command::List(page) => client.get("releases.list", "/releases").query(&page).show_page(listed).await,
         Command::Get { release } => client.get("releases.get", &format!("/releases/{release}")).show(readable).await,
-        Command::Head => head(client).await?.show(|head| output::fields(head, HEAD)),
+        Command::Head => head(client).show(readable_head).await,
         Command::Deploy {
             to: MoveFlags { release: release_id, expected_revision, wait },
             accept_changed_evidence,
@@ -146,26 +105,79 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             move_head(client, client.post("releases.rollback", "/releases/rollback").body(&rollback), wait).await
         }
         Command::History(page) => {
-            client.get("releases.history", "/releases/history").query(&page).show_page(HISTORY).await
+            client.get("releases.history", "/releases/history").query(&page).show_page(deployment).await
         }
     }
 }
 
-async fn head(client: &Client) -> Result<Answer> {
-    client.get("releases.head", "/releases/head").send().await
+fn head(client: &Client) -> Call {
+    client.get("releases.head", "/releases/head")
 }
 
 pub async fn live(client: &Client) -> Result<ReleaseId> {
-    cell(head(client).await?.data(), "/release_id").parse().ok().context("nothing is live yet; deploy a release first")
+    head(client).read::<Head>().await?.release_id.context("nothing is live yet; deploy a release first")
 }
 
 async fn move_head(client: &Client, call: Call, wait: bool) -> Result<()> {
     let mut answer = call.send().await?;
-    let revision = answer.data()["revision"].clone();
-    while wait && answer.data()["state"] == "applying" {
-        tokio::time::sleep(Duration::from_millis(100)).await;
-        answer = head(client).await?;
-        ensure!(answer.data()["revision"] == revision, "someone moved the head again; read `cloud release head`");
+    if wait {
+        let mut now: Head = answer.data()?;
+        let revision = now.revision;
+        while now.state == HeadState::Applying {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            answer = head(client).send().await?;
+            now = answer.data()?;
+            ensure!(now.revision == revision, "someone deployed or rolled back again; read `cloud release head`");
+        }
     }
-    answer.show(|head| output::fields(head, HEAD))
+    answer.show(readable_head)
+}
+
+fn listed(release: &Release) -> Row {
+    row![
+        ("release", release.release_id),
+        ("name", release.name),
+        ("draft", release.draft_revision),
+        ("live", release.live),
+        ("decision", release.comparison.map(|cited| cited.decision_id)),
+        ("created", release.created_at),
+    ]
+}
+
+fn readable(release: &Release) -> String {
+    let evidence = release.evidence.as_ref();
+    let more = row![
+        ("created by", release.created_by),
+        ("outcome", evidence.map(|evidence| evidence.outcome)),
+        ("caution", evidence.and_then(|evidence| evidence.open_drop_points).map(outcome::open_drop)),
+        ("bar set after the answers", evidence.and_then(|evidence| evidence.bar_set_after_answers.then_some(true))),
+        ("untested routes", release.untested_routes),
+        ("effective digest", release.effective_digest),
+    ];
+    terminal::sections([
+        output::fields([listed(release), more].concat()),
+        output::quoted("reason", release.reason.as_deref()),
+    ])
+}
+
+fn readable_head(head: &Head) -> String {
+    let fields = row![
+        ("revision", head.revision),
+        ("state", head.state),
+        ("release", head.release_id),
+        ("applied release", head.applied_release_id),
+        ("previous release", head.previous_release_id),
+    ];
+    let outages = head.outages.iter().map(|outage| inert(&outage.sentence()));
+    terminal::sections([output::fields(fields), output::lines(outages)])
+}
+
+fn deployment(deployment: &Deployment) -> Row {
+    row![
+        ("revision", deployment.revision),
+        ("kind", deployment.kind),
+        ("release", deployment.release_id),
+        ("by", deployment.deployed_by),
+        ("at", deployment.deployed_at),
+    ]
 }

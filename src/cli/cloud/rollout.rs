@@ -5,11 +5,11 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use itertools::Itertools;
-use serde_json::Value;
 use switchproof_domain::{
     id::{ReleaseId, RolloutId, ScorerId},
     money::MicroUsd,
     releases::rollouts::{
+        RolloutState,
         quality::{LiveQuality, PROPOSED_SAMPLE_PERCENT},
         terms::{GuardLimits, Stage},
     },
@@ -17,11 +17,11 @@ use switchproof_domain::{
 
 use super::{
     client::Client,
-    flags::{PageFlags, read_text},
-    output::{self, Column, cell},
+    flags::{PageFlags, read_json, read_text},
+    output::{self, Row, money, row},
 };
 use crate::{
-    app::releases::rollouts::{NewRollout, steps::Advance},
+    app::releases::rollouts::{NewRollout, RolloutReport, RolloutSummary, steps::Advance},
     cli::terminal,
 };
 
@@ -69,7 +69,7 @@ pub struct StartFlags {
     /// The release
     #[arg(long, value_name = "ID")]
     release: ReleaseId,
-    /// The head's revision as you last read it
+    /// The revision that `release head` showed
     #[arg(long, value_name = "N")]
     expected_revision: i64,
     /// One stage; repeat it for each [default: 5:200:10 25:500:20 100:1000:30]
@@ -101,27 +101,6 @@ pub struct StartFlags {
     wait: bool,
 }
 
-const ROLLOUT: &[Column] = &[
-    ("rollout", "/rollout_id"),
-    ("state", "/state"),
-    ("release", "/release_id"),
-    ("previous_release", "/previous_release_id"),
-    ("stage", "/stage"),
-    ("waiting_for", "/waiting_for"),
-    ("verdict", "/verdict"),
-    ("saved", "/saving/saved_nano_usd"),
-    ("live_quality", "/live_quality/comparison_id"),
-    ("live_quality_problem", "/live_quality/problem"),
-];
-const ROLLOUTS: &[Column] = &[
-    ("ROLLOUT", "/rollout_id"),
-    ("STATE", "/state"),
-    ("RELEASE", "/release_id"),
-    ("STAGE", "/stage"),
-    ("STARTED_AT", "/started_at"),
-];
-const STEPS: &[Column] = &[("AT", "/taken_at"), ("BY", "/taken_by"), ("STEP", "/summary")];
-
 fn parse_stage(typed: &str) -> Result<Stage> {
     let numbers: Vec<u32> = typed.split(':').map(str::parse).try_collect().context("write it like 5:200:10")?;
     let (percent, min_requests, minutes) = numbers.into_iter().collect_tuple().context("write it like 5:200:10")?;
@@ -133,8 +112,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         |operation, Which { rollout }, path: &str| client.post(operation, &format!("/rollouts/{rollout}/{path}"));
     match command {
         Command::Start(flags) => start(client, *flags).await,
-        Command::List(page) => client.get("rollouts.list", "/rollouts").query(&page).show_page(ROLLOUTS).await,
-        Command::Get { which, wait } => show(client, &which.rollout.to_string(), wait).await,
+        Command::List(page) => client.get("rollouts.list", "/rollouts").query(&page).show_page(listed).await,
+        Command::Get { which, wait } => show(client, which.rollout, wait).await,
         Command::Pause(which) => step("rollouts.pause", which, "pause").show(readable).await,
         Command::Resume(which) => step("rollouts.resume", which, "resume").show(readable).await,
         Command::Advance { which, from_stage } => {
@@ -146,12 +125,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 }
 
 async fn start(client: &Client, flags: StartFlags) -> Result<()> {
-    let guards = match &flags.guards_file {
-        Some(file) => {
-            serde_json::from_str(&read_text(file)?).with_context(|| format!("cannot read {}", file.display()))?
-        }
-        None => GuardLimits::default(),
-    };
+    let guards: GuardLimits = flags.guards_file.as_deref().map(read_json).transpose()?.unwrap_or_default();
     let new = NewRollout {
         release_id: flags.release,
         expected_revision: flags.expected_revision,
@@ -169,35 +143,61 @@ async fn start(client: &Client, flags: StartFlags) -> Result<()> {
         reason: flags.reason_file.as_deref().map(read_text).transpose()?,
     };
     let started = client.post("rollouts.start", "/rollouts").body(&new).send().await?;
-    if flags.wait { show(client, &cell(started.data(), "/rollout_id"), true).await } else { started.show(readable) }
+    if flags.wait {
+        return show(client, started.data::<RolloutReport>()?.summary.rollout_id, true).await;
+    }
+    started.show(readable)
 }
 
-async fn show(client: &Client, id: &str, wait: bool) -> Result<()> {
+async fn show(client: &Client, id: RolloutId, wait: bool) -> Result<()> {
+    let read = || client.get("rollouts.get", &format!("/rollouts/{id}"));
+    if !wait {
+        return read().show(readable).await;
+    }
     loop {
-        let answer = client.get("rollouts.get", &format!("/rollouts/{id}")).send().await?;
-        if !wait || !answer.data()["ended_at"].is_null() {
-            let is_rolled_back = answer.data()["state"] == "rolled_back";
+        let answer = read().send().await?;
+        let rollout = answer.data::<RolloutReport>()?.summary;
+        if rollout.ended_at.is_some() {
             answer.show(readable)?;
-            ensure!(!(wait && is_rolled_back), "the rollout was rolled back");
+            ensure!(rollout.state != RolloutState::RolledBack, "the rollout was rolled back");
             return Ok(());
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 
-fn readable(rollout: &Value) -> String {
-    let row = |guard: &Value| {
-        let figure = |pointer| {
-            guard.pointer(pointer).and_then(Value::as_f64).map_or("-".into(), |figure| format!("{figure:.1}"))
-        };
-        let figures = ["/estimate/new_percent", "/estimate/previous_percent", "/max_points"].map(figure);
-        ["/guard", "/state", "/estimate/compared"]
-            .map(|pointer| cell(guard, pointer))
-            .into_iter()
-            .chain(figures)
-            .collect()
-    };
-    let headings = ["GUARD", "STATE", "COMPARED", "NEW_%", "PREVIOUS_%", "LIMIT_POINTS"];
-    let guards = terminal::table(&headings, output::items(&rollout["guards"]).iter().map(row).collect());
-    terminal::sections([output::fields(rollout, ROLLOUT), guards, output::table(&rollout["steps"], STEPS)])
+fn listed(rollout: &RolloutSummary) -> Row {
+    row![
+        ("rollout", rollout.rollout_id),
+        ("state", rollout.state),
+        ("release", rollout.release_id),
+        ("stage", format!("{} of {}", rollout.stage, rollout.stages.len())),
+        ("started", rollout.started_at),
+    ]
+}
+
+fn readable(rollout: &RolloutReport) -> String {
+    let quality = rollout.live_quality.as_ref();
+    let more = row![
+        ("previous release", rollout.summary.previous_release_id),
+        ("waiting for", rollout.summary.waiting_for),
+        ("verdict", rollout.summary.verdict),
+        ("saved", money(rollout.saving.as_ref().map(|saving| saving.saved_nano_usd))),
+        ("live quality", quality.map(|quality| quality.comparison_id)),
+        ("live quality's problem", quality.and_then(|quality| quality.problem.as_deref())),
+    ];
+    let guards = rollout.guards.iter().map(|guard| {
+        let estimate = guard.estimate.as_ref();
+        row![
+            ("guard", guard.guard.title()),
+            ("state", guard.state),
+            ("compared", estimate.map(|estimate| estimate.compared)),
+            ("new", estimate.map(|estimate| format!("{:.1}%", estimate.new_percent))),
+            ("previous", estimate.map(|estimate| format!("{:.1}%", estimate.previous_percent))),
+            ("limit in points", format!("{:.1}", guard.max_points)),
+        ]
+    });
+    let steps = rollout.steps.iter().map(|step| row![("at", step.taken_at), ("by", step.taken_by), ("step", step.summary)]);
+    let fields = output::fields([listed(&rollout.summary), more].concat());
+    terminal::sections([fields, output::table(guards), output::table(steps)])
 }

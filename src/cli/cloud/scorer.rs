@@ -11,12 +11,13 @@ use super::{
     client::{Call, Client},
     flags::{ApprovalFlags, ComparisonFlag, PageFlags, read_json},
     known_verdicts,
-    output::{self, Column, cell},
+    output::{self, Row, money, row},
 };
 use crate::{
     app::grading::{
-        scorers::NewScorer,
-        trials::{ChecksTrial, JudgeTrial},
+        controls::ControlsReport,
+        scorers::{MatchResult, NewScorer, OfferedScorer},
+        trials::{ChecksTrial, ChecksTrialResult, JudgeTrial, JudgeTrialResult},
     },
     cli::terminal,
 };
@@ -128,46 +129,21 @@ impl ScorerFlag {
     }
 }
 
-const SCORER: &[Column] = &[("scorer", "/id"), ("name", "/name"), ("kind", "/kind"), ("grades", "/description")];
-const SCORERS: &[Column] = &[
-    ("SCORER", "/id"),
-    ("NAME", "/name"),
-    ("KIND", "/kind"),
-    ("CONTROLS", "/judge_controls"),
-    ("GRADES", "/description"),
-];
-const REPORT: &[Column] = &[("state", "/state"), ("ran_at", "/ran_at"), ("spent", "/spend_nano_usd")];
-const CONTROLS: &[Column] =
-    &[("CONTROL", "/control"), ("EXPECTED", "/expected"), ("OUTCOME", "/outcome"), ("REASON", "/reason_code")];
-
-const CHECKS: &[Column] = &[("CHECK", "/kind"), ("STATE", "/state"), ("WHY", "/why")];
-const DIFFERENCES: &[Column] = &[("FIELD", "/field"), ("EXPECTED", "/expected"), ("GOT", "/got")];
-const VERDICT: &[Column] = &[
-    ("outcome", "/outcome"),
-    ("reason_code", "/reason_code"),
-    ("reason", "/judge_reason"),
-    ("spent", "/price_nano_usd"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
-    let report =
-        |data: &Value| terminal::sections([output::fields(data, REPORT), output::table(&data["results"], CONTROLS)]);
     match command {
-        Command::List(page) => client.get("scorers.list", "/scorers").query(&page).show_page(SCORERS).await,
+        Command::List(page) => client.get("scorers.list", "/scorers").query(&page).show_page(listed).await,
         Command::Create { file } => {
             let new: NewScorer = read_json(&file)?;
-            client.post("scorers.create", "/scorers").body(&new).show(|scorer| output::fields(scorer, SCORER)).await
+            client.post("scorers.create", "/scorers").body(&new).show_fields(listed).await
         }
         Command::Get(scorer) => client.get("scorers.get", &scorer.path("")).show(terminal::json).await,
         Command::Try { scorer, answer, label } => {
-            let saved = client.get("scorers.get", &scorer.path("")).send().await?;
-            let settings = saved
-                .data()
-                .get("settings")
-                .context("this takes a label matcher; use try-checks or try-judge for other scorers")?;
+            let saved: OfferedScorer = client.get("scorers.get", &scorer.path("")).read().await?;
+            let unsuited = "this takes a label matcher; use try-checks or try-judge for other scorers";
+            let settings = saved.scorer.settings.context(unsuited)?;
             let attempt = json!({"settings": settings, "answer": answer, "label": label});
             let call = client.post("scorers.try_match", "/scorers/try").body(&attempt);
-            call.show(|result| output::fields(result, &[("taken", "/taken"), ("passed", "/passed")])).await
+            call.show_fields(|tried: &MatchResult| row![("taken", tried.taken), ("passed", tried.passed)]).await
         }
         Command::Propose { comparison, sample_version, judge } => {
             proposal(client, &comparison, sample_version, judge).show(terminal::json).await
@@ -178,17 +154,17 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::TryJudge(TryJudge::Preflight { file }) => {
             let call = client.post("scorers.judge_trials.preflight", "/scorers/try-judge/preflight");
-            call.body(&read_json::<JudgeTrial>(&file)?).show(|quote| output::fields(quote, output::QUOTE)).await
+            call.body(&read_json::<JudgeTrial>(&file)?).show(output::quote).await
         }
         Command::TryJudge(TryJudge::Run { file, approval }) => {
             let call = client.post("scorers.judge_trials.run", "/scorers/try-judge");
             let trial = json!(read_json::<JudgeTrial>(&file)?);
-            approval.approve(call, trial).show(|verdict| output::fields(verdict, VERDICT)).await
+            approval.approve(call, trial).show_fields(tried_judge).await
         }
         Command::Retire(scorer) => {
             client
                 .delete("scorers.retire", &scorer.path(""))
-                .show(|data| format!("Retired {}.", cell(data, "/id")))
+                .show(|_: &Value| format!("Retired {}.", scorer.scorer))
                 .await
         }
         Command::KnownVerdicts(command) => known_verdicts::run(client, command).await,
@@ -201,7 +177,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Controls(Controls::Preflight(scorer)) => {
             let call = client.post("scorers.controls.preflight", &scorer.path("/controls/preflight"));
-            call.show(|quote| output::fields(quote, output::QUOTE)).await
+            call.show(output::quote).await
         }
         Command::Controls(Controls::Run { scorer, approval }) => {
             approval
@@ -217,11 +193,43 @@ pub fn proposal(client: &Client, comparison: &ComparisonFlag, sample_version: i6
     client.get("scorers.propose", &path).query(&Vec::from_iter(judge.map(|judge| ("judge", judge))))
 }
 
-fn tried_checks(result: &Value) -> String {
-    let differences = output::items(&result["checks"]).iter().flat_map(|check| output::items(&check["differences"]));
+fn listed(scorer: &OfferedScorer) -> Row {
+    row![
+        ("scorer", scorer.id),
+        ("name", scorer.name),
+        ("kind", scorer.kind),
+        ("controls", scorer.judge_controls),
+        ("grades", scorer.description),
+    ]
+}
+
+fn report(report: &ControlsReport) -> String {
+    let fields = row![("state", report.state), ("ran", report.ran_at), ("spent", money(report.spend_nano_usd))];
+    let controls = report.results.iter().map(|result| {
+        row![
+            ("control", result.control),
+            ("expected", result.expected),
+            ("outcome", result.outcome),
+            ("reason", result.reason_code.map(|reason| reason.sentence())),
+        ]
+    });
+    terminal::sections([output::fields(fields), output::table(controls)])
+}
+
+fn tried_checks(tried: &ChecksTrialResult) -> String {
+    let checks = tried.checks.iter().map(|check| row![("check", check.kind), ("state", check.state), ("why", check.why)]);
     terminal::sections([
-        output::fields(result, &[("outcome", "/outcome")]),
-        output::table(&result["checks"], CHECKS),
-        output::table(&differences.cloned().collect(), DIFFERENCES),
+        output::fields(row![("outcome", tried.outcome)]),
+        output::table(checks),
+        output::lines(tried.checks.iter().map(|check| output::differences(&check.differences))),
     ])
+}
+
+fn tried_judge(tried: &JudgeTrialResult) -> Row {
+    row![
+        ("outcome", tried.outcome),
+        ("no verdict because", tried.reason_code.map(|reason| reason.sentence())),
+        ("reason", tried.judge_reason),
+        ("spent", money(tried.price_nano_usd)),
+    ]
 }

@@ -19,7 +19,12 @@ use switchproof_domain::{
 use super::{
     client::Client,
     flags::{PageFlags, one_of},
-    output::{self, Column},
+    output::{Row, row},
+};
+use crate::api::team::{
+    audit::AuditEvent,
+    keys::{ApiKey, KeySecret},
+    members::{Invitation, InvitationLink, Member},
 };
 
 #[derive(Subcommand)]
@@ -126,66 +131,38 @@ struct AuditFilter {
     before: Option<Timestamp>,
 }
 
-const MEMBERS: &[Column] =
-    &[("USER", "/user_id"), ("NAME", "/name"), ("EMAIL", "/email"), ("ROLE", "/role"), ("CONTENT", "/content_grant")];
-const MEMBER: &[Column] =
-    &[("user", "/user_id"), ("email", "/email"), ("role", "/role"), ("content_grant", "/content_grant")];
-const INVITATIONS: &[Column] = &[
-    ("INVITATION", "/invitation_id"),
-    ("EMAIL", "/email"),
-    ("ROLE", "/role"),
-    ("CONTENT", "/content_grant"),
-    ("EXPIRES", "/expires_at"),
-];
-const LINK: &[Column] =
-    &[("invitation", "/invitation/invitation_id"), ("link", "/link"), ("expires_at", "/invitation/expires_at")];
-const UNINVITED: &[Column] = &[("revoked", "/email")];
-const REMOVED: &[Column] = &[("removed", "/email")];
-const KEYS: &[Column] = &[
-    ("KEY", "/key_id"),
-    ("NAME", "/name"),
-    ("KIND", "/kind"),
-    ("STATE", "/state"),
-    ("EXPIRES", "/expires_at"),
-    ("LAST_USED", "/last_used_at"),
-];
-const SECRET: &[Column] = &[("key", "/key_id"), ("secret", "/secret"), ("expires_at", "/expires_at")];
-const EVENTS: &[Column] =
-    &[("TIME", "/occurred_at"), ("ACTOR", "/actor_name"), ("ACTION", "/action"), ("SUMMARY", "/summary")];
-
 pub async fn member(client: &Client, command: MemberCommand) -> Result<()> {
-    let (call, fields) = match command {
-        MemberCommand::List(page) => {
-            return client.get("members.list", "/members").query(&page).show_page(MEMBERS).await;
-        }
+    match command {
+        MemberCommand::List(page) => client.get("members.list", "/members").query(&page).show_page(member_row).await,
         MemberCommand::Invitations(page) => {
-            return client.get("invitations.list", "/invitations").query(&page).show_page(INVITATIONS).await;
+            client.get("invitations.list", "/invitations").query(&page).show_page(invitation_row).await
         }
         MemberCommand::Invite { email, role, content_grant } => {
             let new = json!({"email": email, "role": role, "content_grant": content_grant});
-            (client.post("invitations.create", "/invitations").body(&new), LINK)
+            client.post("invitations.create", "/invitations").body(&new).show_fields(link_row).await
         }
         MemberCommand::Uninvite { invitation } => {
-            (client.delete("invitations.revoke", &format!("/invitations/{invitation}")), UNINVITED)
+            let call = client.delete("invitations.revoke", &format!("/invitations/{invitation}"));
+            call.show_fields(|revoked: &Invitation| row![("revoked", revoked.email)]).await
         }
         MemberCommand::Set { user, role, content_grant } => {
             let change = json!({"role": role, "content_grant": content_grant});
-            (client.put("members.set", &format!("/members/{user}")).body(&change), MEMBER)
+            client.put("members.set", &format!("/members/{user}")).body(&change).show_fields(member_row).await
         }
-        MemberCommand::Remove { user } => (client.delete("members.remove", &format!("/members/{user}")), REMOVED),
-    };
-    call.show(|data| output::fields(data, fields)).await
+        MemberCommand::Remove { user } => {
+            let call = client.delete("members.remove", &format!("/members/{user}"));
+            call.show_fields(|removed: &Member| row![("removed", removed.email)]).await
+        }
+    }
 }
 
 pub async fn key(client: &Client, command: KeyCommand) -> Result<()> {
     match command {
-        KeyCommand::List(page) => client.get("keys.list", "/keys").query(&page).show_page(KEYS).await,
-        KeyCommand::Create(new) => {
-            client.post("keys.create", "/keys").body(&new).show(|made| output::fields(made, SECRET)).await
-        }
+        KeyCommand::List(page) => client.get("keys.list", "/keys").query(&page).show_page(key_row).await,
+        KeyCommand::Create(new) => client.post("keys.create", "/keys").body(&new).show_fields(secret_row).await,
         KeyCommand::Revoke { key } => {
             let call = client.delete("keys.revoke", &format!("/keys/{key}"));
-            call.show(|ended| output::fields(ended, &[("revoked", "/name")])).await
+            call.show_fields(|revoked: &ApiKey| row![("revoked", revoked.name)]).await
         }
     }
 }
@@ -193,6 +170,49 @@ pub async fn key(client: &Client, command: KeyCommand) -> Result<()> {
 pub async fn audit(client: &Client, AuditFlags { filter, page, csv }: AuditFlags) -> Result<()> {
     match csv {
         Some(file) => client.get("audit.export", "/audit-events/export").query(&filter).save(&file).await,
-        None => client.get("audit.list", "/audit-events").query(&filter).query(&page).show_page(EVENTS).await,
+        None => client.get("audit.list", "/audit-events").query(&filter).query(&page).show_page(event_row).await,
     }
+}
+
+fn member_row(member: &Member) -> Row {
+    row![
+        ("user", member.user_id),
+        ("name", member.name),
+        ("email", member.email),
+        ("role", member.role),
+        ("reads content", member.content_grant),
+    ]
+}
+
+fn invitation_row(invitation: &Invitation) -> Row {
+    row![
+        ("invitation", invitation.invitation_id),
+        ("email", invitation.email),
+        ("role", invitation.role),
+        ("reads content", invitation.content_grant),
+        ("expires", invitation.expires_at),
+    ]
+}
+
+fn link_row(made: &InvitationLink) -> Row {
+    [invitation_row(&made.invitation), row![("link", made.link)]].concat()
+}
+
+fn key_row(key: &ApiKey) -> Row {
+    row![
+        ("key", key.key_id),
+        ("name", key.name),
+        ("kind", key.kind),
+        ("state", key.state),
+        ("expires", key.expires_at),
+        ("last used", key.last_used_at),
+    ]
+}
+
+fn secret_row(made: &KeySecret) -> Row {
+    row![("key", made.key_id), ("secret", made.secret), ("expires", made.expires_at)]
+}
+
+fn event_row(event: &AuditEvent) -> Row {
+    row![("time", event.occurred_at), ("by", event.actor_name), ("action", event.action), ("summary", event.summary)]
 }

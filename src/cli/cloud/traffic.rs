@@ -6,10 +6,10 @@ use switchproof_domain::{id::ReleaseId, timestamp::Timestamp};
 
 use super::{
     client::Client,
-    output::{self, Column, cell},
+    output::{self, Row, money, row},
 };
 use crate::{
-    app::traffic::{insights::Filter, projection::CohortQuery},
+    app::traffic::{insights::{Figures, Filter, Insights}, projection::CohortQuery},
     cli::terminal,
 };
 
@@ -29,28 +29,34 @@ pub struct InsightsFlags {
     route: Option<String>,
 }
 
-const FIGURES: [Column; 8] = [
-    ("REQUESTS", "/requests"),
-    ("ERRORS", "/errors"),
-    ("FALLBACKS", "/fallbacks"),
-    ("SPEND", "/spend_nano_usd"),
-    ("UNPRICED", "/unpriced_requests"),
-    ("PER_REQUEST", "/nano_usd_per_request"),
-    ("P50_MS", "/latency_p50_ms"),
-    ("P95_MS", "/latency_p95_ms"),
-];
-
 pub async fn insights(client: &Client, InsightsFlags { from, to, release, route }: InsightsFlags) -> Result<()> {
-    let table = |rows, first: Column| output::table(rows, &[&[first], &FIGURES[..]].concat());
-    let call = client.get("insights.get", "/insights").query(&Filter { from, to, release_id: release, route });
-    let answer = call.send().await?;
-    let read = answer.data();
-    let text = terminal::sections([
-        format!("Requests from {} to {}: {}", cell(read, "/from"), cell(read, "/to"), cell(read, "/total/requests")),
-        table(&read["by_release"], ("RELEASE", "/release_id")),
-        table(&read["by_route"], ("ROUTE", "/route")),
-    ]);
-    answer.show(|_| text)
+    let filter = Filter { from, to, release_id: release, route };
+    client.get("insights.get", "/insights").query(&filter).show(readable).await
+}
+
+fn readable(insights: &Insights) -> String {
+    let window = insights.cohort.window;
+    let by_release = insights.by_release.iter().map(|part| with_figures(row![("release", part.release_id)], &part.figures));
+    let by_route = insights.by_route.iter().map(|part| with_figures(row![("route", part.route)], &part.figures));
+    terminal::sections([
+        format!("Requests from {} to {}: {}", window.from, window.to, insights.total.requests),
+        output::table(by_release),
+        output::table(by_route),
+    ])
+}
+
+fn with_figures(first: Row, figures: &Figures) -> Row {
+    let figures = row![
+        ("requests", figures.requests),
+        ("errors", figures.errors),
+        ("fallbacks", figures.fallbacks),
+        ("spent", money(figures.spend_nano_usd)),
+        ("unpriced", figures.unpriced_requests),
+        ("per request", money(figures.nano_usd_per_request)),
+        ("p50 ms", figures.latency_p50_ms),
+        ("p95 ms", figures.latency_p95_ms),
+    ];
+    [first, figures].concat()
 }
 
 #[derive(Args)]

@@ -6,15 +6,15 @@ use anyhow::{Result, ensure};
 use clap::Subcommand;
 use switchproof_domain::{
     id::WebhookId,
-    team::webhooks::{WebhookEvent, WebhookFormat},
+    team::webhooks::{DeliveryState, WebhookEvent, WebhookFormat},
 };
 
 use super::{
     client::Client,
     flags::{PageFlags, read_text},
-    output::{self, Column},
+    output::{self, Row, row},
 };
-use crate::app::team::webhooks::NewWebhook;
+use crate::app::team::webhooks::{CreatedWebhook, NewWebhook, Webhook, WebhookDelivery};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -51,46 +51,51 @@ pub enum Command {
     },
 }
 
-const CREATED: &[Column] = &[
-    ("webhook", "/webhook/webhook_id"),
-    ("name", "/webhook/name"),
-    ("format", "/webhook/format"),
-    ("events", "/webhook/events"),
-    ("signing_secret", "/signing_secret"),
-];
-const WEBHOOKS: &[Column] =
-    &[("WEBHOOK", "/webhook_id"), ("NAME", "/name"), ("HOST", "/host"), ("FORMAT", "/format"), ("EVENTS", "/events")];
-const DELIVERIES: &[Column] = &[
-    ("WHEN", "/created_at"),
-    ("WEBHOOK", "/webhook_id"),
-    ("EVENT", "/event"),
-    ("STATE", "/state"),
-    ("ATTEMPTS", "/attempts"),
-    ("RESULT", "/last_result"),
-];
-const TESTED: &[Column] = &[("delivery", "/delivery_id"), ("state", "/state"), ("result", "/last_result")];
-const REMOVED: &[Column] = &[("removed", "/webhook_id"), ("name", "/name")];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Add { url_file, name, format, events } => {
             let events = (!events.is_empty()).then_some(events);
             let new = NewWebhook { name, url: read_text(&url_file)?, format, events };
-            client.post("webhooks.create", "/webhooks").body(&new).show(|data| output::fields(data, CREATED)).await
+            client.post("webhooks.create", "/webhooks").body(&new).show_fields(created).await
         }
-        Command::List(page) => client.get("webhooks.list", "/webhooks").query(&page).show_page(WEBHOOKS).await,
+        Command::List(page) => client.get("webhooks.list", "/webhooks").query(&page).show_page(listed).await,
         Command::Test { webhook } => {
             let answer = client.post("webhooks.test", &format!("/webhooks/{webhook}/test")).send().await?;
-            answer.show(|data| output::fields(data, TESTED))?;
-            ensure!(answer.data()["state"] == "delivered", "the test was not delivered");
+            answer.show(|tested: &WebhookDelivery| output::fields(delivery(tested)))?;
+            ensure!(answer.data::<WebhookDelivery>()?.state == DeliveryState::Delivered, "the test was not delivered");
             Ok(())
         }
         Command::Deliveries(page) => {
-            client.get("webhooks.deliveries.list", "/webhooks/deliveries").query(&page).show_page(DELIVERIES).await
+            client.get("webhooks.deliveries.list", "/webhooks/deliveries").query(&page).show_page(delivery).await
         }
         Command::Remove { webhook } => {
             let call = client.delete("webhooks.remove", &format!("/webhooks/{webhook}"));
-            call.show(|data| output::fields(data, REMOVED)).await
+            call.show_fields(|removed: &Webhook| row![("removed", removed.webhook_id), ("name", removed.name)]).await
         }
     }
+}
+
+fn listed(webhook: &Webhook) -> Row {
+    row![
+        ("webhook", webhook.webhook_id),
+        ("name", webhook.name),
+        ("host", webhook.host),
+        ("format", webhook.format),
+        ("events", webhook.events),
+    ]
+}
+
+fn created(created: &CreatedWebhook) -> Row {
+    [listed(&created.webhook), row![("signing secret", created.signing_secret)]].concat()
+}
+
+fn delivery(delivery: &WebhookDelivery) -> Row {
+    row![
+        ("when", delivery.created_at),
+        ("webhook", delivery.webhook_id),
+        ("event", delivery.event),
+        ("state", delivery.state),
+        ("attempts", delivery.attempts),
+        ("result", delivery.last_result),
+    ]
 }

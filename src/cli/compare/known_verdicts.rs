@@ -20,7 +20,7 @@ use crate::{
     },
     cli::terminal::note,
     system::new_token,
-    view::results::judge,
+    view::{results::judge},
 };
 
 /// Returns `None` if the `[judge]` names no file.
@@ -68,13 +68,14 @@ pub async fn check_judge(
     Refusal::all(others.map(|blocker| file.blame_for_plan(blocker)).collect())?;
     let quote = known_verdicts::quote(app, access, scorer).await?;
     let most = quote.maximum_nano_usd.context("the operator reads costs")?;
-    let too_low = format!("Asking the judge about its known verdicts could cost up to {most}. Raise the ceiling.");
+    let shown = most.rounded_up();
+    let too_low = format!("Asking the judge about its known verdicts could cost up to {shown}. Raise the ceiling.");
     require!(
         most <= plan.ceiling_micro_usd.nano(),
         file.blame("", Refusal::new(Code::SpendCeilingTooLow, too_low).at("ceiling_usd"))
     );
     note(format!(
-        "First the judge is asked about the known verdicts: {}, for {most} at most.",
+        "First the judge is asked about the known verdicts: {}, for {shown} at most.",
         counted(quote.calls, "call")
     ));
     confirm(yes, most)?;

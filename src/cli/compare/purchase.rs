@@ -4,14 +4,12 @@ use std::{io::IsTerminal, time::Duration};
 
 use anyhow::Context;
 use indicatif::ProgressBar;
-use itertools::Itertools;
 use switchproof_domain::{
     id::RunId,
     money::NanoUsd,
     refusal::{Code, Refusal},
     require,
     runs::state::RunState,
-    text::counted,
     timestamp::Timestamp,
 };
 
@@ -21,13 +19,12 @@ use crate::{
         Access, App, Paging, Result,
         runs::{
             self, Run, RunFilter, RunRef,
-            pinned_plan::{PinnedPlan, PlanAmounts},
             plans,
             starts::{self, Start},
         },
     },
     cli::{
-        shortlist::{MODEL_HEADINGS, model_row},
+        plan::readable,
         signals::stop_on_signal,
         terminal::{self, note},
     },
@@ -57,9 +54,8 @@ pub async fn start_or_continue(
     };
     let earlier = earlier.find(stands_in);
     let pinned = earlier.as_ref().map_or(&preflight.plan, |run| &run.plan);
-    let amounts = pinned.amounts.context("the operator reads costs")?;
-    let most = amounts.reservation_nano_usd;
-    note(format!("{}\n", readable(pinned, amounts, &preflight.cautions)));
+    let most = pinned.amounts.context("the operator reads costs")?.reservation_nano_usd;
+    note(format!("{}\n", readable(pinned, &preflight.cautions)));
 
     if let Some(run) = earlier {
         match run.progress {
@@ -84,49 +80,11 @@ pub async fn last_answered(app: &App, Staged { access, comparison, .. }: &Staged
     Ok(runs.iter().find(|run| matches!(run.state, RunState::Complete | RunState::Partial)).map(|run| run.run_id))
 }
 
-fn readable(plan: &PinnedPlan, amounts: PlanAmounts, cautions: &[String]) -> String {
-    let arms = plan.arms.iter().map(|arm| (arm.arm_ordinal.name(), &arm.models));
-    let models = arms.chain([("judge", &plan.judge_models)]);
-    let rows = models.flat_map(|(role, models)| models.iter().map(move |model| model_row(role, model)));
-    let table = terminal::table(&MODEL_HEADINGS, rows.collect());
-    let (likely, most) = (amounts.estimated_cost_nano_usd, amounts.reservation_nano_usd);
-    let sentences = [
-        format!("Scorer: {}.", plan.scorer.description()),
-        plan.rule.sentence(plan.case_count),
-        format!(
-            "It will likely cost about {likely}, and {most} at most, under a ceiling of {}.",
-            amounts.ceiling_micro_usd.nano()
-        ),
-    ];
-    let carried =
-        plan.arms.iter().filter(|arm| arm.carried_cells > 0).map(|arm| {
-            format!("The {} reuses {}.", arm.arm_ordinal.name(), counted(arm.carried_cells, "earlier answer"))
-        });
-    let recorded = Some(plan.arms[0].recorded_cells).filter(|recorded| *recorded > 0);
-    let recorded = recorded.map(|count| format!("The baseline takes {} as served, unpaid.", counted(count, "answer")));
-    let carried = recorded.into_iter().chain(carried);
-    let second_tries = plan.second_try_allocation_nano_usd.map(|most| {
-        format!(
-            "Second tries after a failure add at most {} and {most}, which is counted above.",
-            counted(plan.second_tries, "call")
-        )
-    });
-    let stop_early = plan.stop_early.map(|terms| format!("{} Those figures are for every case.", terms.sentence()));
-    let sentences = sentences
-        .into_iter()
-        .chain(stop_early)
-        .chain(plan.planted_faults_sentence())
-        .chain(second_tries)
-        .chain(carried)
-        .chain(cautions.iter().cloned());
-    let sentences = sentences.map(|sentence| terminal::inert(&sentence)).join("\n");
-    terminal::sections([table, sentences])
-}
-
 pub fn confirm(yes: bool, most: NanoUsd) -> Result<()> {
     if yes {
         return Ok(());
     }
+    let most = most.rounded_up();
     let unasked = format!("Nothing was sent: there is no terminal to ask at. Add --yes to spend up to {most}.");
     require!(std::io::stdin().is_terminal(), Refusal::invalid(unasked));
     let agreed = terminal::agrees(&format!("Spend up to {most}?")).context("cannot ask before spending")?;

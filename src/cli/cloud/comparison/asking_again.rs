@@ -2,15 +2,18 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::cli::{
-    cloud::{
-        client::Client,
-        flags::{ApprovalFlags, RunCaseFlags},
-        output::{self, Column},
+use crate::{
+    app::results::asking_again::AskedAgain,
+    cli::{
+        cloud::{
+            client::Client,
+            flags::{ApprovalFlags, RunCaseFlags},
+            output::{self, money, row},
+        },
+        terminal::{self, inert},
     },
-    terminal,
 };
 
 #[derive(Subcommand)]
@@ -19,7 +22,7 @@ pub enum Command {
     Get(RunCaseFlags),
     /// Show the most that asking again can cost
     Preflight(RunCaseFlags),
-    /// Ask the case five more times on each arm; this makes paid calls, and leaves the outcome alone
+    /// Ask the case five more times on each side; this makes paid calls, and leaves the outcome alone
     Run {
         #[command(flatten)]
         case: RunCaseFlags,
@@ -28,21 +31,13 @@ pub enum Command {
     },
 }
 
-const ANSWERS: &[Column] = &[
-    ("ARM", "/arm_ordinal"),
-    ("TIMES", "/count"),
-    ("OUTCOME", "/outcome"),
-    ("REASON", "/reason_code"),
-    ("OUTPUT", "/output_preview"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let path = |case: RunCaseFlags, rest| case.run.path(&format!("/cases/{}/ask-again{rest}", case.ordinal));
     match command {
         Command::Get(case) => client.get("comparisons.ask_again.get", &path(case, "")).show(readable).await,
         Command::Preflight(case) => {
             let call = client.post("comparisons.ask_again.preflight", &path(case, "/preflight"));
-            call.show(|quote| output::fields(quote, output::QUOTE)).await
+            call.show(output::quote).await
         }
         Command::Run { case, approval } => {
             let call = client.post("comparisons.ask_again.run", &path(case, ""));
@@ -51,10 +46,19 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     }
 }
 
-fn readable(asked: &Value) -> String {
+fn readable(asked: &AskedAgain) -> String {
+    let answers = asked.answers.iter().map(|answer| {
+        row![
+            ("from", answer.arm_ordinal.name()),
+            ("times", answer.count),
+            ("outcome", answer.outcome),
+            ("reason", answer.reason_code.map(|reason| reason.sentence())),
+            ("answer", answer.output_preview),
+        ]
+    });
     terminal::sections([
-        output::text_at(asked, "/sentence").unwrap_or_else(|| "This case has not been asked again.".to_owned()),
-        output::table(&asked["answers"], ANSWERS),
-        output::fields(asked, &[("spent", "/spend_nano_usd")]),
+        inert(asked.sentence.as_deref().unwrap_or("This case has not been asked again.")),
+        output::table(answers),
+        output::fields(row![("spent", money(asked.spend_nano_usd))]),
     ])
 }

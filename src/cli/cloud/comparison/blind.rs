@@ -2,19 +2,18 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::Value;
 use switchproof_domain::{
     digest::Digest,
     results::blind::{Preference, Side},
 };
 
 use crate::{
-    app::results::blind::{NewBlindReview, NewPreference},
+    app::{results::{blind::{BlindAnswer, BlindCase, NewBlindReview, NewPreference}, planted_faults::PlantedFaults}, runs::samples::SampledCase},
     cli::{
         cloud::{
             client::Client,
             flags::{PageFlags, RunCaseFlags, RunFlags, VerdictFlags, one_of},
-            output::{self, Column},
+            output::{self, Row, row},
         },
         terminal,
     },
@@ -68,28 +67,10 @@ pub enum Command {
     PlantedFaults(RunFlags),
 }
 
-const WAITING: &[Column] = &[("ORDINAL", "/ordinal"), ("CRITICAL", "/critical"), ("SOURCE", "/preview")];
-const FAULTS: &[Column] =
-    &[("CASE", "/ordinal"), ("CAUGHT", "/caught"), ("NO_VERDICT", "/reason_code"), ("SPOILED", "/spoiled_preview")];
-const CASE: &[Column] = &[
-    ("ordinal", "/case/ordinal"),
-    ("awaits_audit", "/awaits_audit"),
-    ("expected_label", "/case/expected_label"),
-    ("source_sha256", "/case/source_sha256"),
-];
-const ANSWER: &[Column] = &[
-    ("side", "/side"),
-    ("outcome", "/outcome"),
-    ("review_count", "/review_count"),
-    ("arm", "/revealed/arm_ordinal"),
-    ("machine_outcome", "/revealed/machine_outcome"),
-    ("output_sha256", "/output_sha256"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::List { run, page } => {
-            client.get("comparisons.blind.list", &run.path("/blind-cases")).query(&page).show_page(WAITING).await
+            client.get("comparisons.blind.list", &run.path("/blind-cases")).query(&page).show_page(waiting).await
         }
         Command::Get(case) => client.get("comparisons.blind.get", &path(&case)).show(readable).await,
         Command::Review { case, side, verdict, expected_review_count } => {
@@ -106,7 +87,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::PlantedFaults(run) => {
             let call = client.get("comparisons.planted_faults.list", &run.path("/planted-faults"));
-            call.show(|faults| output::table(&faults["items"], FAULTS)).await
+            call.show(planted_faults).await
         }
     }
 }
@@ -115,16 +96,47 @@ fn path(case: &RunCaseFlags) -> String {
     case.run.path(&format!("/blind-cases/{}", case.ordinal))
 }
 
-fn readable(case: &Value) -> String {
-    let variant =
-        |sent: &Value| format!("sent to only one side\n{}", output::request(&sent["turns"], &sent["details"]));
-    let answer =
-        |answer: &Value| [output::fields(answer, ANSWER), output::quoted("output", &answer["output"])].join("\n");
-    let mut blocks = vec![output::fields(case, CASE)];
-    blocks.extend(output::items(&case["source_variants"]).iter().map(variant));
-    blocks.push(output::request(&case["source"], &case["source_details"]));
-    blocks.push(output::quoted("reference notes", &case["reference_notes"]));
-    blocks.push(output::quoted("expected", &case["expected"]));
-    blocks.extend(output::items(&case["answers"]).iter().map(answer));
+fn waiting(case: &SampledCase) -> Row {
+    row![("ordinal", case.ordinal), ("critical", case.critical), ("question", case.preview)]
+}
+
+fn planted_faults(faults: &PlantedFaults) -> String {
+    output::list(faults.items.iter().map(|fault| {
+        row![
+            ("case", fault.ordinal),
+            ("caught", fault.caught),
+            ("no verdict because", fault.reason_code.map(|reason| reason.sentence())),
+            ("spoiled answer", fault.spoiled_preview),
+        ]
+    }))
+}
+
+fn readable(blind: &BlindCase) -> String {
+    let mut blocks = vec![output::fields(row![
+        ("ordinal", blind.case.ordinal),
+        ("awaits audit", blind.awaits_audit),
+        ("expected label", blind.case.expected_label),
+        ("source digest", blind.case.source_sha256),
+    ])];
+    for sent in &blind.source_variants {
+        blocks.push(format!("sent to only one side\n{}", output::request(&sent.turns, sent.details.as_deref())));
+    }
+    blocks.push(output::request(&blind.source, blind.source_details.as_deref()));
+    blocks.push(output::quoted("reference notes", blind.reference_notes.as_deref()));
+    blocks.push(output::quoted("expected", blind.expected.as_deref()));
+    blocks.extend(blind.answers.iter().map(readable_answer));
     terminal::sections(blocks)
+}
+
+fn readable_answer(answer: &BlindAnswer) -> String {
+    let revealed = answer.revealed.as_ref();
+    let fields = row![
+        ("side", answer.side),
+        ("outcome", answer.outcome),
+        ("review count", answer.review_count),
+        ("from", revealed.map(|revealed| revealed.arm_ordinal.name())),
+        ("machine's verdict", revealed.map(|revealed| revealed.machine_outcome)),
+        ("output digest", answer.output_sha256),
+    ];
+    output::lines([output::fields(fields), output::quoted("output", answer.output.as_deref())])
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
+use serde_json::json;
 use switchproof_domain::{
     cases::sample::ComparisonKind,
     digest::Digest,
@@ -14,14 +14,14 @@ use switchproof_domain::{
 };
 
 use crate::{
-    app::runs::definitions::{NewDefinition, NewDefinitionVersion},
+    app::runs::{Run, definitions::{Definition, DefinitionDetail, DefinitionPreflight, NewDefinition, NewDefinitionVersion}},
     cli::{
         cloud::{
             client::{Call, Client},
             flags::{FilingFlags, PageFlags, one_of, read_json},
-            output::{self, Column, cell},
+            output::{self, Row, row},
         },
-        terminal,
+        plan, terminal,
     },
 };
 
@@ -89,7 +89,7 @@ pub enum RunCommand {
         /// The preflight's plan_digest. Without it, the plan as it stands now is approved
         #[arg(long, value_name = "DIGEST", requires = "approved_epoch")]
         approved_plan_digest: Option<Digest>,
-        /// The preflight's authority_epoch
+        /// The number that the preflight gave for this flag
         #[arg(long, value_name = "N", requires = "approved_plan_digest")]
         approved_epoch: Option<i64>,
         /// A new one for each plan that you approve
@@ -178,39 +178,6 @@ impl SelectionFlags {
 }
 
 const PATH: &str = "/comparison-definitions";
-const DEFINITIONS: &[Column] = &[
-    ("DEFINITION", "/definition_id"),
-    ("NAME", "/name"),
-    ("KIND", "/kind"),
-    ("STATE", "/state"),
-    ("VERSION", "/version"),
-    ("COMPARISON", "/comparison_id"),
-];
-const CASES: &[Column] = &[
-    ("ORDINAL", "/ordinal"),
-    ("ITEM_ID", "/item_id"),
-    ("CASE", "/case_id"),
-    ("CASE_VERSION", "/case_version"),
-    ("CRITICAL", "/critical"),
-];
-const PLAN: &[Column] = &[
-    ("definition", "/definition_id"),
-    ("version", "/definition_version"),
-    ("plan_digest", "/plan_digest"),
-    ("authority_epoch", "/authority_epoch"),
-    ("arm_dispatches", "/arm_dispatches"),
-    ("judge_calls", "/judge_calls"),
-    ("arm_ceiling", "/arm_ceiling_nano_usd"),
-    ("judge_ceiling", "/judge_ceiling_nano_usd"),
-];
-const RUNS: &[Column] = &[
-    ("RUN", "/run_id"),
-    ("COMPARISON", "/comparison_id"),
-    ("VERSION", "/definition_version"),
-    ("IDEMPOTENCY_KEY", "/idempotency_key"),
-    ("STARTED_BY", "/started_by"),
-    ("STARTED_AT", "/started_at"),
-];
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
@@ -234,7 +201,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::List(page) => {
             let call = client.get("comparison_definitions.list", PATH);
-            call.query(&page).show_page(DEFINITIONS).await
+            call.query(&page).show_page(listed).await
         }
         Command::Version(VersionCommand::Create { definition: id, expected_version, selection }) => {
             let (selection, idempotency_key) = selection.read()?;
@@ -247,24 +214,27 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 
 async fn run_command(client: &Client, command: RunCommand) -> Result<()> {
     match command {
-        RunCommand::Preflight(target) => preflight(client, &target).show(|plan| output::fields(plan, PLAN)).await,
+        RunCommand::Preflight(target) => preflight(client, &target).show(readable_plan).await,
         RunCommand::Start { target, approved_plan_digest, approved_epoch, idempotency_key } => {
-            let plan = match approved_plan_digest {
-                Some(digest) => json!({ "plan_digest": digest, "authority_epoch": approved_epoch }),
-                None => preflight(client, &target).send().await?.data().clone(),
+            let (digest, epoch) = match approved_plan_digest.zip(approved_epoch) {
+                Some(approved) => approved,
+                None => {
+                    let planned = preflight(client, &target).read::<DefinitionPreflight>().await?.preflight;
+                    (planned.plan.plan_digest, planned.authority_epoch)
+                }
             };
             let approval = json!({
                 "definition_version": target.definition_version,
-                "approved_plan_digest": plan["plan_digest"],
-                "approved_epoch": plan["authority_epoch"],
+                "approved_plan_digest": digest,
+                "approved_epoch": epoch,
                 "idempotency_key": idempotency_key,
             });
             let call = client.post("comparison_definitions.runs.start", &format!("{PATH}/{}/runs", target.definition));
-            call.body(&approval).show(|run| output::table(&json!([run]), RUNS)).await
+            call.body(&approval).show_fields(run_row).await
         }
         RunCommand::List { definition, page } => {
             let call = client.get("comparison_definitions.runs.list", &format!("{PATH}/{definition}/runs"));
-            call.query(&page).show_page(RUNS).await
+            call.query(&page).show_page(run_row).await
         }
     }
 }
@@ -275,31 +245,56 @@ fn preflight(client: &Client, target: &VersionFlags) -> Call {
     call.body(&json!({ "definition_version": target.definition_version }))
 }
 
-fn definition(data: &Value) -> String {
-    let at = |pointer| cell(data, pointer);
-    let sample =
-        format!("v{} {} ({} cases)", at("/sample_set/version"), at("/sample_set/digest"), at("/sample_set/case_count"));
-    let ceiling = data["ceiling_micro_usd"].as_i64().map(|micro| format!("{micro} micro-USD"));
-    let lines = [
-        ("definition", at("/definition_id")),
-        ("name", at("/name")),
-        ("kind", at("/kind")),
-        ("state", at("/state")),
-        ("comparison", at("/comparison_id")),
-        ("version", at("/version")),
-        ("definition_digest", at("/definition_digest")),
-        ("dataset", format!("{} v{} {}", at("/dataset/dataset_id"), at("/dataset/version"), at("/dataset/digest"))),
-        ("sample_set", sample),
-        ("baseline", format!("applied_release {}", at("/baseline_release_id"))),
-        ("candidate", format!("saved_draft_revision {}", at("/candidate_draft_revision"))),
-        ("scorer", format!("{} v{}", at("/scorer/scorer_id"), at("/scorer/scorer_version"))),
-        ("rule", at("/rule/kind")),
-        ("ceiling", ceiling.unwrap_or_else(|| "withheld without cost.read".to_owned())),
-    ];
+fn readable_plan(planned: &DefinitionPreflight) -> String {
+    let preflight = &planned.preflight;
+    let approval = row![("plan_digest", preflight.plan.plan_digest), ("approved_epoch", preflight.authority_epoch)];
+    terminal::sections([plan::readable(&preflight.plan, &preflight.cautions), output::fields(approval)])
+}
 
-    terminal::sections([
-        terminal::aligned(lines.map(|(name, value)| vec![name.to_owned(), value])),
-        output::table(&data["cases"], CASES),
-        output::more(data),
-    ])
+fn listed(definition: &Definition) -> Row {
+    row![
+        ("definition", definition.definition_id),
+        ("name", definition.name),
+        ("kind", definition.kind),
+        ("state", definition.state),
+        ("comparison", definition.comparison_id),
+        ("version", definition.version),
+    ]
+}
+
+fn definition(DefinitionDetail { definition, cases, next_cursor }: &DefinitionDetail) -> String {
+    let Definition { dataset, sample_set: sample, scorer, .. } = definition;
+    let ceiling = definition.ceiling_micro_usd.map(|MicroUsd(micro)| format!("{micro} micro-USD"));
+    let pins = row![
+        ("definition_digest", definition.definition_digest),
+        ("dataset", format!("{} v{} {}", dataset.dataset_id, dataset.version, dataset.digest)),
+        ("sample_set", format!("v{} {} ({} cases)", sample.version, sample.digest, sample.case_count)),
+        ("baseline", format!("applied_release {}", definition.baseline_release_id)),
+        ("candidate", format!("saved_draft_revision {}", definition.candidate_draft_revision)),
+        ("scorer", format!("{} v{}", output::shown(&scorer.scorer_id), scorer.scorer_version)),
+        ("rule", definition.rule.kind),
+        ("ceiling", ceiling.as_deref().unwrap_or("withheld without cost.read")),
+    ];
+    let cases = cases.iter().map(|case| {
+        row![
+            ("ordinal", case.ordinal),
+            ("item_id", case.item_id),
+            ("case", case.case_id),
+            ("case_version", case.case_version),
+            ("critical", case.critical.to_string()),
+        ]
+    });
+    let fields = output::fields([listed(definition), pins].concat());
+    terminal::sections([fields, output::table(cases), output::more(*next_cursor)])
+}
+
+fn run_row(run: &Run) -> Row {
+    row![
+        ("run", run.run_id),
+        ("comparison", run.comparison_id),
+        ("version", run.definition_version),
+        ("idempotency_key", run.idempotency_key),
+        ("started_by", run.started_by),
+        ("started_at", run.started_at),
+    ]
 }

@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use itertools::Itertools;
-use serde_json::Value;
 use switchproof_domain::{
     digest::Digest,
     id::{CaseId, DecisionId},
@@ -15,15 +13,22 @@ use switchproof_domain::{
 
 use super::runs::follow;
 use crate::{
+    api::results::DecisionAnswer,
     app::{
-        results::{Results, decisions::NewDecision, reviews::NewReview, verdicts::VerdictQuery},
+        results::{
+            Results,
+            case_evidence::{CaseEvidence, CellEvidence},
+            decisions::{NewDecision, RecordedDecision},
+            reviews::NewReview,
+            verdicts::{CellVerdict, VerdictQuery, Verdicts},
+        },
         traffic::projection::CohortQuery,
     },
     cli::{
         cloud::{
             client::Client,
             flags::{PageFlags, RunFlags, VerdictFlags, one_of, read_text},
-            output::{self, Column},
+            output::{self, Row, row},
             traffic::CohortFlags,
         },
         results, terminal,
@@ -43,20 +48,20 @@ pub enum Command {
         #[command(flatten)]
         cohort: CohortFlags,
     },
-    /// List a run's cells with their verdicts
+    /// List a run's answers with their verdicts
     Verdicts {
         #[command(flatten)]
         run: RunFlags,
-        /// Which cells to list [default: all]
+        /// Which answers to list [default: all]
         #[arg(long, value_parser = one_of(ReviewFilter::ALL))]
         filter: Option<ReviewFilter>,
-        /// Text to find in a cell's source, label or output
+        /// Text to find in a question, label or answer
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
         #[command(flatten)]
         page: PageFlags,
     },
-    /// Show one case in full, with the digests that attest a review of it
+    /// Show one case in full, with the digests by which a review proves what you read
     Case {
         #[command(flatten)]
         run: RunFlags,
@@ -75,7 +80,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         output: PathBuf,
     },
-    /// Record your verdict on one cell
+    /// Record your verdict on one answer
     Review(Review),
     /// Record what you decided; this deploys nothing
     Decide(Decide),
@@ -101,12 +106,12 @@ pub struct Review {
     /// Its version in the run's sample
     #[arg(long, value_name = "N")]
     case_version: i64,
-    /// 1 for the baseline, 2 for the candidate
+    /// Whose answer it is: baseline (or 1), or candidate (or 2)
     #[arg(long, value_parser = arm)]
     arm: Arm,
     #[command(flatten)]
     verdict: VerdictFlags,
-    /// Refuse if the cell's verdict is no longer at this revision
+    /// Refuse if the answer's verdict is no longer at this revision
     #[arg(long, value_name = "N")]
     expected_revision: Option<i64>,
 }
@@ -121,7 +126,7 @@ pub struct Decide {
     /// What should serve traffic
     #[arg(long, value_parser = one_of(DecisionAction::ALL))]
     action: DecisionAction,
-    /// The arm to change to, which is 2
+    /// What to change to, which is candidate (or 2)
     #[arg(long, value_parser = arm)]
     arm: Option<Arm>,
     /// Your reasons, stored unchanged
@@ -135,67 +140,13 @@ pub struct Decide {
     expected_revision: Option<i64>,
 }
 
-fn arm(text: &str) -> Result<Arm> {
-    Ok(text.parse::<i64>()?.try_into()?)
+fn arm(typed: &str) -> Result<Arm> {
+    match typed {
+        "1" | "baseline" => Ok(Arm::Baseline),
+        "2" | "candidate" => Ok(Arm::Candidate),
+        _ => bail!("give baseline or candidate"),
+    }
 }
-
-const VERDICTS: &[Column] = &[
-    ("ORDINAL", "/ordinal"),
-    ("ARM", "/arm_ordinal"),
-    ("CASE", "/case_id"),
-    ("CASE_VERSION", "/case_version"),
-    ("OUTCOME", "/outcome"),
-    ("SOURCE", "/source"),
-    ("REASON", "/reason_code"),
-    ("OUTPUT", "/output_preview"),
-];
-const VERDICT: &[Column] = &[
-    ("arm", "/arm_ordinal"),
-    ("outcome", "/outcome"),
-    ("source", "/source"),
-    ("reason", "/reason_code"),
-    ("revision", "/revision"),
-    ("attested", "/attested"),
-    ("output_sha256", "/output_sha256"),
-];
-const HISTORY: &[Column] = &[
-    ("REVISION", "/revision"),
-    ("OUTCOME", "/outcome"),
-    ("SOURCE", "/source"),
-    ("BY", "/reviewed_by"),
-    ("NOTE", "/note"),
-];
-const CHECKS: &[Column] = &[("CHECK", "/kind"), ("STATE", "/state"), ("WHY", "/why")];
-const DIFFERENCES: &[Column] = &[("FIELD", "/field"), ("EXPECTED", "/expected"), ("GOT", "/got")];
-const CASE: &[Column] = &[
-    ("case", "/case/case_id"),
-    ("case_version", "/case/case_version"),
-    ("critical", "/case/critical"),
-    ("expected_label", "/case/expected_label"),
-    ("source_sha256", "/case/source_sha256"),
-];
-const DECISION: &[Column] = &[
-    ("decision", "/decision_id"),
-    ("revision", "/revision"),
-    ("outcome", "/outcome"),
-    ("machine_outcome", "/machine_outcome"),
-    ("bar_set_after_answers", "/bar_set_after_answers"),
-    ("action", "/action"),
-    ("evidence_digest", "/evidence_digest"),
-    ("evidence_changed", "/evidence_changed"),
-    ("superseded", "/superseded"),
-    ("decided_by", "/decided_by"),
-    ("decided_at", "/decided_at"),
-];
-const DECISIONS: &[Column] = &[
-    ("DECISION", "/decision_id"),
-    ("REVISION", "/revision"),
-    ("OUTCOME", "/outcome"),
-    ("ACTION", "/action"),
-    ("EVIDENCE_CHANGED", "/evidence_changed"),
-    ("DECIDED_BY", "/decided_by"),
-    ("DECIDED_AT", "/decided_at"),
-];
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
@@ -204,23 +155,14 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 follow(client, run).await?;
             }
             let call = client.get("comparisons.results.get", &run.path("/results"));
-            let answer = call.query(&CohortQuery::from(cohort)).send().await?;
-            let read: Results = answer.typed()?;
-            answer.show(|_| {
-                let mut text = results::readable(&read, results::cases_by_ordinal(&read));
-                if read.run.state.is_terminal() && outcome::wants_more_cases(&read) {
-                    text +=
-                        "\n\nTo rule out a smaller drop, `cloud comparison run add-cases` plans a run on more cases.";
-                }
-                text
-            })
+            call.query(&CohortQuery::from(cohort)).show(readable_results).await
         }
         Command::Export { run, format, output } => {
             client.get("comparisons.exports.get", &run.path(&format!("/export/{format}"))).save(&output).await
         }
         Command::Verdicts { run, filter, search, page } => {
             let call = client.get("comparisons.verdicts.list", &run.path("/verdicts"));
-            call.query(&VerdictQuery { filter, search }).query(&page).show_page(VERDICTS).await
+            call.query(&VerdictQuery { filter, search }).query(&page).show(verdicts).await
         }
         Command::Case { run, ordinal } => {
             client.get("comparisons.cases.get", &run.path(&format!("/cases/{ordinal}"))).show(whole_case).await
@@ -231,7 +173,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             client.get("comparisons.decisions.get", &run.path(&format!("/decisions/{id}"))).show(decision).await
         }
         Command::Decisions { run, decision: None, page } => {
-            client.get("comparisons.decisions.list", &run.path("/decisions")).query(&page).show_page(DECISIONS).await
+            client.get("comparisons.decisions.list", &run.path("/decisions")).query(&page).show_page(listed_decision).await
         }
     }
 }
@@ -249,7 +191,7 @@ async fn review(client: &Client, flags: Review) -> Result<()> {
         blind: false,
     };
     let call = client.post("comparisons.verdicts.review", &flags.run.path("/verdicts"));
-    call.body(&review).show(|verdict| output::fields(verdict, VERDICT)).await
+    call.body(&review).show_fields(verdict).await
 }
 
 async fn decide(client: &Client, flags: Decide) -> Result<()> {
@@ -264,33 +206,104 @@ async fn decide(client: &Client, flags: Decide) -> Result<()> {
     client.post("comparisons.decisions.create", &flags.run.path("/decisions")).body(&new).show(decision).await
 }
 
-fn decision(data: &Value) -> String {
-    let decision = &data["decision"];
-    terminal::sections([output::fields(decision, DECISION), output::quoted("rationale", &decision["rationale"])])
+fn readable_results(results: &Results) -> String {
+    let mut text = results::readable(results, results::cases_by_ordinal(results));
+    if results.run.state.is_terminal() && outcome::wants_more_cases(results) {
+        text += "\n\nTo rule out a smaller drop, `cloud comparison run add-cases` plans a run on more cases.";
+    }
+    text
 }
 
-fn whole_case(case: &Value) -> String {
-    let mut blocks = vec![
-        output::fields(case, CASE),
-        output::quoted("reference notes", &case["reference_notes"]),
-        output::quoted("expected", &case["expected"]),
+fn listed_decision(decision: &RecordedDecision) -> Row {
+    row![
+        ("decision", decision.decision_id),
+        ("revision", decision.revision),
+        ("outcome", decision.outcome),
+        ("action", decision.action),
+        ("evidence changed", decision.evidence_changed),
+        ("decided by", decision.decided_by),
+        ("decided", decision.decided_at),
+    ]
+}
+
+fn decision(DecisionAnswer { decision }: &DecisionAnswer) -> String {
+    let more = row![
+        ("outcome before reviews", decision.machine_outcome),
+        ("bar set after the answers", decision.bar_set_after_answers),
+        ("superseded", decision.superseded),
+        ("evidence digest", decision.evidence_digest),
     ];
-    for cell in output::items(&case["cells"]) {
-        let parts = [
-            output::fields(cell, VERDICT),
-            output::request(&cell["sent"]["turns"], &cell["sent"]["details"]),
-            output::quoted("output", &cell["output"]),
-            output::quoted("provider", &cell["provider_message"]),
-            output::table(&cell["checks"], CHECKS),
-            output::items(&cell["checks"])
-                .iter()
-                .map(|check| output::table(&check["differences"], DIFFERENCES))
-                .filter(|table| !table.is_empty())
-                .join("\n"),
-            output::table(&cell["history"], HISTORY),
-        ];
-        blocks.push(parts.iter().filter(|part| !part.is_empty()).join("\n"));
-    }
-    blocks.push(output::withheld(case));
+    terminal::sections([
+        output::fields([listed_decision(decision), more].concat()),
+        output::quoted("rationale", decision.rationale.as_deref()),
+    ])
+}
+
+fn verdicts(verdicts: &Verdicts) -> String {
+    let rows = verdicts.items.iter().map(|cell| {
+        row![
+            ("ordinal", cell.slot.ordinal),
+            ("from", cell.slot.arm.name()),
+            ("case", cell.case_id),
+            ("case version", cell.case_version),
+            ("outcome", cell.outcome),
+            ("graded by", cell.source),
+            ("reason", cell.reason_code),
+            ("answer", cell.output_preview),
+        ]
+    });
+    let (more, withheld) = (output::more(verdicts.next_cursor), output::withheld(verdicts.content_withheld));
+    terminal::sections([output::list(rows), more, withheld])
+}
+
+fn verdict(cell: &CellVerdict) -> Row {
+    row![
+        ("from", cell.slot.arm.name()),
+        ("outcome", cell.outcome),
+        ("graded by", cell.source),
+        ("reason", cell.reason_code.map(|reason| reason.sentence())),
+        ("revision", cell.revision),
+        ("attested", cell.attested),
+        ("output digest", cell.output_sha256),
+    ]
+}
+
+fn whole_case(evidence: &CaseEvidence) -> String {
+    let case = &evidence.case;
+    let mut blocks = vec![
+        output::fields(row![
+            ("case", case.case_id),
+            ("case version", case.case_version),
+            ("critical", case.critical),
+            ("expected label", case.expected_label),
+            ("source digest", case.source_sha256),
+        ]),
+        output::quoted("reference notes", evidence.reference_notes.as_deref()),
+        output::quoted("expected", evidence.expected.as_deref()),
+    ];
+    blocks.extend(evidence.cells.iter().map(whole_answer));
+    blocks.push(output::withheld(evidence.content_withheld));
     terminal::sections(blocks)
+}
+
+fn whole_answer(cell: &CellEvidence) -> String {
+    let checks = cell.checks.iter().map(|check| row![("check", check.kind), ("state", check.state), ("why", check.why)]);
+    let history = cell.verdict.history.iter().map(|past| {
+        row![
+            ("revision", past.revision),
+            ("outcome", past.outcome),
+            ("graded by", past.source),
+            ("reviewer", past.reviewed_by),
+            ("note", past.note),
+        ]
+    });
+    output::lines([
+        output::fields(verdict(&cell.verdict)),
+        cell.sent.as_ref().map(|sent| output::request(&sent.turns, sent.details.as_deref())).unwrap_or_default(),
+        output::quoted("output", cell.output.as_deref()),
+        output::quoted("provider", cell.provider_message.as_deref()),
+        output::table(checks),
+        output::lines(cell.checks.iter().map(|check| output::differences(&check.differences))),
+        output::table(history),
+    ])
 }

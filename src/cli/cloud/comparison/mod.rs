@@ -10,22 +10,22 @@ mod shortlists;
 
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use switchproof_domain::cases::sample::ComparisonKind;
 
 use super::{
     case::{self, FilterFlags},
     client::Client,
     flags::{ComparisonFlag, PageFlags, one_of},
-    output::{self, Column},
+    output::{self, Row, row},
 };
 use crate::{
     app::{
         cases::Drawn,
-        runs::{comparisons::NewComparison, samples::ChosenCase},
+        runs::{comparisons::{Comparison, ListedComparison, NewComparison}, samples::{ChosenCase, SampleSet, SampleVersion}},
     },
     cli::terminal,
+    view::results::{outcome, shortlist},
 };
 
 #[derive(Subcommand)]
@@ -55,10 +55,10 @@ pub enum Command {
     /// Save a comparison's set-up, to run it again
     #[command(subcommand)]
     Definition(Box<definition::Command>),
-    /// Grade answers without knowing their arm or the machine's verdict
+    /// Grade answers without knowing whose they are or the machine's verdict
     #[command(subcommand)]
     Blind(blind::Command),
-    /// Repeat one case on both arms, to tell a regression from noise
+    /// Repeat one case on the baseline and the candidate, to tell a regression from noise
     #[command(subcommand)]
     AskAgain(asking_again::Command),
     #[command(flatten)]
@@ -109,50 +109,14 @@ pub enum Samples {
     },
 }
 
-const COMPARISON: &[Column] = &[
-    ("comparison", "/comparison_id"),
-    ("name", "/name"),
-    ("kind", "/kind"),
-    ("sample_version", "/current_sample_version"),
-    ("created_by", "/created_by"),
-    ("created_at", "/created_at"),
-];
-const COMPARISONS: &[Column] = &[
-    ("COMPARISON", "/comparison_id"),
-    ("NAME", "/name"),
-    ("KIND", "/kind"),
-    ("NEWEST_RUN", "/newest_run/run_id"),
-    ("STATE", "/newest_run/state"),
-    ("OUTCOME", "/newest_run/summary/outcome"),
-    ("OPEN_DROP", "/newest_run/summary/open_drop_points"),
-];
-const SAMPLE: &[Column] =
-    &[("version", "/version"), ("digest", "/digest"), ("cases", "/case_count"), ("critical", "/critical_count")];
-const SAMPLES: &[Column] = &[
-    ("VERSION", "/version"),
-    ("CASES", "/case_count"),
-    ("CRITICAL", "/critical_count"),
-    ("PUBLISHED_BY", "/created_by"),
-    ("PUBLISHED_AT", "/created_at"),
-];
-const SAMPLED_CASES: &[Column] = &[
-    ("ORDINAL", "/ordinal"),
-    ("CASE", "/case_id"),
-    ("CASE_VERSION", "/case_version"),
-    ("CRITICAL", "/critical"),
-    ("LABEL", "/expected_label"),
-    ("SOURCE", "/preview"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
-    let comparison = |data: &Value| output::fields(data, COMPARISON);
     match command {
         Command::Create { name, kind } => {
-            client.post("comparisons.create", "/comparisons").body(&NewComparison { name, kind }).show(comparison).await
+            client.post("comparisons.create", "/comparisons").body(&NewComparison { name, kind }).show_fields(comparison_row).await
         }
         Command::Definition(command) => definition::run(client, *command).await,
-        Command::List(page) => client.get("comparisons.list", "/comparisons").query(&page).show_page(COMPARISONS).await,
-        Command::Get(flag) => client.get("comparisons.get", &flag.path("")).show(comparison).await,
+        Command::List(page) => client.get("comparisons.list", "/comparisons").query(&page).show_page(listed).await,
+        Command::Get(flag) => client.get("comparisons.get", &flag.path("")).show_fields(comparison_row).await,
         Command::Samples(command) => samples(client, command).await,
         Command::Shortlist(command) => shortlists::run(client, *command).await,
         Command::Run(command) => runs::run(client, *command).await,
@@ -166,32 +130,81 @@ async fn samples(client: &Client, command: Samples) -> Result<()> {
     match command {
         Samples::Publish { comparison, mut cases, draw, seed, raise_sample_limit, notes_optional, filter } => {
             if let Some(size) = draw {
-                let drawn = Drawn::deserialize(case::draw(client, size, seed, &filter).send().await?.data())?.cases;
+                let drawn = case::draw(client, size, seed, &filter).read::<Drawn>().await?.cases;
                 cases.extend(drawn.iter().map(|case| ChosenCase::new(case.case_id, case.version, case.critical)));
             }
             cases.iter_mut().for_each(|case| case.notes_optional = notes_optional);
             let call = client.post("comparisons.samples.publish", &comparison.path("/samples"));
             call.body(&json!({"cases": cases, "raise_sample_limit": raise_sample_limit}))
-                .show(|sample| output::fields(sample, SAMPLE))
+                .show_fields(sample_row)
                 .await
         }
         Samples::List { comparison, page } => {
-            client.get("comparisons.samples.list", &comparison.path("/samples")).query(&page).show_page(SAMPLES).await
+            client.get("comparisons.samples.list", &comparison.path("/samples")).query(&page).show_page(sample_row).await
         }
         Samples::Get { comparison, version, page } => {
             let call = client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{version}")));
-            let readable = |sample: &Value| {
-                let cases = output::table(&sample["cases"], SAMPLED_CASES);
-                terminal::sections([
-                    output::fields(sample, SAMPLE),
-                    cases,
-                    output::more(sample),
-                    output::withheld(sample),
-                ])
-            };
-            call.query(&page).show(readable).await
+            call.query(&page).show(readable_sample).await
         }
     }
+}
+
+fn comparison_row(comparison: &Comparison) -> Row {
+    row![
+        ("comparison", comparison.comparison_id),
+        ("name", comparison.name),
+        ("kind", comparison.kind),
+        ("sample version", comparison.current_sample_version),
+        ("created by", comparison.created_by),
+        ("created", comparison.created_at),
+    ]
+}
+
+fn listed(listed: &ListedComparison) -> Row {
+    let (comparison, run) = (&listed.comparison, listed.newest_run.as_ref());
+    // A shortlist's newest run is only one of its candidates, so the shortlist speaks for it.
+    let (result, caution) = match &listed.shortlist {
+        Some(whole) => (Some(shortlist::badge(whole).1), None),
+        None => (run.map(|run| outcome::badge(run).1), run.and_then(outcome::open_drop_in_list)),
+    };
+    row![
+        ("comparison", comparison.comparison_id),
+        ("name", comparison.name),
+        ("kind", comparison.kind),
+        ("newest run", run.map(|run| run.run_id)),
+        ("result", result),
+        ("caution", caution),
+    ]
+}
+
+fn sample_row(sample: &SampleVersion) -> Row {
+    row![
+        ("version", sample.version),
+        ("cases", sample.case_count),
+        ("critical", sample.critical_count),
+        ("published by", sample.created_by),
+        ("published", sample.created_at),
+        ("digest", sample.digest),
+    ]
+}
+
+fn readable_sample(sample: &SampleSet) -> String {
+    let cases = sample.cases.iter().map(|case| {
+        row![
+            ("ordinal", case.ordinal),
+            ("case", case.case_id),
+            ("case version", case.case_version),
+            ("critical", case.critical),
+            ("label", case.expected_label),
+            ("question", case.preview),
+        ]
+    });
+    terminal::sections([
+        output::fields(sample_row(&sample.version)),
+        output::table(cases),
+        output::more(sample.next_cursor),
+        output::withheld(sample.content_withheld),
+    ])
 }
 
 fn chosen_case(text: &str) -> Result<ChosenCase> {

@@ -61,7 +61,7 @@ pub struct PlanTerms {
     /// The published sample to run on
     #[arg(long, visible_alias = "sample-set-version", value_name = "N", required_unless_present = "plan_file")]
     sample_version: Option<i64>,
-    /// The release that is live [default: the head's]
+    /// The release that is live [default: looked up]
     #[arg(long, value_name = "ID")]
     baseline_release: Option<ReleaseId>,
     /// A complete scorer, as `cloud scorer get` prints it [default: the one proposed for the sample]
@@ -170,14 +170,14 @@ impl PlanTerms {
         let sample_set_version = self.sample_version.context("give --sample-version")?;
         let scorer: PinnedScorer = match &self.scorer_file {
             Some(file) => read_json(file)?,
-            None => scorer::proposal(client, &comparison, sample_set_version, None).send().await?.typed()?,
+            None => scorer::proposal(client, &comparison, sample_set_version, None).read().await?,
         };
         let mut rule = self.rule_file.as_deref().map_or_else(|| Ok(rule_flags.to_rule(scorer.kind())), read_json)?;
         let mut stop_early = false;
         if rule_flags.proposed_bar {
             let sample =
                 client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{sample_set_version}")));
-            let case_count = sample.send().await?.typed::<SampleVersion>()?.case_count;
+            let case_count = sample.read::<SampleVersion>().await?.case_count;
             rule = rule.with_proposal(case_count);
             stop_early = StopEarly::is_proposed(&rule, case_count);
         }

@@ -4,19 +4,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::plan::PlanFlags;
 use crate::{
-    app::runs::{Run, more_cases::MoreCases},
+    app::runs::{Candidates, Run, more_cases::MoreCases, plans::Preflight},
     cli::{
         cloud::{
             client::{Answer, Client},
             flags::{ApprovalFlags, ComparisonFlag, PageFlags, RunFlags},
-            output::{self, CHANGES, Column, cell},
+            output::{self, Row, at_most, money, row},
         },
-        terminal,
+        plan, terminal,
     },
+    view::results::outcome,
 };
 
 #[derive(Subcommand)]
@@ -85,66 +86,7 @@ pub enum Command {
     },
 }
 
-const PLAN: &[Column] = &[
-    ("authority_epoch", "/authority_epoch"),
-    ("cases", "/case_count"),
-    ("arm_dispatches", "/arm_dispatches"),
-    ("judge_calls", "/judge_calls"),
-    ("planted_fault_calls", "/planted_fault_calls"),
-    ("second_tries", "/second_tries"),
-    ("judge_controls", "/judge_controls"),
-    ("likely_cost", "/estimated_cost_nano_usd"),
-    ("most_it_can_cost", "/reservation_nano_usd"),
-    ("ceiling", "/ceiling_micro_usd"),
-    ("budget_left", "/budget_remaining_nano_usd"),
-];
-const ARMS: &[Column] = &[
-    ("ARM", "/arm_ordinal"),
-    ("NAME", "/name"),
-    ("SUBJECT", "/subject/kind"),
-    ("CALLS", "/dispatches"),
-    ("REUSED", "/carried_cells"),
-    ("AT_MOST", "/allocation_nano_usd"),
-    ("RECORDED", "/recorded_cells"),
-];
-const RUN: &[Column] = &[
-    ("run", "/run_id"),
-    ("comparison", "/comparison_id"),
-    ("state", "/state"),
-    ("cells", "/progress/cells_total"),
-    ("cells_ended", "/progress/cells_ended"),
-    ("outcome", "/summary/outcome"),
-    ("open_drop_points", "/summary/open_drop_points"),
-    ("bar_set_after_answers", "/plan/bar_set_after_answers"),
-    ("spent", "/observed_spend/priced_nano_usd"),
-    ("uncertain", "/observed_spend/uncertain_nano_usd"),
-    ("cost_withheld", "/cost_reason"),
-    ("started_by", "/started_by"),
-    ("started_at", "/started_at"),
-    ("canceled_at", "/canceled_at"),
-    ("finished_at", "/finished_at"),
-];
-const RUNS: &[Column] = &[
-    ("RUN", "/run_id"),
-    ("CANDIDATE", "/plan/arms/1/name"),
-    ("STATE", "/state"),
-    ("OUTCOME", "/summary/outcome"),
-    ("SPENT", "/observed_spend/priced_nano_usd"),
-    ("OPEN_DROP", "/summary/open_drop_points"),
-    ("STARTED_AT", "/started_at"),
-];
-const CANDIDATES: &[Column] = &[
-    ("RUN", "/run_id"),
-    ("CANDIDATE", "/plan/arms/1/name"),
-    ("OUTCOME", "/summary/outcome"),
-    ("PASSES", "/summary/candidate/pass_count"),
-    ("CASES", "/plan/case_count"),
-    ("PER_1000_CASES", "/summary/candidate/nano_usd_per_thousand_cases"),
-    ("OPEN_DROP", "/summary/open_drop_points"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
-    let run_fields = |run: &Value| output::fields(run, RUN);
     match command {
         Command::Preflight { comparison, plan } => {
             let call = client.post("comparisons.runs.preflight", &comparison.path("/runs/preflight"));
@@ -154,28 +96,24 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let call = client.post("comparisons.runs.start", &comparison.path("/runs"));
             let started = approval.approve(call, json!(plan.read(client, comparison).await?)).send().await?;
             if !wait {
-                return started.show(run_fields);
+                return started.show(readable);
             }
-            let run = started.typed::<Run>()?.run_id;
+            let run = started.data::<Run>()?.run_id;
             terminal::note(format!("Following {run}. It carries on if you stop this command."));
-            follow(client, RunFlags { comparison, run }).await?.show(run_fields)
+            follow(client, RunFlags { comparison, run }).await?.show(readable)
         }
-        Command::Get { run, wait: true } => follow(client, run).await?.show(run_fields),
-        Command::Get { run, wait: false } => read(client, run).await?.show(run_fields),
+        Command::Get { run, wait: true } => follow(client, run).await?.show(readable),
+        Command::Get { run, wait: false } => read(client, run).await?.show(readable),
         Command::List { comparison, page } => {
-            client.get("comparisons.runs.list", &comparison.path("/runs")).query(&page).show_page(RUNS).await
+            client.get("comparisons.runs.list", &comparison.path("/runs")).query(&page).show_page(listed).await
         }
         Command::Cancel { run, wait } => {
             let canceled = client.post("comparisons.runs.cancel", &run.path("/cancel")).send().await?;
             let answer = if wait { follow(client, run).await? } else { canceled };
-            answer.show(run_fields)
+            answer.show(readable)
         }
         Command::Candidates(run) => {
-            let readable = |data: &Value| {
-                let cheapest = output::fields(data, &[("cheapest_meeting_its_bar", "/cheapest_meeting_its_bar")]);
-                terminal::sections([output::table(&data["runs"], CANDIDATES), cheapest])
-            };
-            client.get("comparisons.runs.candidates", &run.path("/candidates")).show(readable).await
+            client.get("comparisons.runs.candidates", &run.path("/candidates")).show(candidates).await
         }
         Command::RegradePlan(run) => {
             client.get("comparisons.runs.regrade_plan", &run.path("/regrade-plan")).show(terminal::json).await
@@ -190,13 +128,60 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     }
 }
 
-fn preflight(plan: &Value) -> String {
-    let tables =
-        [output::fields(plan, PLAN), output::table(&plan["arms"], ARMS), output::table(&plan["changes"], CHANGES)];
-    let cautions = output::items(&plan["cautions"]).iter().map(|caution| format!("Caution: {}", cell(caution, "")));
-    let next =
-        format!("To start it, give `run start` this plan and --approved-epoch {}.", cell(plan, "/authority_epoch"));
-    terminal::sections(tables.into_iter().chain(cautions).chain([next]))
+fn preflight(preflight: &Preflight) -> String {
+    let more = row![
+        ("judge's controls", preflight.judge_controls),
+        ("left in the budget", preflight.budget_remaining_nano_usd.map(|left| left.rounded_down().to_string())),
+    ];
+    terminal::sections([
+        plan::readable(&preflight.plan, &preflight.cautions),
+        output::changes(&preflight.changes),
+        output::fields(more),
+        output::how_to_approve("start", preflight.authority_epoch),
+    ])
+}
+
+fn listed(run: &Run) -> Row {
+    row![
+        ("run", run.run_id),
+        ("candidate", run.plan.arms.get(1).map(|candidate| &candidate.name)),
+        ("state", run.state),
+        ("outcome", run.summary.as_ref().map(|summary| summary.outcome)),
+        ("spent", money(run.observed_spend.and_then(|spend| spend.priced_nano_usd))),
+        ("started", run.started_at),
+        ("caution", outcome::open_drop_in_list(run)),
+    ]
+}
+
+fn readable(run: &Run) -> String {
+    let uncertain = run.observed_spend.map(|spend| spend.uncertain_nano_usd).filter(|amount| amount.0 > 0);
+    let more = row![
+        ("comparison", run.comparison_id),
+        ("calls done", run.progress.map(|progress| format!("{} of {}", progress.steps_done, progress.steps_total))),
+        ("may also have cost", at_most(uncertain)),
+        ("cost", run.cost_reason.map(|reason| reason.sentence())),
+        ("bar set after the answers", run.plan.bar_set_after_answers.then_some(true)),
+        ("started by", run.started_by),
+        ("cancelled", run.canceled_at),
+        ("finished", run.finished_at),
+    ];
+    output::fields([listed(run), more].concat())
+}
+
+fn candidates(candidates: &Candidates) -> String {
+    let rows = candidates.runs.iter().map(|run| {
+        let summary = run.summary.as_ref();
+        row![
+            ("run", run.run_id),
+            ("candidate", run.plan.arms.get(1).map(|candidate| &candidate.name)),
+            ("outcome", summary.map(|summary| summary.outcome)),
+            ("passes", summary.map(|summary| format!("{} of {}", summary.candidate.pass_count, run.cases_counted()))),
+            ("per 1,000 cases", money(summary.and_then(|summary| summary.candidate.nano_usd_per_thousand_cases))),
+            ("caution", outcome::open_drop_in_list(run)),
+        ]
+    });
+    let cheapest = row![("cheapest that meets its bar", candidates.cheapest_meeting_its_bar)];
+    terminal::sections([output::list(rows), output::fields(cheapest)])
 }
 
 async fn read(client: &Client, run: RunFlags) -> Result<Answer> {
@@ -209,7 +194,7 @@ pub async fn follow(client: &Client, run: RunFlags) -> Result<Answer> {
     let mut pause = Duration::from_millis(50);
     loop {
         let answer = read(client, run).await?;
-        let Some(progress) = answer.typed::<Run>()?.progress else { return Ok(answer) };
+        let Some(progress) = answer.data::<Run>()?.progress else { return Ok(answer) };
         terminal::show_progress(&bar, &progress);
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(Duration::from_millis(500));

@@ -18,7 +18,7 @@ use crate::{
         cloud::{
             client::{Answer, Client},
             flags::{ApprovalFlags, ComparisonFlag, PageFlags, read_json},
-            output::{self, Column},
+            output::{self, Row, money, row},
         },
         shortlist, terminal,
     },
@@ -117,36 +117,22 @@ impl RequestFlags {
     }
 }
 
-const IDS: &[Column] = &[("shortlist", "/shortlist_id"), ("round", "/round"), ("winner_run", "/winner_run_id")];
-const SHORTLISTS: &[Column] = &[
-    ("SHORTLIST", "/shortlist_id"),
-    ("STATE", "/state"),
-    ("OUTCOME", "/outcome"),
-    ("WINNER", "/winner"),
-    ("SPENT", "/spend/priced_nano_usd"),
-    ("STARTED_AT", "/started_at"),
-];
-
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Preflight { comparison, request } => {
             let call = client.post("comparisons.shortlists.preflight", &comparison.path("/shortlists/preflight"));
-            let answer = call.body(&request.read(client, comparison).await?).send().await?;
-            let preflight: ShortlistPreflight = answer.typed()?;
-            let epoch = preflight.authority_epoch;
-            let next = format!("To start it, give `shortlist start` the same flags and --approved-epoch {epoch}.");
-            answer.show(|_| terminal::sections([shortlist::preflight(&preflight), next]))
+            call.body(&request.read(client, comparison).await?).show(readable_preflight).await
         }
         Command::Start { comparison, approval, wait, request } => {
             let call = client.post("comparisons.shortlists.start", &comparison.path("/shortlists"));
             let started = approval.approve(call, json!(request.read(client, comparison).await?)).send().await?;
-            let shortlist = started.typed::<Shortlist>()?.shortlist_id;
+            let shortlist = started.data::<Shortlist>()?.shortlist_id;
             show(client, ShortlistFlags { comparison, shortlist, wait }, started).await
         }
         Command::Get(at) => show(client, at, read(client, at).await?).await,
         Command::List { comparison, page } => {
             let call = client.get("comparisons.shortlists.list", &comparison.path("/shortlists"));
-            call.query(&page).show_page(SHORTLISTS).await
+            call.query(&page).show_page(listed).await
         }
         Command::Resume { at, expected_round, ceiling_usd } => {
             let call = client.post("comparisons.shortlists.resume", &at.path("/resume"));
@@ -165,7 +151,7 @@ async fn read(client: &Client, at: ShortlistFlags) -> Result<Answer> {
 
 /// Shows the answer, or with `--wait` the one that a read gives once the shortlist has ended.
 async fn show(client: &Client, at: ShortlistFlags, mut answer: Answer) -> Result<()> {
-    let mut current: Shortlist = answer.typed()?;
+    let mut current: Shortlist = answer.data()?;
     if at.wait && current.is_going() {
         terminal::note(format!("Following {}. It carries on if you stop this command.", at.shortlist));
         let bar = terminal::progress_bar();
@@ -173,9 +159,29 @@ async fn show(client: &Client, at: ShortlistFlags, mut answer: Answer) -> Result
             shortlist::show_progress(&bar, &current);
             tokio::time::sleep(Duration::from_millis(250)).await;
             answer = read(client, at).await?;
-            current = answer.typed()?;
+            current = answer.data()?;
         }
         bar.finish_and_clear();
     }
-    answer.show(|data| terminal::sections([shortlist::readable(&current), output::fields(data, IDS)]))
+    answer.show(readable)
+}
+
+fn readable_preflight(preflight: &ShortlistPreflight) -> String {
+    terminal::sections([shortlist::preflight(preflight), output::how_to_approve("start", preflight.authority_epoch)])
+}
+
+fn readable(read: &Shortlist) -> String {
+    let ids = row![("shortlist", read.shortlist_id), ("round", read.round), ("winner's run", read.winner_run_id)];
+    terminal::sections([shortlist::readable(read), output::fields(ids)])
+}
+
+fn listed(read: &Shortlist) -> Row {
+    row![
+        ("shortlist", read.shortlist_id),
+        ("state", read.state),
+        ("outcome", read.outcome),
+        ("winner", read.winner),
+        ("spent", money(read.spend.map(|spend| spend.priced_nano_usd))),
+        ("started", read.started_at),
+    ]
 }

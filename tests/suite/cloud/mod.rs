@@ -1,89 +1,19 @@
 //! The `cloud` commands, typed into a shell against a running node.
 
-use std::{collections::HashMap, path::Path};
+mod judges;
+mod logs;
+mod records;
+mod shell;
 
 use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof_domain::{digest::Digest, team::permission::Permission};
-use tempfile::TempDir;
-use tokio::process::Command;
 
-use crate::support::{Answer, Caller, Gate, JUDGE, MockProvider, Rig, SMALL, TestApp, right_answer, with};
+use self::shell::Shell;
+use crate::support::{Answer, Gate, JUDGE, MockProvider, Rig, SMALL, TestApp, right_answer, with};
 
 const SCOPE: &str = r#"--org "$ORG" --workspace "$WS" --app "$APP" --gateway "$GW" --environment "$ENV""#;
 const RUN: &str = r#"--comparison "$CMP" --run "$RUN""#;
-
-struct Shell {
-    dir: TempDir,
-    variables: HashMap<&'static str, String>,
-}
-
-impl Shell {
-    fn new(t: &TestApp, key: &Caller) -> Self {
-        let binaries = Path::new(env!("CARGO_BIN_EXE_switchproof")).parent().unwrap();
-        let variables = HashMap::from([
-            ("PATH", format!("{}:/usr/bin:/bin", binaries.display())),
-            ("SWITCHPROOF_BASE_URL", t.url.clone()),
-            ("SWITCHPROOF_API_KEY", key.secret().to_owned()),
-            ("ORG", t.scope.org.to_string()),
-            ("WS", t.scope.workspace.to_string()),
-            ("APP", t.scope.app.to_string()),
-            ("GW", t.scope.gateway.to_string()),
-            ("ENV", t.scope.environment.to_string()),
-        ]);
-        Self { dir: TempDir::new().unwrap(), variables }
-    }
-
-    async fn on(rig: &Rig) -> Self {
-        let mut shell = Self::new(&rig.t, &rig.t.full_key().await);
-        shell.set("CMP", json!(rig.comparison));
-        shell.set("CANDIDATE", json!(rig.candidate));
-        shell.write("plan.json", json!(rig.plan));
-        shell
-    }
-
-    fn set(&mut self, name: &'static str, value: Value) {
-        self.variables.insert(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    }
-
-    fn write(&self, file: &str, content: impl ToString) {
-        std::fs::write(self.dir.path().join(file), content.to_string()).unwrap();
-    }
-
-    /// The exit status, standard output and standard error of `switchproof` with these arguments.
-    async fn run(&self, arguments: &str) -> (i32, String, String) {
-        let mut command = Command::new("sh");
-        command.args(["-c", &format!("switchproof {arguments}")]).env_clear().envs(&self.variables);
-        let output = command.current_dir(self.dir.path()).output().await.unwrap();
-        let [out, error] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        (output.status.code().unwrap(), out, error)
-    }
-
-    async fn text(&self, arguments: &str) -> String {
-        let (status, out, error) = self.run(arguments).await;
-        assert_eq!(status, 0, "{arguments}: {error}");
-        out
-    }
-
-    /// Asserts each phrase, however the columns are spaced.
-    async fn shows(&self, arguments: &str, phrases: &[&str]) {
-        let text = self.text(arguments).await;
-        let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        phrases.iter().for_each(|phrase| assert!(words.contains(phrase), "{arguments}: no “{phrase}” in\n{text}"));
-    }
-
-    async fn json(&self, arguments: &str, kind: &str) -> Value {
-        let mut envelope: Value = serde_json::from_str(&self.text(&format!("{arguments} --json")).await).unwrap();
-        assert_eq!((&envelope["schema"], &envelope["kind"]), (&json!("customer/v1"), &json!(kind)));
-        envelope["data"].take()
-    }
-
-    async fn fails(&self, arguments: &str, phrase: &str) -> String {
-        let (status, _, error) = self.run(arguments).await;
-        assert!(status == 2 && error.contains(phrase), "{arguments}: status {status}, and no “{phrase}” in {error}");
-        error
-    }
-}
 
 #[tokio::test]
 async fn a_judged_comparison_goes_from_creation_to_rollback_with_every_scope_flag() {
@@ -114,8 +44,8 @@ async fn a_judged_comparison_goes_from_creation_to_rollback_with_every_scope_fla
     let results = sh.json(&format!("cloud comparison results {SCOPE} {RUN}"), "comparison-results").await;
     assert_eq!(results["sentence"], "Meets your bar on these examples");
 
-    let review = format!("cloud comparison review {SCOPE} {RUN} --case {first} --case-version 1 --arm 2");
-    sh.shows(&format!("{review} --outcome fail"), &["outcome fail", "attested false"]).await;
+    let review = format!("cloud comparison review {SCOPE} {RUN} --case {first} --case-version 1 --arm candidate");
+    sh.shows(&format!("{review} --outcome fail"), &["outcome fail", "attested no"]).await;
     let case = sh.json(&format!("cloud comparison case {RUN} --ordinal 1"), "comparison-case").await;
     sh.set("SOURCE_SHA256", case["case"]["source_sha256"].clone());
     sh.set("OUTPUT_SHA256", json!(Digest::of("answer 1.")));
@@ -129,7 +59,7 @@ async fn a_judged_comparison_goes_from_creation_to_rollback_with_every_scope_fla
     let decided = sh.json(&format!("cloud comparison decide {SCOPE} {RUN} {decide}"), "comparison-decision").await;
     assert_eq!(decided["decision"]["rationale"], note);
     sh.set("DECISION", decided["decision"]["decision_id"].clone());
-    sh.shows(&format!("cloud comparison decisions {RUN}"), &["1 meets_bar change_route false"]).await;
+    sh.shows(&format!("cloud comparison decisions {RUN}"), &["1 meets_bar change_route no"]).await;
     sh.shows(&format!("cloud comparison decisions {RUN} --decision $DECISION"), &["rationale: | Right after all."])
         .await;
 
@@ -145,8 +75,8 @@ async fn a_judged_comparison_goes_from_creation_to_rollback_with_every_scope_fla
     sh.shows(&format!("cloud release rollback {scope} --release {} --expected-revision 2", rig.live), &["revision 3"])
         .await;
     sh.shows("cloud release history", &[&format!("3 rollback {}", rig.live)]).await;
-    sh.shows("cloud release get --release $NEW_RELEASE", &["decision cdec_", "live false"]).await;
-    sh.shows("cloud release list --limit 1", &["small-1 2 false cdec_", "--cursor 1"]).await;
+    sh.shows("cloud release get --release $NEW_RELEASE", &["decision cdec_", "live no"]).await;
+    sh.shows("cloud release list --limit 1", &["small-1 2 no cdec_", "--cursor 1"]).await;
 }
 
 #[tokio::test]
@@ -157,7 +87,7 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
         "--comparison $CMP --sample-version 1 --candidate-release $CANDIDATE --min-pass-count 3 --ceiling-usd 0.50";
     sh.shows(
         &format!("cloud comparison run preflight {plan}"),
-        &["arm_dispatches 8", "ceiling $0.50", "big-1 small-1"],
+        &["candidate small-1 $0.50 in, $2.00 out 4 ", "a ceiling of $0.50", "big-1 small-1", "--approved-epoch"],
     )
     .await;
     let proposed = plan.replace("--min-pass-count 3", "--proposed-bar --max-p95-ms 800");
@@ -181,12 +111,12 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
         ("whoami".to_owned(), "comparisons.run, metadata.read"),
         ("budget".into(), "month $100.00 $0.0014"),
         ("comparison list".into(), "Cheaper model labeled crun_"),
-        ("comparison get --comparison $CMP".into(), "sample_version 1"),
+        ("comparison get --comparison $CMP".into(), "sample version 1"),
         ("comparison samples list --comparison $CMP".into(), "1 4 0 Test owner"),
         ("comparison samples get --comparison $CMP --version 1".into(), "answer 4. question 4."),
         ("comparison run list --comparison $CMP".into(), "small-1 complete meets_bar $0.0014"),
         (format!("comparison run get {RUN}"), "spent $0.0014"),
-        (format!("comparison run candidates {RUN}"), "meets_bar 3 4 $0.07"),
+        (format!("comparison run candidates {RUN}"), "meets_bar 3 of 4 $0.07"),
         (format!("comparison verdicts {RUN} --filter needs_attention"), "fail label_check - wrong"),
         (format!("comparison case {RUN} --ordinal 2"), "user: | question 2."),
         ("connections".into(), "conn_"),
@@ -198,10 +128,10 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
         sh.shows(&format!("cloud {arguments}"), &[phrase]).await;
     }
     sh.text(&format!("cloud comparison run next-plan {RUN} > next.json")).await;
-    sh.shows("cloud comparison run preflight --comparison $CMP --plan-file next.json", &["arm_dispatches 0"]).await;
+    sh.shows("cloud comparison run preflight --comparison $CMP --plan-file next.json", &["The candidate reuses 4 earlier answers"]).await;
     rig.t.cases_from(5, 3).await;
     sh.text(&format!("cloud comparison run add-cases {RUN} > more.json")).await;
-    sh.shows("cloud comparison run preflight --comparison $CMP --plan-file more.json", &["cases 7 arm_dispatches 6"])
+    sh.shows("cloud comparison run preflight --comparison $CMP --plan-file more.json", &["small-1 $0.50 in, $2.00 out 3 "])
         .await;
 
     sh.set("SWITCHPROOF_API_KEY", json!(rig.t.key(&[Permission::ComparisonsRun]).await.secret()));
@@ -252,10 +182,10 @@ async fn a_slip_is_found_reviewed_blind_and_a_matcher_tried() {
     sh.shows(&format!("cloud comparison results {RUN}"), &findings).await;
 
     let hidden = sh.text(&format!("cloud comparison blind get {RUN} --ordinal 2")).await;
-    assert!(hidden.contains("| It is 2.") && !hidden.contains("machine_outcome"), "{hidden}");
+    assert!(hidden.contains("| It is 2.") && !hidden.contains("verdict"), "{hidden}");
     let review = format!("cloud comparison blind review {RUN} --ordinal 2 --outcome pass --side");
-    assert!(!sh.text(&format!("{review} a")).await.contains("machine_outcome"));
-    sh.shows(&format!("{review} b"), &["arm 2 machine_outcome fail"]).await;
+    assert!(!sh.text(&format!("{review} a")).await.contains("verdict"));
+    sh.shows(&format!("{review} b"), &["from candidate machine's verdict fail"]).await;
     let waiting = sh.json(&format!("cloud comparison blind list {RUN}"), "comparison-blind-case-list").await;
     assert_eq!(waiting["items"].as_array().unwrap().len(), 1);
 
@@ -263,13 +193,13 @@ async fn a_slip_is_found_reviewed_blind_and_a_matcher_tried() {
     sh.shows(&format!("cloud comparison case {RUN} --ordinal 2"), &why).await;
     let quote = sh.json(&format!("cloud comparison ask-again preflight {RUN} --ordinal 2"), "quote").await;
     let approval = format!("--approved-epoch {} --idempotency-key once", quote["authority_epoch"]);
-    let reading = ["This looks like a regression", "2 5 fail - It is 2."];
+    let reading = ["This looks like a regression", "candidate 5 fail - It is 2."];
     sh.shows(&format!("cloud comparison ask-again run {RUN} --ordinal 2 {approval}"), &reading).await;
     sh.shows(&format!("cloud comparison ask-again get {RUN} --ordinal 2"), &reading).await;
 
     sh.write("last.json", json!({"name": "Last number", "settings": {"pattern": r"(\d+)", "compare": "number"}}));
     sh.set("SCORER", sh.json("cloud scorer create --file last.json", "scorer").await["id"].take());
-    sh.shows("cloud scorer try --scorer $SCORER --answer 'Not 1 but 2.' --label 2.0", &["taken 2 passed true"]).await;
+    sh.shows("cloud scorer try --scorer $SCORER --answer 'Not 1 but 2.' --label 2.0", &["taken 2 passed yes"]).await;
     let attempt = json!({"expected": r#"{"total": 90}"#, "answer": {"text": r#"{"total": 95}"#}});
     sh.write("trial.json", json!({"checks": [{"kind": "json"}], "attempt": attempt}));
     sh.shows("cloud scorer try-checks --file trial.json", &["outcome fail", "/total 90 95"]).await;
@@ -283,7 +213,7 @@ async fn a_cancelled_run_is_followed_to_its_end() {
     let mut sh = Shell::on(&rig).await;
     sh.set("RUN", json!(rig.start().await.run));
     sh.shows(&format!("cloud comparison results {RUN}"), &["still going"]).await;
-    sh.shows(&format!("cloud comparison run cancel {RUN}"), &["canceled_at"]).await;
+    sh.shows(&format!("cloud comparison run cancel {RUN}"), &["cancelled 20"]).await;
     gate.open();
     sh.shows(&format!("cloud comparison run get {RUN} --wait"), &["state abandoned"]).await;
 }
