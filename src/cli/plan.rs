@@ -1,12 +1,13 @@
 //! A run's plan as text for a terminal: who is called, the bar, and what it can cost.
 
 use itertools::Itertools;
-use switchproof_domain::{money::NanoUsd, text::{counted, grouped}};
+use switchproof_domain::{
+    money::NanoUsd,
+    text::{counted, grouped},
+};
 
 use super::terminal::{self, inert};
-use crate::{
-    app::runs::pinned_plan::{PinnedModel, PinnedPlan},
-};
+use crate::app::runs::pinned_plan::{PinnedModel, PinnedPlan};
 
 /// Shows every price, since a comparison file may have left some to the catalog.
 pub fn models<'a>(senders: impl IntoIterator<Item = (&'a str, &'a PinnedModel)>) -> String {

@@ -11,7 +11,7 @@ use switchproof_domain::{
 use super::terminal::{self, inert};
 use crate::{
     app::results::Results,
-    view::{results::{checks, gaps, judge, outcome, remarks}},
+    view::results::{checks, gaps, judge, outcome, remarks},
 };
 
 pub const CONTENT_WITHHELD: &str = "Prompts, answers and notes are withheld because you do not hold content.read.";
@@ -126,7 +126,8 @@ fn cost_and_latency(results: &Results, cost: &Cost) -> String {
     rows.push(vec!["total".to_owned(), shown_or(cost.total_run_spend_nano_usd.map(NanoUsd::rounded), "unknown")]);
     let mut lines = vec![terminal::table(&["", "SPENT", "PRICED", "UNPRICED", "REUSED", "P50 MS", "P95 MS"], rows)];
     if cost.unpriced.uncertain_calls > 0 {
-        let (calls, most) = (counted(cost.unpriced.uncertain_calls, "call"), cost.unpriced.uncertain_nano_usd.rounded_up());
+        let (calls, most) =
+            (counted(cost.unpriced.uncertain_calls, "call"), cost.unpriced.uncertain_nano_usd.rounded_up());
         lines.push(format!("Not in the total: {calls} with no known charge, at most {most}."));
     }
     if let Some(reduction) = cost.sample_serving_cost_reduction {

@@ -10,9 +10,7 @@ use super::{
 };
 use crate::{
     app::runs::shortlists::{Shortlist, ShortlistCandidate, plans::ShortlistPreflight},
-    view::{
-        results::shortlist as words,
-    },
+    view::results::shortlist as words,
 };
 
 pub fn preflight(preflight: &ShortlistPreflight) -> String {

@@ -171,9 +171,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let call = call.body(&json!({ "connection_id": connection, "model": model, "route": route }));
             call.show_fields(|added: &AddedRoute| row![("route", added.route), ("release", added.release_id)]).await
         }
-        Command::Draw { size, seed, filter } => {
-            draw(client, size, seed, &filter).show(drawn).await
-        }
+        Command::Draw { size, seed, filter } => draw(client, size, seed, &filter).show(drawn).await,
     }
 }
 

@@ -194,7 +194,8 @@ impl Call {
         if self.json {
             terminal::print(&terminal::json(&body))?;
         }
-        let first = format!("{operation} was refused (HTTP {status}); detail: {detail}; type={code}; request_id={request_id}");
+        let first =
+            format!("{operation} was refused (HTTP {status}); detail: {detail}; type={code}; request_id={request_id}");
         let others = others.iter().map(|other| format!("Also: {}; type={}", other.detail, other.code));
         bail!("{}", [first].into_iter().chain(others).map(|line| inert(&line)).join("\n"))
     }

@@ -10,7 +10,10 @@ use super::{
     flags::{PageFlags, read_json},
     output::{self, Row, row},
 };
-use crate::{app::releases::drafts::{Draft, NewDraft}, cli::terminal};
+use crate::{
+    app::releases::drafts::{Draft, NewDraft},
+    cli::terminal,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -45,7 +48,12 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 }
 
 fn listed(draft: &Draft) -> Row {
-    row![("revision", draft.revision), ("name", draft.name), ("saved by", draft.created_by), ("saved", draft.created_at)]
+    row![
+        ("revision", draft.revision),
+        ("name", draft.name),
+        ("saved by", draft.created_by),
+        ("saved", draft.created_at)
+    ]
 }
 
 fn readable(draft: &Draft) -> String {

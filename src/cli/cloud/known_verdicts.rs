@@ -7,13 +7,11 @@ use clap::Subcommand;
 use serde_json::json;
 use switchproof_domain::{cases::import, text::counted};
 
-use super::{
-    client::Client,
-    flags::ApprovalFlags,
-    output,
-    scorer::ScorerFlag,
+use super::{client::Client, flags::ApprovalFlags, output, scorer::ScorerFlag};
+use crate::{
+    app::grading::known_verdicts::{JudgeRecord, KnownAnswers},
+    view::results::judge,
 };
-use crate::{app::grading::known_verdicts::{JudgeRecord, KnownAnswers}, view::results::judge};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -134,7 +134,10 @@ fn budget(budget: &Budget) -> String {
             ("set aside", at_most(window.balance.reserved_nano_usd)),
         ]
     });
-    terminal::sections([output::table(windows), output::fields(row![("left", budget.remaining_nano_usd.rounded_down().to_string())])])
+    terminal::sections([
+        output::table(windows),
+        output::fields(row![("left", budget.remaining_nano_usd.rounded_down().to_string())]),
+    ])
 }
 
 fn identity(identity: &Identity) -> Row {

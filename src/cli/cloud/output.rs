@@ -108,7 +108,9 @@ pub fn changes(changes: &[FieldChange]) -> String {
 }
 
 pub fn differences(differences: &[FieldDifference]) -> String {
-    table(differences.iter().map(|found| row![("field", found.field), ("expected", found.expected), ("got", found.got)]))
+    table(
+        differences.iter().map(|found| row![("field", found.field), ("expected", found.expected), ("got", found.got)]),
+    )
 }
 
 pub fn quote(quote: &Quote) -> String {

@@ -75,7 +75,10 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Find(selection) => (client.post("erasures.preview", "/erasures/preview"), selection, None),
         Command::Erase { selection, previewed } => (client.post("erasures.create", "/erasures"), selection, previewed),
         Command::Storage => return client.get("storage.get", "/storage").show(storage).await,
-        Command::Retention { run_content_days: Days(run_content_days), traffic_record_days: Days(traffic_record_days) } => {
+        Command::Retention {
+            run_content_days: Days(run_content_days),
+            traffic_record_days: Days(traffic_record_days),
+        } => {
             let call = client.put("storage.retention.set", "/storage/retention");
             return call.body(&Retention { run_content_days, traffic_record_days }).show(retention).await;
         }

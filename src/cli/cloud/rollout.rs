@@ -197,7 +197,8 @@ fn readable(rollout: &RolloutReport) -> String {
             ("limit in points", format!("{:.1}", guard.max_points)),
         ]
     });
-    let steps = rollout.steps.iter().map(|step| row![("at", step.taken_at), ("by", step.taken_by), ("step", step.summary)]);
+    let steps =
+        rollout.steps.iter().map(|step| row![("at", step.taken_at), ("by", step.taken_by), ("step", step.summary)]);
     let fields = output::fields([listed(&rollout.summary), more].concat());
     terminal::sections([fields, output::table(guards), output::table(steps)])
 }

@@ -217,7 +217,8 @@ fn report(report: &ControlsReport) -> String {
 }
 
 fn tried_checks(tried: &ChecksTrialResult) -> String {
-    let checks = tried.checks.iter().map(|check| row![("check", check.kind), ("state", check.state), ("why", check.why)]);
+    let checks =
+        tried.checks.iter().map(|check| row![("check", check.kind), ("state", check.state), ("why", check.why)]);
     terminal::sections([
         output::fields(row![("outcome", tried.outcome)]),
         output::table(checks),

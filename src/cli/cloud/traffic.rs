@@ -9,7 +9,10 @@ use super::{
     output::{self, Row, money, row},
 };
 use crate::{
-    app::traffic::{insights::{Figures, Filter, Insights}, projection::CohortQuery},
+    app::traffic::{
+        insights::{Figures, Filter, Insights},
+        projection::CohortQuery,
+    },
     cli::terminal,
 };
 
@@ -36,7 +39,8 @@ pub async fn insights(client: &Client, InsightsFlags { from, to, release, route 
 
 fn readable(insights: &Insights) -> String {
     let window = insights.cohort.window;
-    let by_release = insights.by_release.iter().map(|part| with_figures(row![("release", part.release_id)], &part.figures));
+    let by_release =
+        insights.by_release.iter().map(|part| with_figures(row![("release", part.release_id)], &part.figures));
     let by_route = insights.by_route.iter().map(|part| with_figures(row![("route", part.route)], &part.figures));
     terminal::sections([
         format!("Requests from {} to {}: {}", window.from, window.to, insights.total.requests),

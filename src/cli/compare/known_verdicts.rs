@@ -20,7 +20,7 @@ use crate::{
     },
     cli::terminal::note,
     system::new_token,
-    view::{results::judge},
+    view::results::judge,
 };
 
 /// Returns `None` if the `[judge]` names no file.

@@ -18,8 +18,7 @@ use crate::{
     app::{
         Access, App, Paging, Result,
         runs::{
-            self, Run, RunFilter, RunRef,
-            plans,
+            self, Run, RunFilter, RunRef, plans,
             starts::{self, Start},
         },
     },

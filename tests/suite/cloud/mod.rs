@@ -128,11 +128,18 @@ async fn daily_commands_take_their_scope_from_the_key_and_their_plan_from_flags(
         sh.shows(&format!("cloud {arguments}"), &[phrase]).await;
     }
     sh.text(&format!("cloud comparison run next-plan {RUN} > next.json")).await;
-    sh.shows("cloud comparison run preflight --comparison $CMP --plan-file next.json", &["The candidate reuses 4 earlier answers"]).await;
+    sh.shows(
+        "cloud comparison run preflight --comparison $CMP --plan-file next.json",
+        &["The candidate reuses 4 earlier answers"],
+    )
+    .await;
     rig.t.cases_from(5, 3).await;
     sh.text(&format!("cloud comparison run add-cases {RUN} > more.json")).await;
-    sh.shows("cloud comparison run preflight --comparison $CMP --plan-file more.json", &["small-1 $0.50 in, $2.00 out 3 "])
-        .await;
+    sh.shows(
+        "cloud comparison run preflight --comparison $CMP --plan-file more.json",
+        &["small-1 $0.50 in, $2.00 out 3 "],
+    )
+    .await;
 
     sh.set("SWITCHPROOF_API_KEY", json!(rig.t.key(&[Permission::ComparisonsRun]).await.secret()));
     let withheld = sh.text(&format!("cloud comparison results {RUN}")).await;

@@ -192,7 +192,7 @@ async fn the_command_line_carries_a_read_context_from_one_read_to_the_next() {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     };
-    assert!(cloud(&["insights"]).await.contains("$0.01092"));
+    assert!(cloud(&["insights"]).await.contains("$0.0109 "));
     let read = serde_json::from_str::<Value>(&cloud(&["insights", "--json"]).await).unwrap()["data"].take();
     let flags = [
         format!("--comparison={}", run.comparison),

@@ -45,7 +45,7 @@ pub fn fair(sent: &Sent) -> Answer {
 }
 
 /// The right answer, with more words after it.
-fn right_and(sent: &Sent, words: &str) -> Answer {
+pub fn right_and(sent: &Sent, words: &str) -> Answer {
     Answer::text(format!("{} {words}", sent.prompt().replace("question", "answer")))
 }
 
@@ -56,7 +56,7 @@ async fn save_judge(rig: &Rig, judge: Value, checks: Value) -> OfferedScorer {
 }
 
 /// A comparison of cases that have no answer key, before a pairwise judge.
-async fn pairwise_rig(count: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Rig {
+pub async fn pairwise_rig(count: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Rig {
     let mut rig = Rig::judged(2, script).await;
     let drafts = (1..=count).map(|number| CaseDraft::from_prompt(&format!("question {number}."))).collect();
     let added = cases::add(&rig.t.app, &rig.t.owner, drafts).await.unwrap().cases;

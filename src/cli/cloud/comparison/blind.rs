@@ -8,7 +8,13 @@ use switchproof_domain::{
 };
 
 use crate::{
-    app::{results::{blind::{BlindAnswer, BlindCase, NewBlindReview, NewPreference}, planted_faults::PlantedFaults}, runs::samples::SampledCase},
+    app::{
+        results::{
+            blind::{BlindAnswer, BlindCase, NewBlindReview, NewPreference},
+            planted_faults::PlantedFaults,
+        },
+        runs::samples::SampledCase,
+    },
     cli::{
         cloud::{
             client::Client,

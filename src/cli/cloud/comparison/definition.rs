@@ -14,7 +14,10 @@ use switchproof_domain::{
 };
 
 use crate::{
-    app::runs::{Run, definitions::{Definition, DefinitionDetail, DefinitionPreflight, NewDefinition, NewDefinitionVersion}},
+    app::runs::{
+        Run,
+        definitions::{Definition, DefinitionDetail, DefinitionPreflight, NewDefinition, NewDefinitionVersion},
+    },
     cli::{
         cloud::{
             client::{Call, Client},

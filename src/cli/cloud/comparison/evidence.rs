@@ -173,7 +173,11 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             client.get("comparisons.decisions.get", &run.path(&format!("/decisions/{id}"))).show(decision).await
         }
         Command::Decisions { run, decision: None, page } => {
-            client.get("comparisons.decisions.list", &run.path("/decisions")).query(&page).show_page(listed_decision).await
+            client
+                .get("comparisons.decisions.list", &run.path("/decisions"))
+                .query(&page)
+                .show_page(listed_decision)
+                .await
         }
     }
 }
@@ -208,7 +212,10 @@ async fn decide(client: &Client, flags: Decide) -> Result<()> {
 
 fn readable_results(results: &Results) -> String {
     let mut text = results::readable(results, results::cases_by_ordinal(results));
-    if results.run.state.is_terminal() && outcome::wants_more_cases(results) {
+    if results.run.summary.as_ref().is_some_and(|summary| summary.awaits_audit) {
+        text += "\n\nTo do the audit, `cloud comparison blind list` names its cases. `blind get` shows one, \
+                 and `blind prefer` takes your verdict.";
+    } else if results.run.state.is_terminal() && outcome::wants_more_cases(results) {
         text += "\n\nTo rule out a smaller drop, `cloud comparison run add-cases` plans a run on more cases.";
     }
     text
@@ -287,7 +294,8 @@ fn whole_case(evidence: &CaseEvidence) -> String {
 }
 
 fn whole_answer(cell: &CellEvidence) -> String {
-    let checks = cell.checks.iter().map(|check| row![("check", check.kind), ("state", check.state), ("why", check.why)]);
+    let checks =
+        cell.checks.iter().map(|check| row![("check", check.kind), ("state", check.state), ("why", check.why)]);
     let history = cell.verdict.history.iter().map(|past| {
         row![
             ("revision", past.revision),

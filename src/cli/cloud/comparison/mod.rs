@@ -22,7 +22,10 @@ use super::{
 use crate::{
     app::{
         cases::Drawn,
-        runs::{comparisons::{Comparison, ListedComparison, NewComparison}, samples::{ChosenCase, SampleSet, SampleVersion}},
+        runs::{
+            comparisons::{Comparison, ListedComparison, NewComparison},
+            samples::{ChosenCase, SampleSet, SampleVersion},
+        },
     },
     cli::terminal,
     view::results::{outcome, shortlist},
@@ -112,7 +115,11 @@ pub enum Samples {
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Create { name, kind } => {
-            client.post("comparisons.create", "/comparisons").body(&NewComparison { name, kind }).show_fields(comparison_row).await
+            client
+                .post("comparisons.create", "/comparisons")
+                .body(&NewComparison { name, kind })
+                .show_fields(comparison_row)
+                .await
         }
         Command::Definition(command) => definition::run(client, *command).await,
         Command::List(page) => client.get("comparisons.list", "/comparisons").query(&page).show_page(listed).await,
@@ -135,12 +142,14 @@ async fn samples(client: &Client, command: Samples) -> Result<()> {
             }
             cases.iter_mut().for_each(|case| case.notes_optional = notes_optional);
             let call = client.post("comparisons.samples.publish", &comparison.path("/samples"));
-            call.body(&json!({"cases": cases, "raise_sample_limit": raise_sample_limit}))
-                .show_fields(sample_row)
-                .await
+            call.body(&json!({"cases": cases, "raise_sample_limit": raise_sample_limit})).show_fields(sample_row).await
         }
         Samples::List { comparison, page } => {
-            client.get("comparisons.samples.list", &comparison.path("/samples")).query(&page).show_page(sample_row).await
+            client
+                .get("comparisons.samples.list", &comparison.path("/samples"))
+                .query(&page)
+                .show_page(sample_row)
+                .await
         }
         Samples::Get { comparison, version, page } => {
             let call = client.get("comparisons.samples.get", &comparison.path(&format!("/samples/{version}")));
