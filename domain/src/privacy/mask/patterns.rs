@@ -1,8 +1,10 @@
 //! The kinds of personal data and secrets that can be told by their shape.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
-use regex::{Regex, RegexSet};
+use regex::{Captures, Regex, RegexSet};
+
+use super::look_alikes::{self, Confirm};
 
 words! {
     pub enum MaskKind { Secret, Email, BankAccount, Card, Phone, Custom }
@@ -26,91 +28,119 @@ impl MaskKind {
         match self {
             Self::Secret | Self::Custom => found.to_owned(),
             Self::Email => found.to_lowercase(),
-            Self::BankAccount | Self::Card | Self::Phone => found.chars().filter(char::is_ascii_alphanumeric).collect(),
+            Self::BankAccount | Self::Card | Self::Phone => {
+                found.to_uppercase().chars().filter(char::is_ascii_alphanumeric).collect()
+            }
         }
     }
 }
 
-/// Returns how much of a match is really of its kind, if any of it is.
-type Confirm = fn(&str) -> Option<usize>;
+/// In a shape, `~` stands for what leads from a name to its value, as in `phone: `, `phone is ` or `"phone":"`.
+const LEADS_TO: &str = r#" {0,3}["']? ?(?:is\b|[:=#])? {0,4}["']?"#;
 
-pub(super) struct Pattern {
-    pub kind: MaskKind,
-    /// If it has a group, only that is masked.
-    pub regex: Regex,
-    pub confirm: Confirm,
+/// If a shape has a group, only that is masked. The more particular shapes come first, so that a card's digits are not
+/// taken for a phone number.
+const SHAPES: [(MaskKind, &str, Confirm); 18] = {
+    use MaskKind::{BankAccount, Card, Email, Phone, Secret};
+    use look_alikes::{card, has_a_digit, iban, international_phone, named_phone, national_phone, whole};
+    [
+        (Secret, r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?su:.)*?-----END [A-Z ]*PRIVATE KEY-----", whole),
+        (
+            Secret,
+            r"\b(?:sk-|[sr]k_live_|sk_test_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}",
+            has_a_digit,
+        ),
+        (Secret, r"\b(?:A[KS]IA[A-Z0-9]{16}\b|(?:hf_|gsk_|npm_|xai-|pplx-)[A-Za-z0-9]{30,})", whole),
+        (Secret, r"\b(?:sp[mr]_|whsec_)[\w+/=-]{32,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+", whole),
+        (Secret, r"://[\w.-]{0,64}:([[:graph:]--[/@]]{3,128})@", whole),
+        (Secret, r"(?i)authorization~basic ([a-z0-9+/=]{8,})", whole),
+        (
+            Secret,
+            r#"(?i)(?:password|passwd|secret|(?:api|access|secret)[_-]?key|(?:access|refresh|auth|api)[_-]?token) {0,3}["']? ?[:=] {0,4}["']((?u:[^"'\[\x00-\x20][^"'\x00-\x1f]{2,}[^"'\x00-\x20]))"#,
+            whole,
+        ),
+        (
+            Secret,
+            r#"(?i)(?:\bbearer |(?:password|passwd|secret|token|(?:api|access|secret)[_ -]?key) ?(?:[:=]|is:?) {0,2})([[:graph:]--["',&\[{]][[:graph:]--["',&]]{5,})"#,
+            has_a_digit,
+        ),
+        (
+            Email,
+            r"(?u)[\p{Latin}0-9._%+-]+(?:@|%40|\\+u0040)[\p{Latin}0-9-]+(?:\.[\p{Latin}0-9-]+)*\.[A-Za-z]{2,}",
+            look_alikes::email,
+        ),
+        (BankAccount, r"(?i)\b[A-Z]{2}\d{2}(?: {0,3}[A-Z0-9]{4}){2,7}(?: {0,3}[A-Z0-9]{1,3})?\b", iban),
+        (
+            BankAccount,
+            r"(?i)(?:(?:account|acct\.?|routing)[ _]?(?:number|no\.?|#)|sort[ _]?code)~(\d(?:[ -]?\d){5,16})\b",
+            whole,
+        ),
+        (Card, r"\b[2-6]\d{3}(?:[ .-]{1,3}\d{4}){3}(?:[ -]\d{3})?\b|\b3\d{3}[ .-]{1,3}\d{6}[ .-]{1,3}\d{4,5}\b", card),
+        (Card, r"\b[2-6]\d{12,18}\b", card),
+        (Phone, r"\(?\+\(?[1-9](?:[ ()/.-]{0,3}\d){8,14}\b", international_phone),
+        (
+            Phone,
+            r"(?i)(?:(?:phone|telefon|mobile|whatsapp|\btel\.?|\bcell|\bfax)(?:[ _]?(?:number|no\.?))?|call me (?:at|on))~(\(?\d(?:[ ()/.-]{0,2}\d){6,12})\b",
+            named_phone,
+        ),
+        (Phone, r"(?:\b1[ .-])?(?:\(\d{2,3}\) ?\d{3,5}|\b[2-9]\d\d[ .-][2-9]\d\d)[ .-]\d{4}\b", national_phone),
+        (
+            Phone,
+            r"(?:\(0[1-9]\d{0,3}\) ?|\b00?[1-9]\d{0,3}[ /-]{1,3})\d{2,8}(?:[ -]{1,3}\d{2,8}){0,3}\b",
+            national_phone,
+        ),
+        (Phone, r"\b0[1-9](?:\.\d\d){4}\b", national_phone),
+    ]
+};
+
+fn source(shape: &str) -> String {
+    format!("(?-u){}", shape.replace('~', LEADS_TO))
 }
 
-/// The more particular shapes come first, so that a card's digits are not taken for a phone number.
-const SHAPES: [(MaskKind, &str, Confirm); 10] = [
-    (MaskKind::Secret, r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----", whole),
-    (
-        MaskKind::Secret,
-        r"(?-u)\b(?:sk-|[sr]k_live_|sk_test_|gh[pousr]_|github_pat_|xox[abprs]-|AIza|A[KS]IA|sp[mr]_|whsec_)[\w-]{16,}",
-        has_a_digit,
-    ),
-    (MaskKind::Secret, r"(?-u)\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+", whole),
-    (
-        MaskKind::Secret,
-        r#"(?i-u)\b(?:bearer |(?:password|passwd|api[_ ]?key) ?(?:[:=]|is) ?)([[:graph:]--["',]]{6,})"#,
-        has_a_digit,
-    ),
-    (MaskKind::Email, r"[\p{Latin}0-9._%+-]+@[\p{Latin}0-9-]+(?:\.[\p{Latin}0-9-]+)*\.[A-Za-z]{2,}", whole),
-    (MaskKind::BankAccount, r"(?-u)\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b", iban),
-    (MaskKind::BankAccount, r"(?i-u)\b(?:account|routing) (?:number|no\.?)(?::| is)? ?(\d{6,17})\b", whole),
-    (MaskKind::Card, r"(?-u)\b(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})\b", card),
-    (MaskKind::Phone, r"(?-u:\B)\+[0-9]{1,3}(?:[ .-]?\(?[0-9]{1,4}\)?){1,5}[0-9]", phone),
-    (
-        MaskKind::Phone,
-        r"(?-u)(?:\(\d{3}\) ?|\b\d{3}[.-])\d{3}[.-]\d{4}\b|\b0\d{1,4}(?: \d{2,8}){1,4}\b|\b0\d{1,4}(?:-\d{3,8}){1,2}\b",
-        phone,
-    ),
-];
-
-pub(super) static BUILT_IN: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    let compile =
-        |(kind, shape, confirm)| Pattern { kind, regex: Regex::new(shape).expect("it is a constant"), confirm };
-    SHAPES.into_iter().map(compile).collect()
-});
+static EACH: LazyLock<[Regex; SHAPES.len()]> =
+    LazyLock::new(|| SHAPES.map(|(_, shape, _)| Regex::new(&source(shape)).expect("it is a constant")));
 
 /// Most texts hold nothing, which this finds out in one pass.
-pub(super) static ANY_BUILT_IN: LazyLock<RegexSet> =
-    LazyLock::new(|| RegexSet::new(SHAPES.map(|(_, shape, _)| shape)).expect("they are constants"));
+static ALL: LazyLock<RegexSet> =
+    LazyLock::new(|| RegexSet::new(SHAPES.map(|(_, shape, _)| source(shape))).expect("they are constants"));
 
-pub(super) fn whole(found: &str) -> Option<usize> {
-    Some(found.len())
+static DISGUISES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\\+[nrt"]|[\u{a0}\u{2009}\u{202f}\u{2011}\u{2013}]"#).expect("it is a constant"));
+
+/// Undoes JSON's escapes and a word processor's spaces and dashes, and leaves every other byte in its place.
+fn plainly(text: &str) -> Cow<'_, str> {
+    DISGUISES.replace_all(text, |found: &Captures| match found[0].chars().next_back() {
+        Some('"') => format!("{}\"", " ".repeat(found[0].len() - 1)),
+        Some('n' | 'r' | 't') => "\n".repeat(found[0].len()),
+        Some('\u{2011}' | '\u{2013}') => " - ".to_owned(),
+        _ => " ".repeat(found[0].len()),
+    })
 }
 
-/// This spares words, as in “my password is wrong”.
-fn has_a_digit(found: &str) -> Option<usize> {
-    let found = found.trim_end_matches(['.', '!', '?', ';']);
-    found.contains(|character: char| character.is_ascii_digit()).then_some(found.len())
+pub(super) fn may_be_in(text: &str) -> bool {
+    ALL.is_match(&plainly(text))
 }
 
-fn digits(text: &str) -> impl DoubleEndedIterator<Item = u32> {
-    text.chars().filter_map(|character| character.to_digit(10))
-}
-
-fn phone(found: &str) -> Option<usize> {
-    (9..=15).contains(&digits(found).count()).then_some(found.len())
-}
-
-/// Applies Luhn's check, which nine in ten other numbers fail.
-fn card(found: &str) -> Option<usize> {
-    let weighted = |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 % 10 + digit / 5 } else { digit };
-    digits(found).rev().enumerate().map(weighted).sum::<u32>().is_multiple_of(10).then_some(found.len())
-}
-
-/// A word in capitals may follow the number, so each shorter run of its groups is tried too.
-fn iban(found: &str) -> Option<usize> {
-    let is_valid = |end: &usize| {
-        let (start, rest) = found[..*end].split_at(4);
-        let values = rest.chars().chain(start.chars()).filter_map(|character| character.to_digit(36));
-        values.fold(0, |sum, value| (sum * if value < 10 { 10 } else { 100 } + value) % 97) == 1
-    };
-    [found.len()]
-        .into_iter()
-        .chain(found.rmatch_indices(' ').map(|(end, _)| end))
-        .filter(|end| *end >= 15)
-        .find(is_valid)
+/// Returns each value's place, in no order.
+pub(super) fn find_in(text: &str) -> Vec<(Range<usize>, MaskKind)> {
+    let (mut unclaimed, mut found) = (plainly(text), Vec::new());
+    for index in ALL.matches(&unclaimed) {
+        let (kind, _, confirm) = SHAPES[index];
+        let mut from = 0;
+        while let Some(groups) = EACH[index].captures_at(&unclaimed, from) {
+            let value = groups.get(1).unwrap_or_else(|| groups.get_match());
+            let Range { start, end } = value.range();
+            match confirm(&unclaimed[..start], value.as_str()) {
+                Some(length) => {
+                    from = start + length;
+                    unclaimed.to_mut().replace_range(start..from, &"\0".repeat(length));
+                    found.push((text.floor_char_boundary(start)..text.ceil_char_boundary(from), kind));
+                }
+                None if matches!(kind, MaskKind::Secret | MaskKind::Email) => from = end,
+                // A number may begin inside the digits that were not one. Those shapes are short, so this stays linear.
+                None => from = start + 1,
+            }
+        }
+    }
+    found
 }
