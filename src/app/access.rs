@@ -9,7 +9,7 @@ use switchproof_domain::{
     team::{
         access::{ContentGrant, Credential, KeyKind, Permissions, Role},
         audit::AuditAction,
-        keys::{CallingKey, require_unexpired},
+        keys::{CallingKey, require_unexpired, require_vouched_for},
         membership::Level,
         permission::Permission,
     },
@@ -20,7 +20,7 @@ use super::{App, Error, Result, Scope};
 use crate::{
     store::{
         Tx,
-        team::{audit, keys, members, scopes},
+        team::{audit, keys, members, scopes, vouching},
     },
     system::new_id,
 };
@@ -48,14 +48,18 @@ impl Deref for Access {
 
 /// An environment that the caller has no part in answers like one that does not exist.
 pub async fn enter(app: &App, credential: Credential, environment: EnvironmentId) -> Result<Access> {
-    let access = enter_in(&mut app.db.read().await?, credential, environment).await?;
-    admit(app, access)
+    let mut tx = app.db.read().await?;
+    let access = enter_in(&mut tx, credential, environment).await?;
+    admit(app, &mut tx, access).await
 }
 
-/// A key's expiry is checked as a request comes in. So a run that it started and paid for goes on to its end.
-pub(super) fn admit(app: &App, access: Access) -> Result<Access> {
-    if let Credential::Key(digest) = access.credential {
-        require_unexpired(access.key.and_then(|key| key.expires_at), || app.now())?;
+/// Whether a key has lapsed is checked as a request comes in. So a run that it started and paid for goes on to its end.
+pub(super) async fn admit(app: &App, tx: &mut Tx, access: Access) -> Result<Access> {
+    if let (Credential::Key(digest), Some(key)) = (access.credential, access.key) {
+        require_unexpired(key.expires_at, || app.now())?;
+        if app.settings.single_sign_on_only {
+            require_vouched_for(vouching::vouched_at(tx, key.made_by).await?, app.now())?;
+        }
         app.key_uses.insert(digest, app.now());
     }
     Ok(access)

@@ -8,8 +8,11 @@ use futures_util::future::BoxFuture;
 use openidconnect::{
     AsyncHttpClient, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier,
-    RedirectUrl, Scope, TokenResponse,
-    core::{CoreAuthenticationFlow, CoreClient, CoreIdToken, CoreProviderMetadata, CoreUserInfoClaims},
+    RedirectUrl, RefreshToken, RequestTokenError, Scope, TokenResponse,
+    core::{
+        CoreAuthenticationFlow, CoreClient, CoreErrorResponseType, CoreIdToken, CoreProviderMetadata,
+        CoreUserInfoClaims,
+    },
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,6 +40,16 @@ pub struct Identity {
     /// It is absent unless the provider says that it is verified.
     pub verified_email: Option<String>,
     pub name: Option<String>,
+    pub refresh_token: Option<String>,
+}
+
+/// Says what the provider answers about someone who is away.
+pub enum Standing {
+    /// A provider may replace the token each time that it is used.
+    Known {
+        refresh_token: Option<String>,
+    },
+    Refused,
 }
 
 type Client =
@@ -44,12 +57,16 @@ type Client =
 
 impl IdentityProvider {
     /// Returns where to send the browser, and what its session must remember meanwhile.
-    pub async fn challenge(&self, return_url: String) -> anyhow::Result<(String, Challenge)> {
-        let client = self.discover(&Http::new()?, return_url).await?;
+    /// With `will_ask_again`, it also asks for a refresh token.
+    pub async fn challenge(&self, return_url: String, will_ask_again: bool) -> anyhow::Result<(String, Challenge)> {
+        let (client, scopes) = self.discover(&Http::new()?, return_url).await?;
+        // Cognito refuses a scope that it does not list, and gives the token without it.
+        let offline = scopes.into_iter().filter(|scope| will_ask_again && scope.as_str() == "offline_access");
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let (url, state, nonce) = client
             .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
             .add_scopes(["email", "profile"].map(|scope| Scope::new(scope.into())))
+            .add_scopes(offline)
             .set_pkce_challenge(challenge)
             .url();
         Ok((url.into(), Challenge { state, nonce, verifier }))
@@ -64,7 +81,7 @@ impl IdentityProvider {
     ) -> anyhow::Result<Identity> {
         ensure!(sent.state.secret() == state, "the state is not the one that this browser was given");
         let http = Http::new()?;
-        let client = self.discover(&http, return_url).await?;
+        let (client, _) = self.discover(&http, return_url).await?;
         let exchange = client.exchange_code(AuthorizationCode::new(code.into()))?.set_pkce_verifier(sent.verifier);
         let tokens = exchange.request_async(&http).await?;
         let id_token = tokens.id_token().context("the provider sent no ID token")?;
@@ -87,15 +104,31 @@ impl IdentityProvider {
             subject: claims.subject().to_string(),
             verified_email: email.map(|email| email.to_string()),
             name: user_info.name().and_then(|name| name.get(None)).map(|name| name.to_string()),
+            refresh_token: tokens.refresh_token().map(|token| token.secret().clone()),
         })
     }
 
+    /// Only `invalid_grant` speaks of the person. Any other failure is the provider's, or its client's.
+    pub async fn standing(&self, return_url: String, refresh_token: String) -> anyhow::Result<Standing> {
+        let (http, token) = (Http::new()?, RefreshToken::new(refresh_token));
+        let (client, _) = self.discover(&http, return_url).await?;
+        let answer = client.exchange_refresh_token(&token)?.request_async(&http).await;
+        match answer {
+            Ok(tokens) => Ok(Standing::Known { refresh_token: tokens.refresh_token().map(|new| new.secret().clone()) }),
+            Err(RequestTokenError::ServerResponse(said)) if *said.error() == CoreErrorResponseType::InvalidGrant => {
+                Ok(Standing::Refused)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
     /// The provider is asked anew for each sign-in, so that rotated keys just work and the server starts while the
-    /// provider is down.
-    async fn discover(&self, http: &Http, return_url: String) -> anyhow::Result<Client> {
+    /// provider is down. The client comes with the scopes that the provider lists.
+    async fn discover(&self, http: &Http, return_url: String) -> anyhow::Result<(Client, Vec<Scope>)> {
         let metadata = CoreProviderMetadata::discover_async(self.issuer.clone(), http).await?;
+        let scopes = metadata.scopes_supported().cloned().unwrap_or_default();
         let client = CoreClient::from_provider_metadata(metadata, self.client_id.clone(), self.client_secret.clone());
-        Ok(client.set_redirect_uri(RedirectUrl::new(return_url)?))
+        Ok((client.set_redirect_uri(RedirectUrl::new(return_url)?), scopes))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::app::{
     App,
     privacy::retention,
     releases::rollouts::observing,
-    team::{form_sends, keys, webhooks::sending},
+    team::{form_sends, keys, oidc, webhooks::sending},
     traffic::{captures, serving},
 };
 
@@ -23,6 +23,7 @@ pub async fn keep_sweeping(app: App) {
         Chore::new("delete old webhook deliveries").note(sending::forget_old(&app).await);
         Chore::new("forget the requests that are too old to score").note(observing::sweep(&app).await);
         Chore::new("remove expired run content and traffic records").note(retention::sweep(&app).await);
+        Chore::new("ask the sign-on provider about the makers of keys").note(oidc::ask_about_key_makers(&app).await);
         tokio::time::sleep(SWEEP_EVERY).await;
     }
 }

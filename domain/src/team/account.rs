@@ -12,6 +12,8 @@ const IPV6_NETWORK_MASK: u128 = u128::MAX << 64;
 pub const SESSION_LIFETIME: Duration = Duration::days(14);
 /// Where only single sign-on is allowed, a session goes through the provider again after this long.
 pub const VOUCHED_LIFETIME: Duration = Duration::hours(1);
+/// There the provider is also asked this often about each person who has a management key.
+pub const ASK_PROVIDER_EVERY: Duration = Duration::minutes(20);
 pub const INVITATION_LIFETIME: Duration = Duration::days(7);
 pub const SIGN_ON_LIFETIME: Duration = Duration::minutes(15);
 pub const LINK_LIFETIME: Duration = Duration::days(1);

@@ -1,6 +1,9 @@
 //! How long a key lives, and what a key may hand on: nothing stronger or longer-lived than itself.
 
-use super::access::{KeyKind, Permissions, Role};
+use super::{
+    access::{KeyKind, Permissions, Role},
+    account::SESSION_LIFETIME,
+};
 use crate::{
     id::{KeyId, UserId},
     refusal::{Code, Refusal},
@@ -73,6 +76,17 @@ pub fn require_unexpired(expires_at: Option<Timestamp>, now: impl FnOnce() -> Ti
     require!(
         now() < expiry,
         Refusal::new(Code::Unauthenticated, format!("This key expired at {expiry}. Make a new one."))
+    );
+    Ok(())
+}
+
+/// This applies where only single sign-on is allowed. A provider that is down, or cannot be asked while the person is
+/// away, does not stop their programs at once: its last word holds for as long as an ordinary session would.
+pub fn require_vouched_for(maker_vouched_at: Option<Timestamp>, now: Timestamp) -> Result<(), Refusal> {
+    let detail = "The sign-on provider no longer vouches for this key's maker. It works again once they sign in.";
+    require!(
+        maker_vouched_at.is_some_and(|at| now < at + SESSION_LIFETIME),
+        Refusal::new(Code::Unauthenticated, detail)
     );
     Ok(())
 }

@@ -25,7 +25,7 @@ use crate::{
     app::{App, Error, Result, access},
     store::{
         Tx,
-        team::{accounts, scopes, sessions},
+        team::{accounts, scopes, sessions, vouching},
     },
     system::new_token,
 };
@@ -96,8 +96,10 @@ pub async fn sign_in_link_for(app: &App, email: &str) -> Result<String> {
 pub async fn sign_in_by_link(app: &App, token: &str) -> Result<UserId> {
     let mut tx = app.db.write().await?;
     let user = accounts::take_link(&mut tx, Digest::of(token), LinkPurpose::SignIn, app.now()).await?;
+    let user = user.ok_or(Code::LinkExpired)?;
+    vouching::record(&mut tx, user, app.now(), None).await?;
     tx.commit().await?;
-    Ok(user.ok_or(Code::LinkExpired)?)
+    Ok(user)
 }
 
 pub struct Profile {

@@ -34,7 +34,8 @@ pub async fn enter_with_key(app: &App, credential: Credential) -> Result<Access>
     };
     let mut tx = app.db.read().await?;
     let key = keys::find_active(&mut tx, KeyKind::Management, digest).await?.ok_or(Code::Unauthenticated)?;
-    access::admit(app, access::enter_in(&mut tx, credential, key.environment_id).await?)
+    let access = access::enter_in(&mut tx, credential, key.environment_id).await?;
+    access::admit(app, &mut tx, access).await
 }
 
 pub fn describe(access: &Access) -> Identity {

@@ -4,20 +4,27 @@ use switchproof_domain::{
     id::UserId,
     refusal::{Code, Refusal},
     require,
-    team::account,
+    team::{
+        account::{self, ASK_PROVIDER_EVERY},
+        audit::AuditAction,
+    },
     text,
 };
 
 use super::invitations::admit_new;
 pub use crate::provider::identity::{Challenge, IdentityProvider};
 use crate::{
-    app::{App, Error, Result},
-    store::team::{accounts, invitations},
+    app::{App, Error, Result, access},
+    provider::identity::Standing,
+    store::{
+        Tx,
+        team::{accounts, invitations, scopes, sessions, vouching},
+    },
 };
 
 /// Returns where to send the browser, and what to keep until it returns.
 pub async fn begin(app: &App) -> Result<(String, Challenge)> {
-    provider(app)?.challenge(return_url(app)).await.map_err(unfinished)
+    provider(app)?.challenge(return_url(app), app.settings.single_sign_on_only).await.map_err(unfinished)
 }
 
 pub async fn sign_in(app: &App, sent: Challenge, state: &str, code: &str) -> Result<UserId> {
@@ -44,8 +51,46 @@ pub async fn sign_in(app: &App, sent: Challenge, state: &str, code: &str) -> Res
         accounts::bind_identity(&mut tx, user, provider.issuer.as_str(), &identity.subject).await?,
         refused("This address's account belongs to another identity. Ask whoever runs this server to reset it.")
     );
+    let token = identity.refresh_token.filter(|_| app.settings.single_sign_on_only);
+    vouching::record(&mut tx, user, app.now(), token.map(|token| app.vault.seal(&token))).await?;
     tx.commit().await?;
     Ok(user)
+}
+
+/// Asks the provider whether it still knows the people who have management keys, since a key never signs in.
+pub async fn ask_about_key_makers(app: &App) -> Result<()> {
+    let provider = app.settings.identity_provider.as_ref().filter(|_| app.settings.single_sign_on_only);
+    let Some(provider) = provider else { return Ok(()) };
+    loop {
+        let (mut tx, now) = (app.db.write().await?, app.now());
+        let due = vouching::take_due(&mut tx, now - ASK_PROVIDER_EVERY, now).await?;
+        tx.commit().await?;
+        let Some((user, sealed_token)) = due else { return Ok(()) };
+        let standing = provider.standing(return_url(app), app.vault.unseal(&sealed_token)?).await?;
+        let mut tx = app.db.write().await?;
+        match standing {
+            Standing::Known { refresh_token } => {
+                vouching::record(&mut tx, user, now, refresh_token.map(|token| app.vault.seal(&token))).await?;
+            }
+            Standing::Refused => {
+                if vouching::withdraw(&mut tx, user, now).await? {
+                    sessions::delete_for_user(&mut tx, user).await?;
+                    audit_withdrawal(app, &mut tx, user).await?;
+                }
+            }
+        }
+        tx.commit().await?;
+    }
+}
+
+async fn audit_withdrawal(app: &App, tx: &mut Tx, user: UserId) -> Result<()> {
+    let email = accounts::get(tx, user).await?.email;
+    let summary = format!("Stopped the sessions and management keys of {email}, whom the sign-on provider refused");
+    for place in scopes::places(tx, user).await? {
+        let system = access::as_system(tx, place.id).await?;
+        system.audit(app, tx, AuditAction::MemberChanged, user, summary.as_str()).await?;
+    }
+    Ok(())
 }
 
 fn provider(app: &App) -> Result<&IdentityProvider> {

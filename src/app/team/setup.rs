@@ -24,7 +24,7 @@ use crate::{
     app::{App, Result, Scope, access},
     store::{
         Tx,
-        team::{accounts, members, scopes},
+        team::{accounts, members, scopes, vouching},
     },
     system::new_id,
 };
@@ -77,6 +77,7 @@ pub async fn complete(app: &App, owner: FirstOwner, monthly_budget: NanoUsd) -> 
     owned.push(scope);
     let person = NewPerson { name, email, password_hash, role: Role::Owner, content_grant };
     let user = add_person(app, &mut tx, &scope, person).await?;
+    vouching::record(&mut tx, user, app.now(), None).await?;
     for scope in &owned {
         members::set(&mut tx, scope.environment, user, Role::Owner, content_grant).await?;
         scopes::move_epoch(&mut tx, scope.workspace).await?;

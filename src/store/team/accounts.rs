@@ -59,7 +59,9 @@ pub async fn bind_identity(tx: &mut Tx, user: UserId, issuer: &str, subject: &st
 }
 
 pub async fn unbind_identity(tx: &mut Tx, user: UserId) -> Result<()> {
-    tx.execute("UPDATE users SET oidc_issuer = NULL, oidc_subject = NULL WHERE id = $1", &[&user]).await.map(drop)
+    let sql = "UPDATE users SET oidc_issuer = NULL, oidc_subject = NULL, vouched_at = NULL, sealed_refresh_token = NULL
+               WHERE id = $1";
+    tx.execute(sql, &[&user]).await.map(drop)
 }
 
 pub async fn insert_link(

@@ -8,4 +8,5 @@ pub mod keys;
 pub mod members;
 pub mod scopes;
 pub mod sessions;
+pub mod vouching;
 pub mod webhooks;

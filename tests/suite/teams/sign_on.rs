@@ -9,11 +9,18 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 use switchproof::app::{
     Settings,
-    team::{accounts, invitations, oidc::IdentityProvider},
+    team::{
+        accounts, invitations, keys,
+        oidc::{self, IdentityProvider},
+    },
 };
 use switchproof_domain::{
     refusal::Code,
-    team::{access::Role, account::VOUCHED_LIFETIME},
+    team::{
+        access::{KeyKind, Permissions, Role},
+        account::{SESSION_LIFETIME, VOUCHED_LIFETIME},
+    },
+    timestamp::Duration,
 };
 use url::Url;
 
@@ -34,30 +41,39 @@ struct Provider {
     mock: MockProvider,
     /// What its ID token and its user info endpoint say next.
     claims: Arc<Mutex<[Value; 2]>>,
+    /// Its token endpoint answers with this status and error, if there is one.
+    refusal: Arc<Mutex<Option<(u16, &'static str)>>>,
 }
 
 impl Provider {
     async fn start() -> Self {
         let claims = Arc::new(Mutex::new([Value::Null, Value::Null]));
-        let given = claims.clone();
+        let refusal = Arc::new(Mutex::new(None::<(u16, &'static str)>));
+        let (given, refused) = (claims.clone(), refusal.clone());
         let provider = MockProvider::start(move |sent| {
             let (issuer, [token, user_info]) =
                 (format!("http://{}/v1", sent.header("host")), given.lock().unwrap().clone());
+            if let Some((status, error)) = refused.lock().unwrap().filter(|_| sent.uri.path() == "/v1/token") {
+                return Answer::raw(status, json!({"error": error}));
+            }
             let body = match sent.uri.path() {
                 "/v1/keys" => json!({"keys": []}),
-                "/v1/token" => json!({"access_token": "access", "token_type": "Bearer", "id_token": signed(&token)}),
+                "/v1/token" => json!({
+                    "access_token": "access", "token_type": "Bearer", "id_token": signed(&token), "refresh_token": "again",
+                }),
                 "/v1/user" => user_info,
                 _ => json!({
                     "issuer": issuer, "authorization_endpoint": format!("{issuer}/authorize"),
                     "token_endpoint": format!("{issuer}/token"), "userinfo_endpoint": format!("{issuer}/user"),
                     "jwks_uri": format!("{issuer}/keys"), "response_types_supported": ["code"],
                     "subject_types_supported": ["public"], "id_token_signing_alg_values_supported": ["HS256"],
+                    "scopes_supported": ["openid", "offline_access"],
                 }),
             };
             Answer::raw(200, body)
         })
         .await;
-        Self { mock: provider, claims }
+        Self { mock: provider, claims, refusal }
     }
 
     fn serve(&self, settings: &mut Settings, only: bool) {
@@ -166,4 +182,34 @@ async fn with_single_sign_on_only_a_session_goes_on_only_if_the_provider_vouches
     browser.page(&way_back).await;
     assert_eq!(browser.page("/sign-in/sso/return?error=access_denied").await.status, 401);
     assert!(!is_signed_in(&browser).await);
+}
+
+#[tokio::test]
+async fn with_single_sign_on_only_a_key_works_only_while_the_provider_knows_its_maker() {
+    let provider = Provider::start().await;
+    let t = TestApp::with(|settings| provider.serve(settings, true)).await;
+    let ((maker, email), browser) = (t.member(Role::Viewer, false).await, t.anonymous());
+    let held = Permissions::for_member(Role::Viewer, false);
+    let key = keys::create(&t.app, &maker, KeyKind::Management, "Nightly", held).await.unwrap();
+    let key = t.anonymous().with_secret(key.secret);
+    let works_after = async |time: Duration, refusal: Option<(u16, &'static str)>| {
+        *provider.refusal.lock().unwrap() = refusal;
+        t.app.clock.shift(time);
+        oidc::ask_about_key_makers(&t.app).await.ok();
+        key.get("/connections").await.status == 200
+    };
+    key.get("/connections").await.refused(Code::Unauthenticated);
+    assert!(browser.page("/sign-in/sso").await.header("location").contains("offline_access"));
+    provider.sign_in(&browser, "/sign-in/sso", &email).await.redirect();
+
+    assert!(works_after(SESSION_LIFETIME * 2, None).await, "its maker need not sign in");
+    assert!(works_after(VOUCHED_LIFETIME, Some((503, "temporarily_unavailable"))).await);
+    assert!(!works_after(SESSION_LIFETIME, Some((401, "invalid_client"))).await);
+    assert!(works_after(VOUCHED_LIFETIME, None).await);
+    assert!(!works_after(VOUCHED_LIFETIME / 2, Some((400, "invalid_grant"))).await);
+    assert!(logged(&t, "member_changed").await[0].starts_with("Stopped the sessions and management keys"));
+    assert!(!works_after(VOUCHED_LIFETIME, None).await);
+
+    provider.sign_in(&t.anonymous(), "/sign-in/sso", &email).await.redirect();
+    key.get("/connections").await.ok();
 }
