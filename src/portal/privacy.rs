@@ -16,11 +16,11 @@ use crate::{
     app::{
         App,
         privacy::{
-            erasures::{self, ErasureReport, ErasureRequest},
+            erasures::{self, ContentMatch, ErasureReport, ErasureRequest},
             retention::{self, Storage},
         },
     },
-    portal::{Form, Frame, Reply, Saved, Visit, done, filters, redirect, render},
+    portal::{Form, Frame, Reply, Saved, Urls, Visit, done, filters, redirect, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -100,9 +100,9 @@ impl ErasurePage {
         }
     }
 
-    fn link(&self, place: &Place) -> Option<String> {
-        let urls = self.frame.urls;
-        Some(match place {
+    fn link(&self, found: &ContentMatch) -> Option<String> {
+        let urls = Urls(found.environment_id);
+        Some(match &found.place {
             Place::Case { case_id } => urls.case(case_id),
             Place::Dataset { dataset_id } => urls.dataset(dataset_id),
             Place::Sample { comparison_id } => urls.comparison(comparison_id),

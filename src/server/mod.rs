@@ -13,13 +13,17 @@ pub use starting::open_app;
 use tokio::{net::TcpListener, time::timeout};
 
 use self::{connection::Deadlines, routes::ThreadRoutes, threads::Threads};
-use crate::{app::App, workers::Workers};
+use crate::{
+    app::{App, privacy::traces},
+    workers::Workers,
+};
 
 /// Requests that are cut short need this long to notice, and to leave their records.
 const TIME_TO_HANG_UP: Duration = Duration::from_secs(4);
 
 /// Serves until `app.stopping` is cancelled, then gives what is in flight the time that its settings allow.
 pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
+    traces::clear_at_start(&app).await;
     let workers = Workers::start(&app).await?;
     let other_routes = router(&app);
     let deadlines = Deadlines {
@@ -47,6 +51,7 @@ pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
         timeout(TIME_TO_HANG_UP, work_in_flight(&app, &threads)).await.ok();
     }
     let finished = workers.finish().await;
+    traces::clear_at_stop(&app).await;
     app.close_database().await;
     finished
 }

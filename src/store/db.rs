@@ -16,7 +16,7 @@ use sqlx::{
 };
 
 use super::{
-    deadline::{CLOSE_TIMEOUT, TRANSACTION_WAIT, no_answer},
+    deadline::{CLOSE_TIMEOUT, TRANSACTION_WAIT},
     postgres::{PostgresTx, RenewingPool},
 };
 
@@ -136,21 +136,6 @@ impl Db {
                 Self::Postgres(pool) => pool.begin("BEGIN").await.map(Tx::Postgres),
             }
         })
-    }
-
-    /// Writes SQLite's file afresh and empties its log. Deleting zeroes a row, but not the copies that moving it between
-    /// pages left behind. PostgreSQL reuses the space by itself, and only its operator can do more.
-    pub async fn compact(&self) -> Result<()> {
-        let Self::Sqlite { writer, .. } = self else { return Ok(()) };
-        let mut connection = writer.acquire().await?;
-        // The new copy would otherwise be built in memory.
-        sqlx::query("PRAGMA temp_store = FILE").execute(&mut *connection).await?;
-        let compacted = sqlx::query("VACUUM").execute(&mut *connection).await;
-        sqlx::query("PRAGMA temp_store = MEMORY").execute(&mut *connection).await?;
-        compacted?;
-        let is_held_up: bool =
-            sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *connection).await?;
-        if is_held_up { Err(no_answer()) } else { Ok(()) }
     }
 
     pub async fn close(&self) {

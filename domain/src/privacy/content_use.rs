@@ -54,6 +54,8 @@ pub enum Origin {
     Sample(ComparisonId, i64),
     /// It came from a case that was not recorded, as a trial's answer does.
     SomeCase,
+    /// It came from a judge's controls or known verdicts, as the judge's reasons about them do.
+    SomeJudgeFile,
 }
 
 /// A stored JSON document that holds short texts itself, and is written again without them.
@@ -78,6 +80,8 @@ pub struct Holder {
     /// Test cases have none: every environment of their gateway shares them.
     pub environment: Option<EnvironmentId>,
     pub origin: Option<Origin>,
+    /// What has this origin was made from it, and may hold part of a text that it holds.
+    pub feeds: Option<Origin>,
     /// This run bought an answer that the place only carries.
     pub carried_from: Option<RunId>,
     /// Retention counts from this time. Content without one is kept until someone erases it.
@@ -88,7 +92,7 @@ pub struct Holder {
 
 impl Holder {
     pub fn new(place: Place, environment: Option<EnvironmentId>) -> Self {
-        Self { place, environment, origin: None, carried_from: None, ended_at: None, is_erased: false }
+        Self { place, environment, origin: None, feeds: None, carried_from: None, ended_at: None, is_erased: false }
     }
 
     #[must_use]

@@ -29,13 +29,15 @@ pub enum Selection {
 #[derive(Clone, Debug)]
 pub struct Match {
     pub place: Place,
+    /// A test case has none.
+    pub environment: Option<EnvironmentId>,
     pub part: ContentPart,
     /// The text is stored under this digest, or else it is the `excerpt`.
     pub digest: Option<Digest>,
     pub excerpt: Option<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Erasure {
     pub origins: HashSet<Origin>,
     pub digests: HashSet<Digest>,
@@ -51,15 +53,25 @@ impl Erasure {
         let case = |origin: &Origin| if let Origin::Case(case) = origin { Some(*case) } else { None };
         self.origins.iter().filter_map(case).collect()
     }
+
+    /// Counts a match, and lists it if it is among the first.
+    pub fn add_match(&mut self, describe: impl FnOnce() -> Match) {
+        self.match_count += 1;
+        if self.matches.len() < MOST_MATCHES_LISTED {
+            self.matches.push(describe());
+        }
+    }
 }
 
-pub struct Survey<'a> {
-    selection: &'a Selection,
-    environment: EnvironmentId,
+/// Adding a use twice changes nothing, and more may be added after the erasure has been worked out.
+pub struct Survey {
+    selection: Selection,
+    /// A grant holds in one environment, so nothing is selected in any but these.
+    reach: Vec<EnvironmentId>,
     /// These stored texts hold what is sought.
     holding_text: HashSet<Digest>,
-    erasure: Erasure,
-    matched: HashSet<(Place, ContentPart)>,
+    selected: Erasure,
+    matched: HashSet<(Option<EnvironmentId>, Place, ContentPart)>,
     erased_earlier: HashSet<Origin>,
     kept: HashSet<Digest>,
     /// Whether these stay depends on their origins, which are known only at the end.
@@ -67,13 +79,13 @@ pub struct Survey<'a> {
     dependent_documents: HashMap<Document, Vec<Origin>>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(selection: &'a Selection, environment: EnvironmentId, holding_text: HashSet<Digest>) -> Self {
+impl Survey {
+    pub fn new(selection: Selection, reach: Vec<EnvironmentId>, holding_text: HashSet<Digest>) -> Self {
         Self {
             selection,
-            environment,
+            reach,
             holding_text,
-            erasure: Erasure::default(),
+            selected: Erasure::default(),
             matched: HashSet::new(),
             erased_earlier: HashSet::new(),
             kept: HashSet::new(),
@@ -105,10 +117,9 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A grant holds in one environment, so nothing that only another uses is found.
     fn selects(&self, holder: Holder, stored: Stored) -> bool {
-        holder.environment.is_none_or(|environment| environment == self.environment)
-            && match (self.selection, stored) {
+        holder.environment.is_none_or(|environment| self.reach.contains(&environment))
+            && match (&self.selection, stored) {
                 (Selection::Text(_), Stored::Apart(digest)) => self.holding_text.contains(&digest),
                 (Selection::Text(sought), Stored::Inline(text, _)) => sought.is_in(text.as_bytes()),
                 (Selection::Case(case), _) => holder.origin == Some(Origin::Case(*case)),
@@ -121,59 +132,71 @@ impl<'a> Survey<'a> {
     }
 
     fn take(&mut self, holder: Holder, part: ContentPart, stored: Stored) {
-        self.erasure.origins.extend(holder.origin.filter(|_| part.is_of_a_case()));
+        let Holder { place, environment, .. } = holder;
+        self.selected.origins.extend(holder.origin.filter(|_| part.is_of_a_case()));
         match stored {
-            Stored::Apart(digest) => _ = self.erasure.digests.insert(digest),
-            Stored::Inline(_, document) => self.erasure.documents.extend(document),
+            Stored::Apart(digest) => _ = self.selected.digests.insert(digest),
+            Stored::Inline(_, document) => self.selected.documents.extend(document),
         }
-        if let Selection::Text(sought) = self.selection
-            && self.matched.insert((holder.place, part))
-            && self.erasure.matches.len() < MOST_MATCHES_LISTED
+        if let Selection::Text(sought) = &self.selection
+            && self.matched.insert((environment, place, part))
         {
-            let (digest, excerpt) = match stored {
-                Stored::Apart(digest) => (Some(digest), None),
-                Stored::Inline(text, _) => (None, sought.excerpt(text.as_bytes())),
-            };
-            self.erasure.matches.push(Match { place: holder.place, part, digest, excerpt });
+            self.selected.origins.extend(holder.feeds);
+            self.selected.add_match(|| {
+                let (digest, excerpt) = match stored {
+                    Stored::Apart(digest) => (Some(digest), None),
+                    Stored::Inline(text, _) => (None, sought.excerpt(text.as_bytes())),
+                };
+                Match { place, environment, part, digest, excerpt }
+            });
         }
     }
 
-    pub fn finish(mut self) -> Erasure {
-        if !self.erasure.cases().is_empty() {
-            self.follow_cases();
-        }
-        let Self { mut erasure, mut kept, holding_text, .. } = self;
-        for (document, origins) in self.dependent_documents {
-            if origins.iter().any(|origin| erasure.origins.contains(origin)) {
-                erasure.documents.insert(document);
-            }
-        }
-        for document in &erasure.documents {
-            if let Document::Sample(comparison, version) = *document {
-                erasure.origins.insert(Origin::Sample(comparison, version));
-            }
-        }
-        for (origin, digest) in self.dependent_digests {
-            if erasure.origins.contains(&origin) {
-                erasure.digests.insert(digest);
-            } else if !self.erased_earlier.contains(&origin) {
-                kept.insert(digest);
-            }
-        }
-        let wanted = erasure.digests.len();
-        erasure.digests.retain(|digest| holding_text.contains(digest) || !kept.contains(digest));
-        erasure.shared = wanted - erasure.digests.len();
+    /// Returns what was selected, with all that was made from it and less what something else still uses.
+    pub fn erasure(&self) -> Erasure {
+        let mut erasure = self.selected.clone();
+        self.follow_cases(&mut erasure);
+        self.follow_documents(&mut erasure);
+        let Erasure { origins, digests, .. } = &mut erasure;
+        digests.extend(self.made_from(origins));
+
+        let stays = |origin: &Origin| !origins.contains(origin) && !self.erased_earlier.contains(origin);
+        let is_at_stake = |digest: &Digest| digests.contains(digest) || self.holding_text.contains(digest);
+        let used = self.dependent_digests.iter().filter(|(origin, digest)| is_at_stake(digest) && stays(origin));
+        let still_used: HashSet<Digest> = used.map(|(_, digest)| *digest).collect();
+        let is_kept = |digest: &Digest| self.kept.contains(digest) || still_used.contains(digest);
+        let wanted = digests.len();
+        digests.retain(|digest| self.holding_text.contains(digest) || !is_kept(digest));
+        let shared = wanted - digests.len();
         // A text that nothing names any more, such as a first try's error, goes too.
-        erasure.digests.extend(holding_text.difference(&kept));
-        Erasure { match_count: self.matched.len(), ..erasure }
+        digests.extend(self.holding_text.iter().filter(|digest| !is_kept(digest)));
+        Erasure { shared, ..erasure }
+    }
+
+    fn made_from(&self, origins: &HashSet<Origin>) -> Vec<Digest> {
+        let dependent = self.dependent_digests.iter().filter(|(origin, _)| origins.contains(origin));
+        dependent.map(|(_, digest)| *digest).collect()
     }
 
     /// A case may have begun as an example that was typed into a dataset, whose earlier versions still hold it.
-    fn follow_cases(&mut self) {
-        let Erasure { origins, digests, .. } = &mut self.erasure;
-        let of_cases = self.dependent_digests.iter().filter(|(origin, _)| origins.contains(origin));
-        let examples: Vec<_> = of_cases.map(|(_, digest)| digest).chain(&*digests).copied().collect();
-        origins.extend(examples.into_iter().map(Origin::Example));
-        origins.insert(Origin::SomeCase);
+    fn follow_cases(&self, erasure: &mut Erasure) {
+        if !erasure.cases().is_empty() {
+            let of_cases = self.made_from(&erasure.origins).into_iter().chain(erasure.digests.iter().copied());
+            erasure.origins.extend(of_cases.map(Origin::Example));
+            erasure.origins.insert(Origin::SomeCase);
+        }
+    }
+
+    fn follow_documents(&self, Erasure { origins, documents, .. }: &mut Erasure) {
+        for (document, held) in &self.dependent_documents {
+            if held.iter().any(|origin| origins.contains(origin)) {
+                documents.insert(*document);
+            }
+        }
+        for document in documents.iter() {
+            if let Document::Sample(comparison, version) = *document {
+                origins.insert(Origin::Sample(comparison, version));
+            }
+        }
     }
 }

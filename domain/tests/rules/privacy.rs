@@ -52,13 +52,13 @@ proptest! {
         answers in prop::collection::vec((0..4_u8, 0..6_u8), 1..20),
     ) {
         let (selection, environment) = (Selection::Case(case(0)), "env_000000000000".parse::<EnvironmentId>().unwrap());
-        let mut survey = Survey::new(&selection, environment, HashSet::new());
+        let mut survey = Survey::new(selection, vec![environment], HashSet::new());
         for &(number, answer) in &answers {
             let holder = Holder::new(Place::Case { case_id: case(number) }, None).made_from(Origin::Case(case(number)));
             survey.add_stored(holder, ContentPart::Answer, Digest::of([answer]));
         }
         let is_only_its_own = |answer| answers.iter().all(|other| other.1 != answer || other.0 == 0);
         let its_own = answers.iter().filter(|(_, answer)| is_only_its_own(*answer));
-        prop_assert_eq!(survey.finish().digests, its_own.map(|(_, answer)| Digest::of([*answer])).collect());
+        prop_assert_eq!(survey.erasure().digests, its_own.map(|(_, answer)| Digest::of([*answer])).collect());
     }
 }

@@ -4,35 +4,25 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
-    id::{CaseId, RunId},
+    id::{CaseId, EnvironmentId, RunId},
     privacy::{
         content_use::{ContentPart, Place},
-        erasure::{MOST_MATCHES_LISTED, Match, Selection},
+        erasure::{Match, Selection},
         search::Sought,
     },
     refusal::{Code, Refusal},
     require,
-    team::{
-        access::{ContentGrant, Credential},
-        audit::AuditAction,
-        membership::Level,
-        permission::Permission,
-    },
+    team::{audit::AuditAction, membership::Level, permission::Permission},
     text::{self, counted},
     timestamp::Timestamp,
 };
 use utoipa::ToSchema;
 
-use super::removal::{self, Removal};
+use super::{passing::PassingCopies, removal::Removal, traces};
 use crate::{
-    app::{Access, App, Result, runs::lookup},
-    store::{
-        self, Tx,
-        privacy::{erasing, uses},
-    },
+    app::{Access, App, Result, access, releases::rollouts::observing, runs::lookup, traffic::capturing},
+    store::{self, Tx, privacy::erasing, team::scopes},
 };
-
-const CAPTURES_PER_READ: usize = 16;
 
 /// Give one of `text`, `case_id` and `run_id`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -66,6 +56,9 @@ pub struct ErasureReport {
     pub waiting_uploads: usize,
     /// These stay, because a case or a run that is not erased holds the very same bytes.
     pub shared_texts: usize,
+    /// A search takes in the environments of this gateway in which the caller holds the same rights. This counts the
+    /// organization's others, each of which must be searched from there.
+    pub environments_not_searched: usize,
     pub digest: Digest,
     /// It is absent from a preview.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +68,7 @@ pub struct ErasureReport {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ContentMatch {
     pub place: Place,
+    pub environment_id: EnvironmentId,
     /// Names the place in words.
     pub title: String,
     pub part: ContentPart,
@@ -100,12 +94,11 @@ impl ErasureReport {
     }
 }
 
-/// Everything that a request selects, as one snapshot showed it.
+/// Everything that a request selects.
 struct Selected {
-    selection: Selection,
     removal: Removal,
-    captures: Vec<String>,
-    uploads: Vec<(Credential, Digest)>,
+    passing: PassingCopies,
+    environments_not_searched: usize,
 }
 
 /// Writes nothing. With a text, this is the search of everything that is stored.
@@ -116,8 +109,12 @@ pub async fn preview(app: &App, access: &Access, request: &ErasureRequest) -> Re
     let mut tx = app.db.read().await?;
     let selected = Selected::read(&mut tx, access, request).await?;
     let mut matches = Vec::new();
-    if let Selection::Text(sought) = &selected.selection {
-        for found in &selected.removal.erasure.matches {
+    if let Selection::Text(sought) = &selected.removal.selection {
+        let mut listing = selected.removal.erasure.clone();
+        for found in &selected.passing.matches {
+            listing.add_match(|| found.clone());
+        }
+        for found in &listing.matches {
             matches.push(describe(&mut tx, access, sought, found).await?);
         }
     }
@@ -127,24 +124,23 @@ pub async fn preview(app: &App, access: &Access, request: &ErasureRequest) -> Re
 /// Returns once the content is gone from the database, and from SQLite's files.
 pub async fn erase(app: &App, access: &Access, request: &ErasureRequest) -> Result<ErasureReport> {
     access.require(Permission::MembersManage)?;
+    // What this node has just served would otherwise be stored a moment after the erasure.
+    capturing::flush(app).await;
+    observing::flush(app).await?;
     let mut tx = app.db.read().await?;
-    let selected = Selected::read(&mut tx, access, request).await?;
-    let (report, now) = (selected.report(), app.now());
+    let mut selected = Selected::read(&mut tx, access, request).await?;
+    selected.removal.prepare(app, &mut tx).await?;
+    drop(tx);
+
+    let (mut tx, now) = (access.lock_workspace(app, Permission::MembersManage).await?, app.now());
+    selected.passing.delete(&mut tx).await?;
+    selected.removal.write(app, &mut tx, now).await?;
+    let report = selected.report();
     let detail = "What would go has changed since you looked, so nothing was erased. Look again.";
     let is_as_previewed = report.is_empty() || request.previewed.is_none_or(|digest| digest == report.digest);
     require!(is_as_previewed, Refusal::new(Code::VersionConflict, detail));
-    let kept_digests = selected.removal.digests_to_keep(app, &mut tx).await?;
-    drop(tx);
-
-    let mut tx = access.lock_workspace(app, Permission::MembersManage).await?;
-    selected.removal.write(&mut tx, &kept_digests, now).await?;
-    erasing::captures(&mut tx, access.env(), &selected.captures).await?;
-    for (holder, digest) in selected.uploads {
-        store::cases::imports::release(&mut tx, access.env(), holder, digest).await?;
-    }
-    erasing::short_lived_copies(&mut tx).await?;
-    erasing::set_needs_compacting(&mut tx, true).await?;
-    let (subject, cause) = match selected.selection {
+    erasing::ask_for_compacting(&mut tx).await?;
+    let (subject, cause) = match selected.removal.selection {
         Selection::Case(case) => (case.to_string(), "a test case"),
         Selection::Run(run) => {
             erasing::mark_run(&mut tx, run, now).await?;
@@ -155,7 +151,7 @@ pub async fn erase(app: &App, access: &Access, request: &ErasureRequest) -> Resu
     let summary = format!("Erased {cause}: {}", report.in_words());
     access.audit_across(app, &mut tx, Level::Gateway, AuditAction::ContentErased, subject, summary).await?;
     tx.commit().await?;
-    removal::clear_traces(app).await?;
+    traces::clear(app).await?;
     Ok(ErasureReport { erased_at: Some(now), ..report })
 }
 
@@ -178,52 +174,33 @@ async fn selection(tx: &mut Tx, access: &Access, request: &ErasureRequest) -> Re
     }
 }
 
+/// Returns the gateway's environments in which the caller may read content, and erase it if they may do so here.
+async fn reach(tx: &mut Tx, access: &Access) -> Result<Vec<EnvironmentId>> {
+    let mut needs = vec![Permission::ContentRead];
+    needs.extend(access.has(Permission::MembersManage).then_some(Permission::MembersManage));
+    let mut reach = Vec::new();
+    for environment in scopes::environments_sharing(tx, &access.scope, Level::Gateway).await? {
+        if access::holds(tx, access.credential, environment, &needs).await? {
+            reach.push(environment);
+        }
+    }
+    Ok(reach)
+}
+
 impl Selected {
     async fn read(tx: &mut Tx, access: &Access, request: &ErasureRequest) -> Result<Self> {
         let selection = selection(tx, access, request).await?;
-        let removal = Removal::plan(tx, access.scope, &selection).await?;
-        let mut selected = Self { selection, removal, captures: Vec::new(), uploads: Vec::new() };
-        if let Selection::Text(sought) = selected.selection.clone() {
-            selected.add_captures(tx, access, &sought).await?;
-            selected.add_uploads(tx, access, &sought).await?;
+        let (mut environments, mut passing, mut environments_not_searched) =
+            (vec![access.env()], PassingCopies::default(), 0);
+        if let Selection::Text(sought) = &selection {
+            environments = reach(tx, access).await?;
+            passing = PassingCopies::holding(tx, &environments, sought).await?;
+            let all = scopes::environments(tx).await?;
+            let in_organization = all.iter().filter(|other| other.scope.org == access.scope.org).count();
+            environments_not_searched = in_organization - environments.len();
         }
-        Ok(selected)
-    }
-
-    async fn add_captures(&mut self, tx: &mut Tx, access: &Access, sought: &Sought) -> Result<()> {
-        let (environment, ever) = (access.env(), Timestamp(i64::MIN));
-        for ids in uses::capture_ids(tx, environment).await?.chunks(CAPTURES_PER_READ) {
-            for capture in store::traffic::captures::read(tx, ContentGrant::UNSEEN, environment, ever, ids).await? {
-                let parts = [(ContentPart::Request, &capture.request), (ContentPart::ServedAnswer, &capture.answer)];
-                let found = parts.into_iter().find_map(|(part, bytes)| Some((part, sought.excerpt(bytes)?)));
-                if let Some((part, excerpt)) = found {
-                    self.list(Place::Capture, part, excerpt);
-                    self.captures.push(capture.preview.request_id);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    async fn add_uploads(&mut self, tx: &mut Tx, access: &Access, sought: &Sought) -> Result<()> {
-        for holder in uses::upload_holders(tx, access.env()).await? {
-            let Some(upload) = store::cases::imports::find(tx, access.env(), holder).await? else { continue };
-            let is_packed = upload.bytes.contains(&0) || str::from_utf8(&upload.bytes).is_err();
-            let unsearched = || is_packed.then(|| "It is not UTF-8 text, so it may hold a match.".to_owned());
-            if let Some(excerpt) = sought.excerpt(&upload.bytes).or_else(unsearched) {
-                self.list(Place::WaitingUpload, ContentPart::File, excerpt);
-                self.uploads.push((holder, upload.digest));
-            }
-        }
-        Ok(())
-    }
-
-    fn list(&mut self, place: Place, part: ContentPart, excerpt: String) {
-        let erasure = &mut self.removal.erasure;
-        erasure.match_count += 1;
-        if erasure.matches.len() < MOST_MATCHES_LISTED {
-            erasure.matches.push(Match { place, part, digest: None, excerpt: Some(excerpt) });
-        }
+        let removal = Removal::plan(tx, access.scope, &environments, selection).await?;
+        Ok(Self { removal, passing, environments_not_searched })
     }
 
     fn report(&self) -> ErasureReport {
@@ -233,12 +210,13 @@ impl Selected {
         let digest = Digest::of_json(&(&cases, self.removal.digests.len()));
         ErasureReport {
             matches: Vec::new(),
-            match_count: erasure.match_count,
+            match_count: erasure.match_count + self.passing.captures.len() + self.passing.uploads.len(),
             cases: cases.len(),
             texts: self.removal.digests.len(),
-            captures: self.captures.len(),
-            waiting_uploads: self.uploads.len(),
+            captures: self.passing.captures.len(),
+            waiting_uploads: self.passing.uploads.len(),
             shared_texts: erasure.shared,
+            environments_not_searched: self.environments_not_searched,
             digest,
             erased_at: None,
         }
@@ -251,12 +229,16 @@ async fn describe(tx: &mut Tx, access: &Access, sought: &Sought, found: &Match) 
         excerpt =
             sought.excerpt(store::cases::contents::read(tx, access.content_grant(), &[digest]).await?.bytes(digest)?);
     }
-    let title = title(tx, access, found.place).await?;
-    Ok(ContentMatch { place: found.place, title, part: found.part, excerpt: excerpt.unwrap_or_default() })
+    let Match { place, part, .. } = *found;
+    let environment_id = found.environment.unwrap_or(access.env());
+    let mut title = title(tx, environment_id, place).await?;
+    if environment_id != access.env() {
+        title = format!("{title}, in {}", scopes::environment(tx, environment_id).await?.ok_or(Code::NotFound)?.name);
+    }
+    Ok(ContentMatch { place, environment_id, title, part, excerpt: excerpt.unwrap_or_default() })
 }
 
-async fn title(tx: &mut Tx, access: &Access, place: Place) -> Result<String> {
-    let environment = access.env();
+async fn title(tx: &mut Tx, environment: EnvironmentId, place: Place) -> Result<String> {
     Ok(match place {
         Place::Case { .. } => "Test case".to_owned(),
         Place::Dataset { dataset_id } => {

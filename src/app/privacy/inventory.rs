@@ -6,7 +6,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     cases::sample::Sample,
     digest::Digest,
-    id::{AllocationId, EnvironmentId, GatewayId, RunId},
+    id::{AllocationId, ComparisonId, EnvironmentId, GatewayId, RunId},
     money::ledger::Spending,
     privacy::{
         content_use::{ContentPart, Document, Holder, Origin, Place, Stored},
@@ -22,43 +22,67 @@ use crate::{
     app::{Result, Scope, results::asking_again, runs::lookup},
     store::{
         self, Tx,
-        privacy::uses::{self, Naming, PurchaseKeys, RunKeys},
+        cases::versions::CaseRow,
+        privacy::uses::{self, Naming, RunKeys},
     },
 };
 
 const UNSEEN: ContentGrant = ContentGrant::UNSEEN;
 
-pub(super) async fn survey(tx: &mut Tx, scope: &Scope, selection: &Selection) -> Result<Erasure> {
-    let mut holding_text = HashSet::new();
-    if let Selection::Text(sought) = selection {
-        holding_text = contents_holding(tx, scope.gateway, sought).await?;
-    }
-    let mut survey = Survey::new(selection, scope.environment, holding_text);
-    add_cases(tx, scope.gateway, &mut survey).await?;
-    for environment in store::team::scopes::environments_sharing(tx, scope, Level::Gateway).await? {
-        let expired_before = store::privacy::retention::erased_before(tx, environment).await?;
-        Inventory { tx, survey: &mut survey, environment, expired_before }.add_all().await?;
-    }
-    Ok(survey.finish())
+pub(super) struct Inventory {
+    scope: Scope,
+    survey: Survey,
+    top_case_position: i64,
+    seen: Seen,
 }
 
-async fn contents_holding(tx: &mut Tx, gateway: GatewayId, sought: &Sought) -> Result<HashSet<Digest>> {
-    let (mut found, mut after) = (HashSet::new(), None);
-    loop {
-        let contents = uses::contents_after(tx, UNSEEN, gateway, after).await?;
-        let Some(last) = contents.last() else { return Ok(found) };
-        after = Some(last.digest);
-        found.extend(contents.iter().filter(|content| sought.is_in(&content.bytes)).map(|content| content.digest));
-    }
+/// Says what has been read, so that a second walk reads only what is new.
+#[derive(Default)]
+struct Seen {
+    documents: HashSet<Document>,
+    closed_purchases: HashSet<AllocationId>,
+    /// Only its reviews change once a run has ended, so each goes with their count.
+    ended_runs: HashSet<(RunId, i64)>,
 }
 
-async fn add_cases(tx: &mut Tx, gateway: GatewayId, survey: &mut Survey<'_>) -> Result<()> {
-    let mut after = None;
-    loop {
-        let versions = store::cases::versions::after(tx, gateway, after).await?;
-        let Some(last) = versions.last() else { return Ok(()) };
-        after = Some((last.case_id, last.version));
-        for version in &versions {
+impl Inventory {
+    pub async fn take(tx: &mut Tx, scope: Scope, reach: &[EnvironmentId], selection: &Selection) -> Result<Self> {
+        let mut holding_text = HashSet::new();
+        if let Selection::Text(sought) = selection {
+            holding_text = contents_holding(tx, scope.gateway, sought).await?;
+        }
+        let mut inventory = Self {
+            scope,
+            survey: Survey::new(selection.clone(), reach.to_vec(), holding_text),
+            top_case_position: uses::top_case_position(tx, scope.gateway).await?,
+            seen: Seen::default(),
+        };
+        let mut after = None;
+        loop {
+            let versions = store::cases::versions::after(tx, scope.gateway, after).await?;
+            let Some(last) = versions.last() else { break };
+            after = Some((last.case_id, last.version));
+            inventory.add_cases(&versions);
+        }
+        inventory.add_environments(tx).await?;
+        Ok(inventory)
+    }
+
+    /// Adds the uses that have come since the inventory was taken. It searches no new content.
+    pub async fn catch_up(&mut self, tx: &mut Tx) -> Result<()> {
+        let cases = uses::cases_added_or_edited(tx, self.scope.gateway, self.top_case_position).await?;
+        let versions = store::cases::versions::all(tx, self.scope.gateway, &cases).await?;
+        self.add_cases(&versions);
+        self.add_environments(tx).await
+    }
+
+    pub fn erasure(&self) -> Erasure {
+        self.survey.erasure()
+    }
+
+    fn add_cases(&mut self, versions: &[CaseRow]) {
+        let survey = &mut self.survey;
+        for version in versions {
             let (case_id, content) = (version.case_id, version.content(UNSEEN));
             let holder =
                 Holder { is_erased: version.erased_at.is_some(), ..Holder::new(Place::Case { case_id }, None) };
@@ -72,17 +96,36 @@ async fn add_cases(tx: &mut Tx, gateway: GatewayId, survey: &mut Survey<'_>) -> 
             }
         }
     }
+
+    async fn add_environments(&mut self, tx: &mut Tx) -> Result<()> {
+        for environment in store::team::scopes::environments_sharing(tx, &self.scope, Level::Gateway).await? {
+            let expired_before = store::privacy::retention::erased_before(tx, environment).await?;
+            Walk { tx, survey: &mut self.survey, seen: &mut self.seen, environment, expired_before }.add_all().await?;
+        }
+        Ok(())
+    }
+}
+
+async fn contents_holding(tx: &mut Tx, gateway: GatewayId, sought: &Sought) -> Result<HashSet<Digest>> {
+    let (mut found, mut after) = (HashSet::new(), None);
+    loop {
+        let contents = uses::contents_after(tx, UNSEEN, gateway, after).await?;
+        let Some(last) = contents.last() else { return Ok(found) };
+        after = Some(last.digest);
+        found.extend(contents.iter().filter(|content| sought.is_in(&content.bytes)).map(|content| content.digest));
+    }
 }
 
 /// Adds what one environment holds.
-struct Inventory<'a, 'selection> {
+struct Walk<'a> {
     tx: &'a mut Tx,
-    survey: &'a mut Survey<'selection>,
+    survey: &'a mut Survey,
+    seen: &'a mut Seen,
     environment: EnvironmentId,
     expired_before: Timestamp,
 }
 
-impl Inventory<'_, '_> {
+impl Walk<'_> {
     fn holder(&self, place: Place) -> Holder {
         Holder::new(place, Some(self.environment))
     }
@@ -94,36 +137,44 @@ impl Inventory<'_, '_> {
 
     async fn add_all(&mut self) -> Result<()> {
         self.add_datasets().await?;
-        let runs = uses::runs(self.tx, self.environment).await?;
+        let mut runs = uses::runs(self.tx, self.environment).await?;
         self.add_notes(&runs).await?;
-
-        let mut askings = HashMap::<RunId, Vec<_>>::new();
-        for purchase in uses::purchases(self.tx, self.environment).await? {
-            match asking_again::asked_about(&purchase.subject) {
-                Some((run, ordinal)) => askings.entry(run).or_default().push((purchase.id, ordinal)),
-                None => self.add_purchase(&purchase).await?,
-            }
-        }
-        let runs = runs.into_iter().into_group_map_by(|run| (run.comparison_id, run.sample_version));
+        let askings = self.add_purchases().await?;
+        runs.retain(|run| {
+            let is_new = run.finished_at.is_none() || self.seen.ended_runs.insert((run.id, run.review_count));
+            is_new || askings.contains_key(&run.id)
+        });
+        let mut runs = runs.into_iter().into_group_map_by(|run| (run.comparison_id, run.sample_version));
         for (comparison_id, version) in uses::sample_versions(self.tx, self.environment).await? {
-            let sample = lookup::sample(self.tx, comparison_id, version).await?;
-            let document = Some(Document::Sample(comparison_id, version));
-            for case in &sample.0 {
-                let holder = Holder { is_erased: case.erased, ..self.holder(Place::Sample { comparison_id }) };
-                let holder = holder.made_from(Origin::Case(case.case_id));
-                let label = Stored::Inline(case.key.label().unwrap_or_default(), document);
-                self.survey.add(holder, ContentPart::Label, label);
-                self.survey.add_stored(holder, ContentPart::ReferenceNotes, case.key.notes);
-            }
-            for run in runs.get(&(comparison_id, version)).into_iter().flatten() {
-                self.add_run(run, &sample, &askings.remove(&run.id).unwrap_or_default()).await?;
+            let runs = runs.remove(&(comparison_id, version)).unwrap_or_default();
+            if self.seen.documents.insert(Document::Sample(comparison_id, version)) || !runs.is_empty() {
+                let sample = lookup::sample(self.tx, comparison_id, version).await?;
+                self.add_sample(comparison_id, version, &sample);
+                for run in &runs {
+                    let askings = askings.get(&run.id).cloned().unwrap_or_default();
+                    self.add_run(run, &sample, &askings).await?;
+                }
             }
         }
         Ok(())
     }
 
+    fn add_sample(&mut self, comparison_id: ComparisonId, version: i64, sample: &Sample) {
+        let document = Some(Document::Sample(comparison_id, version));
+        for case in &sample.0 {
+            let holder = Holder { is_erased: case.erased, ..self.holder(Place::Sample { comparison_id }) };
+            let holder = holder.made_from(Origin::Case(case.case_id));
+            let label = Stored::Inline(case.key.label().unwrap_or_default(), document);
+            self.survey.add(holder, ContentPart::Label, label);
+            self.survey.add_stored(holder, ContentPart::ReferenceNotes, case.key.notes);
+        }
+    }
+
     async fn add_datasets(&mut self) -> Result<()> {
         for (dataset_id, version) in uses::dataset_versions(self.tx, self.environment).await? {
+            if !self.seen.documents.insert(Document::Dataset(dataset_id, version)) {
+                continue;
+            }
             let examples = store::cases::datasets::examples(self.tx, UNSEEN, dataset_id, version).await?;
             let document = Some(Document::Dataset(dataset_id, version));
             for example in examples.all() {
@@ -148,11 +199,9 @@ impl Inventory<'_, '_> {
             None => whole.made_from(Origin::Sample(run.comparison_id, run.sample_version)),
         };
         for cell in store::runs::cells::all(self.tx, run.allocation_id).await? {
-            self.add_cell(
-                Holder { carried_from: cell.carried_from, ..at(cell.slot.ordinal) },
-                run.allocation_id,
-                &cell,
-            );
+            let feeds = Some(Origin::Sample(run.comparison_id, run.sample_version));
+            let holder = Holder { carried_from: cell.carried_from, feeds, ..at(cell.slot.ordinal) };
+            self.add_cell(holder, run.allocation_id, &cell);
         }
         for review in store::results::reviews::all(self.tx, run.id).await? {
             self.survey.add_stored(at(review.slot.ordinal), ContentPart::ReviewNote, review.note_digest);
@@ -165,16 +214,28 @@ impl Inventory<'_, '_> {
         Ok(())
     }
 
-    async fn add_purchase(&mut self, purchase: &PurchaseKeys) -> Result<()> {
-        let place = Place::LedgerEntry { allocation_id: purchase.id };
-        let holder = match purchase.spending {
-            Spending::Trial => self.expiring(place, purchase.closed_at).made_from(Origin::SomeCase),
-            _ => self.holder(place),
-        };
-        for cell in store::runs::cells::all(self.tx, purchase.id).await? {
-            self.add_cell(holder, purchase.id, &cell);
+    /// Returns those that asked a case again, by their run, since they belong to that.
+    async fn add_purchases(&mut self) -> Result<HashMap<RunId, Vec<(AllocationId, i64)>>> {
+        let mut askings = HashMap::<RunId, Vec<_>>::new();
+        for purchase in uses::purchases(self.tx, self.environment).await? {
+            if purchase.closed_at.is_some() && !self.seen.closed_purchases.insert(purchase.id) {
+                continue;
+            }
+            if let Some((run, ordinal)) = asking_again::asked_about(&purchase.subject) {
+                askings.entry(run).or_default().push((purchase.id, ordinal));
+                continue;
+            }
+            let place = Place::LedgerEntry { allocation_id: purchase.id };
+            let holder = match purchase.spending {
+                Spending::Trial => self.expiring(place, purchase.closed_at).made_from(Origin::SomeCase),
+                Spending::JudgeControls => self.holder(place).made_from(Origin::SomeJudgeFile),
+                _ => self.holder(place),
+            };
+            for cell in store::runs::cells::all(self.tx, purchase.id).await? {
+                self.add_cell(holder, purchase.id, &cell);
+            }
         }
-        Ok(())
+        Ok(askings)
     }
 
     fn add_cell(&mut self, holder: Holder, allocation: AllocationId, cell: &Cell) {
@@ -214,7 +275,8 @@ impl Inventory<'_, '_> {
             notes.extend(places.get(&run).map(|place| (*place, ContentPart::WrittenReason, digest)));
         }
         for (place, part, digest) in notes {
-            self.survey.add_stored(self.holder(place), part, digest);
+            let feeds = matches!(place, Place::Scorer { .. } | Place::KnownVerdicts).then_some(Origin::SomeJudgeFile);
+            self.survey.add_stored(Holder { feeds, ..self.holder(place) }, part, digest);
         }
         Ok(())
     }

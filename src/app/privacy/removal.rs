@@ -1,14 +1,13 @@
 //! Carries an erasure out, for a person and for retention alike.
 //!
-//! Working out what goes reads everything, so it holds no lock. The write then checks that nothing came to use the
-//! content meanwhile.
+//! Working out what goes reads everything, so it holds no lock. The write then takes in what was stored meanwhile.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use switchproof_domain::{
     digest::Digest,
-    id::{AllocationId, RunId},
+    id::{AllocationId, EnvironmentId, RunId},
     privacy::{
         content_use::{Document, Origin},
         erasure::{Erasure, Selection},
@@ -19,78 +18,93 @@ use switchproof_domain::{
     timestamp::Timestamp,
 };
 
-use super::{caches, inventory};
+use super::{inventory::Inventory, under_way};
 use crate::{
     app::{App, Result, Scope, results::evidence, runs::lookup},
     store::{
         self, Tx,
-        privacy::{
-            erasing,
-            uses::{self, Activity},
-        },
+        privacy::{erasing, uses},
     },
 };
 
 pub(super) struct Removal {
+    pub selection: Selection,
     pub erasure: Erasure,
     /// These still have their bytes.
     pub digests: Vec<Digest>,
     scope: Scope,
-    activity: Activity,
+    inventory: Inventory,
+    erasures_before: i64,
+    /// Each run whose sample or cells will be written again keeps the digest that it has now.
+    run_digests: HashMap<RunId, Digest>,
 }
 
 impl Removal {
-    pub async fn plan(tx: &mut Tx, scope: Scope, selection: &Selection) -> Result<Self> {
-        let activity = uses::activity(tx, scope.gateway).await?;
-        let erasure = inventory::survey(tx, &scope, selection).await?;
-        let digests = erasure.digests.iter().copied().sorted().collect_vec();
-        Ok(Self { digests: erasing::still_stored(tx, scope.gateway, &digests).await?, erasure, scope, activity })
+    /// It selects in the gateway's cases, and in the environments of `reach`.
+    pub async fn plan(tx: &mut Tx, scope: Scope, reach: &[EnvironmentId], selection: Selection) -> Result<Self> {
+        let mut removal = Self {
+            inventory: Inventory::take(tx, scope, reach, &selection).await?,
+            erasures_before: erasing::count(tx).await?,
+            selection,
+            scope,
+            erasure: Erasure::default(),
+            digests: Vec::new(),
+            run_digests: HashMap::new(),
+        };
+        removal.work_out(tx).await?;
+        Ok(removal)
     }
 
-    /// Returns the digest of each run whose sample or cells will be written again, as it stands now.
-    pub async fn digests_to_keep(&self, app: &App, tx: &mut Tx) -> Result<Vec<(RunId, Digest)>> {
-        let allocations: HashSet<_> = self.allocations().collect();
-        let mut digests = Vec::new();
+    async fn work_out(&mut self, tx: &mut Tx) -> Result<()> {
+        self.erasure = self.inventory.erasure();
+        let digests = self.erasure.digests.iter().copied().sorted().collect_vec();
+        self.digests = erasing::still_stored(tx, self.scope.gateway, &digests).await?;
+        Ok(())
+    }
+
+    /// Refuses content that is in use, and reads the runs' digests. Calling it before the write keeps that short.
+    pub async fn prepare(&mut self, app: &App, tx: &mut Tx) -> Result<()> {
+        under_way::require_unused(tx, self.scope, &self.selection, &self.erasure).await?;
+        let allocations: HashSet<_> = self.allocations().into_iter().collect();
         for environment in store::team::scopes::environments_sharing(tx, &self.scope, Level::Gateway).await? {
             for run in uses::runs(tx, environment).await? {
                 let sample = Document::Sample(run.comparison_id, run.sample_version);
-                if self.erasure.documents.contains(&sample) || allocations.contains(&run.allocation_id) {
+                let changes = self.erasure.documents.contains(&sample) || allocations.contains(&run.allocation_id);
+                if changes && !self.run_digests.contains_key(&run.id) {
                     let row = store::runs::find(tx, environment, run.id).await?.ok_or(Code::ComparisonNotFound)?;
-                    digests.push((run.id, evidence::load(app, tx, &row).await?.record().digest()));
+                    self.run_digests.insert(run.id, evidence::load(app, tx, &row).await?.record().digest());
                 }
             }
         }
-        Ok(digests)
+        Ok(())
     }
 
-    fn allocations(&self) -> impl Iterator<Item = AllocationId> {
+    fn allocations(&self) -> Vec<AllocationId> {
         let allocation = |document: &Document| if let Document::Cell(id, _) = document { Some(*id) } else { None };
-        self.erasure.documents.iter().filter_map(allocation).unique()
+        self.erasure.documents.iter().filter_map(allocation).unique().collect()
     }
 
     /// The transaction must hold the workspace's lock, which keeps runs from starting.
-    pub async fn write(&self, tx: &mut Tx, kept_digests: &[(RunId, Digest)], now: Timestamp) -> Result<()> {
-        let gateway = self.scope.gateway;
+    pub async fn write(&mut self, app: &App, tx: &mut Tx, now: Timestamp) -> Result<()> {
+        let Scope { workspace, gateway, .. } = self.scope;
+        uses::lock_runs_under_way(tx, gateway).await?;
         store::cases::lock(tx, gateway).await?;
-        self.require_unchanged(uses::activity(tx, gateway).await?)?;
-        erasing::keep_digests(tx, kept_digests).await?;
-        erasing::contents(tx, gateway, &self.digests, now).await?;
-        erasing::cases(tx, &self.erasure.cases(), now).await?;
-        self.rewrite_documents(tx, now).await?;
-        Ok(erasing::move_count(tx).await?)
-    }
+        let detail = "Something else was erased just now, so this was not. Try again.";
+        require!(erasing::count(tx).await? == self.erasures_before, Refusal::new(Code::VersionConflict, detail));
+        self.inventory.catch_up(tx).await?;
+        self.work_out(tx).await?;
+        self.prepare(app, tx).await?;
 
-    fn require_unchanged(&self, now: Activity) -> Result<(), Refusal> {
-        let is_idle = self.activity.open_allocations == 0 && now.open_allocations == 0;
-        let detail =
-            "A run or a trial is under way, and could store the text again. Let it end or cancel it, then erase.";
-        require!(is_idle, Refusal::new(Code::ComparisonRunNotTerminal, detail));
-        // Taking the lock moved the revision by one.
-        let is_same =
-            now.cases_revision == self.activity.cases_revision + 1 && now.additions == self.activity.additions;
-        let detail = "Cases or runs changed just now, so nothing was erased. Try again.";
-        require!(is_same, Refusal::new(Code::VersionConflict, detail));
-        Ok(())
+        let (run_digests, cases) = (self.run_digests.drain().collect_vec(), self.erasure.cases());
+        erasing::keep_digests(tx, &run_digests).await?;
+        erasing::contents(tx, gateway, &self.digests, now).await?;
+        erasing::cases(tx, &cases, now).await?;
+        self.rewrite_documents(tx, now).await?;
+        if !self.digests.is_empty() || !cases.is_empty() {
+            // A run that was planned before this must not start on what is gone.
+            store::team::scopes::move_epoch(tx, workspace).await?;
+        }
+        Ok(erasing::move_count(tx).await?)
     }
 
     async fn rewrite_documents(&self, tx: &mut Tx, now: Timestamp) -> Result<()> {
@@ -112,7 +126,7 @@ impl Removal {
                 Document::Cell(..) => {}
             }
         }
-        for allocation in self.allocations().collect_vec() {
+        for allocation in self.allocations() {
             let mut cells = store::runs::cells::all(tx, allocation).await?;
             cells.retain(|cell| documents.contains(&Document::Cell(allocation, cell.slot)));
             cells.iter_mut().flat_map(|cell| &mut cell.checks).for_each(|check| check.fields.clear());
@@ -120,27 +134,4 @@ impl Removal {
         }
         Ok(())
     }
-}
-
-/// Clears what an erasure left in this node's memory and in SQLite's files. A crash only puts this off until the next
-/// start, since the erasure's own commit asks for it.
-pub(crate) async fn clear_traces(app: &App) -> Result<()> {
-    let mut tx = app.db.read().await?;
-    caches::generation(app, &mut tx).await?;
-    if !erasing::needs_compacting(&mut tx).await? {
-        return Ok(());
-    }
-    drop(tx);
-    app.db.compact().await?;
-    let mut tx = app.db.write().await?;
-    erasing::set_needs_compacting(&mut tx, false).await?;
-    Ok(tx.commit().await?)
-}
-
-/// Clears the traces of rows that were deleted outside an erasure.
-pub(crate) async fn compact(app: &App) -> Result<()> {
-    let mut tx = app.db.write().await?;
-    erasing::set_needs_compacting(&mut tx, true).await?;
-    tx.commit().await?;
-    clear_traces(app).await
 }

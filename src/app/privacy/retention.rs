@@ -11,13 +11,10 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::removal::{self, Removal};
+use super::{removal::Removal, traces};
 use crate::{
     app::{Access, App, Error, Result, Scope},
-    store::{
-        self,
-        privacy::{retention, uses},
-    },
+    store::{self, privacy::retention},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -65,9 +62,12 @@ pub async fn set(app: &App, access: &Access, new: Retention) -> Result<Retention
     Ok(new)
 }
 
-/// Removes what is past its environment's retention, and whatever traces an erasure left.
+/// Removes what is past its environment's retention, and whatever traces deleting has left.
 pub async fn sweep(app: &App) -> Result<()> {
-    removal::clear_traces(app).await?;
+    let mut tx = app.db.write().await?;
+    // An upload waits as it came, before any masking.
+    store::cases::imports::delete_expired(&mut tx, app.now()).await?;
+    tx.commit().await?;
     let environments = store::team::scopes::environments(&mut app.db.read().await?).await?;
     for scope in environments.into_iter().map(|environment| environment.scope) {
         let limits = retention::find(&mut app.db.read().await?, scope.environment).await?;
@@ -76,13 +76,13 @@ pub async fn sweep(app: &App) -> Result<()> {
         }
         if let Some(days) = limits.run_content_days {
             match erase_run_content(app, scope, kept_since(days, app.now())).await {
-                // Someone began work meanwhile, and the next sweep tries again.
+                // Some of it is in use, and the next sweep tries again.
                 Err(Error::Refused(_)) => {}
                 erased => erased?,
             }
         }
     }
-    Ok(())
+    traces::try_to_clear(app).await.map(drop)
 }
 
 async fn delete_records(app: &App, scope: Scope, before: Timestamp) -> Result<()> {
@@ -97,17 +97,15 @@ async fn delete_records(app: &App, scope: Scope, before: Timestamp) -> Result<()
 
 async fn erase_run_content(app: &App, scope: Scope, before: Timestamp) -> Result<()> {
     let mut tx = app.db.read().await?;
-    if !retention::has_content_before(&mut tx, scope.environment, before).await?
-        || uses::activity(&mut tx, scope.gateway).await?.open_allocations > 0
-    {
+    if !retention::has_content_before(&mut tx, scope.environment, before).await? {
         return Ok(());
     }
-    let removal = Removal::plan(&mut tx, scope, &Selection::EndedBefore(before)).await?;
-    let kept_digests = removal.digests_to_keep(app, &mut tx).await?;
+    let mut removal = Removal::plan(&mut tx, scope, &[scope.environment], Selection::EndedBefore(before)).await?;
+    removal.prepare(app, &mut tx).await?;
     drop(tx);
     let mut tx = app.db.write().await?;
     store::team::scopes::lock(&mut tx, scope.workspace).await?;
-    removal.write(&mut tx, &kept_digests, app.now()).await?;
+    removal.write(app, &mut tx, app.now()).await?;
     retention::set_erased_before(&mut tx, scope.environment, before).await?;
     Ok(tx.commit().await?)
 }

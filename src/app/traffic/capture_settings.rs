@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use super::captures;
 use crate::{
-    app::{Access, App, Result, privacy::removal},
+    app::{Access, App, Result, privacy::traces},
     store::{
         self,
         team::scopes,
@@ -126,7 +126,7 @@ pub async fn set(app: &App, access: &Access, retention: CaptureRetention) -> Res
     tx.commit().await?;
     captures::sweep(app).await?;
     if retention.days.is_none() && limits.stored_bytes > 0 {
-        removal::compact(app).await?;
+        traces::clear_after_deleting(app).await?;
     }
     Ok(())
 }

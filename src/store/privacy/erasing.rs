@@ -32,6 +32,7 @@ pub async fn cases(tx: &mut Tx, cases: &[CaseId], now: Timestamp) -> Result<()> 
     let sql = "UPDATE test_case_versions SET preview = $1, expected_label = NULL, fingerprint = $2
                WHERE case_id IN ({list})";
     tx.all_in::<(), _>(sql, &[&notice(now), &Digest::of("")], cases).await?;
+    tx.all_in::<(), _>("DELETE FROM rollout_samples WHERE is_waiting AND case_id IN ({list})", &[], cases).await?;
     tx.all_in::<(), _>("DELETE FROM test_case_tags WHERE case_id IN ({list})", &[], cases).await.map(drop)
 }
 
@@ -85,6 +86,11 @@ pub async fn needs_compacting(tx: &mut Tx) -> Result<bool> {
     tx.value("SELECT needs_compacting FROM installation", &[]).await
 }
 
-pub async fn set_needs_compacting(tx: &mut Tx, is_needed: bool) -> Result<()> {
-    tx.execute("UPDATE installation SET needs_compacting = $1", &[&is_needed]).await.map(drop)
+pub async fn ask_for_compacting(tx: &mut Tx) -> Result<()> {
+    tx.execute("UPDATE installation SET needs_compacting = TRUE", &[]).await.map(drop)
+}
+
+/// An erasure that came after this count still needs it.
+pub async fn note_compacted(tx: &mut Tx, count: i64) -> Result<()> {
+    tx.execute("UPDATE installation SET needs_compacting = FALSE WHERE erasures = $1", &[&count]).await.map(drop)
 }

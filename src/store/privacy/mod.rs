@@ -2,4 +2,5 @@
 
 pub mod erasing;
 pub mod retention;
+pub mod sqlite_files;
 pub mod uses;

@@ -3,7 +3,7 @@
 use sqlx_macros::FromRow;
 use switchproof_domain::{
     digest::Digest,
-    id::{AllocationId, ComparisonId, DatasetId, EnvironmentId, GatewayId, RunId},
+    id::{AllocationId, CaseId, ComparisonId, DatasetId, EnvironmentId, GatewayId, RunId},
     money::ledger::Spending,
     team::access::{ContentGrant, Credential},
     timestamp::Timestamp,
@@ -34,6 +34,16 @@ pub async fn contents_after(
     Ok(rows.into_iter().map(|(digest, bytes)| Content { digest, bytes }).collect())
 }
 
+pub async fn top_case_position(tx: &mut Tx, gateway: GatewayId) -> Result<i64> {
+    tx.value("SELECT COALESCE(MAX(position), 0) FROM test_cases WHERE gateway_id = $1", &[&gateway]).await
+}
+
+/// Returns the cases that were added above this position, and all that were ever edited.
+pub async fn cases_added_or_edited(tx: &mut Tx, gateway: GatewayId, position: i64) -> Result<Vec<CaseId>> {
+    let sql = "SELECT id FROM test_cases WHERE gateway_id = $1 AND (position > $2 OR current_version > 1)";
+    Ok(tx.all::<(CaseId,)>(sql, &[&gateway, &position]).await?.into_iter().map(|(id,)| id).collect())
+}
+
 pub async fn dataset_versions(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<(DatasetId, i64)>> {
     let sql = "SELECT dataset_id, version FROM dataset_versions v JOIN datasets d ON d.id = v.dataset_id
                WHERE d.environment_id = $1";
@@ -49,16 +59,17 @@ pub async fn sample_versions(tx: &mut Tx, environment: EnvironmentId) -> Result<
 #[derive(Clone, Copy, FromRow)]
 pub struct RunKeys {
     pub id: RunId,
-    pub environment_id: EnvironmentId,
     pub comparison_id: ComparisonId,
     pub sample_version: i64,
     pub allocation_id: AllocationId,
     pub finished_at: Option<Timestamp>,
     pub content_erased_at: Option<Timestamp>,
+    pub review_count: i64,
 }
 
 pub async fn runs(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<RunKeys>> {
-    let sql = "SELECT id, environment_id, comparison_id, sample_version, allocation_id, finished_at, content_erased_at
+    let sql = "SELECT id, comparison_id, sample_version, allocation_id, finished_at, content_erased_at,
+                      (SELECT COUNT(*) FROM reviews WHERE run_id = runs.id) AS review_count
                FROM runs WHERE environment_id = $1";
     tx.all(sql, &[&environment]).await
 }
@@ -115,9 +126,18 @@ where
     tx.all(&sql, &[&environment]).await
 }
 
-pub async fn capture_ids(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<String>> {
-    let sql = "SELECT request_id FROM traffic_captures WHERE environment_id = $1";
-    Ok(tx.all::<(String,)>(sql, &[&environment]).await?.into_iter().map(|(id,)| id).collect())
+/// Returns the ids of an environment's captures, in groups that each fit in one read.
+pub async fn capture_batches(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<Vec<String>>> {
+    let sql = "SELECT request_id, CAST(length(request) + length(answer) AS BIGINT) FROM traffic_captures
+               WHERE environment_id = $1";
+    let captures: Vec<(String, i64)> = tx.all(sql, &[&environment]).await?;
+    let (mut rest, mut groups) = (&captures[..], Vec::new());
+    while !rest.is_empty() {
+        let group;
+        (group, rest) = rest.split_at(batches::count_fitting(rest.iter().map(|(_, size)| *size), BYTES_PER_READ));
+        groups.push(group.iter().map(|(id, _)| id.clone()).collect());
+    }
+    Ok(groups)
 }
 
 pub async fn upload_holders(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<Credential>> {
@@ -125,25 +145,31 @@ pub async fn upload_holders(tx: &mut Tx, environment: EnvironmentId) -> Result<V
     Ok(tx.all::<(Credential,)>(sql, &[&environment]).await?.into_iter().map(|(holder,)| holder).collect())
 }
 
-/// Tells whether anything could have come to use a gateway's content between two readings.
-#[derive(Clone, Copy, Debug, FromRow)]
-pub struct Activity {
-    pub cases_revision: i64,
-    /// Counts the allocations, samples and dataset versions, of which none is ever deleted.
-    pub additions: i64,
-    pub open_allocations: i64,
+/// An allocation that is still open. Only a run's has the last three.
+#[derive(FromRow)]
+pub struct WorkUnderWay {
+    pub id: AllocationId,
+    pub environment_id: EnvironmentId,
+    pub environment_name: String,
+    pub spending: Spending,
+    pub label: String,
+    pub run_id: Option<RunId>,
+    pub comparison_id: Option<ComparisonId>,
+    pub sample_version: Option<i64>,
 }
 
-pub async fn activity(tx: &mut Tx, gateway: GatewayId) -> Result<Activity> {
-    let here = "environment_id IN (SELECT id FROM environments WHERE gateway_id = $1)";
-    let sql = format!(
-        "SELECT cases_revision,
-                (SELECT COUNT(*) FROM allocations WHERE {here})
-                + (SELECT COUNT(*) FROM samples s JOIN comparisons c ON c.id = s.comparison_id WHERE {here})
-                + (SELECT COUNT(*) FROM dataset_versions v JOIN datasets d ON d.id = v.dataset_id WHERE {here})
-                AS additions,
-                (SELECT COUNT(*) FROM allocations WHERE closed_at IS NULL AND {here}) AS open_allocations
-         FROM gateways WHERE id = $1"
-    );
-    tx.one(&sql, &[&gateway]).await
+pub async fn work_under_way(tx: &mut Tx, gateway: GatewayId) -> Result<Vec<WorkUnderWay>> {
+    let sql = "SELECT a.id, a.environment_id, e.name AS environment_name, a.spending, a.label,
+                      r.id AS run_id, r.comparison_id, r.sample_version
+               FROM allocations a JOIN environments e ON e.id = a.environment_id
+               LEFT JOIN runs r ON r.allocation_id = a.id AND r.finished_at IS NULL
+               WHERE a.closed_at IS NULL AND e.gateway_id = $1";
+    tx.all(sql, &[&gateway]).await
+}
+
+/// Keeps the gateway's runs from storing anything until this transaction ends.
+pub async fn lock_runs_under_way(tx: &mut Tx, gateway: GatewayId) -> Result<()> {
+    let sql = "UPDATE runs SET number = number
+               WHERE finished_at IS NULL AND environment_id IN (SELECT id FROM environments WHERE gateway_id = $1)";
+    tx.execute(sql, &[&gateway]).await.map(drop)
 }

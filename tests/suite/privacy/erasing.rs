@@ -1,12 +1,23 @@
+use std::time::Duration;
+
+use reqwest::Method;
 use serde_json::{Value, json};
-use switchproof::app::runs::{RunRef, samples};
+use switchproof::{
+    app::{
+        Scope, cases,
+        runs::{RunRef, samples},
+        team::scopes::{self, NewScope},
+    },
+    store,
+};
 use switchproof_domain::{
+    money::NanoUsd,
     refusal::Code,
-    team::{access::Role, permission::Permission},
+    team::{access::Role, membership::Level, permission::Permission},
 };
 
 use super::traces::files_holding;
-use crate::support::{Answer, Caller, Rig, SMALL, Sent, asking, eventually, path_of, right_answer};
+use crate::support::{Answer, Caller, Rig, SMALL, Sent, TestApp, asking, eventually, path_of, right_answer, typed};
 
 pub const NOTICE: &str = "[Erased on ";
 
@@ -99,12 +110,18 @@ async fn another_gateway_keeps_its_copy_and_is_never_searched() {
 }
 
 #[tokio::test]
-async fn nothing_is_erased_under_a_run_or_from_an_old_preview() {
+async fn nothing_is_erased_under_a_run_that_uses_it_or_from_an_old_preview() {
     let (rig, run, gate) = Rig::with_two_calls_in_flight(2).await;
     let key = rig.t.full_key().await;
-    key.post("/erasures", json!({"text": "question"})).await.refused(Code::ComparisonRunNotTerminal);
+    for used in [json!({"text": "question"}), json!({"run_id": run.run})] {
+        let refused = key.post("/erasures", used).await.refused(Code::ComparisonRunNotTerminal);
+        assert!(refused.contains("Cheaper model"), "{refused}");
+    }
+    rig.t.cases_from(9, 1).await;
+    assert_eq!(key.post("/erasures", json!({"text": "question 9."})).await.data()["cases"], 1);
     gate.open();
     rig.t.ended(run).await;
+    assert_eq!(answers(&key, run).await, ["answer 1.", "answer 2."]);
 
     let previewed = key.post("/erasures/preview", json!({"text": "question"})).await.data()["digest"].take();
     rig.t.cases_from(3, 1).await;
@@ -127,4 +144,59 @@ async fn captures_that_are_deleted_leave_the_file() {
     .await;
     key.put("/captures/retention", json!({"days": null})).await.ok();
     assert_eq!(files_holding(&rig.t.app.settings.data_dir, "a marked prompt"), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_case_that_is_added_while_an_erasure_is_worked_out_keeps_the_text_that_they_share() {
+    let t = TestApp::start().await;
+    let (first, key) = (t.cases(1).await[0].case_id, t.full_key().await);
+    let late = typed(json!({"request": asking("Later"), "reference_notes": "notes 1."}));
+    let mut held = t.app.db.write().await.unwrap();
+    store::cases::lock(&mut held, t.scope.gateway).await.unwrap();
+    let releasing = async {
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        drop(held);
+    };
+    let erasing = async { key.post("/erasures", json!({"case_id": first})).await };
+    let (added, erased, ()) = tokio::join!(cases::add(&t.app, &t.owner, vec![late]), erasing, releasing);
+    assert_eq!(erased.data()["cases"], 1);
+    let late = key.get(&format!("/test-cases/{}", added.unwrap().cases[0].case_id)).await.data();
+    assert_eq!(late["reference_notes"], "notes 1.");
+}
+
+#[tokio::test]
+async fn a_text_is_erased_in_each_environment_where_the_caller_may_do_that() {
+    let t = TestApp::start().await;
+    let (key, owner) = (t.full_key().await, t.person(Role::Owner, true).await);
+    let (level, monthly_budget) = (Level::Environment, NanoUsd::ZERO);
+    let new = NewScope { level, name: "Staging".to_owned(), monthly_budget, content_grant: true };
+    let staging = scopes::create(&t.app, owner.access.as_ref().unwrap(), new).await.unwrap();
+    let there = owner.in_scope(Scope { environment: staging, ..t.scope });
+    there.api(Method::POST, "/content-objects").body("Notes on Zoe Quist").await.ok();
+    let find = async |caller: &Caller| caller.post("/erasures/preview", json!({"text": "zoe quist"})).await.data();
+
+    let unreached = key.post("/erasures", json!({"text": "zoe quist"})).await.data();
+    assert_eq!((&unreached["texts"], &unreached["environments_not_searched"]), (&json!(0), &json!(1)));
+    let found = find(&owner).await;
+    assert_eq!(found["matches"][0]["title"], "Content object, in Staging");
+    assert_eq!(found["environments_not_searched"], 0);
+    owner.post("/erasures", json!({"text": "zoe quist"})).await.ok();
+    assert_eq!(find(&there).await["match_count"], 0);
+}
+
+#[tokio::test]
+async fn a_large_file_loses_the_text_at_once_and_is_written_afresh_only_when_the_server_stops() {
+    let t = TestApp::start().await;
+    if t.app.settings.database_url.is_some() {
+        return;
+    }
+    t.sql("CREATE TABLE ballast AS SELECT zeroblob(68000000)").await.unwrap();
+    t.cases(2).await;
+    t.full_key().await.post("/erasures", json!({"text": "question 1."})).await.ok();
+    assert_eq!(files_holding(&t.app.settings.data_dir, "question 1."), [""; 0]);
+    assert!(store::privacy::erasing::needs_compacting(&mut t.app.db.read().await.unwrap()).await.unwrap());
+
+    t.sql("DROP TABLE ballast").await.unwrap();
+    t.stop().await;
+    assert!(t.app.settings.data_dir.join("switchproof.db").metadata().unwrap().len() < 10_000_000);
 }

@@ -3,5 +3,6 @@
 mod erasing;
 mod everywhere;
 mod masking;
+mod planting;
 mod retention;
 pub mod traces;

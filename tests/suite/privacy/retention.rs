@@ -1,9 +1,13 @@
+use reqwest::multipart::{Form, Part};
 use serde_json::json;
 use switchproof::app::privacy::retention;
-use switchproof_domain::{refusal::Code, timestamp::Duration};
+use switchproof_domain::{refusal::Code, team::access::Role, timestamp::Duration};
 
-use super::erasing::{NOTICE, answers};
-use crate::support::{Answer, Rig, SMALL, asking, eventually, path_of, right_answer, with};
+use super::{
+    erasing::{NOTICE, answers},
+    traces::files_holding,
+};
+use crate::support::{Answer, Rig, SMALL, TestApp, asking, eventually, path_of, right_answer, with};
 
 #[tokio::test]
 async fn run_content_expires_and_its_figures_and_newer_runs_do_not() {
@@ -55,4 +59,14 @@ async fn traffic_records_expire_and_their_totals_stay() {
     retention::sweep(app).await.unwrap();
     assert_eq!(records().await, 0);
     assert_eq!((&key.get(&window).await.data()["total"], &total["requests"]), (&total, &json!(3)));
+}
+
+#[tokio::test]
+async fn an_upload_that_nobody_imports_leaves_the_files() {
+    let t = TestApp::start().await;
+    let file = Part::text("input,label\nMail zoe@example.com,a\n").file_name("people.csv");
+    t.person(Role::Owner, true).await.upload("/e/{env}/cases/import", Form::new().part("file", file)).await.redirect();
+    t.app.clock.shift(Duration::hours(1));
+    let is_gone = || files_holding(&t.app.settings.data_dir, "zoe@example.com").is_empty();
+    eventually(async || retention::sweep(&t.app).await.ok().filter(|()| is_gone())).await;
 }
