@@ -193,7 +193,10 @@ fn readable(rollout: &RolloutReport) -> String {
             ("state", guard.state),
             ("compared", estimate.map(|estimate| estimate.compared)),
             ("new", estimate.map(|estimate| format!("{:.1}%", estimate.new_percent))),
-            ("previous", estimate.map(|estimate| format!("{:.1}%", estimate.previous_percent))),
+            (
+                "previous",
+                estimate.and_then(|estimate| estimate.previous_percent).map(|percent| format!("{percent:.1}%"))
+            ),
             ("limit in points", format!("{:.1}", guard.max_points)),
         ]
     });
