@@ -1,10 +1,8 @@
-//! What an environment's home page shows: how far it is from a first result, and how things stand.
+//! What an environment's home page shows: its runs, what is live, and what that has saved.
 
 use switchproof_domain::{
-    id::{ComparisonId, ConnectionId, ReleaseId},
-    limits::SMALLEST_SAMPLE,
+    id::ReleaseId,
     money::ledger::{BudgetWindow, Period},
-    providers::connection::Purpose,
     releases::outage::Outage,
     results::undecided::undecided_runs,
     team::permission::Permission,
@@ -17,7 +15,6 @@ use switchproof_domain::{
 
 use super::{
     Access, App, Page, Paging, Result,
-    cases::CaseFilter,
     releases::{
         deployments,
         savings::{self, Switch},
@@ -31,7 +28,6 @@ const SHOWN_ROUTES: usize = 6;
 const LATEST_CALLS: u32 = 1000;
 
 pub struct Overview {
-    pub readiness: Readiness,
     /// The newest run comes first.
     pub runs: Vec<Run>,
     pub shortlists: OfRuns,
@@ -47,17 +43,6 @@ impl Overview {
     pub fn saving(&self) -> Saving {
         self.switches.iter().map(|switch| switch.saving).sum()
     }
-}
-
-/// Says what a first comparison needs.
-pub struct Readiness {
-    /// A connection that comparisons may use here.
-    pub connection: Option<ConnectionId>,
-    pub priced_models: usize,
-    pub has_cases: bool,
-    /// This says whether the newest draft differs from what is live.
-    pub has_candidate: bool,
-    pub comparison: Option<ComparisonId>,
 }
 
 pub struct LiveRelease {
@@ -81,7 +66,6 @@ pub async fn overview(app: &App, access: &Access) -> Result<Overview> {
     let head = store::releases::heads::find(&mut tx, access.env()).await?;
     let windows = store::money::allocations::windows(&mut tx, access.scope.workspace, app.now()).await?;
     Ok(Overview {
-        readiness: readiness(app, &mut tx, access, head.as_ref()).await?,
         shortlists: OfRuns::read(&mut tx, access, &runs).await?,
         runs,
         failing: failing_models(app, &mut tx, access, head.as_ref()).await?,
@@ -112,30 +96,6 @@ async fn failing_models(app: &App, tx: &mut Tx, access: &Access, head: Option<&H
     let latest = store::traffic::insights::requests(tx, access.env(), &query, Paging::first(LATEST_CALLS)).await?;
     let live = latest.into_iter().filter(|call| call.release_id == Some(head.release_id));
     Ok(failing::failing_models(live.filter_map(|call| Some((call.model?, call.ending)))))
-}
-
-async fn readiness(app: &App, tx: &mut Tx, access: &Access, head: Option<&HeadRow>) -> Result<Readiness> {
-    let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
-    let granted = || {
-        catalog
-            .connections
-            .values()
-            .filter(|connection| !connection.archived && connection.grants.contains(&Purpose::Comparison))
-    };
-    let draft = store::releases::drafts::newest(tx, access.env()).await?;
-    let enough = Paging::first(SMALLEST_SAMPLE as u32);
-    let cases = store::cases::listing::list(tx, access.scope.gateway, &CaseFilter::default(), enough).await?;
-    let newest = store::runs::comparisons::list(tx, access.env(), Paging::first(1)).await?.items.pop();
-    Ok(Readiness {
-        connection: granted().next().map(|connection| connection.id),
-        priced_models: granted()
-            .flat_map(|connection| connection.bounds.values())
-            .filter(|bound| bound.expires_at() > app.now())
-            .count(),
-        has_cases: cases.len() >= SMALLEST_SAMPLE,
-        has_candidate: head.zip(draft).is_some_and(|(head, draft)| head.configuration != draft.configuration),
-        comparison: newest.map(|comparison| comparison.comparison_id),
-    })
 }
 
 async fn live_release(tx: &mut Tx, access: &Access, head: Option<HeadRow>) -> Result<Option<LiveRelease>> {

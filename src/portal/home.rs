@@ -2,11 +2,10 @@
 
 use askama::Template;
 use axum::{Router, extract::State, routing::get};
-use switchproof_domain::{id::UserId, releases::rollouts::RolloutState};
+use switchproof_domain::releases::rollouts::RolloutState;
 
 use super::{
     Frame, Reply, Urls, Visit, filters,
-    first_steps::{Step, steps},
     redirect, render,
     session::SignedIn,
 };
@@ -41,11 +40,9 @@ async fn start(State(app): State<App>, SignedIn(user): SignedIn) -> Reply {
 }
 
 #[derive(Template)]
-#[template(path = "home/checklist.html")]
-struct ChecklistPage {
+#[template(path = "home/welcome.html")]
+struct WelcomePage {
     frame: Frame,
-    steps: Vec<Step>,
-    me: UserId,
     overview: Overview,
     expiring_keys: Vec<Key>,
     rollout: Option<RolloutSummary>,
@@ -61,25 +58,14 @@ struct OverviewPage {
     rollout: Option<RolloutSummary>,
 }
 
-/// A checklist until the first run, and how things stand after it.
+/// Shows the way to a first run, and after it how things stand.
 async fn show(Visit { app, access, frame }: Visit) -> Reply {
     let overview = home::overview(&app, &access).await?;
     let rollout = rollouts::noteworthy(&app, &access).await?;
     let expiring_keys = keys::expiring(&app, &access).await?;
     if overview.runs.is_empty() {
-        let steps = steps(frame.urls, &overview).into();
-        return render(ChecklistPage { steps, me: access.person()?, frame, overview, expiring_keys, rollout });
+        return render(WelcomePage { frame, overview, expiring_keys, rollout });
     }
     let waiting = home::undecided(&app, &access, frame.paging("waiting", WAITING_SHOWN)?).await?;
     render(OverviewPage { frame, overview, waiting, expiring_keys, rollout })
-}
-
-impl ChecklistPage {
-    fn done(&self) -> usize {
-        self.steps.iter().filter(|step| step.done).count()
-    }
-
-    fn is_next(&self, step: &Step) -> bool {
-        self.steps.iter().find(|step| !step.done).is_some_and(|next| next.title == step.title)
-    }
 }

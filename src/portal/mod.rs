@@ -48,8 +48,8 @@
 mod api_reference;
 mod archive;
 mod cases;
+mod compare;
 mod extract;
-mod first_steps;
 mod form;
 mod frame;
 mod grading;
@@ -98,6 +98,7 @@ fn pages() -> Router<App> {
         archive::routes(),
         cases::datasets::routes(),
         cases::routes(),
+        compare::routes(),
         grading::routes(),
         home::routes(),
         money::budget::routes(),

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use switchproof_domain::{
+    digest::Digest,
     id::{
         AllocationId, CaseId, ComparisonId, ConnectionId, DatasetId, DefinitionId, EnvironmentId, ReleaseId, RolloutId,
         RunId, ScorerId, ShortlistId,
@@ -28,6 +29,8 @@ macro_rules! pages {
 
 pages! {
     home() "",
+    compare() "/compare",
+    compare_on(upload: Digest) "/compare/{}",
     comparisons() "/comparisons",
     new_comparison() "/comparisons/new",
     comparison(comparison: ComparisonId) "/comparisons/{}",
@@ -49,7 +52,6 @@ pages! {
     definition(definition: DefinitionId) "/definitions/{}",
     definition_preflight(definition: DefinitionId) "/definitions/{}/preflight",
     configuration() "/configuration",
-    first_pair() "/configuration/first",
     new_draft() "/configuration/new",
     draft(revision: i64) "/configuration/drafts/{}",
     releases() "/releases",

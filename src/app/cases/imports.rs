@@ -4,7 +4,10 @@ use anyhow::Context;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::import::{Import, LogSummary, Mapping, Source, Table},
+    cases::{
+        import::{Import, LogSummary, Mapping, Source, Table},
+        survey::Survey,
+    },
     digest::Digest,
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
@@ -51,16 +54,20 @@ pub async fn import(
     source: Source,
     mapping: &Mapping,
 ) -> Result<Imported> {
+    save(app, access, read(app, access, file_name, source, mapping).await?, IfSaved::AddMarks).await
+}
+
+async fn read(app: &App, access: &Access, file_name: &str, source: Source, mapping: &Mapping) -> Result<Import> {
     access.require(Permission::TestsRun)?;
     let (file_name, mapping) = (file_name.to_owned(), mapping.clone());
     let live = live_routes(app, access).await?;
     let masker = masking::masker(&mut app.db.read().await?, access.env()).await?;
-    let read = parse_apart(move || {
+    parse_apart(move || {
         let table = source.table(&file_name, &mapping)?;
         drop(source);
         routed_cases(table, &mapping, &live)?.with_masking(&masker, &mapping)
-    });
-    save(app, access, read.await?, IfSaved::AddMarks).await
+    })
+    .await
 }
 
 async fn live_routes(app: &App, access: &Access) -> Result<Configuration> {
@@ -139,6 +146,8 @@ pub struct Preview {
     pub mapping: Mapping,
     /// The first cases and the whole file's notices, or why this mapping does not work.
     pub outcome: Result<Import, Refusal>,
+    /// This is of all the cases.
+    pub survey: Survey,
 }
 
 /// Keeps a readable file for a while, in place of the caller's last one. The digest names it from then on.
@@ -194,33 +203,40 @@ pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mappin
         let is_text = source.is_text();
         drop(source);
         let rows = table.rows().take(PREVIEWED_ROWS).map(|cells| cells.into_iter().map(text::preview).collect());
+        let (rows, row_count, header_line) = (rows.collect(), table.row_count(), table.header_line());
+        let (columns, choices, log) = (table.columns().to_vec(), table.choices(), table.log().cloned());
+        let (leading_lines, completed) = (table.leading_lines().to_vec(), table.complete(&mapping));
+        let mut outcome = fault.map_or_else(|| routed_cases(table, &mapping, &live)?.with_masking(&masker, &mapping), Err);
+        let survey = outcome.as_ref().map(|import| Survey::of(&import.cases)).unwrap_or_default();
+        if let Ok(import) = &mut outcome {
+            import.cases.truncate(PREVIEWED_ROWS);
+        }
         Ok(Preview {
             file_name,
             is_text,
-            columns: table.columns().to_vec(),
-            choices: table.choices(),
-            log: table.log().cloned(),
-            rows: rows.collect(),
-            row_count: table.row_count(),
-            header_line: table.header_line(),
-            leading_lines: table.leading_lines().to_vec(),
-            mapping: table.complete(&mapping),
-            outcome: fault
-                .map_or_else(|| routed_cases(table, &mapping, &live)?.with_masking(&masker, &mapping), Err)
-                .map(first_cases),
+            header_line,
+            leading_lines,
+            columns,
+            choices,
+            log,
+            rows,
+            row_count,
+            mapping: completed,
+            outcome,
+            survey,
         })
     })
     .await
 }
 
-fn first_cases(mut import: Import) -> Import {
-    import.cases.truncate(PREVIEWED_ROWS);
-    import
+/// Reads a held file's cases, and saves none. The file stays, so that other models can be tried on it.
+pub async fn read_held(app: &App, access: &Access, digest: Digest, mapping: &Mapping) -> Result<Import> {
+    let (file_name, source) = held(app, access, digest).await?;
+    read(app, access, &file_name, source, mapping).await
 }
 
 pub async fn import_held(app: &App, access: &Access, digest: Digest, mapping: &Mapping) -> Result<Imported> {
-    let (file_name, source) = held(app, access, digest).await?;
-    let imported = import(app, access, &file_name, source, mapping).await?;
+    let imported = save(app, access, read_held(app, access, digest, mapping).await?, IfSaved::AddMarks).await?;
     let mut tx = app.db.write().await?;
     imports::release(&mut tx, access.env(), access.credential, digest).await?;
     tx.commit().await?;

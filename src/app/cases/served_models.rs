@@ -79,17 +79,6 @@ pub async fn list(app: &App, access: &Access) -> Result<ServedModels> {
     Ok(ServedModels { models: rows.into_iter().map(describe).collect() })
 }
 
-/// Returns the model that served the most cases, if it has no live route and can be given one.
-pub async fn lacking_a_route(app: &App, access: &Access) -> Result<Option<ServedModel>> {
-    let Some(grant) = access.content_grant().filter(|_| access.has(Permission::MetadataRead)) else { return Ok(None) };
-    let commonest = list(app, access).await?.models.into_iter().next();
-    let Some(served) = commonest.filter(|served| !served.is_live) else { return Ok(None) };
-    let mut tx = app.db.read().await?;
-    let live = heads::live_configuration(&mut tx, grant, access.env()).await?;
-    let is_sent = store::traffic::serving::was_requested(&mut tx, access.env(), &served.route).await?;
-    Ok(recorded::require_moves_no_traffic(&live, &served.route, is_sent).is_ok().then_some(served))
-}
-
 /// Makes live what is live now, with one more route that changes nothing of a request. Sent twice, it adds one.
 pub async fn add_route(app: &App, access: &Access, new: ServedRoute) -> Result<AddedRoute> {
     access.require(Permission::ConfigWrite)?;

@@ -61,6 +61,10 @@ impl Baseline {
         Ok(Self { configuration, head, changed: Vec::new() })
     }
 
+    pub fn release(&self) -> Option<ReleaseId> {
+        self.head.map(|(release, _)| release)
+    }
+
     /// Says whether giving this route another model could change what a live request gets.
     pub async fn would_move_traffic(&self, app: &App, access: &Access, name: &str) -> Result<bool> {
         let mut tx = app.db.read().await?;
@@ -98,7 +102,7 @@ impl Baseline {
     /// Makes it live unless it is, and says so among the notices.
     pub(super) async fn apply(&self, app: &App, access: &Access, notices: &mut Vec<String>) -> Result<ReleaseId> {
         let Some(route) = self.changed.first().and_then(|name| self.configuration.routes.get(name)) else {
-            return Ok(self.head.ok_or(Code::InternalError)?.0);
+            return Ok(self.release().ok_or(Code::InternalError)?);
         };
         let model = &route.model;
         let draft_revision = draft_of(app, access, model, self.configuration.clone()).await?;

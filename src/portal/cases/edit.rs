@@ -17,7 +17,7 @@ use crate::{
         self, App,
         cases::{self, CaseRevision},
     },
-    portal::{Form, Frame, Id, Reply, Saved, Visit, done, filters, first_steps::DueStep, render},
+    portal::{Form, Frame, Id, Reply, Saved, Visit, done, filters, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -107,11 +107,10 @@ async fn create(visit: Visit, form: Form) -> Reply {
         return edit_page(visit, None, with_turn(form, typed.next_role())).await;
     }
     let (urls, then) = (visit.frame.urls, typed.then);
-    let due = DueStep::read(&visit).await?;
     match async { cases::add(&visit.app, &visit.access, vec![typed.draft()?]).await }.await {
         Ok(added) if added.created == 0 => done(urls.case(&added.cases[0].case_id), "This case was already saved."),
         Ok(_) if then == Then::Another => done(urls.new_case(), "Saved. Here is a form for the next one."),
-        Ok(added) => due.done(&visit, urls.case(&added.cases[0].case_id), "Saved the case.").await,
+        Ok(added) => done(urls.case(&added.cases[0].case_id), "Saved the case."),
         Err(error) => form.refused(error, |form| edit_page(visit, None, form)).await,
     }
 }

@@ -3,6 +3,7 @@
 pub mod datasets;
 mod edit;
 mod import;
+pub mod reading;
 mod trial;
 
 use askama::Template;

@@ -151,15 +151,6 @@ impl Form {
         Err(Refusal::new(Code::VersionConflict, detail))
     }
 
-    /// Swaps the values that were filled in for others, and keeps each one that a person has typed over.
-    #[must_use]
-    pub fn refilled(self, before: &Saved, now: &Saved) -> Self {
-        let mut form = self.based_on(before);
-        // The sender asked for the other values, so they are no news to refuse over.
-        form.catch_up(now).ok();
-        Self { changes: Vec::new(), ..form.without(|name| name == SHOWN) }
-    }
-
     pub fn fingerprints(&self) -> Option<&str> {
         self.all(SHOWN).next()
     }

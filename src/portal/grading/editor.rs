@@ -9,7 +9,7 @@ use switchproof_domain::{
         controls::Controls,
         judge::JudgeMode,
     },
-    id::{ComparisonId, ConnectionId, ScorerId},
+    id::{ComparisonId, ScorerId},
     providers::connection::Purpose,
     refusal::{Code, Refusal},
     require,
@@ -26,6 +26,7 @@ use crate::{
         Paging, Result,
         cases::{self, CaseFilter},
         grading::scorers::{self, NewScorer, OfferedScorer},
+        preparation,
         providers::{connections, views::ConnectionView},
         runs::comparisons,
     },
@@ -221,20 +222,10 @@ async fn save(visit: &Visit, form: &mut Form) -> Result<OfferedScorer> {
         None => scorers::prepare(app, access, new).await?,
     };
     if let Some(judge) = offer.scorer.judge.as_ref().filter(|_| grant) {
-        grant_judging(visit, judge.connection_id).await?;
+        preparation::grant_judging(&visit.app, &visit.access, judge.connection_id).await?;
     }
     // A plan only needs the settings, under whichever name they were saved first.
     let taken = format!("“{}” already has these settings, so there is nothing new to save.", offer.name);
     require!(offer.name == name.trim() || origin.comparison.is_some(), Refusal::new(Code::AlreadyExists, taken));
     Ok(offer)
-}
-
-pub async fn grant_judging(Visit { app, access, .. }: &Visit, connection: ConnectionId) -> Result<()> {
-    let grants = connections::get(app, access, connection).await?.grants;
-    if !grants.contains(&Purpose::Judge) {
-        let grants = [grants, vec![Purpose::Judge]].concat();
-        let grants = connections::ConnectionGrants { grants, accept_outage: false };
-        connections::set_grants(app, access, connection, grants).await?;
-    }
-    Ok(())
 }

@@ -12,7 +12,6 @@ use axum::{
     Router,
     routing::{get, post},
 };
-pub use editor::grant_judging;
 use switchproof_domain::{
     grading::{
         controls::{Control, Controls},

@@ -24,7 +24,7 @@ use crate::{
             views::ConnectionView,
         },
     },
-    portal::{Form, Frame, Id, Query, Reply, Saved, Visit, done, filters, first_steps::DueStep, render},
+    portal::{Form, Frame, Id, Query, Reply, Saved, Visit, compare, done, filters, render},
 };
 
 pub fn routes() -> Router<App> {
@@ -56,10 +56,11 @@ struct NewPage {
     preset: Preset,
 }
 
-/// Until the first run, a connection is offered with the two grants that a release and a comparison need.
+/// On the way to a comparison, a connection is offered with every grant that the way can need.
 async fn new(visit: Visit, mut form: Form) -> Reply {
-    if DueStep::read(&visit).await?.step().is_some() {
-        form = form.with("grants", Purpose::Application).with("grants", Purpose::Comparison);
+    let offered = if visit.frame.has_param(compare::RETURN) { Purpose::ALL } else { &[] };
+    for purpose in offered {
+        form = form.with("grants", purpose);
     }
     new_page(visit, form).await
 }
@@ -100,7 +101,6 @@ struct NewForm {
 }
 
 async fn create(visit: Visit, form: Form) -> Reply {
-    let due = DueStep::read(&visit).await?;
     let adding = async {
         let NewForm { name, dialect, base_url, secret, secret_headers, grants } = form.parse()?;
         let secret_headers = headers::from_lines(&secret_headers)?;
@@ -108,8 +108,9 @@ async fn create(visit: Visit, form: Form) -> Reply {
         connections::create(&visit.app, &visit.access, new).await
     };
     match adding.await {
-        Ok(_) if visit.frame.has_param("for_pair") => done(visit.frame.urls.first_pair(), "Connection added."),
-        Ok(added) => due.done(&visit, visit.frame.urls.models(&added.connection_id), "Connection added.").await,
+        Ok(ConnectionView { connection_id: id, .. }) => {
+            done(compare::way_back(&visit.frame, id).unwrap_or(visit.frame.urls.models(&id)), "Connection added.")
+        }
         Err(error) => form.refused(error, |form| new_page(visit, form)).await,
     }
 }
@@ -209,7 +210,7 @@ async fn update(visit: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Reply
         connections::update(&visit.app, &visit.access, id, change).await
     };
     match saving.await {
-        Ok(_) => done(visit.frame.urls.connection(&id), "Connection saved."),
+        Ok(_) => done(compare::way_back(&visit.frame, id).unwrap_or(visit.frame.urls.connection(&id)), "Connection saved."),
         Err(error) => form.refused(error, |form| edit_page(visit, id, form)).await,
     }
 }

@@ -17,7 +17,7 @@ use crate::{
             },
         },
     },
-    portal::{Dollars, Form, Query, Reply, Urls, first_steps, redirect, render, session},
+    portal::{Dollars, Form, Query, Reply, Urls, compare, done, redirect, render, session},
 };
 
 pub const SUGGESTED_MONTHLY_BUDGET: &str = "50";
@@ -58,9 +58,9 @@ async fn complete(State(app): State<App>, session: Session, form: Form) -> Reply
     match completing.await {
         Ok((user, environment)) => {
             session::begin_vouched(&session, user, app.now()).await?;
-            // Home says how to get the content grant, without which the last step cannot be taken.
+            // Home says how to get the content grant, without which nothing can be compared.
             let urls = Urls(environment);
-            if content_grant { first_steps::begin(urls) } else { redirect(urls.home()) }
+            if content_grant { done(compare::connect_first(urls), "Your account is ready.") } else { redirect(urls.home()) }
         }
         Err(error) => form.refused(error, |form| page(app, form)).await,
     }

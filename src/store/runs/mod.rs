@@ -56,7 +56,7 @@ pub enum RunFilter {
     All,
     Comparison(ComparisonId),
     Definition(DefinitionId),
-    /// Selects all, except that each shortlist has only its newest run.
+    /// Selects those that people started, and of each shortlist only its newest run.
     OnePerShortlist,
     /// Selects a comparison's runs that no shortlist started.
     Standalone(ComparisonId),
@@ -69,6 +69,10 @@ pub enum RunFilter {
 const RUNS: &str = "
     SELECT r.*, c.name AS comparison_name, a.spent, a.uncertain, a.charged_calls, a.calls_without_price
     FROM runs r JOIN comparisons c ON c.id = r.comparison_id JOIN allocations a ON a.id = r.allocation_id";
+
+/// A rollout names the comparison under which it gathers its runs of live quality.
+const IS_NOT_OF_A_ROLLOUT: &str =
+    "NOT EXISTS (SELECT 1 FROM rollouts o WHERE o.environment_id = $1 AND o.quality LIKE '%' || r.comparison_id || '%')";
 
 /// Also puts its comparison back, if that was archived.
 pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
@@ -115,12 +119,14 @@ pub async fn with_key(tx: &mut Tx, comparison: ComparisonId, key: &str) -> Resul
 
 /// Lists the newest first.
 pub async fn list(tx: &mut Tx, environment: EnvironmentId, filter: RunFilter, paging: Paging) -> Result<Page<RunRow>> {
+    let one_per_shortlist = format!(
+        "{IS_NOT_OF_A_ROLLOUT}
+         AND NOT EXISTS (SELECT 1 FROM runs l WHERE l.shortlist_id = r.shortlist_id AND l.number > r.number)"
+    );
     let (condition, selected): (_, Vec<&dyn Param>) = match &filter {
         RunFilter::All => ("TRUE", vec![]),
         RunFilter::Comparison(id) => ("r.comparison_id = $4", vec![id]),
-        RunFilter::OnePerShortlist => {
-            ("NOT EXISTS (SELECT 1 FROM runs l WHERE l.shortlist_id = r.shortlist_id AND l.number > r.number)", vec![])
-        }
+        RunFilter::OnePerShortlist => (one_per_shortlist.as_str(), vec![]),
         RunFilter::Standalone(id) => ("r.comparison_id = $4 AND r.shortlist_id IS NULL", vec![id]),
         RunFilter::Definition(id) => ("r.definition_id = $4", vec![id]),
         RunFilter::Candidate(digest) => ("r.candidate_digest = $4", vec![digest]),
@@ -139,12 +145,12 @@ pub async fn list(tx: &mut Tx, environment: EnvironmentId, filter: RunFilter, pa
 /// Lists the runs that were started at or after a time, the newest first. Of a shortlist's, only those that meet
 /// its bar or await an audit are anything to decide on.
 pub async fn facts_since(tx: &mut Tx, environment: EnvironmentId, since: Timestamp) -> Result<Vec<RunFacts>> {
-    let sql = r#"SELECT id, comparison_id, number, candidate_digest, created_at, finished_at, canceled_at,
+    let sql = format!(r#"SELECT id, comparison_id, number, candidate_digest, created_at, finished_at, canceled_at,
                       EXISTS (SELECT 1 FROM decisions d WHERE d.run_id = r.id) AS decided
-               FROM runs r WHERE environment_id = $1 AND created_at >= $2
+               FROM runs r WHERE environment_id = $1 AND created_at >= $2 AND {IS_NOT_OF_A_ROLLOUT}
                  AND (shortlist_id IS NULL OR summary LIKE '%"outcome":"meets_bar"%' OR summary LIKE '%"awaits_audit":true%')
-               ORDER BY created_at DESC, number DESC"#;
-    tx.all(sql, &[&environment, &since]).await
+               ORDER BY created_at DESC, number DESC"#);
+    tx.all(&sql, &[&environment, &since]).await
 }
 
 /// Finds each comparison's newest run.

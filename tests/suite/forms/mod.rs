@@ -23,8 +23,6 @@ use crate::{
 };
 
 /// A form that holds one of these is refused once that number has moved on.
-/// A rival's send of this form would apply a release, after which it is gone. See `portal::releases::first_pair`.
-const TESTED_FOR_STALENESS_APART: &str = "/configuration/first";
 const REVISIONS: [&str; 4] = ["expected_revision", "expected_version", "expected_review_count", "approved_epoch"];
 
 /// The permissions test holds `routes.txt` against the router.
@@ -61,7 +59,7 @@ async fn cross(row: &Row) {
 
     let mut form = form_on(&sender, &page, &row.route).await.typing(&typed);
     assert_eq!(form.values("_once").len(), 1, "the form lacks ui::once()");
-    let is_guarded = row.rival.is_some() || row.route.ends_with(TESTED_FOR_STALENESS_APART);
+    let is_guarded = row.rival.is_some();
     assert_eq!(form.values("_shown").len(), usize::from(is_guarded), "ui::shown and a rival go together");
     if let Some(rival) = &row.rival {
         form = meet_a_rival(&mut scene, row, &page, form, &typed, rival).await;

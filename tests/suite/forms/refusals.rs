@@ -85,12 +85,3 @@ async fn a_label_check_describes_an_empty_pointer() {
     let saved = form_on(&admin, page, page).await.typing(typed).send(&admin).await;
     open(&admin, &saved.redirect()).await.0.shows("The whole JSON equals the label");
 }
-
-#[tokio::test]
-async fn enter_on_the_first_pair_presses_save() {
-    let rig = Rig::labeled(2, right_answer).await;
-    let t = rig.t.other_organization().await;
-    t.connection(&rig.provider).await;
-    let page = t.person(Role::Admin, true).await.page("/e/{env}/configuration/first").await.ok();
-    assert_eq!(page.attributes("#pair > button:first-of-type", "value"), ["save"]);
-}

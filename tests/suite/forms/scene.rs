@@ -65,11 +65,7 @@ impl Scene {
             () if is_bold && sent.is(SMALL, 3) => Answer::text("**answer 3.**"),
             () => right_answer(sent),
         };
-        let mut rig = Rig::labeled(3, script).await;
-        if row.contains("{no_release}") {
-            rig.t = rig.t.other_organization().await;
-            rig.connection = rig.t.connection(&rig.provider).await;
-        }
+        let rig = Rig::labeled(3, script).await;
         let (access, email) = rig.t.member(Role::Owner, true).await;
         let mut owner = rig.t.anonymous();
         owner.submit("/sign-in", &[("email", &email), ("password", PASSWORD)]).await.redirect();
@@ -106,7 +102,6 @@ impl Scene {
             "candidate" => rig.candidate.to_string(),
             "comparison" => rig.comparison.to_string(),
             "case" => rig.cases[0].case_id.to_string(),
-            "no_release" => String::new(),
             "user" => t.member(Role::Viewer, true).await.0.person().unwrap().to_string(),
             "key" => t.runtime_key().await.secret().to_owned(),
             "webhook" => {
@@ -176,6 +171,12 @@ impl Scene {
                 t.shortlist_ended(at).await;
                 String::new()
             }
+            "refused_shortlist" => {
+                let connection = t.connect_as("gemini", &rig.provider.url, SMALL).await;
+                let route = json!({"connection_id": connection, "model": SMALL, "parameters": {"seed": 7}});
+                let seeded = t.draft_of(json!({"*": route})).await;
+                format!("{}&candidates={}&candidates={seeded}", rig.plan_query(), rig.draft)
+            }
             "shortlist_plan" => format!(
                 "{}&candidates={}&candidates={}",
                 rig.plan_query(),
@@ -187,7 +188,7 @@ impl Scene {
                 text(&owner.get(&path_of(rig.run().await, "/results")).await.data()["run"]["allocation_id"])
             }
             "upload" => {
-                let (access, file) = (owner.access.as_ref().unwrap(), "input,label\nHello,greeting\n");
+                let (access, file) = (owner.access.as_ref().unwrap(), "input,label\nHello,greeting\nBye,farewell\n");
                 imports::hold(&t.app, access, "cases.csv", Source::Whole(file.into())).await.unwrap().to_string()
             }
             "dataset" => {

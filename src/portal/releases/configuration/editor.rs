@@ -17,7 +17,7 @@ use crate::{
         },
     },
     portal::{
-        Form, Frame, Query, Reply, Saved, Visit, first_steps::DueStep, providers::model_choice::ModelChoice, render,
+        Form, Frame, Query, Reply, Saved, Visit, done, providers::model_choice::ModelChoice, render,
         warned,
     },
 };
@@ -90,7 +90,6 @@ pub async fn submit(visit: Visit, mut form: Form) -> Reply {
     if form.parse::<RouteList>()?.is_changing() {
         return editor_page(visit, form).await;
     }
-    let due = DueStep::read(&visit).await?;
     let DraftForm { name, first, opened_on, follows_live } = form.parse()?;
     let saving = async {
         if let Some(revision) = opened_on {
@@ -99,22 +98,19 @@ pub async fn submit(visit: Visit, mut form: Form) -> Reply {
         drafts::save(&visit.app, &visit.access, NewDraft { name, configuration: route_form::read(&form)? }).await
     };
     match saving.await {
-        Ok(draft) if first => apply_first(&visit, due, draft, "Saved and applied.").await,
-        Ok(draft) => {
-            due.done(&visit, visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed.")
-                .await
-        }
+        Ok(draft) if first => apply_first(&visit, draft).await,
+        Ok(draft) => done(visit.frame.urls.draft(&draft.revision), "Draft saved. Live traffic has not changed."),
         Err(error) => form.refused(error, |form| editor_page(visit, form)).await,
     }
 }
 
 /// The deploy expects an empty head, so it never replaces a release that a colleague applied meanwhile.
-pub async fn apply_first(visit: &Visit, due: DueStep, draft: Draft, news: &str) -> Reply {
+async fn apply_first(visit: &Visit, draft: Draft) -> Reply {
     let Visit { app, access, frame } = visit;
     let reason = Some("The first configuration.".to_owned());
     let first = DraftToApply { draft_revision: draft.revision, expected_revision: Some(0), reason };
     match deployments::apply_draft(app, access, first).await {
-        Ok(_) => due.done(visit, frame.urls.configuration(), format!("{news} Release 1 is your baseline.")).await,
+        Ok(_) => done(frame.urls.configuration(), "Saved and applied. Release 1 is your baseline."),
         Err(error) => {
             warned(frame.urls.draft(&draft.revision), format!("Saved, but not applied. {}", error.into_refusal()))
         }

@@ -1,7 +1,6 @@
 //! What is live, the drafts that could replace it, and the editor that makes one.
 
 mod editor;
-mod first_pair;
 mod route_form;
 
 use askama::Template;
@@ -30,7 +29,6 @@ const COMPARISONS_OFFERED: u32 = 4;
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/configuration", get(overview))
-        .route("/e/{env}/configuration/first", get(first_pair::open).post(first_pair::submit))
         .route("/e/{env}/configuration/new", get(editor::open).post(editor::submit))
         .route("/e/{env}/configuration/drafts/{revision}", get(draft))
 }

@@ -250,7 +250,7 @@ fn with_stop_early(form: Form, is_ticked: bool) -> Form {
 }
 
 /// A field that still holds the last proposal follows the new one. What a person typed stays.
-fn propose(form: Form, field: &str, value: String) -> Form {
+pub fn propose(form: Form, field: &str, value: String) -> Form {
     let last = format!("proposed_{field}");
     let form = if form.has(&last, form.get(field)) { form.replaced(field, &value) } else { form };
     form.replaced(&last, value)

@@ -19,7 +19,7 @@ use crate::{
             shortlists::{self, Shortlist},
         },
     },
-    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, first_steps::DueStep, render},
+    portal::{Form, Frame, Id, Query, Reply, Visit, done, filters, render},
 };
 
 const SAMPLES_SHOWN: u32 = 10;
@@ -82,13 +82,7 @@ async fn create(visit: Visit, form: Form) -> Reply {
         comparisons::create_with_sample(&visit.app, &access, new, &chosen).await
     };
     match created.await {
-        Ok(comparison) => {
-            let builder = visit.frame.urls.builder(&comparison.comparison_id);
-            match DueStep::read(&visit).await?.step() {
-                Some(_) => done(format!("{builder}?action=accept"), "Created the comparison."),
-                None => done(builder, "Created. Now plan its first run."),
-            }
-        }
+        Ok(comparison) => done(visit.frame.urls.builder(&comparison.comparison_id), "Created. Now plan its first run."),
         Err(error) => form.refused(error, |form| new_page(visit, form)).await,
     }
 }

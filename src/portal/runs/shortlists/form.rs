@@ -92,6 +92,17 @@ pub fn fields(form: &Form) -> Form {
     plan_form::fields(form).chain(own.cloned()).collect()
 }
 
+pub fn from_request(request: &ShortlistRequest) -> Form {
+    let mut form = Form::default();
+    for candidate in &request.candidates {
+        let plan = plan_form::from_request(&request.plan_for(*candidate));
+        let named = plan.get("candidate").to_owned();
+        form = plan.fields().fold(form, |form, (name, value)| form.or(name, value)).with("candidates", named);
+    }
+    let form = form.without(|name| name == "candidate" || name == "stop_early");
+    request.reuse_shortlist_id.into_iter().fold(form, |form, earlier| form.with("reuse_shortlist", earlier))
+}
+
 pub async fn request(visit: &Visit, comparison: &Comparison, form: &Form) -> Result<ShortlistRequest> {
     let Ticked { candidates, reuse_shortlist, .. } = form.parse()?;
     require_candidate_count(candidates.len())?;

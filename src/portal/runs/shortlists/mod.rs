@@ -1,7 +1,7 @@
 //! A shortlist's page: its progress while it is going, and its answer afterwards.
 
 mod chart;
-mod form;
+pub mod form;
 mod preflight;
 
 use askama::Template;
@@ -33,6 +33,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/comparisons/{comparison}/shortlists/new", get(form::open).post(form::submit))
         .route("/e/{env}/comparisons/{comparison}/shortlists/preflight", get(preflight::show))
+        .route("/e/{env}/comparisons/{comparison}/shortlists/drop-parameters", post(preflight::drop_parameters))
         .route("/e/{env}/comparisons/{comparison}/shortlists", post(preflight::start))
         .route("/e/{env}/comparisons/{comparison}/shortlists/{shortlist}", get(show))
         .route("/e/{env}/comparisons/{comparison}/shortlists/{shortlist}/resume", post(resume))

@@ -5,7 +5,7 @@ use switchproof_domain::{
     digest::Digest,
     id::ComparisonId,
     refusal::{Code, Refusal},
-    runs::ceiling::Funding,
+    runs::{ceiling::Funding, plan::Subject, refused_parameters, slot::Arm},
     text::counted,
 };
 
@@ -16,13 +16,14 @@ use crate::{
         runs::{
             comparisons::{self, Comparison},
             pinned_plan::{PinnedModel, PinnedPlan},
+            refused_parameters::drop_in_draft,
             shortlists::{
                 plans::{self, OtherShortlist, ShortlistPreflight},
                 rounds,
             },
         },
     },
-    portal::{Form, Frame, Id, Reply, Visit, filters, redirect, render, warned},
+    portal::{Form, Frame, Id, Reply, Visit, done, filters, redirect, render, warned},
 };
 
 #[derive(Template)]
@@ -84,6 +85,11 @@ impl PreflightPage {
         self.frame.with_param(&Self::confirmation(same), true)
     }
 
+    /// Says whether a blocker goes away once the candidates are saved without some parameters.
+    fn offers_to_drop(&self, blocker: &Refusal) -> bool {
+        refused_parameters::sender(blocker) == Some(Arm::Candidate.name()) && self.frame.can_configure()
+    }
+
     /// Returns the words and address of the link that puts a blocker right.
     fn fix(&self, blocker: &Refusal) -> (String, String) {
         let about_ceiling = matches!(blocker.code, Code::SpendCeilingTooLow | Code::SpendCeilingAboveRemaining);
@@ -113,6 +119,21 @@ pub async fn show(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
         }
         Err(error) => form.refused(error, |form| form::page(visit, comparison, form)).await,
     }
+}
+
+/// Puts in each candidate's place a draft of it without the parameters that its model would refuse.
+pub async fn drop_parameters(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {
+    let Visit { app, access, frame } = &visit;
+    let mut request = form::request(&visit, &comparisons::get(app, access, id).await?, &form).await?;
+    let mut saved = 0;
+    for place in 0..request.candidates.len() {
+        if let Some(draft) = drop_in_draft(app, access, id, &request.plan_for(request.candidates[place])).await? {
+            request.candidates[place] = Subject::SavedDraftRevision { revision: draft.revision };
+            saved += 1;
+        }
+    }
+    let preflight = frame.urls.shortlist_preflight(&id, &form::from_request(&request).encoded());
+    done(preflight, format!("Saved {} without those parameters.", counted(saved, "draft")))
 }
 
 pub async fn start(visit: Visit, Id(id): Id<ComparisonId>, form: Form) -> Reply {

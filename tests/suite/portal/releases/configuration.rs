@@ -25,7 +25,7 @@ async fn the_first_configuration_goes_live_once_and_the_next_is_a_draft_to_compa
     assert_eq!(releases::list(&t.app, &t.owner, Paging::default()).await.unwrap().items.len(), 1);
 
     let next = [("model-0", small.as_str()), ("system-0", "Answer in one <b> sentence.")];
-    admin.follow_form(&admin.page(NEW).await, EDITOR, &next).await.shows("step 3 of 4: add test cases");
+    admin.follow_form(&admin.page(NEW).await, EDITOR, &next).await.shows("Draft saved.");
     let draft = admin.page("/e/{env}/configuration/drafts/2").await.ok();
     assert_eq!(draft.select(".changes del"), [BIG, "polite"]);
     assert_eq!(draft.select(".changes ins"), [SMALL, "<b>"]);

@@ -4,5 +4,4 @@ mod budget;
 mod configuration;
 mod decisions;
 mod deploys;
-mod first_pair;
 mod safeguards;
