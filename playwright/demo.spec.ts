@@ -27,7 +27,8 @@ async function openRun(page: Page, comparison: string): Promise<void> {
 }
 
 test("a new judged comparison is walked to adoption", async ({ page }) => {
-  await link(page, "New comparison").click();
+  await link(page, "Compare models").click();
+  await link(page, "Build a comparison by hand").click();
   await page.getByLabel("Name", { exact: true }).fill("Replies, once more");
   await page.getByRole("radio", { name: /^Judged/ }).check();
   await expect(page.getByRole("columnheader", { name: "Label" })).toHaveCount(0);

@@ -18,7 +18,7 @@ test.afterEach(async () => {
 async function startEmpty(page: Page): Promise<void> {
   server = await start("serve");
   await setUp(page, server.link);
-  await expectTitle(page, "Add a connection");
+  await expectTitle(page, "Connect a provider");
 }
 
 async function writeCase(page: Page): Promise<void> {

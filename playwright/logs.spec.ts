@@ -3,9 +3,10 @@ import { gzipSync } from "node:zlib";
 
 import { expect, test } from "@playwright/test";
 
-import { button, expectAccessible, expectText, expectTitle, link, setUp, watchForErrors } from "./portal";
-import { API_KEY, MockProvider } from "./provider";
+import { button, expectText, watchForErrors } from "./portal";
+import { MockProvider } from "./provider";
 import { start } from "./server";
+import { Walk } from "./walk";
 
 const ORDERS = 24;
 const arrival = (order: string): string => `Order ${order} left our store, and arrives within ${Number(order) % 5 + 2} days. Thank you.`;
@@ -35,46 +36,16 @@ test("from a log to a result, with no label and no baseline call", async ({ page
   const host = await provider.start();
   const server = await start("serve", ["--allow-private-host", host]);
   const errors = watchForErrors(page.context());
-  const arrive = async (title: string, text: string | RegExp): Promise<void> => {
-    await expectText(page, text);
-    await expectTitle(page, title);
-    await expectAccessible(page);
-  };
+  const walk = new Walk(provider, true);
   try {
-    await setUp(page, server.link);
-    await link(page, "OpenAI-compatible").click();
-    await expect(page.getByLabel("Name")).toHaveValue("OpenAI-compatible");
-    await page.getByLabel("API key").fill(API_KEY);
-    await page.getByLabel("Base URL").fill(`http://${host}/v1`);
-    await button(page, "Add connection").click();
-    await link(page, "Import them first").click();
-
+    await walk.connect(page, server.link, host);
     const buffer = gzipSync(Array.from({ length: ORDERS + 2 }, (_, index) => entry(index + 1)).join("\n"));
-    await page.getByLabel("File", { exact: true }).setInputFiles({ name: "week.jsonl.gz", mimeType: "application/gzip", buffer });
-    await arrive("Check the columns", "Skipped 2 failed.");
+    await walk.dropIn(page, "week.jsonl.gz", buffer, "Skipped 2 failed.", "big-1 served these answers");
     await expect(page.locator(".turns .text")).toHaveText(["Answer from the order book.", "Where is order 1?"]);
-    await button(page, `Import ${ORDERS} cases`).click();
-    await link(page, "Compare a cheaper model with big-1").click();
-
-    await arrive("What do you want to compare?", `big-1 served ${ORDERS} cases`);
-    for (const [name, model, input, output, family] of [
-      ["Today", "big-1", "2", "8", "shop"],
-      ["Candidate", "small-1", "0.50", "2", "shop"],
-      ["Judge", "judge-1", "1", "3", "judge"],
-    ]) {
-      const side = page.getByRole("group", { name, exact: true });
-      if (name !== "Today") await side.getByLabel("Model").fill(model);
-      await side.getByLabel("Input", { exact: true }).first().fill(input);
-      await side.getByLabel("Output", { exact: true }).first().fill(output);
-      await side.getByLabel("Family").fill(family);
-    }
-    await button(page, "Confirm and continue").click();
-    await arrive("New comparison", "step 4 of 4");
-    await page.getByLabel("Name").fill("Order replies");
-    await button(page, "Create and plan a run").click();
-    await arrive("Review the plan", `The baseline takes ${ORDERS} answers as served`);
+    await walk.chooseJudgedModels(page);
+    await walk.arrive(page, "Review the plan", `The baseline takes ${ORDERS} answers as served`);
     await button(page, "Start, spending at most").click();
-    await arrive("Run 1", "Meets your bar on these examples");
+    await walk.arrive(page, "Run 1", "Meets your bar on these examples");
     await expectText(page, /75(\.0)?% less/);
     expect([...called].sort()).toEqual(["judge-1", "small-1"]);
     expect(errors).toEqual([]);

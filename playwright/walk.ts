@@ -24,11 +24,19 @@ export const ticketSorter = (): MockProvider =>
     return question.split(" ").at(-1) ?? "";
   });
 
-async function price(fields: Locator, input: string, output: string, family: string): Promise<void> {
-  await fields.getByLabel("Input", { exact: true }).first().fill(input);
-  await fields.getByLabel("Output", { exact: true }).first().fill(output);
-  await fields.getByLabel("Family").fill(family);
+/** Ticks a model that the catalog does not know, and gives its price. */
+async function tick(page: Page, model: string, input: string, output: string): Promise<void> {
+  await page.getByRole("checkbox", { name: model }).check();
+  await page.getByLabel(`Input price of ${model}`).fill(input);
+  await page.getByLabel(`Output price of ${model}`).fill(output);
 }
+
+async function price(fields: Locator, input: string, output: string): Promise<void> {
+  await fields.getByLabel("Input price").fill(input);
+  await fields.getByLabel("Output price").fill(output);
+}
+
+const GO_ON = "See what it can cost";
 
 export class Walk {
   constructor(
@@ -56,64 +64,65 @@ export class Walk {
 
   async connect(owner: Page, setUpLink: string, host: string): Promise<void> {
     await setUp(owner, setUpLink);
-    await this.arrive(owner, "Add a connection", "step 1 of 4");
+    await this.arrive(owner, "Connect a provider");
     await link(owner, "OpenAI-compatible").click();
     await expect(owner.getByLabel("Name")).toHaveValue("OpenAI-compatible");
     await owner.getByLabel("API key").fill(API_KEY);
-    await this.mistype(owner, owner.getByLabel("Base URL"), `ftp://${host}/v1`, "Add connection", /https/, `http://${host}/v1`);
+    await this.mistype(owner, owner.getByLabel("Base URL"), `ftp://${host}/v1`, "Connect", /https/, `http://${host}/v1`);
     await expectText(owner, "a key is never sent back to the page");
+    await owner.getByLabel("API key").fill("sk-mistaken");
+    await button(owner, "Connect").click();
+    await this.arrive(owner, "Drop in a log or a spreadsheet", "A provider did not list its models");
+    await link(owner, "Check its address and key").click();
     await owner.getByLabel("API key").fill(API_KEY);
-    await button(owner, "Add connection").click();
-
-    await this.arrive(owner, "What do you want to compare?", "step 2 of 4");
-    const [today, candidate] = ["Today", "Candidate"].map((name) => owner.getByRole("group", { name, exact: true }));
-    await today.getByLabel("Model").fill("big-1");
-    await candidate.getByLabel("Model").fill("small-1");
-    if (!this.scripted) await button(owner, "Look up prices").click();
-    await price(today, "2", "8", "sorter");
-    await price(candidate, "0.50", "2", "sorter");
-    await today.getByLabel("System prompt").fill("Answer with the topic of the ticket.");
-    await this.mistype(owner, today.getByLabel("Input", { exact: true }).first(), "2,00", "Confirm and continue", /like 2.50/, "2");
-    await button(owner, "Confirm and continue").click();
-    await this.arrive(owner, "Import test cases", /big-1 answered in .* small-1 answered in .* step 3 of 4/);
+    await button(owner, "Save").click();
+    await this.arrive(owner, "Drop in a log or a spreadsheet");
+    await expect(owner.locator(".banner.warn")).toHaveCount(0);
   }
 
-  /** Imports the tickets with their topics in this column, and names a comparison of them. */
-  private async compareTickets(owner: Page, column: "label" | "notes"): Promise<void> {
-    const buffer = Buffer.from([`input,${column}`, ...tickets].join("\n"));
-    await owner.getByLabel("File", { exact: true }).setInputFiles({ name: "tickets.csv", mimeType: "text/csv", buffer });
-    if (!this.scripted) await button(owner, "Preview").click();
-    await this.arrive(owner, "Check the columns");
-    await button(owner, `Import ${IMPORTED} rows`).click();
-    await this.arrive(owner, "New comparison", "step 4 of 4");
-    await owner.getByLabel("Name").fill("Ticket triage");
-    await button(owner, "Create and plan a run").click();
+  async dropIn(owner: Page, name: string, buffer: Buffer, ...texts: string[]): Promise<void> {
+    await owner.getByLabel("File", { exact: true }).setInputFiles({ name, mimeType: "application/octet-stream", buffer });
+    if (!this.scripted) await button(owner, "Read the file").click();
+    await this.arrive(owner, "Tick the models to try", ...texts);
   }
 
-  /** Every page is reached from the one before it. */
+  /** Drops in the tickets with their topics in this column. */
+  private async dropInTickets(owner: Page, column: "label" | "notes", summary: string): Promise<void> {
+    await this.dropIn(owner, "Ticket triage.csv", Buffer.from([`input,${column}`, ...tickets].join("\n")), summary);
+    await owner.getByLabel("Model that you use today").fill("big-1");
+    await owner.locator("#today").getByLabel("System prompt").fill("Answer with the topic of the ticket.");
+  }
+
+  /** Prices today's model, the candidate and the judge, none of which the catalog knows. */
+  async chooseJudgedModels(owner: Page): Promise<void> {
+    const [today, judge] = ["#today", "#judge"].map((card) => owner.locator(card));
+    await price(today, "2", "8");
+    await today.getByLabel("Family").fill("sorter");
+    await tick(owner, "small-1", "0.50", "2");
+    await owner.getByLabel("Family of small-1").fill("sorter");
+    await judge.getByLabel("Judge’s model").fill("judge-1");
+    await price(judge, "1", "3");
+    await judge.getByLabel("Family").fill("sorter");
+    await button(owner, GO_ON).click();
+    await expect(owner.getByRole("alert")).toContainText("judge-1 is of the family sorter");
+    await judge.getByLabel("Family").fill("judge");
+    await button(owner, GO_ON).click();
+  }
+
   async reachJudgedResult(owner: Page): Promise<void> {
-    await this.compareTickets(owner, "notes");
-    await link(owner, "Add a judge").click();
-    await link(owner, "Add a model").click();
-    await link(owner, "judge-1").click();
-    await price(owner.getByRole("main"), "1", "3", "judge");
-    await button(owner, "Confirm for").click();
-    await link(owner, "Use as a judge").click();
-    await this.arrive(owner, "New judge");
-    await owner.getByLabel("Name").fill("Topics");
-    await owner.getByLabel("Model", { exact: true }).selectOption({ label: "judge-1 (judge family)" });
-    await owner.getByLabel("Give its connection the judge grant").check();
-    await button(owner, "Save the judge").click();
-    await button(owner, "Run the controls").click();
-    await this.arrive(owner, "Topics", "Controls passed");
-    await link(owner, "Plan a run with it").click();
-    await button(owner, "Review the plan").click();
+    await this.dropInTickets(owner, "notes", "A judge grades each answer");
+    await this.chooseJudgedModels(owner);
+    await this.arrive(owner, "Review the plan", "Ready to start");
     await button(owner, "Start, spending at most").click();
-    await this.arrive(owner, "Run 1", "Meets your bar on these examples", "Candidate 23 of 24", "Controls passed");
+    await this.arrive(owner, "Run 1", "Meets your bar on these examples", "Candidate 23 of 24");
   }
 
   async reachFirstResult(owner: Page): Promise<void> {
-    await this.compareTickets(owner, "label");
+    await this.dropInTickets(owner, "label", "Each answer is checked");
+    await price(owner.locator("#today"), "2", "8");
+    await tick(owner, "small-1", "", "2");
+    await this.mistype(owner, owner.getByLabel("Input price of small-1"), "0,50", GO_ON, /like 2.50/, "0.50");
+    await button(owner, GO_ON).click();
     await this.arrive(owner, "Review the plan", "Ready to start", "at least 20 of 24 cases");
     await link(owner, "Change the plan").click();
     await this.mistype(owner, owner.getByLabel("Ceiling"), "one dollar", "Review the plan", /like 2.50/, "0.000001");
@@ -150,7 +159,7 @@ export class Walk {
   async prepareSecondTry(admin: Page): Promise<void> {
     await openSection(admin, "Connections");
     await link(admin, "OpenAI-compatible").click();
-    await admin.getByLabel("Judging").check();
+    await admin.getByLabel("Judging").uncheck();
     await button(admin, "Save grants").click();
     await expectText(admin, "Grants saved.");
     await button(admin, "Test small-1").click();

@@ -4,11 +4,7 @@ use askama::Template;
 use axum::{Router, extract::State, routing::get};
 use switchproof_domain::releases::rollouts::RolloutState;
 
-use super::{
-    Frame, Reply, Urls, Visit, filters,
-    redirect, render,
-    session::SignedIn,
-};
+use super::{Frame, Reply, Urls, Visit, filters, redirect, render, session::SignedIn};
 use crate::app::{
     App, Page,
     home::{self, Overview},

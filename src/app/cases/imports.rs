@@ -206,7 +206,8 @@ pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mappin
         let (rows, row_count, header_line) = (rows.collect(), table.row_count(), table.header_line());
         let (columns, choices, log) = (table.columns().to_vec(), table.choices(), table.log().cloned());
         let (leading_lines, completed) = (table.leading_lines().to_vec(), table.complete(&mapping));
-        let mut outcome = fault.map_or_else(|| routed_cases(table, &mapping, &live)?.with_masking(&masker, &mapping), Err);
+        let mut outcome =
+            fault.map_or_else(|| routed_cases(table, &mapping, &live)?.with_masking(&masker, &mapping), Err);
         let survey = outcome.as_ref().map(|import| Survey::of(&import.cases)).unwrap_or_default();
         if let Ok(import) = &mut outcome {
             import.cases.truncate(PREVIEWED_ROWS);

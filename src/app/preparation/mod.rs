@@ -80,7 +80,7 @@ pub struct Preparation {
     pub ceiling_micro_usd: Option<MicroUsd>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Prepared {
     pub comparison: Comparison,
     pub case_count: i64,

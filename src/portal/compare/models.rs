@@ -114,7 +114,8 @@ impl ModelsPage {
     /// Lists the live routes that may take the cases, each with its model.
     fn live_routes(&self) -> Vec<(&str, &str)> {
         let (live, survey) = (&self.live.configuration, self.survey());
-        let names = if names_no_route(survey) { live.routes.keys().collect_vec() } else { survey.routes.iter().collect() };
+        let names =
+            if names_no_route(survey) { live.routes.keys().collect_vec() } else { survey.routes.iter().collect() };
         let routes = names.into_iter().filter_map(|name| live.route(name));
         routes.map(|(name, route)| (name, route.model.as_str())).unique().collect()
     }
@@ -246,13 +247,30 @@ async fn page(visit: Visit, upload: Digest, form: Form) -> Reply {
     likeliest.extend(unlisted);
     let is_protected = access.environment.protected;
     let frame = visit.frame;
-    render(ModelsPage { frame, form, upload, reading, offers, live, is_protected, today, today_cost, likeliest, others })
+    render(ModelsPage {
+        frame,
+        form,
+        upload,
+        reading,
+        offers,
+        live,
+        is_protected,
+        today,
+        today_cost,
+        likeliest,
+        others,
+    })
 }
 
 /// These fields follow what is proposed for the file as its columns change, until a person changes them.
 const PROPOSED: [&str; 4] = ["today", "new_route", "baseline_model", "baseline_system"];
 
-async fn with_proposals(Visit { app, access, .. }: &Visit, form: Form, reading: &Reading, live: &Baseline) -> Result<Form> {
+async fn with_proposals(
+    Visit { app, access, .. }: &Visit,
+    form: Form,
+    reading: &Reading,
+    live: &Baseline,
+) -> Result<Form> {
     let (survey, routes) = (&reading.preview.survey, &live.configuration);
     let name = text::preview(reading.preview.file_name.split('.').find(|part| !part.is_empty()).unwrap_or("Cases"));
     // Cases that would take a route away from what is live are given one of their own.
@@ -333,7 +351,11 @@ async fn prepare(Visit { app, access, frame }: &Visit, upload: Digest, form: &Fo
     let Prepared { comparison, plan, shortlist, notices, .. } = prepared?;
     let id = comparison.comparison_id;
     let query = |fields: Form| {
-        max_p95_ms.into_iter().fold(fields, |fields, limit| fields.with("max_p95_ms", limit)).with(RETURN, upload).encoded()
+        max_p95_ms
+            .into_iter()
+            .fold(fields, |fields, limit| fields.with("max_p95_ms", limit))
+            .with(RETURN, upload)
+            .encoded()
     };
     let preflight = match (plan, shortlist) {
         (_, Some(shortlist)) => frame.urls.shortlist_preflight(&id, &query(shortlists::form::from_request(&shortlist))),

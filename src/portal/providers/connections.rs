@@ -210,7 +210,9 @@ async fn update(visit: Visit, Id(id): Id<ConnectionId>, mut form: Form) -> Reply
         connections::update(&visit.app, &visit.access, id, change).await
     };
     match saving.await {
-        Ok(_) => done(compare::way_back(&visit.frame, id).unwrap_or(visit.frame.urls.connection(&id)), "Connection saved."),
+        Ok(_) => {
+            done(compare::way_back(&visit.frame, id).unwrap_or(visit.frame.urls.connection(&id)), "Connection saved.")
+        }
         Err(error) => form.refused(error, |form| edit_page(visit, id, form)).await,
     }
 }

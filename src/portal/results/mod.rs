@@ -5,7 +5,7 @@
 mod case_map;
 pub mod decisions;
 pub mod downloads;
-mod next_step;
+pub mod next_step;
 pub mod review;
 
 use askama::Template;
@@ -15,8 +15,7 @@ use self::next_step::NextStep;
 use super::{Frame, Reply, Visit, filters, render, traffic::ProjectionPanel};
 use crate::{
     app::{
-        self, Paging,
-        releases::{self, deployments, drafts},
+        releases::drafts,
         results::{self, Results, decisions::RecordedDecision},
         runs::RunRef,
     },
@@ -58,15 +57,11 @@ impl ResultsPage {
 
 pub(super) async fn page(visit: Visit, run: RunRef) -> Reply {
     let projection = ProjectionPanel::load(&visit, run).await?;
+    let results = results::get(&visit.app, &visit.access, run).await?;
+    let (next, decision) = NextStep::read(&visit, &results).await?;
     let Visit { app, access, frame } = visit;
-    let results = results::get(&app, &access, run).await?;
     let arms = &results.run.plan.arms;
     let changes = drafts::changes(&app, &access, arms[0].draft_revision, arms[1].draft_revision).await?;
-    let decision = app::results::decisions::list(&app, &access, run, Paging::first(1)).await?.items.pop();
-    let decision_id = decision.as_ref().map(|decision| decision.decision_id);
-    let release = releases::carrying_candidate(&app, &access, run, decision_id).await?;
-    let live = deployments::head(&app, &access).await?.release_id;
-    let next = NextStep::choose(&results, decision.as_ref(), release, live);
     render(ResultsPage {
         url: frame.urls.run(&run.comparison, &run.run),
         frame,

@@ -3,14 +3,20 @@
 use switchproof_domain::{
     id::ReleaseId,
     results::{decision::DecisionAction, outcome::Outcome},
+    text::counted,
 };
 
 use crate::{
     app::{
-        releases::Release,
-        results::{Results, decisions::RecordedDecision},
-        runs::repeats::OtherRun,
+        Paging, Result,
+        releases::{self, Release, deployments},
+        results::{
+            Results,
+            decisions::{self, RecordedDecision},
+        },
+        runs::{RunRef, repeats::OtherRun},
     },
+    portal::{Frame, Visit},
     view::results::judge,
 };
 
@@ -35,7 +41,48 @@ pub enum NextStep {
 }
 
 impl NextStep {
-    pub fn choose(
+    /// Returns it with the run's newest decision.
+    pub async fn read(
+        Visit { app, access, .. }: &Visit,
+        results: &Results,
+    ) -> Result<(Self, Option<RecordedDecision>)> {
+        let run = results.run.reference();
+        let decision = decisions::list(app, access, run, Paging::first(1)).await?.items.pop();
+        let decision_id = decision.as_ref().map(|decision| decision.decision_id);
+        let release = releases::carrying_candidate(app, access, run, decision_id).await?;
+        let live = deployments::head(app, access).await?.release_id;
+        Ok((Self::choose(results, decision.as_ref(), release, live), decision))
+    }
+
+    /// Returns the words and address of a button for a page other than the run's, if this reader can take the step.
+    pub fn button(&self, frame: &Frame, run: RunRef) -> Option<(String, String)> {
+        let url = frame.urls.run(&run.comparison, &run.run);
+        let (words, href, is_allowed) = match self {
+            Self::Audit(_) => {
+                ("Do the audit".into(), format!("{url}/review/blind"), frame.can_review() && frame.can_read_content())
+            }
+            Self::Review(count) => {
+                (format!("Review {}", counted(count, "answer")), format!("{url}/review"), frame.can_review())
+            }
+            Self::Decide | Self::DecideAgain => ("Decide".into(), format!("{url}/decision"), frame.can_review()),
+            Self::Adopt => ("Adopt it".into(), format!("{url}/decision"), frame.can_deploy()),
+            Self::Adopted(release) if release.live => ("See what it saves".into(), format!("{url}#adoption"), true),
+            Self::Adopted(release) => (
+                format!("Roll out release {}", release.number),
+                frame.urls.release(&release.release_id),
+                frame.can_deploy(),
+            ),
+            Self::TryAnother => {
+                ("Try other models".into(), frame.urls.new_shortlist(&run.comparison), frame.can_test())
+            }
+            Self::FillGaps | Self::Continue | Self::OpenLaterRun(_) | Self::ChangeJudge | Self::CompareWithLive => {
+                ("See what it needs".into(), format!("{url}#decision"), true)
+            }
+        };
+        is_allowed.then_some((words, href))
+    }
+
+    fn choose(
         results: &Results,
         decision: Option<&RecordedDecision>,
         release: Option<Release>,

@@ -60,7 +60,11 @@ async fn complete(State(app): State<App>, session: Session, form: Form) -> Reply
             session::begin_vouched(&session, user, app.now()).await?;
             // Home says how to get the content grant, without which nothing can be compared.
             let urls = Urls(environment);
-            if content_grant { done(compare::connect_first(urls), "Your account is ready.") } else { redirect(urls.home()) }
+            if content_grant {
+                done(compare::connect_first(urls), "Your account is ready.")
+            } else {
+                redirect(urls.home())
+            }
         }
         Err(error) => form.refused(error, |form| page(app, form)).await,
     }

@@ -71,8 +71,7 @@ const RUNS: &str = "
     FROM runs r JOIN comparisons c ON c.id = r.comparison_id JOIN allocations a ON a.id = r.allocation_id";
 
 /// A rollout names the comparison under which it gathers its runs of live quality.
-const IS_NOT_OF_A_ROLLOUT: &str =
-    "NOT EXISTS (SELECT 1 FROM rollouts o WHERE o.environment_id = $1 AND o.quality LIKE '%' || r.comparison_id || '%')";
+const IS_NOT_OF_A_ROLLOUT: &str = "NOT EXISTS (SELECT 1 FROM rollouts o WHERE o.environment_id = $1 AND o.quality LIKE '%' || r.comparison_id || '%')";
 
 /// Also puts its comparison back, if that was archived.
 pub async fn insert(tx: &mut Tx, run: &RunRow) -> Result<()> {
@@ -145,11 +144,13 @@ pub async fn list(tx: &mut Tx, environment: EnvironmentId, filter: RunFilter, pa
 /// Lists the runs that were started at or after a time, the newest first. Of a shortlist's, only those that meet
 /// its bar or await an audit are anything to decide on.
 pub async fn facts_since(tx: &mut Tx, environment: EnvironmentId, since: Timestamp) -> Result<Vec<RunFacts>> {
-    let sql = format!(r#"SELECT id, comparison_id, number, candidate_digest, created_at, finished_at, canceled_at,
+    let sql = format!(
+        r#"SELECT id, comparison_id, number, candidate_digest, created_at, finished_at, canceled_at,
                       EXISTS (SELECT 1 FROM decisions d WHERE d.run_id = r.id) AS decided
                FROM runs r WHERE environment_id = $1 AND created_at >= $2 AND {IS_NOT_OF_A_ROLLOUT}
                  AND (shortlist_id IS NULL OR summary LIKE '%"outcome":"meets_bar"%' OR summary LIKE '%"awaits_audit":true%')
-               ORDER BY created_at DESC, number DESC"#);
+               ORDER BY created_at DESC, number DESC"#
+    );
     tx.all(&sql, &[&environment, &since]).await
 }
 

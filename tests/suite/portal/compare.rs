@@ -34,7 +34,8 @@ fn log(model: &str, entries: usize) -> String {
         request["model"] = model.into();
         let message = json!({"role": "assistant", "content": format!("answer {n}. That is all that there is to it.")});
         let usage = json!({"prompt_tokens": 100, "completion_tokens": 10});
-        let response = json!({"model": model, "choices": [{"message": message, "finish_reason": "stop"}], "usage": usage});
+        let response =
+            json!({"model": model, "choices": [{"message": message, "finish_reason": "stop"}], "usage": usage});
         format!("{}\n", json!({"request": request, "response": response}))
     };
     (1..=entries).map(entry).collect()
@@ -93,7 +94,8 @@ async fn a_spreadsheet_and_two_ticks_make_a_shortlist_and_a_mistake_leaves_nothi
     press(&admin, &page, GO_ON, &[("baseline_model", "gpt-4o")]).await.shows("Choose 1 to 12 models");
 
     let (mini, own) = (box_of(&page, "gpt-4o-mini"), box_of(&page, "own-1"));
-    let ticked = [("baseline_model", "gpt-4o"), ("baseline_system", "Be right."), ("models", &*mini), ("models", &*own)];
+    let ticked =
+        [("baseline_model", "gpt-4o"), ("baseline_system", "Be right."), ("models", &*mini), ("models", &*own)];
     let refused = press(&admin, &page, GO_ON, &ticked).await;
     let [input, output] = ["Input", "Output"].map(|rate| field_of(&page, &format!("{rate} price of own-1")));
     assert_eq!(refused.shows("No price is known for own-1").attributes("[aria-invalid]", "name"), [input.clone()]);
@@ -107,7 +109,16 @@ async fn a_spreadsheet_and_two_ticks_make_a_shortlist_and_a_mistake_leaves_nothi
     go_on(&admin, &refused, &free).await.shows("Ready to start");
     press(&admin, &refused, GO_ON, &[&free[..], &[("_once", "old tab")]].concat()).await.shows("has gone live since");
     assert_eq!((saved(&t).await, calls(&provider, "own-1")), ((60, 3), 0));
-    result(&admin, &preflight, "See the winner").await.shows("own-1 meets your bar");
+
+    let won = result(&admin, &preflight, "See the winner").await;
+    let decision = admin.follow_link(won.shows("own-1 meets your bar"), "#next").await;
+    press(&admin, &decision, "Record decision", &[("action", "change_route")]).await.redirect();
+    let next = async || admin.page(&won.attributes("#shortlist form", "action")[0].replace("/resume", "")).await;
+    let adoption = admin.follow_link(next().await.shows("Adopt it"), "#next").await;
+    press(&admin, &adoption, "Adopt into a release", &[]).await.redirect();
+    let release = admin.follow_link(next().await.shows("Roll out release 2"), "#next").await;
+    press(&admin, &release, "Deploy release 2", &[]).await.redirect();
+    next().await.shows("See what it saves");
 }
 
 #[tokio::test]
@@ -164,7 +175,8 @@ async fn what_is_live_stays_as_it_is_unless_the_page_says_otherwise_and_no_traff
 async fn masking_is_offered_and_a_second_model_buys_no_baseline_answer_again() {
     let rig = Rig::labeled(2, listing).await;
     let admin = rig.t.person(Role::Admin, true).await;
-    let page = drop_in(&admin, "mail.csv", "input,label\nquestion ann@example.com,a\nquestion two,b\n".to_owned()).await;
+    let page =
+        drop_in(&admin, "mail.csv", "input,label\nquestion ann@example.com,a\nquestion two,b\n".to_owned()).await;
     let first = [("models", &*box_of(&page, SMALL)), ("mask", "true")];
     result(&admin, &go_on(&admin, page.shows("Mask personal data"), &first).await, "Review answers").await;
     assert!(rig.provider.sent().iter().all(|sent| !sent.body.to_string().contains("ann@")));
@@ -203,7 +215,8 @@ async fn no_route_is_added_while_a_rollout_shares_the_traffic_out() {
 async fn one_click_drops_what_the_candidates_of_a_shortlist_would_refuse() {
     let rig = Rig::labeled(2, listing).await;
     let gemini = rig.t.connect_as("gemini", &rig.provider.url, SMALL).await;
-    let seeded = rig.t.draft_of(json!({"*": {"connection_id": gemini, "model": SMALL, "parameters": {"seed": 7}}})).await;
+    let seeded =
+        rig.t.draft_of(json!({"*": {"connection_id": gemini, "model": SMALL, "parameters": {"seed": 7}}})).await;
     let fields = format!("{}&candidates={}&candidates={seeded}", rig.plan_query(), rig.draft);
     let admin = rig.t.person(Role::Admin, true).await;
     let page = admin.page(&format!("/e/{{env}}{}?{fields}", rig.path("/shortlists/preflight"))).await.ok();

@@ -16,10 +16,7 @@ use crate::{
             drafts::{self, Draft, NewDraft},
         },
     },
-    portal::{
-        Form, Frame, Query, Reply, Saved, Visit, done, providers::model_choice::ModelChoice, render,
-        warned,
-    },
+    portal::{Form, Frame, Query, Reply, Saved, Visit, done, providers::model_choice::ModelChoice, render, warned},
 };
 
 #[derive(Template)]

@@ -13,19 +13,23 @@ use serde::Deserialize;
 use switchproof_domain::{
     id::RunId,
     money::{MicroUsd, NanoUsd},
+    results::outcome::Outcome,
     runs::shortlists::course::{Goal, ShortlistState},
 };
 
 use self::chart::Chart;
 use crate::{
     app::{
-        App,
-        runs::shortlists::{
-            self, Shortlist, ShortlistRef,
-            rounds::{self, ContinueShortlist},
+        App, Result, results,
+        runs::{
+            RunRef,
+            shortlists::{
+                self, Shortlist, ShortlistRef,
+                rounds::{self, ContinueShortlist},
+            },
         },
     },
-    portal::{Dollars, Form, Frame, Path, Reply, Visit, filters, redirect, render},
+    portal::{Dollars, Form, Frame, Path, Reply, Visit, filters, redirect, render, results::next_step::NextStep},
     view::results::shortlist as words,
 };
 
@@ -48,6 +52,8 @@ struct ShortlistPage {
     url: String,
     chart: Option<Chart>,
     shortlist: Shortlist,
+    /// These are the words and address of the one thing to do next.
+    next: Option<(String, String)>,
 }
 
 impl ShortlistPage {
@@ -70,14 +76,34 @@ async fn show(visit: Visit, Path(at): Path<ShortlistRef>) -> Reply {
     page(visit, at, Form::default()).await
 }
 
-async fn page(Visit { app, access, frame }: Visit, at: ShortlistRef, mut form: Form) -> Reply {
-    let shortlist = shortlists::get(&app, &access, at).await?;
+/// A shortlist that has found a candidate goes on as that one's run does.
+async fn next_step(visit: &Visit, shortlist: &Shortlist) -> Result<Option<(String, String)>> {
+    let (frame, comparison) = (&visit.frame, shortlist.comparison_id);
+    let found = shortlist.winning_candidate().or(words::awaiting_audit(shortlist));
+    Ok(match found.and_then(|candidate| candidate.run_id) {
+        _ if shortlist.is_going() => None,
+        Some(run) => {
+            let run = RunRef { comparison, run };
+            let results = results::get(&visit.app, &visit.access, run).await?;
+            NextStep::read(visit, &results).await?.0.button(frame, run)
+        }
+        None if shortlist.goal_if_continued.is_some() || !frame.can_test() => None,
+        None if shortlist.outcome == Outcome::DoesNotMeetBar => {
+            Some(("Try other models".to_owned(), frame.urls.new_shortlist(&comparison)))
+        }
+        None => Some(("Try again on more cases".to_owned(), frame.urls.compare())),
+    })
+}
+
+async fn page(visit: Visit, at: ShortlistRef, mut form: Form) -> Reply {
+    let shortlist = shortlists::get(&visit.app, &visit.access, at).await?;
+    let (next, frame) = (next_step(&visit, &shortlist).await?, visit.frame);
     if let Some(ceiling) = shortlist.spend.map(|spend| spend.ceiling_micro_usd.nano()) {
         let is_used_up = shortlist.state == ShortlistState::CeilingReached;
         form = form.or("ceiling", if is_used_up { NanoUsd(ceiling.0 * 2) } else { ceiling }.plain());
     }
     let url = frame.urls.shortlist(&at.comparison, &at.shortlist);
-    render(ShortlistPage { frame, form, url, chart: Chart::new(&shortlist), shortlist })
+    render(ShortlistPage { frame, form, url, chart: Chart::new(&shortlist), shortlist, next })
 }
 
 async fn resume(visit: Visit, Path(at): Path<ShortlistRef>, form: Form) -> Reply {
