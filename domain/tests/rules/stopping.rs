@@ -34,10 +34,11 @@ fn evidence_of(plan: &Plan, sample: &Sample, cells: Vec<Cell>) -> Evidence {
 /// Carries a run out as a node would, and returns its cells as they arrived. A wrong answer arrives only once nothing
 /// else is left to wait for.
 fn carry_out(plan: &Plan, sample: &Sample, mut passes: impl FnMut(i64, Arm) -> bool) -> Vec<Cell> {
-    let mut watch = Watch::new(evidence_of(plan, sample, Vec::new()));
+    let mut evidence = evidence_of(plan, sample, Vec::new());
+    let mut watch = Watch::new(&evidence);
     let (mut arrived, mut late) = (Vec::new(), Vec::new());
     loop {
-        let slots = watch.release().into_iter().flat_map(|ordinal| Arm::BOTH.map(|arm| (ordinal, arm)));
+        let slots = watch.release(&evidence).into_iter().flat_map(|ordinal| Arm::BOTH.map(|arm| (ordinal, arm)));
         let cells = slots
             .map(|(ordinal, arm)| answered(ordinal, arm, if passes(ordinal, arm) { LABEL } else { "no" }, priced(10)));
         let (mut arriving, wrong): (Vec<_>, Vec<_>) = cells.partition(|cell| cell.passed() == Some(true));
@@ -48,7 +49,7 @@ fn carry_out(plan: &Plan, sample: &Sample, mut passes: impl FnMut(i64, Arm) -> b
         if arriving.is_empty() {
             return arrived;
         }
-        arriving.iter().for_each(|cell| watch.note(cell.clone()));
+        arriving.iter().for_each(|cell| evidence.insert(cell.clone()));
         arrived.extend(arriving);
     }
 }

@@ -102,7 +102,9 @@ impl Journal {
     pub async fn commit(&mut self, mut tx: Tx) -> store::Result<()> {
         self.write(&mut tx).await?;
         tx.commit().await?;
-        *self = Self::new(self.allocation);
+        self.calls.clear();
+        self.cells.clear();
+        self.contents.clear();
         Ok(())
     }
 }
@@ -143,6 +145,7 @@ impl FinishedCall {
     /// Returns the cell that an arm's call gives, with the answer or the provider's message that the cell names.
     pub fn to_cell(&self, now: Timestamp) -> (Cell, Content) {
         let (cell, bytes) = Cell::called(self.slot(), &self.result, self.charge, self.latency_ms(), now);
-        (cell, Content::new(bytes))
+        let digest = cell.said().expect("a call gives an answer or a message");
+        (cell, Content { digest, bytes })
     }
 }

@@ -4,17 +4,10 @@
 //! the calls that go out next; only then are those sent. So a call is never sent without its mark, a marked call is
 //! never sent again, and a crash costs at most the calls in flight. A second try is a call of its own, with its own mark.
 
-mod authority;
 mod dispatch;
-mod grading;
-mod grading_queue;
 mod job;
-mod judging;
 mod pacing;
-mod queue;
-mod second_tries;
 pub mod shortlists;
-mod window;
 
 use std::{collections::HashMap, time::Duration};
 
@@ -22,6 +15,7 @@ use switchproof_domain::{id::RunId, timestamp};
 use tokio::task::{self, JoinSet};
 
 use self::pacing::Paces;
+use super::chore::Chore;
 use crate::{
     app::{App, Result, money::purchases, team::command_line},
     store::runs::leases::{self, Lease},
@@ -60,10 +54,9 @@ struct ActiveRuns {
 
 async fn supervise(app: App) {
     let mut active = ActiveRuns::default();
+    let mut looking = Chore::new("look for runs");
     while !app.stopping.is_cancelled() {
-        if let Err(error) = take_on_work(&app, &mut active).await {
-            tracing::warn!(%error, "cannot look for runs");
-        }
+        looking.note(take_on_work(&app, &mut active).await);
         tokio::select! {
             Some(ended) = active.tasks.join_next_with_id() => {
                 active.runs.remove(&ended.map_or_else(|panicked| panicked.id(), |(id, ())| id));

@@ -10,13 +10,13 @@ use crate::{
         team::command_line,
     },
     store,
+    workers::chore::Chore,
 };
 
 pub(super) async fn keep_advancing(app: App) {
+    let mut looking = Chore::new("look for shortlists");
     while !app.stopping.is_cancelled() {
-        if let Err(error) = advance_all(&app).await {
-            tracing::warn!(%error, "cannot look for shortlists");
-        }
+        looking.note(advance_all(&app).await);
         tokio::select! {
             () = app.shortlist_due.notified() => {}
             () = app.stopping.cancelled() => {}

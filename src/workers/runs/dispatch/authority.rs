@@ -12,11 +12,11 @@ use switchproof_domain::{
     team::permission::Permission,
 };
 
-use super::job::Job;
 use crate::{
     app::{App, Result, access},
     provider::Endpoint,
     store::{self, Tx},
+    workers::runs::job::Job,
 };
 
 pub struct Authority {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use switchproof_domain::{
     grading::judge::planted_faults::is_planted,
+    results::evidence::Evidence,
     runs::{
-        cell::Cell,
         slot::{Arm, Slot},
         watch::Watch,
     },
@@ -19,12 +19,8 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn new(watch: Watch) -> Self {
-        Self { watch, verdicts_ahead: BTreeSet::new(), verdicts_due: Vec::new() }
-    }
-
-    pub fn note(&mut self, cell: &Cell) {
-        self.watch.note(cell.clone());
+    pub fn new(evidence: &Evidence) -> Self {
+        Self { watch: Watch::new(evidence), verdicts_ahead: BTreeSet::new(), verdicts_due: Vec::new() }
     }
 
     /// Says how soon a call's case comes in the running order. Planted faults come before them all.
@@ -33,8 +29,8 @@ impl Window {
     }
 
     /// Takes further cases in while the outcome is open, and returns their slots.
-    pub fn advance(&mut self) -> Vec<Slot> {
-        let ordinals = self.watch.release().into_iter();
+    pub fn advance(&mut self, evidence: &Evidence) -> Vec<Slot> {
+        let ordinals = self.watch.release(evidence).into_iter();
         let slots: Vec<_> = ordinals.flat_map(|ordinal| Arm::BOTH.map(|arm| Slot { ordinal, arm })).collect();
         self.verdicts_due.extend(slots.iter().filter_map(|slot| self.verdicts_ahead.take(slot)));
         slots

@@ -57,6 +57,11 @@ impl FreeGrading {
         self.checker.record(cell, &findings);
     }
 
+    /// Says whether an answer has yet to be put through the free checks.
+    pub fn is_due(&self, cell: &Cell) -> bool {
+        cell.awaits_verdict() && cell.checks.is_empty() && !self.checker.grader().is_empty()
+    }
+
     /// The judge reads answers from the store, so they reach it only after their commit.
     pub fn may_grade_before_commit(&self) -> bool {
         !self.checker.has_judge

@@ -1,5 +1,8 @@
 //! Preflight: prices a plan case by case, and collects everything that blocks it.
 
+mod blockers;
+mod free_answers;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
@@ -7,12 +10,9 @@ use super::{
     ceiling::require_within_budget,
     cell::Cell,
     discarded_prompts::DiscardedPrompts,
-    plan::{
-        ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, HIGHEST_CONCURRENCY, HIGHEST_TIMEOUT_SECONDS,
-        MOST_SECOND_TRIES, ModelLoad, Plan, PlanRequest, Workload,
-    },
+    plan::{ArmPlan, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT_SECONDS, ModelLoad, Plan, PlanRequest, Workload},
     prepared_call::{PreparedCall, current_bounds},
-    recorded::{self, Tally},
+    recorded::Tally,
     refused_parameters::{self, RefusedParameters},
     reuse::Reuse,
     rule::Rule,
@@ -20,10 +20,7 @@ use super::{
     stop_early::StopEarly,
 };
 use crate::{
-    cases::{
-        sample::{ComparisonKind, Sample, SampleCase},
-        served::ServedPin,
-    },
+    cases::sample::{ComparisonKind, Sample, SampleCase},
     grading::{
         judge::{known_verdicts::KnownTally, planted_faults},
         proposal::Suitability,
@@ -31,24 +28,20 @@ use crate::{
         scorer::ScorerName,
     },
     id::ConnectionId,
-    money::{NanoUsd, ledger::Charge},
+    money::NanoUsd,
     providers::{
         catalog::Catalog,
         chat::ChatRequest,
-        connection::{Binding, ModelBound, Purpose},
+        connection::{Binding, Purpose},
         family,
     },
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
     results::review::Review,
     stored::format::Format,
-    text::{counted, grouped, listed},
     timestamp::Timestamp,
 };
 
-/// Blockers are counted by code, so that thousands of cases with one kind of fault never hide a fault of another kind.
-const MOST_BLOCKERS_ALIKE: usize = 25;
-const CASES_NAMED: usize = 5;
 const TYPICAL_LABEL_TOKENS: i64 = 8;
 pub(super) const TYPICAL_ANSWER_TOKENS: i64 = 200;
 const TYPICAL_RULING_TOKENS: i64 = 60;
@@ -165,67 +158,6 @@ impl<'a> Planner<'a> {
         planner
     }
 
-    /// Notes a failed check as a blocker, once.
-    pub fn check<T>(&mut self, result: Result<T, Refusal>) -> Option<T> {
-        let blockers = &mut self.planned.blockers;
-        let note = |refusal: Refusal| {
-            let alike = blockers.iter().filter(|blocker| blocker.code == refusal.code).count();
-            if alike < MOST_BLOCKERS_ALIKE && !blockers.contains(&refusal) {
-                blockers.push(refusal);
-            }
-        };
-        result.map_err(note).ok()
-    }
-
-    /// Works like [`Self::check`], and notes the case that a blocker concerns.
-    fn check_case<T>(&mut self, ordinal: i64, result: Result<T, Refusal>) -> Option<T> {
-        let refusal = result.as_ref().err().cloned();
-        let passed = self.check(result);
-        if let Some(blocker) =
-            refusal.and_then(|refusal| self.planned.blockers.iter().position(|noted| *noted == refusal))
-        {
-            self.blocked_cases.entry(blocker).or_default().insert(ordinal);
-        }
-        passed
-    }
-
-    /// A blocker that stops every case is not about any of them.
-    fn name_blocked_cases(&mut self) {
-        let case_count = self.planned.plan.case_count;
-        for (blocker, cases) in self.blocked_cases.iter().filter(|(_, cases)| (cases.len() as i64) < case_count) {
-            let mut named: Vec<_> = cases.iter().take(CASES_NAMED).map(i64::to_string).collect();
-            if cases.len() > CASES_NAMED {
-                named.push(counted(cases.len() - CASES_NAMED, "other"));
-            }
-            let noun = if cases.len() == 1 { "case" } else { "cases" };
-            self.planned.blockers[*blocker].detail += &format!(" This concerns {noun} {}.", listed(&named));
-        }
-    }
-
-    fn block_unless(&mut self, holds: bool, refusal: impl FnOnce() -> Refusal) {
-        self.check(if holds { Ok(()) } else { Err(refusal()) });
-    }
-
-    fn check_declarations(&mut self) {
-        let Inputs { request, kind, sample, .. } = self.inputs;
-        let rule = request.rule.as_ref().ok_or_else(|| Refusal::from(Code::AcceptanceRuleRequired).at("rule"));
-        self.check(rule.and_then(|rule| rule.validate(kind, sample.case_count())));
-        self.check(request.rule.as_ref().map_or(Ok(()), |rule| rule.require_tags_in(sample)));
-        self.check(request.scorer.validate(kind));
-        self.check(request.ceiling_micro_usd.require_as_ceiling());
-        self.block_unless(request.second_tries.unwrap_or(0) <= MOST_SECOND_TRIES, || {
-            Refusal::invalid(format!("Allow at most {} second tries.", grouped(MOST_SECOND_TRIES))).at("second_tries")
-        });
-        for (field, value, highest, setting, unit) in [
-            ("concurrency", request.concurrency, HIGHEST_CONCURRENCY, "concurrency", "calls in flight"),
-            ("timeout_seconds", request.timeout_seconds, HIGHEST_TIMEOUT_SECONDS, "timeout", "seconds"),
-        ] {
-            self.block_unless(value.is_none_or(|value| (1..=highest).contains(&value)), || {
-                Refusal::invalid(format!("The {setting} must be between 1 and {} {unit}.", grouped(highest))).at(field)
-            });
-        }
-    }
-
     /// Pins the judge's record on known verdicts, which a bar may ask for.
     pub fn pin_known_verdicts(&mut self, tally: Option<KnownTally>) {
         self.planned.plan.known_verdicts = tally;
@@ -243,106 +175,81 @@ impl<'a> Planner<'a> {
     }
 
     pub fn add_case(&mut self, ordinal: i64, case: &SampleCase, source: &ChatRequest, notes: Option<&str>) {
-        let Inputs { request, subjects, catalog, now, .. } = self.inputs;
-        let bounds = current_bounds(catalog, now);
-        let exact = request.scorer.scorer_id == ScorerName::LabelExactV1;
+        let exact = self.inputs.request.scorer.scorer_id == ScorerName::LabelExactV1;
         let answer_tokens = if exact { TYPICAL_LABEL_TOKENS } else { TYPICAL_ANSWER_TOKENS };
-        for arm in Arm::BOTH {
-            let configuration = &subjects[arm.index()].configuration;
-            let keeps_prompts = self.discarded_prompts.add(Slot { ordinal, arm }, configuration, case, source);
+        for slot in Arm::BOTH.map(|arm| Slot { ordinal, arm }) {
+            let configuration = &self.inputs.subjects[slot.arm.index()].configuration;
+            let keeps_prompts = self.discarded_prompts.add(slot, configuration, case, source);
             self.check(keeps_prompts);
-            let judging = request.scorer.judge.as_ref().and_then(|judge| {
-                let no_notes = "This judge grades against reference notes, and some cases have none. Choose a pairwise \
-                                judge or one that goes by its rubric, or give the cases notes.";
-                if judge.needs_notes() && notes.is_none() {
-                    self.check_case::<()>(
-                        ordinal,
-                        Err(Refusal::new(Code::ReferenceNotesRequired, no_notes).at("scorer")),
-                    );
-                }
-                let configuration =
-                    &subjects[judge.arm_whose_request_is_shown(Slot { ordinal, arm }).index()].configuration;
-                self.require_grant(judge.connection_id, Purpose::Judge);
-                // A case that does not resolve is blocked below, and the judge's own blockers are still wanted.
-                let resolved = configuration.resolve(&case.route, source.clone());
-                let sent = resolved.as_ref().map_or(source, |resolved| &resolved.request);
-                let call = PreparedCall::for_judge(judge, sent, notes.unwrap_or_default(), &[], catalog, &bounds);
-                self.check_case(ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, "judge")))
-            });
-            if let Some((_, route)) = configuration.route(&case.route) {
-                self.require_grant(route.connection_id, Purpose::Comparison);
-            }
-            let call = PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds);
-            if call.is_err() && arm == Arm::Candidate {
-                self.planned.refused_parameters.add(configuration, &case.route, source, catalog);
-            }
-            let call =
-                self.check_case(ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, arm.name())));
+            let judging = self.prepare_for_judge(slot, case, source, notes);
+            let call = self.prepare_for_arm(slot, case, source);
             let cramped = call.iter().chain(&judging).filter(|call| call.lacks_room_to_reason);
             self.planned.short_of_room.extend(cramped.map(|call| call.bound.model.clone()));
-            let carried =
-                call.as_ref().and_then(|call| self.without_a_call(Slot { ordinal, arm }, case, source, &call.bound));
-            let plan = &mut self.planned.plan;
+            let carried = call.as_ref().and_then(|call| self.without_a_call(slot, case, source, &call.bound));
             if let Some(call) = &call {
                 let estimate = carried.is_none().then(|| call.estimate(0, answer_tokens));
-                add_call(&mut plan.arms[arm.index()].workload, call, estimate);
+                add_call(&mut self.planned.plan.arms[slot.arm.index()].workload, call, estimate);
             }
             if let Some(call) = &judging {
-                let needed = carried.as_ref().is_none_or(Cell::awaits_verdict);
-                let answers_shown = plan.scorer.judge().map_or(1, |judge| judge.mode.answers_shown()) as i64;
-                let estimate = call.estimate(answer_tokens * answers_shown, TYPICAL_RULING_TOKENS);
-                add_call(&mut plan.judging, call, needed.then_some(estimate));
-                let is_spoiled = planted_faults::source_cases(plan.case_count).any(|source| source == ordinal);
-                if self.plants_faults && is_spoiled && (arm == Arm::Baseline || plan.scorer.is_pairwise()) {
-                    add_call(&mut plan.judging, call, Some(estimate));
-                    plan.planted_fault_calls += 1;
-                }
+                self.add_judge_calls(slot, call, answer_tokens, carried.as_ref().is_none_or(Cell::awaits_verdict));
             }
             self.planned.carried_cells.extend(carried);
         }
     }
 
-    fn require_grant(&mut self, connection: ConnectionId, purpose: Purpose) {
-        self.check(self.inputs.catalog.get(connection).and_then(|connection| connection.require_grant(purpose)));
+    fn prepare_for_arm(&mut self, slot: Slot, case: &SampleCase, source: &ChatRequest) -> Option<PreparedCall> {
+        let Inputs { subjects, catalog, now, .. } = self.inputs;
+        let configuration = &subjects[slot.arm.index()].configuration;
+        if let Some((_, route)) = configuration.route(&case.route) {
+            self.require_grant(route.connection_id, Purpose::Comparison);
+        }
+        let bounds = current_bounds(catalog, now);
+        let call = PreparedCall::for_arm(configuration, &case.route, source.clone(), catalog, &bounds);
+        if call.is_err() && slot.arm == Arm::Candidate {
+            self.planned.refused_parameters.add(configuration, &case.route, source, catalog);
+        }
+        self.check_case(slot.ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, slot.arm.name())))
     }
 
-    /// An earlier run's cell comes before the served answer, since it may bring verdicts with it.
-    fn without_a_call(
+    fn prepare_for_judge(
         &mut self,
         slot: Slot,
         case: &SampleCase,
         source: &ChatRequest,
-        bound: &ModelBound,
-    ) -> Option<Cell> {
-        let Inputs { request, subjects, now, .. } = self.inputs;
-        let served = (request.recorded_baseline && slot.arm == Arm::Baseline)
-            .then(|| self.planned.recorded.add(recorded::standing(&subjects[0].configuration, case, source)))
-            .flatten();
-        let carried = self.carry(slot, case, served, bound);
-        let cell = carried.or_else(|| Some(served?.cell(slot.ordinal, &bound.price, now)))?;
-        let arm = &mut self.planned.plan.arms[slot.arm.index()];
-        *(if cell.recorded { &mut arm.recorded } else { &mut arm.carried }) += 1;
-        Some(cell)
+        notes: Option<&str>,
+    ) -> Option<PreparedCall> {
+        let Inputs { request, subjects, catalog, now, .. } = self.inputs;
+        let judge = request.scorer.judge.as_ref()?;
+        if judge.needs_notes() && notes.is_none() {
+            let detail = "This judge grades against reference notes, and some cases have none. Choose a pairwise judge \
+                          or one that goes by its rubric, or give the cases notes.";
+            self.check_case::<()>(slot.ordinal, Err(Refusal::new(Code::ReferenceNotesRequired, detail).at("scorer")));
+        }
+        self.require_grant(judge.connection_id, Purpose::Judge);
+        // A case that does not resolve is blocked with its arm, and the judge's own blockers are still wanted.
+        let configuration = &subjects[judge.arm_whose_request_is_shown(slot).index()].configuration;
+        let resolved = configuration.resolve(&case.route, source.clone());
+        let sent = resolved.as_ref().map_or(source, |resolved| &resolved.request);
+        let bounds = current_bounds(catalog, now);
+        let call = PreparedCall::for_judge(judge, sent, notes.unwrap_or_default(), &[], catalog, &bounds);
+        self.check_case(slot.ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, "judge")))
     }
 
-    fn carry(&mut self, slot: Slot, case: &SampleCase, served: Option<&ServedPin>, bound: &ModelBound) -> Option<Cell> {
+    /// Counts the call that grades a cell, and the one on a fault that is planted in its case.
+    fn add_judge_calls(&mut self, slot: Slot, call: &PreparedCall, answer_tokens: i64, needs_verdict: bool) {
         let plan = &mut self.planned.plan;
-        let (mut cell, reviews) = self.inputs.reuse.as_ref()?.carry(
-            plan,
-            slot,
-            case,
-            self.inputs.now,
-            self.inputs.request.recorded_baseline,
-        )?;
-        if cell.recorded && served.is_none() {
-            return None;
+        let answers_shown = plan.scorer.judge().map_or(1, |judge| judge.mode.answers_shown()) as i64;
+        let estimate = call.estimate(answer_tokens * answers_shown, TYPICAL_RULING_TOKENS);
+        add_call(&mut plan.judging, call, needs_verdict.then_some(estimate));
+        let is_spoiled = planted_faults::source_cases(plan.case_count).any(|source| source == slot.ordinal);
+        if self.plants_faults && is_spoiled && (slot.arm == Arm::Baseline || plan.scorer.is_pairwise()) {
+            add_call(&mut plan.judging, call, Some(estimate));
+            plan.planted_fault_calls += 1;
         }
-        if let Some(usage) = cell.charge.usage() {
-            cell.charge = Charge::priced(usage, &bound.price);
-        }
-        plan.regraded += i64::from(cell.awaits_verdict());
-        self.planned.carried_reviews.extend(reviews);
-        Some(cell)
+    }
+
+    fn require_grant(&mut self, connection: ConnectionId, purpose: Purpose) {
+        self.check(self.inputs.catalog.get(connection).and_then(|connection| connection.require_grant(purpose)));
     }
 
     /// `shows_amounts` is false for a caller without `cost.read`.

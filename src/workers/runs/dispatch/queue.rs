@@ -19,22 +19,10 @@ use switchproof_domain::{
 };
 use tokio::time::Instant;
 
-use super::pacing::{SharedPace, Turn};
-use crate::store::cases::contents::Content;
-
-/// Says why a queue will send nothing more.
-#[derive(Clone)]
-pub struct Stop {
-    pub reason: Reason,
-    /// This is what the provider said. Every cell that is left unsent shows it.
-    pub message: Option<Content>,
-}
-
-impl From<Reason> for Stop {
-    fn from(reason: Reason) -> Self {
-        Self { reason, message: None }
-    }
-}
+use crate::workers::runs::{
+    job::Stop,
+    pacing::{SharedPace, Turn},
+};
 
 pub struct CallQueue {
     /// The judge's queue has no arm.
