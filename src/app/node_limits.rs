@@ -10,7 +10,8 @@ pub struct NodeLimits {
     pub client_patience: Duration,
     /// A provider may send nothing on a stream for this long. Models that think first need minutes.
     pub stream_silence: Duration,
-    /// A stopping node gives the work in flight this long.
+    /// A stopping node gives the work in flight this long. By default it outlasts a run's call, whose charge would
+    /// otherwise be left unknown.
     pub shutdown: Duration,
     /// Caps the bodies of live requests that are on their way to a provider.
     pub live_bytes: usize,
@@ -27,7 +28,7 @@ impl Default for NodeLimits {
         Self {
             client_patience: Duration::from_secs(30),
             stream_silence: Duration::from_secs(5 * 60),
-            shutdown: Duration::from_secs(30),
+            shutdown: Duration::from_secs(150),
             live_bytes: 128 * MB,
             portal_bytes: 192 * MB,
             capture_bytes: 32 * MB,
