@@ -146,7 +146,9 @@ def tensorzero(stack: contextlib.ExitStack, folder: Path, providers: dict[str, s
     config = folder / "tensorzero.toml"
     config.write_text(TENSORZERO.format(**providers))
     command = [sys.executable, "-c", START_TENSORZERO, str(config)]
-    process = stack.enter_context(running(command, stdout=subprocess.PIPE, env={**ENVIRONMENT, "KEY": "none"}))
+    # It warns on every translated request, which would slow it and then fill the pipe.
+    environment = {**ENVIRONMENT, "KEY": "none", "RUST_LOG": "error"}
+    process = stack.enter_context(running(command, stdout=subprocess.PIPE, env=environment))
     assert process.stdout
     base_url = next(line for line in process.stdout if line.startswith("http"))
     return Target("TensorZero", base_url.strip().rstrip("/"), "tensorzero::model_name::m", pid=process.pid)
