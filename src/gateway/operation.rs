@@ -89,7 +89,9 @@ impl Gateway {
 
     pub async fn answer(&self, operation: Operation, request: Request) -> Response {
         let format = operation.format();
-        let mut response = self.serve(operation, request).await.unwrap_or_else(|failure| failure.respond(format));
+        // This future is large, and each layer above would otherwise copy it.
+        let served = Box::pin(self.serve(operation, request)).await;
+        let mut response = served.unwrap_or_else(|failure| failure.respond(format));
         if format == Format::Messages {
             let id = HeaderValue::try_from(request_id()).expect("a request id is ASCII");
             response.headers_mut().insert(ANTHROPIC_REQUEST_ID, id);

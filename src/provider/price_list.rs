@@ -1,7 +1,7 @@
 //! List prices from the `genai-prices` catalog. It only prices whole calls, in floating point, so we read each rate
 //! off a call that uses one class of token, and do our own sums from there.
 
-use genai_prices::{Calculator, PriceCalculation, PriceRequest, Usage, UsageKey};
+use genai_prices::{Calculator, PriceCalculation, PriceRequest, ProviderInfo, Usage, UsageKey};
 use switchproof_domain::{
     money::{
         Rate,
@@ -21,10 +21,17 @@ pub struct Listing {
     pub varies_by_hour: bool,
 }
 
-/// The first use decodes the catalog, which takes tens of milliseconds.
+/// The first use decodes the catalog, which takes tens of milliseconds. It lists no server that has only an address.
+fn listed_provider(binding: &Binding) -> Option<ProviderInfo<'static>> {
+    let id = binding.dialect.preset().catalog_id;
+    if id.is_none() {
+        binding.chat_url().ok()?.domain()?;
+    }
+    Calculator::bundled().find_provider(id, Some(&binding.base_url)).ok()?
+}
+
 pub fn look_up(binding: &Binding, model: &str, now: Timestamp) -> Option<Listing> {
-    let calculator = Calculator::bundled();
-    let provider = calculator.find_provider(binding.dialect.preset().catalog_id, Some(&binding.base_url)).ok()??;
+    let provider = listed_provider(binding)?;
     let hours = (0..24).map(|hour| now.start_of_day() + Duration::hours(hour));
     let probes = hours.map(|at| Probe { provider: provider.id(), model, at });
     let rates: Vec<_> = probes.map(|probe| Some((probe.rates(1)?.output, probe))).collect::<Option<_>>()?;
@@ -49,8 +56,7 @@ pub fn look_up(binding: &Binding, model: &str, now: Timestamp) -> Option<Listing
 
 /// Returns when the model's list price next changes, if that is before a bound confirmed now would expire.
 pub fn next_change(binding: &Binding, model: &str, now: Timestamp) -> Option<Timestamp> {
-    let provider =
-        Calculator::bundled().find_provider(binding.dialect.preset().catalog_id, Some(&binding.base_url)).ok()??;
+    let provider = listed_provider(binding)?;
     let rates_at = |at| [1, LONGEST_PROMPT].map(|prompt| Probe { provider: provider.id(), model, at }.rates(prompt));
     let today = rates_at(now.start_of_day());
     today[0].as_ref()?;
@@ -61,9 +67,7 @@ pub fn next_change(binding: &Binding, model: &str, now: Timestamp) -> Option<Tim
 /// Returns the rates for a short prompt at this hour, which is quick enough to rank hundreds of models by. Without
 /// names, it takes every model that the catalog has for the provider.
 pub fn short_prompt_prices(binding: &Binding, models: Option<Vec<String>>, now: Timestamp) -> Vec<(String, Price)> {
-    let calculator = Calculator::bundled();
-    let found = calculator.find_provider(binding.dialect.preset().catalog_id, Some(&binding.base_url));
-    let Ok(Some(provider)) = found else { return Vec::new() };
+    let Some(provider) = listed_provider(binding) else { return Vec::new() };
     let priced = |model: String| {
         let price = Probe { provider: provider.id(), model: &model, at: now }.rates(1)?;
         (price.output > Rate(0)).then_some((model, price))

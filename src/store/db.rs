@@ -86,7 +86,8 @@ impl Db {
         };
         // An insert of many rows keeps an undo log, which would otherwise spill into a temporary file.
         let writing = options.clone().pragma("cache_size", "-8000").pragma("temp_store", "MEMORY");
-        let writing = writing.pragma("secure_delete", "ON");
+        // Checkpoints cost a run more than its commits do, and a longer log writes each busy page back less often.
+        let writing = writing.pragma("secure_delete", "ON").pragma("wal_autocheckpoint", "4000");
         let writer = pool(1).connect_with(writing).await?;
         Ok(Self::Sqlite { reader: pool(6).connect_lazy_with(options.read_only(true).row_buffer_size(1024)), writer })
     }

@@ -15,6 +15,7 @@ use self::{
     sample::ComparisonKind,
     served::{CheckedServed, Served},
 };
+use caseless::Caseless;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
@@ -249,7 +250,19 @@ impl CheckedCase {
 /// Both sides of a search pass through here, since the databases disagree about letter case beyond ASCII.
 pub fn fold_for_search(text: &str) -> String {
     let words = text.split(|char: char| char.is_whitespace() || char.is_control()).filter(|word| !word.is_empty());
-    caseless::default_case_fold_str(&words.collect::<Vec<_>>().join(" ")).nfc().collect()
+    let mut folded = String::with_capacity(text.len());
+    for word in words {
+        if !folded.is_empty() {
+            folded.push(' ');
+        }
+        // Unicode's tables are slow, and most words need none.
+        if word.is_ascii() {
+            folded.extend(word.chars().map(|letter| letter.to_ascii_lowercase()));
+        } else {
+            folded.extend(word.chars().default_case_fold().nfc());
+        }
+    }
+    folded
 }
 
 #[cfg(test)]
@@ -257,6 +270,17 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        /// Search texts are stored, so folding word by word must give what folding the whole gives.
+        #[test]
+        fn words_fold_as_the_whole_text_does(words in prop::collection::vec("[aEßİΣ\u{301}\u{11a8}가]{1,4}", 0..5)) {
+            let whole: String = caseless::default_case_fold_str(&words.join(" ")).nfc().collect();
+            prop_assert_eq!(fold_for_search(&words.join(" \n")), whole);
+        }
+    }
 
     fn labeled(label: &str) -> Result<CheckedCase, Refusal> {
         CaseDraft { expected_label: Some(label.to_owned()), ..CaseDraft::from_prompt("hello") }.check()

@@ -4,7 +4,7 @@ mod answer;
 mod parameters;
 mod system_prompt;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, error::Error};
 
 pub(crate) use answer::CallParts;
 pub use answer::{Answer, Finish, ToolCall};
@@ -210,7 +210,9 @@ impl ChatRequest {
 
 fn parse(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
     limits::check_json_values(bytes)?;
-    serde_json::from_slice(bytes).map_err(|error| Refusal::invalid(format!("This is not a chat request: {error}")))
+    let refuse = |error: &dyn Error| Refusal::invalid(format!("This is not a chat request: {error}"));
+    // Checking the encoding of the whole is quicker than checking that of each string.
+    serde_json::from_str(str::from_utf8(bytes).map_err(|error| refuse(&error))?).map_err(|error| refuse(&error))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, derive_more::Display)]

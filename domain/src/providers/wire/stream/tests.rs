@@ -143,3 +143,37 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_chunk_that_does_more_than_add_text_is_read_whole() {
+    let text = |more: Value| {
+        let mut chunk = json!({"choices": [{"index": 0, "delta": {"content": "a\n"}, "finish_reason": null}]});
+        let (place, member, value) = (more[0].as_str().unwrap(), more[1].as_str().unwrap(), more[2].clone());
+        chunk.pointer_mut(place).unwrap()[member] = value;
+        chunk
+    };
+    let after_start = |more| {
+        let mut reader = reader(Dialect::Openai, true);
+        feed(&mut reader, text(json!(["", "usage", null])));
+        let (step, sent) = feed(&mut reader, text(more));
+        assert_eq!(sent.len(), usize::from(step == Step::More));
+        (step, reader)
+    };
+    let answer = |more| after_start(more).1.into_answer().unwrap().to_text();
+    assert_eq!(answer(json!(["", "obfuscation", "x"])), "a\na\n");
+    assert_eq!(answer(json!(["/choices/0", "index", 1])), "a\n");
+    let call = json!([{"index": 0, "function": {"name": "find", "arguments": "{}"}}]);
+    assert!(answer(json!(["/choices/0/delta", "tool_calls", call])).ends_with("find({})"));
+    assert_eq!(after_start(json!(["/choices/0/delta", "refusal", "No."])).1.finish(), Finish::Refused);
+    assert_eq!(after_start(json!(["/choices/0", "finish_reason", "length"])).1.finish(), Finish::CutOff);
+
+    let (_, mut reader) = after_start(json!(["", "usage", {"prompt_tokens": 3, "completion_tokens": 2}]));
+    feed(&mut reader, DONE);
+    assert_eq!(reader.usage().unwrap().output, 2);
+    let error = json!({"message": "Overloaded."});
+    for more in
+        [json!(["", "error", error]), json!(["/choices/0", "error", error]), json!(["", "x_groq", {"error": error}])]
+    {
+        assert_eq!(after_start(more).0, Step::Fail("Overloaded.".into()));
+    }
+}
