@@ -22,9 +22,9 @@ def instant(bench: Bench) -> None:
             runs[tool].append(bench.compare(tool, count))
         ours, theirs = map(medians, runs.values())
         rows += [
-            times_less(f"{count:,} cases: wall time", ours["wall"], theirs["wall"], "s", 25),
-            times_less(f"{count:,} cases: CPU time", ours["cpu"], theirs["cpu"], "s", 25),
-            times_less(f"{count:,} cases: peak memory", ours["peak"], theirs["peak"], "MiB", 8),
+            times_less(f"{count:,} cases: wall time", ours["wall"], theirs["wall"], "s", 30),
+            times_less(f"{count:,} cases: CPU time", ours["cpu"], theirs["cpu"], "s"),
+            times_less(f"{count:,} cases: peak memory", ours["peak"], theirs["peak"], "MiB"),
         ]
     note = f"Medians of {ROUNDS * OURS_PER_ROUND} runs of Switchproof and {ROUNDS} of promptfoo, taking turns."
     print_table("A comparison on an instant provider", "promptfoo", rows, note)

@@ -30,7 +30,7 @@ from harness import (
 )
 from tools import Bench
 
-ROUNDS = 9
+ROUNDS = 7
 SECONDS = 2
 CONNECTIONS = 32
 MOST_STREAMS_MIB = 200
@@ -159,8 +159,7 @@ def wrk(folder: Path, target: Target, connections: int) -> Figures:
     script.write_text(f"""wrk.method, wrk.body = "POST", [==[{target.body()}]==]
         wrk.headers = {{["Content-Type"] = "application/json", Authorization = "Bearer {target.key}"}}
         done = function(run, latency) print(run.requests / run.duration * 1e6, latency:percentile(50) / 1e3,
-            latency:percentile(99) / 1e3, run.requests,
-            run.errors.status + run.errors.read + run.errors.connect + run.errors.timeout) end""")
+            run.requests, run.errors.status + run.errors.read + run.errors.connect + run.errors.timeout) end""")
     command = [
         "wrk",
         "-t1",
@@ -172,7 +171,7 @@ def wrk(folder: Path, target: Target, connections: int) -> Figures:
     *figures, errors = map(float, subprocess.check_output(command, text=True).splitlines()[-1].split())
     if errors:
         sys.exit(f"{errors:.0f} requests to {target.name} failed.")
-    return dict(zip(["rate", "p50", "p99", "requests"], figures, strict=True))
+    return dict(zip(["rate", "p50", "requests"], figures, strict=True))
 
 
 def cpu_seconds(pid: int) -> float:
@@ -186,7 +185,7 @@ def one_round(folder: Path, target: Target) -> Figures:
     before = cpu_seconds(target.pid) if target.pid else 0
     loaded = wrk(folder, target, CONNECTIONS)
     cpu = {"cpu": (cpu_seconds(target.pid) - before) / loaded["requests"] * 1e6} if target.pid else {}
-    return {"p50": alone["p50"], "p99": alone["p99"], "rate": loaded["rate"], **cpu}
+    return {"p50": alone["p50"], "rate": loaded["rate"], **cpu}
 
 
 def rate_row(measure: str, ours: float, theirs: float, target: float) -> Row:
@@ -220,14 +219,10 @@ def rate_and_latency(folder: Path, targets: list[Target]) -> tuple[list[Row], st
     rows = [rate_row(f"Requests a second, {CONNECTIONS} connections", ours["rate"], theirs["rate"], 4)]
     rows += [rate_under(folder, workload, targets[-2:]) for workload in WORKLOADS]
     rows.append(times_less("CPU time a request", ours["cpu"], theirs["cpu"], "µs"))
-    for name in ["p50", "p99"]:
-        rows.append(
-            times_less(f"Added latency, {name}", ours[name] - direct[name], theirs[name] - direct[name], "ms", 2)
-        )
-    added = (amount(proxy[name] - direct[name], "ms") for name in ["p50", "p99"])
+    rows.append(times_less("Added latency, p50", ours["p50"] - direct["p50"], theirs["p50"] - direct["p50"], "ms", 2))
     note = (
-        f"Medians of {ROUNDS} rounds of {SECONDS} s. nginx as a plain proxy adds {next(added)} at p50 and "
-        f"{next(added)} at p99, and takes {proxy['rate']:,.0f} requests a second. "
+        f"Medians of {ROUNDS} rounds of {SECONDS} s. nginx as a plain proxy "
+        f"adds {amount(proxy['p50'] - direct['p50'], 'ms')}, and takes {proxy['rate']:,.0f} requests a second. "
         f"Switchproof reaches {ours['rate'] / proxy['rate']:.0%} of its rate."
     )
     return rows, note

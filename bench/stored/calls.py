@@ -6,10 +6,14 @@ import json
 import re
 import secrets
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import administration
+import judging
+import switching
+from call import Call, Makers
 from fill import CASES, DECISION, ROUTES, Filled, Size, case_file, review
 from installation import SCOPE
 
@@ -25,6 +29,14 @@ CASE_FILTERS: list[dict[str, Any]] = [
 ]
 # They select a saved draft, which a key may not.
 SIGNED_IN_ONLY = {"comparison_definitions.runs.preflight", "comparison_definitions.runs.start"}
+# These need a second person, a pairwise run or a log. `privacy.py` times an erasure.
+UNTIMED = {
+    "members.set",
+    "members.remove",
+    "comparisons.blind.prefer",
+    "test_cases.served_models.add_route",
+    "erasures.create",
+}
 NUMBERS = {"ver": 1, "version": 1, "ordinal": 7, "revision": 1, "to": 2}
 QUESTION = {"messages": [{"role": "user", "content": "Wo bleibt mein Paket? [配送 1]"}]}
 
@@ -41,18 +53,6 @@ class Operation:
     @property
     def parameters(self) -> list[str]:
         return re.findall(r"{(\w+)}", self.path)
-
-
-@dataclass
-class Call:
-    """What is left out of `ids` is taken from what is stored."""
-
-    body: Any = None
-    query: dict[str, Any] = field(default_factory=dict)
-    ids: dict[str, Any] = field(default_factory=dict)
-    upload: bytes | None = None
-    # Puts things back, outside the timing.
-    tidy: Callable[[], object] | None = None
 
 
 @dataclass
@@ -82,8 +82,11 @@ def operations(filled: Filled) -> Iterator[Operation]:
 
 def exercises(filled: Filled) -> Iterator[Exercise]:
     """A write that is not known here stops the benchmark, so that none goes untimed."""
-    once, by_size = writes(filled), [sized_writes(filled, size) for size in filled.sizes]
+    once = writes(filled) | administration.writes(filled) | judging.writes(filled) | switching.rollouts(filled)
+    by_size = [sized_writes(filled, size) | switching.shortlists(filled, size) for size in filled.sizes]
     for operation in operations(filled):
+        if operation.id in UNTIMED:
+            continue
         names_a_sample = not filled.sizes[0].ids.keys().isdisjoint(operation.parameters)
         grows = (operation.id in by_size[0] or names_a_sample) and operation.id not in once
         for size, sized in zip(filled.sizes if grows else filled.sizes[:1], by_size, strict=False):
@@ -93,7 +96,7 @@ def exercises(filled: Filled) -> Iterator[Exercise]:
                 yield Exercise(operation, detail, sample, ids, make)
 
 
-def reads(operation: Operation) -> dict[str, Callable[[], Call]]:
+def reads(operation: Operation) -> Makers:
     if "file" in operation.parameters:
         files = ["cells.csv", "report.html", "bundle.json"]
         return {file: functools.partial(Call, ids={"file": file}) for file in files}
@@ -115,7 +118,7 @@ def query_name(query: dict[str, Any]) -> str:
     return "&".join(named if len(named) < 4 else ["…"])
 
 
-def writes(filled: Filled) -> dict[str, Callable[[], Call]]:
+def writes(filled: Filled) -> Makers:
     api, fresh, connection = filled.site.api, filled.fresh, f"/connections/{filled.ids['conn']}"
     bound = {"model": "spare", "price": {"input": "1", "output": "2"}, "max_output_tokens": 64}
 
@@ -137,17 +140,14 @@ def writes(filled: Filled) -> dict[str, Callable[[], Call]]:
     def approved_trial(model: str) -> dict[str, Any]:
         return trial(model) | {"approved_epoch": api("/trials/preflight", trial(model))["authority_epoch"]}
 
-    def settle() -> Call:
+    def settle(**which: object) -> Call:
         api("/trials", approved_trial("broken"))
-        call = {"ordinal": 1, "arm_ordinal": 2, "role": "arm", "charged_nano_usd": 0, "note": "Not on the invoice."}
-        return Call(call, ids={"alloc": api("/ledger")["items"][0]["allocation_id"]})
+        settlement = {**which, "charged_nano_usd": 0, "note": "Not on the invoice."}
+        return Call(settlement, ids={"alloc": api("/ledger")["items"][0]["allocation_id"]})
 
     def remove_bound() -> Call:
         api(f"{connection}/bounds", bound)
         return Call(query={"model": bound["model"]})
-
-    def run_controls() -> Call:
-        return Call({"approved_epoch": api(f"/scorers/{filled.ids['scr']}/controls/preflight", {})["authority_epoch"]})
 
     return {
         "budget.set": lambda: Call({"monthly_nano_usd": 10**14 + next(fresh)}),
@@ -162,19 +162,18 @@ def writes(filled: Filled) -> dict[str, Callable[[], Call]]:
         "connections.test": lambda: Call({"model": "small"}),
         "content_objects.create": lambda: Call(upload=f"Notiz {next(fresh)} ".encode() * 200),
         "drafts.create": lambda: Call(filled.configurations["small"]),
-        "ledger.settle": settle,
+        "ledger.settle": lambda: settle(ordinal=1, arm_ordinal=2, role="arm"),
+        "ledger.settle_all": settle,
         "scorers.create": lambda: Call(new_matcher()),
         "scorers.try_match": lambda: Call({"answer": "It is 4.", "label": "4", "settings": {"pattern": r"is (\d)"}}),
         "scorers.retire": lambda: Call(ids={"scr": api("/scorers", new_matcher())["id"]}),
-        "scorers.controls.preflight": Call,
-        "scorers.controls.run": run_controls,
         "test_cases.versions.create": revise_case,
         "trials.preflight": lambda: Call(trial("small")),
         "trials.run": lambda: Call(approved_trial("small")),
     }
 
 
-def sized_writes(filled: Filled, size: Size) -> dict[str, Callable[[], Call]]:
+def sized_writes(filled: Filled, size: Size) -> Makers:
     api, fresh, count = filled.site.api, filled.fresh, len(size.cases)
     # An open review would reveal the case that is reviewed blind.
     reviewed = itertools.cycle(size.cases[NUMBERS["ordinal"] :])
@@ -221,6 +220,9 @@ def sized_writes(filled: Filled, size: Size) -> dict[str, Callable[[], Call]]:
     def other_cases() -> list[dict[str, Any]]:
         return filled.cases[next(fresh) - CASES :][:count]
 
+    def ask_again() -> Call:
+        return Call(filled.approval(f"{size.run}/cases/{NUMBERS['ordinal']}/ask-again"))
+
     def tag() -> Call:
         return Call({"case_ids": [case["case_id"] for case in other_cases()], "add_tags": [f"t{next(fresh) % 9}"]})
 
@@ -246,6 +248,9 @@ def sized_writes(filled: Filled, size: Size) -> dict[str, Callable[[], Call]]:
             filled.approved(size.comparison, "slow"), tidy=lambda: filled.cancel_newest(size.comparison)
         ),
         "comparisons.runs.cancel": cancel,
+        "comparisons.runs.add_cases": lambda: Call({"case_count": count}, ids=filled.smallest_run()),
+        "comparisons.ask_again.preflight": Call,
+        "comparisons.ask_again.run": ask_again,
         "comparisons.verdicts.review": lambda: Call(review(next(reviewed))),
         "comparisons.blind.review": blind_review,
         "comparisons.decisions.create": lambda: Call(DECISION),

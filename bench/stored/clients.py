@@ -10,7 +10,8 @@ import urllib.parse
 from collections.abc import Callable
 from pathlib import Path
 
-from calls import SIGNED_IN_ONLY, Call, Operation
+from call import Call
+from calls import SIGNED_IN_ONLY, Operation
 from installation import Site
 
 Client = Callable[[Operation, Call], float]

@@ -7,11 +7,13 @@ import string
 import subprocess
 from typing import Any
 
-from calls import Call, Operation
+from call import Call
+from calls import Operation
 from clients import Client, environment, millis
 from installation import Site
 
 RUN = "--comparison {cmp} --run {crun}"
+SHORTLIST = "--comparison {cmp} --shortlist {csl}"
 SELECTION = (
     "--dataset {selection[dataset][dataset_id]} --dataset-version 1 --dataset-digest {selection[dataset][digest]} "
     "--baseline-release {selection[baseline_release_id]} --scorer-file {selection[scorer]:file} "
@@ -19,6 +21,7 @@ SELECTION = (
     "--ceiling-micro-usd {selection[ceiling_micro_usd]} --idempotency-key {idempotency_key}"
 )
 HEAD_CHANGE = "--release {release_id} --expected-revision {expected_revision}"
+ROLLOUT_STEPS = ["get", "pause", "resume", "rollback"]
 # Braces take the call's ids and the members of its body. Its query follows as flags.
 COMMANDS = {
     "identity.get": "whoami",
@@ -39,6 +42,13 @@ COMMANDS = {
     "comparisons.runs.cancel": f"comparison run cancel {RUN}",
     "comparisons.runs.candidates": f"comparison run candidates {RUN}",
     "comparisons.runs.next_plan": f"comparison run next-plan {RUN}",
+    "comparisons.shortlists.preflight": "comparison shortlist preflight --comparison {cmp} --plan-file {plan:file}",
+    "comparisons.shortlists.start": "comparison shortlist start --comparison {cmp} --plan-file {plan:file} "
+    "--approved-epoch {approved_epoch} --idempotency-key {key}",
+    "comparisons.shortlists.list": "comparison shortlist list --comparison {cmp}",
+    "comparisons.shortlists.get": f"comparison shortlist get {SHORTLIST}",
+    "comparisons.shortlists.cancel": f"comparison shortlist cancel {SHORTLIST}",
+    "comparisons.shortlists.resume": f"comparison shortlist resume {SHORTLIST} --expected-round {{expected_round}}",
     "comparisons.results.get": f"comparison results {RUN}",
     "comparisons.verdicts.list": f"comparison verdicts {RUN}",
     "comparisons.cases.get": f"comparison case {RUN} --ordinal {{ordinal}}",
@@ -75,6 +85,16 @@ COMMANDS = {
     "releases.deploy": f"release deploy {HEAD_CHANGE}",
     "releases.rollback": f"release rollback {HEAD_CHANGE}",
     "releases.history": "release history",
+    "rollouts.start": f"rollout start {HEAD_CHANGE}",
+    "rollouts.list": "rollout list",
+    "rollouts.advance": "rollout advance --rollout {rollout_id} --from-stage {from_stage}",
+    **{f"rollouts.{step}": f"rollout {step} --rollout {{rollout_id}}" for step in ROLLOUT_STEPS},
+    "storage.get": "data storage",
+    "webhooks.list": "webhook list",
+    "webhooks.deliveries.list": "webhook deliveries",
+    "members.list": "member list",
+    "keys.list": "key list",
+    "audit.list": "audit",
     "drafts.create": "draft create --configuration-file {configuration:file}",
     "drafts.list": "draft list",
     "drafts.get": "draft get --revision {revision}",

@@ -15,6 +15,8 @@ from installation import Site, until
 CASES, RUNS, RECORDS = 100_000, 1000, 1_000_000
 # The usual sample, ten times that, and the most that an admin can allow.
 SAMPLES = [50, 500, 10_000]
+# Each model has its dollars for a million tokens.
+RATES = {"big": "2", "slow": "1", "slower": "1.5", "broken": "1", "tiny": "0.2", "small": "0.5"}
 DAY_MS = 86_400_000
 SPANS_MS = [1000, 60_000, DAY_MS // 24, DAY_MS // 4, DAY_MS]
 ROUTES = [f"route-{number}" for number in range(12)]
@@ -114,7 +116,7 @@ class Filled:
         new = {"name": "Simulated", "dialect": "compatible", "base_url": provider, "secret": "none", "grants": grants}
         connection = api("/connections", new)["connection_id"]
         self.drafts, self.releases, self.configurations = {}, {}, {}
-        for model, rate in [("big", "2"), ("slow", "1"), ("broken", "1"), ("small", "0.5")]:
+        for model, rate in RATES.items():
             bound = {"model": model, "price": {"input": rate, "output": rate}, "max_output_tokens": 64}
             api(f"/connections/{connection}/bounds", bound)
             route = {"connection_id": connection, "model": model}
@@ -126,7 +128,7 @@ class Filled:
         self.matcher = api("/scorers", {"name": "Digit", "settings": {"pattern": r"(\d)"}})["id"]
         controls = dict.fromkeys(["question", "reference_notes", "right", "paraphrase"], "Yes") | {"wrong": "No"}
         api(f"/connections/{connection}/bounds", bound | {"model": "judge", "family": "judge"})
-        self.new_judge = {"name": "Judge", "judge": route | {"model": "judge"}, "controls": controls}
+        self.new_judge: dict[str, Any] = {"name": "Judge", "judge": route | {"model": "judge"}, "controls": controls}
         self.new_connection, judge = new, api("/scorers", self.new_judge)
         content = self.site.send("POST", f"{self.site.root}/content-objects", b"A note", content_type="text/plain")[1]
         self.ids = {"conn": connection, "scr": judge["id"], "content": json.loads(content)["data"]["content_id"]}
@@ -158,9 +160,11 @@ class Filled:
         plan = {"baseline": self.releases["big"], "candidate": self.drafts[model], "sample": 1, "ceiling": 500}
         return urllib.parse.urlencode(plan | {"scorer": self.scorer["rubric_digest"], "min_pass_count": 1})
 
+    def approval(self, path: str, request: dict[str, Any] | None = None) -> dict[str, Any]:
+        return {"approved_epoch": self.site.api(f"{path}/preflight", request or {})["authority_epoch"]}
+
     def approved(self, comparison: str, model: str) -> dict[str, Any]:
-        preflight = self.site.api(f"{comparison}/runs/preflight", self.plan(model))
-        return self.plan(model) | {"approved_epoch": preflight["authority_epoch"]}
+        return self.plan(model) | self.approval(f"{comparison}/runs", self.plan(model))
 
     def start(self, comparison: str, model: str) -> str:
         return f"{comparison}/runs/{self.site.api(f'{comparison}/runs', self.approved(comparison, model))['run_id']}"
@@ -175,8 +179,34 @@ class Filled:
     def cancel_newest(self, comparison: str) -> None:
         self.cancel(f"{comparison}/runs/{self.site.api(f'{comparison}/runs')['items'][0]['run_id']}")
 
+    def smallest_run(self) -> dict[str, Any]:
+        """Returns the ids of a new run of two cases, to which more can be added."""
+        run = self.start(self.comparison(self.cases[:2]), "small")
+        self.wait_for(run)
+        return {"cmp": run.split("/")[2], "crun": run.split("/")[4]}
+
+    def shortlist(self, models: list[str]) -> dict[str, Any]:
+        plan = {name: value for name, value in self.plan("small").items() if name != "candidate"}
+        candidates = [self.plan(model)["candidate"] for model in models]
+        rule = {"kind": "labeled", "max_drop_points": 15, "no_failure_on_critical_cases": False}
+        return plan | {"candidates": candidates, "rule": rule}
+
+    def approved_shortlist(self, comparison: str, models: list[str]) -> dict[str, Any]:
+        return self.shortlist(models) | self.approval(f"{comparison}/shortlists", self.shortlist(models))
+
+    def start_shortlist(self, comparison: str, models: list[str]) -> str:
+        started = self.site.api(f"{comparison}/shortlists", self.approved_shortlist(comparison, models))
+        return f"{comparison}/shortlists/{started['shortlist_id']}"
+
+    def wait_for_shortlist(self, shortlist: str) -> None:
+        until(lambda: self.site.api(shortlist).get("finished_at"))
+
+    def cancel_shortlist(self, shortlist: str) -> None:
+        self.site.api(f"{shortlist}/cancel", {})
+        self.wait_for_shortlist(shortlist)
+
     def size(self, cases: list[dict[str, Any]]) -> Size:
-        """A comparison of these cases with a run, reviews, a decision and a release, and a dataset and a definition."""
+        """A comparison of these cases with a run, a shortlist and all that can follow from them."""
         api, path = self.site.api, self.start(self.comparison(cases), "small")
         self.wait_for(path)
         for case in cases[::25]:
@@ -199,6 +229,9 @@ class Filled:
         release = api("/releases", {"draft_revision": self.drafts["small"], "comparison": cited})
         definition = api("/comparison-definitions", new)
         ids |= {"rel": release["release_id"], "cdef": definition["definition_id"]}
+        shortlist = self.start_shortlist(path.partition("/runs")[0], ["small", "tiny"])
+        self.wait_for_shortlist(shortlist)
+        ids |= {"csl": shortlist.rpartition("/")[2]}
         return Size(cases, ids | {"its_comparison": definition["comparison_id"]}, saved, selection)
 
     def add_traffic(self) -> None:

@@ -26,13 +26,14 @@ SLOW_MODEL_SECONDS = 0.2
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     """Repeats the label that a question holds in brackets, and rambles on about one question in eleven.
 
-    The model `slow` takes its time, and `broken` hangs up, which leaves an uncertain charge.
+    The models `slow` and `slower` take their time, and `broken` hangs up, which leaves an uncertain charge.
     """
     with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError), contextlib.closing(writer):
         while head := await reader.readuntil(b"\r\n\r\n"):
             reply: dict[str, Any] = {"data": [{"id": "big"}]}
-            if length := re.search(rb"(?i)content-length: ([1-9]\d*)", head):
-                request = json.loads(await reader.readexactly(int(length[1])))
+            length = re.search(rb"(?i)content-length: ([1-9]\d*)", head)
+            request = json.loads(await reader.readexactly(int(length[1]))) if length else {}
+            if "messages" in request:
                 question, model = request["messages"][-1]["content"], request["model"]
                 if model == "broken":
                     return
@@ -42,7 +43,7 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
                 usage = {"prompt_tokens": len(question) // 4 + 8, "completion_tokens": min(len(text) // 4 + 1, 64)}
                 choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
                 reply = {"model": model, "choices": [choice], "usage": usage}
-                await asyncio.sleep(SLOW_MODEL_SECONDS if model == "slow" else 0)
+                await asyncio.sleep(SLOW_MODEL_SECONDS if model.startswith("slow") else 0)
             body = json.dumps(reply).encode()
             writer.write(
                 b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
@@ -124,7 +125,7 @@ class Site:
         self.submit("/setup", {**owner, **link, "monthly_budget": 100_000, "content_grant": "true"})
         self.home = self.send("GET", "/")[0].headers["location"]
         self.submit(f"{self.home}/settings/protection", {"protected": "false"})
-        self.key = self.new_key("management", [*PERMISSIONS.split(), "releases.deploy"])
+        self.key = self.new_key("management", [*PERMISSIONS.split(), "releases.deploy", "members.manage"])
         self.root = API + SCOPE.format(**json.loads(self.send("GET", f"{API}/identity")[1])["data"]["scope"])
 
     def new_key(self, kind: str, permissions: list[str]) -> str:

@@ -25,7 +25,7 @@ def crawl(filled: Filled) -> Iterator[str]:
     starts = ["", "/cases/export", *(f"/cases?{urllib.parse.urlencode(query)}" for query in CASE_FILTERS)]
     for size in filled.sizes:
         starts += [size.run, f"{size.comparison}/preflight?{form}", f"{size.run}/review?filter=all&search=nowhere"]
-        starts += [f"/releases/{size.ids['rel']}"]
+        starts += [f"/releases/{size.ids['rel']}", f"{size.comparison}/shortlists/{size.ids['csl']}"]
     waiting = [site.home + path for path in starts]
     for path in waiting:
         if (kind := shape(filled, path)) not in seen:
