@@ -1,6 +1,5 @@
 //! Datasets and their examples.
 
-use super::{at_new_name, filing_change, likely_route, route_names, saved_name};
 use askama::Template;
 use axum::{
     Router,
@@ -16,7 +15,7 @@ use switchproof_domain::{
     text,
 };
 
-use super::{ExpectedVersion, VersionQuery};
+use super::{ExpectedVersion, VersionQuery, at_new_name, filing_change, likely_route, route_names, saved_name};
 use crate::{
     app::{
         self, App, Page, Paging,

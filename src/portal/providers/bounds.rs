@@ -131,7 +131,7 @@ pub fn report(test: &ConnectionTest) -> String {
             format!("{} did not answer: {}. {said}", test.model, reason.sentence())
         }
         (None, None, _) => format!("{answered}, but reported no usage, so its calls cannot be priced."),
-        (None, _, Some(charge)) => format!("{answered}, for {charge}."),
+        (None, _, Some(charge)) => format!("{answered}, for {}.", charge.rounded()),
         (None, _, None) => format!("{answered}."),
     }
 }

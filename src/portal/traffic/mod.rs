@@ -122,7 +122,7 @@ fn charts(insights: &Insights) -> Vec<Chart> {
     let fallbacks = Series { name: "Fallbacks", class: "baseline", value: |figures| Some(figures.fallbacks) };
     let slowest = Series { name: "95% within", class: "candidate faint", value: |figures| figures.latency_p95_ms };
     let typical = Series { name: "Half within", class: "candidate", value: |figures| figures.latency_p50_ms };
-    let spend = Chart::new("Spend", insights, vec![spend], |nano| NanoUsd(nano).to_string());
+    let spend = Chart::new("Spend", insights, vec![spend], |nano| NanoUsd(nano).rounded().to_string());
     let others = [
         Chart::new("Requests", insights, vec![requests], grouped),
         Chart::new("Errors", insights, vec![errors], grouped),

@@ -10,6 +10,7 @@ use switchproof_domain::{
     runs::{
         definition::{DatasetPin, DefinitionSelection, rule_for_size},
         rule::Rule,
+        stop_early::StopEarly,
     },
     team::permission::Permission,
 };
@@ -17,9 +18,7 @@ use switchproof_domain::{
 use crate::{
     app::{
         App, Paging, Result,
-        cases::datasets::{
-            Dataset, DatasetVersion, {self},
-        },
+        cases::datasets::{self, Dataset, DatasetVersion},
         grading::{
             proposals::{self, CaseSet},
             scorers::OfferedScorer,
@@ -150,7 +149,8 @@ async fn new(visit: Visit, form: Form) -> Reply {
     let dataset = dataset_in(&visit, &form).await?.version;
     let form = with_critical(form, datasets::critical_items(&visit.app, &visit.access, &dataset, None).await?);
     // The scorer is not chosen yet, and one without a judge ignores what the bar asks of a judge.
-    let form = bar_form::with_rule(form, &Rule::proposed(ComparisonKind::Judged, dataset.example_count));
+    let rule = Rule::proposed(ComparisonKind::Judged, dataset.example_count);
+    let form = bar_form::with_rule(form, &rule).with("stop_early", StopEarly::is_proposed(&rule, dataset.example_count));
     edit_page(visit, None, form.or("name", dataset.name).or("ceiling", SUGGESTED_CEILING)).await
 }
 
