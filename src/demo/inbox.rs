@@ -27,7 +27,7 @@ use crate::{
 };
 
 const GREETINGS: [&str; 4] = ["", "Hi. ", "Hello there. ", "Good morning to you. "];
-const SIGN_OFFS: [&str; 4] = [" Thanks.", " Thank you very much.", " Kind regards.", " Cheers."];
+const SIGN_OFFS: [&str; 2] = [" Thanks.", " Kind regards."];
 const RARE_TAG: &str = "two-topics";
 
 /// Writes each labeled ticket several ways. Those about two things at once are rare in an inbox, so they get fewer.
@@ -37,7 +37,7 @@ pub fn cases(tickets: &[CheckedCase], route: &str) -> anyhow::Result<Vec<CaseDra
         let question = ChatRequest::from_bytes(&ticket.source)?.question();
         let is_rare = ticket.tags.iter().any(|tag| tag == RARE_TAG);
         let (greetings, sign_offs) =
-            if is_rare { (&GREETINGS[1..], &[""][..]) } else { (&GREETINGS[..], &SIGN_OFFS[..]) };
+            if is_rare { (&GREETINGS[1..2], &[""][..]) } else { (&GREETINGS[..], &SIGN_OFFS[..]) };
         drafts.extend(iproduct!(greetings, sign_offs).map(|(greeting, sign_off)| CaseDraft {
             route: route.to_owned(),
             expected_label: ticket.expected_label.clone(),

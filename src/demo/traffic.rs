@@ -9,7 +9,6 @@ use axum::{
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
-use serde_json::json;
 use switchproof_domain::{
     providers::chat::ChatRequest,
     timestamp::{Duration, Timestamp},
@@ -40,6 +39,8 @@ pub async fn send(app: &App, runtime_key: &str, questions: &[String]) -> anyhow:
 }
 
 /// Busy in office hours and quiet at weekends. A few requests are far longer than any case, and a few name no route.
+///
+/// None is streamed: a stream may end on another task, where the clock is not set back.
 fn arrivals(now: Timestamp, questions: &[String]) -> Vec<(Duration, ChatRequest)> {
     let mut rng = StdRng::seed_from_u64(1);
     let mut arrivals = Vec::new();
@@ -55,7 +56,6 @@ fn arrivals(now: Timestamp, questions: &[String]) -> Vec<(Duration, ChatRequest)
             let thread = if rng.random_bool(0.04) { QUOTED_THREAD.repeat(40) } else { String::new() };
             let mut request = ChatRequest::from_prompt(&format!("{thread}{question}"));
             request.set("model", if rng.random_bool(0.01) { "support-v0" } else { ROUTE });
-            request.set("stream", json!(question.starts_with("Reply")));
             arrivals.push((hour - Duration::seconds(rng.random_range(0..3540)), request));
         }
     }

@@ -59,7 +59,13 @@ pub fn share(part: impl Borrow<i64>, whole: impl Borrow<i64>) -> String {
 
 /// Returns the groups that a breakdown opens with, and the rest.
 pub fn worst_groups(groups: &[CaseGroup]) -> (&[CaseGroup], &[CaseGroup]) {
-    groups.split_at(groups.len().min(GROUPS_SHOWN))
+    // Folding one row away would save no room.
+    groups.split_at(if groups.len() > GROUPS_SHOWN + 1 { GROUPS_SHOWN } else { groups.len() })
+}
+
+/// A group that holds every case would only repeat the outcome's own counts.
+pub fn tells_cases_apart(groups: &[CaseGroup], case_count: i64) -> bool {
+    groups.iter().any(|group| group.case_count < case_count)
 }
 
 /// Returns a verdict as a word, which is also its series in the styles.

@@ -292,7 +292,7 @@ fn latency_clause(limit_ms: u32, cases: &[GradedCase]) -> Clause {
 }
 
 fn critical_clause(cases: &[GradedCase], all: &BothWays) -> Clause {
-    let remark = if cases.iter().any(|case| case.critical) { "" } else { " (none is marked)" };
+    let remark = if cases.iter().any(|case| case.critical) { "" } else { " (none marked)" };
     Clause {
         id: ClauseId::CriticalCases,
         state: all.check(|scenario| !scenario.critical_failure),

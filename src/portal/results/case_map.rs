@@ -10,6 +10,8 @@ use crate::app::results::Results;
 /// A run too large to draw whole gets this many squares as a way into the review. A bar shows each band's true share.
 const REGRESSIONS_DRAWN: usize = 36;
 const OTHERS_DRAWN: usize = 12;
+/// Cases that both pass say little, and must not push cost and decision out of sight.
+const MOST_PASSES_DRAWN: i64 = 50;
 
 pub struct Band<'a> {
     pub title: &'static str,
@@ -40,6 +42,7 @@ pub fn bands(results: &Results) -> impl Iterator<Item = Band<'_>> {
     let counts = results.assessment.paired.counts;
     let (regressions, most) =
         if is_whole(results) { (usize::MAX, usize::MAX) } else { (REGRESSIONS_DRAWN, OTHERS_DRAWN) };
+    let passes = if counts.both_pass > MOST_PASSES_DRAWN { OTHERS_DRAWN } else { most };
     let verdicts = |case: &MappedCase| match (case.baseline, case.candidate) {
         (Unknown, _) | (_, Unknown) => (Unknown, Unknown),
         graded => graded,
@@ -49,7 +52,7 @@ pub fn bands(results: &Results) -> impl Iterator<Item = Band<'_>> {
         ("Ungraded", "ungraded", (Unknown, Unknown), results.assessment.unknown_count, most),
         ("Both fail", "baseline", (Fail, Fail), counts.both_fail, most),
         ("Improved", "candidate", (Fail, Pass), counts.candidate_only, most),
-        ("Both pass", "pass", (Pass, Pass), counts.both_pass, most),
+        ("Both pass", "pass", (Pass, Pass), counts.both_pass, passes),
     ];
     let mut counted = 0;
     let band = move |(title, series, alike, count, most)| {

@@ -103,6 +103,13 @@ pub fn latency_limit(results: &Results) -> Option<(u32, ClauseState)> {
     Some((results.run.plan.rule.max_p95_ms?, clause.state))
 }
 
+/// Every bar asks for one pass. Where nobody set a count and that is met, it is not worth a line.
+pub fn clauses(results: &Results) -> impl Iterator<Item = &Clause> {
+    let has_count = results.run.plan.rule.min_pass_count.is_some();
+    let clauses = results.assessment.clauses.iter();
+    clauses.filter(move |clause| has_count || (clause.id, clause.state) != (ClauseId::PassCount, ClauseState::Met))
+}
+
 pub fn clause_badge(state: &ClauseState) -> (Tone, &'static str) {
     match state {
         ClauseState::Met => (Tone::Good, "Met"),
@@ -116,7 +123,7 @@ pub fn open_question(results: &Results) -> Option<String> {
     let OpenQuestion { drop_points, more_cases } = results.open_question?;
     let points = counted(drop_points, "point");
     Some(match more_cases {
-        Some(cases) => format!("About {} would settle whether it drops {points}.", counted(cases, "more case")),
-        None => format!("The difference is too close to a drop of {points} for more cases to settle it."),
+        Some(cases) => format!("About {} would settle whether it is {points} worse.", counted(cases, "more case")),
+        None => format!("It is too close to {points} worse for more cases to settle that."),
     })
 }

@@ -8,7 +8,7 @@ use scraper::{Html, Selector};
 use switchproof_domain::{providers::call::Reason, refusal::Code};
 use tempfile::TempDir;
 
-use crate::{demo::Demo, support::Reply};
+use crate::demo::Demo;
 
 const JARGON: &str = r"(?i)\b(epochs?|bounds?|heads?|cells?|arms?)\b";
 /// This is a third decimal from a dollar up, or a fourth significant digit below.
@@ -17,11 +17,18 @@ const FALSE_PRECISION: &str = r"\$([1-9][\d,]*\.\d{3}|0\.0*[1-9]\d{3})";
 const PAGES_OF_EACH_RUN_KIND: usize = 16;
 
 /// Returns what a person reads or hears of a page, a piece at a time. A rounded amount's title is its exact figure.
-fn wording(page: &Reply) -> Vec<String> {
-    let (document, body) = (Html::parse_document(&page.text), Selector::parse("body").unwrap());
-    let text = document.select(&body).flat_map(|body| body.text()).map(str::to_owned);
-    let attributes = ["title", "aria-label", "placeholder", "data-confirm"];
-    text.chain(attributes.into_iter().flat_map(|name| page.attributes(":not(.rounded)", name))).collect()
+fn wording(page: &Html) -> Vec<&str> {
+    let mut pieces: Vec<_> = page.select(&selector("body")).flat_map(|body| body.text()).collect();
+    for element in page.select(&selector("body :not(.rounded)")) {
+        pieces.extend(
+            ["title", "aria-label", "placeholder", "data-confirm"].map(|name| element.attr(name).unwrap_or("")),
+        );
+    }
+    pieces
+}
+
+fn selector(css: &str) -> Selector {
+    Selector::parse(css).unwrap()
 }
 
 #[tokio::test]
@@ -30,7 +37,7 @@ async fn no_page_of_the_demo_has_jargon_or_false_precision() {
     let demo = Demo::start(dir.path(), None).await;
     let owner = demo.owner().await;
     let unwanted = Regex::new(&format!("{JARGON}|{FALSE_PRECISION}")).unwrap();
-    let particulars = Regex::new(r"/([a-z]+_[a-z0-9]{10,}|\d+)\b|=[^&]*").unwrap();
+    let particulars = Regex::new(r"\b([a-z]+_[a-z0-9]{10,}|\d+)\b|\?.*").unwrap();
 
     let mut waiting = VecDeque::from(owner.page("/e/{env}").await.attributes("a[href^='/e/']", "href"));
     let (mut seen, mut visits, mut found) = (BTreeSet::new(), HashMap::<String, usize>::new(), BTreeSet::new());
@@ -39,7 +46,7 @@ async fn no_page_of_the_demo_has_jargon_or_false_precision() {
         // Each environment has its own kinds of page, since only one of them has rollouts.
         let (environment, rest) = path[3..].split_once('/').unwrap_or((&path[3..], ""));
         let kind = format!("{environment}/{}", particulars.replace_all(rest, ""));
-        let is_of_a_run = kind.ends_with("/runs") || kind.ends_with("/report.html") || kind.ends_with("/rollouts");
+        let is_of_a_run = ["/runs/", "/report.html", "/rollouts/"].iter().any(|end| kind.ends_with(end));
         let is_page = !rest.starts_with("api") && (!rest.contains("export") || rest.ends_with("report.html"));
         let count = visits.entry(kind.clone()).or_default();
         if !is_page || *count >= if is_of_a_run { PAGES_OF_EACH_RUN_KIND } else { 1 } || !seen.insert(path.clone()) {
@@ -51,10 +58,11 @@ async fn no_page_of_the_demo_has_jargon_or_false_precision() {
             waiting.push_back(page.redirect());
             continue;
         }
-        let page = page.ok();
+        let page = Html::parse_document(&page.ok().text);
         let faulty = wording(&page).into_iter().filter(|piece| unwanted.is_match(piece));
         found.extend(faulty.map(|piece| format!("{kind}: {}", piece.split_whitespace().join(" "))));
-        waiting.extend(page.attributes("a[href^='/e/']", "href"));
+        waiting
+            .extend(page.select(&selector("a[href^='/e/']")).filter_map(|link| link.attr("href")).map(str::to_owned));
     }
     assert!(seen.len() > 80, "only {} pages were reached", seen.len());
     assert!(found.is_empty(), "{found:#?}");

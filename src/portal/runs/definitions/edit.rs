@@ -150,7 +150,8 @@ async fn new(visit: Visit, form: Form) -> Reply {
     let form = with_critical(form, datasets::critical_items(&visit.app, &visit.access, &dataset, None).await?);
     // The scorer is not chosen yet, and one without a judge ignores what the bar asks of a judge.
     let rule = Rule::proposed(ComparisonKind::Judged, dataset.example_count);
-    let form = bar_form::with_rule(form, &rule).with("stop_early", StopEarly::is_proposed(&rule, dataset.example_count));
+    let form =
+        bar_form::with_rule(form, &rule).with("stop_early", StopEarly::is_proposed(&rule, dataset.example_count));
     edit_page(visit, None, form.or("name", dataset.name).or("ceiling", SUGGESTED_CEILING)).await
 }
 
