@@ -77,6 +77,7 @@ pub fn operations() -> Vec<Operation> {
         runs::comparisons::operations,
         runs::operations,
         runs::shortlists::operations,
+        runs::launches::operations,
         results::operations,
         results::blind::operations,
         results::asking_again::operations,

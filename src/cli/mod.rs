@@ -33,8 +33,8 @@ enum Command {
     Serve(serve::ServerFlags),
     /// Run a portal filled with an example, on a simulated provider
     Demo(demo::DemoFlags),
-    /// Run one comparison from a file, with no server
-    Compare(compare::Compare),
+    /// Compare models on a log, a spreadsheet or a comparison file, with no server
+    Compare(Box<compare::Compare>),
     /// Work an exported run's digests, outcome and cost out again, offline
     Verify(verify::Verify),
     /// Work with a running server through its API

@@ -2,6 +2,7 @@
 
 pub mod comparisons;
 pub mod definitions;
+pub mod launches;
 pub mod shortlists;
 pub mod trials;
 

@@ -4,6 +4,7 @@
 
 pub mod baseline;
 mod cases;
+pub mod launch;
 mod lineup;
 pub(crate) mod models;
 pub mod offers;

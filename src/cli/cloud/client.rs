@@ -119,6 +119,10 @@ impl Client {
         self.call(operation, Method::PUT, &format!("{}{path}", self.scope))
     }
 
+    pub fn patch(&self, operation: &'static str, path: &str) -> Call {
+        self.call(operation, Method::PATCH, &format!("{}{path}", self.scope))
+    }
+
     pub fn delete(&self, operation: &'static str, path: &str) -> Call {
         self.call(operation, Method::DELETE, &format!("{}{path}", self.scope))
     }

@@ -137,6 +137,14 @@ impl File {
         Ok(file)
     }
 
+    /// Takes a file that was written for the user, whose lines would mean nothing to them.
+    pub fn proposed(text: &str) -> Result<Self, Refusal> {
+        let tables = parse(text).map_err(|error| Refusal::invalid(error.message().to_owned()))?;
+        let file = Self { tables, path: PathBuf::new(), text: String::new() };
+        file.check_candidates()?;
+        Ok(file)
+    }
+
     fn check_candidates(&self) -> Result<(), Refusal> {
         let Tables { candidate, candidates, stop_early, .. } = &self.tables;
         if candidates.is_empty() {

@@ -1,5 +1,7 @@
 //! What the file points at: its cases, providers and keys. All of it is checked before the data directory is touched.
 
+use std::path::Path;
+
 use itertools::Itertools;
 use switchproof_domain::{
     cases::{
@@ -196,11 +198,17 @@ fn read_as_the_baseline_served(file: &File, mut mapping: Mapping) -> Result<Impo
 }
 
 fn read_file(file: &File, mapping: &Mapping) -> Result<Import, Refusal> {
-    let name = &file.tables.cases.file;
-    let unreadable = |error| Refusal::invalid(format!("{error}. Give its path relative to the comparison file."));
-    let opened = std::fs::File::open(file.path.with_file_name("").join(name)).map_err(unreadable)?;
+    let path = file.path.with_file_name("").join(&file.tables.cases.file);
+    let absent = Refusal::invalid("There is no such file. Give its path relative to the comparison file.");
+    require!(path.exists(), absent);
+    read_cases_at(&path, mapping)
+}
+
+pub fn read_cases_at(path: &Path, mapping: &Mapping) -> Result<Import, Refusal> {
+    let unreadable = |error: std::io::Error| Refusal::invalid(format!("{error}."));
+    let opened = std::fs::File::open(path).map_err(unreadable)?;
     limits::LOG.check(opened.metadata().map_err(unreadable)?.len() as usize)?;
-    let table = Source::read(opened, mapping, |_| Ok(()))?.table(&name.to_string_lossy(), mapping)?;
+    let table = Source::read(opened, mapping, |_| Ok(()))?.table(&path.to_string_lossy(), mapping)?;
     table.into_cases(mapping)?.with_masking(&Masker::default(), mapping)
 }
 

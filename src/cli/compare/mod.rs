@@ -6,20 +6,21 @@ mod inputs;
 mod junit;
 mod known_verdicts;
 mod markdown;
+mod proposal;
 mod purchase;
 mod shortlist;
 mod staging;
 
-use futures_util::TryStreamExt;
-use std::io::Write;
 use std::{
     fs::{self, TryLockError},
+    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
+use futures_util::TryStreamExt;
 use itertools::Itertools;
 use quick_junit::Report;
 use switchproof_domain::{
@@ -30,7 +31,7 @@ use switchproof_domain::{
     timestamp::Timestamp,
 };
 
-use self::{file::File, inputs::Model, staging::Staged};
+use self::{file::File, inputs::Model, proposal::Names, staging::Staged};
 use super::{
     REFUSED,
     data::DataFlags,
@@ -53,9 +54,9 @@ use crate::{
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 meets the bar, 1 does not, 2 refused or misused, 3 not enough evidence.\n\
-    With [[candidates]]: 0 has a winner, 1 all miss the bar, 3 otherwise.")]
+    With several candidates: 0 has a winner, 1 all miss the bar, 3 otherwise.")]
 pub struct Compare {
-    /// The comparison file, in TOML
+    /// A comparison file in TOML, or with --candidate a log or spreadsheet
     file: PathBuf,
     #[command(flatten)]
     data: DataFlags,
@@ -77,11 +78,16 @@ pub struct Compare {
     /// Save report.html, cells.csv and bundle.json in this directory
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
+    #[command(flatten)]
+    names: Names,
 }
 
 impl Compare {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         terminal::start_log(LogFormat::Text, tracing::Level::WARN);
+        if self.names.print_file {
+            return terminal::print(&self.names.comparison_file(&self.file, false)?).map(|()| ExitCode::SUCCESS);
+        }
         let refusal = match self.compare().await {
             Ok(Outcome::MeetsBar) => return Ok(ExitCode::SUCCESS),
             Ok(Outcome::DoesNotMeetBar) => return Ok(ExitCode::from(1)),
@@ -93,6 +99,10 @@ impl Compare {
             let code =
                 if refusal.code == Code::InvalidRequest { String::new() } else { format!(" ({})", refusal.code) };
             note(inert(&format!("Error: {refusal}{code}")));
+        }
+        // Only these refusals are about a setting of the file that was written for the user.
+        if self.names.are_given() && refusal.field.as_deref().is_some_and(|field| !field.starts_with("ceiling")) {
+            note("For a setting that has no flag, add --print-file > compare.toml, edit that file, and compare it.");
         }
         if self.json {
             terminal::print(&terminal::json(&serde_json::to_value(Problem::new(refusal.clone()))?))?;
@@ -111,7 +121,7 @@ impl Compare {
         if let Some(dir) = &self.export {
             fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         }
-        let file = File::read(&self.file)?;
+        let file = self.comparison_file()?;
         let endpoint_hosts = inputs::endpoint_hosts(&file)?;
         let (models, cases) = (inputs::models(&file)?, inputs::cases(&file)?);
         let settings = Settings {
@@ -126,6 +136,19 @@ impl Compare {
         let outcome = self.compare_on(&app, &file, &models, cases, asked_at).await;
         app.close().await;
         outcome
+    }
+
+    fn comparison_file(&self) -> Result<File, Refusal> {
+        if self.names.are_given() {
+            return File::proposed(&self.names.comparison_file(&self.file, self.yes)?);
+        }
+        File::read(&self.file).map_err(|refusal| match self.file.extension() {
+            Some(extension) if extension != "toml" => {
+                let detail = format!("{refusal} If this is a log or spreadsheet, name a model to try: --candidate MODEL.");
+                Refusal { detail, ..refusal }
+            }
+            _ => refusal,
+        })
     }
 
     /// Commands on one data directory share its environment, so they run one after another.

@@ -18,22 +18,20 @@ use super::{
     inputs::{self, Model},
 };
 use crate::app::{
-    Access, App, Error, Page, Paging, Result,
+    Access, App, Error, Paging, Result,
     cases::{IfSaved, imports},
     grading::{
         proposals,
         scorers::{self, NewScorer, OfferedScorer},
     },
+    preparation,
     providers::{
         bounds::{self, NewBound},
         connections::{self, ConnectionChange, NewConnection},
     },
-    releases::{
-        deployments::{self, DraftToApply},
-        drafts::{self, NewDraft},
-    },
+    releases::deployments::{self, DraftToApply},
     runs::{
-        comparisons::{self, NewComparison},
+        comparisons::NewComparison,
         samples::{self, ChosenCase},
         served_answers,
     },
@@ -137,8 +135,8 @@ impl Stage<'_> {
         }
         let (dialect, base_url) = (model.binding.dialect, model.binding.base_url.clone());
         let (secret, secret_headers) = (Some(model.secret.clone()), model.headers.clone());
-        let list = async |paging| connections::list_with_archived(app, access, paging).await;
-        let connection = match find(list, |connection| connection.name == name).await? {
+        let all = connections::list_with_archived(app, access, Paging::ALL).await?.items;
+        let connection = match all.into_iter().find(|connection| connection.name == name) {
             Some(known) => {
                 let change = ConnectionChange {
                     dialect: Some(dialect),
@@ -182,15 +180,7 @@ impl Stage<'_> {
             fallback: None,
         };
         let configuration = Configuration { routes: [(ANY_ROUTE.to_owned(), route)].into() };
-        let recent = drafts::list(self.app, self.access, Paging::default()).await?.items;
-        let name = model.table.name();
-        Ok(match recent.iter().find(|draft| draft.configuration == configuration && draft.name == name) {
-            Some(same) => same.revision,
-            None => {
-                let new = NewDraft { name: Some(name.to_owned()), configuration };
-                drafts::save(self.app, self.access, new).await?.revision
-            }
-        })
+        preparation::draft_of(self.app, self.access, model.table.name(), configuration).await
     }
 
     async fn apply(&self, draft_revision: i64) -> Result<ReleaseId> {
@@ -223,14 +213,8 @@ impl Stage<'_> {
     }
 
     async fn comparison(&self) -> Result<ComparisonId> {
-        let Self { app, access, file } = *self;
-        let (name, kind) = (file.name(), file.kind());
-        let list = async |paging| comparisons::list_with_archived(app, access, paging).await;
-        let comparison = match find(list, |known| known.name == name.trim() && known.kind == kind).await? {
-            Some(known) => known,
-            None => comparisons::create(app, access, NewComparison { name, kind }).await?,
-        };
-        Ok(comparison.comparison_id)
+        let new = NewComparison { name: self.file.name(), kind: self.file.kind() };
+        Ok(preparation::comparison_named(self.app, self.access, new).await?.comparison_id)
     }
 
     /// Proposes the served answers where any stands. A file that asks for them buys no answer of the baseline.
@@ -275,16 +259,4 @@ fn can_share_a_connection(one: &Model<'_>, other: &Model<'_>) -> bool {
         .map(|table| (&table.price, &table.family, table.max_output_tokens, table.context_tokens));
     (&one.binding, &one.secret, &one.headers) == (&other.binding, &other.secret, &other.headers)
         && (one.table.model != other.table.model || bound == other_bound)
-}
-
-async fn find<T>(list: impl AsyncFn(Paging) -> Result<Page<T>>, wanted: impl Fn(&T) -> bool) -> Result<Option<T>> {
-    let mut paging = Paging::default();
-    loop {
-        let Page { items, next_cursor } = list(paging).await?;
-        let found = items.into_iter().find(&wanted);
-        if found.is_some() || next_cursor.is_none() {
-            return Ok(found);
-        }
-        paging.cursor = next_cursor;
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod closing;
+pub mod conclusion;
 pub mod gaps;
 pub mod judge;
 pub mod outcome;

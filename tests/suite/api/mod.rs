@@ -3,6 +3,7 @@
 mod concurrency;
 mod guessing;
 mod input;
+mod launches;
 mod reference;
 
 use reqwest::Method;

@@ -296,6 +296,9 @@ async fn a_webhook_is_added_tested_and_removed() {
     shell.shows("cloud webhook test --webhook $HOOK", &["state delivered"]).await;
     assert_ne!(shell.run("cloud webhook test --webhook $HOOK").await.0, 0);
     shell.shows("cloud webhook deliveries", &["webhook.test failed 1 It answered 404"]).await;
+    shell.shows("cloud webhook change --webhook $HOOK --name Ops", &["name Ops", "events rollout.step"]).await;
+    let rotated = shell.json("cloud webhook rotate-secret --webhook $HOOK", "webhook").await;
+    assert!(!added.contains(rotated["signing_secret"].as_str().unwrap()));
     shell.text("cloud webhook remove --webhook $HOOK").await;
     shell.shows("cloud webhook list", &["Nothing to list"]).await;
 }

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::project::Project;
+use super::project::{Project, obey};
 use crate::{
+    judges::fair,
     logs::{entry, log},
     support::{BIG, right_answer},
 };
@@ -40,4 +41,58 @@ async fn a_file_that_asks_for_recorded_answers_buys_none() {
     project.edit("[baseline]", "[baseline]\nsystem = \"Be brief.\"");
     assert!(refusal().await.contains("the baseline's route sends another prompt"));
     assert_eq!(baseline_calls(&project), 0);
+}
+
+/// A log that holds no answer key, of requests that set a temperature.
+fn keyless_log(model: &str) -> String {
+    log((1..=6).map(|number| {
+        let mut entry = entry(number, model);
+        entry["request"]["temperature"] = json!(0.2);
+        entry.as_object_mut().unwrap().remove("label");
+        entry
+    }))
+}
+
+#[tokio::test]
+async fn a_log_and_model_names_need_no_comparison_file() {
+    let project = Project::new(fair).await;
+    project.write("week.jsonl", &keyless_log("gpt-4o"));
+    for (flags, advice) in [
+        ("", "--candidate MODEL"),
+        ("--candidate gpt-6-luna --yes", "--ceiling-usd"),
+        ("--candidate qwen3", "ollama/qwen3"),
+        ("--candidate gpt-6-luna", "--judge MODEL"),
+        ("--candidate gpt-6-luna --judge claude-haiku-5-5", "Add --yes"),
+        ("--candidate gpt-0-unheard-of --judge claude-haiku-5-5", "--print-file"),
+    ] {
+        let stderr = project.compare_named("week.jsonl", flags).await.status(2).stderr;
+        assert!(stderr.contains(advice), "{flags}: {stderr}");
+    }
+    assert_eq!(project.provider.count(), 0);
+
+    let flags = "--candidate gpt-6-luna --judge claude-haiku-5-5 --ceiling-usd 5 --yes";
+    let ended = project.compare_named("week.jsonl", flags).await.status(0);
+    assert!(ended.stderr.contains("gpt-6-luna refuses temperature"), "{}", ended.stderr);
+    assert!(project.provider.sent().iter().all(|sent| sent.model() != "gpt-4o"));
+}
+
+#[tokio::test]
+async fn a_judge_is_proposed_from_the_providers_that_were_named() {
+    let project = Project::new(fair).await;
+    project.write("week.jsonl", &keyless_log("gpt-4o"));
+    let flags = "--candidate openrouter/openai/gpt-4o-mini --print-file";
+    let file = project.compare_named("week.jsonl", flags).await.status(0).stdout;
+    let judge = file.split_once("[judge]").unwrap().1;
+    assert!(judge.contains("dialect = \"openrouter\"") && !judge.contains("gpt"), "{file}");
+}
+
+#[tokio::test]
+async fn a_spreadsheet_of_labels_gets_a_prompt_and_several_names_make_a_shortlist() {
+    let project = Project::new(obey).await;
+    project.write("tickets.csv", "input,label\nsay a,a\nsay a ,a\nsay b,b\nsay b ,b\n");
+    let flags = "--candidate gpt-4o-mini --candidate claude-haiku-5-5 --ceiling-usd 1 --yes --json";
+    assert!(project.compare_named("tickets.csv", flags).await.status(2).stderr.contains("--baseline MODEL"));
+    let ended = project.compare_named("tickets.csv", &format!("{flags} --baseline gpt-4o")).await.status(0);
+    assert_eq!(ended.json()["data"]["winner"], "gpt-4o-mini");
+    assert!(project.provider.sent().iter().all(|sent| sent.body.to_string().contains("a, b")));
 }

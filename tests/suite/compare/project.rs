@@ -85,8 +85,21 @@ impl Project {
     }
 
     pub fn command(&self, flags: &[&str]) -> Command {
+        self.command_on("plan.toml", flags)
+    }
+
+    /// Compares on a log or spreadsheet, with every provider's variables leading to the mock.
+    pub async fn compare_named(&self, file: &str, flags: &str) -> Ended {
+        let mut command = self.command_on(file, &Vec::from_iter(flags.split_whitespace()));
+        for provider in ["OPENAI", "ANTHROPIC", "OPENROUTER", "OLLAMA"] {
+            command.env(format!("{provider}_BASE_URL"), &self.provider.url).env(format!("{provider}_API_KEY"), KEY);
+        }
+        Running(command.spawn().unwrap()).end().await
+    }
+
+    fn command_on(&self, file: &str, flags: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_switchproof"));
-        command.args(["compare", "plan.toml", "--data-dir"]).arg(&self.data_dir).args(flags);
+        command.args(["compare", file, "--data-dir"]).arg(&self.data_dir).args(flags);
         command.current_dir(self.dir.path()).env_clear().env("PROVIDER_KEY", KEY);
         command.envs(self.database_url.iter().map(|url| ("SWITCHPROOF_DATABASE_URL", url)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
