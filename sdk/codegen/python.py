@@ -7,7 +7,7 @@ from .document import Document, Operation, Resource, Schema
 HEAD = """# Written by sdk/generate. Do not edit.
 
 from collections.abc import Iterator
-from typing import Unpack
+from typing import BinaryIO, Unpack
 
 from ..transport import ComparisonScope, Envelope, Transport, paginate, scoped
 from . import types
@@ -40,7 +40,7 @@ def methods(operation: Operation) -> str:
         keywords += ["*", "idempotency_key: str"]
         passed.append("idempotency_key=idempotency_key")
     if operation.upload:
-        positional["file"] = "bytes"
+        positional["file"] = "bytes | BinaryIO"
         passed.append("file=file")
     if operation.body:
         passed.append("body=body")

@@ -6,35 +6,24 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
 import pytest
 from codegen.server import BINARY, running_demo
-from switchproof import Client
+from demo_keys import key_with_content
 
 ROOT = Path(__file__).parents[2]
 # Each page with what its last lines print when all went well. `curl` exits with 0 on a refusal too.
 PAGES = {
     "api": '"sentence": "',
     "cases": "Added 16",
-    "cli": "previous_release",
+    "cli": "previous release",
     "decisions": "The bundle is consistent",
-    "gateway": "covered_requests",
+    "gateway": "covered requests",
     "rollouts": "rolled_back",
 }
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.M | re.S)
-
-
-def key_with_content(demo):
-    with Client(demo["base_url"], demo["management_key"]) as client:
-        permissions = [*client.identity.get()["data"]["permissions"], "content.read"]
-    owner = next(user for user in demo["users"] if user["role"] == "owner")
-    with httpx.Client(base_url=demo["base_url"]) as web:
-        web.post("/sign-in", data={"email": owner["email"], "password": owner["password"]})
-        form = {"kind": "management", "name": "Manual", "permissions": permissions}
-        return re.search(r"spm_[\w-]{40,}", web.post(f"/e/{demo['environment']}/settings/keys", data=form).text)[0]
 
 
 @pytest.fixture
@@ -58,19 +47,16 @@ def test_a_pages_commands_run_in_order(page, demo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("language", "program", "declare", "about_checks"),
-    [
-        ("python", [sys.executable, "-c"], "", "/total"),
-        ("ts", ["node", "--input-type=module", "-e"], "const ", "the expected tool calls"),
-    ],
+    ("language", "program", "declare"),
+    [("python", [sys.executable, "-c"], ""), ("ts", ["node", "--input-type=module", "-e"], "const ")],
 )
-def test_the_sdk_samples_read_a_run_and_use_checks(language, program, declare, about_checks, demo):
+def test_the_sdk_samples_find_a_winner_and_read_a_run(language, program, declare, demo, tmp_path):
+    (tmp_path / "node_modules").symlink_to(ROOT / "sdk/.packages/node/node_modules")
     ids = "".join(f'{declare}{name} = "{demo[name]}"\n' for name in ("comparison", "run"))
     settings = {"SWITCHPROOF_BASE_URL": demo["base_url"], "SWITCHPROOF_API_KEY": key_with_content(demo)}
-    printed = run([*program, ids + "".join(blocks("sdks", language))], ROOT / "sdk/.packages/node", **settings)
+    printed = run([*program, ids + "".join(blocks("sdks", language))], tmp_path, **settings)
+    assert "meets your bar and costs" in printed
     assert "Meets your bar" in printed
-    assert "Winner: Small model" in printed
-    assert about_checks in printed
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -79,6 +79,23 @@ def test_a_write_with_no_key_is_sent_once(failure):
     assert [json.loads(request.content) for request in sent] == [{"model": "m"}, {"draft_revision": 2}]
 
 
+def test_a_release_takes_its_scope_whole_or_as_five_ids():
+    client, sent = scripted({}, {}, {})
+    client.releases.create(SCOPE, draft_revision=2)
+    client.releases.create("o", "w", "a", "g", "e", draft_revision=2)
+    client.releases.create(**SCOPE._asdict(), draft_revision=2)
+    seen = [(request.url.path, json.loads(request.content)) for request in sent]
+    assert seen == [(f"{ENVIRONMENT}/releases", {"draft_revision": 2})] * 3
+
+
+@pytest.mark.parametrize("mistake", [{"candidates": "small"}, {"ceiling_usd": "five"}, {"ceiling_usd": float("inf")}])
+def test_a_mistaken_comparison_sends_nothing(mistake):
+    client, sent = scripted()
+    with pytest.raises((TypeError, ValueError), match="^Give "):
+        client.compare(SCOPE, __file__, **{"candidates": ["small"], "ceiling_usd": 1, **mistake})
+    assert sent == []
+
+
 def test_paging_follows_the_cursor_and_keeps_the_filter():
     client, sent = scripted({"items": [1, 2], "next_cursor": 2}, {"items": [3], "next_cursor": None})
     assert list(client.test_cases.list_all(SCOPE, critical=True)) == [1, 2, 3]

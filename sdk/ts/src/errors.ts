@@ -11,7 +11,9 @@ export class Refusal extends SwitchproofError {
   readonly requestId: string;
 
   constructor(readonly problem: Problem) {
-    super(`${problem.detail} (${problem.type}, ${problem.request_id})`);
+    const field = problem.field ? `${problem.field}: ` : "";
+    const others = (problem.others ?? []).map((other) => `\nAlso: ${other.detail}`).join("");
+    super(`${field}${problem.detail} (${problem.type}, ${problem.request_id})${others}`);
     this.code = problem.type;
     this.status = problem.status;
     this.detail = problem.detail;

@@ -70,6 +70,23 @@ test("a write with no key is sent once", async () => {
   assert.deepEqual(sent.map(({ body }) => JSON.parse(body)), [{ model: "m" }, { draft_revision: 2 }]);
 });
 
+test("a release takes its scope whole or as five ids", async () => {
+  const [client, sent] = scripted({}, {});
+  await client.releases.create(scope, { draft_revision: 2 });
+  await client.releases.create("o", "w", "a", "g", "e", { draft_revision: 2 });
+  const seen = sent.map(({ path, body }) => [path, body]);
+  assert.deepEqual(seen, Array(2).fill([`${environment}/releases`, '{"draft_revision":2}']));
+});
+
+test("a mistaken comparison sends nothing", async () => {
+  const [client, sent] = scripted();
+  const compare = (file, mistake) => client.compare(scope, file, { candidates: ["small"], ceilingUsd: 1, ...mistake });
+  await assert.rejects(compare(new Blob(), { candidates: "small" }), /as a list/);
+  await assert.rejects(compare(new Blob(), { ceilingUsd: undefined }), /ceilingUsd/);
+  await assert.rejects(compare("absent.csv"), /absent\.csv/);
+  assert.deepEqual(sent, []);
+});
+
 test("paging follows the cursor and keeps the filter", async () => {
   const [client, sent] = scripted({ items: [1, 2], next_cursor: 2 }, { items: [3], next_cursor: null });
   const items = [];

@@ -96,7 +96,8 @@ impl Launched {
         let comparison = self.comparison_id;
         let mut preflight = shortlists::plans::preflight(app, access, comparison, &request).await?;
         if let Some(same) = preflight.repeats {
-            let earlier = shortlists::get(app, access, ShortlistRef { comparison, shortlist: same.shortlist_id }).await?;
+            let earlier =
+                shortlists::get(app, access, ShortlistRef { comparison, shortlist: same.shortlist_id }).await?;
             let awaits_audit = earlier.candidates.iter().any(|candidate| candidate.standing == Standing::AwaitsAudit);
             let has_gaps = !earlier.is_going() && earlier.outcome == Outcome::NotEnoughEvidence && !awaits_audit;
             if !(has_gaps && fill_gaps) {

@@ -144,7 +144,8 @@ impl Compare {
         }
         File::read(&self.file).map_err(|refusal| match self.file.extension() {
             Some(extension) if extension != "toml" => {
-                let detail = format!("{refusal} If this is a log or spreadsheet, name a model to try: --candidate MODEL.");
+                let detail =
+                    format!("{refusal} If this is a log or spreadsheet, name a model to try: --candidate MODEL.");
                 Refusal { detail, ..refusal }
             }
             _ => refusal,

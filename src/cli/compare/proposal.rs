@@ -69,7 +69,8 @@ impl Names {
         let import = inputs::read_cases_at(cases_file, &Mapping::default())
             .map_err(|refusal| Refusal { detail: format!("{}: {refusal}", cases_file.display()), ..refusal })?;
         let survey = Survey::of(&import.cases);
-        let unnamed = || Refusal::invalid("The file does not say which model you use today. Name it: --baseline MODEL.");
+        let unnamed =
+            || Refusal::invalid("The file does not say which model you use today. Name it: --baseline MODEL.");
         let baseline = self.baseline.as_deref().or(survey.served_model()).ok_or_else(unnamed)?;
         let baseline = Hosted::named(baseline, Some(candidates[0].dialect))?;
         let judge = match &self.judge {
@@ -167,7 +168,11 @@ impl Hosted {
         let mut refused: Vec<&str> = Vec::new();
         for case in &import.cases {
             let request = case.request();
-            refused.extend(model_rules::refused_parameters(self.dialect, &self.model, request.in_chat_shape().members()));
+            refused.extend(model_rules::refused_parameters(
+                self.dialect,
+                &self.model,
+                request.in_chat_shape().members(),
+            ));
         }
         refused.into_iter().sorted().dedup().map(str::to_owned).collect()
     }

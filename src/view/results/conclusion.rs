@@ -26,7 +26,9 @@ pub fn sentence(results: &Results) -> String {
         _ if results.run.canceled_at.is_some() => return format!("The run of {candidate} was cancelled."),
         Outcome::MeetsBar => "meets your bar",
         Outcome::DoesNotMeetBar => "does not meet your bar",
-        Outcome::NotEnoughEvidence if assessment.awaits_only_audit() => "will meet your bar if an audit bears the judge out",
+        Outcome::NotEnoughEvidence if assessment.awaits_only_audit() => {
+            "will meet your bar if an audit bears the judge out"
+        }
         Outcome::NotEnoughEvidence => "has not been shown to meet your bar",
     };
     let [passes, cases, baseline_passes] =
@@ -42,7 +44,7 @@ pub fn sentence(results: &Results) -> String {
 
 /// Gives the clauses that are not met, why answers are missing, and what else the page says under the outcome.
 pub fn remarks(results: &Results) -> Vec<String> {
-    let unmet = results.assessment.clauses.iter().filter(|clause| clause.state != ClauseState::Met);
+    let unmet = outcome::clauses(results).filter(|clause| clause.state != ClauseState::Met);
     let unmet = unmet.map(|clause| format!("{}: {}.", outcome::clause_badge(&clause.state).1, clause.sentence));
     let missing = gaps::missing(results).into_iter().map(|gap| format!("{}: {}", gap.title(), gap.explanation()));
     let said = [judge::lines(results), remarks::on_outcome(results), remarks::on_answers(results)];

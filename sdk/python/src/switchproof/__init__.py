@@ -1,8 +1,8 @@
 """A typed client for the Switchproof API."""
 
-from .client import Client, Cohort
+from .client import Client, Cohort, CompareResult
 from .errors import Refusal, SwitchproofError, Unanswered
 from .generated import types
 from .transport import ComparisonScope, Envelope
 
-__all__ = ["Client", "Cohort", "ComparisonScope", "Envelope", "Refusal", "SwitchproofError", "Unanswered", "types"]
+__all__ = ["Client", "Cohort", "CompareResult", "ComparisonScope", "Envelope", "Refusal", "SwitchproofError", "Unanswered", "types"]

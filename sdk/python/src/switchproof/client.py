@@ -4,15 +4,20 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable
-from typing import NotRequired, Self, TypedDict, TypeVar, Unpack
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NotRequired, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 import httpx
 
 from .generated import api, types
 from .transport import ComparisonScope, Envelope, Transport, scoped
 
-Ending = TypeVar("Ending", types.Run, types.Shortlist)
+T = TypeVar("T")
+Model = str | types.NamedModel
+"""A model's name, or the name with its prompt, parameters, price or connection."""
+
 GOING = ("queued", "arms_running", "scoring", "running")
 
 Cohort = TypedDict(
@@ -25,6 +30,10 @@ Cohort = TypedDict(
     },
 )
 """The live traffic, in a UTC window, over which to project a run's cost difference."""
+
+
+class CompareResult(types.Launched, types.Conclusion):
+    """What `Client.compare` found, and the ids with which to read more."""
 
 
 class Comparisons(api.ComparisonsApi):
@@ -47,33 +56,47 @@ class Comparisons(api.ComparisonsApi):
         self, scope: ComparisonScope, comparison: str, run: str, *, timeout_seconds: float = math.inf
     ) -> Envelope[types.Run]:
         """Read a run until it has ended. On a `TimeoutError` the run itself goes on."""
-        return _until_ended(f"Run {run}", lambda: self.run(scope, comparison, run), timeout_seconds)
+        return _read_until(
+            lambda: self.run(scope, comparison, run), lambda read: read["state"] not in GOING, timeout_seconds
+        )
 
     def wait_for_shortlist(
         self, scope: ComparisonScope, comparison: str, shortlist: str, *, timeout_seconds: float = math.inf
     ) -> Envelope[types.Shortlist]:
         """Read a shortlist until it has ended. On a `TimeoutError` the shortlist itself goes on."""
-        return _until_ended(
-            f"Shortlist {shortlist}", lambda: self.shortlists.get(scope, comparison, shortlist), timeout_seconds
+        return _read_until(
+            lambda: self.shortlists.get(scope, comparison, shortlist),
+            lambda read: read["state"] not in GOING,
+            timeout_seconds,
         )
 
 
-def _until_ended(name: str, read: Callable[[], Envelope[Ending]], timeout_seconds: float) -> Envelope[Ending]:
-    deadline, pause = time.monotonic() + timeout_seconds, 0.05
-    while (answer := read())["data"]["state"] in GOING:
-        if (left := deadline - time.monotonic()) <= 0:
-            raise TimeoutError(f"{name} is still {answer['data']['state']}.")
-        time.sleep(min(pause, left))
-        pause = min(pause * 2, 1.0)
+def _read_until(read: Callable[[], Envelope[T]], has_ended: Callable[[T], bool], timeout_seconds: float) -> Envelope[T]:
+    """Pauses for a tenth of the time so far, so that a short run is not kept waiting and a long one is read seldom."""
+    started = time.monotonic()
+    while not has_ended((answer := read())["data"]):
+        waited = time.monotonic() - started
+        if waited >= timeout_seconds:
+            raise TimeoutError(f"It has not ended after {timeout_seconds} seconds, and goes on without you.")
+        time.sleep(min(max(waited / 10, 0.025), 1.0, timeout_seconds - waited))
     return answer
 
 
 class Releases(api.ReleasesApi):
+    @overload
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewRelease]) -> Envelope[types.Release]: ...
+
+    @overload
     def create(
         self, org: str, ws: str, app: str, gw: str, env: str, **body: Unpack[types.NewRelease]
-    ) -> Envelope[types.Release]:
+    ) -> Envelope[types.Release]: ...
+
+    def create(self, *ids: Any, **body: Any) -> Envelope[types.Release]:
         """Create a release, which changes no traffic. If no answer comes, list the releases before you try again."""
-        return self._transport.json("POST", scoped(ComparisonScope(org, ws, app, gw, env), "/releases"), body=body)
+        if ids and not isinstance(ids[0], str):
+            (ids,) = ids
+        named = {name: body.pop(name) for name in ComparisonScope._fields if name in body}
+        return self._transport.json("POST", scoped(ComparisonScope(*ids, **named), "/releases"), body=body)
 
 
 class Client(api.Api):
@@ -105,6 +128,57 @@ class Client(api.Api):
         ids = self.identity.get()["data"]["scope"]
         return ComparisonScope(ids["org"], ids["workspace"], ids["app"], ids["gateway"], ids["environment"])
 
+    def compare(
+        self,
+        scope: ComparisonScope,
+        file: str | os.PathLike[str],
+        /,
+        *,
+        candidates: Sequence[Model],
+        ceiling_usd: float | Decimal | str,
+        baseline: Model | None = None,
+        judge: Model | None = None,
+        name: str | None = None,
+        checks: Sequence[types.Check] = (),
+        rule: Mapping[str, Any] | None = None,
+        max_cases: int | None = None,
+        import_options: types.TestCasesImportQuery | None = None,
+        fill_gaps: bool = False,
+        timeout_seconds: float = math.inf,
+    ) -> CompareResult:
+        """Import a log or spreadsheet, try the candidates on it, and wait for the verdict.
+
+        It spends `ceiling_usd` at most, and proposes whatever is left out. Called again, after a crash or a timeout,
+        it finds the same comparison and buys nothing. With `fill_gaps` it then buys the answers that are missing.
+        """
+        if isinstance(candidates, str):
+            raise TypeError("Give the candidates as a list.")
+        ceiling_micro_usd = _micro_usd(ceiling_usd)
+        with open(file, "rb") as opened:
+            query: types.TestCasesImportQuery = {"file_name": Path(file).name, **(import_options or {})}
+            imported = self.test_cases.import_(scope, opened, **query)["data"]
+        preparation: types.Preparation = {
+            "name": name,
+            "cases": [case["case_id"] for case in imported["cases"]],
+            "baseline": None if baseline is None else _named(baseline),
+            "candidates": [_named(candidate) for candidate in candidates],
+            "judge": None if judge is None else _named(judge),
+            "checks": list(checks),
+            # The server puts the comparison's own kind in place of this one.
+            "rule": None if rule is None else cast(types.Rule, {"kind": "labeled", **rule}),
+            "max_cases": max_cases,
+            "ceiling_micro_usd": ceiling_micro_usd,
+        }
+        launched = self.comparisons.launch(scope, preparation, fill_gaps=fill_gaps)["data"]
+        launched["notices"][:0] = imported["notices"]
+
+        def read() -> Envelope[types.Conclusion]:
+            if run := launched["run_id"]:
+                return self.comparisons.runs.conclusion(scope, launched["comparison_id"], run)
+            return self.comparisons.shortlists.conclusion(scope, launched["comparison_id"], launched["shortlist_id"] or "")
+
+        return {**launched, **_read_until(read, lambda read: read["outcome"] is not None, timeout_seconds)["data"]}
+
     def close(self) -> None:
         self._transport.http.close()
 
@@ -113,6 +187,17 @@ class Client(api.Api):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _named(model: Model) -> types.NamedModel:
+    return {"model": model} if isinstance(model, str) else model
+
+
+def _micro_usd(dollars: float | Decimal | str) -> int:
+    try:
+        return int(Decimal(str(dollars)) * 1_000_000)
+    except (ArithmeticError, ValueError):
+        raise ValueError(f"Give ceiling_usd in dollars, like 2.50, and not {dollars!r}.") from None
 
 
 def _setting(given: str | None, name: str) -> str:

@@ -19,7 +19,9 @@ class Refusal(SwitchproofError):
         self.request_id = problem["request_id"]
 
     def __str__(self) -> str:
-        return f"{self.detail} ({self.code}, {self.request_id})"
+        field = f"{field}: " if (field := self.problem.get("field")) else ""
+        others = "".join(f"\nAlso: {other['detail']}" for other in self.problem.get("others", []))
+        return f"{field}{self.detail} ({self.code}, {self.request_id}){others}"
 
 
 class Unanswered(SwitchproofError):

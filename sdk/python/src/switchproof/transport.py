@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, BinaryIO, Generic, Literal, NamedTuple, TypedDict, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -55,7 +55,7 @@ class Transport:
         *,
         query: Mapping[str, Any] | None = None,
         body: Mapping[str, Any] | None = None,
-        file: bytes | None = None,
+        file: bytes | BinaryIO | None = None,
         idempotency_key: str | None = None,
     ) -> Envelope[Any]:
         headers = {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
