@@ -76,6 +76,11 @@ impl From<LoggedReply> for Served {
 }
 
 impl Served {
+    /// Makes a whole answer of which nothing else is known.
+    pub fn new(answer: Answer) -> Self {
+        Self { answer, model: None, usage: None, finish: Finish::Complete, question_sha256: None }
+    }
+
     /// Says what is known of the call, in a sentence.
     pub fn provenance(&self) -> String {
         let model = self.model.as_deref().unwrap_or("a model that is not named");

@@ -71,8 +71,7 @@ fn message(value: &Value) -> Option<Served> {
 }
 
 pub(super) fn from_text(text: String) -> Served {
-    let answer = Answer { text, tool_calls: Vec::new() };
-    Served { answer, model: None, usage: None, finish: Finish::Complete, question_sha256: None }
+    Served::new(Answer { text, tool_calls: Vec::new() })
 }
 
 pub(super) fn in_cell(cell: &str) -> Option<Served> {

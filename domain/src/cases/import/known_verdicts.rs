@@ -1,6 +1,6 @@
 //! Reads a file of answers whose verdicts are known: CSV, JSON or JSON Lines.
 
-use super::{Mapping, decode, delimited, on_line, records, refused, table::Row};
+use super::{files, on_line, refused, table::Row};
 use crate::{
     grading::{judge::known_verdicts::KnownAnswer, verdict::VerdictOutcome},
     limits,
@@ -9,10 +9,7 @@ use crate::{
 
 pub fn read(bytes: &[u8]) -> Result<Vec<KnownAnswer>, Refusal> {
     limits::REQUEST.check(bytes.len())?;
-    let mapping = Mapping::default();
-    let text = decode(bytes, &mapping)?;
-    let is_json = text.trim_start().starts_with(['{', '[']);
-    let mut table = if is_json { records::read_json(&text, &mapping) } else { delimited::read(&text, &mapping) }?;
+    let mut table = files::plain_table(bytes)?;
     table.fault.take().map_or(Ok(()), Err)?;
     let column = |name: &str| table.columns.iter().position(|column| column.eq_ignore_ascii_case(name));
     let required = |name: &str| {
@@ -22,8 +19,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<KnownAnswer>, Refusal> {
     let (input, answer, verdict) = (required("input")?, required("answer")?, required("verdict")?);
     let (notes, other) = (column("notes"), column("other"));
     let known = |row: &Row| {
-        let optional =
-            |column: Option<usize>| Some(row.cell(column?).to_owned()).filter(|text| !text.trim().is_empty());
+        let optional = |column: Option<usize>| row.filled(column?).map(str::to_owned);
         let verdict = match row.cell(verdict).trim().to_lowercase().as_str() {
             "pass" | "true" | "yes" | "1" => VerdictOutcome::Pass,
             "fail" | "false" | "no" | "0" => VerdictOutcome::Fail,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Value, value::RawValue};
 
-use super::records::{Shape, text_of};
+use super::raw_json::{Level, text_of};
 
 const DEEPEST_OFFERED: usize = 5;
 const MOST_OFFERED: usize = 80;
@@ -52,10 +52,10 @@ pub(super) fn text_at(json: &str, path: &str) -> Option<String> {
     if path.is_empty() {
         return text_of(value).ok().map(Cow::into_owned);
     }
-    match Shape::read(value) {
-        Shape::Object(members) => members.iter().find_map(|(name, member)| text_at(member.get(), after(path, name)?)),
-        Shape::List(items) => item(&items, path).and_then(|(item, rest)| text_at(item.get(), rest)),
-        Shape::Scalar => text_at(&serde_json::from_str::<String>(value.get()).ok()?, path),
+    match Level::read(value) {
+        Level::Object(members) => members.iter().find_map(|(name, member)| text_at(member.get(), after(path, name)?)),
+        Level::List(items) => item(&items, path).and_then(|(item, rest)| text_at(item.get(), rest)),
+        Level::Scalar => text_at(&serde_json::from_str::<String>(value.get()).ok()?, path),
     }
 }
 

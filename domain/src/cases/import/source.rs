@@ -6,7 +6,7 @@ use flate2::read::MultiGzDecoder;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Mapping, Table,
+    Mapping, Table, files,
     log::{self, Log},
     refused,
 };
@@ -57,14 +57,14 @@ impl Source {
 
     pub fn table(&self, file_name: &str, mapping: &Mapping) -> Result<Table, Refusal> {
         match self {
-            Self::Whole(bytes) => super::table(bytes, file_name, mapping),
+            Self::Whole(bytes) => files::table(bytes, file_name, mapping),
             Self::Drawn(drawn) => drawn.0.table(mapping),
         }
     }
 
     /// Says whether it has an encoding to choose.
     pub fn is_text(&self) -> bool {
-        matches!(self, Self::Whole(bytes) if !super::is_workbook(bytes))
+        matches!(self, Self::Whole(bytes) if !files::is_workbook(bytes))
     }
 
     /// Returns its bytes, and whether they are a draw.

@@ -44,6 +44,11 @@ impl Row {
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).unwrap_or_default()
     }
+
+    /// Returns a cell unless it is blank.
+    pub fn filled(&self, column: usize) -> Option<&str> {
+        Some(self.cell(column)).filter(|cell| !cell.trim().is_empty())
+    }
 }
 
 pub(super) fn too_many_columns() -> Refusal {
@@ -79,7 +84,7 @@ impl Table {
     }
 
     pub(super) fn filled_cells(&self, column: usize) -> impl Iterator<Item = &str> {
-        self.rows.iter().map(move |row| row.cell(column)).filter(|cell| !cell.trim().is_empty())
+        self.rows.iter().filter_map(move |row| row.filled(column))
     }
 
     /// Keeps a row unless it is blank.

@@ -20,9 +20,10 @@ use self::{
     reservoir::{Held, Reservoir},
 };
 use super::{
-    Mapping, Table, companions,
+    Mapping, Table,
     mapping::{ROUTE, named, says_what_is_right},
     path, quoted_list, refused,
+    rows::companions,
     source::unreadable,
 };
 use crate::{

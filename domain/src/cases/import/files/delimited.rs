@@ -5,12 +5,18 @@ use std::io::Read;
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::{
-    Lines, Mapping, ROW_BYTES, Table,
+    Lines,
     header::{self, ExtraCells},
-    on_line, refused, row_too_long,
-    table::{LEADING_ROWS, MOST_COLUMNS, too_many_columns},
 };
-use crate::{refusal::Refusal, require, text::spreadsheet};
+use crate::{
+    cases::import::{
+        Mapping, ROW_BYTES, Table, on_line, refused, row_too_long,
+        table::{LEADING_ROWS, MOST_COLUMNS, too_many_columns},
+    },
+    refusal::Refusal,
+    require,
+    text::spreadsheet,
+};
 
 /// These are in rising order of preference, for a file that fits several equally well.
 const SEPARATORS: [u8; 4] = *b"|\t;,";

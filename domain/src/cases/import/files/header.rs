@@ -4,11 +4,14 @@ use std::iter;
 
 use csv::StringRecord;
 
-use super::{
-    Mapping, Table, on_line, refused,
-    table::{LEADING_ROWS, Row},
+use crate::{
+    cases::import::{
+        Mapping, Table, on_line, refused,
+        table::{LEADING_ROWS, Row},
+    },
+    refusal::Refusal,
+    require, text,
 };
-use crate::{refusal::Refusal, require, text};
 
 /// Says what a cell to the right of the header's last one is.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,9 +2,8 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::quoted_list;
 use crate::{
-    cases::{CheckedCase, fold_for_search},
+    cases::{CheckedCase, fold_for_search, import::quoted_list},
     grading::formatting,
 };
 

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::{Mapping, Table, mapping::INPUTS_GROUP, quoted_list, table::Row, turns::as_text};
+use crate::cases::import::{Mapping, Table, mapping::INPUTS_GROUP, quoted_list, table::Row, turns::as_text};
 
 const INSTRUCTIONS: &[&str] = &["instruction", "instructions"];
 const CONTEXTS: &[&str] = &["context", "contexts", "retrieved_contexts", "passage"];
 const CHOICES: &[&str] = &["choices", "options", "endings"];
 const LETTERS: [&str; 5] = ["A", "B", "C", "D", "E"];
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
+pub(in crate::cases::import) fn names() -> impl Iterator<Item = &'static str> {
     [INSTRUCTIONS, CONTEXTS, CHOICES].into_iter().flatten().copied()
 }
 
@@ -80,7 +80,7 @@ impl Companions {
         if self.columns().next().is_none() {
             return question.to_owned();
         }
-        let filled = |at: usize| Some(row.cell(at)).filter(|cell| !cell.trim().is_empty());
+        let filled = |at: usize| row.filled(at);
         let mut parts = Vec::from_iter(self.instruction.and_then(filled).map(str::to_owned));
         for (name, at) in &self.contexts {
             let passages = filled(*at).map(|cell| serde_json::from_str(cell).unwrap_or_else(|_| vec![cell.to_owned()]));

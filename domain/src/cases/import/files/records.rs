@@ -1,19 +1,20 @@
 //! JSON and JSON Lines: each record is a row, and each of its members a column.
 
-use std::{borrow::Cow, fmt};
-
-use serde::{
-    Deserializer,
-    de::{MapAccess, SeqAccess, Visitor},
-};
 use serde_json::value::RawValue;
 
-use super::{
-    Lines, Mapping, ROW_BYTES, Table, on_line, quoted_list, refused, row_too_long,
-    table::{MOST_COLUMNS, too_many_columns},
-    too_many_rows,
+use super::Lines;
+use crate::{
+    cases::import::{
+        Mapping, ROW_BYTES, Table, on_line, quoted_list,
+        raw_json::{Level, text_of},
+        refused, row_too_long,
+        table::{MOST_COLUMNS, too_many_columns},
+        too_many_rows,
+    },
+    limits,
+    refusal::Refusal,
+    require,
 };
-use crate::{limits, refusal::Refusal, require};
 
 pub(super) fn read_json(text: &str, mapping: &Mapping) -> Result<Table, Refusal> {
     let values = serde_json::Deserializer::from_str(text).into_iter().take(limits::UPLOAD_ROWS + 1);
@@ -42,10 +43,10 @@ fn unwrapped<'a>(value: &'a RawValue, mapping: &Mapping, notices: &mut Vec<Strin
     let holds_records = |list: &&(String, &RawValue)| {
         list.1.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with('{'))
     };
-    let members = match Shape::read(value) {
-        Shape::List(items) => return items,
-        Shape::Object(members) => members,
-        Shape::Scalar => Vec::new(),
+    let members = match Level::read(value) {
+        Level::List(items) => return items,
+        Level::Object(members) => members,
+        Level::Scalar => Vec::new(),
     };
     let names = || members.iter().map(|(name, _)| name.as_str());
     let is_record = mapping.finds_input(names()) || names().any(|name| name == "vars");
@@ -71,19 +72,19 @@ fn unwrapped<'a>(value: &'a RawValue, mapping: &Mapping, notices: &mut Vec<Strin
 
 pub(super) fn push(table: &mut Table, line: usize, record: &RawValue) -> Result<(), Refusal> {
     require!(record.get().len() <= ROW_BYTES, row_too_long());
-    let members = match Shape::read(record) {
-        Shape::Object(members) => members,
+    let members = match Level::read(record) {
+        Level::Object(members) => members,
         _ if record.get().starts_with(['"', '[']) => vec![("input".to_owned(), record)],
         _ => return Err(refused(r#"write each case as an object, such as {"input": "…", "label": "…"}."#)),
     };
     let mut named = Vec::new();
     for (name, value) in members {
-        match (name.as_str(), ["vars", "metadata"].contains(&name.as_str()).then(|| Shape::read(value))) {
-            ("vars", Some(Shape::Object(variables))) => {
+        match (name.as_str(), ["vars", "metadata"].contains(&name.as_str()).then(|| Level::read(value))) {
+            ("vars", Some(Level::Object(variables))) => {
                 table.holds_variables = true;
                 named.extend(variables);
             }
-            (_, Some(Shape::Object(facts))) => {
+            (_, Some(Level::Object(facts))) => {
                 named.extend(facts.into_iter().map(|(fact, value)| (format!("__metadata:{fact}"), value)));
             }
             _ => named.push((name, value)),
@@ -101,54 +102,4 @@ pub(super) fn push(table: &mut Table, line: usize, record: &RawValue) -> Result<
         require!(cells[column].replace(text_of(value)?).is_none(), twice());
     }
     table.push(line, &cells.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>())
-}
-
-/// Returns a string's text, and any other value as it was written: `1.10` stays `1.10`.
-pub(super) fn text_of(value: &RawValue) -> Result<Cow<'_, str>, Refusal> {
-    match value.get() {
-        "null" => Ok(Cow::Borrowed("")),
-        string if string.starts_with('"') => serde_json::from_str(string)
-            .map(Cow::Owned)
-            .map_err(|_| refused("a string holds half of a \\u surrogate pair. Remove that escape.")),
-        written => Ok(Cow::Borrowed(written)),
-    }
-}
-
-/// One level of a JSON value. It keeps one part more than a file may hold, and skips the rest.
-pub(super) enum Shape<'a> {
-    List(Vec<&'a RawValue>),
-    Object(Vec<(String, &'a RawValue)>),
-    Scalar,
-}
-
-impl<'a> Shape<'a> {
-    pub fn read(value: &'a RawValue) -> Self {
-        value.deserialize_any(ShapeVisitor).unwrap_or(Self::Scalar)
-    }
-}
-
-struct ShapeVisitor;
-
-impl<'a> Visitor<'a> for ShapeVisitor {
-    type Value = Shape<'a>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a list or an object")
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Shape<'a>, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element()? {
-            items.extend((items.len() <= limits::UPLOAD_ROWS).then_some::<&RawValue>(item));
-        }
-        Ok(Shape::List(items))
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Shape<'a>, A::Error> {
-        let mut members = Vec::new();
-        while let Some(member) = object.next_entry()? {
-            members.extend((members.len() <= MOST_COLUMNS).then_some::<(String, &RawValue)>(member));
-        }
-        Ok(Shape::Object(members))
-    }
 }

@@ -7,11 +7,15 @@ use std::collections::HashSet;
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 use serde_json::value::RawValue;
 
-use super::{
-    ROW_BYTES, Table, conversation::REQUEST_MEMBERS, mapping::EXPECTED, on_line, quoted_list, records, refused,
-    row_too_long,
+use super::records;
+use crate::{
+    cases::import::{
+        ROW_BYTES, Table, conversation::REQUEST_MEMBERS, mapping::EXPECTED, on_line, quoted_list, refused, row_too_long,
+    },
+    refusal::Refusal,
+    require,
+    text::to_json,
 };
-use crate::{refusal::Refusal, require, text::to_json};
 
 const DEEPEST_NESTING: usize = 100;
 

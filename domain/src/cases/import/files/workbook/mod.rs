@@ -11,13 +11,16 @@ use self::{
     shown::CellFormats,
     survey::{Survey, unreadable},
 };
-use super::{
-    Mapping, ROW_BYTES, Table,
-    header::ExtraCells,
-    on_line, quoted_list, row_too_long,
-    table::{MOST_COLUMNS, too_many_columns},
+use super::header::ExtraCells;
+use crate::{
+    cases::import::{
+        Mapping, ROW_BYTES, Table, on_line, quoted_list, row_too_long,
+        table::{MOST_COLUMNS, too_many_columns},
+    },
+    refusal::Refusal,
+    require,
+    text::counted,
 };
-use crate::{refusal::Refusal, require, text::counted};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
