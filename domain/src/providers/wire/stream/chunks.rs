@@ -1,12 +1,16 @@
 //! The chunks of Chat Completions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
 use super::{
     DONE, Event, Step,
-    pieces::{CallFragment, Decoder, Piece, Progress, Writer},
+    pieces::{CallFragment, Decoder, Piece, Progress, TextEvent, Writer},
 };
 use crate::{
     money::pricing::Usage,
@@ -29,7 +33,43 @@ pub(super) struct ChunkDecoder {
     unnumbered_calls: (u64, Value),
 }
 
+#[derive(Deserialize)]
+struct TextChunk<'a> {
+    #[serde(borrow)]
+    choices: [TextChoice<'a>; 1],
+    usage: Option<IgnoredAny>,
+    error: Option<IgnoredAny>,
+    x_groq: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct TextChoice<'a> {
+    index: u64,
+    #[serde(borrow)]
+    delta: TextDelta<'a>,
+    finish_reason: Option<IgnoredAny>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct TextDelta<'a> {
+    #[serde(borrow)]
+    content: Cow<'a, str>,
+    refusal: Option<IgnoredAny>,
+    tool_calls: Option<IgnoredAny>,
+    function_call: Option<IgnoredAny>,
+}
+
 impl Decoder for ChunkDecoder {
+    fn read_text<'a>(&self, data: &'a str) -> Option<TextEvent<'a>> {
+        let TextChunk { choices: [choice], usage, error, x_groq } = serde_json::from_str(data).ok()?;
+        let TextDelta { content, refusal, tool_calls, function_call } = choice.delta;
+        let others = [usage, error, x_groq, choice.finish_reason, choice.error, refusal, tool_calls, function_call];
+        // The first chunk names the reply and its service tier.
+        let is_text = choice.index == 0 && self.choices.contains_key(&0) && others.iter().all(Option::is_none);
+        is_text.then_some(TextEvent { name: None, text: content })
+    }
+
     fn read(&mut self, chunk: &Value, progress: &mut Progress, emit: &mut dyn FnMut(Piece)) -> Step {
         progress.reported_usage = openai::usage(chunk).or(progress.reported_usage);
         progress.billed_usage = progress.reported_usage;

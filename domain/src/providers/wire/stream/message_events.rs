@@ -1,11 +1,14 @@
 //! The events of Anthropic Messages.
 
+use std::borrow::Cow;
+
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
 use super::{
     Event, Step,
     blocks::{Block, BlockWriter},
-    pieces::{CallFragment, Decoder, Piece, Progress},
+    pieces::{CallFragment, Decoder, Piece, Progress, TextEvent},
 };
 use crate::{
     money::pricing::Usage,
@@ -25,7 +28,29 @@ pub(super) struct MessageDecoder {
     open_call: Option<Option<String>>,
 }
 
+#[derive(Deserialize)]
+struct BlockDelta<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    delta: TextDelta<'a>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct TextDelta<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    text: Cow<'a, str>,
+}
+
 impl Decoder for MessageDecoder {
+    fn read_text<'a>(&self, data: &'a str) -> Option<TextEvent<'a>> {
+        const NAME: &str = "content_block_delta";
+        let BlockDelta { r#type, delta, error } = serde_json::from_str(data).ok()?;
+        let is_text = r#type == NAME && delta.r#type == "text_delta" && error.is_none();
+        is_text.then_some(TextEvent { name: Some(NAME), text: delta.text })
+    }
+
     fn read(&mut self, event: &Value, progress: &mut Progress, emit: &mut dyn FnMut(Piece)) -> Step {
         let (block, delta) = (&event["content_block"], &event["delta"]);
         let last_call = CallFragment { index: self.calls.saturating_sub(1), ..CallFragment::default() };

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use self::{
     blocks::InBlocks,
-    pieces::{Decoder, GrowingAnswer, Piece, Progress, Writer},
+    pieces::{Decoder, GrowingAnswer, Piece, Progress, TextEvent, Writer},
 };
 use super::{Format, error_body, pivot::kind, reply};
 use crate::{
@@ -154,26 +154,47 @@ impl StreamReader {
     }
 
     /// Takes the data of one of the provider's events, and adds the caller's events to `out`.
-    pub fn read(&mut self, mut data: String, out: &mut Vec<Event>) -> Step {
+    pub fn read(&mut self, data: String, out: &mut Vec<Event>) -> Step {
         if data.trim() == DONE {
             return self.decoder.read_done(&mut self.progress);
         }
-        let mut event: Value = serde_json::from_str(&data).unwrap_or_default();
-        if self.decoder.repair(&mut event) {
-            data = to_json(&event);
-        }
         let sent_before = out.len();
-        let step = self.decode(&event, out);
-        if self.writer.is_none() {
-            self.pass_on(event, data, &step, out);
-        }
+        let step = if let Some(TextEvent { name, text }) = self.decoder.read_text(&data) {
+            let step = self.decode(out, |_, _, emit| {
+                emit(Piece::Text(&text));
+                Step::More
+            });
+            if self.writer.is_none() {
+                out.push(Event { name: name.map(str::to_owned), data });
+            }
+            step
+        } else {
+            self.read_whole(data, out)
+        };
         self.events_sent += out.len() - sent_before;
         step
     }
 
-    fn decode(&mut self, event: &Value, out: &mut Vec<Event>) -> Step {
+    fn read_whole(&mut self, mut data: String, out: &mut Vec<Event>) -> Step {
+        let mut event: Value = serde_json::from_str(&data).unwrap_or_default();
+        if self.decoder.repair(&mut event) {
+            data = to_json(&event);
+        }
+        let step = self.decode(out, |decoder, progress, emit| decoder.read(&event, progress, emit));
+        if self.writer.is_none() {
+            self.pass_on(event, data, &step, out);
+        }
+        step
+    }
+
+    /// Takes each piece that `read` emits.
+    fn decode(
+        &mut self,
+        out: &mut Vec<Event>,
+        read: impl FnOnce(&mut dyn Decoder, &mut Progress, &mut dyn FnMut(Piece)) -> Step,
+    ) -> Step {
         let Self { decoder, writer, progress, answer, answer_bytes, finish, .. } = self;
-        let step = decoder.read(event, progress, &mut |piece: Piece| {
+        let step = read(decoder.as_mut(), progress, &mut |piece: Piece| {
             *answer_bytes += piece.bytes();
             *finish = piece.early_finish().unwrap_or(*finish);
             if let Some(answer) = answer {

@@ -1,6 +1,6 @@
 //! What every format's stream comes down to.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use serde_json::Value;
 
@@ -62,7 +62,16 @@ pub(super) struct Progress {
     pub has_other_prices: bool,
 }
 
+/// An event that only adds to the answer's text.
+pub(super) struct TextEvent<'a> {
+    pub name: Option<&'static str>,
+    pub text: Cow<'a, str>,
+}
+
 pub(super) trait Decoder: Send {
+    /// Nearly every event is one of these, and is read here without being copied. [`Self::read`] takes any event.
+    fn read_text<'a>(&self, data: &'a str) -> Option<TextEvent<'a>>;
+
     fn read(&mut self, event: &Value, progress: &mut Progress, emit: &mut dyn FnMut(Piece)) -> Step;
 
     /// Takes `[DONE]`, which only Chat Completions ends with.

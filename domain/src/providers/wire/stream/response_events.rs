@@ -1,13 +1,14 @@
 //! The events of OpenAI Responses.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     Event, Step,
     blocks::{Block, BlockWriter},
-    pieces::{CallFragment, Decoder, Piece, Progress},
+    pieces::{CallFragment, Decoder, Piece, Progress, TextEvent},
 };
 use crate::{
     money::pricing::Usage,
@@ -31,7 +32,20 @@ struct StreamedCall {
     has_arguments: bool,
 }
 
+#[derive(Deserialize)]
+struct TextDelta<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    delta: Cow<'a, str>,
+}
+
 impl Decoder for ResponseDecoder {
+    fn read_text<'a>(&self, data: &'a str) -> Option<TextEvent<'a>> {
+        const NAME: &str = "response.output_text.delta";
+        let TextDelta { r#type, delta } = serde_json::from_str(data).ok()?;
+        (r#type == NAME && !self.is_in_commentary).then_some(TextEvent { name: Some(NAME), text: delta })
+    }
+
     fn read(&mut self, event: &Value, progress: &mut Progress, emit: &mut dyn FnMut(Piece)) -> Step {
         let (item, reply, delta) = (&event["item"], &event["response"], text(&event["delta"]));
         let place = event["output_index"].as_u64();
