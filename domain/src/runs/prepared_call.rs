@@ -27,7 +27,6 @@ use crate::{
 /// A token is never shorter than a byte, but chat templates add tokens of their own, and more around tools and schemas.
 const TEMPLATE_TOKENS: i64 = 256;
 const TOOL_TEMPLATE_TOKENS: i64 = 1024;
-pub(super) const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
 const TEST_PROMPT: &str = "Reply with the word OK.";
 /// This is the lowest output limit that every provider accepts.
 const TEST_OUTPUT_LIMIT: i64 = 16;
@@ -127,7 +126,7 @@ impl PreparedCall {
 
     /// Guesses the cost, for people to plan by. Nothing is reserved or refused on it.
     pub fn estimate(&self, extra_input_tokens: i64, output_tokens: i64) -> NanoUsd {
-        let input = (self.request.body.len() as i64 / TYPICAL_BYTES_PER_TOKEN + extra_input_tokens) as u32;
+        let input = (self.request.typical_tokens() + extra_input_tokens) as u32;
         let usage = Usage { input, output: output_tokens.min(self.output_limit) as u32, ..Usage::default() };
         self.bound.price.charge(&usage).min(self.maximum)
     }

@@ -230,6 +230,7 @@ pub(super) async fn plan_in(
         cautions: [
             cautions(&planned.plan, &sample),
             planned.short_of_room.iter().map(|model| short_of_room(model)).collect(),
+            planned.left_out.cautions(),
             planned.scorer_cautions.clone(),
             planned.recorded.cautions(),
         ]

@@ -3,6 +3,7 @@
 mod ceiling;
 mod failure;
 mod format;
+mod left_out;
 mod messages;
 pub mod openai;
 mod pivot;
@@ -17,6 +18,7 @@ mod tier;
 use std::time::Duration;
 
 pub use format::Format;
+pub use left_out::LeftOut;
 pub(super) use pivot::to_chat;
 pub use preset::Preset;
 pub use reply::{LoggedReply, error_body, retell_reply};
@@ -34,6 +36,8 @@ use crate::{
     require, text,
 };
 
+pub(crate) const TYPICAL_BYTES_PER_TOKEN: i64 = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
     /// The call must give one whole answer at list prices, within a known maximum.
@@ -47,6 +51,13 @@ pub struct WireRequest {
     pub format: Format,
     pub body: Vec<u8>,
     pub streams: bool,
+}
+
+impl WireRequest {
+    /// Guesses how many tokens its prompt has.
+    pub fn typical_tokens(&self) -> i64 {
+        self.body.len() as i64 / TYPICAL_BYTES_PER_TOKEN
+    }
 }
 
 /// Shapes a resolved request for a connection, or names what that connection cannot carry.

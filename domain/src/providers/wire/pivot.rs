@@ -111,6 +111,16 @@ fn with_media_out_of_tool_results(mut members: Map<String, Value>) -> Map<String
     members
 }
 
+/// Takes the role of a Chat Completions message, unless it has a member that the other formats have no place for.
+pub(super) fn take_role(message: &mut Value) -> Result<Value, Uncarried> {
+    let unsaid = ["name", "audio", "function_call"].into_iter().find(|member| !message[member].is_null());
+    // A tool result's name only repeats its call's.
+    match unsaid.filter(|_| message["role"] != "tool") {
+        Some(member) => Err(Uncarried(format!("a message's `{member}`"))),
+        None => Ok(take(message, "role")),
+    }
+}
+
 /// Makes a message's content of its parts: one text where that is all, since every server takes that.
 pub(super) fn content(mut parts: Vec<Value>) -> Value {
     match parts.as_mut_slice() {

@@ -39,6 +39,8 @@ pub struct Preset {
     pub(super) drops_parameters: bool,
     /// Its 403 is about one prompt (moderation), not about the key.
     pub(super) forbids_single_requests: bool,
+    /// Unless it is set up for more, it keeps only this many tokens of a prompt, and reports no error.
+    pub(super) silently_cuts_at: Option<i64>,
     /// Lists the error codes of a 400 that it bills.
     pub(super) billed_rejections: &'static [&'static str],
 }
@@ -59,6 +61,7 @@ const SELF_HOSTED: Preset = Preset {
     lacks: &[],
     drops_parameters: false,
     forbids_single_requests: false,
+    silently_cuts_at: None,
     billed_rejections: &[],
 };
 
@@ -122,6 +125,7 @@ impl Dialect {
                 label: "Ollama",
                 base_url: "http://localhost:11434/v1",
                 lacks: &["n", "tool_choice", "logit_bias"],
+                silently_cuts_at: Some(4096),
                 ..SELF_HOSTED
             },
             Self::Vllm => Preset { label: "vLLM", base_url: "http://localhost:8000/v1", ..SELF_HOSTED },

@@ -28,12 +28,13 @@ use crate::{
         scorer::ScorerName,
     },
     id::ConnectionId,
-    money::NanoUsd,
+    money::{NanoUsd, ledger::CallRole},
     providers::{
         catalog::Catalog,
         chat::ChatRequest,
         connection::{Binding, Purpose},
         family,
+        wire::LeftOut,
     },
     refusal::{Code, Refusal},
     releases::configuration::Configuration,
@@ -85,6 +86,7 @@ pub struct Planned {
     pub refused_parameters: RefusedParameters,
     /// These models reason, and some request leaves them too little output for it.
     pub short_of_room: BTreeSet<String>,
+    pub left_out: LeftOut,
     /// These need no call: an earlier run bought them, or they were recorded.
     pub carried_cells: Vec<Cell>,
     pub carried_reviews: Vec<Review>,
@@ -142,6 +144,7 @@ impl<'a> Planner<'a> {
             scorer_cautions: Vec::new(),
             refused_parameters: RefusedParameters::default(),
             short_of_room: BTreeSet::new(),
+            left_out: LeftOut::default(),
             carried_cells: carried_faults,
             carried_reviews: Vec::new(),
             recorded: Tally::default(),
@@ -185,6 +188,7 @@ impl<'a> Planner<'a> {
             let call = self.prepare_for_arm(slot, case, source);
             let cramped = call.iter().chain(&judging).filter(|call| call.lacks_room_to_reason);
             self.planned.short_of_room.extend(cramped.map(|call| call.bound.model.clone()));
+            call.iter().chain(&judging).for_each(|call| self.note_what_is_left_out(call, slot.arm, source));
             let carried = call.as_ref().and_then(|call| self.without_a_call(slot, case, source, &call.bound));
             if let Some(call) = &call {
                 let estimate = carried.is_none().then(|| call.estimate(0, answer_tokens));
@@ -209,6 +213,20 @@ impl<'a> Planner<'a> {
             self.planned.refused_parameters.add(configuration, &case.route, source, catalog);
         }
         self.check_case(slot.ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, slot.arm.name())))
+    }
+
+    fn note_what_is_left_out(&mut self, call: &PreparedCall, arm: Arm, source: &ChatRequest) {
+        let (left_out, model) = (&mut self.planned.left_out, &call.bound.model);
+        if let Ok(connection) = self.inputs.catalog.get(call.bound.connection_id) {
+            left_out.add_length(model, connection.binding.dialect, &call.request);
+        }
+        if call.role == CallRole::Arm && arm == Arm::Candidate {
+            left_out.add_translation(model, source, call.request.format);
+        }
+    }
+
+    fn require_grant(&mut self, connection: ConnectionId, purpose: Purpose) {
+        self.check(self.inputs.catalog.get(connection).and_then(|connection| connection.require_grant(purpose)));
     }
 
     fn prepare_for_judge(

@@ -11,11 +11,9 @@ use crate::{
         NanoUsd,
         pricing::{Price, Usage},
     },
-    providers::{catalog::Catalog, chat::ChatRequest},
+    providers::{catalog::Catalog, chat::ChatRequest, wire::TYPICAL_BYTES_PER_TOKEN},
     releases::configuration::{Configuration, Route},
-    runs::{
-        preflight::TYPICAL_ANSWER_TOKENS, prepared_call::TYPICAL_BYTES_PER_TOKEN, refused_parameters::RefusedParameters,
-    },
+    runs::{preflight::TYPICAL_ANSWER_TOKENS, refused_parameters::RefusedParameters},
 };
 
 /// A provider's catalog is thinned to this many, so that one with hundreds does not bury the others.

@@ -221,3 +221,42 @@ fn a_model_that_takes_tools_only_through_responses_gets_them_that_way() {
         assert_eq!(goes_as(greeting(from)).unwrap().format, CHAT);
     }
 }
+
+#[test]
+fn what_is_left_out_and_not_refused_is_named_for_preflight() {
+    let cautions = |from, members, to| {
+        let mut left_out = wire::LeftOut::default();
+        left_out.add_translation("small", &read(from, &with(greeting(from), members)), to);
+        left_out.cautions()
+    };
+    let marked = json!([{"type": "text", "text": "Be brief", "cache_control": {"type": "ephemeral"}}]);
+    let thought = json!([{"role": "assistant", "content": [{"type": "thinking"}]}, {"role": "user", "content": "So?"}]);
+    let bounded = json!({"type": "object", "properties": {"age": {"type": "integer", "minimum": 0}}});
+    let asking_for = |schema| json!({"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}});
+    for (from, members, to, naming) in [
+        (MESSAGES, json!({"system": marked}), CHAT, "cache marks"),
+        (MESSAGES, json!({"messages": thought}), RESPONSES, "without their thinking"),
+        (RESPONSES, json!({"store": false, "input": [{"type": "reasoning"}]}), CHAT, "without their thinking"),
+        (MESSAGES, json!({"thinking": {"type": "adaptive"}}), CHAT, "will hold no thinking"),
+        (RESPONSES, json!({}), MESSAGES, "`previous_response_id`"),
+        (CHAT, asking_for(bounded), MESSAGES, "`minimum`"),
+    ] {
+        let named = cautions(from, members.clone(), to);
+        assert!(named.len() == 1 && named[0].starts_with("small ") && named[0].contains(naming), "{named:?}");
+        assert!(cautions(from, members, from).is_empty());
+    }
+    assert!(pairs().all(|(from, to)| cautions(from, tool_loop(from), to).is_empty()));
+}
+
+#[test]
+fn a_prompt_that_ollama_may_cut_is_named_for_preflight() {
+    for (dialect, bytes, is_named) in
+        [(Dialect::Ollama, 20_000, true), (Dialect::Ollama, 2000, false), (Dialect::Vllm, 20_000, false)]
+    {
+        let request = ChatRequest::from_prompt(&"x".repeat(bytes));
+        let sent = wire::prepare(&Binding::new(dialect, "").unwrap(), request, Use::Live).unwrap();
+        let mut left_out = wire::LeftOut::default();
+        left_out.add_length("small", dialect, &sent);
+        assert_eq!(!left_out.cautions().is_empty(), is_named);
+    }
+}

@@ -8,7 +8,10 @@ use crate::providers::{
     connection::DEFAULT_OUTPUT_LIMIT,
     wire::{
         is_default,
-        pivot::{Uncarried, into_items, kind, merge_inside, object, set_inside, take, text, text_part, with_members},
+        pivot::{
+            Uncarried, into_items, kind, merge_inside, object, set_inside, take, take_role, text, text_part,
+            with_members,
+        },
     },
 };
 
@@ -83,12 +86,7 @@ fn conversation(messages: Value) -> Result<(Vec<Value>, Vec<Value>), Uncarried> 
     let mut system = Vec::new();
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for mut message in into_items(messages) {
-        let role = take(&mut message, "role");
-        // A tool result's name only repeats its call's.
-        let unsaid = ["name", "audio", "function_call"].into_iter().find(|member| !message[member].is_null());
-        if let Some(member) = unsaid.filter(|_| role != "tool") {
-            return Err(Uncarried(format!("a message's `{member}`")));
-        }
+        let role = take_role(&mut message)?;
         let mut blocks = blocks(take(&mut message, "content"))?;
         let role = match text(&role) {
             "system" | "developer" => {

@@ -5,6 +5,7 @@ mod schema;
 mod to_chat;
 
 pub(super) use from_chat::{from_chat, write_parameters};
+pub(super) use schema::loses_keywords;
 use serde_json::{Map, Value, json};
 pub(super) use to_chat::to_chat;
 

@@ -56,14 +56,31 @@ pub(super) fn fit_for_anthropic(schema: &mut Value) -> Result<(), Uncarried> {
     Ok(())
 }
 
+/// Tells whether [`fit_for_anthropic`] takes out a rule that the schema has.
+pub(in crate::providers::wire) fn loses_keywords(schema: &Value) -> bool {
+    const NO_RULES: [&str; 3] = ["$schema", "default", "examples"];
+    schema.as_object().into_iter().flatten().any(|(keyword, value)| match keyword.as_str() {
+        named if NAMED_SCHEMAS.contains(&named) => {
+            value.as_object().into_iter().flat_map(Map::values).any(loses_keywords)
+        }
+        "anyOf" | "allOf" | "oneOf" => items(value).any(loses_keywords),
+        "items" => loses_keywords(value),
+        keyword => !is_enforced(keyword, value) && !NO_RULES.contains(&keyword),
+    })
+}
+
+fn is_enforced(keyword: &str, value: &Value) -> bool {
+    match keyword {
+        "format" => ENFORCED_FORMATS.iter().any(|format| value == format),
+        "minItems" => value == 0 || value == 1,
+        keyword => ENFORCED_KEYWORDS.contains(&keyword),
+    }
+}
+
 fn describe_unenforced(keywords: &mut Map<String, Value>) {
     let mut unenforced = Map::new();
     keywords.retain(|keyword, value| {
-        let is_enforced = match keyword.as_str() {
-            "format" => ENFORCED_FORMATS.iter().any(|format| value == format),
-            "minItems" => value == 0 || value == 1,
-            keyword => ENFORCED_KEYWORDS.contains(&keyword),
-        };
+        let is_enforced = is_enforced(keyword, value);
         if !is_enforced {
             unenforced.insert(keyword.clone(), value.take());
         }

@@ -8,7 +8,7 @@ use crate::providers::{
     chat::{CallParts, ChatRequest},
     wire::{
         is_default, openai,
-        pivot::{Uncarried, into_items, kind, merge_inside, object, set_inside, take, text, with_members},
+        pivot::{Uncarried, into_items, kind, merge_inside, object, set_inside, take, take_role, text, with_members},
     },
 };
 
@@ -98,12 +98,7 @@ fn input(messages: Value) -> Result<Vec<Value>, Uncarried> {
     // A result does not say which kind of tool it is from.
     let mut custom_calls = HashSet::new();
     for mut message in into_items(messages) {
-        let role = take(&mut message, "role");
-        // A tool result's name only repeats its call's.
-        let unsaid = ["name", "audio", "function_call"].into_iter().find(|member| !message[member].is_null());
-        if let Some(member) = unsaid.filter(|_| role != "tool") {
-            return Err(Uncarried(format!("a message's `{member}`")));
-        }
+        let role = take_role(&mut message)?;
         match text(&role) {
             "system" | "developer" | "user" => {
                 input.push(object([("role", role), ("content", content(take(&mut message, "content"))?)]));
