@@ -128,7 +128,8 @@ async fn a_capture_stands_for_the_route_that_served_it_and_not_for_a_later_promp
         rig.t.runtime_key().await.chat(request).await.ok();
     }
     metering::flush(&rig.t.app).await.unwrap();
-    plan_on(&mut rig, &key.post("/captures/cases", json!({"draw": 2})).await.data()["cases"]).await;
+    plan_on(&mut rig, &key.post("/captures/cases", json!({"draw": 2, "served_as_key": true})).await.data()["cases"])
+        .await;
     let results = key.get(&path_of(rig.run().await, "/results")).await.data();
     assert_eq!(calls_to(&rig.provider, BIG), 2);
     assert_eq!(results["cost"]["sample_serving_cost_reduction"]["denominator_nano_usd"], 2 * 280_000);

@@ -171,6 +171,7 @@ impl RequestRecord {
     }
 }
 
+pub const FROM_TRAFFIC_TAG: &str = "from-traffic";
 /// Marks a case whose answer key is only what the live model answered.
 pub const UNREVIEWED_TAG: &str = "unreviewed";
 
@@ -180,10 +181,14 @@ pub fn check_retention(days: i64) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Makes a case of a captured exchange. The served answer starts off as its answer key, until someone reviews it.
-pub fn case_from(route: String, request: ChatRequest, served: &Answer) -> CaseDraft {
-    let tags = vec!["from-traffic".to_owned(), UNREVIEWED_TAG.to_owned()];
-    CaseDraft { route, tags, ..CaseDraft::from_exchange(request, served) }
+/// Makes a case of a live request. Given the served answer as its `key`, it is marked until someone reviews it.
+pub fn case_from(route: String, request: ChatRequest, key: Option<&Answer>) -> CaseDraft {
+    let tags = [FROM_TRAFFIC_TAG].into_iter().chain(key.map(|_| UNREVIEWED_TAG)).map(str::to_owned).collect();
+    let case = match key {
+        Some(answer) => CaseDraft::from_exchange(request, answer),
+        None => CaseDraft::from_request(request),
+    };
+    CaseDraft { route, tags, ..case }
 }
 
 /// Band `n` holds prompts of 2ⁿ⁻¹ up to 2ⁿ − 1 tokens.

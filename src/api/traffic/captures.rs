@@ -26,7 +26,7 @@ pub fn operations() -> Vec<Operation> {
             .to(set_retention),
         post("/captures/cases", "captures.cases.create", "added-cases")
             .about(
-                "Make test cases of captured requests. The served answer is their starting key, tagged as unreviewed.",
+                "Make test cases of captured requests. Each keeps its served answer, which is no answer key unless asked.",
             )
             .to(make_cases),
     ]

@@ -4,7 +4,7 @@ use anyhow::Context;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
-    cases::{CaseDraft, CheckedCase},
+    cases::{CaseDraft, CheckedCase, served::Served},
     limits,
     providers::chat::{Answer, ChatRequest},
     refusal::Refusal,
@@ -62,28 +62,30 @@ pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Cap
 
 /// Says which captured requests to make test cases of.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
 #[schema(as = CapturePick)]
-pub enum Pick {
-    RequestIds(Vec<String>),
-    /// Takes this many at random.
-    Draw(u32),
+pub struct Pick {
+    #[serde(default)]
+    pub request_ids: Vec<String>,
+    /// Takes this many at random, in place of `request_ids`.
+    pub draw: Option<u32>,
+    /// Makes each served answer the case's answer key too, and tags the case `unreviewed`.
+    #[serde(default)]
+    pub served_as_key: bool,
 }
 
 pub async fn make_cases(app: &App, access: &Access, pick: Pick) -> Result<Added> {
     access.require(Permission::TestsRun)?;
     let grant = access.require_content()?;
     let since = kept_since(app, &access.environment);
-    let count = match &pick {
-        Pick::RequestIds(ids) => ids.len(),
-        Pick::Draw(count) => *count as usize,
-    };
+    let Pick { request_ids, draw, served_as_key } = pick;
+    require!(draw.is_none() || request_ids.is_empty(), Refusal::invalid("Give `request_ids` or `draw`, not both."));
+    let count = draw.map_or(request_ids.len(), |count| count as usize);
     let detail = format!("Take 1 to {MOST_CASES_AT_ONCE} captured requests at a time.");
     require!((1..=MOST_CASES_AT_ONCE).contains(&count), Refusal::invalid(detail).at("draw"));
     let mut tx = app.db.read().await?;
-    let ids = match pick {
-        Pick::RequestIds(ids) => ids.into_iter().unique().collect(),
-        Pick::Draw(count) => captures::draw(&mut tx, access.env(), since, count.into()).await?,
+    let ids = match draw {
+        None => request_ids.into_iter().unique().collect(),
+        Some(count) => captures::draw(&mut tx, access.env(), since, count.into()).await?,
     };
     drop(tx);
     require!(!ids.is_empty(), Refusal::not_found("captured request"));
@@ -93,7 +95,8 @@ pub async fn make_cases(app: &App, access: &Access, pick: Pick) -> Result<Added>
     for ids in ids.chunks(CAPTURES_PER_READ) {
         let found = captures::read(&mut app.db.read().await?, grant, access.env(), since, ids).await?;
         require!(found.len() == ids.len(), Refusal::not_found("captured request"));
-        let checking = tokio::task::spawn_blocking(|| found.into_iter().filter_map(to_case).collect_vec());
+        let cases = found.into_iter().filter_map(move |capture| to_case(capture, served_as_key));
+        let checking = tokio::task::spawn_blocking(|| cases.collect_vec());
         let usable = checking.await.context("making cases of captures")?;
         added.skipped += ids.len() - usable.len();
         waiting.extend(usable);
@@ -107,12 +110,14 @@ pub async fn make_cases(app: &App, access: &Access, pick: Pick) -> Result<Added>
 }
 
 /// Returns `None` for a request that is blank or too large, which must not fail the rest of a draw.
-fn to_case(capture: Capture) -> Option<CheckedCase> {
+fn to_case(capture: Capture, served_as_key: bool) -> Option<CheckedCase> {
     limits::CASE.check(capture.request.len()).ok()?;
     let request = ChatRequest::from_bytes(&capture.request).ok()?;
     let answer = Answer::from_bytes(&capture.answer, capture.has_tool_calls);
-    let served = capture.served.filter(|_| !answer.to_text().trim().is_empty()).map(|pin| pin.served(&capture.answer));
-    CaseDraft { served, ..traffic::case_from(capture.preview.requested, request, &answer) }.check().ok()
+    let case = traffic::case_from(capture.preview.requested, request, served_as_key.then_some(&answer));
+    let served = (!answer.to_text().trim().is_empty())
+        .then(|| capture.served.map_or_else(|| Served::new(answer), |pin| pin.served(&capture.answer)));
+    CaseDraft { served, ..case }.check().ok()
 }
 
 /// Deletes what is past its environment's retention.

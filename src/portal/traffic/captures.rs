@@ -2,7 +2,7 @@
 
 use askama::Template;
 use serde::Deserialize;
-use switchproof_domain::{text::counted, traffic::UNREVIEWED_TAG};
+use switchproof_domain::{text::counted, traffic::FROM_TRAFFIC_TAG};
 
 use crate::{
     app::{
@@ -86,21 +86,17 @@ struct Chosen {
     #[serde(default)]
     request: Vec<String>,
     draw: Option<u32>,
+    #[serde(default)]
+    served_as_key: bool,
 }
 
 pub async fn make_cases(visit: Visit, form: Form) -> Reply {
     let added = async {
-        let Chosen { request, draw } = form.parse()?;
-        captures::make_cases(&visit.app, &visit.access, draw.map_or(Pick::RequestIds(request), Pick::Draw)).await
+        let Chosen { request, draw, served_as_key } = form.parse()?;
+        captures::make_cases(&visit.app, &visit.access, Pick { request_ids: request, draw, served_as_key }).await
     };
     match added.await {
-        Ok(added) => done(
-            format!("{}?tag={UNREVIEWED_TAG}", visit.frame.urls.cases()),
-            format!(
-                "{} Their answer keys are what the live model said: check them before you rely on them.",
-                added.sentence()
-            ),
-        ),
+        Ok(added) => done(format!("{}?tag={FROM_TRAFFIC_TAG}", visit.frame.urls.cases()), added.sentence()),
         Err(error) => form.refused(error, |form| page(visit, Paging::default(), form)).await,
     }
 }

@@ -96,7 +96,7 @@ async fn the_traffic_page_explains_itself_when_empty_and_marks_deploys_when_not(
 }
 
 #[tokio::test]
-async fn captured_requests_become_unreviewed_cases() {
+async fn captured_requests_become_cases_whose_served_answer_is_the_key_only_when_asked() {
     let live = Live::start("openai", |sent| Answer::text(format!("said {}", sent.prompt()))).await;
     let admin = live.t.person(Role::Admin, true).await;
     let (retention, cases) = ("/e/{env}/traffic/captures/retention", "/e/{env}/traffic/captures/cases");
@@ -119,9 +119,15 @@ async fn captured_requests_become_unreviewed_cases() {
     admin.submit(cases, &[("request", streamed.header("x-request-id"))]).await.redirect();
     let added = live.key.post("/captures/cases", json!({"draw": 50})).await.data();
     assert_eq!(json!([added["created"], added["already_saved"]]), json!([1, 1]));
+    let case = live.key.get(&format!("/test-cases/{}", added["cases"][0]["case_id"].as_str().unwrap())).await.data();
+    assert_eq!(json!([case["route"], case["tags"]]), json!(["chat", ["from-traffic"]]));
+    assert!(["expected_label", "expected", "reference_notes"].iter().all(|key| case[key].is_null()), "{case}");
+    assert!(case["served"]["answer"]["text"].as_str().unwrap().starts_with("said"));
+
+    admin.submit(cases, &[("draw", "2"), ("served_as_key", "true")]).await.redirect();
     let listed = live.key.get("/test-cases").await.data()["items"].take();
-    let case = listed.as_array().unwrap().iter().find(|case| case["expected_label"] == "said second").unwrap();
-    assert_eq!(json!([case["route"], case["tags"]]), json!(["chat", ["from-traffic", "unreviewed"]]));
+    let keyed = listed.as_array().unwrap().iter().find(|case| case["expected_label"] == "said second").unwrap();
+    assert_eq!(keyed["tags"], json!(["from-traffic", "unreviewed"]));
 }
 
 #[tokio::test]
@@ -133,7 +139,7 @@ async fn a_draw_of_captures_skips_a_blank_one_and_undoes_no_review() {
         live.client.chat(ask(prompt)).await.ok();
     }
     live.records(3).await;
-    let draw = async || live.key.post("/captures/cases", json!({"draw": 50})).await.data();
+    let draw = async || live.key.post("/captures/cases", json!({"draw": 50, "served_as_key": true})).await.data();
     let first = draw().await;
     assert_eq!(json!([first["created"], first["skipped"]]), json!([2, 1]));
     let [reviewed, archived] = [0, 1].map(|index| first["cases"][index]["case_id"].as_str().unwrap());

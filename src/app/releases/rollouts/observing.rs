@@ -114,7 +114,7 @@ fn to_case(
     request.remove_model_and_streaming();
     let sent = rollout.release(side).configuration.resolve(&requested, request.clone()).ok()?;
     let (model, question_sha256) = (Some(sent.route.model.clone()), Some(question_digest(&sent.request)));
-    let case = traffic::case_from(requested, request, &served.answer);
+    let case = traffic::case_from(requested, request, Some(&served.answer));
     Some(CaseDraft { served: Some(Served { model, question_sha256, ..served }), ..case })
 }
 
