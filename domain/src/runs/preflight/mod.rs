@@ -225,10 +225,6 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn require_grant(&mut self, connection: ConnectionId, purpose: Purpose) {
-        self.check(self.inputs.catalog.get(connection).and_then(|connection| connection.require_grant(purpose)));
-    }
-
     fn prepare_for_judge(
         &mut self,
         slot: Slot,
