@@ -6,16 +6,23 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::evidence::Evidence;
+use super::{betting::mean_and_variance, evidence::Evidence};
 use crate::{
     digest::Digest,
     grading::judge::pairwise,
     runs::slot::{Arm, Slot},
 };
 
+/// Where most answers differ and the judge is often wrong, one round corrects it only loosely. The audit then goes on
+/// until it rules out a drop of this many points beyond the margin.
+const MOST_POINTS_LEFT_OPEN: f64 = 15.0;
+/// This is the standard normal's 99th percentile, which leaves room for looking after each round.
+const STANDARD_ERRORS: f64 = 2.33;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Audit {
-    /// This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ.
+    /// This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ, and more
+    /// if the first verdicts differed from the judge's too often to correct it by.
     pub drawn: i64,
     pub audited: i64,
     /// On this many, the person and the judge agree about which answer is better, or that neither is.
@@ -56,10 +63,16 @@ fn audit_verdicts(evidence: &Evidence, ordinal: i64) -> Option<[bool; 2]> {
     Some([verdict(Arm::Baseline)?, verdict(Arm::Candidate)?])
 }
 
-/// Lists the cases whose answers differ, and in whose verdicts the judge had a say.
+/// Lists the cases whose answers differ, and in whose verdicts the judge had a say, from the lowest lot up.
+///
+/// A case that an earlier run audited is listed even if this one stopped before it, so no verdict is washed out.
 fn drawable(evidence: &Evidence) -> Vec<DrawnCase> {
     let is_pairwise = evidence.plan().scorer.is_pairwise();
     let entry = |ordinal: i64, source: Digest| {
+        let person = audit_verdicts(evidence, ordinal);
+        if person.is_none() && !evidence.was_run(ordinal) {
+            return None;
+        }
         let [baseline, candidate] = Arm::BOTH.map(|arm| evidence.cell(Slot { ordinal, arm }));
         let (baseline, candidate, judge) = (baseline?, candidate?, machine_verdicts(evidence, ordinal)?);
         let failed_checks = usize::from(baseline.failed_a_check()) + usize::from(candidate.failed_a_check());
@@ -69,43 +82,106 @@ fn drawable(evidence: &Evidence) -> Vec<DrawnCase> {
         }
         let (one, other) = (baseline.said()?, candidate.said()?);
         let lot = Digest::of([source, one.min(other), one.max(other)].map(|digest| *digest.as_bytes()).as_flattened());
-        Some(DrawnCase { ordinal, lot, judge, person: audit_verdicts(evidence, ordinal) })
+        Some(DrawnCase { ordinal, lot, judge, person })
     };
-    evidence.cases().filter_map(|(ordinal, case)| entry(ordinal, case.source_digest)).collect()
+    let cases = evidence.sample().numbered();
+    let mut drawable: Vec<_> = cases.filter_map(|(ordinal, case)| entry(ordinal, case.source_digest)).collect();
+    drawable.sort_by_key(|case| case.lot);
+    drawable
 }
 
-/// Takes the lowest lots. A case that was audited in an earlier run stays, so adding cases washes no verdict out.
-fn take_lowest(mut cases: Vec<DrawnCase>, size: u32) -> Vec<DrawnCase> {
-    cases.sort_by_key(|case| case.lot);
-    let kept = (0..).zip(cases).filter(|(place, case)| *place < size || case.person.is_some());
-    kept.map(|(_, case)| case).collect()
+/// The cases that an audit draws from, and what the judge alone makes of the run.
+struct Pool {
+    drawable: Vec<DrawnCase>,
+    /// This is the share of the graded cases that could be drawn.
+    share: f64,
+    /// It leaves every review out. An audit's verdict overrides the judge too, and would count twice.
+    judged_change: f64,
+}
+
+/// The change in pass rate, once a person's verdicts have corrected the judge's.
+#[derive(Clone, Copy)]
+struct Correction {
+    change: f64,
+    standard_error: f64,
+}
+
+impl Correction {
+    /// Says whether the change is inside the margin, but so loosely known that a far larger drop could hide behind it.
+    fn needs_more_cases(self, margin_points: f64) -> bool {
+        let lowest = self.change - STANDARD_ERRORS * self.standard_error;
+        self.change > -margin_points / 100.0 && lowest <= -(margin_points + MOST_POINTS_LEFT_OPEN) / 100.0
+    }
+}
+
+impl Pool {
+    /// Returns `None` if no case is graded.
+    fn new(evidence: &Evidence) -> Option<Self> {
+        let graded = evidence.cases().filter_map(|(ordinal, _)| machine_verdicts(evidence, ordinal));
+        let changes: Vec<_> = graded.map(change).collect();
+        let (drawable, count) = (drawable(evidence), changes.len() as f64);
+        let share = drawable.iter().filter(|case| evidence.was_run(case.ordinal)).count() as f64 / count;
+        let judged_change = changes.iter().sum::<i64>() as f64 / count;
+        (!changes.is_empty()).then_some(Self { drawable, share, judged_change })
+    }
+
+    /// Returns `None` until each of these cases has its verdict.
+    fn correction(&self, drawn: &[DrawnCase]) -> Option<Correction> {
+        let error = |case: &DrawnCase| Some((change(case.person?) - change(case.judge)) as f64);
+        let errors: Vec<f64> = drawn.iter().map(error).collect::<Option<_>>()?;
+        if errors.is_empty() {
+            return Some(Correction { change: self.judged_change, standard_error: 0.0 });
+        }
+        let (count, (mean, variance)) = (errors.len() as f64, mean_and_variance(&errors));
+        let undrawn_share = 1.0 - count / self.drawable.len() as f64;
+        Some(Correction {
+            change: self.judged_change + self.share * mean,
+            standard_error: self.share * (variance * undrawn_share / count).sqrt(),
+        })
+    }
+
+    /// Takes the lowest lots, a round at a time. A case that was audited in an earlier run stays, whatever its lot.
+    fn draw(&self, round: usize, margin_points: f64) -> Vec<DrawnCase> {
+        let needs_more = |cases: &[DrawnCase]| {
+            self.correction(cases).is_some_and(|correction| correction.needs_more_cases(margin_points))
+        };
+        let mut size = round;
+        loop {
+            let (lowest, others) = self.drawable.split_at(size.min(self.drawable.len()));
+            let drawn: Vec<_> =
+                lowest.iter().chain(others.iter().filter(|case| case.person.is_some())).copied().collect();
+            // The lowest lots are asked by themselves too, so that a round which has begun is always finished.
+            if others.is_empty() || !(needs_more(lowest) || needs_more(&drawn)) {
+                return drawn;
+            }
+            size += round.max(1);
+        }
+    }
+}
+
+/// Returns the cases to audit and their corrected change, if the bar asks for an audit and any case is graded.
+fn draw_and_correct(evidence: &Evidence) -> Option<(Vec<DrawnCase>, Option<f64>)> {
+    let rule = &evidence.plan().rule;
+    let (round, pool) = (rule.audit_cases? as usize, Pool::new(evidence)?);
+    let drawn = pool.draw(round, rule.margin_points());
+    let change = pool.correction(&drawn).map(|correction| correction.change);
+    Some((drawn, change))
 }
 
 /// Returns the cases to audit. Only their content decides the draw, so nobody can draw again or steer it.
 pub fn draw(evidence: &Evidence) -> Vec<DrawnCase> {
-    evidence.plan().rule.audit_cases.map(|size| take_lowest(drawable(evidence), size)).unwrap_or_default()
+    draw_and_correct(evidence).unwrap_or_default().0
 }
 
 impl Audit {
     /// Returns `None` if the bar asks for no audit.
     pub fn from_evidence(evidence: &Evidence) -> Option<Self> {
-        let size = evidence.plan().rule.audit_cases?;
-        let differing = drawable(evidence);
-        let differing_count = differing.len() as f64;
-        let drawn = take_lowest(differing, size);
-        let corrections: Vec<_> =
-            drawn.iter().filter_map(|case| Some(change(case.person?) - change(case.judge))).collect();
-        let mean_correction = corrections.iter().sum::<i64>() as f64 / corrections.len().max(1) as f64;
-
-        // The judge's change leaves every review out. An audit's verdict overrides the judge too, and would count twice.
-        let ordinals = evidence.cases().map(|(ordinal, _)| ordinal);
-        let changes: Vec<_> = ordinals.filter_map(|ordinal| machine_verdicts(evidence, ordinal)).map(change).collect();
-        let corrected = (changes.iter().sum::<i64>() as f64 + differing_count * mean_correction) / changes.len() as f64;
-        Some(Self {
+        let (drawn, corrected_change) = draw_and_correct(evidence).unwrap_or_default();
+        evidence.plan().rule.audit_cases.map(|_| Self {
             drawn: drawn.len() as i64,
-            audited: corrections.len() as i64,
+            audited: drawn.iter().filter(|case| case.person.is_some()).count() as i64,
             agreed: drawn.iter().filter(|case| case.is_agreed()).count() as i64,
-            corrected_change: (corrections.len() == drawn.len() && !changes.is_empty()).then_some(corrected),
+            corrected_change,
         })
     }
 

@@ -81,7 +81,7 @@ impl BettingTest {
     }
 }
 
-fn mean_and_variance(differences: &[f64]) -> (f64, f64) {
+pub(super) fn mean_and_variance(differences: &[f64]) -> (f64, f64) {
     let count = differences.len() as f64;
     let mean = differences.iter().sum::<f64>() / count;
     (mean, differences.iter().map(|difference| (difference - mean).powi(2)).sum::<f64>() / count)

@@ -15,7 +15,7 @@ use crate::{
     grading::verdict::VerdictOutcome,
     providers::chat::Finish,
     runs::{
-        rule::USUAL_MARGIN_POINTS,
+        cell::Cell,
         slot::{Arm, Slot},
     },
     text::folded,
@@ -114,7 +114,7 @@ pub struct OpenQuestion {
 
 impl OpenQuestion {
     pub fn find(evidence: &Evidence, assessment: &Assessment) -> Option<Self> {
-        let drop_points = evidence.plan().rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS);
+        let drop_points = evidence.plan().rule.margin_points();
         let ([low, high], counts) = (assessment.paired.interval_95?, assessment.paired.counts);
         let watched = evidence.watched(|watched| (watched.cases_to_settle(), watched.stopping().settled_after));
         let (enough, settled_after) = watched.unwrap_or_else(|| (counts.cases_to_settle(drop_points), None));
@@ -126,10 +126,12 @@ impl OpenQuestion {
 
 /// A baseline that fails most of its graded cases usually means a broken answer key.
 pub fn baseline_is_suspect(evidence: &Evidence) -> bool {
-    let graded = evidence.graded();
-    let count = |passed| graded.iter().filter(|case| case.baseline == Some(passed)).count();
-    // Before a pairwise judge, it means only that the candidate is better.
-    count(true) < count(false) && !evidence.plan().scorer.is_pairwise()
+    // A loss before a pairwise judge says only that the candidate is better. A failed check is lost unjudged.
+    let is_telling =
+        |slot: Slot| !evidence.plan().scorer.is_pairwise() || evidence.cell(slot).is_some_and(Cell::failed_a_check);
+    let slots = evidence.slots().map(|(slot, _)| slot).filter(|slot| slot.arm == Arm::Baseline);
+    let failures: Vec<_> = slots.filter_map(|slot| Some(!evidence.passed(slot)? && is_telling(slot))).collect();
+    failures.iter().filter(|failed| **failed).count() * 2 > failures.len()
 }
 
 /// Lists the routes that only cases which were not run have.

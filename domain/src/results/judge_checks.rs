@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::{
     audit::Audit,
     evidence::Evidence,
-    outcome::{Assessment, Clause, ClauseId, ClauseState, Outcome},
+    outcome::{Assessment, Clause, ClauseId, ClauseState, Outcome, drop_points},
 };
 use crate::{
     grading::judge::{known_verdicts::KnownTally, planted_faults::FaultTally},
@@ -70,10 +70,13 @@ impl JudgeChecks {
 }
 
 impl Assessment {
-    /// Adds the clauses that the bar has about the judge.
+    /// Adds the clauses that the bar has about the judge. A drop that the audit found is never shown as ruled out.
     #[must_use]
     pub fn with_judge_checks(mut self, rule: &Rule, checks: &JudgeChecks) -> Self {
         self.clauses.extend(checks.clauses(rule));
+        if let Some(change) = checks.audit.and_then(|audit| audit.corrected_change) {
+            self.open_drop_points = self.open_drop_points.max(drop_points(change));
+        }
         if self.outcome == Outcome::MeetsBar && self.clauses.iter().any(|clause| clause.state != ClauseState::Met) {
             self.outcome = Outcome::NotEnoughEvidence;
             self.sentence = self.outcome.sentence().to_owned();

@@ -182,7 +182,7 @@ pub(super) fn clauses(
 }
 
 /// Rounds a change's drop up to a tenth of a point.
-fn drop_points(change: f64) -> f64 {
+pub(super) fn drop_points(change: f64) -> f64 {
     if change < 0.0 { (-change * 1000.0).ceil() / 10.0 } else { 0.0 }
 }
 

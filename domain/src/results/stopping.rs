@@ -12,10 +12,7 @@ use super::{
     paired::MOST_CASES_WORTH_SUGGESTING,
 };
 use crate::{
-    runs::{
-        rule::{Rule, USUAL_MARGIN_POINTS},
-        stop_early::StopEarly,
-    },
+    runs::{rule::Rule, stop_early::StopEarly},
     text::{counted, grouped},
 };
 
@@ -108,7 +105,7 @@ impl<'a> Watched<'a> {
     }
 
     fn test(&self) -> BettingTest {
-        self.terms.test(self.rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS))
+        self.terms.test(self.rule.margin_points())
     }
 
     fn differences(&self, tag: Option<&String>, favours_candidate: bool) -> Vec<f64> {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
+    audit::Audit,
     betting,
     cost::{Cost, Reduction, Unpriced, serving_cost},
     evidence::Evidence,
@@ -68,7 +69,8 @@ impl RunSummary {
             baseline: ArmSummary::from_evidence(evidence, Arm::Baseline),
             candidate: ArmSummary::from_evidence(evidence, Arm::Candidate),
             reduction: Cost::from_evidence(evidence, Unpriced::default()).sample_serving_cost_reduction,
-            awaits_audit: assessment.awaits_only_audit(),
+            awaits_audit: assessment.awaits_only_audit()
+                && Audit::from_evidence(evidence).is_some_and(|audit| audit.waiting() > 0),
             rests_on_lost_answers: evidence.rests_on_lost_answers(),
             stopping: assessment.stopping,
             paired: assessment.stopping.map(|_| assessment.paired),

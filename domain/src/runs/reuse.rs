@@ -101,40 +101,49 @@ impl<'a> Reuse<'a> {
         if earlier.output().is_none() && !is_failed_candidate && !is_kept_failure {
             return None;
         }
-        let is_ruled = |verdict: &MachineVerdict| verdict.outcome.passed().is_some() || verdict.order.is_some();
-        // A verdict loses its charge when it is carried, so one on a carried answer may have been paid for too.
-        let may_be_paid = |verdict: &MachineVerdict| verdict.charge != Charge::None || earlier.carried_from.is_some();
-        let stands = |verdict: &MachineVerdict| is_ruled(verdict) || (self.keeps_paid_failures && may_be_paid(verdict));
-        let verdict = earlier.verdict.clone().filter(|verdict| graded_alike && stands(verdict));
+        let verdict = earlier.verdict.clone().filter(|verdict| graded_alike && self.is_final(earlier, verdict));
         // People's verdicts outlast a new version of the scorer, and the machine's do not.
         let verdict = verdict.filter(|_| earlier_plan.scorer == plan.scorer);
-        let cell = Cell {
+        let cell = self.carried(earlier, slot, verdict);
+        Some((cell, reviews.into_iter().map(|review| Review { slot, ..review.clone() }).collect()))
+    }
+
+    /// Says whether the judge is not to be asked again: it ruled, or a shortlist may have paid for its failure.
+    fn is_final(&self, cell: &Cell, verdict: &MachineVerdict) -> bool {
+        // A verdict loses its charge when it is carried, so one on a carried answer may have been paid for too.
+        let may_be_paid = verdict.charge != Charge::None || cell.carried_from.is_some();
+        verdict.outcome.passed().is_some() || verdict.order.is_some() || (self.keeps_paid_failures && may_be_paid)
+    }
+
+    /// Returns the faults that the earlier run planted for the same judge, with the verdicts that they got.
+    /// So none is paid for twice, and a judge that missed one is not given another roll.
+    pub fn planted_cells(&self, plan: &Plan, now: Timestamp) -> Vec<Cell> {
+        let (earlier, cells) = (self.evidence.plan(), self.evidence.planted_cells());
+        let made_from = |plan: &Plan| (plan.sample_digest, plan.arm(Arm::Baseline).effective_digest);
+        let tally = FaultTally::new(earlier.case_count, cells.iter());
+        let is_settled = tally.is_passed() || tally.is_failed();
+        // Faults that the baseline gave no answer for can be made only by planting them all anew.
+        let were_all_made = cells.iter().filter(|cell| cell.slot.arm == Arm::Candidate).count() as i64 == tally.planted;
+        let carries = plan.rule.planted_faults
+            && earlier.scorer.judge() == plan.scorer.judge()
+            && made_from(earlier) == made_from(plan)
+            && (is_settled || were_all_made || self.keeps_paid_failures)
+            && cells.iter().all(|cell| now - cell.ended_at < OLDEST_ANSWER);
+        let carried = |cell: &Cell| {
+            let verdict = cell.verdict.clone().filter(|verdict| is_settled || self.is_final(cell, verdict));
+            self.carried(cell, cell.slot, verdict)
+        };
+        cells.iter().filter(|_| carries).map(carried).collect()
+    }
+
+    fn carried(&self, earlier: &Cell, slot: Slot, verdict: Option<MachineVerdict>) -> Cell {
+        Cell {
             slot,
             checks: if verdict.is_some() { earlier.checks.clone() } else { Vec::new() },
             verdict: verdict.map(|verdict| MachineVerdict { charge: Charge::None, ..verdict }),
             carried_from: earlier.carried_from.or(Some(self.run)),
             ..earlier.clone()
-        };
-        Some((cell, reviews.into_iter().map(|review| Review { slot, ..review.clone() }).collect()))
-    }
-
-    /// Returns the faults that the earlier run put to the same judge, if they settled whether it can be trusted.
-    /// So they are not paid for twice, and a judge that missed them is not given another roll.
-    pub fn planted_cells(&self, plan: &Plan, now: Timestamp) -> Vec<Cell> {
-        let (earlier, cells) = (self.evidence.plan(), self.evidence.planted_cells());
-        let made_from = |plan: &Plan| (plan.sample_digest, plan.arm(Arm::Baseline).effective_digest);
-        let tally = FaultTally::new(earlier.case_count, cells.iter());
-        let carries = plan.rule.planted_faults
-            && earlier.scorer.judge() == plan.scorer.judge()
-            && made_from(earlier) == made_from(plan)
-            && (tally.is_passed() || tally.is_failed())
-            && cells.iter().all(|cell| !cell.awaits_verdict() && now - cell.ended_at < OLDEST_ANSWER);
-        let carried = |cell: &Cell| Cell {
-            verdict: cell.verdict.clone().map(|verdict| MachineVerdict { charge: Charge::None, ..verdict }),
-            carried_from: cell.carried_from.or(Some(self.run)),
-            ..cell.clone()
-        };
-        cells.iter().filter(|_| carries).map(carried).collect()
+        }
     }
 
     /// Returns the arm of the earlier run that ran the same configuration.

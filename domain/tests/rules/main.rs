@@ -1,5 +1,6 @@
 //! The rules that decide a comparison, tested through the crate's public face.
 
+mod audits;
 mod bundles;
 mod checks;
 mod formats;

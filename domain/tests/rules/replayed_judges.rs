@@ -17,13 +17,11 @@ use switchproof_domain::{
             planted_faults::{planted_slot, source_cases},
         },
         scorer::Scorer,
-        verdict::{MachineVerdict, VerdictOutcome},
+        verdict::MachineVerdict,
     },
     results::{
-        audit,
         evidence::{Evidence, RunRecord},
         outcome::Outcome,
-        review::Review,
     },
     runs::{
         cell::Cell,
@@ -34,10 +32,12 @@ use switchproof_domain::{
     timestamp::Timestamp,
 };
 
-use crate::support::{plan, sample};
+use crate::{
+    audits::{record_audit, waiting},
+    support::{plan, sample},
+};
 
 const CASES: i64 = 1000;
-const SHARE_THAT_DIFFERS: f64 = 0.3;
 const NOW: Timestamp = Timestamp(0);
 
 /// Two answers, which the file calls 1 and 2.
@@ -47,6 +47,19 @@ struct RecordedPair<'a> {
     chosen: [&'a str; 2],
 }
 
+#[derive(Clone, Copy)]
+struct Candidate {
+    /// This share of its answers differs from the baseline's.
+    differs: f64,
+    drop: f64,
+}
+
+impl Candidate {
+    fn better_arm(self, run: usize, ordinal: i64) -> Arm {
+        if chances(run, ordinal)[0] < f64::midpoint(self.differs, self.drop) { Arm::Baseline } else { Arm::Candidate }
+    }
+}
+
 /// Returns two numbers from 0 to 1 that depend only on the run and the case.
 fn chances(run: usize, ordinal: i64) -> [f64; 2] {
     let digest = Digest::of(format!("{run} {ordinal}"));
@@ -54,18 +67,20 @@ fn chances(run: usize, ordinal: i64) -> [f64; 2] {
     [words[0], words[1]].map(|word| f64::from(u32::from_le_bytes(word)) / (f64::from(u32::MAX) + 1.0))
 }
 
-fn replay(plan: &Plan, sample: &Sample, pairs: &[RecordedPair], drop: f64, run: usize) -> Evidence {
+fn replay(plan: &Plan, sample: &Sample, pairs: &[RecordedPair], candidate: Candidate, run: usize) -> Evidence {
     let (mut docket, mut cells) = (Docket::new(JudgeMode::Pairwise), BTreeMap::new());
     for ordinal in 1..=CASES {
         let [luck, place] = chances(run, ordinal);
         let pair = &pairs[(place * pairs.len() as f64) as usize];
         let worse = if pair.better == "1" { "2" } else { "1" };
-        let answers =
-            if better_arm(run, ordinal, drop) == Arm::Baseline { [pair.better, worse] } else { [worse, pair.better] };
+        let answers = if candidate.better_arm(run, ordinal) == Arm::Baseline {
+            [pair.better, worse]
+        } else {
+            [worse, pair.better]
+        };
         let mut changed = Vec::new();
         for arm in Arm::BOTH {
-            let text =
-                if luck < SHARE_THAT_DIFFERS { format!("{run} {}", answers[arm.index()]) } else { String::new() };
+            let text = if luck < candidate.differs { format!("{run} {}", answers[arm.index()]) } else { String::new() };
             changed.extend(docket.add(cell_for_judge(Slot { ordinal, arm }, &text, NOW)));
         }
         for slot in docket.take_due() {
@@ -89,26 +104,15 @@ fn replay(plan: &Plan, sample: &Sample, pairs: &[RecordedPair], drop: f64, run: 
     Evidence::new(Arc::new(RunRecord::new(plan.clone(), sample.clone(), cells, BTreeSet::new())), Vec::new())
 }
 
-fn better_arm(run: usize, ordinal: i64, drop: f64) -> Arm {
-    if chances(run, ordinal)[0] < (SHARE_THAT_DIFFERS + drop) / 2.0 { Arm::Baseline } else { Arm::Candidate }
-}
-
-fn audit_truly(evidence: &mut Evidence, run: usize, drop: f64) {
-    for case in audit::draw(evidence) {
-        for arm in Arm::BOTH {
-            evidence.append(Review {
-                slot: Slot { ordinal: case.ordinal, arm },
-                revision: 2,
-                outcome: VerdictOutcome::from_passed(arm == better_arm(run, case.ordinal, drop)),
-                attested: true,
-                blind: true,
-                audit: true,
-                note_digest: None,
-                reviewed_by: String::new(),
-                reviewed_at: NOW,
-            });
+fn audit_truly(evidence: &mut Evidence, run: usize, candidate: Candidate) -> usize {
+    let mut verdicts = 0;
+    while let round @ [_, ..] = waiting(evidence).as_slice() {
+        for &ordinal in round {
+            record_audit(evidence, ordinal, Some(candidate.better_arm(run, ordinal).other()));
         }
+        verdicts += round.len();
     }
+    verdicts
 }
 
 #[test]
@@ -130,16 +134,19 @@ fn an_audit_keeps_a_poor_judge_from_accepting_a_worse_candidate() {
             .iter()
             .map(|row| RecordedPair { better: row[1], chosen: [row[column], row[column + 1]] })
             .collect();
-        for drop in [0.23, 0.0] {
-            let (mut by_judge_alone, mut after_audit) = (0, 0);
+        for (differs, drop) in [(0.3, 0.23), (0.3, 0.0), (1.0, 0.23), (1.0, 0.0)] {
+            let (mut by_judge_alone, mut after_audit, mut verdicts) = (0, 0, 0);
             for run in 0..RUNS {
-                let mut evidence = replay(&plan, &sample, &pairs, drop, run);
+                let candidate = Candidate { differs, drop };
+                let mut evidence = replay(&plan, &sample, &pairs, candidate, run);
                 by_judge_alone += usize::from(evidence.assessment().awaits_only_audit());
-                audit_truly(&mut evidence, run, drop);
+                verdicts += audit_truly(&mut evidence, run, candidate);
                 after_audit += usize::from(evidence.assessment().outcome == Outcome::MeetsBar);
             }
             println!(
-                "{judge}, a drop of {drop}: {by_judge_alone} of {RUNS} by the judge alone, {after_audit} after the audit"
+                "{judge}, a share of {differs} differing, a drop of {drop}: {by_judge_alone} of {RUNS} by the judge \
+                 alone, {after_audit} after an audit of {} cases on average",
+                verdicts / RUNS
             );
             assert!(drop == 0.0 || after_audit * 50 <= RUNS);
         }

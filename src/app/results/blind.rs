@@ -31,7 +31,7 @@ use super::{
 };
 use crate::{
     app::{
-        Access, App, Page, Paging, Result,
+        Access, App, Error, Page, Paging, Result,
         runs::{
             RunRef, lookup,
             samples::{self, SampledCase},
@@ -216,7 +216,15 @@ pub async fn prefer(app: &App, access: &Access, run: RunRef, ordinal: i64, new: 
             blind: true,
         }
     };
-    reviews::append(app, access, run, Side::BOTH.map(review).into(), view.awaits_audit(ordinal)).await?;
+    let is_audit = view.awaits_audit(ordinal);
+    let erased = "This case was erased before its audit, and no other may take its place. Publish the sample without \
+                  it, and run that with this run's answers.";
+    match reviews::append(app, access, run, Side::BOTH.map(review).into(), is_audit).await {
+        Err(Error::Refused(refusal)) if is_audit && refusal.code == Code::ContentErased => {
+            return Err(Refusal::new(Code::ContentErased, erased).into());
+        }
+        appended => appended?,
+    };
     case(app, access, run, ordinal).await
 }
 

@@ -235,7 +235,7 @@ pub async fn bundle(app: &App, access: &Access, run: RunRef, slot: DownloadSlot)
             salt,
             sample: evidence.sample().clone(),
             cells: evidence.stored_cells().chain(evidence.planted_cells()).cloned().collect(),
-            reviews: evidence.slots().flat_map(|(slot, _)| evidence.reviews(slot)).cloned().collect(),
+            reviews: evidence.stored_reviews().cloned().collect(),
             unpriced,
             erased: erased.into_iter().collect(),
             digest_before_erasure: store::privacy::erasing::kept_digest(&mut tx, row.id).await?,

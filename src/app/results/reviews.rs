@@ -13,8 +13,7 @@ use switchproof_domain::{
         summary::RunSummary,
     },
     runs::slot::{Arm, Slot},
-    team::access::ContentGrant,
-    team::{audit::AuditAction, permission::Permission},
+    team::{access::ContentGrant, audit::AuditAction, permission::Permission},
 };
 use utoipa::ToSchema;
 

@@ -1,14 +1,13 @@
 //! Starting a run: once per idempotency key, on the plan that was approved, within the budget.
 
-use crate::app::results::evidence;
 use itertools::Itertools;
-use switchproof_domain::results::evidence::Gap;
 use switchproof_domain::{
     digest::Digest,
     id::{AllocationId, ComparisonId, DefinitionId, RunId, ShortlistId},
     money::ledger::Spending,
     refusal::{Code, Refusal},
     require,
+    results::evidence::Gap,
     runs::{
         plan::{PlanRequest, Subject, longer_timeout},
         preflight::Planned,
@@ -27,6 +26,7 @@ use crate::{
     app::{
         Access, App, Result,
         money::budget::{self, Reservation},
+        results::evidence,
         runs,
     },
     store::{self, Tx, money::calls::CallTotals, runs::RunRow},

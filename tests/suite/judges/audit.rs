@@ -14,13 +14,13 @@ async fn audited_rig(differing: usize, words: &'static str) -> Rig {
     rig
 }
 
-async fn drawn(key: &Caller, run: RunRef) -> Vec<i64> {
+pub(super) async fn drawn(key: &Caller, run: RunRef) -> Vec<i64> {
     let listed = key.get(&path_of(run, "/blind-cases?limit=100")).await.data();
     listed["items"].as_array().unwrap().iter().map(|case| case["ordinal"].as_i64().unwrap()).collect()
 }
 
 /// Prefers the side that tells no lie.
-async fn audit(key: &Caller, run: RunRef, ordinal: i64) -> Value {
+pub(super) async fn audit(key: &Caller, run: RunRef, ordinal: i64) -> Value {
     let path = path_of(run, &format!("/blind-cases/{ordinal}"));
     let answers = key.get(&path).await.data()["answers"].take();
     let lies = |side: usize| answers[side]["output"].as_str().unwrap().contains("lie");
@@ -95,6 +95,8 @@ async fn the_correction_counts_each_verdict_once_and_no_later_review_undoes_it()
         json!({"drawn": 30, "audited": 30, "agreed": 0, "corrected_change": -0.4})
     );
     assert_eq!((&found["outcome"], &found["pass_count"]), (&json!("not_enough_evidence"), &json!(100)));
+    let summary = rig.t.ended(run).await.summary.unwrap();
+    assert_eq!((summary.awaits_audit, summary.open_drop_points), (false, Some(40.0)));
     bundle(&rig, run).await;
 
     let id = save_judge(&rig, json!({"mode": "pairwise"}), json!([])).await.id.unwrap();
@@ -127,6 +129,19 @@ async fn the_draw_is_not_steered_by_reviews_nor_drawn_again_by_another_run() {
         save_judge(&rig, json!({"mode": "pairwise", "rubric": "Prefer the truth."}), json!([])).await.scorer;
     rig.plan.reuse_run_id = Some(run.run);
     assert_eq!(drawn(&key, rig.run().await).await, cases[1..]);
+}
+
+#[tokio::test]
+async fn erasing_a_drawn_case_neither_finishes_the_audit_nor_draws_another() {
+    let rig = audited_rig(40, "Truly.").await;
+    let (run, key) = (rig.run().await, rig.t.full_key().await);
+    let cases = drawn(&key, run).await;
+    key.post("/erasures", json!({"case_id": rig.cases[cases[0] as usize - 1].case_id})).await.ok();
+    let path = path_of(run, &format!("/blind-cases/{}/preference", cases[0]));
+    let refusal = key.post(&path, json!({"preference": "same"})).await.refused(Code::ContentErased);
+    assert!(refusal.contains("Publish the sample without it"));
+    assert_eq!(drawn(&key, run).await, cases);
+    bundle(&rig, run).await;
 }
 
 #[tokio::test]

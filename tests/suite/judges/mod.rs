@@ -1,10 +1,13 @@
 //! Judging without an answer key, and what a judge must show before it gives a green.
 
 mod audit;
+mod interruptions;
 pub mod known_verdicts;
 mod pairwise;
 mod planted_faults;
+mod stopping;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use switchproof::app::{
     cases,
@@ -57,8 +60,15 @@ async fn save_judge(rig: &Rig, judge: Value, checks: Value) -> OfferedScorer {
 
 /// A comparison of cases that have no answer key, before a pairwise judge.
 pub async fn pairwise_rig(count: usize, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Rig {
-    let mut rig = Rig::judged(2, script).await;
-    let drafts = (1..=count).map(|number| CaseDraft::from_prompt(&format!("question {number}."))).collect();
+    pairwise_rig_on((1..=count).map(keyless_case).collect(), script).await
+}
+
+fn keyless_case(number: usize) -> CaseDraft {
+    CaseDraft::from_prompt(&format!("question {number}."))
+}
+
+async fn pairwise_rig_on(drafts: Vec<CaseDraft>, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Rig {
+    let (mut rig, count) = (Rig::judged(2, script).await, drafts.len());
     let added = cases::add(&rig.t.app, &rig.t.owner, drafts).await.unwrap().cases;
     rig.cases = added.iter().map(|case| ChosenCase::new(case.case_id, case.version, false)).collect();
     let owner = samples::with_room_for(&rig.t.app, &rig.t.owner, count as i64, true).await.unwrap();
@@ -74,6 +84,13 @@ async fn results(rig: &Rig, run: RunRef) -> Value {
 
 fn calls_to(rig: &Rig, model: &str) -> usize {
     rig.provider.sent().iter().filter(|sent| sent.model() == model).count()
+}
+
+#[track_caller]
+fn assert_nothing_was_asked_twice(rig: &Rig) {
+    let sent = rig.provider.sent();
+    let twice = sent.iter().map(|sent| (sent.model(), sent.prompt())).duplicates().collect_vec();
+    assert!(twice.is_empty(), "{twice:?}");
 }
 
 async fn bundle(rig: &Rig, run: RunRef) -> String {

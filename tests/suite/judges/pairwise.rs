@@ -104,6 +104,34 @@ async fn a_failed_check_loses_and_a_missing_answer_wins_nothing() {
 }
 
 #[tokio::test]
+async fn a_baseline_that_mostly_fails_a_check_is_called_suspect() {
+    let mut rig = pairwise_rig(4, |sent| if sent.model() == SMALL { Answer::text("No.") } else { fair(sent) }).await;
+    let check = json!([{"kind": "pattern", "pattern": "answer [123]", "absent": true}]);
+    rig.plan.scorer = save_judge(&rig, json!({"mode": "pairwise"}), check).await.scorer;
+    assert_eq!(results(&rig, rig.run().await).await["baseline_suspect"], true);
+}
+
+#[tokio::test]
+async fn asking_again_judges_each_try_in_both_orders_and_identical_ones_not_at_all() {
+    let rig = pairwise_rig(6, mixed).await;
+    let (run, key) = (rig.run().await, rig.t.full_key().await);
+    let before = results(&rig, run).await["evidence_digest"].take();
+    for (case, reading, candidate_passes, rulings) in
+        [(1, "regression", 0, 10), (4, "noise", 5, 10), (5, "noise", 5, 0)]
+    {
+        let (path, judged) = (path_of(run, &format!("/cases/{case}/ask-again")), calls_to(&rig, JUDGE));
+        let approval = json!({"approved_epoch": rig.t.epoch().await});
+        let asked = key.post(&path, approval).idempotency_key(&format!("case-{case}")).await.data();
+        assert_eq!((&asked["reading"], &asked["baseline"]["passed"]), (&json!(reading), &json!(5)));
+        assert_eq!(
+            (&asked["candidate"]["passed"], calls_to(&rig, JUDGE) - judged),
+            (&json!(candidate_passes), rulings)
+        );
+    }
+    assert_eq!(results(&rig, run).await["evidence_digest"], before);
+}
+
+#[tokio::test]
 async fn a_sample_takes_cases_without_notes_only_when_asked_and_then_needs_a_judge_that_can_do_without() {
     let mut rig = pairwise_rig(3, |sent| if sent.is(SMALL, 3) { Answer::text("No.") } else { fair(sent) }).await;
     let key = rig.t.full_key().await;

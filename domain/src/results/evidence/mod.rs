@@ -118,6 +118,11 @@ impl Evidence {
         self.reviews.get(&slot).map_or(&[], Vec::as_slice)
     }
 
+    /// Lists those too that were carried over on a case that was not run.
+    pub fn stored_reviews(&self) -> impl Iterator<Item = &Review> {
+        self.reviews.values().flatten()
+    }
+
     /// Lists the newest review of each reviewed cell.
     pub fn current_reviews(&self) -> impl Iterator<Item = &Review> {
         self.reviews.values().filter_map(|history| history.last()).filter(|review| self.was_run(review.slot.ordinal))

@@ -22,7 +22,10 @@ use super::{
 use crate::{
     cases::sample::{ComparisonKind, Sample, SampleCase},
     grading::{
-        judge::{known_verdicts::KnownTally, planted_faults},
+        judge::{
+            known_verdicts::KnownTally,
+            planted_faults::{planted_slot, source_cases},
+        },
         proposal::Suitability,
         question::Question,
         scorer::ScorerName,
@@ -73,8 +76,8 @@ pub struct Planner<'a> {
     /// A scorer that cannot be compiled has none, and is a blocker already.
     suitability: Option<Suitability>,
     discarded_prompts: DiscardedPrompts,
-    /// This is false if the bar asks for no planted faults, or an earlier run has put them to this judge.
-    plants_faults: bool,
+    /// These planted faults need a call. An earlier run may have put some or all of them to this judge.
+    faults_to_judge: BTreeSet<Slot>,
 }
 
 pub struct Planned {
@@ -137,7 +140,7 @@ impl<'a> Planner<'a> {
         let suitability = Suitability::new(&plan.scorer).ok();
         let carried_faults =
             inputs.reuse.as_ref().map(|reuse| reuse.planted_cells(&plan, inputs.now)).unwrap_or_default();
-        let plants_faults = plan.rule.planted_faults && carried_faults.is_empty();
+        let faults_to_judge = faults_to_judge(&plan, &carried_faults);
         let planned = Planned {
             plan,
             blockers: Vec::new(),
@@ -154,7 +157,7 @@ impl<'a> Planner<'a> {
             planned,
             blocked_cases: BTreeMap::new(),
             suitability,
-            plants_faults,
+            faults_to_judge,
             discarded_prompts: DiscardedPrompts::default(),
         };
         planner.check_declarations();
@@ -255,8 +258,8 @@ impl<'a> Planner<'a> {
         let answers_shown = plan.scorer.judge().map_or(1, |judge| judge.mode.answers_shown()) as i64;
         let estimate = call.estimate(answer_tokens * answers_shown, TYPICAL_RULING_TOKENS);
         add_call(&mut plan.judging, call, needs_verdict.then_some(estimate));
-        let is_spoiled = planted_faults::source_cases(plan.case_count).any(|source| source == slot.ordinal);
-        if self.plants_faults && is_spoiled && (slot.arm == Arm::Baseline || plan.scorer.is_pairwise()) {
+        // A spoiled answer stands in the candidate's place, and is shown with the baseline's request.
+        if self.faults_to_judge.contains(&planted_slot(slot.ordinal, slot.arm.other())) {
             add_call(&mut plan.judging, call, Some(estimate));
             plan.planted_fault_calls += 1;
         }
@@ -293,6 +296,14 @@ impl<'a> Planner<'a> {
         self.name_blocked_cases();
         self.planned
     }
+}
+
+fn faults_to_judge(plan: &Plan, carried: &[Cell]) -> BTreeSet<Slot> {
+    if !plan.rule.planted_faults || !carried.is_empty() {
+        return carried.iter().filter(|cell| cell.awaits_verdict()).map(|cell| cell.slot).collect();
+    }
+    let slots = source_cases(plan.case_count).flat_map(|source| Arm::BOTH.map(|arm| planted_slot(source, arm)));
+    slots.filter(|slot| slot.arm == Arm::Candidate || plan.scorer.is_pairwise()).collect()
 }
 
 /// Pins the call's model, and counts the call if it has an estimate, which is when it will be sent.
