@@ -22,8 +22,7 @@ use crate::{
     app::{Result, Scope, results::asking_again, runs::lookup},
     store::{
         self, Tx,
-        cases::versions::CaseRow,
-        privacy::uses::{self, Naming, RunKeys},
+        privacy::uses::{self, CaseUses, Naming, RunKeys},
     },
 };
 
@@ -32,13 +31,13 @@ const UNSEEN: ContentGrant = ContentGrant::UNSEEN;
 pub(super) struct Inventory {
     scope: Scope,
     survey: Survey,
-    top_case_position: i64,
     seen: Seen,
 }
 
 /// Says what has been read, so that a second walk reads only what is new.
 #[derive(Default)]
 struct Seen {
+    top_case_position: i64,
     documents: HashSet<Document>,
     closed_purchases: HashSet<AllocationId>,
     /// Only its reviews change once a run has ended, so each goes with their count.
@@ -51,53 +50,46 @@ impl Inventory {
         if let Selection::Text(sought) = selection {
             holding_text = contents_holding(tx, scope.gateway, sought).await?;
         }
-        let mut inventory = Self {
-            scope,
-            survey: Survey::new(selection.clone(), reach.to_vec(), holding_text),
-            top_case_position: uses::top_case_position(tx, scope.gateway).await?,
-            seen: Seen::default(),
-        };
-        let mut after = None;
-        loop {
-            let versions = store::cases::versions::after(tx, scope.gateway, after).await?;
-            let Some(last) = versions.last() else { break };
-            after = Some((last.case_id, last.version));
-            inventory.add_cases(&versions);
-        }
-        inventory.add_environments(tx).await?;
+        let survey = Survey::new(selection.clone(), reach.to_vec(), holding_text);
+        let mut inventory = Self { scope, survey, seen: Seen::default() };
+        inventory.add_unseen(tx).await?;
         Ok(inventory)
     }
 
     /// Adds the uses that have come since the inventory was taken. It searches no new content.
     pub async fn catch_up(&mut self, tx: &mut Tx) -> Result<()> {
-        let cases = uses::cases_added_or_edited(tx, self.scope.gateway, self.top_case_position).await?;
-        let versions = store::cases::versions::all(tx, self.scope.gateway, &cases).await?;
-        self.add_cases(&versions);
-        self.add_environments(tx).await
+        let edited = uses::edited_cases(tx, UNSEEN, self.scope.gateway).await?;
+        self.add_cases(&edited);
+        self.add_unseen(tx).await
     }
 
     pub fn erasure(&self) -> Erasure {
         self.survey.erasure()
     }
 
-    fn add_cases(&mut self, versions: &[CaseRow]) {
-        let survey = &mut self.survey;
+    fn add_cases(&mut self, versions: &[CaseUses]) {
         for version in versions {
-            let (case_id, content) = (version.case_id, version.content(UNSEEN));
-            let holder =
-                Holder { is_erased: version.erased_at.is_some(), ..Holder::new(Place::Case { case_id }, None) };
+            let CaseUses { case_id, is_erased, .. } = *version;
+            let holder = Holder { is_erased, ..Holder::new(Place::Case { case_id }, None) };
             let holder = holder.made_from(Origin::Case(case_id));
-            survey.add_stored(holder, ContentPart::Request, content.source_digest);
-            survey.add_stored(holder, ContentPart::ExpectedAnswer, content.expected_digest);
-            survey.add_stored(holder, ContentPart::ReferenceNotes, content.notes_digest);
-            survey.add_stored(holder, ContentPart::ServedAnswer, content.served.as_ref().map(|served| served.answer));
-            if let Some(label) = &content.expected_label {
-                survey.add(holder, ContentPart::Label, Stored::Inline(label, None));
+            self.survey.add_stored(holder, ContentPart::Request, version.source_digest);
+            self.survey.add_stored(holder, ContentPart::ExpectedAnswer, version.expected_digest);
+            self.survey.add_stored(holder, ContentPart::ReferenceNotes, version.notes_digest);
+            self.survey.add_stored(holder, ContentPart::ServedAnswer, version.served_digest);
+            if let Some(label) = &version.expected_label {
+                self.survey.add(holder, ContentPart::Label, Stored::Inline(label, None));
             }
         }
     }
 
-    async fn add_environments(&mut self, tx: &mut Tx) -> Result<()> {
+    async fn add_unseen(&mut self, tx: &mut Tx) -> Result<()> {
+        let top = uses::top_case_position(tx, self.scope.gateway).await?;
+        while self.seen.top_case_position < top {
+            let (versions, last) =
+                uses::cases_above(tx, UNSEEN, self.scope.gateway, self.seen.top_case_position).await?;
+            self.seen.top_case_position = last.min(top);
+            self.add_cases(&versions);
+        }
         for environment in store::team::scopes::environments_sharing(tx, &self.scope, Level::Gateway).await? {
             let expired_before = store::privacy::retention::erased_before(tx, environment).await?;
             Walk { tx, survey: &mut self.survey, seen: &mut self.seen, environment, expired_before }.add_all().await?;

@@ -107,17 +107,6 @@ pub async fn all(tx: &mut Tx, gateway: GatewayId, cases: &[CaseId]) -> Result<Ve
     tx.all_in(&sql, &[&gateway], cases).await
 }
 
-/// Returns the gateway's next few thousand versions, in the order of their keys.
-pub async fn after(tx: &mut Tx, gateway: GatewayId, last: Option<(CaseId, i64)>) -> Result<Vec<CaseRow>> {
-    let (case, version) = last.map(|(case, version)| (case.to_string(), version)).unwrap_or_default();
-    let sql = format!(
-        "SELECT {CASE_COLUMNS} FROM test_case_versions v CROSS JOIN test_cases c
-         WHERE c.id = v.case_id AND c.gateway_id = $1 AND (v.case_id, v.version) > ($2, $3)
-         ORDER BY v.case_id, v.version LIMIT 4096"
-    );
-    tx.all(&sql, &[&gateway, &case, &version]).await
-}
-
 /// Finds the current version, unless another is named.
 pub async fn find(tx: &mut Tx, gateway: GatewayId, case: CaseId, version: Option<i64>) -> Result<Option<CaseRow>> {
     let sql = format!(

@@ -38,10 +38,38 @@ pub async fn top_case_position(tx: &mut Tx, gateway: GatewayId) -> Result<i64> {
     tx.value("SELECT COALESCE(MAX(position), 0) FROM test_cases WHERE gateway_id = $1", &[&gateway]).await
 }
 
-/// Returns the cases that were added above this position, and all that were ever edited.
-pub async fn cases_added_or_edited(tx: &mut Tx, gateway: GatewayId, position: i64) -> Result<Vec<CaseId>> {
-    let sql = "SELECT id FROM test_cases WHERE gateway_id = $1 AND (position > $2 OR current_version > 1)";
-    Ok(tx.all::<(CaseId,)>(sql, &[&gateway, &position]).await?.into_iter().map(|(id,)| id).collect())
+/// What one version of a case holds.
+#[derive(FromRow)]
+pub struct CaseUses {
+    pub case_id: CaseId,
+    pub is_erased: bool,
+    pub source_digest: Digest,
+    pub expected_digest: Option<Digest>,
+    pub notes_digest: Option<Digest>,
+    pub served_digest: Option<Digest>,
+    pub expected_label: Option<String>,
+}
+
+/// Only an archived case can be an erased one, so the others are read from an index and not from their wide rows.
+const CASE_USES: &str = "
+    SELECT v.case_id, v.source_digest, v.expected_digest, v.notes_digest, v.served_digest, v.expected_label,
+           CASE WHEN c.archived THEN c.erased_at IS NOT NULL ELSE FALSE END AS is_erased
+    FROM test_cases c CROSS JOIN test_case_versions v
+    WHERE v.case_id = c.id AND c.gateway_id = $1 AND c.archived IN (FALSE, TRUE)";
+
+/// Reads every version of the cases whose positions come next above this one. Returns the last position that it read.
+pub async fn cases_above(
+    tx: &mut Tx,
+    _: ContentGrant,
+    gateway: GatewayId,
+    position: i64,
+) -> Result<(Vec<CaseUses>, i64)> {
+    let (sql, last) = (format!("{CASE_USES} AND c.position > $2 AND c.position <= $3"), position + ROWS_PER_READ);
+    Ok((tx.all(&sql, &[&gateway, &position, &last]).await?, last))
+}
+
+pub async fn edited_cases(tx: &mut Tx, _: ContentGrant, gateway: GatewayId) -> Result<Vec<CaseUses>> {
+    tx.all(&format!("{CASE_USES} AND c.current_version > 1"), &[&gateway]).await
 }
 
 pub async fn dataset_versions(tx: &mut Tx, environment: EnvironmentId) -> Result<Vec<(DatasetId, i64)>> {
