@@ -9,7 +9,7 @@ use serde::Deserialize;
 use switchproof_domain::{
     limits::MB,
     privacy::{content_use::Place, retention::Retention},
-    text::grouped,
+    text::{grouped, listed},
 };
 
 use crate::{
@@ -100,6 +100,10 @@ impl ErasurePage {
         }
     }
 
+    fn used_in(&self) -> String {
+        listed(&self.report.used_in)
+    }
+
     fn link(&self, found: &ContentMatch) -> Option<String> {
         let urls = Urls(found.environment_id);
         Some(match &found.place {
@@ -145,6 +149,7 @@ async fn confirm(visit: Visit, query: Form) -> Reply {
 
 async fn erase(visit: Visit, form: Form) -> Reply {
     match erasures::erase(&visit.app, &visit.access, &form.parse()?).await {
+        Ok(report) if report.is_empty() => done(visit.frame.urls.data(), "Nothing was left to erase."),
         Ok(report) => done(visit.frame.urls.data(), format!("Erased {}.", report.in_words())),
         Err(error) => form.refused(error, |form| erasure_page(visit, form)).await,
     }

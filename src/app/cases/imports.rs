@@ -163,21 +163,9 @@ pub async fn hold(app: &App, access: &Access, file_name: &str, source: Source) -
     });
     let upload = reading.await?;
     let mut tx = app.db.write().await?;
-    imports::delete_expired(&mut tx, app.now()).await?;
     imports::hold(&mut tx, access.env(), access.credential, &upload).await?;
     tx.commit().await?;
-    tokio::spawn(delete_once_expired(app.clone()));
     Ok(upload.digest)
-}
-
-/// If this fails or the node stops first, the next upload clears up instead.
-async fn delete_once_expired(app: App) -> Result<()> {
-    if app.stopping.run_until_cancelled(tokio::time::sleep(HELD_FOR.unsigned_abs())).await.is_some() {
-        let mut tx = app.db.write().await?;
-        imports::delete_expired(&mut tx, app.now()).await?;
-        tx.commit().await?;
-    }
-    Ok(())
 }
 
 /// Returns the file's name, and what was kept of it.

@@ -5,11 +5,7 @@ use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
     id::{CaseId, EnvironmentId, RunId},
-    privacy::{
-        content_use::{ContentPart, Place},
-        erasure::{Match, Selection},
-        search::Sought,
-    },
+    privacy::{erasure::Selection, search::Sought},
     refusal::{Code, Refusal},
     require,
     team::{audit::AuditAction, membership::Level, permission::Permission},
@@ -18,9 +14,10 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{passing::PassingCopies, removal::Removal, traces};
+pub use super::places::ContentMatch;
+use super::{passing::PassingCopies, places, removal::Removal, traces};
 use crate::{
-    app::{Access, App, Result, access, releases::rollouts::observing, runs::lookup, traffic::capturing},
+    app::{Access, App, Result, access, releases::rollouts::observing, traffic::capturing},
     store::{self, Tx, privacy::erasing, team::scopes},
 };
 
@@ -48,6 +45,8 @@ pub struct ErasureReport {
     /// The first 100 places that hold the text. Only a preview lists them.
     pub matches: Vec<ContentMatch>,
     pub match_count: usize,
+    /// Names this environment's comparisons and datasets that hold a case which goes. Only a preview lists them.
+    pub used_in: Vec<String>,
     pub cases: usize,
     /// Counts requests, answers, notes and reasons. Equal ones count once.
     pub texts: usize,
@@ -63,16 +62,6 @@ pub struct ErasureReport {
     /// It is absent from a preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub erased_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct ContentMatch {
-    pub place: Place,
-    pub environment_id: EnvironmentId,
-    /// Names the place in words.
-    pub title: String,
-    pub part: ContentPart,
-    pub excerpt: String,
 }
 
 impl ErasureReport {
@@ -115,10 +104,11 @@ pub async fn preview(app: &App, access: &Access, request: &ErasureRequest) -> Re
             listing.add_match(|| found.clone());
         }
         for found in &listing.matches {
-            matches.push(describe(&mut tx, access, sought, found).await?);
+            matches.push(places::describe(&mut tx, access, sought, found).await?);
         }
     }
-    Ok(ErasureReport { matches, ..selected.report() })
+    let used_in = places::used_in(&mut tx, access.env(), &selected.removal.erasure).await?;
+    Ok(ErasureReport { matches, used_in, ..selected.report() })
 }
 
 /// Returns once the content is gone from the database, and from SQLite's files.
@@ -210,6 +200,7 @@ impl Selected {
         let digest = Digest::of_json(&(&cases, self.removal.digests.len()));
         ErasureReport {
             matches: Vec::new(),
+            used_in: Vec::new(),
             match_count: erasure.match_count + self.passing.captures.len() + self.passing.uploads.len(),
             cases: cases.len(),
             texts: self.removal.digests.len(),
@@ -221,44 +212,4 @@ impl Selected {
             erased_at: None,
         }
     }
-}
-
-async fn describe(tx: &mut Tx, access: &Access, sought: &Sought, found: &Match) -> Result<ContentMatch> {
-    let mut excerpt = found.excerpt.clone();
-    if let Some(digest) = found.digest {
-        excerpt =
-            sought.excerpt(store::cases::contents::read(tx, access.content_grant(), &[digest]).await?.bytes(digest)?);
-    }
-    let Match { place, part, .. } = *found;
-    let environment_id = found.environment.unwrap_or(access.env());
-    let mut title = title(tx, environment_id, place).await?;
-    if environment_id != access.env() {
-        title = format!("{title}, in {}", scopes::environment(tx, environment_id).await?.ok_or(Code::NotFound)?.name);
-    }
-    Ok(ContentMatch { place, environment_id, title, part, excerpt: excerpt.unwrap_or_default() })
-}
-
-async fn title(tx: &mut Tx, environment: EnvironmentId, place: Place) -> Result<String> {
-    Ok(match place {
-        Place::Case { .. } => "Test case".to_owned(),
-        Place::Dataset { dataset_id } => {
-            let dataset = store::cases::datasets::find(tx, environment, dataset_id, None).await?;
-            format!("Dataset “{}”", dataset.ok_or(Code::NotFound)?.name)
-        }
-        Place::Sample { comparison_id } => {
-            let comparison = store::runs::comparisons::find(tx, environment, comparison_id).await?;
-            format!("A sample of “{}”", comparison.ok_or(Code::NotFound)?.name)
-        }
-        Place::Run { run_id, ordinal, .. } => {
-            let run = lookup::run_label(&store::runs::find(tx, environment, run_id).await?.ok_or(Code::NotFound)?);
-            ordinal.map_or(format!("In {run}"), |ordinal| format!("Case {ordinal} of {run}"))
-        }
-        Place::LedgerEntry { .. } => "Ledger entry".to_owned(),
-        Place::Release { .. } => "Release".to_owned(),
-        Place::Scorer { .. } => "Judge".to_owned(),
-        Place::ContentObject { .. } => "Content object".to_owned(),
-        Place::KnownVerdicts => "A judge’s known verdicts".to_owned(),
-        Place::Capture => "Captured request".to_owned(),
-        Place::WaitingUpload => "Waiting upload".to_owned(),
-    })
 }

@@ -5,6 +5,7 @@ pub mod erasures;
 mod inventory;
 pub(crate) mod masking;
 mod passing;
+mod places;
 mod removal;
 pub mod retention;
 pub(crate) mod traces;

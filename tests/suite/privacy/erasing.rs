@@ -178,7 +178,7 @@ async fn a_text_is_erased_in_each_environment_where_the_caller_may_do_that() {
     let unreached = key.post("/erasures", json!({"text": "zoe quist"})).await.data();
     assert_eq!((&unreached["texts"], &unreached["environments_not_searched"]), (&json!(0), &json!(1)));
     let found = find(&owner).await;
-    assert_eq!(found["matches"][0]["title"], "Content object, in Staging");
+    assert_eq!(found["matches"][0]["title"], "Uploaded text, in Staging");
     assert_eq!(found["environments_not_searched"], 0);
     owner.post("/erasures", json!({"text": "zoe quist"})).await.ok();
     assert_eq!(find(&there).await["match_count"], 0);

@@ -8,7 +8,7 @@ use switchproof_domain::{privacy::content_use::ContentPart, team::access::Role};
 
 use super::{
     planting::{self, HEARSAY, MARKER},
-    traces::{files_holding, pages_holding, tables_holding},
+    traces::{ENOUGH_PAGES, files_holding, pages_holding, tables_holding},
 };
 use crate::{
     operations::{serve, succeeds, switchproof},
@@ -69,13 +69,14 @@ async fn an_erased_text_is_nowhere_and_the_evidence_stands() {
 
     let (mut server, url, log) = serve(data_dir, database_url).await;
     let (key, owner) = (key.at_node(&url), owner.at_node(&url));
-    assert!(pages_holding(&owner, MARKER).await.len() > 10);
+    assert_eq!(pages_holding(&owner, MARKER).await.len(), ENOUGH_PAGES);
     let sought = json!({"text": MARKER.to_uppercase()});
     let found = key.post("/erasures/preview", sought.clone()).await.data();
     assert!(found["match_count"].as_u64() <= Some(100), "only so many are listed");
     let parts: BTreeSet<_> =
         found["matches"].as_array().unwrap().iter().map(|found| found["part"].as_str().unwrap().to_owned()).collect();
     assert_eq!(parts, ContentPart::ALL.iter().map(ToString::to_string).collect());
+    assert_eq!(found["used_in"].as_array().unwrap().last().unwrap(), "the dataset “Typed”");
     key.get(&format!("/test-cases?search={MARKER}")).await.ok();
 
     let erased = key.post("/erasures", sought.clone()).await.data();

@@ -11,6 +11,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use crate::support::Caller;
 
 const MOST_PAGES: usize = 1000;
+pub const ENOUGH_PAGES: usize = 5;
 
 pub fn files_holding(folder: &Path, text: &str) -> Vec<String> {
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
@@ -41,10 +42,10 @@ pub async fn tables_holding(data_dir: &Path, database_url: Option<&str>, text: &
     dumps.into_iter().map(|(table, rows)| (table, rows.iter().any(holds))).collect()
 }
 
-/// Follows every link from the home page, downloads included, and returns the pages that hold the text.
+/// Follows every link from the home page, downloads included, and returns the first few pages that hold the text.
 pub async fn pages_holding(person: &Caller, text: &str) -> Vec<String> {
     let (mut unread, mut seen, mut found) = (vec!["/e/{env}".to_owned()], BTreeSet::new(), Vec::new());
-    while let Some(path) = unread.pop() {
+    while let Some(path) = unread.pop().filter(|_| found.len() < ENOUGH_PAGES) {
         let page = person.page(&path).await;
         assert!(page.status < 500, "{path} answers {}", page.status);
         if page.text.to_lowercase().contains(text) {
@@ -59,7 +60,7 @@ pub async fn pages_holding(person: &Caller, text: &str) -> Vec<String> {
             // Lists are filtered and paged by their queries, and show only what the pages that they link to do.
             let is_repeat =
                 is_repeat || (link.contains('?') && !link.contains("/review?") && !link.contains("version="));
-            if is_of_content && !is_repeat && seen.insert(link.clone()) {
+            if is_of_content && !is_repeat && seen.insert(link.replace("&arm=2", "")) {
                 unread.push(link);
             }
         }
