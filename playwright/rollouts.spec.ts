@@ -7,7 +7,7 @@ import { button, expectAccessible, expectText, expectTitle, link, openDemo, open
 import { API_KEY, MockProvider } from "./provider";
 import { start, type Server } from "./server";
 
-type Demo = Record<"org" | "workspace" | "app" | "gateway" | "environment" | "comparison" | "run" | "route" | "runtime_key" | "management_key", string>;
+type Demo = Record<"org" | "workspace" | "app" | "gateway" | "environment" | "comparison" | "run" | "route" | "runtime_key", string>;
 
 let provider: MockProvider;
 let host: string;
@@ -20,10 +20,10 @@ test.beforeEach(async ({ page }) => {
   provider = new MockProvider(["other-1"], () => "shipping");
   host = await provider.start();
   server = await start("demo", ["--allow-private-host", host]);
-  demo = JSON.parse(await readFile(join(server.dataDir, "demo.json"), "utf8")) as Demo;
   errors = watchForErrors(page.context());
   page.context().on("dialog", (dialog) => void dialog.accept());
   await openDemo(page, server.link);
+  demo = JSON.parse(await readFile(join(server.dataDir, "demo.json"), "utf8")) as Demo;
 });
 
 test.afterEach(async () => {
@@ -32,27 +32,31 @@ test.afterEach(async () => {
   expect(errors).toEqual([]);
 });
 
-async function post(path: string, key: string, body: object): Promise<unknown> {
-  const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
-  const response = await fetch(server.url + path, { method: "POST", headers, body: JSON.stringify(body) });
-  expect(response.ok, await response.clone().text()).toBe(true);
-  return response.json();
-}
-
-async function manage(path: string, body: object): Promise<Record<string, unknown>> {
+/** Calls the API as the person whom the page has signed in. */
+async function manage(page: Page, path: string, data: object): Promise<Record<string, unknown>> {
   const { org, workspace, app, gateway, environment } = demo;
   const scope = `organizations/${org}/workspaces/${workspace}/applications/${app}/gateways/${gateway}/environments/${environment}`;
-  return ((await post(`/portal/api/v1/customer/v1/${scope}${path}`, demo.management_key, body)) as { data: Record<string, unknown> }).data;
+  const response = await page.request.post(`${server.url}/portal/api/v1/customer/v1/${scope}${path}`, { data });
+  await expect(response).toBeOK();
+  return ((await response.json()) as { data: Record<string, unknown> }).data;
+}
+
+async function ask(): Promise<number> {
+  const headers = { authorization: `Bearer ${demo.runtime_key}`, "content-type": "application/json" };
+  const body = JSON.stringify({ model: demo.route, messages: [{ role: "user", content: `Where is my parcel ${++sent}?` }] });
+  const response = await fetch(`${server.url}/v1/chat/completions`, { method: "POST", headers, body });
+  await response.text();
+  return response.status;
 }
 
 /** Sends live requests, each of which must be answered, until the open page says this by itself. */
 async function sendUntil(page: Page, text: string | RegExp): Promise<void> {
-  const ask = (): Promise<unknown> =>
-    post("/v1/chat/completions", demo.runtime_key, { model: demo.route, messages: [{ role: "user", content: `Where is my parcel ${++sent}?` }] });
+  const statuses = new Set<number>();
   await expect(async () => {
-    await Promise.all(Array.from({ length: 40 }, ask));
+    for (const status of await Promise.all(Array.from({ length: 40 }, ask))) statuses.add(status);
     await expect(page.getByRole("main")).toContainText(text, { timeout: 50 });
   }).toPass({ intervals: [0], timeout: 240_000 });
+  expect([...statuses]).toEqual([200]);
 }
 
 test("a decision is rolled out with a shadow and live quality, and shows its saving", async ({ page, context }) => {
@@ -74,7 +78,7 @@ test("a decision is rolled out with a shadow and live quality, and shows its sav
   await expectTitle(page, "Running");
   await expectAccessible(page);
 
-  await sendUntil(page, "30 more compared pairs");
+  await sendUntil(page, /releases gave different answers\.\s*\+/);
   const oldTab = await context.newPage();
   await oldTab.route("**/rollouts/*", (route) => (route.request().isNavigationRequest() ? route.continue() : route.abort()));
   await oldTab.goto(page.url());
@@ -102,9 +106,9 @@ test("a decision is rolled out with a shadow and live quality, and shows its sav
 
 test("a release whose provider goes away is rolled back, and no client sees an error", async ({ page }) => {
   const connection = { name: "Other", dialect: "compatible", base_url: `http://${host}/v1`, secret: API_KEY, grants: ["application"] };
-  const { connection_id } = await manage("/connections", connection);
-  const { revision } = await manage("/drafts", { configuration: { routes: { [demo.route]: { connection_id, model: "other-1" } } } });
-  const { release_id } = await manage("/releases", { draft_revision: revision });
+  const { connection_id } = await manage(page, "/connections", connection);
+  const { revision } = await manage(page, "/drafts", { configuration: { routes: { [demo.route]: { connection_id, model: "other-1" } } } });
+  const { release_id } = await manage(page, "/releases", { draft_revision: revision });
   await page.goto(`${server.url}/e/${demo.environment}/releases/${String(release_id)}`);
   await button(page, "Start without it").click();
   await sendUntil(page, /[1-9]\d* answered/);

@@ -67,7 +67,9 @@ pub async fn answer(
     let mut unused = Some(request);
     let answering = exchange.first_answer(requested, targets, record, |target, connection, has_next| {
         let request = unused.take().map_or_else(|| ChatRequest::read(format, &body), Ok)?;
-        if target.connection_id != targets[0].connection_id {
+        // In a rollout, either release's own provider may hold what the request names.
+        let primary = targets.iter().find(|first| first.release.id == target.release.id);
+        if primary.is_some_and(|primary| primary.connection_id != target.connection_id) {
             fallback::require_portable(&request)?;
         }
         let resolved = target.resolve(request)?;
