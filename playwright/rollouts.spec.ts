@@ -94,7 +94,7 @@ test("a decision is rolled out with a shadow and live quality, and shows its sav
   await expectAccessible(page);
 
   await button(page, "Advance now").click();
-  await sendUntil(page, "came at 100%");
+  await sendUntil(page, "at 100%)");
   await button(page, "Complete now").click();
   await expectText(page, "the guards can still roll it back");
   await expectAccessible(page);

@@ -11,7 +11,7 @@ use axum::{
 use switchproof_domain::{
     id::ReleaseId,
     releases::{
-        deploy::DeploymentKind, gate::EvidenceChange, outage::Outage, rollouts::RolloutState, route_diff::FieldChange,
+        deploy::DeploymentKind, gate::EvidenceChange, outage::Outage, rollouts::{RolloutState, pace::Pace}, route_diff::FieldChange,
     },
     results::decision::DecisionAction,
 };
@@ -188,6 +188,10 @@ impl Cited {
 impl ReleasePage {
     fn proposes_rollout(&self) -> bool {
         self.affected_requests > 0 && self.serving.open_rollout().is_none()
+    }
+
+    fn rollout_takes(&self) -> String {
+        Pace::for_weekly_requests(self.affected_requests).duration_in_words()
     }
 
     /// Says whether a guard tripped in its last rollout.

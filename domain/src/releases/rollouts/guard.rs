@@ -91,10 +91,8 @@ pub struct Estimate {
     pub new_percent: f64,
     /// It is null if none of the previous release's results was seen. The difference is then from zero.
     pub previous_percent: Option<f64>,
-    /// This many of the results came once the new release had all the traffic, and so had no partner.
+    /// This many of the results came once the new release had all the traffic, and are held against the earlier stages.
     pub compared_alone: i64,
-    /// Those are held against this many of the previous release's, from the earlier stages.
-    pub previous_results: i64,
     pub difference_points: f64,
     /// It stays valid however often it is read.
     pub interval_95_points: [f64; 2],
@@ -220,7 +218,6 @@ impl GuardWatch {
             new_percent,
             previous_percent: self.has_seen_previous().then_some(previous_percent),
             compared_alone: self.alone.values().sum(),
-            previous_results: self.previous_count,
             difference_points: new_percent - previous_percent,
             interval_95_points: [end(1.0, highest), end(-1.0, lowest)],
         })

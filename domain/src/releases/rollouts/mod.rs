@@ -8,6 +8,7 @@ pub mod checks;
 pub mod conversation;
 pub mod feedback;
 pub mod guard;
+pub mod pace;
 pub mod quality;
 pub mod shadow;
 pub mod terms;

@@ -11,6 +11,7 @@ use switchproof_domain::{
     },
     require,
     team::{audit::AuditAction, permission::Permission},
+    text::listed,
 };
 use utoipa::ToSchema;
 
@@ -75,10 +76,13 @@ async fn by_hand(
     let mut tx = access.lock_workspace(app, Permission::ReleasesDeploy).await?;
     let mut rollout = find(&mut tx, access, id).await?;
     let step = choose(&rollout)?;
-    if matches!(step, StepKind::Advanced | StepKind::Completed | StepKind::Resumed) {
+    let is_onward = matches!(step, StepKind::Advanced | StepKind::Completed);
+    if is_onward || step == StepKind::Resumed {
         deployments::require_evidence_unchanged(app, &mut tx, access, &rollout).await?;
     }
-    take_with_head(app, &mut tx, access, &mut rollout, step, None).await?;
+    let skipped = Some(rollout.holds(app.now())).filter(|holds| is_onward && !holds.is_empty());
+    let cause = skipped.map(|holds| format!("The stage was still waiting for {}", listed(&holds)));
+    take_with_head(app, &mut tx, access, &mut rollout, step, cause.as_deref()).await?;
     commit(app, tx, access, rollout).await
 }
 

@@ -71,19 +71,27 @@ impl RolloutPage {
         listed(&self.report.summary.waiting_for)
     }
 
-    /// Stages count from 1. One that has not been reached has no tone.
+    /// Stages count from 1. One that has not been reached has no tone, and none is green, since a person may have ended it.
     fn stage_tone(&self, number: usize) -> &'static str {
         let rollout = &self.report.summary;
         match ((number as i64).cmp(&rollout.stage), rollout.state) {
             (Ordering::Greater, _) => "",
-            (Ordering::Less, _) | (_, RolloutState::Complete) => "good",
-            (_, RolloutState::RolledBack) => "bad",
+            (Ordering::Equal, RolloutState::RolledBack) => "bad",
             _ => "accent",
         }
     }
 
     fn is_present(&self, stage: usize) -> bool {
         stage as i64 == self.report.summary.stage
+    }
+
+    fn has_estimates(&self) -> bool {
+        self.report.guards.iter().any(|guard| guard.estimate.is_some())
+    }
+
+    fn has_unpaired_results(&self) -> bool {
+        let estimates = self.report.guards.iter().filter_map(|guard| guard.estimate);
+        estimates.filter(|estimate| estimate.previous_percent.is_some()).any(|estimate| estimate.compared_alone > 0)
     }
 
     fn chart(&self, guard: &GuardReport) -> Option<GuardChart> {
@@ -133,7 +141,7 @@ async fn page(Visit { app, access, frame }: Visit, id: RolloutId, form: Form) ->
 
 async fn pause(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {
     let taken = steps::pause(&visit.app, &visit.access, id).await;
-    answer(visit, id, form, taken, "Paused. Traffic stays split as it is, and the guards go on.").await
+    answer(visit, id, form, taken, "Paused.").await
 }
 
 async fn resume(visit: Visit, Id(id): Id<RolloutId>, form: Form) -> Reply {

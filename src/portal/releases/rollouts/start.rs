@@ -9,7 +9,8 @@ use switchproof_domain::{
     releases::{
         gate::EvidenceChange,
         rollouts::{
-            quality::{LiveQuality, PROPOSED_CEILING, PROPOSED_SAMPLE_PERCENT},
+            pace::Pace,
+            quality::{LiveQuality, PROPOSED_CEILING},
             terms::{GuardLimits, Stage},
         },
     },
@@ -104,12 +105,14 @@ struct StageRow {
 #[derive(Deserialize)]
 struct QualityFields {
     judge_id: Option<ScorerId>,
+    sample_percent: u32,
     ceiling_micro_usd: Dollars<MicroUsd>,
     monthly_ceiling_micro_usd: Option<Dollars<MicroUsd>>,
 }
 
 /// Fills in each field that was not sent.
-fn with_proposal(form: Form) -> Form {
+async fn with_proposal(Visit { app, access, .. }: &Visit, id: ReleaseId, form: Form) -> app::Result<Form> {
+    let pace = Pace::for_weekly_requests(rollouts::affected_requests(app, access, id).await?);
     let limits = GuardLimits::default();
     let mut form = form
         .or("errors_points", limits.errors_points)
@@ -117,14 +120,15 @@ fn with_proposal(form: Form) -> Form {
         .or("checks_points", limits.checks_points)
         .or("refusals_points", limits.refusals_points)
         .or("feedback_points", limits.feedback_points)
+        .or("sample_percent", pace.sample_percent)
         .or("ceiling_micro_usd", PROPOSED_CEILING.nano().plain());
-    for (number, stage) in (1..).zip(Stage::PROPOSED) {
+    for (number, stage) in (1..).zip(pace.stages) {
         form = form
             .or(&format!("percent_{number}"), stage.percent)
             .or(&format!("requests_{number}"), stage.min_requests)
             .or(&format!("minutes_{number}"), stage.min_seconds / 60);
     }
-    form
+    Ok(form)
 }
 
 pub async fn show(visit: Visit, Id(id): Id<ReleaseId>) -> Reply {
@@ -134,7 +138,8 @@ pub async fn show(visit: Visit, Id(id): Id<ReleaseId>) -> Reply {
     if let Some(rollout) = newest.filter(|rollout| rollout.state.is_open()) {
         return redirect(frame.urls.rollout(&rollout.rollout_id));
     }
-    page(visit, id, with_proposal(Form::default())).await
+    let form = with_proposal(&visit, id, Form::default()).await?;
+    page(visit, id, form).await
 }
 
 async fn page(Visit { app, access, frame }: Visit, id: ReleaseId, mut form: Form) -> Reply {
@@ -157,7 +162,8 @@ async fn page(Visit { app, access, frame }: Visit, id: ReleaseId, mut form: Form
 }
 
 pub async fn start(visit: Visit, Id(id): Id<ReleaseId>, form: Form) -> Reply {
-    let form = with_proposal(form);
+    visit.access.require(Permission::ReleasesDeploy)?;
+    let form = with_proposal(&visit, id, form).await?;
     match async { rollouts::start(&visit.app, &visit.access, read(&form, id)?).await }.await {
         Ok(started) => done(visit.frame.urls.rollout(&started.summary.rollout_id), "The rollout has started."),
         Err(error) => form.refused(error, |form| page(visit, id, form)).await,
@@ -176,7 +182,7 @@ fn read(form: &Form, release_id: ReleaseId) -> Result<NewRollout, Refusal> {
         judge_id: fields.judge_id,
         ceiling_micro_usd: fields.ceiling_micro_usd.0,
         monthly_ceiling_micro_usd: fields.monthly_ceiling_micro_usd.map(|ceiling| ceiling.0),
-        sample_percent: PROPOSED_SAMPLE_PERCENT,
+        sample_percent: fields.sample_percent,
         max_points: None,
     });
     Ok(NewRollout {

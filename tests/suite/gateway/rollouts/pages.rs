@@ -19,9 +19,9 @@ async fn a_rollout_is_proposed_once_the_changed_routes_have_traffic_and_starts_w
     form.shows("only someone with the content grant");
     admin.send_form(&form, ".rollout-form", &[("percent_2", "3")]).await.shows("more traffic than the one before");
     let page = admin.follow_form(&form, ".rollout-form", &[]).await;
-    page.shows("Waiting for 200 more answers and 10 more minutes");
+    page.shows("Waiting for 30 more answers and 10 more minutes");
     admin.page("/e/{env}").await.shows("Stage 1 of 3: 5% of traffic");
-    admin.follow_form(&page, "form[action$='/advance']", &[]).await.shows("Advanced release 2");
+    admin.follow_form(&page, "form[action$='/advance']", &[]).await.shows("was still waiting for 30 more answers");
     admin.send_form(&page, "form[action$='/rollback']", &[]).await.redirect();
     admin.send_form(&page, "form[action$='/pause']", &[]).await.shows("has moved on");
 }
