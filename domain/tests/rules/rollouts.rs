@@ -199,9 +199,12 @@ fn a_release_that_had_all_the_traffic_from_the_start_trips_if_it_fails_and_not_i
 
 #[test]
 fn quiet_routes_are_proposed_stages_that_they_can_fill() {
-    for (weekly, answers, takes) in
-        [(5_000_000, 200, "about 1 hour"), (7_000, 200, "about 7 days"), (700, 30, "about 9 days"), (0, 30, "more than a month")]
-    {
+    for (weekly, answers, takes) in [
+        (5_000_000, 200, "about 1 hour"),
+        (7_000, 200, "about 7 days"),
+        (700, 30, "about 9 days"),
+        (0, 30, "more than a month"),
+    ] {
         let pace = Pace::for_weekly_requests(weekly);
         assert_eq!((pace.stages[0].min_requests, pace.duration_in_words().as_str()), (answers, takes));
     }

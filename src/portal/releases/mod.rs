@@ -11,7 +11,11 @@ use axum::{
 use switchproof_domain::{
     id::ReleaseId,
     releases::{
-        deploy::DeploymentKind, gate::EvidenceChange, outage::Outage, rollouts::{RolloutState, pace::Pace}, route_diff::FieldChange,
+        deploy::DeploymentKind,
+        gate::EvidenceChange,
+        outage::Outage,
+        rollouts::{RolloutState, pace::Pace},
+        route_diff::FieldChange,
     },
     results::decision::DecisionAction,
 };
