@@ -47,7 +47,8 @@ impl Frame {
         ];
         // Every address is under the home page's, which is current only on that page itself.
         let tabs = sections.iter_mut().flat_map(|section| &mut section.tabs);
-        let above = tabs.filter(|tab| self.is_under(&tab.href) && (tab.href != urls.home() || tab.href == self.path()));
+        let here = if self.is_under(urls.compare()) { urls.comparisons() } else { self.path().to_owned() };
+        let above = tabs.filter(|tab| here.starts_with(&tab.href) && (tab.href != urls.home() || tab.href == here));
         if let Some(nearest) = above.max_by_key(|tab| tab.href.len()) {
             nearest.current = true;
         }

@@ -170,11 +170,11 @@ async fn the_portal_leads_from_a_log_to_its_model_beside_what_is_live() {
     preview.shows("Skipped 1 served by another model.");
     assert_eq!(preview.select(".turns .text"), ["question 1."]);
 
-    let imported = press(&person, &preview, "Import 2 cases", &[]).await.ok();
-    let pair = person.page(&imported.attributes("main a.primary", "href")[0]).await.ok();
-    let pair = press(&person, &pair, "Look up prices", &[("candidate_model", SMALL)]).await.ok();
-    let next = press(&person, &pair, "Confirm and continue", &[]).await.redirect();
-    person.page(&next).await.shows("big-1 has a live route now, and no traffic has moved.");
+    let models = person.page(&preview.attributes("[formaction*=compare]", "formaction")[0]).await.ok();
+    models.shows("big-1 served these answers").shows("Going on makes a new release live");
+    let ticked = [("models", &*format!("{connection} {SMALL}"))];
+    let next = press(&person, &models, "See what it can cost", &ticked).await.redirect();
+    person.page(&next).await.shows("with big-1 on the route “big-1”. No traffic has moved.");
     assert_eq!((calls_to(&provider, BIG), deployments::head(&t.app, &t.owner).await.unwrap().revision), (0, 2));
 }
 

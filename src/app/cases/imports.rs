@@ -218,7 +218,7 @@ pub async fn preview(app: &App, access: &Access, digest: Digest, mapping: Mappin
     .await
 }
 
-/// Reads a held file's cases, and saves none. The file stays, so that other models can be tried on it.
+/// Reads a held file's cases, and saves none.
 pub async fn read_held(app: &App, access: &Access, digest: Digest, mapping: &Mapping) -> Result<Import> {
     let (file_name, source) = held(app, access, digest).await?;
     read(app, access, &file_name, source, mapping).await
@@ -226,8 +226,13 @@ pub async fn read_held(app: &App, access: &Access, digest: Digest, mapping: &Map
 
 pub async fn import_held(app: &App, access: &Access, digest: Digest, mapping: &Mapping) -> Result<Imported> {
     let imported = save(app, access, read_held(app, access, digest, mapping).await?, IfSaved::AddMarks).await?;
+    release(app, access, digest).await?;
+    Ok(imported)
+}
+
+/// Deletes the caller's held file.
+pub async fn release(app: &App, access: &Access, digest: Digest) -> Result<()> {
     let mut tx = app.db.write().await?;
     imports::release(&mut tx, access.env(), access.credential, digest).await?;
-    tx.commit().await?;
-    Ok(imported)
+    Ok(tx.commit().await?)
 }

@@ -174,9 +174,7 @@ async fn carry_out(app: &App, access: &Access, asked: Preparation, lineup: Lineu
         subjects.push(selectable(app, access, draft_of(app, access, &name, configuration).await?).await?);
     }
 
-    let kind = comparison.kind;
-    let rule =
-        asked.rule.map_or(Rule::proposed(kind, case_count), |rule| Rule { kind, ..rule }.or_proposed(case_count));
+    let rule = plan::rule(asked.rule, comparison.kind, case_count, subjects.len(), &mut notices);
     let served = served_answers::tally(app, access, id, sample_set_version, SERVED_ANSWERS_TRIED).await?;
     let first = PlanRequest {
         sample_set_version,

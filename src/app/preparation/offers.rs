@@ -18,6 +18,7 @@ use switchproof_domain::{
     text::folded,
     timestamp::Timestamp,
 };
+use time::Date;
 
 use super::models::standing_price;
 use crate::{
@@ -35,6 +36,8 @@ pub struct Offer {
     pub price: Option<Price>,
     pub family: Option<String>,
     pub is_confirmed: bool,
+    /// Such a model is often today's, and is never proposed in its place.
+    pub shuts_down_on: Option<Date>,
     may_compare: bool,
     may_judge: bool,
 }
@@ -88,7 +91,7 @@ impl Offers {
         let mut likeliest = Vec::new();
         for connection in &self.connections {
             let own = || all.iter().enumerate().filter(|(_, (offer, _))| offer.connection_id == connection.id);
-            let listed = own().filter(|(_, (offer, _))| !offer.is_confirmed);
+            let listed = own().filter(|(_, (offer, _))| !offer.is_confirmed && offer.shuts_down_on.is_none());
             let priced = listed.filter_map(|(place, (_, cost))| Some(((*cost)?, place))).collect_vec();
             // A provider that the catalog does not know runs models of the team's own, and any of them may be wanted.
             let is_unknown = priced.is_empty();
@@ -106,7 +109,8 @@ impl Offers {
     /// models at one price, the name that sorts last is usually the newer.
     pub fn judge(&self, families: &[String]) -> Option<&Offer> {
         let is_other = |family: &String| families.iter().all(|compared| folded(compared) != folded(family));
-        let others = self.models.iter().filter(|offer| offer.family.as_ref().is_some_and(is_other));
+        let lasting = self.models.iter().filter(|offer| offer.shuts_down_on.is_none());
+        let others = lasting.filter(|offer| offer.family.as_ref().is_some_and(is_other));
         let ranked = others.filter_map(|offer| Some((offer.may_judge, rank_as_judge(offer.price.as_ref()?), offer)));
         ranked.max_by_key(|&(may_judge, rank, offer)| (may_judge, rank, &offer.model)).map(|(.., offer)| offer)
     }
@@ -118,8 +122,7 @@ fn offered_on(connection: &Connection, listed: Option<Vec<String>>, now: Timesta
     let names = listed.unwrap_or_else(|| prices.iter().map(|(model, _)| model.clone()).collect());
     let is_worth_offering = |model: &&String| {
         let is_its_alias = |other: &String| other != *model && model.starts_with(other) && is_same_model(model, other);
-        let is_retiring = model_rules::shutdown_date(connection.binding.dialect, model).is_some();
-        suggestion::may_chat(model) && !is_retiring && !names.iter().any(is_its_alias)
+        suggestion::may_chat(model) && !names.iter().any(is_its_alias)
     };
     let offer = |model: &String| {
         let bound = connection.bounds.get(model);
@@ -132,6 +135,7 @@ fn offered_on(connection: &Connection, listed: Option<Vec<String>>, now: Timesta
             price: bound.and_then(|bound| standing_price(bound, now)).or_else(list_price),
             family: family::declared_or_known(model, declared).unwrap_or_default(),
             is_confirmed: connection.current_bound(model, now).is_ok(),
+            shuts_down_on: model_rules::shutdown_date(connection.binding.dialect, model),
             may_compare: connection.grants.contains(&Purpose::Comparison),
             may_judge: connection.grants.contains(&Purpose::Judge),
         }

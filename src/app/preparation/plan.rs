@@ -1,12 +1,15 @@
-//! A prepared plan's last touches: the earlier answers that it need not buy again, and its ceiling.
+//! A prepared plan's last touches: its bar, the earlier answers that it need not buy again, and its ceiling.
 
 use switchproof_domain::{
+    cases::sample::ComparisonKind,
     id::ComparisonId,
     money::MicroUsd,
     runs::{
         plan::PlanRequest,
-        shortlists::{funding, request::ShortlistRequest},
+        rule::Rule,
+        shortlists::{course, funding, request::ShortlistRequest},
     },
+    text::{counted, grouped},
 };
 
 use crate::app::{
@@ -14,6 +17,29 @@ use crate::app::{
     money::budget,
     runs::{self, RunFilter, plans, shortlists},
 };
+
+/// A margin that nobody asked for is never one that no candidate could meet.
+pub(super) fn rule(
+    asked: Option<Rule>,
+    kind: ComparisonKind,
+    case_count: i64,
+    candidates: usize,
+    notices: &mut Vec<String>,
+) -> Rule {
+    let may_widen = candidates > 1 && asked.as_ref().is_none_or(|rule| rule.max_drop_points.is_none());
+    let mut rule = asked.map_or(Rule::proposed(kind, case_count), |rule| Rule { kind, ..rule }.or_proposed(case_count));
+    if let Some(usual) = rule.max_drop_points.filter(|_| may_widen)
+        && let Some((wider, needed)) = course::reachable_margin(usual, case_count, candidates)
+    {
+        rule.max_drop_points = Some(wider);
+        notices.push(format!(
+            "The bar allows a drop of {}: among {candidates} candidates, ruling out {usual} takes at least {} cases.",
+            counted(wider, "point"),
+            grouped(needed)
+        ));
+    }
+    rule
+}
 
 /// A question that was asked before carries nothing over, so that its preflight points to the earlier answer.
 pub(super) async fn for_run(

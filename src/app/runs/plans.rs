@@ -148,10 +148,13 @@ pub(super) struct Extent {
     pub shared_baseline: Option<RunId>,
     /// The failures of runs from this number on are carried too, if they may have been charged.
     pub keeps_failures_from: Option<i64>,
+    /// The shortlist has this many candidates, and each needs the more proof for it.
+    pub candidates: u32,
 }
 
 impl Extent {
-    pub const WHOLE: Self = Self { most_cases: u32::MAX, shared_baseline: None, keeps_failures_from: None };
+    pub const WHOLE: Self =
+        Self { most_cases: u32::MAX, shared_baseline: None, keeps_failures_from: None, candidates: 1 };
     pub const FOR_A_PROPOSAL: Self = Self { most_cases: CASES_PER_PROPOSAL, ..Self::WHOLE };
 }
 
@@ -162,7 +165,7 @@ pub(super) async fn plan_in(
     grant: ContentGrant,
     id: ComparisonId,
     request: &PlanRequest,
-    Extent { most_cases, shared_baseline, keeps_failures_from }: Extent,
+    Extent { most_cases, shared_baseline, keeps_failures_from, candidates }: Extent,
 ) -> Result<Planning> {
     let (now, workspace) = (app.now(), access.scope.workspace);
     let kind = lookup::comparison(tx, access, id).await?.kind;
@@ -218,7 +221,10 @@ pub(super) async fn plan_in(
         planner.pin_known_verdicts(known_verdicts::tally(tx, access, judge).await?);
     }
     let remaining = ledger::remaining(&store::money::allocations::windows(tx, workspace, now).await?);
-    let planned = planner.finish(remaining, access.has(Permission::CostRead));
+    let mut planned = planner.finish(remaining, access.has(Permission::CostRead));
+    if let Some(terms) = &mut planned.plan.stop_early {
+        terms.chosen_among = terms.chosen_among.max(candidates);
+    }
     let carried = planned.carried_cells.iter().filter_map(|cell| cell.said()).collect_vec();
     let detail =
         "Some answers of the earlier run were erased, so they cannot be used again. Plan the run without them.";

@@ -52,6 +52,7 @@ async fn upload(visit: Visit, headers: HeaderMap, upload: Upload) -> Reply {
 struct PreviewPage {
     frame: Frame,
     form: Form,
+    upload: Digest,
     reading: Reading,
 }
 
@@ -67,7 +68,7 @@ async fn preview_page(visit: Visit, upload: Digest, form: Form) -> Reply {
     if !names_routes && !reading.has_served_answers() {
         form = form.or("route", likely_route(&routes));
     }
-    render(PreviewPage { frame: visit.frame, form, reading: Reading { routes: Some(routes), ..reading } })
+    render(PreviewPage { frame: visit.frame, form, upload, reading: Reading { routes: Some(routes), ..reading } })
 }
 
 #[derive(Template)]

@@ -17,6 +17,7 @@ use switchproof_domain::{
     runs::{recorded::is_same_model, stop_early::PROPOSED_CASES_ON_HAND},
     text::{self, counted},
 };
+use time::Date;
 use tower_sessions::Session;
 
 use super::{
@@ -71,19 +72,28 @@ struct Row {
     provider: String,
     price: Option<Price>,
     has_family: bool,
+    shuts_down_on: Option<Date>,
     cost: Option<NanoUsd>,
 }
 
 impl Row {
     fn new((offer, cost): CostedOffer) -> Self {
         let choice = ModelChoice::new(&offer.connection_id, &offer.model);
-        let Offer { connection_name: provider, price, family, .. } = offer;
-        Self { provider, price, has_family: family.is_some(), cost, ..Self::unlisted(choice) }
+        let Offer { connection_name: provider, price, family, shuts_down_on, .. } = offer;
+        Self { provider, price, has_family: family.is_some(), shuts_down_on, cost, ..Self::unlisted(choice) }
     }
 
     fn unlisted(choice: ModelChoice) -> Self {
         let prefix = choices::prefix_of(&choice);
-        Self { choice, prefix, provider: String::new(), price: None, has_family: false, cost: None }
+        Self {
+            choice,
+            prefix,
+            provider: String::new(),
+            price: None,
+            has_family: false,
+            shuts_down_on: None,
+            cost: None,
+        }
     }
 }
 
@@ -131,7 +141,9 @@ impl ModelsPage {
     fn first_request(&self) -> Option<ChatRequest> {
         let first = self.reading.preview.outcome.as_ref().ok()?.cases.first()?;
         let resolved = self.today.resolve(&first.route, first.request());
-        Some(resolved.map_or_else(|_| first.request(), |resolved| resolved.request))
+        let mut request = resolved.map_or_else(|_| first.request(), |resolved| resolved.request);
+        request.remove_model_and_streaming();
+        Some(request)
     }
 
     fn is_judged(&self) -> bool {
@@ -213,7 +225,8 @@ fn offer_of<'a>(offers: &'a Offers, model: &str) -> Option<&'a Offer> {
 
 pub async fn open(visit: Visit, Id(upload): Id<Digest>, session: Session, form: Form) -> Reply {
     let parked = session::unpark(&visit.app, &session, visit.frame.path()).await?;
-    page(visit, upload, parked.unwrap_or(form)).await
+    // The import's page brings its columns along, and a route that today's model decides here.
+    page(visit, upload, parked.unwrap_or(form.without(|field| field == "route"))).await
 }
 
 async fn page(visit: Visit, upload: Digest, form: Form) -> Reply {
@@ -349,6 +362,10 @@ async fn prepare(Visit { app, access, frame }: &Visit, upload: Digest, form: &Fo
         fault => fault,
     });
     let Prepared { comparison, plan, shortlist, notices, .. } = prepared?;
+    // The file waits a while longer, so that other models can be ticked, unless it holds what was to be masked.
+    if mapping.mask == Some(true) {
+        imports::release(app, access, upload).await?;
+    }
     let id = comparison.comparison_id;
     let query = |fields: Form| {
         max_p95_ms

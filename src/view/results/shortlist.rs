@@ -151,7 +151,7 @@ pub fn reason(shortlist: &Shortlist, candidate: &ShortlistCandidate) -> String {
         },
         Standing::Unsettled => {
             match (summary.and_then(|summary| summary.stopping?.reason), clause(ClauseState::Open)) {
-                (Some(StopReason::TooClose), _) => "Too close to the margin for these cases to settle".to_owned(),
+                (Some(StopReason::TooClose), _) => "The cases that were left could not have settled it".to_owned(),
                 (_, Some(open)) if open.id != ClauseId::Margin => format!("Left “{}” open", open.sentence),
                 _ => "The cases ran out before it was settled".to_owned(),
             }

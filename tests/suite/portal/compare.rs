@@ -16,8 +16,8 @@ use crate::{
 };
 
 const GO_ON: &str = "See what it can cost";
-/// The catalog knows the first four.
-const LISTED: [&str; 6] = ["gpt-4o", "gpt-4o-mini", "gpt-6-luna", "o1-pro", "own-1", "llama-own"];
+/// The catalog knows the first four, and the first is about to be shut down.
+const LISTED: [&str; 6] = ["gpt-4o", "gpt-5.4-mini", "gpt-6-luna", "o1-pro", "own-1", "llama-own"];
 
 fn listing(sent: &Sent) -> Answer {
     let models = json!({"data": LISTED.map(|id| json!({"id": id}))});
@@ -89,11 +89,11 @@ fn calls(provider: &MockProvider, model: &str) -> usize {
 async fn a_spreadsheet_and_two_ticks_make_a_shortlist_and_a_mistake_leaves_nothing_behind() {
     let (t, provider, admin) = connected().await;
     let page = drop_in(&admin, "tickets.csv", spreadsheet(60)).await;
-    page.shows("60 cases. Each answer is checked").shows("question 1.").shows("$0.15 in, $0.60 out");
+    page.shows("60 cases. Each answer is checked").shows("question 1.").shows("$0.75 in, $4.50 out");
     press(&admin, &page, GO_ON, &[]).await.shows("Name the model that you use today.");
     press(&admin, &page, GO_ON, &[("baseline_model", "gpt-4o")]).await.shows("Choose 1 to 12 models");
 
-    let (mini, own) = (box_of(&page, "gpt-4o-mini"), box_of(&page, "own-1"));
+    let (mini, own) = (box_of(&page, "gpt-5.4-mini"), box_of(&page, "own-1"));
     let ticked =
         [("baseline_model", "gpt-4o"), ("baseline_system", "Be right."), ("models", &*mini), ("models", &*own)];
     let refused = press(&admin, &page, GO_ON, &ticked).await;
@@ -125,13 +125,13 @@ async fn a_spreadsheet_and_two_ticks_make_a_shortlist_and_a_mistake_leaves_nothi
 async fn a_log_gets_a_judge_of_another_family_and_buys_no_answer_of_todays_model() {
     let (_, provider, admin) = connected().await;
     let page = drop_in(&admin, "week.jsonl", log("gpt-4o", 12)).await;
-    page.shows("gpt-4o served these answers").shows("none of another has a known price");
-    let mini = box_of(&page, "gpt-4o-mini");
+    page.shows("gpt-4o served these answers, at $2.50 in").shows("none with a known price is connected");
+    let mini = box_of(&page, "gpt-5.4-mini");
     let refused = press(&admin, &page, GO_ON, &[("models", &mini)]).await;
     assert_eq!(refused.shows("another family than gpt").attributes("[aria-invalid]", "name"), ["judge_model"]);
     press(&admin, &refused, GO_ON, &[("judge_model", "o1-pro")]).await.shows("o1-pro is of the family gpt");
 
-    let form = admin.page(&press(&admin, &refused, "connect a second provider", &[]).await.redirect()).await.ok();
+    let form = admin.page(&press(&admin, &refused, "Connect a second provider", &[]).await.redirect()).await.ok();
     let claudes = json!({"data": [{"id": "claude-haiku-4-5"}, {"id": "claude-sonnet-5-5"}, {"id": "claude-opus-4-5"}]});
     let other = MockProvider::start(move |sent| match sent.uri.path().ends_with("/models") {
         true => Answer::raw(200, &claudes),
@@ -143,7 +143,7 @@ async fn a_log_gets_a_judge_of_another_family_and_buys_no_answer_of_todays_model
     let preflight = go_on(&admin, &page, &[("max_p95_ms", "60000")]).await;
     preflight.shows("Ready to start").shows("takes 12 answers as served").shows("within 60,000 ms");
     result(&admin, &preflight, "Meets your bar").await;
-    assert_eq!([calls(&provider, "gpt-4o"), calls(&provider, "gpt-4o-mini")], [0, 12]);
+    assert_eq!([calls(&provider, "gpt-4o"), calls(&provider, "gpt-5.4-mini")], [0, 12]);
 }
 
 #[tokio::test]
@@ -172,19 +172,42 @@ async fn what_is_live_stays_as_it_is_unless_the_page_says_otherwise_and_no_traff
 }
 
 #[tokio::test]
-async fn masking_is_offered_and_a_second_model_buys_no_baseline_answer_again() {
+async fn what_is_masked_is_neither_sent_nor_kept() {
     let rig = Rig::labeled(2, listing).await;
     let admin = rig.t.person(Role::Admin, true).await;
-    let page =
-        drop_in(&admin, "mail.csv", "input,label\nquestion ann@example.com,a\nquestion two,b\n".to_owned()).await;
-    let first = [("models", &*box_of(&page, SMALL)), ("mask", "true")];
-    result(&admin, &go_on(&admin, page.shows("Mask personal data"), &first).await, "Review answers").await;
+    let page = drop_in(&admin, "mail.csv", "input,label\nquestion ann@example.com,a\nquestion two,b\n".into()).await;
+    let masked = [("models", &*box_of(&page, SMALL)), ("mask", "true")];
+    result(&admin, &go_on(&admin, page.shows("Mask personal data"), &masked).await, "Review answers").await;
     assert!(rig.provider.sent().iter().all(|sent| !sent.body.to_string().contains("ann@")));
+    assert_eq!(admin.page(&page.attributes("#models", "action")[0]).await.status, 404);
+}
 
-    let second = [("models", &*box_of(&page, "judge-1")), ("mask", "true")];
-    result(&admin, &go_on(&admin, &page, &second).await, "Review answers").await;
+#[tokio::test]
+async fn a_second_model_buys_no_baseline_answer_again_and_the_first_is_not_bought_twice() {
+    let rig = Rig::labeled(2, listing).await;
+    let admin = rig.t.person(Role::Admin, true).await;
+    let page = drop_in(&admin, "tickets.csv", spreadsheet(2)).await;
+    for model in [SMALL, "judge-1"] {
+        let ticked = [("models", &*box_of(&page, model))];
+        result(&admin, &go_on(&admin, &page, &ticked).await, "Review answers").await;
+    }
     assert_eq!([calls(&rig.provider, BIG), calls(&rig.provider, "judge-1")], [2, 2]);
-    go_on(&admin, &page, &[&first[..], &[("_once", "again")]].concat()).await.shows("Open run 1");
+    go_on(&admin, &page, &[("models", &box_of(&page, SMALL)), ("_once", "again")]).await.shows("Open run 1");
+}
+
+#[tokio::test]
+async fn a_shortlist_is_proposed_a_margin_that_its_cases_can_meet_and_warned_of_one_that_they_cannot() {
+    let rig = Rig::labeled(2, listing).await;
+    let admin = rig.t.person(Role::Admin, true).await;
+    let page = drop_in(&admin, "tickets.csv", spreadsheet(140)).await;
+    let [small, other] = [SMALL, "judge-1"].map(|model| box_of(&page, model));
+    let three = [("models", &*small), ("models", &*other), ("typed0_model", BIG), ("typed0_system", "Be brief.")];
+    let address = press(&admin, &page, GO_ON, &three).await.redirect();
+    let preflight = admin.page(&address).await;
+    assert!(!preflight.shows("rule out a drop of 10 points").text.contains("Even perfect agreement"));
+    let narrower = admin.page(&address.replace("max_drop_points=10", "max_drop_points=5")).await;
+    let needed = |page: &Reply| page.text.split("takes at least ").nth(1).map(|rest| rest[..3].to_owned());
+    assert_eq!(needed(narrower.shows("Even perfect agreement on 140 cases")), needed(&preflight));
 }
 
 #[tokio::test]

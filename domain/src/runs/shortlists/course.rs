@@ -125,6 +125,14 @@ pub fn require_as_approved(plan: &Plan, approved: &Plan) -> Result<(), Refusal> 
     Ok(())
 }
 
+/// The more candidates there are, the more proof each needs. Where even perfect agreement could not meet a margin
+/// among this many, this returns one twice as wide, and the number of cases that the narrower one takes.
+pub fn reachable_margin(points: f64, case_count: i64, candidates: usize) -> Option<(f64, i64)> {
+    let terms = StopEarly { chosen_among: candidates as u32, ..StopEarly::default() };
+    let needed = terms.test(points).fewest_ties_to_meet();
+    (needed > case_count).then_some((points * 2.0, needed))
+}
+
 /// Only a margin bounds the chance that a worse candidate wins.
 pub fn caution(rule: &Rule) -> Option<String> {
     rule.max_drop_points.is_none().then(|| {

@@ -195,7 +195,8 @@ pub(super) async fn plan_all(
     require_planner(access, request)?;
     let grant = access.require_content()?;
     let reused = reused_shortlist(tx, access, id, request.reuse_shortlist_id).await?;
-    let extent = Extent { shared_baseline: reused.as_ref().and_then(baseline_run), ..extent };
+    let shared_baseline = reused.as_ref().and_then(baseline_run);
+    let extent = Extent { shared_baseline, candidates: request.candidates.len() as u32, ..extent };
     let epoch = store::team::scopes::epoch(tx, access.scope.workspace).await?;
     let mut all = ShortlistPlanning {
         candidates: Vec::new(),

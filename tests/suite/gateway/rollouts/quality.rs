@@ -50,6 +50,8 @@ async fn a_fall_from_95_to_51_percent_is_rolled_back_and_no_served_answer_is_bou
     assert_eq!(runs[0]["comparison_id"], rollout["live_quality"]["comparison_id"]);
     assert!(trial.live.provider.count() <= first + 100 + 30 * runs.as_array().unwrap().len());
     assert!(rollout["live_quality"]["spent_nano_usd"].as_i64() > Some(0));
+    let home = switchproof::app::home::overview(&trial.live.t.app, &trial.live.t.owner).await.unwrap();
+    assert!(home.runs.is_empty(), "nobody started these runs");
     assert_eq!(trial.live.key.get("/test-cases").await.data()["items"], json!([]));
 }
 
