@@ -16,7 +16,8 @@ def writes(filled: Filled) -> Makers:
         return {"kind": "management", "name": f"Key {next(fresh)}", "permissions": ["metadata.read"]}
 
     def new_webhook() -> dict[str, Any]:
-        return {"url": f"{filled.new_connection['base_url']}/hook-{next(fresh)}", "events": ["price.expiring"]}
+        url = f"{filled.new_connection['base_url']}/hook"
+        return {"name": f"Hook {next(fresh)}", "url": url, "events": ["price.expiring"]}
 
     def remove_newest_webhook() -> None:
         newest = max(api("/webhooks")["items"], key=lambda webhook: webhook["created_at"])

@@ -129,7 +129,8 @@ class Site:
         self.root = API + SCOPE.format(**json.loads(self.send("GET", f"{API}/identity")[1])["data"]["scope"])
 
     def new_key(self, kind: str, permissions: list[str]) -> str:
-        page = self.submit(f"{self.home}/settings/keys", {"kind": kind, "name": kind, "permissions": permissions})
+        key = {"kind": kind, "name": kind, "permissions": permissions, "expires_in_days": "never"}
+        page = self.submit(f"{self.home}/settings/keys", key)
         return str(re.findall(r"sp[mr]_[\w-]{43}", page.decode())[0])
 
     def send(

@@ -8,7 +8,7 @@ KNOWN_VERDICTS = 100
 
 def writes(filled: Filled) -> Makers:
     judge = f"/scorers/{filled.ids['scr']}"
-    attempt = {"case_id": filled.ids["case"], "answer": "billing 1", "expected": "billing 1"}
+    attempt = {"case_id": filled.ids["case"], "answer": {"text": "billing 1"}, "expected": "billing 1"}
     trial = {"judge": filled.new_judge["judge"], "attempt": attempt}
 
     def known_verdicts() -> dict[str, object]:

@@ -32,7 +32,7 @@ def crawl(filled: Filled) -> Iterator[str]:
             seen.add(kind)
             response, content = site.send("GET", path)
             is_page = "html" in response.headers.get("content-type", "")
-            links = re.findall(r'(?:href|hx-get)="([^"#]+)', content.decode()) if is_page else []
-            links = [urllib.parse.urljoin(path, html.unescape(link)) for link in links]
+            links = re.findall(r'(?:href|hx-get)="([^"]+)', content.decode()) if is_page else []
+            links = [urllib.parse.urljoin(path, html.unescape(link).partition("#")[0]) for link in links]
             waiting += [link for link in [*links, response.headers.get("location", "")] if link.startswith(site.home)]
             yield path
