@@ -59,10 +59,6 @@ pub fn roughly(amount: &NanoUsd, _: &dyn Values) -> Result<NanoUsd> {
     Ok(amount.roughly())
 }
 
-pub fn rough(amount: NanoUsd) -> NanoUsd {
-    amount.roughly()
-}
-
 /// Returns what a thousand would cost, where this many cost the amount.
 #[filter_fn]
 pub fn per_thousand(amount: &NanoUsd, _: &dyn Values, count: i64) -> Result<NanoUsd> {

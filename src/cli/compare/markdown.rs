@@ -11,7 +11,6 @@ use switchproof_domain::{
 use crate::{
     app::{results::Results, runs::shortlists::Shortlist},
     view::{
-        filters::rough,
         results::{checks, gaps, judge, outcome, remarks, shortlist as words},
         tone::Tone,
     },
@@ -76,7 +75,7 @@ fn arms(results: &Results) -> String {
 fn per_thousand(summary: Option<&RunSummary>, arm: Arm) -> String {
     let cost =
         summary.and_then(|summary| [summary.baseline, summary.candidate][arm.index()].nano_usd_per_thousand_cases);
-    cost.map_or_else(String::new, |cost| text(&rough(cost).to_string()))
+    cost.map_or_else(String::new, |cost| text(&cost.roughly().to_string()))
 }
 
 pub fn from_shortlist(shortlist: &Shortlist) -> String {

@@ -125,11 +125,11 @@ pub fn percent_range([low, high]: [f64; 2]) -> String {
 
 fn audit(audit: Audit, rule: &Rule) -> Remark {
     let Some(change) = audit.corrected_change else {
-        let mut detail = format!("It has {} of its {}.", grouped(audit.audited), counted(audit.drawn, "blind verdict"));
+        let mut detail = format!("So far that covers {} of {}.", grouped(audit.audited), counted(audit.drawn, "case"));
         if rule.audit_cases.is_some_and(|round| audit.audited >= i64::from(round)) && audit.agreed < audit.audited {
             detail += " The more often a person disagrees with the judge, the more cases it takes to correct it.";
         }
-        return Remark::new(Tone::Info, "There is no green until a person has audited the judge.", detail);
+        return Remark::new(Tone::Info, "This cannot meet the bar until a person has audited the judge.", detail);
     };
     let agreed =
         format!("A person agreed with it on {} of {}.", grouped(audit.agreed), counted(audit.drawn, "random case"));

@@ -15,7 +15,7 @@ use switchproof_domain::{
 
 use crate::{
     app::runs::shortlists::{Shortlist, ShortlistCandidate},
-    view::{figures::signed, filters::rough, tone::Tone},
+    view::{figures::signed, tone::Tone},
 };
 
 /// One sentence, in parts. A page sets those that are marked in bold.
@@ -42,7 +42,7 @@ impl Answer {
     }
 }
 
-/// Says which candidate won, how much cheaper it is, what drop is ruled out, and what that is a month.
+/// Says which candidate won, how much cheaper it is, how much worse it may be, and what that is a month.
 pub fn answer(shortlist: &Shortlist) -> Answer {
     let (start, count) = (Answer::default(), shortlist.candidates.len());
     if shortlist.is_going() {
@@ -79,15 +79,15 @@ fn winning(shortlist: &Shortlist, winner: &ShortlistCandidate) -> Answer {
     if let Some(saving) = shortlist.monthly_saving_nano_usd.filter(|saving| *saving != NanoUsd::ZERO) {
         answer = answer
             .plain(if saving > NanoUsd::ZERO { ", which saves about " } else { ", which adds about " })
-            .bold(format!("{} a month", rough(NanoUsd(saving.0.abs()))))
+            .bold(format!("{} a month", NanoUsd(saving.0.abs()).roughly()))
             .plain(" on today’s traffic");
     }
     match summary.and_then(|summary| summary.open_drop_points).unwrap_or(100.0) {
-        0.0 => answer.plain(", with ").bold("any drop").plain(" in quality ruled out."),
+        0.0 => answer.plain(". It is ").bold("no worse").plain("."),
         points if points <= shortlist.rule.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS) => {
-            answer.plain(", with a drop of over ").bold(format!("{points:.1} points")).plain(" ruled out.")
+            answer.plain(". It is at most ").bold(format!("{points:.1} points")).plain(" worse.")
         }
-        points => answer.plain(", though a drop of ").bold(format!("{points:.1} points")).plain(" is not ruled out."),
+        points => answer.plain(". It could be ").bold(format!("{points:.1} points")).plain(" worse."),
     }
 }
 
@@ -138,7 +138,7 @@ pub fn reason(shortlist: &Shortlist, candidate: &ShortlistCandidate) -> String {
     let has_found_one = shortlist.candidates.iter().any(|other| other.standing.ends_the_search());
     match candidate.standing {
         Standing::MeetsBar => {
-            margin.map_or("Met every part of the bar".to_owned(), |margin| format!("Ruled out a drop of {margin}"))
+            margin.map_or("Met every part of the bar".to_owned(), |margin| format!("Less than {margin} worse"))
         }
         Standing::AwaitsAudit => "Only the audit of the judge is left".to_owned(),
         Standing::DoesNotMeetBar => match clause(ClauseState::Missed) {

@@ -45,7 +45,7 @@ async fn ticked_models_become_drafts_and_the_answer_is_one_sentence() {
     // One request in under a day saves 210,000 nano-USD, and a month is thirty of those.
     let sentence = page.select("#answer-sentence").remove(0);
     assert!(sentence.starts_with(&format!("{SMALL} meets your bar and costs 75.0% less than {BIG}, which saves")));
-    assert!(sentence.contains("about $0.0063 a month on today’s traffic, with a drop of over"), "{sentence}");
+    assert!(sentence.contains("about $0.0063 a month on today’s traffic. It is at most"), "{sentence}");
     page.shows("Worse by more than 25 points").shows("Not needed").shows("chosen from 3 candidates");
     assert_eq!(page.select(".shortlist-chart .plot-number").len(), 3);
     for list in ["", "/comparisons", &rig.path("")] {
