@@ -11,7 +11,7 @@ use crate::{
     limits,
     providers::{
         chat::{Answer, Finish},
-        wire::LoggedReply,
+        wire::{Format, LoggedReply},
     },
 };
 
@@ -39,6 +39,12 @@ pub(super) fn read(value: &Value) -> Option<Served> {
 
 pub(super) fn whole_reply(value: &Value) -> Option<Served> {
     LoggedReply::read(value).map(Served::from)
+}
+
+/// Returns the format of a reply, or of the output items that were taken from one.
+pub(super) fn format(value: &Value) -> Option<Format> {
+    let last = value.as_array().and_then(|items| items.last()).unwrap_or(value);
+    Format::of_reply(value).or(is_responses_item(last).then_some(Format::Responses))
 }
 
 fn is_responses_item(item: &Value) -> bool {

@@ -1,8 +1,8 @@
 //! A conversation as JSON: a whole request in any of the three formats, or only its turns.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{answers, turns};
+use super::{answers, assembly, turns};
 use crate::{
     limits,
     providers::{
@@ -10,6 +10,7 @@ use crate::{
         wire::Format,
     },
     refusal::Refusal,
+    text::to_json,
 };
 
 /// Columns that belong to the request wherever they hold JSON.
@@ -56,7 +57,7 @@ pub(super) fn read(cell: &str, beside: &Map<String, Value>) -> Option<Result<Con
             };
             let last = list.pop_if(|last| last["role"] == "assistant");
             let answer = last.and_then(|last| answers::read(&last)).map(|said| said.answer);
-            Some(Ok(Conversation { request: from_turns(list, beside.clone())?, answer }))
+            Some(Ok(Conversation { request: assembly::request(list, beside.clone(), None)?, answer }))
         }
         _ => None,
     }
@@ -78,41 +79,9 @@ pub(super) fn from_members(members: Map<String, Value>) -> Option<ChatRequest> {
     ChatRequest::new(format, serde_json::from_value(body).ok()?).ok()
 }
 
-/// Makes a request of turns that have been respelled.
-pub(super) fn from_turns(list: Vec<Value>, mut beside: Map<String, Value>) -> Option<ChatRequest> {
-    let is_responses_item = |item: &Value| {
-        let mut parts = item["content"].as_array().into_iter().flatten().filter_map(|part| part["type"].as_str());
-        let has_its_parts =
-            parts.any(|kind| ["input_text", "input_image", "input_file", "output_text"].contains(&kind));
-        has_its_parts || (item.get("role").is_none() && item["type"].is_string())
-    };
-    let is_responses = list.iter().any(is_responses_item);
-    if let Some(Value::Array(tools)) = beside.get_mut("tools") {
-        tools.iter_mut().for_each(|tool| fit_tool(tool, is_responses));
-    }
-    if let Some(limit) = beside.shift_remove("max_output_tokens") {
-        beside.insert(if is_responses { "max_output_tokens" } else { "max_completion_tokens" }.to_owned(), limit);
-    }
-    let mut members = Map::from_iter([(if is_responses { "input" } else { "messages" }.to_owned(), list.into())]);
-    members.extend(beside);
-    from_members(members)
-}
-
-/// Tools that were logged apart from the turns may be nested, as Chat Completions has them, or flat.
-fn fit_tool(tool: &mut Value, is_responses: bool) {
-    let Some(members) = tool.as_object_mut().filter(|tool| tool.get("type").is_some_and(|kind| kind == "function"))
-    else {
-        return;
-    };
-    match members.get("function").cloned() {
-        Some(Value::Object(function)) if is_responses => {
-            members.shift_remove("function");
-            members.extend(function);
-        }
-        None if !is_responses => {
-            members.shift_remove("type");
-            *tool = json!({ "type": "function", "function": members });
-        }
-        _ => {}
-    }
+/// Returns a request as a cell holds it: a lone user message as its text, and anything more as JSON.
+pub(super) fn write(request: &ChatRequest) -> String {
+    let (question, json) = (request.question(), to_json(request));
+    let is_plain = json == to_json(&ChatRequest::from_prompt(&question)) && !is_conversation(&question);
+    if is_plain { question } else { json }
 }

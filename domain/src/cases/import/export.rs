@@ -3,7 +3,6 @@
 use super::conversation;
 use crate::{
     cases::{CaseDraft, join_tags},
-    providers::chat::ChatRequest,
     text::{spreadsheet::Sheet, to_json},
 };
 
@@ -16,14 +15,9 @@ impl Export {
         Sheet::new(["input", "label", "notes", "critical", "tags", "route", "expected", "served"]).into_bytes()
     }
 
-    /// A lone user message is written as its text; anything more, as the whole request.
     pub fn add(&mut self, case: &CaseDraft) {
-        let question = case.request.question();
-        let is_plain = case.request.to_bytes() == ChatRequest::from_prompt(&question).to_bytes()
-            && !conversation::is_conversation(&question);
-        let input = if is_plain { question } else { to_json(&case.request) };
         self.0.row([
-            input.as_str(),
+            conversation::write(&case.request).as_str(),
             case.expected_label.as_deref().unwrap_or_default(),
             case.reference_notes.as_deref().unwrap_or_default(),
             if case.critical { "yes" } else { "no" },

@@ -90,9 +90,11 @@ pub struct Mapping {
 
 /// Letter case, and a space or hyphen for an underscore, make no difference to a column's name.
 pub(super) fn same_name(left: &str, right: &str) -> bool {
-    let plain = |char| if matches!(char, ' ' | '-') { '_' } else { char };
-    let [left, right] = [left, right].map(|name| name.trim().chars().flat_map(char::to_lowercase).map(plain));
-    left.eq(right)
+    plain_name(left).eq(plain_name(right))
+}
+
+pub(super) fn plain_name(name: &str) -> impl Iterator<Item = char> {
+    name.trim().chars().flat_map(char::to_lowercase).map(|char| if matches!(char, ' ' | '-') { '_' } else { char })
 }
 
 pub(super) fn given(text: &Option<String>) -> Option<&str> {

@@ -3,6 +3,7 @@
 //! Every format is first read into one [`Table`] of text cells. A [`Mapping`] then says which column is what.
 
 mod answers;
+mod assembly;
 mod columns;
 mod conversation;
 mod export;

@@ -53,7 +53,7 @@ pub(super) fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn call(id: &Value, name: &Value, arguments: &Value) -> Value {
+pub(super) fn call(id: &Value, name: &Value, arguments: &Value) -> Value {
     let arguments = if arguments.is_null() { "{}".to_owned() } else { as_text(arguments) };
     json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } })
 }

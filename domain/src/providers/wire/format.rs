@@ -93,6 +93,13 @@ impl Format {
             }
     }
 
+    /// Recognises a part of a message that only Messages has.
+    pub(crate) fn is_messages_block(part: &Value) -> bool {
+        part["source"].is_object()
+            || part["signature"].is_string()
+            || matches!(part["type"].as_str(), Some("tool_use" | "tool_result" | "redacted_thinking"))
+    }
+
     /// Recognises a whole, successful reply.
     pub fn of_reply(reply: &Value) -> Option<Self> {
         let is_message = reply["type"] == "message" || reply["stop_reason"].is_string();
@@ -110,13 +117,8 @@ impl Format {
 
 fn has_messages_marks(request: &Value) -> bool {
     const OWN_MEMBERS: [&str; 4] = ["system", "stop_sequences", "output_config", "anthropic_version"];
-    let is_own_block = |block: &Value| {
-        block["source"].is_object() || block["signature"].is_string() || {
-            matches!(block["type"].as_str(), Some("tool_use" | "tool_result" | "redacted_thinking"))
-        }
-    };
     OWN_MEMBERS.iter().any(|member| !request[member].is_null())
         || request["thinking"]["budget_tokens"].is_number()
         || items(&request["tools"]).any(|tool| tool["input_schema"].is_object())
-        || items(&request["messages"]).flat_map(|message| items(&message["content"])).any(is_own_block)
+        || items(&request["messages"]).flat_map(|message| items(&message["content"])).any(Format::is_messages_block)
 }

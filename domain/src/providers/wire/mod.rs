@@ -20,6 +20,7 @@ use std::time::Duration;
 pub use format::Format;
 pub use left_out::LeftOut;
 pub(super) use pivot::to_chat;
+pub(crate) use pivot::with_members_of;
 pub use preset::Preset;
 pub use reply::{LoggedReply, error_body, retell_reply};
 use serde_json::{Map, Value};

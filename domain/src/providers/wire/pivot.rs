@@ -77,6 +77,18 @@ pub(super) fn with_parameters(mut request: ChatRequest) -> Result<ChatRequest, U
     Ok(ChatRequest::unchecked(format, members))
 }
 
+/// Adds settings that are spelt in another format, unless one of them has no counterpart in the request's own.
+pub(crate) fn with_members_of(
+    mut request: ChatRequest,
+    from: Format,
+    settings: Map<String, Value>,
+) -> Option<ChatRequest> {
+    let (mut chat, None) = to_chat(ChatRequest::unchecked(from, settings)) else { return None };
+    chat.remove("messages");
+    chat.members().iter().for_each(|(name, value)| request.set_parameter(name, value));
+    with_parameters(request).ok()
+}
+
 /// Finishes a translation.
 pub(super) fn from_chat(chat: ChatRequest, to: Format) -> Result<ChatRequest, Uncarried> {
     if chat.messages().is_empty() {

@@ -2,6 +2,7 @@
 
 mod data_sets;
 mod drawing;
+mod sent;
 mod tools;
 
 use serde_json::{Value, json};

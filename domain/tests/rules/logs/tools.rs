@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use switchproof_domain::{
     cases::CaseDraft,
-    cases::import::{self, Export, Import, Mapping},
+    cases::import::{Export, Import},
     money::pricing::Usage,
     providers::{chat::Finish, wire::Format},
     text::spreadsheet::Sheet,
@@ -211,7 +211,7 @@ fn what_is_no_answer_is_never_kept_as_one() {
     let log = read(format!("{file}{{\"request\": {{\"mess\nnot JSON\n{}", lines([pair("big-1", "Last?", "Yes.")])))
         .log
         .unwrap();
-    assert_eq!((log.entries, log.drawn, log.failed, log.empty, log.unreadable), (12, 2, 1, 6, 3));
+    assert_eq!((log.entries, log.drawn, log.failed, log.empty, log.unreadable, log.continued), (12, 2, 1, 6, 2, 1));
 }
 
 #[test]
@@ -237,6 +237,14 @@ fn a_log_that_went_through_a_data_frame_reads_the_same() {
 }
 
 #[test]
+fn a_log_that_went_through_a_spreadsheet_reads_the_same() {
+    let plain = read("model,prompt,response,prompt_tokens,completion_tokens\nbig-1,Where?,Here.,1200,3\n");
+    let saved = "Last week\n\nModel;Prompt;Response;Prompt Tokens;Completion Tokens\nbig-1;Where?;Here.;1,200;3\n";
+    assert_eq!((read(saved).cases, read(saved).lines), (plain.cases, vec![4]));
+    assert_eq!(read_with(saved, json!({"label": "Response"})).cases[0].expected_label.as_deref(), Some("Here."));
+}
+
+#[test]
 fn a_served_answer_is_the_key_only_when_it_is_named_as_that() {
     let file = lines([pair("big-1", "Where?", "shipping")]);
     let label = |import: &Import| import.cases[0].expected_label.clone();
@@ -247,13 +255,6 @@ fn a_served_answer_is_the_key_only_when_it_is_named_as_that() {
     }
     let flat = read("model,prompt,response\nbig-1,Where?,shipping\n");
     assert_eq!((label(&flat), served(&flat).answer.text.as_str()), (None, "shipping"));
-}
-
-#[test]
-fn a_batch_of_results_alone_says_what_is_missing() {
-    let result = json!({"custom_id": "a", "response": {"status_code": 200, "body": reply("big-1", "Here.")}});
-    let refusal = import::read(lines([result]).as_bytes(), "", &Mapping::default()).unwrap_err();
-    assert!(refusal.detail.ends_with("Put its input file and its results in one file."), "{refusal}");
 }
 
 #[test]

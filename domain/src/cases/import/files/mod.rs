@@ -21,7 +21,7 @@ pub(super) fn table(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<
         refused("This is an old .xls workbook, or one with a password. Save it as .xlsx or CSV, with no password.")
     );
     if is_workbook(bytes) {
-        return workbook::read(bytes, mapping)?.with_paths(mapping);
+        return as_log_or_cases(workbook::read(bytes, mapping)?, mapping);
     }
     let text = decode(bytes, mapping)?;
     let text = without_fence(&text);
@@ -35,7 +35,18 @@ pub(super) fn table(bytes: &[u8], file_name: &str, mapping: &Mapping) -> Result<
         Some("yaml" | "yml") => yaml::read(&text),
         _ => unnamed_table(&text, mapping),
     };
-    table?.with_paths(mapping)
+    as_log_or_cases(table?, mapping)
+}
+
+fn as_log_or_cases(table: Table, mapping: &Mapping) -> Result<Table, Refusal> {
+    let is_sheet = table.header_line.is_some() && table.fault.is_none() && !table.holds_variables;
+    let Some(log) = is_sheet.then(|| log::Log::in_sheet(&table, mapping)).flatten() else {
+        return table.with_paths(mapping);
+    };
+    let mut drawn = log.table(mapping)?;
+    drawn.notices.extend(table.notices);
+    (drawn.header_line, drawn.leading_lines) = (table.header_line, table.leading_lines);
+    Ok(drawn)
 }
 
 /// Reads CSV, JSON or JSON Lines as they stand, and never as a log.

@@ -2,37 +2,21 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::{
     Layout,
-    shapes::{ERRORS, FAILURES, REDACTED, SPAN_FAILURE, STATUSES, Shape},
-    usage,
+    shapes::{CUT_MARKS, ERRORS, FAILURES, REDACTED, SPAN_FAILURE, STATUSES, Shape},
+    spans, usage,
 };
 use crate::{
     cases::{
-        import::{
-            Mapping, NO_COLUMN, answers,
-            conversation::{self, REQUEST_MEMBERS},
-            mapping::named,
-            path,
-            turns::{self, as_text},
-        },
+        import::{Mapping, NO_COLUMN, answers, mapping::named, path, turns::as_text},
         served::Served,
     },
-    limits::{self, CHAT_REQUEST_VALUES},
-    providers::chat::ChatRequest,
+    limits::CHAT_REQUEST_VALUES,
     text,
 };
-
-/// These join [`REQUEST_MEMBERS`] as the settings that are taken from beside a request's turns.
-const FURTHER_SETTINGS: [&str; 5] =
-    ["max_output_tokens", "reasoning_effort", "seed", "frequency_penalty", "presence_penalty"];
-const SETTINGS_IN_WORDS: [&str; 3] = ["tool_choice", "stop", "reasoning_effort"];
-/// Tracing tools log these values even when the request left them out.
-const NEUTRAL_SETTINGS: [(&str, f64); 3] = [("top_p", 1.0), ("frequency_penalty", 0.0), ("presence_penalty", 0.0)];
-/// With these, a request leans on turns that the provider kept and the log does not hold.
-const KEPT_ELSEWHERE: [&str; 2] = ["previous_response_id", "conversation"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Skip {
@@ -40,6 +24,7 @@ pub(super) enum Skip {
     Failed,
     Empty,
     Unreadable,
+    Continued,
 }
 
 pub(super) struct Entry {
@@ -49,36 +34,21 @@ pub(super) struct Entry {
     pub served: Option<Served>,
 }
 
-/// Parses a record, and writes OTLP's list of attributes as the object that it stands for.
 pub(super) fn parse(json: &str) -> Option<Value> {
     let is_small = json.len() <= CHAT_REQUEST_VALUES || json.matches([',', '[', '{']).count() <= CHAT_REQUEST_VALUES;
     let mut record: Value = serde_json::from_str(Some(json).filter(|_| is_small)?).ok()?;
-    if let Some(attributes) = record.get_mut("attributes").filter(|attributes| attributes[0]["key"].is_string()) {
-        *attributes = from_key_values(attributes);
-    }
+    record.get_mut("attributes").into_iter().for_each(spans::gather);
     Some(record)
 }
 
-fn from_key_values(list: &Value) -> Value {
-    let member = |pair: &Value| (as_text(&pair["key"]), from_any_value(&pair["value"]));
-    list.as_array().into_iter().flatten().map(member).collect::<Map<_, _>>().into()
-}
-
-fn from_any_value(typed: &Value) -> Value {
-    let Some((kind, value)) = typed.as_object().and_then(|typed| typed.iter().next()) else { return Value::Null };
-    match kind.as_str() {
-        "kvlistValue" => from_key_values(&value["values"]),
-        "arrayValue" => value["values"].as_array().into_iter().flatten().map(from_any_value).collect(),
-        "intValue" => as_text(value).parse::<i64>().map_or(Value::Null, Value::from),
-        _ => value.clone(),
-    }
-}
-
-fn split(paths: &str) -> impl Iterator<Item = &str> {
+pub(super) fn split(paths: &str) -> impl Iterator<Item = &str> {
     paths.split_whitespace().map(|path| if path == "." { "" } else { path })
 }
 
-fn all<'a>(record: &'a Value, paths: impl IntoIterator<Item: AsRef<str>>) -> impl Iterator<Item = Cow<'a, Value>> {
+pub(super) fn all<'a>(
+    record: &'a Value,
+    paths: impl IntoIterator<Item: AsRef<str>>,
+) -> impl Iterator<Item = Cow<'a, Value>> {
     paths.into_iter().filter_map(|path| path::find(record, path.as_ref()))
 }
 
@@ -86,8 +56,13 @@ pub(super) fn first_text(record: &Value, paths: &str) -> Option<String> {
     all(record, split(paths)).find(|value| value.is_string() || value.is_number()).map(|value| as_text(&value))
 }
 
-fn is_among(word: &str, words: &str) -> bool {
+pub(super) fn is_among(word: &str, words: &str) -> bool {
     words.split_whitespace().any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// Tells whether a tool has cut something out of this text. A cut answer would be easy to beat.
+pub(super) fn is_cut(text: &str) -> bool {
+    CUT_MARKS.iter().any(|mark| text.contains(mark))
 }
 
 pub(super) fn has_failed(record: &Value) -> bool {
@@ -103,8 +78,8 @@ pub(super) fn has_failed(record: &Value) -> bool {
 
 /// A layout, and the paths that a person named in place of its own.
 pub(super) struct Reader<'a> {
-    layout: &'a Layout,
-    shape: &'static Shape,
+    pub layout: &'a Layout,
+    pub shape: &'static Shape,
     pub named_input: Option<&'a str>,
     pub named_answer: Option<&'a str>,
     pub is_templated: bool,
@@ -160,68 +135,6 @@ impl<'a> Reader<'a> {
         all(record, &self.layout.answer).next().is_some()
     }
 
-    /// Returns the request as a cell holds it, and the model that it names.
-    fn request(&self, record: &Value) -> Result<(String, Option<String>), Skip> {
-        let own = self.layout.request.iter().map(String::as_str).filter(|_| self.named_input.is_none());
-        let found: Vec<_> = all(record, self.named_input.into_iter().chain(own)).collect();
-        let is_hollow =
-            |value: &Cow<Value>| is_among(as_text(value).trim(), "{} []") || as_text(value).trim().is_empty();
-        let Some(mut request) = found.iter().find_map(|value| self.request_in(record, value)) else {
-            return Err(if found.iter().all(is_hollow) { Skip::Empty } else { Skip::Unreadable });
-        };
-        let mut settings = all(record, split(self.shape.settings));
-        let is_continued = settings.any(|settings| path::find(&settings, KEPT_ELSEWHERE[0]).is_some());
-        if is_continued || KEPT_ELSEWHERE.iter().any(|name| request.get(name).is_some()) {
-            return Err(Skip::Unreadable);
-        }
-        let asked = request.model().map(str::to_owned);
-        request.remove_model_and_streaming();
-        if let Some(system) =
-            all(record, split(self.shape.system)).next().filter(|_| request.system_prompt().is_empty())
-        {
-            request.prepend_system_prompt(&text_of_parts(&path::unquoted(system)));
-        }
-        let question = request.question();
-        if question == REDACTED || request.turns().iter().all(|turn| turn.text.trim().is_empty()) {
-            return Err(Skip::Empty);
-        }
-        let is_plain = request == ChatRequest::from_prompt(&question) && !conversation::is_conversation(&question);
-        let cell = if is_plain { question } else { text::to_json(&request) };
-        limits::CASE.check(cell.len()).map_err(|_| Skip::Unreadable)?;
-        Ok((cell, asked))
-    }
-
-    fn request_in(&self, record: &Value, given: &Value) -> Option<ChatRequest> {
-        let prompt = |text: String| {
-            conversation::from_turns(vec![json!({ "role": "user", "content": text })], self.settings(record))
-        };
-        // A prompt may be JSON itself.
-        let is_prompt = |text: &str| !self.layout.is_known() && !text.contains(r#""role""#);
-        let as_prompt =
-            || (self.named_input.is_some() || given.as_str().is_some_and(is_prompt)).then(|| prompt(as_text(given)))?;
-        match path::unquoted(Cow::Borrowed(given)).into_owned() {
-            Value::Object(mut members) => {
-                if let Some(Value::Array(list)) = members.get_mut("messages") {
-                    *list = turns::respell(std::mem::take(list)).ok()?;
-                }
-                conversation::from_members(members).or_else(as_prompt)
-            }
-            Value::Array(list) => {
-                conversation::from_turns(turns::respell(list).ok()?, self.settings(record)).or_else(as_prompt)
-            }
-            Value::String(text) => prompt(text),
-            _ => None,
-        }
-    }
-
-    fn settings(&self, record: &Value) -> Map<String, Value> {
-        let holders: Vec<_> = all(record, split(self.shape.settings)).map(path::unquoted).collect();
-        let usual = REQUEST_MEMBERS.into_iter().chain(FURTHER_SETTINGS);
-        let usual = usual.filter_map(|name| Some((name, holders.iter().find_map(|holder| path::find(holder, name))?)));
-        let others = self.shape.other_settings.iter().filter_map(|(name, at)| Some((*name, path::find(record, at)?)));
-        usual.chain(others).filter_map(|(name, value)| Some((name.to_owned(), setting(name, &value)?))).collect()
-    }
-
     fn served(&self, record: &Value, asked: Option<&String>) -> Result<Served, Skip> {
         let found: Vec<_> = all(record, &self.layout.answer).collect();
         let parsed: Vec<_> = found.iter().map(|value| path::unquoted(Cow::Borrowed(value))).collect();
@@ -243,6 +156,9 @@ impl<'a> Reader<'a> {
         let said = served.answer.to_text();
         if said.trim().is_empty() || said == REDACTED {
             return Err(Skip::Empty);
+        }
+        if is_cut(&said) {
+            return Err(Skip::Unreadable);
         }
         served.model = served.model.or_else(|| first_text(record, self.shape.model)).or(asked.cloned());
         served.usage = served.usage.filter(|usage| usage.prompt_tokens() > 0);
@@ -266,21 +182,4 @@ impl<'a> Reader<'a> {
         };
         found.iter().find(is_answer).map(|value| as_text(value))
     }
-}
-
-/// Tools log numbers and lists as strings, and an unset limit as “Infinity”.
-fn setting(name: &str, logged: &Value) -> Option<Value> {
-    let value = match logged.as_str().map(serde_json::from_str::<Value>) {
-        Some(Ok(parsed)) if parsed.is_array() || parsed.is_object() || name != "stop" => parsed,
-        Some(_) => SETTINGS_IN_WORDS.contains(&name).then(|| logged.clone())?,
-        None => logged.clone(),
-    };
-    let is_neutral = value.as_f64().is_some_and(|number| NEUTRAL_SETTINGS.contains(&(name, number)));
-    (!is_neutral && !value.is_null() && value != json!([])).then_some(value)
-}
-
-fn text_of_parts(system: &Value) -> String {
-    let Value::Array(parts) = system else { return as_text(system) };
-    let text = |part: &Value| as_text(part.get("text").or(part.get("content")).unwrap_or(part));
-    parts.iter().map(text).collect::<Vec<_>>().join("\n")
 }

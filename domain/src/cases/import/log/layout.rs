@@ -20,7 +20,7 @@ use crate::{
 };
 
 const SNIFFED_BYTES: usize = ROW_BYTES + MB;
-const SNIFFED_RECORDS: usize = 200;
+pub(super) const SNIFFED_RECORDS: usize = 200;
 const DEEPEST_SEARCH: usize = 4;
 /// What stands under these names in a data set is its own business, even if it looks like a request.
 const DATA_SET_MEMBERS: [&str; 2] = ["vars", "inputs"];
@@ -39,13 +39,13 @@ impl Layout {
     /// A file of no known shape whose answers have been named is a table, unless it must be drawn from.
     pub fn recognize(head: &[u8], mapping: &Mapping, must_draw: bool) -> Option<Self> {
         let head = &head[..head.len().min(SNIFFED_BYTES)];
-        for framing in Framing::candidates(head) {
+        let framings = Framing::candidates(head);
+        // A tool's records come first, since the trace around them may look like a row of a data set.
+        if let Some(known) = framings.iter().find_map(|framing| Self::of_known_shape(framing, head)) {
+            return Some(known);
+        }
+        for framing in framings {
             let records = first_records(&framing, head);
-            let known = KNOWN.iter().find(|shape| records.iter().any(|record| has_marks(record, shape)));
-            if let Some(shape) = known {
-                let [request, answer] = [shape.request, shape.answer].map(|paths| by_use(paths, &records));
-                return Some(Self { framing, shape: Some(shape.name.to_owned()), request, answer });
-            }
             let found = || records.iter().map(|record| search(record, mapping, must_draw || mapping.draw.is_some()));
             if let Some((request, _)) = found().flatten().next() {
                 let answer = found().flatten().filter_map(|(_, answer)| answer).max_by_key(|answer| answer.is_reply);
@@ -57,6 +57,13 @@ impl Layout {
             }
         }
         None
+    }
+
+    fn of_known_shape(framing: &Framing, head: &[u8]) -> Option<Self> {
+        let records = first_records(framing, head);
+        let shape = KNOWN.iter().find(|shape| records.iter().any(|record| has_marks(record, shape)))?;
+        let [request, answer] = [shape.request, shape.answer].map(|paths| by_use(paths, &records));
+        Some(Self { framing: framing.clone(), shape: Some(shape.name.to_owned()), request, answer })
     }
 
     pub(super) fn shape(&self) -> &'static Shape {

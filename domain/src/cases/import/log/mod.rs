@@ -1,14 +1,15 @@
 //! Logs. The records are found, then the request and the answer inside each, by path, and a draw of them makes a table.
 
+mod drawing;
 mod entry;
 mod layout;
+mod request;
 mod reservoir;
 mod scan;
 mod shapes;
+mod spans;
 mod summary;
 mod usage;
-
-use std::{io::BufRead, ops::ControlFlow};
 
 pub(super) use layout::Layout;
 pub(super) use reservoir::HELD_BYTES;
@@ -17,25 +18,26 @@ pub use summary::LogSummary;
 
 use self::{
     entry::{Entry, Reader, Skip},
-    reservoir::{Held, Reservoir},
+    reservoir::Held,
 };
 use super::{
     Mapping, Table,
     mapping::{ROUTE, named, says_what_is_right},
     path, quoted_list, refused,
     rows::companions,
-    source::unreadable,
 };
 use crate::{
     limits::HIGHEST_SAMPLE_LIMIT,
     refusal::Refusal,
     require,
     runs::recorded::is_same_model,
-    text::{grouped, to_json},
+    text::{counted, grouped, to_json},
 };
 
 /// This many cases can show that a candidate is within a few points of the baseline.
 pub const DEFAULT_DRAW: u32 = 1000;
+const JOIN_BATCH: &str =
+    "Put one batch's input and its results in one file, as with `cat input.jsonl output.jsonl > batch.jsonl`.";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Log {
@@ -69,36 +71,6 @@ impl Entry {
 type ReadEntries<'a> = Vec<(&'a Held, Entry)>;
 
 impl Log {
-    pub fn draw(file: impl BufRead, layout: Layout, mapping: &Mapping) -> Result<Self, Refusal> {
-        let (reader, shape) = (Reader::new(&layout, mapping), layout.shape());
-        let mut summary = LogSummary { shape: shape.name.to_owned(), ..LogSummary::default() };
-        let mut reservoir = Reservoir::new(mapping.seed.unwrap_or_default());
-        let mut take = |line, json: Option<&str>, summary: &mut LogSummary| -> Result<(), Skip> {
-            let (json, record) = json.zip(json.and_then(entry::parse)).ok_or(Skip::Unreadable)?;
-            let held = Held { line, place: summary.entries, json: json.to_owned() };
-            if let Some(id) = shape.joined_by {
-                reservoir.join(&entry::first_text(&record, id).ok_or(Skip::Unreadable)?, held);
-                return if entry::has_failed(&record) { Err(Skip::Failed) } else { Ok(()) };
-            }
-            let entry = reader.read(&record)?;
-            entry.model().inspect(|model| summary.count_model(model));
-            if entry.is_wanted(mapping) {
-                let request = if reader.is_templated { json } else { &entry.input };
-                let companions = companions::names().filter_map(|name| record.get(name)).filter(|_| !layout.is_known());
-                reservoir.offer(&to_json(&(request, &entry.route, companions.collect::<Vec<_>>())), held);
-            }
-            Ok(())
-        };
-        let scanned = layout.framing.scan(file, &mut |line, json| {
-            summary.entries += 1;
-            take(line, json, &mut summary).unwrap_or_else(|why| summary.skip(why));
-            ControlFlow::Continue(())
-        });
-        scanned.map_err(unreadable)?;
-        summary.is_whole = reservoir.has_all();
-        Ok(Self { layout, summary, records: reservoir.into_records() })
-    }
-
     pub fn table(&self, mapping: &Mapping) -> Result<Table, Refusal> {
         let reader = Reader::new(&self.layout, mapping);
         let (summary, drawn) = self.entries(&reader, mapping)?;
@@ -125,6 +97,14 @@ impl Log {
         }
         let first = drawn.first().map(|(held, _)| *held).or(self.records.first());
         let paths = first.and_then(|held| entry::parse(&held.json)).map(|record| path::offered("", &record));
+        table.notices.extend(summary.continued_notice());
+        let unanswered = drawn.iter().filter(|(_, entry)| entry.served.is_none()).count();
+        if reader.shape.joined_by.is_some() && reader.takes_answers && unanswered > 0 {
+            let requests = counted(unanswered, "request");
+            table
+                .notices
+                .push(format!("The file has no result for {requests}, so a run must buy those answers. {JOIN_BATCH}"));
+        }
         table.fault = drawn.is_empty().then(|| self.nothing_usable(&summary, &reader));
         table.log = Some(LogColumns { summary, input, answer, paths: paths.unwrap_or_default() });
         Ok(table)
@@ -174,7 +154,7 @@ impl Log {
             _ if summary.other_models > 0 => {
                 format!("Its answers are from {}.", quoted_list(summary.models.keys().map(String::as_str)))
             }
-            Some(_) => "A batch's results hold no requests. Put its input file and its results in one file.".to_owned(),
+            Some(_) => format!("Results alone hold no requests, and two batches may not share an id. {JOIN_BATCH}"),
             None => {
                 let request = reader.named_input.unwrap_or(&self.layout.request[0]);
                 let answer = reader.named_answer.or(self.layout.answer.first().map(String::as_str));

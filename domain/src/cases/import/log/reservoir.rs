@@ -6,11 +6,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::{
     cases::import::{ROW_BYTES, path},
     digest::Digest,
     limits::{HIGHEST_SAMPLE_LIMIT, MB},
+    text::to_json,
 };
 
 pub(in crate::cases::import) const HELD_BYTES: usize = 40 * MB;
@@ -53,14 +55,13 @@ impl Reservoir {
         }
     }
 
-    /// Adds the record's members to those of an earlier one that has this identity.
+    /// Adds the record's members to those of an earlier one that has this identity. If they clash, it cannot be read.
     pub fn join(&mut self, identity: &str, record: Held) {
         let rank = self.rank(identity);
         let held = match self.held.remove(&rank) {
             Some(earlier) => {
                 self.bytes -= earlier.json.len();
-                let joined = format!("{},{}", &earlier.json[..earlier.json.len() - 1], &record.json[1..]);
-                if joined.len() <= 2 * ROW_BYTES { Held { json: joined, ..earlier } } else { earlier }
+                Held { json: joined(&earlier.json, &record.json).unwrap_or_default(), ..earlier }
             }
             None => record,
         };
@@ -91,4 +92,16 @@ impl Reservoir {
     pub fn into_records(self) -> Vec<Held> {
         self.held.into_values().collect()
     }
+}
+
+/// Two batches often use the same ids, and an answer must never be joined to another batch's request.
+fn joined(earlier: &str, later: &str) -> Option<String> {
+    const HALVES: [&str; 4] = ["body", "params", "response", "result"];
+    let [earlier, later] = [earlier, later].map(|json| serde_json::from_str::<Map<String, Value>>(json).ok());
+    let (mut members, later) = earlier.zip(later)?;
+    if HALVES.iter().any(|half| members.get(*half).zip(later.get(*half)).is_some_and(|(one, other)| one != other)) {
+        return None;
+    }
+    members.extend(later);
+    Some(to_json(&members)).filter(|json| json.len() <= 2 * ROW_BYTES)
 }

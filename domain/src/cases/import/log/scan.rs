@@ -15,6 +15,8 @@ use crate::{
 
 const DEEPEST_ENVELOPE: usize = 32;
 const LONGEST_KEY: usize = 64;
+/// Every record of a table repeats its columns' names, so a column with a longer one is left out.
+pub(super) const LONGEST_NAME: usize = 200;
 const MOST_ENVELOPES: usize = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,7 +74,8 @@ fn scan_csv(file: impl BufRead, sink: Sink<'_>) -> io::Result<()> {
             return Err(io::Error::other(on_line(line, row_too_long())));
         }
         let member = |(name, cell): (&str, &[u8])| Some((name.to_owned(), Value::from(str::from_utf8(cell).ok()?)));
-        let record: Option<Map<_, _>> = names.iter().zip(&row).map(member).collect();
+        let record: Option<Map<_, _>> =
+            names.iter().zip(&row).filter(|(name, _)| name.len() <= LONGEST_NAME).map(member).collect();
         let record = record.filter(|_| row.len() == names.len()).map(|record| to_json(&record));
         if !has_row || sink(line, record.as_deref()).is_break() {
             return Ok(());

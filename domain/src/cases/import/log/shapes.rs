@@ -5,10 +5,12 @@ pub(super) struct Shape {
     pub name: &'static str,
     /// A record of this shape has a member from each of these groups.
     pub marks: &'static [&'static str],
-    /// This path says what kind of step a record is, and these kinds are calls to a model.
+    /// These paths say what kind of step a record is, and these kinds are calls to a model.
     pub calls: Option<(&'static str, &'static str)>,
     /// A request and its answer are separate records, which have this member in common.
     pub joined_by: Option<&'static str>,
+    /// This member lists further records inside a record.
+    pub nested: Option<&'static str>,
     pub request: &'static str,
     pub answer: &'static str,
     /// A structured answer may be logged as it was parsed, with no message around it.
@@ -33,6 +35,7 @@ pub(super) const PAIRS: Shape = Shape {
     marks: &[],
     calls: None,
     joined_by: None,
+    nested: None,
     request: "",
     answer: "",
     logs_bare_json: false,
@@ -54,6 +57,7 @@ pub(super) const KNOWN: [Shape; 7] = [
             "body.messages body.input params.messages response.body response.status_code result.type",
         ],
         joined_by: Some("custom_id"),
+        nested: Some("requests"),
         request: "body params request.body request",
         answer: "response.body result.message",
         ..EXPORT
@@ -74,9 +78,12 @@ pub(super) const KNOWN: [Shape; 7] = [
     Shape {
         name: "OpenTelemetry spans",
         marks: &["attributes", "spanId span_id context"],
-        calls: Some(("attributes.gen_ai.operation.name", "chat text_completion generate_content")),
-        request: "attributes.gen_ai.input.messages attributes.gen_ai.prompt",
-        answer: "attributes.gen_ai.output.messages attributes.gen_ai.completion",
+        calls: Some((
+            "attributes.gen_ai.operation.name attributes.llm.request.type attributes.openinference.span.kind",
+            "chat text_completion generate_content completion llm",
+        )),
+        request: "attributes.gen_ai.input.messages attributes.gen_ai.prompt attributes.input.value",
+        answer: "attributes.gen_ai.output.messages attributes.gen_ai.completion attributes.output.value",
         system: "attributes.gen_ai.system_instructions",
         other_settings: &[
             ("tools", "attributes.gen_ai.tool.definitions"),
@@ -84,6 +91,8 @@ pub(super) const KNOWN: [Shape; 7] = [
             ("top_p", "attributes.gen_ai.request.top_p"),
             ("max_tokens", "attributes.gen_ai.request.max_tokens"),
             ("stop", "attributes.gen_ai.request.stop_sequences"),
+            ("response_format", "attributes.gen_ai.request.structured_output_schema"),
+            ("reasoning_effort", "attributes.gen_ai.request.reasoning_effort"),
             ("seed", "attributes.gen_ai.request.seed"),
             ("frequency_penalty", "attributes.gen_ai.request.frequency_penalty"),
             ("presence_penalty", "attributes.gen_ai.request.presence_penalty"),
@@ -111,6 +120,7 @@ pub(super) const KNOWN: [Shape; 7] = [
         name: "a LangSmith export",
         marks: &["run_type", "inputs"],
         calls: Some(("run_type", "llm")),
+        nested: Some("child_runs"),
         request: "inputs.messages inputs.input inputs.prompts[0] inputs.prompt",
         answer: "outputs.generations[0][0].message outputs.generations[0].message outputs outputs.output \
                  outputs.message outputs.messages outputs.generations[0][0].text outputs.choices[0].text",
@@ -138,9 +148,9 @@ pub(super) const KNOWN: [Shape; 7] = [
     },
     Shape {
         name: "a Helicone export",
-        marks: &["request_body", "response_status request_created_at"],
-        request: "request_body",
-        answer: "response_body",
+        marks: &["request_body signed_body_content", "response_status request_created_at"],
+        request: "signed_body_content.request request_body",
+        answer: "signed_body_content.response response_body",
         route: "request_model",
         model: "response_model request_model model",
         usage: ".",
@@ -158,3 +168,6 @@ pub(super) const FAILURES: &str = "error errored failure failed canceled cancell
 pub(super) const SPAN_FAILURE: (&str, &str) = ("status.code", "2");
 /// LiteLLM writes this in place of what it was told not to log.
 pub(super) const REDACTED: &str = "redacted-by-litellm";
+/// Tools leave these where they shortened a long text, or stored a picture elsewhere.
+pub(super) const CUT_MARKS: [&str; 4] =
+    ["(litellm_truncated skipped", "...truncated by litellm", "@@@langfuseMedia:", "braintrust_attachment"];

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::entry::Skip;
-use crate::text::{grouped, listed};
+use crate::text::{counted, grouped, listed};
 
 const MOST_MODELS: usize = 200;
 
@@ -22,6 +22,8 @@ pub struct LogSummary {
     pub empty: usize,
     /// These are damaged or too large, or hold a request that cannot be sent as it stands.
     pub unreadable: usize,
+    /// These go on with a conversation that the provider kept, as `previous_response_id` does.
+    pub continued: usize,
     /// A model other than the one asked for served these.
     pub other_models: usize,
     /// This counts the usable entries that each model served.
@@ -39,6 +41,7 @@ impl LogSummary {
             Skip::Failed => &mut self.failed,
             Skip::Empty => &mut self.empty,
             Skip::Unreadable => &mut self.unreadable,
+            Skip::Continued => &mut self.continued,
         } += 1;
     }
 
@@ -49,7 +52,7 @@ impl LogSummary {
     }
 
     pub fn skipped(&self) -> usize {
-        self.not_model_calls + self.failed + self.empty + self.unreadable + self.other_models
+        self.not_model_calls + self.failed + self.empty + self.unreadable + self.continued + self.other_models
     }
 
     /// The model that served the most comes first.
@@ -68,11 +71,23 @@ impl LogSummary {
         self.skips().map_or(read.clone(), |skips| format!("{read} {skips}"))
     }
 
+    /// A comparison cannot hold these requests, so this is the only place where they can be named.
+    pub(super) fn continued_notice(&self) -> Option<String> {
+        (self.continued > 0).then(|| {
+            format!(
+                "The log has {} with `previous_response_id` or a stored conversation. A run will not test \
+                 those, and another provider cannot serve them until your application sends the whole conversation.",
+                counted(self.continued, "request")
+            )
+        })
+    }
+
     pub(super) fn skips(&self) -> Option<String> {
         let kinds = [
             (self.failed, "failed"),
             (self.empty, "empty"),
             (self.unreadable, "unreadable, incomplete or too large"),
+            (self.continued, "whose earlier turns only the provider has"),
             (self.not_model_calls, "with no call to a model"),
             (self.other_models, "served by another model"),
         ];

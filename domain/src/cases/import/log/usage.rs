@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::first_text;
-use crate::{cases::import::path, money::pricing::Usage};
+use crate::{cases::import::path, money::pricing::Usage, text::grouped};
 
 const INPUT: &str = "input input_tokens prompt_tokens";
 const OUTPUT: &str = "output output_tokens completion_tokens";
@@ -13,9 +13,11 @@ const CACHE_READ: &str = "input_cached_tokens input_cache_read cache_read.input_
                           prompt_tokens_details.cached_tokens cache_read_input_tokens";
 const CACHE_WRITE: &str = "input_cache_creation cache_creation.input_tokens cache_write.input_tokens \
                            prompt_cache_creation_tokens prompt_cache_write_tokens input_token_details.cache_creation \
-                           cache_creation_input_tokens";
+                           cache_creation_input_tokens prompt_tokens_details.cache_write_tokens \
+                           input_tokens_details.cache_write_tokens";
 const REASONING: &str = "output_reasoning_tokens output_reasoning reasoning.output_tokens completion_reasoning_tokens \
-                         output_token_details.reasoning completion_tokens_details.reasoning_tokens";
+                         output_token_details.reasoning completion_tokens_details.reasoning_tokens \
+                         output_tokens_details.reasoning_tokens reasoning_tokens";
 /// Under these names, Anthropic counts cached tokens beside the input and not within it.
 const COUNTED_APART: &str = "cache_read_input_tokens cache_creation_input_tokens";
 
@@ -25,8 +27,7 @@ pub(super) fn read(record: &Value, at: &str) -> Option<Usage> {
     let count = |names: &str| {
         // In the record itself, `input` and `output` are what was said.
         let mut names = names.split_whitespace().filter(|name| !at.is_empty() || name.contains('_'));
-        // A data frame writes whole numbers with a point.
-        names.find_map(|name| first_text(record, &path::joined(at, name))?.trim_end_matches(".0").parse::<u32>().ok())
+        names.find_map(|name| whole_number(&first_text(record, &path::joined(at, name))?))
     };
     // A tool that was told nothing logs zeros.
     let (input, output) = (count(INPUT).filter(|input| *input > 0)?, count(OUTPUT)?);
@@ -44,4 +45,11 @@ pub(super) fn read(record: &Value, at: &str) -> Option<Usage> {
         _ => return None,
     };
     (output > 0).then_some(Usage { input, cache_read, cache_write, cache_write_long: 0, output, reasoning })
+}
+
+/// A data frame writes whole numbers with a point, and a spreadsheet groups their thousands.
+fn whole_number(written: &str) -> Option<u32> {
+    let written = written.trim().trim_end_matches(".0");
+    let number = written.replace(',', "").parse().ok()?;
+    (!written.contains(',') || grouped(number) == written).then_some(number)
 }

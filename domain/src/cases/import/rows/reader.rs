@@ -7,7 +7,7 @@ use crate::{
     cases::{
         CaseDraft,
         import::{
-            Mapping, Table, answers,
+            Mapping, Table, answers, assembly,
             conversation::{self, Conversation},
             mapping::{ROUTE, given, named, same_name},
             quoted_list,
@@ -117,7 +117,7 @@ impl<'a> RowReader<'a> {
 
     fn conversation(&self, row: &Row, beside: Map<String, Value>) -> Result<Conversation, Refusal> {
         let prompt = |text: &str| {
-            let request = conversation::from_turns(vec![json!({ "role": "user", "content": text })], beside.clone());
+            let request = assembly::request(vec![json!({ "role": "user", "content": text })], beside.clone(), None);
             let request = request.ok_or_else(|| refused("its tools and settings do not make a request."))?;
             Ok(Conversation { request, answer: None })
         };
