@@ -115,12 +115,6 @@ impl DefinitionSelection {
     }
 }
 
-/// Returns the bar for a dataset that has grown or shrunk: "at least 4 of 5" becomes "at least 32 of 39".
-pub fn rule_for_size(rule: &Rule, cases_before: i64, cases_now: i64) -> Rule {
-    let scaled = |passes: u32| (u64::from(passes) * cases_now as u64).div_ceil(cases_before.max(1) as u64) as u32;
-    Rule { min_pass_count: rule.min_pass_count.map(scaled), ..rule.clone() }
-}
-
 /// Names every example that cannot be compared, as `item.field: reason; fix`.
 fn require_eligible(kind: ComparisonKind, needs_key: bool, examples: &Examples) -> Result<(), Refusal> {
     let mut seen = HashSet::new();

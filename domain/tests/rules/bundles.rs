@@ -75,7 +75,7 @@ fn each_forgery_is_named() {
     let repriced = altered(|evidence| {
         evidence.cells[1].charge = Charge::Priced { usage: priced(700).usage().unwrap(), amount: NanoUsd(1) };
     });
-    assert_eq!(repriced, ["a charge of case 1, candidate", "the cost's totals", "a pin, a cell or a review"]);
+    assert_eq!(repriced, ["a charge of case 1, candidate", "the cost's totals", "the plan, an answer or a review"]);
     let relabelled = altered(|evidence| evidence.sample.0[1].key = AnswerKey::from_label("other"));
     assert!(relabelled[0].starts_with("the sample"));
     assert_eq!(altered(|evidence| evidence.configurations.swap(0, 1))[0], "the baseline's configuration");

@@ -8,7 +8,7 @@ use switchproof_domain::{
     id::{DatasetId, DefinitionId, ReleaseId},
     money::MicroUsd,
     runs::{
-        definition::{DatasetPin, DefinitionSelection, rule_for_size},
+        definition::{DatasetPin, DefinitionSelection},
         rule::Rule,
         stop_early::StopEarly,
     },
@@ -177,7 +177,7 @@ async fn saved(Visit { app, access, .. }: &Visit, definition: &Definition) -> Re
     let dataset = datasets::get(app, access, definition.dataset.dataset_id, None, Paging::first(1)).await?.version;
     let marks_now = (definition.dataset.version, definition.critical.as_slice());
     let critical = datasets::critical_items(app, access, &dataset, Some(marks_now)).await?;
-    let rule = rule_for_size(&definition.rule, definition.sample_set.case_count, dataset.example_count);
+    let rule = definition.rule.resized(definition.sample_set.case_count, dataset.example_count);
     let form = bar_form::with_rule(Form::default(), &rule)
         .with("expected_version", definition.version)
         .with("dataset", dataset.dataset_id)
