@@ -114,7 +114,7 @@ impl Finder<'_> {
             return Ok(&self.found[place]);
         }
         let limit = route_limit.unwrap_or(self.survey.output_limit);
-        let found = PricedModel::find(self.app, self.access, connection, named, limit).await?;
+        let found = PricedModel::find(self.app, connection, named, limit).await?;
         if self.is_judged {
             found.require_family()?;
         }
@@ -173,7 +173,7 @@ impl Finder<'_> {
         );
         let proposed = || self.offers.judge(&families).map(|offer| NamedModel::on(offer.connection_id, &offer.model));
         let named = asked.cloned().or_else(proposed).ok_or_else(|| Refusal::invalid(none_other))?;
-        let found = PricedModel::find(self.app, self.access, named.connection(&self.offers)?, &named, 0).await?;
+        let found = PricedModel::find(self.app, named.connection(&self.offers)?, &named, 0).await?;
         let family = found.require_family()?;
         let is_other = |other: &PricedModel| {
             other.model != found.model && other.family.as_deref().map(folded) != Some(folded(&family))

@@ -54,9 +54,6 @@ use super::{
 };
 use crate::store;
 
-/// This many cases show whether a sample's served answers stand for the baseline's.
-const SERVED_ANSWERS_TRIED: u32 = 256;
-
 /// Whatever is left out is proposed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -175,7 +172,7 @@ async fn carry_out(app: &App, access: &Access, asked: Preparation, lineup: Lineu
     }
 
     let rule = plan::rule(asked.rule, comparison.kind, case_count, subjects.len(), &mut notices);
-    let served = served_answers::tally(app, access, id, sample_set_version, SERVED_ANSWERS_TRIED).await?;
+    let served = served_answers::tally(app, access, id, sample_set_version, served_answers::CASES_TRIED).await?;
     let first = PlanRequest {
         sample_set_version,
         baseline: Subject::AppliedRelease { release_id: live },

@@ -18,9 +18,12 @@ use switchproof_domain::{
 use utoipa::ToSchema;
 
 use super::offers::Offers;
-use crate::app::{
-    Access, App, Result,
-    providers::bounds::{self, NewBound},
+use crate::{
+    app::{
+        Access, App, Result,
+        providers::bounds::{self, NewBound},
+    },
+    provider::price_list,
 };
 
 /// A model, and whatever cannot be told from its name.
@@ -81,6 +84,12 @@ pub(super) fn standing_price(bound: &ModelBound, now: Timestamp) -> Option<Price
     bound.price_changes_at.is_none_or(|change| now < change).then(|| bound.price.clone())
 }
 
+async fn has_list_price(connection: &Connection, model: &str, now: Timestamp) -> Result<bool> {
+    let (binding, model) = (connection.binding.clone(), model.to_owned());
+    let listing = tokio::task::spawn_blocking(move || price_list::look_up(&binding, &model, now));
+    Ok(listing.await.map_err(anyhow::Error::from)?.is_some())
+}
+
 /// A model whose price is known, though perhaps not yet confirmed.
 pub(crate) struct PricedModel {
     pub connection_id: ConnectionId,
@@ -91,13 +100,7 @@ pub(crate) struct PricedModel {
 
 impl PricedModel {
     /// Writes nothing. Some request may ask the model for `output_limit` tokens.
-    pub async fn find(
-        app: &App,
-        access: &Access,
-        connection: &Connection,
-        named: &NamedModel,
-        output_limit: i64,
-    ) -> Result<Self> {
+    pub async fn find(app: &App, connection: &Connection, named: &NamedModel, output_limit: i64) -> Result<Self> {
         let (model, now) = (text::name("model", &named.model)?, app.now());
         let earlier = connection.bounds.get(&model);
         let declared = named.family.as_deref().or(earlier.and_then(|bound| bound.family.as_deref()));
@@ -105,7 +108,7 @@ impl PricedModel {
         let price = named.price.clone().or(earlier.and_then(|bound| standing_price(bound, now)));
         match &price {
             Some(price) => price.validate()?,
-            None if bounds::suggest(app, access, connection.id, &model).await?.price.is_some() => {}
+            None if has_list_price(connection, &model, now).await? => {}
             None => {
                 let detail =
                     format!("No price is known for {model}. Check its name, or give its price: 0 if it is free.");

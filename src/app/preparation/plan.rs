@@ -18,7 +18,7 @@ use crate::app::{
     runs::{self, RunFilter, plans, shortlists},
 };
 
-/// A margin that nobody asked for is never one that no candidate could meet.
+/// A shortlist asks more proof of each candidate, so on few cases it is proposed a margin twice as wide.
 pub(super) fn rule(
     asked: Option<Rule>,
     kind: ComparisonKind,
@@ -28,13 +28,13 @@ pub(super) fn rule(
 ) -> Rule {
     let may_widen = candidates > 1 && asked.as_ref().is_none_or(|rule| rule.max_drop_points.is_none());
     let mut rule = asked.map_or(Rule::proposed(kind, case_count), |rule| Rule { kind, ..rule }.or_proposed(case_count));
-    if let Some(usual) = rule.max_drop_points.filter(|_| may_widen)
-        && let Some((wider, needed)) = course::reachable_margin(usual, case_count, candidates)
-    {
-        rule.max_drop_points = Some(wider);
+    let usual =
+        rule.max_drop_points.filter(|_| may_widen).map(|points| (points, course::cases_to_win(points, candidates)));
+    if let Some((points, needed)) = usual.filter(|(_, needed)| *needed > case_count) {
+        rule.max_drop_points = Some(points * 2.0);
         notices.push(format!(
-            "The bar allows a drop of {}: among {candidates} candidates, ruling out {usual} takes at least {} cases.",
-            counted(wider, "point"),
+            "The bar's margin is {}, since a margin of {points} takes {} cases or more among {candidates} candidates.",
+            counted(points * 2.0, "point"),
             grouped(needed)
         ));
     }

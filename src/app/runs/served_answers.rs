@@ -14,6 +14,9 @@ use crate::{
     store::{self, cases::batches, releases::heads},
 };
 
+/// This many cases show whether a sample's served answers stand for the baseline's.
+pub const CASES_TRIED: u32 = 256;
+
 /// Looks at no more than `most_cases`, drawn at random. It returns `None` for a sample without any served answer.
 pub async fn tally(
     app: &App,

@@ -4,6 +4,8 @@
 
 mod choices;
 mod models;
+mod sending;
+mod today;
 
 use askama::Template;
 use axum::{Router, http::HeaderMap, routing::get};
@@ -27,7 +29,7 @@ pub const RETURN: &str = "compare";
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/e/{env}/compare", get(open).post(upload).layer(reading::upload_limit()))
-        .route("/e/{env}/compare/{upload}", get(models::open).post(models::submit))
+        .route("/e/{env}/compare/{upload}", get(models::open).post(sending::submit))
 }
 
 pub fn connect_first(urls: Urls) -> String {

@@ -2,19 +2,15 @@
 
 use askama::Template;
 use itertools::Itertools;
-use serde::Deserialize;
 use switchproof_domain::{
     cases::survey::{Grading, Survey},
     digest::Digest,
     grading::judge::JudgeMode,
-    id::{ConnectionId, ReleaseId},
     money::{NanoUsd, pricing::Price},
     providers::{chat::ChatRequest, family},
-    refusal::{Code, Refusal},
-    releases::configuration::{ANY_ROUTE, Configuration, Route},
-    require,
+    releases::configuration::Configuration,
     results::cost::Reduction,
-    runs::{recorded::is_same_model, stop_early::PROPOSED_CASES_ON_HAND},
+    runs::recorded::is_same_model,
     text::{self, counted},
 };
 use time::Date;
@@ -22,29 +18,18 @@ use tower_sessions::Session;
 
 use super::{
     RETURN,
-    choices::{self, Asked, BASELINE, Choices, JUDGE, Today},
+    choices::{self, BASELINE, Choices, JUDGE},
+    today::{PROPOSED, can_be_live, names_no_route, todays_routes, with_proposals},
 };
 use crate::{
-    app::{
-        Error, Result,
-        cases::imports,
-        preparation::{
-            self, Prepared,
-            baseline::Baseline,
-            offers::{CostedOffer, Offer, Offers},
-        },
+    app::preparation::{
+        self,
+        baseline::Baseline,
+        offers::{CostedOffer, Offer, Offers},
     },
     portal::{
-        Form, Frame, Id, Reply, Visit,
-        cases::reading::Reading,
-        done, filters,
-        providers::model_choice::ModelChoice,
-        redirect, render,
-        runs::{
-            builder::{self, plan_form},
-            shortlists,
-        },
-        session,
+        Form, Frame, Id, Reply, Visit, cases::reading::Reading, filters, providers::model_choice::ModelChoice,
+        redirect, render, session,
     },
 };
 
@@ -95,15 +80,6 @@ impl Row {
             cost: None,
         }
     }
-}
-
-fn names_no_route(survey: &Survey) -> bool {
-    survey.routes.iter().all(|route| route == ANY_ROUTE)
-}
-
-/// Says whether what is live can answer the cases.
-fn can_be_live(live: &Configuration, survey: &Survey) -> bool {
-    !live.routes.is_empty() && (names_no_route(survey) || survey.routes.iter().all(|name| live.route(name).is_some()))
 }
 
 impl ModelsPage {
@@ -229,7 +205,7 @@ pub async fn open(visit: Visit, Id(upload): Id<Digest>, session: Session, form: 
     page(visit, upload, parked.unwrap_or(form.without(|field| field == "route"))).await
 }
 
-async fn page(visit: Visit, upload: Digest, form: Form) -> Reply {
+pub async fn page(visit: Visit, upload: Digest, form: Form) -> Reply {
     let Visit { app, access, .. } = &visit;
     preparation::require_preparer(access)?;
     let reading = Reading::new(&visit, upload, form).await?;
@@ -273,111 +249,4 @@ async fn page(visit: Visit, upload: Digest, form: Form) -> Reply {
         likeliest,
         others,
     })
-}
-
-/// These fields follow what is proposed for the file as its columns change, until a person changes them.
-const PROPOSED: [&str; 4] = ["today", "new_route", "baseline_model", "baseline_system"];
-
-async fn with_proposals(
-    Visit { app, access, .. }: &Visit,
-    form: Form,
-    reading: &Reading,
-    live: &Baseline,
-) -> Result<Form> {
-    let (survey, routes) = (&reading.preview.survey, &live.configuration);
-    let name = text::preview(reading.preview.file_name.split('.').find(|part| !part.is_empty()).unwrap_or("Cases"));
-    // Cases that would take a route away from what is live are given one of their own.
-    let mut needs_a_route = names_no_route(survey) && live.release().is_some();
-    for route in &survey.routes {
-        needs_a_route |= routes.routes.contains_key(route) || live.would_move_traffic(app, access, route).await?;
-    }
-    let (served, offers_live) = (survey.served_model(), can_be_live(routes, survey));
-    let serves_it = |model: &str| {
-        survey.routes.iter().all(|name| routes.route(name).is_some_and(|(_, route)| is_same_model(model, &route.model)))
-    };
-    let proposals = [
-        if offers_live && served.is_none_or(serves_it) { "live" } else { "named" }.to_owned(),
-        if needs_a_route { name.clone() } else { String::new() },
-        served.unwrap_or_default().to_owned(),
-        survey.prompt_for_labels().unwrap_or_default(),
-    ];
-    let follow = |form: Form, (field, value): (&str, String)| builder::propose(form.or(field, &value), field, value);
-    let form = PROPOSED.into_iter().zip(proposals).fold(form, follow);
-    let form = if offers_live { form } else { form.replaced("today", "named") };
-    Ok(form.or("name", name).or("max_cases", PROPOSED_CASES_ON_HAND))
-}
-
-/// Returns routes that treat the file's cases as the baseline would. Any connection will do, since nothing is sent.
-fn todays_routes(form: &Form, choices: &Choices, live: &Configuration, connection: ConnectionId) -> Configuration {
-    let for_all = |route: Route| Configuration { routes: [(ANY_ROUTE.to_owned(), route)].into() };
-    if choices.today != Some(Today::Live) {
-        let system = Some(form.get("baseline_system").to_owned()).filter(|prompt| !prompt.trim().is_empty());
-        return for_all(Route { system, ..Route::as_it_is(connection, form.get("baseline_model").trim().to_owned()) });
-    }
-    let mut routes = live.clone();
-    let chosen = choices.live_route.as_ref().and_then(|name| live.routes.get(name));
-    let for_the_unrouted = chosen.or(live.routes.get(ANY_ROUTE)).or(live.routes.values().next());
-    routes.routes.extend(for_the_unrouted.map(|route| (ANY_ROUTE.to_owned(), route.clone())));
-    routes
-}
-
-#[derive(Deserialize)]
-struct Errand {
-    #[serde(default)]
-    connect_another: bool,
-}
-
-pub async fn submit(visit: Visit, Id(upload): Id<Digest>, session: Session, form: Form) -> Reply {
-    preparation::require_preparer(&visit.access)?;
-    if form.parse::<Errand>()?.connect_another {
-        session::park(&visit.app, &session, visit.frame.path(), &form).await?;
-        return redirect(format!("{}?{RETURN}={upload}", visit.frame.urls.new_connection()));
-    }
-    if !form.asks_to_save()? {
-        return page(visit, upload, form).await;
-    }
-    match prepare(&visit, upload, &form).await {
-        Ok((preflight, notices)) => done(preflight, notices.join(" ")),
-        Err(error) => form.refused(error, |form| page(visit, upload, form)).await,
-    }
-}
-
-#[derive(Deserialize)]
-struct Terms {
-    /// This was live when the page was shown.
-    live_release: Option<ReleaseId>,
-    max_p95_ms: Option<u32>,
-}
-
-/// Returns the address of the preflight, and what was changed on the way.
-async fn prepare(Visit { app, access, frame }: &Visit, upload: Digest, form: &Form) -> Result<(String, Vec<String>)> {
-    let Terms { live_release, max_p95_ms } = form.parse()?;
-    let Asked { mapping, preparation, prefixes } = Asked::read(form)?;
-    let overtaken = "Another release has gone live since this page was opened. Check today’s model, and go on.";
-    let live_now = Baseline::read(app, access).await?.release();
-    require!(live_now == live_release, Refusal::new(Code::HeadRevisionChanged, overtaken).at("today"));
-    let import = imports::read_held(app, access, upload, &mapping).await?;
-    let prepared = preparation::prepare_import(app, access, import, preparation).await.map_err(|error| match error {
-        Error::Refused(refusal) => choices::marked(refusal, &prefixes).into(),
-        fault => fault,
-    });
-    let Prepared { comparison, plan, shortlist, notices, .. } = prepared?;
-    // The file waits a while longer, so that other models can be ticked, unless it holds what was to be masked.
-    if mapping.mask == Some(true) {
-        imports::release(app, access, upload).await?;
-    }
-    let id = comparison.comparison_id;
-    let query = |fields: Form| {
-        max_p95_ms
-            .into_iter()
-            .fold(fields, |fields, limit| fields.with("max_p95_ms", limit))
-            .with(RETURN, upload)
-            .encoded()
-    };
-    let preflight = match (plan, shortlist) {
-        (_, Some(shortlist)) => frame.urls.shortlist_preflight(&id, &query(shortlists::form::from_request(&shortlist))),
-        (Some(plan), None) => frame.urls.preflight(&id, &query(plan_form::from_request(&plan))),
-        (None, None) => return Err(Code::InternalError.into()),
-    };
-    Ok((preflight, notices))
 }

@@ -75,7 +75,8 @@ impl NextStep {
             Self::TryAnother => {
                 ("Try other models".into(), frame.urls.new_shortlist(&run.comparison), frame.can_test())
             }
-            Self::FillGaps | Self::Continue | Self::OpenLaterRun(_) | Self::ChangeJudge | Self::CompareWithLive => {
+            Self::ChangeJudge => ("Change the judge".into(), format!("{url}#decision"), frame.can_test()),
+            Self::FillGaps | Self::Continue | Self::OpenLaterRun(_) | Self::CompareWithLive => {
                 ("See what it needs".into(), format!("{url}#decision"), true)
             }
         };

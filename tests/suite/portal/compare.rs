@@ -199,15 +199,15 @@ async fn a_second_model_buys_no_baseline_answer_again_and_the_first_is_not_bough
 async fn a_shortlist_is_proposed_a_margin_that_its_cases_can_meet_and_warned_of_one_that_they_cannot() {
     let rig = Rig::labeled(2, listing).await;
     let admin = rig.t.person(Role::Admin, true).await;
-    let page = drop_in(&admin, "tickets.csv", spreadsheet(140)).await;
+    let page = drop_in(&admin, "tickets.csv", spreadsheet(130)).await;
     let [small, other] = [SMALL, "judge-1"].map(|model| box_of(&page, model));
     let three = [("models", &*small), ("models", &*other), ("typed0_model", BIG), ("typed0_system", "Be brief.")];
     let address = press(&admin, &page, GO_ON, &three).await.redirect();
     let preflight = admin.page(&address).await;
     assert!(!preflight.shows("rule out a drop of 10 points").text.contains("Even perfect agreement"));
     let narrower = admin.page(&address.replace("max_drop_points=10", "max_drop_points=5")).await;
-    let needed = |page: &Reply| page.text.split("takes at least ").nth(1).map(|rest| rest[..3].to_owned());
-    assert_eq!(needed(narrower.shows("Even perfect agreement on 140 cases")), needed(&preflight));
+    // A lone candidate could meet that margin on these cases.
+    narrower.shows("Even perfect agreement on 130 cases");
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use super::standing::Standing;
 use crate::{
+    limits::HIGHEST_SAMPLE_LIMIT,
     money::NanoUsd,
     refusal::{Code, Refusal},
     require,
@@ -125,12 +126,17 @@ pub fn require_as_approved(plan: &Plan, approved: &Plan) -> Result<(), Refusal> 
     Ok(())
 }
 
-/// The more candidates there are, the more proof each needs. Where even perfect agreement could not meet a margin
-/// among this many, this returns one twice as wide, and the number of cases that the narrower one takes.
-pub fn reachable_margin(points: f64, case_count: i64, candidates: usize) -> Option<(f64, i64)> {
+/// Returns how many cases it takes to meet a margin among this many candidates, for one that is as good as the
+/// baseline and differs from it on one case in twenty. Few real models agree more closely than that.
+pub fn cases_to_win(points: f64, candidates: usize) -> i64 {
+    let difference = |case: i64| match case % 40 {
+        10 => -1.0,
+        30 => 1.0,
+        _ => 0.0,
+    };
+    let differences: Vec<_> = (0..HIGHEST_SAMPLE_LIMIT).map(difference).collect();
     let terms = StopEarly { chosen_among: candidates as u32, ..StopEarly::default() };
-    let needed = terms.test(points).fewest_ties_to_meet();
-    (needed > case_count).then_some((points * 2.0, needed))
+    terms.test(points).read(&differences).met_after.unwrap_or(differences.len()) as i64
 }
 
 /// Only a margin bounds the chance that a worse candidate wins.

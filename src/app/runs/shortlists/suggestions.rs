@@ -139,7 +139,7 @@ pub async fn draft_models(
         connection.require_grant(Purpose::Comparison)?;
         if connection.current_bound(model, app.now()).is_err() {
             let named = NamedModel::on(*connection_id, model);
-            PricedModel::find(app, access, connection, &named, output_limit).await?.confirm(app, access).await?;
+            PricedModel::find(app, connection, &named, output_limit).await?.confirm(app, access).await?;
         }
         revisions.push(preparation::draft_of(app, access, model, configuration).await?);
     }

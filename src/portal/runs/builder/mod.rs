@@ -45,8 +45,6 @@ use crate::{
 };
 
 const EARLIER_RUNS: u32 = 20;
-/// This many cases show whether a sample's served answers stand for the baseline's.
-pub const SERVED_ANSWERS_TRIED: u32 = 256;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -198,7 +196,7 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
         .or("concurrency", DEFAULT_CONCURRENCY)
         .or("timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
     let id = comparison.comparison_id;
-    let served = served_answers::tally(app, access, id, sample.version, SERVED_ANSWERS_TRIED).await?;
+    let served = served_answers::tally(app, access, id, sample.version, served_answers::CASES_TRIED).await?;
     // The box is ticked when it first appears, and from then on it is the person's.
     let is_new_offer = picked.baseline.is_none() || form.has("offers_recorded", false);
     if served.as_ref().is_none_or(|served| served.standing == 0) {

@@ -40,7 +40,7 @@ use crate::{
         releases::configuration::live_release,
         render,
         runs::builder::{
-            SERVED_ANSWERS_TRIED, bar_form,
+            bar_form,
             plan_form::{self, Candidate, Picked},
         },
     },
@@ -133,7 +133,7 @@ pub async fn page(visit: Visit, comparison: Comparison, form: Form) -> Reply {
 
     let shortlists = shortlists::list(app, access, id, Paging::first(1)).await?.items;
     let earlier = shortlists.into_iter().find(|shortlist| !shortlist.is_going());
-    let served = served_answers::tally(app, access, id, sample.version, SERVED_ANSWERS_TRIED).await?;
+    let served = served_answers::tally(app, access, id, sample.version, served_answers::CASES_TRIED).await?;
     let offers_recorded = served.is_some_and(|served| served.standing > 0);
     // A form that names its baseline is whole, so a box that it leaves out is a box not ticked.
     let mut form = form;

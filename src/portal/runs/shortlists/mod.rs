@@ -14,7 +14,10 @@ use switchproof_domain::{
     id::RunId,
     money::{MicroUsd, NanoUsd},
     results::outcome::Outcome,
-    runs::shortlists::course::{Goal, ShortlistState},
+    runs::shortlists::{
+        course::{Goal, ShortlistState},
+        standing::Standing,
+    },
 };
 
 use self::chart::Chart;
@@ -76,23 +79,26 @@ async fn show(visit: Visit, Path(at): Path<ShortlistRef>) -> Reply {
     page(visit, at, Form::default()).await
 }
 
-/// A shortlist that has found a candidate goes on as that one's run does.
+/// A shortlist that has found a candidate, or whose judge has failed, goes on as that run does.
 async fn next_step(visit: &Visit, shortlist: &Shortlist) -> Result<Option<(String, String)>> {
+    if shortlist.is_going() {
+        return Ok(None);
+    }
     let (frame, comparison) = (&visit.frame, shortlist.comparison_id);
     let found = shortlist.winning_candidate().or(words::awaiting_audit(shortlist));
-    Ok(match found.and_then(|candidate| candidate.run_id) {
-        _ if shortlist.is_going() => None,
-        Some(run) => {
-            let run = RunRef { comparison, run };
-            let results = results::get(&visit.app, &visit.access, run).await?;
-            NextStep::read(visit, &results).await?.0.button(frame, run)
+    let unsettled = shortlist.candidates.iter().find(|candidate| candidate.standing == Standing::Unsettled);
+    if let Some(run) = found.or(unsettled).and_then(|candidate| candidate.run_id) {
+        let run = RunRef { comparison, run };
+        let (step, _) = NextStep::read(visit, &results::get(&visit.app, &visit.access, run).await?).await?;
+        if found.is_some() || matches!(step, NextStep::ChangeJudge) {
+            return Ok(step.button(frame, run));
         }
-        None if shortlist.goal_if_continued.is_some() || !frame.can_test() => None,
-        None if shortlist.outcome == Outcome::DoesNotMeetBar => {
-            Some(("Try other models".to_owned(), frame.urls.new_shortlist(&comparison)))
-        }
-        None => Some(("Try again on more cases".to_owned(), frame.urls.compare())),
-    })
+    }
+    let (words, href) = match shortlist.outcome {
+        Outcome::DoesNotMeetBar => ("Try other models", frame.urls.new_shortlist(&comparison)),
+        _ => ("Try again on more cases", frame.urls.compare()),
+    };
+    Ok((shortlist.goal_if_continued.is_none() && frame.can_test()).then(|| (words.to_owned(), href)))
 }
 
 async fn page(visit: Visit, at: ShortlistRef, mut form: Form) -> Reply {
