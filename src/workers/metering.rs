@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::chore::Chore;
 use crate::app::{App, traffic::metering};
 
 /// A record is promised to be stored within 100 ms, and this leaves half of that for the commit itself.
@@ -20,12 +21,8 @@ pub async fn keep_flushing(app: App) {
 
 /// Goes on until the database has taken every record submitted so far.
 pub async fn flush_until_stored(app: &App) {
-    let mut has_warned = false;
-    while let Err(error) = metering::flush_records(app).await {
-        if !has_warned {
-            tracing::error!(%error, "cannot write traffic records; keeping them in memory and trying again");
-            has_warned = true;
-        }
+    let mut chore = Chore::new("store traffic records");
+    while chore.note(metering::flush_records(app).await).is_none() {
         sleep(RETRY).await;
     }
 }
