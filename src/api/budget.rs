@@ -29,13 +29,16 @@ pub fn operations() -> Vec<Operation> {
             .about("Read a ledger entry. Its calls come a page at a time.")
             .to(entry),
         post("/ledger/{alloc}/settlements", "ledger.settle", "ledger-entry")
-            .about("Settle an uncertain charge against the provider's invoice, or correct a settlement. The cell itself stays unpriced.")
+            .about(
+                "Settle an uncertain charge against the provider's invoice, or correct a settlement. \
+                 The answer itself stays unpriced.",
+            )
             .refuses(&[Code::ComparisonRunNotTerminal, Code::VersionConflict])
             .to(settle),
-post("/ledger/{alloc}/bulk-settlements", "ledger.settle_all", "ledger-entry")
-.about("Settle all of an entry's uncertain charges with one total, or correct all of its settled ones.")
-.refuses(&[Code::ComparisonRunNotTerminal, Code::VersionConflict])
-.to(settle_all),
+        post("/ledger/{alloc}/bulk-settlements", "ledger.settle_all", "ledger-entry")
+            .about("Settle all of an entry's uncertain charges with one total, or correct all of its settled ones.")
+            .refuses(&[Code::ComparisonRunNotTerminal, Code::VersionConflict])
+            .to(settle_all),
     ]
 }
 

@@ -112,7 +112,7 @@ pub fn operations() -> Vec<Operation> {
             .refuses(CONTROLS_REFUSALS)
             .to(quote_known_verdicts),
         post("/scorers/{scr}/known-verdicts", "scorers.known_verdicts.run", "judge-record")
-            .about("Ask a judge about its known answers. This pays for those that lack a verdict, and answers when they end.")
+            .about("Ask a judge about its known answers. It pays for those without a verdict, and waits for them.")
             .refuses(CONTROLS_REFUSALS)
             .refuses(&[Code::SpendCeilingAboveRemaining, Code::IdempotencyPayloadMismatch])
             .to(run_known_verdicts),

@@ -48,7 +48,7 @@ fn outcome_and_remarks(results: &Results) -> String {
     let (candidate, baseline) = (assessment.pass_count, assessment.baseline_pass_count);
     lines.push(format!("Candidate {candidate} of {cases}, baseline {baseline} of {cases}, {ungraded} ungraded"));
     lines.extend(judge::lines(results).iter().map(ToString::to_string));
-    for clause in &assessment.clauses {
+    for clause in outcome::clauses(results) {
         lines.push(format!("  {:7} {}", clause.state.as_str(), clause.sentence));
     }
     lines.push(results.paired_sentence.clone());
@@ -98,9 +98,10 @@ fn failing_fields(results: &Results) -> String {
     terminal::table(&["FAILURES BY FIELD", "BASELINE", "CANDIDATE", "CHECK"], rows.collect())
 }
 
-/// Lists the groups in which the candidate loses more cases than it gains, worst first.
+/// Lists the groups in which the candidate loses more cases than it gains, worst first. A group of one case
+/// says nothing that the case does not.
 fn losing_groups(groups: &[CaseGroup], heading: &str) -> String {
-    let losing = groups.iter().filter(|group| group.counts.baseline_only > group.counts.candidate_only);
+    let losing = groups.iter().filter(|group| group.case_count > 1 && group.counts.baseline_only > group.counts.candidate_only);
     let rows = losing.take(MOST_LOSING_GROUPS).map(|CaseGroup { name, case_count, counts }| {
         vec![inert(name), grouped(case_count), grouped(counts.baseline_only), grouped(counts.candidate_only)]
     });

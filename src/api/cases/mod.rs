@@ -42,8 +42,10 @@ pub fn operations() -> Vec<Operation> {
             .to(list),
         post("/test-cases/import", "test_cases.import", "test-cases-imported")
             .created()
-            .about("Import a file of test cases, or draw them from a log. The body is a CSV, TSV, xlsx, JSON, JSON Lines or \
-                 YAML file, and may be gzipped.")
+            .about(
+                "Import a file of test cases, or draw them from a log. The body is a CSV, TSV, xlsx, JSON, \
+                 JSON Lines or YAML file, and may be gzipped.",
+            )
             .refuses(&[Code::ImportRefused])
             .to(import),
         get("/test-cases/export", "test_cases.export", "test-case-export")

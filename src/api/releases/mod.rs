@@ -54,10 +54,10 @@ pub fn operations() -> Vec<Operation> {
         get("/releases", "releases.list", "release-list").about("List releases. The newest comes first.").to(list),
         get("/releases/{rel}", "releases.get", "release").about("Read a release.").to(read),
         get("/releases/head", "releases.head", "release-head")
-            .about("Read the head. It names the live release, and the revision that a deploy or rollback must expect.")
+            .about("Read which release is live. It also gives the revision that a deploy or rollback must expect.")
             .to(head),
         post("/releases/deploy", "releases.deploy", "release-head")
-            .about("Deploy a release. Traffic has moved once the head's state is `applied`.")
+            .about("Deploy a release. Traffic has moved once the answer's state is `applied`.")
             .refuses(DEPLOY_REFUSALS)
             .to(deploy),
         post("/releases/rollback", "releases.rollback", "release-head")

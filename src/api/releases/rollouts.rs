@@ -30,7 +30,7 @@ pub fn operations() -> Vec<Operation> {
         post("/rollouts", "rollouts.start", "rollout")
             .created()
             .about(
-                "Start a rollout. It passes the checks of a deploy, and the head moves with its last stage. \
+                "Start a rollout. It passes the checks of a deploy, and the release is live from its last stage. \
                  If the answer is lost, list the rollouts.",
             )
             .refuses(

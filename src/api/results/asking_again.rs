@@ -46,7 +46,7 @@ pub fn operations() -> Vec<Operation> {
             .to(quote),
         post(path, "comparisons.ask_again.run", "asked-again")
             .about(
-                "Ask a case five more times on each arm. This makes paid calls, grades them by the run's scorer, and \
+                "Ask a case five more times on each side. This makes paid calls, grades them by the run's scorer, and \
                  answers when they end. The run's outcome does not change.",
             )
             .refuses(REFUSALS)

@@ -23,12 +23,15 @@ use crate::{
 pub fn operations() -> Vec<Operation> {
     vec![
         get("/comparisons/{cmp}/runs/{crun}/blind-cases", "comparisons.blind.list", "comparison-blind-case-list")
-            .about("List the cases that await a blind verdict. Critical ones come first, and none lacks an answer. While an audit is open, only its cases are listed.")
+            .about(
+                "List the cases that await a blind verdict. Critical ones come first, and none lacks an answer. \
+                 While an audit is open, only its cases are listed.",
+            )
             .refuses(&[Code::ContentGrantRequired, Code::ComparisonRunNotTerminal])
             .to(list),
         get("/comparisons/{cmp}/runs/{crun}/blind-cases/{ordinal}", "comparisons.blind.get", "comparison-blind-case")
             .about(
-                "Read a case blind. Its answers stand on shuffled sides, and their arms and the machine's verdicts \
+                "Read a case blind. Its answers stand on shuffled sides, and whose they are and the machine's verdicts \
                  are withheld until a person has graded both.",
             )
             .refuses(&[Code::ContentGrantRequired, Code::ComparisonRunNotTerminal, Code::SampleCaseNotFound])

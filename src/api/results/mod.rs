@@ -38,16 +38,16 @@ pub fn operations() -> Vec<Operation> {
             .refuses(&[Code::ComparisonRunNotTerminal])
             .to(read_results),
         get("/comparisons/{cmp}/runs/{crun}/verdicts", "comparisons.verdicts.list", "comparison-verdict-list")
-            .about("List a run's cells. Each has the verdict that counts and every one before it.")
+            .about("List a run's answers. Each has the verdict that counts and every one before it.")
             .refuses(&[Code::ContentGrantRequired])
             .to(list_verdicts),
         get("/comparisons/{cmp}/runs/{crun}/cases/{ordinal}", "comparisons.cases.get", "comparison-case")
-            .about("Read one case of a run in full. It holds the source, the answer key and both arms' outputs.")
+            .about("Read one case of a run in full. It holds the source, the answer key and both sides' answers.")
             .refuses(&[Code::SampleCaseNotFound])
             .to(read_case),
         post("/comparisons/{cmp}/runs/{crun}/verdicts", "comparisons.verdicts.review", "comparison-verdict")
             .created()
-            .about("Record a person's verdict on one cell. It is added after the earlier ones, which stay readable.")
+            .about("Record a person's verdict on one answer. It is added after the earlier ones, which stay readable.")
             .refuses(&[
                 Code::ComparisonRunNotTerminal,
                 Code::SampleCaseNotFound,

@@ -97,6 +97,7 @@ fn report(report: &ErasureReport) -> String {
         ("captures", report.captures),
         ("waiting uploads", report.waiting_uploads),
         ("shared texts", report.shared_texts),
+        ("environments not searched", Some(report.environments_not_searched).filter(|count| *count > 0)),
         ("digest", report.digest),
         ("erased", report.erased_at),
     ];

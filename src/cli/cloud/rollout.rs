@@ -53,7 +53,7 @@ pub enum Command {
     },
     /// Send all traffic back to the previous release
     Rollback(Which),
-    /// End the live quality that went on after a rollout was complete
+    /// Stop watching a complete rollout: its guards, its fallback and its live quality end
     EndWatch(Which),
 }
 
@@ -181,6 +181,7 @@ fn readable(rollout: &RolloutReport) -> String {
     let more = row![
         ("previous release", rollout.summary.previous_release_id),
         ("waiting for", rollout.summary.waiting_for),
+        ("guarded until", rollout.summary.guarded_until),
         ("verdict", rollout.summary.verdict),
         ("saved", money(rollout.saving.as_ref().map(|saving| saving.saved_nano_usd))),
         ("live quality", quality.map(|quality| quality.comparison_id)),

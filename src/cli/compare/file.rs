@@ -121,6 +121,7 @@ impl File {
         let tables = parse(&text).map_err(|error| {
             let fix = match error.message() {
                 message if message.ends_with("expected a string") => " Put it in quotes.",
+                message if message.ends_with("expected u32") => " Write a whole number, with no quotes or unit.",
                 message if message.starts_with("missing field") => " Add it.",
                 _ => "",
             };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use switchproof_domain::{
     grading::{check::CheckKind, verdict::VerdictOutcome},
+    results::outcome::Outcome,
     text,
 };
 
@@ -20,7 +21,7 @@ use crate::{
         runs::RunRef,
     },
     cli::terminal::inert,
-    view::results::gaps,
+    view::results::{gaps, judge, outcome},
 };
 
 const SHOWN_IN_A_TERMINAL: usize = 5;
@@ -111,6 +112,24 @@ pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<Stri
         blocks.push("The candidate failed more cases: --export and --junit list them all.".to_owned());
     }
     Ok(blocks.join("\n"))
+}
+
+/// Says what to change before running the command again.
+pub fn advice(results: &Results) -> Vec<&'static str> {
+    let mut advice = Vec::new();
+    if results.format_only_failures != [0, 0] {
+        advice.push("To regrade the same answers, give the label or json check ignore_formatting = true and add --reuse.");
+    }
+    if judge::is_distrusted(results) {
+        advice.push("Name a stronger judge, or give this one a clearer rubric. With --reuse, no answer is bought again.");
+    } else if results.assessment.unknown_count > 0 && results.assessment.outcome == Outcome::NotEnoughEvidence {
+        advice.push("To fill the gaps, mend their cause and run it with --reuse, which buys only what is missing.");
+    } else if outcome::wants_more_cases(results) {
+        advice.push(
+            "To rule out a smaller drop, add cases to the end of the file and run it with --reuse, which buys only those.",
+        );
+    }
+    advice
 }
 
 fn block(title: &str, details: impl IntoIterator<Item = String>) -> String {

@@ -18,9 +18,7 @@ use crate::{
 
 pub fn from_results(results: &Results) -> String {
     let assessment = &results.assessment;
-    let clauses = assessment
-        .clauses
-        .iter()
+    let clauses = outcome::clauses(results)
         .map(|clause| vec![outcome::clause_badge(&clause.state).1.to_owned(), text(&clause.sentence)]);
     let checks = checks::lines(results).into_iter().map(|line| vec![text(line.title), line.baseline, line.candidate]);
     let saving = results.cost.as_ref().and_then(|cost| {

@@ -46,10 +46,7 @@ use crate::{
         runs::{RunRef, shortlists},
     },
     system::Clock,
-    view::{
-        exports::ExportFile,
-        results::{judge, outcome},
-    },
+    view::exports::ExportFile,
 };
 
 #[derive(Args)]
@@ -194,19 +191,8 @@ impl Compare {
         } else {
             let worst = findings::worst(app, &staged, &results).await?;
             terminal::print(&readable(&results, worst))?;
-            if results.format_only_failures != [0, 0] {
-                note(
-                    "\nTo regrade the same answers, give the label or json check ignore_formatting = true and add --reuse.",
-                );
-            }
-            if judge::is_distrusted(&results) {
-                note(
-                    "\nName a stronger judge, or give this one a clearer rubric. With --reuse, no answer is bought again.",
-                );
-            } else if outcome::wants_more_cases(&results) {
-                note(
-                    "\nTo rule out a smaller drop, add cases to the end of the file and run it with --reuse, which buys only those.",
-                );
+            for advice in findings::advice(&results) {
+                note(format!("\n{advice}"));
             }
             self.point_to_the_portal();
         }

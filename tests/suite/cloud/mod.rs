@@ -185,7 +185,7 @@ async fn a_slip_is_found_reviewed_blind_and_a_matcher_tried() {
         Rig::labeled(2, |sent| if sent.is(SMALL, 2) { Answer::text("It is 2.") } else { right_answer(sent) }).await;
     let mut sh = Shell::on(&rig).await;
     sh.set("RUN", json!(rig.run().await.run));
-    let findings = ["LABEL CASES LOST GAINED answer 2. 1 1 0", "more cases would settle"];
+    let findings = ["candidate the answer failed 2 ", "more cases would settle"];
     sh.shows(&format!("cloud comparison results {RUN}"), &findings).await;
 
     let hidden = sh.text(&format!("cloud comparison blind get {RUN} --ordinal 2")).await;

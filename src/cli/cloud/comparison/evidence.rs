@@ -215,6 +215,8 @@ fn readable_results(results: &Results) -> String {
     if results.run.summary.as_ref().is_some_and(|summary| summary.awaits_audit) {
         text += "\n\nTo do the audit, `cloud comparison blind list` names its cases. `blind get` shows one, \
                  and `blind prefer` takes your verdict.";
+    } else if results.run.state.is_terminal() && results.assessment.unknown_count > 0 {
+        text += "\n\nTo fill the gaps, `cloud comparison run next-plan` prints a plan that buys only what is missing.";
     } else if results.run.state.is_terminal() && outcome::wants_more_cases(results) {
         text += "\n\nTo rule out a smaller drop, `cloud comparison run add-cases` plans a run on more cases.";
     }
