@@ -179,10 +179,10 @@ function named(model: Model): types.NamedModel {
 
 /** Node's modules are loaded only here, so that the rest of the client runs wherever `fetch` does. */
 async function open(path: string): Promise<[content: Blob, name: string]> {
-  const [fs, { basename }] = await Promise.all([import("node:fs"), import("node:path")]);
+  const [fs, paths] = await Promise.all([import("node:fs"), import("node:path")]);
   // This names a file that is missing, which `openAsBlob` does not.
   await fs.promises.access(path);
-  return [await fs.openAsBlob(path), basename(path)];
+  return [await fs.openAsBlob(path), paths.basename(path)];
 }
 
 function setting(given: string | undefined, name: string, variable: string): string {

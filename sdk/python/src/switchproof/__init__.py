@@ -5,4 +5,14 @@ from .errors import Refusal, SwitchproofError, Unanswered
 from .generated import types
 from .transport import ComparisonScope, Envelope
 
-__all__ = ["Client", "Cohort", "CompareResult", "ComparisonScope", "Envelope", "Refusal", "SwitchproofError", "Unanswered", "types"]
+__all__ = [
+    "Client",
+    "Cohort",
+    "CompareResult",
+    "ComparisonScope",
+    "Envelope",
+    "Refusal",
+    "SwitchproofError",
+    "Unanswered",
+    "types",
+]

@@ -175,7 +175,9 @@ class Client(api.Api):
         def read() -> Envelope[types.Conclusion]:
             if run := launched["run_id"]:
                 return self.comparisons.runs.conclusion(scope, launched["comparison_id"], run)
-            return self.comparisons.shortlists.conclusion(scope, launched["comparison_id"], launched["shortlist_id"] or "")
+            return self.comparisons.shortlists.conclusion(
+                scope, launched["comparison_id"], launched["shortlist_id"] or ""
+            )
 
         return {**launched, **_read_until(read, lambda read: read["outcome"] is not None, timeout_seconds)["data"]}
 

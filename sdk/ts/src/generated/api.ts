@@ -62,7 +62,7 @@ export class BudgetApi {
 export class CapturesCasesApi {
   constructor(protected readonly transport: Transport) {}
 
-  /** Make test cases of captured requests. The served answer is their starting key, tagged as unreviewed. */
+  /** Make test cases of captured requests. Each keeps its served answer, which is no answer key unless asked. */
   create(scope: ComparisonScope, body: types.CapturePick): Promise<Envelope<types.Added>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/captures/cases`, body });
   }
@@ -209,6 +209,11 @@ export class ComparisonsRunsApi {
   /** Set candidates side by side. These are the ended runs with this run's sample version and scorer. */
   candidates(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.Candidates>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/candidates` });
+  }
+
+  /** Read what a run comes to, in words. */
+  conclusion(scope: ComparisonScope, comparisonId: string, runId: string): Promise<Envelope<types.Conclusion>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/conclusion` });
   }
 
   /** Add cases to a run. This publishes its sample with further cases drawn at random, and answers with a plan that carries the run's answers over and buys only the new ones. It calls no provider. */
@@ -402,6 +407,11 @@ export class ComparisonsShortlistsApi {
     return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/${shortlistId}/cancel` });
   }
 
+  /** Read what a shortlist comes to, in words. */
+  conclusion(scope: ComparisonScope, comparisonId: string, shortlistId: string): Promise<Envelope<types.Conclusion>> {
+    return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/${shortlistId}/conclusion` });
+  }
+
   /** Read a shortlist with each candidate's results. */
   results(scope: ComparisonScope, comparisonId: string, shortlistId: string): Promise<Envelope<types.Shortlist>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/shortlists/${shortlistId}/results` });
@@ -450,6 +460,16 @@ export class ComparisonsApi {
   /** Create a comparison. Its kind is fixed from here on. This calls no provider. */
   create(scope: ComparisonScope, body: types.NewComparison): Promise<Envelope<types.Comparison>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons`, body });
+  }
+
+  /** Prepare a comparison and start it. This spends money, up to the ceiling that you must give. If the same comparison was started before, it answers with that one and buys nothing. */
+  launch(scope: ComparisonScope, body: types.Preparation, query: types.ComparisonsLaunchQuery = {}): Promise<Envelope<types.Launched>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/launch`, body, query });
+  }
+
+  /** Turn cases and a few model names into a plan, with all else proposed. It confirms prices, saves drafts and releases and publishes a sample, and starts no run. The same request gives the same plan. */
+  prepare(scope: ComparisonScope, body: types.Preparation): Promise<Envelope<types.Prepared>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/prepare`, body });
   }
 
   /** Read a comparison. */
@@ -981,7 +1001,7 @@ export class RolloutsApi {
     return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts/${rolloutId}/advance`, body });
   }
 
-  /** End the live quality that went on after a rollout was complete. */
+  /** End the guards and live quality that went on after a rollout was complete. */
   endWatch(scope: ComparisonScope, rolloutId: string): Promise<Envelope<types.Rollout>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts/${rolloutId}/end-watch` });
   }
@@ -1209,6 +1229,16 @@ export class WebhooksApi {
   /** Remove a webhook, with its log and whatever was waiting to be sent. */
   remove(scope: ComparisonScope, webhookId: string): Promise<Envelope<types.Webhook>> {
     return this.transport.json({ method: "DELETE", path: scoped(scope)`/webhooks/${webhookId}` });
+  }
+
+  /** Change a webhook. What is left out stays as it is. */
+  update(scope: ComparisonScope, webhookId: string, body: types.WebhookChange): Promise<Envelope<types.Webhook>> {
+    return this.transport.json({ method: "PATCH", path: scoped(scope)`/webhooks/${webhookId}`, body });
+  }
+
+  /** Make a new signing secret. It is in this answer only. For a day, the old one signs messages too. */
+  rotateSecret(scope: ComparisonScope, webhookId: string): Promise<Envelope<types.CreatedWebhook>> {
+    return this.transport.json({ method: "POST", path: scoped(scope)`/webhooks/${webhookId}/secret` });
   }
 
   /** Send a test event now. It is tried once, and the answer says how it went. */

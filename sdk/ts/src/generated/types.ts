@@ -502,13 +502,14 @@ export interface components {
         };
         /** @description Says which captured requests to make test cases of. */
         CapturePick: {
-            request_ids: string[];
-        } | {
             /**
              * Format: int32
-             * @description Takes this many at random.
+             * @description Takes this many at random, in place of `request_ids`.
              */
-            draw: number;
+            draw?: number | null;
+            request_ids?: string[];
+            /** @description Makes each served answer the case's answer key too, and tags the case `unreviewed`. */
+            served_as_key?: boolean;
         };
         CaptureRetention: {
             /**
@@ -1063,6 +1064,10 @@ export interface components {
              */
             limit?: number;
         };
+        ComparisonsLaunchQuery: {
+            /** @description If the same comparison ended short before, carry it on under this ceiling, and buy only what it lacks. */
+            fill_gaps?: boolean | null;
+        };
         ComparisonsListData: {
             items: components["schemas"]["ListedComparison"][];
             /** @description Null on the last page. */
@@ -1168,6 +1173,17 @@ export interface components {
              */
             limit?: number;
         };
+        Conclusion: {
+            outcome: components["schemas"]["Outcome"] | null;
+            /** @description These are what a reader should know beside the sentence, such as why answers are missing. */
+            remarks: string[];
+            sentence: string;
+            spent_nano_usd: components["schemas"]["NanoUsd"] | null;
+            /** @description The page on which a person reviews the answers and decides. */
+            url: string;
+            /** @description This names the candidate to switch to. It is null unless one meets the bar. */
+            winner: string | null;
+        };
         Configuration: {
             /** @description Each route is named after the `model` that the application sends, or `*`. */
             routes: {
@@ -1263,6 +1279,7 @@ export interface components {
         };
         ContentId: string;
         ContentMatch: {
+            environment_id: components["schemas"]["EnvironmentId"];
             excerpt: string;
             part: components["schemas"]["ContentPart"];
             place: components["schemas"]["ContentPlace"];
@@ -1882,6 +1899,11 @@ export interface components {
             captures: number;
             cases: number;
             digest: components["schemas"]["Digest"];
+            /**
+             * @description A search takes in the environments of this gateway in which the caller holds the same rights. This counts the
+             *     organization's others, each of which must be searched from there.
+             */
+            environments_not_searched: number;
             erased_at?: components["schemas"]["Timestamp"] | null;
             match_count: number;
             /** @description The first 100 places that hold the text. Only a preview lists them. */
@@ -2005,14 +2027,27 @@ export interface components {
         GuardEstimate: {
             /** Format: int64 */
             compared: number;
+            /**
+             * Format: int64
+             * @description This many of the results came once the new release had all the traffic, and so had no partner.
+             */
+            compared_alone: number;
             /** Format: double */
             difference_points: number;
             /** @description It stays valid however often it is read. */
             interval_95_points: number[];
             /** Format: double */
             new_percent: number;
-            /** Format: double */
-            previous_percent: number;
+            /**
+             * Format: double
+             * @description It is null if none of the previous release's results was seen. The difference is then from zero.
+             */
+            previous_percent?: number | null;
+            /**
+             * Format: int64
+             * @description Those are held against this many of the previous release's, from the earlier stages.
+             */
+            previous_results: number;
         };
         /** @enum {string} */
         GuardKind: "errors" | "latency" | "checks" | "refusals" | "feedback" | "quality";
@@ -2353,6 +2388,15 @@ export interface components {
             /** Format: int64 */
             wrong_passed: number;
         };
+        Launched: {
+            comparison_id: components["schemas"]["ComparisonId"];
+            /** @description This is false if the same comparison had been started before, in which case nothing was bought. */
+            is_new: boolean;
+            /** @description This is what was changed or left out on the way, and what to know about the plan. Show every one. */
+            notices: string[];
+            run_id: components["schemas"]["RunId"] | null;
+            shortlist_id: components["schemas"]["ShortlistId"] | null;
+        };
         LedgerCall: {
             arm_ordinal: components["schemas"]["Arm"];
             /** Format: int64 */
@@ -2622,6 +2666,24 @@ export interface components {
             raise_sample_limit?: boolean;
             /** @description Adds only cases that have this tag. */
             tag?: string | null;
+        };
+        /** @description A model, and whatever cannot be told from its name. */
+        NamedModel: {
+            connection_id?: components["schemas"]["ConnectionId"] | null;
+            /** @description Only a judged comparison needs it, and only for a model that is not well known. */
+            family?: string | null;
+            /** Format: int32 */
+            max_output_tokens?: number | null;
+            model: string;
+            /** @description Results call it this. Left out, it is the model's name. */
+            name?: string | null;
+            /** @description Members such as `temperature`, which replace the request's own. */
+            parameters?: {
+                [key: string]: unknown;
+            };
+            price?: components["schemas"]["Price"] | null;
+            /** @description The system prompt, or for a judge the rubric. A candidate without one takes the baseline's. */
+            system?: string | null;
         };
         /**
          * Format: int64
@@ -3239,6 +3301,33 @@ export interface components {
             repeats?: components["schemas"]["OtherRun"] | null;
             state: components["schemas"]["RunState"];
         };
+        /** @description Whatever is left out is proposed. */
+        Preparation: {
+            baseline?: components["schemas"]["NamedModel"] | null;
+            /** @description One makes a run, and 2 to 12 make a shortlist. */
+            candidates: components["schemas"]["NamedModel"][];
+            cases: components["schemas"]["CaseId"][];
+            ceiling_micro_usd?: components["schemas"]["MicroUsd"] | null;
+            checks?: components["schemas"]["Check"][];
+            judge?: components["schemas"]["NamedModel"] | null;
+            /**
+             * Format: int32
+             * @description This many are drawn from more cases: 3,000 unless given. The workspace's sample limit is raised to fit.
+             */
+            max_cases?: number | null;
+            /** @description A comparison that already has this name is added to. Left out, it is named after the baseline's model. */
+            name?: string | null;
+            rule?: components["schemas"]["Rule"] | null;
+        };
+        Prepared: {
+            /** Format: int64 */
+            case_count: number;
+            comparison: components["schemas"]["Comparison"];
+            /** @description This is what was changed or left out on the way. Show every one. */
+            notices: string[];
+            plan?: components["schemas"]["PlanRequest"] | null;
+            shortlist?: components["schemas"]["ShortlistRequest"] | null;
+        };
         /** @description A model's rates in USD per million tokens. A cache rate left out is the input rate. */
         Price: {
             cache_write?: components["schemas"]["Rate"] | null;
@@ -3568,6 +3657,7 @@ export interface components {
         };
         Rollout: {
             ended_at?: components["schemas"]["Timestamp"] | null;
+            guarded_until?: components["schemas"]["Timestamp"] | null;
             previous_release_id: components["schemas"]["ReleaseId"];
             /** Format: int64 */
             previous_release_number: number;
@@ -3644,12 +3734,13 @@ export interface components {
             taken_by: string;
         };
         /**
-         * @description `watch_ended` ends the live quality that went on after a rollout was complete.
+         * @description `watch_ended` ends the guards and live quality that went on after a rollout was complete.
          * @enum {string}
          */
         RolloutStepKind: "started" | "advanced" | "paused" | "resumed" | "completed" | "rolled_back" | "watch_ended";
         RolloutSummary: {
             ended_at?: components["schemas"]["Timestamp"] | null;
+            guarded_until?: components["schemas"]["Timestamp"] | null;
             previous_release_id: components["schemas"]["ReleaseId"];
             /** Format: int64 */
             previous_release_number: number;
@@ -3838,6 +3929,8 @@ export interface components {
             outcome: components["schemas"]["Outcome"];
             paired?: components["schemas"]["Paired"] | null;
             reduction?: components["schemas"]["Reduction"] | null;
+            /** @description It meets its bar only by fails of a baseline that gave no answer, which 0.1.0 counted. It cannot ship. */
+            rests_on_lost_answers?: boolean;
             stopping?: components["schemas"]["Stopping"] | null;
             /** Format: int64 */
             unknown_count: number;
@@ -4589,6 +4682,14 @@ export interface components {
             name: string;
             webhook_id: components["schemas"]["WebhookId"];
         };
+        /** @description What is left out stays as it is. */
+        WebhookChange: {
+            events?: components["schemas"]["WebhookEvent"][] | null;
+            format?: components["schemas"]["WebhookFormat"] | null;
+            name?: string | null;
+            /** @description What is waiting to be sent goes to the new address too. */
+            url?: string | null;
+        };
         WebhookDelivery: {
             /** Format: int64 */
             attempts: number;
@@ -4759,6 +4860,7 @@ export type ComparisonsBlindListData = components['schemas']['ComparisonsBlindLi
 export type ComparisonsBlindListQuery = components['schemas']['ComparisonsBlindListQuery'];
 export type ComparisonsDecisionsListData = components['schemas']['ComparisonsDecisionsListData'];
 export type ComparisonsDecisionsListQuery = components['schemas']['ComparisonsDecisionsListQuery'];
+export type ComparisonsLaunchQuery = components['schemas']['ComparisonsLaunchQuery'];
 export type ComparisonsListData = components['schemas']['ComparisonsListData'];
 export type ComparisonsListQuery = components['schemas']['ComparisonsListQuery'];
 export type ComparisonsResultsGetQuery = components['schemas']['ComparisonsResultsGetQuery'];
@@ -4770,6 +4872,7 @@ export type ComparisonsSamplesListQuery = components['schemas']['ComparisonsSamp
 export type ComparisonsShortlistsListData = components['schemas']['ComparisonsShortlistsListData'];
 export type ComparisonsShortlistsListQuery = components['schemas']['ComparisonsShortlistsListQuery'];
 export type ComparisonsVerdictsListQuery = components['schemas']['ComparisonsVerdictsListQuery'];
+export type Conclusion = components['schemas']['Conclusion'];
 export type Configuration = components['schemas']['Configuration'];
 export type Connection = components['schemas']['Connection'];
 export type ConnectionChange = components['schemas']['ConnectionChange'];
@@ -4892,6 +4995,7 @@ export type KeysListQuery = components['schemas']['KeysListQuery'];
 export type KnownAnswer = components['schemas']['KnownAnswer'];
 export type KnownAnswers = components['schemas']['KnownAnswers'];
 export type KnownTally = components['schemas']['KnownTally'];
+export type Launched = components['schemas']['Launched'];
 export type LedgerCall = components['schemas']['LedgerCall'];
 export type LedgerDetail = components['schemas']['LedgerDetail'];
 export type LedgerEntry = components['schemas']['LedgerEntry'];
@@ -4916,6 +5020,7 @@ export type MicroUsd = components['schemas']['MicroUsd'];
 export type ModelBound = components['schemas']['ModelBound'];
 export type ModelName = components['schemas']['ModelName'];
 export type MoreCases = components['schemas']['MoreCases'];
+export type NamedModel = components['schemas']['NamedModel'];
 export type NanoUsd = components['schemas']['NanoUsd'];
 export type NewBlindReview = components['schemas']['NewBlindReview'];
 export type NewBound = components['schemas']['NewBound'];
@@ -4966,6 +5071,8 @@ export type PlantedFaults = components['schemas']['PlantedFaults'];
 export type Population = components['schemas']['Population'];
 export type Preferences = components['schemas']['Preferences'];
 export type Preflight = components['schemas']['Preflight'];
+export type Preparation = components['schemas']['Preparation'];
+export type Prepared = components['schemas']['Prepared'];
 export type Price = components['schemas']['Price'];
 export type Problem = components['schemas']['Problem'];
 export type Progress = components['schemas']['Progress'];
@@ -5078,6 +5185,7 @@ export type Verdicts = components['schemas']['Verdicts'];
 export type Wait = components['schemas']['Wait'];
 export type WaitCause = components['schemas']['WaitCause'];
 export type Webhook = components['schemas']['Webhook'];
+export type WebhookChange = components['schemas']['WebhookChange'];
 export type WebhookDelivery = components['schemas']['WebhookDelivery'];
 export type WebhookEvent = components['schemas']['WebhookEvent'];
 export type WebhookFormat = components['schemas']['WebhookFormat'];

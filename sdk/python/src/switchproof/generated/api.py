@@ -1,7 +1,7 @@
 # Written by sdk/generate. Do not edit.
 
 from collections.abc import Iterator
-from typing import Unpack
+from typing import BinaryIO, Unpack
 
 from ..transport import ComparisonScope, Envelope, Transport, paginate, scoped
 from . import types
@@ -67,8 +67,8 @@ class CapturesCasesApi:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def create(self, scope: ComparisonScope, body: types.CapturePick, /) -> Envelope[types.Added]:
-        """Make test cases of captured requests. The served answer is their starting key, tagged as unreviewed."""
+    def create(self, scope: ComparisonScope, /, **body: Unpack[types.CapturePick]) -> Envelope[types.Added]:
+        """Make test cases of captured requests. Each keeps its served answer, which is no answer key unless asked."""
         return self._transport.json("POST", scoped(scope, "/captures/cases"), body=body)
 
 
@@ -249,6 +249,10 @@ class ComparisonsRunsApi:
     def candidates(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.Candidates]:
         """Set candidates side by side. These are the ended runs with this run's sample version and scorer."""
         return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/candidates", comparison_id, run_id))
+
+    def conclusion(self, scope: ComparisonScope, comparison_id: str, run_id: str, /) -> Envelope[types.Conclusion]:
+        """Read what a run comes to, in words."""
+        return self._transport.json("GET", scoped(scope, "/comparisons/{}/runs/{}/conclusion", comparison_id, run_id))
 
     def add_cases(
         self, scope: ComparisonScope, comparison_id: str, run_id: str, /, **body: Unpack[types.MoreCases]
@@ -578,6 +582,14 @@ class ComparisonsShortlistsApi:
             "POST", scoped(scope, "/comparisons/{}/shortlists/{}/cancel", comparison_id, shortlist_id)
         )
 
+    def conclusion(
+        self, scope: ComparisonScope, comparison_id: str, shortlist_id: str, /
+    ) -> Envelope[types.Conclusion]:
+        """Read what a shortlist comes to, in words."""
+        return self._transport.json(
+            "GET", scoped(scope, "/comparisons/{}/shortlists/{}/conclusion", comparison_id, shortlist_id)
+        )
+
     def results(self, scope: ComparisonScope, comparison_id: str, shortlist_id: str, /) -> Envelope[types.Shortlist]:
         """Read a shortlist with each candidate's results."""
         return self._transport.json(
@@ -622,6 +634,16 @@ class ComparisonsApi:
     def create(self, scope: ComparisonScope, /, **body: Unpack[types.NewComparison]) -> Envelope[types.Comparison]:
         """Create a comparison. Its kind is fixed from here on. This calls no provider."""
         return self._transport.json("POST", scoped(scope, "/comparisons"), body=body)
+
+    def launch(
+        self, scope: ComparisonScope, body: types.Preparation, /, **query: Unpack[types.ComparisonsLaunchQuery]
+    ) -> Envelope[types.Launched]:
+        """Prepare a comparison and start it. This spends money, up to the ceiling that you must give. If the same comparison was started before, it answers with that one and buys nothing."""
+        return self._transport.json("POST", scoped(scope, "/comparisons/launch"), body=body, query=query)
+
+    def prepare(self, scope: ComparisonScope, /, **body: Unpack[types.Preparation]) -> Envelope[types.Prepared]:
+        """Turn cases and a few model names into a plan, with all else proposed. It confirms prices, saves drafts and releases and publishes a sample, and starts no run. The same request gives the same plan."""
+        return self._transport.json("POST", scoped(scope, "/comparisons/prepare"), body=body)
 
     def get(self, scope: ComparisonScope, comparison_id: str, /) -> Envelope[types.Comparison]:
         """Read a comparison."""
@@ -870,7 +892,7 @@ class ContentObjectsApi:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def create(self, scope: ComparisonScope, file: bytes, /) -> Envelope[types.ContentObject]:
+    def create(self, scope: ComparisonScope, file: bytes | BinaryIO, /) -> Envelope[types.ContentObject]:
         """Store exact bytes, up to 2 MB. A sample can then name them as a case's reference notes."""
         return self._transport.json("POST", scoped(scope, "/content-objects"), file=file)
 
@@ -1193,7 +1215,7 @@ class RolloutsApi:
         return self._transport.json("POST", scoped(scope, "/rollouts/{}/advance", rollout_id), body=body)
 
     def end_watch(self, scope: ComparisonScope, rollout_id: str, /) -> Envelope[types.Rollout]:
-        """End the live quality that went on after a rollout was complete."""
+        """End the guards and live quality that went on after a rollout was complete."""
         return self._transport.json("POST", scoped(scope, "/rollouts/{}/end-watch", rollout_id))
 
     def pause(self, scope: ComparisonScope, rollout_id: str, /) -> Envelope[types.Rollout]:
@@ -1349,7 +1371,7 @@ class TestCasesApi:
         return self._transport.download("GET", scoped(scope, "/test-cases/export"), query=query)
 
     def import_(
-        self, scope: ComparisonScope, file: bytes, /, **query: Unpack[types.TestCasesImportQuery]
+        self, scope: ComparisonScope, file: bytes | BinaryIO, /, **query: Unpack[types.TestCasesImportQuery]
     ) -> Envelope[types.Imported]:
         """Import a file of test cases, or draw them from a log. The body is a CSV, TSV, xlsx, JSON, JSON Lines or YAML file, and may be gzipped."""
         return self._transport.json("POST", scoped(scope, "/test-cases/import"), file=file, query=query)
@@ -1413,6 +1435,16 @@ class WebhooksApi:
     def remove(self, scope: ComparisonScope, webhook_id: str, /) -> Envelope[types.Webhook]:
         """Remove a webhook, with its log and whatever was waiting to be sent."""
         return self._transport.json("DELETE", scoped(scope, "/webhooks/{}", webhook_id))
+
+    def update(
+        self, scope: ComparisonScope, webhook_id: str, /, **body: Unpack[types.WebhookChange]
+    ) -> Envelope[types.Webhook]:
+        """Change a webhook. What is left out stays as it is."""
+        return self._transport.json("PATCH", scoped(scope, "/webhooks/{}", webhook_id), body=body)
+
+    def rotate_secret(self, scope: ComparisonScope, webhook_id: str, /) -> Envelope[types.CreatedWebhook]:
+        """Make a new signing secret. It is in this answer only. For a day, the old one signs messages too."""
+        return self._transport.json("POST", scoped(scope, "/webhooks/{}/secret", webhook_id))
 
     def test(self, scope: ComparisonScope, webhook_id: str, /) -> Envelope[types.WebhookDelivery]:
         """Send a test event now. It is tried once, and the answer says how it went."""

@@ -199,29 +199,20 @@ Says where a candidate stands. Only its newest run counts, so a review can chang
 """
 
 
-class CapturePick1(TypedDict):
+class CapturePick(TypedDict):
     """
     Says which captured requests to make test cases of.
     """
 
-    request_ids: list[str]
-
-
-class CapturePick2(TypedDict):
+    draw: NotRequired[int | None]
     """
-    Takes this many at random.
+    Takes this many at random, in place of `request_ids`.
     """
-
-    draw: int
+    request_ids: NotRequired[list[str]]
+    served_as_key: NotRequired[bool]
     """
-    Takes this many at random.
+    Makes each served answer the case's answer key too, and tags the case `unreviewed`.
     """
-
-
-CapturePick: TypeAlias = CapturePick1 | CapturePick2
-"""
-Says which captured requests to make test cases of.
-"""
 
 
 class CaptureRetention(TypedDict):
@@ -469,6 +460,13 @@ class ComparisonsDecisionsListQuery(TypedDict):
     limit: NotRequired[int]
     """
     This counts how many items a page holds: 50 unless given, and never more than 200.
+    """
+
+
+class ComparisonsLaunchQuery(TypedDict):
+    fill_gaps: NotRequired[bool | None]
+    """
+    If the same comparison ended short before, carry it on under this ceiling, and buy only what it lacks.
     """
 
 
@@ -948,13 +946,24 @@ class GuardEstimate(TypedDict):
     """
 
     compared: int
+    compared_alone: int
+    """
+    This many of the results came once the new release had all the traffic, and so had no partner.
+    """
     difference_points: float
     interval_95_points: list[float]
     """
     It stays valid however often it is read.
     """
     new_percent: float
-    previous_percent: float
+    previous_percent: NotRequired[float | None]
+    """
+    It is null if none of the previous release's results was seen. The difference is then from zero.
+    """
+    previous_results: int
+    """
+    Those are held against this many of the previous release's, from the earlier stages.
+    """
 
 
 GuardKind: TypeAlias = Literal["errors", "latency", "checks", "refusals", "feedback", "quality"]
@@ -1733,7 +1742,7 @@ RolloutStepKind: TypeAlias = Literal[
     "started", "advanced", "paused", "resumed", "completed", "rolled_back", "watch_ended"
 ]
 """
-`watch_ended` ends the live quality that went on after a rollout was complete.
+`watch_ended` ends the guards and live quality that went on after a rollout was complete.
 """
 
 
@@ -2946,6 +2955,24 @@ class ComparisonsVerdictsListQuery(TypedDict):
     """
 
 
+class Conclusion(TypedDict):
+    outcome: Outcome | None
+    remarks: list[str]
+    """
+    These are what a reader should know beside the sentence, such as why answers are missing.
+    """
+    sentence: str
+    spent_nano_usd: NanoUsd | None
+    url: str
+    """
+    The page on which a person reviews the answers and decides.
+    """
+    winner: str | None
+    """
+    This names the candidate to switch to. It is null unless one meets the bar.
+    """
+
+
 class ConnectionChange(TypedDict):
     """
     What is left out stays as it is.
@@ -3569,6 +3596,20 @@ class KnownAnswers(TypedDict):
     """
 
 
+class Launched(TypedDict):
+    comparison_id: ComparisonId
+    is_new: bool
+    """
+    This is false if the same comparison had been started before, in which case nothing was bought.
+    """
+    notices: list[str]
+    """
+    This is what was changed or left out on the way, and what to know about the plan. Show every one.
+    """
+    run_id: RunId | None
+    shortlist_id: ShortlistId | None
+
+
 class LedgerCall(TypedDict):
     arm_ordinal: Arm
     ordinal: int
@@ -4147,6 +4188,7 @@ class RolloutStep(TypedDict):
 
 class RolloutSummary(TypedDict):
     ended_at: NotRequired[Timestamp | None]
+    guarded_until: NotRequired[Timestamp | None]
     previous_release_id: ReleaseId
     previous_release_number: int
     release_id: ReleaseId
@@ -4261,6 +4303,10 @@ class RunSummary(TypedDict):
     outcome: Outcome
     paired: NotRequired[Paired | None]
     reduction: NotRequired[Reduction | None]
+    rests_on_lost_answers: NotRequired[bool]
+    """
+    It meets its bar only by fails of a baseline that gave no answer, which 0.1.0 counted. It cannot ship.
+    """
     stopping: NotRequired[Stopping | None]
     unknown_count: int
 
@@ -4472,6 +4518,20 @@ class Webhook(TypedDict):
     host: str
     name: str
     webhook_id: WebhookId
+
+
+class WebhookChange(TypedDict):
+    """
+    What is left out stays as it is.
+    """
+
+    events: NotRequired[list[WebhookEvent] | None]
+    format: NotRequired[WebhookFormat | None]
+    name: NotRequired[str | None]
+    url: NotRequired[str | None]
+    """
+    What is waiting to be sent goes to the new address too.
+    """
 
 
 class WebhookDelivery(TypedDict):
@@ -4920,6 +4980,7 @@ class Configuration(TypedDict):
 
 
 class ContentMatch(TypedDict):
+    environment_id: EnvironmentId
     excerpt: str
     part: ContentPart
     place: ContentPlace
@@ -5152,6 +5213,11 @@ class ErasureReport(TypedDict):
     captures: int
     cases: int
     digest: Digest
+    environments_not_searched: int
+    """
+    A search takes in the environments of this gateway in which the caller holds the same rights. This counts the
+    organization's others, each of which must be searched from there.
+    """
     erased_at: NotRequired[Timestamp | None]
     match_count: int
     matches: list[ContentMatch]
@@ -5298,6 +5364,17 @@ class PlanRequest(TypedDict):
     """
 
 
+class Prepared(TypedDict):
+    case_count: int
+    comparison: Comparison
+    notices: list[str]
+    """
+    This is what was changed or left out on the way. Show every one.
+    """
+    plan: NotRequired[PlanRequest | None]
+    shortlist: NotRequired[ShortlistRequest | None]
+
+
 class Progress(TypedDict):
     cells_ended: int
     cells_failed: int
@@ -5313,6 +5390,7 @@ class Progress(TypedDict):
 
 class Rollout(TypedDict):
     ended_at: NotRequired[Timestamp | None]
+    guarded_until: NotRequired[Timestamp | None]
     previous_release_id: ReleaseId
     previous_release_number: int
     release_id: ReleaseId
@@ -5666,6 +5744,33 @@ class ModelBound(TypedDict):
     price_changes_at: NotRequired[Timestamp | None]
 
 
+class NamedModel(TypedDict):
+    """
+    A model, and whatever cannot be told from its name.
+    """
+
+    connection_id: NotRequired[ConnectionId | None]
+    family: NotRequired[str | None]
+    """
+    Only a judged comparison needs it, and only for a model that is not well known.
+    """
+    max_output_tokens: NotRequired[int | None]
+    model: str
+    name: NotRequired[str | None]
+    """
+    Results call it this. Left out, it is the model's name.
+    """
+    parameters: NotRequired[dict[str, Any]]
+    """
+    Members such as `temperature`, which replace the request's own.
+    """
+    price: NotRequired[Price | None]
+    system: NotRequired[str | None]
+    """
+    The system prompt, or for a judge the rubric. A candidate without one takes the baseline's.
+    """
+
+
 class NewBound(TypedDict):
     context_tokens: NotRequired[int | None]
     """
@@ -5850,6 +5955,31 @@ class Preflight(TypedDict):
     judge_controls: NotRequired[ControlsState | None]
     repeats: NotRequired[OtherRun | None]
     state: RunState
+
+
+class Preparation(TypedDict):
+    """
+    Whatever is left out is proposed.
+    """
+
+    baseline: NotRequired[NamedModel | None]
+    candidates: list[NamedModel]
+    """
+    One makes a run, and 2 to 12 make a shortlist.
+    """
+    cases: list[CaseId]
+    ceiling_micro_usd: NotRequired[MicroUsd | None]
+    checks: NotRequired[list[Check]]
+    judge: NotRequired[NamedModel | None]
+    max_cases: NotRequired[int | None]
+    """
+    This many are drawn from more cases: 3,000 unless given. The workspace's sample limit is raised to fit.
+    """
+    name: NotRequired[str | None]
+    """
+    A comparison that already has this name is added to. Left out, it is named after the baseline's model.
+    """
+    rule: NotRequired[Rule | None]
 
 
 class Price(TypedDict):
