@@ -116,6 +116,16 @@ impl Providers {
     }
 }
 
+/// Lists the models at an address that the operator chose, before there is any connection to it.
+pub async fn models_at(binding: &Binding, secret: Option<String>, timeout: Duration) -> Result<Vec<String>, CallError> {
+    let url = binding.chat_url().map_err(not_allowed)?;
+    let providers = Providers::new(Vault::ephemeral(), &[url.host_str().unwrap_or_default().to_owned()]);
+    let reach = address::permitted_reach(&url, &providers.private_hosts).map_err(not_allowed)?;
+    let endpoint = Endpoint::new(reach, binding.clone(), url, secret, &Default::default())
+        .map_err(|error| stops_all(Reason::SecretUnreadable, error.to_string()))?;
+    providers.models(&endpoint, timeout).await
+}
+
 fn stops_all(reason: Reason, message: String) -> CallError {
     CallError { reason, effect: Effect::StopsAll, message }
 }

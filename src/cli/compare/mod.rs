@@ -83,7 +83,7 @@ impl Compare {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         terminal::start_log(LogFormat::Text, tracing::Level::WARN);
         if self.names.print_file {
-            return terminal::print(&self.names.comparison_file(&self.file, false)?).map(|()| ExitCode::SUCCESS);
+            return terminal::print(&self.names.comparison_file(&self.file, false).await?).map(|()| ExitCode::SUCCESS);
         }
         let refusal = match self.compare().await {
             Ok(Outcome::MeetsBar) => return Ok(ExitCode::SUCCESS),
@@ -97,8 +97,8 @@ impl Compare {
                 if refusal.code == Code::InvalidRequest { String::new() } else { format!(" ({})", refusal.code) };
             note(inert(&format!("Error: {refusal}{code}")));
         }
-        // Only these refusals are about a setting of the file that was written for the user.
-        if self.names.are_given() && refusal.field.as_deref().is_some_and(|field| !field.starts_with("ceiling")) {
+        let has_no_flag = |field: &str| !["ceiling_usd", "api_key_env"].contains(&field);
+        if self.names.are_given() && refusal.field.as_deref().is_some_and(has_no_flag) {
             note("For a setting that has no flag, add --print-file > compare.toml, edit that file, and compare it.");
         }
         if self.json {
@@ -118,7 +118,7 @@ impl Compare {
         if let Some(dir) = &self.export {
             fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         }
-        let file = self.comparison_file()?;
+        let file = self.comparison_file().await?;
         let endpoint_hosts = inputs::endpoint_hosts(&file)?;
         let (models, cases) = (inputs::models(&file)?, inputs::cases(&file)?);
         let settings = Settings {
@@ -135,9 +135,9 @@ impl Compare {
         outcome
     }
 
-    fn comparison_file(&self) -> Result<File, Refusal> {
+    async fn comparison_file(&self) -> Result<File, Refusal> {
         if self.names.are_given() {
-            return File::proposed(&self.names.comparison_file(&self.file, self.yes)?);
+            return File::proposed(&self.names.comparison_file(&self.file, self.yes).await?);
         }
         File::read(&self.file).map_err(|refusal| match self.file.extension() {
             Some(extension) if extension != "toml" => {

@@ -1,6 +1,6 @@
 //! Writes the comparison file for a log or spreadsheet and a few model names, with everything else proposed.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use clap::Args;
 use itertools::Itertools;
@@ -25,11 +25,12 @@ use switchproof_domain::{
 use super::inputs;
 use crate::{
     cli::terminal::{inert, note},
-    provider::price_list,
+    provider::{self, price_list},
     system::Clock,
 };
 
 const USUAL_CEILING: MicroUsd = MicroUsd(10_000_000);
+const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Args)]
 #[command(next_help_heading = "With a log or spreadsheet as FILE")]
@@ -62,7 +63,7 @@ impl Names {
     }
 
     /// With `spends_unasked`, nobody would see a proposed ceiling.
-    pub fn comparison_file(&self, cases_file: &Path, spends_unasked: bool) -> Result<String, Refusal> {
+    pub async fn comparison_file(&self, cases_file: &Path, spends_unasked: bool) -> Result<String, Refusal> {
         let no_ceiling = Refusal::invalid("With --yes, give the most that it may spend: --ceiling-usd 5.");
         require!(self.ceiling_usd.is_some() || !spends_unasked, no_ceiling);
         let candidates: Vec<Hosted> = self.candidates.iter().map(|name| Hosted::named(name, None)).try_collect()?;
@@ -76,7 +77,7 @@ impl Names {
         let judge = match &self.judge {
             Some(name) => Some(Hosted::named(name, None)?),
             None if survey.grading() == Grading::Checks => None,
-            None => Some(proposed_judge(&baseline, &candidates)?),
+            None => Some(proposed_judge(&baseline, &candidates).await?),
         };
 
         let prompt = survey.prompt_for_labels();
@@ -183,17 +184,31 @@ fn family_of(model: &str) -> Option<String> {
 }
 
 /// Looks only among the providers that were named, so that the cases go to no company that the user did not choose.
-fn proposed_judge(baseline: &Hosted, candidates: &[Hosted]) -> Result<Hosted, Refusal> {
+async fn proposed_judge(baseline: &Hosted, candidates: &[Hosted]) -> Result<Hosted, Refusal> {
     let compared = || [baseline].into_iter().chain(candidates);
     let families = compared().filter_map(|hosted| family_of(&hosted.model)).unique().collect_vec();
     let mut ranked = Vec::new();
     for named in compared().unique_by(|hosted| hosted.dialect) {
         let (dialect, binding) = (named.dialect, Binding::new(named.dialect, &named.base_url())?);
-        for (model, price) in price_list::short_prompt_prices(&binding, None, Clock::default().now()) {
-            let is_other = family_of(&model).is_some_and(|family| !families.contains(&family));
-            if is_other && may_chat(&model) && model_rules::shutdown_date(dialect, &model).is_none() {
-                ranked.push((rank_as_judge(&price), Hosted { dialect, model }));
-            }
+        let may_judge = |model: &str| {
+            let is_other = family_of(model).is_some_and(|family| !families.contains(&family));
+            is_other && may_chat(model) && model_rules::shutdown_date(dialect, model).is_none()
+        };
+        let judges_among = |models: Option<Vec<String>>| {
+            let priced = price_list::short_prompt_prices(&binding, models, Clock::default().now());
+            priced.into_iter().filter(|(model, _)| may_judge(model)).collect_vec()
+        };
+        if judges_among(None).is_empty() {
+            continue;
+        }
+        // The catalog keeps models that are long gone, so the provider says which it has now. Asking is free.
+        let key = std::env::var(named.variable("API_KEY")).ok();
+        let offered = provider::models_at(&binding, key, MODEL_LIST_TIMEOUT).await.map_err(|error| {
+            let (provider, why) = (dialect.preset().label, error.reason.sentence());
+            Refusal::invalid(format!("{provider} gave no list to choose a judge from: {why}. Name one: --judge MODEL."))
+        })?;
+        for (model, price) in judges_among(Some(offered)) {
+            ranked.push((rank_as_judge(&price), Hosted { dialect, model }));
         }
     }
     let none = "The cases have no answer key, so a judge must compare the answers. It has to be of another family than \

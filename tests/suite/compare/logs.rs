@@ -6,7 +6,7 @@ use super::project::{Project, obey};
 use crate::{
     judges::fair,
     logs::{entry, log},
-    support::{BIG, right_answer},
+    support::{Answer, BIG, right_answer},
 };
 
 fn baseline_calls(project: &Project) -> usize {
@@ -77,13 +77,15 @@ async fn a_log_and_model_names_need_no_comparison_file() {
 }
 
 #[tokio::test]
-async fn a_judge_is_proposed_from_the_providers_that_were_named() {
-    let project = Project::new(fair).await;
+async fn a_judge_is_proposed_from_what_the_named_providers_offer_now() {
+    const JUDGE: &str = "meta-llama/llama-3.3-70b-instruct";
+    let project = Project::new(|_| Answer::raw(200, json!({"data": [{"id": "openai/gpt-4o"}, {"id": JUDGE}]}))).await;
     project.write("week.jsonl", &keyless_log("gpt-4o"));
     let flags = "--candidate openrouter/openai/gpt-4o-mini --print-file";
     let file = project.compare_named("week.jsonl", flags).await.status(0).stdout;
     let judge = file.split_once("[judge]").unwrap().1;
-    assert!(judge.contains("dialect = \"openrouter\"") && !judge.contains("gpt"), "{file}");
+    assert!(judge.contains("dialect = \"openrouter\"") && judge.contains(JUDGE), "{file}");
+    assert_eq!(project.provider.count(), 1);
 }
 
 #[tokio::test]
@@ -93,6 +95,6 @@ async fn a_spreadsheet_of_labels_gets_a_prompt_and_several_names_make_a_shortlis
     let flags = "--candidate gpt-4o-mini --candidate claude-haiku-5-5 --ceiling-usd 1 --yes --json";
     assert!(project.compare_named("tickets.csv", flags).await.status(2).stderr.contains("--baseline MODEL"));
     let ended = project.compare_named("tickets.csv", &format!("{flags} --baseline gpt-4o")).await.status(0);
-    assert_eq!(ended.json()["data"]["winner"], "gpt-4o-mini");
+    assert_eq!(ended.json()["data"]["winner"], "claude-haiku-5-5");
     assert!(project.provider.sent().iter().all(|sent| sent.body.to_string().contains("a, b")));
 }
