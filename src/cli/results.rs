@@ -101,7 +101,8 @@ fn failing_fields(results: &Results) -> String {
 /// Lists the groups in which the candidate loses more cases than it gains, worst first. A group of one case
 /// says nothing that the case does not.
 fn losing_groups(groups: &[CaseGroup], heading: &str) -> String {
-    let losing = groups.iter().filter(|group| group.case_count > 1 && group.counts.baseline_only > group.counts.candidate_only);
+    let losing =
+        groups.iter().filter(|group| group.case_count > 1 && group.counts.baseline_only > group.counts.candidate_only);
     let rows = losing.take(MOST_LOSING_GROUPS).map(|CaseGroup { name, case_count, counts }| {
         vec![inert(name), grouped(case_count), grouped(counts.baseline_only), grouped(counts.candidate_only)]
     });

@@ -13,8 +13,9 @@ use crate::{
     app::{
         Access, App, Result,
         preparation::{
-            self, Preparation, Prepared,
+            Preparation, Prepared,
             launch::{self, Launched},
+            unattended,
         },
         results,
         runs::{
@@ -87,7 +88,7 @@ struct Conclusion {
 }
 
 async fn prepare(app: App, access: Access, Json(asked): Json<Preparation>) -> Result<Prepared> {
-    preparation::prepare(&app, &access, asked).await
+    unattended::prepare(&app, &access, asked).await
 }
 
 async fn prepare_and_start(

@@ -16,7 +16,7 @@ use switchproof_domain::{
 };
 use utoipa::ToSchema;
 
-use super::{Preparation, Prepared, prepare};
+use super::{Preparation, Prepared, unattended::prepare};
 use crate::app::{
     Access, App, Paging, Result,
     money::purchases::Approval,

@@ -9,6 +9,7 @@ mod lineup;
 pub(crate) mod models;
 pub mod offers;
 mod plan;
+pub mod unattended;
 
 use itertools::Itertools;
 pub use models::NamedModel;

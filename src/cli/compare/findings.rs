@@ -118,10 +118,13 @@ pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<Stri
 pub fn advice(results: &Results) -> Vec<&'static str> {
     let mut advice = Vec::new();
     if results.format_only_failures != [0, 0] {
-        advice.push("To regrade the same answers, give the label or json check ignore_formatting = true and add --reuse.");
+        advice.push(
+            "To regrade the same answers, give the label or json check ignore_formatting = true and add --reuse.",
+        );
     }
     if judge::is_distrusted(results) {
-        advice.push("Name a stronger judge, or give this one a clearer rubric. With --reuse, no answer is bought again.");
+        advice
+            .push("Name a stronger judge, or give this one a clearer rubric. With --reuse, no answer is bought again.");
     } else if results.assessment.unknown_count > 0 && results.assessment.outcome == Outcome::NotEnoughEvidence {
         advice.push("To fill the gaps, mend their cause and run it with --reuse, which buys only what is missing.");
     } else if outcome::wants_more_cases(results) {

@@ -5,10 +5,16 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
+use reqwest::Method;
 use serde_json::{Value, json};
 use switchproof_domain::{refusal::Code, team::access::Role};
 
-use crate::support::{Answer, BIG, Caller, Gate, JUDGE, Rig, SMALL, Sent, eventually, right_answer, with};
+use crate::{
+    logs::{entry, log},
+    support::{
+        Answer, BIG, Caller, Gate, JUDGE, MockProvider, Rig, SMALL, Sent, TestApp, eventually, right_answer, with,
+    },
+};
 
 fn job(rig: &Rig, candidates: &[&str]) -> Value {
     let cases = Vec::from_iter(rig.cases.iter().map(|case| case.case_id));
@@ -102,4 +108,32 @@ async fn nothing_starts_without_a_ceiling_that_fits() {
     let prepared = key.post("/comparisons/prepare", with_ceiling(Value::Null)).await.data();
     assert!(prepared["plan"]["ceiling_micro_usd"].as_i64().unwrap() > 1);
     assert_eq!(paid_calls(&rig), 0);
+}
+
+/// Imports a file into an installation that has only a connection, and returns every call that its comparison made.
+async fn calls_for(file: String, baseline: Value) -> Vec<Sent> {
+    let (t, provider) = (TestApp::start().await, MockProvider::start(right_answer).await);
+    t.connection(&provider).await;
+    let key = t.full_key().await;
+    let imported = key.api(Method::POST, "/test-cases/import").body(file).await.data();
+    let cases = Vec::from_iter(imported["cases"].as_array().unwrap().iter().map(|case| &case["case_id"]));
+    let job =
+        json!({"cases": cases, "baseline": baseline, "candidates": [{"model": SMALL}], "ceiling_micro_usd": 1_000_000});
+    for _ in 0..2 {
+        concluded(&key, &key.post("/comparisons/launch", job.clone()).await.data()).await;
+    }
+    provider.sent().into_iter().filter(|sent| !sent.model().is_empty()).collect()
+}
+
+#[tokio::test]
+async fn a_log_of_several_models_buys_no_answer_of_todays() {
+    let calls = calls_for(log([entry(1, BIG), entry(2, "other-1"), entry(3, BIG)]), Value::Null).await;
+    assert_eq!(Vec::from_iter(calls.iter().map(Sent::model)), [SMALL; 2]);
+}
+
+#[tokio::test]
+async fn bare_labels_get_a_prompt_that_lists_them() {
+    let calls = calls_for("input,label\none,a\ntwo,a\nthree,b\nfour,b\n".to_owned(), json!({ "model": BIG })).await;
+    assert_eq!(calls.len(), 8);
+    assert!(calls.iter().all(|sent| sent.body.to_string().contains("a, b")));
 }

@@ -1,0 +1,40 @@
+//! Makes the choices that the portal shows as a filled-in form, for a program that sees no form.
+
+use switchproof_domain::{runs::recorded::is_same_model, text::counted};
+
+use super::{Preparation, Prepared, cases};
+use crate::app::{Access, App, Result};
+
+/// Works like [`super::prepare`], on the entries that today's model served, and with a prompt if the cases have none.
+pub async fn prepare(app: &App, access: &Access, mut asked: Preparation) -> Result<Prepared> {
+    asked.check(access)?;
+    let grant = access.require_content()?;
+    let saved = cases::current(app, access, &asked.cases).await?;
+    let survey = cases::survey(app, grant, &saved).await?;
+    let mut notices = Vec::new();
+
+    if let Some(todays) = asked.baseline.as_ref().map(|named| named.model.trim()).or(survey.served_model()) {
+        let (mut own, mut others) = (Vec::new(), 0_usize);
+        for case in &saved {
+            match case.content(grant).served.as_ref().and_then(|served| served.model.as_deref()) {
+                Some(model) if !is_same_model(model, todays) => others += 1,
+                _ => own.push(case.case_id),
+            }
+        }
+        // A log that only other models served is still a source of requests.
+        if others > 0 && !own.is_empty() {
+            notices.push(format!("Left out {} that another model than {todays} served.", counted(others, "case")));
+            asked.cases = own;
+        }
+    }
+    if let Some(baseline) = asked.baseline.as_mut().filter(|named| named.system.is_none())
+        && let Some(prompt) = survey.prompt_for_labels()
+    {
+        notices.push(format!("The cases have no prompt, so the models are told: {prompt}"));
+        baseline.system = Some(prompt);
+    }
+
+    let mut prepared = super::prepare(app, access, asked).await?;
+    prepared.notices = [notices, prepared.notices].concat();
+    Ok(prepared)
+}
