@@ -34,9 +34,10 @@ def client(settings):
 @pytest.fixture
 def tickets(request, tmp_path):
     """A spreadsheet that no other test has. A hasty model stops reading before the word that matters."""
-    rows = [f"{request.node.name} writes to us once more about the {word},{queue}" for word, queue in QUEUES.items()]
+    start = f"{request.node.name} writes to us once more about the"
+    rows = [f"{start} {word},{queue},support" for word, queue in QUEUES.items()]
     file = tmp_path / "tickets.csv"
-    file.write_text("\n".join(["input,label", *rows]))
+    file.write_text("\n".join(["input,label,route", *rows]))
     return file
 
 
@@ -89,4 +90,7 @@ def test_a_refusal_names_the_model_at_fault_and_nothing_is_spent(client, tickets
     before = left(client)
     with pytest.raises(Refusal, match="^candidates.1.price: No price is known for sim-heron-smal"):
         client.compare(client.scope(), tickets, candidates=["sim-wren-tiny", "sim-heron-smal"], ceiling_usd=1)
+    tickets.write_text(tickets.read_text().replace(",support", ","))
+    with pytest.raises(Refusal, match="name no route, and what is live has only “support”"):
+        client.compare(client.scope(), tickets, candidates=["sim-wren-tiny"], ceiling_usd=1)
     assert left(client) == before

@@ -258,7 +258,7 @@ async fn the_command_line_imports_cases_and_saves_a_definition() {
         std::fs::write(dir.path().join(name), text).unwrap();
     }
     let imported = cloud("case import cases.csv --input ask").await;
-    assert_eq!(imported, "created 1 already saved 0 repeated 0 Columns left out: “source”.");
+    assert_eq!(imported, "Added 1 case. Columns left out: “source”.");
     let dataset = cloud("dataset create --name Support --examples-file examples.json").await;
     let after = |text: &str, name| text.split(' ').skip_while(|word| *word != name).nth(1).unwrap().to_owned();
     let (id, digest, live, draft) = (after(&dataset, "dataset"), after(&dataset, "digest"), rig.live, rig.draft);

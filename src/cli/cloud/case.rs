@@ -19,7 +19,7 @@ use crate::{
         imports::Imported,
         served_models::{AddedRoute, ServedModels},
     },
-    cli::terminal::{self, inert},
+    cli::terminal::inert,
 };
 
 #[derive(Subcommand)]
@@ -181,8 +181,7 @@ pub fn draw(client: &Client, size: u32, seed: u32, filter: &FilterFlags) -> Call
 }
 
 fn imported(Imported { added, notices, .. }: &Imported) -> String {
-    let counts = row![("created", added.created), ("already saved", added.already_saved), ("repeated", added.repeated)];
-    terminal::sections([output::fields(counts), output::lines(notices.iter().map(|notice| inert(notice)))])
+    output::lines([added.sentence()].iter().chain(notices).map(|line| inert(line)))
 }
 
 fn listed(case: &CaseSummary) -> Row {

@@ -15,7 +15,7 @@ async fn a_logs_model_gets_its_route_and_its_answers_are_not_bought() {
     rig.t.bound(rig.connection, "old-1", "3", "9").await;
     sh.shows("cloud case served-models", &["Nothing to list"]).await;
     sh.write("week.jsonl", log((3..=5).map(|number| entry(number, "old-1"))));
-    sh.shows("cloud case import week.jsonl --tag week", &["created 3"]).await;
+    sh.shows("cloud case import week.jsonl --tag week", &["Added 3 cases."]).await;
     sh.shows("cloud case served-models", &["old-1 old-1 3 no"]).await;
 
     let add = format!("cloud case add-served-route --connection {}", rig.connection);
