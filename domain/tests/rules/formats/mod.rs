@@ -99,7 +99,7 @@ fn tool_loop(format: Format) -> Value {
                         {"type": "input_text", "text": "Where is it?"},
                         {"type": "input_image", "image_url": PICTURE, "detail": "auto"},
                     ]},
-                    {"role": "assistant", "content": "Looking."}, call("a"), call("b"),
+                    {"type": "message", "role": "assistant", "content": "Looking."}, call("a"), call("b"),
                     {"type": "function_call_output", "call_id": "a", "output": "Shipped"},
                     {"type": "function_call_output", "call_id": "b", "output": "Lost"},
                 ],

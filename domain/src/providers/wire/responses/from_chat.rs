@@ -105,7 +105,10 @@ fn input(messages: Value) -> Result<Vec<Value>, Uncarried> {
             }
             "assistant" => {
                 let said = openai::content_text(&message) + text(&message["refusal"]);
-                input.extend((!said.is_empty()).then(|| object([("role", role), ("content", said.into())])));
+                // OpenAI lets the type be left out, but llama.cpp does not.
+                let item =
+                    |said: String| object([("type", "message".into()), ("role", role), ("content", said.into())]);
+                input.extend((!said.is_empty()).then(|| item(said)));
                 for call in CallParts::in_message(&message) {
                     custom_calls.extend(call.is_custom.then(|| call.id.clone()));
                     let arguments = openai::arguments_text(call.arguments);
