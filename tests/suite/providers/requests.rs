@@ -53,6 +53,16 @@ async fn preflight_names_a_refused_parameter_and_one_click_drops_it() {
 }
 
 #[tokio::test]
+async fn preflight_says_what_a_translation_leaves_out() {
+    let mut hosted = Hosted::start("anthropic", "claude-haiku-5-5", 2, right_answer).await;
+    let schema = json!({"type": "object", "properties": {"age": {"type": "integer", "minimum": 0}}});
+    hosted.set_parameters(json!({"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}})).await;
+    let rig = &hosted.rig;
+    let cautions = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap().cautions;
+    assert!(cautions.iter().any(|caution| caution.starts_with("claude-haiku-5-5 cannot be held")), "{cautions:?}");
+}
+
+#[tokio::test]
 async fn preflight_says_when_the_candidate_shuts_down() {
     let Hosted { rig, .. } = Hosted::start("openai", "gpt-4o-mini", 2, right_answer).await;
     let cautions = plans::preflight(&rig.t.app, &rig.t.owner, rig.comparison, &rig.plan).await.unwrap().cautions;

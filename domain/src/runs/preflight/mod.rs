@@ -191,7 +191,7 @@ impl<'a> Planner<'a> {
             let call = self.prepare_for_arm(slot, case, source);
             let cramped = call.iter().chain(&judging).filter(|call| call.lacks_room_to_reason);
             self.planned.short_of_room.extend(cramped.map(|call| call.bound.model.clone()));
-            call.iter().chain(&judging).for_each(|call| self.note_what_is_left_out(call, slot.arm, source));
+            call.iter().chain(&judging).for_each(|call| self.note_what_is_left_out(call, slot.arm, case, source));
             let carried = call.as_ref().and_then(|call| self.without_a_call(slot, case, source, &call.bound));
             if let Some(call) = &call {
                 let estimate = carried.is_none().then(|| call.estimate(0, answer_tokens));
@@ -218,13 +218,17 @@ impl<'a> Planner<'a> {
         self.check_case(slot.ordinal, call.map_err(|refusal| refused_parameters::attribute(refusal, slot.arm.name())))
     }
 
-    fn note_what_is_left_out(&mut self, call: &PreparedCall, arm: Arm, source: &ChatRequest) {
+    fn note_what_is_left_out(&mut self, call: &PreparedCall, arm: Arm, case: &SampleCase, source: &ChatRequest) {
         let (left_out, model) = (&mut self.planned.left_out, &call.bound.model);
         if let Ok(connection) = self.inputs.catalog.get(call.bound.connection_id) {
             left_out.add_length(model, connection.binding.dialect, &call.request);
         }
-        if call.role == CallRole::Arm && arm == Arm::Candidate {
-            left_out.add_translation(model, source, call.request.format);
+        if call.role == CallRole::Arm
+            && arm == Arm::Candidate
+            && call.request.format != source.format()
+            && let Ok(resolved) = self.inputs.subjects[arm.index()].configuration.resolve(&case.route, source.clone())
+        {
+            left_out.add_translation(model, &resolved.request, call.request.format);
         }
     }
 
