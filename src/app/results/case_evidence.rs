@@ -77,6 +77,9 @@ pub struct CellEvidence {
     pub provider_message: Option<String>,
     /// This is what each of the scorer's checks made of the answer, in their order. A judge's reason is in the history.
     pub checks: Vec<CheckEvidence>,
+    /// Its case or its answer was erased, so it takes no more verdicts.
+    #[serde(skip)]
+    pub erased: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -213,6 +216,8 @@ impl CaseReader {
             sent: question.request.map(as_sent).transpose()?.map(SentRequest::new),
             output: self.contents.answer_text(cell),
             provider_message: self.contents.shown(cell.and_then(Cell::failure).and_then(|(_, message)| message)),
+            erased: case.erased
+                || cell.and_then(Cell::output).is_some_and(|output| self.contents.is_erased(output.digest)),
             checks: cell.map(|cell| self.checks(cell, question)).unwrap_or_default(),
             verdict,
         })

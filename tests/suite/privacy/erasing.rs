@@ -17,7 +17,9 @@ use switchproof_domain::{
 };
 
 use super::traces::files_holding;
-use crate::support::{Answer, Caller, Rig, SMALL, Sent, TestApp, asking, eventually, path_of, right_answer, typed};
+use crate::support::{
+    Answer, Caller, Rig, SMALL, Sent, TestApp, asking, eventually, page_of, path_of, right_answer, typed,
+};
 
 pub const NOTICE: &str = "[Erased on ";
 
@@ -70,6 +72,8 @@ async fn an_erased_case_is_never_used_again_and_its_sample_says_how_to_go_on() {
     key.post(&path_of(run, "/verdicts"), rig.review(1, "fail")).await.refused(Code::ContentErased);
     let owner = rig.t.person(Role::Owner, true).await;
     owner.page(&format!("/e/{{env}}/cases/{case}")).await.shows("Its text was erased on");
+    let panel = owner.page(&page_of(run, "/review?filter=all&case=1")).await;
+    assert!(!panel.shows("so it cannot be reviewed").text.contains("Both answers are the same"));
     let log = owner.page("/e/{env}/settings/audit").await;
     assert!(!log.shows("Erased the matches of a text: 1 test case").text.contains("question 1."));
 

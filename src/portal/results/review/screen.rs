@@ -2,6 +2,7 @@
 
 use switchproof_domain::{
     digest::Digest,
+    privacy::reads_as_notice,
     results::sent::{SentPair, SentRequest},
     text::word_diff::{Span, WordDiff},
 };
@@ -101,7 +102,9 @@ impl<'a> Screen<'a> {
                 Some(diff) => diff.sides.each_ref().map(|spans| Some(Passage::new(spans, room))),
                 None => texts.answers.map(|answer| answer.map(plain)),
             },
-            answers_are_equal: diff.is_some() && texts.answers[0] == texts.answers[1],
+            answers_are_equal: diff.is_some()
+                && texts.answers[0] == texts.answers[1]
+                && !texts.answers[0].is_some_and(reads_as_notice),
             diff_is_complete: diff.is_none_or(|diff| diff.complete),
         }
     }
