@@ -3,7 +3,7 @@ import { join } from "node:path";
 
 import { test, type Page } from "@playwright/test";
 
-import { button, expectTitle, link, openDemo, openSection } from "./portal";
+import { button, expectText, expectTitle, link, openDemo, openSection } from "./portal";
 import { start } from "./server";
 
 async function save(page: Page, name: string, height: number): Promise<void> {
@@ -23,18 +23,20 @@ test("the manual's images", async ({ page }) => {
     await page.goBack();
     await link(page, "Triage on the small model, run 1").click();
     await expectTitle(page, "Run 1");
-    await save(page, "results", 1033);
+    await save(page, "results", 1062);
 
     await link(page, "Review them").click();
     await expectTitle(page, "Review");
-    await save(page, "review", 800);
+    await save(page, "review", 812);
 
     await openSection(page, "Comparisons");
     await link(page, "Triage on the small model").click();
     await link(page, "New run").click();
+    await page.getByLabel("Candidate", { exact: true }).selectOption({ label: "Draft 6: Medium model" });
+    await expectText(page, "sim-heron-medium");
     await button(page, "Review the plan").click();
     await expectTitle(page, "Review the plan");
-    await save(page, "preflight", 780);
+    await save(page, "preflight", 770);
   } finally {
     await server.stop();
   }
