@@ -117,6 +117,7 @@ impl Baseline {
                 let test = connection_tests::run(app, access, route.connection_id, model).await?;
                 let silent = format!("{model} did not answer a test call. {}", test.message.unwrap_or_default());
                 require!(test.answered, Refusal::invalid(silent).at("baseline.model"));
+                notices.push(format!("Tested {model} with one tiny call."));
                 deployments::apply_draft(app, access, draft()).await?
             }
             applied => applied?,
