@@ -1,5 +1,6 @@
 //! `switchproof compare`: one comparison from a file, with no server.
 
+mod blame;
 mod file;
 mod findings;
 mod inputs;

@@ -245,7 +245,7 @@ export class ComparisonsBlindApi {
     return paginate((cursor) => this.list(scope, comparisonId, runId, { ...query, cursor }), query.cursor);
   }
 
-  /** Read a case blind. Its answers stand on shuffled sides, and their arms and the machine's verdicts are withheld until a person has graded both. */
+  /** Read a case blind. Its answers stand on shuffled sides, and whose they are and the machine's verdicts are withheld until a person has graded both. */
   get(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number): Promise<Envelope<types.BlindCase>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/blind-cases/${ordinal}` });
   }
@@ -264,7 +264,7 @@ export class ComparisonsBlindApi {
 export class ComparisonsCasesApi {
   constructor(protected readonly transport: Transport) {}
 
-  /** Read one case of a run in full. It holds the source, the answer key and both arms' outputs. */
+  /** Read one case of a run in full. It holds the source, the answer key and both sides' answers. */
   get(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number): Promise<Envelope<types.CaseEvidence>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}` });
   }
@@ -278,7 +278,7 @@ export class ComparisonsAskAgainApi {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}/ask-again` });
   }
 
-  /** Ask a case five more times on each arm. This makes paid calls, grades them by the run's scorer, and answers when they end. The run's outcome does not change. */
+  /** Ask a case five more times on each side. This makes paid calls, grades them by the run's scorer, and answers when they end. The run's outcome does not change. */
   run(scope: ComparisonScope, comparisonId: string, runId: string, ordinal: number, body: types.ApprovedAskAgain, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.AskedAgain>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/cases/${ordinal}/ask-again`, body, idempotencyKey });
   }
@@ -334,7 +334,7 @@ export class ComparisonsPlantedFaultsApi {
 export class ComparisonsVerdictsApi {
   constructor(protected readonly transport: Transport) {}
 
-  /** List a run's cells. Each has the verdict that counts and every one before it. */
+  /** List a run's answers. Each has the verdict that counts and every one before it. */
   list(scope: ComparisonScope, comparisonId: string, runId: string, query: types.ComparisonsVerdictsListQuery = {}): Promise<Envelope<types.Verdicts>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/verdicts`, query });
   }
@@ -344,7 +344,7 @@ export class ComparisonsVerdictsApi {
     return paginate((cursor) => this.list(scope, comparisonId, runId, { ...query, cursor }), query.cursor);
   }
 
-  /** Record a person's verdict on one cell. It is added after the earlier ones, which stay readable. */
+  /** Record a person's verdict on one answer. It is added after the earlier ones, which stay readable. */
   review(scope: ComparisonScope, comparisonId: string, runId: string, body: types.NewReview): Promise<Envelope<types.CellVerdict>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/comparisons/${comparisonId}/runs/${runId}/verdicts`, body });
   }
@@ -534,7 +534,7 @@ export class ScorersKnownVerdictsApi {
     return this.transport.json({ method: "PUT", path: scoped(scope)`/scorers/${scorerId}/known-verdicts`, body });
   }
 
-  /** Ask a judge about its known answers. This pays for those that lack a verdict, and answers when they end. */
+  /** Ask a judge about its known answers. It pays for those without a verdict, and waits for them. */
   run(scope: ComparisonScope, scorerId: string, body: types.ApprovedControlsRun, { idempotencyKey }: { idempotencyKey: string }): Promise<Envelope<types.JudgeRecord>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/scorers/${scorerId}/known-verdicts`, body, idempotencyKey });
   }
@@ -899,7 +899,7 @@ export class LedgerApi {
     return this.transport.json({ method: "POST", path: scoped(scope)`/ledger/${allocationId}/bulk-settlements`, body });
   }
 
-  /** Settle an uncertain charge against the provider's invoice, or correct a settlement. The cell itself stays unpriced. */
+  /** Settle an uncertain charge against the provider's invoice, or correct a settlement. The answer itself stays unpriced. */
   settle(scope: ComparisonScope, allocationId: string, body: types.Settle): Promise<Envelope<types.LedgerEntry>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/ledger/${allocationId}/settlements`, body });
   }
@@ -942,12 +942,12 @@ export class ReleasesApi {
     return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
   }
 
-  /** Deploy a release. Traffic has moved once the head's state is `applied`. */
+  /** Deploy a release. Traffic has moved once the answer's state is `applied`. */
   deploy(scope: ComparisonScope, body: types.Deploy): Promise<Envelope<types.Head>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/releases/deploy`, body });
   }
 
-  /** Read the head. It names the live release, and the revision that a deploy or rollback must expect. */
+  /** Read which release is live. It also gives the revision that a deploy or rollback must expect. */
   head(scope: ComparisonScope): Promise<Envelope<types.Head>> {
     return this.transport.json({ method: "GET", path: scoped(scope)`/releases/head` });
   }
@@ -986,7 +986,7 @@ export class RolloutsApi {
     return paginate((cursor) => this.list(scope, { ...query, cursor }), query.cursor);
   }
 
-  /** Start a rollout. It passes the checks of a deploy, and the head moves with its last stage. If the answer is lost, list the rollouts. */
+  /** Start a rollout. It passes the checks of a deploy, and the release is live from its last stage. If the answer is lost, list the rollouts. */
   start(scope: ComparisonScope, body: types.NewRollout): Promise<Envelope<types.Rollout>> {
     return this.transport.json({ method: "POST", path: scoped(scope)`/rollouts`, body });
   }

@@ -305,7 +305,8 @@ export interface components {
             corrected_change?: number | null;
             /**
              * Format: int64
-             * @description This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ.
+             * @description This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ, and more
+             *     if the first verdicts differed from the judge's too often to correct it by.
              */
             drawn: number;
         };
@@ -1912,6 +1913,8 @@ export interface components {
             shared_texts: number;
             /** @description Counts requests, answers, notes and reasons. Equal ones count once. */
             texts: number;
+            /** @description Names this environment's comparisons and datasets that hold a case which goes. Only a preview lists them. */
+            used_in: string[];
             /** @description Counts the files that wait for their import and hold the text, or are packed and so may hold it. */
             waiting_uploads: number;
         };
@@ -2029,7 +2032,7 @@ export interface components {
             compared: number;
             /**
              * Format: int64
-             * @description This many of the results came once the new release had all the traffic, and so had no partner.
+             * @description This many of the results came once the new release had all the traffic, and are held against the earlier stages.
              */
             compared_alone: number;
             /** Format: double */
@@ -2043,11 +2046,6 @@ export interface components {
              * @description It is null if none of the previous release's results was seen. The difference is then from zero.
              */
             previous_percent?: number | null;
-            /**
-             * Format: int64
-             * @description Those are held against this many of the previous release's, from the earlier stages.
-             */
-            previous_results: number;
         };
         /** @enum {string} */
         GuardKind: "errors" | "latency" | "checks" | "refusals" | "feedback" | "quality";
@@ -2546,6 +2544,8 @@ export interface components {
             saved_nano_usd: components["schemas"]["NanoUsd"];
         };
         LogSummary: {
+            /** @description These go on with a conversation that the provider kept, as `previous_response_id` does. */
+            continued: number;
             /** @description This many different requests were taken. */
             drawn: number;
             /** @description These have no request or no answer. */

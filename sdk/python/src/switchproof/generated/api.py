@@ -304,7 +304,7 @@ class ComparisonsBlindApi:
     def get(
         self, scope: ComparisonScope, comparison_id: str, run_id: str, ordinal: int, /
     ) -> Envelope[types.BlindCase]:
-        """Read a case blind. Its answers stand on shuffled sides, and their arms and the machine's verdicts are withheld until a person has graded both."""
+        """Read a case blind. Its answers stand on shuffled sides, and whose they are and the machine's verdicts are withheld until a person has graded both."""
         return self._transport.json(
             "GET", scoped(scope, "/comparisons/{}/runs/{}/blind-cases/{}", comparison_id, run_id, ordinal)
         )
@@ -347,7 +347,7 @@ class ComparisonsCasesApi:
     def get(
         self, scope: ComparisonScope, comparison_id: str, run_id: str, ordinal: int, /
     ) -> Envelope[types.CaseEvidence]:
-        """Read one case of a run in full. It holds the source, the answer key and both arms' outputs."""
+        """Read one case of a run in full. It holds the source, the answer key and both sides' answers."""
         return self._transport.json(
             "GET", scoped(scope, "/comparisons/{}/runs/{}/cases/{}", comparison_id, run_id, ordinal)
         )
@@ -376,7 +376,7 @@ class ComparisonsAskAgainApi:
         idempotency_key: str,
         **body: Unpack[types.ApprovedAskAgain],
     ) -> Envelope[types.AskedAgain]:
-        """Ask a case five more times on each arm. This makes paid calls, grades them by the run's scorer, and answers when they end. The run's outcome does not change."""
+        """Ask a case five more times on each side. This makes paid calls, grades them by the run's scorer, and answers when they end. The run's outcome does not change."""
         return self._transport.json(
             "POST",
             scoped(scope, "/comparisons/{}/runs/{}/cases/{}/ask-again", comparison_id, run_id, ordinal),
@@ -475,7 +475,7 @@ class ComparisonsVerdictsApi:
         /,
         **query: Unpack[types.ComparisonsVerdictsListQuery],
     ) -> Envelope[types.Verdicts]:
-        """List a run's cells. Each has the verdict that counts and every one before it."""
+        """List a run's answers. Each has the verdict that counts and every one before it."""
         return self._transport.json(
             "GET", scoped(scope, "/comparisons/{}/runs/{}/verdicts", comparison_id, run_id), query=query
         )
@@ -496,7 +496,7 @@ class ComparisonsVerdictsApi:
     def review(
         self, scope: ComparisonScope, comparison_id: str, run_id: str, /, **body: Unpack[types.NewReview]
     ) -> Envelope[types.CellVerdict]:
-        """Record a person's verdict on one cell. It is added after the earlier ones, which stay readable."""
+        """Record a person's verdict on one answer. It is added after the earlier ones, which stay readable."""
         return self._transport.json(
             "POST", scoped(scope, "/comparisons/{}/runs/{}/verdicts", comparison_id, run_id), body=body
         )
@@ -729,7 +729,7 @@ class ScorersKnownVerdictsApi:
         idempotency_key: str,
         **body: Unpack[types.ApprovedControlsRun],
     ) -> Envelope[types.JudgeRecord]:
-        """Ask a judge about its known answers. This pays for those that lack a verdict, and answers when they end."""
+        """Ask a judge about its known answers. It pays for those without a verdict, and waits for them."""
         return self._transport.json(
             "POST", scoped(scope, "/scorers/{}/known-verdicts", scorer_id), idempotency_key=idempotency_key, body=body
         )
@@ -1112,7 +1112,7 @@ class LedgerApi:
     def settle(
         self, scope: ComparisonScope, allocation_id: str, /, **body: Unpack[types.Settle]
     ) -> Envelope[types.LedgerEntry]:
-        """Settle an uncertain charge against the provider's invoice, or correct a settlement. The cell itself stays unpriced."""
+        """Settle an uncertain charge against the provider's invoice, or correct a settlement. The answer itself stays unpriced."""
         return self._transport.json("POST", scoped(scope, "/ledger/{}/settlements", allocation_id), body=body)
 
 
@@ -1156,11 +1156,11 @@ class ReleasesApi:
         return paginate(self._transport, scoped(scope, "/releases"), query)
 
     def deploy(self, scope: ComparisonScope, /, **body: Unpack[types.Deploy]) -> Envelope[types.Head]:
-        """Deploy a release. Traffic has moved once the head's state is `applied`."""
+        """Deploy a release. Traffic has moved once the answer's state is `applied`."""
         return self._transport.json("POST", scoped(scope, "/releases/deploy"), body=body)
 
     def head(self, scope: ComparisonScope, /) -> Envelope[types.Head]:
-        """Read the head. It names the live release, and the revision that a deploy or rollback must expect."""
+        """Read which release is live. It also gives the revision that a deploy or rollback must expect."""
         return self._transport.json("GET", scoped(scope, "/releases/head"))
 
     def history(
@@ -1201,7 +1201,7 @@ class RolloutsApi:
         return paginate(self._transport, scoped(scope, "/rollouts"), query)
 
     def start(self, scope: ComparisonScope, /, **body: Unpack[types.NewRollout]) -> Envelope[types.Rollout]:
-        """Start a rollout. It passes the checks of a deploy, and the head moves with its last stage. If the answer is lost, list the rollouts."""
+        """Start a rollout. It passes the checks of a deploy, and the release is live from its last stage. If the answer is lost, list the rollouts."""
         return self._transport.json("POST", scoped(scope, "/rollouts"), body=body)
 
     def get(self, scope: ComparisonScope, rollout_id: str, /) -> Envelope[types.Rollout]:

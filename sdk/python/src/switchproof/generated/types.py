@@ -112,7 +112,8 @@ class Audit(TypedDict):
     """
     drawn: int
     """
-    This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ.
+    This many cases were drawn. That is fewer than the bar asks for if fewer have answers that differ, and more
+    if the first verdicts differed from the judge's too often to correct it by.
     """
 
 
@@ -948,7 +949,7 @@ class GuardEstimate(TypedDict):
     compared: int
     compared_alone: int
     """
-    This many of the results came once the new release had all the traffic, and so had no partner.
+    This many of the results came once the new release had all the traffic, and are held against the earlier stages.
     """
     difference_points: float
     interval_95_points: list[float]
@@ -959,10 +960,6 @@ class GuardEstimate(TypedDict):
     previous_percent: NotRequired[float | None]
     """
     It is null if none of the previous release's results was seen. The difference is then from zero.
-    """
-    previous_results: int
-    """
-    Those are held against this many of the previous release's, from the earlier stages.
     """
 
 
@@ -1093,6 +1090,10 @@ class LedgerListQuery(TypedDict):
 
 
 class LogSummary(TypedDict):
+    continued: int
+    """
+    These go on with a conversation that the provider kept, as `previous_response_id` does.
+    """
     drawn: int
     """
     This many different requests were taken.
@@ -5231,6 +5232,10 @@ class ErasureReport(TypedDict):
     texts: int
     """
     Counts requests, answers, notes and reasons. Equal ones count once.
+    """
+    used_in: list[str]
+    """
+    Names this environment's comparisons and datasets that hold a case which goes. Only a preview lists them.
     """
     waiting_uploads: int
     """
