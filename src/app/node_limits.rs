@@ -21,6 +21,9 @@ pub struct NodeLimits {
     pub capture_bytes: usize,
     /// Caps the traffic records that are not stored yet.
     pub record_bytes: usize,
+    /// After an erasure, an SQLite file up to this size is written afresh at once. That must take less than a run's
+    /// lease, since every writer waits.
+    pub rewrite_bytes: usize,
 }
 
 impl Default for NodeLimits {
@@ -33,6 +36,7 @@ impl Default for NodeLimits {
             portal_bytes: 192 * MB,
             capture_bytes: 32 * MB,
             record_bytes: 64 * MB,
+            rewrite_bytes: 500 * MB,
         }
     }
 }

@@ -7,7 +7,6 @@
 use std::time::{Duration, Instant};
 
 use switchproof_domain::{
-    limits::MB,
     refusal::{Code, Refusal},
     require,
 };
@@ -18,15 +17,13 @@ use crate::{
     store::privacy::{erasing, sqlite_files},
 };
 
-/// A file of this size is written afresh in well under a second.
-const SMALL_FILE_BYTES: i64 = 64 * MB as i64;
 const LONGEST_WAIT_FOR_LOG: Duration = Duration::from_secs(20);
 const TRY_AGAIN: Duration = Duration::from_millis(200);
 
-/// Does what holds nobody up for long. Returns false if a reader kept the log from being emptied.
+/// Does what holds no writer up for long. Returns false if a reader kept the log from being emptied.
 pub(super) async fn try_to_clear(app: &App) -> Result<bool> {
     caches::generation(app, &mut app.db.read().await?).await?;
-    compact_if_due(app, SMALL_FILE_BYTES).await?;
+    compact_if_due(app, app.settings.limits.rewrite_bytes as i64).await?;
     Ok(sqlite_files::empty_log(&app.db).await?)
 }
 
@@ -78,13 +75,7 @@ async fn compact_if_due(app: &App, most_bytes: i64) -> Result<()> {
     }
     let count = erasing::count(&mut tx).await?;
     drop(tx);
-    if bytes > SMALL_FILE_BYTES {
-        let megabytes = bytes / MB as i64;
-        tracing::info!(
-            megabytes,
-            "writing the database file afresh, to clear deleted content; it is safe to interrupt"
-        );
-    }
+    tracing::info!(bytes, "writing the database file afresh, to clear deleted content; it is safe to interrupt");
     sqlite_files::write_afresh(&app.db).await?;
     let mut tx = app.db.write().await?;
     erasing::note_compacted(&mut tx, count).await?;

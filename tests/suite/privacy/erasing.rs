@@ -190,11 +190,11 @@ async fn a_text_is_erased_in_each_environment_where_the_caller_may_do_that() {
 
 #[tokio::test]
 async fn a_large_file_loses_the_text_at_once_and_is_written_afresh_only_when_the_server_stops() {
-    let t = TestApp::start().await;
+    let t = TestApp::with(|settings| settings.limits.rewrite_bytes = 5_000_000).await;
     if t.app.settings.database_url.is_some() {
         return;
     }
-    t.sql("CREATE TABLE ballast AS SELECT zeroblob(68000000)").await.unwrap();
+    t.sql("CREATE TABLE ballast AS SELECT zeroblob(12000000)").await.unwrap();
     t.cases(2).await;
     t.full_key().await.post("/erasures", json!({"text": "question 1."})).await.ok();
     assert_eq!(files_holding(&t.app.settings.data_dir, "question 1."), [""; 0]);
