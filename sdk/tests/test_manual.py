@@ -28,7 +28,8 @@ def blocks(page, language):
 
 @pytest.fixture
 def demo(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for folder in ("examples", "src"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     with running_demo(tmp_path / "switchproof-demo") as demo:
         yield demo
 
@@ -55,7 +56,7 @@ def test_the_sdk_samples_find_a_winner_and_read_a_run(language, program, declare
     ids = "".join(f'{declare}{name} = "{demo[name]}"\n' for name in ("comparison", "run"))
     settings = {"SWITCHPROOF_BASE_URL": demo["base_url"], "SWITCHPROOF_API_KEY": key_with_content(demo)}
     printed = run([*program, ids + "".join(blocks("sdks", language))], tmp_path, **settings)
-    assert "meets your bar" in printed
+    assert "sim-heron-small meets your bar and costs" in printed
     assert "Meets your bar" in printed
 
 
