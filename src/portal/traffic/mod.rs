@@ -5,6 +5,8 @@ mod chart;
 mod panels;
 mod requests;
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use axum::{
     Router,
@@ -25,8 +27,8 @@ use url::form_urlencoded;
 use self::chart::{Chart, Series};
 use super::{Frame, Query, Reply, Visit, filters, render};
 use crate::app::{
-    App,
-    traffic::insights::{self, Deploy, Filter, Insights},
+    Access, App, Result, releases,
+    traffic::insights::{self, Filter, Insights},
 };
 
 pub fn routes() -> Router<App> {
@@ -87,9 +89,15 @@ struct Overview {
     frame: Frame,
     range: Range,
     insights: Insights,
+    release_names: BTreeMap<ReleaseId, ReleaseName>,
     charts: Vec<Chart>,
     has_traffic: bool,
     public_url: String,
+}
+
+struct ReleaseName {
+    number: i64,
+    name: String,
 }
 
 impl Overview {
@@ -101,8 +109,8 @@ impl Overview {
         format!("{}?{}", self.frame.urls.requests(), query.finish())
     }
 
-    fn release(&self, id: &ReleaseId) -> Option<&Deploy> {
-        self.insights.deploys.iter().find(|deploy| deploy.release_id == *id)
+    fn release(&self, id: &ReleaseId) -> Option<&ReleaseName> {
+        self.release_names.get(id)
     }
 }
 
@@ -112,7 +120,22 @@ async fn overview(Visit { app, access, frame }: Visit, Query(view): Query<View>)
     let insights = insights::read(&app, &access, filter).await?;
     let has_traffic = insights.total.requests > 0 || insights::has_traffic(&app, &access).await?;
     let public_url = app.settings.public_url.to_string();
-    render(Overview { frame, range: view.range, charts: charts(&insights), insights, has_traffic, public_url })
+    let (release_names, charts) = (release_names(&app, &access, &insights).await?, charts(&insights));
+    render(Overview { frame, range: view.range, insights, release_names, charts, has_traffic, public_url })
+}
+
+/// A rollout gives a release traffic before it is deployed, so the deploys do not name them all.
+async fn release_names(app: &App, access: &Access, insights: &Insights) -> Result<BTreeMap<ReleaseId, ReleaseName>> {
+    let mut names = BTreeMap::new();
+    for deploy in &insights.deploys {
+        names.insert(deploy.release_id, ReleaseName { number: deploy.number, name: deploy.name.clone() });
+    }
+    for row in &insights.by_release {
+        let Some(id) = row.release_id.filter(|id| !names.contains_key(id)) else { continue };
+        let release = releases::get(app, access, id).await?;
+        names.insert(id, ReleaseName { number: release.number, name: release.name });
+    }
+    Ok(names)
 }
 
 fn charts(insights: &Insights) -> Vec<Chart> {

@@ -55,6 +55,16 @@ async fn a_tripped_guard_shows_its_figures_and_requests_and_home_says_so() {
 }
 
 #[tokio::test]
+async fn the_traffic_page_names_a_release_that_is_still_rolling_out() {
+    let trial = Trial::start(half(), says_its_name).await;
+    trial.send(0..40).await;
+    metering::flush(&trial.live.t.app).await.unwrap();
+    let viewer = trial.live.t.person(Role::Viewer, false).await;
+    let rows = viewer.page("/e/{env}/traffic").await.select("tbody th a");
+    assert!(rows.iter().any(|row| row == "Release 2"), "{rows:?}");
+}
+
+#[tokio::test]
 async fn home_shows_what_a_switch_saved_and_a_live_model_that_is_failing() {
     let script = |sent: &Sent| if sent.prompt() == "fail" { Answer::error(503) } else { says_its_name(sent) };
     let trial = Trial::start(half(), script).await;
