@@ -252,7 +252,8 @@ pub(super) fn window(from: Option<Timestamp>, to: Option<Timestamp>) -> Result<O
 }
 
 fn busiest_first<Key>(sums: BTreeMap<Key, Sums>, access: &Access) -> impl Iterator<Item = (Key, Figures)> {
-    let busy = sums.into_iter().filter(|(_, sums)| sums.totals.requests + sums.totals.fallbacks > 0);
+    // Latencies are read by the minute, so a row may hold nothing else. Shadow copies are no requests, but have a cost.
+    let busy = sums.into_iter().filter(|(_, sums)| sums.totals != RequestTotals::default());
     busy.sorted_by_key(|(_, sums)| -sums.totals.requests).map(|(key, sums)| (key, sums.figures(access)))
 }
 

@@ -202,6 +202,8 @@ async fn a_shadow_is_metered_and_no_client_waits_for_it_or_sees_its_answer() {
         let total = &trial.live.insights(&format!("{query}release_id={}", trial.new)).await["total"];
         assert_eq!(json!([total["requests"], total["errors"], total["spend_nano_usd"]]), json!([0, 0, 5 * SMALL]));
     }
+    let insights = trial.live.insights(&format!("release_id={}", trial.new)).await;
+    assert_eq!(insights["by_release"][0]["spend_nano_usd"], 5 * SMALL);
 }
 
 #[tokio::test]
