@@ -41,11 +41,10 @@ pub fn look_up(binding: &Binding, model: &str, now: Timestamp) -> Option<Listing
     if price == Price::default() && !model.ends_with(":free") {
         return None;
     }
-    let id = probe.call(1, &[])?.model_id;
-    // A name like this moves from model to model. Filed under one of them, it may have moved on since.
-    if model.ends_with("-latest") && id != model {
+    if probe.may_have_moved_on() {
         return None;
     }
+    let id = probe.call(1, &[])?.model_id;
     let context_tokens = provider.models().find(|model| model.id() == id).and_then(|model| model.context_window());
     Some(Listing {
         price,
@@ -69,7 +68,8 @@ pub fn next_change(binding: &Binding, model: &str, now: Timestamp) -> Option<Tim
 pub fn short_prompt_prices(binding: &Binding, models: Option<Vec<String>>, now: Timestamp) -> Vec<(String, Price)> {
     let Some(provider) = listed_provider(binding) else { return Vec::new() };
     let priced = |model: String| {
-        let price = Probe { provider: provider.id(), model: &model, at: now }.rates(1)?;
+        let probe = Probe { provider: provider.id(), model: &model, at: now };
+        let price = probe.rates(1).filter(|_| !probe.may_have_moved_on())?;
         (price.output > Rate(0)).then_some((model, price))
     };
     let models = models.unwrap_or_else(|| provider.models().map(|model| model.id().to_owned()).collect());
@@ -83,6 +83,11 @@ struct Probe<'a> {
 }
 
 impl Probe<'_> {
+    /// A name that ends in `-latest` moves from model to model. Filed under one of them, its price may be stale.
+    fn may_have_moved_on(&self) -> bool {
+        self.model.ends_with("-latest") && self.call(1, &[]).is_none_or(|call| call.model_id != self.model)
+    }
+
     /// Returns the rates just above a prompt size, with every tier after them.
     fn price_above(&self, tokens: u32) -> Option<Price> {
         let rates = self.rates(tokens + 1)?;

@@ -19,6 +19,10 @@ fn a_moving_name_has_a_price_only_if_the_catalog_follows_it() {
     let is_priced = |model| price_list::look_up(&mistral, model, at("2027-01-04")).is_some();
     assert!(!is_priced("mistral-large-latest"));
     assert!(is_priced("mistral-small-latest") && is_priced("mistral-large-2512"));
+
+    let offered = ["mistral-large-latest", "mistral-small-latest"].map(str::to_owned).to_vec();
+    let ranked = price_list::short_prompt_prices(&mistral, Some(offered), at("2027-01-04"));
+    assert_eq!(ranked.iter().map(|(model, _)| model.as_str()).collect::<Vec<_>>(), ["mistral-small-latest"]);
 }
 
 #[test]
