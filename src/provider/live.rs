@@ -11,7 +11,7 @@ use switchproof_domain::providers::{
 use super::{Endpoint, Providers, not_allowed};
 
 impl Providers {
-    /// Sends as [`Self::send`] does, with these headers too.
+    /// Sends a chat with these headers too, and returns as soon as the reply's headers are in.
     pub async fn forward(
         &self,
         endpoint: &Endpoint,

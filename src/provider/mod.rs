@@ -63,16 +63,7 @@ impl Providers {
         endpoint.map_err(|error| stops_all(Reason::SecretUnreadable, error.to_string()))
     }
 
-    /// Sends once, and returns as soon as the headers are in, whatever the status. `timeout` covers the body too.
-    pub async fn send(
-        &self,
-        endpoint: &Endpoint,
-        request: WireRequest,
-        timeout: Duration,
-    ) -> Result<Response, CallError> {
-        self.execute(endpoint, endpoint.post(request.format, request.body, timeout)).await
-    }
-
+    /// Sends once, and returns as soon as the headers are in, whatever the status. The timeout covers the body too.
     async fn execute(&self, endpoint: &Endpoint, request: Request) -> Result<Response, CallError> {
         let client = self.clients.for_url(request.url(), endpoint.reach()).await?;
         client.execute(request).await.map_err(|error| endpoint.failure(error))
@@ -85,7 +76,7 @@ impl Providers {
         timeout: Duration,
     ) -> Result<Completion, CallError> {
         let format = request.format;
-        let response = self.send(endpoint, request, timeout).await?;
+        let response = self.execute(endpoint, endpoint.post(format, request.body, timeout)).await?;
         endpoint.completion(format, &endpoint.read(response).await?).or_else(CallError::into_failed_answer)
     }
 
