@@ -3,7 +3,7 @@
 use serde_json::json;
 use switchproof_domain::{cases::import::Import, providers::wire::Format};
 
-use super::{lines, questions, read, read_with, said, served, user};
+use super::{lines, questions, read, read_with, request, said, served, user};
 
 fn first(import: &Import) -> (String, Option<&str>) {
     (questions(import).remove(0), import.cases[0].expected_label.as_deref())
@@ -38,6 +38,17 @@ fn a_question_is_sent_with_all_that_answering_it_takes() {
     }
     let alone = read_with("question,context\nWhen?,In May.", json!({"template": "{{question}}"}));
     assert_eq!(questions(&alone), ["When?"]);
+}
+
+#[test]
+fn a_logged_question_keeps_its_context_beside_a_system_prompt_and_settings() {
+    let record = json!({"model": "big-1", "system": "Be brief.", "temperature": 0,
+                        "question": "When?", "context": "In May.", "response": "May"});
+    let turns = json!([{"role": "system", "content": "Be brief."}, user("Context:\nIn May.\n\nWhen?")]);
+    assert_eq!(request(&read(lines([record]))), json!({"messages": turns, "temperature": 0}));
+
+    let whole = json!({"model": "big-1", "messages": turns, "context": "In May.", "response": "May"});
+    assert_eq!(request(&read(lines([whole]))), json!({"messages": turns}));
 }
 
 #[test]

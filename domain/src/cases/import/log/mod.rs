@@ -53,6 +53,8 @@ pub(super) struct LogColumns {
     pub summary: LogSummary,
     pub input: Option<String>,
     pub answer: Option<String>,
+    /// Its records hold just a question, which becomes a conversation only by the settings beside it.
+    pub has_bare_prompts: bool,
     /// These lead into its first record.
     pub paths: Vec<String>,
 }
@@ -106,7 +108,10 @@ impl Log {
                 .push(format!("The file has no result for {requests}, so a run must buy those answers. {JOIN_BATCH}"));
         }
         table.fault = drawn.is_empty().then(|| self.nothing_usable(&summary, &reader));
-        table.log = Some(LogColumns { summary, input, answer, paths: paths.unwrap_or_default() });
+        let is_bare = |prompt: String| !prompt.trim_start().starts_with(['[', '{']);
+        let has_bare_prompts = !self.layout.is_known()
+            && input.as_deref().is_some_and(|at| drawn.iter().all(|(held, _)| held.text_at(at).is_some_and(is_bare)));
+        table.log = Some(LogColumns { summary, input, answer, has_bare_prompts, paths: paths.unwrap_or_default() });
         Ok(table)
     }
 

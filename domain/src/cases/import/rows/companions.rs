@@ -93,6 +93,17 @@ impl Companions {
         parts.join("\n\n")
     }
 
+    /// Does what [`Self::message`] does for a request as JSON, whose last turn is the question.
+    pub fn in_request(&self, row: &Row, json: &str) -> Option<String> {
+        self.columns().next()?;
+        let mut request: Value = serde_json::from_str(json).ok()?;
+        let turns = ["messages", "input"].into_iter().find(|member| request[*member].is_array())?;
+        let question = request[turns].as_array_mut()?.last_mut()?.get_mut("content")?;
+        let message = self.message(row, question.as_str()?);
+        *question = Value::String(message);
+        Some(request.to_string())
+    }
+
     fn write_choices(&self, choices: Vec<Choice>) -> Option<String> {
         // Choices that are one text are marked already.
         if let [(None, text)] = &choices[..] {

@@ -37,7 +37,8 @@ impl Table {
             self.drop_unanswered(&mapping)?;
         }
         let request_members = self.request_members(&mapping);
-        let companions = match self.holds_chats(&mapping) || self.holds_variables || named(&mapping.input).is_none() {
+        let is_whole = self.holds_chats(&mapping) && !self.log.as_ref().is_some_and(|log| log.has_bare_prompts);
+        let companions = match is_whole || self.holds_variables || named(&mapping.input).is_none() {
             true => Companions::default(),
             false => Companions::find(&self, &mapping, self.column(&mapping.label)),
         };

@@ -128,7 +128,8 @@ impl<'a> RowReader<'a> {
         let empty = || refused(format!("{} is empty. Fill it in, or remove the row.", quoted_list([column])));
         let message = self.companions.message(row, cell);
         require!(!message.trim().is_empty() && (!cell.trim().is_empty() || self.companions.instructs()), empty());
-        match conversation::read(cell, &beside) {
+        let joined = self.companions.in_request(row, cell);
+        match conversation::read(joined.as_deref().unwrap_or(cell), &beside) {
             Some(conversation) => conversation,
             None if same_name(column, "messages") && cell.starts_with('[') => {
                 Err(refused("give “messages” a list of turns, each with a `role`, and at least one before the answer."))
