@@ -80,6 +80,13 @@ fn a_row_without_its_served_answer_is_skipped_and_counted() {
 }
 
 #[test]
+fn a_system_prompt_in_blocks_is_its_text() {
+    let blocks = json!([{"type": "text", "text": "Be brief."}, {"type": "text", "text": "Be kind."}]);
+    let import = read(lines([json!({"system": blocks, "messages": [user("Where?")], "label": "shipping"})]));
+    assert_eq!(import.cases[0].request().system_prompt(), "Be brief.\nBe kind.");
+}
+
+#[test]
 fn turns_of_another_format_make_a_request_in_it() {
     let items = json!([user("Where?"), {"type": "function_call", "call_id": "c", "name": "find", "arguments": "{}"},
                        {"type": "function_call_output", "call_id": "c", "output": "Oslo"}]);

@@ -91,7 +91,7 @@ impl<'a> RowReader<'a> {
         let beside = self.request_members.iter().filter_map(member).collect();
         let Conversation { mut request, answer } = self.conversation(row, beside)?;
         if let Some(system) = cell(self.system) {
-            request.prepend_system_prompt(system);
+            request.prepend_system_prompt(text_of_blocks(system).as_deref().unwrap_or(system));
         }
         let mut draft = CaseDraft::from_request(request);
         draft.served = cell(self.answer).map(|said| self.served(said, cell(self.model)));
@@ -143,6 +143,14 @@ impl<'a> RowReader<'a> {
         let unused = quoted_list(unused.map(|at| self.table.columns[*at].as_str()));
         self.remarks.notices().chain((!unused.is_empty()).then(|| format!("Columns left out: {unused}."))).collect()
     }
+}
+
+/// Anthropic's system prompt may be a list of text blocks.
+fn text_of_blocks(cell: &str) -> Option<String> {
+    let blocks: Vec<Value> = serde_json::from_str(cell).ok()?;
+    let texts: Option<Vec<&str>> =
+        blocks.iter().map(|block| block["text"].as_str().filter(|_| block["type"] == "text")).collect();
+    texts.filter(|texts| !texts.is_empty()).map(|texts| texts.join("\n"))
 }
 
 fn is_marked(cell: &str) -> Result<bool, Refusal> {
