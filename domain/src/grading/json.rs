@@ -14,7 +14,7 @@ use crate::{
 
 const DEEPEST_JSON: usize = 64;
 const LONGEST_NUMBER: usize = 400;
-const LARGEST_EXPONENT: i64 = 1400;
+const LARGEST_EXPONENT: u64 = 1400;
 const MOST_IGNORED_FIELDS: usize = 50;
 /// Up to this length, a list in any order is matched item against item. A longer one is matched in sorted order.
 const LONGEST_FULLY_MATCHED_LIST: usize = 100;
@@ -287,7 +287,7 @@ fn ignored_within<'p>(ignored: &[&'p [String]], is_named_by: impl Fn(&str) -> bo
 /// Refuses an enormous exponent, since comparing such a number would spell out all its digits.
 fn exact_number(text: &str) -> Option<BigDecimal> {
     let text = Some(text).filter(|text| text.len() <= LONGEST_NUMBER)?;
-    BigDecimal::from_str(text).ok().filter(|number| number.fractional_digit_count().abs() <= LARGEST_EXPONENT)
+    BigDecimal::from_str(text).ok().filter(|number| number.fractional_digit_count().unsigned_abs() <= LARGEST_EXPONENT)
 }
 
 fn steps(pointer: &str) -> impl Iterator<Item = String> {

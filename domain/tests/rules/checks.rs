@@ -124,6 +124,8 @@ fn json_is_exact_until_a_setting_says_otherwise() {
     let near = json!({"kind": "json", "any_order": true, "tolerance": 1});
     assert_eq!(state(near, expecting(r#"[[1, "a"], [2, "b"]]"#), &saying(r#"[[1, "b"], [2, "a"]]"#)), Passed);
     assert_eq!(state(json!({"kind": "json", "tolerance": 1}), expecting("[1]"), &saying("[1e999999999]")), Failed);
+    let largest = saying("[1e9223372036854775808]");
+    assert_eq!(state(json!({"kind": "json", "tolerance": 1}), expecting("[1]"), &largest), Failed);
 }
 
 #[test]
