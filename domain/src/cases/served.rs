@@ -13,7 +13,9 @@ use crate::{
         wire::LoggedReply,
     },
     refusal::Refusal,
-    require, text,
+    require,
+    runs::recorded::is_same_model,
+    text,
 };
 
 /// These say who answers, how the answer travels and how long it may be, but not what is asked.
@@ -67,6 +69,11 @@ pub fn question_digest(request: &ChatRequest) -> Digest {
         members.retain(|name, value| !NOT_OF_THE_QUESTION.contains(&name.as_str()) && !value.is_null());
     }
     Digest::of_json(&asked)
+}
+
+/// Returns the name that the application asked for, where the provider named the snapshot behind that alias.
+pub fn model_as_asked<'a>(served: &'a str, route: &'a str) -> &'a str {
+    if served.starts_with(route) && is_same_model(served, route) { route } else { served }
 }
 
 impl From<LoggedReply> for Served {

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{CheckedCase, sample::ComparisonKind, served::ServedPin};
+use super::{
+    CheckedCase,
+    sample::ComparisonKind,
+    served::{ServedPin, model_as_asked},
+};
 use crate::{
     grading::{judge::JudgeMode, question::Expected},
     providers::chat::ChatRequest,
-    runs::{recorded::is_same_model, shortlists::suggestion::Lengths},
+    runs::shortlists::suggestion::Lengths,
 };
 
 const CASES_MEASURED: usize = 64;
@@ -94,9 +98,7 @@ impl Survey {
             self.labels.extend(label.map(|label| label.trim().to_owned()));
         }
         if let Some(model) = served.and_then(|served| served.model.as_deref()) {
-            // The application asked for the alias, and the provider named the snapshot behind it.
-            let asked = if model.starts_with(route) && is_same_model(model, route) { route } else { model };
-            *self.served_by.entry(asked.to_owned()).or_default() += 1;
+            *self.served_by.entry(model_as_asked(model, route).to_owned()).or_default() += 1;
         }
         self.routes.insert(route.to_owned());
         self.output_limit = self.output_limit.max(request.output_limit().unwrap_or(0));

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
+    cases::served::model_as_asked,
     id::{ConnectionId, ReleaseId},
     refusal::Code,
     releases::configuration::{Configuration, Route},
@@ -70,8 +71,7 @@ pub async fn list(app: &App, access: &Access) -> Result<ServedModels> {
     let live = heads::live_configuration(&mut tx, grant, access.env()).await?;
     let describe = |ServedModelRow { route, model, cases }| ServedModel {
         is_live: serves(&live, &route, &model),
-        // The application asked for the alias, and the provider named the snapshot behind it.
-        model: if model.starts_with(&route) && is_same_model(&model, &route) { route.clone() } else { model },
+        model: model_as_asked(&model, &route).to_owned(),
         route,
         cases,
     };
