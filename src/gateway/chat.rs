@@ -45,8 +45,7 @@ pub async fn serve(
         Some(active) => rollout::targets(exchange, active, &requested, (&request, &body), record)?,
         None => exchange.live.targets(&requested)?,
     };
-    let is_followed = record.followed.as_ref().is_some_and(|followed| followed.wants_answer());
-    let options = StreamOptions::from_request(&request, is_captured || is_followed);
+    let options = StreamOptions::from_request(&request, is_captured || record.followed.is_some());
     answer(exchange, request, body, &requested, &targets, options, record).await
 }
 

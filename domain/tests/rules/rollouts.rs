@@ -52,6 +52,7 @@ fn request(watch: &mut Watch, terms: &Terms, rng: &mut ChaCha8Rng, side: Side, h
         code: None,
         latency_ms: (habits.millis * (0.5 - 0.5 * rng.random::<f64>().ln())) as i64,
         finish: is_served.then(|| if rng.random_bool(habits.faults) { Finish::CutOff } else { Finish::Complete }),
+        is_blank: false,
         passed_checks: is_served.then(|| !rng.random_bool(habits.faults)),
     };
     watch.observe(terms, &seen, is_alone);

@@ -41,7 +41,7 @@ impl Guard {
             Self::Errors => "Provider errors",
             Self::Latency => "Slow answers",
             Self::Checks => "Failed checks",
-            Self::Refusals => "Refused or cut off",
+            Self::Refusals => "Refused, cut off or blank",
             Self::Feedback => "Poor feedback",
             Self::Quality => "Live quality",
         }
@@ -240,7 +240,7 @@ impl GuardWatch {
             Guard::Errors => format!("{new:.1}% of its {} failed", last("call")),
             Guard::Latency => format!("{new:.1}% of its {} were slow", last("call")),
             Guard::Checks => format!("{new:.1}% of its {} failed a check", last("answer")),
-            Guard::Refusals => format!("{new:.1}% of its {} were refused or cut off", last("answer")),
+            Guard::Refusals => format!("{new:.1}% of its {} were refused, cut off or blank", last("answer")),
             Guard::Feedback => format!("its {} averaged {:.2}", last("score"), 1.0 - new / 100.0),
             Guard::Quality => format!("it fell short in {new:.1}% of the {}", last("compared pair")),
         };

@@ -42,7 +42,7 @@ pub struct GuardLimits {
     pub p95_increase_percent: u32,
     /// This is for answers that fail a check which needs no answer key.
     pub checks_points: f64,
-    /// This is for answers that are refused or cut off.
+    /// This is for answers that are refused, cut off or blank.
     pub refusals_points: f64,
     /// The mean score that is posted to `/v1/feedback` may fall by this many hundredths.
     pub feedback_points: f64,

@@ -33,6 +33,8 @@ pub struct Observation {
     pub code: Option<&'static str>,
     pub latency_ms: i64,
     pub finish: Option<Finish>,
+    /// It was answered, but with no text and no tool call.
+    pub is_blank: bool,
     /// This is absent when no check had anything to go by.
     pub passed_checks: Option<bool>,
 }
@@ -100,7 +102,7 @@ impl Watch {
             (Guard::Errors, (!has_left).then_some(!is_served)),
             (Guard::Latency, allowed_ms.map(|allowed| seen.latency_ms > allowed)),
             (Guard::Checks, seen.passed_checks.map(|passed| !passed)),
-            (Guard::Refusals, seen.finish.map(|finish| finish != Finish::Complete)),
+            (Guard::Refusals, seen.finish.map(|finish| finish != Finish::Complete || seen.is_blank)),
         ] {
             let Some(is_bad) = is_bad else { continue };
             let outcome = Outcome { side: seen.side, harm: WORST * i64::from(is_bad), at: seen.at };
@@ -158,6 +160,7 @@ fn fault(guard: Guard, seen: &Observation) -> String {
         (Guard::Errors, _) => seen.code.unwrap_or(seen.ending.as_str()).to_owned(),
         (Guard::Latency, _) => format!("Took {} ms", grouped(seen.latency_ms)),
         (Guard::Refusals, Some(Finish::CutOff)) => "Cut off at the output limit".to_owned(),
+        (Guard::Refusals, Some(Finish::Complete)) => "Blank".to_owned(),
         (Guard::Refusals, _) => "Refused".to_owned(),
         _ => "Failed a check".to_owned(),
     }

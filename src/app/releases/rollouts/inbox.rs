@@ -141,10 +141,6 @@ pub fn room_for_shadow(app: &App, body_bytes: usize) -> Option<(OwnedSemaphorePe
 }
 
 impl Followed {
-    pub fn wants_answer(&self) -> bool {
-        self.body.is_some()
-    }
-
     pub fn submit(self, app: &App, record: &RequestRecord, finish: Finish, answer: Option<&Answer>) {
         let fits = |answer: &&Answer| {
             let calls: usize = answer.tool_calls.iter().map(|call| call.arguments.len()).sum();
@@ -161,6 +157,7 @@ impl Followed {
             code: record.code,
             latency_ms: record.latency_ms,
             finish: (record.ending == RequestEnding::Served).then_some(finish),
+            is_blank: answer.is_some_and(|answer| answer.text.trim().is_empty() && answer.tool_calls.is_empty()),
             passed_checks: None,
         };
         let answer = answer.filter(fits).cloned();

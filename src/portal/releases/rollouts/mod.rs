@@ -121,7 +121,9 @@ impl RolloutPage {
             Guard::Checks => {
                 "Answers that break their request's schema, or a check that needs no answer key.".to_owned()
             }
-            Guard::Refusals => "Answers that were refused, or that ended at the output limit.".to_owned(),
+            Guard::Refusals => {
+                "Answers that were refused, ended at the output limit, or had no text and no tool call.".to_owned()
+            }
             Guard::Feedback => "How far the scores that are posted to /v1/feedback fall short of 1.".to_owned(),
             Guard::Quality if self.is_judged() => {
                 "Sampled requests on which the judge preferred the other answer.".to_owned()

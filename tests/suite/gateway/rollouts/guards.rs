@@ -76,6 +76,24 @@ async fn answers_that_break_their_schema_or_are_cut_off_trip_their_guards() {
 }
 
 #[tokio::test]
+async fn blank_answers_trip_a_guard_without_live_quality_and_a_tool_call_is_not_blank() {
+    for stream in [false, true] {
+        let script = |sent: &Sent| match sent.model() {
+            "small" => Answer::text(" "),
+            _ => Answer::tool_call("find", json!({})),
+        };
+        let trial = Trial::start(half(), script).await;
+        for number in 0..80 {
+            trial.live.client.chat(ask_with(&number.to_string(), json!({"stream": stream}))).await.ok();
+        }
+        observing::flush(&trial.live.t.app).await.unwrap();
+        let rollout = trial.read().await;
+        assert_eq!(rollout["tripped_guard"], "refusals");
+        assert_eq!(guard(&rollout, "refusals")["requests"][0]["fault"], "Blank");
+    }
+}
+
+#[tokio::test]
 async fn scores_count_once_for_the_release_that_answered() {
     let trial = Trial::start(half(), says_its_name).await;
     let (replies, app) = (trial.send(0..90).await, &trial.live.t.app);

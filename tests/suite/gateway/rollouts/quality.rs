@@ -140,7 +140,9 @@ async fn a_release_that_turns_from_labels_to_prose_or_silence_is_rolled_back_tho
         trial.compare(0).await;
         trial.advance_from([1]).await;
         trial.send(100..150).await;
-        assert_eq!(trial.read().await["tripped_guard"], "checks");
+        // A blank answer counts against two guards, and either may be the first to trip.
+        let tripped = trial.read().await["tripped_guard"].take();
+        assert!(tripped == "checks" || (bad == " " && tripped == "refusals"), "{tripped}");
     }
 }
 
