@@ -18,7 +18,8 @@ const MOST_DAYS: i64 = 3650;
 pub const EXPIRY_WARNING: Duration = Duration::days(14);
 
 words! {
-    /// Only a working key is accepted. An owner can reinstate a suspended one.
+    /// Only a working key is accepted. A suspended one waits for an owner to reinstate it after a restore, or for its
+    /// maker to sign in where only single sign-on is allowed.
     pub enum KeyState { Working, Expired, Suspended, Revoked }
 }
 
@@ -84,11 +85,13 @@ pub fn require_unexpired(expires_at: Option<Timestamp>, now: impl FnOnce() -> Ti
 /// away, does not stop their programs at once: its last word holds for as long as an ordinary session would.
 pub fn require_vouched_for(maker_vouched_at: Option<Timestamp>, now: Timestamp) -> Result<(), Refusal> {
     let detail = "The sign-on provider no longer vouches for this key's maker. It works again once they sign in.";
-    require!(
-        maker_vouched_at.is_some_and(|at| now < at + SESSION_LIFETIME),
-        Refusal::new(Code::Unauthenticated, detail)
-    );
+    require!(maker_vouched_at.is_some_and(|at| at > lapsed_vouching(now)), Refusal::new(Code::Unauthenticated, detail));
     Ok(())
+}
+
+/// Returns the latest time at which the provider's word for a key's maker is too old to count.
+pub fn lapsed_vouching(now: Timestamp) -> Timestamp {
+    now - SESSION_LIFETIME
 }
 
 impl CallingKey {

@@ -64,8 +64,7 @@ pub struct ApiKey {
 }
 
 impl ApiKey {
-    fn new(key: Key, now: Timestamp) -> Self {
-        let state = key.state(now);
+    fn new(state: KeyState, key: Key) -> Self {
         let Key {
             id, kind, name, prefix, permissions, made_by, made_with, created_at, expires_at, last_used_at, ..
         } = key;
@@ -108,7 +107,7 @@ pub struct KeySecret {
 }
 
 async fn list(app: App, access: Access, Query(paging): Query<Paging>) -> Result<Page<ApiKey>> {
-    Ok(keys::list(&app, &access, paging).await?.map(|listed| ApiKey::new(listed.key, app.now())))
+    Ok(keys::list(&app, &access, paging).await?.map(|listed| ApiKey::new(listed.state(app.now()), listed.key)))
 }
 
 async fn create(app: App, access: Access, Json(new): Json<NewKey>) -> Result<KeySecret> {
@@ -130,5 +129,5 @@ async fn create(app: App, access: Access, Json(new): Json<NewKey>) -> Result<Key
 }
 
 async fn revoke(app: App, access: Access, Path((id,)): Path<(KeyId,)>) -> Result<ApiKey> {
-    Ok(ApiKey::new(keys::revoke(&app, &access, id).await?, app.now()))
+    Ok(ApiKey::new(KeyState::Revoked, keys::revoke(&app, &access, id).await?))
 }

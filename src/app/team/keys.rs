@@ -9,7 +9,7 @@ use switchproof_domain::{
     team::{
         access::{Credential, KeyKind, Permissions},
         audit::AuditAction,
-        keys::{EXPIRY_WARNING, Lifetime},
+        keys::{EXPIRY_WARNING, Lifetime, lapsed_vouching},
         membership::require_may_revoke,
         permission::Permission,
     },
@@ -115,7 +115,8 @@ pub async fn expiring(app: &App, access: &Access) -> Result<Vec<Key>> {
 
 pub async fn list(app: &App, access: &Access, paging: Paging) -> Result<Page<Listed>> {
     access.require(Permission::MetadataRead)?;
-    let mut page = keys::list(&mut app.db.read().await?, access.env(), app.now(), paging).await?;
+    let lapsed = app.settings.single_sign_on_only.then(|| lapsed_vouching(app.now()));
+    let mut page = keys::list(&mut app.db.read().await?, access.env(), app.now(), lapsed, paging).await?;
     for Listed { key, .. } in &mut page.items {
         key.last_used_at = key.last_used_at.max(app.key_uses.get(&key.secret_digest).map(|used| *used));
     }

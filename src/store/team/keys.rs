@@ -54,6 +54,17 @@ pub struct Listed {
     pub made_with_name: Option<String>,
     /// This counts the keys that it made, which revoking it would end.
     pub keys_made: i64,
+    /// It is a management key, and the sign-on provider no longer vouches for its maker.
+    pub awaits_maker: bool,
+}
+
+impl Listed {
+    pub fn state(&self, now: Timestamp) -> KeyState {
+        match self.key.state(now) {
+            KeyState::Working if self.awaits_maker => KeyState::Suspended,
+            state => state,
+        }
+    }
 }
 
 pub async fn insert(tx: &mut Tx, key: &Key) -> Result<()> {
@@ -91,15 +102,26 @@ pub async fn record_use(tx: &mut Tx, secret_digest: Digest, at: Timestamp) -> Re
 }
 
 /// Lists working keys, then expired, suspended and revoked ones, each with the newest first.
-pub async fn list(tx: &mut Tx, environment: EnvironmentId, now: Timestamp, paging: Paging) -> Result<Page<Listed>> {
+///
+/// With `lapsed`, a management key works only if its maker was vouched for after that time.
+pub async fn list(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    now: Timestamp,
+    lapsed: Option<Timestamp>,
+    paging: Paging,
+) -> Result<Page<Listed>> {
     let sql = "SELECT k.*, u.name AS maker, parent.name AS made_with_name,
                       (SELECT COUNT(*) FROM api_keys made WHERE made.environment_id = $1 AND made.made_with = k.id
-                       AND made.revoked_at IS NULL) AS keys_made
+                       AND made.revoked_at IS NULL) AS keys_made,
+                      COALESCE(k.kind = $5 AND COALESCE(u.vouched_at, 0) <= $6, FALSE) AS awaits_maker
                FROM api_keys k JOIN users u ON u.id = k.made_by LEFT JOIN api_keys parent ON parent.id = k.made_with
                WHERE k.environment_id = $1
                ORDER BY k.revoked_at IS NOT NULL, NOT k.suspended, COALESCE(k.expires_at <= $4, FALSE),
-                        k.created_at DESC, k.id LIMIT $2 OFFSET $3";
-    Ok(paging.page(tx.all(sql, &[&environment, &paging.fetch(), &paging.offset(), &now]).await?))
+                        awaits_maker, k.created_at DESC, k.id LIMIT $2 OFFSET $3";
+    let rows =
+        tx.all(sql, &[&environment, &paging.fetch(), &paging.offset(), &now, &KeyKind::Management, &lapsed]).await?;
+    Ok(paging.page(rows))
 }
 
 /// Lists the keys in use that stop working between two times, the soonest first.

@@ -8,7 +8,7 @@ use openidconnect::{ClientId, ClientSecret, IssuerUrl};
 use serde_json::{Value, json};
 use sha2::Sha256;
 use switchproof::app::{
-    Settings,
+    Paging, Settings,
     team::{
         accounts, invitations, keys,
         oidc::{self, IdentityProvider},
@@ -19,6 +19,7 @@ use switchproof_domain::{
     team::{
         access::{KeyKind, Permissions, Role},
         account::{SESSION_LIFETIME, VOUCHED_LIFETIME},
+        keys::KeyState,
     },
     timestamp::Duration,
 };
@@ -196,7 +197,11 @@ async fn with_single_sign_on_only_a_key_works_only_while_the_provider_knows_its_
         *provider.refusal.lock().unwrap() = refusal;
         t.app.clock.shift(time);
         oidc::ask_about_key_makers(&t.app).await.ok();
-        key.get("/connections").await.status == 200
+        let works = key.get("/connections").await.status == 200;
+        let listed = keys::list(&t.app, &t.owner, Paging::default()).await.unwrap().items;
+        let state = listed.iter().find(|listed| listed.key.name == "Nightly").unwrap().state(t.app.now());
+        assert_eq!(state, if works { KeyState::Working } else { KeyState::Suspended });
+        works
     };
     key.get("/connections").await.refused(Code::Unauthenticated);
     assert!(browser.page("/sign-in/sso").await.header("location").contains("offline_access"));
