@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     digest::Digest,
-    id::{CaseId, EnvironmentId, RunId},
+    id::{CaseId, ComparisonId, EnvironmentId, RunId},
     timestamp::Timestamp,
 };
 
@@ -77,6 +77,8 @@ pub struct Survey {
     /// Whether these stay depends on their origins, which are known only at the end.
     dependent_digests: HashSet<(Origin, Digest)>,
     dependent_documents: HashMap<Document, Vec<Origin>>,
+    /// Live quality stored these cases, each for this comparison, and nothing else has been seen to need them.
+    expired_cases: HashMap<CaseId, ComparisonId>,
 }
 
 impl Survey {
@@ -91,7 +93,19 @@ impl Survey {
             kept: HashSet::new(),
             dependent_digests: HashSet::new(),
             dependent_documents: HashMap::new(),
+            expired_cases: HashMap::new(),
         }
+    }
+
+    /// Takes live quality's old cases too, unless a use that is added later still needs them.
+    #[must_use]
+    pub fn with_expired_cases(self, expired_cases: HashMap<CaseId, ComparisonId>) -> Self {
+        Self { expired_cases, ..self }
+    }
+
+    /// Spares the expired cases that are no longer among these.
+    pub fn narrow_expired_cases(&mut self, still_expired: &HashMap<CaseId, ComparisonId>) {
+        self.expired_cases.retain(|case, _| still_expired.contains_key(case));
     }
 
     pub fn add_stored(&mut self, holder: Holder, part: ContentPart, digest: impl Into<Option<Digest>>) {
@@ -101,6 +115,7 @@ impl Survey {
     }
 
     pub fn add(&mut self, holder: Holder, part: ContentPart, stored: Stored) {
+        self.spare_if_needed(holder, stored);
         if holder.is_erased && part.is_of_a_case() {
             self.erased_earlier.extend(holder.origin);
         } else if self.selects(holder, stored) {
@@ -114,6 +129,21 @@ impl Survey {
                 }
                 (Stored::Inline(..), _) => {}
             }
+        }
+    }
+
+    /// An expired case stays for a dataset, for another comparison, and for a run that has not expired.
+    fn spare_if_needed(&mut self, holder: Holder, stored: Stored) {
+        let Some(Origin::Case(case)) = holder.origin else { return };
+        let Some(&own_comparison) = self.expired_cases.get(&case) else { return };
+        let is_needed = match holder.place {
+            Place::Case { .. } => false,
+            Place::Sample { comparison_id } => comparison_id != own_comparison,
+            Place::Run { .. } => !self.selects(holder, stored),
+            _ => true,
+        };
+        if is_needed {
+            self.expired_cases.remove(&case);
         }
     }
 
@@ -156,6 +186,8 @@ impl Survey {
     pub fn erasure(&self) -> Erasure {
         let mut erasure = self.selected.clone();
         self.follow_cases(&mut erasure);
+        // These come afterwards, since expiry must not reach typed examples, or trials that have time left.
+        erasure.origins.extend(self.expired_cases.keys().copied().map(Origin::Case));
         self.follow_documents(&mut erasure);
         let Erasure { origins, digests, .. } = &mut erasure;
         digests.extend(self.made_from(origins));

@@ -17,6 +17,7 @@ const MOST_DAYS: i64 = 3650;
 #[serde(deny_unknown_fields)]
 pub struct Retention {
     /// Answers, providers' messages, judges' reasons and review notes are erased this long after their run ended.
+    /// The cases that live quality stored go with them, unless someone has put them to another use.
     #[serde(deserialize_with = "Option::deserialize")]
     #[schema(required)]
     pub run_content_days: Option<i64>,

@@ -3,12 +3,13 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 use switchproof_domain::{
     digest::Digest,
-    id::{CaseId, EnvironmentId},
+    id::{CaseId, ComparisonId, EnvironmentId},
     privacy::{
         content_use::{ContentPart, Holder, Origin, Place},
         erasure::{Selection, Survey},
         search::Sought,
     },
+    timestamp::Timestamp,
 };
 
 use crate::support::seeded;
@@ -32,6 +33,31 @@ fn a_text_that_would_match_everything_is_refused() {
     let request = br#"{"messages":[{"role":"user","content":"I am Zoe Ng."}]}"#;
     assert_eq!(Sought::new("zoe ng").unwrap().excerpt(request).unwrap(), "I am Zoe Ng.");
     assert!(!Sought::new("a.b@example.com").unwrap().is_in(b"axb@example.com"));
+}
+
+#[test]
+fn an_expired_case_of_live_quality_goes_unless_something_still_needs_it() {
+    let environment = "env_000000000000".parse::<EnvironmentId>().unwrap();
+    let [own, other] = [0, 1].map(|number| format!("cmp_{number:012}").parse::<ComparisonId>().unwrap());
+    let run = Place::Run { comparison_id: own, run_id: "crun_000000000000".parse().unwrap(), ordinal: Some(1) };
+    for (place, ended_at, goes) in [
+        (Place::Sample { comparison_id: own }, None, true),
+        (run, Some(Timestamp(9)), true),
+        (run, Some(Timestamp(10)), false),
+        (Place::Sample { comparison_id: other }, None, false),
+        (Place::Dataset { dataset_id: "ds_000000000000".parse().unwrap() }, None, false),
+    ] {
+        let survey = Survey::new(Selection::EndedBefore(Timestamp(10)), vec![environment], HashSet::new());
+        let mut survey = survey.with_expired_cases([(case(0), own)].into());
+        let (origin, request) = (Origin::Case(case(0)), Digest::of("request"));
+        let stored = Holder::new(Place::Case { case_id: case(0) }, None);
+        survey.add_stored(stored.made_from(origin), ContentPart::Request, request);
+        let user = Holder { ended_at, ..Holder::new(place, Some(environment)) };
+        survey.add_stored(user.made_from(origin), ContentPart::Answer, Digest::of("answer"));
+        let erasure = survey.erasure();
+        assert_eq!((erasure.origins.contains(&origin), erasure.digests.contains(&request)), (goes, goes), "{place:?}");
+        assert!(!erasure.origins.contains(&Origin::SomeCase));
+    }
 }
 
 proptest! {

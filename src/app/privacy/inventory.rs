@@ -6,7 +6,7 @@ use itertools::Itertools;
 use switchproof_domain::{
     cases::sample::Sample,
     digest::Digest,
-    id::{AllocationId, ComparisonId, EnvironmentId, GatewayId, RunId},
+    id::{AllocationId, CaseId, ComparisonId, EnvironmentId, GatewayId, RunId},
     money::ledger::Spending,
     privacy::{
         content_use::{ContentPart, Document, Holder, Origin, Place, Stored},
@@ -19,7 +19,7 @@ use switchproof_domain::{
 };
 
 use crate::{
-    app::{Result, Scope, results::asking_again, runs::lookup},
+    app::{Paging, Result, Scope, results::asking_again, runs::lookup},
     store::{
         self, Tx,
         privacy::uses::{self, CaseUses, Naming, RunKeys},
@@ -32,6 +32,8 @@ pub(super) struct Inventory {
     scope: Scope,
     survey: Survey,
     seen: Seen,
+    /// Only retention has this.
+    kept_since: Option<Timestamp>,
 }
 
 /// Says what has been read, so that a second walk reads only what is new.
@@ -51,7 +53,9 @@ impl Inventory {
             holding_text = contents_holding(tx, scope.gateway, sought).await?;
         }
         let survey = Survey::new(selection.clone(), reach.to_vec(), holding_text);
-        let mut inventory = Self { scope, survey, seen: Seen::default() };
+        let kept_since = if let Selection::EndedBefore(time) = selection { Some(*time) } else { None };
+        let survey = survey.with_expired_cases(expired_cases(tx, scope.environment, kept_since).await?);
+        let mut inventory = Self { scope, survey, seen: Seen::default(), kept_since };
         inventory.add_unseen(tx).await?;
         Ok(inventory)
     }
@@ -60,6 +64,8 @@ impl Inventory {
     pub async fn catch_up(&mut self, tx: &mut Tx) -> Result<()> {
         let edited = uses::edited_cases(tx, UNSEEN, self.scope.gateway).await?;
         self.add_cases(&edited);
+        let still_expired = expired_cases(tx, self.scope.environment, self.kept_since).await?;
+        self.survey.narrow_expired_cases(&still_expired);
         self.add_unseen(tx).await
     }
 
@@ -106,6 +112,23 @@ async fn contents_holding(tx: &mut Tx, gateway: GatewayId, sought: &Sought) -> R
         after = Some(last.digest);
         found.extend(contents.iter().filter(|content| sought.is_in(&content.bytes)).map(|content| content.digest));
     }
+}
+
+/// Returns the cases that live quality stored too long ago, each with the comparison that it stored them for.
+async fn expired_cases(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    kept_since: Option<Timestamp>,
+) -> Result<HashMap<CaseId, ComparisonId>> {
+    let mut expired = HashMap::new();
+    let Some(kept_since) = kept_since else { return Ok(expired) };
+    let rollouts = store::releases::rollouts::list(tx, environment, None, Paging::ALL).await?.items;
+    for rollout in rollouts {
+        let Some(comparison) = rollout.quality.comparison_id else { continue };
+        let cases = store::releases::rollouts::samples::untouched_before(tx, rollout.id, kept_since).await?;
+        expired.extend(cases.into_iter().map(|case| (case, comparison)));
+    }
+    Ok(expired)
 }
 
 /// Adds what one environment holds.

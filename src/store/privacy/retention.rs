@@ -27,10 +27,13 @@ pub async fn set_erased_before(tx: &mut Tx, environment: EnvironmentId, time: Ti
     tx.execute(sql, &[&environment, &time]).await.map(drop)
 }
 
-/// Says whether a run or a purchase ended before this time, and its content has not expired yet.
+/// Says whether a run or a purchase ended, or a live request was sampled, before this time and has not expired yet.
 pub async fn has_content_before(tx: &mut Tx, environment: EnvironmentId, time: Timestamp) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM allocations a JOIN environments e ON e.id = a.environment_id
-                              WHERE e.id = $1 AND a.closed_at >= e.run_content_erased_before AND a.closed_at < $2)";
+                              WHERE e.id = $1 AND a.closed_at >= e.run_content_erased_before AND a.closed_at < $2)
+               OR EXISTS (SELECT 1 FROM environments e JOIN rollouts r ON r.environment_id = e.id
+                          JOIN rollout_samples s ON s.rollout_id = r.id JOIN test_cases c ON c.id = s.case_id
+                          WHERE e.id = $1 AND c.created_at >= e.run_content_erased_before AND c.created_at < $2)";
     tx.value(sql, &[&environment, &time]).await
 }
 

@@ -4,7 +4,10 @@ use std::sync::{
 };
 
 use serde_json::{Value, json};
-use switchproof::app::releases::rollouts::quality::{Tended, tend_all};
+use switchproof::app::{
+    privacy::retention,
+    releases::rollouts::quality::{Tended, tend_all},
+};
 use switchproof_domain::{refusal::Code, team::permission::Permission, timestamp::Duration};
 
 use super::{Trial, guard, half, number, steps};
@@ -162,4 +165,23 @@ async fn samples_are_masked_before_they_are_stored_or_bought() {
     assert_eq!(guard(&rollout, "quality")["estimate"]["new_percent"], 0.0, "the stored answer is masked alike");
     let bought: Vec<_> = provider.sent().into_iter().filter(|sent| sent.model() == "small").collect();
     assert!(bought.len() == 30 && bought.iter().all(|sent| !sent.body.to_string().contains("ada@")));
+}
+
+#[tokio::test]
+async fn samples_expire_with_run_content_whether_or_not_a_run_took_them() {
+    for requests in [20, 100] {
+        let trial = Trial::start(comparing(json!({})), |sent| right_for(100, sent)).await;
+        let Live { t, key, .. } = &trial.live;
+        trial.send(0..requests).await;
+        eventually(async || (tend_all(&t.app).await.unwrap() != Tended::Running).then_some(())).await;
+        trial.step("rollback", json!({})).await.ok();
+        let cases_left = async || {
+            retention::sweep(&t.app).await.unwrap();
+            key.get("/storage").await.data()["cases"].as_i64().unwrap()
+        };
+        t.app.clock.shift(Duration::days(179));
+        assert!(cases_left().await > 0);
+        t.app.clock.shift(Duration::days(3));
+        eventually(async || (cases_left().await == 0).then_some(())).await;
+    }
 }
