@@ -1,7 +1,7 @@
 //! The audit log.
 
 use serde::{Deserialize, Serialize};
-use switchproof_domain::{id::AuditId, team::audit::AuditAction, timestamp::Timestamp};
+use switchproof_domain::{id::AuditId, team::audit::AuditAction, text::spreadsheet, timestamp::Timestamp};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
@@ -74,5 +74,5 @@ async fn list(
 
 async fn export(app: App, access: Access, Query(filter): Query<AuditFilter>) -> Result<Download> {
     let csv = audit::export(&app, &access, &Filter::from(filter)).await?;
-    Ok(Download { file_name: "audit-log.csv".into(), content_type: "text/csv; charset=utf-8", body: csv.into() })
+    Ok(Download { file_name: "audit-log.csv".into(), content_type: spreadsheet::CONTENT_TYPE, body: csv.into() })
 }
