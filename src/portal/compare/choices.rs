@@ -2,17 +2,17 @@
 
 use serde::Deserialize;
 use switchproof_domain::{
-    cases::import::Mapping,
+    cases::{import::Mapping, sample::ComparisonKind},
     digest::Digest,
     id::ConnectionId,
     money::{Rate, pricing::Price},
     refusal::Refusal,
-    runs::shortlists::request::MOST_CANDIDATES,
+    runs::{rule::Rule, shortlists::request::MOST_CANDIDATES},
 };
 
 use crate::{
     app::preparation::{NamedModel, Preparation},
-    portal::{Form, providers::model_choice::ModelChoice},
+    portal::{Form, providers::model_choice::ModelChoice, runs::builder::bar_form},
 };
 
 pub const BASELINE: &str = "baseline_";
@@ -115,7 +115,9 @@ impl Asked {
             }
         }
         let judge = Some(read_model(form, JUDGE)?).filter(|judge| !judge.model.is_empty());
-        let preparation = Preparation { name, baseline, candidates, judge, max_cases, ..Preparation::default() };
+        // The page asks only for a latency limit, so the preparation sets the bar's kind and proposes the rest.
+        let rule = Some(Rule { no_failure_on_critical_cases: true, ..bar_form::rule(form, ComparisonKind::Labeled)? });
+        let preparation = Preparation { name, baseline, candidates, judge, rule, max_cases, ..Preparation::default() };
         Ok(Self { mapping: Mapping { route, ..form.parse()? }, preparation, prefixes })
     }
 }

@@ -52,12 +52,11 @@ pub async fn submit(visit: Visit, Id(upload): Id<Digest>, session: Session, form
 struct Terms {
     /// This was live when the page was shown.
     live_release: Option<ReleaseId>,
-    max_p95_ms: Option<u32>,
 }
 
 /// Returns the address of the preflight, and what was changed on the way.
 async fn prepare(Visit { app, access, frame }: &Visit, upload: Digest, form: &Form) -> Result<(String, Vec<String>)> {
-    let Terms { live_release, max_p95_ms } = form.parse()?;
+    let Terms { live_release } = form.parse()?;
     let Asked { mapping, preparation, prefixes } = Asked::read(form)?;
     let overtaken = "Another release has gone live since this page was opened. Check today’s model, and go on.";
     let live_now = Baseline::read(app, access).await?.release();
@@ -73,13 +72,7 @@ async fn prepare(Visit { app, access, frame }: &Visit, upload: Digest, form: &Fo
         imports::release(app, access, upload).await?;
     }
     let id = comparison.comparison_id;
-    let query = |fields: Form| {
-        max_p95_ms
-            .into_iter()
-            .fold(fields, |fields, limit| fields.with("max_p95_ms", limit))
-            .with(RETURN, upload)
-            .encoded()
-    };
+    let query = |fields: Form| fields.with(RETURN, upload).encoded();
     let preflight = match (plan, shortlist) {
         (_, Some(shortlist)) => frame.urls.shortlist_preflight(&id, &query(shortlists::form::from_request(&shortlist))),
         (Some(plan), None) => frame.urls.preflight(&id, &query(plan_form::from_request(&plan))),

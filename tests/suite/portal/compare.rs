@@ -196,6 +196,17 @@ async fn a_second_model_buys_no_baseline_answer_again_and_the_first_is_not_bough
 }
 
 #[tokio::test]
+async fn adding_a_latency_limit_buys_no_answer_again() {
+    let rig = Rig::labeled(2, listing).await;
+    let admin = rig.t.person(Role::Admin, true).await;
+    let page = drop_in(&admin, "tickets.csv", spreadsheet(2)).await;
+    let small = box_of(&page, SMALL);
+    result(&admin, &go_on(&admin, &page, &[("models", &small)]).await, "Review answers").await;
+    let limited = go_on(&admin, &page, &[("models", &*small), ("max_p95_ms", "60000")]).await;
+    limited.shows("within 60,000 ms").shows("2 answers of the baseline and 2 of the candidate");
+}
+
+#[tokio::test]
 async fn a_shortlist_is_proposed_a_margin_that_its_cases_can_meet_and_warned_of_one_that_they_cannot() {
     let rig = Rig::labeled(2, listing).await;
     let admin = rig.t.person(Role::Admin, true).await;
