@@ -13,10 +13,10 @@ fn name(results: &Results, arm: Arm) -> &str {
     &results.run.plan.arms[arm.index()].name
 }
 
-/// A cancelled run supports no change, whatever its counts.
+/// A run that was cancelled, or that rests on lost answers, supports no change, whatever its counts.
 pub fn winner(results: &Results) -> Option<&str> {
     let is_met = results.assessment.outcome == Outcome::MeetsBar && results.run.canceled_at.is_none();
-    is_met.then(|| name(results, Arm::Candidate))
+    (is_met && !results.rests_on_lost_answers).then(|| name(results, Arm::Candidate))
 }
 
 pub fn sentence(results: &Results) -> String {
@@ -24,6 +24,7 @@ pub fn sentence(results: &Results) -> String {
     let assessment = &results.assessment;
     let verdict = match assessment.outcome {
         _ if results.run.canceled_at.is_some() => return format!("The run of {candidate} was cancelled."),
+        Outcome::MeetsBar if results.rests_on_lost_answers => "has not been shown to meet your bar",
         Outcome::MeetsBar => "meets your bar",
         Outcome::DoesNotMeetBar => "does not meet your bar",
         Outcome::NotEnoughEvidence if assessment.awaits_only_audit() => {

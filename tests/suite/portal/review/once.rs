@@ -69,6 +69,9 @@ async fn an_old_run_that_is_green_by_lost_answers_keeps_its_figures_and_cannot_s
     let admin = node.person(Role::Admin, true).await;
     assert_eq!(admin.get(&path_of(run, "/results")).await.data()["outcome"], "meets_bar");
     admin.page(&page_of(run, "")).await.shows("This outcome cannot support a change.");
+    let conclusion = admin.get(&path_of(run, "/conclusion")).await.data();
+    assert_eq!(conclusion["winner"], json!(null));
+    assert!(conclusion["sentence"].as_str().unwrap().contains("has not been shown to meet"), "{conclusion}");
     let change = json!({"claimed_outcome": "meets_bar", "action": "change_route"});
     let deploy = json!({"release_id": release["release_id"], "expected_revision": 1, "accept_changed_evidence": true});
     for (path, body) in [
