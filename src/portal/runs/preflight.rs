@@ -96,6 +96,10 @@ impl PreflightPage {
             && plan.scorer.judge.is_none() == plan.judge_models.is_empty()
     }
 
+    fn plan_fields(&self) -> impl Iterator<Item = &(String, String)> {
+        self.origin.fields.iter()
+    }
+
     /// Returns the words and address of the button that drops the parameters which a blocker names.
     fn drop_button(&self, blocker: &Refusal) -> Option<(String, &str)> {
         let applies = refused_parameters::sender(blocker) == Some(Arm::Candidate.name()) && self.frame.can_configure();

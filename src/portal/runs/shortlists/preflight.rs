@@ -85,9 +85,15 @@ impl PreflightPage {
         self.frame.with_param(&Self::confirmation(same), true)
     }
 
-    /// Says whether a blocker goes away once the candidates are saved without some parameters.
-    fn offers_to_drop(&self, blocker: &Refusal) -> bool {
-        refused_parameters::sender(blocker) == Some(Arm::Candidate.name()) && self.frame.can_configure()
+    fn plan_fields(&self) -> impl Iterator<Item = &(String, String)> {
+        self.fields.fields()
+    }
+
+    /// Returns the words and address of the button that drops the parameters which a blocker names.
+    fn drop_button(&self, blocker: &Refusal) -> Option<(&'static str, String)> {
+        let applies = refused_parameters::sender(blocker) == Some(Arm::Candidate.name()) && self.frame.can_configure();
+        let comparison = self.frame.urls.comparison(&self.comparison.comparison_id);
+        applies.then(|| ("Drop the refused parameters", format!("{comparison}/shortlists/drop-parameters")))
     }
 
     /// Returns the words and address of the link that puts a blocker right.
