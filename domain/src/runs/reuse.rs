@@ -92,10 +92,11 @@ impl<'a> Reuse<'a> {
         // A pairwise verdict, a judge's or a person's, holds only beside the answer that it was compared with.
         let stands_alone = !plan.scorer.is_pairwise() || earlier.output().is_none();
         let graded_alike = same_key && earlier_plan.scorer.current() == plan.scorer && (same_pair || stands_alone);
-        // An audit is of the answers, so trying another judge on them neither wastes it nor wipes it out.
-        let keeps_audit = same_key && same_pair && differ_only_in_judge(&earlier_plan.scorer, &plan.scorer);
+        // An audit compares the two answers, so it outlasts a change of judge and says nothing beside another answer.
+        let audits_alike = graded_alike || (same_key && differ_only_in_judge(&earlier_plan.scorer, &plan.scorer));
+        let keeps_audit = same_pair && audits_alike;
         let reviews = self.evidence.reviews(earlier_slot).iter();
-        let reviews: Vec<_> = reviews.filter(|review| graded_alike || (review.audit && keeps_audit)).collect();
+        let reviews: Vec<_> = reviews.filter(|review| if review.audit { keeps_audit } else { graded_alike }).collect();
         let is_failed_candidate = [arm, slot.arm] == [Arm::Candidate; 2] && !reviews.is_empty();
         let is_kept_failure = self.keeps_paid_failures && earlier.charge != Charge::None;
         if earlier.output().is_none() && !is_failed_candidate && !is_kept_failure {

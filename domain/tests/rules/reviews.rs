@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use proptest::prelude::*;
 use serde_json::json;
 use switchproof_domain::{
+    digest::Digest,
     grading::verdict::VerdictOutcome::{self, Fail, Pass},
     money::ledger::Charge,
     providers::call::Reason,
@@ -135,6 +136,19 @@ fn only_the_candidate_carries_a_fail_that_has_no_answer() {
         swapped.arms.reverse();
         assert_eq!(carries(&swapped).map(|carried| carried.is_some()), [false, false]);
     }
+}
+
+#[test]
+fn a_baseline_that_lost_an_audit_to_one_candidate_has_not_lost_to_the_next() {
+    let mut earlier = run(Format::CURRENT, match_the_baseline(), "pp", "pp");
+    earlier.append(Review { blind: true, audit: true, ..verdict(1, Arm::Baseline, Fail) });
+    let reuse = Reuse::new("crun_000000000001".parse().unwrap(), &earlier);
+    let (slot, case) = (Slot { ordinal: 1, arm: Arm::Baseline }, earlier.sample().case(1).unwrap());
+    let reviews_carried = |plan: &Plan| reuse.carry(plan, slot, case, Timestamp(1), false).unwrap().1.len();
+
+    let mut another = earlier.plan().clone();
+    another.arms[1].effective_digest = Digest::of("another candidate");
+    assert_eq!((reviews_carried(earlier.plan()), reviews_carried(&another)), (1, 0));
 }
 
 #[test]
