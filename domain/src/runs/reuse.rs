@@ -23,15 +23,15 @@ pub struct Reuse<'a> {
     evidence: &'a Evidence,
     cases: HashMap<(CaseId, i64), (i64, &'a SampleCase)>,
     keeps_paid_failures: bool,
-    /// This run supplies the baseline's answers that the first one lacks.
-    shared_baseline: Option<Box<Reuse<'a>>>,
+    /// These runs supply the baseline's answers that the first one lacks.
+    shared_baseline: Vec<Reuse<'a>>,
 }
 
 impl<'a> Reuse<'a> {
     pub fn new(run: RunId, evidence: &'a Evidence) -> Self {
         let cases =
             evidence.sample().numbered().map(|found| ((found.1.case_id, found.1.case_version), found)).collect();
-        Self { run, evidence, cases, keeps_paid_failures: false, shared_baseline: None }
+        Self { run, evidence, cases, keeps_paid_failures: false, shared_baseline: Vec::new() }
     }
 
     /// Also carries the calls that failed and may have been charged. Only a person may have those bought again, and
@@ -42,11 +42,11 @@ impl<'a> Reuse<'a> {
     }
 
     #[must_use]
-    pub fn sharing_baseline(self, shared_baseline: Option<Self>) -> Self {
-        Self { shared_baseline: shared_baseline.map(Box::new), ..self }
+    pub fn sharing_baseline(self, shared_baseline: Vec<Self>) -> Self {
+        Self { shared_baseline, ..self }
     }
 
-    /// Returns the cell that stands for this slot, with its reviews. Of two for the baseline, one that is graded wins.
+    /// Returns the cell that stands for this slot, with its reviews. Of several for the baseline, a graded one wins.
     pub fn carry(
         &self,
         plan: &Plan,
@@ -55,8 +55,9 @@ impl<'a> Reuse<'a> {
         now: Timestamp,
         takes_recorded: bool,
     ) -> Option<(Cell, Vec<Review>)> {
-        let shared = self.shared_baseline.as_deref().filter(|_| slot.arm == Arm::Baseline);
-        let sources = [Some(self), shared].into_iter().flatten();
+        // Another run of the same candidate would bring verdicts on pairs whose other answer is not carried.
+        let shared = self.shared_baseline.iter().filter(|other| other.earlier_arm(plan, Arm::Candidate).is_none());
+        let sources = std::iter::once(self).chain(shared.filter(|_| slot.arm == Arm::Baseline));
         let carried = sources.filter_map(|source| source.carry_own(plan, slot, case, now, takes_recorded));
         carried.min_by_key(|(cell, _)| cell.awaits_verdict())
     }

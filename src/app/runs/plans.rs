@@ -27,6 +27,7 @@ use super::{
     lookup,
     pinned_plan::PinnedPlan,
     repeats::{OtherRun, Repeats},
+    shortlists,
 };
 use crate::{
     app::{
@@ -178,8 +179,12 @@ pub(super) async fn plan_in(
     let live = store::releases::heads::live_release(tx, access.env()).await?;
     let contenders = [contender(tx, access, request.baseline).await?, contender(tx, access, request.candidate).await?];
     let catalog = store::providers::connections::catalog(tx, &access.scope).await?;
+    let mut reused = request.reuse_run_id.into_iter().chain(shared_baseline).collect_vec();
+    if let Some(last) = reused.last().copied() {
+        reused.extend(shortlists::runs_sharing_baseline(tx, access.env(), last).await?);
+    }
     let mut earlier = Vec::new();
-    for run in request.reuse_run_id.into_iter().chain(shared_baseline).dedup().collect_vec() {
+    for run in reused.into_iter().unique().collect_vec() {
         let row = store::runs::find(tx, access.env(), run).await?.ok_or(Code::ComparisonNotFound)?;
         require!(row.state.is_terminal(), Refusal::from(Code::ComparisonRunNotTerminal).at("reuse_run_id"));
         let keeps_failures = keeps_failures_from.is_some_and(|first| row.number >= first);
@@ -188,7 +193,7 @@ pub(super) async fn plan_in(
     let source = |place: usize| {
         earlier.get(place).map(|(run, evidence, keeps)| Reuse::new(*run, evidence).keeping_paid_failures(*keeps))
     };
-    let reuse = source(0).map(|reused| reused.sharing_baseline(source(1)));
+    let reuse = source(0).map(|first| first.sharing_baseline((1..earlier.len()).filter_map(source).collect()));
 
     let mut planner =
         Planner::new(Inputs { request, kind, sample: &sample, subjects: &contenders, catalog: &catalog, reuse, now });

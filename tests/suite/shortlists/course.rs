@@ -86,6 +86,17 @@ async fn a_candidate_that_awaits_its_audit_is_no_winner_and_no_dearer_one_is_bou
 }
 
 #[tokio::test]
+async fn a_pilot_that_is_continued_from_its_own_page_takes_the_baseline_that_later_runs_bought() {
+    let rig = Rig::labeled(CASES, script).await;
+    let ended = run(&rig, &request(&rig).await).await;
+    let pilot = RunRef { comparison: rig.comparison, run: ended.candidates[2].run_id.unwrap() };
+    let plan = runs::starts::plan_after(&rig.t.app, &rig.t.owner, pilot).await.unwrap();
+    rig.t.ended(rig.t.start_run(rig.comparison, &plan).await).await;
+    assert_eq!(standings(&read(&rig, ended.reference()).await)[2], "wordy-1 meets_bar");
+    assert_nothing_was_asked_twice(&rig);
+}
+
+#[tokio::test]
 async fn a_second_shortlist_buys_only_what_the_first_lacks() {
     let rig = Rig::labeled(CASES, script).await;
     let mut request = request(&rig).await;

@@ -1,7 +1,7 @@
 //! A shortlist's candidates, each with its runs so far.
 
 use switchproof_domain::{
-    id::{EnvironmentId, ShortlistId},
+    id::{EnvironmentId, RunId, ShortlistId},
     money::NanoUsd,
     refusal::{Code, Refusal},
     runs::{
@@ -76,7 +76,7 @@ impl Field {
         self.own_runs().find(|run| !run.state.is_terminal())
     }
 
-    /// Returns the run that holds every answer of the baseline so far.
+    /// Returns the run that holds every answer of the baseline that the shortlist has bought.
     pub fn newest_ended(&self) -> Option<&RunRow> {
         self.own_runs().rfind(|run| run.state.is_terminal())
     }
@@ -117,6 +117,19 @@ impl Field {
     pub fn label(&self) -> String {
         label_of(&self.row.comparison_name, self.row.number)
     }
+}
+
+/// Lists the ended runs that between them hold the baseline's answers, if a shortlist started this run.
+pub(in crate::app::runs) async fn runs_sharing_baseline(
+    tx: &mut Tx,
+    environment: EnvironmentId,
+    id: RunId,
+) -> Result<Vec<RunId>> {
+    let row = store::runs::find(tx, environment, id).await?;
+    let Some(shortlist) = row.and_then(|row| row.shortlist_id) else { return Ok(Vec::new()) };
+    let field = Field::read(tx, environment, shortlist).await?;
+    let taken_further = field.runs.iter().filter(|run| run.shortlist_id.is_none() && run.state.is_terminal());
+    Ok(field.newest_ended().into_iter().chain(taken_further).map(|run| run.id).collect())
 }
 
 pub(super) fn label_of(comparison_name: &str, number: i64) -> String {

@@ -10,6 +10,7 @@ mod status;
 pub(crate) mod steps;
 pub mod suggestions;
 
+pub(super) use field::runs_sharing_baseline;
 use serde::Deserialize;
 pub use status::{OfRuns, Shortlist, ShortlistCandidate, ShortlistSpend, get, list, results};
 use switchproof_domain::id::{ComparisonId, ShortlistId};
