@@ -96,12 +96,6 @@ impl Rule {
         }
     }
 
-    /// Returns the bar for a caller who has no reviewer.
-    #[must_use]
-    pub fn without_audit(self) -> Self {
-        Self { audit_cases: None, ..self }
-    }
-
     /// Returns the drop that counts as too large, even where the bar names no margin.
     pub fn margin_points(&self) -> f64 {
         self.max_drop_points.unwrap_or(USUAL_MARGIN_POINTS)
