@@ -62,7 +62,7 @@ pub struct Report {
 
 /// Writes a row for each cell.
 pub async fn cells_csv(app: &App, access: &Access, run: RunRef, slot: DownloadSlot) -> Result<FileParts> {
-    let (_, _, evidence) = begin(app, access, run, "cells").await?;
+    let (_, _, evidence) = begin(app, access, run, "answers").await?;
     let rows = CellRows { app: app.clone(), access: access.clone(), evidence, next_ordinal: 1 };
     Ok(slot.send(Sheet::new(COLUMNS).into_bytes(), rows, CellRows::next_part))
 }
