@@ -7,13 +7,20 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use switchproof_domain::{
     digest::Digest,
-    grading::judge::{
-        Judge, JudgeMode,
-        docket::{Docket, cell_for_judge},
-        known_verdicts::{self, KnownAnswer, KnownTally},
+    grading::{
+        judge::{
+            Judge, JudgeMode,
+            docket::{Docket, cell_for_judge},
+            known_verdicts::{self, KnownAnswer, KnownTally},
+        },
+        verdict::MachineVerdict,
     },
     id::{AllocationId, ScorerId},
-    money::{NanoUsd, ledger::Spending, paid_call::PaidCall},
+    money::{
+        NanoUsd,
+        ledger::{Charge, Spending},
+        paid_call::PaidCall,
+    },
     providers::{catalog::Catalog, chat::ChatRequest, connection::Purpose},
     refusal::Refusal,
     runs::{
@@ -118,7 +125,7 @@ pub(crate) async fn tally(tx: &mut Tx, access: &Access, judge: &Judge) -> Result
     let Some(file) = store::grading::known_verdicts::find(tx, access.env(), judge.digest()).await? else {
         return Ok(None);
     };
-    let verdicts = verdicts(tx, access, &file).await?;
+    let verdicts = verdicts(&asked_cells(tx, access, &file).await?);
     let mut tally = KnownTally::default();
     for ordinal in 1..=file.answer_count {
         tally.add(ordinal > file.wrong_count, verdicts.get(&ordinal).copied().flatten());
@@ -126,17 +133,32 @@ pub(crate) async fn tally(tx: &mut Tx, access: &Access, judge: &Judge) -> Result
     Ok((!verdicts.is_empty()).then_some(tally))
 }
 
-/// Returns whether the judge passed each answer that it was asked about, by the answer's place in the file.
-async fn verdicts(tx: &mut Tx, access: &Access, file: &KnownFile) -> Result<BTreeMap<i64, Option<bool>>> {
-    let mut verdicts = BTreeMap::new();
+/// Returns the cells of every check so far.
+async fn asked_cells(tx: &mut Tx, access: &Access, file: &KnownFile) -> Result<Vec<Cell>> {
+    let mut cells = Vec::new();
     for allocation in store::money::allocations::for_subject(tx, access.env(), &subject(file)).await? {
-        let cells = store::runs::cells::all(tx, allocation.id).await?;
-        for cell in cells.iter().filter(|cell| cell.slot.arm == Arm::Candidate) {
-            let verdict: &mut Option<bool> = verdicts.entry(cell.slot.ordinal).or_default();
-            *verdict = cell.passed().or(*verdict);
-        }
+        cells.extend(store::runs::cells::all(tx, allocation.id).await?);
     }
-    Ok(verdicts)
+    Ok(cells)
+}
+
+/// Returns whether the judge passed each answer that it was asked about, by the answer's place in the file.
+fn verdicts(asked: &[Cell]) -> BTreeMap<i64, Option<bool>> {
+    let mut verdicts = BTreeMap::new();
+    for cell in asked.iter().filter(|cell| cell.slot.arm == Arm::Candidate) {
+        let verdict: &mut Option<bool> = verdicts.entry(cell.slot.ordinal).or_default();
+        *verdict = cell.passed().or(*verdict);
+    }
+    verdicts
+}
+
+/// Returns a pairwise judge's rulings so far. Their charges and reasons stay with the checks that bought them.
+fn rulings(asked: &[Cell]) -> BTreeMap<Slot, MachineVerdict> {
+    let ruling = |cell: &Cell| {
+        let verdict = cell.verdict.clone().filter(|verdict| verdict.order.is_some())?;
+        Some((cell.slot, MachineVerdict { charge: Charge::None, note: None, ..verdict }))
+    };
+    asked.iter().filter_map(ruling).collect()
 }
 
 fn subject(file: &KnownFile) -> String {
@@ -151,7 +173,7 @@ async fn saved_judge(tx: &mut Tx, access: &Access, id: ScorerId) -> Result<Judge
 pub async fn quote(app: &App, access: &Access, id: ScorerId) -> Result<Quote> {
     let check = Check::prepare(app, access, id).await?;
     Ok(Quote {
-        calls: check.questions.iter().map(Vec::len).sum::<usize>() as i64,
+        calls: check.calls(&check.questions).count() as i64,
         maximum_nano_usd: access.cost(check.maximum()),
         authority_epoch: check.epoch,
         model: check.model,
@@ -184,6 +206,8 @@ struct Check {
     epoch: i64,
     /// Each known answer takes one call, or one for each order.
     questions: Vec<Vec<Question>>,
+    /// An order that has its ruling is not asked again when the other one failed.
+    rulings: BTreeMap<Slot, MachineVerdict>,
 }
 
 struct Question {
@@ -202,17 +226,23 @@ impl Check {
         let contents = store::cases::contents::read(&mut tx, ContentGrant::UNSEEN, &[file.answers_digest]).await?;
         let answers = Vec::<KnownAnswer>::from_stored_json(contents.bytes(file.answers_digest)?);
         let answers = answers.context("a judge's known verdicts are unreadable")?;
-        let verdicts = verdicts(&mut tx, access, &file).await?;
+        let asked = asked_cells(&mut tx, access, &file).await?;
+        let (verdicts, rulings) = (verdicts(&asked), rulings(&asked));
         let catalog = store::providers::connections::catalog(&mut tx, &access.scope).await?;
         let epoch = store::team::scopes::epoch(&mut tx, access.scope.workspace).await?;
         catalog.get(judge.connection_id)?.require_grant(Purpose::Judge)?;
         let open = (1..).zip(&answers).filter(|(ordinal, _)| verdicts.get(ordinal).is_none_or(Option::is_none));
         let questions = open.map(|(ordinal, known)| questions(app, &judge, &catalog, ordinal, known)).try_collect()?;
-        Ok(Self { mode: judge.mode, model: judge.model, subject: subject(&file), catalog, epoch, questions })
+        Ok(Self { mode: judge.mode, model: judge.model, subject: subject(&file), catalog, epoch, questions, rulings })
+    }
+
+    fn calls<'a>(&self, questions: &'a [Vec<Question>]) -> impl Iterator<Item = &'a PaidCall> {
+        let open = questions.iter().flatten().filter(|question| !self.rulings.contains_key(&question.cell.slot));
+        open.map(|question| &question.call)
     }
 
     fn maximum(&self) -> NanoUsd {
-        self.questions.iter().flatten().filter_map(|question| question.call.maximum).sum()
+        self.calls(&self.questions).filter_map(|call| call.maximum).sum()
     }
 
     /// Each batch's verdicts are committed with the next one's marks.
@@ -224,13 +254,16 @@ impl Check {
                 None => app.db.write().await?,
             };
             journal.write(&mut tx).await?;
-            let calls = batch.iter().flatten().map(|question| question.call.clone()).collect_vec();
+            let calls = self.calls(batch).cloned().collect_vec();
             let finished;
             (journal, finished) = purchases::mark_and_send(&app, tx, allocation, &self.catalog, calls, TIMEOUT).await?;
             let mut docket = Docket::new(self.mode);
             for Question { cell, answer, .. } in batch.iter().flatten() {
                 journal.keep_content(answer.clone());
                 journal.keep_cells(docket.add(cell.clone()));
+                if let Some(ruling) = self.rulings.get(&cell.slot) {
+                    journal.keep_cells(docket.add_verdict(cell.slot, ruling.clone()));
+                }
             }
             for call in finished {
                 let slot = call.slot();

@@ -41,7 +41,7 @@ async fn a_judges_page_takes_known_verdicts_and_a_bar_can_hold_the_judge_to_them
     }
     upload(KNOWN.to_owned()).await.redirect();
     assert_eq!(rig.provider.count(), 0);
-    for (offer, calls) in [("6 paid calls", 6), ("2 paid calls", 8)] {
+    for (offer, calls) in [("6 paid calls", 6), ("1 paid call", 7)] {
         let page = admin.page(&address).await.ok();
         press(&admin, page.shows(offer), "Ask the judge about them", &[]).await.redirect();
         assert_eq!(calls_to(&rig, JUDGE), calls);
@@ -49,7 +49,7 @@ async fn a_judges_page_takes_known_verdicts_and_a_bar_can_hold_the_judge_to_them
     admin.page(&address).await.ok().shows("1 of 2").shows("95% interval 9% to 91%");
 
     let run = rig.run().await;
-    assert_eq!((results(&rig, run).await["outcome"].take(), rig.provider.count()), (json!("not_enough_evidence"), 8));
+    assert_eq!((results(&rig, run).await["outcome"].take(), rig.provider.count()), (json!("not_enough_evidence"), 7));
     admin.page(&page_of(run, "")).await.ok().shows("The judge passed 1 of 2 known wrong answers");
     rig.plan.rule.as_mut().unwrap().max_wrong_passed_percent = Some(50);
     assert_eq!(results(&rig, rig.run().await).await["outcome"], "meets_bar");
