@@ -95,11 +95,16 @@ async fn budget_left(app: &App, tx: &mut Tx, access: &Access) -> Result<NanoUsd>
     Ok(ledger::remaining(&store::money::allocations::windows(tx, access.scope.workspace, app.now()).await?))
 }
 
-/// Returns the access of whoever turned it on, as long as they hold what it needs.
-async fn sponsor(tx: &mut Tx, rollout: &Rollout) -> Result<Option<Access>> {
-    match access::holds(tx, rollout.credential, rollout.environment_id, &NEEDS).await? {
-        true => access::enter_in(tx, rollout.credential, rollout.environment_id).await.map(Some),
-        false => Ok(None),
+/// Returns the access of whoever turned it on, as long as they hold what it needs and their key has not lapsed.
+async fn sponsor(app: &App, tx: &mut Tx, rollout: &Rollout) -> Result<Option<Access>> {
+    let admitted = async {
+        let access = access::enter_in(tx, rollout.credential, rollout.environment_id).await?;
+        access::admit(app, tx, access).await
+    };
+    match admitted.await {
+        Ok(access) => Ok(NEEDS.iter().all(|permission| access.has(*permission)).then_some(access)),
+        Err(Error::Refused(_)) => Ok(None),
+        Err(fault) => Err(fault),
     }
 }
 
@@ -126,7 +131,7 @@ pub(super) async fn keep_samples(
     }
     let Some(mut locked) = Locked::open(app, environment, id).await? else { return Ok(()) };
     let Locked { tx, rollout, .. } = &mut locked;
-    let Some(access) = sponsor(tx, rollout).await? else {
+    let Some(access) = sponsor(app, tx, rollout).await? else {
         rollout.skip_run(NO_GRANT.to_owned(), app.now());
         return locked.commit(app).await;
     };
@@ -217,7 +222,7 @@ async fn lock_at(app: &App, rollout: &Rollout, version: Option<i64>) -> Result<O
 
 async fn publish_if_full(app: &App, rollout: &Rollout, comparison: ComparisonId) -> Result<Tended> {
     let mut tx = app.db.read().await?;
-    let Some(access) = sponsor(&mut tx, rollout).await? else { return Ok(Tended::Nothing) };
+    let Some(access) = sponsor(app, &mut tx, rollout).await? else { return Ok(Tended::Nothing) };
     if room(&mut tx, &access, rollout).await? > 0 {
         return Ok(Tended::Sampling);
     }
@@ -246,7 +251,7 @@ async fn start_run(
     idempotency_key: String,
 ) -> Result<()> {
     let mut tx = app.db.read().await?;
-    let access = sponsor(&mut tx, rollout).await?.ok_or(Code::ContentGrantRequired)?;
+    let access = sponsor(app, &mut tx, rollout).await?.ok_or(Code::ContentGrantRequired)?;
     let allowance = rollout.quality_allowance(app.now()).min(budget_left(app, &mut tx, &access).await?);
     let sample = store::runs::comparisons::sample_version(&mut tx, comparison, version).await?;
     let case_count = sample.ok_or(Code::ComparisonNotFound)?.case_count;

@@ -150,6 +150,22 @@ async fn a_release_that_turns_from_labels_to_prose_or_silence_is_rolled_back_tho
 }
 
 #[tokio::test]
+async fn it_stops_storing_and_buying_once_the_key_that_turned_it_on_has_expired() {
+    let mut live = Live::start("openai", |sent| right_for(100, sent)).await;
+    let asked = json!({"kind": "management", "name": "Brief", "permissions": Permission::ALL, "expires_in_days": 1});
+    let made = live.key.post("/keys", asked).await.data();
+    let brief = live.t.anonymous().with_secret(made["secret"].as_str().unwrap());
+    let lasting = std::mem::replace(&mut live.key, brief);
+    let mut trial = Trial::on(live, comparing(json!({}))).await;
+    trial.live.key = lasting;
+    trial.live.t.app.clock.shift(Duration::days(2));
+    let rollout = trial.compare(0).await;
+    assert!(rollout["live_quality"]["problem"].as_str().unwrap().contains("can no longer"), "{rollout}");
+    assert_eq!(trial.live.provider.count(), 100);
+    assert_eq!(trial.live.key.get("/storage").await.data()["cases"], 0);
+}
+
+#[tokio::test]
 async fn samples_are_masked_before_they_are_stored_or_bought() {
     let echo = |sent: &Sent| Answer::text(sent.prompt().rsplit(' ').next().unwrap());
     let stages = json!({"stages": [with(super::stage(1, 100_000), json!({"shadow": true})), super::stage(100, 1)]});
