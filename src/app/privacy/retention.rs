@@ -69,20 +69,25 @@ pub async fn sweep(app: &App) -> Result<()> {
     store::cases::imports::delete_expired(&mut tx, app.now()).await?;
     tx.commit().await?;
     let environments = store::team::scopes::environments(&mut app.db.read().await?).await?;
-    for scope in environments.into_iter().map(|environment| environment.scope) {
-        let limits = retention::find(&mut app.db.read().await?, scope.environment).await?;
-        if let Some(days) = limits.traffic_record_days {
-            delete_records(app, scope, kept_since(days, app.now())).await?;
-        }
-        if let Some(days) = limits.run_content_days {
-            match erase_run_content(app, scope, kept_since(days, app.now())).await {
-                // Some of it is in use, and the next sweep tries again.
-                Err(Error::Refused(_)) => {}
-                erased => erased?,
-            }
-        }
+    // One environment's fault must not keep the others' content past its time.
+    let mut swept = Ok(());
+    for environment in environments {
+        swept = swept.and(sweep_environment(app, environment.scope).await);
     }
-    traces::try_to_clear(app).await.map(drop)
+    swept.and(traces::try_to_clear(app).await.map(drop))
+}
+
+async fn sweep_environment(app: &App, scope: Scope) -> Result<()> {
+    let limits = retention::find(&mut app.db.read().await?, scope.environment).await?;
+    if let Some(days) = limits.traffic_record_days {
+        delete_records(app, scope, kept_since(days, app.now())).await?;
+    }
+    let Some(days) = limits.run_content_days else { return Ok(()) };
+    match erase_run_content(app, scope, kept_since(days, app.now())).await {
+        // Some of it is in use, and the next sweep tries again.
+        Err(Error::Refused(_)) => Ok(()),
+        erased => erased,
+    }
 }
 
 async fn delete_records(app: &App, scope: Scope, before: Timestamp) -> Result<()> {
