@@ -188,6 +188,7 @@ fn the_last_assistant_turn_is_the_answer_key() {
     let import = imported("a.jsonl", json!({ "messages": messages, "tools": tools }).to_string());
     assert_eq!(json!(import.cases[0].request()), json!({ "messages": asked, "tools": tools }));
     assert_eq!(pairs(&import), ["Lost card → cards"]);
+    assert_eq!(import.notices, ["Line 1: the last assistant turn became the answer key."]);
 }
 
 #[test]

@@ -111,6 +111,9 @@ impl<'a> KeyReader<'a> {
 
 /// Lets the last assistant turn stand for each part of the answer key that no column gave.
 fn take_answer(row: &Row, draft: &mut CaseDraft, answer: Answer, remarks: &mut Remarks) {
+    if draft.expected_label.is_none() && draft.expected.is_none() && draft.reference_notes.is_none() {
+        remarks.add(row, "the last assistant turn became the answer key");
+    }
     if draft.expected.is_none() {
         draft.expected = expected::from_answer(&draft.request, &answer);
     }
