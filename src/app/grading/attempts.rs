@@ -54,11 +54,13 @@ pub(super) struct Loaded {
     pub submission: Submission,
     /// A judge grades against these.
     pub notes: Option<String>,
+    /// A pairwise judge compares the answer with this: the expected answer, or else the served one.
+    pub rival: Option<String>,
 }
 
 pub(super) async fn load(tx: &mut Tx, access: &Access, attempt: Attempt) -> Result<Loaded> {
     let Attempt { case_id, expected, answer, stored } = attempt;
-    let (mut case, mut notes, mut asked) = (CaseMaterial::default(), None, None);
+    let (mut case, mut notes, mut served, mut asked) = (CaseMaterial::default(), None, None, None);
     if let Some(case_id) = case_id {
         let content = case_content(tx, access, case_id).await?;
         let contents = store::cases::contents::read(tx, access.content_grant(), &content.digests()).await?;
@@ -66,6 +68,9 @@ pub(super) async fn load(tx: &mut Tx, access: &Access, attempt: Attempt) -> Resu
         case.label = content.expected_label;
         case.expected = contents.shown(content.expected_digest);
         notes = contents.shown(content.notes_digest).or(case.expected.clone());
+        if let Some(pin) = &content.served {
+            served = Some(pin.served(contents.bytes(pin.answer)?).answer.to_text());
+        }
         asked = Some((case_id, content.source_digest));
     }
     if let Some(expected) = expected {
@@ -82,7 +87,8 @@ pub(super) async fn load(tx: &mut Tx, access: &Access, attempt: Attempt) -> Resu
                 .into());
         }
     };
-    Ok(Loaded { submission: Submission { case, answer, finish }, notes })
+    let rival = case.expected.clone().or(served).or(notes.clone());
+    Ok(Loaded { submission: Submission { case, answer, finish }, notes, rival })
 }
 
 /// Returns the attempt's answer as a reviewer would read it.

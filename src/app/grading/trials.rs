@@ -141,17 +141,14 @@ async fn prepare(app: &App, access: &Access, trial: JudgeTrial) -> Result<Prepar
     access.require(Permission::ComparisonsRun)?;
     access.require(Permission::TestsRun)?;
     let mut tx = app.db.read().await?;
-    let Loaded { submission, notes } = attempts::load(&mut tx, access, trial.attempt).await?;
+    let Loaded { submission, notes, rival } = attempts::load(&mut tx, access, trial.attempt).await?;
     let no_case = || Refusal::invalid("A judge is shown the conversation, so choose a case.").at("case_id");
     let request = submission.case.request.ok_or_else(no_case)?;
     let lacking = |detail: &str| Refusal::new(Code::ReferenceNotesRequired, detail).at("expected");
     let (notes, rival) = match (trial.judge.mode, notes) {
-        (JudgeMode::Pairwise, Some(expected)) => (String::new(), expected),
-        (JudgeMode::Pairwise, None) => {
-            return Err(lacking(
-                "A pairwise judge needs a second answer to compare this one with. Give it an expected one.",
-            )
-            .into());
+        (JudgeMode::Pairwise, _) => {
+            let detail = "A pairwise judge needs a second answer to compare this one with. Give it an expected one.";
+            (String::new(), rival.ok_or_else(|| lacking(detail))?)
         }
         (JudgeMode::Notes, None) => {
             return Err(lacking("This case has no reference notes or expected answer for a judge to go by.").into());
