@@ -8,6 +8,7 @@ use switchproof_domain::{
         plan::PlanRequest,
         rule::Rule,
         shortlists::{course, funding, request::ShortlistRequest},
+        slot::Arm,
     },
     text::{counted, grouped},
 };
@@ -17,6 +18,8 @@ use crate::app::{
     money::budget,
     runs::{self, RunFilter, plans, shortlists},
 };
+
+const RUNS_SEARCHED: u32 = 50;
 
 /// A shortlist asks more proof of each candidate, so on few cases it is proposed a margin twice as wide.
 pub(super) fn rule(
@@ -49,8 +52,10 @@ pub(super) async fn for_run(
     mut plan: PlanRequest,
     ceiling: Option<MicroUsd>,
 ) -> Result<PlanRequest> {
-    let earlier = runs::list(app, access, RunFilter::Comparison(id), Paging::first(1)).await?.items.pop();
-    if let Some(earlier) = earlier.filter(|run| run.state.is_terminal())
+    let recent = runs::list(app, access, RunFilter::Comparison(id), Paging::first(RUNS_SEARCHED)).await?.items;
+    // A run of the same candidate holds both sides' answers, and any other only the baseline's.
+    let of_same_candidate = recent.iter().find(|run| run.plan.arms[Arm::Candidate.index()].subject == plan.candidate);
+    if let Some(earlier) = of_same_candidate.or(recent.first()).filter(|run| run.state.is_terminal())
         && plans::preflight(app, access, id, &plan).await?.repeats.is_none()
     {
         plan.reuse_run_id = Some(earlier.run_id);

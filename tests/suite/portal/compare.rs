@@ -193,6 +193,8 @@ async fn a_second_model_buys_no_baseline_answer_again_and_the_first_is_not_bough
     }
     assert_eq!([calls(&rig.provider, BIG), calls(&rig.provider, "judge-1")], [2, 2]);
     go_on(&admin, &page, &[("models", &box_of(&page, SMALL)), ("_once", "again")]).await.shows("Open run 1");
+    let stricter = [("models", &*box_of(&page, SMALL)), ("max_p95_ms", "60000"), ("_once", "stricter")];
+    go_on(&admin, &page, &stricter).await.shows("2 answers of the baseline and 2 of the candidate");
 }
 
 #[tokio::test]
