@@ -15,7 +15,7 @@ use crate::app::{
 
 #[derive(Clone, Copy, Debug, Deserialize, ToSchema, strum::Display, strum::EnumString, clap::ValueEnum)]
 pub enum ExportFile {
-    /// A row per cell
+    /// A row for each answer
     #[serde(rename = "cells.csv")]
     #[strum(serialize = "cells.csv")]
     Cells,

@@ -62,7 +62,7 @@ pub fn failing_fields(results: &Results) -> Vec<FieldLine> {
     for tally in &results.checks {
         lines.extend(tally.failing_fields.iter().map(|field| FieldLine {
             check: tally.kind.title(),
-            field: if field.field.is_empty() { "The whole answer".to_owned() } else { field.field.clone() },
+            field: if field.field == "/" { "The whole answer".to_owned() } else { field.field.clone() },
             baseline_failures: field.baseline_failures,
             candidate_failures: field.candidate_failures,
         }));

@@ -83,7 +83,7 @@ impl Source {
 fn no_log() -> Refusal {
     let detail = format!(
         "{} Only a log may be larger, and this file's first entries do not look like one. If it is a log, name the \
-         paths of its `input` and its `answer`.",
+         paths of its `input` and its `answer` to `switchproof cloud case import` or the API.",
         limits::UPLOAD.refusal()
     );
     Refusal::new(Code::LimitExceeded, detail)
