@@ -98,7 +98,7 @@ async fn a_spreadsheet_and_two_ticks_make_a_shortlist_and_a_mistake_leaves_nothi
         [("baseline_model", "gpt-4o"), ("baseline_system", "Be right."), ("models", &*mini), ("models", &*own)];
     let refused = press(&admin, &page, GO_ON, &ticked).await;
     let [input, output] = ["Input", "Output"].map(|rate| field_of(&page, &format!("{rate} price of own-1")));
-    assert_eq!(refused.shows("No price is known for own-1").attributes("[aria-invalid]", "name"), [input.clone()]);
+    assert_eq!(refused.shows("No price is known for own-1").attributes("[aria-invalid]", "name"), [&*input]);
     assert_eq!(refused.attributes("[name=models][checked]", "value"), [mini, own]);
     assert_eq!(refused.select(".turns .text"), ["Be right.", "question 1."]);
     assert_eq!(saved(&t).await, (0, 0));
