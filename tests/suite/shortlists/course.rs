@@ -97,6 +97,33 @@ async fn a_pilot_that_is_continued_from_its_own_page_takes_the_baseline_that_lat
 }
 
 #[tokio::test]
+async fn a_continuation_goes_on_with_the_baseline_that_another_has_bought_since() {
+    const DEAR: &str = "dear-1";
+    // These two slip now and then, so they need more of the baseline's answers than the winner did.
+    let slips = |sent: &Sent| [WORDY, DEAR].contains(&sent.model()) && sent.prompt().ends_with("0.");
+    let script = move |sent: &Sent| if slips(sent) { Answer::text("no idea").usage(100, 200) } else { script(sent) };
+    let rig = Rig::labeled(CASES, script).await;
+    let mut request = request(&rig).await;
+    rig.t.bound(rig.connection, DEAR, "1.5", "6").await;
+    let release_id = rig.t.release(rig.t.draft(rig.connection, DEAR).await).await;
+    request.candidates.push(Subject::Release { release_id });
+    let ended = run(&rig, &request).await;
+    let go_on = async |run: RunRef| {
+        let plan = runs::starts::plan_after(&rig.t.app, &rig.t.owner, run).await.unwrap();
+        rig.t.start_run(rig.comparison, &plan).await
+    };
+    let [one, other] =
+        [2, 3].map(|place| RunRef { comparison: rig.comparison, run: ended.candidates[place].run_id.unwrap() });
+
+    let cancelled = go_on(one).await;
+    runs::cancel(&rig.t.app, &rig.t.owner, cancelled).await.unwrap();
+    rig.t.ended(cancelled).await;
+    rig.t.ended(go_on(other).await).await;
+    rig.t.ended(go_on(cancelled).await).await;
+    assert_nothing_was_asked_twice(&rig);
+}
+
+#[tokio::test]
 async fn a_second_shortlist_buys_only_what_the_first_lacks() {
     let rig = Rig::labeled(CASES, script).await;
     let mut request = request(&rig).await;

@@ -119,17 +119,30 @@ impl Field {
     }
 }
 
-/// Lists the ended runs that between them hold the baseline's answers, if a shortlist started this run.
+/// Lists the ended runs that between them hold the baseline's answers, if this run goes back to a shortlist's.
 pub(in crate::app::runs) async fn runs_sharing_baseline(
     tx: &mut Tx,
     environment: EnvironmentId,
     id: RunId,
 ) -> Result<Vec<RunId>> {
-    let row = store::runs::find(tx, environment, id).await?;
-    let Some(shortlist) = row.and_then(|row| row.shortlist_id) else { return Ok(Vec::new()) };
+    let Some(shortlist) = shortlist_behind(tx, environment, id).await? else { return Ok(Vec::new()) };
     let field = Field::read(tx, environment, shortlist).await?;
     let taken_further = field.runs.iter().filter(|run| run.shortlist_id.is_none() && run.state.is_terminal());
     Ok(field.newest_ended().into_iter().chain(taken_further).map(|run| run.id).collect())
+}
+
+/// Finds the shortlist that started this run, or one of the runs whose answers it carried over.
+async fn shortlist_behind(tx: &mut Tx, environment: EnvironmentId, id: RunId) -> Result<Option<ShortlistId>> {
+    let mut next = Some(id);
+    while let Some(id) = next
+        && let Some(row) = store::runs::find(tx, environment, id).await?
+    {
+        if row.shortlist_id.is_some() {
+            return Ok(row.shortlist_id);
+        }
+        next = row.plan.reuse_run_id;
+    }
+    Ok(None)
 }
 
 pub(super) fn label_of(comparison_name: &str, number: i64) -> String {
