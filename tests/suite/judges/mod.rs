@@ -19,10 +19,11 @@ use switchproof::app::{
 };
 use switchproof_domain::{
     cases::{CaseDraft, sample::ComparisonKind},
+    providers::chat,
     results::verify::verify,
 };
 
-use crate::support::{Answer, JUDGE, Rig, Sent, path_of, right_answer, ruling, typed, with};
+use crate::support::{Answer, BIG, JUDGE, Rig, Sent, path_of, right_answer, ruling, typed, with};
 
 /// Returns a section of a judge's prompt.
 fn section<'a>(sent: &'a Sent, name: &str) -> Option<&'a str> {
@@ -65,6 +66,11 @@ pub async fn pairwise_rig(count: usize, script: impl Fn(&Sent) -> Answer + Send 
 
 fn keyless_case(number: usize) -> CaseDraft {
     CaseDraft::from_prompt(&format!("question {number}."))
+}
+
+fn served_case(number: usize) -> CaseDraft {
+    let answer = chat::Answer::from_bytes(format!("answer {number}.").as_bytes(), false);
+    CaseDraft { served: Some(typed(json!({"answer": answer, "model": BIG}))), ..keyless_case(number) }
 }
 
 async fn pairwise_rig_on(drafts: Vec<CaseDraft>, script: impl Fn(&Sent) -> Answer + Send + Sync + 'static) -> Rig {

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 use switchproof::app::runs::plans;
 use switchproof_domain::{refusal::Code, results::verify::verify, runs::plan::Subject, team::access::Role};
 
-use super::{bundle, calls_to, fair, pairwise_rig, results, right_and, save_judge, section, winner};
+use super::{
+    bundle, calls_to, fair, pairwise_rig, pairwise_rig_on, results, right_and, save_judge, section, served_case, winner,
+};
 use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, Sent, page_of, path_of, with};
 
 /// The candidate is worse on case 1, better on case 2, as good in other words on 3 and 4, and the same on the rest.
@@ -175,4 +177,15 @@ async fn a_reviewer_compares_two_answers_with_one_key() {
     next.shows("3 cases to go").shows("the machine disagreed");
     let found = results(&rig, run).await;
     assert_eq!((tally(&found), &found["overrides"][0]["attested"]), (json!([1, 5, 0]), &json!(true)));
+}
+
+#[tokio::test]
+async fn a_trial_sets_the_answer_against_the_served_one() {
+    let rig = pairwise_rig_on(vec![served_case(1), served_case(2)], fair).await;
+    let judge = json!({"connection_id": rig.connection, "model": JUDGE, "mode": "pairwise"});
+    let attempt = json!({"case_id": rig.cases[0].case_id, "answer": {"text": "No."}});
+    let trial = json!({"judge": judge, "attempt": attempt, "approved_epoch": rig.t.epoch().await});
+    let verdict = rig.t.full_key().await.post("/scorers/try-judge", trial).idempotency_key("once").await.data();
+    assert_eq!((&verdict["outcome"], calls_to(&rig, JUDGE)), (&json!("fail"), 1));
+    assert!(rig.provider.sent().iter().all(|sent| sent.prompt().contains("answer 1.")));
 }

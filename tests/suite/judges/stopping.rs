@@ -2,22 +2,17 @@
 
 use serde_json::json;
 use switchproof::app::runs::RunRef;
-use switchproof_domain::{cases::CaseDraft, providers::chat, runs::shortlists::standing::Standing};
+use switchproof_domain::runs::shortlists::standing::Standing;
 
 use super::{
     assert_nothing_was_asked_twice,
     audit::{audit, drawn},
-    bundle, calls_to, fair, keyless_case, pairwise_rig_on, results, right_and, section,
+    bundle, calls_to, fair, pairwise_rig_on, results, right_and, section, served_case,
 };
 use crate::support::{Answer, BIG, JUDGE, Rig, SMALL, Sent, typed};
 
 const CASES: usize = 80;
 const FAULT_CALLS: usize = 32;
-
-fn served_case(number: usize) -> CaseDraft {
-    let answer = chat::Answer::from_bytes(format!("answer {number}.").as_bytes(), false);
-    CaseDraft { served: Some(typed(json!({"answer": answer, "model": BIG}))), ..keyless_case(number) }
-}
 
 /// A margin of 25 points keeps the runs short.
 async fn stopping_rig(candidate: fn(&Sent) -> Answer) -> Rig {
