@@ -35,12 +35,15 @@ pub const SMALLEST_SAMPLE: usize = 2;
 pub const DEFAULT_SAMPLE_LIMIT: i64 = 50;
 pub const HIGHEST_SAMPLE_LIMIT: i64 = 10_000;
 
+/// Each value follows one of these marks. Counting those inside text too only errs past any model's context.
+pub(crate) fn most_json_values(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count()
+}
+
 /// Checks a live request or a case before it is parsed.
 pub(crate) fn check_json_values(bytes: &[u8]) -> Result<(), Refusal> {
-    // Each value follows one of these marks. Counting those inside text too only errs past any model's context.
-    let values = || bytes.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
     require!(
-        bytes.len() <= CHAT_REQUEST_VALUES || values() <= CHAT_REQUEST_VALUES,
+        bytes.len() <= CHAT_REQUEST_VALUES || most_json_values(bytes) <= CHAT_REQUEST_VALUES,
         Refusal::new(Code::LimitExceeded, "A request can hold at most a million commas and opening brackets.")
     );
     Ok(())

@@ -14,7 +14,7 @@ use crate::{
         import::{Mapping, NO_COLUMN, answers, mapping::named, path, turns::as_text},
         served::Served,
     },
-    limits::CHAT_REQUEST_VALUES,
+    limits,
     text,
 };
 
@@ -35,8 +35,8 @@ pub(super) struct Entry {
 }
 
 pub(super) fn parse(json: &str) -> Option<Value> {
-    let is_small = json.len() <= CHAT_REQUEST_VALUES || json.matches([',', '[', '{']).count() <= CHAT_REQUEST_VALUES;
-    let mut record: Value = serde_json::from_str(Some(json).filter(|_| is_small)?).ok()?;
+    limits::check_json_values(json.as_bytes()).ok()?;
+    let mut record: Value = serde_json::from_str(json).ok()?;
     record.get_mut("attributes").into_iter().for_each(spans::gather);
     Some(record)
 }

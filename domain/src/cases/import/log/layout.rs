@@ -16,11 +16,12 @@ use crate::{
         mapping::{INPUTS, SERVED, named},
         path,
     },
-    limits::MB,
+    limits::{MB, most_json_values},
 };
 
 const SNIFFED_BYTES: usize = ROW_BYTES + MB;
 pub(super) const SNIFFED_RECORDS: usize = 200;
+const SNIFFED_VALUES: usize = 500_000;
 const DEEPEST_SEARCH: usize = 4;
 /// What stands under these names in a data set is its own business, even if it looks like a request.
 const DATA_SET_MEMBERS: [&str; 2] = ["vars", "inputs"];
@@ -76,12 +77,14 @@ impl Layout {
 }
 
 fn first_records(framing: &Framing, head: &[u8]) -> Vec<Value> {
-    let (mut records, mut seen) = (Vec::new(), 0);
+    let (mut records, mut seen, mut values) = (Vec::new(), 0, 0);
     // What cannot be read here is no log, and is refused for its own reasons later.
     let _ = framing.scan(head, &mut |_, record| {
         records.extend(record.and_then(entry::parse));
         seen += 1;
-        if seen < SNIFFED_RECORDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        values += record.map_or(0, |json| most_json_values(json.as_bytes()));
+        let wants_more = seen < SNIFFED_RECORDS && values < SNIFFED_VALUES;
+        if wants_more { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     records
 }
