@@ -26,6 +26,15 @@ pub(super) const INPUTS: &[&str] = &[
     "user_input",
     "problem",
     "instruction",
+    "input_text",
+    "user_message",
+    "user_prompt",
+    "user_question",
+    "user_query",
+    "customer_message",
+    "customer_question",
+    "customer_query",
+    "ticket_text",
 ];
 /// Data sets keep their variables and their right answers in these two objects.
 pub(super) const INPUTS_GROUP: &str = "inputs.";

@@ -126,6 +126,12 @@ fn a_lone_column_keeps_its_commas() {
 }
 
 #[test]
+fn a_help_desks_names_for_the_columns_are_recognised() {
+    let file = "Ticket;Customer Message;Intent\nT-1;Lost card;cards\n";
+    assert_eq!(pairs(&imported("cases.csv", file)), ["Lost card → cards"]);
+}
+
+#[test]
 fn a_refusal_names_the_line_and_the_cause() {
     for (name, file, expected) in [
         ("a.csv", "input,label\r\nok,a\r\n\r\n\"open,b\r\nlost,c\r\n", "Line 4: a value opens with a double quote"),
