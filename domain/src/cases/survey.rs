@@ -18,6 +18,7 @@ const CASES_MEASURED: usize = 64;
 const MOST_LABELS_LISTED: usize = 200;
 /// Two models will hardly agree to the letter on a longer answer.
 const MOST_WORDS_OF_A_LABEL: usize = 6;
+const ASKS_FOR_A_LABEL: &str = "Classify the message. Reply with exactly one of these labels, and nothing else: ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grading {
@@ -139,8 +140,14 @@ impl Survey {
         // Labels that never repeat are each question's own answer, and listing them would give those away.
         (is_listable && is_bare && self.labels.len() * 10 <= self.labeled * 9).then(|| {
             let labels = Vec::from_iter(self.labels.iter().map(String::as_str)).join(", ");
-            format!("Classify the message. Reply with exactly one of these labels, and nothing else: {labels}")
+            format!("{ASKS_FOR_A_LABEL}{labels}")
         })
+    }
+
+    /// Says whether this prompt was proposed for another file, and lists none of these cases' labels.
+    pub fn is_misled_by(&self, prompt: &str) -> bool {
+        let listed = prompt.strip_prefix(ASKS_FOR_A_LABEL);
+        listed.is_some_and(|listed| !listed.split(", ").any(|label| self.labels.contains(label)))
     }
 }
 

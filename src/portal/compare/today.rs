@@ -40,11 +40,14 @@ pub async fn with_proposals(
         needs_a_route |= routes.routes.contains_key(route) || live.would_move_traffic(app, access, route).await?;
     }
     let (served, offers_live) = (survey.served_model(), can_be_live(routes, survey));
-    let serves_it = |model: &str| {
-        survey.routes.iter().all(|name| routes.route(name).is_some_and(|(_, route)| is_same_model(model, &route.model)))
+    let suits_the_file = |route: &Route| {
+        served.is_none_or(|model| is_same_model(model, &route.model))
+            && !route.system.as_deref().is_some_and(|prompt| survey.is_misled_by(prompt))
     };
+    let mut live_routes = survey.routes.iter().map(|name| routes.route(name));
+    let live_suits = live_routes.all(|found| found.map_or(served.is_none(), |(_, route)| suits_the_file(route)));
     let proposals = [
-        if offers_live && served.is_none_or(serves_it) { "live" } else { "named" }.to_owned(),
+        if offers_live && live_suits { "live" } else { "named" }.to_owned(),
         if needs_a_route { name.clone() } else { String::new() },
         served.unwrap_or_default().to_owned(),
         survey.prompt_for_labels().unwrap_or_default(),

@@ -122,6 +122,20 @@ async fn a_spreadsheet_and_two_ticks_make_a_shortlist_and_a_mistake_leaves_nothi
 }
 
 #[tokio::test]
+async fn a_file_for_another_task_is_not_proposed_the_first_files_prompt() {
+    let (_t, _provider, admin) = connected().await;
+    let classes = |labels: [&str; 2]| {
+        (0..10).fold("input,label\n".to_owned(), |file, n| file + &format!("question {n}.,{}\n", labels[n % 2]))
+    };
+    let first = drop_in(&admin, "tickets.csv", classes(["card", "refund"])).await;
+    go_on(&admin, &first, &[("baseline_model", "gpt-4o"), ("models", &box_of(&first, "gpt-5.4-mini"))]).await;
+    for (labels, today) in [(["card", "loan"], "live"), (["spam", "ham"], "named")] {
+        let page = drop_in(&admin, "next.csv", classes(labels)).await;
+        assert_eq!(page.attributes("[name=today][checked]", "value"), [today]);
+    }
+}
+
+#[tokio::test]
 async fn a_log_gets_a_judge_of_another_family_and_buys_no_answer_of_todays_model() {
     let (_, provider, admin) = connected().await;
     let page = drop_in(&admin, "week.jsonl", log("gpt-4o", 12)).await;
