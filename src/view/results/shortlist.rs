@@ -114,6 +114,10 @@ fn tone_of_meeting(candidate: &ShortlistCandidate) -> Tone {
     super::outcome::outcome_badge(Outcome::MeetsBar, open_drop_points).0
 }
 
+fn has_found_one(shortlist: &Shortlist) -> bool {
+    shortlist.candidates.iter().any(|candidate| candidate.standing.ends_the_search())
+}
+
 /// Returns the tone and words of a candidate's badge.
 pub fn standing(shortlist: &Shortlist, candidate: &ShortlistCandidate) -> (Tone, &'static str) {
     match candidate.standing {
@@ -126,6 +130,7 @@ pub fn standing(shortlist: &Shortlist, candidate: &ShortlistCandidate) -> (Tone,
         Standing::Interrupted => (Tone::Neutral, "Unfinished"),
         Standing::Running => (Tone::Info, "Running"),
         Standing::NotStarted | Standing::Piloted if shortlist.is_going() => (Tone::Neutral, "Waiting"),
+        Standing::Piloted if has_found_one(shortlist) => (Tone::Neutral, "Not needed"),
         Standing::NotStarted | Standing::Piloted => (Tone::Neutral, "Not tried"),
     }
 }
@@ -135,7 +140,6 @@ pub fn reason(shortlist: &Shortlist, candidate: &ShortlistCandidate) -> String {
     let summary = candidate.summary.as_ref();
     let margin = shortlist.rule.max_drop_points.map(|points| counted(points, "point"));
     let clause = |state| candidate.unmet_clauses.iter().find(|clause| clause.state == state);
-    let has_found_one = shortlist.candidates.iter().any(|other| other.standing.ends_the_search());
     match candidate.standing {
         Standing::MeetsBar => {
             margin.map_or("Met every part of the bar".to_owned(), |margin| format!("Less than {margin} worse"))
@@ -165,7 +169,7 @@ pub fn reason(shortlist: &Shortlist, candidate: &ShortlistCandidate) -> String {
             None => "Its answers are coming in".to_owned(),
         },
         Standing::Piloted if shortlist.is_going() => "Its turn comes after the cheaper ones".to_owned(),
-        Standing::Piloted if has_found_one => "Not needed: a cheaper one is good enough".to_owned(),
+        Standing::Piloted if has_found_one(shortlist) => "A cheaper one is good enough".to_owned(),
         Standing::NotStarted if shortlist.is_going() => "Its cost is measured next".to_owned(),
         Standing::Piloted | Standing::NotStarted => "The shortlist stopped before its turn".to_owned(),
     }
