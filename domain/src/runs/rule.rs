@@ -229,11 +229,11 @@ impl Rule {
         if self.at_least_baseline_pass_count {
             demands.push("pass as many as the baseline".to_owned());
         }
-        demands.extend(self.max_drop_points.map(|points| format!("rule out a drop of {}", counted(points, "point"))));
+        let margin = |points: f64| format!("prove less than {} worse", counted(points, "point"));
+        demands.extend(self.max_drop_points.map(margin));
         for TagRule { tag, min_pass_percent, max_drop_points } in &self.tags {
             demands.extend(min_pass_percent.map(|percent| format!("pass {percent}% of those tagged “{tag}”")));
-            let margin = max_drop_points.map(|points| counted(points, "point"));
-            demands.extend(margin.map(|points| format!("rule out a drop of {points} on those tagged “{tag}”")));
+            demands.extend(max_drop_points.map(|points| format!("{} on those tagged “{tag}”", margin(points))));
         }
         demands.extend(self.max_p95_ms.map(|limit| format!("answer 95% within {} ms", grouped(limit))));
         if self.no_failure_on_critical_cases {

@@ -70,7 +70,7 @@ fn a_rule_must_ask_for_something_within_reach() {
     }
     assert_eq!(
         rule(json!({"min_pass_count": 16, "max_drop_points": 2.5})).sentence(20),
-        "The candidate must pass at least 16 of 20 cases, rule out a drop of 2.5 points and fail no critical case, \
+        "The candidate must pass at least 16 of 20 cases, prove less than 2.5 points worse and fail no critical case, \
          with every case graded."
     );
 }

@@ -15,7 +15,7 @@ fn the_proposal_counts_passes_below_100_cases_and_is_a_margin_from_there() {
     assert_eq!(Rule::proposed(Labeled, 100), rule(json!({"max_drop_points": 5, "max_unknown_cases": 2})));
     assert_eq!(
         Rule::proposed(Labeled, 1500).sentence(1500),
-        "The candidate must rule out a drop of 5 points and fail no critical case, with at most 30 cases ungraded."
+        "The candidate must prove less than 5 points worse and fail no critical case, with at most 30 cases ungraded."
     );
 }
 

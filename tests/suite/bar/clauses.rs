@@ -59,7 +59,7 @@ async fn the_builder_carries_the_further_clauses_to_the_plan_and_back() {
     };
     plan("refund").await.shows("No case of this sample has the tag “refund”.");
     let page = plan("refunds").await;
-    page.shows("rule out a drop of 10 points on those tagged “refunds”, answer 95% within 800 ms");
+    page.shows("prove less than 10 points worse on those tagged “refunds”, answer 95% within 800 ms");
     page.shows("Even perfect agreement on 2 cases tagged “refunds”");
     let back = admin.page(&page.attributes(".page-header a", "href")[0]).await.ok();
     assert_eq!(back.attributes("details[open] #f-bar_tag_1_name", "value"), ["refunds"]);

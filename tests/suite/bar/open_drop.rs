@@ -38,7 +38,7 @@ async fn adding_cases_raises_the_limit_buys_only_the_new_ones_and_turns_green() 
         [press(&admin, &form, "Review the plan", &[]).await, press(&admin, &form, "Review the plan", &[]).await];
     assert_eq!(twice[0].redirect(), twice[1].redirect());
     let plan = admin.page(&twice[0].redirect()).await.ok();
-    plan.shows("must rule out a drop of 5 points and fail no critical case, with at most 2 cases ungraded");
+    plan.shows("must prove less than 5 points worse and fail no critical case, with at most 2 cases ungraded");
 
     let started = press(&admin, &plan, "Start", &[]).await;
     let larger = RunRef { run: started.redirect().rsplit('/').next().unwrap().parse().unwrap(), ..run };
@@ -84,9 +84,9 @@ async fn the_builders_bar_follows_the_sample_until_someone_changes_it() {
     let small = open(&admin, &rig.path("/builder")).await;
     small.shows("pass at least 8 of 10 cases, pass as many as the baseline");
     let large = press(&admin, &small, "Update the bar", &[("sample", "1")]).await;
-    large.shows("The candidate must rule out a drop of 5 points and fail no critical case, with at most 2 cases");
+    large.shows("The candidate must prove less than 5 points worse and fail no critical case, with at most 2 cases");
     let own = press(&admin, &large, "Update the bar", &[("sample", "2"), ("max_drop_points", "30")]).await;
-    own.shows("The candidate must rule out a drop of 30 points");
+    own.shows("The candidate must prove less than 30 points worse");
 }
 
 #[tokio::test]

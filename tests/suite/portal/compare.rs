@@ -231,7 +231,7 @@ async fn a_shortlist_is_proposed_a_margin_that_its_cases_can_meet_and_warned_of_
     let three = [("models", &*small), ("models", &*other), ("typed0_model", BIG), ("typed0_system", "Be brief.")];
     let address = press(&admin, &page, GO_ON, &three).await.redirect();
     let preflight = admin.page(&address).await;
-    assert!(!preflight.shows("rule out a drop of 10 points").text.contains("Even perfect agreement"));
+    assert!(!preflight.shows("prove less than 10 points worse").text.contains("Even perfect agreement"));
     let narrower = admin.page(&address.replace("max_drop_points=10", "max_drop_points=5")).await;
     // A lone candidate could meet that margin on these cases.
     narrower.shows("Even perfect agreement on 130 cases");

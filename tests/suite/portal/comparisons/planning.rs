@@ -84,7 +84,7 @@ async fn a_refused_plan_keeps_what_was_typed() {
     let page = press(&admin, &builder, "Review the plan", &[("ceiling", "1,50"), ("max_drop_points", "7.5")]).await;
     assert_eq!(page.status, 422);
     assert_eq!(page.attributes("[aria-invalid]", "value"), ["1,50"]);
-    page.shows("rule out a drop of 7.5 points");
+    page.shows("prove less than 7.5 points worse");
 }
 
 #[tokio::test]

@@ -14,8 +14,7 @@ use crate::{
         import::{Mapping, NO_COLUMN, answers, mapping::named, path, turns::as_text},
         served::Served,
     },
-    limits,
-    text,
+    limits, text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
