@@ -42,8 +42,8 @@
   document.addEventListener("change", (event) => {
     const control = event.target;
     if (!(control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) return;
-    // <select data-submit> applies a filter at once.
-    if ("submit" in control.dataset) control.form?.requestSubmit();
+    // data-submit, on a control or a group of them, applies a change at once.
+    if (control.closest("[data-submit]")) control.form?.requestSubmit();
     // <input type="checkbox" data-check-all="name"> sets every box of that name in its form.
     if (control instanceof HTMLInputElement && control.dataset.checkAll) {
       for (const box of control.form?.elements ?? []) {
