@@ -63,9 +63,9 @@ pub fn worst_groups(groups: &[CaseGroup]) -> (&[CaseGroup], &[CaseGroup]) {
     groups.split_at(if groups.len() > GROUPS_SHOWN + 1 { GROUPS_SHOWN } else { groups.len() })
 }
 
-/// A group that holds every case would only repeat the outcome's own counts.
+/// A group that holds every case would only repeat the outcome's own counts, and groups of one the case map.
 pub fn tells_cases_apart(groups: &[CaseGroup], case_count: i64) -> bool {
-    groups.iter().any(|group| group.case_count < case_count)
+    groups.iter().any(|group| (2..case_count).contains(&group.case_count))
 }
 
 /// Returns a verdict as a word, which is also its series in the styles.
