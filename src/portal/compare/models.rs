@@ -148,7 +148,8 @@ impl ModelsPage {
         let ticked = self.likeliest.iter().chain(&self.others).filter(|row| self.form.has("models", &row.choice));
         let todays = self.today.routes.values().map(|route| route.model.as_str());
         let family_of = |model: &str| {
-            let declared = self.offer_of(model).and_then(|offer| offer.family.as_deref());
+            let mut on_any_connection = self.offers.models.iter().filter(|offer| is_same_model(model, &offer.model));
+            let declared = on_any_connection.find_map(|offer| offer.family.as_deref());
             family::declared_or_known(model, declared).unwrap_or_default()
         };
         let compared = todays.chain(ticked.map(|row| row.choice.model.as_str()));
