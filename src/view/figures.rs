@@ -44,7 +44,8 @@ impl Interval {
     }
 }
 
-pub fn signed(points: f64) -> String {
+pub fn signed(points: impl Borrow<f64>) -> String {
+    let points = *points.borrow();
     if points == 0.0 { "0.0".to_owned() } else { format!("{points:+.1}").replace('-', "−") }
 }
 

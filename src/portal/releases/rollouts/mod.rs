@@ -24,6 +24,7 @@ use crate::{
         releases::rollouts::{self, GuardReport, GuardState, RolloutReport, steps},
     },
     portal::{Form, Frame, Id, Reply, Visit, done, filters, render},
+    view::figures,
 };
 
 pub fn routes() -> Router<App> {
