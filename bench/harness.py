@@ -109,7 +109,7 @@ class Switchproof:
         owner = {"name": "Bench", "email": "bench@example.com", "password": "only for this benchmark"}
         token = re.findall(r"/setup\?token=(\S+)", log.read_text())
         form = {**owner, "token": token, "monthly_budget": 10, "content_grant": "true"}
-        self.home = self.submit(f"{self.url}/setup", form).url.removesuffix("/connections/new")
+        self.home = self.submit(f"{self.url}/setup", form).url.partition("/connections/new")[0]
         self.runtime_key = self.new_key("runtime")
         permissions = ["comparisons.run", "metadata.read", "cost.read", "config.write", "releases.deploy"]
         self.key = self.new_key("management", "content.read", *permissions)
