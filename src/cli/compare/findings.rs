@@ -16,6 +16,7 @@ use crate::{
         results::{
             Results,
             case_evidence::{self, CaseEvidence},
+            planted_faults,
             verdicts::{self, CellVerdict, VerdictQuery},
         },
         runs::RunRef,
@@ -94,6 +95,14 @@ pub async fn worst(app: &App, staged: &Staged, results: &Results) -> Result<Stri
             format!("The {} is ungraded on {cases}, such as line {line}: {}", gap.arm.name(), gap.explanation());
         let said = cells.get(gap.arm.index()).and_then(|cell| cell.provider_message.as_deref());
         blocks.push(block(&title, said.map(|said| format!("The provider said: {}", text::preview(said)))));
+    }
+    if results.assessment.outcome == Outcome::NotEnoughEvidence {
+        let faults = planted_faults::list(app, &staged.access, results.run.reference()).await?.items;
+        let unjudged = faults.iter().find_map(|fault| Some((fault.reason_code?, fault.judge_reasons.first())));
+        blocks.extend(unjudged.map(|(reason, said)| {
+            let title = format!("A planted fault got no verdict: {}.", reason.sentence());
+            block(&title, said.map(|said| text::preview(said)))
+        }));
     }
 
     let failed = results.case_map.iter().filter(|case| case.candidate == VerdictOutcome::Fail);

@@ -44,6 +44,15 @@ async fn a_judge_that_always_says_first_gives_no_green() {
 }
 
 #[tokio::test]
+async fn a_judge_whose_key_is_rejected_is_named_as_the_cause() {
+    let rejecting = |sent: &Sent| if sent.model() == JUDGE { Answer::error(401) } else { fair(sent) };
+    let project = keyless(4, "mode = 'pairwise'", rejecting).await;
+    let said = project.compare(&["--yes"]).await.status(3).stdout;
+    let cause = said.lines().find(|line| line.starts_with("A planted fault got no verdict"));
+    assert!(cause.is_some_and(|cause| cause.contains("key")), "{said}");
+}
+
+#[tokio::test]
 async fn known_verdicts_stand_in_for_the_audit_and_are_bought_once() {
     let project = keyless(4, "known_verdicts = 'known.csv'", fair).await;
     assert!(project.compare(&["--yes"]).await.status(2).stderr.contains("known.csv"));
