@@ -1,5 +1,7 @@
 //! Connections: the list, the form that adds or changes one, and each one's page.
 
+use std::iter;
+
 use askama::Template;
 use axum::{
     Router,
@@ -71,12 +73,16 @@ struct ProviderChoice {
     dialect: Option<Dialect>,
 }
 
-async fn new_page(Visit { access, frame, .. }: Visit, form: Form) -> Reply {
+async fn new_page(Visit { app, access, frame }: Visit, form: Form) -> Reply {
     access.require(Permission::ConfigWrite)?;
     let ProviderChoice { dialect } = form.parse().unwrap_or_default();
     let dialect = dialect.unwrap_or(Dialect::Openai);
     let preset = dialect.preset();
-    render(NewPage { frame, form: form.or("name", preset.label).or("base_url", preset.base_url), dialect, preset })
+    let existing = connections::list_with_archived(&app, &access, Paging::ALL).await?.items;
+    let numbered = (2..).map(|number| format!("{} {number}", preset.label));
+    let mut names = iter::once(preset.label.to_owned()).chain(numbered);
+    let name = names.find(|name| existing.iter().all(|other| other.name != *name)).unwrap_or_default();
+    render(NewPage { frame, form: form.or("name", name).or("base_url", preset.base_url), dialect, preset })
 }
 
 #[derive(Deserialize)]

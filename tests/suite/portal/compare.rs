@@ -146,6 +146,7 @@ async fn a_log_gets_a_judge_of_another_family_and_buys_no_answer_of_todays_model
     press(&admin, &refused, GO_ON, &[("judge_model", "o1-pro")]).await.shows("o1-pro is of the family gpt");
 
     let form = admin.page(&press(&admin, &refused, "Connect a second provider", &[]).await.redirect()).await.ok();
+    assert_eq!(form.attributes("[name=name]", "value"), ["OpenAI 2"]);
     let claudes = json!({"data": [{"id": "claude-haiku-4-5"}, {"id": "claude-sonnet-5-5"}, {"id": "claude-opus-4-5"}]});
     let other = MockProvider::start(move |sent| match sent.uri.path().ends_with("/models") {
         true => Answer::raw(200, &claudes),
