@@ -137,7 +137,7 @@ async fn a_file_for_another_task_is_not_proposed_the_first_files_prompt() {
 
 #[tokio::test]
 async fn a_log_gets_a_judge_of_another_family_and_buys_no_answer_of_todays_model() {
-    let (_, provider, admin) = connected().await;
+    let (_t, provider, admin) = connected().await;
     let page = drop_in(&admin, "week.jsonl", log("gpt-4o", 12)).await;
     page.shows("gpt-4o served these answers, at $2.50 in").shows("none with a known price is connected");
     let mini = box_of(&page, "gpt-5.4-mini");

@@ -76,5 +76,5 @@ async fn cheaper_models_come_from_the_catalog_and_ticking_one_confirms_its_price
         form.shows("Ticking confirms this").select(&format!("tr:has([value^={openai}]) .narrow-only")).remove(0);
     let ticked = [("candidates", &*rig.draft.to_string()), ("models", &*offered[0])];
     let review = press(&admin, &form, "Review the shortlist", &ticked).await.redirect();
-    admin.page(&review).await.shows("Ready to start").shows(&format!("gpt-6-luna · {price}"));
+    admin.page(&review).await.shows("Ready to start").shows(&format!("gpt-6-luna {price}"));
 }
