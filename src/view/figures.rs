@@ -2,7 +2,9 @@
 
 use std::borrow::Borrow;
 
-use switchproof_domain::{grading::verdict::VerdictOutcome, results::findings::CaseGroup};
+use switchproof_domain::{
+    cases::expected::is_structured, grading::verdict::VerdictOutcome, results::findings::CaseGroup,
+};
 
 use crate::app::results::Results;
 
@@ -64,9 +66,9 @@ pub fn worst_groups(groups: &[CaseGroup]) -> (&[CaseGroup], &[CaseGroup]) {
     groups.split_at(if groups.len() > GROUPS_SHOWN + 1 { GROUPS_SHOWN } else { groups.len() })
 }
 
-/// A group that holds every case would only repeat the outcome's own counts, and groups of one the case map.
+/// A group that holds every case would only repeat the outcome's own counts, and a whole JSON answer is no class.
 pub fn tells_cases_apart(groups: &[CaseGroup], case_count: i64) -> bool {
-    groups.iter().any(|group| (2..case_count).contains(&group.case_count))
+    groups.iter().any(|group| group.case_count < case_count && !is_structured(&group.name))
 }
 
 /// Returns a verdict as a word, which is also its series in the styles.
