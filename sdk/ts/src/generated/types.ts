@@ -2077,7 +2077,7 @@ export interface components {
             p95_increase_percent?: number;
             /**
              * Format: double
-             * @description This is for answers that are refused or cut off.
+             * @description This is for answers that are refused, cut off or blank.
              * @default 2
              */
             refusals_points?: number;
@@ -2328,7 +2328,8 @@ export interface components {
             secret: string;
         };
         /**
-         * @description Only a working key is accepted. An owner can reinstate a suspended one.
+         * @description Only a working key is accepted. A suspended one waits for an owner to reinstate it after a restore, or for its
+         *     maker to sign in where only single sign-on is allowed.
          * @enum {string}
          */
         KeyState: "working" | "expired" | "suspended" | "revoked";
@@ -3631,6 +3632,7 @@ export interface components {
             /**
              * Format: int64
              * @description Answers, providers' messages, judges' reasons and review notes are erased this long after their run ended.
+             *     The cases that live quality stored go with them, unless someone has put them to another use.
              */
             run_content_days: number | null;
             /**

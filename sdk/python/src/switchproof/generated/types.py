@@ -989,7 +989,7 @@ class GuardLimits(TypedDict):
     """
     refusals_points: NotRequired[float]
     """
-    This is for answers that are refused or cut off.
+    This is for answers that are refused, cut off or blank.
     """
 
 
@@ -1031,7 +1031,8 @@ A management key drives the API; a runtime key only sends live traffic.
 
 KeyState: TypeAlias = Literal["working", "expired", "suspended", "revoked"]
 """
-Only a working key is accepted. An owner can reinstate a suspended one.
+Only a working key is accepted. A suspended one waits for an owner to reinstate it after a restore, or for its
+maker to sign in where only single sign-on is allowed.
 """
 
 
@@ -1686,6 +1687,7 @@ class Retention(TypedDict):
     run_content_days: int | None
     """
     Answers, providers' messages, judges' reasons and review notes are erased this long after their run ended.
+    The cases that live quality stored go with them, unless someone has put them to another use.
     """
     traffic_record_days: int | None
     """
