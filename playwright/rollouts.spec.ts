@@ -78,7 +78,7 @@ test("a decision is rolled out with a shadow and live quality, and shows its sav
   await expectTitle(page, "Running");
   await expectAccessible(page);
 
-  await sendUntil(page, /releases gave different answers\.\s*\+/);
+  await sendUntil(page, /releases gave different answers\.\s*[+−]?\d/);
   const oldTab = await context.newPage();
   await oldTab.route("**/rollouts/*", (route) => (route.request().isNavigationRequest() ? route.continue() : route.abort()));
   await oldTab.goto(page.url());
